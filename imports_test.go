@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"internal/version"},
 	{"wal", "memtable", "sstable"},
 	{"internal/batch", "internal/merge", "internal/manifest", "internal/block", "internal/bind"},
-	{"internal/env", "internal/schema", "internal/row", "internal/memory", "internal/wire", "internal/fault"},
+	{"internal/env", "internal/schema", "internal/row", "internal/purged", "internal/memory", "internal/wire", "internal/fault"},
 	{"internal/literal", "internal/words"},
 	{"keycodec"},
 	{"internal/keyframe"},

@@ -3,6 +3,7 @@ package compaction
 import (
 	"slices"
 
+	"github.com/ringstone/ringstone/internal/purged"
 	"github.com/ringstone/ringstone/internal/row"
 	"github.com/ringstone/ringstone/internal/version"
 	"github.com/ringstone/ringstone/sstable"
@@ -19,8 +20,9 @@ type sweeper struct {
 	// the values in the other sources of each kind. What is stamped at or above memory
 	// stays, and for what is below files no file need be asked.
 	graceOver, memory, files int64
-	// purged is the newest timestamp purged.
-	purged int64
+	// graceless is set if the table has no grace period.
+	graceless bool
+	purged    purged.Builder
 
 	prober prober
 	point  row.Point
@@ -29,7 +31,9 @@ type sweeper struct {
 }
 
 func (s *sweeper) reset(job *Job) {
-	s.job, s.purged, s.err = job, row.Never, nil
+	s.job, s.err = job, nil
+	s.purged.Reset()
+	s.graceless = job.Inputs.Schema.GracePeriod() == 0
 	s.prober.seen, s.prober.probes, s.prober.hides = 0, 0, 0
 	s.graceOver, s.memory, s.files = job.Now-job.Inputs.Schema.GracePeriod(), OldestInMemory(&job.Others), row.Forever
 	if job.KeepTombstones {
@@ -51,12 +55,15 @@ func OldestInMemory(s *version.Sources) int64 {
 	return oldest
 }
 
-// untouched reports, at little cost, that sweeping would leave a row as it is. The
-// nulls of a live row are small, so they are purged only where no file need be asked.
+// inGrace reports whether a tombstone written at wall must still be kept. With no grace
+// period the clock has no say, so that no step of it holds up an erasure.
+func (s *sweeper) inGrace(wall int64) bool { return !s.graceless && wall > s.graceOver }
+
+// untouched reports, at little cost, that sweeping would leave a row as it is.
 func (s *sweeper) untouched(run *row.Run, i int, cover int64) bool {
 	flags := run.Flags[i]
 	return run.Time[i] > cover && (run.TTL[i] == 0 || s.job.Now < run.Stamp(i).Expiry()) &&
-		(flags == row.Marked || flags == row.Marked|row.HasNull && run.Time[i] >= min(s.files, s.memory))
+		(flags == row.Marked || flags == row.Marked|row.HasNull)
 }
 
 // sweepRow sweeps row i of run, and reports whether anything is left of it.
@@ -65,12 +72,22 @@ func (s *sweeper) sweepRow(section row.Section, run *row.Run, i int, cover int64
 		return false
 	}
 	w := run.Row(i)
+	// The nulls of a live row are small. They stay, so that a table which has had no delete
+	// knows of no purge, and takes any back-dated write.
+	lives := false
+	for c := range w.All {
+		lives = lives || c.Visible(cover, row.Now{Clock: s.job.Now})
+	}
 	oldest, asked := row.Never, false
 	w.Filter(func(c *row.Cell) bool {
 		if c.Time <= cover {
 			return false
 		}
-		if c.DeadAt() > s.graceOver || c.Time >= s.memory {
+		kept := c.DeadAt() > s.graceOver
+		if c.State == row.Deleted {
+			kept = s.inGrace(c.Wall) || lives && c != &w.Deletion
+		}
+		if kept || c.Time >= s.memory {
 			return true
 		}
 		if c.Time >= s.files && !asked {
@@ -79,7 +96,7 @@ func (s *sweeper) sweepRow(section row.Section, run *row.Run, i int, cover int64
 		if c.Time >= max(s.files, oldest) {
 			return true
 		}
-		s.purged = max(s.purged, c.Time)
+		s.purged.Add(run.Key(i), c.Time)
 		return false
 	})
 	for c := range w.Cells {
@@ -119,7 +136,7 @@ func (s *sweeper) may(answer bool, err error) bool {
 // sweepSpan reports whether a span must be kept, and about how many bytes of other
 // files it hides.
 func (s *sweeper) sweepSpan(span row.Span) (keep bool, hides int64) {
-	keep = span.Wall > s.graceOver || span.Time >= s.memory
+	keep = s.inGrace(span.Wall) || span.Time >= s.memory
 	defer s.finder.Release()
 	for _, r := range s.job.Others.Runs {
 		for _, piece := range r.Overlapping(span.Range) {
@@ -133,7 +150,7 @@ func (s *sweeper) sweepSpan(span row.Span) (keep bool, hides int64) {
 		}
 	}
 	if !keep {
-		s.purged = max(s.purged, span.Time)
+		s.purged.Add(span.Lo, span.Time)
 	}
 	return keep, hides
 }

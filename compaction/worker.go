@@ -9,6 +9,7 @@ import (
 
 	"github.com/ringstone/ringstone/internal/env"
 	"github.com/ringstone/ringstone/internal/merge"
+	"github.com/ringstone/ringstone/internal/purged"
 	"github.com/ringstone/ringstone/internal/row"
 	"github.com/ringstone/ringstone/internal/version"
 	"github.com/ringstone/ringstone/sstable"
@@ -70,9 +71,9 @@ type Result struct {
 	// File is open and durable, though its name is not yet. It is nil if nothing in
 	// Keys was worth keeping.
 	File *version.File
-	// Purged is the newest timestamp purged, or row.Never. The result must not be used
-	// if a value at or below it has been written since the job began.
-	Purged int64
+	// Purged is where tombstones were left out. The result must not be used if a value at or
+	// below the newest of their timestamps has been written since the job began.
+	Purged purged.Map
 }
 
 // Output says where a Worker's files go.
@@ -120,7 +121,7 @@ func (w *Worker) Run(ctx context.Context, job *Job) (Result, error) {
 			err = w.copyStream(ctx, s, false)
 		}
 	}
-	result := Result{Keys: w.keys, Purged: w.sweep.purged}
+	result := Result{Keys: w.keys, Purged: w.sweep.purged.Map()}
 	if err != nil && w.number != 0 {
 		w.writer.Abort()
 	}
@@ -130,20 +131,21 @@ func (w *Worker) Run(ctx context.Context, job *Job) (Result, error) {
 	return result, err
 }
 
-// RunAll merges all of a job's keys, into as many files as that takes. purged is as in
+// RunAll merges all of a job's keys, into as many files as that takes. purges is as in
 // Result. The files are the caller's, even after an error.
-func (w *Worker) RunAll(ctx context.Context, job Job) (files []*version.File, purged int64, _ error) {
-	for purged = row.Never; !job.Keys.Empty(); {
+func (w *Worker) RunAll(ctx context.Context, job Job) (files []*version.File, purges purged.Map, _ error) {
+	for !job.Keys.Empty() {
 		result, err := w.Run(ctx, &job)
 		if err != nil {
-			return files, purged, err
+			return files, purges, err
 		}
 		if result.File != nil {
 			files = append(files, result.File)
 		}
-		purged, job.Keys.Lo = max(purged, result.Purged), result.Keys.Hi
+		purges = purges.With(result.Purged...)
+		job.Keys.Lo = result.Keys.Hi
 	}
-	return files, purged, nil
+	return files, purges, nil
 }
 
 func (w *Worker) path() string { return filepath.Join(w.output.Dir, sstable.Name(w.number)) }

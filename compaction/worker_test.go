@@ -103,8 +103,8 @@ func TestPurgeRule(t *testing.T) {
 		for _, kind := range []string{"delete", "expiring", "span"} {
 			test.job.Inputs, test.job.Keys = b.inMemory(kind, stamp, "m"), row.Everything
 			result, err := b.worker.Run(context.Background(), &test.job)
-			if must(t, err); (result.File == nil) != test.purged || (result.Purged == stamp) != test.purged {
-				t.Errorf("%s, %s: wrote a file: %v; purged up to %d", kind, test.name, result.File != nil, result.Purged)
+			if must(t, err); (result.File == nil) != test.purged || (result.Purged.Newest() == stamp) != test.purged {
+				t.Errorf("%s, %s: wrote a file: %v; purged up to %d", kind, test.name, result.File != nil, result.Purged.Newest())
 			}
 		}
 	}

@@ -144,12 +144,32 @@ func (db *DB) Compact(ctx context.Context, tables ...string) error {
 	return err
 }
 
-// ResetClock undoes a wrong step forward of the clock. The clock that expiry goes by
-// never runs back otherwise, so rows would stay expired after the system's was put
-// right. Values that no flush or compaction has thrown away become visible again.
+// ResetClock declares that the clock is now right. After a wrong step forward has been
+// corrected, it brings back the values that the step expired; none of those is purged until
+// the step has stood for a day. It also ends that wait, so call it after moving an
+// [Options.Clock] forward if expired rows are to leave the disk at once.
 func (db *DB) ResetClock(ctx context.Context) error {
 	if err := db.checkWith(ctx); err != nil {
 		return err
 	}
 	return db.store.ResetClock(ctx)
+}
+
+// ForgetDeletes lets the named tables, or all if none is named, take the old writes and
+// parcels that they have refused with [ErrTimestamp] because tombstones had been purged.
+// Such a write may then bring back a row that was deleted or had expired. Deletes that
+// are purged later are remembered as before.
+func (db *DB) ForgetDeletes(ctx context.Context, tables ...string) error {
+	if err := db.checkOutsideTx(ctx); err != nil {
+		return err
+	}
+	schemas, err := db.lookUpAll(tables)
+	if err != nil {
+		return err
+	}
+	ids := make([]uint32, len(schemas))
+	for i, t := range schemas {
+		ids[i] = t.ID
+	}
+	return db.store.ForgetPurges(ctx, ids)
 }

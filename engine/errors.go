@@ -33,11 +33,16 @@ var (
 	ErrTableExists = fault.ErrTableExists
 
 	// ErrConflict means that other writes got in the way, and nothing was changed:
-	// [DB.Update] gave up, the range of [DB.DropExported] may have been written since its
+	// [DB.Transact] gave up, the range of [DB.DropExported] may have been written since its
 	// export, or a table that [DB.ImportRange] was creating was created by another call.
 	ErrConflict = fault.ErrConflict
-	// ErrOutcomeUnknown means a commit that failed after it reached the log. It may be
-	// visible, and may or may not survive a crash. After any other error, nothing of a
+	// ErrTimestamp means a write that its [Timestamp] would make wrong, and nothing was changed.
+	// It is so old that it may bring back a row whose tombstone has been purged, as a parcel or
+	// a sealed batch can be too; see [DB.ForgetDeletes]. Or it would lose to an earlier write,
+	// which the engine had to stamp ahead of the clock.
+	ErrTimestamp = fault.ErrTimestamp
+	// ErrOutcomeUnknown means a commit that failed after it reached the log. It may yet
+	// become visible, and may or may not survive a crash. After any other error, nothing of a
 	// write has happened.
 	ErrOutcomeUnknown = fault.ErrOutcomeUnknown
 	// ErrNoSpace means a full disk. Reads go on, and writes resume when there is room.

@@ -54,9 +54,12 @@ type plan struct {
 	schema *schema.Table
 	// slots are in order of column id.
 	slots [row.Sections][]slot
-	// put is those that Put writes.
-	put []slot
-	err error
+	// Put always writes the slots of put, those of statics that are set, and those of
+	// counters that are set and have no stored value.
+	put, statics, counters []slot
+	// leavesColumns is set if the table has regular columns that are not in put.
+	leavesColumns bool
+	err           error
 }
 
 // wideKey describes the commonest clustering key, one 64-bit number, which a scan
@@ -147,10 +150,20 @@ func (h *handle) newPlan(t *schema.Table) *plan {
 	for _, slots := range p.slots {
 		slices.SortFunc(slots, func(a, b slot) int { return cmp.Compare(a.id, b.id) })
 	}
-	// A struct's counter is usually zero or stale, and writing it would undo every Add.
-	if p.put = p.slots[row.Rows]; h.isStruct() {
-		p.put = slices.DeleteFunc(slices.Clone(p.put), func(s slot) bool { return h.columns[s.place].Type == keycodec.Counter })
+	for section, slots := range p.slots {
+		for _, s := range slots {
+			switch {
+			case h.isStruct() && h.columns[s.place].Type == keycodec.Counter:
+				// A struct's counter is usually stale, and writing it would undo every Add.
+				p.counters = append(p.counters, s)
+			case row.Section(section) == row.Statics:
+				p.statics = append(p.statics, s)
+			default:
+				p.put = append(p.put, s)
+			}
+		}
 	}
+	p.leavesColumns = len(p.put) < len(t.Layouts[row.Rows].Columns)
 	return p
 }
 

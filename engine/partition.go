@@ -53,10 +53,11 @@ func (p Partition[T]) DeleteAll(ctx context.Context, opts ...WriteOption) error 
 }
 
 func (q *query) delete(ctx context.Context, opts []WriteOption, extent row.Extent, owner []byte) error {
+	in := q.within(ctx)
 	if q.err != nil {
-		return q.failed(q.err)
+		return in.failed(q.err)
 	}
-	return q.write(ctx, opts, func(wr write) error { return wr.deleteSpan(extent, owner, q.keys) })
+	return in.write(ctx, opts, func(wr *write) error { return wr.deleteSpan(extent, owner, q.keys) })
 }
 
 // SetStatics sets, clears or edits some static columns, as [RowRef.Set] does regular ones.
@@ -66,22 +67,22 @@ func (q *query) delete(ctx context.Context, opts []WriteOption, extent row.Exten
 // keeps the values until they are deleted. Columns that are cleared or edited need none.
 //
 // A call with an [Edit] takes no TTL, so in such a table it cannot set other values too: make
-// two calls within [DB.Update]. An edited value keeps its expiry, but one that was null does
-// take the table's TTL. To keep that one, first set it with TTL(0).
+// two calls within [DB.Transact]. An edited value keeps its expiry, and one that was null has none.
 func (p Partition[T]) SetStatics(ctx context.Context, columns Columns, opts ...WriteOption) error {
 	return p.q.as(asPartition).setStatics(ctx, columns, opts)
 }
 
 func (q *query) setStatics(ctx context.Context, columns Columns, opts []WriteOption) error {
+	in := q.within(ctx)
 	if q.err != nil {
-		return q.failed(q.err)
+		return in.failed(q.err)
 	}
-	return q.set(ctx, row.Statics, q.partition, len(q.partition), columns, opts)
+	return in.set(ctx, row.Statics, q.partition, len(q.partition), columns, opts)
 }
 
 // checkStaticTTL refuses static values that would take the table's TTL unasked.
 func (wr *write) checkStaticTTL(cells []cell, besideEdit bool) error {
-	if wr.hasTTL || wr.stamp.TTL == 0 || !slices.ContainsFunc(cells, func(c cell) bool { return !c.value.IsNull() }) {
+	if wr.hasTTL || wr.apart || wr.stamp.TTL == 0 || !slices.ContainsFunc(cells, func(c cell) bool { return !c.value.IsNull() }) {
 		return nil
 	}
 	advice := "give SetStatics TTL(0) to keep them, or the TTL that they should have"

@@ -151,7 +151,7 @@ var errNoStream = fmt.Errorf("%w: the parcel's reader or writer is nil", ErrInva
 // From then on the tables keep their tombstones for ten days, unless they set
 // [TableOptions.Grace].
 func (db *DB) ImportRange(ctx context.Context, r io.Reader) (Receipt, error) {
-	if err := db.checkWith(ctx); err != nil {
+	if err := db.checkOutsideTx(ctx); err != nil {
 		return Receipt{}, err
 	}
 	if r == nil {
@@ -181,7 +181,7 @@ func ReadReceipt(ctx context.Context, r io.Reader) (Receipt, error) {
 // the background, or by Close. It works when the disk is full, unless the range has
 // writes that are not yet flushed.
 func (db *DB) DropRange(ctx context.Context, what Range) error {
-	if err := db.checkWith(ctx); err != nil {
+	if err := db.checkOutsideTx(ctx); err != nil {
 		return err
 	}
 	if len(what.Tables) == 0 {
@@ -198,7 +198,7 @@ func (db *DB) DropRange(ctx context.Context, what Range) error {
 // purged, a write among those that expire next cannot be ruled out. That is ErrConflict
 // too, and its text says how soon to try again.
 func (db *DB) DropExported(ctx context.Context, exported Receipt) error {
-	if err := db.checkWith(ctx); err != nil {
+	if err := db.checkOutsideTx(ctx); err != nil {
 		return err
 	}
 	if exported.of == nil {

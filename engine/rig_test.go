@@ -71,6 +71,7 @@ type rig struct {
 	*testing.T
 	fs       *crashfs.FS
 	now      atomic.Int64
+	elapsed  atomic.Int64 // the monotonic clock
 	settings []setting
 	db       *engine.DB
 	a, b     items
@@ -97,12 +98,21 @@ func newRig(t *testing.T, settings ...setting) *rig {
 	return r
 }
 
-func (r *rig) clock() time.Time     { return time.UnixMicro(r.now.Load()).UTC() }
-func (r *rig) pass(d time.Duration) { r.now.Add(d.Microseconds()) }
+func (r *rig) clock() time.Time { return time.UnixMicro(r.now.Load()).UTC() }
+
+// pass lets time pass or, if d is negative, sets the clock back.
+func (r *rig) pass(d time.Duration) {
+	r.elapsed.Add(int64(max(d, 0)))
+	r.step(d)
+}
+
+// step moves the clock, while no time passes.
+func (r *rig) step(d time.Duration) { r.now.Add(d.Microseconds()) }
 
 func (r *rig) open() (err error) {
 	r.db, err = engine.OpenWith(rigDir, &engine.Options{Memory: 32 << 20}, func(c *store.Config) {
-		c.Env, c.Manual = env.New(r.fs, r.clock), true
+		c.Env = env.New(r.fs, r.clock).WithMonotonic(func() time.Duration { return time.Duration(r.elapsed.Load()) })
+		c.Manual = true
 		for _, s := range r.settings {
 			s(c)
 		}

@@ -2,12 +2,14 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 )
 
 // Seal turns the batch into bytes that give the same rows, timestamps and expiries in
 // every database that commits them through [Batch.AddSealed]. Those are what Commit
-// would have given here and now: a TTL, the table's default too, runs from this call.
+// would have given here and now: a TTL, the table's default too, runs from this call,
+// and a write that takes its row's expiry takes the one that the row has here.
 // Seal writes nothing, not even to this database.
 //
 // The timestamp exceeds that of everything committed, imported or sealed here before.
@@ -19,15 +21,24 @@ func (b *Batch) Seal(opts ...WriteOption) ([]byte, error) {
 	if err := b.check(); err != nil {
 		return nil, err
 	}
-	b.writes.Tied = false
+	tied := false
 	for _, o := range opts {
-		if _, tied := o.(tiedOption); tied {
-			b.writes.Tied = true
+		if _, isTied := o.(tiedOption); isTied {
+			tied = true
 		} else if o != nil {
 			return nil, fmt.Errorf("%w: Seal takes no option but Tied", ErrInvalid)
 		}
 	}
-	sealed, err := b.db.store.Seal(&b.writes)
+	writes := &b.writes
+	if len(b.steps) > 0 {
+		var err error
+		addAll := func(tx *Tx) error { return b.addTo(context.Background(), tx) }
+		if writes, err = b.db.store.Rehearse(b.db.attempt(tied, addAll)); err != nil {
+			return nil, err
+		}
+	}
+	writes.Tied = tied
+	sealed, err := b.db.store.Seal(writes)
 	if err == nil {
 		b.Reset()
 	}
@@ -37,7 +48,8 @@ func (b *Batch) Seal(opts ...WriteOption) ([]byte, error) {
 // AddSealed adds the writes that [Batch.Seal] returned, in any database, and does not
 // keep the bytes. They count as writes with a [Timestamp], though no lead is too great
 // for them. So, within the tables' grace periods, sealed batches may be committed in any
-// order and more than once. The batch's other writes, such as a replicated log's applied
+// order and more than once; one that is older fails with [ErrTimestamp] if it might undo a
+// delete. The batch's other writes, such as a replicated log's applied
 // index, get a later timestamp wherever they stand in it.
 //
 // Tables and columns match by name. AddSealed fails with [ErrNoTable] or [ErrSchema] if
@@ -48,6 +60,6 @@ func (b *Batch) AddSealed(sealed []byte) error {
 		return errForeignScope
 	}
 	err := b.writes.AddSealed(sealed, b.db.lookUp)
-	b.err = cmp.Or(b.err, err)
+	b.err, b.expiring = cmp.Or(b.err, err), true
 	return err
 }

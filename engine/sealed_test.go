@@ -90,7 +90,7 @@ func sealCells[T any](t testing.TB, table *engine.Table[T]) string {
 	return out.String()
 }
 
-// scribble makes a few writes of every kind to a few rows.
+// scribble makes a few blind writes of every kind to a few rows.
 func (r sealPeer) scribble(seed uint64) *engine.Batch {
 	dice, b := rand.New(rand.NewPCG(seed, 0)), r.db.NewBatch()
 	in := r.entries.In(b)
@@ -109,7 +109,7 @@ func (r sealPeer) scribble(seed uint64) *engine.Batch {
 		case 0, 1, 2:
 			succeeds(r, in.Put(ctx, sealRow{A: "a", B: p, C: c, V: value, W: w}, opts...))
 		case 3, 4:
-			succeeds(r, in.Row("a", p, c).Set(ctx, engine.Columns{"v": value}, opts...))
+			succeeds(r, in.Row("a", p, c).Set(ctx, engine.Columns{"v": value}, append(opts, engine.ExpireApart())...))
 		case 5:
 			succeeds(r, in.Row("a", p, c).Set(ctx, engine.Columns{"w": nil}, opts...))
 		case 6, 7:

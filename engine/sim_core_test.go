@@ -5,6 +5,7 @@ package engine_test
 // the database goes through sim.change, and crashes and faults then cover it too.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -16,7 +17,6 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/env"
 	"github.com/ringstone/ringstone/internal/env/crashfs"
 	"github.com/ringstone/ringstone/internal/model"
 	"github.com/ringstone/ringstone/internal/store"
@@ -71,6 +71,8 @@ type sim struct {
 	fs   *crashfs.FS
 	wall atomic.Int64
 	now  int64 // the expiry clock
+	// elapsed is the monotonic clock, in microseconds.
+	elapsed atomic.Int64
 
 	simHistory
 	simDisk
@@ -80,6 +82,8 @@ type sim struct {
 	// against those in shared, each of which is that of several writes.
 	stamps []int64
 	shared map[int64]bool
+	// hidden is set while the last commit waits for a flush to become visible.
+	hidden bool
 	// ended is set when a recovery has left more than one state possible.
 	ended bool
 }
@@ -100,6 +104,7 @@ func (s *sim) ops() []simOp {
 		{8, (*sim).stepClock}, {10, (*sim).flush}, {10, (*sim).compactStep}, {2, (*sim).compactAll},
 		{2, (*sim).compactRoute}, {2, (*sim).freeze}, {2, (*sim).idle}, {2, (*sim).comeToRest},
 		{2, (*sim).sync}, {2, (*sim).reopen}, {2, (*sim).openBeside}, {1, (*sim).crashNow}, {1, (*sim).resetClock},
+		{1, (*sim).glitchClock},
 	}
 	ops = append(ops, featureOps...)
 	switch s.shape {
@@ -211,7 +216,7 @@ func (s *sim) begin() {
 	s.modes = simPick(s, []engine.Durability{engine.Synced}, []engine.Durability{engine.Synced, engine.Written, engine.Buffered},
 		[]engine.Durability{engine.Synced, engine.Written, engine.Written, engine.Buffered, engine.Buffered, engine.Buffered})
 	s.logf("files %+v, memtable %d, level base %d, open files %d", files, memtable, base, open)
-	s.now, s.states = simEpoch, []*simState{{DB: model.DB{}}}
+	s.now, s.states = cmp.Or(s.now, simEpoch), []*simState{{DB: model.DB{}}}
 	s.wall.Store(s.now)
 	s.dice = rand.New(rand.NewPCG(s.seed, 1<<63))
 	s.mount(crashfs.New())
@@ -220,7 +225,7 @@ func (s *sim) begin() {
 
 func (s *sim) open(fs *crashfs.FS, readOnly bool) (*engine.DB, error) {
 	return engine.OpenWith(simDir, &engine.Options{Memory: 4 << 20, ReadOnly: readOnly}, func(c *store.Config) {
-		c.Env = env.New(fs, func() time.Time { return time.UnixMicro(s.wall.Load()) })
+		c.Env = s.envOf(fs)
 		s.tune(c)
 	})
 }

@@ -32,12 +32,7 @@ func (s *sim) editCells() {
 			}
 			return simValue(c, value), nil
 		})
-		w := model.Write{Table: t.Name, Key: k, Static: role == model.Static, Cells: map[string]model.Value{c.Name: value}}
-		if !old.Value.Valid {
-			w.TTL = t.TTL
-		} else if old.Expires != model.Forever {
-			w.TTL = old.Expires - s.now
-		}
+		w := t.Editing(k, role == model.Static, c.Name, value, s.now)
 		if old.Value.Valid || value.Valid {
 			write.writes = append(write.writes, w)
 		}

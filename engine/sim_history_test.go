@@ -45,7 +45,7 @@ func (h *simHistory) acknowledge(d engine.Durability) {
 }
 
 // change makes a call that says with intend what it commits, if anything. After an
-// unknown outcome, a change that is logged shows, and any other does not.
+// unknown outcome, a change that is logged shows once it is synced, and any other does not.
 func (s *sim) change(d engine.Durability, logged bool, call func() error) {
 	err := s.try(call)
 	next, unknown := s.pending, errors.Is(err, engine.ErrOutcomeUnknown)
@@ -61,8 +61,40 @@ func (s *sim) change(d engine.Durability, logged bool, call func() error) {
 		}
 	case unknown && logged:
 		s.states = append(slices.Clip(s.states), next)
+		if d == engine.Synced {
+			s.reveal()
+		}
 	case unknown:
 		s.doubtful = append(slices.Clip(s.doubtful), next)
+	}
+}
+
+// reveal makes durable a synced commit that has failed, which must not show before it is.
+func (s *sim) reveal() {
+	var d simDump
+	s.quietly(func() { d = s.dump(s.db) })
+	before := s.states[len(s.states)-2]
+	if !s.background && before.differ(d, s.now) != "" {
+		s.failf("a commit that is not durable shows: %s", before.differ(d, s.now))
+	}
+	if s.working == simFlushing {
+		s.hidden = true // until the flush that it has interrupted is over
+		return
+	}
+	s.syncHidden()
+}
+
+func (s *sim) syncHidden() {
+	s.hidden = false
+	for {
+		err := s.try(func() error { return s.db.Sync(simCtx) })
+		if err == nil {
+			s.acknowledge(engine.Synced)
+			return
+		}
+		if errors.Is(err, engine.ErrNoSpace) {
+			s.resizeDisk()
+		}
 	}
 }
 

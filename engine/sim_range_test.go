@@ -31,9 +31,11 @@ type simMoves struct {
 
 // visit runs fn on the peer, whose clock it first sets near the database's.
 func (s *sim) visit(fn func(peer *sim)) {
-	p := s.peer
+	// The odd part keeps each side's timestamps well away from those that the other's callers give.
+	const odd = 137_000
+	p, wall := s.peer, s.now+odd+simPick[int64](s, -3600, -3, -1, 0, 1, 3, 3, 600)*simSecond
 	if p == nil {
-		p = &sim{simPlan: simPlan{shape: s.shape}, seed: s.seed, rand: s.rand, shared: map[int64]bool{}}
+		p = &sim{now: wall, simPlan: simPlan{shape: s.shape}, seed: s.seed, rand: s.rand, shared: map[int64]bool{}}
 		if !s.exact() {
 			p.failAt = -1 // no call fails, but the timestamps that it takes in are not exact
 		}
@@ -46,14 +48,8 @@ func (s *sim) visit(fn func(peer *sim)) {
 		}
 		p.log = nil
 	}()
-	// The odd part keeps each side's timestamps well away from those that the other's callers give.
-	const odd = 137_000
 	p.rand = s.rand
-	p.wall.Store(s.now + odd + simPick[int64](s, -3600, -3, -1, 0, 1, 3, 3, 600)*simSecond)
-	p.now = max(p.now, p.wall.Load())
-	if got := p.db.Store().Now(); got != p.now {
-		s.failf("the peer's expiry clock is %d, want %d", got, p.now)
-	}
+	p.setClock(wall)
 	fn(p)
 }
 

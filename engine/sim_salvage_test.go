@@ -20,7 +20,8 @@ import (
 func init() { featureOps = append(featureOps, simOp{1, (*sim).verifyAndSalvage}) }
 
 func (s *sim) envOf(fs *crashfs.FS) env.Env {
-	return env.New(fs, func() time.Time { return time.UnixMicro(s.wall.Load()) })
+	e := env.New(fs, func() time.Time { return time.UnixMicro(s.wall.Load()) })
+	return e.WithMonotonic(func() time.Duration { return time.Duration(s.elapsed.Load()) * time.Microsecond })
 }
 
 func (s *sim) wantSound(fs *crashfs.FS, dir string) {

@@ -30,7 +30,7 @@ func (s *sim) commitSealed() {
 	}
 	// To the model the seal is the commit. What then commits it takes a timestamp too, and
 	// starts the tables' grace.
-	next := s.state().Commit(s.now, writes...)
+	next := s.state().Seal(s.now, writes...)
 	for _, w := range writes {
 		marks = append(marks, model.Write{Table: w.Table, Timestamp: next.Last})
 	}

@@ -20,7 +20,15 @@ func (s *sim) stepClock() {
 	} else if s.exact() && s.oneIn(6) {
 		step += simPick[int64](s, -1, 1)
 	}
-	s.now = max(s.now, s.wall.Add(step))
+	s.setClock(s.wall.Load() + step)
+}
+
+// setClock lets time pass or sets the clock back, by so little that the expiry clock waits.
+func (s *sim) setClock(wall int64) {
+	wall = max(wall, s.now-50*simSecond)
+	s.elapsed.Add(max(0, wall-s.wall.Load()))
+	s.wall.Store(wall)
+	s.now = max(s.now, wall)
 	s.logf("clock %d, expiry clock %d", s.wall.Load()-simEpoch, s.now-simEpoch)
 	if got := s.db.Store().Now(); got != s.now {
 		s.failf("the expiry clock is %d, want %d", got, s.now)
@@ -41,14 +49,19 @@ func (s *sim) work(what string, kind simWork, call func(context.Context) error) 
 	s.logf("%s", what)
 	if !s.background && !s.intruding {
 		s.working = kind
-		defer func() { s.working = simNoWork }()
+		defer func() {
+			s.working = simNoWork
+			if s.hidden {
+				s.syncHidden()
+			}
+		}()
 	}
 	return s.try(func() error { return call(simCtx) })
 }
 
 // intrude runs an operation in the middle of a flush or compaction.
 func (s *sim) intrude() {
-	if len(s.state().Tables) == 0 {
+	if len(s.state().Tables) == 0 || s.hidden {
 		return
 	}
 	ops := []simOp{{10, (*sim).writeOne}, {3, (*sim).writeBatch}, {3, (*sim).alter}, {3, (*sim).readOne}, {2, (*sim).stepClock}}
@@ -97,6 +110,19 @@ func (s *sim) resetClock() {
 	if s.wall.Load() == s.now {
 		_ = s.work("reset the clock", simNoWork, s.db.ResetClock)
 	}
+}
+
+// glitchClock purges all that it can while the clock is weeks ahead. That must cost nothing.
+func (s *sim) glitchClock() {
+	const glitch = 20 * 24 * 3600 * simSecond
+	if !s.exact() || s.background || s.wall.Load() != s.now {
+		return
+	}
+	s.logf("the clock is wrong for a moment")
+	s.wall.Add(glitch)
+	s.must(s.db.Compact(simCtx))
+	s.wall.Add(-glitch)
+	s.must(s.db.ResetClock(simCtx))
 }
 
 func (s *sim) sync() {

@@ -39,17 +39,27 @@ func (s *sim) drawTimestamp(t model.Table) int64 {
 	} else if s.exact() && len(s.stamps) > 0 && s.oneIn(2) {
 		stamp = simPick(s, s.stamps[max(0, len(s.stamps)-6):]...) + simPick[int64](s, 0, 0, 0, -1, 1)
 	}
-	if s.shared[stamp] || stamp <= t.Horizon(s.now) || stamp > s.now+60*simSecond {
+	if s.shared[stamp] || stamp <= t.Horizon(s.now) || stamp > s.now+60*simSecond || s.mayLoseToLead(t, stamp) {
 		return 0
 	}
 	s.stamps = append(s.stamps, stamp)
 	return stamp
 }
 
+// mayLoseToLead reports whether the engine may refuse a timestamp as later than some write
+// that it has had to stamp ahead of the clock.
+func (s *sim) mayLoseToLead(t model.Table, stamp int64) bool {
+	tables, err := s.db.Store().Tables()
+	s.must(err)
+	return s.db.Store().Leads(tables.Named(t.Name).Schema.ID, stamp) != nil
+}
+
 // drawSettings begins a write with a TTL and a timestamp, if it may have them.
 func (s *sim) drawSettings(t model.Table, ttl, timestamp bool) (w model.Write, opts []engine.WriteOption) {
 	w.Table, w.TTL = t.Name, t.TTL
+	w.Life = model.Inherits
 	if ttl && s.oneIn(4) {
+		w.Life = model.Apart
 		w.TTL = simPick[int64](s, 0, 1, 1, 2, 5, 100*365*24*3600) * simSecond
 		opts = append(opts, engine.TTL(time.Duration(w.TTL)*time.Microsecond))
 	}
@@ -62,38 +72,59 @@ func (s *sim) drawSettings(t model.Table, ttl, timestamp bool) (w model.Write, o
 	return w, opts
 }
 
-// drawRow fills in a put of most columns, and returns it as the engine takes it.
-func (s *sim) drawRow(t model.Table, w *model.Write) (names []string, row engine.Row) {
-	w.Cells = map[string]model.Value{model.Marker: model.Int(0)}
+// simPut is a put of most columns, as the model and the engine take it.
+type simPut struct {
+	writes []model.Write
+	names  []string
+	row    engine.Row
+	opts   []engine.WriteOption
+}
+
+func (s *sim) drawRow(t model.Table, k model.Key, timestamp bool) (p simPut) {
+	w, opts := s.drawSettings(t, true, timestamp)
+	w.Key, w.Life = k, model.Renews
+	if s.oneIn(3) {
+		w.Life, opts = model.Apart, append(opts, engine.ExpireApart())
+	}
+	static := w
+	static.Key.Clustering, static.Static = model.Values{}, true
+	w.Cells, static.Cells = map[string]model.Value{model.Marker: model.Int(0)}, map[string]model.Value{}
 	for i, cell := range simCells(t, model.Row{Key: w.Key}) {
 		c := t.Columns[i]
 		if !cell.Value.Valid {
 			if s.oneIn(8) {
 				continue
 			}
-			if cell.Value = s.drawValue(c); c.Role == model.Regular {
+			if c.Role == model.Regular {
+				cell.Value = s.drawValue(c)
 				w.Cells[c.Name] = cell.Value
+			} else if value := s.drawValue(c); value.Valid && s.oneIn(3) {
+				cell.Value, static.Cells[c.Name] = value, value
 			}
 		}
-		names, row = append(names, c.Name), append(row, simValue(c, cell.Value))
+		p.names, p.row = append(p.names, c.Name), append(p.row, simValue(c, cell.Value))
 	}
-	return names, row
+	p.writes, p.opts = []model.Write{w}, opts
+	if len(static.Cells) > 0 {
+		p.writes = append(p.writes, static)
+	}
+	return p
 }
 
 func (s *sim) drawPut(t model.Table, k model.Key) simWrite {
-	w, opts := s.drawSettings(t, true, true)
-	w.Key = k
-	names, row := s.drawRow(t, &w)
-	return simWrite{writes: []model.Write{w}, call: func(ctx context.Context, in engine.Scope, more ...engine.WriteOption) error {
-		return s.handle(in, t.Name, names...).Put(ctx, row, append(more, opts...)...)
+	p := s.drawRow(t, k, true)
+	return simWrite{writes: p.writes, call: func(ctx context.Context, in engine.Scope, more ...engine.WriteOption) error {
+		return s.handle(in, t.Name, p.names...).Put(ctx, p.row, append(more, p.opts...)...)
 	}}
 }
 
 func (s *sim) drawSet(t model.Table, role model.Role) simWrite {
 	w, opts := s.drawSettings(t, true, true)
 	if w.Key, w.Static = s.drawKey(t, -1), role == model.Static; w.Static {
-		w.Key.Clustering = model.Values{}
+		w.Key.Clustering, w.Life = model.Values{}, model.Apart
 		opts = append(opts, engine.TTL(time.Duration(w.TTL)*time.Microsecond))
+	} else if s.oneIn(4) {
+		w.Life, opts = model.Apart, append(opts, engine.ExpireApart())
 	}
 	w.Cells = map[string]model.Value{}
 	columns := engine.Columns{}
@@ -169,19 +200,18 @@ func (s *sim) drawLikelyKey(t model.Table, now int64) model.Key {
 }
 
 func (s *sim) drawPutIfAbsent(t model.Table) simWrite {
-	w, opts := s.drawSettings(t, true, false)
-	w.Key = s.drawLikelyKey(t, s.now)
-	names, row := s.drawRow(t, &w)
-	_, present := t.Get(w.Key, s.now)
+	k := s.drawLikelyKey(t, s.now)
+	p := s.drawRow(t, k, false)
+	_, present := t.Get(k, s.now)
 	write := simWrite{reads: true, call: func(ctx context.Context, in engine.Scope, more ...engine.WriteOption) error {
-		written, err := s.handle(in, t.Name, names...).PutIfAbsent(ctx, row, append(more, opts...)...)
+		written, err := s.handle(in, t.Name, p.names...).PutIfAbsent(ctx, p.row, append(more, p.opts...)...)
 		if err == nil && written == present {
-			s.failf("PutIfAbsent of %v: written is %v", w.Key, written)
+			s.failf("PutIfAbsent of %v: written is %v", k, written)
 		}
 		return err
 	}}
 	if !present {
-		write.writes = []model.Write{w}
+		write.writes = p.writes
 	}
 	return write
 }
@@ -195,13 +225,7 @@ func (s *sim) drawModify(t model.Table) simWrite {
 			continue
 		}
 		values[i] = s.drawValue(c)
-		w, expires := model.Write{Table: t.Name, Key: k, Cells: map[string]model.Value{c.Name: values[i]}}, old.Cells[c.Name].Expires
-		if expires == 0 {
-			expires = simRowInfo(old).Expires
-		}
-		if expires != model.Forever {
-			w.TTL = expires - s.now
-		}
+		w := t.Modifying(k, c.Name, values[i], s.now)
 		if values[i] != old.Cells[c.Name].Value {
 			write.writes = append(write.writes, w)
 		}
@@ -225,8 +249,32 @@ func (s *sim) drawModify(t model.Table) simWrite {
 	return write
 }
 
+func (s *sim) drawSetTTL(t model.Table) simWrite {
+	k, ttl := s.drawLikelyKey(t, s.now), simPick[int64](s, 0, 1, 3)*simSecond
+	old, present := t.Get(k, s.now)
+	write := simWrite{reads: present, call: func(ctx context.Context, in engine.Scope, opts ...engine.WriteOption) error {
+		err := s.handle(in, t.Name).Row(simKeyArgs(t, k)...).SetTTL(ctx, time.Duration(ttl)*time.Microsecond, opts...)
+		if !present && errors.Is(err, engine.ErrNotFound) {
+			return nil
+		} else if !present && err == nil {
+			s.failf("SetTTL found a row at %v", k)
+		}
+		return err
+	}}
+	if present {
+		w := model.Write{Table: t.Name, Key: k, TTL: ttl, Cells: map[string]model.Value{model.Marker: model.Int(0)}}
+		for column, c := range old.Cells {
+			w.Cells[column] = c.Value
+		}
+		write.writes = []model.Write{w}
+	}
+	return write
+}
+
 func (s *sim) drawWrite(t model.Table) simWrite {
 	switch s.rand.IntN(12) {
+	case 2:
+		return s.drawSetTTL(t)
 	case 0:
 		return s.drawPutIfAbsent(t)
 	case 1:
@@ -259,7 +307,7 @@ func (s *sim) commit(what string, w simWrite) {
 		}
 		return
 	}
-	s.shared[next.Last], s.stamps = len(w.writes) > 1 || w.reads, append(s.stamps, next.Last)
+	s.shared[next.Last], s.stamps = s.shared[next.Last] || len(w.writes) > 1 || w.reads, append(s.stamps, next.Last)
 	s.change(d, true, func() error {
 		s.intend(next)
 		return w.call(s.writeContext(), nil, d)

@@ -16,9 +16,10 @@ type Table[T any] struct {
 
 func (t *Table[T]) isZero() bool { return t == nil || t.target.handle == nil }
 
-// In returns the table within a batch, a snapshot or a transaction. Every call on the
-// result, and on the queries made from it, is then a part of that. t itself is unchanged.
-// In(nil) is the table outside any scope, where each write is a commit of its own.
+// In returns the table within a batch or a snapshot, or the transaction of [DB.Update]. Every
+// call on the result, and on the queries made from it, is then a part of that. t itself is
+// unchanged. In(nil) is the table outside any scope, where each write is a commit of its own
+// unless it is given the context of [DB.Transact].
 func (t *Table[T]) In(s Scope) *Table[T] {
 	if t == nil {
 		return nil
@@ -39,30 +40,34 @@ func (t *Table[T]) Columns() []Column {
 	return columns
 }
 
-// Put inserts a row, or overwrites the regular columns that T has, nulls included.
-// Other columns keep their values and their expiries.
+// Put inserts a row, or overwrites the regular columns that T has, nulls included. Other
+// columns keep their values. The whole row then expires by this call's [TTL] or the table's,
+// but for the cells that were given a TTL of their own.
 //
-// Put ignores the static columns in v, which [Partition.SetStatics] writes, and a struct's
-// counters, which [RowRef.Add] changes: a zero or stale field would undo other writes.
+// A static field that is not zero is stored too, and expires no sooner than it would have.
+// A struct's counter that is not zero is stored only if the counter has no value yet, since
+// a stale field would undo what [RowRef.Add] has done.
 //
-// What it writes expires by this call's [TTL] or the table's, whatever the row's expiry
-// was. To change a row that you have read, use [RowRef.Modify], which keeps the expiry and
-// loses no concurrent write.
+// Put reads nothing, unless it has such a counter, or a TTL bears on a static field or on
+// columns that it does not write. It never fails with [ErrConflict]. To change a row that you
+// have read, use [RowRef.Modify], which keeps the expiry and loses no concurrent write.
 func (t *Table[T]) Put(ctx context.Context, v T, opts ...WriteOption) error {
 	if t.isZero() {
 		return errZeroHandle
 	}
+	in := t.target.within(ctx)
 	var wr write
-	err := t.target.beginWrite(ctx, &wr, opts)
-	r := takeRecord[T](t.target.handle)
+	err := in.beginWrite(ctx, &wr, opts)
+	r := takeRecord[T](in.handle)
 	if err == nil {
 		err = r.toValues(wr.work, &v)
 	}
 	if err == nil {
+		r.unsetFields(wr.work)
 		err = wr.put()
 	}
-	r.release(t.target.handle)
-	return t.target.endWrite(ctx, &wr, err)
+	r.release(in.handle)
+	return in.endWrite(ctx, &wr, err)
 }
 
 // PutIfAbsent is Put unless a row is visible at v's key, and reports whether it wrote.
@@ -71,38 +76,35 @@ func (t *Table[T]) PutIfAbsent(ctx context.Context, v T, opts ...WriteOption) (w
 	if t.isZero() {
 		return false, errZeroHandle
 	}
-	err = t.target.transact(ctx, opts, func(in target, opts []WriteOption) error {
+	err = t.target.within(ctx).transact(ctx, opts, func(in target, opts []WriteOption) error {
 		r := takeRecord[T](in.handle)
 		defer r.release(in.handle)
-		return in.write(ctx, opts, func(wr write) error {
-			if wr.stamp.Time != row.Pending.Time {
-				return fmt.Errorf("%w: a conditional write takes no timestamp", ErrInvalid)
-			}
+		return in.write(ctx, opts, func(wr *write) (err error) {
 			if err := r.toValues(wr.work, &v); err != nil {
 				return err
 			}
-			present, err := in.present(ctx, wr.work)
-			if written = err == nil && !present; written {
-				err = wr.put()
-			}
+			r.unsetFields(wr.work)
+			written, err = in.putIfAbsent(wr)
 			return err
 		})
 	})
 	return written && err == nil, err
 }
 
-// present reports whether a row is visible at the key in given.values.
-func (t target) present(ctx context.Context, given *work) (bool, error) {
-	if err := given.locateRow(); err != nil {
+// putIfAbsent puts the row in wr.values, unless one is visible at its key.
+func (t target) putIfAbsent(wr *write) (written bool, _ error) {
+	if wr.stamp.Time != row.Pending.Time {
+		return false, fmt.Errorf("%w: a conditional write takes no timestamp", ErrInvalid)
+	}
+	if err := wr.locateRow(); err != nil {
 		return false, err
 	}
 	w := t.takeWork()
 	defer w.release()
-	_, err := t.find(ctx, w, given.key, given.split)
-	if errors.Is(err, ErrNotFound) {
-		return false, nil
+	if _, err := t.find(wr.ctx, w, wr.key, wr.split); !errors.Is(err, ErrNotFound) {
+		return false, err
 	}
-	return true, err
+	return true, wr.put()
 }
 
 // Get returns the row with the given primary key, with its partition's static columns,

@@ -4,111 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
-	"time"
 
+	"github.com/ringstone/ringstone/internal/manifest"
 	"github.com/ringstone/ringstone/internal/row"
 	"github.com/ringstone/ringstone/internal/schema"
+	"github.com/ringstone/ringstone/internal/store"
 	"github.com/ringstone/ringstone/keycodec"
 )
-
-// WriteOption is an option of one write: a [TTL], a [Timestamp] or a [Durability].
-// In a batch or a transaction, the durability is given to Commit or Update instead. Of two
-// of a kind the later counts, and nil is ignored.
-type WriteOption interface {
-	writeOption()
-}
-
-type (
-	ttlOption       time.Duration
-	timestampOption time.Time
-	tiedOption      struct{}
-)
-
-func (ttlOption) writeOption()       {}
-func (timestampOption) writeOption() {}
-func (tiedOption) writeOption()      {}
-func (Durability) writeOption()      {}
-
-// TTL makes what is written expire after d, which is from a second to 100 years. Zero
-// means never, whatever the table's default.
-func TTL(d time.Duration) WriteOption { return ttlOption(d) }
-
-// Timestamp stamps a write with t, to the microsecond, in place of the engine's own
-// timestamp. Of two writes to a cell the one with the later timestamp wins, whichever
-// came first, and a delete hides the writes stamped up to its own, for as long as
-// [TableOptions.Grace] keeps it.
-//
-// The zero time is an [ErrInvalid], and one that is over [Options.MaxTimestampLead] ahead of
-// the clock an [ErrLimit]. A TTL runs from the write, and not from t.
-func Timestamp(t time.Time) WriteOption { return timestampOption(t) }
-
-// Tied is an option of [Batch.Commit] and [DB.Update] that makes their writes meet as
-// those of a CQL batch do: in no order. A delete then hides every write that it covers,
-// and of two values for one cell the greater wins. A transaction's own reads still see
-// its writes in order, and an [Edit] replaces the value that it read.
-func Tied() WriteOption { return tiedOption{} }
-
-// settings is what the options of a write come to.
-type settings struct {
-	stamp                 row.Stamp
-	durability            Durability
-	hasTTL, hasDurability bool
-}
-
-func (db *DB) settingsOf(opts []WriteOption) (s settings, err error) {
-	s.stamp, s.durability = row.Pending, db.durability
-	for i := 0; i < len(opts) && err == nil; i++ {
-		switch o := opts[i].(type) {
-		case ttlOption:
-			s.stamp.TTL, s.hasTTL, err = time.Duration(o).Microseconds(), true, checkTTL(time.Duration(o))
-		case timestampOption:
-			s.stamp.Time, err = time.Time(o).UnixMicro(), db.checkTimestamp(time.Time(o))
-		case Durability:
-			s.durability, s.hasDurability, err = o, true, o.check()
-		case tiedOption:
-			err = fmt.Errorf("%w: Tied is an option of Commit and Update", ErrInvalid)
-		case nil:
-		default:
-			err = errIndirectOption
-		}
-	}
-	return s, err
-}
-
-var errIndirectOption = fmt.Errorf("%w: give a write option itself, not a pointer to it or a struct that embeds it", ErrInvalid)
-
-func (db *DB) checkTimestamp(t time.Time) error {
-	switch {
-	case t.IsZero():
-		return fmt.Errorf("%w: the timestamp is the zero time", ErrInvalid)
-	case t.Before(time.UnixMicro(math.MinInt64 + 1)):
-		return fmt.Errorf("%w: the timestamp is too early to be stored", ErrLimit)
-	case t.After(time.UnixMicro(db.store.Now()).Add(db.lead)):
-		return fmt.Errorf("%w: the timestamp %s is over %v ahead of the clock", ErrLimit, t.UTC().Format(time.RFC3339), db.lead)
-	}
-	return nil
-}
-
-// durabilityOf is for the calls that take no other option.
-func (db *DB) durabilityOf(opts []WriteOption) (Durability, error) {
-	s, err := db.settingsOf(opts)
-	if err == nil && (s.hasTTL || s.stamp != row.Pending) {
-		err = fmt.Errorf("%w: this call takes no TTL or timestamp", ErrInvalid)
-	}
-	return s.durability, err
-}
-
-// commitOptions is for Commit and Update, which also take Tied.
-func (db *DB) commitOptions(opts []WriteOption) (d Durability, tied bool, err error) {
-	isTied := func(o WriteOption) bool { _, ok := o.(tiedOption); return ok }
-	if tied = slices.ContainsFunc(opts, isTied); tied {
-		opts = slices.DeleteFunc(slices.Clone(opts), isTied)
-	}
-	d, err = db.durabilityOf(opts)
-	return d, tied, err
-}
 
 // sink takes encoded writes: a batch, or a transaction.
 type sink interface {
@@ -120,8 +23,11 @@ type sink interface {
 type write struct {
 	*work
 	settings
-	sink   sink
-	pooled bool // the work is the pool's, not a batch's own
+	ctx       context.Context
+	scope     Scope
+	sink      sink
+	committed bool // it had no scope, and has been made in a transaction of its own
+	pooled    bool // the work is the pool's, not a batch's own
 }
 
 // beginWrite readies wr, whose stamp then has the TTL that values should get. Even
@@ -130,6 +36,7 @@ func (t target) beginWrite(ctx context.Context, wr *write, opts []WriteOption) (
 	if t.handle == nil {
 		return errZeroHandle
 	}
+	wr.ctx, wr.scope = ctx, t.scope
 	if b, ok := t.scope.(*Batch); ok && b.owner() == t.db {
 		wr.work, wr.sink = &b.work, &b.writes
 		b.work.turnTo(t.handle)
@@ -150,7 +57,7 @@ func (t target) beginWrite(ctx context.Context, wr *write, opts []WriteOption) (
 		wr.stamp.TTL = wr.plan.schema.TTL
 	}
 	if wr.hasDurability && t.scope != nil {
-		return fmt.Errorf("%w: give the durability to Commit or Update, not to a write within it", ErrInvalid)
+		return fmt.Errorf("%w: give the durability to Commit or Transact, not to a write within it", ErrInvalid)
 	}
 	return contextErr(ctx)
 }
@@ -166,7 +73,7 @@ func (t target) joinTx(wr *write) error {
 	case !ok:
 		return errEmbeddedScope
 	case tx.tx.Ended():
-		return fmt.Errorf("transaction: %w", ErrClosed)
+		return errTxEnded
 	}
 	wr.sink = tx.tx
 	return nil
@@ -176,7 +83,7 @@ func (t target) joinTx(wr *write) error {
 func (t target) endWrite(ctx context.Context, wr *write, err error) error {
 	if err != nil {
 		err = t.failed(err)
-	} else if t.scope == nil {
+	} else if t.scope == nil && !wr.committed {
 		err = t.db.store.Commit(ctx, &wr.batch, wr.durability.ofLog())
 	}
 	if wr.pooled {
@@ -187,11 +94,11 @@ func (t target) endWrite(ctx context.Context, wr *write, err error) error {
 }
 
 // write runs encode between beginWrite and endWrite.
-func (t target) write(ctx context.Context, opts []WriteOption, encode func(wr write) error) error {
+func (t target) write(ctx context.Context, opts []WriteOption, encode func(wr *write) error) error {
 	var wr write
 	err := t.beginWrite(ctx, &wr, opts)
 	if err == nil {
-		err = encode(wr)
+		err = encode(&wr)
 	}
 	return t.endWrite(ctx, &wr, err)
 }
@@ -208,17 +115,46 @@ func appendCell(body []byte, step uint32, v keycodec.Value) []byte {
 
 // addRow hands w.body, for the row at key, to the sink.
 func (wr *write) addRow(section row.Section, key []byte, split int) error {
+	if leads := wr.leads(); leads != nil {
+		written := new(row.Row)
+		written.Decode(wr.body, row.Pending)
+		keys := row.Range{Lo: key, Hi: row.AppendNext(nil, key)}
+		if err := wr.checkLeads(leads, store.StampedWrite{Keys: keys, Row: written, Section: section}); err != nil {
+			return err
+		}
+	}
+	wr.noteInScope()
 	if err := wr.sink.AddRow(wr.h.id, section, key, split, wr.body, wr.stamp.Time); err != nil {
 		return inTable(wr.h.name, err)
 	}
 	return nil
 }
 
-// put writes the row in w.values, with a marker.
-func (wr *write) put() error {
-	if err := wr.locateRow(); err != nil {
-		return err
+// noteInScope tells the write's batch or transaction of it.
+func (wr *write) noteInScope() {
+	switch scope := wr.scope.(type) {
+	case *Batch:
+		scope.expiring = scope.expiring || wr.stamp.TTL != 0
+	case *Tx:
+		scope.noteWrite(wr.stamp.TTL != 0)
 	}
+}
+
+// leads returns the engine's timestamps that a write with a caller's may wrongly lose to.
+func (wr *write) leads() []manifest.Lead {
+	if wr.stamp.Time == row.Pending.Time {
+		return nil
+	}
+	return wr.h.db.store.Leads(wr.h.id, wr.stamp.Time)
+}
+
+func (wr *write) checkLeads(leads []manifest.Lead, w store.StampedWrite) error {
+	w.Table, w.Time = wr.h.id, wr.stamp.Time
+	return inTable(wr.h.name, wr.h.db.store.CheckAgainstLeads(wr.ctx, w, leads))
+}
+
+// putRow writes the regular columns in w.values, with a marker, to the row at w.key.
+func (wr *write) putRow() error {
 	body, last := row.AppendHead(wr.body[:0], true, false, wr.stamp, row.Pending), uint32(0)
 	values, slots := wr.values, wr.plan.put
 	for k := range slots {
@@ -249,23 +185,28 @@ type cell struct {
 
 // set writes columns of one section to the row at key, with no marker.
 func (t target) set(ctx context.Context, section row.Section, key []byte, split int, columns Columns, opts []WriteOption) error {
-	encode := func(in target, wr write) error {
+	encode := func(wr *write) (*change, error) {
 		cells, edits, err := wr.sortOut(section, columns)
 		if err == nil && section == row.Statics {
 			err = wr.checkStaticTTL(cells, len(edits) > 0)
 		}
-		if err == nil && len(edits) > 0 {
-			err = in.applyEdits(ctx, wr, key, split, edits)
-		}
-		if err == nil {
-			err = wr.setCells(section, key, split, cells)
-		}
-		return err
+		c := wr.newChange(key, split)
+		c.section, c.cells, c.edits = section, cells, edits
+		return c, err
 	}
 	if columns.hasEdit() {
 		return t.edit(ctx, opts, encode)
 	}
-	return t.write(ctx, opts, func(wr write) error { return encode(t, wr) })
+	return t.write(ctx, opts, func(wr *write) error {
+		c, err := encode(wr)
+		if err != nil {
+			return err
+		}
+		if c.takesRowExpiry() && wr.mayMeetTTL() {
+			return wr.readAndApply(c)
+		}
+		return wr.setCells(section, key, split, c.cells)
+	})
 }
 
 // sortOut checks columns, and parts their values from their edits.
@@ -302,17 +243,23 @@ func (wr *write) settable(section row.Section, name string) (schema.Column, erro
 	return c, nil
 }
 
+// setCells writes cells to the row at key, with no marker.
 func (wr *write) setCells(section row.Section, key []byte, split int, cells []cell) error {
 	if len(cells) == 0 {
 		return nil
 	}
+	wr.encodeCells(false, cells)
+	return wr.addRow(section, key, split)
+}
+
+// encodeCells sets w.body, and sorts cells to do so.
+func (wr *write) encodeCells(marker bool, cells []cell) {
 	slices.SortFunc(cells, func(a, b cell) int { return cmp.Compare(a.id, b.id) })
-	body, last := row.AppendHead(wr.body[:0], false, false, wr.stamp, row.Pending), uint32(0)
+	body, last := row.AppendHead(wr.body[:0], marker, false, wr.stamp, row.Pending), uint32(0)
 	for _, c := range cells {
 		body, last = appendCell(body, c.id-last, c.value), c.id
 	}
 	wr.body = body
-	return wr.addRow(section, key, split)
 }
 
 var errDeleteTTL = fmt.Errorf("%w: a delete takes no TTL", ErrInvalid)
@@ -336,6 +283,13 @@ func (wr *write) deleteSpan(extent row.Extent, owner []byte, keys row.Range) err
 	case extent == row.OfPartition && len(wr.h.key.Clustering) == 0:
 		return wr.deleteRow(owner, len(owner)) // the partition is that row
 	}
+	if leads := wr.leads(); leads != nil {
+		if err := wr.checkLeads(leads, store.StampedWrite{Keys: keys}); err != nil {
+			return err
+		}
+	}
+	wr.stamp.TTL = 0
+	wr.noteInScope()
 	span := row.Span{Range: keys, Time: wr.stamp.Time, Wall: wr.stamp.Wall, Extent: extent, Owner: len(owner)}
 	return inTable(wr.h.name, wr.sink.AddSpan(wr.h.id, span))
 }

@@ -69,7 +69,7 @@ func TestDroppedColumnDoesNotKeepARowAlive(t *testing.T) {
 func TestStaticsHaveTheirOwnCalls(t *testing.T) {
 	r := newRig(t)
 	p := r.a.Partition("p")
-	r.ok(r.a.Put(ctx, item{P: "p", C: 1, V: 1, S: 9}))
+	r.ok(r.a.Put(ctx, item{P: "p", C: 1, V: 1}))
 	r.is(errOf(p.Statics(ctx)), engine.ErrNotFound)
 	r.ok(p.SetStatics(ctx, engine.Columns{"s": 7}))
 	r.put(r.a, "p", 2, 2)
@@ -204,7 +204,7 @@ func TestGraceDecidesWhenATombstoneGoes(t *testing.T) {
 func TestClockLeapDelaysPurgingAndCanBeReset(t *testing.T) {
 	r := newRig(t)
 	r.put(r.a, "p", 1, 1, engine.TTL(day))
-	r.pass(3650 * day)
+	r.step(3650 * day)
 	r.put(r.a, "p", 2, 9)
 	r.throughout(func() { r.holds(r.a, "p2=9") })
 	r.pass(-3650 * day)

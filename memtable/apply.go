@@ -49,8 +49,8 @@ type Tables interface {
 	Schema(id uint32) *schema.Table
 }
 
-// Apply adds one commit, whose operations must be well formed, and then makes it
-// visible. It passes over those for tables since dropped or truncated.
+// Apply adds one commit, whose operations must be well formed. Snapshot then has it, and
+// Visible does after Publish. It passes over those for tables since dropped or truncated.
 func (m *Memtable) Apply(h *batch.Header, ops []byte, tables Tables) {
 	w := &m.writer
 	w.header, w.commit, w.directory = *h, m.commits.Load()+1, nil

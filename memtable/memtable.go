@@ -12,7 +12,8 @@
 //   - A visible entry never changes. A write to its row merges the two and makes
 //     a new entry that points to the old, so a reader finds its version by
 //     commit number and holds a lock only to collect a run's worth of entries.
-//   - A Snapshot sees whole commits.
+//   - A Snapshot sees whole commits. Flushes and conflict checks take one of all that
+//     has been applied, and reads one of what has been published.
 //
 // Start with Memtable.Apply, then Snapshot and Source. entry.go and partition.go
 // lay out the records.
@@ -37,6 +38,7 @@ type Memtable struct {
 	commits   atomic.Uint32
 	directory atomic.Pointer[directory]
 	mortal    atomic.Bool
+	visible   visibility
 	writer    writer // only Apply uses it
 }
 
@@ -89,6 +91,7 @@ func New(e env.Env, budget *memory.Budget, generation uint64) (*Memtable, error)
 	m.arena.budget = budget
 	m.refs.Store(1)
 	m.directory.Store(&directory{})
+	m.visible.directory.Store(m.directory.Load())
 	return m, nil
 }
 

@@ -100,7 +100,7 @@ func (f *fixture) part() memtable.Part {
 }
 
 func valueOf(run *row.Run, i int) uint64 {
-	if !run.Reveal(i, row.Never, 0) {
+	if !run.Reveal(i, row.Never, row.Now{}) {
 		return 0
 	}
 	return run.Vectors[0].Words[i]

@@ -2,6 +2,7 @@ package memtable
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/ringstone/ringstone/internal/row"
 	"github.com/ringstone/ringstone/internal/schema"
@@ -14,11 +15,13 @@ type Snapshot struct {
 	directory *directory
 }
 
-// Snapshot returns m as of its last commit.
-func (m *Memtable) Snapshot() Snapshot {
+// Snapshot returns m as of the last commit that was applied.
+func (m *Memtable) Snapshot() Snapshot { return snapshotOf(&m.commits, &m.directory) }
+
+func snapshotOf(commits *atomic.Uint32, latest *atomic.Pointer[directory]) Snapshot {
 	// A directory that is newer than the count is of a commit that is complete.
-	commit := m.commits.Load()
-	d := m.directory.Load()
+	commit := commits.Load()
+	d := latest.Load()
 	return Snapshot{Commit: max(commit, d.commit), directory: d}
 }
 

@@ -52,14 +52,17 @@ type Batch struct {
 	oldest, newest       int64
 	stamped, spans, rows bool
 
-	table     uint32 // of the last operation
-	partition []byte // of the last operation
+	// These are of the last operation.
+	table      uint32
+	partition  []byte
+	wasStamped bool
 }
 
 // Use is a table that a batch writes to.
 type Use struct {
-	Table   uint32
-	Stamped bool // with a caller's timestamp
+	Table uint32
+	// Stamped is set if it does so with a caller's timestamp, and Plain if with the commit's.
+	Stamped, Plain bool
 }
 
 // keptBytes bounds what an empty batch holds on to.
@@ -92,13 +95,21 @@ func (b *Batch) Stamps() (oldest, newest int64) {
 // are the partition key. All its cells have the given timestamp, which may be
 // that of row.Pending.
 func (b *Batch) AddRow(table uint32, section row.Section, key []byte, split int, body []byte, timestamp int64) error {
-	if len(body) > MaxRow {
-		return fmt.Errorf("%w: a row of %d bytes, and one write holds at most 64 MiB", fault.ErrLimit, len(body))
-	}
-	if len(b.data)+len(key)+len(body) > MaxBatch {
-		return errFull
+	if err := CheckSizes(len(body), len(b.data)+len(key)+len(body)); err != nil {
+		return err
 	}
 	b.addRow(table, section, key[:split], key[split:], body, timestamp)
+	return nil
+}
+
+// CheckSizes fails if a write to a row, or the batch with it, is over its limit.
+func CheckSizes(write, batch int) error {
+	if write > MaxRow {
+		return fmt.Errorf("%w: a row of %d bytes, and one write holds at most 64 MiB", fault.ErrLimit, write)
+	}
+	if batch > MaxBatch {
+		return errFull
+	}
 	return nil
 }
 
@@ -131,8 +142,9 @@ func (b *Batch) begin(tag byte, table uint32, partition []byte, timestamp int64)
 		b.oldest, b.newest, b.stamped = min(oldest, timestamp), max(newest, timestamp), true
 		tag |= opStamped
 	}
-	if table != b.table || stamped {
-		b.use(table, stamped)
+	if table != b.table || stamped != b.wasStamped {
+		b.tables = withUse(b.tables, Use{Table: table, Stamped: stamped, Plain: !stamped})
+		b.wasStamped = stamped
 	}
 	switch {
 	case table != b.table:
@@ -147,11 +159,41 @@ func (b *Batch) begin(tag byte, table uint32, partition []byte, timestamp int64)
 	b.table, b.partition = table, b.data[len(b.data)-len(partition):]
 }
 
-func (b *Batch) use(table uint32, stamped bool) {
-	i := slices.IndexFunc(b.tables, func(u Use) bool { return u.Table == table })
+func withUse(uses []Use, use Use) []Use {
+	i := slices.IndexFunc(uses, func(u Use) bool { return u.Table == use.Table })
 	if i < 0 {
-		b.tables = append(b.tables, Use{Table: table, Stamped: stamped})
-	} else if stamped {
-		b.tables[i].Stamped = true
+		return append(uses, use)
 	}
+	uses[i].Stamped = uses[i].Stamped || use.Stamped
+	uses[i].Plain = uses[i].Plain || use.Plain
+	return uses
+}
+
+// AppendUses appends what Tables returned for the batch whose bytes are ops.
+func AppendUses(uses []Use, ops []byte) []Use {
+	for op := NewReader(ops, row.Pending); op.Next(); {
+		uses = withUse(uses, Use{Table: op.Table, Stamped: op.Stamped, Plain: !op.Stamped})
+	}
+	return uses
+}
+
+// AddAll adds the writes of another batch, which is left as it is.
+func (b *Batch) AddAll(other *Batch) error {
+	if len(b.data)+len(other.data) > MaxBatch {
+		return errFull
+	}
+	// The first operation of a batch names its table and partition, as the next will have to.
+	b.data = append(b.data, other.data...)
+	b.table, b.partition = 0, nil
+	for _, use := range other.tables {
+		b.tables = withUse(b.tables, use)
+	}
+	if other.stamped {
+		oldest, newest := b.Stamps()
+		b.oldest, b.newest = min(oldest, other.oldest), max(newest, other.newest)
+		b.stamped = true
+	}
+	b.spans = b.spans || other.spans
+	b.rows = b.rows || other.rows
+	return nil
 }

@@ -53,7 +53,7 @@ func (r *readers) read(t failer, page []byte, tables []Symbols) bool {
 		}
 		for i := 0; i < r.run.Len && !b.Bad; i++ {
 			r.scratch = r.run.Row(i).Append(r.scratch[:0], row.Stamp{})
-			r.run.Reveal(i, 0, 0)
+			r.run.Reveal(i, 0, row.Now{})
 			partition := r.run.Partition(i)
 			found, _ := b.Find(partition, r.run.Clustering(i))
 			lo, hi := b.Within(partition, row.Range{Lo: partition, Hi: r.run.Key(i)})

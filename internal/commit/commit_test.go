@@ -1,83 +1,19 @@
 package commit_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"log/slog"
-	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/ringstone/ringstone/internal/commit"
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/manifest"
 )
-
-const day = int64(24 * time.Hour / time.Microsecond)
-
-// wall is a clock that tests set, and the log of what was made of it.
-type wall struct {
-	now int64
-	log bytes.Buffer
-}
-
-func (w *wall) open(from manifest.Counters) *commit.Clock {
-	e := env.New(env.Memory(), func() time.Time { return time.UnixMicro(w.now) })
-	return commit.NewClock(e, slog.New(slog.NewTextHandler(&w.log, nil)), from)
-}
-
-func (w *wall) restart(c *commit.Clock) *commit.Clock {
-	var saved manifest.Counters
-	c.Save(&saved)
-	return w.open(saved)
-}
 
 func expect[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
-func TestClockNeverGoesBack(t *testing.T) {
-	w := &wall{now: 100}
-	c := w.open(manifest.Counters{})
-	expect(t, "first timestamp", c.Issue(c.Now(), 0), 100)
-	expect(t, "in the same microsecond", c.Issue(c.Now(), 0), 101)
-	expect(t, "above a caller's", c.Issue(c.Now(), 500), 501)
-	w.now = 50
-	c = w.restart(c)
-	expect(t, "expiry clock after a step back", c.Now(), 100)
-	expect(t, "timestamp after a restart", c.Issue(c.Now(), 0), 502)
-	c.Replay(900, 800)
-	expect(t, "expiry clock after replay", c.Now(), 800)
-	c.Reset()
-	expect(t, "expiry clock after Reset", c.Now(), 50)
-	expect(t, "timestamp after Reset", c.Issue(c.Now(), 0), 901)
-}
-
-func TestLeapHoldsPurgingForADay(t *testing.T) {
-	for _, start := range []int64{20000 * day, -2000 * day} {
-		w := &wall{now: start}
-		c := w.open(manifest.Counters{Clock: start})
-		sweep := func() [2]int64 { now, frozen := c.Sweep(); return [2]int64{now - start, frozen} }
-		w.now += 300 * day
-		expect(t, "after a long rest", sweep(), [2]int64{300 * day, 0})
-		w.now += 400 * day
-		expect(t, "after a leap", sweep(), [2]int64{300 * day, day})
-		expect(t, "leaps logged", strings.Count(w.log.String(), "leapt"), 1)
-		w.now += 400 * day
-		c = w.restart(c)
-		expect(t, "after a restart and a second leap", sweep(), [2]int64{300 * day, day})
-		w.now += day
-		expect(t, "a day later", sweep(), [2]int64{1101 * day, 0})
-		w.now += 400 * day
-		expect(t, "after a third leap", sweep(), [2]int64{1101 * day, day})
-		w.now = start + 1102*day
-		c.Reset()
-		expect(t, "after Reset", sweep(), [2]int64{1102 * day, 0})
 	}
 }
 

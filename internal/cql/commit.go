@@ -1,6 +1,7 @@
 package cql
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -24,7 +25,7 @@ type commit struct {
 }
 
 // step is a write to the engine. It may run more than once.
-type step func(*engine.Tx) error
+type step func(context.Context) error
 
 // add adds a step that reads nothing.
 func (w *write) add(s step) {
@@ -32,7 +33,7 @@ func (w *write) add(s step) {
 	if w.stamp.timestamp.IsNull() {
 		steps = &w.plain
 	}
-	*steps = append(*steps, func(tx *engine.Tx) error { return w.source.At.Wrap(s(tx)) })
+	*steps = append(*steps, func(ctx context.Context) error { return w.source.At.Wrap(s(ctx)) })
 }
 
 // write runs a batch, or a statement as a batch of one.
@@ -57,10 +58,10 @@ func (r *run) write(b *syntax.Batch, isBatch bool) error {
 	steps := slices.Concat(c.stamped, c.reading, c.plain)
 
 	var verdict verdict
-	err := r.db.Update(r.ctx, func(tx *engine.Tx) (err error) {
-		verdict, err = c.judge(tx, isBatch)
+	err := r.db.Transact(r.ctx, func(ctx context.Context) (err error) {
+		verdict, err = c.judge(ctx, isBatch)
 		for i := 0; i < len(steps) && verdict.applied && err == nil; i++ {
-			err = steps[i](tx)
+			err = steps[i](ctx)
 		}
 		return err
 	}, engine.Tied())
@@ -88,7 +89,7 @@ type stamp struct {
 }
 
 func (s *Session) stamp(w *syntax.Write, defaultTTL time.Duration) (st stamp, err error) {
-	st.ttl = defaultTTL
+	st.ttl, st.options = defaultTTL, []engine.WriteOption{engine.ExpireApart()}
 	if t := w.Using.TTL; t != nil {
 		if w.Verb == syntax.Delete {
 			return st, t.At.Errorf("a DELETE takes no TTL")

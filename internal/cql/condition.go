@@ -1,6 +1,7 @@
 package cql
 
 import (
+	"context"
 	"errors"
 	"slices"
 
@@ -50,7 +51,7 @@ type verdict struct {
 }
 
 // judge reads what the conditions are about.
-func (c *commit) judge(tx *engine.Tx, isBatch bool) (verdict, error) {
+func (c *commit) judge(ctx context.Context, isBatch bool) (verdict, error) {
 	v := verdict{applied: true}
 	if c.checks == nil {
 		return v, nil
@@ -66,7 +67,7 @@ func (c *commit) judge(tx *engine.Tx, isBatch bool) (verdict, error) {
 	}
 	var stand engine.Row // stands for the partition if none of the rows is there
 	for _, check := range c.checks {
-		row, exists, err := check.read(rows.In(tx))
+		row, exists, err := check.read(ctx, rows)
 		if err != nil {
 			return v, check.source.At.Wrap(err)
 		}
@@ -118,19 +119,19 @@ func (c *commit) reportedColumns(isBatch bool) (columns []*column) {
 // read returns the row at c.key, and whether it exists. A partition exists, in this sense,
 // if it has a static value; its row is its first. In place of a missing row comes one of
 // the static values alone, or nil.
-func (c check) read(rows *engine.Table[engine.Row]) (_ engine.Row, exists bool, _ error) {
+func (c check) read(ctx context.Context, rows *engine.Table[engine.Row]) (_ engine.Row, exists bool, _ error) {
 	partition := rows.Partition(c.key[:len(c.table.partition)].arguments()...)
 	ofRow := len(c.key) == len(c.table.key)
 	if ofRow {
-		if row, err := rows.Get(c.ctx, c.key.arguments()...); !errors.Is(err, engine.ErrNotFound) {
+		if row, err := rows.Get(ctx, c.key.arguments()...); !errors.Is(err, engine.ErrNotFound) {
 			return row, true, err
 		}
 	}
-	statics, err := partition.Statics(c.ctx)
+	statics, err := partition.Statics(ctx)
 	if exists = err == nil; ofRow || !exists && !errors.Is(err, engine.ErrNotFound) {
 		return statics, false, unless(true, engine.ErrNotFound, err)
 	}
-	first, err := partition.StaticRows().Limit(1).All(c.ctx)
+	first, err := partition.StaticRows().Limit(1).All(ctx)
 	if len(first) == 0 {
 		return nil, false, err
 	}

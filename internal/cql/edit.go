@@ -2,6 +2,7 @@ package cql
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -49,7 +50,7 @@ func (w *write) bindEdit(c *change, given syntax.Change) (err error) {
 		return c.at.Errorf("column %s is of type %s, and only a list can be added to at its front", c.column, typ)
 	case c.action == syntax.Assign && kind == keycodec.KindSet:
 		return c.at.Errorf("an element of a set cannot be given a value: use %s = %[1]s + {...}", c.column)
-	case w.stamp.options != nil:
+	case w.source.Using.TTL != nil || w.source.Using.Timestamp != nil:
 		return c.at.Errorf("an increment or an edit of elements keeps the expiry of column %s, and takes no TTL or timestamp", c.column)
 	case typ == keycodec.Counter:
 		c.value, err = w.present(given.Value, typ, "an increment")
@@ -88,26 +89,26 @@ func (c *commit) combine(edits []*edit) error {
 	if !slices.ContainsFunc(edits, (*edit).isWhole) {
 		e := edits[0]
 		apply := engine.Edit(func(old keycodec.Value) (keycodec.Value, error) { return applyEdits(old, edits) })
-		c.reading = append(c.reading, func(tx *engine.Tx) error { return e.at.Wrap(e.store(tx, apply)) })
+		c.reading = append(c.reading, func(ctx context.Context) error { return e.at.Wrap(e.store(ctx, apply)) })
 		return nil
 	}
 	e, err := expiryGiver(edits)
 	if err != nil {
 		return err
 	}
-	e.write.add(func(tx *engine.Tx) error {
+	e.write.add(func(ctx context.Context) error {
 		value, err := applyEdits(keycodec.Value{}, edits)
 		if err != nil {
 			return err
 		}
-		return e.store(tx, value)
+		return e.store(ctx, value)
 	})
 	return nil
 }
 
 // store writes a value or an [engine.Edit] to e's cell, with e's USING clause.
-func (e *edit) store(tx *engine.Tx, value any) error {
-	return e.write.setter(e.column.Role, e.key, engine.Columns{e.column.Name: value})(tx)
+func (e *edit) store(ctx context.Context, value any) error {
+	return e.write.setter(e.column.Role, e.key, engine.Columns{e.column.Name: value})(ctx)
 }
 
 // expiryGiver returns the edit whose TTL a cell takes when it is written whole: one that

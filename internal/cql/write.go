@@ -1,6 +1,7 @@
 package cql
 
 import (
+	"context"
 	"slices"
 
 	"github.com/ringstone/ringstone/engine"
@@ -140,7 +141,7 @@ func (w *write) put(key tuple) error {
 		return plain
 	})
 	rows, err := w.table.open(w.db, columns)
-	w.add(func(tx *engine.Tx) error { return rows.In(tx).Put(w.ctx, row, w.stamp.options...) })
+	w.add(func(ctx context.Context) error { return rows.Put(ctx, row, w.stamp.options...) })
 	return err
 }
 
@@ -239,23 +240,12 @@ func (w *write) keysOf(role engine.Role, keys []tuple) (owners []tuple) {
 }
 
 func (w *write) setter(role engine.Role, key tuple, columns engine.Columns) step {
-	return func(tx *engine.Tx) error {
+	return func(ctx context.Context) error {
 		if role == engine.Static {
-			return w.rows.In(tx).Partition(key.arguments()...).SetStatics(w.ctx, columns, w.staticOptions(columns)...)
+			return w.rows.Partition(key.arguments()...).SetStatics(ctx, columns, w.stamp.options...)
 		}
-		return w.rows.In(tx).Row(key.arguments()...).Set(w.ctx, columns, w.stamp.options...)
+		return w.rows.Row(key.arguments()...).Set(ctx, columns, w.stamp.options...)
 	}
-}
-
-// staticOptions asks for the table's TTL, which static values take in CQL unless the
-// statement has its own.
-func (w *write) staticOptions(columns engine.Columns) []engine.WriteOption {
-	for _, value := range columns {
-		if _, isEdit := value.(engine.Edit); isEdit {
-			return w.stamp.options
-		}
-	}
-	return append([]engine.WriteOption{engine.TTL(w.table.ttl)}, w.stamp.options...)
 }
 
 // delete deletes routes, partitions, ranges or rows, each with one tombstone.
@@ -267,16 +257,16 @@ func (w *write) delete(p *plan) error {
 	}
 	for _, key := range p.keys {
 		for _, s := range p.slices {
-			w.add(func(tx *engine.Tx) error {
-				switch rows, options := w.rows.In(tx), w.stamp.options; {
+			w.add(func(ctx context.Context) error {
+				switch rows, options := w.rows, w.stamp.options; {
 				case p.reach == ofRoutes:
-					return rows.Route(key.arguments()...).DeleteAll(w.ctx, options...)
+					return rows.Route(key.arguments()...).DeleteAll(ctx, options...)
 				case !p.sliced:
-					return rows.Partition(key.arguments()...).DeleteAll(w.ctx, options...)
+					return rows.Partition(key.arguments()...).DeleteAll(ctx, options...)
 				case len(s.prefix) == len(w.table.clustering):
-					return rows.Row(slices.Concat(key, s.prefix).arguments()...).Delete(w.ctx, options...)
+					return rows.Row(slices.Concat(key, s.prefix).arguments()...).Delete(ctx, options...)
 				default:
-					return s.of(rows.Partition(key.arguments()...)).DeleteRange(w.ctx, options...)
+					return s.of(rows.Partition(key.arguments()...)).DeleteRange(ctx, options...)
 				}
 			})
 		}

@@ -62,6 +62,9 @@ type File interface {
 	// Sync makes the file's bytes and length durable. After a failure the
 	// unsynced bytes may be gone, though a later Sync succeeds.
 	Sync() error
+	// SyncForeign makes durable what another process has written to a file that is open for
+	// reading. It does nothing where that cannot be done without hiding a failure from the writer.
+	SyncForeign() error
 }
 
 // Clock tells the wall time, which may step in either direction.
@@ -70,8 +73,9 @@ type Clock func() time.Time
 // Env is a file system and a clock. Only New makes a usable one, which keeps
 // other modules from calling the constructors that take it.
 type Env struct {
-	fs    FS
-	clock Clock
+	fs        FS
+	clock     Clock
+	monotonic func() time.Duration
 }
 
 // New returns an Env. A nil clock means time.Now.
@@ -79,7 +83,15 @@ func New(fs FS, clock Clock) Env {
 	if clock == nil {
 		clock = time.Now
 	}
-	return Env{fs: fs, clock: clock}
+	start := time.Now()
+	return Env{fs: fs, clock: clock, monotonic: func() time.Duration { return time.Since(start) }}
+}
+
+// WithMonotonic returns e with another measure of the time that passes, for tests whose
+// clock stands for time passing and not for a step.
+func (e Env) WithMonotonic(elapsed func() time.Duration) Env {
+	e.monotonic = elapsed
+	return e
 }
 
 // Check refuses an Env that New did not make.
@@ -95,3 +107,6 @@ func (e Env) FS() FS { return e.fs }
 
 // Now returns the wall time in microseconds since 1970.
 func (e Env) Now() int64 { return e.clock().UnixMicro() }
+
+// Monotonic returns the microseconds since some fixed instant. Unlike Now it never steps.
+func (e Env) Monotonic() int64 { return e.monotonic().Microseconds() }

@@ -127,6 +127,8 @@ func (f *memoryFile) Sync() error {
 	return err
 }
 
+func (f *memoryFile) SyncForeign() error { return f.Sync() }
+
 func (f *memoryFile) Close() error {
 	if f.data.Swap(nil) == nil {
 		return pathError("close", f.name, fs.ErrClosed)

@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -181,6 +182,14 @@ func writeZeros(f io.WriterAt, from, to int64) error {
 }
 
 func (f *osFile) Sync() error { return classify(syncData(f.file)) }
+
+// SyncForeign relies on Linux, which reports a failed write to every descriptor of the file.
+func (f *osFile) SyncForeign() error {
+	if runtime.GOOS != "linux" {
+		return nil
+	}
+	return f.Sync()
+}
 
 func (f *osFile) Close() error { return classify(f.file.Close()) }
 

@@ -25,6 +25,7 @@ var (
 	ErrTableExists    = errors.New("table already exists")
 	ErrLimit          = errors.New("limit exceeded")
 	ErrConflict       = errors.New("conflict with other writes")
+	ErrTimestamp      = errors.New("timestamp is too old to be ordered")
 	ErrInvalid        = errors.New("invalid argument")
 	ErrNoDatabase     = error(noDatabase{})
 )

@@ -64,7 +64,7 @@ func TestMidwayHasHalfAMerge(t *testing.T) {
 func TestMidwayHasAHold(t *testing.T) {
 	m := manifestOf(t, filepath.Join(fixtures, midwayDB))
 	since := func(micros int64) time.Duration { return time.UnixMicro(micros).Sub(origin) }
-	if from, clock, until := since(m.HoldAt), since(m.Clock), since(m.HoldUntil); from <= 0 || from >= soon || clock < leapt || clock >= until || until != holdEnds {
+	if from, clock, until := since(m.Steps[0].From), since(m.Clock), since(m.Steps[0].Until); from <= 0 || from >= soon || clock < leapt || clock >= until || until != holdEnds {
 		t.Errorf("the hold is from %v until %v, and the clock reads %v", from, until, clock)
 	}
 }

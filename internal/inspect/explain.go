@@ -47,6 +47,7 @@ type explanation struct {
 	dump.Text
 	point     *row.Point
 	witnesses []*witness
+	now       row.Now
 }
 
 // Explain tells what each of a table's sources has of a row, and which of that wins.
@@ -54,6 +55,7 @@ type explanation struct {
 func Explain(w io.Writer, source *dump.Source, table *version.Table, p *row.Point, times dump.Times) error {
 	x := &explanation{page: newPage(w), Text: dump.Text{Times: times, Table: table.Schema}, point: p}
 	x.Now = max(x.Now, source.Folder.Manifest.Clock)
+	x.now = row.Now{Clock: x.Now, Setbacks: source.Folder.Manifest.Setbacks}
 	segments, err := x.replay(source)
 	for _, s := range segments {
 		defer s.memtable.Unref()
@@ -67,7 +69,7 @@ func Explain(w io.Writer, source *dump.Source, table *version.Table, p *row.Poin
 	}
 	var getter read.Getter
 	defer getter.Release()
-	answer, readErr := getter.Get(&sources, p, x.Now)
+	answer, readErr := getter.Get(&sources, p, x.now)
 
 	x.line("%s %s %s, token %d, at %s", x.Table.Name, nouns[p.Section], x.Key(p.Key), row.KeyToken(p.Key), x.Time(x.Now))
 	for _, s := range slices.Backward(segments) {
@@ -141,7 +143,7 @@ func (x *explanation) conclude(visible bool) {
 		x.line("  %s tombstone\t-\t%s\t%s\thides all up to its stamp", what, x.Stamp(&deletion.cell), deletion.path)
 	}
 	show := func(name, value string, w *winner) {
-		fate := fateOf(&w.cell, cover, x.Now)
+		fate := fateOf(&w.cell, cover, x.now)
 		if fates[fate] = true; w.beats > 0 {
 			fate += "; beats " + words.Count(w.beats, "other version")
 		}
@@ -175,7 +177,7 @@ func (x *explanation) conclude(visible bool) {
 	x.heading("The %s is not there: %s.", nouns[x.point.Section], reason)
 }
 
-func fateOf(c *row.Cell, cover, now int64) string {
+func fateOf(c *row.Cell, cover int64, now row.Now) string {
 	switch {
 	case c.Visible(cover, now):
 		return "visible"

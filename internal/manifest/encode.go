@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/ringstone/ringstone/internal/fault"
+	"github.com/ringstone/ringstone/internal/purged"
 	"github.com/ringstone/ringstone/internal/row"
 	"github.com/ringstone/ringstone/internal/schema"
 	"github.com/ringstone/ringstone/internal/wire"
@@ -17,16 +18,27 @@ const (
 	magic         = "RINGMAN\n"
 	formatVersion = 1
 	headerSize    = len(magic) + 8
+
+	// featureHistory marks a manifest that ends with its Times and its tables' purges.
+	featureHistory = 1 << 0
+	knownFeatures  = featureHistory
 )
+
+// features returns those that a reader of m needs.
+func (m *Manifest) features() (features uint32) {
+	if !m.Times.empty() || slices.ContainsFunc(m.Tables, func(t Table) bool { return !t.Purged.Empty() }) {
+		features |= featureHistory
+	}
+	return features
+}
 
 // Encode returns m as it is stored.
 func (m *Manifest) Encode() []byte {
-	// No feature is required yet.
-	b := binary.LittleEndian.AppendUint64([]byte(magic), formatVersion)
+	features := m.features()
+	b := binary.LittleEndian.AppendUint32([]byte(magic), formatVersion)
+	b = binary.LittleEndian.AppendUint32(b, features)
 	b = binary.LittleEndian.AppendUint64(b, m.ID)
-	for _, n := range []int64{m.Time, m.Clock, m.HoldAt, m.HoldUntil} {
-		b = binary.AppendVarint(b, n)
-	}
+	b = appendTimes(b, m.Time, m.Clock, 0, 0) // a hold is written as one of the Steps
 	b = appendAll(b, m.Seq, m.Log, m.LastLog, m.LastFile, uint64(m.LastTable), m.Changes, m.backup, uint64(len(m.Tables)))
 	for _, t := range m.Tables {
 		b = wire.AppendCount(t.Schema.Append(b), len(t.Runs))
@@ -35,6 +47,12 @@ func (m *Manifest) Encode() []byte {
 			for _, f := range r.Files {
 				b = wire.AppendBytes(wire.AppendBytes(appendAll(b, f.Number, uint64(f.Size)), f.Clip.Lo), f.Clip.Hi)
 			}
+		}
+	}
+	if features&featureHistory != 0 {
+		b = m.Times.append(b)
+		for _, t := range m.Tables {
+			b = t.Purged.Append(b)
 		}
 	}
 	return binary.LittleEndian.AppendUint32(b, wire.Checksum(0, b))
@@ -59,13 +77,16 @@ func Decode(path string, b []byte) (*Manifest, error) {
 	if version := binary.LittleEndian.Uint32(b[len(magic):]); version != formatVersion {
 		return nil, fmt.Errorf("%s: manifest format %d, and this release reads %d: %w", path, version, formatVersion, fault.ErrVersion)
 	}
-	if features := binary.LittleEndian.Uint32(b[len(magic)+4:]); features != 0 {
-		return nil, fmt.Errorf("%s: database requires unknown features %#x: %w", path, features, fault.ErrVersion)
+	features := binary.LittleEndian.Uint32(b[len(magic)+4:])
+	if unknown := features &^ knownFeatures; unknown != 0 {
+		return nil, fmt.Errorf("%s: database requires unknown features %#x: %w", path, unknown, fault.ErrVersion)
 	}
 	in := wire.NewReader(b[headerSize:end])
+	id := in.Uint64()
+	newest, clock := in.Varint(), in.Varint()
+	holdAt, holdUntil := in.Varint(), in.Varint()
 	m := &Manifest{Counters: Counters{
-		ID:   in.Uint64(),
-		Time: in.Varint(), Clock: in.Varint(), HoldAt: in.Varint(), HoldUntil: in.Varint(),
+		ID: id, Time: newest, Clock: clock,
 		Seq: in.Uvarint(), Log: in.Uvarint(), LastLog: in.Uvarint(), LastFile: in.Uvarint(),
 		LastTable: uint32(in.Upto(math.MaxInt32)), Changes: in.Uvarint(), backup: in.Uvarint(),
 	}}
@@ -77,6 +98,14 @@ func Decode(path string, b []byte) (*Manifest, error) {
 			break
 		}
 		m.Tables, last = append(m.Tables, t), t.Schema.ID
+	}
+	if features&featureHistory != 0 {
+		m.Times = readTimes(&in)
+		for i := range m.Tables {
+			m.Tables[i].Purged = purged.ReadRecord(&in)
+		}
+	} else if holdAt < holdUntil {
+		m.Steps = []Step{stepOfHold(holdAt, holdUntil)}
 	}
 	if !in.Done() || max(m.Seq, m.Log, m.LastLog, m.LastFile) > math.MaxInt64 {
 		return nil, fault.Damaged(path, int64(headerSize), "manifest is malformed")

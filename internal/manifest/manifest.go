@@ -7,6 +7,7 @@
 package manifest
 
 import (
+	"github.com/ringstone/ringstone/internal/purged"
 	"github.com/ringstone/ringstone/internal/row"
 	"github.com/ringstone/ringstone/internal/schema"
 )
@@ -25,9 +26,9 @@ type Counters struct {
 	// is in a file.
 	Seq  uint64
 	Time int64
-	// Clock is the floor of the expiry clock. After a leap of that clock, nothing
-	// that died after HoldAt is purged until it reads HoldUntil.
-	Clock, HoldAt, HoldUntil int64
+	// Clock is the last reading of the expiry clock.
+	Clock int64
+	Times
 	// Log is the segment at which replay starts, or zero if there is no log.
 	Log uint64
 	// These are the last numbers used. Files and runs share LastFile.
@@ -56,6 +57,7 @@ func (c *Counters) WasBackup() bool { return c.backup != 0 }
 type Table struct {
 	Schema *schema.Table
 	Runs   []Run
+	Purged purged.Record
 }
 
 // Run is files that do not overlap, in order.

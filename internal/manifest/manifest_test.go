@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"strings"
 	"testing"
 
 	"github.com/ringstone/ringstone/internal/env"
 	"github.com/ringstone/ringstone/internal/fault"
 	"github.com/ringstone/ringstone/internal/manifest"
+	"github.com/ringstone/ringstone/internal/purged"
 	"github.com/ringstone/ringstone/internal/row"
 	"github.com/ringstone/ringstone/internal/schema"
 	"github.com/ringstone/ringstone/internal/wire"
@@ -38,10 +40,14 @@ func TestDocumentedManifest(t *testing.T) {
 
 func TestRoundTrip(t *testing.T) {
 	m := example()
-	m.HoldAt, m.HoldUntil = -5, 1<<60
+	m.Times = manifest.Times{
+		Steps: []manifest.Step{{From: -5, To: 9, Size: 8, Until: 1 << 60}}, Setbacks: []row.Setback{{From: 1, To: 2, Written: 3, Peak: 4}},
+		SharedLag: 7, Ahead: []manifest.TableTimes{{Table: 1, Last: 30, Leads: []manifest.Lead{{Since: 1, First: 20, Last: 30}}}},
+	}
+	m.Tables[0].Purged = purged.Record{Map: purged.Map{{First: 3, Last: 1<<32 - 1, Time: -4}}, Imported: true, ImportedUpTo: 6}
 	m.MarkBackup()
 	got, err := manifest.Decode("m", m.Encode())
-	if err != nil || got.Counters != m.Counters || !bytes.Equal(got.Encode(), m.Encode()) {
+	if err != nil || !reflect.DeepEqual(got.Counters, m.Counters) || !reflect.DeepEqual(got.Tables[0].Purged, m.Tables[0].Purged) || !bytes.Equal(got.Encode(), m.Encode()) {
 		t.Errorf("got %+v, %v; want %+v", got, err, m)
 	}
 }

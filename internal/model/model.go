@@ -51,6 +51,8 @@ type Table struct {
 	// grace period last changed.
 	stamped bool
 	lapsed  int64
+	// last is the highest timestamp that it has had.
+	last int64
 }
 
 // Having returns the columns with the given role, in order.
@@ -62,8 +64,10 @@ func (t Table) Having(role Role) []Column {
 type DB struct {
 	// Tables are in order of name.
 	Tables []Table
-	// Last is the timestamp of the last commit.
-	Last int64
+	// Last is the timestamp of the last commit, and Newest the highest of all.
+	Last, Newest int64
+	// shared is the last timestamp that the clock alone called for.
+	shared int64
 }
 
 // Table returns the named table.

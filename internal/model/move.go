@@ -101,9 +101,10 @@ func (db DB) Import(p Parcel, now int64) DB {
 	t, ok := db.Table(p.table.Name)
 	if !ok {
 		t = p.table.Truncated()
+		t.last = 0
 	}
 	t.lapsed, t.stamped = max(t.Horizon(now), p.table.lapsed), true
-	db.Last = max(db.Last, p.newest)
+	t.last = max(t.last, p.newest)
 	had := map[*stamp]bool{}
 	t.each(now, func(s *stamp, _ bool) { had[s] = true })
 	t.cells, t.deletions = slices.Clip(t.cells), slices.Clip(t.deletions)
@@ -115,12 +116,13 @@ func (db DB) Import(p Parcel, now int64) DB {
 			c = new(*c)
 			c.wall, c.expires = c.wall-(c.expires-now), now
 		}
-		t.cells, db.Last = append(t.cells, c), max(db.Last, c.time)
+		t.cells, t.last = append(t.cells, c), max(t.last, c.time)
 	}
 	for _, d := range p.table.deletions {
 		if !had[&d.stamp] {
-			t.deletions, db.Last = append(t.deletions, d), max(db.Last, d.time)
+			t.deletions, t.last = append(t.deletions, d), max(t.last, d.time)
 		}
 	}
+	db.Newest = max(db.Newest, t.last)
 	return db.With(t)
 }

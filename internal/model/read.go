@@ -33,8 +33,8 @@ type Query struct {
 	StaticRows, Partitions bool
 }
 
-// visible returns the live cells of the selected rows, or of their partitions.
-func (t Table) visible(s Selection, static bool, now int64) map[Key]map[string]Cell {
+// live returns the visible cells of the selected rows, or of their partitions.
+func (t Table) live(s Selection, static bool, now int64) (cells []*cell) {
 	type place struct {
 		key    Key
 		column string
@@ -47,12 +47,32 @@ func (t Table) visible(s Selection, static bool, now int64) map[Key]map[string]C
 			}
 		}
 	}
-	rows := map[Key]map[string]Cell{}
 	for _, c := range winners {
 		hides := func(d *deletion) bool { return d.compare(c.stamp) >= 0 && d.holds(o, &c.key, static) }
-		if !c.live(now) || slices.ContainsFunc(t.deletions, hides) {
-			continue
+		if c.live(now) && !slices.ContainsFunc(t.deletions, hides) {
+			cells = append(cells, c)
 		}
+	}
+	return cells
+}
+
+// liveAt returns the visible cells of one row, or of its partition, by column.
+func (t Table) liveAt(k Key, static bool, now int64) map[string]*cell {
+	s := Selection{Extent: Slice, Key: k}
+	if static {
+		s.Extent = Partition
+	}
+	cells := map[string]*cell{}
+	for _, c := range t.live(s, static, now) {
+		cells[c.column] = c
+	}
+	return cells
+}
+
+// visible is live, by key and column.
+func (t Table) visible(s Selection, static bool, now int64) map[Key]map[string]Cell {
+	rows := map[Key]map[string]Cell{}
+	for _, c := range t.live(s, static, now) {
 		if rows[c.key] == nil {
 			rows[c.key] = map[string]Cell{}
 		}

@@ -30,7 +30,7 @@ type probe struct {
 
 // Get returns a run whose only row is the one at p, lent until the next call, or
 // nil if no such row is visible at now.
-func (g *Getter) Get(s *version.Sources, p *row.Point, now int64) (*row.Run, error) {
+func (g *Getter) Get(s *version.Sources, p *row.Point, now row.Now) (*row.Run, error) {
 	g.Release()
 	cover, err := g.coverOf(s, p)
 	if err != nil {

@@ -57,7 +57,7 @@ type Scanner struct {
 
 	ctx     context.Context
 	sources *version.Sources
-	now     int64
+	now     row.Now
 	query   Query
 	next    row.Range // the keys beyond the gap, until they are opened
 	left    int       // rows
@@ -70,7 +70,7 @@ type Scanner struct {
 }
 
 // Open begins a scan, without I/O. The sources must stay unchanged until Close.
-func (s *Scanner) Open(ctx context.Context, sources *version.Sources, q *Query, now int64) {
+func (s *Scanner) Open(ctx context.Context, sources *version.Sources, q *Query, now row.Now) {
 	s.ctx, s.sources, s.now, s.query = ctx, sources, now, *q
 	s.left, s.started, s.Grave = q.Limit, false, row.Range{}
 	s.Partition, s.Taken, s.Static, s.From, s.To = append(s.Partition[:0], q.Resumed...), q.Taken, nil, 0, 0

@@ -25,7 +25,7 @@ func (v *visible) open(s *version.Sources, expected int) {
 }
 
 // peek moves to the next visible row, if there is one, without taking it.
-func (v *visible) peek(ctx context.Context, now int64) (err error) {
+func (v *visible) peek(ctx context.Context, now row.Now) (err error) {
 	for s := &v.slice; !v.sure && !v.done; {
 		if s.From == s.To {
 			*s, err = v.merger.Next(ctx)
@@ -49,7 +49,7 @@ func (v *visible) inPartition(limit int) int {
 }
 
 // take returns the visible row that peek found, and up to limit-1 that follow it.
-func (v *visible) take(limit int, now int64) (from, to int) {
+func (v *visible) take(limit int, now row.Now) (from, to int) {
 	s := &v.slice
 	from, to = s.From, s.From+min(s.To-s.From, limit)
 	if s.From, v.sure = to, false; s.Run.Plain && s.Cover == row.Never {

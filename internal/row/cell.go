@@ -90,8 +90,8 @@ func (c *Cell) Beats(d *Cell) bool {
 
 // Visible reports whether a read at now sees a value in c, given the timestamp
 // of the newest deletion that covers it.
-func (c *Cell) Visible(cover, now int64) bool {
-	return c.State == Live && c.Time > cover && now < c.Expiry()
+func (c *Cell) Visible(cover int64, now Now) bool {
+	return c.State == Live && c.Time > cover && !now.Expired(c.Stamp)
 }
 
 // Spends reports whether c was written with marker and has lost its value to their expiry.

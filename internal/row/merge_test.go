@@ -121,7 +121,7 @@ func TestFault14OneTimestampMergesInAnyOrder(t *testing.T) {
 						r = merged(r, &Row{Cells: []Cell{c}})
 					}
 					run := runOf(r, layout)
-					if got := run.Reveal(0, Never, now); got != want || got && run.Vectors[0].Words[0] != winner.Word {
+					if got := run.Reveal(0, Never, Now{Clock: now}); got != want || got && run.Vectors[0].Words[0] != winner.Word {
 						t.Fatalf("%v at %d, compacted %v: got %s", order, now, compacted, describe(r))
 					}
 				}

@@ -260,7 +260,7 @@ func (r *Run) Absorb(i int, other *Run, j int, w *Row) {
 
 // Reveal reports whether a read at now sees row i under a deletion stamped
 // cover. If so, the Live states of the row are then exactly its visible values.
-func (r *Run) Reveal(i int, cover, now int64) bool {
+func (r *Run) Reveal(i int, cover int64, now Now) bool {
 	if r.Flags[i]&Mixed != 0 {
 		w := &r.mixed[i]
 		for c := range w.Cells {

@@ -19,7 +19,7 @@ func TestSetBodyIsDecodeThenSetRow(t *testing.T) {
 		if got.Flags[0] != want.Flags[0] || got.Plain != want.Plain {
 			t.Fatalf("flags %b, plain %v; want %b, %v", got.Flags[0], got.Plain, want.Flags[0], want.Plain)
 		}
-		if got.Plain && !got.Reveal(0, Never, Forever-1) && got.Time[0] != Never {
+		if got.Plain && !got.Reveal(0, Never, Now{Clock: Forever - 1}) && got.Time[0] != Never {
 			t.Fatal("a plain run holds a row that is not visible")
 		}
 	})
@@ -46,7 +46,7 @@ func TestRevealLeavesExactlyTheVisibleValues(t *testing.T) {
 				sees := func(c Cell) bool { return c.State == Live && c.Time > cover && (c.TTL == 0 || now < c.Wall+c.TTL) }
 				want := &Row{Cells: slices.DeleteFunc(slices.Clone(r.Cells), func(c Cell) bool { return !sees(c) })}
 				run := runOf(r, layout)
-				visible := run.Reveal(0, cover, now)
+				visible := run.Reveal(0, cover, Now{Clock: now})
 				spent := slices.ContainsFunc(r.Cells, func(c Cell) bool { return c.State == Expired && c.Stamp == r.Marker.Stamp })
 				if visible != (sees(r.Marker) && !spent || len(want.Cells) > 0) {
 					t.Fatalf("%s under %d at %d: visible %v", describe(r), cover, now, visible)
@@ -100,7 +100,7 @@ func TestFillingARunDoesNotAllocate(t *testing.T) {
 		a.SetBody(a.AddKey(key, key), shared, Stamp{Time: 2})
 		b.SetBody(b.AddKey(key, key), mixed, Stamp{})
 		a.Absorb(0, &b, 0, &w)
-		a.Reveal(0, Never, 0)
+		a.Reveal(0, Never, Now{})
 	}); n != 0 {
 		t.Errorf("%v allocations", n)
 	}

@@ -27,7 +27,7 @@ func (j *job) keepFiles(plan *manifest.Manifest) error {
 		files[f.Number], total = f, total+f.Size
 	}
 	for _, t := range plan.Tables {
-		kept, table := map[uint64]*piece{}, manifest.Table{Schema: t.Schema}
+		kept, table := map[uint64]*piece{}, manifest.Table{Schema: t.Schema, Purged: t.Purged}
 		for _, run := range t.Runs {
 			var pieces []piece
 			for _, listed := range run.Files {

@@ -137,7 +137,7 @@ func (j *job) build(backup []*schema.Table) error {
 	// It is another database, so that no backup of the old one is replaced by one of it.
 	j.manifest.Counters = manifest.Counters{
 		ID: rand.Uint64(), Seq: plan.Seq, Time: plan.Time, LastTable: plan.LastTable,
-		Clock: plan.Clock, HoldAt: plan.HoldAt, HoldUntil: plan.HoldUntil,
+		Clock: plan.Clock, Times: manifest.Times{Steps: plan.Steps, Setbacks: plan.Setbacks},
 	}
 	if err := j.keepFiles(plan); err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ringstone/ringstone/internal/fault"
 	"github.com/ringstone/ringstone/internal/manifest"
+	"github.com/ringstone/ringstone/internal/purged"
 	"github.com/ringstone/ringstone/internal/schema"
 	"github.com/ringstone/ringstone/internal/version"
 )
@@ -88,16 +89,17 @@ func (s *Store) AlterTable(ctx context.Context, id uint32, edit func(schema.Defi
 		if err != nil {
 			return nil, err
 		}
-		return redefined(d, slices.Clone(t.Runs))
+		return redefined(t, d)
 	})
 }
 
-func redefined(d schema.Definition, runs []*version.Run) (*version.Table, error) {
+// redefined returns t with a new schema.
+func redefined(t *version.Table, d schema.Definition) (*version.Table, error) {
 	checked, err := schema.New(d)
 	if err != nil {
 		return nil, err
 	}
-	return version.NewTable(checked, runs), nil
+	return t.With(checked, t.Purged), nil
 }
 
 // DropTables forgets all of the tables, or none.
@@ -115,6 +117,7 @@ func (s *Store) DropTables(ctx context.Context, ids []uint32) error {
 	})
 	for i := 0; i < len(ids) && err == nil; i++ {
 		s.counters.tables.Delete(ids[i])
+		s.timestamps.Forget(ids[i])
 	}
 	return err
 }
@@ -125,7 +128,7 @@ func (s *Store) Truncate(ctx context.Context, id uint32) error {
 	return s.alterOne(ctx, id, manifest.FreesSpace, func(t *version.Table) (*version.Table, error) {
 		d := t.Schema.Definition
 		d.Since = s.seq.Load()
-		return redefined(d, nil)
+		return redefined(new(version.Table), d)
 	})
 }
 
@@ -134,7 +137,22 @@ func (s *Store) droppedError(id uint32) error {
 	return fmt.Errorf("table %.100q has been dropped: %w", name, fault.ErrNoTable)
 }
 
-// ResetClock sets the expiry clock to the wall clock, even if that is earlier.
+// ForgetPurges makes some tables forget the deletes that have left no tombstone.
+func (s *Store) ForgetPurges(ctx context.Context, ids []uint32) error {
+	return s.alter(ctx, 0, func(v *version.Version) ([]*version.Table, error) {
+		var changed []*version.Table
+		for _, id := range ids {
+			t := v.Table(id)
+			if t == nil {
+				return nil, s.droppedError(id)
+			}
+			changed = append(changed, t.With(t.Schema, purged.Record{}))
+		}
+		return v.With(changed...), nil
+	})
+}
+
+// ResetClock sets the expiry clock to the wall clock, even if that is earlier, and believes it.
 func (s *Store) ResetClock(ctx context.Context) error {
 	for {
 		// Replay would raise the clock again, so the log must be empty.

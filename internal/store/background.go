@@ -96,7 +96,7 @@ func (s *Store) flushInBackground() (time.Duration, error) {
 func (s *Store) compactInBackground() (time.Duration, error) {
 	for {
 		// Whatever falls due from here on is either seen by the step or waited for.
-		now, frozenFor := s.clock.Sweep()
+		now := s.clock.Trusted()
 		worked, err := s.Step(s.alive)
 		if worked {
 			// Under load some table always has a step, and serve would hear nothing of the others.
@@ -112,6 +112,6 @@ func (s *Store) compactInBackground() (time.Duration, error) {
 		if next == row.Forever {
 			return 0, err
 		}
-		return time.Duration(min(max(next-now, frozenFor), longestSleep.Microseconds())) * time.Microsecond, err
+		return time.Duration(min(next-now, longestSleep.Microseconds())) * time.Microsecond, err
 	}
 }

@@ -20,18 +20,17 @@ func (s *Store) Backup(ctx context.Context, to backup.Target) (backup.Stats, err
 	}
 	defer m.Unpin()
 	c := &s.config
-	swept, _ := s.clock.Sweep()
 	return backup.Make(ctx, to, &backup.Source{
-		Moment: m, Counters: counters, Now: min(swept, counters.Clock), FS: c.Env.FS(), Dir: c.Dir,
+		Moment: m, Counters: counters, Now: min(s.clock.Trusted(), counters.Clock), FS: c.Env.FS(), Dir: c.Dir,
 		Files: c.Files, Budget: s.budget, WorkerMemory: c.workerMemory(), Logger: s.logger,
 	})
 }
 
-// pinWithCounters is Pin, with counters that cover all that the moment holds.
+// pinWithCounters is PinVisible, with counters that cover all that the moment holds.
 func (s *Store) pinWithCounters() (version.Moment, manifest.Counters, error) {
 	s.manifestMu.Lock()
 	defer s.manifestMu.Unlock()
-	m, err := s.Pin()
+	m, err := s.PinVisible()
 	s.clock.Now() // what has expired by now stays so in the backup
 	return m, s.nextCounters(), err
 }

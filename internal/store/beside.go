@@ -58,6 +58,7 @@ func (s *Store) loadHeld(h *folder.Held, overtaken bool) error {
 		last = m.Seq
 	}
 	_, err := s.load(env.New(h, nil), m, last)
+	h.SyncLog()
 	altered, err := h.Recheck(err)
 	if altered && !overtaken {
 		return errSchemaChanged

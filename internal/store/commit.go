@@ -13,8 +13,8 @@ import (
 	"github.com/ringstone/ringstone/wal"
 )
 
-// Commit makes a batch visible, all at once, and returns when it is as durable as
-// d asks. Unless the error is ErrOutcomeUnknown, nothing was written.
+// Commit returns when a batch is as durable as d asks, and visible, all at once. A synced
+// one is not visible before it is durable. Unless the error is ErrOutcomeUnknown, nothing was written.
 func (s *Store) Commit(ctx context.Context, b *batch.Batch, d wal.Durability) error {
 	return s.commit(ctx, b, d, nil)
 }
@@ -25,6 +25,7 @@ type verdict struct {
 	// It is in the log, at position.
 	log      *wal.Writer
 	position wal.Position
+	waiting  unpublished
 	// It must first wait for a turn to end, have a table marked as stamped, or else
 	// have the frozen memtables flushed.
 	turn  *commit.Turn
@@ -43,18 +44,20 @@ func (s *Store) commit(ctx context.Context, b *batch.Batch, d wal.Durability, tx
 		err = s.pace(ctx, len(b.Bytes()))
 	}
 	for err == nil {
-		wall := s.clock.Now()
+		now := s.clock.ForCommit()
 		s.commitMu.Lock()
-		v := s.tryCommit(b, wall, tx)
+		v := s.tryCommit(b, now, d, tx)
 		s.commitMu.Unlock()
 		switch {
+		case errors.Is(v.err, errNeedReread):
+			err = tx.reread(ctx)
 		case v.err != nil:
 			return v.err
 		case v.log != nil:
 			if tx != nil {
 				tx.turn.End()
 			}
-			return s.await(v.log, v.position, d)
+			return s.await(v.log, v.position, d, v.waiting)
 		case v.turn != nil:
 			err = v.turn.Wait(ctx)
 		case v.stamp != 0:
@@ -66,16 +69,8 @@ func (s *Store) commit(ctx context.Context, b *batch.Batch, d wal.Durability, tx
 	return err
 }
 
-func (s *Store) await(log *wal.Writer, p wal.Position, d wal.Durability) error {
-	s.background.noteWrite()
-	if err := log.Wait(p, d); err != nil {
-		return unknownOutcome{err}
-	}
-	return nil
-}
-
 // tryCommit is called with commitMu held, and does no waiting but for the disk.
-func (s *Store) tryCommit(b *batch.Batch, wall int64, tx *Tx) verdict {
+func (s *Store) tryCommit(b *batch.Batch, now commit.Reading, d wal.Durability, tx *Tx) verdict {
 	if s.alive.Err() != nil {
 		return verdict{err: s.closedError()}
 	}
@@ -88,6 +83,9 @@ func (s *Store) tryCommit(b *batch.Batch, wall int64, tx *Tx) verdict {
 	}
 	// Definitions change only under commitMu, so the view needs no pin for them.
 	view := s.view.Load()
+	if err := checkAgainstPurges(view.Version, b); err != nil {
+		return verdict{err: err}
+	}
 	for _, use := range b.Tables() {
 		if t := view.Schema(use.Table); t == nil {
 			return verdict{err: s.droppedError(use.Table)}
@@ -95,15 +93,17 @@ func (s *Store) tryCommit(b *batch.Batch, wall int64, tx *Tx) verdict {
 			return verdict{stamp: use.Table}
 		}
 	}
-	if tx != nil && tx.outdated() {
-		return verdict{err: errOutdated}
+	if tx != nil {
+		if err := tx.validate(); err != nil {
+			return verdict{err: err}
+		}
 	}
 	if ready, err := s.makeRoom(); !ready {
 		return verdict{err: err}
 	}
 
 	oldest, newest := b.Stamps()
-	h := batch.Header{Seq: s.seq.Load() + 1, Time: s.clock.Issue(wall, newest), Wall: wall, Tied: b.Tied}
+	h := batch.Header{Seq: s.seq.Load() + 1, Time: s.timestamps.Issue(now, b.Tables(), newest), Wall: now.Expiry, Tied: b.Tied}
 	h.Oldest = min(oldest, h.Time)
 	s.header = h.Append(s.header[:0])
 	position, err := s.log.Append(s.header, b.Bytes())
@@ -112,9 +112,15 @@ func (s *Store) tryCommit(b *batch.Batch, wall int64, tx *Tx) verdict {
 	}
 	s.seq.Store(h.Seq)
 	s.graves.Disturb(b.Bytes())
+	behindSync := !s.active.AllVisible()
 	s.active.Apply(&h, b.Bytes(), view.Version)
+	if d == wal.Synced {
+		s.lastSynced = position
+	} else if !behindSync {
+		s.active.Publish(s.active.Snapshot())
+	}
 	s.counters.logged.Add(int64(len(s.header) + len(b.Bytes())))
-	return verdict{log: s.log, position: position}
+	return verdict{log: s.log, position: position, waiting: s.unpublished()}
 }
 
 // makeRoom readies a log and a memtable that is not full. If it reports neither

@@ -7,7 +7,7 @@ import (
 
 	"github.com/ringstone/ringstone/compaction"
 	"github.com/ringstone/ringstone/internal/manifest"
-	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/purged"
 	"github.com/ringstone/ringstone/internal/version"
 )
 
@@ -33,18 +33,19 @@ func (s *Store) takeStep(ctx context.Context, m version.Moment, id uint32, pick 
 	if !found {
 		return step{}, false, nil
 	}
-	start, st := time.Now(), step{plan: plan, outcome: outcome{schema: sources.Schema, edit: plan.Edit, purged: row.Never}}
+	start, st := time.Now(), step{plan: plan, outcome: outcome{schema: sources.Schema, edit: plan.Edit}}
 	switch plan.Action {
 	case compaction.Move:
 		st.edit.Files = []*version.File{plan.Piece.File}
 	case compaction.Drop:
-		st.purged = plan.Piece.Stats.MaxTime
+		st.edit.Purged = purged.Map{purged.Over(plan.Piece.Range, plan.Piece.Stats.MaxTime)}
 	case compaction.Rewrite:
 		result, err := s.compactor.Run(ctx, plan.Job(&sources, c.Now))
 		if err != nil {
 			return st, true, err
 		}
-		if st.edit.Keys, st.purged = result.Keys, result.Purged; result.File != nil {
+		st.edit.Keys, st.edit.Purged = result.Keys, result.Purged
+		if result.File != nil {
 			st.edit.Files, st.written = []*version.File{result.File}, result.File.Size
 		}
 	}
@@ -74,8 +75,7 @@ func (s *Store) installSteps(began version.Moment, steps ...step) error {
 }
 
 func (s *Store) conditions(sources *version.Sources) compaction.Conditions {
-	now, _ := s.clock.Sweep()
-	return compaction.Conditions{Now: now, Oldest: compaction.OldestInMemory(sources), Idle: s.background.idle.Load()}
+	return compaction.Conditions{Now: s.clock.Trusted(), Oldest: compaction.OldestInMemory(sources), Idle: s.background.idle.Load()}
 }
 
 // compactEach takes one step in each table that has one. A table that fails does
@@ -118,7 +118,7 @@ func (s *Store) compactSome(ctx context.Context, tables []*version.Table, pick p
 		}
 		// A purge among callers' timestamps goes alone: it may be overtaken again and again,
 		// which would void the others too.
-		if room -= st.written; st.schema.Stamped && st.purged != row.Never {
+		if room -= st.written; st.schema.Stamped && st.purges() {
 			install(st)
 		} else {
 			steps = append(steps, st)

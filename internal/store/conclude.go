@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/ringstone/ringstone/compaction"
-	"github.com/ringstone/ringstone/internal/row"
 	"github.com/ringstone/ringstone/internal/schema"
 	"github.com/ringstone/ringstone/internal/version"
 )
@@ -14,8 +13,9 @@ import (
 type outcome struct {
 	schema *schema.Table
 	edit   version.Edit
-	purged int64 // the newest timestamp purged, or row.Never
 }
+
+func (o outcome) purges() bool { return len(o.edit.Purged) > 0 }
 
 // errOvertaken means that a job purged a tombstone which a write made since needs, or
 // merged rows that have since been dropped.
@@ -26,7 +26,7 @@ var errOvertaken = errors.New("a flush or compaction was overtaken")
 func (s *Store) conclude(began version.Moment, outcomes []outcome, c change) error {
 	// Only a caller's timestamp can be below a tombstone's, and none must arrive
 	// between the check and the manifest.
-	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.purged != row.Never && o.schema.Stamped }) {
+	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.purges() && o.schema.Stamped }) {
 		s.commitMu.Lock()
 		defer s.commitMu.Unlock()
 	}
@@ -51,7 +51,7 @@ func (s *Store) conclude(began version.Moment, outcomes []outcome, c change) err
 			void = append(void, made...)
 			continue
 		}
-		if !t.Keeps(began.Table(o.schema.ID), o.edit) || o.purged != row.Never && overtaken(now, o, known, c.flushed) {
+		if !t.Keeps(began.Table(o.schema.ID), o.edit) || o.purges() && overtaken(now, o, known, c.flushed) {
 			err = errOvertaken
 		}
 		edited, c.added = append(edited, t.Edited(o.edit)), append(c.added, made...)
@@ -67,6 +67,7 @@ func (s *Store) conclude(began version.Moment, outcomes []outcome, c change) err
 // overtaken checks the purge rule again, against all that has been written since a
 // job began: to memtables, and for a compaction also to files that are not known.
 func overtaken(now version.Moment, o outcome, known map[*version.File]bool, flush bool) bool {
+	newest := o.edit.Purged.Newest()
 	var sources version.Sources
 	now.Sources(o.schema.ID, &sources)
 	if sources.Schema.GracePeriod() > o.schema.GracePeriod() || sources.Schema.Stamped != o.schema.Stamped {
@@ -78,10 +79,10 @@ func overtaken(now version.Moment, o outcome, known map[*version.File]bool, flus
 		sources.Memory = sources.Memory[:len(sources.Memory)-1] // the one being flushed
 	} else {
 		for p := range now.Table(o.schema.ID).Pieces {
-			if !known[p.File] && p.Stats.MinLive <= o.purged {
+			if !known[p.File] && p.Stats.MinLive <= newest {
 				return true
 			}
 		}
 	}
-	return compaction.OldestInMemory(&sources) <= o.purged
+	return compaction.OldestInMemory(&sources) <= newest
 }

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/ringstone/ringstone/internal/fault"
@@ -11,7 +10,6 @@ import (
 	"github.com/ringstone/ringstone/internal/row"
 	"github.com/ringstone/ringstone/internal/store/parcel"
 	"github.com/ringstone/ringstone/internal/version"
-	"github.com/ringstone/ringstone/memtable"
 )
 
 var errWrittenSince = fmt.Errorf("the range has been written since it was exported: %w", fault.ErrConflict)
@@ -29,11 +27,23 @@ func (s *Store) Drop(ctx context.Context, selector Selector) error {
 	if err != nil {
 		return err
 	}
-	what := &watch{keys: area.Keys()}
+	var ids []uint32
 	for _, t := range tables {
-		what.tables = append(what.tables, t.Schema.ID)
+		ids = append(ids, t.Schema.ID)
 	}
-	return s.drop(ctx, what)
+	return s.drop(ctx, watchOf(ids, area))
+}
+
+// watchOf returns a watch, not yet started, of an area in some tables.
+func watchOf(tables []uint32, area parcel.Area) *watch {
+	w := new(watch)
+	for _, id := range tables {
+		for _, keys := range area.Keys() {
+			w.keys.add(id, keys)
+		}
+	}
+	w.keys.normalize()
+	return w
 }
 
 // DropExported forgets what a parcel was made from, if that is still as it was.
@@ -41,10 +51,11 @@ func (s *Store) DropExported(ctx context.Context, receipt *parcel.Receipt) error
 	if err := s.checkWritable(ctx); err != nil {
 		return err
 	}
-	what := &watch{keys: receipt.Keys()}
+	var ids []uint32
 	for _, t := range receipt.Tables {
-		what.tables = append(what.tables, t.Schema.ID)
+		ids = append(ids, t.Schema.ID)
 	}
+	what := watchOf(ids, receipt.Area)
 	m, err := s.startWatch(what)
 	if err != nil {
 		return err
@@ -72,7 +83,7 @@ func (s *Store) compare(ctx context.Context, m version.Moment, receipt *parcel.R
 	if err != nil {
 		return err
 	}
-	now, _ := s.clock.Sweep()
+	now := s.clock.Trusted()
 	switch same, wait := receipt.Digest.Compare(d, uint64(max(now-receipt.Now, 0))); {
 	case same:
 		return nil
@@ -125,8 +136,8 @@ func (s *Store) inMemory(what *watch) bool {
 		return true
 	}
 	defer m.Unpin()
-	ever := &watch{tables: what.tables, keys: what.keys}
-	return slices.ContainsFunc(m.Memtables, func(in *memtable.Memtable) bool { return ever.writtenIn(m.Version, in) })
+	ever := &watch{keys: what.keys}
+	return ever.writtenInAny(m.View)
 }
 
 // flushWithWritersHeld flushes every commit. The caller has the flushing token and holds
@@ -158,21 +169,21 @@ func (s *Store) cut(what *watch) error {
 		}
 	}
 	var changed []*version.Table
-	for _, id := range what.tables {
+	for id, ranges := range what.keys.byTable {
 		t := v.Table(id)
 		if t == nil {
 			return s.droppedError(id)
 		}
-		for _, keys := range what.keys {
-			t = t.Without(keys)
+		for _, r := range ranges {
+			t = t.Without(r.keys)
 		}
 		for p := range t.Pieces {
-			if what.overlaps(p.Stats.Keys) {
+			if ranges.overlap(p.Stats.Keys) {
 				edges[p.Number] = true
 			}
 		}
 		// The new schema tells open transactions that the table has changed.
-		t, err := redefined(t.Schema.Definition, slices.Clone(t.Runs))
+		t, err := redefined(t, t.Schema.Definition)
 		if err != nil {
 			return err
 		}

@@ -26,9 +26,8 @@ func (sn *Snapshot) Export(ctx context.Context, to io.Writer, selector Selector)
 	} else if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	// After a leap of the clock, values are kept as they are from compaction.
-	swept, _ := sn.store.clock.Sweep()
-	label := &parcel.Label{Area: area, Now: min(sn.now, swept)}
+	// After a step of the clock, values are kept as they are from compaction.
+	label := &parcel.Label{Area: area, Now: min(sn.now.Clock, sn.store.clock.Trusted())}
 	for _, t := range tables {
 		label.Tables = append(label.Tables, parcel.Table{Schema: t.Schema, RowFilter: compaction.RowFiltered(t)})
 	}

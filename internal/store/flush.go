@@ -87,7 +87,7 @@ func (s *Store) flush(ctx context.Context, f *frozen, keepTombstones bool) error
 	}
 	defer m.Unpin()
 	start := time.Now()
-	now, _ := s.clock.Sweep()
+	now := s.clock.Trusted()
 	var outcomes []outcome
 	for _, t := range m.Tables {
 		job := compaction.Job{Inputs: version.Sources{Schema: t.Schema}, Keys: row.Everything, Now: now, KeepTombstones: keepTombstones}
@@ -97,7 +97,7 @@ func (s *Store) flush(ctx context.Context, f *frozen, keepTombstones bool) error
 		m.Sources(t.Schema.ID, &job.Others)
 		job.Others.Memory = job.Others.Memory[:len(job.Others.Memory)-1] // less the one being flushed
 		o := outcome{schema: t.Schema, edit: version.Edit{Into: s.lastFile.Add(1)}}
-		o.edit.Files, o.purged, err = s.flusher.RunAll(ctx, job)
+		o.edit.Files, o.edit.Purged, err = s.flusher.RunAll(ctx, job)
 		if outcomes = append(outcomes, o); err != nil {
 			s.discard(filesOf(outcomes), false)
 			return err

@@ -9,8 +9,6 @@ import (
 
 	"github.com/ringstone/ringstone/compaction"
 	"github.com/ringstone/ringstone/internal/fault"
-	"github.com/ringstone/ringstone/internal/manifest"
-	"github.com/ringstone/ringstone/internal/row"
 	"github.com/ringstone/ringstone/internal/schema"
 	"github.com/ringstone/ringstone/internal/store/parcel"
 	"github.com/ringstone/ringstone/internal/version"
@@ -130,16 +128,14 @@ func (im *importer) install(ctx context.Context) error {
 		}
 		changed = append(changed, t)
 	}
-	c, newest := change{tables: v.With(changed...), added: im.files()}, row.Never
+	c := change{tables: v.With(changed...), added: im.files()}
 	for _, f := range c.added {
-		newest = max(newest, f.Stats.MaxTime)
+		s.timestamps.Accept(f.Table.ID, f.Stats.MaxTime)
 	}
-	c.count = func(counters *manifest.Counters) { counters.Time = max(counters.Time, newest) }
 	im.arrivals = nil // the files are no longer the importer's to discard
 	if err := s.installAlteration(c); err != nil {
 		return err
 	}
-	s.clock.Accept(newest)
 	s.background.noteWrite() // the memtable may now hold back a purge
 	for _, f := range c.added {
 		s.watches.noteImport(f.Table.ID, im.label.Keys())
@@ -171,5 +167,5 @@ func (s *Store) arrived(v *version.Version, a arrival) (*version.Table, error) {
 	}
 	d := t.Schema.Definition
 	d.Stamped = true
-	return redefined(d, slices.Clone(t.Runs))
+	return redefined(t, d)
 }

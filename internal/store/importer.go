@@ -37,7 +37,7 @@ func (s *Store) beginImport(ctx context.Context, label *parcel.Label) (_ *import
 	if err := s.checkWritable(ctx); err != nil {
 		return nil, err
 	}
-	im := &importer{store: s, label: label, now: s.clock.Now()}
+	im := &importer{store: s, label: label, now: s.clock.Trusted()}
 	if im.arrivals, err = s.expect(label, im.now); err != nil {
 		return nil, err
 	}

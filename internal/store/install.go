@@ -54,6 +54,7 @@ func (s *Store) nextCounters() manifest.Counters {
 	c := s.saved
 	c.Seq, c.LastFile, c.LastLog = s.seq.Load(), s.lastFile.Load(), s.lastLog.Load()
 	s.clock.Save(&c)
+	s.timestamps.Save(&c)
 	return c
 }
 

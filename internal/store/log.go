@@ -49,6 +49,9 @@ func (s *Store) beginLog() error {
 // freeze hands the active memtable to the flusher, and goes on in a new segment. The
 // caller holds commitMu.
 func (s *Store) freeze() error {
+	if _, err := s.unpublished().publish(); err != nil {
+		return s.unlessLogFailed(err)
+	}
 	if err := s.log.Rotate(); err != nil {
 		return s.unlessLogFailed(err)
 	}
@@ -59,8 +62,10 @@ func (s *Store) freeze() error {
 // endLog hands the active memtable to the flusher, and leaves no log to write to. The
 // caller holds commitMu.
 func (s *Store) endLog() error {
+	// Commits that a failed log has left unsynced appear with the flush.
+	_, _ = s.unpublished().publish()
 	log := s.log
-	s.log = nil
+	s.log, s.lastSynced = nil, 0
 	return s.retire(&frozen{log: log})
 }
 
@@ -71,6 +76,7 @@ func (s *Store) retire(f *frozen) error {
 	if err != nil {
 		return err
 	}
+	s.active.Seal()
 	s.viewMu.Lock()
 	f.memtable, s.active = s.active, next
 	s.frozen = append(s.frozen, f)
@@ -104,14 +110,14 @@ func (s *Store) lockSynced(ctx context.Context) error {
 	}
 }
 
-// syncLog makes every commit durable. If it reports neither that nor an error, only
+// syncLog makes every commit durable and visible. If it reports neither that nor an error, only
 // a flush can. The caller holds commitMu.
 func (s *Store) syncLog() (synced bool, err error) {
 	if s.log != nil {
 		if err = s.log.Wait(s.log.End(), wal.Synced); err != nil {
 			return false, s.unlessLogFailed(err)
 		}
-		return true, nil
+		return s.unpublished().publish()
 	}
 	s.viewMu.Lock()
 	defer s.viewMu.Unlock()
@@ -125,13 +131,18 @@ func (s *Store) currentLog() *wal.Writer {
 	return s.log
 }
 
-// Sync returns once every commit made so far is durable.
+// Sync returns once every commit made so far is durable and visible.
 func (s *Store) Sync(ctx context.Context) error {
 	if err := s.checkWritable(ctx); err != nil {
 		return err
 	}
-	if log := s.currentLog(); log != nil && log.Wait(log.End(), wal.Synced) == nil {
-		return nil
+	s.commitMu.Lock()
+	log, waiting := s.log, s.unpublished()
+	s.commitMu.Unlock()
+	if log != nil && log.Wait(log.End(), wal.Synced) == nil {
+		if visible, _ := waiting.publish(); visible {
+			return nil
+		}
 	}
 	err := s.lockSynced(ctx)
 	if err == nil {

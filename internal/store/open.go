@@ -132,6 +132,8 @@ var errReplayed = errors.New("replayed enough")
 func (s *Store) load(e env.Env, m *manifest.Manifest, upTo uint64) (replayed []string, err error) {
 	c := &s.config
 	s.saved, s.clock = m.Counters, commit.NewClock(c.Env, c.Logger, m.Counters)
+	defer s.clock.Start()
+	s.timestamps = commit.NewTimestamps(c.Env, m)
 	s.seq.Store(m.Seq)
 	s.lastFile.Store(m.LastFile)
 	s.lastLog.Store(max(m.LastLog, m.Log))
@@ -153,6 +155,7 @@ func (s *Store) load(e env.Env, m *manifest.Manifest, upTo uint64) (replayed []s
 	}
 	var checker batch.Checker
 	var last uint64
+	var uses []batch.Use
 	replayed, err = wal.Replay(e, c.Dir, m.Log, func(r wal.Record) error {
 		h, ops, ok := batch.Split(r.Data)
 		if ok && h.Seq > upTo {
@@ -162,13 +165,19 @@ func (s *Store) load(e env.Env, m *manifest.Manifest, upTo uint64) (replayed []s
 			return fault.Damaged(r.File, r.Offset, "commit is malformed")
 		}
 		last = h.Seq
-		s.seq.Store(max(s.seq.Load(), h.Seq))
-		s.clock.Replay(h.Time, h.Wall)
+		// The manifest's counters cover the commits up to its own last one.
+		if h.Seq > m.Seq {
+			s.seq.Store(h.Seq)
+			s.clock.Replay(h.Wall)
+			uses = batch.AppendUses(uses[:0], ops)
+			s.timestamps.Replay(&h, uses)
+		}
 		if s.active.Apply(&h, ops, v); c.ReadOnly {
 			s.counters.logged.Add(int64(len(r.Data)))
 		}
 		return nil
 	})
+	s.active.Publish(s.active.Snapshot())
 	if errors.Is(err, errReplayed) {
 		err = nil
 	}

@@ -22,7 +22,7 @@ type Reader struct {
 	store   *Store
 	moment  version.Moment
 	sources version.Sources
-	now     int64
+	now     row.Now
 	tx      *Tx
 	private *memtable.Memtable // the transaction's writes
 	step    version.Place      // how many of them it sees
@@ -32,7 +32,6 @@ type Reader struct {
 	query    read.Query
 	asked    row.Range // the query's keys, graves and all
 	scanning bool
-	noted    int // which of the transaction's reads is the scan's
 }
 
 // Open pins a table as it is now, or in a snapshot or transaction if one is given.
@@ -43,7 +42,7 @@ func (r *Reader) Open(s *Store, id uint32, in *Snapshot, tx *Tx) (_ *schema.Tabl
 		in = &tx.snapshot
 	}
 	if r.store, r.tx = s, tx; in == nil {
-		r.moment, err = s.Pin()
+		r.moment, err = s.PinVisible()
 	} else {
 		r.moment, err = in.pin()
 	}
@@ -59,10 +58,11 @@ func (r *Reader) Open(s *Store, id uint32, in *Snapshot, tx *Tx) (_ *schema.Tabl
 		r.now = s.clock.Last() // nothing here can tell the difference
 	}
 	if tx != nil {
-		if r.private, err = tx.catchUp(); r.private != nil {
-			r.private.Ref()
-			r.step = version.Place{Commit: tx.steps}
-			r.sources.Add(r.private.Snapshot())
+		var own memtable.Snapshot
+		r.private, own, err = tx.ownWrites()
+		if r.private != nil {
+			r.step = version.Place{Commit: own.Commit}
+			r.sources.Add(own)
 		}
 	}
 	if err != nil {
@@ -75,7 +75,7 @@ func (r *Reader) Open(s *Store, id uint32, in *Snapshot, tx *Tx) (_ *schema.Tabl
 // writes do not have theirs yet.
 func (r *Reader) Timestamp(c *row.Cell) int64 {
 	if c.Time >= privateTime {
-		return r.now
+		return r.now.Clock
 	}
 	return c.Time
 }
@@ -91,17 +91,49 @@ func (r *Reader) Get(section row.Section, key []byte, split int) (*row.Run, erro
 	return r.getters[section].Get(&r.sources, &r.point, r.now)
 }
 
-// WroteCell reports whether the reader's transaction has written, at the commit's
-// timestamp, a value or a null to one column of the row that Get last looked for.
-func (r *Reader) WroteCell(column uint32) bool {
+// ownVersion returns what the reader's transaction has written to the row that Get last
+// looked for, or nil.
+func (r *Reader) ownVersion() *row.Row {
 	if r.private == nil {
-		return false
+		return nil
 	}
 	var own row.Run
 	part, ok := r.private.Snapshot().Part(r.sources.Schema)
-	return ok && part.Get(&r.point, &own) &&
-		slices.ContainsFunc(own.Row(0).Cells, func(c row.Cell) bool { return c.Column == column && c.Time > privateTime })
+	if !ok || !part.Get(&r.point, &own) {
+		return nil
+	}
+	return own.Row(0)
 }
+
+// WroteCell reports whether the reader's transaction has written, at the commit's
+// timestamp, a value or a null to one column of the row that Get last looked for.
+func (r *Reader) WroteCell(column uint32) bool {
+	own := r.ownVersion()
+	return own != nil && slices.ContainsFunc(own.Cells, func(c row.Cell) bool { return c.Column == column && c.Time > privateTime })
+}
+
+// StampOf returns the stamp of a cell in the row that Get last found, as a write must give it.
+// What the reader's own transaction has left to the commit is row.Pending's.
+func (r *Reader) StampOf(c *row.Cell) row.Stamp {
+	stamp := c.Stamp
+	if stamp.Time >= privateTime {
+		stamp.Time = row.Pending.Time
+	}
+	if stamp.Wall != r.now.Wall() {
+		return stamp
+	}
+	if own := r.ownVersion(); own != nil {
+		for written := range own.All {
+			if written.Column == c.Column && written.Stamp == c.Stamp {
+				stamp.Wall = row.Pending.Wall
+			}
+		}
+	}
+	return stamp
+}
+
+// Wall returns the row.Stamp.Wall that the reader's transaction sees in its own writes.
+func (r *Reader) Wall() int64 { return r.now.Wall() }
 
 // Tally adds one get, and the files asked since the last call, to a table's usage.
 func (r *Reader) Tally(u *Usage) {
@@ -122,8 +154,7 @@ func (r *Reader) Tally(u *Usage) {
 func (r *Reader) Scan(ctx context.Context, q *read.Query) {
 	r.query, r.asked, r.scanning = *q, q.Keys, true
 	if r.tx != nil {
-		r.noted = r.tx.noteRange(r.sources.Schema.ID, row.Range{})
-		r.noteScanned(false)
+		r.tx.beginScan(r, tableRange{r.sources.Schema.ID, q.Keys.Clone()})
 	}
 	if r.usesGraves() {
 		r.skipGraves()
@@ -143,34 +174,28 @@ func (r *Reader) Next() (bool, error) {
 			r.tx.noteKey(r.sources.Schema.ID, r.Partition)
 		}
 		if more && r.Left() == 0 {
-			r.noteScanned(true)
+			r.noteLimitReached()
 		}
 	}
 	return more, err
 }
 
-// noteScanned tells the transaction which keys the scan depends on: all that it asks
-// for or, once it has reached its limit, those up to its last row.
-func (r *Reader) noteScanned(limited bool) {
-	if r.tx.snapshot.closed.Load() {
-		return
-	}
-	keys := &r.tx.reads[r.noted].keys
-	if !limited {
-		*keys = r.query.Keys.Clone()
-		return
-	}
+// noteLimitReached tells the transaction that the scan depends only on the keys up to its
+// last row.
+func (r *Reader) noteLimitReached() {
 	// A partition with only a static row depends on having no other.
 	last := row.Under(r.Partition)
 	if r.Run != nil {
 		last.Lo = bytes.Clone(r.Run.Key(r.To - 1))
 		last.Hi = row.AppendNext(nil, last.Lo)
 	}
+	keys := row.Everything
 	if r.query.Reverse {
 		keys.Lo = last.Lo
 	} else {
 		keys.Hi = last.Hi
 	}
+	r.tx.endScan(r, keys)
 }
 
 // Split is read.Split of the reader's table.
@@ -182,6 +207,9 @@ func (r *Reader) Split(ctx context.Context, n int) ([]keycodec.TokenRange, error
 func (r *Reader) Close() {
 	if r.scanning {
 		r.Scanner.Close()
+	}
+	if r.scanning && r.tx != nil {
+		r.tx.endScan(r, row.Everything)
 	}
 	for section := range r.getters {
 		r.getters[section].Release()

@@ -5,11 +5,11 @@ import "github.com/ringstone/ringstone/internal/row"
 // skipGraves begins the query beyond the transaction's grave, or else the store's.
 func (r *Reader) skipGraves() {
 	if r.private != nil {
-		if r.tx.graves.Skip(r.sources.Schema, &r.query, r.step, r.now); !r.before(r.query.Keys).Empty() {
+		if r.tx.graves.Skip(r.sources.Schema, &r.query, r.step, r.now.Clock); !r.before(r.query.Keys).Empty() {
 			return
 		}
 	}
-	r.store.graves.Skip(r.sources.Schema, &r.query, r.moment.Place(), r.now)
+	r.store.graves.Skip(r.sources.Schema, &r.query, r.moment.Place(), r.now.Clock)
 	if r.wrote(r.before(r.query.Keys)) {
 		r.query.Keys = r.asked
 	}
@@ -45,12 +45,12 @@ func (r *Reader) bury(keys row.Range) {
 	if !r.usesGraves() || keys.Empty() {
 		return
 	}
-	if r.private != nil && r.step.Commit == r.tx.steps {
+	if r.private != nil {
 		all := row.Range{Lo: r.asked.Lo, Hi: keys.Hi} // with the grave that was skipped
 		if r.query.Reverse {
 			all = row.Range{Lo: keys.Lo, Hi: r.asked.Hi}
 		}
-		r.tx.graves.Add(t, &r.query, all, r.step, r.now)
+		r.tx.bury(t, &r.query, all, r.step)
 	}
 	// A read never waits for a commit: the next scan can try again.
 	if r.wrote(keys) || !s.commitMu.TryLock() {
@@ -63,6 +63,6 @@ func (r *Reader) bury(keys row.Range) {
 	}
 	defer now.Unpin()
 	if !r.moment.Changed(now.View, t.ID, keys.Overlaps) {
-		s.graves.Add(t, &r.query, keys, r.moment.Place(), r.now)
+		s.graves.Add(t, &r.query, keys, r.moment.Place(), r.now.Clock)
 	}
 }

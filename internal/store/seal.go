@@ -22,10 +22,15 @@ func (s *Store) Seal(b *batch.Batch) ([]byte, error) {
 			return nil, s.droppedError(use.Table)
 		}
 	}
+	if err := checkAgainstPurges(tables, b); err != nil {
+		return nil, err
+	}
+	// Replicas are ordered by timestamps alone, so a seal's exceeds those of every table.
 	_, newest := b.Stamps()
-	stamp := row.Stamp{Wall: s.clock.Now()}
+	now := s.clock.ForCommit()
+	stamp := row.Stamp{Wall: now.Expiry}
 	s.commitMu.Lock()
-	stamp.Time = s.clock.Issue(stamp.Wall, newest)
+	stamp.Time = s.timestamps.Issue(now, b.Tables(), max(newest, s.timestamps.Newest()))
 	s.commitMu.Unlock()
 	return b.Seal(stamp, tables.Schema)
 }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/ringstone/ringstone/internal/fault"
+	"github.com/ringstone/ringstone/internal/row"
 	"github.com/ringstone/ringstone/internal/version"
 )
 
@@ -16,7 +17,7 @@ import (
 type Snapshot struct {
 	store  *Store
 	moment version.Moment
-	now    int64
+	now    row.Now
 	closed atomic.Bool
 }
 
@@ -31,7 +32,7 @@ func (s *Store) Snapshot() (*Snapshot, error) {
 	all := &s.snapshots
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	m, err := s.Pin()
+	m, err := s.PinVisible()
 	if err != nil {
 		return nil, err
 	}

@@ -139,8 +139,8 @@ func (s *Store) measurePinned(live *version.View, st *Stats) {
 	st.Memtables, _ = fresh(live)
 	for _, sn := range s.snapshots.list() {
 		memory, disk := fresh(sn.moment.View)
-		if st.Snapshots++; st.Snapshots == 1 || sn.now < st.OldestSnapshot {
-			st.OldestSnapshot = sn.now
+		if st.Snapshots++; st.Snapshots == 1 || sn.now.Clock < st.OldestSnapshot {
+			st.OldestSnapshot = sn.now.Clock
 		}
 		st.PinnedMemory, st.PinnedDisk = st.PinnedMemory+memory, st.PinnedDisk+disk
 	}

@@ -22,16 +22,17 @@ import (
 
 // Store is an open database. It is safe for concurrent use.
 type Store struct {
-	config Config
-	logger *slog.Logger
-	lock   io.Closer // nil if read-only
-	budget *memory.Budget
-	shelf  *sstable.Shelf
-	clock  *commit.Clock
-	pacer  commit.Pacer
-	gauge  commit.Gauge
-	gate   *commit.Gate
-	graves read.Graves
+	config     Config
+	logger     *slog.Logger
+	lock       io.Closer // nil if read-only
+	budget     *memory.Budget
+	shelf      *sstable.Shelf
+	clock      *commit.Clock
+	timestamps *commit.Timestamps
+	pacer      commit.Pacer
+	gauge      commit.Gauge
+	gate       *commit.Gate
+	graves     read.Graves
 
 	// creating is held by an import that makes tables, from its start to its end.
 	creating atomic.Pointer[chan struct{}]
@@ -40,11 +41,12 @@ type Store struct {
 	compacting, flushing chan struct{}
 	compactor, flusher   *compaction.Worker
 
-	commitMu sync.Mutex
-	log      *wal.Writer        // guarded by commitMu; nil until a write needs one
-	active   *memtable.Memtable // guarded by commitMu; empty while log is nil
-	header   []byte             // guarded by commitMu
-	seq      atomic.Uint64      // written under commitMu: the last commit's number
+	commitMu   sync.Mutex
+	log        *wal.Writer        // guarded by commitMu; nil until a write needs one
+	active     *memtable.Memtable // guarded by commitMu; empty while log is nil
+	lastSynced wal.Position       // guarded by commitMu: where in log the last synced commit ends
+	header     []byte             // guarded by commitMu
+	seq        atomic.Uint64      // written under commitMu: the last commit's number
 
 	manifestMu sync.Mutex
 	manifest   manifest.Writer   // guarded by manifestMu
@@ -84,8 +86,14 @@ type Store struct {
 // from inside a call of the file system.
 func (s *Store) Budget() *memory.Budget { return s.budget }
 
-// Pin returns the database as of its last commit. The caller must Unpin it.
-func (s *Store) Pin() (version.Moment, error) {
+// Pin returns the database as of its last commit, which may still be waiting for its sync.
+// The caller must Unpin it.
+func (s *Store) Pin() (version.Moment, error) { return s.pin(false) }
+
+// PinVisible is Pin as of the last commit that reads may see.
+func (s *Store) PinVisible() (version.Moment, error) { return s.pin(true) }
+
+func (s *Store) pin(onlyVisible bool) (m version.Moment, _ error) {
 	for {
 		v := s.view.Load()
 		if v == nil {
@@ -94,8 +102,13 @@ func (s *Store) Pin() (version.Moment, error) {
 		if !v.Pin() {
 			continue
 		}
+		if onlyVisible {
+			m = v.VisibleMoment()
+		} else {
+			m = v.Moment()
+		}
 		// A commit made under a later schema must not be read under this one.
-		if m := v.Moment(); s.view.Load() == v {
+		if s.view.Load() == v {
 			return m, nil
 		}
 		v.Unpin()
@@ -103,7 +116,13 @@ func (s *Store) Pin() (version.Moment, error) {
 }
 
 // Now reads the expiry clock.
-func (s *Store) Now() int64 { return s.clock.Now() }
+func (s *Store) Now() int64 { return s.clock.Now().Clock }
+
+// MayExpire reports whether a table may hold a value with a TTL.
+func (s *Store) MayExpire(id uint32) bool {
+	v := s.view.Load()
+	return v != nil && v.MayExpire(id)
+}
 
 func (s *Store) closedError() error {
 	return fmt.Errorf("database %s: %w", s.config.Dir, fault.ErrClosed)

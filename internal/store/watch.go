@@ -13,14 +13,10 @@ import (
 // watch notices the writes to some keys of some tables after a place in the order of
 // commits. It costs a commit nothing: it looks at each memtable as that is flushed.
 type watch struct {
-	tables  []uint32
-	keys    []row.Range
+	keys    keySet // normalized
 	since   version.Place
 	written atomic.Bool
 }
-
-// overlaps reports whether any of the watched keys are in keys.
-func (w *watch) overlaps(keys row.Range) bool { return slices.ContainsFunc(w.keys, keys.Overlaps) }
 
 // writtenIn reports whether a memtable has a watched write. No commit to it may be under way.
 func (w *watch) writtenIn(v *version.Version, m *memtable.Memtable) bool {
@@ -30,14 +26,21 @@ func (w *watch) writtenIn(v *version.Version, m *memtable.Memtable) bool {
 	} else if m.Generation == w.since.Generation {
 		after = w.since.Commit
 	}
-	return slices.ContainsFunc(w.tables, func(id uint32) bool {
+	for id, ranges := range w.keys.byTable {
 		t := v.Schema(id)
 		if t == nil {
-			return false
+			continue
 		}
-		part, ok := m.Snapshot().Part(t)
-		return ok && part.Changed(after, w.overlaps)
-	})
+		if part, ok := m.Snapshot().Part(t); ok && part.Changed(after, ranges.overlap) {
+			return true
+		}
+	}
+	return false
+}
+
+// writtenInAny is writtenIn for all the memtables of a view.
+func (w *watch) writtenInAny(v *version.View) bool {
+	return slices.ContainsFunc(v.Memtables, func(m *memtable.Memtable) bool { return w.writtenIn(v.Version, m) })
 }
 
 // watches lists those in force.
@@ -81,5 +84,12 @@ func (ws *watches) noteFlush(m version.Moment, flushed *memtable.Memtable) {
 
 // noteImport must be called after the files are in the view, and before commitMu is let go.
 func (ws *watches) noteImport(table uint32, keys []row.Range) {
-	ws.note(func(w *watch) bool { return slices.Contains(w.tables, table) && slices.ContainsFunc(keys, w.overlaps) })
+	ws.note(func(w *watch) bool {
+		for id, ranges := range w.keys.byTable {
+			if id == table && slices.ContainsFunc(keys, ranges.overlap) {
+				return true
+			}
+		}
+		return false
+	})
 }

@@ -143,8 +143,11 @@ func (l *loader) write(sh *shape) error {
 		if err := l.writeStatics(table, sh); err != nil || l.layout.isStaticRow(sh.row) {
 			return err
 		}
+		for _, place := range sh.statics {
+			sh.row[place] = keycodec.Value{}
+		}
 	}
-	return table.Put(l.ctx, sh.row)
+	return table.Put(l.ctx, sh.row, engine.ExpireApart())
 }
 
 // writeStatics writes the static values that the row before did not have too.

@@ -17,7 +17,7 @@ import (
 func Describe(tables []*Table) []manifest.Table {
 	listed := make([]manifest.Table, len(tables))
 	for i, t := range tables {
-		listed[i].Schema = t.Schema
+		listed[i].Schema, listed[i].Purged = t.Schema, t.Purged
 		for _, r := range t.Runs {
 			run := manifest.Run{ID: r.ID, Into: r.Into, Files: make([]manifest.File, len(r.Pieces))}
 			for j, p := range r.Pieces {
@@ -48,6 +48,7 @@ func Load(shelf *sstable.Shelf, dir string, listed []manifest.Table) (*Version, 
 			runs[j] = NewRun(r.ID, r.Into, pieces)
 		}
 		tables[i] = NewTable(t.Schema, runs)
+		tables[i].Purged = t.Purged
 	}
 	return New(tables), nil
 }

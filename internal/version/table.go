@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/ringstone/ringstone/internal/purged"
 	"github.com/ringstone/ringstone/internal/row"
 	"github.com/ringstone/ringstone/internal/schema"
 	"github.com/ringstone/ringstone/sstable"
@@ -88,6 +89,8 @@ type Table struct {
 	Schema *schema.Table
 	// Runs are in falling order of their newest timestamp.
 	Runs []*Run
+	// Purged is what the table knows of deletes that have left no tombstone.
+	Purged purged.Record
 
 	expiring, spans bool
 }
@@ -100,6 +103,13 @@ func NewTable(s *schema.Table, runs []*Run) *Table {
 		t.expiring, t.spans = t.expiring || p.Stats.Expiring, t.spans || p.Stats.Entries[sstable.SpanStream] > 0
 	}
 	return t
+}
+
+// With returns a table like t, but for its schema and what it knows of purges.
+func (t *Table) With(s *schema.Table, p purged.Record) *Table {
+	next := *t
+	next.Schema, next.Purged = s, p
+	return &next
 }
 
 // Pieces yields the pieces of every run.
@@ -133,6 +143,8 @@ type Edit struct {
 	Files []*File
 	// Continues marks what is left of From as being merged into Into.
 	Continues bool
+	// Purged is where tombstones have been left out.
+	Purged purged.Map
 }
 
 // Edited returns t with the edit made.
@@ -163,16 +175,21 @@ func (t *Table) Edited(e Edit) *Table {
 		slices.SortFunc(gained, func(a, b Piece) int { return bytes.Compare(a.Lo, b.Lo) })
 		runs = append(runs, NewRun(e.Into, onward, gained))
 	}
-	return NewTable(t.Schema, runs)
+	edited := NewTable(t.Schema, runs)
+	edited.Purged = t.Purged
+	edited.Purged.Map = t.Purged.Map.With(e.Purged...)
+	return edited
 }
 
-// Without returns t less the given keys. A file that crosses their edge is clipped.
+// Without returns t less all that it has and knows of the given keys. A file that crosses their edge is clipped.
 func (t *Table) Without(keys row.Range) *Table {
 	e := Edit{Keys: keys}
 	for _, r := range t.Runs {
 		e.From = append(e.From, r.ID)
 	}
-	return t.Edited(e)
+	rest := t.Edited(e)
+	rest.Purged.Map = rest.Purged.Map.Without(keys)
+	return rest
 }
 
 // Keeps reports whether t still has all that an edit of an earlier table was made from.

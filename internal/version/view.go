@@ -50,13 +50,40 @@ func (v *View) Unpin() {
 	}
 }
 
-// Moment returns the view as of its last commit.
+// Moment returns the view as of its last commit, which may still be waiting for its sync.
 func (v *View) Moment() Moment { return Moment{View: v, active: v.Memtables[0].Snapshot()} }
+
+// VisibleMoment returns the view as of the last commit that reads may see.
+func (v *View) VisibleMoment() Moment {
+	return Moment{View: v, active: v.Memtables[0].Visible(), onlyVisible: true}
+}
+
+// MayExpire reports whether a table may hold a value with a TTL. v need not be pinned.
+func (v *View) MayExpire(id uint32) bool {
+	t := v.Table(id)
+	if t == nil {
+		return false
+	}
+	return t.expiring || slices.ContainsFunc(v.Memtables, func(m *memtable.Memtable) bool {
+		part, ok := m.Snapshot().Part(t.Schema)
+		return ok && part.Expiring()
+	})
+}
 
 // Moment is a database as of one commit. It is valid while its View is pinned.
 type Moment struct {
 	*View
-	active memtable.Snapshot
+	active      memtable.Snapshot
+	onlyVisible bool
+}
+
+// HasUnpublished reports whether m has commits that other reads do not see yet.
+func (m Moment) HasUnpublished() bool {
+	if m.onlyVisible {
+		return false
+	}
+	partlyVisible := func(frozen *memtable.Memtable) bool { return !frozen.AllVisible() }
+	return m.active.Commit > m.Memtables[0].Visible().Commit || slices.ContainsFunc(m.Memtables[1:], partlyVisible)
 }
 
 // Place is a place in the order of commits.
@@ -82,29 +109,47 @@ func (m Moment) Sources(id uint32, s *Sources) bool {
 	s.Schema, s.Runs, s.Memory, s.Expiring, s.Spans = t.Schema, t.Runs, s.Memory[:0], t.expiring, t.spans
 	s.Add(m.active)
 	for _, frozen := range m.Memtables[1:] {
-		s.Add(frozen.Snapshot())
+		if m.onlyVisible {
+			s.Add(frozen.Visible())
+		} else {
+			s.Add(frozen.Snapshot())
+		}
 	}
 	return true
+}
+
+// Reaches reports whether every commit since m is still in a memtable, of m or of the
+// view now.
+func (m Moment) Reaches(now *View) bool {
+	oldest := now.Memtables[len(now.Memtables)-1]
+	return oldest.Generation <= m.Memtables[0].Generation+1
 }
 
 // Changed reports whether touches is true of the keys of any write to a table
 // between m and the view now, or whether that can no longer be told. No commit may
 // be under way.
 func (m Moment) Changed(now *View, id uint32, touches func(row.Range) bool) bool {
+	t := m.Schema(id)
+	return t == nil || now.Schema(id) != t || !m.Reaches(now) || m.ChangedInMemory(now, id, touches)
+}
+
+// ChangedInMemory is Changed for only those writes that are still in a memtable. The table
+// must have one schema in both.
+func (m Moment) ChangedInMemory(now *View, id uint32, touches func(row.Range) bool) bool {
 	t, then := m.Schema(id), m.Memtables[0]
-	if t == nil || now.Schema(id) != t {
-		return true
-	}
 	changed := func(in *memtable.Memtable, after uint32) bool {
 		part, ok := in.Snapshot().Part(t)
 		return ok && part.Changed(after, touches)
 	}
-	next := then.Generation + 1
-	for _, later := range slices.Backward(now.Memtables) {
-		if later.Generation > next || later.Generation == next && changed(later, 0) {
+	for _, later := range now.Memtables {
+		if later.Generation > then.Generation && changed(later, 0) {
 			return true
 		}
-		next = max(next, later.Generation+1)
+	}
+	for _, frozen := range m.Memtables[1:] {
+		if m.onlyVisible && changed(frozen, frozen.Visible().Commit) {
+			return true
+		}
 	}
 	return changed(then, m.active.Commit)
 }

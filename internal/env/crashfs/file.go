@@ -113,6 +113,16 @@ func (f *file) Sync() error {
 	})
 }
 
+func (f *file) SyncForeign() error {
+	return f.fs.do(Op{Kind: SyncForeign, Name: f.name}, func() error {
+		if err := f.refuse(0, false); err != nil {
+			return err
+		}
+		f.inode.sync()
+		return nil
+	})
+}
+
 func (f *file) Close() error {
 	return f.fs.doFaulty(Op{Kind: Close, Name: f.name}, func(injected error) error {
 		if err := f.refuse(0, false); err != nil {

@@ -28,20 +28,22 @@ const (
 	Size
 	Allocate
 	Sync
+	SyncForeign
 	Close
 	kinds
 )
 
 var kindNames = [kinds]string{
 	"create", "open", "remove", "rename", "link", "mkdir", "list", "syncdir", "syncfile",
-	"lock", "read", "write", "size", "allocate", "sync", "close",
+	"lock", "read", "write", "size", "allocate", "sync", "syncforeign", "close",
 }
 
 func (k Kind) String() string { return kindNames[k] }
 
-// Mutates reports whether such a call can change what a crash leaves.
+// Mutates reports whether such a call is a writer's, and so can change what a crash leaves.
+// A SyncForeign only hastens what the disk might have done by itself.
 func (k Kind) Mutates() bool {
-	return k != Open && k != List && k != Read && k != Size && k != Close
+	return k != Open && k != List && k != Read && k != Size && k != SyncForeign && k != Close
 }
 
 // Op is a call that is about to be made.

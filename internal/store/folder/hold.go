@@ -154,6 +154,14 @@ func (h *Held) Open(path string) (env.File, error) {
 // List returns the names of the held segments.
 func (h *Held) List(string) ([]string, error) { return slices.Sorted(maps.Keys(h.segments)), nil }
 
+// SyncLog makes durable what has been read of the held segments, so that the reader shows
+// no commit that a power loss takes back. The writer's own sync may still be under way.
+func (h *Held) SyncLog() {
+	for _, name := range slices.Sorted(maps.Keys(h.segments)) {
+		_ = h.segments[name].SyncForeign() // a disk that is read-only or failing can still be read
+	}
+}
+
 // Recheck is called once the held log has been replayed, with the error of that. It
 // returns the error unless the writer's progress explains it, and reports whether the
 // schema has changed, in which case the end of the log may belong to a later manifest.
