@@ -237,7 +237,7 @@ func (w *Worker) copySpans(ctx context.Context, leads bool) error {
 func (w *Worker) copyRows(ctx context.Context, section row.Section, leads bool) error {
 	for {
 		s, err := w.merger.Next(ctx)
-		if err != nil || s.From == s.To || leads && w.stopsBefore(s) {
+		if err != nil || s.From == s.To {
 			return err
 		}
 		from := s.From
@@ -246,6 +246,10 @@ func (w *Worker) copyRows(ctx context.Context, section row.Section, leads bool) 
 				continue
 			}
 			if from < i {
+				// A file ends only before a row that is kept: a span that crosses the end keeps that key.
+				if leads && w.stopsBefore(merge.Slice{Run: s.Run, From: from}) {
+					return nil
+				}
 				if err := w.addRows(section, s.Run, from, i); err != nil {
 					return err
 				}
