@@ -136,6 +136,9 @@ func (db *DB) Compact(ctx context.Context, tables ...string) error {
 		return err
 	}
 	schemas, err := db.lookUpAll(tables)
+	if err == nil && len(schemas) == 0 {
+		return db.store.Flush(ctx) // the log may hold rows of dropped tables
+	}
 	for _, t := range schemas {
 		if err == nil {
 			err = db.store.Compact(ctx, t.ID, row.Everything)
