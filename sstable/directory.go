@@ -67,6 +67,8 @@ type contents struct {
 	tops        [Streams]block.Handle // of each stream's index
 	filter      filter
 	symbolPages []block.Handle
+	// pruned is set if the symbol tables hold only pieces of the file's own text.
+	pruned bool
 }
 
 // The tags of the sections, all of which are required.
@@ -78,6 +80,9 @@ const (
 	tagSymbols
 	tags
 )
+
+// tagPruned is the tag of an optional section, which is empty and stands for contents.pruned.
+const tagPruned = tags
 
 func appendHandles(dst []byte, handles ...block.Handle) []byte {
 	for _, h := range handles {
@@ -100,6 +105,9 @@ func (d *directory) append(dst []byte) []byte {
 	} {
 		dst = wire.AppendBytes(wire.AppendCount(dst, tag), section)
 	}
+	if d.pruned {
+		dst = wire.AppendBytes(wire.AppendCount(dst, tagPruned), nil)
+	}
 	return dst
 }
 
@@ -109,6 +117,7 @@ func (d *directory) read(page []byte) bool {
 	for all.Len() > 0 {
 		tag, in := all.Uvarint(), wire.NewReader(all.Bytes())
 		if tag >= tags {
+			d.pruned = d.pruned || tag == tagPruned
 			continue
 		}
 		if d.readSection(tag, &in); !in.Done() || seen&(1<<tag) != 0 {

@@ -69,6 +69,10 @@ func (r *Reader) load() error {
 	return nil
 }
 
+// HasUnprunedSymbols reports whether the file's symbol tables may hold words that are not in
+// its rows, but were in those of any file written before it.
+func (r *Reader) HasUnprunedSymbols() bool { return len(r.symbolPages) > 0 && !r.pruned }
+
 // Close shuts the file. No read of it may be under way.
 func (r *Reader) Close() {
 	r.evict()

@@ -20,8 +20,7 @@ const (
 
 // repairOf returns the payload of the repair page for a table of the given number and offset.
 func repairOf(number int, offset uint64, table block.Symbols) []byte {
-	stored := append(appendPageHeader(nil, symbolsPage, Uncompressed, len(table)), table...)
-	stored = binary.LittleEndian.AppendUint32(stored, wire.Checksum(pageSeed(offset), stored))
+	stored := storedSymbols(offset, table)
 	repair := appendHandles([]byte{byte(number)}, block.Handle{Offset: offset, Size: uint64(len(stored))})
 	for chunk := range slices.Chunk(stored, chunkSize) {
 		repair = binary.LittleEndian.AppendUint32(repair, wire.Checksum(0, chunk))

@@ -166,7 +166,9 @@ func (s *Survey) findDirectory(unopened *fault.Damage) error {
 
 // sectionsOf lists the sections of a well-formed directory.
 func sectionsOf(page []byte) (sections []DirectorySection) {
-	names := map[uint64]string{tagSchema: "schema", tagStats: "statistics", tagIndexes: "indexes", tagFilter: "filter", tagSymbols: "symbols"}
+	names := map[uint64]string{
+		tagSchema: "schema", tagStats: "statistics", tagIndexes: "indexes", tagFilter: "filter", tagSymbols: "symbols", tagPruned: "pruned",
+	}
 	for in := wire.NewReader(page); in.Len() > 0; {
 		sections = append(sections, DirectorySection{Name: cmp.Or(names[in.Uvarint()], "unknown"), Size: len(in.Bytes())})
 	}

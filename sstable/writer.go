@@ -65,7 +65,7 @@ func (w *Writer) Begin(path string, table *schema.Table, rowFilter bool) error {
 	}
 	w.path, w.out, w.stream = path, output{file: file, buf: w.out.buf[:0]}, Streams
 	w.directory = directory{table: table}
-	w.rows.symbols, w.rows.largest = nil, nil
+	w.rows.largest = nil
 	w.tally.reset(table, rowFilter && len(table.Clustering) > 0)
 	return nil
 }
@@ -145,11 +145,10 @@ func (w *Writer) turnTo(next Stream) {
 func (w *Writer) Finish(now int64) error {
 	w.turnTo(Streams)
 	d := &w.directory
-	d.symbolPages, d.stats = w.rows.symbols, w.tally.finish(now, w.rows.largest)
+	d.stats = w.tally.finish(now, w.rows.largest)
 	d.filter = writeFilter(&w.out, w.tally.filter)
-	for _, repair := range w.out.repairs {
-		w.out.page(repairPage, repair)
-	}
+	d.symbolPages = w.out.finishSymbols()
+	d.pruned = len(d.symbolPages) > 0
 	w.buf = d.append(w.buf[:0])
 	h := w.out.page(directoryPage, w.buf)
 	w.out.buf = appendFooter(w.out.buf, h)

@@ -14,7 +14,7 @@ type output struct {
 	file    env.File
 	written uint64
 	buf     []byte
-	repairs [][]byte // of the symbol tables so far
+	rooms   []symbolRoom // for the symbol tables, by number
 	err     error
 }
 
@@ -54,9 +54,11 @@ func (o *output) write(b []byte) {
 	o.written += uint64(len(b))
 }
 
-// symbols writes a symbol table, and keeps its repair page for the end of the file.
-func (o *output) symbols(table block.Symbols) block.Handle {
-	h := o.page(symbolsPage, table)
-	o.repairs = append(o.repairs, repairOf(len(o.repairs), h.Offset, table))
-	return h
+// overwrite replaces bytes that were appended in one piece.
+func (o *output) overwrite(offset uint64, b []byte) {
+	if offset >= o.written {
+		copy(o.buf[offset-o.written:], b)
+	} else if o.err == nil {
+		_, o.err = o.file.WriteAt(b, int64(offset))
+	}
 }

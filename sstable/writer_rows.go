@@ -19,9 +19,8 @@ type rowWriter struct {
 	// density is the encoded size of recent blocks over their rows' weight.
 	density float64
 
-	// coders is nil once the symbol tables have been written, or if there are none.
-	coders  *block.Coders
-	symbols []block.Handle
+	// coders is nil once the symbol tables have been chosen, or if there are none.
+	coders *block.Coders
 
 	partitions, rows indexWriter
 	large            Partition // the one whose row index is open, if Key is not nil
@@ -94,7 +93,7 @@ func (w *rowWriter) drain(final bool) {
 	w.swollen = w.swollen || b.Weight(0, b.Len()) > keptWeight
 	if w.coders != nil && b.Len() > 0 {
 		for _, coder := range b.Train(w.coders) {
-			w.symbols = append(w.symbols, w.out.symbols(coder.Symbols()))
+			w.out.reserveSymbols(coder.Track())
 		}
 		w.coders = nil
 	}

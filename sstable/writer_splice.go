@@ -10,7 +10,8 @@ import (
 // Splicer gives a Writer's stream of rows both rows and blocks that are already encoded,
 // which cost a fraction as much. It must be ended before the writer is given anything else.
 type Splicer struct {
-	w *Writer
+	w    *Writer
+	uses []*block.SymbolUse // of the tables that the blocks came with
 	// held is the last block, if nothing has come since. How it is indexed depends on
 	// whether its last partition goes on.
 	held struct {
@@ -20,12 +21,16 @@ type Splicer struct {
 }
 
 // Begin starts the rows of a file that w has just begun. The blocks may use the given
-// symbol tables, in which case the rows are written with none.
+// symbol tables, in which case the rows are written with those and no others.
 func (s *Splicer) Begin(w *Writer, symbols []block.Symbols) {
 	s.w, s.held.rows = w, 0
 	w.turnTo(RowStream)
+	s.uses = nil
 	for _, table := range symbols {
-		w.rows.coders, w.rows.symbols = nil, append(w.rows.symbols, w.out.symbols(table))
+		use := block.NewSymbolUse(table)
+		s.uses = append(s.uses, use)
+		w.out.reserveSymbols(use)
+		w.rows.coders = nil
 	}
 }
 
@@ -47,6 +52,10 @@ func (s *Splicer) AddBlock(b *block.Rows, first *row.Run, next func() (*row.Run,
 	w, rows, held := s.w, &s.w.rows, &s.held
 	continues := bytes.Equal(first.Partition(0), w.Partition())
 	s.index(continues)
+	if len(s.uses) > 0 {
+		b.NoteSymbols(s.uses)
+		rows.builder.CodeLike(b, s.uses, &w.coders)
+	}
 	s.writeWaiting(continues)
 	held.partition = append(held.partition[:0], separator(rows.lastPartition, first.Partition(0))...)
 	held.clustering = append(held.clustering[:0], separator(rows.lastClustering, first.Clustering(0))...)

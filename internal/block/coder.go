@@ -22,6 +22,7 @@ type Coder struct {
 	ratio   float64                // coded size over plain size, when it was trained
 	recent  [1 << recentBits]spelling
 	padded  []byte
+	use     *SymbolUse // has every code in recent, unless it is nil
 
 	// queue is the words of the strings last split, which begin at starts.
 	queue  []symbol
@@ -58,6 +59,8 @@ var masks = func() (m [entrySize]symbol) {
 func (s symbol) cut(n uint) symbol {
 	return symbol{s.lo & masks[n&15].lo, s.hi&masks[n&15].hi | uint64(n)<<56}
 }
+
+func singleByte(b int) symbol { return symbol{lo: uint64(b)}.cut(1) }
 
 func (s symbol) length() uint { return uint(s.hi >> 56) }
 
@@ -145,6 +148,9 @@ func (c *Coder) learn(known *spelling, word symbol) (codes uint64, rest symbol) 
 	text, count := room[:word.length()], uint64(0)
 	for ; count < mostRemembered && len(text) > 0; count++ {
 		code, n := c.match(text)
+		if c.use != nil {
+			c.use.used[code] = true
+		}
 		codes, text = codes|uint64(code)<<(12*count), text[n:]
 	}
 	if codes |= count << 60; len(text) == 0 {
@@ -205,6 +211,14 @@ func (c *Coder) append(dst []byte, i int) []byte {
 		}
 	}
 	return out[:(nibbles+1)/2]
+}
+
+// Track returns a new record of the symbols that c writes from now on.
+func (c *Coder) Track() *SymbolUse {
+	// Symbols are recorded as a word is learnt, which costs a remembered word nothing.
+	clear(c.recent[:])
+	c.use = NewSymbolUse(c.Symbols())
+	return c.use
 }
 
 // Symbols returns the table as a file stores it. One that is nearly full is padded,

@@ -11,8 +11,9 @@ const (
 )
 
 // Coders keeps the symbol tables of the last file written, because training is
-// slow and the next file is likely to hold the same kind of text. The zero
-// value is ready. It is not safe for concurrent use.
+// slow and the next file is likely to hold the same kind of text. So a table
+// may know words that a file lacks, and must be stored pruned: see Coder.Track.
+// The zero value is ready. It is not safe for concurrent use.
 type Coders struct {
 	// kept is in the order in which the last file's columns asked.
 	kept [MaxTables]*Coder

@@ -78,23 +78,33 @@ func (c *Coder) adopt(ranked []candidate) {
 	clear(c.shorts[:])
 	clear(c.pairs[:])
 	clear(c.recent[:])
-	for c.count = 0; c.count < 256; c.count++ {
-		c.symbols[c.count] = symbol{lo: uint64(c.count)}.cut(1)
+	c.use = nil
+	for c.count = 0; c.count < singleBytes; c.count++ {
+		c.symbols[c.count] = singleByte(c.count)
 	}
 	for i := 0; i < len(ranked) && c.count < maxSymbols; i++ {
-		s := ranked[i].symbol
-		key := shortKey(s.lo, s.length())
-		switch word, short := &c.words[s.wordSlot()], &c.shorts[shortSlot(key)]; {
-		case s.length() == 2:
-			c.pairs[uint16(s.lo)] = uint16(c.count)
-		case s.length() <= longestShort && *short == 0:
-			*short = key<<12 | uint64(c.count)
-		case s.length() > longestShort && *word == 0:
-			*word = uint16(c.count)
-		default:
-			continue
+		if c.enter(ranked[i].symbol) {
+			c.count++
 		}
-		c.symbols[c.count] = s
-		c.count++
 	}
+}
+
+// enter gives s, of two bytes or more, the code c.count. It reports false if the hash of s
+// collides with another's.
+func (c *Coder) enter(s symbol) bool {
+	key := shortKey(s.lo, s.length())
+	word := &c.words[s.wordSlot()]
+	short := &c.shorts[shortSlot(key)]
+	switch {
+	case s.length() == 2:
+		c.pairs[uint16(s.lo)] = uint16(c.count)
+	case s.length() <= longestShort && *short == 0:
+		*short = key<<12 | uint64(c.count)
+	case s.length() > longestShort && *word == 0:
+		*word = uint16(c.count)
+	default:
+		return false
+	}
+	c.symbols[c.count] = s
+	return true
 }

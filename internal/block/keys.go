@@ -71,6 +71,9 @@ func (v *keys) read(r *reader, n int, tables []Symbols) {
 	}
 }
 
+// coded reports whether the keys use a symbol table.
+func (v *keys) coded() bool { return v.long && v.rests.encoding == Coded }
+
 // appendTo appends key i to dst.
 func (v *keys) appendTo(dst []byte, i int) ([]byte, bool) {
 	short := v.shorts.at(i)

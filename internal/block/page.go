@@ -11,7 +11,8 @@
 //
 // Start with page.go, ints.go and keys.go, and then index.go, the simplest page
 // made of them. Builder writes a block of rows and Rows reads one. Symbol tables
-// stand apart: symbols.go reads text with one, and coder*.go train one and write.
+// stand apart: symbols.go reads text with one, coder*.go train one and write, and
+// symbols_use.go prunes one to what some blocks use.
 package block
 
 import (

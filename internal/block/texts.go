@@ -38,6 +38,7 @@ type texts struct {
 	codes    ints   // Dictionary: entry numbers. Fixed: the last bytes.
 	size     int    // Dictionary: entries. Fixed: bytes after the prefix. Coded: strings.
 	symbols  Symbols
+	slot     uint8 // Coded: the number of that table
 	from, to place // Coded: where in the page the vector lies
 }
 
@@ -52,8 +53,9 @@ func (v *texts) read(r *reader, encoding Encoding, n int, tables []Symbols) {
 		n = v.size
 	case Coded:
 		v.from, v.size = place{r.head - 1, r.data}, n
-		if slot := int(r.byte()); slot < len(tables) {
-			v.symbols = tables[slot]
+		v.slot = r.byte()
+		if int(v.slot) < len(tables) {
+			v.symbols = tables[v.slot]
 		} else {
 			r.bad = true
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 // Compact flushes, and then merges all that a table has within the given ranges of
-// keys. No file that held any of them is left.
+// keys. No file that held any of them is left, nor any that has learnt their words.
 func (s *Store) Compact(ctx context.Context, id uint32, ranges ...row.Range) error {
 	if err := s.Flush(ctx); err != nil {
 		return err
@@ -23,11 +23,14 @@ func (s *Store) Compact(ctx context.Context, id uint32, ranges ...row.Range) err
 	defer cancel()
 	defer context.AfterFunc(s.alive, cancel)()
 
-	err := s.renewWorkers(ctx)
+	var err error
 	for _, keys := range ranges {
 		if err == nil {
 			err = s.compactRange(ctx, id, keys)
 		}
+	}
+	if err == nil {
+		err = s.pruneSymbols(ctx)
 	}
 	if err != nil && s.alive.Err() != nil {
 		return s.closedError()
@@ -35,14 +38,28 @@ func (s *Store) Compact(ctx context.Context, id uint32, ranges ...row.Range) err
 	return err
 }
 
-// renewWorkers drops the workers' symbol tables, which hold scraps of text that may
-// be about to be erased. The caller has the compacting token.
-func (s *Store) renewWorkers(ctx context.Context) error {
-	if err := s.acquire(ctx, s.flushing); err != nil {
-		return err
+// pruneSymbols rewrites the files, of every table, whose symbol tables may hold words of
+// other files. The caller has the compacting token.
+func (s *Store) pruneSymbols(ctx context.Context) error {
+	for {
+		worked, err := s.compactEach(ctx, compaction.Unpruned)
+		if worked && err == nil {
+			err = s.relieveLevels(ctx)
+		}
+		if !worked || err != nil {
+			return err
+		}
 	}
-	defer func() { <-s.flushing }()
-	return s.makeWorkers()
+}
+
+// relieveLevels takes a step of the merges that are overdue, which a long request must not
+// hold up. The caller has the compacting token.
+func (s *Store) relieveLevels(ctx context.Context) error {
+	if s.lag.Load() <= 0 {
+		return nil
+	}
+	_, err := s.compactEach(ctx, s.mergesUpTo(compaction.Fanout*s.config.MemtableSize))
+	return err
 }
 
 // compactRange merges keys into the table's largest run, and then rewrites what is left of
@@ -53,6 +70,7 @@ func (s *Store) compactRange(ctx context.Context, id uint32, keys row.Range) err
 		return s.droppedError(id)
 	}
 	into, left, touched := compaction.LargestRun(t), keys, map[uint64]bool{}
+	var pickErr error
 	pick := func(t *version.Table, _ compaction.Conditions) (compaction.Plan, bool) {
 		for p := range t.Pieces {
 			if p.Stats.Keys.Overlaps(keys) {
@@ -60,7 +78,8 @@ func (s *Store) compactRange(ctx context.Context, id uint32, keys row.Range) err
 			}
 		}
 		if plan, ok := s.config.Policy.Whole(t, left, into); ok {
-			return plan, true
+			plan.Keys.Hi, pickErr = compaction.EndOfSpan(t, row.Range{Lo: plan.Keys.Hi, Hi: left.Hi})
+			return plan, pickErr == nil
 		}
 		left.Lo = left.Hi
 		return compaction.Clipped(t, touched)
@@ -70,9 +89,11 @@ func (s *Store) compactRange(ctx context.Context, id uint32, keys row.Range) err
 		if !left.Empty() {
 			left.Lo = done.Hi
 		}
-		// A long request must not keep the levels from their merges.
-		if found && err == nil && s.lag.Load() > 0 {
-			_, err = s.compactEach(ctx, s.mergesUpTo(compaction.Fanout*s.config.MemtableSize))
+		if err == nil {
+			err = pickErr
+		}
+		if found && err == nil {
+			err = s.relieveLevels(ctx)
 		}
 		if !found || err != nil {
 			return err

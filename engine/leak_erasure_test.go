@@ -1,0 +1,266 @@
+package engine_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/ringstone/ringstone/engine"
+)
+
+// A death is a way for a tenant's secret to stop being a part of the database.
+type death struct {
+	name string
+	// write returns the tenant's rows, and how to put them.
+	write func(v *vault, tenant string) ([]letter, []engine.WriteOption)
+	kill  func(v *vault, table letters, rows []letter)
+}
+
+func inBodies(v *vault, tenant string) ([]letter, []engine.WriteOption) {
+	return v.draft(tenant, 600, secretWord), nil
+}
+
+func inKeysToo(v *vault, tenant string) ([]letter, []engine.WriteOption) {
+	return v.withSecretKeys(v.draft(tenant, 600, secretWord)), nil
+}
+
+var deaths = []death{
+	{"deleted route", inKeysToo, func(v *vault, table letters, rows []letter) {
+		v.ok(table.Route(rows[0].Tenant).DeleteAll(v.Context()))
+	}},
+	{"deleted partitions", inBodies, func(v *vault, table letters, rows []letter) {
+		for _, l := range rows[:3] {
+			v.ok(table.Partition(l.Tenant, l.Box).DeleteAll(v.Context()))
+		}
+	}},
+	{"deleted rows", inBodies, func(v *vault, table letters, rows []letter) {
+		for _, l := range rows {
+			v.ok(table.Row(l.Tenant, l.Box, l.Subject).Delete(v.Context()))
+		}
+	}},
+	{"overwritten rows", inBodies, func(v *vault, table letters, rows []letter) {
+		for i := range rows {
+			rows[i].Body = v.text(25, "")
+		}
+		v.put(table, rows)
+	}},
+	{"overwritten cells", inBodies, func(v *vault, table letters, rows []letter) {
+		for _, l := range rows {
+			v.ok(table.Row(l.Tenant, l.Box, l.Subject).Set(v.Context(), engine.Columns{"body": "blank"}))
+		}
+	}},
+	{"expired rows", func(v *vault, tenant string) ([]letter, []engine.WriteOption) {
+		return v.draft(tenant, 600, secretWord), []engine.WriteOption{engine.TTL(time.Second)}
+	}, func(v *vault, _ letters, _ []letter) {
+		v.pass(2 * time.Second)
+	}},
+	{"dropped column", func(v *vault, tenant string) ([]letter, []engine.WriteOption) {
+		rows := v.draft(tenant, 600, "")
+		for i := range rows {
+			rows[i].Margin = v.text(25, secretWord)
+		}
+		return rows, nil
+	}, func(v *vault, _ letters, _ []letter) {
+		v.ok(v.db.DropColumns(v.Context(), "letters", "margin"))
+		v.ok(v.db.AddColumns(v.Context(), "letters", engine.Column{Name: "margin", Type: "text"}))
+	}},
+	{"dropped range", inKeysToo, func(v *vault, _ letters, rows []letter) {
+		v.ok(v.db.DropRange(v.Context(), engine.Range{Tables: []string{"letters"}, Route: []any{rows[0].Tenant}}))
+	}},
+}
+
+// stage writes a secret to files of the table "letters" and to the log, among other
+// tenants' rows and beside another table. It returns the rows that have the secret.
+func (d death) stage(v *vault, tenant string) []letter {
+	table := v.table("letters")
+	rows, opts := d.write(v, tenant)
+	v.put(table, rows, opts...)
+	v.put(table, v.crowd(40, 100))
+	v.put(v.table("others"), v.crowd(10, 100))
+	v.ok(v.db.Flush(v.Context()))
+	v.put(table, rows[:10], opts...)
+	return rows
+}
+
+// staysErased checks the folder, a backup to a folder that had the secret, and the files
+// that are written afterwards.
+func (v *vault) staysErased(backup string) {
+	v.Helper()
+	folderLacks(v.T, v.dir, secretWord)
+	v.put(v.table("others"), v.crowd(10, 100))
+	try(v.db.Backup(v.Context(), backup)).in(v)
+	folderLacks(v.T, backup, secretWord)
+	v.ok(v.db.Flush(v.Context()))
+	folderLacks(v.T, v.dir, secretWord)
+}
+
+func TestCompactErasesWhatIsDead(t *testing.T) {
+	for _, d := range deaths {
+		for _, scope := range []string{"route", "table"} {
+			t.Run(d.name+"/"+scope, func(t *testing.T) {
+				eachCompression(t, func(v *vault) {
+					tenant, _ := v.firstTenant()
+					rows := d.stage(v, tenant)
+					backup := v.TempDir()
+					try(v.db.Backup(v.Context(), backup)).in(v)
+					folderHas(v.T, backup, secretWord)
+					d.kill(v, v.table("letters"), rows)
+					table := v.table("letters")
+					want := try(table.Scan().All(v.Context())).in(v)
+					if scope == "route" {
+						v.ok(table.Route(tenant).Compact(v.Context()))
+					} else {
+						v.ok(v.db.Compact(v.Context(), "letters"))
+					}
+					v.staysErased(backup)
+					same(v, try(table.Scan().All(v.Context())).in(v), want)
+				})
+			})
+		}
+	}
+}
+
+func TestCompactErasesAForgottenTable(t *testing.T) {
+	for name, forget := range map[string]func(*vault){
+		"truncated": func(v *vault) {
+			v.ok(v.db.Truncate(v.Context(), "letters"))
+			v.ok(v.db.Compact(v.Context(), "letters"))
+		},
+		"dropped": func(v *vault) {
+			v.ok(v.db.DropTable(v.Context(), "letters"))
+			v.ok(v.db.Compact(v.Context(), "empty"))
+		},
+		"all dropped": func(v *vault) {
+			v.ok(v.db.DropTable(v.Context(), "letters", "others", "empty"))
+			v.ok(v.db.Compact(v.Context()))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachCompression(t, func(v *vault) {
+				tenant, _ := v.firstTenant()
+				death{write: inKeysToo}.stage(v, tenant)
+				v.table("empty")
+				folderHas(v.T, v.dir, secretWord)
+				forget(v)
+				v.staysErased(v.TempDir())
+			})
+		})
+	}
+}
+
+// A tombstone in its grace period outlives the rows. Where a step of compaction ends it is
+// cut in two, and each part has the key of the cut as a bound.
+func TestAKeptTombstoneIsNotCutAtAnErasedKey(t *testing.T) {
+	withGrace := func(t *testing.T) (*vault, letters) {
+		v := newVault(t, t.TempDir(), engine.S2, 1)
+		table := v.table("letters")
+		v.ok(v.db.SetTableOptions(v.Context(), "letters", engine.TableOptions{Grace: new(time.Hour)}))
+		return v, table
+	}
+	t.Run("the route fills many files", func(t *testing.T) {
+		v, table := withGrace(t)
+		v.put(table, v.withSecretKeys(v.draft("doomed", 12000, "")))
+		v.ok(v.db.Flush(v.Context()))
+		v.ok(table.Route("doomed").DeleteAll(v.Context()))
+		v.ok(table.Route("doomed").Compact(v.Context()))
+		folderLacks(t, v.dir, secretWord)
+	})
+	t.Run("a file fills just before the route", func(t *testing.T) {
+		for before := 1000; before <= 2600; before += 200 {
+			v, table := withGrace(t)
+			first, _ := v.firstTenant()
+			// A file that is only just full does not end inside a partition.
+			rows := v.draft(first, before, "")
+			for i := range rows {
+				rows[i].Box = "only"
+			}
+			v.put(table, rows)
+			v.put(table, v.withSecretKeys(v.draft("doomed", 10, "")))
+			v.ok(table.Route("doomed").DeleteAll(v.Context()))
+			// A write after the delete keeps the dead rows from being skipped unread.
+			v.put(table, rows[:1])
+			v.ok(v.db.Flush(v.Context()))
+			folderLacks(t, v.dir, secretWord)
+		}
+	})
+}
+
+func (v *vault) dataFiles() []string {
+	return try(filepath.Glob(filepath.Join(v.dir, "*.sst"))).in(v)
+}
+
+// rewritten returns how many of the data files work removes.
+func (v *vault) rewritten(work func() error) (n int) {
+	before := v.dataFiles()
+	v.ok(work())
+	after := v.dataFiles()
+	for _, name := range before {
+		if !slices.Contains(after, name) {
+			n++
+		}
+	}
+	return n
+}
+
+func TestRouteCompactLeavesOtherFilesAlone(t *testing.T) {
+	v := newVault(t, t.TempDir(), engine.S2, 1)
+	tenant, _ := v.firstTenant()
+	death{write: inBodies}.stage(v, tenant)
+	v.ok(v.db.Compact(v.Context()))
+	route := v.table("letters").Route(tenant)
+	v.ok(route.DeleteAll(v.Context()))
+	if files := len(v.dataFiles()); files < 4 {
+		t.Fatalf("there are only %d files", files)
+	}
+	same(t, v.rewritten(func() error { return route.Compact(v.Context()) }), 1)
+	folderLacks(t, v.dir, secretWord)
+}
+
+// An import gives each file that it makes of a piece that piece's symbol tables.
+func TestAnImportedRouteIsErased(t *testing.T) {
+	eachCompression(t, func(v *vault) {
+		tenant, _ := v.firstTenant()
+		source := try(engine.Open("source", &engine.Options{InMemory: true})).in(v)
+		defer source.Close()
+		from := &vault{T: v.T, db: source, random: v.random}
+		from.put(from.table("letters"), slices.Concat(v.draft(tenant, 600, secretWord), v.crowd(60, 100)))
+		v.ok(source.Flush(v.Context()))
+		v.take(from.export(engine.Range{WholeRing: true}))
+		folderHas(v.T, v.dir, secretWord)
+		route := v.table("letters").Route(tenant)
+		v.ok(route.DeleteAll(v.Context()))
+		v.ok(route.Compact(v.Context()))
+		folderLacks(v.T, v.dir, secretWord)
+	})
+}
+
+const borrowedSymbols = "testdata/borrowed-symbols"
+
+func TestCompactErasesSymbolsThatOlderFilesBorrowed(t *testing.T) {
+	dir := t.TempDir()
+	succeeds(t, os.CopyFS(dir, os.DirFS(filepath.Join(borrowedSymbols, "db"))))
+	v := newVault(t, dir, engine.S2, 1)
+	others := v.table("others")
+	want := try(others.Scan().All(v.Context())).in(t)
+	tenant, _ := v.firstTenant()
+	route := v.table("letters").Route(tenant)
+	v.ok(route.DeleteAll(v.Context()))
+	v.ok(route.Compact(v.Context()))
+	folderLacks(t, dir, secretWord)
+	same(t, len(want), 300)
+	same(t, try(others.Scan().All(v.Context())).in(t), want)
+	same(t, v.rewritten(func() error { return route.Compact(v.Context()) }), 0)
+}
+
+func TestAnImportKeepsNoSymbolThatAnOlderParcelBorrowed(t *testing.T) {
+	stream := try(os.ReadFile(filepath.Join(borrowedSymbols, "others.parcel"))).in(t)
+	if !parcelRemains(t, stream).has(secretWord) {
+		t.Fatal("the parcel lacks the secret")
+	}
+	v := newVault(t, t.TempDir(), engine.S2, 1)
+	v.take(stream)
+	same(t, count(t, v.table("others").Scan()), 300)
+	folderLacks(t, v.dir, secretWord)
+}

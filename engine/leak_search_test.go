@@ -1,0 +1,185 @@
+package engine_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"index/suffixarray"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/ringstone/ringstone/internal/block"
+	"github.com/ringstone/ringstone/internal/env"
+	"github.com/ringstone/ringstone/internal/memory"
+	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/store/parcel"
+	"github.com/ringstone/ringstone/sstable"
+)
+
+// remains is all that can be got out of one file or parcel.
+type remains struct {
+	// stored is its bytes, and its pages decompressed. decoded is its keys and values.
+	stored, decoded []byte
+	symbols         []block.Symbols
+	// blocks counts the blocks that a parcel holds as they lay in files.
+	blocks int
+}
+
+func (r *remains) has(word string) bool {
+	return bytes.Contains(r.stored, []byte(word)) || bytes.Contains(r.decoded, []byte(word))
+}
+
+// strangers returns the symbols that are a part of no key or value. It finds the scraps of
+// a word, which a search for the whole of it would miss.
+func (r *remains) strangers() (found []string) {
+	if len(r.symbols) == 0 {
+		return nil
+	}
+	text := suffixarray.New(r.decoded)
+	for _, table := range r.symbols {
+		for entry := range slices.Chunk(table, 16) {
+			symbol := bytes.TrimRight(entry[:15], "\x00")
+			if len(symbol) > 1 && text.Lookup(symbol, 1) == nil {
+				found = append(found, string(symbol))
+			}
+		}
+	}
+	return found
+}
+
+func (r *remains) AddRows(_ row.Section, run *row.Run, from, to int) error {
+	for i := from; i < to; i++ {
+		r.decoded = append(r.decoded, run.Key(i)...)
+		for _, cell := range run.Row(i).Cells {
+			r.decoded = append(r.decoded, cell.Bytes...)
+		}
+	}
+	return nil
+}
+
+func (r *remains) AddSpan(s row.Span) error {
+	r.decoded = append(append(r.decoded, s.Lo...), s.Hi...)
+	return nil
+}
+
+func (r *remains) BeginPiece(symbols []block.Symbols) error {
+	r.symbols = append(r.symbols, symbols...)
+	return nil
+}
+
+func (r *remains) AddBlock(b *block.Rows, next func() (*row.Run, error)) error {
+	r.blocks++
+	for {
+		run, err := next()
+		if run == nil {
+			return err
+		}
+		if err := r.AddRows(row.Rows, run, 0, run.Len); err != nil {
+			return err
+		}
+	}
+}
+
+// fileVisitor is the sstable.Visitor that fills in remains.
+type fileVisitor struct{ *remains }
+
+func (fileVisitor) Block(*sstable.Page, int)           {}
+func (fileVisitor) Column(uint32, block.Encoding, int) {}
+func (v fileVisitor) Span(s row.Span) error            { return v.AddSpan(s) }
+
+func (v fileVisitor) Rows(section row.Section, run *row.Run, _ int64) error {
+	return v.AddRows(section, run, 0, run.Len)
+}
+
+func parcelRemains(t *testing.T, stream []byte) *remains {
+	t.Helper()
+	found := &remains{stored: stream}
+	reader := try(parcel.NewReader(bytes.NewReader(stream))).in(t)
+	try(reader.Read(t.Context(), func(table int) (*parcel.Fit, parcel.Sink, error) {
+		schema := reader.Label.Tables[table].Schema
+		fit, err := parcel.NewFit(schema, schema, reader.Label.Now)
+		return fit, found, err
+	})).in(t)
+	return found
+}
+
+// fileRemains reads an SSTable under the schema that it was written with, so that dropped
+// columns show. The file must have no flaw: a repair page then holds only what its table does.
+func fileRemains(t *testing.T, path string) *remains {
+	t.Helper()
+	content := try(os.ReadFile(path)).in(t)
+	found := &remains{stored: slices.Clip(content)}
+	if filepath.Ext(path) != ".sst" {
+		return found
+	}
+	budget := memory.NewBudget(4 << 20)
+	defer budget.Close()
+	shelf := try(sstable.NewShelf(env.New(env.OS(), nil), budget, 1)).in(t)
+	survey := try(shelf.Survey(path)).in(t)
+	defer survey.Close()
+	findings := try(survey.Read(survey.Table, fileVisitor{found})).in(t)
+	if len(findings.Flaws) > 0 {
+		t.Fatalf("%s: %v", path, findings.Flaws)
+	}
+	for _, page := range survey.Pages {
+		if page.Kind() == "footer" {
+			continue
+		}
+		payload := pagePayload(t, content[page.Offset:][:page.Size], page.Codec)
+		found.stored = append(found.stored, payload...)
+		if page.Kind() == "symbols" {
+			found.symbols = append(found.symbols, payload)
+		}
+	}
+	return found
+}
+
+func pagePayload(t *testing.T, page []byte, codec sstable.Codec) []byte {
+	length, n := binary.Uvarint(page[1:])
+	payload := page[1+n:][:length]
+	switch codec {
+	case sstable.S2:
+		return try(s2.Decode(nil, payload)).in(t)
+	case sstable.Zstd:
+		decoder := try(zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))).in(t)
+		defer decoder.Close()
+		_, n = binary.Uvarint(payload)
+		return try(decoder.DecodeAll(payload[n:], nil)).in(t)
+	}
+	return payload
+}
+
+// searchFolder returns the files that hold a word, and those that have symbols which are
+// not from their own text.
+func searchFolder(t *testing.T, dir, word string) (holders, borrowers []string) {
+	t.Helper()
+	for _, entry := range try(os.ReadDir(dir)).in(t) {
+		found := fileRemains(t, filepath.Join(dir, entry.Name()))
+		if found.has(word) {
+			holders = append(holders, entry.Name())
+		}
+		if strangers := found.strangers(); len(strangers) > 0 {
+			borrowers = append(borrowers, fmt.Sprintf("%s %.60q", entry.Name(), fmt.Sprint(strangers)))
+		}
+	}
+	return holders, borrowers
+}
+
+func folderHas(t *testing.T, dir, word string) {
+	t.Helper()
+	if holders, _ := searchFolder(t, dir, word); len(holders) == 0 {
+		t.Fatalf("the search does not find %q while it is there", word)
+	}
+}
+
+func folderLacks(t *testing.T, dir, word string) {
+	t.Helper()
+	if holders, borrowers := searchFolder(t, dir, word); len(holders)+len(borrowers) > 0 {
+		t.Errorf("%q is in %v; symbols of other text are in %v", word, holders, borrowers)
+	}
+}

@@ -1,0 +1,61 @@
+package block
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+)
+
+func codesOf(c *Coder, text []byte) []byte {
+	c.split(listOf([][]byte{text}))
+	return c.append(nil, 0)
+}
+
+func TestAPrunedTableSpellsItsTextAndNoOther(t *testing.T) {
+	coder := trainedCoder()
+	// Each text is coded twice, since a coder must record the words that it remembers too.
+	for _, text := range slices.Repeat(sentences(2, 50), 2) {
+		written := coder.Track()
+		codes := codesOf(coder, text)
+		read := NewSymbolUse(coder.Symbols())
+		read.note(codes)
+		pruned := written.Pruned()
+		if !bytes.Equal(read.Pruned(), pruned) {
+			t.Fatalf("%q: its coder and its codes name different symbols", text)
+		}
+		if got, ok := pruned.expand(nil, codes); !ok || !bytes.Equal(got, text) {
+			t.Fatalf("got %q, want %q", got, text)
+		}
+		for entry := range slices.Chunk(pruned[singleBytes*entrySize:], entrySize) {
+			if symbol := entry[:entry[maxSymbol]]; !bytes.Contains(text, symbol) {
+				t.Fatalf("%q is kept, and is not in %q", symbol, text)
+			}
+		}
+	}
+}
+
+// A table comes from a parcel, so any of its entries may be malformed.
+func FuzzBorrowedTable(f *testing.F) {
+	f.Add(uint16(0), []byte{}, []byte("the whole of the table is sound"))
+	f.Add(uint16('a'*entrySize), []byte("b"), []byte("a byte stands for another"))
+	f.Add(uint16(singleBytes*entrySize), []byte("of\x00x\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x02"), []byte("padding of a symbol"))
+	f.Add(uint16(singleBytes*entrySize), []byte("leng\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x14"), []byte("length too great"))
+	sound := trainedCoder().Symbols()
+	f.Fuzz(func(t *testing.T, at uint16, damage, text []byte) {
+		table := slices.Clone(sound)
+		copy(table[int(at)%len(table):], damage)
+		use := NewSymbolUse(table)
+		coder := new(Coders).borrowed(0, use)
+		if coder == nil {
+			if bytes.Equal(table[:singleBytes*entrySize], sound[:singleBytes*entrySize]) {
+				t.Fatal("a table that has every byte is refused")
+			}
+			return
+		}
+		text = slices.Concat(text, sentences(2, 1)[0])
+		codes := codesOf(coder, text)
+		if got, ok := use.Pruned().expand(nil, codes); !ok || !bytes.Equal(got, text) {
+			t.Fatalf("got %q, want %q", got, text)
+		}
+	})
+}
