@@ -17,5 +17,5 @@
 //   - Worker only writes new files. The caller installs them, and checks Result.Purged first.
 //
 // Start with Policy.Pick, then Worker.Run, then the purge rule in sweep.go. Flushes use the
-// same Worker, and so do the two ends of a moving range, in walk.go and load.go.
+// same Worker, and so do the two ends of a moving range, in walk.go, ship.go and load.go.
 package compaction

@@ -254,19 +254,26 @@ func (c *Cursor) locate() {
 	}
 }
 
-// TakeBlock passes over the next block and returns its page, lent until the next call, if
-// all its rows are still to come and it is portable. If not it returns nil, and Fill gives
-// the next rows. The scan must go forward, and be Bulk and Once.
-func (c *Cursor) TakeBlock() ([]byte, error) {
+// PeekBlock returns the block that has the next row, if all its rows are still to come, and
+// otherwise nil. It is lent until the cursor is asked for a row beyond it. The scan must go
+// forward, and be Bulk and Once.
+func (c *Cursor) PeekBlock() (*block.Rows, error) {
 	b := &c.loan.rows
-	if err := c.place(); err != nil || c.state == finished || c.from > 0 || c.to < b.Len || !b.Portable(c.scan.Layout) {
+	err := c.place()
+	if err != nil || c.state == finished || c.from > 0 || c.to < b.Len {
 		return nil, err
 	}
-	c.from = c.to
-	return b.Page(), nil
+	return b, nil
 }
 
-// Block returns the offset of the block that the last run came from.
+// SkipBlock passes over the rest of the block that PeekBlock returned. It fails if that
+// has been found malformed.
+func (c *Cursor) SkipBlock() error {
+	c.from = c.to
+	return c.loan.check()
+}
+
+// Block returns the offset of the block that the last run came from, or that was peeked at.
 func (c *Cursor) Block() int64 { return int64(c.loan.path.block.Offset) }
 
 // Close implements row.Source.

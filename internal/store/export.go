@@ -34,8 +34,8 @@ func (sn *Snapshot) Export(ctx context.Context, to io.Writer, selector Selector)
 	return sn.store.export(ctx, m, label, to)
 }
 
-// export writes the frames. Blocks that go as they lie are not merged, nor even decoded,
-// so the digest takes a pass of its own, beside that.
+// export writes the frames. Blocks that go as they lie are not merged, and mostly not
+// decoded, so the digest takes a pass of its own, beside that.
 func (s *Store) export(ctx context.Context, m version.Moment, label *parcel.Label, to io.Writer) (*parcel.Receipt, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	var digesting sync.WaitGroup
@@ -53,7 +53,8 @@ func (s *Store) export(ctx context.Context, m version.Moment, label *parcel.Labe
 		if err := w.BeginTable(i); err != nil {
 			return err
 		}
-		// A route may be handed to its tenant, and symbol tables hold scraps of others' text.
+		// A route may be handed to its tenant. Which of its words have symbols would tell the
+		// tenant what is frequent in others' text.
 		if len(label.Route) > 0 {
 			return worker.Walk(ctx, sources, label.Keys(), label.Now, w)
 		}

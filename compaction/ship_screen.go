@@ -1,0 +1,122 @@
+package compaction
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ringstone/ringstone/internal/block"
+	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/version"
+)
+
+// cleanBlocks is the blocks of a piece that can be shipped as they lie.
+type cleanBlocks struct {
+	offsets []int64 // in ascending order
+	// symbols are the file's tables, pruned to what these blocks use.
+	symbols []block.Symbols
+}
+
+func (c cleanBlocks) has(offset int64) bool {
+	_, found := slices.BinarySearch(c.offsets, offset)
+	return found
+}
+
+// keysOnly is the layout for reading rows without their cells.
+var keysOnly = new(row.Layout)
+
+// shipClean is the share of a piece's rows that must be in clean blocks. With less, the symbols
+// that those use would be a poor table for the importer to code the other rows with.
+const shipClean = 0.25
+
+// screen finds the clean blocks of a piece of the run own. A block is clean if it is portable,
+// lies wholly in the piece, has no expired value, and has no key at which anything else may
+// be newer.
+func (s *shipper) screen(ctx context.Context, own *version.Run, piece version.Piece) (cleanBlocks, error) {
+	tables, err := piece.Symbols()
+	if err != nil {
+		return cleanBlocks{}, err
+	}
+	var uses []*block.SymbolUse
+	for _, table := range tables {
+		uses = append(uses, block.NewSymbolUse(table))
+	}
+	layout := keysOnly
+	if piece.Stats.Expiring {
+		layout = s.layout() // each cell may have its own expiry
+	}
+	s.open(own, piece, layout, keysOnly)
+	defer s.close()
+
+	var clean cleanBlocks
+	var cleanRows, otherRows int
+	for s.more() {
+		if err := ctx.Err(); err != nil {
+			return cleanBlocks{}, err
+		}
+		b, rows, err := s.screenNext(ctx, piece)
+		if err != nil {
+			return cleanBlocks{}, err
+		}
+		if b == nil {
+			otherRows += rows
+			continue
+		}
+		b.NoteSymbols(uses)
+		if err := s.cursor.SkipBlock(); err != nil {
+			return cleanBlocks{}, err
+		}
+		clean.offsets = append(clean.offsets, s.cursor.Block())
+		cleanRows += rows
+	}
+	if float64(cleanRows) <= shipClean*float64(cleanRows+otherRows) {
+		return cleanBlocks{}, nil
+	}
+	for _, use := range uses {
+		clean.symbols = append(clean.symbols, use.Pruned())
+	}
+	return clean, nil
+}
+
+// screenNext judges the cursor's next rows, and returns how many they are. If they are a clean
+// block it returns that too, for the caller to skip.
+func (s *shipper) screenNext(ctx context.Context, piece version.Piece) (clean *block.Rows, rows int, err error) {
+	b, err := s.cursor.PeekBlock()
+	if err != nil {
+		return nil, 0, err
+	}
+	if b == nil {
+		err := s.cursor.Fill(&s.run, row.MaxRows)
+		return nil, s.run.Len, err
+	}
+	isClean := b.Portable(s.layout())
+	atRisk := piece.Stats.Expiring || !s.sieve.rivals.exhausted()
+	for read := 0; isClean && atRisk && read < b.Len; read += s.run.Len {
+		if err := s.cursor.Fill(&s.run, row.MaxRows); err != nil {
+			return nil, 0, err
+		}
+		contested, err := s.sieve.rivals.contest(ctx, &s.run, piece.Stats.MinTime)
+		if err != nil {
+			return nil, 0, err
+		}
+		isClean = !contested && !hasExpiredValue(&s.run, s.sieve.sweep.job.Now)
+	}
+	if !isClean {
+		return nil, b.Len, s.cursor.SkipBlock()
+	}
+	return b, b.Len, nil
+}
+
+// hasExpiredValue reports whether a row of run still holds a value that has expired by now.
+func hasExpiredValue(run *row.Run, now int64) bool {
+	for i := 0; i < run.Len && !run.Plain; i++ {
+		if run.Flags[i]&row.Mixed == 0 && now < run.Stamp(i).Expiry() {
+			continue
+		}
+		for _, cell := range run.Row(i).Cells {
+			if cell.State == row.Live && cell.Expiry() <= now {
+				return true
+			}
+		}
+	}
+	return false
+}
