@@ -12,10 +12,14 @@ const singleBytes = 256
 type SymbolUse struct {
 	table Symbols
 	used  [maxSymbols]bool
+	// settled is how many entries, from the first, pruning is known to leave as they are.
+	settled int
 }
 
 // NewSymbolUse returns a record in which no entry is used. It keeps table.
-func NewSymbolUse(table Symbols) *SymbolUse { return &SymbolUse{table: table} }
+func NewSymbolUse(table Symbols) *SymbolUse {
+	return &SymbolUse{table: table, settled: singleBytes}
+}
 
 // Size returns the length of the table, which pruning does not change.
 func (u *SymbolUse) Size() int { return len(u.table) }
@@ -30,6 +34,17 @@ func (u *SymbolUse) Pruned() Symbols {
 		}
 	}
 	return pruned
+}
+
+// complete reports whether every symbol is in use, so that no more need be recorded. In a
+// large file that is so after the first few megabytes.
+func (u *SymbolUse) complete() bool {
+	for ; u.settled < min(len(u.table)/entrySize, maxSymbols); u.settled++ {
+		if !u.used[u.settled] && load(u.table[u.settled*entrySize:]) != (symbol{}) {
+			return false
+		}
+	}
+	return true
 }
 
 // note records the codes of one string.
@@ -69,7 +84,10 @@ func (b *Rows) NoteSymbols(uses []*SymbolUse) {
 }
 
 func (b *Rows) noteVector(v *texts, uses []*SymbolUse) {
-	for from := 0; from < v.size && !b.Bad; from += len(b.numbers) - 1 {
+	if b.Bad || uses[v.slot].complete() {
+		return
+	}
+	for from := 0; from < v.size; from += len(b.numbers) - 1 {
 		offsets := b.numbers[:min(len(b.numbers), v.size-from+1)]
 		unpack(offsets, &v.offsets, from, 1)
 		for i, hi := range offsets[1:] {
