@@ -122,8 +122,8 @@ func (r *Reader) residentFilter() ([]uint64, error) {
 	return words, nil
 }
 
-// sharedTable is a resident symbol table. Files written one after another mostly have
-// the same tables, and one copy stays in the processor's cache where many would not.
+// sharedTable is a resident symbol table. Large files written one after another often
+// have the same tables, and one copy stays in the processor's cache where many would not.
 type sharedTable struct {
 	symbols block.Symbols
 	sum     [sha256.Size]byte

@@ -12,6 +12,7 @@
 //   - A page points only to pages before it, so no walk can loop.
 //   - No byte is used before its checksum is verified, and no length is believed
 //     beyond the file's own.
+//   - A file's symbol tables hold only pieces of its own text.
 //   - An open file needs only its statistics and top index pages in memory. The
 //     rest can pass through the cache.
 //

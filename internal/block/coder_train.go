@@ -42,6 +42,40 @@ func (c *Coder) train(sample list) {
 		})
 		c.adopt(ranked)
 	}
+	c.dropRare(sample)
+}
+
+// leastUses is how often a symbol must be written for the sample to stay in the table.
+const leastUses = 2
+
+// dropRare removes the symbols that the finished table hardly uses, which are mostly pieces of
+// words that have since got symbols of their own. A large file then tends to use every symbol,
+// so pruning leaves the tables of such files equal, and readers can share one copy.
+func (c *Coder) dropRare(sample list) {
+	var uses [maxSymbols]int32
+	for i := range sample.len() {
+		for s := c.pad(sample.at(i)); len(s) > 0; {
+			word := firstWord(s)
+			s = s[len(word):]
+			for len(word) > 0 {
+				code, length := c.match(word)
+				uses[code]++
+				word = word[length:]
+			}
+		}
+	}
+	var kept []candidate
+	for code := singleBytes; code < c.count; code++ {
+		if uses[code] >= leastUses {
+			kept = append(kept, candidate{symbol: c.symbols[code]})
+		}
+	}
+	c.adopt(kept)
+}
+
+// firstWord returns the start of s that is coded as one word.
+func firstWord(s []byte) []byte {
+	return s[:capped(uint(bits.TrailingZeros64(wordEnds(s[:min(len(s), entrySize)]))))]
 }
 
 type candidate struct {
@@ -52,7 +86,7 @@ type candidate struct {
 // tally counts the uses that s would make of each symbol that the next table might have.
 func (c *Coder) tally(uses map[symbol]int32, s []byte) {
 	for len(s) > 0 {
-		word := s[:capped(uint(bits.TrailingZeros64(wordEnds(s[:min(len(s), entrySize)]))))]
+		word := firstWord(s)
 		if s = s[len(word):]; len(word) > longestShort {
 			uses[load(word).cut(uint(len(word)))]++
 		}

@@ -2,6 +2,7 @@ package block
 
 import (
 	"bytes"
+	"math/rand/v2"
 	"slices"
 	"testing"
 )
@@ -58,4 +59,33 @@ func FuzzBorrowedTable(f *testing.F) {
 			t.Fatalf("got %q, want %q", got, text)
 		}
 	})
+}
+
+// Files share a table in memory only if pruning leaves their copies equal.
+func TestPruningLeavesATableWholeForTheTextItWasTrainedOn(t *testing.T) {
+	// Long words that recur start out as pieces, which are useless once each word has a symbol.
+	const seed = 1
+	t.Log("seed", seed)
+	random := rand.New(rand.NewPCG(seed, 0))
+	var sample [][]byte
+	for range 500 {
+		word := make([]byte, 10)
+		for i := range word {
+			word[i] = 'a' + byte(random.IntN(26))
+		}
+		sample = append(sample, word, word)
+	}
+	random.Shuffle(len(sample), func(i, j int) { sample[i], sample[j] = sample[j], sample[i] })
+	coder := new(Coder)
+	coder.train(listOf(sample))
+	use := coder.Track()
+	if use.complete() {
+		t.Fatal("every symbol is in use before any text is coded")
+	}
+	for _, text := range sample {
+		codesOf(coder, text)
+	}
+	if !use.complete() || !bytes.Equal(use.Pruned(), coder.Symbols()) {
+		t.Error("the table has symbols that its own sample does not use")
+	}
 }
