@@ -128,9 +128,9 @@ func (db *DB) Flush(ctx context.Context) error {
 	return db.store.Flush(ctx)
 }
 
-// Compact flushes, and then merges the files of the named tables, or of all if none
-// is named, leaving out what is dead. Background work does enough of that unasked.
-// See also [Route.Compact].
+// Compact flushes, and then merges the files of the named tables, or of all if none is named.
+// What is dead in them is then in no file and no log, once older snapshots and cursors are
+// closed. To free disk, background work does enough of that unasked. See also [Route.Compact].
 func (db *DB) Compact(ctx context.Context, tables ...string) error {
 	if err := db.checkWith(ctx); err != nil {
 		return err

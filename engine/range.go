@@ -120,10 +120,8 @@ func (r Receipt) Size() int64 {
 // nothing, and holds up no writer. After an error, what w has been given is a parcel that
 // no import accepts.
 //
-// The parcel of a Route holds only that route's current values and its tombstones, so it
-// may be handed to the route's owner. Any other is mostly blocks copied from files, and as
-// private as those: it may hold overwritten and deleted values, and scraps of text from
-// outside the range.
+// The parcel holds the range's live values and its tombstones, and nothing else: no value
+// that is overwritten, deleted or expired, and no text from outside the range.
 func (s *Snapshot) ExportRange(ctx context.Context, w io.Writer, what Range) (Receipt, error) {
 	if s.owner() == nil {
 		return Receipt{}, errForeignScope
@@ -145,8 +143,9 @@ var errNoStream = fmt.Errorf("%w: the parcel's reader or writer is nil", ErrInva
 //
 // A table that is missing is created. One that exists must have the same primary key and
 // each of the parcel's columns, by name, or the import fails with [ErrSchema]. A parcel
-// that is cut short or damaged is [ErrCorrupt]. After any error but [ErrOutcomeUnknown],
-// nothing has changed.
+// that is cut short or damaged is [ErrCorrupt]. One that may undo a delete, made here or at
+// its source and since purged, is [ErrTimestamp]. After any error but [ErrOutcomeUnknown], no
+// row has changed.
 //
 // From then on the tables keep their tombstones for ten days, unless they set
 // [TableOptions.Grace].

@@ -61,9 +61,9 @@ func (r Route[T]) DeleteAll(ctx context.Context, opts ...WriteOption) error {
 	return r.q.delete(ctx, opts, row.OfRoute, r.q.route)
 }
 
-// Compact flushes, and then rewrites the files that hold any of the route. After a
-// DeleteAll that removes its rows from the log and from every file, once older snapshots
-// and cursors are closed. A tombstone in its grace period keeps the key.
+// Compact flushes, and then rewrites the files that hold any of the route. What has been
+// deleted, overwritten or has expired in the route is then in no file and no log, once older
+// snapshots and cursors are closed. A tombstone in its grace period keeps its key.
 func (r Route[T]) Compact(ctx context.Context) error {
 	if r.q = r.q.as(asRoute); r.q.err != nil {
 		return r.q.err

@@ -20,6 +20,13 @@ type Record struct {
 // Empty reports whether r is the zero Record.
 func (r Record) Empty() bool { return len(r.Map) == 0 && !r.Imported }
 
+// NoteImport notes that rows stamped up to newest have come in a parcel.
+func (r *Record) NoteImport(newest int64) {
+	if !r.Imported || newest > r.ImportedUpTo {
+		r.Imported, r.ImportedUpTo = true, newest
+	}
+}
+
 // Append appends r as manifests store it.
 func (r Record) Append(dst []byte) []byte {
 	dst = wire.AppendBool(r.Map.Append(dst), r.Imported)

@@ -16,6 +16,8 @@ import (
 // This file refuses the writes whose callers' timestamps would give a wrong result: those
 // that might undo a delete, and those that would lose to an earlier write.
 
+const forgetHint = "ForgetDeletes (ringstone forget-deletes)"
+
 func spellTime(micros int64) string { return time.UnixMicro(micros).UTC().Format(time.RFC3339Nano) }
 
 // checkAgainstPurges refuses a batch with a value that a purged tombstone may have hidden.
@@ -39,7 +41,7 @@ func checkAgainstPurges(v *version.Version, b *batch.Batch) error {
 		for c := range written.All {
 			if c.State == row.Live && c.Time <= horizon {
 				return fmt.Errorf("table %.100q: %w: a write stamped %s may bring back a row that was deleted or expired up to %s, and has been purged; "+
-					"stamp it later, or allow that with ForgetDeletes", t.Schema.Name, fault.ErrTimestamp, spellTime(c.Time), spellTime(horizon))
+					"stamp it later, or allow that with "+forgetHint, t.Schema.Name, fault.ErrTimestamp, spellTime(c.Time), spellTime(horizon))
 			}
 		}
 	}

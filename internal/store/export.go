@@ -29,7 +29,7 @@ func (sn *Snapshot) Export(ctx context.Context, to io.Writer, selector Selector)
 	// After a step of the clock, values are kept as they are from compaction.
 	label := &parcel.Label{Area: area, Now: min(sn.now.Clock, sn.store.clock.Trusted())}
 	for _, t := range tables {
-		label.Tables = append(label.Tables, parcel.Table{Schema: t.Schema, RowFilter: compaction.RowFiltered(t)})
+		label.Tables = append(label.Tables, parcel.Table{Schema: t.Schema, RowFilter: compaction.RowFiltered(t), Purged: t.Purged.Map.Within(area.Keys())})
 	}
 	return sn.store.export(ctx, m, label, to)
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/ringstone/ringstone/compaction"
 	"github.com/ringstone/ringstone/internal/fault"
+	"github.com/ringstone/ringstone/internal/purged"
 	"github.com/ringstone/ringstone/internal/schema"
 	"github.com/ringstone/ringstone/internal/store/parcel"
 	"github.com/ringstone/ringstone/internal/version"
@@ -31,6 +33,9 @@ func (s *Store) Import(ctx context.Context, from io.Reader) (*parcel.Receipt, er
 	start := time.Now()
 	r, err := parcel.NewReader(from)
 	if err != nil {
+		return nil, err
+	}
+	if err := s.keepTombstones(ctx, &r.Label); err != nil {
 		return nil, err
 	}
 	release, err := s.awaitCreators(ctx, &r.Label)
@@ -109,10 +114,23 @@ func (s *Store) expect(label *parcel.Label, now int64) (arrivals []arrival, err 
 
 // install gives the import its place in the order of commits.
 func (im *importer) install(ctx context.Context) error {
-	s := im.store
 	if err := im.finishTable(); err != nil {
 		return err
 	}
+	for {
+		checked, err := im.checkPurges(ctx)
+		if err == nil {
+			err = im.installChecked(ctx, checked)
+		}
+		if !errors.Is(err, errOvertaken) {
+			return err
+		}
+	}
+}
+
+// installChecked fails with errOvertaken if the tables have purged more since they were checked.
+func (im *importer) installChecked(ctx context.Context, checked *version.Version) error {
+	s := im.store
 	if err := s.lockSynced(ctx); err != nil {
 		return err
 	}
@@ -120,9 +138,12 @@ func (im *importer) install(ctx context.Context) error {
 	s.manifestMu.Lock()
 	defer s.manifestMu.Unlock()
 	v := s.view.Load().Version
+	if im.purgedSince(checked, v) {
+		return errOvertaken
+	}
 	var changed []*version.Table
-	for _, a := range im.arrivals {
-		t, err := s.arrived(v, a)
+	for i, a := range im.arrivals {
+		t, err := s.arrived(v, a, im.label.Tables[i].Purged)
 		if err != nil {
 			return err
 		}
@@ -147,7 +168,7 @@ func (im *importer) install(ctx context.Context) error {
 
 // arrived returns a table with its new runs. Its schema is a new one even if it reads the
 // same: that tells transactions, graves and flushes that rows have come past the memtable.
-func (s *Store) arrived(v *version.Version, a arrival) (*version.Table, error) {
+func (s *Store) arrived(v *version.Version, a arrival, purges purged.Map) (*version.Table, error) {
 	to := a.fit.To
 	t := v.Table(to.ID)
 	switch {
@@ -160,12 +181,17 @@ func (s *Store) arrived(v *version.Version, a arrival) (*version.Table, error) {
 	case !a.fit.Holds(t.Schema):
 		return nil, fmt.Errorf("table %.100q: %w: a column was dropped during the import", to.Name, fault.ErrSchema)
 	}
+	record := t.Purged
+	record.Map = record.Map.With(purges...)
 	if a.loader != nil {
 		for _, files := range a.loader.Runs {
 			t = t.Edited(version.Edit{Into: s.lastFile.Add(1), Files: files})
+			for _, f := range files {
+				record.NoteImport(f.Stats.MaxTime)
+			}
 		}
 	}
 	d := t.Schema.Definition
 	d.Stamped = true
-	return redefined(t, d)
+	return redefined(t.With(t.Schema, record), d)
 }

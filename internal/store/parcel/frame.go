@@ -49,8 +49,9 @@ func (k frameKind) stream() frameKind {
 }
 
 const (
-	magic         = "RINGPAR\n"
-	formatVersion = 1
+	magic = "RINGPAR\n"
+	// A parcel has the latest version only if it needs it.
+	firstVersion, latestVersion = 1, 2
 
 	checksumSize = 4
 	headSize     = 1 + 4 + checksumSize
@@ -66,8 +67,8 @@ type output struct {
 	buf      []byte
 }
 
-func (o *output) writePreamble() error {
-	b := binary.LittleEndian.AppendUint32([]byte(magic), formatVersion)
+func (o *output) writePreamble(version uint32) error {
+	b := binary.LittleEndian.AppendUint32([]byte(magic), version)
 	return o.write(o.seal(b))
 }
 
@@ -124,17 +125,18 @@ type input struct {
 
 func (in *input) damaged(cause string) error { return fault.Damaged("parcel", in.offset, cause) }
 
-func (in *input) readPreamble() error {
+func (in *input) readPreamble() (version uint32, _ error) {
 	b, err := in.read(len(magic) + 4)
 	if n := min(len(in.buf), len(magic)); string(in.buf[:n]) != magic[:n] {
-		return in.damaged("it does not begin as a parcel does")
+		return 0, in.damaged("it does not begin as a parcel does")
 	} else if err != nil {
-		return err
+		return 0, err
 	}
-	if version := binary.LittleEndian.Uint32(b[len(magic):]); version != formatVersion {
-		return fmt.Errorf("parcel of format %d, and this release reads %d: %w", version, formatVersion, fault.ErrVersion)
+	version = binary.LittleEndian.Uint32(b[len(magic):])
+	if version < firstVersion || version > latestVersion {
+		return 0, fmt.Errorf("parcel of format %d, and this release reads up to %d: %w", version, latestVersion, fault.ErrVersion)
 	}
-	return nil
+	return version, nil
 }
 
 // next reads a frame.

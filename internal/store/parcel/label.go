@@ -3,7 +3,9 @@ package parcel
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 
+	"github.com/ringstone/ringstone/internal/purged"
 	"github.com/ringstone/ringstone/internal/row"
 	"github.com/ringstone/ringstone/internal/schema"
 	"github.com/ringstone/ringstone/internal/wire"
@@ -56,6 +58,16 @@ type Table struct {
 	Schema *schema.Table
 	// RowFilter advises that the files' filters should know every row.
 	RowFilter bool
+	// Purged is where, in the area, the exporter has purged tombstones.
+	Purged purged.Map
+}
+
+// version returns the earliest that can say all that l does.
+func (l *Label) version() uint32 {
+	if slices.ContainsFunc(l.Tables, func(t Table) bool { return len(t.Purged) > 0 }) {
+		return latestVersion
+	}
+	return firstVersion
 }
 
 func (l *Label) append(dst []byte) []byte {
@@ -66,6 +78,11 @@ func (l *Label) append(dst []byte) []byte {
 	for _, t := range l.Tables {
 		dst = wire.AppendBool(t.Schema.Append(dst), t.RowFilter)
 	}
+	if l.version() > firstVersion {
+		for _, t := range l.Tables {
+			dst = t.Purged.Append(dst)
+		}
+	}
 	return dst
 }
 
@@ -73,7 +90,7 @@ func (l *Label) append(dst []byte) []byte {
 const mostColumnIDs = 1 << 30
 
 // read reads what append wrote, and reports whether it is valid.
-func (l *Label) read(b []byte) bool {
+func (l *Label) read(b []byte, version uint32) bool {
 	in := wire.NewReader(b)
 	if l.Route = bytes.Clone(in.Bytes()); len(l.Route) == 0 {
 		l.Tokens = keycodec.TokenRange{From: keycodec.Token(in.Varint()), To: keycodec.Token(in.Varint())}
@@ -87,6 +104,11 @@ func (l *Label) read(b []byte) bool {
 			return false
 		}
 		l.Tables, named[t.Schema.Name] = append(l.Tables, t), true
+	}
+	if version > firstVersion {
+		for i := range l.Tables {
+			l.Tables[i].Purged = purged.Read(&in).Within(l.Keys())
+		}
 	}
 	return in.Done() && isClock(l.Now) && (len(l.Route) == 0 || len(l.Tables) > 0)
 }
