@@ -48,6 +48,29 @@ func ExampleDB_SetTableOptions() {
 	// 2 expires: true
 }
 
+// An option that is left unset keeps its stored value, so removing one takes a constant.
+func ExampleTableOptions() {
+	db, _ := openChat()
+	defer db.Close()
+
+	for _, opts := range []engine.TableOptions{
+		{TTL: time.Hour},
+		{Grace: new(time.Minute)},
+		{TTL: engine.NoTTL},
+		{Grace: new(engine.AutomaticGrace)},
+	} {
+		check(db.SetTableOptions(ctx, "messages", opts))
+		schema, err := db.Schema("messages")
+		check(err)
+		fmt.Println(schema.Options.TTL, schema.Options.Grace)
+	}
+	// Output:
+	// 1h0m0s <nil>
+	// 1h0m0s 1m0s
+	// 0s 1m0s
+	// 0s <nil>
+}
+
 func ExampleDB_DropTable() {
 	db, messages := openChat()
 	defer db.Close()

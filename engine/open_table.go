@@ -30,9 +30,8 @@ func AllowNewColumns() BindOption { return BindOption{allowNew: true} }
 // as well, OpenTable fails with [ErrSchema] unless it is given [AllowNewColumns]. So
 // an older program still opens the table, and keeps the columns of a newer one.
 //
-// Nil options keep the stored ones. Any others set the table's TTL, to none if theirs is
-// zero, and its Grace unless theirs is nil. So each version of a program writes with the
-// TTL that it asks for; rows keep the expiry that they were written with.
+// The options that opts sets replace the stored ones, and the others are kept, as all are
+// if opts is nil. Rows keep the expiry that they were written with.
 func OpenTable[T any](db *DB, name string, opts *TableOptions, bindOpts ...BindOption) (*Table[T], error) {
 	if err := db.check(); err != nil {
 		return nil, err
@@ -103,11 +102,10 @@ func (db *DB) fit(name string, shape *bind.Struct, opts *TableOptions, allowNew 
 	}
 	edit := func(d schema.Definition) (schema.Definition, error) {
 		d, err := fitted(d, want.Columns, shape, allowNew)
-		if err != nil || opts == nil {
+		if err != nil {
 			return d, err
 		}
-		// To shorten a grace that was set elsewhere would let late writes undo deletes.
-		return TableOptions{TTL: opts.TTL, Grace: cmp.Or(opts.Grace, graceOf(d))}.applyTo(d)
+		return s.Options.applyTo(d)
 	}
 	// Another goroutine may be doing the same, so look again after each change.
 	for ctx := context.Background(); ; {

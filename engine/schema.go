@@ -51,17 +51,28 @@ const (
 	Static
 )
 
-// TableOptions are the settings of a table.
+// TableOptions are the settings of a table. A field left unset keeps what is stored, or
+// in a new table takes the default. [DB.Schema] reports a default as unset.
 type TableOptions struct {
-	// TTL is the time to live of the writes that do not give one. Zero is for ever.
+	// TTL is the time to live of the writes that do not give one. By default there is
+	// none, and [NoTTL] removes one.
 	// In a table that has one, [Partition.SetStatics] fails unless it is given a TTL.
 	TTL time.Duration
 	// Grace is how long a tombstone is kept, so that it can hide writes which arrive
-	// late with an older [Timestamp]. Nil means not at all until the table first takes
-	// a Timestamp, an imported range or a sealed batch, and ten days from then on. It is a
-	// pointer, as in new(time.Hour), since zero is a period too.
+	// late with an older [Timestamp]. The default is [AutomaticGrace]: not at all until the
+	// table first takes a Timestamp, an imported range or a sealed batch, and ten days from
+	// then on. It is a pointer, as in new(time.Hour), since zero is a period too.
 	Grace *time.Duration
 }
+
+// These values of [TableOptions] undo a setting, which a field left unset does not. No
+// arithmetic on times is likely to give one, and any other negative value is an error.
+const (
+	// NoTTL, as the TTL, removes the table's default: values then last until they are deleted.
+	NoTTL time.Duration = -1<<62 - 1
+	// AutomaticGrace, as in Grace: new(AutomaticGrace), returns to the grace of a new table.
+	AutomaticGrace time.Duration = -1<<62 - 2
+)
 
 func graceOf(d schema.Definition) *time.Duration {
 	if d.Grace == schema.AutomaticGrace {
@@ -70,11 +81,23 @@ func graceOf(d schema.Definition) *time.Duration {
 	return new(time.Duration(d.Grace) * time.Microsecond)
 }
 
+// applyTo returns d with the options that o sets.
 func (o TableOptions) applyTo(d schema.Definition) (schema.Definition, error) {
-	if d.TTL, d.Grace = o.TTL.Microseconds(), schema.AutomaticGrace; o.Grace != nil {
-		if d.Grace = o.Grace.Microseconds(); *o.Grace < 0 {
-			return d, fmt.Errorf("%w: a grace period cannot be negative", ErrInvalid)
-		}
+	switch {
+	case o.Grace == nil:
+	case *o.Grace == AutomaticGrace:
+		d.Grace = schema.AutomaticGrace
+	case *o.Grace < 0:
+		return d, fmt.Errorf("%w: a grace period cannot be negative", ErrInvalid)
+	default:
+		d.Grace = o.Grace.Microseconds()
+	}
+	if o.TTL == NoTTL {
+		d.TTL = 0
+		return d, nil
+	}
+	if o.TTL != 0 {
+		d.TTL = o.TTL.Microseconds()
 	}
 	return d, checkTTL(o.TTL)
 }
@@ -96,7 +119,7 @@ func columnOf(c schema.Column) Column {
 }
 
 func (s *Schema) definition() (schema.Definition, error) {
-	d := schema.Definition{Name: s.Name}
+	d := schema.Definition{Name: s.Name, Grace: schema.AutomaticGrace}
 	// To mark every partition column is to mark none, and is stored so.
 	routed := slices.ContainsFunc(s.Columns, func(c Column) bool { return c.Role == PartitionKey && !c.Routing })
 	for _, c := range s.Columns {
@@ -249,8 +272,8 @@ func (db *DB) DropColumns(ctx context.Context, table string, columns ...string) 
 	})
 }
 
-// SetTableOptions replaces all of a table's options. Rows keep the expiry that they
-// were written with.
+// SetTableOptions changes the options that opts sets, and keeps the others. Rows keep
+// the expiry that they were written with.
 func (db *DB) SetTableOptions(ctx context.Context, table string, opts TableOptions) error {
 	return db.alter(ctx, table, opts.applyTo)
 }

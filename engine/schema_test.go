@@ -33,7 +33,7 @@ func TestStructDefinesItsTable(t *testing.T) {
 		{Name: "http_code", Type: keycodec.Smallint},
 		{Name: "tier", Type: keycodec.Text, Role: engine.Static},
 	}})
-	r.ok(opens[event](r, "events", &engine.TableOptions{}))
+	r.ok(opens[event](r, "events", &engine.TableOptions{TTL: engine.NoTTL}))
 	same(r, try(r.db.Schema("events")).in(r).Options, engine.TableOptions{Grace: new(time.Hour)})
 }
 

@@ -33,8 +33,11 @@ func applyOptions(o *engine.TableOptions, options []syntax.Option) (ignored []sy
 			err = option.Name.At.Errorf("the option %s is given twice", name)
 		case name == ttlOption:
 			o.TTL, err = seconds(option.Value)
+			if o.TTL == 0 {
+				o.TTL = engine.NoTTL
+			}
 		case name == graceOption && option.Value.Kind == syntax.Null:
-			o.Grace = nil
+			o.Grace = new(engine.AutomaticGrace)
 		case name == graceOption:
 			o.Grace = new(time.Duration)
 			*o.Grace, err = seconds(option.Value)

@@ -155,9 +155,10 @@ func (r *run) alterTable(s *syntax.AlterTable) error {
 	case s.Drop != nil:
 		return r.dropColumns(s, schema.Name, has)
 	}
-	ignored, err := applyOptions(&schema.Options, s.Options)
+	var changed engine.TableOptions
+	ignored, err := applyOptions(&changed, s.Options)
 	if err == nil {
-		err = r.db.SetTableOptions(r.ctx, schema.Name, schema.Options)
+		err = r.db.SetTableOptions(r.ctx, schema.Name, changed)
 	}
 	if err == nil {
 		r.ignore(ignored)
