@@ -3,6 +3,7 @@ package engine_test
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/ringstone/ringstone/engine"
 )
@@ -114,4 +115,27 @@ func ExampleDB_Table() {
 	check(err)
 	fmt.Println(row[0].String(), row[1].Int64())
 	// Output: anyone? 2
+}
+
+// A bound need not be a value that its column can hold.
+func ExampleSlice_GE() {
+	db, _ := openChat()
+	defer db.Close()
+
+	type Visit struct {
+		User string    `ringstone:"user,partition"`
+		Day  time.Time `ringstone:"day,clustering,type=date"`
+	}
+	visits, err := engine.OpenTable[Visit](db, "visits", nil)
+	check(err)
+	for day := 1; day <= 3; day++ {
+		check(visits.Put(ctx, Visit{"ann", time.Date(2030, 1, day, 0, 0, 0, 0, time.UTC)}))
+	}
+	noon := time.Date(2030, 1, 2, 12, 0, 0, 0, time.UTC)
+	rows, err := visits.Partition("ann").Prefix().GE(noon).All(ctx)
+	check(err)
+	for _, v := range rows {
+		fmt.Println(v.Day.Format(time.DateOnly))
+	}
+	// Output: 2030-01-03
 }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -169,7 +168,8 @@ func (q Query[T]) StaticRows() Query[T] {
 
 // StartAfter begins after a position, in the direction of reading. In a query of one
 // partition the position is a clustering key, and otherwise a primary key. It may lack
-// clustering values at its end, and then stands for all the rows that begin so.
+// clustering values at its end, and then stands for all the rows that begin so. As with
+// the bounds of a [Slice], a clustering value need not be one that its column can hold.
 func (q Query[T]) StartAfter(key ...any) Query[T] { return Query[T]{q.q.startingAfter(key)} }
 
 func (q *query) startingAfter(key []any) *query {
@@ -179,19 +179,25 @@ func (q *query) startingAfter(key []any) *query {
 	return q
 }
 
-func (q *query) startAfter(key []any) (err error) {
-	if q.partition != nil && len(key) == 0 {
+func (q *query) startAfter(key []any) error {
+	partition := q.partition
+	if partition != nil && len(key) == 0 {
 		return q.wrongCount(0, "clustering key", q.key.Clustering)
 	}
-	if q.partition != nil {
-		keys, err := q.extend(q.partition, 0, key)
-		q.after, q.split = keys.Lo, len(q.partition)
-		return err
+	if partition == nil {
+		n := len(q.key.Partition)
+		if len(key) < n || len(key) > len(q.key.Key) {
+			return q.wrongCount(len(key), "primary key", q.key.Key)
+		}
+		w := q.takeWork()
+		defer w.release()
+		if err := w.locate(key[:n], false); err != nil {
+			return err
+		}
+		partition, key = w.key, key[n:]
 	}
-	w := q.takeWork()
-	defer w.release()
-	err = w.locate(key, false)
-	q.after, q.split = bytes.Clone(w.key), w.split
+	at, err := q.boundaryOf(partition, 0, key)
+	q.after, q.split = at.startKey(), len(partition)
 	return err
 }
 

@@ -11,6 +11,9 @@ import (
 // column that follows its [Partition.Prefix], if it has one. They speak of values, so GT
 // means greater in a descending column too. Each bound narrows the slice further, and a
 // zero value, such as "" or the zero time, is a bound like any other.
+//
+// A bound needs no rounding. One that the column cannot hold, such as time.Now() for a
+// timestamp or 300 for a tinyint, keeps exactly the rows for which the comparison is true.
 type Slice[T any] struct {
 	Query[T]
 }
@@ -61,10 +64,12 @@ func (q *query) bound(v any, lower, inclusive bool) *query {
 	if q.bounded = true; q.err != nil {
 		return q
 	}
-	equal, err := q.extend(q.prefix, q.depth, []any{v})
-	if q.err = err; err != nil {
+	at, err := q.boundaryOf(q.prefix, q.depth, []any{v})
+	if err != nil {
+		q.err = err
 		return q
 	}
+	equal := at.equal()
 	keep, starts := row.Everything, lower != q.key.Clustering[q.depth].Descending
 	switch {
 	case starts && inclusive:

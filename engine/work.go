@@ -70,11 +70,16 @@ func (w *work) convert(columns []schema.Column, kinds []keycodec.Kind, given []a
 	for i, v := range given {
 		value, buf, err := keycodec.AppendValue(w.given, kinds[i], v)
 		if err != nil {
-			return inTable(w.h.name, fmt.Errorf("column %q: %w: %w", columns[i].Name, ErrBadKey, err))
+			return w.h.badKeyValue(&columns[i], err)
 		}
 		w.keyValues, w.given = append(w.keyValues, value), buf
 	}
 	return nil
+}
+
+// badKeyValue is the error for a Go value that does not suit the key column c.
+func (h *handle) badKeyValue(c *schema.Column, cause error) error {
+	return inColumn(h.name, c.Name, fmt.Errorf("%w: %w", ErrBadKey, cause))
 }
 
 // wrongCount is the error for a key of too many or too few values.

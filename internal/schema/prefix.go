@@ -24,7 +24,7 @@ func (c *Column) BeginsWith(stem []byte, prefix string) (row.Range, error) {
 		return row.Range{}, fmt.Errorf("column %q: %w: begins-with needs ascii, text or blob, not %v", c.Name, keycodec.ErrBadKey, c.Type)
 	}
 	value := []byte(prefix)
-	first, err := c.bound(stem, value)
+	first, err := c.Bound(stem, value)
 	if err != nil {
 		return row.Range{}, err
 	}
@@ -40,15 +40,16 @@ func (c *Column) BeginsWith(stem []byte, prefix string) (row.Range, error) {
 		return row.Range{Lo: first, Hi: append(slices.Clip(stem), keyframe.AfterAll)}, nil
 	}
 	value[len(value)-1]++
-	successor, err := c.bound(stem, value)
+	successor, err := c.Bound(stem, value)
 	if c.Descending {
 		return row.Range{Lo: append(successor, keyframe.AfterAll), Hi: append(first, keyframe.AfterAll)}, err
 	}
 	return row.Range{Lo: first, Hi: successor}, err
 }
 
-// bound returns a copy of stem, extended by c's component for the bytes of value.
-func (c *Column) bound(stem, value []byte) ([]byte, error) {
+// Bound returns a copy of stem, extended by c's component for the bytes of value, which
+// need not be valid in c. c is a clustering column of type ascii, text or blob.
+func (c *Column) Bound(stem, value []byte) ([]byte, error) {
 	const marks = 3 // a separator, a terminator and AfterAll
 	position := 0
 	if c.Descending {
