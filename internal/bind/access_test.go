@@ -19,11 +19,15 @@ func accessTo[T any](t *testing.T, ptr *T) (*Access, []keycodec.Value) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var columns []keycodec.Type
+	return NewAccess(s, ptr, columnsOf(s)), make([]keycodec.Value, len(s.Fields))
+}
+
+// columnsOf returns the columns that a new table would have for s.
+func columnsOf(s *Struct) (columns []keycodec.Type) {
 	for _, f := range s.Fields {
 		columns = append(columns, f.Type)
 	}
-	return NewAccess(s, ptr, columns), make([]keycodec.Value, len(columns))
+	return columns
 }
 
 // rowOf returns the values of v, in memory that nothing else uses.

@@ -106,6 +106,11 @@ func Describe(t reflect.Type) (*Struct, error) {
 	return s, nil
 }
 
+const skipAdvice = "tag it `ringstone:\"-\"` to skip it"
+
+// addFields adds the fields of t, which is the row's type or, if index is not empty, one
+// that it embeds. Only the row's own unexported fields are left out unasked: an embedded
+// type's are not in sight of whoever embeds it.
 func (s *Struct) addFields(t reflect.Type, path string, index []int) error {
 	for f := range t.Fields() {
 		src := source{name: path + "." + f.Name, index: slices.Concat(index, f.Index), typ: f.Type}
@@ -129,6 +134,13 @@ func (s *Struct) addFields(t reflect.Type, path string, index []int) error {
 			}
 		case tagged:
 			return src.refuse(errors.New("it has a tag but is not exported"))
+		case f.Name == "_" || f.Type.Size() == 0: // it has no state to lose
+		case f.Anonymous:
+			return src.refuse(fmt.Errorf("the embedded type is not exported, so its value would be lost; "+
+				"give the field an exported name, or %s", skipAdvice))
+		case len(index) > 0:
+			return src.refuse(fmt.Errorf("it is not exported, so the embedded %v would lose its value; "+
+				"store that in exported fields, or tag this field or the embedded one `ringstone:\"-\"`", t))
 		}
 	}
 	return nil
@@ -142,7 +154,7 @@ func (s *Struct) addField(src source, defaultName, tag string) error {
 	preferred, err := preferredType(src.typ)
 	switch {
 	case err != nil:
-		return fmt.Errorf("%w; tag it `ringstone:\"-\"` to skip it", err)
+		return fmt.Errorf("%w; %s", err, skipAdvice)
 	case src.typ.Kind() == reflect.Pointer && !isIndirect(src.typ) && field.Role.isKey():
 		return errors.New("a key is never null, so it cannot be a pointer")
 	case !field.Explicit:

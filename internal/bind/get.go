@@ -75,9 +75,7 @@ func (a *Access) Get(values []keycodec.Value) error {
 		case *netip.Addr:
 			err = a.getAddr(s, v, p)
 		case *collection:
-			if *v = (keycodec.Value{}); !s.nullable || !p.field.IsNil() {
-				*v, err = p.get()
-			}
+			*v, err = s.getCollection(p)
 		}
 		if err != nil {
 			if s.key {
@@ -138,4 +136,16 @@ func (a *Access) getAddr(s *slot, v *keycodec.Value, addr *netip.Addr) (err erro
 	}
 	*v, a.buf, err = keycodec.AppendValue(a.buf, s.kind, addr)
 	return err
+}
+
+func (s *slot) getCollection(c *collection) (keycodec.Value, error) {
+	if s.nullable && c.field.IsNil() {
+		return keycodec.Value{}, nil
+	}
+	v, err := c.get()
+	if err == nil && v.IsNull() && s.pointer.IsValid() {
+		err = fmt.Errorf("%w: an empty %s is null, so a pointer to one would come back nil; only a frozen column keeps it",
+			keycodec.ErrBadValue, c.column)
+	}
+	return v, err
 }
