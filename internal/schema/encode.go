@@ -12,7 +12,22 @@ import (
 const (
 	flagRouting = 1 << (4 + iota)
 	flagDescending
+	flagMarshaled
 )
+
+// FeatureMarshaled is the feature bit of a file or message that holds a schema with a
+// marshaled column. A release that does not know the mark would take it for damage.
+const FeatureMarshaled = 1 << 1
+
+// Features returns the feature bits that a reader must know to read d.
+func (d *Definition) Features() uint32 {
+	for _, c := range d.Columns {
+		if c.Marshaled {
+			return FeatureMarshaled
+		}
+	}
+	return 0
+}
 
 // Append appends d as the manifest and SSTables store it.
 func (d *Definition) Append(dst []byte) []byte {
@@ -30,6 +45,9 @@ func (d *Definition) Append(dst []byte) []byte {
 		}
 		if c.Descending {
 			flags |= flagDescending
+		}
+		if c.Marshaled {
+			flags |= flagMarshaled
 		}
 		dst = append(binary.AppendUvarint(dst, uint64(c.ID)), flags)
 		dst = wire.AppendBytes(wire.AppendBytes(dst, []byte(c.Name)), []byte(c.Type))
@@ -49,8 +67,9 @@ func Read(in *wire.Reader) *Table {
 		id, flags := in.Upto(math.MaxInt32), in.Byte()
 		d.Columns[i] = Column{
 			ID: uint32(id), Name: string(in.Bytes()), Type: keycodec.Type(in.Bytes()),
-			Role:    Role(flags &^ (flagRouting | flagDescending)),
+			Role:    Role(flags &^ (flagRouting | flagDescending | flagMarshaled)),
 			Routing: flags&flagRouting != 0, Descending: flags&flagDescending != 0,
+			Marshaled: flags&flagMarshaled != 0,
 		}
 	}
 	t, err := New(d)

@@ -12,6 +12,7 @@ import (
 
 // Takes fails with ErrSchema unless t can hold the rows of another database's table: it
 // has the same primary key, and each of the other's columns by name, type and role.
+// A marshaled column matches only another, since the same bytes mean other values in it.
 // carrier says what brings the rows, such as "parcel".
 func (t *Table) Takes(theirs *Table, carrier string) error {
 	refuse := func(format string, args ...any) error {
@@ -36,7 +37,8 @@ func (t *Table) SameKey(other *Table) bool {
 }
 
 func (c Column) sameAs(other Column) bool {
-	return c.Name == other.Name && c.Type == other.Type && c.Role == other.Role && c.Descending == other.Descending
+	return c.Name == other.Name && c.Type == other.Type && c.Role == other.Role &&
+		c.Descending == other.Descending && c.Marshaled == other.Marshaled
 }
 
 func (t *Table) spellKey() string {
@@ -54,6 +56,9 @@ func (t *Table) spellKey() string {
 
 func (c Column) spell() string {
 	s := fmt.Sprintf("%q %s", c.Name, c.Type)
+	if c.Marshaled {
+		s += " marshaled"
+	}
 	if c.Descending {
 		return s + " desc"
 	} else if c.Role == Static {

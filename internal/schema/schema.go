@@ -41,6 +41,9 @@ type Column struct {
 	Role       Role
 	Routing    bool
 	Descending bool
+	// Marshaled says that a named Go type is stored here as its methods spell it. It is
+	// fixed when the column is made, and changes nothing in how values are encoded.
+	Marshaled bool
 }
 
 const (
@@ -189,6 +192,8 @@ func (c Column) check() error {
 		return fmt.Errorf("%w: %w", fault.ErrSchema, misspelled(c.Type))
 	case c.Role.IsKey() && (c.Type == keycodec.Counter || c.Type.Kind().IsCollection()):
 		return fmt.Errorf("%w: a key cannot have type %.100s", fault.ErrSchema, c.Type)
+	case c.Marshaled && c.Type == keycodec.Counter:
+		return fmt.Errorf("%w: a counter cannot be marshaled", fault.ErrSchema)
 	case c.Role >= roles:
 		return fmt.Errorf("%w: unknown role %d", fault.ErrSchema, c.Role)
 	case c.Routing && c.Role != Partition:

@@ -18,7 +18,7 @@ func sample() schema.Definition {
 		schema.Column{Name: "at", Type: "timestamp", Role: schema.Clustering, Descending: true},
 		schema.Column{Name: "b", Type: "int", Role: schema.Partition},
 		schema.Column{Name: "a", Type: "text", Role: schema.Partition, Routing: true},
-		schema.Column{Name: "label", Type: "text", Role: schema.Static},
+		schema.Column{Name: "label", Type: "text", Role: schema.Static, Marshaled: true},
 		schema.Column{Name: "temp", Type: "double"},
 	)
 }
@@ -55,6 +55,7 @@ func TestBadDefinitionsAreRefusedByName(t *testing.T) {
 		{fault.ErrSchema, "unknown role", func(d *schema.Definition) { d.Columns[4].Role = 9 }},
 		{fault.ErrSchema, "routing", func(d *schema.Definition) { d.Columns[0].Routing = true }},
 		{fault.ErrSchema, "descending", func(d *schema.Definition) { d.Columns[1].Descending = true }},
+		{fault.ErrSchema, "marshaled", func(d *schema.Definition) { d.Columns[3].Type = "counter" }},
 		{fault.ErrSchema, "UTF-8", func(d *schema.Definition) { d.Name = "\xff" }},
 		{fault.ErrLimit, "65535", func(d *schema.Definition) { d.Name = strings.Repeat("n", schema.MaxName+1) }},
 		{fault.ErrLimit, "TTL", func(d *schema.Definition) { d.TTL = 999_999 }},
@@ -66,5 +67,16 @@ func TestBadDefinitionsAreRefusedByName(t *testing.T) {
 		if _, err := schema.New(d); !errors.Is(err, test.kind) || !strings.Contains(err.Error(), test.text) {
 			t.Errorf("got %v, want %v with %q", err, test.kind, test.text)
 		}
+	}
+}
+
+func TestOnlyAMarshaledColumnNeedsAFeature(t *testing.T) {
+	d := sample()
+	if got := d.Features(); got != 2 {
+		t.Errorf("with a marshaled column the features are %b, want 10", got)
+	}
+	d.Columns[3].Marshaled = false
+	if got := d.Features(); got != 0 {
+		t.Errorf("with no marshaled column the features are %b, want 0", got)
 	}
 }
