@@ -23,6 +23,11 @@
 //	desc         a clustering column that sorts from high to low
 //	static       a column with one value for the whole partition
 //	type=T       the column's type, in place of the default
+//	marshaled    use the type's methods, even if the stored column does not
+//	raw          never use the type's methods
+//
+// The fields of an embedded struct count as the row's own. [OpenTable] refuses one that
+// has unexported state, such as netip.Prefix, unless that is tagged to be left out.
 //
 // The types are:
 //
@@ -46,9 +51,9 @@
 //	map[K]struct{}       set<K>
 //	map[K]V              map<K, V>
 //
-// A named type binds as its underlying type does. Outside the key so does a
-// pointer, with nil for null; null reads as zero in any other field. Times come
-// back in UTC. A value that its column cannot hold exactly is refused.
+// A named type binds as its underlying type does, unless it is marshaled. Outside the
+// key so does a pointer, with nil for null; null reads as zero in any other field.
+// Times come back in UTC. A value that its column cannot hold exactly is refused.
 //
 // Outside the key, counter is an integer type too. [RowRef.Add] changes it, and
 // the Put of a struct leaves it alone.
@@ -58,10 +63,30 @@
 // type=map<text,frozen<list<int>>>, and there a string key can also be a blob. A
 // nil slice or map is null, and so is an empty one unless its column is frozen.
 //
+// # Marshaled types
+//
+// A named string, number, boolean, slice or map that has Value and Scan methods, as
+// for database/sql, or else MarshalText and UnmarshalText, is stored as they spell it.
+// That holds for a field, an element, a key, a bound and a value in [Columns]. The
+// column is text, or has the type of what Value returns for zero or one. Keys sort,
+// and bounds and prefixes compare, by what is stored.
+//
+// Such a column is [Column.Marshaled] from when it is made. In any other, the methods
+// are called only if the field is tagged marshaled. Nor are they called for a counter,
+// a time, an address, a big.Int or a [16]byte. In a key, a number whose methods give
+// text stays a number, and so keeps its order, unless it is tagged marshaled.
+//
+// A method that fails or panics gives [ErrBadValue], as does writing a value that its
+// type cannot read back, but a zero field that cannot be marshaled is stored as null.
+// A new column is refused for a type that has only the writing half of a pair, except
+// for a number with MarshalText, which stays a number.
+//
 // # Keys
 //
 // A call that takes a key takes the partition columns' values and then the
-// clustering columns', each as a Go value that [keycodec.Type.ValueOf] accepts.
+// clustering columns', each as a Go value that [keycodec.Type.ValueOf] accepts. For
+// a marshaled field, a plain value such as a constant stands for one of the field's
+// type, and a [keycodec.Value] for what is stored.
 //
 // # Concurrency
 //

@@ -11,7 +11,6 @@ import (
 
 	"github.com/ringstone/ringstone/internal/bind"
 	"github.com/ringstone/ringstone/internal/schema"
-	"github.com/ringstone/ringstone/keycodec"
 )
 
 // BindOption changes how [OpenTable] binds a struct to a stored table. Unlike
@@ -25,6 +24,10 @@ func AllowNewColumns() BindOption { return BindOption{allowNew: true} }
 // OpenTable binds the struct type T to a table, as the package's comment describes.
 // It creates the table if there is none. Otherwise it checks that the keys and types
 // agree, and adds a column for each new field.
+//
+// A column's type never changes. OpenTable fails with [ErrSchema] if a field has values
+// that its stored column cannot hold, as an int64 has for an int, unless the field's tag
+// names that type or the database is read-only.
 //
 // The table may have columns that T lacks; they are left alone. If T has new fields
 // as well, OpenTable fails with [ErrSchema] unless it is given [AllowNewColumns]. So
@@ -52,13 +55,9 @@ func OpenTable[T any](db *DB, name string, opts *TableOptions, bindOpts ...BindO
 	if err != nil {
 		return nil, err
 	}
-	types := make([]keycodec.Type, len(h.columns))
-	for i, c := range h.columns {
-		types[i] = c.Type
-	}
 	h.records.New = func() any {
 		r := new(record[T])
-		r.access = bind.NewAccess(shape, &r.value, types)
+		r.access = bind.NewAccess(shape, &r.value, h.columns)
 		return r
 	}
 	return &Table[T]{target{handle: h}}, nil
@@ -94,14 +93,17 @@ func (db *DB) fit(name string, shape *bind.Struct, opts *TableOptions, allowNew 
 	s := Schema{Name: name, Options: *cmp.Or(opts, new(TableOptions))}
 	for _, f := range shape.Fields {
 		role := [...]Role{bind.Regular: Regular, bind.Partition: PartitionKey, bind.Clustering: ClusteringKey, bind.Static: Static}[f.Role]
-		s.Columns = append(s.Columns, Column{Name: f.Name, Type: f.Type, Role: role, Routing: f.Routing, Descending: f.Descending})
+		s.Columns = append(s.Columns, Column{
+			Name: f.Name, Type: f.Type, Role: role,
+			Routing: f.Routing, Descending: f.Descending, Marshaled: f.Marshaled,
+		})
 	}
 	want, err := s.definition()
 	if err != nil {
 		return nil, inTable(name, err)
 	}
 	edit := func(d schema.Definition) (schema.Definition, error) {
-		d, err := fitted(d, want.Columns, shape, allowNew)
+		d, err := db.fitted(d, want.Columns, shape, allowNew)
 		if err != nil {
 			return d, err
 		}
@@ -111,7 +113,8 @@ func (db *DB) fit(name string, shape *bind.Struct, opts *TableOptions, allowNew 
 	for ctx := context.Background(); ; {
 		t, err := db.lookUp(name)
 		if errors.Is(err, ErrNoTable) && !db.readOnly {
-			if err = db.store.CreateTable(ctx, want); err == nil || errors.Is(err, ErrTableExists) {
+			err = db.createFor(ctx, shape, want)
+			if err == nil || errors.Is(err, ErrTableExists) {
 				continue
 			}
 		}
@@ -131,19 +134,44 @@ func (db *DB) fit(name string, shape *bind.Struct, opts *TableOptions, allowNew 
 	}
 }
 
+// createFor creates the table d, whose columns are those of shape.
+func (db *DB) createFor(ctx context.Context, shape *bind.Struct, d schema.Definition) error {
+	for i := range shape.Fields {
+		if err := shape.CanCreate(i); err != nil {
+			return inTable(d.Name, err)
+		}
+	}
+	return db.store.CreateTable(ctx, d)
+}
+
+// checkField fails unless field i of shape, which asks for want, can be bound to the stored
+// column have.
+func (db *DB) checkField(shape *bind.Struct, i int, want, have schema.Column) error {
+	if have.Role != want.Role {
+		return fmt.Errorf("%w: column %q is static in only one of the table and the struct", ErrSchema, want.Name)
+	}
+	err := shape.Fits(i, have)
+	if err != nil || db.readOnly { // only a write can find the column too narrow
+		return err
+	}
+	return shape.Holds(i, have)
+}
+
 // fitted returns d with the wanted columns, which are those of shape.
-func fitted(d schema.Definition, wanted []schema.Column, shape *bind.Struct, allowNew bool) (schema.Definition, error) {
+func (db *DB) fitted(d schema.Definition, wanted []schema.Column, shape *bind.Struct, allowNew bool) (schema.Definition, error) {
 	if have, want := describeKey(d.Columns), describeKey(wanted); have != want {
 		return d, fmt.Errorf("%w: its primary key is %s, and the struct's is %s", ErrSchema, have, want)
 	}
 	var fresh []schema.Column
 	for i, want := range wanted {
-		have, ok := d.Column(want.Name)
-		if !ok {
+		var err error
+		if have, ok := d.Column(want.Name); ok {
+			err = db.checkField(shape, i, want, have)
+		} else {
+			err = shape.CanCreate(i)
 			fresh = append(fresh, want)
-		} else if have.Role != want.Role {
-			return d, fmt.Errorf("%w: column %q is static in only one of the table and the struct", ErrSchema, want.Name)
-		} else if err := shape.Fits(i, have.Type); err != nil {
+		}
+		if err != nil {
 			return d, err
 		}
 	}

@@ -35,6 +35,10 @@ type Column struct {
 	Routing bool
 	// Descending makes a clustering column sort from high to low.
 	Descending bool
+	// Marshaled makes a named Go type go through its Value and Scan, or MarshalText and
+	// UnmarshalText, to reach this column. [OpenTable] sets it when it makes a column for
+	// such a type. It never changes, so stored values keep their meaning.
+	Marshaled bool
 }
 
 // Role is the part that a column plays in its table.
@@ -111,11 +115,17 @@ func checkTTL(ttl time.Duration) error {
 
 // stored and columnOf rely on a Role having the number that files store for it.
 func (c Column) stored() schema.Column {
-	return schema.Column{Name: c.Name, Type: c.Type, Role: schema.Role(c.Role), Routing: c.Routing, Descending: c.Descending}
+	return schema.Column{
+		Name: c.Name, Type: c.Type, Role: schema.Role(c.Role),
+		Routing: c.Routing, Descending: c.Descending, Marshaled: c.Marshaled,
+	}
 }
 
 func columnOf(c schema.Column) Column {
-	return Column{Name: c.Name, Type: c.Type, Role: Role(c.Role), Routing: c.Routing, Descending: c.Descending}
+	return Column{
+		Name: c.Name, Type: c.Type, Role: Role(c.Role),
+		Routing: c.Routing, Descending: c.Descending, Marshaled: c.Marshaled,
+	}
 }
 
 func (s *Schema) definition() (schema.Definition, error) {

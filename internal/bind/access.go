@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/ringstone/ringstone/internal/schema"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -23,8 +24,8 @@ type Access struct {
 // A slot is one field, ready for use without reflection.
 type slot struct {
 	// target points to the field, as a pointer to its shape's base type, or is
-	// its *collection. For a pointer field it stands for standIn, which is copied
-	// from and to the pointee.
+	// its *collection or *marshaled. For a pointer field it stands for standIn,
+	// which is copied from and to the pointee.
 	target any
 	kind   keycodec.Kind
 
@@ -40,20 +41,20 @@ type slot struct {
 }
 
 // NewAccess returns the Access to the struct that ptr points to, which must be
-// of the type that s describes. Field i is bound to a column of type columns[i],
+// of the type that s describes. Field i is bound to columns[i],
 // which must have passed [Struct.Fits].
-func NewAccess(s *Struct, ptr any, columns []keycodec.Type) *Access {
+func NewAccess(s *Struct, ptr any, columns []schema.Column) *Access {
 	a := &Access{slots: make([]slot, 0, len(s.Fields))}
 	root := reflect.ValueOf(ptr).Elem()
 	for i, src := range s.sources {
 		key := s.Fields[i].Role.isKey()
-		a.add(slot{name: src.name, key: key, nullable: !key}, root.FieldByIndex(src.index), columns[i])
+		a.add(slot{name: src.name, key: key, nullable: !key}, root.FieldByIndex(src.index), columns[i].Type, s.ruleFor(i, columns[i]))
 	}
 	return a
 }
 
 // add completes s as the slot that binds an addressable field to a column.
-func (a *Access) add(s slot, field reflect.Value, column keycodec.Type) {
+func (a *Access) add(s slot, field reflect.Value, column keycodec.Type, r rule) {
 	s.kind = column.Kind()
 	s.min, s.max = wordRange(s.kind)
 	if field.Kind() == reflect.Pointer {
@@ -61,8 +62,10 @@ func (a *Access) add(s slot, field reflect.Value, column keycodec.Type) {
 		field = s.standIn
 		a.pointers = append(a.pointers, len(a.slots))
 	}
-	if s.kind.IsCollection() {
-		s.target = newCollection(field, column)
+	if m := r.marshalerFor(field.Type(), column); m != nil {
+		s.target = &marshaled{m, field}
+	} else if s.kind.IsCollection() {
+		s.target = newCollection(field, column, r)
 	} else {
 		s.target = field.Addr().Convert(reflect.PointerTo(shapeOf(field.Type()).base)).Interface()
 	}
@@ -89,9 +92,9 @@ func wordRange(k keycodec.Kind) (lowest, highest int64) {
 	return 0, -1
 }
 
-// isText reports whether a string field holds the column's own bytes.
-func (s *slot) isText() bool {
-	return s.kind == keycodec.KindText || s.kind == keycodec.KindASCII || s.kind == keycodec.KindBlob
+// isText reports whether a string holds the very bytes of a value of kind k.
+func isText(k keycodec.Kind) bool {
+	return k == keycodec.KindText || k == keycodec.KindASCII || k == keycodec.KindBlob
 }
 
 func (s *slot) wrap(err error) error {

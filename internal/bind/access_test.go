@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ringstone/ringstone/internal/schema"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -23,9 +24,9 @@ func accessTo[T any](t *testing.T, ptr *T) (*Access, []keycodec.Value) {
 }
 
 // columnsOf returns the columns that a new table would have for s.
-func columnsOf(s *Struct) (columns []keycodec.Type) {
+func columnsOf(s *Struct) (columns []schema.Column) {
 	for _, f := range s.Fields {
-		columns = append(columns, f.Type)
+		columns = append(columns, schema.Column{Type: f.Type, Marshaled: f.Marshaled})
 	}
 	return columns
 }

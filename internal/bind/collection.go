@@ -44,12 +44,12 @@ type collection struct {
 	values []keycodec.Value
 }
 
-func newCollection(field reflect.Value, column keycodec.Type) *collection {
+func newCollection(field reflect.Value, column keycodec.Type, r rule) *collection {
 	c := &collection{field: field, column: column, entry: new(Access)}
 	columns := columnParts(column)
 	for i, t := range goParts(field.Type()) {
 		c.parts = append(c.parts, reflect.New(t).Elem())
-		c.entry.add(slot{}, c.parts[i], columns[i])
+		c.entry.add(slot{}, c.parts[i], columns[i], r)
 	}
 	c.values = make([]keycodec.Value, len(c.parts))
 	return c
@@ -84,9 +84,18 @@ func (c *collection) get() (keycodec.Value, error) {
 			elements = append(elements, v)
 		}
 	}
-	v, err := c.column.Collect(elements)
-	if err == nil && len(c.parts) == 2 && n > 1 && count(v) < n {
-		return keycodec.Value{}, fmt.Errorf("%w: two keys of the map are equal as %s", keycodec.ErrBadValue, c.column.Key())
+	if len(c.parts) == 2 {
+		return collectMap(c.column, elements)
+	}
+	return c.column.Collect(elements)
+}
+
+// collectMap gathers the keys and values of a Go map. Of two keys that have become equal
+// neither is the later, so it refuses them.
+func collectMap(column keycodec.Type, elements []keycodec.Value) (keycodec.Value, error) {
+	v, err := column.Collect(elements)
+	if entries := len(elements) / 2; err == nil && entries > 1 && count(v) < entries {
+		return keycodec.Value{}, fmt.Errorf("%w: two keys of the map are equal as %s", keycodec.ErrBadValue, column.Key())
 	}
 	return v, err
 }

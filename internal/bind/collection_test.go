@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/internal/fault"
+	"github.com/ringstone/ringstone/internal/schema"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -179,7 +180,7 @@ func TestWhichStoredCollectionsAFieldFits(t *testing.T) {
 			t.Fatal(err)
 		}
 		for i, column := range columns {
-			if err := s.Fits(0, column); (err == nil) != (want[i] == 'y') || err != nil && !errors.Is(err, fault.ErrSchema) {
+			if err := s.Fits(0, schema.Column{Type: column}); (err == nil) != (want[i] == 'y') || err != nil && !errors.Is(err, fault.ErrSchema) {
 				t.Errorf("[]int%s on a stored %s: got %v", tag, column, err)
 			}
 		}

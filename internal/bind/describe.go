@@ -9,8 +9,8 @@
 //
 // A field's tag is `ringstone:"name,option,..."`, or `ringstone:"-"` to skip
 // it. The name defaults to the field's in snake_case. The options are
-// partition, routing (which implies partition), clustering, desc, static and
-// type=T, where T is one of:
+// partition, routing (which implies partition), clustering, desc, static, marshaled,
+// raw and type=T, where T is one of:
 //
 //	Go type                      default    also
 //	string                       text       ascii, decimal, uuid, timeuuid, inet
@@ -34,6 +34,10 @@
 //
 // The integer types include counter. A named type binds as its underlying type
 // does. Outside keys and collections so does a pointer, with nil for null.
+//
+// In a marshaled column, a named type goes through its Value and Scan methods, or
+// else MarshalText and UnmarshalText. methods.go says which types do, marshaler.go
+// calls them, and a [Converter] does the same for the arguments of a call.
 package bind
 
 import (
@@ -59,7 +63,7 @@ const (
 
 func (r Role) isKey() bool { return r == Partition || r == Clustering }
 
-// A Field is the column that one struct field asks for.
+// A Field is the column that one struct field asks for, if there is none yet.
 type Field struct {
 	Name       string
 	Type       keycodec.Type
@@ -67,6 +71,7 @@ type Field struct {
 	Role       Role
 	Routing    bool
 	Descending bool
+	Marshaled  bool // some part of the field goes through its methods to reach Type
 }
 
 // A Struct describes a struct type. It is immutable.
@@ -83,6 +88,7 @@ type source struct {
 	typ   reflect.Type
 	// anyElements is set by type=set, which does not say what the set holds.
 	anyElements bool
+	use         methodUse
 }
 
 // Describe returns the columns of the struct type t. Its errors wrap
@@ -151,39 +157,50 @@ func (s *Struct) addField(src source, defaultName, tag string) error {
 	if err != nil {
 		return err
 	}
-	preferred, err := preferredType(src.typ)
-	switch {
-	case err != nil:
-		return fmt.Errorf("%w; %s", err, skipAdvice)
-	case src.typ.Kind() == reflect.Pointer && !isIndirect(src.typ) && field.Role.isKey():
-		return errors.New("a key is never null, so it cannot be a pointer")
-	case !field.Explicit:
-		field.Type = preferred
-	case field.Type == anySet && preferred.Kind().IsCollection() && preferred.Key() == "":
-		field.Type, src.anyElements = "set<"+preferred.Elem()+">", true
-	case !fits(src.typ, field.Type):
-		return fmt.Errorf("a %v cannot be stored as %s", src.typ, field.Type)
+	src.use = field.use
+	if err := src.chooseType(&field.Field); err != nil {
+		return err
 	}
 	if i := slices.IndexFunc(s.Fields, func(f Field) bool { return f.Name == field.Name }); i >= 0 {
 		return fmt.Errorf("column %q is also field %s", field.Name, s.sources[i].name)
 	}
-	s.Fields, s.sources = append(s.Fields, field), append(s.sources, src)
+	s.Fields, s.sources = append(s.Fields, field.Field), append(s.sources, src)
 	return nil
 }
 
-// Fits returns a [fault.ErrSchema] unless field i may be bound to a stored
-// column of the given type: one that its type= names or, if it has none, any
-// that a type= could name.
-func (s *Struct) Fits(i int, column keycodec.Type) error {
-	field, src := &s.Fields[i], &s.sources[i]
-	// A frozen column holds all that the same one unfrozen does.
-	named := column == field.Type || column == "frozen<"+field.Type+">" ||
-		src.anyElements && column.Kind() == keycodec.KindSet
+// chooseType checks or completes the Type of src's field, and sets Marshaled.
+func (src *source) chooseType(field *Field) error {
+	native, err := byKind.preferredType(src.typ)
 	switch {
-	case field.Explicit && !named:
-		return src.refuse(fmt.Errorf("it has type=%s, but column %q is %s", field.Type, field.Name, column))
-	case !fits(src.typ, column):
-		return src.refuse(fmt.Errorf("it is a %v, but column %q is %s", src.typ, field.Name, column))
+	case err != nil:
+		return fmt.Errorf("%w; %s", err, skipAdvice)
+	case field.Role.isKey() && src.typ.Kind() == reflect.Pointer && !isIndirect(src.typ):
+		return errors.New("a key is never null, so it cannot be a pointer")
+	}
+	allowed := rule(src.use != neverMarshaled)
+	if field.Role.isKey() && native.Kind().IsCollection() {
+		allowed = byKind
+	}
+	preferring := allowed
+	if field.Role.isKey() && src.use == asColumnSays {
+		preferring = allowed && keyRule(src.typ)
+	}
+	switch {
+	case !field.Explicit:
+		field.Type, err = preferring.preferredType(src.typ)
+	case field.Type == anySet && native.Kind().IsCollection() && native.Key() == "":
+		src.anyElements = true
+		element, _ := preferring.preferredName(goParts(pointee(src.typ))[0], 1) // native has one
+		field.Type = keycodec.Type("set<" + element + ">")
+	case !allowed.fits(src.typ, field.Type):
+		err = fmt.Errorf("a %v cannot be stored as %s", src.typ, field.Type)
+	}
+	if err != nil {
+		return err
+	}
+	field.Marshaled = allowed == byMethods && usesMethods(src.typ, field.Type)
+	if src.use == alwaysMarshaled && !field.Marshaled {
+		return fmt.Errorf("it is tagged marshaled, but a %v has no pair of methods that gives %s", src.typ, field.Type)
 	}
 	return nil
 }

@@ -91,6 +91,8 @@ func TestTagsRefused(t *testing.T) {
 		",partition,desc":       "desc needs clustering",
 		",partition,clustering": "only one of",
 		",routing,static":       "only one of",
+		",raw,marshaled":        "only one of",
+		",marshaled":            "no pair of methods",
 		",type=int,type=int":    "twice",
 		",type=integer":         "unknown type",
 		",type=double":          "cannot be stored as double",

@@ -12,7 +12,8 @@ import (
 
 // Get sets values[i] to the valid value of field i, for every field. The bytes
 // are lent until the next Get, and may be the struct's own. Once its buffer has
-// grown, Get allocates only for numbers beyond an int64, and collections.
+// grown, Get allocates only for numbers beyond an int64, collections and
+// marshaled fields.
 //
 // A nil pointer gives null. Outside keys so do a nil slice or map, the zero
 // netip.Addr, a zero timeuuid, and "" for a column that is not text or ascii.
@@ -76,6 +77,8 @@ func (a *Access) Get(values []keycodec.Value) error {
 			err = a.getAddr(s, v, p)
 		case *collection:
 			*v, err = s.getCollection(p)
+		case *marshaled:
+			*v, err = p.get(s)
 		}
 		if err != nil {
 			if s.key {
@@ -89,7 +92,7 @@ func (a *Access) Get(values []keycodec.Value) error {
 
 func (a *Access) getString(s *slot, v *keycodec.Value, text string) (err error) {
 	switch {
-	case s.isText():
+	case isText(s.kind):
 		start := len(a.buf)
 		a.buf = append(a.buf, text...)
 		*v = keycodec.FromBytes(s.kind, a.buf[start:len(a.buf):len(a.buf)])

@@ -39,7 +39,6 @@ func Nearest(k keycodec.Kind, bound any) (keycodec.Value, Side) {
 		}
 	}
 	v := reflect.Indirect(reflect.ValueOf(bound))
-	isText := k == keycodec.KindText || k == keycodec.KindASCII
 	switch {
 	case k == keycodec.KindTime && v.Kind() == reflect.Int64 && v.Type() != reflect.TypeFor[int64]():
 		return endOfRange(k, v.Int() < 0)
@@ -49,9 +48,9 @@ func Nearest(k keycodec.Kind, bound any) (keycodec.Value, Side) {
 		return nearestInteger(k, new(big.Int).SetUint64(v.Uint()))
 	case v.CanFloat() && !math.IsNaN(v.Float()):
 		return nearestFloat(k, big.NewFloat(v.Float()))
-	case isText && v.Kind() == reflect.String:
+	case isText(k) && v.Kind() == reflect.String:
 		return keycodec.FromBytes(keycodec.KindBlob, append([]byte(nil), v.String()...)), Equal
-	case isText && v.IsValid() && isBytes(v.Type()):
+	case isText(k) && v.IsValid() && isBytes(v.Type()):
 		return keycodec.FromBytes(keycodec.KindBlob, append([]byte(nil), v.Bytes()...)), Equal
 	}
 	return keycodec.Value{}, Equal

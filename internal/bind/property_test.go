@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"database/sql/driver"
 	"errors"
 	"flag"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"net/netip"
 	"net/url"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -36,6 +38,32 @@ type (
 		Tenant int `ringstone:"other_tenant"`
 	}
 )
+
+// Reversed is stored backwards, Digits as text, and WriteOnly in a form that it cannot read.
+type (
+	Reversed  string
+	Digits    int16
+	WriteOnly string
+)
+
+func reverse(text []byte) []byte {
+	slices.Reverse(text)
+	return text
+}
+
+func (r Reversed) MarshalText() ([]byte, error) { return reverse([]byte(r)), nil }
+func (WriteOnly) MarshalText() ([]byte, error)  { return []byte("***"), nil }
+func (d Digits) Value() (driver.Value, error)   { return fmt.Sprint(int(d)), nil }
+
+func (r *Reversed) UnmarshalText(text []byte) error {
+	*r = Reversed(reverse(text))
+	return nil
+}
+
+func (d *Digits) Scan(src any) error {
+	_, err := fmt.Sscan(src.(string), (*int16)(d))
+	return err
+}
 
 // samples has values of each type that a generated struct is built from. The generator
 // cannot set an unexported field, so each type comes with its state filled in.
@@ -69,6 +97,9 @@ var samples = [][]any{
 	{WrapsMoment{moment(leapDay)}},
 	{WrapsPrivate{origin{"a"}}},
 	{Shadowing{origin{"a"}, 2}},
+	{Reversed(""), Reversed("ab")},
+	{Digits(0), Digits(-12)},
+	{WriteOnly("a")},
 	{1i},
 	{[3]int{1, 2, 3}},
 }
@@ -216,6 +247,13 @@ func TestEveryFieldRoundTripsOrIsRefused(t *testing.T) {
 	for range types {
 		typ := g.drawStruct(2)
 		s, err := Describe(typ)
+		for i := 0; err == nil && i < len(s.Fields); i++ {
+			column := columnsOf(s)[i]
+			err = s.CanCreate(i)
+			if reopened := errors.Join(s.Fits(i, column), s.Holds(i, column)); err == nil && reopened != nil {
+				t.Fatalf("%v does not fit the column that it made: %v", typ, reopened)
+			}
+		}
 		if err != nil {
 			if !errors.Is(err, fault.ErrSchema) || !strings.Contains(err.Error(), "field struct.F") {
 				t.Fatalf("%v is refused without a field's name: %v", typ, err)

@@ -37,7 +37,7 @@ func (a *Access) Set(values []keycodec.Value) error {
 		var err error
 		switch p := s.target.(type) {
 		case *string:
-			if !s.isText() && !v.IsNull() {
+			if !isText(s.kind) && !v.IsNull() {
 				*p, err = v.String(), v.Check()
 			} else if *p != string(v.Bytes()) {
 				a.strings = append(a.strings, pending[string]{p, v.Bytes()})
@@ -86,6 +86,8 @@ func (a *Access) Set(values []keycodec.Value) error {
 			*p, _ = netip.AddrFromSlice(v.Bytes())
 			err = v.Check()
 		case *collection:
+			err = p.set(*v)
+		case *marshaled:
 			err = p.set(*v)
 		}
 		if err != nil {

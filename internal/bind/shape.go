@@ -5,7 +5,6 @@ import (
 	"math/big"
 	"net/netip"
 	"reflect"
-	"slices"
 	"time"
 
 	"github.com/ringstone/ringstone/keycodec"
@@ -77,8 +76,8 @@ func isIndirect(t reflect.Type) bool {
 }
 
 // preferredType returns the column type of a field of type t that has no type=.
-func preferredType(t reflect.Type) (keycodec.Type, error) {
-	name, ok := preferredName(t, 0)
+func (r rule) preferredType(t reflect.Type) (keycodec.Type, error) {
+	name, ok := r.preferredName(t, 0)
 	if !ok {
 		return "", fmt.Errorf("no column type holds a %v", t)
 	}
@@ -90,17 +89,17 @@ func preferredType(t reflect.Type) (keycodec.Type, error) {
 const deepest = 64
 
 // preferredName spells the preferred type of t, which lies within depth collections.
-func preferredName(t reflect.Type, depth int) (name string, ok bool) {
+func (r rule) preferredName(t reflect.Type, depth int) (name string, ok bool) {
 	if depth > deepest || depth > 0 && t.Kind() == reflect.Pointer && !isIndirect(t) {
 		return "", false
 	}
-	if s := shapeOf(pointee(t)); s != nil {
+	if s := shapeOf(r.formOf(pointee(t))); s != nil {
 		return string(s.preferred), !s.indirect || isIndirect(t)
 	}
 	t = pointee(t)
 	var parts []any
 	for _, part := range goParts(t) {
-		if name, ok = preferredName(part, depth+1); !ok {
+		if name, ok = r.preferredName(part, depth+1); !ok {
 			return "", false
 		}
 		parts = append(parts, name)
@@ -119,32 +118,4 @@ func preferredName(t reflect.Type, depth int) (name string, ok bool) {
 		name = "frozen<" + name + ">"
 	}
 	return name, true
-}
-
-// fits reports whether a Go type, which has a preferred type, can be bound to a column.
-func fits(t reflect.Type, column keycodec.Type) bool {
-	t = pointee(t)
-	s, k := shapeOf(t), column.Kind()
-	switch {
-	case k.IsCollection():
-		return fitsCollection(t, column)
-	case s == nil:
-		return false
-	case k == keycodec.KindTime:
-		// A type defined as a Duration looks like any other named int64.
-		return t.Kind() == reflect.Int64 && t != s.base
-	}
-	return k == s.preferred.Kind() || slices.Contains(s.others, k)
-}
-
-func fitsCollection(t reflect.Type, column keycodec.Type) bool {
-	parts, columns := goParts(t), columnParts(column)
-	if len(parts) != len(columns) || isSet(t) && column.Kind() != keycodec.KindSet {
-		return false
-	}
-	// A Go map cannot have []byte keys, so a string stands in.
-	if t.Kind() == reflect.Map && t.Key().Kind() == reflect.String && columns[0] == keycodec.Blob {
-		parts, columns = parts[1:], columns[1:]
-	}
-	return slices.EqualFunc(parts, columns, fits)
 }

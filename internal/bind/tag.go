@@ -26,16 +26,24 @@ func lookupTag(all reflect.StructTag) (tag string, tagged bool, err error) {
 	return tag, tagged, nil
 }
 
+// A parsedTag is all that a field's tag says.
+type parsedTag struct {
+	Field
+	use methodUse
+}
+
+var methodUses = map[string]methodUse{"marshaled": alwaysMarshaled, "raw": neverMarshaled}
+
 // parseTag returns the field that tag asks for, with no Type unless Explicit.
-func parseTag(tag, defaultName string) (Field, error) {
+func parseTag(tag, defaultName string) (parsedTag, error) {
 	name, options, _ := strings.Cut(tag, ",")
 	if name != defaultName && beginsWithOption(tag) {
-		return Field{}, fmt.Errorf("a tag begins with the column's name: write %q for the default one", ","+tag)
+		return parsedTag{}, fmt.Errorf("a tag begins with the column's name: write %q for the default one", ","+tag)
 	}
 	if name != strings.TrimSpace(name) || name == "-" {
-		return Field{}, fmt.Errorf("%q cannot be a column's name", name)
+		return parsedTag{}, fmt.Errorf("%q cannot be a column's name", name)
 	}
-	field := Field{Name: name}
+	field := parsedTag{Field: Field{Name: name}}
 	if name == "" {
 		field.Name = defaultName
 	}
@@ -44,11 +52,11 @@ func parseTag(tag, defaultName string) (Field, error) {
 	}
 	for _, option := range splitOptions(options) {
 		if err := field.apply(option); err != nil {
-			return Field{}, err
+			return parsedTag{}, err
 		}
 	}
 	if field.Descending && field.Role != Clustering {
-		return Field{}, errors.New("desc needs clustering")
+		return parsedTag{}, errors.New("desc needs clustering")
 	}
 	return field, nil
 }
@@ -86,7 +94,7 @@ func beginsWithOption(tag string) bool {
 	return tag != name+","
 }
 
-func (f *Field) apply(option string) error {
+func (f *parsedTag) apply(option string) error {
 	typeName, isType := strings.CutPrefix(option, "type=")
 	switch role := roles[option]; {
 	case role != Regular:
@@ -96,6 +104,11 @@ func (f *Field) apply(option string) error {
 		f.Role, f.Routing = role, f.Routing || option == "routing"
 	case option == "desc":
 		f.Descending = true
+	case methodUses[option] != asColumnSays:
+		if f.use != asColumnSays {
+			return errors.New("it can be only one of marshaled and raw")
+		}
+		f.use = methodUses[option]
 	case isType && f.Explicit:
 		return errors.New("type= is given twice")
 	case isType && strings.EqualFold(typeName, string(anySet)):

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/internal/fault"
+	"github.com/ringstone/ringstone/internal/schema"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -30,7 +31,7 @@ func newCell(t *testing.T, typ reflect.Type, tag string) cell {
 		t.Fatal(err)
 	}
 	column := s.Fields[0].Type
-	return cell{NewAccess(s, ptr.Interface(), []keycodec.Type{column}), ptr.Elem().Field(0), column.Kind()}
+	return cell{NewAccess(s, ptr.Interface(), columnsOf(s)), ptr.Elem().Field(0), column.Kind()}
 }
 
 // store returns the value of the column for the Go value v.
@@ -129,12 +130,12 @@ func TestTypeTable(t *testing.T) {
 			tag := ",type=" + k.String()
 			if k.String() != row.preferred && !slices.Contains(strings.Fields(row.also), k.String()) {
 				checkRefused(t, structOf(typ, tag), "cannot be stored as")
-				if err := plain.Fits(0, keycodec.Type(k.String())); !errors.Is(err, fault.ErrSchema) {
+				if err := plain.Fits(0, schema.Column{Type: keycodec.Type(k.String())}); !errors.Is(err, fault.ErrSchema) {
 					t.Errorf("%v on a stored %v: got %v, want ErrSchema", typ, k, err)
 				}
 				continue
 			}
-			if err := plain.Fits(0, keycodec.Type(k.String())); err != nil {
+			if err := plain.Fits(0, schema.Column{Type: keycodec.Type(k.String())}); err != nil {
 				t.Errorf("%v on a stored %v: %v", typ, k, err)
 			}
 			sample := row.sample
@@ -159,7 +160,7 @@ func TestExplicitTypeFitsOnlyItself(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if same, other := s.Fits(0, keycodec.Int), s.Fits(0, keycodec.Bigint); same != nil || !errors.Is(other, fault.ErrSchema) {
+	if same, other := s.Fits(0, schema.Column{Type: keycodec.Int}), s.Fits(0, schema.Column{Type: keycodec.Bigint}); same != nil || !errors.Is(other, fault.ErrSchema) {
 		t.Errorf("got %v on int and %v on bigint, want nil and ErrSchema", same, other)
 	}
 }
