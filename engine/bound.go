@@ -96,6 +96,12 @@ var errNullBound = errors.New("a key cannot be null")
 
 // convertBound returns a bound as a value of its column, or else as [bind.Nearest] does.
 func (w *work) convertBound(c *schema.Column, kind keycodec.Kind, bound any) (keycodec.Value, bind.Side, error) {
+	if w.h.mayMarshal(c) {
+		var err error
+		if bound, err = w.h.converter(c).Bound(bound); err != nil {
+			return keycodec.Value{}, bind.Equal, w.h.badKeyValue(c, err)
+		}
+	}
 	value, buf, err := keycodec.AppendValue(w.given, kind, bound)
 	w.given = buf
 	side := bind.Equal

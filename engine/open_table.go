@@ -55,6 +55,7 @@ func OpenTable[T any](db *DB, name string, opts *TableOptions, bindOpts ...BindO
 	if err != nil {
 		return nil, err
 	}
+	h.converters = convertersOf(shape, h.columns)
 	h.records.New = func() any {
 		r := new(record[T])
 		r.access = bind.NewAccess(shape, &r.value, h.columns)

@@ -68,6 +68,12 @@ func (w *work) release() {
 func (w *work) convert(columns []schema.Column, kinds []keycodec.Kind, given []any) error {
 	w.keyValues = w.keyValues[:0]
 	for i, v := range given {
+		if w.h.mayMarshal(&columns[i]) {
+			var err error
+			if v, err = w.h.converter(&columns[i]).Key(v); err != nil {
+				return w.h.badKeyValue(&columns[i], err)
+			}
+		}
 		value, buf, err := keycodec.AppendValue(w.given, kinds[i], v)
 		if err != nil {
 			return w.h.badKeyValue(&columns[i], err)

@@ -1,0 +1,38 @@
+package engine
+
+import (
+	"github.com/ringstone/ringstone/internal/bind"
+	"github.com/ringstone/ringstone/internal/schema"
+)
+
+// converters has, by column id, the converter of each of a struct's fields that is
+// marshaled or is bound to a marshaled column. It never changes once it is made.
+type converters map[uint32]bind.Converter
+
+// convertersOf returns the converters of shape, whose fields are bound to columns. It
+// returns nil if there are none.
+func convertersOf(shape *bind.Struct, columns []schema.Column) converters {
+	var found converters
+	for i, c := range columns {
+		converter := shape.Converter(i, c)
+		if !converter.Marshals() && !c.Marshaled {
+			continue
+		}
+		if found == nil {
+			found = converters{}
+		}
+		found[c.ID] = converter
+	}
+	return found
+}
+
+// mayMarshal is a quick test that spares most keys the search for a converter.
+func (h *handle) mayMarshal(c *schema.Column) bool { return c.Marshaled || h.converters != nil }
+
+// converter returns the converter of the Go values that calls give for a column.
+func (h *handle) converter(c *schema.Column) bind.Converter {
+	if converter, ok := h.converters[c.ID]; ok {
+		return converter
+	}
+	return bind.ConverterFor(c)
+}
