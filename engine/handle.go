@@ -24,6 +24,8 @@ type handle struct {
 
 	columns []schema.Column
 	kinds   []keycodec.Kind
+	// converters is nil unless a struct's fields have a say in how arguments are stored.
+	converters converters
 
 	// The primary key never changes, so any schema of the table can speak for it.
 	key *schema.Table

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -491,7 +492,10 @@ func (s *sim) alter() {
 		ttl, grace := s.drawOptions()
 		t = t.WithOptions(ttl, grace, s.now)
 		s.redefine(fmt.Sprint("options of ", t.Name, ttl, grace), db.With(t), func(ctx context.Context) error {
-			return s.db.SetTableOptions(ctx, t.Name, simSchema(t).Options)
+			opts := simSchema(t).Options
+			opts.TTL = cmp.Or(opts.TTL, engine.NoTTL)
+			opts.Grace = cmp.Or(opts.Grace, new(engine.AutomaticGrace))
+			return s.db.SetTableOptions(ctx, t.Name, opts)
 		})
 	case slices.ContainsFunc(t.Columns, func(c model.Column) bool { return c.Name == name }):
 		s.redefine("drop column "+t.Name+"."+name, db.With(t.WithoutColumn(name)), func(ctx context.Context) error {

@@ -221,7 +221,7 @@ func (wr *write) sortOut(section row.Section, columns Columns) (cells []cell, ed
 			edits = append(edits, columnEdit{c, edit})
 			continue
 		}
-		value, err := c.Type.ValueOf(given)
+		value, err := wr.h.converter(&c).ValueOf(given)
 		if err != nil {
 			return nil, nil, inColumn(wr.h.name, name, err)
 		}
