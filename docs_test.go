@@ -38,7 +38,7 @@ func TestDocsNameWhatExists(t *testing.T) {
 	if err != nil || len(pages) == 0 {
 		t.Fatalf("found %d pages: %v", len(pages), err)
 	}
-	for _, page := range append(pages, "README.md", "CONTRIBUTING.md") {
+	for _, page := range append(pages, "README.md", "CONTRIBUTING.md", "CHANGELOG.md") {
 		text := prose(t, page)
 		for _, l := range link.FindAllStringSubmatch(text, -1) {
 			target := page

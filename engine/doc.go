@@ -4,9 +4,9 @@
 //
 // [Open] a folder, and bind a struct to a table with [OpenTable]. A [Table] puts
 // and gets rows; its Partition, Route, Tokens and Scan methods begin a [Query].
-// [Table.In] makes any of these a part of a [Batch], a [Snapshot] or the
-// transaction of [DB.Update]. Programs that learn their tables at run time use
-// [DB.Table], whose rows are slices of values, in just the same way.
+// [Table.In] makes any of these a part of a [Batch] or a [Snapshot], and the context
+// of [DB.Transact] a part of a transaction. Programs that learn their tables at run
+// time use [DB.Table], whose rows are slices of values, in just the same way.
 //
 // Writes are upserts, cell by cell, and by default return once they would survive
 // a power loss. Every read sees whole commits, at one point in time.
@@ -56,7 +56,7 @@
 // Times come back in UTC. A value that its column cannot hold exactly is refused.
 //
 // Outside the key, counter is an integer type too. [RowRef.Add] changes it, and
-// the Put of a struct leaves it alone.
+// the Put of a struct gives it only its first value.
 //
 // Slices and maps nest, and their elements bind as fields do, but are never null
 // or a pointer other than *big.Int. A tag may give the whole type, as in

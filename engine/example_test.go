@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -310,19 +311,69 @@ func ExampleDB_Snapshot() {
 }
 
 // No other writer can take the next id between the read and the write.
-func ExampleDB_Update() {
+func ExampleDB_Transact() {
 	db, messages := openChat()
 	defer db.Close()
 
-	check(db.Update(ctx, func(tx *engine.Tx) error {
-		newest, err := messages.In(tx).Partition("ops").Reverse().Limit(1).All(ctx)
+	check(db.Transact(ctx, func(ctx context.Context) error {
+		newest, err := messages.Partition("ops").Reverse().Limit(1).All(ctx)
 		if err != nil {
 			return err
 		}
-		return messages.In(tx).Put(ctx, Message{"ops", newest[0].ID + 1, "done"})
+		return messages.Put(ctx, Message{"ops", newest[0].ID + 1, "done"})
 	}))
 	show("ops:", messages.Partition("ops").Query)
 	// Output: ops: [{ops 1 deploying} {ops 2 done}]
+}
+
+func ExampleRowRef_SetTTL() {
+	db, messages := openChat()
+	defer db.Close()
+
+	message := messages.Row("go", 1)
+	for _, ttl := range []time.Duration{time.Hour, 0} {
+		check(message.SetTTL(ctx, ttl))
+		info, err := message.Info(ctx)
+		check(err)
+		fmt.Println("expires:", !info.Expires.IsZero())
+	}
+	// Output:
+	// expires: true
+	// expires: false
+}
+
+func ExampleExpireApart() {
+	db, messages := openChat()
+	defer db.Close()
+
+	message := messages.Row("go", 4)
+	check(messages.Put(ctx, Message{"go", 4, "draft"}, engine.TTL(time.Hour)))
+	for _, opt := range []engine.WriteOption{nil, engine.ExpireApart()} {
+		check(message.Set(ctx, engine.Columns{"text": "edited"}, opt))
+		info, err := message.Info(ctx)
+		check(err)
+		fmt.Println("the text outlives the row:", info.Expires.IsZero())
+	}
+	// Output:
+	// the text outlives the row: false
+	// the text outlives the row: true
+}
+
+func ExampleDB_ForgetDeletes() {
+	db, messages := openChat()
+	defer db.Close()
+	check(messages.Row("ops", 1).Delete(ctx))
+	check(db.Compact(ctx))
+
+	lastYear := engine.Timestamp(time.Now().AddDate(-1, 0, 0))
+	err := messages.Put(ctx, Message{"ops", 1, "from the archive"}, lastYear)
+	fmt.Println("refused:", errors.Is(err, engine.ErrTimestamp))
+	check(db.ForgetDeletes(ctx, "messages"))
+	check(messages.Put(ctx, Message{"ops", 1, "from the archive"}, lastYear))
+	show("ops:", messages.Partition("ops").Query)
+	// Output:
+	// refused: true
+	// ops: [{ops 1 from the archive}]
 }
 
 // A program that learns its tables at run time needs no struct.

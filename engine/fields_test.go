@@ -100,16 +100,16 @@ func TestFieldWiderThanItsColumnIsRefused(t *testing.T) {
 		{opensOn[uint32], []keycodec.Type{"int"}, []keycodec.Type{"bigint", "uint64"}},
 		{opensOn[uint64], []keycodec.Type{"bigint", "counter"}, []keycodec.Type{"uint64", "varint"}},
 		{opensOn[*big.Int], []keycodec.Type{"bigint", "uint64"}, []keycodec.Type{"varint"}},
-		{opensOn[time.Duration], []keycodec.Type{"time", "int"}, []keycodec.Type{"bigint"}},
-		{opensOn[time.Time], []keycodec.Type{"timestamp", "date"}, []keycodec.Type{"instant"}},
-		{opensOn[string], []keycodec.Type{"ascii", "uuid", "decimal", "inet"}, []keycodec.Type{"text"}},
-		{opensOn[[16]byte], []keycodec.Type{"timeuuid"}, []keycodec.Type{"uuid"}},
+		{opensOn[time.Duration], []keycodec.Type{"int"}, []keycodec.Type{"bigint", "time"}},
+		{opensOn[time.Time], nil, []keycodec.Type{"timestamp", "date", "instant"}},
+		{opensOn[string], nil, []keycodec.Type{"ascii", "uuid", "decimal", "inet", "text"}},
+		{opensOn[[16]byte], nil, []keycodec.Type{"timeuuid", "uuid"}},
 		{opensOn[[]int64], []keycodec.Type{"list<int>", "set<bigint>"}, []keycodec.Type{"frozen<list<varint>>"}},
 		{opensOn[map[int64]struct{}], []keycodec.Type{"set<int>"}, []keycodec.Type{"set<bigint>"}},
 		{
 			opensOn[map[string][]int64],
-			[]keycodec.Type{"map<ascii, frozen<list<bigint>>>", "map<text, frozen<list<int>>>"},
-			[]keycodec.Type{"map<blob, frozen<list<bigint>>>"},
+			[]keycodec.Type{"map<text, frozen<list<int>>>"},
+			[]keycodec.Type{"map<ascii, frozen<list<bigint>>>", "map<blob, frozen<list<bigint>>>"},
 		},
 	} {
 		for _, typ := range c.narrow {

@@ -40,9 +40,10 @@ type Options struct {
 	// database. ReadOnly implies it.
 	MustExist bool
 
-	// Clock replaces [time.Now] for timestamps and expiry. It is called concurrently.
+	// Clock replaces [time.Now] for timestamps and expiry. It is called concurrently. A
+	// jump of over a minute is a step, like one of the system's clock: see [DB.ResetClock].
 	Clock func() time.Time
-	// Logger is told of flushes, compactions, throttling and background errors. By
+	// Logger is told of flushes, compactions, throttling, steps of the clock and background errors. By
 	// default nothing is logged. Its handler must not call this database.
 	Logger *slog.Logger
 }
@@ -53,7 +54,9 @@ type Options struct {
 type Durability uint8
 
 const (
-	// Synced writes survive a power loss. Concurrent writers share their syncs.
+	// Synced writes survive a power loss, and no read sees one before it would. Concurrent
+	// writers share their syncs. Commits become visible in order, so any other write waits
+	// for a synced one that is ahead of it.
 	Synced Durability = iota
 	// Written writes have been handed to the operating system, and survive a killed
 	// process.

@@ -207,7 +207,7 @@ func (db *DB) Schemas() ([]Schema, error) {
 // CreateTable makes an empty table, or fails with [ErrTableExists]. Like every change
 // of a schema, it is always synced, as is every commit before it.
 func (db *DB) CreateTable(ctx context.Context, s Schema) error {
-	if err := db.checkWith(ctx); err != nil {
+	if err := db.checkOutsideTx(ctx); err != nil {
 		return err
 	}
 	d, err := s.definition()
@@ -218,7 +218,7 @@ func (db *DB) CreateTable(ctx context.Context, s Schema) error {
 }
 
 func (db *DB) alter(ctx context.Context, table string, edit func(schema.Definition) (schema.Definition, error)) error {
-	if err := db.checkWith(ctx); err != nil {
+	if err := db.checkOutsideTx(ctx); err != nil {
 		return err
 	}
 	t, err := db.lookUp(table)
@@ -291,7 +291,7 @@ func (db *DB) SetTableOptions(ctx context.Context, table string, opts TableOptio
 // Truncate forgets every row of a table. It leaves no tombstone, and works when the
 // disk is full.
 func (db *DB) Truncate(ctx context.Context, table string) error {
-	if err := db.checkWith(ctx); err != nil {
+	if err := db.checkOutsideTx(ctx); err != nil {
 		return err
 	}
 	t, err := db.lookUp(table)
@@ -305,7 +305,7 @@ func (db *DB) Truncate(ctx context.Context, table string) error {
 // fails with [ErrNoTable] from then on, even if the name is used again. It works when
 // the disk is full.
 func (db *DB) DropTable(ctx context.Context, tables ...string) error {
-	if err := db.checkWith(ctx); err != nil {
+	if err := db.checkOutsideTx(ctx); err != nil {
 		return err
 	}
 	ids := make([]uint32, len(tables))

@@ -106,9 +106,9 @@ func (q *query) deleteRange(ctx context.Context, opts []WriteOption) error {
 	switch {
 	case q.err != nil:
 	case !q.bounded:
-		return q.failed(fmt.Errorf("%w: DeleteRange needs a bound; DeleteAll deletes a partition", ErrInvalid))
+		return q.within(ctx).failed(fmt.Errorf("%w: DeleteRange needs a bound; DeleteAll deletes a partition", ErrInvalid))
 	case q.emptyBeginning:
-		return q.failed(fmt.Errorf("%w: DeleteRange takes no BeginsWith of an empty prefix, which every row has", ErrInvalid))
+		return q.within(ctx).failed(fmt.Errorf("%w: DeleteRange takes no BeginsWith of an empty prefix, which every row has", ErrInvalid))
 	}
 	return q.delete(ctx, opts, row.OfRange, q.partition)
 }

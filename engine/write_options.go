@@ -29,9 +29,14 @@ func (tiedOption) writeOption()      {}
 func (apartOption) writeOption()     {}
 func (Durability) writeOption()      {}
 
-// TTL makes what is written expire after d, which is from a second to 100 years. Zero
-// means never, whatever the table's default.
-func TTL(d time.Duration) WriteOption { return ttlOption(d) }
+// TTL makes what is written expire after d, which is from a second to 100 years. Zero,
+// or [NoTTL], means never, whatever the table's default.
+func TTL(d time.Duration) WriteOption {
+	if d == NoTTL {
+		d = 0
+	}
+	return ttlOption(d)
+}
 
 // ExpireApart makes a write follow Cassandra's rule, as CQL does: the cells that it writes
 // take its [TTL] or the table's, and the row's other cells keep their expiries. Without it a

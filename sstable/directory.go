@@ -15,16 +15,16 @@ const (
 	formatVersion = 1
 	// knownFeatures has a bit for each optional feature that a reader must
 	// understand if a file uses it.
-	knownFeatures = 0
+	knownFeatures = schema.FeatureMarshaled
 
 	footerSize    = 36
 	footerChecked = 24 // the bytes before its checksum
 )
 
-func appendFooter(dst []byte, h block.Handle) []byte {
+func appendFooter(dst []byte, h block.Handle, features uint32) []byte {
 	start := len(dst)
 	dst = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, h.Offset), h.Size)
-	dst = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(dst, knownFeatures), formatVersion)
+	dst = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(dst, features), formatVersion)
 	return append(binary.LittleEndian.AppendUint32(dst, wire.Checksum(0, dst[start:])), magic...)
 }
 

@@ -151,7 +151,7 @@ func (w *Writer) Finish(now int64) error {
 	d.pruned = len(d.symbolPages) > 0
 	w.buf = d.append(w.buf[:0])
 	h := w.out.page(directoryPage, w.buf)
-	w.out.buf = appendFooter(w.out.buf, h)
+	w.out.buf = appendFooter(w.out.buf, h, w.tally.table.Features())
 	if w.out.flush(); w.out.err == nil {
 		w.out.err = w.out.file.Sync()
 	}

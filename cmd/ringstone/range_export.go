@@ -19,9 +19,7 @@ have DIR open, and is not held up.
 FILE appears only once it is whole and synced. One that exists is kept unless --force is
 given, since it may be the only copy of a range that has been dropped.
 
-A route's parcel holds only that route's current values and its tombstones. Any other is as
-private as the files: it may hold overwritten and deleted values, and scraps of text from
-outside the range.
+A parcel holds the range's live values and its tombstones, and nothing else.
 
 ` + cli.KeyHelp
 

@@ -55,7 +55,11 @@ func (f *fixture) do(ts *testscript.TestScript, verb string, args []string) (err
 		return f.db.Close()
 	case "wait":
 		d, err := time.ParseDuration(args[0])
-		f.clock.Add(d.Microseconds())
+		// The database must see the time pass, or it takes it for a step.
+		for ; d > 0; d -= time.Minute / 2 {
+			f.clock.Add(min(d, time.Minute/2).Microseconds())
+			f.db.Stats()
+		}
 		return err
 	case "create":
 		return f.create(args[0], args[1:])
@@ -70,18 +74,17 @@ func (f *fixture) fill(ts *testscript.TestScript, count string, pattern []string
 	f.clock.Add(time.Second.Microseconds())
 	table := f.table
 	defer func() { f.table = table }()
-	return f.db.Update(context.Background(), func(tx *engine.Tx) (err error) {
-		f.table = table.In(tx)
-		for i := 0; i < n && err == nil; i++ {
-			var values []string
-			for _, text := range pattern {
-				text = strings.ReplaceAll(text, "?", strconv.FormatUint(row.Mix(uint64(i+1))>>1, 10))
-				values = append(values, strings.ReplaceAll(text, "%", strconv.Itoa(i)))
-			}
-			err = f.write(ts, "put", values)
+	batch := f.db.NewBatch()
+	f.table = table.In(batch)
+	for i := range n {
+		var values []string
+		for _, text := range pattern {
+			text = strings.ReplaceAll(text, "?", strconv.FormatUint(row.Mix(uint64(i+1))>>1, 10))
+			values = append(values, strings.ReplaceAll(text, "%", strconv.Itoa(i)))
 		}
-		return err
-	})
+		ts.Check(f.write(ts, "put", values))
+	}
+	return batch.Commit(context.Background())
 }
 
 func (f *fixture) create(name string, columns []string) (err error) {
@@ -140,7 +143,7 @@ func (f *fixture) write(ts *testscript.TestScript, verb string, all []string) er
 		}
 		return f.table.Put(ctx, r, opts...)
 	case "set":
-		return f.table.Row(values(n-2)...).Set(ctx, set, opts...)
+		return f.table.Row(values(n-2)...).Set(ctx, set, append(opts, engine.ExpireApart())...)
 	case "add":
 		_, err := f.table.Row(values(n-2)...).Add(ctx, args[n-2], set[args[n-2]].(keycodec.Value).Int64(), opts...)
 		return err

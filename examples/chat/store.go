@@ -44,30 +44,29 @@ func newStore(db *engine.DB) (*store, error) {
 
 // join adds a member, for whom the messages so far count as read. A second join changes nothing.
 func (s *store) join(ctx context.Context, room, user string) error {
-	return s.db.Update(ctx, func(tx *engine.Tx) error {
-		statics, err := s.messages.In(tx).Partition(room).Statics(ctx)
+	return s.db.Transact(ctx, func(ctx context.Context) error {
+		statics, err := s.messages.Partition(room).Statics(ctx)
 		if err != nil && !errors.Is(err, engine.ErrNotFound) {
 			return err
 		}
-		_, err = s.members.In(tx).PutIfAbsent(ctx, Member{Room: room, User: user, Seen: statics.Latest})
+		_, err = s.members.PutIfAbsent(ctx, Member{Room: room, User: user, Seen: statics.Latest})
 		return err
 	})
 }
 
 // send numbers a message, stores it and counts it as unread, all or none.
 func (s *store) send(ctx context.Context, room, from, text string) error {
-	return s.db.Update(ctx, func(tx *engine.Tx) error {
-		messages, members := s.messages.In(tx), s.members.In(tx)
-		seq, err := messages.Row(room, 0).Add(ctx, "latest", 1) // any row names a static counter
+	return s.db.Transact(ctx, func(ctx context.Context) error {
+		seq, err := s.messages.Row(room, 0).Add(ctx, "latest", 1) // any row names a static counter
 		if err != nil {
 			return err
 		}
-		if err := messages.Put(ctx, Message{Room: room, Seq: seq, From: from, Text: text}); err != nil {
+		if err := s.messages.Put(ctx, Message{Room: room, Seq: seq, From: from, Text: text}); err != nil {
 			return err
 		}
-		return members.Partition(room).Each(ctx, func(m Member) (err error) {
+		return s.members.Partition(room).Each(ctx, func(m Member) (err error) {
 			if m.User != from {
-				_, err = members.Row(room, m.User).Add(ctx, "unread", 1)
+				_, err = s.members.Row(room, m.User).Add(ctx, "unread", 1)
 			}
 			return err
 		})
@@ -76,10 +75,10 @@ func (s *store) send(ctx context.Context, room, from, text string) error {
 
 // read returns up to n messages that a member has not seen, and marks them as read.
 func (s *store) read(ctx context.Context, room, user string, n int) (fresh []Message, err error) {
-	err = s.db.Update(ctx, func(tx *engine.Tx) error {
-		return s.members.In(tx).Row(room, user).Modify(ctx, func(m *Member) (err error) {
+	err = s.db.Transact(ctx, func(ctx context.Context) error {
+		return s.members.Row(room, user).Modify(ctx, func(m *Member) (err error) {
 			// This may run again, so it assigns to fresh and does not append.
-			fresh, err = s.messages.In(tx).Partition(room).GT(m.Seen).Limit(n).All(ctx)
+			fresh, err = s.messages.Partition(room).GT(m.Seen).Limit(n).All(ctx)
 			for _, message := range fresh {
 				if m.Seen = message.Seq; message.From != user {
 					m.Unread--

@@ -54,9 +54,9 @@ func run(ctx context.Context, out io.Writer) (err error) {
 		return err
 	}
 	complete := func(job Job) error {
-		return q.finish(ctx, job, func(tx *engine.Tx) error {
-			_, err := results.In(tx).Row(job.ID).Add(ctx, "done", 1)
-			return errors.Join(err, results.In(tx).Put(ctx, Result{ID: job.ID, Claims: job.Claims}))
+		return q.finish(ctx, job, func(ctx context.Context) error {
+			_, err := results.Row(job.ID).Add(ctx, "done", 1)
+			return errors.Join(err, results.Put(ctx, Result{ID: job.ID, Claims: job.Claims}))
 		})
 	}
 	for id := range jobCount {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -37,11 +38,11 @@ func TestJobOutlivesAFailureAndARestart(t *testing.T) {
 		expect(t, err, nil)
 		return q
 	}
-	q, failure, nothing := open(), errors.New("failure"), func(*engine.Tx) error { return nil }
+	q, failure, nothing := open(), errors.New("failure"), func(context.Context) error { return nil }
 	expect(t, q.push(ctx, 7), nil)
 	first, err := q.claim(ctx)
 	expect(t, err, nil)
-	expect(t, q.finish(ctx, first, func(*engine.Tx) error { return failure }), failure)
+	expect(t, q.finish(ctx, first, func(context.Context) error { return failure }), failure)
 	expect(t, q.db.Close(), nil)
 
 	q = open()

@@ -45,37 +45,36 @@ func (q *queue) push(ctx context.Context, id int) error {
 // claim takes the job that has been due the longest, and moves it to the end of its lease.
 // If the worker dies, the job is simply due again then.
 func (q *queue) claim(ctx context.Context) (job Job, err error) {
-	err = q.db.Update(ctx, func(tx *engine.Tx) error {
-		jobs, now := q.jobs.In(tx), q.now()
-		first, err := jobs.Partition(q.name).LE(now).Limit(1).All(ctx)
+	err = q.db.Transact(ctx, func(ctx context.Context) error {
+		now := q.now()
+		first, err := q.jobs.Partition(q.name).LE(now).Limit(1).All(ctx)
 		if err != nil {
 			return err
 		} else if len(first) == 0 {
 			return errNoneDue
 		}
 		job = first[0]
-		if err := jobs.Row(job.Queue, job.Due, job.ID).Delete(ctx); err != nil {
+		if err := q.jobs.Row(job.Queue, job.Due, job.ID).Delete(ctx); err != nil {
 			return err
 		}
 		job.Due, job.Claims = now.Add(lease), job.Claims+1
-		return jobs.Put(ctx, job)
+		return q.jobs.Put(ctx, job)
 	})
 	return job, err
 }
 
 // finish removes a claimed job, and commits what record writes along with that. So a job
 // may be run twice, but is recorded once: a later claim has moved its row.
-func (q *queue) finish(ctx context.Context, job Job, record func(*engine.Tx) error) error {
-	return q.db.Update(ctx, func(tx *engine.Tx) error {
-		jobs := q.jobs.In(tx)
-		if _, err := jobs.Get(ctx, job.Queue, job.Due, job.ID); errors.Is(err, engine.ErrNotFound) {
+func (q *queue) finish(ctx context.Context, job Job, record func(context.Context) error) error {
+	return q.db.Transact(ctx, func(ctx context.Context) error {
+		if _, err := q.jobs.Get(ctx, job.Queue, job.Due, job.ID); errors.Is(err, engine.ErrNotFound) {
 			return errLeaseLost
 		} else if err != nil {
 			return err
 		}
-		if err := jobs.Row(job.Queue, job.Due, job.ID).Delete(ctx); err != nil {
+		if err := q.jobs.Row(job.Queue, job.Due, job.ID).Delete(ctx); err != nil {
 			return err
 		}
-		return record(tx)
+		return record(ctx)
 	})
 }

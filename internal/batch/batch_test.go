@@ -79,7 +79,7 @@ func TestSettleKeepsCallersTimestamps(t *testing.T) {
 	before := bytes.Clone(b.Bytes())
 	b.Settle()
 	oldest, newest := b.Stamps()
-	if !bytes.Equal(b.Bytes(), before) || oldest != 7 || newest != 9 || !slices.Equal(b.Tables(), []batch.Use{{Table: 1, Stamped: true}, {Table: 2, Stamped: true}}) {
+	if !bytes.Equal(b.Bytes(), before) || oldest != 7 || newest != 9 || !slices.Equal(b.Tables(), []batch.Use{{Table: 1, Stamped: true, Plain: true}, {Table: 2, Stamped: true, Plain: true}}) {
 		t.Errorf("got % x\nwant % x\nwith stamps from %d to %d, in %v", b.Bytes(), before, oldest, newest, b.Tables())
 	}
 }

@@ -17,6 +17,8 @@ import (
 const (
 	sealedMagic   = "RSEL"
 	sealedVersion = 1
+	// The byte of the version has the required features above it.
+	featureShift = 4
 
 	// farthest bounds a sealed clock and timestamp, either way. It leaves room above for
 	// every later commit's, and depends on no clock, so replicas refuse alike.
@@ -49,11 +51,17 @@ func (b *Batch) Seal(stamp row.Stamp, tables func(id uint32) *schema.Table) ([]b
 			return nil, err
 		}
 	}
-	dst := append([]byte(sealedMagic), sealedVersion)
+	definitions := make([]schema.Definition, len(s.ops.tables))
+	var features uint32
+	for i, use := range s.ops.tables {
+		definitions[i] = s.tables[use.Table].shared()
+		features |= definitions[i].Features()
+	}
+	dst := append([]byte(sealedMagic), sealedVersion|byte(features)<<featureShift)
 	dst = binary.AppendVarint(binary.AppendVarint(dst, stamp.Wall), stamp.Time-stamp.Wall)
 	dst = wire.AppendCount(dst, len(s.ops.tables))
-	for _, use := range s.ops.tables {
-		dst = s.tables[use.Table].append(dst)
+	for i := range definitions {
+		dst = definitions[i].Append(dst)
 	}
 	dst = append(slices.Grow(dst, len(s.ops.data)+4), s.ops.data...)
 	return binary.LittleEndian.AppendUint32(dst, wire.Checksum(0, dst)), nil
@@ -185,13 +193,13 @@ func newSealedTable(t *schema.Table) *sealedTable {
 	return &sealedTable{t, written}
 }
 
-// append appends the part of the definition that a replica must share.
-func (t *sealedTable) append(dst []byte) []byte {
+// shared returns the part of the definition that a replica must share.
+func (t *sealedTable) shared() schema.Definition {
 	d := schema.Definition{ID: t.ID, Name: t.Name}
 	for _, c := range t.Columns {
 		if c.Role.IsKey() || t.written[c.ID] {
 			d.Columns, d.LastColumn = append(d.Columns, c), c.ID
 		}
 	}
-	return d.Append(dst)
+	return d
 }

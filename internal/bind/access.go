@@ -34,6 +34,7 @@ type slot struct {
 	// The integers from min to max are their own word.
 	min, max int64
 
+	field            reflect.Value
 	pointer, standIn reflect.Value // valid only for a pointer field
 
 	name string // empty within a collection
@@ -53,9 +54,12 @@ func NewAccess(s *Struct, ptr any, columns []schema.Column) *Access {
 	return a
 }
 
+// IsZero reports whether field i has its type's zero value. A pointer to a zero has not.
+func (a *Access) IsZero(i int) bool { return a.slots[i].field.IsZero() }
+
 // add completes s as the slot that binds an addressable field to a column.
 func (a *Access) add(s slot, field reflect.Value, column keycodec.Type, r rule) {
-	s.kind = column.Kind()
+	s.field, s.kind = field, column.Kind()
 	s.min, s.max = wordRange(s.kind)
 	if field.Kind() == reflect.Pointer {
 		s.pointer, s.standIn, s.nullable = field, reflect.New(field.Type().Elem()).Elem(), false

@@ -96,7 +96,7 @@ func (r rule) fitsCollection(t reflect.Type, column keycodec.Type) bool {
 	return slices.EqualFunc(parts, columns, r.fits)
 }
 
-// holds reports whether a column that t fits can hold all that t's preferred one can. A
+// holds reports whether a column that t fits can hold each of its integers. A
 // set loses a slice's order and repeats, so it holds one only if asSet asks for that.
 func (r rule) holds(t reflect.Type, column keycodec.Type, asSet bool) bool {
 	t = pointee(t)
@@ -111,7 +111,11 @@ func (r rule) holds(t reflect.Type, column keycodec.Type, asSet bool) bool {
 		holdsPart := func(part reflect.Type, column keycodec.Type) bool { return r.holds(part, column, false) }
 		return slices.EqualFunc(goParts(t), columnParts(column), holdsPart)
 	}
-	return k == shapeOf(t).preferred.Kind() || k == keycodec.KindBlob || k == keycodec.KindVarint || holdsIntegers(k, t)
+	// Only an integer has a narrower Go type to choose. A time or a string that its column
+	// cannot hold is refused when it is written.
+	narrowable := k == keycodec.KindTinyint || k == keycodec.KindSmallint || k == keycodec.KindInt ||
+		k == keycodec.KindBigint || k == keycodec.KindUint64
+	return !narrowable || k == shapeOf(t).preferred.Kind() || holdsIntegers(k, t)
 }
 
 // holdsIntegers reports whether t is an integer type whose whole range is that of words of

@@ -21,13 +21,16 @@ const (
 
 	// featureHistory marks a manifest that ends with its Times and its tables' purges.
 	featureHistory = 1 << 0
-	knownFeatures  = featureHistory
+	knownFeatures  = featureHistory | schema.FeatureMarshaled
 )
 
 // features returns those that a reader of m needs.
 func (m *Manifest) features() (features uint32) {
 	if !m.Times.empty() || slices.ContainsFunc(m.Tables, func(t Table) bool { return !t.Purged.Empty() }) {
 		features |= featureHistory
+	}
+	for _, t := range m.Tables {
+		features |= t.Schema.Features()
 	}
 	return features
 }

@@ -17,7 +17,7 @@ const (
 
 // FeatureMarshaled is the feature bit of a file or message that holds a schema with a
 // marshaled column. A release that does not know the mark would take it for damage.
-const FeatureMarshaled = 1 << 1
+const FeatureMarshaled = 1 << 2
 
 // Features returns the feature bits that a reader must know to read d.
 func (d *Definition) Features() uint32 {

@@ -72,8 +72,8 @@ func TestBadDefinitionsAreRefusedByName(t *testing.T) {
 
 func TestOnlyAMarshaledColumnNeedsAFeature(t *testing.T) {
 	d := sample()
-	if got := d.Features(); got != 2 {
-		t.Errorf("with a marshaled column the features are %b, want 10", got)
+	if got := d.Features(); got != 4 {
+		t.Errorf("with a marshaled column the features are %b, want 100", got)
 	}
 	d.Columns[3].Marshaled = false
 	if got := d.Features(); got != 0 {

@@ -26,7 +26,7 @@ type exported struct {
 
 func export(t *testing.T, ttls ...time.Duration) *exported {
 	e := new(exported)
-	e.pass(time.Hour)
+	e.clock.Store(int64(time.Hour))
 	e.db = must(engine.Open("", &engine.Options{InMemory: true, Clock: func() time.Time { return time.Unix(0, e.clock.Load()) }}))
 	t.Cleanup(func() { e.db.Close() })
 	e.notes = must(engine.OpenTable[note](e.db, "notes", nil))
@@ -39,7 +39,10 @@ func export(t *testing.T, ttls ...time.Duration) *exported {
 	return e
 }
 
-func (e *exported) pass(d time.Duration) { e.clock.Add(int64(d)) }
+func (e *exported) pass(d time.Duration) {
+	e.clock.Add(int64(d))
+	must(0, e.db.ResetClock(ctx)) // or purging would wait a day for the step
+}
 
 func TestADropSeesChangesToValuesThatExpireSoon(t *testing.T) {
 	const ttl = 1000 * time.Second

@@ -23,6 +23,7 @@ import (
 	"slices"
 
 	"github.com/ringstone/ringstone/internal/fault"
+	"github.com/ringstone/ringstone/internal/schema"
 	"github.com/ringstone/ringstone/internal/wire"
 )
 
@@ -49,9 +50,11 @@ func (k frameKind) stream() frameKind {
 }
 
 const (
-	magic = "RINGPAR\n"
-	// A parcel has the latest version only if it needs it.
-	firstVersion, latestVersion = 1, 2
+	magic         = "RINGPAR\n"
+	formatVersion = 1
+	// featurePurges marks a label that ends with its tables' purges.
+	featurePurges = 1 << 0
+	knownFeatures = featurePurges | schema.FeatureMarshaled
 
 	checksumSize = 4
 	headSize     = 1 + 4 + checksumSize
@@ -67,8 +70,9 @@ type output struct {
 	buf      []byte
 }
 
-func (o *output) writePreamble(version uint32) error {
-	b := binary.LittleEndian.AppendUint32([]byte(magic), version)
+func (o *output) writePreamble(features uint16) error {
+	b := binary.LittleEndian.AppendUint16([]byte(magic), formatVersion)
+	b = binary.LittleEndian.AppendUint16(b, features)
 	return o.write(o.seal(b))
 }
 
@@ -125,18 +129,21 @@ type input struct {
 
 func (in *input) damaged(cause string) error { return fault.Damaged("parcel", in.offset, cause) }
 
-func (in *input) readPreamble() (version uint32, _ error) {
+func (in *input) readPreamble() (features uint16, _ error) {
 	b, err := in.read(len(magic) + 4)
 	if n := min(len(in.buf), len(magic)); string(in.buf[:n]) != magic[:n] {
 		return 0, in.damaged("it does not begin as a parcel does")
 	} else if err != nil {
 		return 0, err
 	}
-	version = binary.LittleEndian.Uint32(b[len(magic):])
-	if version < firstVersion || version > latestVersion {
-		return 0, fmt.Errorf("parcel of format %d, and this release reads up to %d: %w", version, latestVersion, fault.ErrVersion)
+	if version := binary.LittleEndian.Uint16(b[len(magic):]); version != formatVersion {
+		return 0, fmt.Errorf("parcel of format %d, and this release reads %d: %w", version, formatVersion, fault.ErrVersion)
 	}
-	return version, nil
+	features = binary.LittleEndian.Uint16(b[len(magic)+2:])
+	if unknown := features &^ knownFeatures; unknown != 0 {
+		return 0, fmt.Errorf("parcel requires unknown features %#x: %w", unknown, fault.ErrVersion)
+	}
+	return features, nil
 }
 
 // next reads a frame.

@@ -3,7 +3,6 @@ package parcel
 import (
 	"bytes"
 	"encoding/binary"
-	"slices"
 
 	"github.com/ringstone/ringstone/internal/purged"
 	"github.com/ringstone/ringstone/internal/row"
@@ -62,12 +61,15 @@ type Table struct {
 	Purged purged.Map
 }
 
-// version returns the earliest that can say all that l does.
-func (l *Label) version() uint32 {
-	if slices.ContainsFunc(l.Tables, func(t Table) bool { return len(t.Purged) > 0 }) {
-		return latestVersion
+// features returns those that a reader of the parcel needs.
+func (l *Label) features() (features uint16) {
+	for _, t := range l.Tables {
+		features |= uint16(t.Schema.Features())
+		if len(t.Purged) > 0 {
+			features |= featurePurges
+		}
 	}
-	return firstVersion
+	return features
 }
 
 func (l *Label) append(dst []byte) []byte {
@@ -78,7 +80,7 @@ func (l *Label) append(dst []byte) []byte {
 	for _, t := range l.Tables {
 		dst = wire.AppendBool(t.Schema.Append(dst), t.RowFilter)
 	}
-	if l.version() > firstVersion {
+	if l.features()&featurePurges != 0 {
 		for _, t := range l.Tables {
 			dst = t.Purged.Append(dst)
 		}
@@ -90,7 +92,7 @@ func (l *Label) append(dst []byte) []byte {
 const mostColumnIDs = 1 << 30
 
 // read reads what append wrote, and reports whether it is valid.
-func (l *Label) read(b []byte, version uint32) bool {
+func (l *Label) read(b []byte, features uint16) bool {
 	in := wire.NewReader(b)
 	if l.Route = bytes.Clone(in.Bytes()); len(l.Route) == 0 {
 		l.Tokens = keycodec.TokenRange{From: keycodec.Token(in.Varint()), To: keycodec.Token(in.Varint())}
@@ -105,7 +107,7 @@ func (l *Label) read(b []byte, version uint32) bool {
 		}
 		l.Tables, named[t.Schema.Name] = append(l.Tables, t), true
 	}
-	if version > firstVersion {
+	if features&featurePurges != 0 {
 		for i := range l.Tables {
 			l.Tables[i].Purged = purged.Read(&in).Within(l.Keys())
 		}

@@ -42,14 +42,14 @@ type Reader struct {
 // NewReader reads the start of a parcel.
 func NewReader(from io.Reader) (*Reader, error) {
 	r := &Reader{in: input{r: from}, table: -1}
-	version, err := r.in.readPreamble()
+	features, err := r.in.readPreamble()
 	if err == nil {
 		err = r.in.next()
 	}
 	if err != nil {
 		return nil, err
 	}
-	if r.in.kind != labelFrame || !r.Label.read(r.in.payload, version) {
+	if r.in.kind != labelFrame || !r.Label.read(r.in.payload, features) {
 		return nil, r.in.damaged("label is malformed")
 	}
 	return r, nil

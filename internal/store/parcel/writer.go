@@ -29,7 +29,7 @@ type Writer struct {
 // NewWriter writes the start of a parcel.
 func NewWriter(to io.Writer, l *Label) (*Writer, error) {
 	w := &Writer{out: output{w: to}, label: l, kind: labelFrame}
-	if err := w.out.writePreamble(l.version()); err != nil {
+	if err := w.out.writePreamble(l.features()); err != nil {
 		return nil, err
 	}
 	return w, w.out.finish(l.append(w.out.begin(labelFrame)))
