@@ -13,6 +13,8 @@ type Estimate struct {
 	// Bytes is the size of the files. Stale of them are older versions or lie under a
 	// tombstone in another file, and Dead are tombstones or have expired.
 	Bytes, Stale, Dead float64
+	// Clipped of the Bytes lie outside the files' pieces.
+	Clipped float64
 	// deleted is the part of Stale that tombstones account for. stuck is the part of
 	// Dead that only a merge can remove.
 	deleted, stuck float64
@@ -22,17 +24,25 @@ type Estimate struct {
 func Estimated(t *version.Table, c Conditions) Estimate {
 	var e Estimate
 	var keys sstable.Sketch
-	var entries, tombstones, expired, hidden float64
-	for piece := range t.Pieces {
-		s, size := &piece.Stats, float64(piece.Size)
-		n := float64(s.Entries[sstable.RowStream] + s.Entries[sstable.StaticStream])
-		keys.Union(&s.Sketch)
-		entries, tombstones, hidden = entries+n, tombstones+float64(s.Tombstones), hidden+float64(s.Hides)
-		dead := diedBetween(s, row.Never, c.Now)
-		expired += max(0, dead*n-float64(s.Tombstones))
-		e.Bytes, e.Dead = e.Bytes+size, e.Dead+dead*size
-		if due := purgeable(s, t.Schema, c.Now); due > 0 && blocked(t, piece, c) {
-			e.stuck += due * size
+	// inUse is the entries that lie within the pieces.
+	var entries, inUse, tombstones, expired, hidden float64
+	for _, r := range t.Runs {
+		for piece, share := range r.EachFile {
+			s, size := &piece.Stats, float64(piece.Size)
+			n := float64(s.Entries[sstable.RowStream] + s.Entries[sstable.StaticStream])
+			keys.Union(&s.Sketch)
+			entries += n
+			inUse += share * n
+			tombstones += float64(s.Tombstones)
+			hidden += float64(s.Hides)
+			dead := diedBetween(s, row.Never, c.Now)
+			expired += max(0, dead*n-float64(s.Tombstones))
+			e.Bytes += size
+			e.Dead += dead * size
+			e.Clipped += (1 - share) * size
+			if due := purgeable(s, t.Schema, c.Now); due > 0 && blocked(t, piece, c) {
+				e.stuck += due * size
+			}
 		}
 	}
 	if values := entries - tombstones; values > 0 {
@@ -42,7 +52,7 @@ func Estimated(t *version.Table, c Conditions) Estimate {
 			e.Stale = min(e.Bytes, hidden+e.Bytes*(entries-distinct)/values)
 			e.deleted = min(e.Bytes, hidden+e.Bytes*tombstones/values)
 		}
-		e.Rows = max(0, distinct-tombstones-expired) * max(0, 1-hidden/e.Bytes)
+		e.Rows = max(0, distinct-tombstones-expired) * max(0, 1-hidden/e.Bytes) * min(1, inUse/distinct)
 	}
 	return e
 }

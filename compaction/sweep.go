@@ -72,12 +72,10 @@ func (s *sweeper) sweepRow(section row.Section, run *row.Run, i int, cover int64
 		return false
 	}
 	w := run.Row(i)
-	// The nulls of a live row are small. They stay, so that a table which has had no delete
-	// knows of no purge, and takes any back-dated write.
-	lives := false
-	for c := range w.All {
-		lives = lives || c.Visible(cover, row.Now{Clock: s.job.Now})
-	}
+	// The nulls that a put wrote take no room, and stay with its marker. So a table that has
+	// had no delete knows of no purge, and takes any back-dated write.
+	marker := w.Marker
+	lives := marker.Visible(cover, row.Now{Clock: s.job.Now})
 	oldest, asked := row.Never, false
 	w.Filter(func(c *row.Cell) bool {
 		if c.Time <= cover {
@@ -85,7 +83,7 @@ func (s *sweeper) sweepRow(section row.Section, run *row.Run, i int, cover int64
 		}
 		kept := c.DeadAt() > s.graceOver
 		if c.State == row.Deleted {
-			kept = s.inGrace(c.Wall) || lives && c != &w.Deletion
+			kept = s.inGrace(c.Wall) || lives && c.Time == marker.Time
 		}
 		if kept || c.Time >= s.memory {
 			return true

@@ -57,6 +57,10 @@ func TestBackDatedWriteUndoesNoPurgedDelete(t *testing.T) {
 		"range":     func(r *rig) { r.ok(r.a.Partition("p").GE(0).DeleteRange(ctx)) },
 		"partition": func(r *rig) { r.ok(r.a.Partition("p").DeleteAll(ctx)) },
 		"expiry":    func(r *rig) { r.put(r.a, "p", 1, 2, engine.TTL(time.Second)); r.pass(time.Second) },
+		"cell": func(r *rig) {
+			r.ok(r.a.Row("p", 1).Delete(ctx))
+			r.ok(r.a.Row("p", 1).Set(ctx, engine.Columns{"v": nil}))
+		},
 		"dead file": func(r *rig) {
 			r.put(r.a, "p", 1, 2, engine.TTL(time.Second))
 			r.flush()
@@ -92,14 +96,13 @@ func TestBackDatedWriteUndoesNoPurgedDelete(t *testing.T) {
 	}
 }
 
-func TestNullsStopNoBackDatedWrite(t *testing.T) {
+func TestNullsOfAPutStopNoBackDatedWrite(t *testing.T) {
 	r := newRig(t)
-	r.put(r.a, "p", 1, 1)
-	r.ok(r.a.Row("p", 1).Set(ctx, engine.Columns{"v": nil}))
+	table := try(engine.OpenTable[holding[*int]](r.db, "t", nil)).in(r)
+	r.ok(table.Put(ctx, holding[*int]{1, nil}))
 	r.compact()
-	r.put(r.a, "p", 1, 5, stamp(0))
-	r.put(r.a, "p", 2, 2, stamp(0))
-	r.holds(r.a, "p1=0 p2=2")
+	r.ok(table.Put(ctx, holding[*int]{1, new(5)}, stamp(0)))
+	same(r, try(table.Get(ctx, 1)).in(r), holding[*int]{1, nil})
 }
 
 func (r *rig) parcelOf(what engine.Range) *bytes.Reader {
@@ -175,4 +178,35 @@ func TestDeletesOfOtherRowsStopNoMove(t *testing.T) {
 			same(t, count(t, target.a.Scan()), 101)
 		}
 	}
+}
+
+func TestLaterWriteIsRefusedAfterAMoveToo(t *testing.T) {
+	source, target := newRig(t), newRig(t)
+	source.put(source.a, "ahead", 1, 1, engine.Timestamp(source.clock().Add(40*time.Minute)))
+	source.put(source.a, "p", 1, 1)
+	target.ok(target.takes(source.parcelOf(wholeOfA)))
+	target.is(target.a.Row("p", 1).Delete(ctx, engine.Timestamp(target.clock())), engine.ErrTimestamp)
+}
+
+func TestDroppedTableLeavesNoTimestampAhead(t *testing.T) {
+	r := newRig(t)
+	r.put(r.a, "ahead", 1, 1, engine.Timestamp(r.clock().Add(40*time.Minute)))
+	r.ok(r.db.DropTable(ctx, "a"))
+	r.reopen()
+	r.put(r.b, "p", 1, 1)
+	r.pass(time.Second)
+	r.ok(r.b.Row("p", 1).Delete(ctx, engine.Timestamp(r.clock())))
+	r.holds(r.b, "")
+}
+
+func TestImportThatASetbackWouldHideIsRefused(t *testing.T) {
+	source, target := newRig(t), newRig(t)
+	source.put(source.a, "p", 1, 1, engine.TTL(day))
+	target.step(20 * day)
+	target.put(target.b, "p", 1, 1)
+	target.step(-20 * day)
+	target.is(target.takes(source.parcelOf(wholeOfA)), engine.ErrTimestamp, "ResetClock")
+	target.ok(target.db.ResetClock(ctx))
+	target.ok(target.takes(source.parcelOf(wholeOfA)))
+	target.holds(target.a, "p1=1")
 }

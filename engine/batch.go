@@ -20,6 +20,8 @@ type Batch struct {
 	writes   batch.Batch
 	// expiring is set once some write may have a TTL.
 	expiring bool
+	// begunIn is the transaction whose context its first write was given, or nil.
+	begunIn *Tx
 
 	work work
 	err  error
@@ -87,7 +89,8 @@ func (b *Batch) addTo(ctx context.Context, tx *Tx) error {
 
 // Commit writes the batch. Its options are a [Durability] and [Tied]. On success the
 // batch is empty and can be used again; on an error it keeps its writes. With the context
-// of [DB.Transact] it adds them to that transaction, and takes no option.
+// of [DB.Transact] it adds them to that transaction, in which it must have been filled, and
+// takes no option.
 func (b *Batch) Commit(ctx context.Context, opts ...WriteOption) error {
 	if b.owner() == nil {
 		return errForeignScope
@@ -110,6 +113,10 @@ func (b *Batch) Commit(ctx context.Context, opts ...WriteOption) error {
 func (b *Batch) commitIn(ctx context.Context, tx *Tx) error {
 	if err := b.check(); err != nil {
 		return err
+	}
+	// The transaction may run again, and would then find the batch empty.
+	if b.Size() > 0 && b.begunIn != tx {
+		return fmt.Errorf("%w: a batch that is committed within a transaction must be filled there, with its context", ErrInvalid)
 	}
 	return b.addTo(ctx, tx)
 }
@@ -144,7 +151,7 @@ func (b *Batch) Reset() {
 	if b != nil {
 		b.writes.Reset()
 		b.steps, b.stepSize = nil, 0
-		b.expiring = false
+		b.expiring, b.begunIn = false, nil
 		b.err = nil
 	}
 }

@@ -42,7 +42,8 @@ func (c *change) takesRowExpiry() bool {
 }
 
 // mayMeetTTL reports whether the write, or anything in its table, may have a TTL. If not,
-// everything lives for ever, and the write need not read.
+// everything lives for ever and the write need not read. Outside a batch its commit then fails
+// with store.ErrOutdated if a TTL has come meanwhile.
 func (wr *write) mayMeetTTL() bool {
 	if wr.stamp.TTL != 0 || wr.h.db.store.MayExpire(wr.h.id) {
 		return true
@@ -51,8 +52,10 @@ func (wr *write) mayMeetTTL() bool {
 	case *Batch:
 		return scope.expiring
 	case *Tx:
+		scope.tx.AssumeNoTTLs(wr.h.id)
 		return scope.hasWrittenTTL()
 	}
+	wr.batch.AssumeNoTTLs(wr.h.id)
 	return false
 }
 
@@ -111,6 +114,10 @@ func (c *change) applyIn(ctx context.Context, tx *Tx) error {
 
 // applySet makes a change that has no marker.
 func (c *change) applySet(e *editor) error {
+	e.stamp = c.stamp
+	if len(c.edits) == 0 && !e.mayMeetTTL() {
+		return e.setCells(c.section, c.key, c.split, c.cells)
+	}
 	if err := e.read(c.section, c.key, c.split); err != nil {
 		return err
 	}

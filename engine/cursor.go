@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 
 	"github.com/ringstone/ringstone/internal/read"
 	"github.com/ringstone/ringstone/internal/row"
 )
 
 // Cursor reads a query's rows without copying them, and allocates nothing for each. It
-// comes from [Query.Cursor], and must be closed, unless Next has returned false.
+// comes from [Query.Cursor], and must be closed, unless Next has returned false. One that is
+// not holds on to memory and files until its context ends, the database is closed, or it
+// is collected. Its current row stays valid through the first two.
 //
 // A nil Cursor can be closed, and its Err is [ErrInvalid], but Next must not be called on it.
 type Cursor struct {
@@ -19,6 +22,8 @@ type Cursor struct {
 	// rows is the current row and those after it that are ready, each of width values.
 	rows  Row
 	width int
+	// cleanup is set, under the store's lock, while the cursor is open.
+	cleanup runtime.Cleanup
 }
 
 // Cursor begins to read the query. The cursor sees the table as it is now. It is never
@@ -28,8 +33,26 @@ func (q Query[T]) Cursor(ctx context.Context) *Cursor { return q.q.cursor(ctx) }
 //go:noinline
 func (q *query) cursor(ctx context.Context) *Cursor {
 	c := new(Cursor)
-	c.w, c.err = cmp.Or(q, zeroQuery).open(ctx, 0)
+	c.w, c.err = cmp.Or(q, zeroQuery).open(ctx, 0, true)
+	if c.err == nil {
+		c.w.lease.Begin(ctx, &c.w.reader, (*leaseHolder)(c))
+	}
 	return c
+}
+
+// leaseHolder is a Cursor as the store knows it.
+type leaseHolder Cursor
+
+func (c *leaseHolder) CloseWhenUnreachable() {
+	c.cleanup = runtime.AddCleanup(c, (*work).endCursor, c.w)
+}
+
+func (w *work) endCursor() {
+	if w.lease.End() {
+		w.release()
+	} else {
+		w.endRead()
+	}
 }
 
 // Next moves to the next row and reports whether there is one. If not, see Err.
@@ -43,12 +66,21 @@ func (c *Cursor) Next() bool {
 }
 
 func (c *Cursor) refill() bool {
-	if c.w == nil || !c.w.showStretch() {
+	if c.w == nil || !c.w.showLeased() {
 		c.Close()
 		return false
 	}
 	c.rows, c.width = c.w.scan.rows, len(c.w.values)
 	return true
+}
+
+// showLeased is showStretch for a Cursor.
+func (w *work) showLeased() bool {
+	if w.scan.err = w.lease.Enter(); w.scan.err != nil {
+		return false
+	}
+	defer w.lease.Leave()
+	return w.showStretch()
 }
 
 // Row returns the current row, in the order of [Table.Columns]. It and its bytes are lent
@@ -93,14 +125,15 @@ var errNilCursor = fmt.Errorf("%w: a nil Cursor; one comes from Query.Cursor", E
 func (c *Cursor) Close() {
 	if c != nil && c.w != nil {
 		c.err = c.w.scan.err
-		c.w.release()
+		c.w.endCursor()
+		c.cleanup.Stop()
 		c.w, c.rows, c.width = nil, nil, 0
 	}
 }
 
 // open begins the query, which has already given taken rows of the partition that it
-// starts in. The caller must release the result.
-func (q *query) open(ctx context.Context, taken int) (*work, error) {
+// starts in. The caller must release the result. A leased one may lose its sources before that.
+func (q *query) open(ctx context.Context, taken int, leased bool) (*work, error) {
 	if q.err != nil {
 		return nil, q.err
 	}
@@ -111,7 +144,7 @@ func (q *query) open(ctx context.Context, taken int) (*work, error) {
 	}
 	w.query = read.Query{
 		Keys: q.keys, Gap: q.gap, Partition: q.partition, Route: q.route, Reverse: q.reverse,
-		Limit: q.limit, PerPartition: q.perPartition, Taken: taken,
+		Limit: q.limit, PerPartition: q.perPartition, Taken: taken, Copies: leased,
 		Statics: len(w.plan.slots[row.Statics]) > 0, StaticOnly: q.staticOnly || q.distinct,
 	}
 	if q.distinct {

@@ -130,7 +130,8 @@ func (db *DB) Flush(ctx context.Context) error {
 
 // Compact flushes, and then merges the files of the named tables, or of all if none is named.
 // What is dead in them is then in no file and no log, once older snapshots and cursors are
-// closed. To free disk, background work does enough of that unasked. See also [Route.Compact].
+// closed, but for what a recent step of the clock has expired: see [DB.ResetClock].
+// To free disk, background work does enough of that unasked. See also [Route.Compact].
 func (db *DB) Compact(ctx context.Context, tables ...string) error {
 	if err := db.checkWith(ctx); err != nil {
 		return err

@@ -61,7 +61,7 @@ func (t target) add(ctx context.Context, key []byte, split int, column string, d
 		}
 		return keycodec.FromWord(keycodec.KindBigint, uint64(sum)), nil
 	}
-	encode := func(wr *write) (*change, error) {
+	encode := func(wr write) (*change, error) {
 		counter, ok := wr.plan.schema.Column(column)
 		switch {
 		case !ok:
@@ -86,12 +86,12 @@ func (t target) add(ctx context.Context, key []byte, split int, column string, d
 }
 
 // edit makes a change that has edits.
-func (t target) edit(ctx context.Context, opts []WriteOption, encode func(wr *write) (*change, error)) error {
+func (t target) edit(ctx context.Context, opts []WriteOption, encode func(wr write) (*change, error)) error {
 	if _, inBatch := t.scope.(*Batch); inBatch {
 		return t.failed(fmt.Errorf("%w: Add and Edit read, which a batch cannot; use Transact", ErrInvalid))
 	}
 	return t.transact(ctx, opts, func(in target, opts []WriteOption) error {
-		return in.write(ctx, opts, func(wr *write) error {
+		return in.write(ctx, opts, func(wr write) error {
 			if wr.hasTTL || wr.stamp.Time != row.Pending.Time {
 				return fmt.Errorf("%w: Add and Edit keep a cell's expiry, and take no TTL or timestamp", ErrInvalid)
 			}

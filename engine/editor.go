@@ -24,11 +24,11 @@ type editor struct {
 
 // withEditor calls fn with an editor. The target's scope must be a transaction.
 func (t target) withEditor(ctx context.Context, fn func(*editor) error) error {
-	return t.write(ctx, nil, func(wr *write) error {
+	return t.write(ctx, nil, func(wr write) error {
 		if err := t.beginRead(ctx, wr.work); err != nil {
 			return err
 		}
-		return fn(&editor{write: *wr, tx: t.scope.(*Tx)})
+		return fn(&editor{write: wr, tx: t.scope.(*Tx)})
 	})
 }
 
@@ -89,7 +89,7 @@ func (e *editor) lifeOfRow(replaced []cell) (lead *row.Cell) {
 func (e *editor) expiringWith(c *row.Cell) row.Stamp {
 	stamp := row.Pending
 	if c.TTL != 0 {
-		stamp.Wall, stamp.TTL = e.reader.StampOf(c).Wall, c.TTL
+		stamp.Wall, stamp.TTL = e.reader.WallOf(c), c.TTL
 	}
 	return stamp
 }
@@ -127,9 +127,8 @@ func (e *editor) writeCell(c cell, stamp row.Stamp) error {
 
 // replace is writeCell for a value that was made from the stored one, and so must not tie with it.
 func (e *editor) replace(column uint32, value keycodec.Value, stamp row.Stamp) error {
-	// To withdraw reads the whole transaction, so many edits must not each try it.
 	if e.tx.tied && e.reader.WroteCell(column) {
-		e.tx.tx.Withdraw(e.h.id, e.section, e.at, e.atSplit, column)
+		e.tx.tx.Withdraw(e.h.id, e.section, e.at, column)
 	}
 	return e.writeCell(cell{column, value}, stamp)
 }

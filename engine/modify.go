@@ -38,7 +38,7 @@ func (t target) editRow(ctx context.Context, call string, opts []WriteOption, fn
 	}
 	return t.transact(ctx, opts, func(in target, opts []WriteOption) error {
 		// In a transaction that is the caller's, even a durability is a mistake.
-		if err := in.write(ctx, opts, func(*write) error { return nil }); err != nil {
+		if err := in.write(ctx, opts, func(write) error { return nil }); err != nil {
 			return err
 		}
 		return fn(in)

@@ -34,7 +34,7 @@ func (q Query[T]) Page(ctx context.Context, size int, token string) (rows []T, n
 	// One row more tells whether this page is the last.
 	limited := q.q.limit != read.Unlimited
 	q.q.limit = min(max(q.q.limit-at.total, 0), min(size, math.MaxInt-1)+1)
-	w, err := q.q.open(ctx, at.taken)
+	w, err := q.q.open(ctx, at.taken, false)
 	if err != nil {
 		return nil, "", err
 	}

@@ -97,15 +97,13 @@ func (c *change) carryAlong(e *editor, written []cell) error {
 	for i := range e.stored.Cells {
 		old := &e.stored.Cells[i]
 		staysImmortal := old.TTL == 0 && c.stamp.TTL == 0
-		if !e.livesWithRow(old) || staysImmortal || hasCell(written, old.Column) {
+		if !e.livesWithRow(old) || old.Time > c.stamp.Time || staysImmortal || hasCell(written, old.Column) {
 			continue
 		}
-		// A back-dated put must still outrank the version that it renews.
+		// A put with a timestamp leaves the value's place among other such writes as it was.
 		stamp := c.stamp
-		if stored := e.reader.StampOf(old).Time; stored == row.Pending.Time {
-			stamp.Time = stored
-		} else {
-			stamp.Time = max(stamp.Time, stored+1)
+		if stamp.Time != row.Pending.Time {
+			stamp.Time = max(old.Time, e.reader.PurgedUpTo(c.key)) + 1
 		}
 		if err := e.replace(old.Column, e.valueOf(old), stamp); err != nil {
 			return err

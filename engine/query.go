@@ -241,7 +241,7 @@ func (q Query[T]) Each(ctx context.Context, fn func(T) error) error {
 	if fn == nil {
 		return errNilFunction
 	}
-	w, err := cmp.Or(q.q, zeroQuery).open(ctx, 0)
+	w, err := cmp.Or(q.q, zeroQuery).open(ctx, 0, false)
 	if err != nil {
 		return err
 	}

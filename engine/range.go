@@ -121,7 +121,8 @@ func (r Receipt) Size() int64 {
 // no import accepts.
 //
 // The parcel holds the range's live values and its tombstones, and nothing else: no value
-// that is overwritten, deleted or expired, and no text from outside the range.
+// that is overwritten, deleted or expired, and no text from outside the range. What a step of
+// the clock has expired counts as live for a day, or until [DB.ResetClock].
 func (s *Snapshot) ExportRange(ctx context.Context, w io.Writer, what Range) (Receipt, error) {
 	if s.owner() == nil {
 		return Receipt{}, errForeignScope

@@ -42,7 +42,7 @@ func (r RowRef[T]) Delete(ctx context.Context, opts ...WriteOption) error {
 	if err := r.check(); err != nil {
 		return r.target.failed(err)
 	}
-	return r.target.write(ctx, opts, func(wr *write) error { return wr.deleteRow(r.key, r.split) })
+	return r.target.write(ctx, opts, func(wr write) error { return wr.deleteRow(r.key, r.split) })
 }
 
 // Set sets or clears some regular columns, and creates the row if there is none. The values

@@ -117,7 +117,20 @@ func (s *sim) receive(p *simParcel, from *sim) bool {
 	maps.DeleteFunc(from.shared, func(_ int64, shared bool) bool { return !shared })
 	maps.Copy(s.shared, from.shared)
 	before := s.state()
-	s.redefine("import "+name, before.Import(p.Parcel, s.now), importing)
+	s.redefine("import "+name, before.Import(p.Parcel, s.now), func(ctx context.Context) error {
+		// The engine knows less of purges than the model, which has found this import safe.
+		err := importing(ctx)
+		if !errors.Is(err, engine.ErrTimestamp) {
+			return err
+		}
+		intended := s.pending
+		s.pending = nil
+		if err := s.db.ForgetDeletes(ctx, name); err != nil {
+			return err
+		}
+		s.pending = intended
+		return importing(ctx)
+	})
 	if s.state() == before {
 		return false
 	}

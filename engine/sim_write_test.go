@@ -84,7 +84,8 @@ type simPut struct {
 func (s *sim) drawRow(t model.Table, k model.Key, timestamp bool) (p simPut) {
 	w, opts := s.drawSettings(t, true, timestamp)
 	w.Key, w.Life = k, model.Renews
-	if s.oneIn(3) {
+	// What a put with a timestamp renews is stamped above the engine's own record of purges.
+	if s.oneIn(3) || w.Timestamp != 0 && (t.Horizon(s.now) != 0 || !s.exact()) {
 		w.Life, opts = model.Apart, append(opts, engine.ExpireApart())
 	}
 	static := w

@@ -30,9 +30,9 @@ type Stats struct {
 	// BackgroundError is why they are failing, if they are. They are tried again.
 	BackgroundError string
 
-	// Snapshots counts the open ones, which keep PinnedMemory and PinnedDisk from being
-	// freed. OldestSnapshot is when the first of them was taken.
-	Snapshots                int
+	// Snapshots and Cursors count the open ones, which keep PinnedMemory and PinnedDisk from
+	// being freed. OldestSnapshot is when the first snapshot was taken.
+	Snapshots, Cursors       int
 	OldestSnapshot           time.Time
 	PinnedMemory, PinnedDisk int64
 
@@ -109,7 +109,7 @@ func (db *DB) Stats() Stats {
 		Memory: s.Memory, Memtables: s.Memtables, Cache: s.Cache, CacheHitRate: share(s.Lookups-s.Misses, s.Lookups),
 		Logged: s.Logged, Read: s.BytesRead,
 		ThrottledByFlush: s.ThrottledByFlush, ThrottledByCompaction: s.ThrottledByCompaction, Busy: s.Busy,
-		Snapshots: s.Snapshots, PinnedMemory: s.PinnedMemory, PinnedDisk: s.PinnedDisk,
+		Snapshots: s.Snapshots, Cursors: s.Cursors, PinnedMemory: s.PinnedMemory, PinnedDisk: s.PinnedDisk,
 	}
 	if s.Failure != nil {
 		stats.BackgroundError = s.Failure.Error()
@@ -129,7 +129,7 @@ func tableStats(t store.TableStats) TableStats {
 	u := t.Usage
 	asked, read, misled := u.Asked.Load(), u.Read.Load(), u.Misled.Load()
 	s := TableStats{
-		Name: t.Schema.Name, Rows: int64(t.Rows), DeadBytes: int64(min(t.Bytes, t.Stale+t.Dead)),
+		Name: t.Schema.Name, Rows: int64(t.Rows), DeadBytes: int64(min(t.Bytes, max(t.Stale, t.Clipped)+t.Dead)),
 		Gets: u.Gets.Load(), Flushed: u.Flushed.Load(), Compacted: u.Compacted.Load(),
 		FilterHitRate: share(asked-read, asked-read+misled),
 	}
@@ -140,7 +140,7 @@ func tableStats(t store.TableStats) TableStats {
 			s.Levels = slices.Insert(s.Levels, at, LevelStats{Level: t.Levels[i]})
 		}
 		for _, sum := range []*FileStats{&s.FileStats, &s.Levels[at].FileStats} {
-			sum.Runs, sum.Files, sum.Bytes = sum.Runs+1, sum.Files+len(r.Pieces), sum.Bytes+r.Size
+			sum.Runs, sum.Files, sum.Bytes = sum.Runs+1, sum.Files+r.Files, sum.Bytes+r.Size
 			for _, n := range r.Entries {
 				sum.Entries += n
 			}

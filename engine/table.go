@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/store"
 )
 
 // Table reads and writes one table's rows as values of type T: a struct, from
@@ -56,18 +57,23 @@ func (t *Table[T]) Put(ctx context.Context, v T, opts ...WriteOption) error {
 		return errZeroHandle
 	}
 	in := t.target.within(ctx)
-	var wr write
-	err := in.beginWrite(ctx, &wr, opts)
-	r := takeRecord[T](in.handle)
-	if err == nil {
-		err = r.toValues(wr.work, &v)
+	for {
+		var wr write
+		err := in.beginWrite(ctx, &wr, opts)
+		r := takeRecord[T](in.handle)
+		if err == nil {
+			err = r.toValues(wr.work, &v)
+		}
+		if err == nil {
+			r.unsetFields(wr.work)
+			err = wr.put()
+		}
+		r.release(in.handle)
+		err = in.endWrite(ctx, &wr, err)
+		if err == nil || !errors.Is(err, store.ErrOutdated) {
+			return err
+		}
 	}
-	if err == nil {
-		r.unsetFields(wr.work)
-		err = wr.put()
-	}
-	r.release(in.handle)
-	return in.endWrite(ctx, &wr, err)
 }
 
 // PutIfAbsent is Put unless a row is visible at v's key, and reports whether it wrote.
@@ -79,12 +85,12 @@ func (t *Table[T]) PutIfAbsent(ctx context.Context, v T, opts ...WriteOption) (w
 	err = t.target.within(ctx).transact(ctx, opts, func(in target, opts []WriteOption) error {
 		r := takeRecord[T](in.handle)
 		defer r.release(in.handle)
-		return in.write(ctx, opts, func(wr *write) (err error) {
+		return in.write(ctx, opts, func(wr write) (err error) {
 			if err := r.toValues(wr.work, &v); err != nil {
 				return err
 			}
 			r.unsetFields(wr.work)
-			written, err = in.putIfAbsent(wr)
+			written, err = in.putIfAbsent(&wr)
 			return err
 		})
 	})

@@ -116,3 +116,12 @@ func TestConcurrentCallsInOneTransaction(t *testing.T) {
 	r.shows(session{Tenant: "t", ID: 1, Hits: writers})
 	same(r, count(r, r.a.Scan()), writers)
 }
+
+func TestBatchFilledBeforeATransactionIsRefusedInIt(t *testing.T) {
+	r := newRig(t)
+	b := r.db.NewBatch()
+	r.put(r.a.In(b), "p", 1, 1)
+	r.is(r.db.Transact(ctx, func(ctx context.Context) error { return b.Commit(ctx) }), engine.ErrInvalid, "filled")
+	r.ok(b.Commit(ctx))
+	r.holds(r.a, "p1=1")
+}

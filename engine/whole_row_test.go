@@ -226,3 +226,48 @@ func TestConcurrentPutsUndoNoAdd(t *testing.T) {
 	all.Wait()
 	same(r, try(sessions.Get(ctx, "t", 1)).in(r).Hits, writers*rounds)
 }
+
+func TestSetMeetsATablesFirstTTL(t *testing.T) {
+	first := func(r *rig) { r.put(r.a, "p", 1, 1, engine.TTL(time.Hour)) }
+	set := func(in items) error { return in.Row("p", 1).Set(ctx, engine.Columns{"v": 2}) }
+	for name, write := range map[string]func(*rig){
+		"batch": func(r *rig) {
+			b := r.db.NewBatch()
+			r.ok(set(r.a.In(b)))
+			first(r)
+			r.ok(b.Commit(ctx))
+		},
+		"transaction": func(r *rig) {
+			once := sync.OnceFunc(func() { first(r) })
+			r.ok(r.db.Update(ctx, func(tx *engine.Tx) error {
+				defer once()
+				return set(r.a.In(tx))
+			}))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			write(r)
+			r.holds(r.a, "p1=2")
+			r.pass(time.Hour)
+			r.holds(r.a, "")
+		})
+	}
+}
+
+func TestPutWithATimestampRenewsCellsInTheirPlace(t *testing.T) {
+	inEachScope(t, time.Hour, func(r sessionRig) {
+		r.set(1, engine.Columns{"hits": 1}, stamp(1))
+		r.set(2, engine.Columns{"hits": 1}, stamp(1))
+		r.set(3, engine.Columns{"hits": 1})
+		r.pass(time.Minute)
+		r.putSession(session{Tenant: "t", ID: 1}, stamp(3))
+		r.putSession(session{Tenant: "t", ID: 2}, stamp(3))
+		r.putSession(session{Tenant: "t", ID: 3}, stamp(3), engine.TTL(time.Second))
+		r.ok(r.sessions.Row("t", 2).Delete(ctx, stamp(2)))
+		r.pass(time.Second)
+		r.shows(session{Tenant: "t", ID: 1, Hits: 1}, session{Tenant: "t", ID: 2}, session{Tenant: "t", ID: 3, Hits: 1})
+		r.pass(59 * time.Minute)
+		r.shows(session{Tenant: "t", ID: 1, Hits: 1}, session{Tenant: "t", ID: 2})
+	})
+}

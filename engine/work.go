@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ringstone/ringstone/internal/batch"
+	"github.com/ringstone/ringstone/internal/memory"
 	"github.com/ringstone/ringstone/internal/read"
 	"github.com/ringstone/ringstone/internal/schema"
 	"github.com/ringstone/ringstone/internal/store"
@@ -28,9 +29,14 @@ type work struct {
 
 	body  []byte
 	batch batch.Batch
+	// large holds the bytes of both for a large write.
+	large memory.Large
+	// committed is set once a write that has no scope has been made in a transaction of its own.
+	committed bool
 
 	reader  store.Reader
 	reading bool
+	lease   store.Lease // of a Cursor
 	query   read.Query
 	scan    scanState
 }
@@ -53,10 +59,18 @@ func (w *work) turnTo(h *handle) {
 	}
 }
 
-func (w *work) release() {
+func (w *work) endRead() {
 	if w.reading {
 		w.reader.Close()
 		w.reading = false
+	}
+}
+
+func (w *work) release() {
+	w.endRead()
+	if w.large.Bytes != nil {
+		w.body, w.batch = nil, batch.Batch{}
+		w.large.Release()
 	}
 	if cap(w.body) > keptBytes {
 		w.body = nil

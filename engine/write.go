@@ -3,10 +3,13 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/ringstone/ringstone/internal/batch"
 	"github.com/ringstone/ringstone/internal/manifest"
+	"github.com/ringstone/ringstone/internal/memory"
 	"github.com/ringstone/ringstone/internal/row"
 	"github.com/ringstone/ringstone/internal/schema"
 	"github.com/ringstone/ringstone/internal/store"
@@ -23,11 +26,10 @@ type sink interface {
 type write struct {
 	*work
 	settings
-	ctx       context.Context
-	scope     Scope
-	sink      sink
-	committed bool // it had no scope, and has been made in a transaction of its own
-	pooled    bool // the work is the pool's, not a batch's own
+	ctx    context.Context
+	scope  Scope
+	sink   sink
+	pooled bool // the work is the pool's, not a batch's own
 }
 
 // beginWrite readies wr, whose stamp then has the TTL that values should get. Even
@@ -40,6 +42,9 @@ func (t target) beginWrite(ctx context.Context, wr *write, opts []WriteOption) (
 	if b, ok := t.scope.(*Batch); ok && b.owner() == t.db {
 		wr.work, wr.sink = &b.work, &b.writes
 		b.work.turnTo(t.handle)
+		if b.Size() == 0 {
+			b.begunIn = t.db.txOf(ctx)
+		}
 	} else if wr.work, wr.pooled = t.takeWork(), true; t.scope == nil {
 		wr.sink = &wr.batch
 	} else if err := t.joinTx(wr); err != nil {
@@ -88,19 +93,25 @@ func (t target) endWrite(ctx context.Context, wr *write, err error) error {
 	}
 	if wr.pooled {
 		wr.batch.Reset()
+		wr.committed = false
 		wr.release()
 	}
 	return err
 }
 
 // write runs encode between beginWrite and endWrite.
-func (t target) write(ctx context.Context, opts []WriteOption, encode func(wr *write) error) error {
-	var wr write
-	err := t.beginWrite(ctx, &wr, opts)
-	if err == nil {
-		err = encode(&wr)
+func (t target) write(ctx context.Context, opts []WriteOption, encode func(wr write) error) error {
+	for {
+		var wr write
+		err := t.beginWrite(ctx, &wr, opts)
+		if err == nil {
+			err = encode(wr)
+		}
+		err = t.endWrite(ctx, &wr, err)
+		if !errors.Is(err, store.ErrOutdated) {
+			return err
+		}
 	}
-	return t.endWrite(ctx, &wr, err)
 }
 
 func appendCell(body []byte, step uint32, v keycodec.Value) []byte {
@@ -153,10 +164,28 @@ func (wr *write) checkLeads(leads []manifest.Lead, w store.StampedWrite) error {
 	return inTable(wr.h.name, wr.h.db.store.CheckAgainstLeads(wr.ctx, w, leads))
 }
 
+// makeRoom readies the buffers for cells whose values take size bytes. Those of a large write
+// that is a commit of its own lie off the heap, where the collector would let several pile up.
+func (wr *write) makeRoom(size, cells int) {
+	const perCell, perWrite = 16, 64
+	if size < memory.LeastLarge || size > batch.MaxRow || wr.scope != nil || wr.large.Bytes != nil {
+		return
+	}
+	size += perCell*cells + perWrite
+	wr.large = wr.h.db.store.Budget().TakeLarge(2*size + len(wr.key) + len(wr.batch.Bytes()))
+	wr.body = wr.large.Bytes[:0:size]
+	wr.batch.MoveTo(wr.large.Bytes[size:])
+}
+
 // putRow writes the regular columns in w.values, with a marker, to the row at w.key.
 func (wr *write) putRow() error {
-	body, last := row.AppendHead(wr.body[:0], true, false, wr.stamp, row.Pending), uint32(0)
 	values, slots := wr.values, wr.plan.put
+	size := 0
+	for k := range slots {
+		size += len(values[slots[k].place].Bytes())
+	}
+	wr.makeRoom(size, len(slots))
+	body, last := row.AppendHead(wr.body[:0], true, false, wr.stamp, row.Pending), uint32(0)
 	for k := range slots {
 		s := &slots[k]
 		switch v := values[s.place]; {
@@ -185,7 +214,7 @@ type cell struct {
 
 // set writes columns of one section to the row at key, with no marker.
 func (t target) set(ctx context.Context, section row.Section, key []byte, split int, columns Columns, opts []WriteOption) error {
-	encode := func(wr *write) (*change, error) {
+	encode := func(wr write) (*change, error) {
 		cells, edits, err := wr.sortOut(section, columns)
 		if err == nil && section == row.Statics {
 			err = wr.checkStaticTTL(cells, len(edits) > 0)
@@ -197,12 +226,14 @@ func (t target) set(ctx context.Context, section row.Section, key []byte, split 
 	if columns.hasEdit() {
 		return t.edit(ctx, opts, encode)
 	}
-	return t.write(ctx, opts, func(wr *write) error {
+	return t.write(ctx, opts, func(wr write) error {
 		c, err := encode(wr)
 		if err != nil {
 			return err
 		}
-		if c.takesRowExpiry() && wr.mayMeetTTL() {
+		// A batch may be committed long after, so it decides only then whether to read.
+		_, inBatch := wr.scope.(*Batch)
+		if c.takesRowExpiry() && (inBatch || wr.mayMeetTTL()) {
 			return wr.readAndApply(c)
 		}
 		return wr.setCells(section, key, split, c.cells)
@@ -255,6 +286,11 @@ func (wr *write) setCells(section row.Section, key []byte, split int, cells []ce
 // encodeCells sets w.body, and sorts cells to do so.
 func (wr *write) encodeCells(marker bool, cells []cell) {
 	slices.SortFunc(cells, func(a, b cell) int { return cmp.Compare(a.id, b.id) })
+	size := 0
+	for _, c := range cells {
+		size += len(c.value.Bytes())
+	}
+	wr.makeRoom(size, len(cells))
 	body, last := row.AppendHead(wr.body[:0], marker, false, wr.stamp, row.Pending), uint32(0)
 	for _, c := range cells {
 		body, last = appendCell(body, c.id-last, c.value), c.id

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/ringstone/ringstone/internal/batch"
+	"github.com/ringstone/ringstone/internal/memory"
 	"github.com/ringstone/ringstone/internal/row"
 	"github.com/ringstone/ringstone/internal/schema"
 )
@@ -22,6 +23,7 @@ type writer struct {
 
 	old, new, merged row.Row
 	body             []byte
+	large            memory.Large // takes the place of body for a large row
 	// roomy has the capacities of this commit's entries that have room to grow.
 	roomy map[ref]int
 }

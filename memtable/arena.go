@@ -25,12 +25,13 @@ type arena struct {
 	size   atomic.Int64 // as of the last commit
 
 	// The rest is the writer's.
-	borrowed [][]byte // the chunks that are the budget's
-	free     []byte   // the rest of the last of them
-	next     ref      // where free begins
-	used     int64    // bytes in records, and on the heap
-	heap     int64    // bytes on the heap
-	charged  int64    // how many of those the budget knows of
+	borrowed [][]byte       // the chunks that are the budget's
+	large    []memory.Large // the chunks of the largest records
+	free     []byte         // the rest of the last of them
+	next     ref            // where free begins
+	used     int64          // bytes in records, and on the heap
+	heap     int64          // bytes on the heap
+	charged  int64          // how many of those the budget knows of
 }
 
 func (a *arena) at(r ref) []byte {
@@ -39,10 +40,15 @@ func (a *arena) at(r ref) []byte {
 
 // alloc returns n bytes with arbitrary contents.
 func (a *arena) alloc(n int) (ref, []byte) {
-	if n >= ownChunk {
+	if n >= ownChunk && n < memory.LeastLarge {
 		b := make([]byte, n)
 		a.addHeap(n)
 		return a.addChunk(b), b
+	}
+	if n >= ownChunk {
+		large := a.budget.TakeLarge(n)
+		a.large, a.used = append(a.large, large), a.used+int64(n)
+		return a.addChunk(large.Bytes), large.Bytes
 	}
 	padded := (n + 3) &^ 3
 	if padded > len(a.free) {
@@ -80,6 +86,10 @@ func (a *arena) release() {
 	for _, chunk := range a.borrowed {
 		a.budget.Give(chunk)
 	}
+	for i := range a.large {
+		a.large[i].Release()
+	}
+	a.large = nil
 	a.budget.Charge(-a.charged)
 	a.borrowed, a.charged = nil, 0
 	a.chunks.Store(nil)

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/ringstone/ringstone/internal/memory"
 	"github.com/ringstone/ringstone/internal/row"
 	"github.com/ringstone/ringstone/internal/wire"
 )
@@ -37,16 +38,59 @@ func (e entry) body() ([]byte, row.Stamp) {
 	return rest[n+m:][:size], row.Stamp{Time: time, Wall: time + skew}
 }
 
+// shortcut lies just before an entry that has an older version. It leads distance versions
+// back. The distances are those of a skew binary list, so that any version is a logarithmic
+// number of steps away.
+//
+//	to        ref
+//	distance  uint32
+type shortcut struct {
+	to       ref
+	distance uint32
+}
+
+const shortcutSize = 8
+
+// shortcutOf returns an entry's shortcut, which is zero for the row's first version.
+func (a *arena) shortcutOf(r ref) shortcut {
+	if entry(a.at(r)).older() == 0 {
+		return shortcut{}
+	}
+	b := a.at(r - shortcutSize/4)
+	return shortcut{to: ref(le.Uint32(b)), distance: le.Uint32(b[4:])}
+}
+
+// allocAfter returns n bytes for the entry that follows older, which may be zero.
+func (a *arena) allocAfter(older ref, n int) (ref, []byte) {
+	if older == 0 {
+		return a.alloc(n)
+	}
+	next := shortcut{to: older, distance: 1}
+	if first := a.shortcutOf(older); first.to != 0 {
+		if second := a.shortcutOf(first.to); second.distance == first.distance {
+			next = shortcut{to: second.to, distance: 2*first.distance + 1}
+		}
+	}
+	r, b := a.alloc(shortcutSize + n)
+	le.PutUint32(b, uint32(next.to))
+	le.PutUint32(b[4:], next.distance)
+	return r + shortcutSize/4, b[shortcutSize:]
+}
+
 // visible returns the version of a row that a reader of the given commit sees.
 func (a *arena) visible(r ref, commit uint32) ref {
-	for r != 0 {
-		e := entry(a.at(r))
-		if e.commit() <= commit {
-			break
-		}
-		r = e.older()
+	for r != 0 && entry(a.at(r)).commit() > commit {
+		r = a.towards(r, commit)
 	}
 	return r
+}
+
+// towards returns an older version than r, and passes none that a reader of commit sees.
+func (a *arena) towards(r ref, commit uint32) ref {
+	if far := a.shortcutOf(r).to; far != 0 && entry(a.at(far)).commit() > commit {
+		return far
+	}
+	return entry(a.at(r)).older()
 }
 
 // roomySize is the size from which an entry is worth writing over within its commit.
@@ -57,6 +101,7 @@ func (m *Memtable) newEntry(t *table, home, older ref, op *arrival) ref {
 	w, body := &m.writer, op.body
 	if older != 0 {
 		body = w.merge(m.arena.at(older), body)
+		defer w.large.Release()
 	}
 	var sizes [2 * binary.MaxVarintLen64]byte
 	tail := wire.AppendCount(binary.AppendVarint(sizes[:0], w.header.Wall-w.header.Time), len(body))
@@ -71,7 +116,7 @@ func (m *Memtable) newEntry(t *table, home, older ref, op *arrival) ref {
 	if again {
 		size += size / 4
 	}
-	r, e := m.arena.alloc(size)
+	r, e := m.arena.allocAfter(older, size)
 	if again {
 		if w.roomy == nil {
 			w.roomy = map[ref]int{}
@@ -98,6 +143,10 @@ func (w *writer) merge(old entry, body []byte) []byte {
 		w.yield()
 	}
 	w.merged.Merge(&w.old, &w.new)
+	if size := w.merged.MaxSize(); size >= memory.LeastLarge {
+		w.large = memory.NewLarge(size)
+		return w.merged.Append(w.large.Bytes[:0], stamp)
+	}
 	w.body = w.merged.Append(w.body[:0], stamp)
 	return w.body
 }

@@ -77,6 +77,9 @@ func (p Part) Get(at *row.Point, run *row.Run) bool {
 	}
 	run.Reset(at.Layout)
 	body, stamp := entry(s.arena.at(r)).body()
+	if at.Copies {
+		body = run.Keep(body)
+	}
 	run.SetBody(run.AddKey(key, clustering), body, stamp)
 	return true
 }

@@ -101,23 +101,46 @@ func (s *Source) Fill(run *row.Run, limit int) error {
 
 	a := st.arena
 	if len(s.hits) == limit {
-		last := s.hits[limit-1]
-		s.edge = append(append(s.edge[:0], st.key(last.partition)...), entry(a.at(last.entry)).clustering()...)
-		if !s.scan.Reverse {
-			s.edge = append(s.edge, 0)
-		}
-		s.moveEdge()
+		s.stopAfter(st, s.hits[limit-1])
 	}
 	a.touch(s.hits)
 	for _, h := range s.hits {
-		if r := a.visible(h.entry, s.part.commit); r != 0 {
-			e := entry(a.at(r))
-			body, stamp := e.body()
-			run.SetBody(run.AddKey(st.key(h.partition), e.clustering()), body, stamp)
+		r := a.visible(h.entry, s.part.commit)
+		if r == 0 {
+			if s.scan.Blanks {
+				run.SetBody(run.AddKey(st.key(h.partition), entry(a.at(h.entry)).clustering()), blankBody, row.Stamp{Time: row.Never})
+			}
+			continue
+		}
+		e := entry(a.at(r))
+		body, stamp := e.body()
+		if s.scan.Copies {
+			body = run.Keep(body)
+		}
+		run.SetBody(run.AddKey(st.key(h.partition), e.clustering()), body, stamp)
+		if len(run.Buffer) > mostCopied {
+			s.done = false
+			s.stopAfter(st, h)
+			break
 		}
 	}
 	return nil
 }
+
+// mostCopied is the bytes of copies at which a run ends.
+const mostCopied = 64 << 10
+
+// stopAfter moves the edge to just past a row.
+func (s *Source) stopAfter(st *stripe, last hit) {
+	s.edge = append(append(s.edge[:0], st.key(last.partition)...), entry(st.arena.at(last.entry)).clustering()...)
+	if !s.scan.Reverse {
+		s.edge = append(s.edge, 0)
+	}
+	s.moveEdge()
+}
+
+// blankBody is a row with no marker and no cell.
+var blankBody = row.AppendHead(nil, false, false, row.Stamp{}, row.Stamp{})
 
 // touch reads the first lines of scattered entries, so that their misses overlap. It may
 // read bytes that are being written, and makes no use of them.

@@ -26,6 +26,7 @@ type Cursor struct {
 	window   window
 	expander block.Expander
 	value    buffers
+	large    memory.Large // takes the place of value for a very large one that is read only once
 }
 
 type cursorState uint8
@@ -94,6 +95,12 @@ func (c *Cursor) Fill(run *row.Run, limit int) error {
 	if c.scan.Reverse {
 		first, dir = c.to-1, -1
 	}
+	if c.scan.Once && c.reader.hasHugeRows() {
+		limit = 1
+		if c.waitAtNextKey(run) {
+			return nil
+		}
+	}
 	c.loan.rows.FillKeys(run, first, min(limit, c.to-c.from, c.scan.Layout.Rows()), dir)
 	if err := c.loan.fillCells(run, first, dir, c.largeValue); err != nil {
 		return err
@@ -114,11 +121,35 @@ func (c *Cursor) Fill(run *row.Run, limit int) error {
 	return nil
 }
 
+// hasHugeRows reports whether a merge should not hold a row of r before its turn.
+func (r *Reader) hasHugeRows() bool {
+	return r.Size >= memory.LeastLarge/4*(r.Stats.Entries[RowStream]+r.Stats.Entries[StaticStream])
+}
+
+// waitAtNextKey moves the edge up to the next row without reading its values, and reports
+// whether it was not there already. It leaves run empty.
+func (c *Cursor) waitAtNextKey(run *row.Run) bool {
+	c.large.Release()
+	c.loan.rows.FillKeys(run, c.from, 1, 1)
+	moves := !c.scan.Reverse && run.Len == 1 && c.left.Contains(run.Key(0)) && !bytes.Equal(run.Key(0), c.left.Lo)
+	if moves {
+		c.moveEdge(run.Key(0))
+	}
+	run.Reset(c.scan.Layout)
+	return moves
+}
+
 // largeValue reads a value that lies outside its block. The caller must release it.
 func (c *Cursor) largeValue(h block.Handle) (page memory.Page, err error) {
 	r := c.reader
 	if !c.scan.Bulk {
 		return r.largeValue(h)
+	}
+	c.large.Release()
+	if c.scan.Once && h.Size >= memory.LeastLarge && r.checkHandle(h) == nil {
+		c.large = r.cache.Budget().TakeLarge(int(h.Size))
+		page.Data, err = r.read(h, valuePage, &buffers{stored: c.large.Bytes})
+		return page, err
 	}
 	if !c.scan.Once {
 		if page, ok := r.cache.Get(r.key(h)); ok {
@@ -280,6 +311,7 @@ func (c *Cursor) Block() int64 { return int64(c.loan.path.block.Offset) }
 func (c *Cursor) Close() {
 	c.loan.release()
 	c.window.reset()
+	c.large.Release()
 	if c.state = finished; c.value.swollen() || c.window.swollen() {
 		c.value, c.window, c.loan.rows = buffers{}, window{}, block.Rows{}
 	}

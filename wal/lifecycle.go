@@ -129,7 +129,7 @@ func (w *Writer) Close() error {
 		w.ioDone.Wait()
 	}
 	for len(w.queue) > 0 {
-		w.pop()
+		w.recycle(w.pop())
 	}
 	w.spares = nil
 	segments := slices.Clone(w.segments)
@@ -160,7 +160,7 @@ func (w *Writer) retire(n int, last Position) []*segment {
 		s.retired = true
 	}
 	for len(w.queue) > 0 && w.queue[0].segment.retired {
-		w.recycle(w.pop().data)
+		w.recycle(w.pop())
 	}
 	w.written, w.synced, w.marked = max(w.written, last), max(w.synced, last), max(w.marked, last)
 	w.wakeAll()

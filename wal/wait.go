@@ -95,7 +95,7 @@ func (w *Writer) writeFrame() {
 		s.written = f.offset + int64(len(f.data))
 		w.written = max(w.written, f.last)
 	}
-	w.recycle(f.data)
+	w.recycle(f)
 }
 
 // finish ends a write or sync of s, and reports whether it succeeded.

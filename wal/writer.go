@@ -10,6 +10,7 @@ import (
 
 	"github.com/ringstone/ringstone/internal/env"
 	"github.com/ringstone/ringstone/internal/fault"
+	"github.com/ringstone/ringstone/internal/memory"
 )
 
 const (
@@ -64,6 +65,7 @@ type frame struct {
 	offset  int64
 	kind    frameKind
 	data    []byte
+	large   memory.Large // holds data, if that is one large record
 	last    Position
 }
 
@@ -110,6 +112,10 @@ func (w *Writer) Append(head, body []byte) (Position, error) {
 		}
 	}
 	f := w.frameFor(size)
+	if size >= memory.LeastLarge {
+		f.large = memory.NewLarge(len(f.data) + size)
+		f.data = append(f.large.Bytes[:0], f.data...)
+	}
 	f.data = binary.AppendUvarint(slices.Grow(f.data, size), uint64(length))
 	f.data = append(append(f.data, head...), body...)
 	w.end = w.extend(f, size)
@@ -211,9 +217,11 @@ func (w *Writer) pop() frame {
 	return f
 }
 
-func (w *Writer) recycle(data []byte) {
-	if cap(data) <= frameLimit && len(w.spares) < maxSpares {
-		w.spares = append(w.spares, data)
+func (w *Writer) recycle(f frame) {
+	if f.large.Bytes != nil {
+		f.large.Release()
+	} else if cap(f.data) <= frameLimit && len(w.spares) < maxSpares {
+		w.spares = append(w.spares, f.data)
 	}
 }
 

@@ -45,12 +45,19 @@ const (
 type Batch struct {
 	// Tied makes the batch's writes meet as if they had no order.
 	Tied bool
+	// WithoutTTLs lists the tables whose writes are right only while they hold nothing with a TTL.
+	WithoutTTLs []uint32
 
 	data   []byte
 	tables []Use
 	// oldest and newest bound the callers' timestamps, if stamped.
 	oldest, newest       int64
 	stamped, spans, rows bool
+
+	// withdrawn gives, for some cells, the length of data up to which their writes are void.
+	// afterWithdrawal is that length when they were last taken out.
+	withdrawn       map[cellKey]int
+	afterWithdrawal int
 
 	// These are of the last operation.
 	table      uint32
@@ -73,8 +80,18 @@ func (b *Batch) Reset() {
 	if cap(b.data) > keptBytes {
 		b.data = nil
 	}
-	*b = Batch{data: b.data[:0], tables: b.tables[:0]}
+	*b = Batch{data: b.data[:0], tables: b.tables[:0], WithoutTTLs: b.WithoutTTLs[:0]}
 }
+
+// AssumeNoTTLs adds a table to WithoutTTLs.
+func (b *Batch) AssumeNoTTLs(table uint32) {
+	if !slices.Contains(b.WithoutTTLs, table) {
+		b.WithoutTTLs = append(b.WithoutTTLs, table)
+	}
+}
+
+// MoveTo makes b keep its operations in buf, for as long as they fit.
+func (b *Batch) MoveTo(buf []byte) { b.data = append(buf[:0], b.data...) }
 
 // Bytes returns the encoded operations, lent until b next changes.
 func (b *Batch) Bytes() []byte { return b.data }

@@ -25,6 +25,7 @@ func byKey(a, b *placed) int {
 // one it is stamped one earlier. Two writes to one row are left to the memtable,
 // which meets both anyway. Operations with a caller's timestamp keep it.
 func (b *Batch) Settle() {
+	b.finishWithdrawals()
 	if b.Tied || !b.spans || !b.rows {
 		return
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/ringstone/ringstone/internal/memory"
 	"github.com/ringstone/ringstone/internal/row"
 	"github.com/ringstone/ringstone/internal/wire"
 )
@@ -172,8 +173,15 @@ func (b *Builder) AddIrregular(run *row.Run, i int, store func(spill []byte) []b
 	run.SetRow(i, &b.kept)
 	run.Time[i], run.Skew[i], run.TTL[i] = stamp.Time, stamp.Wall-stamp.Time, stamp.TTL
 	run.Flags[i] |= row.Mixed
-	b.body = b.spill.Append(b.body[:0], stamp)
-	body := b.body
+	var body []byte
+	if size := b.spill.MaxSize(); size >= memory.LeastLarge {
+		large := memory.NewLarge(size)
+		defer large.Release()
+		body = b.spill.Append(large.Bytes[:0], stamp)
+	} else {
+		b.body = b.spill.Append(b.body[:0], stamp)
+		body = b.body
+	}
 	if len(body) >= largeValue {
 		body = store(body)
 		run.Flags[i] |= external

@@ -1,7 +1,7 @@
 // Package commit says when a write happens: Clock tells the time by which it expires,
 // Timestamps gives it its place among other writes, Pacer slows it when background work
-// lags, and Gate holds it back for a transaction that keeps losing. Grouping commits into
-// one sync is package wal's work.
+// lags, Gate holds it back for a transaction that keeps losing, and Lock gives it its turn.
+// Grouping commits into one sync is package wal's work.
 //
 // A table's timestamps only rise, and every wait is bounded and ends with its context.
 // The parts know nothing of one another; package store puts them together. Start with Clock.

@@ -76,9 +76,7 @@ func (ts *Timestamps) Save(to *manifest.Counters) {
 		}
 	}
 	slices.SortFunc(to.Ahead, func(a, b manifest.TableTimes) int { return cmp.Compare(a.Table, b.Table) })
-	if to.SharedLag = 0; len(to.Ahead) > 0 {
-		to.SharedLag = ts.newest - ts.shared
-	}
+	to.SharedLag = ts.newest - ts.shared
 }
 
 // Issue returns the timestamp of a commit to some tables, which also exceeds accepted.
@@ -176,13 +174,17 @@ func (ts *Timestamps) Leads(table uint32, t int64) (leads []manifest.Lead) {
 	return leads
 }
 
-// Accept makes a table's later timestamps exceed one that came from elsewhere.
+// Accept makes a table's later timestamps exceed one that came from elsewhere. If that is
+// ahead of the clock, so may be others that an engine issued, and they count as a lead.
 func (ts *Timestamps) Accept(table uint32, timestamp int64) {
+	wall := ts.env.Now()
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	ts.newest = max(ts.newest, timestamp)
-	if t := ts.table(table); timestamp > t.Last {
-		t.Last, t.extends = timestamp, false
+	t := ts.table(table)
+	t.Last, t.extends = max(t.Last, timestamp), false
+	if timestamp > wall+leastLead {
+		t.addLead(manifest.Lead{Since: wall - leastStep, First: wall + 1, Last: timestamp})
 	}
 }
 

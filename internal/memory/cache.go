@@ -71,6 +71,9 @@ func (c *Cache) init(b *Budget) int64 {
 	return 8 * int64(len(c.index)+len(c.ring))
 }
 
+// Budget returns the budget that the cache is a part of.
+func (c *Cache) Budget() *Budget { return c.budget }
+
 // NewFile returns a number for Key.File that no other file has had.
 func (c *Cache) NewFile() uint64 { return c.files.Add(1) }
 

@@ -31,8 +31,8 @@ type Slice struct {
 type Cursor struct {
 	// Spans takes the spans of the sources, after Reset and before Next.
 	Spans row.Cover
-	// Crossed counts the times that the merge has come under a span.
-	Crossed int
+	// Crossed is the spans that the merge has come under since the caller last set its Count to zero.
+	Crossed Crossed
 
 	scan   *row.Scan
 	sign   int // times a comparison of keys, it is negative for the one read first
@@ -49,6 +49,24 @@ type Cursor struct {
 
 	scratch row.Row
 	bound   []byte
+}
+
+// Crossed sums up some spans.
+type Crossed struct {
+	Count int
+	// Keys holds them all, unless Count is zero.
+	Keys row.Range
+}
+
+// Add counts one more.
+func (c *Crossed) Add(keys row.Range) {
+	if c.Count == 0 || bytes.Compare(keys.Lo, c.Keys.Lo) < 0 {
+		c.Keys.Lo = append(c.Keys.Lo[:0], keys.Lo...)
+	}
+	if c.Count == 0 || bytes.Compare(keys.Hi, c.Keys.Hi) > 0 {
+		c.Keys.Hi = append(c.Keys.Hi[:0], keys.Hi...)
+	}
+	c.Count++
 }
 
 // input is one source and its last run.
@@ -71,7 +89,8 @@ func (c *Cursor) Reset(scan *row.Scan, expected int) {
 	c.Close()
 	c.Spans.Reset(scan.Reverse)
 	c.scan, c.sign, c.first = scan, 1, min(max(expected, 1), row.MaxRows)
-	c.Crossed, c.taken, c.coverKnown = 0, false, false
+	c.Crossed.Count = 0
+	c.taken, c.coverKnown = false, false
 	if scan.Reverse {
 		c.sign = -1
 	}
@@ -175,11 +194,15 @@ func (c *Cursor) Next(ctx context.Context) (Slice, error) {
 	return Slice{}, nil
 }
 
+// afterSkip is how many rows a source is asked for after a span. Another often follows.
+const afterSkip = 4
+
 func (c *Cursor) load(ctx context.Context, in *input) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	if c.cover != row.Never && in.source.Skip(c.until, c.cover) {
+		in.want = min(in.want, afterSkip)
 		return nil
 	}
 	want := in.want
@@ -200,7 +223,7 @@ func (c *Cursor) findCover(in *input) error {
 	span, until, err := c.Spans.At(edge)
 	if c.cover, c.until, c.coverKnown = row.Never, until, err == nil; span != nil {
 		c.cover = span.Time
-		c.Crossed++
+		c.Crossed.Add(span.Range)
 	}
 	return err
 }

@@ -125,14 +125,13 @@ func (db DB) commit(now, above int64, writes []Write) DB {
 					t.lapsed, t.stamped = t.Horizon(now), true
 				}
 			}
-			t.apply(w, s, stamp{time: db.Last, place: place + 1, wall: now})
+			t.apply(w, s)
 		}
 	}
 	return db
 }
 
-// apply makes a write stamped s. It would be stamped plain if it had no timestamp.
-func (t *Table) apply(w Write, s, plain stamp) {
+func (t *Table) apply(w Write, s stamp) {
 	if w.Delete != nil {
 		t.deletions = append(t.deletions, &deletion{s, *w.Delete})
 		return
@@ -160,7 +159,7 @@ func (t *Table) apply(w Write, s, plain stamp) {
 		t.cells = append(t.cells, c)
 	}
 	if w.Life == Renews && !w.Static {
-		t.renew(stored, w, s, plain, expires)
+		t.renew(stored, w, s, expires)
 	}
 }
 
@@ -215,21 +214,19 @@ func (t Table) lifeOfRow(stored map[string]*cell, replaced map[string]Value) (le
 }
 
 // renew writes again the cells that a put leaves, and that were to expire with the row.
-func (t *Table) renew(stored map[string]*cell, w Write, s, plain stamp, expires int64) {
+func (t *Table) renew(stored map[string]*cell, w Write, s stamp, expires int64) {
 	marker := stored[Marker]
 	if marker != nil && marker.compare(s) >= 0 {
 		return
 	}
 	for column, old := range stored {
-		if _, written := w.Cells[column]; written || !t.livesWithRow(stored, old) || old.expires == Forever && expires == Forever {
+		if _, written := w.Cells[column]; written || !t.livesWithRow(stored, old) || old.time > s.time || old.expires == Forever && expires == Forever {
 			continue
 		}
 		c := *old
 		c.stamp, c.expires = s, expires
-		if old.time == plain.time {
-			c.stamp = plain
-		} else if s.place == 0 {
-			c.time = max(s.time, old.time+1)
+		if s.place == 0 {
+			c.time = old.time + 1
 		}
 		t.cells = append(t.cells, &c)
 	}

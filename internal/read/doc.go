@@ -5,5 +5,5 @@
 // or changes a source. Rows are lent until the next call. Which cell wins is package row's rule.
 //
 // Start with Getter, the short path for one row, then Scanner, which serves everything else.
-// Graves lets scans pass over rows that are known to be dead, and Split divides a scan evenly.
+// DeadRanges lets scans pass over rows that are known to be dead, and Split divides a scan evenly.
 package read

@@ -35,6 +35,13 @@ type Query struct {
 	// Lone says that each row is a partition, and that nothing is asked of partitions. A
 	// stretch then has many, and the Scanner says nothing of them.
 	Lone bool
+
+	// Copies asks for values that stay valid though the sources are let go.
+	Copies bool
+
+	// Dead is ranges to pass over, and At the place of the scan's sources in the order of commits.
+	Dead DeadRanges
+	At   version.Place
 }
 
 // Scanner returns the visible rows of a query, a stretch at a time. Its zero
@@ -51,9 +58,6 @@ type Scanner struct {
 	Static    *row.Run
 	// Taken counts the partition's rows up to the end of the stretch.
 	Taken int
-	// Grave is set once the scan has found its first row, or its end, behind many
-	// dead ones: it is their keys.
-	Grave row.Range
 
 	ctx     context.Context
 	sources *version.Sources
@@ -72,7 +76,11 @@ type Scanner struct {
 // Open begins a scan, without I/O. The sources must stay unchanged until Close.
 func (s *Scanner) Open(ctx context.Context, sources *version.Sources, q *Query, now row.Now) {
 	s.ctx, s.sources, s.now, s.query = ctx, sources, now, *q
-	s.left, s.started, s.Grave = q.Limit, false, row.Range{}
+	s.left, s.started = q.Limit, false
+	for _, v := range [...]*visible{&s.rows, &s.statics} {
+		v.dead.ranges, v.dead.at = q.Dead, q.At
+		v.finds, v.found = true, nil
+	}
 	s.Partition, s.Taken, s.Static, s.From, s.To = append(s.Partition[:0], q.Resumed...), q.Taken, nil, 0, 0
 	if !sources.Schema.HasStatics() {
 		s.query.Statics, s.query.StaticOnly = false, false
@@ -91,7 +99,7 @@ func (s *Scanner) openRange(keys row.Range) {
 	q, layouts := &s.query, &s.sources.Schema.Layouts
 	s.rows.scan = row.Scan{
 		Range: keys, Layout: layouts[row.Rows], Reverse: q.Reverse,
-		Partition: q.Partition, Route: q.Route, Bulk: q.Partition == nil && q.Route == nil,
+		Partition: q.Partition, Route: q.Route, Bulk: q.Partition == nil && q.Route == nil, Copies: q.Copies,
 	}
 	expected := min(s.left, q.PerPartition)
 	s.rows.open(s.sources, expected)
@@ -114,9 +122,6 @@ func (s *Scanner) Next() (bool, error) {
 	for {
 		if err := s.rows.peek(s.ctx, s.now); err != nil {
 			return false, err
-		}
-		if !s.started && s.rows.dead+s.rows.merger.Crossed >= graveRows {
-			s.markGrave()
 		}
 		if s.query.StaticOnly {
 			if alone, err := s.staticStandsAlone(); alone || err != nil {
@@ -156,7 +161,7 @@ func (s *Scanner) enter(partition []byte) (err error) {
 		s.Partition, s.Taken = append(s.Partition[:0], partition...), 0
 	}
 	if s.Entered && s.query.Statics {
-		s.point = row.Point{Section: row.Statics, Layout: s.sources.Schema.Layouts[row.Statics]}
+		s.point = row.Point{Section: row.Statics, Layout: s.sources.Schema.Layouts[row.Statics], Copies: s.query.Copies}
 		s.point.Locate(s.Partition, len(s.Partition))
 		s.Static, err = s.getter.Get(s.sources, &s.point, s.now)
 	}
@@ -185,16 +190,8 @@ func (s *Scanner) staticStandsAlone() (bool, error) {
 	}
 }
 
-func (s *Scanner) markGrave() {
-	if s.Grave = s.rows.scan.Range; s.rows.done {
-		return
-	}
-	if key := s.rows.slice.Run.Key(s.rows.slice.From); s.query.Reverse {
-		s.Grave.Lo = row.AppendNext(nil, key)
-	} else {
-		s.Grave.Hi = bytes.Clone(key)
-	}
-}
+// Found returns the long stretches of dead rows that the scan has passed.
+func (s *Scanner) Found() []DeadRange { return append(s.rows.found, s.statics.found...) }
 
 // Close ends the loan of every row.
 func (s *Scanner) Close() {

@@ -128,6 +128,16 @@ func appendHeader(dst []byte, step uint32, form uint64) []byte {
 	return binary.AppendUvarint(dst, uint64(step)<<columnStep|form)
 }
 
+// MaxSize bounds the length of r as a body.
+func (r *Row) MaxSize() int {
+	const stamp = 1 + 3*binary.MaxVarintLen64
+	size := 1 + 3*stamp
+	for i := range r.Cells {
+		size += 2*binary.MaxVarintLen64 + stamp + len(r.Cells[i].Bytes)
+	}
+	return size
+}
+
 // Append appends r as a body.
 func (r *Row) Append(dst []byte, base Stamp) []byte {
 	s, shared := r.Stamp()
@@ -274,6 +284,9 @@ func Mortality(body []byte) (deletes, expires bool) {
 	bits := in.Byte()
 	return bits&bodyDeletion != 0, bits&bodyStamp != 0 && in.Byte()&stampTTL != 0
 }
+
+// IsTombstone reports whether the body of one write deletes its row. It then has no value.
+func IsTombstone(body []byte) bool { return len(body) > 0 && body[0]&bodyDeletion != 0 }
 
 // Crowded reports whether a long body plainly has more than the given number of cells,
 // without holding them all: a cell of one byte takes dozens once decoded. So a body from

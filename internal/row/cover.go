@@ -62,6 +62,13 @@ func (c *Cover) At(edge []byte) (winner *Span, until []byte, err error) {
 		}
 		i++
 	}
+	// No span that begins under such a one can change anything.
+	if winner != nil && winner.Time == Forever {
+		until = winner.Hi
+		if c.reverse {
+			until = winner.Lo
+		}
+	}
 	return winner, until, nil
 }
 

@@ -1,5 +1,7 @@
 package row
 
+import "slices"
+
 // Now is the instant at which a read judges expiry.
 type Now struct {
 	// Clock is the reading of the expiry clock.
@@ -38,6 +40,11 @@ func (n Now) Expired(s Stamp) bool {
 		}
 	}
 	return expiry <= n.Clock
+}
+
+// HidesEarly reports whether a setback hides some values before their expiry.
+func (n Now) HidesEarly() bool {
+	return slices.ContainsFunc(n.Setbacks, func(b Setback) bool { return b.Peak > n.Clock })
 }
 
 // Wall returns the Stamp.Wall of a write made now. That is the clock, except while the clock

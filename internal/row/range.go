@@ -37,6 +37,17 @@ func (r Range) Intersect(s Range) Range {
 	return r
 }
 
+// Hull returns the least range that holds both.
+func (r Range) Hull(s Range) Range {
+	if bytes.Compare(s.Lo, r.Lo) < 0 {
+		r.Lo = s.Lo
+	}
+	if bytes.Compare(s.Hi, r.Hi) > 0 {
+		r.Hi = s.Hi
+	}
+	return r
+}
+
 // Clone returns a range that shares no bytes with r.
 func (r Range) Clone() Range { return Range{Lo: bytes.Clone(r.Lo), Hi: bytes.Clone(r.Hi)} }
 

@@ -95,6 +95,13 @@ func (r *Run) shape(layout *Layout) {
 
 func sized[E any](s []E, n int) []E { return slices.Grow(s[:0], n)[:n] }
 
+// Keep returns a copy of b, which lasts until the run is reset.
+func (r *Run) Keep(b []byte) []byte {
+	at := len(r.Buffer)
+	r.Buffer = append(r.Buffer, b...)
+	return r.Buffer[at:]
+}
+
 // AddKey appends a row with the given key and returns its index. The caller
 // must go on to SetRow or SetBody.
 func (r *Run) AddKey(partition, clustering []byte) int {

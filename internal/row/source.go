@@ -16,6 +16,7 @@ type Point struct {
 	Split   int // the length of the partition key
 	Section Section
 	Layout  *Layout
+	Copies  bool // as in Scan
 
 	PartitionHash, RowHash uint64
 }
@@ -40,6 +41,11 @@ type Scan struct {
 	// Bulk marks a long scan, whose rows evict nothing from the cache. With Once as
 	// well they pass it by, as those of a flush or a compaction do.
 	Bulk, Once bool
+	// Blanks asks a memtable for an empty row at each key that was first written after its
+	// snapshot. The scan then knows what passing those costs.
+	Blanks bool
+	// Copies asks a memtable for copies of its values, which stay when it is freed.
+	Copies bool
 }
 
 // Source hands out the rows of a memtable or of a sorted run of files.

@@ -75,6 +75,7 @@ func (s *Store) release() error {
 	s.viewMu.Lock()
 	view := s.view.Swap(nil)
 	s.viewMu.Unlock()
+	s.cursors.revokeAll(s.closedError())
 	if s.snapshots.closeAll(); view != nil {
 		view.Unpin()
 	}

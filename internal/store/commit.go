@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ringstone/ringstone/internal/batch"
@@ -45,7 +46,9 @@ func (s *Store) commit(ctx context.Context, b *batch.Batch, d wal.Durability, tx
 	}
 	for err == nil {
 		now := s.clock.ForCommit()
-		s.commitMu.Lock()
+		if err := s.commitMu.LockContext(ctx); err != nil {
+			return err
+		}
 		v := s.tryCommit(b, now, d, tx)
 		s.commitMu.Unlock()
 		switch {
@@ -93,12 +96,15 @@ func (s *Store) tryCommit(b *batch.Batch, now commit.Reading, d wal.Durability, 
 			return verdict{stamp: use.Table}
 		}
 	}
+	if slices.ContainsFunc(b.WithoutTTLs, view.MayExpire) {
+		return verdict{err: ErrOutdated}
+	}
 	if tx != nil {
 		if err := tx.validate(); err != nil {
 			return verdict{err: err}
 		}
 	}
-	if ready, err := s.makeRoom(); !ready {
+	if ready, err := s.makeRoom(len(b.Bytes())); !ready {
 		return verdict{err: err}
 	}
 
@@ -111,7 +117,7 @@ func (s *Store) tryCommit(b *batch.Batch, now commit.Reading, d wal.Durability, 
 		return verdict{err: s.unlessLogFailed(err)}
 	}
 	s.seq.Store(h.Seq)
-	s.graves.Disturb(b.Bytes())
+	s.graves.cut(b.Bytes(), s.deadLimit())
 	behindSync := !s.active.AllVisible()
 	s.active.Apply(&h, b.Bytes(), view.Version)
 	if d == wal.Synced {
@@ -123,15 +129,15 @@ func (s *Store) tryCommit(b *batch.Batch, now commit.Reading, d wal.Durability, 
 	return verdict{log: s.log, position: position, waiting: s.unpublished()}
 }
 
-// makeRoom readies a log and a memtable that is not full. If it reports neither
+// makeRoom readies a log, and a memtable with room for a batch of the given size. If it reports neither
 // that nor an error, a flush must come first. The caller holds commitMu.
-func (s *Store) makeRoom() (ready bool, err error) {
+func (s *Store) makeRoom(size int) (ready bool, err error) {
 	if s.unsettled.Load() {
 		if err := s.settle(); err != nil {
 			return false, err
 		}
 	}
-	if s.log != nil && s.active.Size() < s.memtableSize.Load() {
+	if s.log != nil && (s.active.Empty() || s.active.Size()+int64(size) < s.memtableSize.Load()) {
 		return true, nil
 	}
 	if s.waiting.Load() > 0 {

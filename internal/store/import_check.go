@@ -45,6 +45,10 @@ func (im *importer) checkPurges(ctx context.Context) (*version.Version, error) {
 		return nil, err
 	}
 	defer m.Unpin()
+	expiring := slices.ContainsFunc(im.files(), func(f *version.File) bool { return f.Stats.Expiring })
+	if expiring && im.store.clock.Now().HidesEarly() {
+		return nil, fmt.Errorf("%w: the clock has stepped forward and back, and would hide the parcel's rows that have a TTL; call ResetClock first", fault.ErrTimestamp)
+	}
 	for i, a := range im.arrivals {
 		var here version.Sources
 		if !m.Sources(a.fit.To.ID, &here) {

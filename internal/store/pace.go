@@ -56,7 +56,7 @@ func (s *Store) noteLag(v *version.Version) {
 	for _, t := range v.Tables {
 		most, excess = max(most, int64(s.config.Policy.Lag(t))), excess+int64(s.config.Policy.Excess(t))
 		for _, r := range t.Runs {
-			files += int64(len(r.Pieces))
+			files += int64(r.Files)
 		}
 	}
 	// Among many tables it is the memory of their files that runs out first. What they

@@ -19,18 +19,20 @@ type Reader struct {
 	// Scanner holds the current stretch of a scan.
 	read.Scanner
 
-	store   *Store
-	moment  version.Moment
-	sources version.Sources
-	now     row.Now
-	tx      *Tx
-	private *memtable.Memtable // the transaction's writes
-	step    version.Place      // how many of them it sees
+	store    *Store
+	moment   version.Moment
+	sources  version.Sources
+	now      row.Now
+	dead     knownDead
+	snapshot *Snapshot // nil outside one, and in a transaction
+	tx       *Tx
+	private  *memtable.Memtable // the transaction's writes
+	steps    uint32             // how many of private's commits it sees
 
 	getters  [row.Sections]read.Getter
 	point    row.Point
+	own      row.Run
 	query    read.Query
-	asked    row.Range // the query's keys, graves and all
 	scanning bool
 }
 
@@ -38,10 +40,12 @@ type Reader struct {
 // It returns nil if the table does not exist. Unless there is an error, the caller
 // must Close r.
 func (r *Reader) Open(s *Store, id uint32, in *Snapshot, tx *Tx) (_ *schema.Table, err error) {
+	r.store, r.snapshot = s, in
+	r.tx, r.steps = tx, 0
 	if tx != nil {
 		in = &tx.snapshot
 	}
-	if r.store, r.tx = s, tx; in == nil {
+	if in == nil {
 		r.moment, err = s.PinVisible()
 	} else {
 		r.moment, err = in.pin()
@@ -49,21 +53,18 @@ func (r *Reader) Open(s *Store, id uint32, in *Snapshot, tx *Tx) (_ *schema.Tabl
 	if err != nil || !r.moment.Sources(id, &r.sources) {
 		return nil, err
 	}
+	// The order matters, as in Snapshot.begin.
+	r.dead = s.graves.load()
 	switch {
 	case in != nil:
-		r.now = in.now
+		r.dead, r.now = in.dead.load(), in.now
 	case r.sources.Expiring:
 		r.now = s.clock.Now()
 	default:
 		r.now = s.clock.Last() // nothing here can tell the difference
 	}
 	if tx != nil {
-		var own memtable.Snapshot
-		r.private, own, err = tx.ownWrites()
-		if r.private != nil {
-			r.step = version.Place{Commit: own.Commit}
-			r.sources.Add(own)
-		}
+		err = tx.show(r)
 	}
 	if err != nil {
 		r.Close()
@@ -97,12 +98,11 @@ func (r *Reader) ownVersion() *row.Row {
 	if r.private == nil {
 		return nil
 	}
-	var own row.Run
 	part, ok := r.private.Snapshot().Part(r.sources.Schema)
-	if !ok || !part.Get(&r.point, &own) {
+	if !ok || !part.Get(&r.point, &r.own) {
 		return nil
 	}
-	return own.Row(0)
+	return r.own.Row(0)
 }
 
 // WroteCell reports whether the reader's transaction has written, at the commit's
@@ -112,24 +112,25 @@ func (r *Reader) WroteCell(column uint32) bool {
 	return own != nil && slices.ContainsFunc(own.Cells, func(c row.Cell) bool { return c.Column == column && c.Time > privateTime })
 }
 
-// StampOf returns the stamp of a cell in the row that Get last found, as a write must give it.
-// What the reader's own transaction has left to the commit is row.Pending's.
-func (r *Reader) StampOf(c *row.Cell) row.Stamp {
-	stamp := c.Stamp
-	if stamp.Time >= privateTime {
-		stamp.Time = row.Pending.Time
-	}
-	if stamp.Wall != r.now.Wall() {
-		return stamp
+// WallOf returns the row.Stamp.Wall of a cell in the row that Get last found, as a write must
+// give it. That of the reader's own transaction is left to the commit.
+func (r *Reader) WallOf(c *row.Cell) int64 {
+	if c.Wall != r.now.Wall() {
+		return c.Wall
 	}
 	if own := r.ownVersion(); own != nil {
 		for written := range own.All {
 			if written.Column == c.Column && written.Stamp == c.Stamp {
-				stamp.Wall = row.Pending.Wall
+				return row.Pending.Wall
 			}
 		}
 	}
-	return stamp
+	return c.Wall
+}
+
+// PurgedUpTo returns the newest timestamp that may have been purged at a key, or row.Never.
+func (r *Reader) PurgedUpTo(key []byte) int64 {
+	return r.moment.Table(r.sources.Schema.ID).Purged.Map.At(key)
 }
 
 // Wall returns the row.Stamp.Wall that the reader's transaction sees in its own writes.
@@ -152,12 +153,10 @@ func (r *Reader) Tally(u *Usage) {
 
 // Scan begins the reader's one scan, whose bytes must stay unchanged until Close.
 func (r *Reader) Scan(ctx context.Context, q *read.Query) {
-	r.query, r.asked, r.scanning = *q, q.Keys, true
+	r.query, r.scanning = *q, true
+	r.query.Dead, r.query.At = r.dead.DeadRanges, r.moment.Place()
 	if r.tx != nil {
 		r.tx.beginScan(r, tableRange{r.sources.Schema.ID, q.Keys.Clone()})
-	}
-	if r.usesGraves() {
-		r.skipGraves()
 	}
 	r.Scanner.Open(ctx, &r.sources, &r.query, r.now)
 }
@@ -165,10 +164,6 @@ func (r *Reader) Scan(ctx context.Context, q *read.Query) {
 // Next moves to the next stretch of the scan.
 func (r *Reader) Next() (bool, error) {
 	more, err := r.Scanner.Next()
-	if r.Grave.Hi != nil && err == nil {
-		r.bury(r.Grave)
-		r.Grave = row.Range{}
-	}
 	if r.tx != nil {
 		if more && r.Entered && r.query.Statics {
 			r.tx.noteKey(r.sources.Schema.ID, r.Partition)
@@ -205,18 +200,32 @@ func (r *Reader) Split(ctx context.Context, n int) ([]keycodec.TokenRange, error
 
 // Close ends the loan of every row.
 func (r *Reader) Close() {
+	r.unpin()
 	if r.scanning {
 		r.Scanner.Close()
 	}
-	if r.scanning && r.tx != nil {
-		r.tx.endScan(r, row.Everything)
-	}
 	for section := range r.getters {
 		r.getters[section].Release()
+	}
+	r.scanning = false
+}
+
+// unpin lets go of the memtables and files. The reader can then only be closed.
+func (r *Reader) unpin() {
+	if r.moment.View == nil {
+		return
+	}
+	if r.scanning {
+		r.rememberDead()
+	}
+	if r.scanning && r.tx != nil {
+		r.tx.endScan(r, row.Everything)
 	}
 	if r.private != nil {
 		r.private.Unref()
 	}
 	r.moment.Unpin()
-	r.moment, r.tx, r.private, r.scanning = version.Moment{}, nil, nil, false
+	r.moment, r.dead = version.Moment{}, knownDead{}
+	r.snapshot = nil
+	r.tx, r.private = nil, nil
 }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/ringstone/ringstone/internal/fault"
+	"github.com/ringstone/ringstone/internal/read"
 	"github.com/ringstone/ringstone/internal/row"
 	"github.com/ringstone/ringstone/internal/version"
 )
@@ -19,6 +20,23 @@ type Snapshot struct {
 	moment version.Moment
 	now    row.Now
 	closed atomic.Bool
+
+	mu   sync.Mutex
+	dead deadRanges // updated under mu
+}
+
+// begin fixes the snapshot at a moment, which it then owns.
+func (sn *Snapshot) begin(s *Store, m version.Moment) {
+	sn.store, sn.moment = s, m
+	// Each commit in m has been cut out of the ranges, and the clock is past their expiries.
+	sn.dead.known.Store(s.graves.known.Load())
+	sn.now = s.clock.Now()
+}
+
+func (sn *Snapshot) addDead(found []read.DeadRange) {
+	sn.mu.Lock()
+	defer sn.mu.Unlock()
+	sn.dead.add(found, sn.store.deadLimit())
 }
 
 // snapshots lists the open ones, to report what they pin and to close them.
@@ -36,7 +54,8 @@ func (s *Store) Snapshot() (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	snapshot := &Snapshot{store: s, moment: m, now: s.clock.Now()}
+	snapshot := new(Snapshot)
+	snapshot.begin(s, m)
 	if all.open == nil {
 		all.open = map[*Snapshot]struct{}{}
 	}

@@ -70,8 +70,8 @@ type Stats struct {
 	Busy                                    bool
 	Failure                                 error
 
-	// Snapshots pin PinnedMemory and PinnedDisk beyond what is live.
-	Snapshots                int
+	// Snapshots and Cursors pin PinnedMemory and PinnedDisk beyond what is live.
+	Snapshots, Cursors       int
 	OldestSnapshot           int64
 	PinnedMemory, PinnedDisk int64
 
@@ -142,6 +142,11 @@ func (s *Store) measurePinned(live *version.View, st *Stats) {
 		if st.Snapshots++; st.Snapshots == 1 || sn.now.Clock < st.OldestSnapshot {
 			st.OldestSnapshot = sn.now.Clock
 		}
+		st.PinnedMemory, st.PinnedDisk = st.PinnedMemory+memory, st.PinnedDisk+disk
+	}
+	for _, view := range s.cursors.views() {
+		memory, disk := fresh(view)
+		st.Cursors++
 		st.PinnedMemory, st.PinnedDisk = st.PinnedMemory+memory, st.PinnedDisk+disk
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/ringstone/ringstone/internal/fault"
 	"github.com/ringstone/ringstone/internal/manifest"
 	"github.com/ringstone/ringstone/internal/memory"
-	"github.com/ringstone/ringstone/internal/read"
 	"github.com/ringstone/ringstone/internal/version"
 	"github.com/ringstone/ringstone/memtable"
 	"github.com/ringstone/ringstone/sstable"
@@ -32,7 +31,7 @@ type Store struct {
 	pacer      commit.Pacer
 	gauge      commit.Gauge
 	gate       *commit.Gate
-	graves     read.Graves
+	graves     deadRanges // updated under commitMu
 
 	// creating is held by an import that makes tables, from its start to its end.
 	creating atomic.Pointer[chan struct{}]
@@ -41,7 +40,7 @@ type Store struct {
 	compacting, flushing chan struct{}
 	compactor, flusher   *compaction.Worker
 
-	commitMu   sync.Mutex
+	commitMu   commit.Lock
 	log        *wal.Writer        // guarded by commitMu; nil until a write needs one
 	active     *memtable.Memtable // guarded by commitMu; empty while log is nil
 	lastSynced wal.Position       // guarded by commitMu: where in log the last synced commit ends
@@ -72,6 +71,7 @@ type Store struct {
 
 	background background
 	snapshots  snapshots
+	cursors    cursors
 	watches    watches
 	counters   counters
 	dropped    sync.Map // of table id to name, for errors
@@ -159,7 +159,9 @@ func (s *Store) publish(v *version.Version, active *memtable.Memtable) *version.
 		memtables = append(memtables, s.frozen[len(s.frozen)-1-i].memtable)
 	}
 	s.waiting.Store(int32(len(s.frozen)))
-	return s.view.Swap(version.NewView(v, memtables))
+	old := s.view.Swap(version.NewView(v, memtables))
+	s.cursors.watchAll()
+	return old
 }
 
 // NoTable returns the error for a table that does not exist.

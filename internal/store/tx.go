@@ -11,7 +11,6 @@ import (
 	"github.com/ringstone/ringstone/internal/read"
 	"github.com/ringstone/ringstone/internal/row"
 	"github.com/ringstone/ringstone/internal/schema"
-	"github.com/ringstone/ringstone/internal/version"
 	"github.com/ringstone/ringstone/memtable"
 )
 
@@ -34,10 +33,7 @@ type Tx struct {
 	// if the transaction reads after it has written.
 	unseen  batch.Batch
 	private *memtable.Memtable
-	steps   uint32
-	// graves are keys that are dead to the transaction, as of some step. The store's know
-	// only of commits.
-	graves read.Graves
+	steps   uint32 // the commits of private
 }
 
 const (
@@ -82,6 +78,13 @@ func (tx *Tx) Tie() {
 	tx.writes.Tied = true
 }
 
+// AssumeNoTTLs is batch.Batch.AssumeNoTTLs.
+func (tx *Tx) AssumeNoTTLs(table uint32) {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	tx.writes.AssumeNoTTLs(table)
+}
+
 // write makes one change to the writes that will be committed, and to those that reads see.
 func (tx *Tx) write(add func(*batch.Batch) error) error {
 	tx.mu.Lock()
@@ -111,27 +114,31 @@ func (tx *Tx) AddAll(other *batch.Batch) error {
 }
 
 // Withdraw is batch.Batch.Withdraw.
-func (tx *Tx) Withdraw(table uint32, section row.Section, key []byte, split int, column uint32) {
+func (tx *Tx) Withdraw(table uint32, section row.Section, key []byte, column uint32) {
 	tx.mu.Lock()
 	defer tx.mu.Unlock()
 	if !tx.Ended() {
-		tx.writes.Withdraw(table, section, key, split, column)
+		tx.writes.Withdraw(table, section, key, column)
 	}
 }
 
-// ownWrites returns a memtable of the transaction's writes, which the caller must Unref,
-// or nil if it has none.
-func (tx *Tx) ownWrites() (*memtable.Memtable, memtable.Snapshot, error) {
+// show lets a reader see the transaction's own writes so far.
+func (tx *Tx) show(r *Reader) error {
 	tx.mu.Lock()
 	defer tx.mu.Unlock()
 	if tx.Ended() {
-		return nil, memtable.Snapshot{}, errTxEnded
+		return errTxEnded
 	}
-	if err := tx.catchUp(); err != nil || tx.private == nil {
-		return nil, memtable.Snapshot{}, err
+	if err := tx.catchUp(); err != nil {
+		return err
 	}
-	tx.private.Ref()
-	return tx.private, tx.private.Snapshot(), nil
+	r.dead, r.steps = tx.snapshot.dead.load(), tx.steps
+	if tx.private != nil {
+		r.private = tx.private
+		r.private.Ref()
+		r.sources.Add(r.private.Snapshot())
+	}
+	return nil
 }
 
 // catchUp puts the unseen writes in the private memtable. tx.mu must be held.
@@ -150,18 +157,28 @@ func (tx *Tx) catchUp() (err error) {
 	tx.steps++
 	tx.unseen.Settle()
 	h := batch.Header{Seq: math.MaxUint64, Time: privateTime + int64(tx.steps), Wall: tx.snapshot.now.Wall()}
-	tx.graves.Disturb(tx.unseen.Bytes())
+	tx.snapshot.dead.cut(tx.unseen.Bytes(), tx.snapshot.store.deadLimit())
 	tx.private.Apply(&h, tx.unseen.Bytes(), tx.snapshot.moment.Version)
 	tx.unseen.Reset()
 	return nil
 }
 
-// bury remembers keys that a scan begun at step found dead, unless there has been a step since.
-func (tx *Tx) bury(t *schema.Table, q *read.Query, keys row.Range, step version.Place) {
+// addDead remembers what a scan begun after some steps found, unless there has been one since.
+func (tx *Tx) addDead(found []read.DeadRange, steps uint32) {
 	tx.mu.Lock()
 	defer tx.mu.Unlock()
-	if step.Commit == tx.steps {
-		tx.graves.Add(t, q, keys, step, tx.snapshot.now.Clock)
+	if steps == tx.steps {
+		tx.snapshot.dead.add(found, tx.snapshot.store.deadLimit())
+	}
+}
+
+// eachOwnWrite calls fn, until it returns true, with the keys of the writes to a table that
+// the transaction's reads have seen. The caller must have a reference to private.
+func (tx *Tx) eachOwnWrite(t *schema.Table, fn func(row.Range) bool) {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	if part, ok := tx.private.Snapshot().Part(t); ok {
+		part.Changed(0, fn)
 	}
 }
 

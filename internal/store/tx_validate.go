@@ -9,7 +9,8 @@ import (
 )
 
 var (
-	errOutdated = errors.New("transaction read what has since been written")
+	// ErrOutdated means that a write rests on what has since changed, and must be made anew.
+	ErrOutdated = errors.New("a write rests on what has since been written")
 	// errNeedReread means that writes made since a transaction began have left the memtables.
 	errNeedReread = errors.New("transaction is older than the memtables")
 )
@@ -25,18 +26,18 @@ func (tx *Tx) validate() error {
 	began := tx.snapshot.moment
 	for table := range tx.reads.byTable {
 		if began.Schema(table) == nil || now.Schema(table) != began.Schema(table) {
-			return errOutdated
+			return ErrOutdated
 		}
 	}
 	if tx.watch != nil {
 		if tx.watch.written.Load() || tx.watch.writtenInAny(now.View) {
-			return errOutdated
+			return ErrOutdated
 		}
 		return nil
 	}
 	for table, ranges := range tx.reads.byTable {
 		if began.ChangedInMemory(now.View, table, ranges.overlap) {
-			return errOutdated
+			return ErrOutdated
 		}
 	}
 	if len(tx.reads.ranges) > 0 && !began.Reaches(now.View) {
@@ -65,7 +66,7 @@ func (tx *Tx) reread(ctx context.Context) error {
 	for table, ranges := range tx.reads.byTable {
 		exists := tx.snapshot.moment.Sources(table, &before) && now.Sources(table, &after)
 		if !exists || before.Schema != after.Schema {
-			return errOutdated
+			return ErrOutdated
 		}
 		for _, r := range ranges {
 			same, err := comparer.Same(ctx, &before, &after, r.keys, clock)
@@ -73,7 +74,7 @@ func (tx *Tx) reread(ctx context.Context) error {
 				return err
 			}
 			if !same {
-				return errOutdated
+				return ErrOutdated
 			}
 		}
 	}

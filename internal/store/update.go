@@ -25,7 +25,7 @@ func (s *Store) Update(ctx context.Context, d wal.Durability, fn func(*Tx) error
 		if err := s.checkWritable(ctx); err != nil {
 			return err
 		}
-		if err := s.attempt(ctx, d, n, fn); !errors.Is(err, errOutdated) {
+		if err := s.attempt(ctx, d, n, fn); !errors.Is(err, ErrOutdated) {
 			return err
 		}
 	}
@@ -42,17 +42,23 @@ func (s *Store) begin(retried bool) (*Tx, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Tx{snapshot: Snapshot{store: s, moment: m, now: s.clock.Now()}, retried: retried}, nil
+	tx := &Tx{retried: retried}
+	tx.snapshot.begin(s, m)
+	return tx, nil
 }
 
-// attempt runs fn after n attempts have lost, and returns errOutdated if this one does.
+// attempt runs fn after n attempts have lost, and returns ErrOutdated if this one does.
 func (s *Store) attempt(ctx context.Context, d wal.Durability, n int, fn func(*Tx) error) error {
 	var turn *commit.Turn
 	if n >= freeAttempts {
 		turn = s.gate.Take(ctx, firstTurn<<(n-freeAttempts))
-		s.currentLog() // waits for a commit that had already passed the gate
+		defer turn.End()
+		// Wait for a commit that had already passed the gate.
+		if err := s.commitMu.LockContext(ctx); err != nil {
+			return err
+		}
+		s.commitMu.Unlock()
 	}
-	defer turn.End()
 	tx, err := s.begin(n > 0)
 	if err != nil {
 		return err

@@ -107,7 +107,20 @@ func (s *runSource) Fill(run *row.Run, limit int) error {
 	return s.cursor.Fill(run, limit)
 }
 
-func (s *runSource) Skip(to []byte, newest int64) bool { return s.turn() || s.cursor.Skip(to, newest) }
+func (s *runSource) Skip(to []byte, newest int64) bool {
+	if !s.turn() && !s.cursor.Skip(to, newest) {
+		return false
+	}
+	// The files that lie wholly before to need not even be opened.
+	if _, more := s.cursor.Edge(); !more && newest == row.Forever {
+		left := row.Range{Lo: to, Hi: row.Everything.Hi}
+		if s.scan.Reverse {
+			left = row.Range{Hi: to}
+		}
+		s.pieces = overlapping(s.pieces, left)
+	}
+	return true
+}
 
 func (s *runSource) Close() { s.cursor.Close() }
 

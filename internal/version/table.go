@@ -3,6 +3,7 @@ package version
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"slices"
 	"sort"
 
@@ -35,7 +36,8 @@ type Run struct {
 	Into   uint64
 	Pieces []Piece
 
-	// These sum up the pieces' files.
+	// These sum up the pieces' files, each of them once and whole.
+	Files   int
 	Size    int64
 	MaxTime int64
 	Entries [sstable.Streams]int64
@@ -44,7 +46,8 @@ type Run struct {
 // NewRun returns a run of the given pieces.
 func NewRun(id, into uint64, pieces []Piece) *Run {
 	r := &Run{ID: id, Into: into, Pieces: pieces, MaxTime: row.Never}
-	for _, p := range pieces {
+	for p := range r.EachFile {
+		r.Files++
 		r.Size, r.MaxTime = r.Size+p.Size, max(r.MaxTime, p.Stats.MaxTime)
 		for s, n := range p.Stats.Entries {
 			r.Entries[s] += n
@@ -53,22 +56,66 @@ func NewRun(id, into uint64, pieces []Piece) *Run {
 	return r
 }
 
-// from returns the pieces that end above key.
-func (r *Run) from(key []byte) []Piece {
-	return r.Pieces[sort.Search(len(r.Pieces), func(i int) bool { return bytes.Compare(r.Pieces[i].Hi, key) > 0 }):]
+// EachFile yields the first piece of each of the run's files, and about what share of the file
+// is in all its pieces.
+func (r *Run) EachFile(yield func(Piece, float64) bool) {
+	var shares map[*File]float64 // of the clipped files that are yet to come
+	for _, p := range r.Pieces {
+		if !p.Clipped() {
+			continue
+		}
+		if shares == nil {
+			shares = map[*File]float64{}
+		}
+		shares[p.File] += p.share()
+	}
+	for _, p := range r.Pieces {
+		share, clipped := shares[p.File]
+		switch {
+		case !clipped:
+			share = 1
+		case share < 0:
+			continue
+		default:
+			shares[p.File] = -1
+		}
+		if !yield(p, min(share, 1)) {
+			return
+		}
+	}
+}
+
+// share guesses how much of its file p is, taking the file's rows to be spread evenly over its tokens.
+func (p Piece) share() float64 {
+	tokens := func(keys row.Range) float64 { return float64(position(keys.Hi)-position(keys.Lo)) + 1 }
+	return tokens(p.Range) / tokens(p.Stats.Keys)
+}
+
+// position returns the token of a key or a bound, counted from the least.
+func position(key []byte) uint64 {
+	var b [8]byte
+	copy(b[:], key)
+	return binary.BigEndian.Uint64(b[:])
+}
+
+// endingAbove returns those of a run's pieces that end above key.
+func endingAbove(pieces []Piece, key []byte) []Piece {
+	return pieces[sort.Search(len(pieces), func(i int) bool { return bytes.Compare(pieces[i].Hi, key) > 0 }):]
 }
 
 // Holding returns the piece whose range holds key, or nil.
 func (r *Run) Holding(key []byte) *Piece {
-	if p := r.from(key); len(p) > 0 && bytes.Compare(p[0].Lo, key) <= 0 {
+	if p := endingAbove(r.Pieces, key); len(p) > 0 && bytes.Compare(p[0].Lo, key) <= 0 {
 		return &p[0]
 	}
 	return nil
 }
 
 // Overlapping returns the pieces that share a key with keys, which is not empty.
-func (r *Run) Overlapping(keys row.Range) []Piece {
-	p := r.from(keys.Lo)
+func (r *Run) Overlapping(keys row.Range) []Piece { return overlapping(r.Pieces, keys) }
+
+func overlapping(pieces []Piece, keys row.Range) []Piece {
+	p := endingAbove(pieces, keys.Lo)
 	return p[:sort.Search(len(p), func(i int) bool { return bytes.Compare(p[i].Lo, keys.Hi) >= 0 })]
 }
 
@@ -215,6 +262,9 @@ func (t *Table) Largest() []sstable.Partition {
 	places := map[string]int{}
 	for piece := range t.Pieces {
 		for _, p := range piece.Stats.Largest {
+			if !piece.Overlaps(row.Under(p.Key)) {
+				continue
+			}
 			if i, seen := places[string(p.Key)]; seen {
 				all[i].Rows, all[i].Bytes = all[i].Rows+p.Rows, all[i].Bytes+p.Bytes
 			} else {
