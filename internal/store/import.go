@@ -167,7 +167,7 @@ func (im *importer) installChecked(ctx context.Context, checked *version.Version
 }
 
 // arrived returns a table with its new runs. Its schema is a new one even if it reads the
-// same: that tells transactions, graves and flushes that rows have come past the memtable.
+// same: that tells transactions, dead ranges and flushes that rows have come past the memtable.
 func (s *Store) arrived(v *version.Version, a arrival, purges purged.Map) (*version.Table, error) {
 	to := a.fit.To
 	t := v.Table(to.ID)

@@ -10,7 +10,9 @@
 package version
 
 import (
+	"cmp"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/ringstone/ringstone/internal/schema"
@@ -33,6 +35,12 @@ type Version struct {
 	// Tables are in order of id.
 	Tables []*Table
 
+	// base, if not nil, has the same files, and holds them for this version.
+	base *Version
+	// names leads from a table's name to its place in Tables. Versions with one base share it.
+	names     *sync.Map
+	indexOnce sync.Once
+
 	refs atomic.Int64
 }
 
@@ -44,6 +52,29 @@ func New(tables []*Table) *Version {
 		f.refs.Add(1)
 	}
 	return v
+}
+
+// WithNew returns a version, with one reference, that also has a new table, whose id must be
+// the highest. It takes constant time, and so must be called only on the latest version.
+func (v *Version) WithNew(t *schema.Table) *Version {
+	next := &Version{Tables: append(v.Tables, NewTable(t, nil)), base: cmp.Or(v.base, v), names: v.index()}
+	next.names.Store(t.Name, len(v.Tables))
+	next.refs.Store(1)
+	next.base.refs.Add(1)
+	return next
+}
+
+func (v *Version) index() *sync.Map {
+	v.indexOnce.Do(func() {
+		if v.names != nil {
+			return
+		}
+		v.names = new(sync.Map)
+		for i, t := range v.Tables {
+			v.names.Store(t.Schema.Name, i)
+		}
+	})
+	return v.names
 }
 
 // Files yields each file, once for each of its pieces.
@@ -60,6 +91,10 @@ func (v *Version) Files(yield func(*File) bool) {
 // Unref drops a reference.
 func (v *Version) Unref() {
 	if v.refs.Add(-1) > 0 {
+		return
+	}
+	if v.base != nil {
+		v.base.Unref()
 		return
 	}
 	for f := range v.Files {
@@ -105,8 +140,9 @@ func (v *Version) Schema(id uint32) *schema.Table {
 
 // Named returns the table with the given name, or nil.
 func (v *Version) Named(name string) *Table {
-	if i := slices.IndexFunc(v.Tables, func(t *Table) bool { return t.Schema.Name == name }); i >= 0 {
-		return v.Tables[i]
+	// The index may know of later versions' tables.
+	if place, ok := v.index().Load(name); ok && place.(int) < len(v.Tables) {
+		return v.Tables[place.(int)]
 	}
 	return nil
 }
