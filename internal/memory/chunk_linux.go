@@ -5,3 +5,9 @@ import "golang.org/x/sys/unix"
 // preferHugePages asks for 2 MiB pages, which spare a point read most of its
 // TLB misses. It is advice, so a refusal does not matter.
 func preferHugePages(region []byte) { _ = unix.Madvise(region, unix.MADV_HUGEPAGE) }
+
+// releasePages frees a chunk's memory. If that is refused, the chunk only stays resident.
+func releasePages(chunk []byte) { _ = unix.Madvise(chunk, unix.MADV_DONTNEED) }
+
+// reusePages has nothing to do, since a released page comes back when it is touched.
+func reusePages([]byte) {}

@@ -36,11 +36,12 @@ func obtain(huge bool) []byte {
 	last := len(mapped.free) - 1
 	chunk := mapped.free[last]
 	mapped.free = mapped.free[:last]
+	reusePages(chunk)
 	return chunk
 }
 
 func surrender(chunk []byte) {
-	_ = unix.Madvise(chunk, unix.MADV_DONTNEED) // if refused, the chunk only stays resident
+	releasePages(chunk)
 	mapped.Lock()
 	defer mapped.Unlock()
 	mapped.free = append(mapped.free, chunk)
