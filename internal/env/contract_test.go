@@ -27,7 +27,7 @@ func TestContract(t *testing.T) {
 		"bytes": bytesMatchASlice, "missing": missingNames, "replace": createReplaces,
 		"remove": removeKeepsOpenFiles, "rename": renameReplaces, "folders": folders,
 		"lock": lockExcludes, "misuse": misusedFiles, "concurrent": concurrentCalls,
-		"link": linksShareAFile,
+		"link": linksShareAFile, "edit": editAndTruncate, "held": heldFolderIsAnFS,
 	}
 	for system, newFS := range systems {
 		for name, clause := range clauses {
@@ -242,4 +242,36 @@ func concurrentCalls(d folder) {
 	}
 	group.Wait()
 	d.holds(f, string(want))
+}
+
+func editAndTruncate(d folder) {
+	d.ok(d.create("f", "long text").Close())
+	f := d.keep(d.fs.Edit(d.path("f")))
+	d.ok(errorOf(f.WriteAt([]byte("s"), 0)))
+	d.ok(f.Truncate(4))
+	d.holds(d.open("f"), "song")
+	d.ok(f.Allocate(6))
+	d.holds(f, "song\x00\x00")
+	d.fails(d.open("f").Truncate(0), nil, "f")
+	d.fails(errorOf(d.fs.Edit(d.path("none"))), fs.ErrNotExist, "none")
+	d.ok(d.fs.Link(d.path("f"), d.path("second")))
+	d.fails(errorOf(d.fs.Edit(d.path("f"))), fs.ErrExist, "f")
+}
+
+func heldFolderIsAnFS(d folder) {
+	d.fails(errorOf(d.fs.OpenFolder(d.path("none"))), fs.ErrNotExist, "none")
+	for name, clause := range map[string]func(folder){
+		"missing": missingNames, "replace": createReplaces, "remove": removeKeepsOpenFiles, "rename": renameReplaces,
+		"lock": lockExcludes, "misuse": misusedFiles, "link": linksShareAFile, "edit": editAndTruncate,
+	} {
+		d.Run(name, func(t *testing.T) {
+			inner := folder{T: t, dir: d.path(name)}
+			inner.ok(d.fs.MkdirAll(inner.dir))
+			held, err := d.fs.OpenFolder(inner.dir)
+			inner.ok(err)
+			inner.fs = held
+			clause(inner)
+			inner.ok(held.Close())
+		})
+	}
 }

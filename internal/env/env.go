@@ -7,8 +7,10 @@
 package env
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"time"
 
 	"github.com/ringstone/ringstone/internal/fault"
@@ -24,6 +26,9 @@ type FS interface {
 	Create(name string) (File, error)
 	// Open opens a file for reading.
 	Open(name string) (File, error)
+	// Edit opens a file that exists for reading and writing. It refuses one that has
+	// a second name with fs.ErrExist, since that may be another database's.
+	Edit(name string) (File, error)
 	// Remove removes a name. Files that are open stay readable.
 	Remove(name string) error
 	// Rename atomically moves from to to, replacing any file there.
@@ -45,6 +50,29 @@ type FS interface {
 	// Lock takes an exclusive lock on a file, creating it if need be, or fails
 	// at once with fault.ErrLocked. It also excludes callers in this process.
 	Lock(name string) (io.Closer, error)
+	// OpenFolder takes hold of the folder that dir leads to now.
+	OpenFolder(dir string) (Folder, error)
+	// CreateCost returns how many bytes must be free for a file to be made in dir,
+	// beyond those of the file itself.
+	CreateCost(dir string) int64
+}
+
+// Folder is an FS that holds one folder open. The path that it was opened by, and the
+// paths of the files directly in that, lead to this folder wherever it is moved and
+// whatever takes its place. Other paths lead where they do in the FS that it came from.
+//
+// Lock on a file in the folder locks the folder too, so that removing the file admits
+// no second holder.
+type Folder interface {
+	FS
+	// Close lets go of the folder. Its open files and locks are not affected.
+	io.Closer
+	// Access returns who can read the folder and all its files, as a mask of
+	// permissions: 0o700, with 0o070 if the group can and 0o007 if others can.
+	Access() (fs.FileMode, error)
+	// Restrict keeps the folder, and the files made in it from now on, from those whom
+	// access leaves out. It must not be called concurrently with any other method.
+	Restrict(access fs.FileMode) error
 }
 
 // File is an open file. Its methods may be called concurrently.
@@ -58,13 +86,29 @@ type File interface {
 	// that writing below size does not find the disk full. A file system that
 	// copies on write (ZFS, Btrfs, APFS) may break that promise. It never shrinks
 	// the file, and must not run beside a write past the file's end.
+	// After a failure the file may keep room that it took: see Grow.
 	Allocate(size int64) error
+	// Truncate frees all the room beyond size, which is at most the file's length.
+	Truncate(size int64) error
 	// Sync makes the file's bytes and length durable. After a failure the
-	// unsynced bytes may be gone, though a later Sync succeeds.
+	// unsynced bytes may be gone, though a later Sync succeeds. If the file
+	// has been removed nothing of it is durable, and Sync fails with ErrRemoved.
 	Sync() error
 	// SyncForeign makes durable what another process has written to a file that is open for
 	// reading. It does nothing where that cannot be done without hiding a failure from the writer.
 	SyncForeign() error
+}
+
+// ErrRemoved means that a file which is in use has been removed. It matches fs.ErrNotExist.
+var ErrRemoved = fmt.Errorf("the file, or its folder, was removed while in use: %w", fs.ErrNotExist)
+
+// Grow allocates a file of length from up to length to. If that fails it gives back what
+// it took, which on ext4 is all that was free.
+func Grow(f File, from, to int64) error {
+	if err := f.Allocate(to); err != nil {
+		return errors.Join(err, f.Truncate(from))
+	}
+	return nil
 }
 
 // Clock tells the wall time, which may step in either direction.
@@ -100,6 +144,12 @@ func (e Env) Check() error {
 		return fmt.Errorf("this package is a part of engine and cannot be used alone: %w", fault.ErrInvalid)
 	}
 	return nil
+}
+
+// WithFS returns e with another file system.
+func (e Env) WithFS(disk FS) Env {
+	e.fs = disk
+	return e
 }
 
 // FS returns the file system.

@@ -70,14 +70,31 @@ func (m *memoryFS) Create(name string) (File, error) {
 	return newMemoryFile(name, data, true), nil
 }
 
-func (m *memoryFS) Open(name string) (File, error) {
+func (m *memoryFS) Open(name string) (File, error) { return m.open(name, false) }
+
+func (m *memoryFS) Edit(name string) (File, error) { return m.open(name, true) }
+
+func (m *memoryFS) open(name string, writable bool) (File, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	data := m.files[filepath.Clean(name)]
 	if data == nil {
 		return nil, pathError("open", name, fs.ErrNotExist)
 	}
-	return newMemoryFile(name, data, false), nil
+	if writable && m.countNames(data) > 1 {
+		return nil, pathError("open", name, fs.ErrExist)
+	}
+	return newMemoryFile(name, data, writable), nil
+}
+
+// countNames is called with mu held.
+func (m *memoryFS) countNames(data *memoryData) (n int) {
+	for _, other := range m.files {
+		if other == data {
+			n++
+		}
+	}
+	return n
 }
 
 func (m *memoryFS) Remove(name string) error {
@@ -190,6 +207,24 @@ func (m *memoryFS) Lock(name string) (io.Closer, error) {
 	m.locked[name] = true
 	return &memoryLock{fs: m, name: name}, nil
 }
+
+func (m *memoryFS) CreateCost(string) int64 { return 0 }
+
+func (m *memoryFS) OpenFolder(dir string) (Folder, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.hasDir(filepath.Clean(dir)) {
+		return nil, pathError("open", dir, fs.ErrNotExist)
+	}
+	return memoryFolder{m}, nil
+}
+
+// memoryFolder has nothing to hold or to hide, since no one else can reach the folder.
+type memoryFolder struct{ *memoryFS }
+
+func (memoryFolder) Close() error                 { return nil }
+func (memoryFolder) Access() (fs.FileMode, error) { return fs.ModePerm, nil }
+func (memoryFolder) Restrict(fs.FileMode) error   { return nil }
 
 type memoryLock struct {
 	fs     *memoryFS

@@ -122,6 +122,24 @@ func (f *memoryFile) Allocate(size int64) error {
 	return nil
 }
 
+func (f *memoryFile) Truncate(size int64) error {
+	d, err := f.use("truncate", size, true)
+	if err != nil {
+		return err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.size = size
+	for i, chunk := range d.chunks {
+		if keep := size - int64(i)*chunkSize; keep <= 0 {
+			d.chunks[i] = nil
+		} else if keep < int64(len(chunk)) {
+			clear(chunk[keep:])
+		}
+	}
+	return nil
+}
+
 func (f *memoryFile) Sync() error {
 	_, err := f.use("sync", 0, false)
 	return err

@@ -2,17 +2,12 @@ package env
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"sync"
-
-	"github.com/ringstone/ringstone/internal/fault"
 )
 
 const (
@@ -22,52 +17,106 @@ const (
 
 // OS returns the operating system's file system. What each system promises,
 // and where it falls short of FS, is told beside the calls in the os_*.go files.
-func OS() FS { return osFS{} }
+func OS() FS { return osFS{byPath{}} }
 
-type osFS struct{}
+// osFS is an FS made of the calls of a namespace.
+type osFS struct{ names namespace }
 
-func (osFS) Create(name string) (File, error) {
+// namespace is the system calls that take a path. A byPath passes the path on as it is, and
+// a heldFolder looks it up in a folder that it has open.
+type namespace interface {
+	openFile(name string, flag int) (*os.File, error)
+	openDir(dir string) (*os.File, error)
+	stat(name string) (fs.FileInfo, error)
+	remove(name string) error
+	rename(from, to string) error
+	link(from, to string) error
+	syncDir(dir string) error
+}
+
+type byPath struct{}
+
+func (byPath) openFile(name string, flag int) (*os.File, error) { return openFile(name, flag) }
+func (byPath) openDir(dir string) (*os.File, error)             { return os.Open(dir) }
+func (byPath) stat(name string) (fs.FileInfo, error)            { return os.Stat(name) }
+func (byPath) remove(name string) error                         { return os.Remove(name) }
+func (byPath) rename(from, to string) error                     { return rename(from, to) }
+func (byPath) link(from, to string) error                       { return os.Link(from, to) }
+func (byPath) syncDir(dir string) error                         { return syncDir(dir) }
+
+func (o osFS) openFile(name string, flag int) (f *os.File, err error) {
+	err = patiently(func() error {
+		f, err = o.names.openFile(name, flag)
+		return err
+	})
+	return f, classify(err)
+}
+
+func (o osFS) Create(name string) (File, error) {
 	// Truncating an old file would change it under those who have it open.
 	const flag = os.O_RDWR | os.O_CREATE | os.O_EXCL
-	f, err := openFile(name, flag)
-	if errors.Is(err, fs.ErrExist) && !isDir(name) {
-		if err = os.Remove(name); err == nil {
-			f, err = openFile(name, flag)
+	f, err := o.openFile(name, flag)
+	if errors.Is(err, fs.ErrExist) && !o.isDir(name) {
+		if err = o.Remove(name); err == nil {
+			f, err = o.openFile(name, flag)
 		}
 	}
 	if err != nil {
-		return nil, classify(err)
+		return nil, err
 	}
-	return &osFile{file: f}, nil
+	links, err := countLinks(f)
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return &osFile{file: f, linked: links > 0}, nil
 }
 
-func (osFS) Open(name string) (File, error) {
-	f, err := openFile(name, os.O_RDONLY)
+func (o osFS) Open(name string) (File, error) {
+	f, err := o.openFile(name, os.O_RDONLY)
 	if err != nil {
 		return nil, err
 	}
 	return &osFile{file: f}, nil
 }
 
-func (osFS) Remove(name string) error { return classify(os.Remove(name)) }
+func (o osFS) Edit(name string) (File, error) {
+	f, err := o.openFile(name, os.O_RDWR)
+	if err != nil {
+		return nil, err
+	}
+	links, err := countLinks(f)
+	if err == nil && links > 1 {
+		err = pathError("open", name, fs.ErrExist)
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return &osFile{file: f, linked: links > 0}, nil
+}
 
-func (osFS) Rename(from, to string) error { return classify(rename(from, to)) }
+func (o osFS) Remove(name string) error {
+	return classify(patiently(func() error { return o.names.remove(name) }))
+}
 
-func (osFS) Link(from, to string) error { return classify(os.Link(from, to)) }
+func (o osFS) Rename(from, to string) error {
+	return classify(patiently(func() error { return o.names.rename(from, to) }))
+}
 
-func (osFS) SameFile(a, b string) bool {
-	first, errFirst := os.Stat(a)
-	second, errSecond := os.Stat(b)
+func (o osFS) Link(from, to string) error { return classify(o.names.link(from, to)) }
+
+func (o osFS) SameFile(a, b string) bool {
+	first, errFirst := o.names.stat(a)
+	second, errSecond := o.names.stat(b)
 	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }
 
 func (o osFS) MkdirAll(dir string) error {
 	dir = filepath.Clean(dir)
 	parent := filepath.Dir(dir)
-	if isDir(dir) {
+	if o.isDir(dir) {
 		// Whoever made it may have died before syncing. The parent need not be
 		// ours to open, so this cannot be required to work.
-		_ = syncDir(parent)
+		_ = o.SyncDir(parent)
 		return nil
 	}
 	if parent != dir {
@@ -75,19 +124,19 @@ func (o osFS) MkdirAll(dir string) error {
 			return err
 		}
 	}
-	if err := os.Mkdir(dir, dirMode); err != nil && !isDir(dir) {
+	if err := os.Mkdir(dir, dirMode); err != nil && !o.isDir(dir) {
 		return classify(err)
 	}
 	return o.SyncDir(parent)
 }
 
-func isDir(name string) bool {
-	info, err := os.Stat(name)
+func (o osFS) isDir(name string) bool {
+	info, err := o.names.stat(name)
 	return err == nil && info.IsDir()
 }
 
-func (osFS) List(dir string) ([]string, error) {
-	f, err := os.Open(dir)
+func (o osFS) List(dir string) ([]string, error) {
+	f, err := o.names.openDir(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -99,10 +148,10 @@ func (osFS) List(dir string) ([]string, error) {
 	return names, nil
 }
 
-func (osFS) SyncDir(dir string) error { return classify(syncDir(dir)) }
+func (o osFS) SyncDir(dir string) error { return classify(o.names.syncDir(dir)) }
 
-func (osFS) SyncFile(name string) error {
-	f, err := openFile(name, os.O_RDWR)
+func (o osFS) SyncFile(name string) error {
+	f, err := o.openFile(name, os.O_RDWR)
 	if err != nil {
 		return err
 	}
@@ -113,11 +162,25 @@ func (osFS) SyncFile(name string) error {
 	return classify(errors.Join(err, f.Close()))
 }
 
-func (osFS) Lock(name string) (io.Closer, error) {
-	f, err := openFile(name, os.O_RDWR|os.O_CREATE)
+func (o osFS) CreateCost(dir string) int64 {
+	f, err := o.names.openDir(dir)
 	if err != nil {
-		return nil, classify(err)
+		return 0 // no file can be made there at any cost
 	}
+	defer func() { _ = f.Close() }() // it was not even read
+	return createCost(f)
+}
+
+func (o osFS) Lock(name string) (io.Closer, error) {
+	f, err := o.openFile(name, os.O_RDWR|os.O_CREATE)
+	if err != nil {
+		return nil, err
+	}
+	return lockFile(f)
+}
+
+// lockFile locks f and takes it over. After an error f is closed.
+func lockFile(f *os.File) (io.Closer, error) {
 	if err := control(f, "lock", lock); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
@@ -130,93 +193,4 @@ type osLock struct{ file *os.File }
 // child between fork and exec shares it, and Windows frees it at leisure.
 func (l osLock) Close() error {
 	return errors.Join(control(l.file, "unlock", unlock), l.file.Close())
-}
-
-type osFile struct {
-	file    *os.File
-	growing sync.Mutex // held by Allocate from measuring the file to growing it
-}
-
-// ReadAt is one pread on Unix, with no lock and no allocation. On Windows the
-// reads of one file take turns.
-func (f *osFile) ReadAt(p []byte, off int64) (int, error) { return f.file.ReadAt(p, off) }
-
-func (f *osFile) WriteAt(p []byte, off int64) (int, error) {
-	n, err := f.file.WriteAt(p, off)
-	return n, classify(err)
-}
-
-func (f *osFile) Size() (int64, error) {
-	info, err := f.file.Stat()
-	if err != nil {
-		return 0, err
-	}
-	return info.Size(), nil
-}
-
-func (f *osFile) Allocate(size int64) error {
-	f.growing.Lock()
-	defer f.growing.Unlock()
-	old, err := f.Size()
-	if err != nil || size <= old {
-		return err
-	}
-	err = allocate(f.file, old, size)
-	if errors.Is(err, errors.ErrUnsupported) {
-		err = writeZeros(f.file, old, size)
-	}
-	return classify(err)
-}
-
-// writeZeros reserves space where the file system has no call for it.
-func writeZeros(f io.WriterAt, from, to int64) error {
-	zeros := make([]byte, min(to-from, 256<<10))
-	for from < to {
-		n, err := f.WriteAt(zeros[:min(to-from, int64(len(zeros)))], from)
-		if err != nil {
-			return err
-		}
-		from += int64(n)
-	}
-	return nil
-}
-
-func (f *osFile) Sync() error { return classify(syncData(f.file)) }
-
-// SyncForeign relies on Linux, which reports a failed write to every descriptor of the file.
-func (f *osFile) SyncForeign() error {
-	if runtime.GOOS != "linux" {
-		return nil
-	}
-	return f.Sync()
-}
-
-func (f *osFile) Close() error { return classify(f.file.Close()) }
-
-// control runs a system call on f's descriptor, which cannot be closed and
-// reused meanwhile, and names the file in its error.
-func control(f *os.File, op string, call func(fd uintptr) error) error {
-	raw, err := f.SyscallConn()
-	if err != nil {
-		return err
-	}
-	if raw.Control(func(fd uintptr) {
-		for err = call(fd); interrupted(err); {
-			err = call(fd)
-		}
-	}) != nil {
-		err = fs.ErrClosed
-	}
-	if err != nil {
-		return &fs.PathError{Op: op, Path: f.Name(), Err: err}
-	}
-	return nil
-}
-
-// classify makes a full disk or a spent quota match fault.ErrNoSpace too.
-func classify(err error) error {
-	if err != nil && isFull(err) {
-		return fmt.Errorf("%w: %w", fault.ErrNoSpace, err)
-	}
-	return err
 }

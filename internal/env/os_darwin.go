@@ -26,3 +26,7 @@ func allocate(f *os.File, from, to int64) error {
 	}
 	return f.Truncate(to)
 }
+
+func countLinks(f *os.File) (uint64, error) { return statLinks(f) }
+
+func createCost(*os.File) int64 { return 0 }

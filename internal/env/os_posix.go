@@ -4,8 +4,11 @@ package env
 
 import (
 	"errors"
+	"io"
 	"os"
 	"syscall"
+
+	"github.com/ringstone/ringstone/internal/fault"
 )
 
 // openFile needs no care here: by unlink(2), a removed file lives on until its
@@ -24,14 +27,46 @@ func syncDir(dir string) error {
 	if err != nil {
 		return err
 	}
-	err = f.Sync()
+	return syncAndClose(f)
+}
+
+func (h *heldFolder) sync() error {
+	f, err := h.openDir(h.path)
+	if err != nil {
+		return err
+	}
+	return syncAndClose(f)
+}
+
+func syncAndClose(folder *os.File) error {
+	err := folder.Sync()
 	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
 		// Some network and FUSE file systems have no such call, and offer
 		// nothing stronger to use in its place.
 		err = nil
 	}
-	return errors.Join(err, f.Close())
+	return errors.Join(err, folder.Close())
 }
+
+func (h *heldFolder) renameWithin(from, to string) error { return h.root.Rename(from, to) }
+
+// lock locks the folder itself.
+func (h *heldFolder) lock(string) (io.Closer, error) {
+	f, err := h.openDir(h.path)
+	if err != nil {
+		return nil, err
+	}
+	lock, err := lockFile(f)
+	if err != nil && !errors.Is(err, fault.ErrLocked) {
+		// Some file systems lock only what is open for writing, which a folder cannot
+		// be. There the lock on the file stands alone.
+		return closers{}, nil
+	}
+	return lock, err
+}
+
+// isTransient is false because no other process can make a call on a name fail for a moment.
+func isTransient(error) bool { return false }
 
 func isFull(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)

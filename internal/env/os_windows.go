@@ -2,6 +2,7 @@ package env
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -63,7 +64,12 @@ func rename(from, to string) error {
 	if err := errors.Join(root.Rename(filepath.Base(from), filepath.Base(to)), root.Close()); err != nil {
 		return err
 	}
-	f, err := openFile(to, syncAccess)
+	// The file has moved, so only this step may be tried again.
+	var f *os.File
+	err = patiently(func() (err error) {
+		f, err = openFile(to, syncAccess)
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -121,6 +127,37 @@ func unlock(fd uintptr) error {
 }
 
 func lockedByte() *windows.Overlapped { return &windows.Overlapped{OffsetHigh: 1} }
+
+// Windows does not let a folder that os.Root has open be renamed or removed, so its
+// resolved path goes on leading to it. The calls below need a path.
+
+func (h *heldFolder) renameWithin(from, to string) error {
+	return rename(filepath.Join(h.resolved, from), filepath.Join(h.resolved, to))
+}
+
+func (h *heldFolder) sync() error { return syncDir(h.resolved) }
+
+// lock keeps the locked file from being removed, since a folder cannot be locked. Unlike
+// openFile, os.Open does not grant FILE_SHARE_DELETE.
+func (h *heldFolder) lock(name string) (io.Closer, error) {
+	return os.Open(filepath.Join(h.resolved, name))
+}
+
+// countLinks returns how many names a file has.
+func countLinks(f *os.File) (uint64, error) {
+	var info windows.ByHandleFileInformation
+	err := control(f, "stat", func(fd uintptr) error { return windows.GetFileInformationByHandle(windows.Handle(fd), &info) })
+	return uint64(info.NumberOfLinks), err
+}
+
+func createCost(*os.File) int64 { return 0 }
+
+// isTransient reports whether err may only mean that another process, such as a virus
+// scanner or an indexer, has the file open, or that a rename over it is under way. A missing
+// file is not waited for, since the engine often asks for files that are not there.
+func isTransient(err error) bool {
+	return errors.Is(err, windows.ERROR_ACCESS_DENIED) || errors.Is(err, windows.ERROR_SHARING_VIOLATION)
+}
 
 func isFull(err error) bool {
 	return errors.Is(err, windows.ERROR_DISK_FULL) || errors.Is(err, windows.ERROR_HANDLE_DISK_FULL) ||

@@ -88,11 +88,13 @@ func (n *inode) crash(seed uint64) contents {
 		case 1:
 			left.size = n.lengths[r.IntN(len(n.lengths))]
 		case 2:
-			left.size += r.Int64N(n.cache.size - left.size)
+			shorter, longer := min(left.size, n.cache.size), max(left.size, n.cache.size)
+			left.size = shorter + r.Int64N(max(longer-shorter, 1))
 		default:
 			left.size = n.cache.size
 		}
 	}
+	left.cut(left.size)
 	return left
 }
 
@@ -128,7 +130,7 @@ func (c *FS) Kill() *FS {
 	copyOf := func(n *inode) *inode {
 		if _, ok := copies[n]; !ok {
 			copies[n] = &inode{
-				id: n.id, cache: n.cache.share(), disk: n.disk.share(),
+				id: n.id, taken: n.taken, cache: n.cache.share(), disk: n.disk.share(),
 				writes: slices.Clip(n.writes), lengths: slices.Clip(n.lengths),
 			}
 		}
@@ -137,7 +139,7 @@ func (c *FS) Kill() *FS {
 	for name, n := range c.names {
 		image.names[name] = copyOf(n)
 		if image.names[name].refs++; image.names[name].refs == 1 {
-			image.used += n.cache.size
+			image.used += n.room()
 		}
 	}
 	for name, n := range c.durable {
@@ -154,5 +156,7 @@ func (c *FS) emptyImage() *FS {
 	image := New()
 	maps.Copy(image.dirs, c.dirs)
 	image.inodes, image.capacity = c.inodes, c.capacity
+	image.createCost = c.createCost
+	maps.Copy(image.access, c.access)
 	return image
 }

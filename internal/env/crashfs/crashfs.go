@@ -7,7 +7,7 @@
 // image before every call. Sectors never change once made, so images share them.
 //
 // The same calls and the same seed always give the same image. Folders are
-// durable as soon as they are made or removed, and only files that have one name
+// durable as soon as they are made, moved or removed, and only files that have one name
 // may be renamed.
 //
 // Start with FS.Crash and FS.SetHook.
@@ -37,12 +37,14 @@ type FS struct {
 	durable map[string]*inode // what the disk holds
 	pending []nameChange      // what lies between them, oldest first
 	dirs    map[string]bool
-	locked  map[string]bool
+	places  map[string]*place      // the folders that have been opened
+	access  map[string]fs.FileMode // of the folders that have been restricted
 
-	inodes   uint64 // how many were ever made
-	open     int
-	used     int64 // the lengths of the files that are named or open
-	capacity int64
+	inodes     uint64 // how many were ever made
+	open       int
+	used       int64 // the lengths of the files that are named or open
+	capacity   int64
+	createCost int64
 
 	hook  Hook
 	calls [kinds]int
@@ -57,17 +59,34 @@ func New() *FS {
 		names:    map[string]*inode{},
 		durable:  map[string]*inode{},
 		dirs:     map[string]bool{},
-		locked:   map[string]bool{},
+		places:   map[string]*place{},
+		access:   map[string]fs.FileMode{},
 		capacity: Unlimited,
 	}
 }
 
-// SetCapacity limits the sum of the files' lengths. A file can always be made,
-// and written below its length; only growth fails, with fault.ErrNoSpace.
+// SetCapacity limits the sum of the files' lengths. A file can always be written below
+// its length; only growth fails, with fault.ErrNoSpace. An Allocate that fails keeps all
+// the room that was free, until its file is truncated or removed.
 func (c *FS) SetCapacity(bytes int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.capacity = bytes
+}
+
+// SetCreateCost makes creating a file fail with fault.ErrNoSpace unless so many bytes are
+// free, as on XFS. It does not use them up. At first a file can always be made.
+func (c *FS) SetCreateCost(bytes int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.createCost = bytes
+}
+
+// CreateCost implements env.FS. It is neither counted nor hooked.
+func (c *FS) CreateCost(string) int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.createCost
 }
 
 // Used returns the sum of the files' lengths. A removed file counts until it is closed.
@@ -77,7 +96,7 @@ func (c *FS) Used() int64 {
 	return c.used
 }
 
-// OpenFiles returns how many files and locks have not been closed.
+// OpenFiles returns how many files, folders and locks have not been closed.
 func (c *FS) OpenFiles() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -112,8 +131,8 @@ func (c *FS) WriteFile(name string, data []byte) error {
 		}
 		c.syncNames(func(change nameChange) bool { return change.name == name })
 	}
-	c.used += int64(len(data)) - n.cache.size
-	*n = inode{id: n.id, refs: n.refs}
+	c.used += int64(len(data)) - n.room()
+	*n = inode{id: n.id, refs: n.refs, opens: n.opens, locked: n.locked}
 	n.write(data, 0)
 	n.sync()
 	return nil
@@ -123,6 +142,9 @@ func (c *FS) WriteFile(name string, data []byte) error {
 func (c *FS) Create(name string) (f env.File, err error) {
 	name = filepath.Clean(name)
 	err = c.do(Op{Kind: Create, Name: name}, func() error {
+		if max(c.capacity-c.used, 0) < c.createCost {
+			return fault.ErrNoSpace
+		}
 		n, err := c.create(name)
 		if err == nil {
 			f = c.openInode(name, n, true)
@@ -145,6 +167,23 @@ func (c *FS) Open(name string) (f env.File, err error) {
 	return f, err
 }
 
+// Edit implements env.FS.
+func (c *FS) Edit(name string) (f env.File, err error) {
+	name = filepath.Clean(name)
+	err = c.do(Op{Kind: Edit, Name: name}, func() error {
+		switch n := c.names[name]; {
+		case n == nil:
+			return fs.ErrNotExist
+		case n.links() > 1:
+			return fs.ErrExist
+		default:
+			f = c.openInode(name, n, true)
+			return nil
+		}
+	})
+	return f, err
+}
+
 // Remove implements env.FS.
 func (c *FS) Remove(name string) error {
 	name = filepath.Clean(name)
@@ -158,7 +197,7 @@ func (c *FS) Remove(name string) error {
 			return fs.ErrExist
 		default:
 			c.syncDir(name)
-			delete(c.dirs, name)
+			c.forgetFolder(name)
 		}
 		return nil
 	})
@@ -272,10 +311,14 @@ func (c *FS) SyncFile(name string) error {
 }
 
 // Lock implements env.FS.
-func (c *FS) Lock(name string) (lock io.Closer, err error) {
+func (c *FS) Lock(name string) (io.Closer, error) { return c.lock(name, nil) }
+
+// lock locks a file, and a folder too unless that is nil.
+func (c *FS) lock(name string, folder *place) (lock io.Closer, err error) {
 	name = filepath.Clean(name)
 	err = c.do(Op{Kind: Lock, Name: name}, func() error {
-		if c.locked[name] {
+		fileLocked := c.names[name] != nil && c.names[name].locked
+		if fileLocked || folder != nil && folder.locked {
 			return fault.ErrLocked
 		}
 		if c.names[name] == nil {
@@ -284,7 +327,13 @@ func (c *FS) Lock(name string) (lock io.Closer, err error) {
 			}
 		}
 		f := c.openInode(name, c.names[name], false)
-		f.locks, c.locked[name], lock = true, true, f
+		f.locks = true
+		f.inode.locked = true
+		if folder != nil {
+			f.place = folder
+			folder.locked = true
+		}
+		lock = f
 		return nil
 	})
 	return lock, err
@@ -344,7 +393,7 @@ func (c *FS) unlink(name string) {
 
 func (c *FS) release(n *inode) {
 	if n.refs--; n.refs == 0 {
-		c.used -= n.cache.size
+		c.used -= n.room()
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 
+	"github.com/ringstone/ringstone/internal/env"
 	"github.com/ringstone/ringstone/internal/fault"
 )
 
@@ -15,12 +16,14 @@ type file struct {
 	name     string
 	writable bool
 	locks    bool
+	place    *place // the folder that it locks too, or nil
 	inode    *inode // nil once closed; guarded by fs.mu
 }
 
 // openInode is called with mu held.
 func (c *FS) openInode(name string, n *inode, writable bool) *file {
 	n.refs++
+	n.opens++
 	c.open++
 	return &file{fs: c, name: name, writable: writable, inode: n}
 }
@@ -40,7 +43,7 @@ func (f *file) refuse(off int64, write bool) error {
 
 // limit returns the greatest length that the file can reach.
 func (f *file) limit() int64 {
-	return f.inode.cache.size + max(f.fs.capacity-f.fs.used, 0)
+	return f.inode.room() + max(f.fs.capacity-f.fs.used, 0)
 }
 
 func (f *file) ReadAt(p []byte, off int64) (n int, err error) {
@@ -71,9 +74,9 @@ func (f *file) WriteAt(p []byte, off int64) (n int, err error) {
 		if room := max(f.limit()-off, 0); room < int64(n) {
 			n, failure = int(room), cmp.Or(failure, fault.ErrNoSpace)
 		}
-		before := f.inode.cache.size
+		before := f.inode.room()
 		f.inode.write(p[:n], off)
-		f.fs.used += f.inode.cache.size - before
+		f.fs.used += f.inode.room() - before
 		return failure
 	})
 	return n, err
@@ -95,11 +98,25 @@ func (f *file) Allocate(size int64) error {
 		if err := f.refuse(0, true); err != nil {
 			return err
 		}
+		before := f.inode.room()
+		defer func() { f.fs.used += f.inode.room() - before }()
 		if size > f.limit() {
+			f.inode.taken = f.limit() // as on ext4
 			return fault.ErrNoSpace
 		}
-		f.fs.used += max(size-f.inode.cache.size, 0)
 		f.inode.grow(size)
+		return nil
+	})
+}
+
+func (f *file) Truncate(size int64) error {
+	return f.fs.do(Op{Kind: Truncate, Name: f.name, Bytes: size}, func() error {
+		if err := f.refuse(size, true); err != nil {
+			return err
+		}
+		before := f.inode.room()
+		f.inode.truncate(size)
+		f.fs.used += f.inode.room() - before
 		return nil
 	})
 }
@@ -109,7 +126,11 @@ func (f *file) Sync() error {
 		if err := f.refuse(0, false); err != nil {
 			return err
 		}
-		return f.inode.syncUnless(injected)
+		err := f.inode.syncUnless(injected)
+		if err == nil && f.writable && f.inode.links() == 0 {
+			return env.ErrRemoved
+		}
+		return err
 	})
 }
 
@@ -129,8 +150,12 @@ func (f *file) Close() error {
 			return err
 		}
 		if f.locks {
-			delete(f.fs.locked, f.name)
+			f.inode.locked = false
 		}
+		if f.place != nil {
+			f.place.locked = false
+		}
+		f.inode.opens--
 		f.fs.release(f.inode)
 		f.fs.open--
 		f.inode = nil

@@ -23,10 +23,13 @@ const (
 	SyncDir
 	SyncFile
 	Lock
+	OpenFolder
+	Edit
 	Read
 	Write
 	Size
 	Allocate
+	Truncate
 	Sync
 	SyncForeign
 	Close
@@ -35,7 +38,7 @@ const (
 
 var kindNames = [kinds]string{
 	"create", "open", "remove", "rename", "link", "mkdir", "list", "syncdir", "syncfile",
-	"lock", "read", "write", "size", "allocate", "sync", "syncforeign", "close",
+	"lock", "openfolder", "edit", "read", "write", "size", "allocate", "truncate", "sync", "syncforeign", "close",
 }
 
 func (k Kind) String() string { return kindNames[k] }
@@ -43,7 +46,7 @@ func (k Kind) String() string { return kindNames[k] }
 // Mutates reports whether such a call is a writer's, and so can change what a crash leaves.
 // A SyncForeign only hastens what the disk might have done by itself.
 func (k Kind) Mutates() bool {
-	return k != Open && k != List && k != Read && k != Size && k != SyncForeign && k != Close
+	return k != Open && k != OpenFolder && k != Edit && k != List && k != Read && k != Size && k != SyncForeign && k != Close
 }
 
 // Op is a call that is about to be made.
@@ -52,7 +55,7 @@ type Op struct {
 	Name   string // a clean path; for an open file, the one it was opened by
 	To     string // of a Rename or Link
 	Offset int64  // of a Read or Write
-	Bytes  int64  // the length of a Read or Write; the size of an Allocate
+	Bytes  int64  // the length of a Read or Write; the size of an Allocate or Truncate
 }
 
 func (o Op) String() string {
@@ -61,8 +64,8 @@ func (o Op) String() string {
 		return fmt.Sprintf("%v %s to %s", o.Kind, o.Name, o.To)
 	case Read, Write:
 		return fmt.Sprintf("%v %s: %d bytes at %d", o.Kind, o.Name, o.Bytes, o.Offset)
-	case Allocate:
-		return fmt.Sprintf("allocate %s: %d bytes", o.Name, o.Bytes)
+	case Allocate, Truncate:
+		return fmt.Sprintf("%v %s: %d bytes", o.Kind, o.Name, o.Bytes)
 	}
 	return fmt.Sprintf("%v %s", o.Kind, o.Name)
 }

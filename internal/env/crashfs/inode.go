@@ -39,6 +39,19 @@ func (c *contents) set(i int64, s *sector) {
 	c.table[i] = s
 }
 
+// cut sets the length, and forgets the bytes beyond it.
+func (c *contents) cut(size int64) {
+	c.size = size
+	for i := size / sectorSize; i < int64(len(c.table)); i++ {
+		var kept *sector
+		if inside := size - i*sectorSize; inside > 0 && c.table[i] != nil {
+			kept = new(sector)
+			copy(kept[:inside], c.table[i][:])
+		}
+		c.set(i, kept)
+	}
+}
+
 func (c *contents) read(p []byte, off int64) {
 	for len(p) > 0 {
 		at := int(off % sectorSize)
@@ -60,15 +73,36 @@ type sectorWrite struct {
 
 // inode is a file apart from its name.
 type inode struct {
-	id    uint64
-	refs  int      // its names and its openings
-	cache contents // what reads see
-	disk  contents // what is synced
+	id     uint64
+	refs   int // its names and its openings
+	opens  int // its openings alone
+	locked bool
+	taken  int64    // the room that a failed Allocate has kept, counted from the start
+	cache  contents // what reads see
+	disk   contents // what is synced
 
 	// What a crash may or may not keep, oldest first. These are only appended
 	// to or dropped, so that images can share them.
 	writes  []sectorWrite
 	lengths []int64
+}
+
+// room returns how much of the disk the file takes.
+func (n *inode) room() int64 { return max(n.cache.size, n.taken) }
+
+// links returns how many names the file has.
+func (n *inode) links() int { return n.refs - n.opens }
+
+func (n *inode) truncate(size int64) {
+	n.taken = 0
+	if size >= n.cache.size {
+		return
+	}
+	// The sectors that are cut off read as zeros if the file grows again.
+	stored := min(n.cache.size, int64(len(n.cache.table))*sectorSize)
+	n.write(make([]byte, max(stored-size, 0)), size)
+	n.cache.size = size
+	n.lengths = append(n.lengths, size)
 }
 
 func (n *inode) write(p []byte, off int64) {
