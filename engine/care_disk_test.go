@@ -13,8 +13,9 @@ import (
 	"github.com/ringstone/ringstone/internal/store"
 )
 
-// careEmptyLog is the room that a log with no commits reserves, with some for the manifest.
-const careEmptyLog = 80 << 10
+// careEmptyLog is the room that a log with no commits reserves, for itself and for its
+// flush, with some for the manifest.
+const careEmptyLog = (64 + 76 + 16) << 10
 
 func TestDiskComesBackUnasked(t *testing.T) {
 	// Each case removes about three quarters of 40 tenants × 50 partitions × 4 rows.

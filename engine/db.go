@@ -5,10 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
+	"io/fs"
 	"sync"
 	"time"
 
+	"github.com/ringstone/ringstone/internal/env"
 	"github.com/ringstone/ringstone/internal/row"
 	"github.com/ringstone/ringstone/internal/store"
 )
@@ -29,6 +30,10 @@ type DB struct {
 // Open opens the database in dir, and creates it if there is none. Nil options are
 // the defaults. It fails with [ErrLocked] if another writer has it open, in this
 // process or any other. [Options] can ask for it to exist, or to be only read.
+//
+// The database stays with the folder that dir leads to now, even if that is renamed or
+// another takes its name. If the folder is removed, synced writes, [DB.Sync] and [DB.Close]
+// fail with an error that matches [fs.ErrNotExist].
 func Open(dir string, opts *Options) (*DB, error) { return open(dir, opts, nil) }
 
 // open lets tests adjust the configuration.
@@ -41,13 +46,17 @@ func open(dir string, opts *Options, adjust func(*store.Config)) (_ *DB, err err
 	if c.Dir == "" {
 		return nil, fmt.Errorf("%w: a database needs a folder, or Options.InMemory", ErrInvalid)
 	}
-	locate := filepath.Abs
+	locate := env.Abs
 	if adjust != nil {
 		adjust(&c)
 		locate = func(dir string) (string, error) { return dir, nil }
 	}
 	if !opts.InMemory {
-		if c.Dir, err = locate(c.Dir); err != nil {
+		c.Dir, err = locate(c.Dir)
+		if errors.Is(err, fs.ErrNotExist) && (opts.MustExist || opts.ReadOnly) {
+			return nil, fmt.Errorf("%s: %w", dir, ErrNoDatabase)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -25,7 +25,7 @@ func (w *Writer) Rotate() error {
 	if old.framer.number == math.MaxUint64 {
 		return fmt.Errorf("%s: no segment number is left: %w", old.path, fault.ErrLimit)
 	}
-	next, err := createSegment(w.fs, w.dir, identity{number: old.framer.number + 1, origin: old.framer.origin})
+	next, err := createSegment(w.fs, w.account, w.dir, identity{number: old.framer.number + 1, origin: old.framer.origin})
 	if err != nil {
 		return err
 	}
@@ -174,6 +174,7 @@ func (w *Writer) remove(segments []*segment) error {
 		if err := w.fs.Remove(s.path); !errors.Is(err, fs.ErrNotExist) {
 			failures = errors.Join(failures, err)
 		}
+		w.account.Refund(s.reserved)
 	}
 	return failures
 }

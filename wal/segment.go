@@ -18,6 +18,20 @@ const (
 	trailerSize = 2 * frameHeaderSize
 )
 
+// Account is told of the room that a log takes on the disk, and may refuse it more.
+type Account interface {
+	// Charge is called before the log grows by n bytes. If it fails the log does not grow.
+	Charge(n int64) error
+	// Refund is called once n bytes that were charged are no longer taken.
+	Refund(n int64)
+}
+
+// noAccount refuses nothing.
+type noAccount struct{}
+
+func (noAccount) Charge(int64) error { return nil }
+func (noAccount) Refund(int64)       {}
+
 // segment is a file of a Writer's log.
 type segment struct {
 	path   string
@@ -35,7 +49,7 @@ type segment struct {
 }
 
 // createSegment makes a segment whose header and name are durable.
-func createSegment(fs env.FS, dir string, id identity) (*segment, error) {
+func createSegment(fs env.FS, account Account, dir string, id identity) (*segment, error) {
 	s := &segment{
 		path: filepath.Join(dir, Name(id.number)), framer: framer{identity: id},
 		synced: segmentHeaderSize, written: segmentHeaderSize, end: segmentHeaderSize,
@@ -44,7 +58,7 @@ func createSegment(fs env.FS, dir string, id identity) (*segment, error) {
 	if s.file, err = fs.Create(s.path); err != nil {
 		return nil, err
 	}
-	if s.reserved, err = reserve(s.file, 0, segmentHeaderSize+trailerSize); err == nil {
+	if s.reserved, err = reserve(s.file, account, 0, segmentHeaderSize+trailerSize); err == nil {
 		_, err = s.file.WriteAt(id.header(), 0)
 	}
 	if err == nil {
@@ -56,21 +70,36 @@ func createSegment(fs env.FS, dir string, id identity) (*segment, error) {
 	if err != nil {
 		// If the file stays, or a crash brings it back, it has no frames and
 		// no end frame leads to it, so Replay ignores it.
-		return nil, errors.Join(err, s.file.Close(), fs.Remove(s.path))
+		err = errors.Join(err, s.file.Close(), fs.Remove(s.path))
+		account.Refund(s.reserved)
+		return nil, err
 	}
 	return s, nil
 }
 
 // reserve grows a file of have bytes to at least need, and returns its length.
 // On a disk that is nearly full it takes no more than need.
-func reserve(f env.File, have, need int64) (int64, error) {
+func reserve(f env.File, account Account, have, need int64) (int64, error) {
 	size := max(have+min(max(have, minStep), maxStep), need)
-	err := f.Allocate(size)
+	err := extendFile(f, account, have, size)
 	if size > need && errors.Is(err, fault.ErrNoSpace) {
-		size, err = need, f.Allocate(need)
+		size = need
+		err = extendFile(f, account, have, size)
 	}
 	if err != nil {
 		return have, err
 	}
 	return size, nil
+}
+
+// extendFile grows a file and charges the account, or does neither.
+func extendFile(f env.File, account Account, from, to int64) error {
+	if err := account.Charge(to - from); err != nil {
+		return err
+	}
+	err := env.Grow(f, from, to)
+	if err != nil {
+		account.Refund(to - from)
+	}
+	return err
 }

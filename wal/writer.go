@@ -28,8 +28,9 @@ const (
 // Append copies a record into the last frame of a queue. Wait writes and syncs
 // the queue, for its own caller and all others.
 type Writer struct {
-	fs  env.FS
-	dir string
+	fs      env.FS
+	account Account
+	dir     string
 
 	// Locks are taken in this order. The first two are held across I/O, mu never.
 	marking sync.Mutex // one Mark, Close or Discard at a time
@@ -75,14 +76,20 @@ type frame struct {
 // Replay never passes from one log to another, so the caller must durably note
 // that replay now starts at number before it relies on a record appended here.
 func Create(e env.Env, dir string, number uint64) (*Writer, error) {
+	return CreateCharged(e, noAccount{}, dir, number)
+}
+
+// CreateCharged is Create for a log whose segments are charged to an account until they
+// are removed.
+func CreateCharged(e env.Env, account Account, dir string, number uint64) (*Writer, error) {
 	if err := e.Check(); err != nil {
 		return nil, err
 	}
-	s, err := createSegment(e.FS(), dir, identity{number: number, origin: number})
+	s, err := createSegment(e.FS(), account, dir, identity{number: number, origin: number})
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{fs: e.FS(), dir: dir, segments: []*segment{s}, current: s, durable: place{number, s.synced}}
+	w := &Writer{fs: e.FS(), account: account, dir: dir, segments: []*segment{s}, current: s, durable: place{number, s.synced}}
 	w.leaders = newLeaders(&w.mu)
 	return w, nil
 }
@@ -143,6 +150,16 @@ func (w *Writer) Segment() uint64 {
 	return w.current.framer.number
 }
 
+// Size returns the sum of the lengths of the segments that are not retired.
+func (w *Writer) Size() (size int64) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, s := range w.segments {
+		size += s.reserved
+	}
+	return size
+}
+
 // The methods below are called with mu held.
 
 func (w *Writer) usable() error {
@@ -167,7 +184,7 @@ func (w *Writer) grow(n int64) error {
 	}
 	file, have, need := s.file, s.reserved, s.end+n
 	w.mu.Unlock()
-	size, err := reserve(file, have, need)
+	size, err := reserve(file, w.account, have, need)
 	w.mu.Lock()
 	s.reserved = size
 	return err

@@ -9,15 +9,14 @@ import (
 
 	"github.com/ringstone/ringstone/internal/env"
 	"github.com/ringstone/ringstone/internal/fault"
-	"github.com/ringstone/ringstone/internal/schema"
 )
 
 // The files of this package.
 const (
 	Name      = "MANIFEST"
 	DraftName = "MANIFEST.new"
-	// ReserveName holds the room that a manifest takes, so that a table can be
-	// dropped when the disk is full. It begins with a copy of the schemas.
+	// ReserveName holds the room that it takes to drop a table, and to flush the
+	// log, when the disk is full. It begins with a copy of the schemas.
 	ReserveName = "RESERVE"
 	// LockName is the file that whoever writes the manifest locks.
 	LockName = "LOCK"
@@ -56,12 +55,12 @@ func readFile(fs env.FS, path string) ([]byte, error) {
 	return b, nil
 }
 
-// Writer replaces the manifest of one folder. It is not safe for concurrent use.
+// Writer replaces the manifest of one folder, and keeps its reserve. Calls of Write must
+// not overlap; the other methods may be called at any time.
 type Writer struct {
-	FS       env.FS
-	Dir      string
-	reserved int64           // bytes in the reserve
-	copied   []*schema.Table // in the reserve
+	FS      env.FS
+	Dir     string
+	reserve reserve
 }
 
 // Need says what else a Write must see to.
@@ -83,25 +82,38 @@ func (w *Writer) Write(m *Manifest, need Need) error {
 	for m.ID == 0 {
 		m.ID = rand.Uint64()
 	}
-	b, draft := m.Encode(), filepath.Join(w.Dir, DraftName)
+	b := m.Encode()
+	draft := filepath.Join(w.Dir, DraftName)
 	err := w.writeFile(draft, b)
-	if errors.Is(err, fault.ErrNoSpace) && need&FreesSpace != 0 && w.FS.Remove(filepath.Join(w.Dir, ReserveName)) == nil {
-		w.reserved, err = 0, w.writeFile(draft, b)
+	if err == nil {
+		err = w.promote(draft, need)
 	}
-	if err == nil && need&NewFiles != 0 {
-		err = w.FS.SyncDir(w.Dir)
-	}
-	if err != nil {
+	if err != nil && !errors.Is(err, ErrUncertain) {
 		_ = w.FS.Remove(draft) // the next write replaces it if this fails
-		return err
+		if errors.Is(err, fault.ErrNoSpace) && need&FreesSpace != 0 {
+			err = w.writeInReserve(b, need)
+		}
 	}
-	if err = w.FS.Rename(draft, filepath.Join(w.Dir, Name)); err == nil {
+	if err == nil {
+		w.reserveFor(m, len(b))
+	}
+	return err
+}
+
+// promote durably makes a synced file the manifest.
+func (w *Writer) promote(path string, need Need) error {
+	if need&NewFiles != 0 {
+		if err := w.FS.SyncDir(w.Dir); err != nil {
+			return err
+		}
+	}
+	err := w.FS.Rename(path, filepath.Join(w.Dir, Name))
+	if err == nil {
 		err = w.FS.SyncDir(w.Dir)
 	}
 	if err != nil {
 		return errors.Join(ErrUncertain, err)
 	}
-	w.reserve(m, int64(len(b)))
 	return nil
 }
 
@@ -110,7 +122,12 @@ func (w *Writer) writeFile(path string, b []byte) error {
 	if err != nil {
 		return err
 	}
-	if _, err = file.WriteAt(b, 0); err == nil {
+	return writeAndClose(file, b)
+}
+
+func writeAndClose(file env.File, b []byte) error {
+	_, err := file.WriteAt(b, 0)
+	if err == nil {
 		err = file.Sync()
 	}
 	return errors.Join(err, file.Close())

@@ -116,8 +116,8 @@ func (fs *troubledFS) Create(name string) (env.File, error) {
 	return fs.FS.Create(name)
 }
 
-func (fs *troubledFS) Remove(name string) error {
-	err := fs.FS.Remove(name)
+func (fs *troubledFS) Rename(name, to string) error {
+	err := fs.FS.Rename(name, to)
 	fs.full = fs.full && (err != nil || !strings.HasSuffix(name, manifest.ReserveName))
 	return err
 }

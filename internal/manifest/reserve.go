@@ -2,56 +2,303 @@ package manifest
 
 import (
 	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/ringstone/ringstone/internal/env"
+	"github.com/ringstone/ringstone/internal/fault"
 	"github.com/ringstone/ringstone/internal/schema"
 )
 
 const (
 	leastReserve = 16 << 10
 	sizeField    = 4
+
+	// A flush writes a file for each table in the log. One takes about fileOverhead beyond
+	// its rows, and a table's rows take at least leastLogged in the log.
+	fileOverhead = 4 << 10
+	leastLogged  = 64
+
+	// ampleCharge is a charge whose success shows that the disk is no longer full.
+	ampleCharge = 1 << 20
 )
 
-// reserve keeps room for a manifest of the given size, if the disk has it. In that room
-// it keeps m's schemas, without which the log would mean nothing if m were lost.
-func (w *Writer) reserve(m *Manifest, size int64) {
-	schemas := m.Schemas()
-	if size += size / 8; size <= w.reserved && slices.Equal(schemas, w.copied) {
-		return
+// reserve is the state of the file that keeps a full disk from being a dead end. It holds
+// room for three things:
+//
+//   - A manifest. The file itself becomes the manifest, so a drop needs no new file.
+//   - The files to which the log would be flushed. A log can be removed only as a whole, so
+//     the room of a dropped table's rows comes back only once the others' are in files.
+//   - What the file system wants free in order to make a file.
+//
+// It begins with a copy of the schemas, without which the log would mean nothing if the
+// manifest were lost.
+type reserve struct {
+	mu sync.Mutex // guards the rest, and is held across all I/O on the file
+
+	// What the file should hold.
+	manifestRoom int64
+	logSize      int64
+	schemas      []*schema.Table
+	lastTable    uint32
+	loans        int // while there are any, it holds only manifestRoom
+
+	// What it does hold. These mean nothing unless known is set.
+	known      bool
+	length     int64
+	copied     []*schema.Table
+	copyLength int
+	createCost int64
+
+	// wasFull is set from when the disk is found full until it is seen to have room.
+	wasFull bool
+}
+
+// wanted returns the length that the file should have.
+func (r *reserve) wanted() int64 {
+	if r.loans > 0 {
+		return r.manifestRoom
 	}
-	file, err := w.FS.Create(filepath.Join(w.Dir, ReserveName))
+	files := min(int64(len(r.schemas)), r.logSize/leastLogged)
+	flushRoom := r.logSize + r.logSize/8 + files*fileOverhead
+	return r.manifestRoom + flushRoom + r.createCost
+}
+
+// describe notes the manifest in force, of the given size.
+func (r *reserve) describe(m *Manifest, size int) {
+	r.schemas, r.lastTable = m.Schemas(), m.LastTable
+	if int64(size+size/8) > r.manifestRoom {
+		r.manifestRoom = max(2*int64(size), leastReserve)
+	}
+}
+
+func (w *Writer) reservePath() string { return filepath.Join(w.Dir, ReserveName) }
+
+// Resume tells w of the manifest that the folder was found with, and of the size of its log,
+// which counts as charged. It does no I/O.
+func (w *Writer) Resume(m *Manifest, logSize int64) {
+	r := &w.reserve
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.describe(m, len(m.Encode()))
+	r.logSize = logSize
+}
+
+// reserveFor fits the reserve to a new manifest, as far as the disk allows.
+func (w *Writer) reserveFor(m *Manifest, size int) {
+	r := &w.reserve
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.describe(m, size)
+	w.refill()
+}
+
+// Charge reserves the room to flush n more bytes of log, or fails and reserves nothing.
+func (w *Writer) Charge(n int64) error {
+	r := &w.reserve
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.loans > 0 {
+		return fmt.Errorf("%s: the reserve is in use: %w", w.reservePath(), fault.ErrNoSpace)
+	}
+	r.logSize += n
+	if err := w.fit(false); err != nil {
+		r.logSize -= n
+		w.refill()
+		return err
+	}
+	if n >= ampleCharge {
+		r.wasFull = false
+	}
+	return nil
+}
+
+// Refund undoes a Charge, for bytes that the log no longer takes.
+func (w *Writer) Refund(n int64) {
+	r := &w.reserve
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.logSize -= n
+	w.refill()
+}
+
+// Lend frees all of the reserve but a manifest's room while work runs, and keeps the log
+// from growing into it. It is for work that has found the disk full, and that will free
+// more than it takes.
+func (w *Writer) Lend(work func() error) error {
+	w.changeLoans(+1)
+	defer w.changeLoans(-1)
+	return work()
+}
+
+func (w *Writer) changeLoans(by int) {
+	r := &w.reserve
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.loans += by
+	r.wasFull = true
+	w.refill()
+}
+
+// NoteFull records that the disk has been found full.
+func (w *Writer) NoteFull() {
+	w.reserve.mu.Lock()
+	defer w.reserve.mu.Unlock()
+	w.reserve.wasFull = true
+}
+
+// WasFull reports whether the disk has been found full, and not since been seen to have room.
+func (w *Writer) WasFull() bool {
+	w.reserve.mu.Lock()
+	defer w.reserve.mu.Unlock()
+	return w.reserve.wasFull
+}
+
+// writeInReserve makes the reserve's own file the manifest b.
+func (w *Writer) writeInReserve(b []byte, need Need) error {
+	r := &w.reserve
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.wasFull = true
+	file, err := w.openReserve()
 	if err != nil {
-		return
+		return err
+	}
+	r.known = false
+	length, err := file.Size()
+	if err == nil && length > int64(len(b)) {
+		err = file.Truncate(int64(len(b)))
+	}
+	if err != nil {
+		return errors.Join(err, file.Close())
+	}
+	if err = writeAndClose(file, b); err == nil {
+		err = w.promote(w.reservePath(), need)
+	}
+	if err != nil {
+		w.refill()
+	}
+	return err
+}
+
+// The methods below are called with reserve.mu held.
+
+// openReserve opens the file, or makes one if there is none that may be changed.
+func (w *Writer) openReserve() (env.File, error) {
+	file, err := w.FS.Edit(w.reservePath())
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrPermission) {
+		w.reserve.known = false
+		return w.FS.Create(w.reservePath())
+	}
+	return file, err
+}
+
+// refill is fit for callers that can go on without the reserve.
+func (w *Writer) refill() {
+	_ = w.fit(true) // the next change tries again
+}
+
+// fit gives the file its schemas and its length. If the disk has too little room it fails,
+// though if partly is set it first takes what it can.
+func (w *Writer) fit(partly bool) error {
+	r := &w.reserve
+	if r.known && r.length == r.wanted() && slices.Equal(r.schemas, r.copied) {
+		return nil
+	}
+	file, err := w.openReserve()
+	if err != nil {
+		return err
 	}
 	defer func() { _ = file.Close() }() // nothing relies on its bytes
-	// With less room than is wanted, less is better than none.
-	w.reserved, w.copied = 0, nil
-	for _, want := range []int64{size, max(2*size, leastReserve)} {
-		if file.Allocate(want) == nil {
-			w.reserved = want
+	if !r.known {
+		// A file that was copied may have holes, which reserve nothing.
+		if err := file.Truncate(0); err != nil {
+			return err
+		}
+		r.createCost = w.FS.CreateCost(w.Dir)
+		r.length, r.copyLength = 0, 0
+		r.copied = nil
+		r.known = true
+	}
+	err = r.resize(file, partly)
+	if r.copyLength == 0 || !slices.Equal(r.schemas, r.copied) {
+		r.copySchemas(file)
+	}
+	return err
+}
+
+func (r *reserve) resize(file env.File, partly bool) error {
+	wanted := r.wanted()
+	if wanted < r.length {
+		err := file.Truncate(wanted)
+		if err == nil {
+			r.length = wanted
+		}
+		return err
+	}
+	var refusal error
+	for length := wanted; length > r.length; length -= max(length/16, 512) {
+		err := env.Grow(file, r.length, length)
+		if err == nil {
+			r.length = length
+			break
+		}
+		if !errors.Is(err, fault.ErrNoSpace) {
+			return err
+		}
+		r.wasFull = true
+		refusal = err
+		if !partly {
+			break
 		}
 	}
-	spare := Manifest{Counters: Counters{LastTable: m.LastTable}}
-	for _, s := range schemas {
+	return refusal
+}
+
+// copySchemas writes the schemas over the last copy. If that fails the next fit tries again.
+func (r *reserve) copySchemas(file env.File) {
+	spare := Manifest{Counters: Counters{LastTable: r.lastTable}}
+	for _, s := range r.schemas {
 		spare.Tables = append(spare.Tables, Table{Schema: s})
 	}
-	b := spare.Encode()
-	if _, err := file.WriteAt(append(binary.LittleEndian.AppendUint32(nil, uint32(len(b))), b...), 0); err == nil {
-		w.copied = schemas
+	encoded := spare.Encode()
+	r.copyLength = max(r.copyLength, sizeField+len(encoded))
+	b := make([]byte, r.copyLength)
+	binary.LittleEndian.PutUint32(b, uint32(len(encoded)))
+	copy(b[sizeField:], encoded)
+	n, err := file.WriteAt(b, 0)
+	r.length = max(r.length, int64(n))
+	r.copied = nil
+	if err == nil {
+		r.copied = r.schemas
 	}
 }
 
 // SpareSchemas returns the schemas in dir's reserve, or nil if it has none that are sound.
 // After a crash they may be those of an earlier manifest.
-func SpareSchemas(fs env.FS, dir string) []*schema.Table {
+func SpareSchemas(disk env.FS, dir string) []*schema.Table {
 	path := filepath.Join(dir, ReserveName)
-	b, err := readFile(fs, path)
-	if err != nil || len(b) < sizeField || int64(binary.LittleEndian.Uint32(b)) > int64(len(b)-sizeField) {
+	file, err := disk.Open(path)
+	if err != nil {
 		return nil
 	}
-	m, err := Decode(path, b[sizeField:][:binary.LittleEndian.Uint32(b)])
+	defer func() { _ = file.Close() }() // it was only read
+	var field [sizeField]byte
+	if _, err := file.ReadAt(field[:], 0); err != nil {
+		return nil
+	}
+	// The size may be damaged, so memory is taken only for bytes that are there.
+	size := int64(binary.LittleEndian.Uint32(field[:]))
+	b, err := io.ReadAll(io.NewSectionReader(file, sizeField, size))
+	if err != nil || int64(len(b)) < size {
+		return nil
+	}
+	m, err := Decode(path, b)
 	if err != nil {
 		return nil
 	}

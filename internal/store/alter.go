@@ -115,21 +115,29 @@ func (s *Store) DropTables(ctx context.Context, ids []uint32) error {
 		}
 		return slices.DeleteFunc(slices.Clone(v.Tables), func(t *version.Table) bool { return slices.Contains(ids, t.Schema.ID) }), nil
 	})
-	for i := 0; i < len(ids) && err == nil; i++ {
-		s.counters.tables.Delete(ids[i])
-		s.timestamps.Forget(ids[i])
+	if err != nil {
+		return err
 	}
-	return err
+	for _, id := range ids {
+		s.counters.tables.Delete(id)
+		s.timestamps.Forget(id)
+	}
+	s.freeDropped(ctx, false)
+	return nil
 }
 
 // Truncate forgets a table's rows.
 func (s *Store) Truncate(ctx context.Context, id uint32) error {
 	defer s.background.noteForgotten()
-	return s.alterOne(ctx, id, manifest.FreesSpace, func(t *version.Table) (*version.Table, error) {
+	err := s.alterOne(ctx, id, manifest.FreesSpace, func(t *version.Table) (*version.Table, error) {
 		d := t.Schema.Definition
 		d.Since = s.seq.Load()
 		return redefined(new(version.Table), d)
 	})
+	if err == nil {
+		s.freeDropped(ctx, false)
+	}
+	return err
 }
 
 func (s *Store) droppedError(id uint32) error {

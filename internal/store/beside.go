@@ -2,6 +2,8 @@ package store
 
 import (
 	"errors"
+	"fmt"
+	"io/fs"
 	"math"
 
 	"github.com/ringstone/ringstone/internal/env"
@@ -19,6 +21,24 @@ const wholeLog = math.MaxUint64
 // be writing to it. It takes no lock, so the writer may remove any file at any time.
 // It therefore takes hold of them all first, which is quick, and only then reads them.
 func openBeside(c Config) (*Store, error) {
+	opened, err := c.Env.FS().OpenFolder(c.Dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s: %w", c.Dir, fault.ErrNoDatabase)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.Env = c.Env.WithFS(opened)
+	s, err := loadBeside(c)
+	if err != nil {
+		return nil, errors.Join(err, opened.Close())
+	}
+	s.folder = opened
+	return s, nil
+}
+
+// loadBeside loads the database, and starts again if the writer gets in the way.
+func loadBeside(c Config) (*Store, error) {
 	c.OpenFiles = math.MaxInt
 	var overtaken bool
 	var suspicion error

@@ -21,7 +21,7 @@ func (s *Store) Close() error {
 		if err = nil; !s.config.ReadOnly {
 			s.compacting <- struct{}{}
 			s.flushing <- struct{}{}
-			err = s.shutDown()
+			err = errors.Join(s.shutDown(), s.checkFolder())
 		}
 		err = errors.Join(err, s.release())
 	})
@@ -69,7 +69,7 @@ func (s *Store) fallBackOnLog(last *frozen, flushErr error) error {
 	return nil
 }
 
-// release lets go of the memory, the files and the lock.
+// release lets go of the memory, the files and the folder.
 func (s *Store) release() error {
 	s.stop()
 	s.viewMu.Lock()
@@ -82,11 +82,12 @@ func (s *Store) release() error {
 	if s.shelf != nil {
 		s.shelf.Close()
 	}
-	if s.budget.Close(); s.lock == nil {
+	s.budget.Close()
+	if s.folder == nil {
 		return nil
 	}
 	s.folderMu.Lock()
 	defer s.folderMu.Unlock()
 	s.left = true
-	return s.lock.Close()
+	return s.folder.Close()
 }

@@ -96,13 +96,23 @@ func (s *Store) compare(ctx context.Context, m version.Moment, receipt *parcel.R
 	return errWrittenSince
 }
 
-// drop cuts keys out of the tables' files, at a moment when no memtable has any of them,
-// and so neither has the log. It fails if the watch has seen a write.
+// drop forgets the watched keys. It fails if the watch has seen a write.
 func (s *Store) drop(ctx context.Context, what *watch) error {
+	if err := s.flushAndCut(ctx, what); err != nil {
+		return err
+	}
+	s.freeDropped(ctx, true)
+	return nil
+}
+
+// flushAndCut cuts keys out of the tables' files, at a moment when no memtable has any of
+// them, and so neither has the log.
+func (s *Store) flushAndCut(ctx context.Context, what *watch) error {
 	s.commitMu.Lock()
 	unflushed := s.inMemory(what)
+	s.commitMu.Unlock()
 	// The bulk is flushed while writers go on.
-	if s.commitMu.Unlock(); unflushed {
+	if unflushed {
 		if err := s.Flush(ctx); err != nil {
 			return err
 		}
@@ -145,10 +155,9 @@ func (s *Store) inMemory(what *watch) bool {
 func (s *Store) flushWithWritersHeld(ctx context.Context) error {
 	for {
 		if f := s.frozenAt(0); f != nil {
-			if err := s.flush(ctx, f, true); err != nil {
+			if err := s.flushOldest(ctx, f, true); err != nil {
 				return err
 			}
-			s.dropLog(f)
 		} else if s.active.Empty() {
 			return nil
 		} else if err := s.freeze(); err != nil {

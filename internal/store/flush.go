@@ -67,20 +67,31 @@ func (s *Store) flushThrough(ctx context.Context, newest *frozen) error {
 		if f == nil || f.memtable.Generation > newest.memtable.Generation {
 			return nil
 		}
-		err := s.flush(ctx, f, false)
-		if errors.Is(err, errOvertaken) {
-			err = s.flush(ctx, f, true) // with no purge it cannot be overtaken again
-		}
-		if err != nil {
+		if err := s.flushOldest(ctx, f, false); err != nil {
 			return err
 		}
-		s.dropLog(f)
 	}
+}
+
+// flushOldest flushes f, the oldest frozen memtable, and removes its log. On a full disk it
+// uses the room that was reserved as that log grew. The caller has the flushing token.
+func (s *Store) flushOldest(ctx context.Context, f *frozen, keepTombstones bool) error {
+	attempt := func(need manifest.Need) error {
+		err := s.flush(ctx, f, keepTombstones, need)
+		if errors.Is(err, errOvertaken) {
+			err = s.flush(ctx, f, true, need) // with no purge it cannot be overtaken again
+		}
+		if err == nil {
+			s.dropLog(f)
+		}
+		return err
+	}
+	return s.withReserveIfFull(attempt)
 }
 
 // flush writes f, the oldest frozen memtable, to a new run of each table. The caller has
 // the flushing token.
-func (s *Store) flush(ctx context.Context, f *frozen, keepTombstones bool) error {
+func (s *Store) flush(ctx context.Context, f *frozen, keepTombstones bool, need manifest.Need) error {
 	m, err := s.Pin()
 	if err != nil {
 		return err
@@ -104,7 +115,7 @@ func (s *Store) flush(ctx context.Context, f *frozen, keepTombstones bool) error
 		}
 	}
 	s.watches.noteFlush(m, f.memtable)
-	c := change{flushed: true, count: func(c *manifest.Counters) { c.Log = f.resume }}
+	c := change{flushed: true, need: need, count: func(c *manifest.Counters) { c.Log = f.resume }}
 	if err := s.conclude(m, outcomes, c); err != nil {
 		return err
 	}
@@ -126,6 +137,7 @@ func (s *Store) dropLog(f *frozen) {
 	}
 	switch {
 	case f.log == nil:
+		s.manifest.Refund(f.segmentsSize)
 	case f.resume == 0:
 		f.log.Discard()
 	default:

@@ -35,7 +35,11 @@ func (s *Store) install(c change) error {
 	if len(c.added) > 0 {
 		c.need |= manifest.NewFiles
 	}
-	if err := s.manifest.Write(&m, c.need); err != nil {
+	err := s.checkNotEmptied(old)
+	if err == nil {
+		err = s.manifest.Write(&m, c.need)
+	}
+	if err != nil {
 		s.discard(c.added, errors.Is(err, manifest.ErrUncertain))
 		return err
 	}

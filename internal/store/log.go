@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 
+	"github.com/ringstone/ringstone/internal/fault"
 	"github.com/ringstone/ringstone/internal/manifest"
 	"github.com/ringstone/ringstone/memtable"
 	"github.com/ringstone/ringstone/wal"
@@ -17,9 +18,10 @@ type frozen struct {
 	// zero if the log ends with it.
 	resume uint64
 	// log is nil for a log found by Open, whose files are in segments instead.
-	log      *wal.Writer
-	segments []string
-	// synced is set if those files are known to be durable.
+	log          *wal.Writer
+	segments     []string
+	segmentsSize int64
+	// synced is set if the log has ended, and all of it is known to be durable.
 	synced bool
 }
 
@@ -27,7 +29,7 @@ type frozen struct {
 // to another. The caller holds commitMu.
 func (s *Store) beginLog() error {
 	number := s.lastLog.Add(1)
-	log, err := wal.Create(s.config.Env, s.config.Dir, number)
+	log, err := wal.CreateCharged(s.config.Env, &s.manifest, s.config.Dir, number)
 	if err != nil {
 		return err
 	}
@@ -39,6 +41,7 @@ func (s *Store) beginLog() error {
 		s.log = log
 	case errors.Is(err, manifest.ErrUncertain):
 		_ = log.Close() // it holds no record
+		s.manifest.Refund(log.Size())
 		s.orphans = append(s.orphans, filepath.Join(s.config.Dir, wal.Name(number)))
 	default:
 		log.Discard()
@@ -46,13 +49,17 @@ func (s *Store) beginLog() error {
 	return err
 }
 
-// freeze hands the active memtable to the flusher, and goes on in a new segment. The
-// caller holds commitMu.
+// freeze hands the active memtable to the flusher, and goes on in a new segment. If the
+// disk has no room for one, the log ends. The caller holds commitMu.
 func (s *Store) freeze() error {
 	if _, err := s.unpublished().publish(); err != nil {
 		return s.unlessLogFailed(err)
 	}
-	if err := s.log.Rotate(); err != nil {
+	err := s.log.Rotate()
+	if errors.Is(err, fault.ErrNoSpace) {
+		return s.syncAndEndLog()
+	}
+	if err != nil {
 		return s.unlessLogFailed(err)
 	}
 	s.lastLog.Store(s.log.Segment())
@@ -67,6 +74,18 @@ func (s *Store) endLog() error {
 	log := s.log
 	s.log, s.lastSynced = nil, 0
 	return s.retire(&frozen{log: log})
+}
+
+// syncAndEndLog is endLog for a log that has not failed. It syncs the log first, so that
+// a drop need not wait for a flush that the disk may have no room for.
+func (s *Store) syncAndEndLog() error {
+	synced, err := s.syncLog()
+	if err != nil || s.log == nil {
+		return err
+	}
+	ended := &frozen{log: s.log, synced: synced}
+	s.log, s.lastSynced = nil, 0
+	return s.retire(ended)
 }
 
 // retire makes the active memtable f's, and starts a new one. The caller holds commitMu,
@@ -121,7 +140,7 @@ func (s *Store) syncLog() (synced bool, err error) {
 	}
 	s.viewMu.Lock()
 	defer s.viewMu.Unlock()
-	return len(s.frozen) == 0 || s.frozen[0].synced, nil
+	return len(s.frozen) == 0 || s.frozen[len(s.frozen)-1].synced, nil
 }
 
 // currentLog returns the log that commits go to, or nil. It takes commitMu.
@@ -133,6 +152,13 @@ func (s *Store) currentLog() *wal.Writer {
 
 // Sync returns once every commit made so far is durable and visible.
 func (s *Store) Sync(ctx context.Context) error {
+	if err := s.syncCommits(ctx); err != nil {
+		return err
+	}
+	return s.checkFolder()
+}
+
+func (s *Store) syncCommits(ctx context.Context) error {
 	if err := s.checkWritable(ctx); err != nil {
 		return err
 	}

@@ -29,15 +29,13 @@ func Open(c Config) (*Store, error) {
 	if c.ReadOnly {
 		return openBeside(c)
 	}
-	if err := c.Env.FS().MkdirAll(c.Dir); err != nil {
-		return nil, err
-	}
-	lock, err := c.Env.FS().Lock(filepath.Join(c.Dir, manifest.LockName))
+	locked, err := manifest.LockFolder(c.Env.FS(), c.Dir)
 	if err != nil {
 		return nil, err
 	}
+	c.Env = c.Env.WithFS(locked)
 	s := newStore(c)
-	s.lock = lock
+	s.folder = locked
 	if err := s.recover(); err != nil {
 		return nil, errors.Join(err, s.release())
 	}
@@ -78,10 +76,14 @@ func (s *Store) recover() error {
 	}
 	s.budget.Charge(2 * c.workerMemory())
 	segments, err := s.clearOut(names)
-	if err != nil || m.Log == 0 {
+	if err != nil {
 		return err
 	}
-	f := &frozen{segments: segments}
+	f := &frozen{segments: segments, segmentsSize: s.sizeOnDisk(segments)}
+	s.manifest.Resume(m, f.segmentsSize)
+	if m.Log == 0 {
+		return nil
+	}
 	if err := s.retire(f); err != nil {
 		return err
 	}
@@ -90,6 +92,21 @@ func (s *Store) recover() error {
 		f.synced = !slices.ContainsFunc(replayed, func(path string) bool { return c.Env.FS().SyncFile(path) != nil })
 	}
 	return nil
+}
+
+// sizeOnDisk returns the sum of the lengths of those files that can be measured.
+func (s *Store) sizeOnDisk(paths []string) (sum int64) {
+	for _, path := range paths {
+		file, err := s.folder.Open(path)
+		if err != nil {
+			continue
+		}
+		if size, err := file.Size(); err == nil {
+			sum += size
+		}
+		_ = file.Close() // it was not even read
+	}
+	return sum
 }
 
 func (s *Store) makeWorkers() (err error) {

@@ -3,13 +3,13 @@ package store
 import (
 	"context"
 	"fmt"
-	"io"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 
 	"github.com/ringstone/ringstone/compaction"
 	"github.com/ringstone/ringstone/internal/commit"
+	"github.com/ringstone/ringstone/internal/env"
 	"github.com/ringstone/ringstone/internal/fault"
 	"github.com/ringstone/ringstone/internal/manifest"
 	"github.com/ringstone/ringstone/internal/memory"
@@ -23,7 +23,7 @@ import (
 type Store struct {
 	config     Config
 	logger     *slog.Logger
-	lock       io.Closer // nil if read-only
+	folder     env.Folder // config.Env's file system; locked unless read-only
 	budget     *memory.Budget
 	shelf      *sstable.Shelf
 	clock      *commit.Clock
