@@ -285,6 +285,9 @@ func TestFault26FullDiskFailsWritesUntilItIsFreed(t *testing.T) {
 						r.flush()
 					}
 					r.ok(r.pair(4))
+					// The reserve would let a flush succeed, so it keeps only a manifest's room.
+					reserve := rigDir + "/RESERVE"
+					r.ok(r.fs.WriteFile(reserve, try(r.fs.ReadFile(reserve)).in(r)[:16<<10]))
 					r.fs.SetCapacity(r.fs.Used() + room)
 					err := work(r)
 					if err == nil && room > 0 {

@@ -26,6 +26,8 @@ type simDisk struct {
 	failing         func(crashfs.Op) bool
 	failIn, failFor int
 	calm, full      bool
+	// wasFull is set if the database may have met a full disk.
+	wasFull bool
 
 	// image is taken after crashIn more changes, and the history goes on from it.
 	crashIn int
@@ -44,7 +46,9 @@ type simImage struct {
 }
 
 func (s *sim) mount(fs *crashfs.FS) {
-	if s.fs = fs; !s.background {
+	s.fs = fs
+	s.wasFull = s.full
+	if !s.background {
 		fs.SetHook(s.hook)
 	}
 }
@@ -139,6 +143,11 @@ func (s *sim) resizeDisk() {
 	if s.full = !s.full && s.oneIn(2); s.full {
 		capacity = s.fs.Used() + simPick[int64](s, 0, 100, 1000, 10_000)
 		s.injected++
+		s.wasFull = true
+	}
+	s.fs.SetCreateCost(0)
+	if s.full && s.dice.IntN(2) == 0 {
+		s.fs.SetCreateCost(500)
 	}
 	s.logf("the disk is limited: %v", s.full)
 	s.fs.SetCapacity(capacity)

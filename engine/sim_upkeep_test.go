@@ -65,7 +65,10 @@ func (s *sim) intrude() {
 		return
 	}
 	ops := []simOp{{10, (*sim).writeOne}, {3, (*sim).writeBatch}, {3, (*sim).alter}, {3, (*sim).readOne}, {2, (*sim).stepClock}}
-	ops = append(ops, simOp{2, (*sim).dropAnyRange}, simOp{2, (*sim).takeBack})
+	// On a full disk, a drop of a range would wait for the very compaction that it has interrupted.
+	if !s.wasFull || s.working != simCompacting {
+		ops = append(ops, simOp{2, (*sim).dropAnyRange}, simOp{2, (*sim).takeBack})
+	}
 	if s.working == simCompacting {
 		ops = append(ops, simOp{3, (*sim).flush})
 	}

@@ -44,6 +44,7 @@ func (s *Store) commit(ctx context.Context, b *batch.Batch, d wal.Durability, tx
 	if tx == nil || !tx.retried {
 		err = s.pace(ctx, len(b.Bytes()))
 	}
+	var freedLog bool
 	for err == nil {
 		now := s.clock.ForCommit()
 		if err := s.commitMu.LockContext(ctx); err != nil {
@@ -54,6 +55,9 @@ func (s *Store) commit(ctx context.Context, b *batch.Batch, d wal.Durability, tx
 		switch {
 		case errors.Is(v.err, errNeedReread):
 			err = tx.reread(ctx)
+		case errors.Is(v.err, fault.ErrNoSpace) && !freedLog:
+			freedLog = true
+			err = s.freeLog(ctx)
 		case v.err != nil:
 			return v.err
 		case v.log != nil:
