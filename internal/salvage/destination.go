@@ -19,33 +19,48 @@ import (
 // folder is its own.
 const unfinished = "This salvage has not finished. Run it again.\n"
 
-// destination is the folder being built, locked.
+// destination is the folder being built, locked. Its files must be reached through fs.
 type destination struct {
 	fs   env.FS
 	dir  string
 	lock io.Closer
 }
 
-func claim(disk env.FS, dir string) (*destination, error) {
+// claim locks dir and readies it. Only those who can read the folder source can read it.
+func claim(disk env.FS, dir, source string) (*destination, error) {
+	access, err := accessTo(disk, source)
+	if err != nil {
+		return nil, err
+	}
 	d := &destination{fs: disk, dir: dir}
 	// It is checked before anything is made in it, and again under the lock.
 	if err := d.checkFree(); err != nil {
 		return nil, err
 	}
-	err := disk.MkdirAll(dir)
-	if err == nil {
-		d.lock, err = disk.Lock(d.path(manifest.LockName))
-	}
+	locked, err := manifest.LockFolder(disk, dir)
 	if err != nil {
 		return nil, err
 	}
+	d.fs, d.lock = locked, locked
 	if err = d.checkFree(); err == nil {
+		err = locked.Restrict(access)
+	}
+	if err == nil {
 		err = d.begin()
 	}
 	if err != nil {
-		return nil, errors.Join(err, d.lock.Close())
+		return nil, errors.Join(err, locked.Close())
 	}
 	return d, nil
+}
+
+func accessTo(disk env.FS, dir string) (fs.FileMode, error) {
+	folder, err := disk.OpenFolder(dir)
+	if err != nil {
+		return 0, err
+	}
+	access, err := folder.Access()
+	return access, errors.Join(err, folder.Close())
 }
 
 func (d *destination) path(name string) string { return filepath.Join(d.dir, name) }

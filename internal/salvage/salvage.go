@@ -90,16 +90,10 @@ func Run(ctx context.Context, e env.Env, dir, dest string, o Options) (*Report, 
 		return nil, err
 	}
 	defer j.shelf.Close()
-	if j.built, err = dump.NewShelf(e); err != nil {
+	if j.dest, err = claim(e.FS(), dest, dir); err != nil {
 		return nil, err
 	}
-	defer j.built.Close()
-	if j.writer, err = sstable.NewWriter(e, j.config.Files); err != nil {
-		return nil, err
-	}
-	if j.dest, err = claim(e.FS(), dest); err != nil {
-		return nil, err
-	}
+	j.config.Env = e.WithFS(j.dest.fs)
 	if err := j.dest.close(j.build(backup)); err != nil {
 		return nil, err
 	}
@@ -120,7 +114,14 @@ func (j *job) readSchemas() ([]*schema.Table, error) {
 	return m.Schemas(), nil
 }
 
-func (j *job) build(backup []*schema.Table) error {
+func (j *job) build(backup []*schema.Table) (err error) {
+	if j.built, err = dump.NewShelf(j.config.Env); err != nil {
+		return err
+	}
+	defer j.built.Close()
+	if j.writer, err = sstable.NewWriter(j.config.Env, j.config.Files); err != nil {
+		return err
+	}
 	j.files = inspect.Audit(j.source, j.shelf, j.progress(0))
 	for _, f := range j.files {
 		if f.Err != nil {
@@ -129,7 +130,6 @@ func (j *job) build(backup []*schema.Table) error {
 	}
 	plan := j.source.Manifest
 	if plan == nil {
-		var err error
 		if plan, err = j.guessManifest(backup); err != nil {
 			return err
 		}

@@ -19,10 +19,14 @@ func (s *Store) Backup(ctx context.Context, to backup.Target) (backup.Stats, err
 		return backup.Stats{}, err
 	}
 	defer m.Unpin()
+	access, err := s.access()
+	if err != nil {
+		return backup.Stats{}, err
+	}
 	c := &s.config
 	return backup.Make(ctx, to, &backup.Source{
 		Moment: m, Counters: counters, Now: min(s.clock.Trusted(), counters.Clock), FS: c.Env.FS(), Dir: c.Dir,
-		Files: c.Files, Budget: s.budget, WorkerMemory: c.workerMemory(), Logger: s.logger,
+		Files: c.Files, Budget: s.budget, WorkerMemory: c.workerMemory(), Logger: s.logger, Access: access,
 	})
 }
 

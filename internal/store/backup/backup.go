@@ -13,6 +13,7 @@ package backup
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"log/slog"
 	"math"
 
@@ -34,6 +35,8 @@ type Source struct {
 	Now int64
 	FS  env.FS
 	Dir string
+	// Access is who can read the database. No one else can read the backup.
+	Access fs.FileMode
 
 	// The memtables are written as Files says, and WorkerMemory is charged to Budget meanwhile.
 	Files        sstable.Options
@@ -66,7 +69,7 @@ func Make(ctx context.Context, to Target, from *Source) (_ Stats, err error) {
 	if d.local && d.FS.SameFile(d.Dir, from.Dir) {
 		return Stats{}, d.refuse("is the database's own folder")
 	}
-	lock, err := d.claim()
+	lock, err := d.claim(from.Access)
 	if err != nil {
 		return Stats{}, err
 	}

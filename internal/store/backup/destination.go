@@ -32,20 +32,21 @@ func (d *destination) refuse(why string) error {
 }
 
 // claim locks the folder and readies it. One that is refused is left as it was.
-func (d *destination) claim() (io.Closer, error) {
+func (d *destination) claim(access fs.FileMode) (io.Closer, error) {
 	if err := d.inspect(); err != nil {
 		return nil, err
 	}
-	if err := d.FS.MkdirAll(d.Dir); err != nil {
-		return nil, err
-	}
-	lock, err := d.FS.Lock(d.path(manifest.LockName))
+	lock, err := manifest.LockFolder(d.FS, d.Dir)
 	if errors.Is(err, fault.ErrLocked) {
 		return nil, fmt.Errorf("cannot back up to %s: %w", d.Dir, fault.ErrLocked)
 	} else if err != nil {
 		return nil, err
 	}
-	if err := d.prepare(); err != nil {
+	d.FS = lock
+	if err = d.prepare(); err == nil {
+		err = lock.Restrict(access)
+	}
+	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
 	return lock, nil
