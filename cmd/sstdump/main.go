@@ -47,6 +47,8 @@ func rootCommand(stdout, stderr io.Writer) *cobra.Command {
 		return nil
 	}
 	root.AddCommand(s.metaCommand(), s.layoutCommand(), s.explainCommand(), s.walCommand(), s.verifyCommand(), s.salvageCommand())
+	resolvePaths(root)
+	resolvePaths(root.Commands()...)
 	return root
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ringstone/ringstone/cmd/internal/cli"
+	"github.com/ringstone/ringstone/internal/env"
 	"github.com/ringstone/ringstone/internal/salvage"
 )
 
@@ -31,6 +32,7 @@ The exit status is 0 if DEST was built, whatever was lost.`,
 			return cli.Misusef("%s lies in %s, which is to stay as it is", args[1], args[0])
 		}
 		bar := cli.NewBar(s.stderr, "salvaging")
+		o.Schemas = resolvePath(o.Schemas)
 		o.Progress = bar.Set
 		report, err := salvage.Run(cmd.Context(), s.env, args[0], args[1], o)
 		if bar.Clear(); err != nil {
@@ -47,7 +49,7 @@ func within(dir, path string) bool {
 	if err != nil {
 		return false // opening it will say why
 	}
-	for path, _ = filepath.Abs(path); ; path = filepath.Dir(path) {
+	for path, _ = env.Abs(path); ; path = filepath.Dir(path) {
 		if resolved, err := filepath.EvalSymlinks(path); err == nil {
 			path = resolved
 		}

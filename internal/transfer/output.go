@@ -48,7 +48,8 @@ func WriteFile(path string, write func(io.Writer) error) error {
 	if runtime.GOOS == "windows" { // which cannot sync a folder
 		return nil
 	}
-	folder, err := os.Open(filepath.Dir(path))
+	parent, _ := filepath.Split(path) // filepath.Dir would take "link/.." for "."
+	folder, err := os.Open(parent + ".")
 	if err != nil {
 		return err
 	}
