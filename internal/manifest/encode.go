@@ -21,13 +21,18 @@ const (
 
 	// featureHistory marks a manifest that ends with its Times and its tables' purges.
 	featureHistory = 1 << 0
-	knownFeatures  = featureHistory | schema.FeatureMarshaled
+	// featureLineage marks a manifest that has branches, after all else.
+	featureLineage = 1 << 4
+	knownFeatures  = featureHistory | featureLineage | schema.FeatureMarshaled
 )
 
 // features returns those that a reader of m needs.
 func (m *Manifest) features() (features uint32) {
 	if !m.Times.empty() || slices.ContainsFunc(m.Tables, func(t Table) bool { return !t.Purged.Empty() }) {
 		features |= featureHistory
+	}
+	if len(m.branches) > 0 {
+		features |= featureLineage
 	}
 	for _, t := range m.Tables {
 		features |= t.Schema.Features()
@@ -57,6 +62,9 @@ func (m *Manifest) Encode() []byte {
 		for _, t := range m.Tables {
 			b = t.Purged.Append(b)
 		}
+	}
+	if features&featureLineage != 0 {
+		b = appendBranches(b, m.branches)
 	}
 	return binary.LittleEndian.AppendUint32(b, wire.Checksum(0, b))
 }
@@ -109,6 +117,9 @@ func Decode(path string, b []byte) (*Manifest, error) {
 		}
 	} else if holdAt < holdUntil {
 		m.Steps = []Step{stepOfHold(holdAt, holdUntil)}
+	}
+	if features&featureLineage != 0 {
+		m.branches = readBranches(&in)
 	}
 	if !in.Done() || max(m.Seq, m.Log, m.LastLog, m.LastFile) > math.MaxInt64 {
 		return nil, fault.Damaged(path, int64(headerSize), "manifest is malformed")

@@ -38,13 +38,20 @@ type Counters struct {
 	Changes uint64
 	// backup is what progress was when the database was written as a backup, or zero.
 	backup uint64
+	// branches has one for each restore that the database descends from, oldest first. Copies
+	// of the Counters share it, so it is never changed in place.
+	branches []branch
 }
 
 // progress is above zero, and grows with every commit and every change.
 func (c *Counters) progress() uint64 { return 1 + c.Seq + c.Changes }
 
 // MarkBackup makes IsBackup true.
-func (c *Counters) MarkBackup() { c.Log, c.backup = 0, c.progress() }
+func (c *Counters) MarkBackup() {
+	c.Log = 0
+	c.backup = c.progress()
+	c.dropEmptyBranch()
+}
 
 // IsBackup reports whether the database was made as a backup, and has taken no write
 // since. Opening and compacting it do not count.
