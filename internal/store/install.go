@@ -32,6 +32,7 @@ func (s *Store) install(c change) error {
 	if c.count != nil {
 		c.count(&m.Counters)
 	}
+	m.BranchIfRestored()
 	if len(c.added) > 0 {
 		c.need |= manifest.NewFiles
 	}
