@@ -15,6 +15,20 @@ type BackupStats struct {
 	Bytes, NewBytes int64
 }
 
+// ErrNewerBackup means that a backup was not replaced, because it has commits or changes of
+// schema that the database lacks. Usually the database was restored from an older backup. An
+// error that matches it matches [ErrInvalid] too.
+var ErrNewerBackup = backup.ErrNewer
+
+// BackupOptions adjust [DB.BackupWith]. With the zero value it is [DB.Backup].
+type BackupOptions struct {
+	// Link makes hard links to the data files where it can, as [DB.Checkpoint] does.
+	Link bool
+	// DiscardNewer replaces a backup of this database even if it has commits that the
+	// database lacks. They are then lost.
+	DiscardNewer bool
+}
+
 // Backup makes the folder dir hold a copy of the database, with every commit made so
 // far, and returns once that would survive a power loss. The copy is an ordinary
 // database that shares nothing with this one. Writes go on meanwhile. A database that
@@ -24,22 +38,25 @@ type BackupStats struct {
 // been written to. That one is replaced in one step, and only the files that it lacks are
 // copied: after an error or a crash it is whole, or the new one is. Any other folder is
 // left alone, with [ErrInvalid], and one that a writer has open with that or [ErrLocked].
+// A backup with commits that this database lacks is left alone too, with [ErrNewerBackup].
 //
 // Every byte is read and checked, in both folders. Damage to the database is
 // [ErrCorrupt], and damage to the earlier backup's data files is mended.
 func (db *DB) Backup(ctx context.Context, dir string) (BackupStats, error) {
-	return db.backUp(ctx, backup.Target{Dir: dir})
+	return db.BackupWith(ctx, dir, BackupOptions{})
 }
 
 // Checkpoint is [DB.Backup], but makes hard links to the data files where it can, and so
 // writes little and at first takes little room. It guards against a wrong write, but not
 // against damage to the files that it shares.
 func (db *DB) Checkpoint(ctx context.Context, dir string) error {
-	_, err := db.backUp(ctx, backup.Target{Dir: dir, Link: true})
+	_, err := db.BackupWith(ctx, dir, BackupOptions{Link: true})
 	return err
 }
 
-func (db *DB) backUp(ctx context.Context, to backup.Target) (_ BackupStats, err error) {
+// BackupWith is [DB.Backup] with options.
+func (db *DB) BackupWith(ctx context.Context, dir string, options BackupOptions) (_ BackupStats, err error) {
+	to := backup.Target{Dir: dir, Link: options.Link, DiscardNewer: options.DiscardNewer}
 	if err := db.checkWith(ctx); err != nil {
 		return BackupStats{}, err
 	}

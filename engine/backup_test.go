@@ -122,7 +122,9 @@ func TestBackupTellsApartFilesOfOneNameAndSize(t *testing.T) {
 			}
 		}
 		same(r, files, []string{files[0], files[0]})
-		r.crashesIn(func() { r.ok(backUp(backupDir)) }, func(r *rig) {
+		r.keepsNewer(backUp, backupDir)
+		options := engine.BackupOptions{Link: path.Base(r.Name()) == "checkpoint", DiscardNewer: true}
+		r.crashesIn(func() { r.ok(errOf(r.db.BackupWith(ctx, backupDir, options))) }, func(r *rig) {
 			r.visit(r.fs.Kill(), func(r *rig) { same(r, count(r, r.a.Scan()), 1) }, inFolder(backupDir))
 		})
 		r.backupHolds("p1=2")

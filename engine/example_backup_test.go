@@ -1,8 +1,10 @@
 package engine_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/ringstone/ringstone/engine"
 )
@@ -24,6 +26,31 @@ func ExampleDB_Backup() {
 	// Output:
 	// copied 1 of 1
 	// copied 1 of 2
+}
+
+// After going back to Monday's backup, Tuesday's is the only copy of a day's commits.
+func ExampleDB_BackupWith() {
+	db, messages := openChat()
+	defer db.Close()
+	dir, err := os.MkdirTemp("", "backups")
+	check(err)
+	defer os.RemoveAll(dir)
+	monday, tuesday := filepath.Join(dir, "monday"), filepath.Join(dir, "tuesday")
+
+	check(db.Checkpoint(ctx, monday))
+	check(messages.Put(ctx, Message{"ops", 2, "done"}))
+	check(db.Checkpoint(ctx, tuesday))
+
+	restored, err := engine.Open(monday, nil)
+	check(err)
+	defer restored.Close()
+	_, err = restored.Backup(ctx, tuesday)
+	fmt.Println("refused:", errors.Is(err, engine.ErrNewerBackup))
+	_, err = restored.BackupWith(ctx, tuesday, engine.BackupOptions{DiscardNewer: true})
+	fmt.Println("when asked:", err)
+	// Output:
+	// refused: true
+	// when asked: <nil>
 }
 
 // A checkpoint is a cheap way back from a change that may go wrong.

@@ -35,9 +35,18 @@ func (s *sim) watching(see func(crashfs.Op), fn func()) {
 func (s *sim) backUp() {
 	before, want := s.fs.Kill(), s.state()
 	var images []*crashfs.FS
-	call := func(ctx context.Context) error { return errOf(s.db.Backup(ctx, simBackupDir)) }
-	if s.oneIn(2) {
-		call = func(ctx context.Context) error { return s.db.Checkpoint(ctx, simBackupDir) }
+	options := engine.BackupOptions{Link: s.oneIn(2)}
+	call := func(ctx context.Context) error {
+		_, err := s.db.BackupWith(ctx, simBackupDir, options)
+		// A crash can take back commits that were backed up before they were synced.
+		if errors.Is(err, engine.ErrNewerBackup) && s.backedUp != s.db {
+			options.DiscardNewer = true
+			_, err = s.db.BackupWith(ctx, simBackupDir, options)
+		}
+		if err == nil {
+			s.backedUp = s.db
+		}
+		return err
 	}
 	var err error
 	s.watching(func(op crashfs.Op) {

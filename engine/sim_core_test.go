@@ -86,6 +86,8 @@ type sim struct {
 	hidden bool
 	// ended is set when a recovery has left more than one state possible.
 	ended bool
+
+	backedUp *engine.DB // the opening that last made a backup
 }
 
 type simOp struct {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -19,18 +20,24 @@ step: if the command is stopped, the earlier backup is still whole. Every byte i
 and checked, in both folders, so damage to DIR is an error and damage to the data files
 of DEST is mended.
 
-A backup is an ordinary database. To restore one, back it up to a new folder.`
+A backup is an ordinary database. To restore one, back it up to a new folder. If DEST has
+commits that DIR lacks, as when DIR was restored from an older backup, it is replaced only
+with --discard-newer.`
 
 const backupExamples = `  ringstone backup data /mnt/backups/data
   ringstone backup /mnt/backups/data restored`
 
 func backupCommand() *cobra.Command {
 	o := opener{readOnly: true}
+	var options engine.BackupOptions
 	cmd := &cobra.Command{
 		Use: "backup DIR DEST", Short: "Copy a database, or bring its copy up to date",
 		Long: backupHelp, Example: backupExamples, Args: cli.Needs(2, 2, "the database's folder, and one for its backup"),
 		RunE: o.runE(func(cmd *cobra.Command, db *engine.DB, args []string) error {
-			s, err := db.Backup(cmd.Context(), args[0])
+			s, err := db.BackupWith(cmd.Context(), args[0], options)
+			if errors.Is(err, engine.ErrNewerBackup) {
+				return fmt.Errorf("%w; use another folder, or give --discard-newer to lose them", err)
+			}
 			if err == nil {
 				_, err = fmt.Fprintf(cmd.OutOrStdout(), "Copied %d of %s, %s of %s.\n",
 					s.NewFiles, words.Count(s.Files, "file"), words.Size(s.NewBytes), words.Size(s.Bytes))
@@ -39,5 +46,6 @@ func backupCommand() *cobra.Command {
 		}),
 	}
 	o.addMemoryFlag(cmd)
+	cmd.Flags().BoolVar(&options.DiscardNewer, "discard-newer", false, "replace a backup even if it has commits that DIR lacks")
 	return cmd
 }

@@ -5,6 +5,7 @@
 //   - New files get names that the folder's manifest does not use, so replacing that
 //     manifest is the one step from the last backup to this one.
 //   - A folder that holds anything but a backup of the same database is left as it was.
+//     So is a backup with commits that the database lacks, unless the caller says otherwise.
 //   - Every byte that the backup relies on has been read and checked.
 //
 // Start with Make, then destination.go, which claims the folder, and files.go, which fills it.
@@ -52,6 +53,8 @@ type Target struct {
 	Dir string
 	// Link lets the backup share files with the database, by hard links.
 	Link bool
+	// DiscardNewer lets it replace a backup with commits that the database lacks.
+	DiscardNewer bool
 }
 
 // Stats counts a backup's data files, and those that were not yet in its folder.

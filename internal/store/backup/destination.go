@@ -14,6 +14,9 @@ import (
 	"github.com/ringstone/ringstone/sstable"
 )
 
+// ErrNewer refuses to replace a backup that may be the only copy of some commits.
+var ErrNewer = errors.New("it holds a backup with commits that this database lacks")
+
 // destination is the folder of a backup that is being made.
 type destination struct {
 	Target
@@ -84,6 +87,8 @@ func (d *destination) inspectDatabase() (err error) {
 		return d.refuse("holds a backup that has since been written to")
 	case d.current.ID != d.counters.ID:
 		return d.refuse("holds a backup of another database")
+	case !d.DiscardNewer && !d.counters.Includes(&d.current.Counters):
+		return fmt.Errorf("%w: cannot back up to %s: %w", fault.ErrInvalid, d.Dir, ErrNewer)
 	}
 	return nil
 }
