@@ -116,7 +116,11 @@ func (f *Folder) hold() bool {
 		whole = f.held.hold(filepath.Join(f.Dir, wal.Name(n))) && whole
 	}
 	for _, file := range f.Manifest.Files {
-		whole = f.held.hold(f.Path(file.Number)) && whole
+		path := f.Path(file.Number)
+		whole = f.held.hold(path) && whole
+		if held := f.held.files[path]; held != nil {
+			f.held.files[path] = env.Keep(held)
+		}
 	}
 	return whole
 }

@@ -86,7 +86,7 @@ func Open(e env.Env, path string) (*Source, error) {
 	if err := CheckName(path); err != nil {
 		return nil, err
 	}
-	shelf, err := NewShelf(e)
+	shelf, err := NewShelf(env.New(keepingFS{e.FS()}, nil))
 	if err != nil {
 		return nil, err
 	}
@@ -96,6 +96,17 @@ func Open(e env.Env, path string) (*Source, error) {
 		return nil, err
 	}
 	return &Source{Pieces: []version.Piece{(&version.File{Reader: r}).Whole()}, Shelf: shelf}, nil
+}
+
+// keepingFS lets a command hold more sources than the process has descriptors.
+type keepingFS struct{ env.FS }
+
+func (k keepingFS) Open(path string) (env.File, error) {
+	file, err := k.FS.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return env.Keep(file), nil
 }
 
 // CheckName refuses the files of a database that are not SSTables.

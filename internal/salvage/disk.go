@@ -37,6 +37,12 @@ type forgivingFile struct {
 	disk *forgivingFS
 }
 
+// Keep implements env.Keeper.
+func (f *forgivingFile) Keep() env.File {
+	f.File = env.Keep(f.File)
+	return f
+}
+
 func (f *forgivingFile) ReadAt(b []byte, offset int64) (int, error) {
 	n, err := f.File.ReadAt(b, offset)
 	if n == len(b) || errors.Is(err, io.EOF) {

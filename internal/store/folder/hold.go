@@ -88,9 +88,15 @@ func (h *Held) openTables() (missing map[uint64]bool, err error) {
 		if file := earlier[name]; file != nil {
 			h.tables[name] = file
 			delete(earlier, name)
-		} else if found, err := h.take(h.tables, name); err != nil {
+			continue
+		}
+		found, err := h.take(h.tables, name)
+		if err != nil {
 			return nil, err
-		} else if !found {
+		}
+		if found {
+			h.tables[name] = env.Keep(h.tables[name])
+		} else {
 			missing[f.Number] = true
 		}
 	}
