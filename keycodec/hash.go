@@ -3,8 +3,10 @@ package keycodec
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"github.com/spaolacci/murmur3"
+	"golang.org/x/sys/cpu"
 )
 
 // hash returns Cassandra's token for a serialized key.
@@ -17,7 +19,7 @@ func hash(key []byte) Token {
 	if len(key) == 0 {
 		return MinToken
 	}
-	h1, h2 := murmur3.Sum128(key)
+	h1, h2 := murmur3.Sum128(inNativeOrder(key))
 	if isASCII(key) && Token(h1) != MinToken {
 		return Token(h1)
 	}
@@ -42,6 +44,19 @@ func hash(key []byte) Token {
 		return MaxToken
 	}
 	return Token(h1)
+}
+
+// inNativeOrder returns key as package murmur3 must be given it. That loads each whole block
+// of 16 bytes as two words in the machine's order, where Murmur3 has them little-endian.
+func inNativeOrder(key []byte) []byte {
+	if !cpu.IsBigEndian || len(key) < 16 {
+		return key
+	}
+	swapped := slices.Clone(key)
+	for at := 0; at < len(key)&^15; at += 8 {
+		slices.Reverse(swapped[at : at+8])
+	}
+	return swapped
 }
 
 // signExtended returns the XOR of the bytes of w, each sign-extended in its
