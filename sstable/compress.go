@@ -2,7 +2,6 @@ package sstable
 
 import (
 	"encoding/binary"
-	"sync"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
@@ -24,18 +23,25 @@ const (
 // is stored as it is, where the file's own length bounds it.
 const maxInflated = 4 << 20
 
-// The zstd coders start no goroutine when used on whole buffers.
-var (
-	zstdEncoder = sync.OnceValues(func() (*zstd.Encoder, error) {
-		return zstd.NewWriter(nil, zstd.WithEncoderConcurrency(2), zstd.WithEncoderCRC(false),
-			zstd.WithWindowSize(128<<10), zstd.WithLowerEncoderMem(true))
-	})
-	zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-		return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxMemory(maxInflated))
-	})
-)
+// The zstd coders start no goroutine when used on whole buffers, but each has a channel. One
+// that is made in a testing/synctest bubble ends the process if it is used outside. So no
+// coder is shared between databases, and each makes its channel along with its owner.
 
-func inflate(codec Codec, packed []byte, buf *[]byte) ([]byte, bool) {
+func newZstdEncoder() (*zstd.Encoder, error) {
+	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false),
+		zstd.WithWindowSize(128<<10), zstd.WithLowerEncoderMem(true))
+	if err != nil {
+		return nil, err
+	}
+	encoder.EncodeAll([]byte{0}, nil) // the first use makes the channel
+	return encoder, nil
+}
+
+func newZstdDecoder() (*zstd.Decoder, error) {
+	return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxMemory(maxInflated))
+}
+
+func (s *Shelf) inflate(codec Codec, packed []byte, buf *[]byte) ([]byte, bool) {
 	size, n := binary.Uvarint(packed)
 	if n <= 0 || size > maxInflated {
 		return nil, false
@@ -46,10 +52,7 @@ func inflate(codec Codec, packed []byte, buf *[]byte) ([]byte, bool) {
 	case S2: // its own format begins with the size
 		out, err = s2.Decode(out, packed)
 	case Zstd:
-		var decoder *zstd.Decoder
-		if decoder, err = zstdDecoder(); err == nil {
-			out, err = decoder.DecodeAll(packed[n:], out[:0])
-		}
+		out, err = s.zstd.DecodeAll(packed[n:], out[:0])
 	default:
 		return nil, false
 	}
@@ -60,6 +63,7 @@ func inflate(codec Codec, packed []byte, buf *[]byte) ([]byte, bool) {
 // it does not.
 type compressor struct {
 	codec      Codec
+	zstd       *zstd.Encoder // set if that is the codec
 	skip, wait int
 	buf        []byte
 }
@@ -79,8 +83,8 @@ func (c *compressor) pack(payload []byte) ([]byte, Codec) {
 	packed, worthwhile := payload, len(payload)-len(payload)/5
 	if c.codec == S2 {
 		packed = s2.Encode(resize(&c.buf, s2.MaxEncodedLen(len(payload))), payload)
-	} else if encoder, err := zstdEncoder(); err == nil {
-		c.buf = encoder.EncodeAll(payload, wire.AppendCount(c.buf[:0], len(payload)))
+	} else {
+		c.buf = c.zstd.EncodeAll(payload, wire.AppendCount(c.buf[:0], len(payload)))
 		packed, worthwhile = c.buf, len(payload)-len(payload)/16
 	}
 	if len(packed) < worthwhile {

@@ -41,9 +41,13 @@ func storedSize(payload uint64) uint64 {
 	return 1 + uint64(bits.Len64(payload|1)+6)/7 + payload + checksumSize
 }
 
+// compressible reports whether a writer may compress such a page. Readers keep the others on
+// the heap, in amounts that they judge by the stored size.
+func (k pageKind) compressible() bool { return k == rowsPage || k == staticsPage || k == valuePage }
+
 // openPage returns the payload of the stored page, or else what is wrong with
 // it. A payload that was compressed lies in *buf.
-func openPage(stored []byte, offset uint64, kind pageKind, buf *[]byte) (payload []byte, flaw string) {
+func (s *Shelf) openPage(stored []byte, offset uint64, kind pageKind, buf *[]byte) (payload []byte, flaw string) {
 	body := len(stored) - checksumSize
 	if body < 0 || wire.Checksum(pageSeed(offset), stored[:body]) != binary.LittleEndian.Uint32(stored[body:]) {
 		return nil, "page fails its checksum"
@@ -54,8 +58,11 @@ func openPage(stored []byte, offset uint64, kind pageKind, buf *[]byte) (payload
 		return nil, "page is of the wrong kind or length"
 	}
 	if codec := Codec(tag & 0xF); codec != Uncompressed {
+		if !kind.compressible() {
+			return nil, "page is of a kind that is never compressed"
+		}
 		var ok bool
-		if payload, ok = inflate(codec, payload, buf); !ok {
+		if payload, ok = s.inflate(codec, payload, buf); !ok {
 			return nil, "page does not decompress"
 		}
 	}

@@ -124,7 +124,7 @@ func (r *Reader) read(h block.Handle, kind pageKind, b *buffers) ([]byte, error)
 }
 
 func (r *Reader) verify(stored []byte, h block.Handle, kind pageKind, buf *[]byte) ([]byte, error) {
-	payload, flaw := openPage(stored, h.Offset, kind, buf)
+	payload, flaw := r.shelf.openPage(stored, h.Offset, kind, buf)
 	if flaw != "" {
 		return nil, r.damaged(h.Offset, flaw)
 	}

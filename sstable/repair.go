@@ -37,7 +37,7 @@ func parityOf(stored []byte) []byte {
 }
 
 // mend returns the table in a damaged page, which it changes, or nil if too much is lost.
-func mend(stored []byte, offset uint64, repair []byte) block.Symbols {
+func (s *Shelf) mend(stored []byte, offset uint64, repair []byte) block.Symbols {
 	in, wrong := wire.NewReader(repair[1:]), parityOf(stored)
 	readHandle(&in)
 	sums := repair[len(repair)-in.Len():]
@@ -50,6 +50,6 @@ func mend(stored []byte, offset uint64, repair []byte) block.Symbols {
 			subtle.XORBytes(chunk, chunk, wrong[at%stripeSize:])
 		}
 	}
-	table, _ := openPage(stored, offset, symbolsPage, new([]byte)) // the page's flaw is known
+	table, _ := s.openPage(stored, offset, symbolsPage, new([]byte)) // the page's flaw is known
 	return table
 }

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/klauspost/compress/zstd"
+
 	"github.com/ringstone/ringstone/internal/env"
 	"github.com/ringstone/ringstone/internal/fault"
 	"github.com/ringstone/ringstone/internal/memory"
@@ -18,6 +20,7 @@ type Shelf struct {
 	fs     env.FS
 	budget *memory.Budget
 	limit  int
+	zstd   *zstd.Decoder
 
 	// Reads and BytesRead count the reads from files.
 	Reads, BytesRead atomic.Int64
@@ -48,7 +51,11 @@ func NewShelf(e env.Env, budget *memory.Budget, limit int) (*Shelf, error) {
 	if err := e.Check(); err != nil {
 		return nil, err
 	}
-	s := &Shelf{fs: e.FS(), budget: budget, limit: limit, tables: map[[sha256.Size]byte]*sharedTable{}}
+	decoder, err := newZstdDecoder()
+	if err != nil {
+		return nil, err
+	}
+	s := &Shelf{fs: e.FS(), budget: budget, limit: limit, zstd: decoder, tables: map[[sha256.Size]byte]*sharedTable{}}
 	s.idle.L = &s.mu
 	return s, nil
 }

@@ -26,6 +26,11 @@ func (e *IndexEntry) wholeKey() []byte {
 	return e.Key
 }
 
+// mostIndexKeyBytes bounds the keys of an index page, but for two. A page stores their shared
+// prefix once, so a forged one could stand for thousands of times its size. A writer ends a
+// page when its keys fill a block, which is far less than this.
+const mostIndexKeyBytes = 64 << 10
+
 // walkIndex adds e, which points to h from the page at the given offset, and all that is
 // under it. It reports whether h leads to a page.
 func (s *Survey) walkIndex(stream Stream, e IndexEntry, h block.Handle, from uint64) (bool, error) {
@@ -47,13 +52,16 @@ func (s *Survey) walkIndex(stream Stream, e IndexEntry, h block.Handle, from uin
 	}
 	var index block.Index
 	ok := index.Open(page) && e.Depth < deepest-1
+	room := mostIndexKeyBytes + 2*len(page)
 	for i := 0; ok && i < index.Len; i++ {
 		below, known := index.Handle(i)
 		next := IndexEntry{Depth: e.Depth + 1, Partition: e.Partition, InRowIndex: e.Partition != nil}
 		if next.Key, ok = index.AppendKey([]byte{}, i); below.Kind == block.RowIndex {
 			next.Partition, ok = next.Key, ok && !next.InRowIndex && stream != SpanStream
 		}
-		if ok = ok && known && below.Offset < h.Offset; ok {
+		room -= len(next.Key)
+		ok = ok && known && below.Offset < h.Offset && room >= 0
+		if ok {
 			if ok, err = s.walkIndex(stream, next, below, h.Offset); err != nil {
 				return true, err
 			}

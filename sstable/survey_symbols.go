@@ -110,5 +110,5 @@ func (s *Survey) readSymbols(number int, p *Page, r repair) (block.Symbols, erro
 	if err := s.readAt(stored, uint64(p.Offset)); err != nil {
 		return nil, err
 	}
-	return mend(stored, uint64(p.Offset), r.payload), nil
+	return s.shelf.mend(stored, uint64(p.Offset), r.payload), nil
 }

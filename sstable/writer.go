@@ -52,7 +52,14 @@ func NewWriter(e env.Env, o Options) (*Writer, error) {
 	index := indexWriter{out: &w.out, pageSize: o.BlockSize}
 	w.spanIndex = index
 	w.rows = rowWriter{out: &w.out, blockSize: o.BlockSize, partitions: index, rows: index}
-	w.rows.blocks.codec, w.rows.values.codec = o.Codec, o.Codec
+	fresh := compressor{codec: o.Codec}
+	if o.Codec == Zstd {
+		var err error
+		if fresh.zstd, err = newZstdEncoder(); err != nil {
+			return nil, err
+		}
+	}
+	w.rows.blocks, w.rows.values = fresh, fresh
 	return w, nil
 }
 
