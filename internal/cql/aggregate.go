@@ -34,12 +34,20 @@ func isAggregate(t syntax.Term) bool {
 }
 
 func hasAggregate(t syntax.Term) bool {
-	return isAggregate(t) || slices.ContainsFunc(t.Items, hasAggregate)
+	if isAggregate(t) {
+		return true
+	}
+	for _, item := range t.Items.All {
+		if hasAggregate(item) {
+			return true
+		}
+	}
+	return false
 }
 
 // countsRows reports whether t is count(*) or count(1).
 func countsRows(t syntax.Term) bool {
-	return t.Text == "count" && len(t.Items) == 1 && (t.Items[0].Kind == syntax.Star || t.Items[0].Kind == syntax.Integer)
+	return t.Text == "count" && t.Items.Len() == 1 && (t.Items.First().Kind == syntax.Star || t.Items.First().Kind == syntax.Integer)
 }
 
 func (c *compiler) aggregate(t syntax.Term) (expression, error) {
@@ -50,7 +58,7 @@ func (c *compiler) aggregate(t syntax.Term) (expression, error) {
 		return c.aggregated(constant(keycodec.Bigint, bigint(1)), keycodec.Bigint, new(count)), nil
 	}
 	c.aggregating = false
-	e, err := c.compile(t.Items[0])
+	e, err := c.compile(t.Items.First())
 	if c.aggregating = true; err != nil {
 		return e, err
 	}

@@ -7,7 +7,7 @@ import (
 
 // subscript returns the k of c[k]: an index in a list, a key of a map, or an element of a set.
 func (s *Session) subscript(t syntax.Term, c *column) (keycodec.Value, error) {
-	switch key := t.Items[0]; c.Type.Kind() {
+	switch key := t.Items.First(); c.Type.Kind() {
 	case keycodec.KindList:
 		index, err := s.present(key, keycodec.Int, "an index")
 		if index.Int64() < 0 {

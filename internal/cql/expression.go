@@ -116,7 +116,7 @@ func (c *compiler) call(t syntax.Term) (expression, error) {
 		return c.token(t)
 	}
 	if generator, ok := generators[name]; ok {
-		if len(t.Items) > 0 {
+		if t.Items.Len() > 0 {
 			return expression{}, t.At.Errorf("%s takes no argument", describeTerm(t))
 		}
 		return expression{generator.typ, func(*engine.Cursor) (keycodec.Value, error) { return generator.make(c.Session) }}, nil
@@ -125,7 +125,7 @@ func (c *compiler) call(t syntax.Term) (expression, error) {
 	switch {
 	case !converts && !isAggregate(t) && name != "writetime" && name != "ttl":
 		return expression{}, t.At.Errorf("the function %s is not supported", brief(t.Text))
-	case len(t.Items) != 1:
+	case t.Items.Len() != 1:
 		return expression{}, t.At.Errorf("%s takes one argument", describeTerm(t))
 	case converts:
 		return c.convert(t, conversion)
@@ -140,11 +140,11 @@ func (c *compiler) token(t syntax.Term) (expression, error) {
 	if table == nil {
 		return expression{}, t.At.Errorf("token() can only be selected, or compared with token()")
 	}
-	if len(t.Items) != len(table.routing) {
+	if t.Items.Len() != len(table.routing) {
 		return expression{}, table.tokenError(t)
 	}
-	arguments, values := make([]expression, len(t.Items)), make(tuple, len(t.Items))
-	for i, item := range t.Items {
+	arguments, values := make([]expression, t.Items.Len()), make(tuple, t.Items.Len())
+	for i, item := range t.Items.All {
 		var err error
 		if arguments[i], err = c.compileAs(item, table.routing[i].Type); err != nil {
 			return expression{}, err
@@ -171,7 +171,7 @@ func bigint(n int64) keycodec.Value { return keycodec.FromWord(keycodec.KindBigi
 
 // cellInfo compiles writetime() or ttl().
 func (c *compiler) cellInfo(t syntax.Term, ttl bool) (expression, error) {
-	argument := t.Items[0]
+	argument := t.Items.First()
 	if argument.Kind != syntax.Column {
 		return expression{}, argument.At.Errorf("%s takes a column, not %s", describeTerm(t), describeTerm(argument))
 	}
@@ -197,8 +197,8 @@ func (c *compiler) cellInfo(t syntax.Term, ttl bool) (expression, error) {
 
 // label returns the name of the result's column that selects t.
 func label(t syntax.Term) string {
-	items := make([]string, len(t.Items))
-	for i, item := range t.Items {
+	items := make([]string, t.Items.Len())
+	for i, item := range t.Items.All {
 		items[i] = label(item)
 	}
 	switch inner := strings.Join(items, ", "); {

@@ -50,7 +50,7 @@ var conversions = map[string]conversion{
 }
 
 func (c *compiler) convert(t syntax.Term, f conversion) (expression, error) {
-	argument, typ := t.Items[0], keycodec.Instant
+	argument, typ := t.Items.First(), keycodec.Instant
 	if argument.Kind == syntax.UUID {
 		typ = keycodec.TimeUUID
 	}

@@ -63,7 +63,7 @@ func newPlan(t *table, where []*relation) (*plan, error) {
 }
 
 func (p *plan) narrowTokens(r *relation) {
-	token := keycodec.Token(r.choices[0][0].Int64())
+	token := keycodec.Token(r.choices.at(0)[0].Int64())
 	switch {
 	case r.operator == syntax.Greater && token == keycodec.MaxToken, r.operator == syntax.Less && token == keycodec.MinToken:
 		p.low, p.high = keycodec.MaxToken, keycodec.MinToken
@@ -131,13 +131,17 @@ func (p *plan) findKeys(t *table) (err error) {
 // extend returns each prefix followed by each of r's choices. Each of those will be used
 // the given number of times.
 func extend(prefixes []tuple, r *relation, uses int) ([]tuple, error) {
-	if int64(len(prefixes))*int64(len(r.choices))*int64(max(uses, 1)) > mostKeys {
+	if int64(len(prefixes))*int64(r.choices.Len())*int64(max(uses, 1)) > mostKeys {
 		return nil, r.at.Wrap(errTooManyKeys)
 	}
-	longer := make([]tuple, 0, len(prefixes)*len(r.choices))
+	longer := make([]tuple, 0, len(prefixes)*r.choices.Len())
 	for _, prefix := range prefixes {
-		for _, choice := range r.choices {
-			longer = append(longer, slices.Concat(prefix, choice))
+		for i := range r.choices.Len() {
+			key := r.choices.at(i)
+			if len(prefix) > 0 {
+				key = slices.Concat(prefix, key)
+			}
+			longer = append(longer, key)
 		}
 	}
 	return longer, nil
@@ -161,9 +165,10 @@ func (p *plan) findSlices(t *table) (err error) {
 		p.depth += len(r.columns)
 	}
 	slices.SortFunc(prefixes, t.compareClustering)
-	p.slices, p.sliced = nil, len(p.filters) < before
+	p.slices = make([]slice, 0, len(prefixes))
+	p.sliced = len(p.filters) < before
 	for _, prefix := range prefixes {
-		p.slices = append(p.slices, t.between(prefix, lower, upper)...)
+		p.slices = t.appendBetween(p.slices, prefix, lower, upper)
 	}
 	return nil
 }

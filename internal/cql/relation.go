@@ -18,7 +18,7 @@ type relation struct {
 	// element, if not null, is the key or index of the element that is tested.
 	element keycodec.Value
 	// choices is the right side. Only IN has other than one, and they are sorted and distinct.
-	choices []tuple
+	choices choices
 	// ofNull is set in an IF clause, where null is a value that can be equal or not.
 	ofNull bool
 }
@@ -39,11 +39,12 @@ func (s *Session) relations(t *table, given []syntax.Relation, ofNull bool) ([]*
 }
 
 func (s *Session) bindLeft(r *relation, t *table, left syntax.Term) (err error) {
-	names := left.Items
-	switch r.token = left.Kind == syntax.Call && left.Text == "token"; {
+	r.token = left.Kind == syntax.Call && left.Text == "token"
+	names := left.Items.All
+	switch {
 	case left.Kind == syntax.Column, left.Kind == syntax.Element:
-		names = []syntax.Term{{Kind: syntax.Column, At: left.At, Text: left.Text}}
-	case !r.token && (left.Kind != syntax.Tuple || len(names) == 0):
+		names = slices.All([]syntax.Term{{Kind: syntax.Column, At: left.At, Text: left.Text}})
+	case !r.token && (left.Kind != syntax.Tuple || left.Items.Len() == 0):
 		return left.At.Errorf("expected a column, a tuple of columns or token(), found %s", describeTerm(left))
 	}
 	for _, name := range names {
@@ -64,7 +65,7 @@ func (s *Session) bindLeft(r *relation, t *table, left syntax.Term) (err error) 
 		err = t.tokenError(left)
 	case left.Kind == syntax.Tuple:
 		first := slices.Index(t.clustering, r.columns[0])
-		if first < 0 || !slices.Equal(r.columns, t.clustering[first:min(first+len(names), len(t.clustering))]) {
+		if first < 0 || !slices.Equal(r.columns, t.clustering[first:min(first+len(r.columns), len(t.clustering))]) {
 			err = left.At.Errorf("a tuple must be of neighbouring clustering columns, in their order: (%s)", briefList(t.clustering))
 		}
 	}
@@ -102,47 +103,69 @@ func (s *Session) bindRight(r *relation, t *table, g syntax.Relation) error {
 	if err != nil {
 		return err
 	}
-	choices := []syntax.Term{g.Right}
-	if r.operator == syntax.In {
-		choices = g.Right.Items
+	r.choices.width = len(types)
+	isTuple := g.Left.Kind == syntax.Tuple
+	if r.operator != syntax.In {
+		return s.addChoice(r, t, g.Right, types, isTuple)
 	}
-	for _, choice := range choices {
-		terms := []syntax.Term{choice}
-		if g.Left.Kind == syntax.Tuple {
-			if terms = choice.Items; choice.Kind != syntax.Tuple || len(terms) != len(types) {
-				return choice.At.Errorf("expected a tuple of values for (%s)", briefList(r.columns))
-			}
+	// Malformed tuples must not reserve room for values that they do not have.
+	count := g.Right.Items.Len()
+	if isTuple {
+		count = 0
+		for _, choice := range g.Right.Items.All {
+			count += choice.Items.Len()
 		}
-		values := make(tuple, len(terms))
-		for i, term := range terms {
-			if values[i], err = s.operand(r, t, term, types[i]); err != nil {
-				return err
-			}
-		}
-		r.choices = append(r.choices, values)
 	}
-	slices.SortFunc(r.choices, compareTuples)
-	r.choices = slices.CompactFunc(r.choices, func(a, b tuple) bool { return compareTuples(a, b) == 0 })
+	r.choices.values = make([]keycodec.Value, 0, count)
+	for _, choice := range g.Right.Items.All {
+		if err := s.addChoice(r, t, choice, types, isTuple); err != nil {
+			return err
+		}
+	}
+	r.choices.sortDistinct()
 	return nil
+}
+
+func (s *Session) addChoice(r *relation, t *table, choice syntax.Term, types []keycodec.Type, isTuple bool) error {
+	if !isTuple {
+		return s.addOperand(r, t, choice, types[0])
+	}
+	if choice.Kind != syntax.Tuple || choice.Items.Len() != len(types) {
+		return choice.At.Errorf("expected a tuple of values for (%s)", briefList(r.columns))
+	}
+	for i, term := range choice.Items.All {
+		if err := s.addOperand(r, t, term, types[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Session) addOperand(r *relation, t *table, term syntax.Term, typ keycodec.Type) error {
+	v, err := s.operand(r, t, term, typ)
+	r.choices.values = append(r.choices.values, v)
+	return err
 }
 
 func (s *Session) operand(r *relation, t *table, term syntax.Term, typ keycodec.Type) (v keycodec.Value, err error) {
 	if r.token && term.Kind == syntax.Call && term.Text == "token" {
 		return s.tokenOf(t, term)
 	}
-	if r.ofNull && (r.isChoice() || r.operator == syntax.NotEqual) {
-		return s.value(term, typ)
+	v, err = s.value(term, typ)
+	mayBeNull := r.ofNull && (r.isChoice() || r.operator == syntax.NotEqual)
+	if err == nil && v.IsNull() && !mayBeNull {
+		err = term.At.Errorf("what %s is compared with cannot be null", r.columns[0])
 	}
-	return s.present(term, typ, "what "+r.columns[0].String()+" is compared with")
+	return v, err
 }
 
 func (s *Session) tokenOf(t *table, call syntax.Term) (_ keycodec.Value, err error) {
-	if len(call.Items) != len(t.routing) {
+	if call.Items.Len() != len(t.routing) {
 		return keycodec.Value{}, t.tokenError(call)
 	}
 	key := make(tuple, len(t.routing))
-	for i, c := range t.routing {
-		if key[i], err = s.present(call.Items[i], c.Type, "a key"); err != nil {
+	for i, item := range call.Items.All {
+		if key[i], err = s.present(item, t.routing[i].Type, "a key"); err != nil {
 			return keycodec.Value{}, err
 		}
 	}
@@ -175,14 +198,13 @@ func (r *relation) holds(row engine.Row) bool {
 	case left[0].IsNull() && (!r.ofNull || r.isBound()):
 		return false
 	case r.isChoice():
-		_, found := slices.BinarySearchFunc(r.choices, left, compareTuples)
-		return found
+		return r.choices.contains(left)
 	case r.operator == syntax.Contains || r.operator == syntax.ContainsKey:
-		return contains(left[0], r.choices[0][0], r.operator == syntax.Contains && left[0].Kind() == keycodec.KindMap)
+		return contains(left[0], r.choices.at(0)[0], r.operator == syntax.Contains && left[0].Kind() == keycodec.KindMap)
 	case r.operator == syntax.NotEqual:
-		return compareTuples(left, r.choices[0]) != 0
+		return compareTuples(left, r.choices.at(0)) != 0
 	}
-	order := compareTuples(left, r.choices[0])
+	order := compareTuples(left, r.choices.at(0))
 	return order == 0 && r.isInclusive() || order != 0 && order > 0 == r.isLower()
 }
 

@@ -172,7 +172,7 @@ func (q *selection) setDistinct(s *syntax.Select) error {
 func (q *selection) setOrder(orderBy []syntax.Ordering, where []*relation) error {
 	isFixed := func(c *column) bool {
 		return slices.ContainsFunc(where, func(r *relation) bool {
-			return r.isChoice() && len(r.choices) <= 1 && slices.Contains(r.columns, c)
+			return r.isChoice() && r.choices.Len() <= 1 && slices.Contains(r.columns, c)
 		})
 	}
 	rest := q.table.clustering

@@ -17,7 +17,7 @@ func boundOf(r *relation) bound {
 	if r == nil {
 		return bound{}
 	}
-	return bound{r.choices[0], r.isInclusive()}
+	return bound{r.choices.at(0), r.isInclusive()}
 }
 
 func (b bound) isOpen() bool { return len(b.values) == 0 }
@@ -42,38 +42,40 @@ type slice struct {
 	lower, upper bound
 }
 
-// between returns the rows after a prefix that lie between two tuples, in the table's order.
+// appendBetween appends the rows after a prefix that lie between two tuples, in the table's order.
 //
 // Tuples compare by their values from the left, whatever the columns' directions, so such
 // rows need not be consecutive. (a, b) > (1, 2) is the rows with a = 1 and b > 2, and
 // those with a > 1; if a is descending and b is not, other rows lie between the two.
-func (t *table) between(prefix tuple, lower, upper bound) []slice {
+func (t *table) appendBetween(dst []slice, prefix tuple, lower, upper bound) []slice {
 	if len(lower.values) <= 1 && len(upper.values) <= 1 {
-		return []slice{{prefix, lower, upper}}
+		return append(dst, slice{prefix, lower, upper})
 	}
 	under := func(b bound) tuple { return slices.Concat(prefix, b.values[:1]) }
 	if !lower.isOpen() && !upper.isOpen() {
 		lowerRest, lowerAdmits := lower.rest()
 		upperRest, upperAdmits := upper.rest()
 		if order := keycodec.Compare(lower.values[0], upper.values[0]); order == 0 && lowerAdmits && upperAdmits {
-			return t.between(under(lower), lowerRest, upperRest)
+			return t.appendBetween(dst, under(lower), lowerRest, upperRest)
 		} else if order >= 0 {
-			return nil
+			return dst
 		}
 	}
 	var low, high []slice
 	if len(lower.values) > 1 {
 		rest, _ := lower.rest()
-		low = t.between(under(lower), rest, bound{})
+		low = t.appendBetween(nil, under(lower), rest, bound{})
 	}
 	if len(upper.values) > 1 {
 		rest, _ := upper.rest()
-		high = t.between(under(upper), bound{}, rest)
+		high = t.appendBetween(nil, under(upper), bound{}, rest)
 	}
 	if t.clustering[len(prefix)].Descending {
 		low, high = high, low
 	}
-	return slices.Concat(low, []slice{{prefix, lower.first(), upper.first()}}, high)
+	dst = append(dst, low...)
+	dst = append(dst, slice{prefix, lower.first(), upper.first()})
+	return append(dst, high...)
 }
 
 // of returns the slice of one partition.

@@ -20,10 +20,13 @@ func (q *selection) each(ctx context.Context, rows *engine.Table[engine.Row], fn
 	if q.order != nil {
 		width = len(q.keys)
 	}
+	streams := make(streams, width)
+	for i := range streams {
+		streams[i] = new(stream)
+	}
 	for first := 0; first < len(q.keys); first += width {
-		streams := make(streams, width)
-		for i := range streams {
-			streams[i] = &stream{selection: q, ctx: ctx, rows: rows, index: first + i}
+		for i, s := range streams {
+			*s = stream{selection: q, ctx: ctx, rows: rows, index: first + i}
 		}
 		if err := streams.merge(fn); err != nil {
 			return err

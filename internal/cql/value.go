@@ -34,7 +34,7 @@ var spellings = map[syntax.Kind][]keycodec.Kind{
 // value returns what a term stands for where a value of the given type is wanted.
 func (s *Session) value(t syntax.Term, typ keycodec.Type) (v keycodec.Value, err error) {
 	kind := typ.Kind()
-	switch emptyMap := t.Kind == syntax.Set && t.Items == nil && kind == keycodec.KindMap; {
+	switch emptyMap := t.Kind == syntax.Set && t.Items.Len() == 0 && kind == keycodec.KindMap; {
 	case t.Kind == syntax.Null:
 	case t.Kind == syntax.Call:
 		v, err = s.valueOfCall(t, typ)
@@ -59,9 +59,10 @@ func (s *Session) present(t syntax.Term, typ keycodec.Type, role string) (keycod
 	return v, err
 }
 
-func (s *Session) collection(items []syntax.Term, typ keycodec.Type) (_ keycodec.Value, err error) {
-	elements, keyType, elementType := make([]keycodec.Value, len(items)), typ.Key(), typ.Elem()
-	for i, item := range items {
+func (s *Session) collection(items syntax.Items, typ keycodec.Type) (_ keycodec.Value, err error) {
+	elements := make([]keycodec.Value, items.Len())
+	keyType, elementType := typ.Key(), typ.Elem()
+	for i, item := range items.All {
 		wanted := elementType
 		if keyType != "" && i%2 == 0 {
 			wanted = keyType

@@ -71,10 +71,10 @@ func (p *parser) write() *Write {
 	case p.accept("update"):
 		w.Verb, w.Table, w.Using = Update, p.tableName(), p.using()
 		p.expect("set")
-		w.Changes = list(p, ",", p.assignment)
+		w.Changes = p.changes(p.assignment)
 	case p.accept("delete"):
 		if !p.token.is("from") {
-			w.Changes = list(p, ",", func() Change { return Change{Target: p.target(), Action: Remove} })
+			w.Changes = p.changes(func() Change { return Change{Target: p.target(), Action: Remove} })
 		}
 		p.expect("from")
 		w.Verb, w.Table, w.Using = Delete, p.tableName(), p.using()
@@ -108,12 +108,13 @@ func (p *parser) insert(w *Write) {
 	p.expect("values")
 	at := p.token.at
 	values := p.terms("(", ")")
-	if len(values) != len(columns) {
-		p.failAt(at, "the number of values (%d) is not that of the columns (%d)", len(values), len(columns))
+	if values.Len() != len(columns) {
+		p.failAt(at, "the number of values (%d) is not that of the columns (%d)", values.Len(), len(columns))
 		return
 	}
-	for i, c := range columns {
-		w.Changes = append(w.Changes, Change{Target: Term{Kind: Column, At: c.At, Text: c.Text}, Value: values[i]})
+	for i, value := range values.All {
+		c := columns[i]
+		w.Changes = append(w.Changes, Change{Target: Term{Kind: Column, At: c.At, Text: c.Text}, Value: value})
 	}
 	w.IfNotExists = p.accept("if", "not", "exists")
 	w.Using = p.using()

@@ -151,11 +151,26 @@ func (p *parser) within(opener, closer string, read func()) {
 
 // list reads one or more items with a separator between them.
 func list[T any](p *parser, separator string, item func() T) []T {
+	return listUpTo(p, maxListed, separator, item)
+}
+
+// changes is list for those of an UPDATE or DELETE, of which one collection can take very many.
+func (p *parser) changes(item func() Change) []Change { return listUpTo(p, maxTokens, ",", item) }
+
+func listUpTo[T any](p *parser, most int, separator string, item func() T) []T {
 	items := []T{item()}
 	for p.accept(separator) {
+		p.checkRoom(len(items), most)
 		items = append(items, item())
 	}
 	return items
+}
+
+// checkRoom fails if a clause that has so many parts can take no more.
+func (p *parser) checkRoom(parts, most int) {
+	if parts >= most {
+		p.failAt(p.token.at, "a clause has at most %d parts", most)
+	}
 }
 
 func (p *parser) statement() Statement {

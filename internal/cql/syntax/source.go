@@ -20,6 +20,9 @@ const (
 	maxDepth = 32
 	// maxTokens bounds the memory of a tree, which is many times that of its text.
 	maxTokens = 1 << 23
+	// maxListed bounds the lists whose members take hundreds of bytes each: selectors,
+	// relations and names.
+	maxListed = 1 << 16
 )
 
 // Source is the text of one statement, and where it begins in its input. Lines and

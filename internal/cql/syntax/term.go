@@ -24,7 +24,7 @@ func (p *parser) term() Term {
 		t.Kind, t.Items = List, p.terms("[", "]")
 	case next.is("("):
 		t.Kind, t.Items = Tuple, p.terms("(", ")")
-		if len(t.Items) == 1 && t.Items[0].Kind == Column && p.token.kind == constantToken {
+		if p.token.kind == constantToken && t.Items.Len() == 1 && t.Items.First().Kind == Column {
 			p.failAt(t.At, "type hints are not supported")
 		}
 	case next.is("{"):
@@ -67,10 +67,15 @@ func (p *parser) named(t *Term) {
 	p.column()
 	switch t.Kind = Column; {
 	case p.token.is("["):
-		p.within("[", "]", func() { t.Kind, t.Items = Element, []Term{p.term()} })
+		t.Kind = Element
+		p.within("[", "]", func() {
+			t.Items = p.beginItems()
+			p.item(&t.Items)
+		})
 	case p.token.is("(") && p.peek().is("*"):
 		p.advance()
-		t.Kind, t.Items = Call, []Term{{Kind: Star, At: p.token.at}}
+		t.Kind, t.Items = Call, p.beginItems()
+		t.Items.count = 1
 		p.expect("*", ")")
 	case p.token.is("("):
 		t.Kind, t.Items = Call, p.terms("(", ")")
@@ -79,10 +84,11 @@ func (p *parser) named(t *Term) {
 	}
 }
 
-func (p *parser) terms(opener, closer string) (items []Term) {
+func (p *parser) terms(opener, closer string) (items Items) {
 	p.within(opener, closer, func() {
-		if !p.token.is(closer) {
-			items = list(p, ",", p.value)
+		items = p.beginItems()
+		for more := !p.token.is(closer); more; more = p.accept(",") {
+			p.item(&items)
 		}
 	})
 	return items
@@ -97,18 +103,21 @@ func (p *parser) value() Term {
 	return t
 }
 
-func (p *parser) setOrMap() (Kind, []Term) {
+func (p *parser) setOrMap() (Kind, Items) {
+	kind, items := Set, p.beginItems()
 	if p.token.is("}") {
-		return Set, nil
+		return kind, items
 	}
-	kind, items := Set, []Term{p.value()}
+	p.item(&items)
 	if p.accept(":") {
-		kind, items = Map, append(items, p.value())
+		kind = Map
+		p.item(&items)
 	}
 	for p.accept(",") {
-		if items = append(items, p.value()); kind == Map {
+		p.item(&items)
+		if kind == Map {
 			p.expect(":")
-			items = append(items, p.value())
+			p.item(&items)
 		}
 	}
 	return kind, items
@@ -117,6 +126,7 @@ func (p *parser) setOrMap() (Kind, []Term) {
 // relations reads the tests of a WHERE or IF clause.
 func (p *parser) relations() (all []Relation) {
 	for more := true; more; more = p.accept("and") {
+		p.checkRoom(len(all), maxListed)
 		if p.atBracketedRelation() {
 			p.within("(", ")", func() { all = append(all, p.relations()...) })
 			continue

@@ -20,7 +20,7 @@ const (
 	Map          // Items: a key, its value, and so on
 	Tuple        // Items
 	Column       // Text
-	Element      // the column Text, at the key or index Items[0]
+	Element      // the column Text, at the key or index that Items holds
 	Call         // the function Text, of Items
 	Star         // the * of count(*)
 )
@@ -30,7 +30,7 @@ type Term struct {
 	Kind  Kind
 	At    Pos
 	Text  string
-	Items []Term
+	Items Items
 }
 
 // Operator is the test of a Relation, as it is written.
