@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"strings"
 
 	"github.com/peterh/liner"
@@ -59,6 +58,11 @@ func shellCommand() *cobra.Command {
 }
 
 func runShell(ctx context.Context, r *statementRunner) error {
+	stop, err := restoreTerminalOnSignal()
+	if err != nil {
+		return err
+	}
+	defer stop()
 	editor := liner.NewLiner()
 	defer editor.Close()
 	editor.SetCtrlCAborts(true)
@@ -67,13 +71,11 @@ func runShell(ctx context.Context, r *statementRunner) error {
 	editor.SetWordCompleter(func(line string, at int) (string, []string, string) {
 		return string([]rune(line)[:at]), []string{"\t"}, string([]rune(line)[at:])
 	})
-	// A Ctrl-C that comes between a statement and the prompt must not end the shell.
-	stray := make(chan os.Signal, 1)
-	signal.Notify(stray, os.Interrupt)
-	defer signal.Stop(stray)
+	interruptible := newInterruptibleEditor(editor)
+	defer interruptible.stop()
 
 	fmt.Println("Type help for examples, or exit to leave.")
-	return converse(ctx, editor, r, os.Stdout)
+	return converse(ctx, interruptible, r, os.Stdout)
 }
 
 // lineEditor is what a shell needs of a terminal.
