@@ -80,7 +80,7 @@ func createSegment(fs env.FS, account Account, dir string, id identity) (*segmen
 // reserve grows a file of have bytes to at least need, and returns its length.
 // On a disk that is nearly full it takes no more than need.
 func reserve(f env.File, account Account, have, need int64) (int64, error) {
-	size := max(have+min(max(have, minStep), maxStep), need)
+	size := max(nextLength(have), need)
 	err := extendFile(f, account, have, size)
 	if size > need && errors.Is(err, fault.ErrNoSpace) {
 		size = need
