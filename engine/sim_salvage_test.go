@@ -30,6 +30,9 @@ func (s *sim) wantSound(fs *crashfs.FS, dir string) {
 	if s.must(errors.Join(v.Errors...)); len(v.Problems) > 0 {
 		s.failf("verify finds in %s %+v", dir, v.Problems)
 	}
+	if len(v.Doubts) > 0 && s.injected == 0 {
+		s.failf("though the disk was never full, verify doubts in %s %+v", dir, v.Doubts)
+	}
 }
 
 // verifyAndSalvage wants no crash to pass for damage, and the loss of pages that hold no

@@ -13,6 +13,9 @@ type Gap struct {
 	fault.Damage
 	// Mended is set for a segment's header that its frames have stood in for.
 	Mended bool
+	// Cut is set for the end of a segment that is shorter than any crash leaves it, unless the
+	// power failed while the disk was nearly full.
+	Cut bool
 }
 
 // Scavenge calls record for every record that can be read in the given segments, and gap
@@ -56,8 +59,25 @@ func (s *scavenger) segment(r *reader, number uint64) error {
 			return err
 		}
 	}
+	if err != nil {
+		return err
+	}
 	r.framer.identity = id
-	for offset := int64(segmentHeaderSize); err == nil && offset < r.size; {
+	cut, err := r.findCut()
+	if err != nil {
+		return err
+	}
+	if cut == nil {
+		return s.framesBefore(r, r.size)
+	}
+	if err := s.framesBefore(r, cut.Offset); err != nil {
+		return err
+	}
+	return s.gap(Gap{Damage: *cut, Cut: true})
+}
+
+func (s *scavenger) framesBefore(r *reader, end int64) (err error) {
+	for offset := int64(segmentHeaderSize); err == nil && offset < end; {
 		var kind frameKind
 		var payload []byte
 		var ok bool

@@ -14,8 +14,8 @@ func (s *session) verifyCommand() *cobra.Command {
 and statistics against the data, the manifest against its files, and the log. Each problem
 is given with its file, its offset and the keys affected. A writer may have the database open.
 
-The exit status is 0 if all is sound, 1 if something is damaged or could not be read, and
-2 for wrong usage.`,
+The exit status is 0 if all is sound, 1 if something is damaged, looks cut short or could not
+be read, and 2 for wrong usage.`,
 		Example: "  sstdump verify data\n  sstdump verify data/000012.sst",
 	}
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
@@ -25,7 +25,7 @@ The exit status is 0 if all is sound, 1 if something is damaged or could not be 
 			bar.Clear()
 			if s.report(err); err == nil {
 				s.report(append(verdict.Errors, verdict.Print(s.stdout))...)
-				s.failed = s.failed || len(verdict.Problems) > 0
+				s.failed = s.failed || verdict.Failed()
 			}
 		}
 		return nil

@@ -28,6 +28,8 @@ func PrintLog(w io.Writer, f *Folder, times Times) (damage []error, err error) {
 		kind := "torn, as by a crash; recovery ends here"
 		if !g.Torn {
 			kind, damage = "damaged; it held "+g.Commits(times), append(damage, &g.Damage)
+		} else if g.Cut {
+			kind = g.CutEnd() + "; recovery ends here"
 		}
 		_, err := fmt.Fprintf(out, "%s@%d %s\n", words.Printable(g.File), g.Offset, kind)
 		return err

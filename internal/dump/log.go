@@ -58,6 +58,11 @@ func (g *Gap) TornEnd() string {
 	return fmt.Sprintf("%s ends at offset %d in bytes that no sync vouches for, as after a crash", g.File, g.Offset)
 }
 
+// CutEnd describes a gap that is Torn and Cut.
+func (g *Gap) CutEnd() string {
+	return g.Cause + ", unless the power failed while the disk was nearly full"
+}
+
 // Commits says which commits the gap may have held.
 func (g *Gap) Commits(t Times) string {
 	switch a, b := g.After, g.Before; {

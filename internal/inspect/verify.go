@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 
 	"github.com/ringstone/ringstone/internal/dump"
 	"github.com/ringstone/ringstone/internal/env"
@@ -17,8 +18,10 @@ import (
 // Verdict is what Verify found.
 type Verdict struct {
 	Path string
-	// Problems is empty if all is sound.
+	// Problems are what no crash can explain.
 	Problems []Problem
+	// Doubts are what is most likely damage, though a rare kind of crash leaves the same.
+	Doubts []Problem
 	// Errors kept some of it from being judged.
 	Errors []error
 	// Notes tell of what is odd and harmless.
@@ -118,6 +121,11 @@ func (v *Verdict) addLog(f *dump.Folder) {
 	}, func(g *dump.Gap) error {
 		if !g.Torn {
 			v.Problems = append(v.Problems, Problem{g.Damage, "loses " + g.Commits(dump.Times{})})
+		} else if g.Cut {
+			torn = true
+			doubt := Problem{g.Damage, "may lose " + g.Commits(dump.Times{})}
+			doubt.Cause = g.CutEnd()
+			v.Doubts = append(v.Doubts, doubt)
 		} else if !torn {
 			torn = true
 			v.Notes = append(v.Notes, g.TornEnd())
@@ -129,10 +137,13 @@ func (v *Verdict) addLog(f *dump.Folder) {
 	}
 }
 
+// Failed reports whether anything is damaged, or in doubt.
+func (v *Verdict) Failed() bool { return len(v.Problems)+len(v.Doubts) > 0 }
+
 // Print writes the verdict for people, less its Errors.
 func (v *Verdict) Print(w io.Writer) error {
 	p := newPage(w)
-	for _, problem := range v.Problems {
+	for _, problem := range slices.Concat(v.Problems, v.Doubts) {
 		p.line("%s: offset %d: %s", problem.File, problem.Offset, problem.Cause)
 		p.line("  %s", problem.Effect)
 	}
@@ -142,6 +153,8 @@ func (v *Verdict) Print(w io.Writer) error {
 	state := "sound"
 	if len(v.Problems) > 0 {
 		state = "damaged, with " + words.Count(len(v.Problems), "problem")
+	} else if len(v.Doubts) > 0 {
+		state = "probably cut short"
 	} else if len(v.Errors) > 0 {
 		state = "not wholly checked"
 	}

@@ -60,7 +60,7 @@ func (r *replay) gap(g *dump.Gap) error {
 	case r.ended:
 	case g.Lossless():
 		r.report.note("%s: offset %d: %s; no commit is lost", g.File, g.Offset, g.Cause)
-	case g.Torn && g.Before == nil:
+	case g.Torn && !g.Cut && g.Before == nil:
 		r.report.note("%s", g.TornEnd())
 	default:
 		r.report.lose("%s (%s: offset %d: %s)", g.Commits(dump.Times{}), g.File, g.Offset, g.Cause)
