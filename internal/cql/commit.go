@@ -14,6 +14,7 @@ import (
 type commit struct {
 	*run
 	tables map[string]*table
+	opened map[*table]*engine.Table[engine.Row]
 	// keys counts the keys that the statements touch.
 	keys int
 
@@ -41,7 +42,7 @@ func (r *run) write(b *syntax.Batch, isBatch bool) error {
 	if b.Using.TTL != nil {
 		return b.Using.TTL.At.Errorf("a batch takes no TTL: give one to each of its statements")
 	}
-	c := &commit{run: r, tables: map[string]*table{}}
+	c := &commit{run: r, tables: map[string]*table{}, opened: map[*table]*engine.Table[engine.Row]{}}
 	for _, w := range b.Writes {
 		if b.Using.Timestamp != nil && w.Using.Timestamp != nil {
 			return w.Using.Timestamp.At.Errorf("the batch has a timestamp already")
@@ -79,6 +80,15 @@ func (c *commit) table(name syntax.TableName) (t *table, err error) {
 		}
 	}
 	return t, err
+}
+
+// open returns t with rows of its key. The statements of a batch share one handle, which
+// takes far more memory than each of them.
+func (c *commit) open(t *table) (_ *engine.Table[engine.Row], err error) {
+	if c.opened[t] == nil {
+		c.opened[t], err = t.open(c.db, t.key)
+	}
+	return c.opened[t], err
 }
 
 // stamp is a USING clause.

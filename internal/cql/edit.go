@@ -108,7 +108,7 @@ func (c *commit) combine(edits []*edit) error {
 
 // store writes a value or an [engine.Edit] to e's cell, with e's USING clause.
 func (e *edit) store(ctx context.Context, value any) error {
-	return e.write.setter(e.column.Role, e.key, engine.Columns{e.column.Name: value})(ctx)
+	return e.write.setAt(ctx, e.column.Role, e.key, engine.Columns{e.column.Name: value})
 }
 
 // expiryGiver returns the edit whose TTL a cell takes when it is written whole: one that

@@ -53,3 +53,29 @@ func TestLongListsTakeMemoryInProportionToTheirText(t *testing.T) {
 		}
 	}
 }
+
+// A write is planned before it runs, so what its plan holds is in memory all at once.
+func TestWritesTakeLittleMemoryForEachKey(t *testing.T) {
+	const n = 20_000
+	numbers := repeated(n, "#", ",")
+	for name, c := range map[string]struct {
+		statement string
+		most      uint64
+	}{
+		"delete": {"DELETE FROM t WHERE k = 1 AND c IN (" + numbers + ")", 600},
+		"update": {"UPDATE t SET v = 1 WHERE k = 1 AND c IN (" + numbers + ")", 900},
+		"batch":  {"BEGIN BATCH " + repeated(n, "INSERT INTO t (k, c, v) VALUES (1, #, 1)", ";") + " APPLY BATCH", 3850},
+	} {
+		r := newRig(t)
+		r.run("CREATE TABLE t (k int, c int, v int, PRIMARY KEY (k, c))")
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		must(r.try(t.Context(), c.statement))(t)
+		runtime.ReadMemStats(&after)
+		each := (after.TotalAlloc - before.TotalAlloc) / n
+		t.Logf("%s: %d bytes for each key", name, each)
+		if each > c.most {
+			t.Errorf("%s: that is over %d", name, c.most)
+		}
+	}
+}

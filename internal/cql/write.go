@@ -39,7 +39,7 @@ func (c *commit) statement(s *syntax.Write) (err error) {
 	if w.table, err = c.table(s.Table); err != nil {
 		return err
 	}
-	if w.rows, err = w.table.open(c.db, w.table.key); err != nil {
+	if w.rows, err = c.open(w.table); err != nil {
 		return err
 	}
 	if w.stamp, err = c.stamp(s, w.table.ttl); err != nil {
@@ -180,6 +180,7 @@ func (w *write) wholeKeys(p *plan) (keys []tuple, _ error) {
 	case !statics && (p.reach != ofPartitions || p.depth < len(w.table.clustering)):
 		return nil, at.Errorf("this %s needs all of the primary key (%s) to be given by = or IN", w.source.Verb, briefList(w.table.key))
 	}
+	keys = make([]tuple, 0, len(p.keys)*len(p.slices))
 	for _, partition := range p.keys {
 		for _, s := range p.slices {
 			keys = append(keys, slices.Concat(partition, s.prefix))
@@ -220,9 +221,7 @@ func (w *write) set(keys []tuple) error {
 	}
 	for _, role := range []engine.Role{engine.Regular, engine.Static} {
 		if columns := values[role]; len(columns) > 0 {
-			for _, key := range w.keysOf(role, keys) {
-				w.add(w.setter(role, key, columns))
-			}
+			w.add(w.setter(role, w.keysOf(role, keys), columns))
 		}
 	}
 	return nil
@@ -239,13 +238,22 @@ func (w *write) keysOf(role engine.Role, keys []tuple) (owners []tuple) {
 	return slices.CompactFunc(owners, func(a, b tuple) bool { return compareTuples(a, b) == 0 })
 }
 
-func (w *write) setter(role engine.Role, key tuple, columns engine.Columns) step {
+func (w *write) setter(role engine.Role, keys []tuple, columns engine.Columns) step {
 	return func(ctx context.Context) error {
-		if role == engine.Static {
-			return w.rows.Partition(key.arguments()...).SetStatics(ctx, columns, w.stamp.options...)
+		for _, key := range keys {
+			if err := w.setAt(ctx, role, key, columns); err != nil {
+				return err
+			}
 		}
-		return w.rows.Row(key.arguments()...).Set(ctx, columns, w.stamp.options...)
+		return nil
 	}
+}
+
+func (w *write) setAt(ctx context.Context, role engine.Role, key tuple, columns engine.Columns) error {
+	if role == engine.Static {
+		return w.rows.Partition(key.arguments()...).SetStatics(ctx, columns, w.stamp.options...)
+	}
+	return w.rows.Row(key.arguments()...).Set(ctx, columns, w.stamp.options...)
 }
 
 // delete deletes routes, partitions, ranges or rows, each with one tombstone.
@@ -255,21 +263,28 @@ func (w *write) delete(p *plan) error {
 			return err
 		}
 	}
-	for _, key := range p.keys {
-		for _, s := range p.slices {
-			w.add(func(ctx context.Context) error {
-				switch rows, options := w.rows, w.stamp.options; {
-				case p.reach == ofRoutes:
-					return rows.Route(key.arguments()...).DeleteAll(ctx, options...)
-				case !p.sliced:
-					return rows.Partition(key.arguments()...).DeleteAll(ctx, options...)
-				case len(s.prefix) == len(w.table.clustering):
-					return rows.Row(slices.Concat(key, s.prefix).arguments()...).Delete(ctx, options...)
-				default:
-					return s.of(rows.Partition(key.arguments()...)).DeleteRange(ctx, options...)
+	w.add(func(ctx context.Context) error {
+		for _, key := range p.keys {
+			for _, s := range p.slices {
+				if err := w.deleteAt(ctx, p, key, s); err != nil {
+					return err
 				}
-			})
+			}
 		}
-	}
+		return nil
+	})
 	return nil
+}
+
+func (w *write) deleteAt(ctx context.Context, p *plan, key tuple, s slice) error {
+	switch rows, options := w.rows, w.stamp.options; {
+	case p.reach == ofRoutes:
+		return rows.Route(key.arguments()...).DeleteAll(ctx, options...)
+	case !p.sliced:
+		return rows.Partition(key.arguments()...).DeleteAll(ctx, options...)
+	case len(s.prefix) == len(w.table.clustering):
+		return rows.Row(slices.Concat(key, s.prefix).arguments()...).Delete(ctx, options...)
+	default:
+		return s.of(rows.Partition(key.arguments()...)).DeleteRange(ctx, options...)
+	}
 }
