@@ -130,6 +130,8 @@ func (f *mappedFile) WriteAt([]byte, int64) (int, error) { return 0, f.failure("
 
 func (f *mappedFile) Allocate(int64) error { return f.failure("allocate", unix.EBADF) }
 
+func (f *mappedFile) Truncate(int64) error { return f.failure("truncate", unix.EBADF) }
+
 func (f *mappedFile) Sync() error { return f.failure("sync", unix.EBADF) }
 
 // SyncForeign does nothing, as File allows: there is no descriptor to sync.
