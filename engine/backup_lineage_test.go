@@ -1,7 +1,9 @@
 package engine_test
 
 import (
+	"errors"
 	"testing"
+	"testing/synctest"
 
 	"github.com/ringstone/ringstone/engine"
 )
@@ -104,4 +106,23 @@ func TestDiscardNewerReplacesOnlyBackupsOfTheDatabase(t *testing.T) {
 	options := engine.BackupOptions{DiscardNewer: true}
 	r.is(errOf(r.db.BackupWith(ctx, "other", options)), engine.ErrInvalid, "not a backup")
 	r.is(errOf(r.db.BackupWith(ctx, "others", options)), engine.ErrInvalid, "another database")
+}
+
+func TestBackupHasEveryCommitThatItCounts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		r.put(r.a, "p", 1, 1)
+		syncs := r.holdSyncs()
+		put := start(func() error { return r.a.Put(ctx, item{P: "p", C: 2, V: 2}) })
+		backedUp := start(func() error { return errOf(r.db.Backup(ctx, "older")) })
+		close(syncs)
+		r.ok(errors.Join(<-put, <-backedUp))
+		r.ok(errOf(r.db.Backup(ctx, backupDir)))
+
+		r.restore("older", "restored")
+		if _, err := r.db.Backup(ctx, backupDir); !errors.Is(err, engine.ErrNewerBackup) {
+			r.ok(err)
+		}
+		r.backupHolds("p1=1 p2=2")
+	})
 }

@@ -14,7 +14,7 @@ func TestDrainingAQueueInOneUpdateHasAFlatCost(t *testing.T) {
 		careRun(t, func(r *careRig) {
 			r.fill(rows)
 			r.remove(dead)
-			r.head(r.ctx, r.table.Partition(0, 0).Query, dead) // the store has a grave too
+			r.head(r.ctx, r.table.Partition(0, 0).Query, dead) // the store knows of a dead range too
 			var cost [10]careWork
 			r.ok(r.db.Update(r.ctx, func(tx *engine.Tx) error {
 				in := r.table.In(tx)

@@ -23,7 +23,7 @@ type Options struct {
 	// Compression applies to the files written from now on.
 	Compression Compression
 	// MaxOpenFiles bounds the data files that are open at once. The default is 128. A
-	// database opened ReadOnly keeps all its files open.
+	// database opened ReadOnly holds all its files, by mappings once descriptors are short.
 	MaxOpenFiles int
 	// MaxTimestampLead is how far a [Timestamp] may be ahead of the clock. The default
 	// is an hour.

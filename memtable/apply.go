@@ -17,6 +17,8 @@ type writer struct {
 	commit uint32
 	// directory is the one to publish, if it differs from the last.
 	directory *directory
+	// drafted is set once directory shares no entries with the last, and so may be changed.
+	drafted bool
 
 	group   [16]arrival
 	grouped int
@@ -55,7 +57,10 @@ type Tables interface {
 // Visible does after Publish. It passes over those for tables since dropped or truncated.
 func (m *Memtable) Apply(h *batch.Header, ops []byte, tables Tables) {
 	w := &m.writer
-	w.header, w.commit, w.directory = *h, m.commits.Load()+1, nil
+	w.header = *h
+	w.commit = m.commits.Load() + 1
+	w.directory = nil
+	w.drafted = false
 	w.roomy = nil
 	var t *table
 	var id uint32
@@ -85,25 +90,39 @@ func (m *Memtable) Apply(h *batch.Header, ops []byte, tables Tables) {
 	m.commits.Store(w.commit)
 }
 
-// draft returns the directory that this commit will publish.
-func (m *Memtable) draft() *directory {
-	if w := &m.writer; w.directory == nil {
-		w.directory = &directory{commit: w.commit, tables: slices.Clone(m.directory.Load().tables)}
+// latest returns the directory as this commit has made it so far.
+func (m *Memtable) latest() *directory {
+	if d := m.writer.directory; d != nil {
+		return d
 	}
-	return m.writer.directory
+	return m.directory.Load()
+}
+
+// draft returns the directory that this commit will publish, to be changed.
+func (m *Memtable) draft() *directory {
+	w := &m.writer
+	if !w.drafted {
+		w.directory = &directory{commit: w.commit, tables: slices.Clone(m.latest().tables)}
+		w.drafted = true
+	}
+	return w.directory
 }
 
 // open returns the rows of a table that this commit writes to.
 func (m *Memtable) open(def *schema.Table) *table {
-	d, h := m.writer.directory, &m.writer.header
-	if d == nil {
-		d = m.directory.Load()
-	}
+	h := &m.writer.header
+	d := m.latest()
 	i, listed := d.search(def.ID)
-	if !listed || d.tables[i].since != def.Since {
-		if d = m.draft(); !listed {
-			d.tables = slices.Insert(d.tables, i, nil)
-		}
+	switch {
+	case i == len(d.tables):
+		// Earlier directories never look past their ends, so they can share the entries.
+		d = &directory{commit: m.writer.commit, tables: append(d.tables, &listing{table: m.newTable(def)})}
+		m.writer.directory = d
+	case !listed:
+		d = m.draft()
+		d.tables = slices.Insert(d.tables, i, &listing{table: m.newTable(def)})
+	case d.tables[i].since != def.Since:
+		d = m.draft()
 		d.tables[i] = &listing{table: m.newTable(def)}
 	}
 	t := d.tables[i].table

@@ -35,12 +35,16 @@ type Timestamps struct {
 	// wall is the highest reading of the wall clock since it last went back.
 	wall   int64
 	tables map[uint32]*tableTimes
+	// changed has the tables that may have changed since the last SaveChanged.
+	changed []*tableTimes
 }
 
 type tableTimes struct {
 	manifest.TableTimes
 	// extends is set while the next timestamp would follow on from the last lead.
 	extends bool
+	// listed is set if it is in Timestamps.changed.
+	listed bool
 }
 
 // NewTimestamps returns timestamps that go on from a manifest's.
@@ -64,19 +68,50 @@ func (ts *Timestamps) table(id uint32) *tableTimes {
 	return t
 }
 
+// changing is table for a caller who may change it.
+func (ts *Timestamps) changing(id uint32) *tableTimes {
+	t := ts.table(id)
+	if !t.listed {
+		t.listed = true
+		ts.changed = append(ts.changed, t)
+	}
+	return t
+}
+
 // Save puts the timestamps' state in a manifest.
 func (ts *Timestamps) Save(to *manifest.Counters) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
-	to.Time, to.Ahead = ts.newest, nil
+	var ahead []*tableTimes
 	for _, t := range ts.tables {
 		t.Leads = slices.DeleteFunc(t.Leads, func(l manifest.Lead) bool { return l.Last+leadMemory < ts.wall })
 		if t.Last > ts.shared || len(t.Leads) > 0 {
-			to.Ahead = append(to.Ahead, manifest.TableTimes{Table: t.Table, Last: max(t.Last, ts.shared), Leads: slices.Clone(t.Leads)})
+			ahead = append(ahead, t)
 		}
 	}
-	slices.SortFunc(to.Ahead, func(a, b manifest.TableTimes) int { return cmp.Compare(a.Table, b.Table) })
+	ts.save(to, ahead)
+}
+
+// SaveChanged is Save for an entry of the manifest's journal, which lists only the tables that
+// have changed. If that entry is not written, the next manifest must be whole.
+func (ts *Timestamps) SaveChanged(to *manifest.Counters) {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	ts.save(to, ts.changed)
+	for _, t := range ts.changed {
+		t.listed = false
+	}
+	ts.changed = nil
+}
+
+func (ts *Timestamps) save(to *manifest.Counters, tables []*tableTimes) {
+	to.Time = ts.newest
 	to.SharedLag = ts.newest - ts.shared
+	to.Ahead = nil
+	for _, t := range tables {
+		to.Ahead = append(to.Ahead, manifest.TableTimes{Table: t.Table, Last: max(t.Last, ts.shared), Leads: slices.Clone(t.Leads)})
+	}
+	slices.SortFunc(to.Ahead, func(a, b manifest.TableTimes) int { return cmp.Compare(a.Table, b.Table) })
 }
 
 // Issue returns the timestamp of a commit to some tables, which also exceeds accepted.
@@ -109,7 +144,7 @@ func (ts *Timestamps) Replay(h *batch.Header, uses []batch.Use) {
 func (ts *Timestamps) note(timestamp, wall int64, uses []batch.Use) {
 	ts.newest = max(ts.newest, timestamp)
 	for _, use := range uses {
-		t := ts.table(use.Table)
+		t := ts.changing(use.Table)
 		// The callers' timestamps lie in the gaps between leads.
 		t.extends = t.extends && timestamp <= max(t.Last, ts.shared)+1
 		t.Last = max(t.Last, timestamp)
@@ -145,7 +180,8 @@ func (ts *Timestamps) observe(wall int64) int64 {
 		ts.wall = max(ts.wall, wall)
 		return wall
 	}
-	for _, t := range ts.tables {
+	for id := range ts.tables {
+		t := ts.changing(id)
 		if t.Last > wall+leastLead {
 			// The step is seen only now, so a caller's reading may be a little older.
 			t.addLead(manifest.Lead{Since: wall - leastStep, First: wall + 1, Last: min(t.Last, ts.shared)})
@@ -181,7 +217,7 @@ func (ts *Timestamps) Accept(table uint32, timestamp int64) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	ts.newest = max(ts.newest, timestamp)
-	t := ts.table(table)
+	t := ts.changing(table)
 	t.Last, t.extends = max(t.Last, timestamp), false
 	if timestamp > wall+leastLead {
 		t.addLead(manifest.Lead{Since: wall - leastStep, First: wall + 1, Last: timestamp})
@@ -200,4 +236,5 @@ func (ts *Timestamps) Forget(table uint32) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	delete(ts.tables, table)
+	ts.changed = slices.DeleteFunc(ts.changed, func(t *tableTimes) bool { return t.Table == table })
 }

@@ -112,7 +112,7 @@ func (k keepingFS) Open(path string) (env.File, error) {
 // CheckName refuses the files of a database that are not SSTables.
 func CheckName(path string) error {
 	name := filepath.Base(path)
-	if _, isLog := wal.ParseName(name); isLog || slices.Contains([]string{manifest.Name, manifest.DraftName, manifest.ReserveName, manifest.LockName}, name) {
+	if _, isLog := wal.ParseName(name); isLog || slices.Contains([]string{manifest.Name, manifest.DraftName, manifest.JournalName, manifest.ReserveName, manifest.LockName}, name) {
 		return fmt.Errorf("%s: not an SSTable; give a .sst file or a database's folder", path)
 	}
 	return nil

@@ -21,6 +21,8 @@ const (
 
 	// featureHistory marks a manifest that ends with its Times and its tables' purges.
 	featureHistory = 1 << 0
+	// featureJournal marks a file that is no manifest, but points to a journal.
+	featureJournal = 1 << 3
 	// featureLineage marks a manifest that has branches, after all else.
 	featureLineage = 1 << 4
 	knownFeatures  = featureHistory | featureLineage | schema.FeatureMarshaled
@@ -43,8 +45,7 @@ func (m *Manifest) features() (features uint32) {
 // Encode returns m as it is stored.
 func (m *Manifest) Encode() []byte {
 	features := m.features()
-	b := binary.LittleEndian.AppendUint32([]byte(magic), formatVersion)
-	b = binary.LittleEndian.AppendUint32(b, features)
+	b := appendHeader(nil, features)
 	b = binary.LittleEndian.AppendUint64(b, m.ID)
 	b = appendTimes(b, m.Time, m.Clock, 0, 0) // a hold is written as one of the Steps
 	b = appendAll(b, m.Seq, m.Log, m.LastLog, m.LastFile, uint64(m.LastTable), m.Changes, m.backup, uint64(len(m.Tables)))
@@ -67,6 +68,12 @@ func (m *Manifest) Encode() []byte {
 		b = appendBranches(b, m.branches)
 	}
 	return binary.LittleEndian.AppendUint32(b, wire.Checksum(0, b))
+}
+
+func appendHeader(dst []byte, features uint32) []byte {
+	dst = append(dst, magic...)
+	dst = binary.LittleEndian.AppendUint32(dst, formatVersion)
+	return binary.LittleEndian.AppendUint32(dst, features)
 }
 
 func appendAll(dst []byte, numbers ...uint64) []byte {

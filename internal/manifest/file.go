@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"math"
@@ -15,6 +16,8 @@ import (
 const (
 	Name      = "MANIFEST"
 	DraftName = "MANIFEST.new"
+	// JournalName holds the manifest while many tables are being created.
+	JournalName = "JOURNAL"
 	// ReserveName holds the room that it takes to drop a table, and to flush the
 	// log, when the disk is full. It begins with a copy of the schemas.
 	ReserveName = "RESERVE"
@@ -22,17 +25,37 @@ const (
 	LockName = "LOCK"
 )
 
-// Read returns the manifest in dir.
+// Read returns the manifest in dir. A writer may be at work there.
 func Read(fs env.FS, dir string) (*Manifest, error) {
 	path := filepath.Join(dir, Name)
-	b, err := readFile(fs, path)
-	if err != nil {
-		return nil, err
+	var failed pointer
+	var failure error
+	for {
+		b, err := readFile(fs, path, math.MaxInt64)
+		if err != nil {
+			return nil, err
+		}
+		if !bytes.HasPrefix(b, pointerHeader) {
+			return Decode(path, b)
+		}
+		p, err := decodePointer(path, b)
+		if err != nil {
+			return nil, err
+		}
+		if p == failed { // so it was not that the writer had moved on
+			return nil, failure
+		}
+		m, err := readJournal(fs, dir, p)
+		if err == nil {
+			return m, nil
+		}
+		failed = p
+		failure = err
 	}
-	return Decode(path, b)
 }
 
-func readFile(fs env.FS, path string) ([]byte, error) {
+// readFile returns a file's bytes, or the first limit of them.
+func readFile(fs env.FS, path string, limit int64) ([]byte, error) {
 	file, err := fs.Open(path)
 	if err != nil {
 		return nil, err
@@ -42,6 +65,7 @@ func readFile(fs env.FS, path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	size = min(size, limit)
 	if size > math.MaxInt32 {
 		return nil, fault.Damaged(path, 0, "file is too large to be a manifest")
 	}
@@ -55,11 +79,12 @@ func readFile(fs env.FS, path string) ([]byte, error) {
 	return b, nil
 }
 
-// Writer replaces the manifest of one folder, and keeps its reserve. Calls of Write must
-// not overlap; the other methods may be called at any time.
+// Writer replaces the manifest of one folder, and keeps its reserve. Calls of Write and
+// AppendTable must not overlap; the other methods may be called at any time.
 type Writer struct {
 	FS      env.FS
 	Dir     string
+	journal journal
 	reserve reserve
 }
 
@@ -72,6 +97,8 @@ const (
 	NewFiles Need = 1 << iota
 	// FreesSpace lets the write use the reserve if the disk is full.
 	FreesSpace
+	// AddsTable says that more tables may follow, so that a large manifest begins a journal.
+	AddsTable
 )
 
 // ErrUncertain marks a failed Write after which either manifest may be in force.
@@ -83,6 +110,21 @@ func (w *Writer) Write(m *Manifest, need Need) error {
 		m.ID = rand.Uint64()
 	}
 	b := m.Encode()
+	w.journal.inForce = pointer{}
+	var err error
+	if need&AddsTable != 0 && len(b) >= leastJournaled && !w.journal.exists {
+		err = w.appendEntry(m, NewFiles)
+	} else if err = w.replace(b, need); err == nil {
+		w.removeJournal()
+	}
+	if err == nil {
+		w.reserveFor(m, len(b))
+	}
+	return err
+}
+
+// replace durably makes b the contents of the file Name.
+func (w *Writer) replace(b []byte, need Need) error {
 	draft := filepath.Join(w.Dir, DraftName)
 	err := w.writeFile(draft, b)
 	if err == nil {
@@ -93,9 +135,6 @@ func (w *Writer) Write(m *Manifest, need Need) error {
 		if errors.Is(err, fault.ErrNoSpace) && need&FreesSpace != 0 {
 			err = w.writeInReserve(b, need)
 		}
-	}
-	if err == nil {
-		w.reserveFor(m, len(b))
 	}
 	return err
 }
@@ -122,11 +161,11 @@ func (w *Writer) writeFile(path string, b []byte) error {
 	if err != nil {
 		return err
 	}
-	return writeAndClose(file, b)
+	return writeAndClose(file, b, 0)
 }
 
-func writeAndClose(file env.File, b []byte) error {
-	_, err := file.WriteAt(b, 0)
+func writeAndClose(file env.File, b []byte, offset int64) error {
+	_, err := file.WriteAt(b, offset)
 	if err == nil {
 		err = file.Sync()
 	}

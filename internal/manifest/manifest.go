@@ -1,7 +1,8 @@
 // Package manifest stores the one file that says what a database is: its tables,
 // their files, and where its log begins. It is replaced whole and atomically, and
 // that is the only point at which a flush, a compaction or a schema change takes
-// effect. docs/format-manifest.md specifies the bytes.
+// effect. While many tables are being created it only points to a journal.
+// docs/format-manifest.md specifies the bytes.
 //
 // Start with Manifest, then Writer.Write.
 package manifest

@@ -1,11 +1,12 @@
 package manifest
 
 import (
-	"encoding/binary"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -17,7 +18,6 @@ import (
 
 const (
 	leastReserve = 16 << 10
-	sizeField    = 4
 
 	// A flush writes a file for each table in the log. One takes about fileOverhead beyond
 	// its rows, and a table's rows take at least leastLogged in the log.
@@ -45,14 +45,14 @@ type reserve struct {
 	manifestRoom int64
 	logSize      int64
 	schemas      []*schema.Table
-	lastTable    uint32
 	loans        int // while there are any, it holds only manifestRoom
 
 	// What it does hold. These mean nothing unless known is set.
 	known      bool
 	length     int64
-	copied     []*schema.Table
-	copyLength int
+	copied     int   // how many of schemas its copy has, or -1 if it has no sound copy of them
+	copyLength int64 // the length of that copy
+	dirty      int64 // from here on there are only zeros
 	createCost int64
 
 	// wasFull is set from when the disk is found full until it is seen to have room.
@@ -71,9 +71,18 @@ func (r *reserve) wanted() int64 {
 
 // describe notes the manifest in force, of the given size.
 func (r *reserve) describe(m *Manifest, size int) {
-	r.schemas, r.lastTable = m.Schemas(), m.LastTable
-	if int64(size+size/8) > r.manifestRoom {
-		r.manifestRoom = max(2*int64(size), leastReserve)
+	schemas := m.Schemas()
+	if !slices.Equal(schemas, r.schemas) {
+		r.schemas = schemas
+		r.copied = -1
+	}
+	r.makeRoom(int64(size))
+}
+
+// makeRoom sees that there is room for a manifest of the given size.
+func (r *reserve) makeRoom(size int64) {
+	if size+size/8 > r.manifestRoom {
+		r.manifestRoom = max(2*size, leastReserve)
 	}
 }
 
@@ -95,6 +104,16 @@ func (w *Writer) reserveFor(m *Manifest, size int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.describe(m, size)
+	w.refill()
+}
+
+// reserveForTable is reserveFor for a manifest, of at most the given size, that adds a table.
+func (w *Writer) reserveForTable(added *schema.Table, size int64) {
+	r := &w.reserve
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.schemas = append(r.schemas, added)
+	r.makeRoom(size)
 	w.refill()
 }
 
@@ -177,7 +196,7 @@ func (w *Writer) writeInReserve(b []byte, need Need) error {
 	if err != nil {
 		return errors.Join(err, file.Close())
 	}
-	if err = writeAndClose(file, b); err == nil {
+	if err = writeAndClose(file, b, 0); err == nil {
 		err = w.promote(w.reservePath(), need)
 	}
 	if err != nil {
@@ -207,7 +226,7 @@ func (w *Writer) refill() {
 // though if partly is set it first takes what it can.
 func (w *Writer) fit(partly bool) error {
 	r := &w.reserve
-	if r.known && r.length == r.wanted() && slices.Equal(r.schemas, r.copied) {
+	if r.known && r.length == r.wanted() && r.copied == len(r.schemas) {
 		return nil
 	}
 	file, err := w.openReserve()
@@ -221,12 +240,13 @@ func (w *Writer) fit(partly bool) error {
 			return err
 		}
 		r.createCost = w.FS.CreateCost(w.Dir)
-		r.length, r.copyLength = 0, 0
-		r.copied = nil
+		r.length = 0
+		r.dirty = 0
+		r.copied = -1
 		r.known = true
 	}
 	err = r.resize(file, partly)
-	if r.copyLength == 0 || !slices.Equal(r.schemas, r.copied) {
+	if r.copied != len(r.schemas) {
 		r.copySchemas(file)
 	}
 	return err
@@ -260,22 +280,30 @@ func (r *reserve) resize(file env.File, partly bool) error {
 	return refusal
 }
 
-// copySchemas writes the schemas over the last copy. If that fails the next fit tries again.
+// copySchemas writes the schemas that the copy lacks, as one more entry like the journal's, or
+// else all of them over the last copy. If that fails the next fit tries again.
 func (r *reserve) copySchemas(file env.File) {
-	spare := Manifest{Counters: Counters{LastTable: r.lastTable}}
-	for _, s := range r.schemas {
-		spare.Tables = append(spare.Tables, Table{Schema: s})
+	if r.copied < 0 {
+		r.copied = 0
+		r.copyLength = 0
 	}
-	encoded := spare.Encode()
-	r.copyLength = max(r.copyLength, sizeField+len(encoded))
-	b := make([]byte, r.copyLength)
-	binary.LittleEndian.PutUint32(b, uint32(len(encoded)))
-	copy(b[sizeField:], encoded)
-	n, err := file.WriteAt(b, 0)
-	r.length = max(r.length, int64(n))
-	r.copied = nil
-	if err == nil {
-		r.copied = r.schemas
+	var spare Manifest
+	for _, s := range r.schemas[r.copied:] {
+		spare.Tables = append(spare.Tables, Table{Schema: s})
+		spare.LastTable = s.ID
+	}
+	b := encodeEntry(&spare)
+	offset := r.copyLength
+	r.copyLength += int64(len(b))
+	if offset == 0 && r.dirty > r.copyLength {
+		b = append(b, make([]byte, r.dirty-r.copyLength)...)
+	}
+	n, err := file.WriteAt(b, offset)
+	r.dirty = max(r.dirty, offset+int64(n))
+	r.length = max(r.length, r.dirty)
+	r.copied = len(r.schemas)
+	if err != nil {
+		r.copied = -1
 	}
 }
 
@@ -288,19 +316,17 @@ func SpareSchemas(disk env.FS, dir string) []*schema.Table {
 		return nil
 	}
 	defer func() { _ = file.Close() }() // it was only read
-	var field [sizeField]byte
-	if _, err := file.ReadAt(field[:], 0); err != nil {
+	var spare *Manifest
+	entries := io.NewSectionReader(file, 0, math.MaxInt64)
+	for {
+		entry, err := readEntry(path, entries)
+		if err != nil || spare != nil && !spare.extend(entry) {
+			break
+		}
+		spare = cmp.Or(spare, entry)
+	}
+	if spare == nil {
 		return nil
 	}
-	// The size may be damaged, so memory is taken only for bytes that are there.
-	size := int64(binary.LittleEndian.Uint32(field[:]))
-	b, err := io.ReadAll(io.NewSectionReader(file, sizeField, size))
-	if err != nil || int64(len(b)) < size {
-		return nil
-	}
-	m, err := Decode(path, b)
-	if err != nil {
-		return nil
-	}
-	return m.Schemas()
+	return spare.Schemas()
 }

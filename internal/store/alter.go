@@ -53,18 +53,25 @@ func (s *Store) installAlteration(c change) error {
 
 // CreateTable makes a table. It gives the definition its ids.
 func (s *Store) CreateTable(ctx context.Context, d schema.Definition) error {
-	return s.alter(ctx, 0, func(v *version.Version) ([]*version.Table, error) {
-		if v.Named(d.Name) != nil {
-			return nil, fmt.Errorf("table %.100q: %w", d.Name, fault.ErrTableExists)
-		}
-		columns := d.Columns
-		d.ID, d.Since, d.Columns = s.saved.LastTable+1, s.seq.Load(), nil
-		t, err := schema.New(d.With(columns...))
-		if err != nil {
-			return nil, err
-		}
-		return v.With(version.NewTable(t, nil)), nil
-	})
+	if err := s.lockSynced(ctx); err != nil {
+		return err
+	}
+	defer s.commitMu.Unlock()
+	s.manifestMu.Lock()
+	defer s.manifestMu.Unlock()
+	if s.view.Load().Named(d.Name) != nil {
+		return fmt.Errorf("table %.100q: %w", d.Name, fault.ErrTableExists)
+	}
+	columns := d.Columns
+	d.ID = s.saved.LastTable + 1
+	d.Since = s.seq.Load()
+	d.Columns = nil
+	t, err := schema.New(d.With(columns...))
+	if err != nil {
+		return err
+	}
+	count := func(counters *manifest.Counters) { counters.LastTable = t.ID }
+	return s.installAlteration(change{created: t, count: count})
 }
 
 // alterOne replaces a table with what decide returns.
@@ -187,6 +194,6 @@ func (s *Store) resetClockIfFlushed(ctx context.Context) (done bool, err error) 
 		return err != nil, err
 	}
 	s.clock.Reset()
-	s.graves.Forget()
+	s.deadRanges.Forget()
 	return true, s.settle()
 }

@@ -9,12 +9,12 @@ import (
 )
 
 // Backup makes a folder hold the database as it is now. It changes nothing in the
-// store's own folder, and holds up no commit.
+// store's own folder, and commits go on meanwhile.
 func (s *Store) Backup(ctx context.Context, to backup.Target) (backup.Stats, error) {
 	if err := ctx.Err(); err != nil {
 		return backup.Stats{}, err
 	}
-	m, counters, err := s.pinWithCounters()
+	m, counters, err := s.pinWithCounters(ctx)
 	if err != nil {
 		return backup.Stats{}, err
 	}
@@ -30,11 +30,20 @@ func (s *Store) Backup(ctx context.Context, to backup.Target) (backup.Stats, err
 	})
 }
 
-// pinWithCounters is PinVisible, with counters that cover all that the moment holds.
-func (s *Store) pinWithCounters() (version.Moment, manifest.Counters, error) {
+// pinWithCounters returns the database as of a commit, with the counters of just that commit:
+// they decide which of two backups is the newer.
+func (s *Store) pinWithCounters(ctx context.Context) (version.Moment, manifest.Counters, error) {
+	if err := s.commitMu.LockContext(ctx); err != nil {
+		return version.Moment{}, manifest.Counters{}, err
+	}
 	s.manifestMu.Lock()
-	defer s.manifestMu.Unlock()
-	m, err := s.PinVisible()
+	m, err := s.Pin()
 	s.clock.Now() // what has expired by now stays so in the backup
-	return m, s.nextCounters(), err
+	counters := s.nextCounters(s.timestamps.Save)
+	waiting := s.unpublished()
+	s.manifestMu.Unlock()
+	s.commitMu.Unlock()
+	// If the sync fails, the outcome of those commits is unknown, and the backup may have them.
+	_, _ = waiting.publish()
+	return m, counters, err
 }

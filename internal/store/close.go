@@ -47,7 +47,7 @@ func (s *Store) shutDown() (err error) {
 	}
 	// Rows that were seen to expire must stay so if the clock is set back.
 	expiring := slices.ContainsFunc(s.view.Load().Tables, (*version.Table).Expiring)
-	if s.unsettled.Load() || expiring && s.clock.Last().Clock != s.saved.Clock {
+	if s.unsettled.Load() || s.manifest.HasJournal() || expiring && s.clock.Last().Clock != s.saved.Clock {
 		if err := s.settle(); err != nil {
 			s.logger.Warn("cannot write the manifest at close", "error", err)
 		}

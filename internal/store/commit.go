@@ -121,7 +121,7 @@ func (s *Store) tryCommit(b *batch.Batch, now commit.Reading, d wal.Durability, 
 		return verdict{err: s.unlessLogFailed(err)}
 	}
 	s.seq.Store(h.Seq)
-	s.graves.cut(b.Bytes(), s.deadLimit())
+	s.deadRanges.cut(b.Bytes(), s.deadLimit())
 	behindSync := !s.active.AllVisible()
 	s.active.Apply(&h, b.Bytes(), view.Version)
 	if d == wal.Synced {

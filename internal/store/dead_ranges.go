@@ -86,10 +86,10 @@ func (r *Reader) rememberDead() {
 	defer now.Unpin()
 	then, table := r.moment.Place(), r.sources.Schema
 	behind := now.Place().Generation > then.Generation || now.Place().Commit > then.Commit+mostBehind
-	if r.snapshot != nil && behind || now.Schema(table.ID) != table || !r.moment.Reaches(now.View) || s.graves.load().resets != r.dead.resets {
+	if r.snapshot != nil && behind || now.Schema(table.ID) != table || !r.moment.Reaches(now.View) || s.deadRanges.load().resets != r.dead.resets {
 		return
 	}
-	s.graves.add(r.stillDead(found, now.View), s.deadLimit())
+	s.deadRanges.add(r.stillDead(found, now.View), s.deadLimit())
 }
 
 // stillDead returns what is left of some dead ranges without the keys that the reader's

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 
 	"github.com/ringstone/ringstone/internal/manifest"
+	"github.com/ringstone/ringstone/internal/schema"
 	"github.com/ringstone/ringstone/internal/version"
 )
 
@@ -12,6 +13,8 @@ import (
 type change struct {
 	// tables replaces all the tables, unless it is nil.
 	tables []*version.Table
+	// created, if not nil, is a new table, and the only change to the tables.
+	created *schema.Table
 	// added are the new files among them. If the change fails they are discarded.
 	added []*version.File
 	// flushed is set if the oldest frozen memtable is in them.
@@ -28,38 +31,71 @@ func (s *Store) install(c change) error {
 	if c.tables == nil {
 		c.tables = old.Tables
 	}
-	m := manifest.Manifest{Counters: s.nextCounters(), Tables: version.Describe(c.tables)}
-	if c.count != nil {
-		c.count(&m.Counters)
-	}
-	m.BranchIfRestored()
-	if len(c.added) > 0 {
-		c.need |= manifest.NewFiles
-	}
 	err := s.checkNotEmptied(old)
 	if err == nil {
-		err = s.manifest.Write(&m, c.need)
+		err = s.writeManifest(c)
 	}
 	if err != nil {
 		s.discard(c.added, errors.Is(err, manifest.ErrUncertain))
 		return err
 	}
-	s.saved = m.Counters
 	s.unsettled.Store(false)
 	for _, path := range s.orphans {
 		s.remove(path)
 	}
 	s.orphans = nil
-	s.show(version.New(c.tables), old, c.flushed)
+	if c.created != nil {
+		s.swapVersion(old.WithNew(c.created), false)
+	} else {
+		s.show(version.New(c.tables), old, c.flushed)
+	}
 	return nil
 }
 
+// writeManifest makes a change durable, and updates s.saved.
+func (s *Store) writeManifest(c change) error {
+	if c.created != nil && s.manifest.CanAppend() {
+		counters := s.countersAfter(c, s.timestamps.SaveChanged)
+		err := s.manifest.AppendTable(counters, c.created)
+		if err == nil {
+			s.saved = counters
+		}
+		if err == nil || errors.Is(err, manifest.ErrUncertain) {
+			return err
+		}
+		// The journal cannot be added to, as when a copy of the folder shares it by a hard link.
+	}
+	m := manifest.Manifest{Counters: s.countersAfter(c, s.timestamps.Save), Tables: version.Describe(c.tables)}
+	if c.created != nil {
+		m.Tables = append(m.Tables, manifest.Table{Schema: c.created})
+		c.need |= manifest.AddsTable
+	}
+	if len(c.added) > 0 {
+		c.need |= manifest.NewFiles
+	}
+	if err := s.manifest.Write(&m, c.need); err != nil {
+		return err
+	}
+	s.saved = m.Counters
+	return nil
+}
+
+// countersAfter returns the counters of the manifest that makes a change.
+func (s *Store) countersAfter(c change, saveTimestamps func(*manifest.Counters)) manifest.Counters {
+	counters := s.nextCounters(saveTimestamps)
+	if c.count != nil {
+		c.count(&counters)
+	}
+	counters.BranchIfRestored()
+	return counters
+}
+
 // nextCounters returns the counters of a manifest written now. The caller holds manifestMu.
-func (s *Store) nextCounters() manifest.Counters {
+func (s *Store) nextCounters(saveTimestamps func(*manifest.Counters)) manifest.Counters {
 	c := s.saved
 	c.Seq, c.LastFile, c.LastLog = s.seq.Load(), s.lastFile.Load(), s.lastLog.Load()
 	s.clock.Save(&c)
-	s.timestamps.Save(&c)
+	saveTimestamps(&c)
 	return c
 }
 
@@ -76,7 +112,12 @@ func (s *Store) show(next, old *version.Version, flushed bool) {
 		}
 	}
 	s.noteLag(next)
+	s.swapVersion(next, flushed)
+	wake(s.background.compact)
+}
 
+// swapVersion is show for a version that has the files of the last.
+func (s *Store) swapVersion(next *version.Version, flushed bool) {
 	s.viewMu.Lock()
 	if flushed {
 		s.frozen = s.frozen[1:]
@@ -85,7 +126,6 @@ func (s *Store) show(next, old *version.Version, flushed bool) {
 	s.viewMu.Unlock()
 	view.Unpin()
 	next.Unref()
-	wake(s.background.compact)
 }
 
 // discard closes files that never became live, and removes them unless a manifest

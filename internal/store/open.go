@@ -222,6 +222,8 @@ func (s *Store) clearOut(names []string) (segments []string, err error) {
 			unused = append(unused, path)
 		} else if name == folder.UnfinishedName {
 			unused = append(unused, path)
+		} else if name == manifest.JournalName {
+			s.manifest.FoundJournal()
 		}
 	}
 	// A killed process may have left the manifest visible but not yet durable. Both the

@@ -54,7 +54,7 @@ func (r *Reader) Open(s *Store, id uint32, in *Snapshot, tx *Tx) (_ *schema.Tabl
 		return nil, err
 	}
 	// The order matters, as in Snapshot.begin.
-	r.dead = s.graves.load()
+	r.dead = s.deadRanges.load()
 	switch {
 	case in != nil:
 		r.dead, r.now = in.dead.load(), in.now

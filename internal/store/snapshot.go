@@ -29,7 +29,7 @@ type Snapshot struct {
 func (sn *Snapshot) begin(s *Store, m version.Moment) {
 	sn.store, sn.moment = s, m
 	// Each commit in m has been cut out of the ranges, and the clock is past their expiries.
-	sn.dead.known.Store(s.graves.known.Load())
+	sn.dead.known.Store(s.deadRanges.known.Load())
 	sn.now = s.clock.Now()
 }
 

@@ -31,7 +31,7 @@ type Store struct {
 	pacer      commit.Pacer
 	gauge      commit.Gauge
 	gate       *commit.Gate
-	graves     deadRanges // updated under commitMu
+	deadRanges deadRanges // updated under commitMu
 
 	// creating is held by an import that makes tables, from its start to its end.
 	creating atomic.Pointer[chan struct{}]
