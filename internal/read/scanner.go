@@ -101,10 +101,10 @@ func (s *Scanner) openRange(keys row.Range) {
 		Range: keys, Layout: layouts[row.Rows], Reverse: q.Reverse,
 		Partition: q.Partition, Route: q.Route, Bulk: q.Partition == nil && q.Route == nil, Copies: q.Copies,
 	}
+	s.statics.scan = s.rows.scan // before open narrows it
 	expected := min(s.left, q.PerPartition)
 	s.rows.open(s.sources, expected)
 	if s.statics.done = true; q.StaticOnly {
-		s.statics.scan = s.rows.scan
 		s.statics.scan.Section, s.statics.scan.Layout = row.Statics, layouts[row.Statics]
 		s.statics.open(s.sources, expected)
 	}
