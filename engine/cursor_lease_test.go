@@ -62,6 +62,17 @@ func TestAbandonedCursorsLetGo(t *testing.T) {
 	}
 }
 
+func TestAbandonedCursorsDoNotPileUpWhileNothingIsWritten(t *testing.T) {
+	r := newRig(t)
+	r.fill(r.a, "p", 2000)
+	for range 1000 {
+		theirs, cancel := context.WithCancel(ctx)
+		same(r, r.a.Scan().Cursor(theirs).Next(), true)
+		cancel()
+	}
+	eventually(t, "few are left", func() bool { return r.db.Stats().Cursors <= 64 })
+}
+
 func TestUnreachableCursorsLetGo(t *testing.T) {
 	r := newRig(t)
 	abandonCursors(ctx, r)

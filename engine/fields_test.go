@@ -32,9 +32,9 @@ func TestEmbeddedStateIsStoredOrRefused(t *testing.T) {
 		}
 		amount struct {
 			Currency string
-			units    int64
+			units    int64 //nolint:unused // it is there to be refused
 		}
-		cents  int64
+		cents  int64 //nolint:unused // it is there to be refused
 		cached struct {
 			Name string
 			seen bool `ringstone:"-"`
@@ -51,7 +51,7 @@ func TestEmbeddedStateIsStoredOrRefused(t *testing.T) {
 		}
 		fee struct {
 			key
-			cents
+			cents //nolint:unused // it is there to be refused
 		}
 		event struct {
 			key

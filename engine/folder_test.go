@@ -99,3 +99,20 @@ func TestRemovedLockAdmitsNoSecondWriter(t *testing.T) {
 	r.is(r.twin(r.fs).open(), engine.ErrLocked)
 	r.reopen()
 }
+
+func TestRestoreIntoTheFolderOfARunningWriterIsLeftAlone(t *testing.T) {
+	r := newRig(t)
+	r.put(r.a, "p", 1, 10)
+	r.ok(errOf(r.db.Backup(ctx, backupDir)))
+	r.put(r.a, "p", 2, 20)
+	r.compact()
+	for _, name := range try(r.fs.List(rigDir)).in(r) {
+		r.ok(r.fs.Remove(path.Join(rigDir, name)))
+	}
+	for _, name := range try(r.fs.List(backupDir)).in(r) {
+		r.ok(r.fs.WriteFile(path.Join(rigDir, name), try(r.fs.ReadFile(path.Join(backupDir, name))).in(r)))
+	}
+	checkFailsAsRemoved(t, r.db, r.a, rigDir)
+	r.ok(r.open())
+	r.holds(r.a, "p1=10")
+}

@@ -147,3 +147,14 @@ func TestCopyOfAPrivateDatabaseIsPrivate(t *testing.T) {
 		}
 	}
 }
+
+func TestBackupIsClosedToAGroupThatCannotReadTheDatabase(t *testing.T) {
+	dir, dest := t.TempDir(), filepath.Join(t.TempDir(), "copy")
+	succeeds(t, os.Chmod(dir, 0o750))
+	if err := os.Chown(dir, -1, os.Getegid()+1); err != nil {
+		t.Skip("cannot give the folder another group:", err)
+	}
+	db, _ := openItems(t, dir)
+	succeeds(t, errOf(db.Backup(ctx, dest)))
+	same(t, try(os.Stat(dest)).in(t).Mode().Perm(), 0o700)
+}

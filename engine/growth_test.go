@@ -182,6 +182,12 @@ func TestDeadlineEndsAWaitBehindAnotherCommit(t *testing.T) {
 	brief, cancel := context.WithTimeout(ctx, time.Millisecond)
 	defer cancel()
 	r.is(r.a.Put(brief, item{P: "late"}), context.DeadlineExceeded)
+	truncate := func(ctx context.Context) error { return r.db.Truncate(ctx, "a") }
+	for _, call := range []func(context.Context) error{r.db.Sync, r.db.Flush, truncate} {
+		brief, cancel := context.WithTimeout(ctx, time.Millisecond)
+		r.is(call(brief), context.DeadlineExceeded)
+		cancel()
+	}
 	close(resume)
 	r.ok(<-committed)
 	r.put(r.a, "p", 2, 2)
@@ -208,4 +214,16 @@ func TestStatsCountAClippedFileOnce(t *testing.T) {
 	same(r, after.Levels, before.Levels)
 	atMost(r, "error of Rows", math.Abs(float64(after.Rows)/float64(count(r, r.a.Scan()))-1), 0.05)
 	atMost(r, "error of DeadBytes", math.Abs(float64(after.DeadBytes)/float64(before.Bytes/2)-1), 0.05)
+}
+
+func TestStaticRowShowsThoughItsRowsAreKnownToBeDead(t *testing.T) {
+	r := newRig(t)
+	r.fill(r.a, "p", 100)
+	r.ok(r.a.Partition("p").SetStatics(ctx, engine.Columns{"s": 7}))
+	for c := range 100 {
+		r.ok(r.a.Row("p", c).Delete(ctx))
+	}
+	for range 3 {
+		same(t, count(t, r.a.Scan().StaticRows()), 1)
+	}
 }

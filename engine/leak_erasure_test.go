@@ -88,12 +88,12 @@ func (d death) stage(v *vault, tenant string) []letter {
 // that are written afterwards.
 func (v *vault) staysErased(backup string) {
 	v.Helper()
-	folderLacks(v.T, v.dir, secretWord)
+	folderLacksSecret(v.T, v.dir)
 	v.put(v.table("others"), v.crowd(10, 100))
 	try(v.db.Backup(v.Context(), backup)).in(v)
-	folderLacks(v.T, backup, secretWord)
+	folderLacksSecret(v.T, backup)
 	v.ok(v.db.Flush(v.Context()))
-	folderLacks(v.T, v.dir, secretWord)
+	folderLacksSecret(v.T, v.dir)
 }
 
 func TestCompactErasesWhatIsDead(t *testing.T) {
@@ -165,7 +165,7 @@ func TestAKeptTombstoneIsNotCutAtAnErasedKey(t *testing.T) {
 		v.ok(v.db.Flush(v.Context()))
 		v.ok(table.Route("doomed").DeleteAll(v.Context()))
 		v.ok(table.Route("doomed").Compact(v.Context()))
-		folderLacks(t, v.dir, secretWord)
+		folderLacksSecret(t, v.dir)
 	})
 	t.Run("a file fills just before the route", func(t *testing.T) {
 		for before := 1000; before <= 2600; before += 200 {
@@ -182,7 +182,7 @@ func TestAKeptTombstoneIsNotCutAtAnErasedKey(t *testing.T) {
 			// A write after the delete keeps the dead rows from being skipped unread.
 			v.put(table, rows[:1])
 			v.ok(v.db.Flush(v.Context()))
-			folderLacks(t, v.dir, secretWord)
+			folderLacksSecret(t, v.dir)
 		}
 	})
 }
@@ -215,7 +215,7 @@ func TestRouteCompactLeavesOtherFilesAlone(t *testing.T) {
 		t.Fatalf("there are only %d files", files)
 	}
 	same(t, v.rewritten(func() error { return route.Compact(v.Context()) }), 1)
-	folderLacks(t, v.dir, secretWord)
+	folderLacksSecret(t, v.dir)
 }
 
 // An import gives each file that it makes of a piece that piece's symbol tables.
@@ -232,7 +232,7 @@ func TestAnImportedRouteIsErased(t *testing.T) {
 		route := v.table("letters").Route(tenant)
 		v.ok(route.DeleteAll(v.Context()))
 		v.ok(route.Compact(v.Context()))
-		folderLacks(v.T, v.dir, secretWord)
+		folderLacksSecret(v.T, v.dir)
 	})
 }
 
@@ -248,7 +248,7 @@ func TestCompactErasesSymbolsThatOlderFilesBorrowed(t *testing.T) {
 	route := v.table("letters").Route(tenant)
 	v.ok(route.DeleteAll(v.Context()))
 	v.ok(route.Compact(v.Context()))
-	folderLacks(t, dir, secretWord)
+	folderLacksSecret(t, dir)
 	same(t, len(want), 300)
 	same(t, try(others.Scan().All(v.Context())).in(t), want)
 	same(t, v.rewritten(func() error { return route.Compact(v.Context()) }), 0)
@@ -262,5 +262,5 @@ func TestAnImportKeepsNoSymbolThatAnOlderParcelBorrowed(t *testing.T) {
 	v := newVault(t, t.TempDir(), engine.S2, 1)
 	v.take(stream)
 	same(t, count(t, v.table("others").Scan()), 300)
-	folderLacks(t, v.dir, secretWord)
+	folderLacksSecret(t, v.dir)
 }

@@ -177,9 +177,9 @@ func folderHas(t *testing.T, dir, word string) {
 	}
 }
 
-func folderLacks(t *testing.T, dir, word string) {
+func folderLacksSecret(t *testing.T, dir string) {
 	t.Helper()
-	if holders, borrowers := searchFolder(t, dir, word); len(holders)+len(borrowers) > 0 {
-		t.Errorf("%q is in %v; symbols of other text are in %v", word, holders, borrowers)
+	if holders, borrowers := searchFolder(t, dir, secretWord); len(holders)+len(borrowers) > 0 {
+		t.Errorf("%q is in %v; symbols of other text are in %v", secretWord, holders, borrowers)
 	}
 }

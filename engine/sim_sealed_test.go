@@ -17,14 +17,22 @@ func (s *sim) commitSealed() {
 	var writes, marks []model.Write
 	for range simPick(s, 1, 2, 5, 25) {
 		w := s.drawBlindWrite(s.anyTable())
-		s.must(w.call(simCtx, b))
+		if s.try(func() error { return w.call(simCtx, b) }) != nil { // a put may read its row
+			return
+		}
 		writes = append(writes, w.writes...)
 	}
 	if len(writes) == 0 {
 		return
 	}
-	sealed, err := b.Seal()
-	s.must(err)
+	var sealed []byte
+	seal := func() (err error) {
+		sealed, err = b.Seal()
+		return err
+	}
+	if s.try(seal) != nil {
+		return
+	}
 	for range simPick(s, 1, 1, 2) {
 		s.must(b.AddSealed(sealed))
 	}

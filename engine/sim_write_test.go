@@ -322,7 +322,9 @@ func (s *sim) commitBatch(parts []simWrite) {
 	all := simWrite{call: func(ctx context.Context, _ engine.Scope, opts ...engine.WriteOption) error {
 		b := s.db.NewBatch()
 		for _, w := range parts {
-			s.must(w.call(ctx, b))
+			if err := w.call(ctx, b); err != nil { // a put may read its row
+				return err
+			}
 		}
 		return b.Commit(ctx, opts...)
 	}}

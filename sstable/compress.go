@@ -80,7 +80,8 @@ func (c *compressor) pack(payload []byte) ([]byte, Codec) {
 		return payload, Uncompressed
 	}
 	// S2 is chosen for speed, so it must save more to be worth a reader's time.
-	packed, worthwhile := payload, len(payload)-len(payload)/5
+	var packed []byte
+	worthwhile := len(payload) - len(payload)/5
 	if c.codec == S2 {
 		packed = s2.Encode(resize(&c.buf, s2.MaxEncodedLen(len(payload))), payload)
 	} else {

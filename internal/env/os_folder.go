@@ -75,13 +75,24 @@ func (f osFolder) Access() (fs.FileMode, error) {
 		return 0, err
 	}
 	// A class of users needs the right to enter the folder, and to read each file.
-	readers := (folder.Mode() & 0o011) << 2
+	readers := (modeForOwnGroup(folder) & 0o011) << 2
 	for _, name := range names {
 		if file, err := f.held.root.Stat(name); err == nil && file.Mode().IsRegular() {
-			readers &= file.Mode()
+			readers &= modeForOwnGroup(file)
 		}
 	}
 	return 0o700 | readers | readers>>1 | readers>>2, nil
+}
+
+// modeForOwnGroup returns a file's permissions as they are for the group that the process's new
+// files get. If the file is of another group, that one's members may be only others to it.
+func modeForOwnGroup(file fs.FileInfo) fs.FileMode {
+	mode := file.Mode().Perm()
+	if isOfOwnGroup(file) {
+		return mode
+	}
+	others := mode & 0o007
+	return mode&^0o070 | mode&(others<<3)
 }
 
 func (f osFolder) Restrict(access fs.FileMode) error {

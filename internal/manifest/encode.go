@@ -30,7 +30,7 @@ const (
 
 // features returns those that a reader of m needs.
 func (m *Manifest) features() (features uint32) {
-	if !m.Times.empty() || slices.ContainsFunc(m.Tables, func(t Table) bool { return !t.Purged.Empty() }) {
+	if hasHistory(&m.Times) || slices.ContainsFunc(m.Tables, func(t Table) bool { return !t.Purged.Empty() }) {
 		features |= featureHistory
 	}
 	if len(m.branches) > 0 {
@@ -59,7 +59,7 @@ func (m *Manifest) Encode() []byte {
 		}
 	}
 	if features&featureHistory != 0 {
-		b = m.Times.append(b)
+		b = appendHistory(b, &m.Times)
 		for _, t := range m.Tables {
 			b = t.Purged.Append(b)
 		}

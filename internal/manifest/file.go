@@ -27,27 +27,34 @@ const (
 
 // Read returns the manifest in dir. A writer may be at work there.
 func Read(fs env.FS, dir string) (*Manifest, error) {
+	m, _, err := read(fs, dir)
+	return m, err
+}
+
+// read is Read that also returns the bytes of the file Name.
+func read(fs env.FS, dir string) (*Manifest, []byte, error) {
 	path := filepath.Join(dir, Name)
 	var failed pointer
 	var failure error
 	for {
 		b, err := readFile(fs, path, math.MaxInt64)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if !bytes.HasPrefix(b, pointerHeader) {
-			return Decode(path, b)
+			m, err := Decode(path, b)
+			return m, b, err
 		}
 		p, err := decodePointer(path, b)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if p == failed { // so it was not that the writer had moved on
-			return nil, failure
+			return nil, nil, failure
 		}
 		m, err := readJournal(fs, dir, p)
 		if err == nil {
-			return m, nil
+			return m, b, nil
 		}
 		failed = p
 		failure = err
@@ -85,6 +92,7 @@ type Writer struct {
 	FS      env.FS
 	Dir     string
 	journal journal
+	own     ownership
 	reserve reserve
 }
 
@@ -125,6 +133,7 @@ func (w *Writer) Write(m *Manifest, need Need) error {
 
 // replace durably makes b the contents of the file Name.
 func (w *Writer) replace(b []byte, need Need) error {
+	w.own.expect(b)
 	draft := filepath.Join(w.Dir, DraftName)
 	err := w.writeFile(draft, b)
 	if err == nil {
@@ -135,6 +144,9 @@ func (w *Writer) replace(b []byte, need Need) error {
 		if errors.Is(err, fault.ErrNoSpace) && need&FreesSpace != 0 {
 			err = w.writeInReserve(b, need)
 		}
+	}
+	if err == nil {
+		w.own.settle(b)
 	}
 	return err
 }

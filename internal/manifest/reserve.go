@@ -89,7 +89,7 @@ func (r *reserve) makeRoom(size int64) {
 func (w *Writer) reservePath() string { return filepath.Join(w.Dir, ReserveName) }
 
 // Resume tells w of the manifest that the folder was found with, and of the size of its log,
-// which counts as charged. It does no I/O.
+// which counts as charged.
 func (w *Writer) Resume(m *Manifest, logSize int64) {
 	r := &w.reserve
 	r.mu.Lock()

@@ -45,11 +45,11 @@ type TableTimes struct {
 // from when that read Since.
 type Lead struct{ Since, First, Last int64 }
 
-func (t *Times) empty() bool {
-	return len(t.Steps)+len(t.Setbacks)+len(t.Ahead) == 0 && t.SharedLag == 0
+func hasHistory(t *Times) bool {
+	return len(t.Steps)+len(t.Setbacks)+len(t.Ahead) > 0 || t.SharedLag != 0
 }
 
-func (t *Times) append(b []byte) []byte {
+func appendHistory(b []byte, t *Times) []byte {
 	b = wire.AppendCount(b, len(t.Steps))
 	for _, s := range t.Steps {
 		b = appendTimes(b, s.From, s.To, s.Size, s.Until)

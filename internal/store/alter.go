@@ -181,7 +181,9 @@ func (s *Store) ResetClock(ctx context.Context) error {
 }
 
 func (s *Store) resetClockIfFlushed(ctx context.Context) (done bool, err error) {
-	s.commitMu.Lock()
+	if err := s.commitMu.LockContext(ctx); err != nil {
+		return true, err
+	}
 	defer s.commitMu.Unlock()
 	if err := s.checkWritable(ctx); err != nil {
 		return true, err

@@ -15,6 +15,8 @@ import (
 type background struct {
 	flush, compact, keep chan struct{}
 	running              sync.WaitGroup
+	// step is a token that the compactor has during each step. Whoever takes it pauses that.
+	step chan struct{}
 
 	// written is set by a commit and cleared by the keeper.
 	written atomic.Bool
@@ -96,8 +98,10 @@ func (s *Store) flushInBackground() (time.Duration, error) {
 func (s *Store) compactInBackground() (time.Duration, error) {
 	for {
 		// Whatever falls due from here on is either seen by the step or waited for.
+		s.background.step <- struct{}{}
 		now := s.clock.Trusted()
 		worked, err := s.Step(s.alive)
+		<-s.background.step
 		if worked {
 			// Under load some table always has a step, and serve would hear nothing of the others.
 			if s.alive.Err() == nil && s.counters.noteFailure("compaction", err) {

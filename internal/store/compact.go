@@ -40,6 +40,9 @@ func (s *Store) takeStep(ctx context.Context, m version.Moment, id uint32, pick 
 	case compaction.Drop:
 		st.edit.Purged = purged.Map{purged.Over(plan.Piece.Range, plan.Piece.Stats.MaxTime)}
 	case compaction.Rewrite:
+		if err := s.manifest.CheckOwn(); err != nil {
+			return st, true, err // the new file might replace one of the same name
+		}
 		result, err := s.compactor.Run(ctx, plan.Job(&sources, c.Now))
 		if err != nil {
 			return st, true, err

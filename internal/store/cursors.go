@@ -40,7 +40,11 @@ type Holder interface {
 type cursors struct {
 	mu    sync.Mutex
 	first *Lease // guarded by mu
+	count int    // guarded by mu
 }
+
+// mostUnwatched bounds the cursors that may be abandoned unnoticed while the view stays as it is.
+const mostUnwatched = 64
 
 // Begin holds the lease, for a reader whose scan has begun and has asked for copies.
 func (l *Lease) Begin(ctx context.Context, r *Reader, cursor Holder) {
@@ -55,8 +59,9 @@ func (l *Lease) Begin(ctx context.Context, r *Reader, cursor Holder) {
 		l.next.prev = l
 	}
 	all.first = l
+	all.count++
 	// That of an old snapshot already holds what is not live.
-	if l.view != s.view.Load() {
+	if l.view != s.view.Load() || all.count > mostUnwatched {
 		l.watch()
 	}
 }
@@ -107,6 +112,7 @@ func (all *cursors) remove(l *Lease) {
 	if l.next != nil {
 		l.next.prev = l.prev
 	}
+	all.count--
 	l.prev, l.next = nil, nil
 	l.view = nil
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -98,7 +99,11 @@ func (s *Store) compare(ctx context.Context, m version.Moment, receipt *parcel.R
 
 // drop forgets the watched keys. It fails if the watch has seen a write.
 func (s *Store) drop(ctx context.Context, what *watch) error {
-	if err := s.flushAndCut(ctx, what); err != nil {
+	err := s.flushAndCut(ctx, what)
+	if errors.Is(err, fault.ErrNoSpace) && !errors.Is(err, manifest.ErrUncertain) && s.freeLog(ctx) == nil {
+		err = s.flushAndCut(ctx, what)
+	}
+	if err != nil {
 		return err
 	}
 	s.freeDropped(ctx, true)
@@ -108,7 +113,9 @@ func (s *Store) drop(ctx context.Context, what *watch) error {
 // flushAndCut cuts keys out of the tables' files, at a moment when no memtable has any of
 // them, and so neither has the log.
 func (s *Store) flushAndCut(ctx context.Context, what *watch) error {
-	s.commitMu.Lock()
+	if err := s.commitMu.LockContext(ctx); err != nil {
+		return err
+	}
 	unflushed := s.inMemory(what)
 	s.commitMu.Unlock()
 	// The bulk is flushed while writers go on.
@@ -121,7 +128,9 @@ func (s *Store) flushAndCut(ctx context.Context, what *watch) error {
 		return err
 	}
 	defer func() { <-s.flushing }()
-	s.commitMu.Lock()
+	if err := s.commitMu.LockContext(ctx); err != nil {
+		return err
+	}
 	defer s.commitMu.Unlock()
 	if err := s.checkWritable(ctx); err != nil {
 		return err

@@ -28,7 +28,9 @@ func (s *Store) Flush(ctx context.Context) error {
 
 // Freeze hands the active memtable to the flusher, unless it is empty.
 func (s *Store) Freeze(ctx context.Context) error {
-	s.commitMu.Lock()
+	if err := s.commitMu.LockContext(ctx); err != nil {
+		return err
+	}
 	defer s.commitMu.Unlock()
 	if err := s.checkWritable(ctx); err != nil || s.active.Empty() {
 		return err
@@ -92,6 +94,9 @@ func (s *Store) flushOldest(ctx context.Context, f *frozen, keepTombstones bool)
 // flush writes f, the oldest frozen memtable, to a new run of each table. The caller has
 // the flushing token.
 func (s *Store) flush(ctx context.Context, f *frozen, keepTombstones bool, need manifest.Need) error {
+	if err := s.manifest.CheckOwn(); err != nil {
+		return err // a new file might replace one of the same name
+	}
 	m, err := s.Pin()
 	if err != nil {
 		return err

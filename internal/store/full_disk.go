@@ -26,7 +26,14 @@ func (s *Store) withReserveIfFull(work func(manifest.Need) error) error {
 // what was reserved for it, less what the rows that are still wanted take in files.
 func (s *Store) freeLog(ctx context.Context) error {
 	s.manifest.NoteFull()
-	s.commitMu.Lock()
+	// A compaction under way may hold dropped files, and would take the room that is lent.
+	if err := s.acquire(ctx, s.background.step); err != nil {
+		return err
+	}
+	defer func() { <-s.background.step }()
+	if err := s.commitMu.LockContext(ctx); err != nil {
+		return err
+	}
 	err := s.checkWritable(ctx)
 	if err == nil && !s.active.Empty() {
 		err = s.syncAndEndLog()

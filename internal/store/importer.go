@@ -32,7 +32,10 @@ type importer struct {
 
 // beginImport returns an importer, which the caller must end.
 func (s *Store) beginImport(ctx context.Context, label *parcel.Label) (_ *importer, err error) {
-	s.commitMu.Lock() // Close begins under it
+	// Close begins under it
+	if err := s.commitMu.LockContext(ctx); err != nil {
+		return nil, err
+	}
 	defer s.commitMu.Unlock()
 	if err := s.checkWritable(ctx); err != nil {
 		return nil, err

@@ -141,11 +141,11 @@ func (s *Store) discard(files []*version.File, maybeNamed bool) {
 }
 
 // remove removes a file that nothing needs. If it cannot, the next Open does.
-// So too for a read that ends after Close: the name may by then be another's.
+// So too for a read that ends after Close, or after a restore into the folder: the name may by then be another's.
 func (s *Store) remove(path string) {
 	s.folderMu.RLock()
 	defer s.folderMu.RUnlock()
-	if s.left {
+	if s.left || s.manifest.CheckOwn() != nil {
 		return
 	}
 	if err := s.config.Env.FS().Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -111,7 +111,9 @@ func (s *Store) retire(f *frozen) error {
 // it is not held.
 func (s *Store) lockSynced(ctx context.Context) error {
 	for {
-		s.commitMu.Lock()
+		if err := s.commitMu.LockContext(ctx); err != nil {
+			return err
+		}
 		if err := s.checkWritable(ctx); err != nil {
 			s.commitMu.Unlock()
 			return err
@@ -162,7 +164,9 @@ func (s *Store) syncCommits(ctx context.Context) error {
 	if err := s.checkWritable(ctx); err != nil {
 		return err
 	}
-	s.commitMu.Lock()
+	if err := s.commitMu.LockContext(ctx); err != nil {
+		return err
+	}
 	log, waiting := s.log, s.unpublished()
 	s.commitMu.Unlock()
 	if log != nil && log.Wait(log.End(), wal.Synced) == nil {

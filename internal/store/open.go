@@ -50,7 +50,7 @@ func newStore(c Config) *Store {
 	s := &Store{
 		config: c, logger: c.Logger, budget: memory.NewBudget(c.Memory), gate: commit.NewGate(),
 		compacting: token(), flushing: token(), manifest: manifest.Writer{FS: c.Env.FS(), Dir: c.Dir},
-		background: background{flush: token(), compact: token(), keep: token()},
+		background: background{flush: token(), compact: token(), keep: token(), step: token()},
 	}
 	s.alive, s.stop = context.WithCancel(context.Background())
 	return s
@@ -125,7 +125,7 @@ func (s *Store) newWorker() (*compaction.Worker, error) {
 
 func (s *Store) readOrCreateManifest(names []string) (*manifest.Manifest, error) {
 	if slices.Contains(names, manifest.Name) {
-		return manifest.Read(s.config.Env.FS(), s.config.Dir)
+		return s.manifest.Adopt()
 	}
 	if err := folder.CheckHoldsNoData(s.config.Dir, names); err != nil {
 		return nil, err

@@ -15,6 +15,9 @@ import (
 // is then durable, however well it was synced. It looks for the manifest, which goes
 // whether the folder is removed or only emptied.
 func (s *Store) checkFolder() error {
+	if err := s.manifest.CheckOwn(); err != nil {
+		return err
+	}
 	path := filepath.Join(s.config.Dir, manifest.Name)
 	if s.checkPresent(path) == nil {
 		return nil
@@ -25,9 +28,12 @@ func (s *Store) checkFolder() error {
 	return s.checkPresent(path)
 }
 
-// checkNotEmptied fails if the manifest has been removed, and a file of v with it. A new
-// manifest would hide that loss from checkFolder. The caller holds manifestMu.
+// checkNotEmptied fails if the manifest is another's, or has been removed and a file of v with
+// it. A new manifest would hide that loss from checkFolder. The caller holds manifestMu.
 func (s *Store) checkNotEmptied(v *version.Version) error {
+	if err := s.manifest.CheckOwn(); err != nil {
+		return err
+	}
 	if s.checkPresent(filepath.Join(s.config.Dir, manifest.Name)) == nil {
 		return nil
 	}
