@@ -155,6 +155,20 @@ func TestParcelUndoesNoDeleteAtItsTarget(t *testing.T) {
 	}
 }
 
+func TestSealIsLaterThanTheDeletesOfASourceWhoseClockIsAhead(t *testing.T) {
+	source, target := newRig(t), newRig(t)
+	source.pass(time.Second)
+	source.put(source.a, "p", 1, 1)
+	source.ok(source.a.Row("p", 1).Delete(ctx))
+	source.flush()
+	target.ok(target.takes(source.parcelOf(wholeOfA)))
+
+	b := target.db.NewBatch()
+	target.ok(target.a.In(b).Put(ctx, item{P: "p", C: 1, V: 2}))
+	target.ok(applySealed(target.db, try(b.Seal()).in(t)))
+	target.holds(target.a, "p1=2")
+}
+
 func TestDeletesOfOtherRowsStopNoMove(t *testing.T) {
 	for _, deleted := range []int{3, 500} {
 		source, target := newRig(t), newRig(t)

@@ -13,3 +13,6 @@ func (db *DB) Store() *store.Store { return db.store }
 
 // Times returns the clock that an export went by, and the newest timestamp that it held.
 func (r Receipt) Times() (clock, newest int64) { return r.of.Now, r.of.Digest.Newest }
+
+// NewestPurged returns the newest timestamp that a parcel's first table says may have been purged.
+func (r Receipt) NewestPurged() int64 { return r.of.Tables[0].Purged.Newest() }

@@ -89,6 +89,7 @@ func (s *sim) export() (p *simParcel) {
 		if err == nil {
 			clock, newest := receipt.Times()
 			p = &simParcel{t.Export(selection, s.now, clock, newest), b.Bytes(), receipt, selection, t}
+			p.Purged = receipt.NewestPurged()
 		}
 		return err
 	})

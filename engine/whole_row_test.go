@@ -200,6 +200,7 @@ func TestPlainPutReadsNothing(t *testing.T) {
 	r := newRig(t)
 	r.fill(r.a, "p", 10, engine.TTL(time.Hour))
 	r.reopen()
+	r.put(r.b, "p", 1, 1) // beginning the log reads the manifest
 	reads := r.fs.Count(crashfs.Read)
 	r.put(r.a, "p", 1, 1, engine.TTL(time.Minute))
 	r.ok(r.a.Put(ctx, item{P: "p", C: 2, S: 5}))

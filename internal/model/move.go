@@ -19,6 +19,8 @@ type Parcel struct {
 	selection Selection
 	// What expired by clock stays expired.
 	now, clock, newest int64
+	// Purged is the newest timestamp that the exporter says it may have purged.
+	Purged int64
 }
 
 // Export returns a selection of whole routes. The engine tells two things that depend on
@@ -42,7 +44,7 @@ func (t Table) Export(s Selection, now, clock, newest int64) Parcel {
 			})
 		}
 	}
-	return Parcel{t, s, now, clock, newest}
+	return Parcel{t, s, now, clock, newest, 0}
 }
 
 // Fits reports whether t has the parcel's key, and each of its other columns.
@@ -104,7 +106,7 @@ func (db DB) Import(p Parcel, now int64) DB {
 		t.last = 0
 	}
 	t.lapsed, t.stamped = max(t.Horizon(now), p.table.lapsed), true
-	t.last = max(t.last, p.newest)
+	t.last = max(t.last, p.newest, p.Purged)
 	had := map[*stamp]bool{}
 	t.each(now, func(s *stamp, _ bool) { had[s] = true })
 	t.cells, t.deletions = slices.Clip(t.cells), slices.Clip(t.deletions)

@@ -148,6 +148,8 @@ func (im *importer) installChecked(ctx context.Context, checked *version.Version
 			return err
 		}
 		changed = append(changed, t)
+		// The source's deletes count among its timestamps, though nothing is left of them.
+		s.timestamps.Accept(t.Schema.ID, im.label.Tables[i].Purged.Newest())
 	}
 	c := change{tables: v.With(changed...), added: im.files()}
 	for _, f := range c.added {
