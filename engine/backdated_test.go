@@ -169,6 +169,20 @@ func TestSealIsLaterThanTheDeletesOfASourceWhoseClockIsAhead(t *testing.T) {
 	target.holds(target.a, "p1=2")
 }
 
+func TestPurgeOfATombstoneThatIsAheadIsNoWriteSinceTheExport(t *testing.T) {
+	source, target := newRig(t), newRig(t)
+	source.pass(time.Second)
+	source.put(source.a, "p", 1, 1)
+	source.ok(source.a.Row("p", 2).Delete(ctx))
+	source.ok(source.a.Partition("q").DeleteAll(ctx))
+	target.ok(target.db.SetTableOptions(ctx, "a", engine.TableOptions{Grace: new(time.Duration(0))}))
+	target.ok(target.takes(source.parcelOf(wholeOfA)))
+
+	receipt := try(exportNow(ctx, target.db, io.Discard, wholeOfA)).in(t)
+	target.compact()
+	target.ok(target.db.DropExported(ctx, receipt))
+}
+
 func TestDeletesOfOtherRowsStopNoMove(t *testing.T) {
 	for _, deleted := range []int{3, 500} {
 		source, target := newRig(t), newRig(t)

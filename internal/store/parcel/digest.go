@@ -160,6 +160,9 @@ func (d *Digester) addCell(key, part uint64, c *row.Cell) {
 		return
 	}
 	d.Newest = max(d.Newest, c.Time)
+	if c.State == row.Deleted && d.grace == 0 {
+		return // with no grace a tombstone may go at once, even one from a clock that is ahead
+	}
 	stamped, death := row.Mix(key^uint64(c.Time)), c.DeadAt()
 	if death != row.Forever {
 		d.add(fact(^stamped, part, uint64(death)), death+d.grace)
@@ -176,6 +179,9 @@ func (d *Digester) addCell(key, part uint64, c *row.Cell) {
 // AddSpan implements compaction.Sink.
 func (d *Digester) AddSpan(s row.Span) error {
 	d.Newest = max(d.Newest, s.Time)
+	if d.grace == 0 {
+		return nil
+	}
 	keys := row.Hash(row.Hash(d.seed, s.Lo), s.Hi)
 	d.add(fact(keys, uint64(s.Time), uint64(s.Wall)), s.Wall+d.grace)
 	return nil
