@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -30,8 +31,13 @@ func (f *importFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.key, "key", "", "create the table from the files, with a primary `KEY` such as '(a, b), c DESC'")
 	flags.StringVar(&f.skipBad, "skip-bad", "", "set bad rows aside in `FILE`, and go on")
 	cli.ChoiceFlag(cmd, &file.Format, "format", formatsByName(), "the files' `FORMAT`")
-	flags.StringVar(&file.Encoding, "encoding", "", "the files' encoding, by a `NAME` such as shift_jis")
+	flags.StringVar(&file.Encoding, "encoding", "", "the files' encoding, by a `NAME` such as windows-1252 or shift_jis (default utf-8)")
 	flags.StringVar(&f.delimiter, "delimiter", "", "the `CHARACTER` between fields, or tab")
+	cli.ChoiceFlag(cmd, &file.Quoting, "quoting", map[string]record.Quoting{"csv": record.QuotingCSV, "none": record.QuotingNone},
+		"the `STYLE` of quotes around fields")
+	cli.ChoiceFlag(cmd, &file.Escapes, "escapes", map[string]record.Escapes{"none": record.NotEscaped, "once": record.EscapedOnce, "twice": record.EscapedTwice},
+		"how many `TIMES` text was escaped with backslashes")
+	flags.IntVar(&file.HeaderLine, "header-line", 0, "the `NUMBER` of the header's line, from 1")
 	flags.StringSliceVar(&file.Columns, "columns", nil, "the `NAMES` of the fields in files that have no header, with - for one to leave out")
 	flags.StringArrayVar(&f.given.Ignore, "ignore", nil, "leave out the field with this `NAME`; may be repeated")
 	flags.StringArrayVar(&f.renames, "rename", nil, "load a field into another column, given as `FIELD=COLUMN`; may be repeated")
@@ -76,6 +82,9 @@ func (f *importFlags) options() (o transfer.Options, err error) {
 	if format := o.File.Format; format.IsJSON() && (o.File.Columns != nil || o.File.Delimiter != 0 || o.File.Null != "") {
 		return o, fmt.Errorf("--format %s takes no --columns, --delimiter or --null", format)
 	}
+	if err := checkLayout(o.File); err != nil {
+		return o, err
+	}
 	if t, err := time.Parse("-07:00", f.zone); err == nil {
 		_, offset := t.Zone()
 		o.Values.Zone = time.FixedZone(f.zone, offset)
@@ -85,6 +94,21 @@ func (f *importFlags) options() (o transfer.Options, err error) {
 		}
 	}
 	return o, record.CheckEncoding(o.File.Encoding)
+}
+
+// checkLayout refuses the values of --header-line, --quoting and --escapes that mean nothing.
+func checkLayout(file record.Options) error {
+	switch {
+	case file.HeaderLine < 0:
+		return fmt.Errorf("--header-line is %d, and must be 1 or more", file.HeaderLine)
+	case file.Format.IsJSON() && (file.HeaderLine != 0 || file.Quoting != "" || file.Escapes != ""):
+		return fmt.Errorf("--format %s takes no --header-line, --quoting or --escapes", file.Format)
+	case file.Format == record.CQLSH && file.Escapes == record.NotEscaped:
+		return errors.New("--format cqlsh takes --escapes once or twice")
+	case file.Format != record.CQLSH && file.Escapes == record.EscapedTwice:
+		return errors.New("--escapes twice is for --format cqlsh")
+	}
+	return nil
 }
 
 func formatsByName() map[string]record.Format {

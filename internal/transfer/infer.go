@@ -36,12 +36,18 @@ func Infer(ctx context.Context, key []engine.Column, inputs Inputs, o Options) (
 	if err != nil {
 		return nil, err
 	}
-	columns := make([]engine.Column, len(n.guesses))
+	var columns []engine.Column
 	for i, g := range n.guesses {
-		columns[i] = g.Column
-		columns[i].Type = g.result()
+		if i < len(key) || g.headed || g.filled { // a delimiter at the end of each line makes no column
+			column := g.Column
+			column.Type = g.result()
+			columns = append(columns, column)
+		}
 	}
 	for _, g := range n.guesses[:len(key)] {
+		if !g.named && len(columns) == len(key) {
+			return nil, fmt.Errorf("no field is named %.100q, as the key has it: the files are empty, or have only the rest of the key", g.Name)
+		}
 		if !g.named {
 			return nil, fmt.Errorf("no field is named %.100q, as the key has it; the others are %s", g.Name, listNames(namesOf(columns[len(key):])))
 		}
@@ -73,7 +79,7 @@ func (n *inference) file(ctx context.Context, in Input) error {
 	defer reader.Close()
 	var fields []*guess
 	if reader.Header != nil { // it counts even if no row follows
-		if err := n.header(reader.Header.Names, m, guarded); err != nil {
+		if err := n.header(reader.Header.Names, m, guarded, reader.Format); err != nil {
 			return &record.Error{Line: reader.Header.Line, Err: err}
 		}
 	}
@@ -83,7 +89,7 @@ func (n *inference) file(ctx context.Context, in Input) error {
 			continue
 		}
 		if r.Renamed {
-			fields, err = n.bind(r.Names, m, guarded, reader.Format == record.DynamoDB)
+			fields, err = n.bind(r.Names, m, guarded, reader.Format)
 		}
 		for i, g := range fields {
 			if g != nil {
@@ -99,8 +105,8 @@ func (n *inference) file(ctx context.Context, in Input) error {
 }
 
 // header binds names, and refuses those for which a table would be made in vain.
-func (n *inference) header(names []string, m *matcher, guarded bool) error {
-	fields, err := n.bind(names, m, guarded, false)
+func (n *inference) header(names []string, m *matcher, guarded bool, format record.Format) error {
+	fields, err := n.bind(names, m, guarded, format)
 	for i, g := range fields {
 		if g == nil {
 			continue
@@ -114,7 +120,9 @@ func (n *inference) header(names []string, m *matcher, guarded bool) error {
 
 // bind returns the column for each of names, or nil if it gets none. New columns have
 // snake_case names, unless they are of DynamoDB's items, or that would make two alike.
-func (n *inference) bind(names []string, m *matcher, guarded, items bool) ([]*guess, error) {
+func (n *inference) bind(header []string, m *matcher, guarded bool, format record.Format) ([]*guess, error) {
+	items := format == record.DynamoDB
+	names := m.distinct(header, format)
 	alike := map[string]int{}
 	for _, name := range names {
 		alike[fold(m.renamed(name, names))]++
@@ -142,6 +150,7 @@ func (n *inference) bind(names []string, m *matcher, guarded, items bool) ([]*gu
 			fields[i] = n.add(engine.Column{Name: name})
 		}
 		fields[i].named = true
+		fields[i].headed = fields[i].headed || header[i] != ""
 	}
 	return fields, nil
 }
@@ -151,6 +160,8 @@ type guess struct {
 	engine.Column // its Type is that which the file's syntax gives, if any
 	values        *spell.Guesser
 	named         bool // some file has it
+	headed        bool // and gives it a name
+	filled        bool // some field of it is not empty
 }
 
 // declared has the types that a field's form settles.
@@ -160,6 +171,7 @@ var declared = map[record.Form]keycodec.Type{
 }
 
 func (g *guess) add(f record.Field, format record.Format) {
+	g.filled = g.filled || len(f.Text) > 0
 	switch f.Form {
 	case record.Blank, record.Null:
 	case record.Cell, record.Quoted:

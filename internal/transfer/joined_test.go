@@ -11,8 +11,8 @@ func TestJoinedFiles(t *testing.T) {
 	const note = "f: the header comes again on line 3, as where files were joined, and was not taken for a row"
 	for _, file := range []string{
 		"k,a,b\n1,x,y\nk,a,b\n2,x,y\nk,a,b\n",
-		"k,a,b\n1,x,y\n\uFEFFb,k,a\ny,2,x\n",
-		"k, a, b\n1, x, y\nk, b, a\n2, y, x\nk, a, b\n1, x, y\n",
+		"k,a,b\n1,x,y\n\uFEFFk,a,b\n2,x,y\n",
+		"k, a, b\n1, x, y\nk, a, b\n2, x, y\nk, a, b\n1, x, y\n",
 		`"k","a","b"` + "\n" + `1,"x","y"` + "\n\uFEFF" + `"k","a","b"` + "\n" + `2,"x","y"`,
 	} {
 		db := newTable(t, "k text partition", "a text", "b text")

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/ringstone/ringstone/engine"
+	"github.com/ringstone/ringstone/internal/transfer/record"
 )
 
 // The results of matcher.find that are no column's index.
@@ -53,6 +54,21 @@ func (m *matcher) find(field string, all ...string) int {
 		return i
 	}
 	return unknown
+}
+
+// distinct gives names to a header's unnamed and repeated fields. One that the user leaves
+// out, or renames while it has no name, stays as the header has it.
+func (m *matcher) distinct(header []string, format record.Format) []string {
+	if format.IsJSON() || m.listed {
+		return header
+	}
+	names := record.DistinctNames(header)
+	for i, name := range header {
+		if m.find(name, header...) == ignored || name == "" && m.rename[name] != "" {
+			names[i] = name
+		}
+	}
+	return names
 }
 
 func (m *matcher) renamed(field string, all []string) string {

@@ -57,8 +57,6 @@ func savedFiles(t testing.TB) map[string]string {
 		"clean":                savedCSV,
 		"byte-order mark":      "\uFEFF" + savedCSV,
 		"UTF-16":               encoded(t, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), replace(",", "\t", "\n", "\r\n")),
-		"UTF-16, unmarked":     encoded(t, unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), savedCSV),
-		"Windows-1252":         encoded(t, charmap.Windows1252, savedCSV),
 		"CR":                   replace("\n", "\r"),
 		"no last line end":     strings.TrimSpace(savedCSV),
 		"Ctrl-Z":               savedCSV + "\x1a",
@@ -118,7 +116,7 @@ func TestFilesThatNeedAFlag(t *testing.T) {
 		{"d;x;2024-03-04", "--columns", Options{File: record.Options{Columns: []string{"device_id", "-", "day"}}}, `"d"|2024-03-04|null|null`},
 		{"device_id:day\nd:2024-03-04", "no header names", Options{File: record.Options{Delimiter: ':'}}, `"d"|2024-03-04|null|null`},
 		{header + encoded(t, charmap.Windows1251, "d,2024-03-04,,привет"), "--encoding", Options{File: record.Options{Encoding: "cp1251"}}, `"d"|2024-03-04|null|"привет"`},
-		{header + `d,2024-03-04,,"a\"b,\\\\\\n\\x01"`, "--format cqlsh", Options{File: record.Options{Format: record.CQLSH}}, `"d"|2024-03-04|null|"a\"b,\\\n\x01"`},
+		{header + `d,2024-03-04,,"a\"b,\\\\\\n\\x01"`, "--format cqlsh", Options{File: record.Options{Format: record.CQLSH, Escapes: record.EscapedTwice}}, `"d"|2024-03-04|null|"a\"b,\\\n\x01"`},
 		{header + "d,2024-03-04,?,?", "invalid syntax", Options{File: record.Options{Null: "?"}}, `"d"|2024-03-04|null|null`},
 	} {
 		db := newTable(t, savedColumns...)

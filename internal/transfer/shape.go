@@ -49,8 +49,9 @@ func (s *source) newShape(names []string) *shape {
 		sh.columns = append(sh.columns, i)
 	}
 	taken := map[int]string{}
-	for _, name := range names {
-		place := s.matcher.find(fieldName(name, s.guarded), names...)
+	distinct := s.matcher.distinct(names, s.Format)
+	for _, name := range distinct {
+		place := s.matcher.find(fieldName(name, s.guarded), distinct...)
 		if _, exact := s.matcher.exact[name]; !exact && s.Format == record.DynamoDB && slices.Contains(addedKeys(s.layout), name) {
 			place = ignored
 		}
@@ -73,8 +74,13 @@ func (s *source) newShape(names []string) *shape {
 // checkHeader refuses names with which no row, or not all of a row, could be imported.
 func (s *source) checkHeader(names []string) error {
 	sh := s.newShape(names)
+	distinct := s.matcher.distinct(names, s.Format)
 	for i, place := range sh.places {
-		if place == unknown && names[i] != "" {
+		switch {
+		case place != unknown || names[i] == "":
+		case distinct[i] != names[i]:
+			return fmt.Errorf("the header repeats %.100q, so field %d is %.100q: %w", names[i], i+1, distinct[i], s.noColumn(distinct[i]))
+		default:
 			return fmt.Errorf("column %.100q: %w", names[i], s.noColumn(names[i]))
 		}
 	}
@@ -88,6 +94,26 @@ func (s *source) checkHeader(names []string) error {
 		}
 	}
 	return sh.err
+}
+
+// namingNotes says which fields went to a column by a name that the header does not have.
+func (s *source) namingNotes() (notes []string) {
+	if s.Header == nil {
+		return nil
+	}
+	names := s.Header.Names
+	for i, name := range s.matcher.distinct(names, s.Format) {
+		column := s.matcher.find(name)
+		if name == names[i] || column < 0 {
+			continue
+		}
+		cause := "has no name"
+		if names[i] != "" {
+			cause = fmt.Sprintf("repeats the name %.100q", names[i])
+		}
+		notes = append(notes, fmt.Sprintf("field %d %s, and is the column %.100q", i+1, cause, s.columns[column].Name))
+	}
+	return notes
 }
 
 // holdsOnlyStatics reports whether the row has a static value, and nothing else beyond

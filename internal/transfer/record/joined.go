@@ -6,14 +6,13 @@ import (
 	"strings"
 )
 
-// joints finds the places where files were joined: the lines that are the header again,
-// perhaps in another order.
+// joints finds the places where files were joined: the lines that are the header again.
 type joints struct {
-	header *Record  // the Reader's, which is kept up to date
-	sorted []string // the names in it
-	// given is set if the user has named the fields, so that the header's order says nothing.
-	given bool
-	first int // the line of the first one found
+	header *Record
+	// sorted has the header's names. It is nil if the user has named the fields or the
+	// header's line, so that the same names in another order are just a row.
+	sorted []string
+	first  int // the line of the first one found
 }
 
 // newJoints returns nil if a row of data could not be told from this header: it has one
@@ -26,22 +25,17 @@ func newJoints(header, line *Record, given bool) *joints {
 	if len(names) < 2 || allQuoted(line) && !slices.ContainsFunc(names, quotedByChoice) {
 		return nil
 	}
-	slices.Sort(names)
-	return &joints{header: header, sorted: names, given: given}
+	j := &joints{header: header}
+	if !given {
+		j.sorted = slices.Sorted(slices.Values(names))
+	}
+	return j
 }
 
-// take reports whether r is a header, which then stands for the rows after it.
+// take reports whether r is the header again.
 func (j *joints) take(r *Record) bool {
-	raw := bytes.TrimPrefix(r.Raw, []byte(byteOrderMark))
-	if len(raw) != len(j.header.Raw) {
+	if !bytes.Equal(bytes.TrimPrefix(r.Raw, []byte(byteOrderMark)), j.header.Raw) {
 		return false
-	}
-	if !bytes.Equal(raw, j.header.Raw) {
-		names := j.reordered(r)
-		if names == nil {
-			return false
-		}
-		j.header.Raw, j.header.Names = bytes.Clone(raw), names
 	}
 	if j.first == 0 {
 		j.first = r.Line
@@ -49,23 +43,22 @@ func (j *joints) take(r *Record) bool {
 	return true
 }
 
-// reordered returns r's fields if they are the header's names, and otherwise nil.
-func (j *joints) reordered(r *Record) (names []string) {
-	if j.given {
-		return nil
+// isReordered reports whether r, which is not the header, has the same names, quoted alike.
+func (j *joints) isReordered(r *Record) bool {
+	if len(bytes.TrimPrefix(r.Raw, []byte(byteOrderMark))) != len(j.header.Raw) {
+		return false
 	}
+	var names []string
 	for _, f := range r.Fields {
 		if f.Form == Cell {
 			f.Text = bytes.Trim(bytes.TrimPrefix(f.Text, []byte(byteOrderMark)), " ")
 		}
 		at := slices.IndexFunc(j.sorted, func(name string) bool { return name == string(f.Text) })
 		if at < 0 {
-			return nil
+			return false
 		}
 		names = append(names, j.sorted[at])
 	}
-	if !slices.Equal(slices.Sorted(slices.Values(names)), j.sorted) {
-		return nil
-	}
-	return names
+	slices.Sort(names)
+	return slices.Equal(names, j.sorted)
 }

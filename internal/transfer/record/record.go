@@ -1,5 +1,5 @@
 // Package record reads a file as a sequence of records, whose fields are still text. It
-// finds out how the file was saved: its compression, encoding, format, delimiter and
+// finds out how the file was saved: its compression, format, delimiter and
 // header. It knows nothing of types or tables.
 //
 // A reader holds one record at a time, and for CSV allocates nothing for it. Every byte
@@ -8,10 +8,12 @@
 package record
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"unicode/utf8"
 )
 
 // Format is a kind of file, by the name that users give it.
@@ -77,12 +79,17 @@ type Record struct {
 // Options say what is known about a file. The rest is found out.
 type Options struct {
 	Format Format
-	// Encoding is a name that web browsers know, such as "shift_jis".
+	// Encoding is a name that web browsers know, such as "shift_jis". The default is
+	// UTF-8, and a byte-order mark overrides either.
 	Encoding string
 
 	// The rest is for delimited files.
 
 	Delimiter byte
+	Quoting   Quoting
+	Escapes   Escapes
+	// HeaderLine, if set, is the line of the only header.
+	HeaderLine int
 	// Columns names the fields of a file that has no header.
 	Columns []string
 	// Known reports whether a name is a column's. The header is the line that has most.
@@ -105,10 +112,12 @@ type Reader struct {
 
 	next   func(*Record) error
 	record Record
-	text   *decoder
-	joints *joints // or nil
-	notes  []string
-	close  func()
+	// renamed is set while a change of names has come only with flawed records.
+	renamed bool
+	joints  *joints    // or nil
+	dump    *dumpSigns // nil unless the file may be a database's text dump
+	notes   []string
+	close   func()
 }
 
 // Open begins to read a file. The reader must be closed, which does not close file.
@@ -118,8 +127,9 @@ func Open(file io.Reader, o Options) (*Reader, error) {
 		return nil, err
 	}
 	r := &Reader{Format: o.Format, close: closer}
-	if r.text, err = newDecoder(plain, o.Encoding); err == nil {
-		err = r.begin(newWindow(r.text), o)
+	text, err := decode(plain, o.Encoding)
+	if err == nil {
+		err = r.begin(newWindow(text), o)
 	}
 	if err != nil {
 		r.Close()
@@ -131,6 +141,11 @@ func Open(file io.Reader, o Options) (*Reader, error) {
 func (r *Reader) begin(w *window, o Options) error {
 	if w.more(); len(w.rest()) == 0 && !errors.Is(w.err, io.EOF) {
 		return w.err
+	}
+	// Unmarked UTF-16 can be valid UTF-8. It has a NUL by the end of its first line.
+	_, firstLine, _ := lineEnd(w.rest(), true)
+	if o.Encoding == "" && bytes.IndexByte(w.rest()[:min(firstLine+1, len(w.rest()))], 0) >= 0 {
+		return &Error{1, errNUL}
 	}
 	if r.Format == "" && o.Delimiter == 0 && o.Columns == nil {
 		r.Format = sniffJSON(w.rest())
@@ -150,6 +165,14 @@ func (r *Reader) Next() (*Record, error) {
 	if err := r.next(&r.record); err != nil {
 		return nil, err
 	}
+	r.renamed = r.renamed || r.record.Flaw == nil && r.record.Renamed
+	if !utf8.Valid(r.record.Raw) {
+		r.record.Flaw = errEncoding
+	}
+	if r.record.Flaw == nil {
+		r.record.Renamed = r.renamed
+		r.renamed = false
+	}
 	return &r.record, nil
 }
 
@@ -158,9 +181,6 @@ func (r *Reader) Notes() []string {
 	notes := slices.Clone(r.notes)
 	if r.joints != nil && r.joints.first > 0 {
 		notes = append(notes, fmt.Sprintf("the header comes again on line %d, as where files were joined, and was not taken for a row", r.joints.first))
-	}
-	if r.text.guessed {
-		notes = append(notes, "it is not UTF-8, and was read as Windows-1252; --encoding names another")
 	}
 	return notes
 }

@@ -3,7 +3,6 @@ package record
 import (
 	"bytes"
 	"encoding/csv"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"testing"
 	"testing/iotest"
 	"unicode/utf16"
-	"unicode/utf8"
 )
 
 // drain describes every record, and the error at the end.
@@ -47,8 +45,8 @@ func FuzzSplit(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
-		for _, s := range []splitter{{delimiter: ','}, {delimiter: '\t', trim: true}, {delimiter: ',', backslash: true}} {
-			checkAnyWindow(t, text, func(w *window) func(*Record) error { return newSplitter(w, s.delimiter, s.backslash, s.trim).next })
+		for _, o := range []Options{{Delimiter: ','}, {Delimiter: '\t', Trim: true}, {Delimiter: ',', Format: CQLSH}} {
+			checkAnyWindow(t, text, func(w *window) func(*Record) error { return newSplitter(w, o.Delimiter, o).next })
 		}
 		standard := csv.NewReader(bytes.NewReader(text))
 		standard.FieldsPerRecord = -1
@@ -57,7 +55,7 @@ func FuzzSplit(f *testing.F) {
 			return
 		}
 		var got [][]string
-		s := newSplitter(&window{buf: text, err: io.EOF}, ',', false, false)
+		s := newSplitter(&window{buf: text, err: io.EOF}, ',', Options{})
 		for r := new(Record); s.next(r) == nil; {
 			if len(r.Raw) > 0 {
 				got = append(got, namesOf(r))
@@ -89,24 +87,24 @@ func FuzzDecode(f *testing.F) {
 	f.Add("café 😀 \uFFFD")
 	f.Add("caf\xe9 \x81")
 	f.Fuzz(func(t *testing.T, text string) {
-		decode := func(file []byte) (string, error) {
-			d, err := newDecoder(iotest.OneByteReader(bytes.NewReader(file)), "")
+		read := func(file []byte) (string, error) {
+			d, err := decode(iotest.OneByteReader(bytes.NewReader(file)), "")
 			if err != nil {
 				t.Fatal(err)
 			}
 			got, err := io.ReadAll(d)
 			return string(got), err
 		}
-		_, _ = decode([]byte(text))
+		_, _ = read([]byte(text))
 		text = "ab" + text
-		if got, err := decode([]byte(text)); err != nil && !errors.Is(err, errEncoding) || utf8.ValidString(text) && got != text {
+		if got, err := read([]byte(text)); err != nil || got != text {
 			t.Fatalf("%q gives %q, %v", text, got, err)
 		}
 		var wide []byte
 		for _, unit := range utf16.Encode([]rune("\uFEFF" + text)) {
 			wide = append(wide, byte(unit), byte(unit>>8))
 		}
-		if got, err := decode(wide); err != nil || got != string([]rune(text)) {
+		if got, err := read(wide); err != nil || got != string([]rune(text)) {
 			t.Fatalf("%q in UTF-16 gives %q, %v", text, got, err)
 		}
 	})

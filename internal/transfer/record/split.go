@@ -6,8 +6,8 @@ import (
 )
 
 var (
-	errOpenQuote  = errors.New("a quote is never closed")
-	errAfterQuote = errors.New(`text follows a closing quote: a quote within quotes is written twice, or as \" with --format cqlsh`)
+	errOpenQuote  = errors.New("a quote is never closed; --quoting none makes quotes text")
+	errAfterQuote = errors.New(`text follows a closing quote: a quote within quotes is written twice, or as \" with --format cqlsh or --escapes once; --quoting none makes quotes text`)
 	errShort      = errors.New("the record goes on")
 )
 
@@ -16,18 +16,31 @@ var (
 type splitter struct {
 	*window
 	delimiter byte
-	backslash bool // it escapes the next byte, as in cqlsh
+	quoting   Quoting
+	backslash bool // the byte after one ends no field; both stay in the text
 	trim      bool
 
 	ends    [256]bool // the bytes that end a run of plain text
-	scratch []byte    // the fields that had escapes
+	scratch []byte    // the fields that had doubled quotes or escapes
 }
 
-func newSplitter(w *window, delimiter byte, backslash, trim bool) *splitter {
-	s := &splitter{window: w, delimiter: delimiter, backslash: backslash, trim: trim}
-	s.ends['\\'] = backslash
+func newSplitter(w *window, delimiter byte, o Options) *splitter {
+	s := &splitter{window: w, delimiter: delimiter, quoting: o.Quoting, trim: o.Trim}
+	s.backslash = o.Format == CQLSH || o.Escapes == EscapedOnce
+	if s.quoting == "" && o.Format != CQLSH && s.backslash && delimiter == '\t' {
+		s.quoting = QuotingNone // as in a database's text dump
+	}
+	s.ends['\\'] = s.backslash
 	s.ends[delimiter], s.ends['\n'], s.ends['\r'] = true, true, true
 	return s
+}
+
+// ahead returns a splitter for the records that s has in its window and has not yet read.
+func (s *splitter) ahead() *splitter {
+	ahead := *s
+	ahead.window = s.sample()
+	ahead.scratch = nil
+	return &ahead
 }
 
 // next reads one record, even a blank one. A malformed record is its first line alone,
@@ -62,14 +75,14 @@ func (s *splitter) split(r *Record, text []byte) (at int, plain bool, err error)
 			at++
 		}
 		start := at
-		if at < len(text) && text[at] == '"' {
+		if at < len(text) && text[at] == '"' && s.quoting != QuotingNone {
 			field, end, err := s.quoted(text, at)
 			if plain = false; err == nil {
 				if r.Fields, at = append(r.Fields, Field{field, Quoted}), end; at == len(text) || text[at] != s.delimiter {
 					return at, false, nil
 				}
 				continue
-			} else if err == errShort || s.delimiter != '\t' { //nolint:errorlint // never wrapped
+			} else if err == errShort || s.delimiter != '\t' || s.quoting == QuotingCSV { //nolint:errorlint // never wrapped
 				return at, false, err
 			}
 			// Most programs that write tabs do not quote, so this quote is text.
@@ -77,11 +90,11 @@ func (s *splitter) split(r *Record, text []byte) (at int, plain bool, err error)
 		for at < len(text) && !s.ends[text[at]] {
 			at++
 		}
-		field := Field{text[start:at], Cell}
 		if s.backslash && at < len(text) && text[at] == '\\' {
-			field.Text, at = s.escaped(text, start)
+			at = s.escapedEnd(text, at)
 			plain = false
 		}
+		field := Field{text[start:at], Cell}
 		if s.trim {
 			field.Text = bytes.TrimRight(field.Text, " ")
 		}
@@ -94,16 +107,14 @@ func (s *splitter) split(r *Record, text []byte) (at int, plain bool, err error)
 	}
 }
 
-// escaped reads an unquoted field that has a backslash.
-func (s *splitter) escaped(text []byte, at int) (field []byte, end int) {
-	start := len(s.scratch)
+// escapedEnd returns the end of an unquoted field that has a backslash at at.
+func (s *splitter) escapedEnd(text []byte, at int) int {
 	for ; at < len(text) && (text[at] == '\\' || !s.ends[text[at]]); at++ {
 		if text[at] == '\\' && at+1 < len(text) {
 			at++
 		}
-		s.scratch = append(s.scratch, text[at])
 	}
-	return s.scratch[start:], at
+	return at
 }
 
 // quoted reads the field whose opening quote is at open.
@@ -111,12 +122,14 @@ func (s *splitter) quoted(text []byte, open int) (field []byte, end int, err err
 	start, from := len(s.scratch), open+1 // text before from is in scratch
 	for at := from; at < len(text); at++ {
 		switch c := text[at]; {
-		case c != '"' && (c != '\\' || !s.backslash):
-		case at+1 < len(text) && (c == '\\' || text[at+1] == '"'):
+		case c == '\\' && s.backslash:
+			at++
+		case c != '"':
+		case at+1 < len(text) && text[at+1] == '"':
 			s.scratch = append(s.scratch, text[from:at]...)
 			at++
 			from = at
-		case c == '"':
+		default:
 			if field = text[from:at]; from > open+1 {
 				s.scratch = append(s.scratch, field...)
 				field = s.scratch[start:]
