@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/ringstone/ringstone/internal/literal"
+	"github.com/ringstone/ringstone/internal/transfer/record"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -72,7 +73,7 @@ func (w *CSVWriter) format(row []keycodec.Value, quote func(field []byte) bool) 
 		if literal.IsText(v.Kind()) && !w.RawText && needsGuard(v.Bytes()) {
 			w.field = append(w.field, guard)
 		}
-		if w.field = literal.Append(w.field, v); quote(w.field) {
+		if w.field = literal.Append(w.field, v); quote(w.field) || record.IsDumpText(w.field, w.delimiter) {
 			w.line = appendQuoted(w.line, w.field)
 		} else {
 			w.line = append(w.line, w.field...)

@@ -238,8 +238,8 @@ func TestInfer(t *testing.T) {
 	}
 	_, err := Infer(t.Context(), key, files(`{"code":1}`), Options{})
 	wantError(t, err, `no field is named "zip", as the key has it; the others are "code"`)
-	_, err = Infer(t.Context(), key, files("zip,a,a\n1,2,3\n"), Options{})
-	wantError(t, err, `f: line 1: both "a" and "a" name the column "a"`)
+	_, err = Infer(t.Context(), key, files("zip,a,b\n1,2,3\n"), Options{Rename: map[string]string{"b": "a"}})
+	wantError(t, err, `f: line 1: both "a" and "b" name the column "a"`)
 }
 
 func BenchmarkImport(b *testing.B) {

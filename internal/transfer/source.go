@@ -74,7 +74,7 @@ func openSource(data io.Reader, l *layout, o Options, ahead *lookahead) (s *sour
 }
 
 func (s *source) notes() []string {
-	notes := s.Notes()
+	notes := append(s.Notes(), s.namingNotes()...)
 	if slices.ContainsFunc(s.parsers, (*spell.Parser).AssumedUTC) {
 		notes = append(notes, "times without a zone were read as UTC; --time-zone names another")
 	}
@@ -119,6 +119,9 @@ func (s *source) value(column int, f record.Field) (keycodec.Value, error) {
 	case f.Form >= record.Number:
 		return p.ParseLiteral(f.Text)
 	case s.isText[column]:
+		if err := s.CheckEscapes(f); err != nil {
+			return keycodec.Value{}, err
+		}
 		if n := len(f.Text); f.Form == record.Cell && n > 0 && (f.Text[0] == ' ' || f.Text[n-1] == ' ') {
 			s.spaced = s.columns[column].Name
 		}
