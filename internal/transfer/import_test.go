@@ -122,19 +122,19 @@ func TestBadKeysLateInAFile(t *testing.T) {
 
 func TestAFarValueSettlesAnAmbiguousOne(t *testing.T) {
 	db := newTable(t, "k int partition", "a date", "b date", "pad text")
-	file := "k,a,b,pad\n1,03/04/2024,05/06/2024,\n" + strings.Repeat("2,,,"+strings.Repeat("x", 1<<16)+"\n", pipeAhead>>16) + "2,,13/06/2024,\n"
+	file := "k,a,b,pad\n1,03/04/2024,05/06/2024,\n" + strings.Repeat("2,,,"+strings.Repeat("x", 1<<16)+"\n", pipeAhead>>16) + "2,14/06/2024,13/06/2024,\n"
 	_, err := Import{Memory: testMemory}.Run(t.Context(), db, "t", func(use func(Input) error) error {
 		return use(Input{Name: "pipe", Data: strings.NewReader(file)})
 	})
 	wantError(t, err, "--date-order")
 	_, err = load(t, db, Options{}, file)
 	must(t, err)
-	wantRows(t, db, "1|2024-04-03|2024-06-05|null", "2|null|2024-06-13|null")
+	wantRows(t, db, "1|2024-04-03|2024-06-05|null", "2|2024-06-14|2024-06-13|null")
 }
 
 func TestALikelyDecimalPointIsTheLastResort(t *testing.T) {
 	db := newTable(t, "k int partition", "v double")
-	file := "k\tv\n" + strings.Repeat("1\t1.234\n", 2*likelyAfter)
+	file := "k\tv\n" + strings.Repeat("1\t1.234\n", 2000)
 	s, err := load(t, db, Options{}, file)
 	if must(t, err); len(s.Notes) != 1 || !strings.Contains(s.Notes[0], "--decimal-mark comma") {
 		t.Errorf("got the notes %q", s.Notes)
@@ -219,7 +219,7 @@ func TestInfer(t *testing.T) {
 		{[]string{"zip,a\n"}, "zip text, a text"},
 		{[]string{"zip,a\n1,2\nzip,a\n3,4\n"}, "zip bigint, a bigint"},
 		{[]string{"ZIP,,\nzip,a,b\n1,2,3\n"}, "zip bigint, a bigint, b bigint"},
-		{[]string{"zip,a\n3.1,3.1\n3.10,3.10\n"}, "zip text, a double"},
+		{[]string{"zip,a\n3.1,3.1\n3.10,3.10\n"}, "zip text, a text"},
 		{[]string{"zip\n3.15\n3.10\n4\n"}, "zip double"},
 		{[]string{"zip\n3.15\n3.0\n"}, "zip double"},
 		{[]string{`{"zip":"10001","n":1,"o":{}} {"zip":"1","n":2.5,"d":"2024-01-31","o":1}`}, "zip text, n double, o text, d date"},

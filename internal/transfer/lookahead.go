@@ -3,64 +3,83 @@ package transfer
 import (
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/ringstone/ringstone/internal/transfer/record"
 	"github.com/ringstone/ringstone/internal/transfer/spell"
 )
 
 // lookahead reads ahead in a file for the value that settles an ambiguous one, as 31/01/2024
-// does 03/04/2024. It starts when first asked, and reads the file at most once.
+// does 03/04/2024 in the same column. It starts when first asked, and reads the file at most once.
 type lookahead struct {
 	data    io.Reader
 	layout  *layout
 	options Options
 
 	source  *source
-	read    int
 	ended   bool
 	assumed string // a column that got the likely habit, with nothing to show it
 }
 
-// likelyAfter is how many rows must fail to contradict a likely habit that other columns
-// show, for it to be taken. A row that does so later is refused.
-const likelyAfter = 1000
-
-// habit returns the one of among that a column shows, or else the one that all the
-// file's other columns agree on. If none shows any it returns likely, and otherwise 0.
-func (s *lookahead) habit(column int, among, likely spell.Habit) spell.Habit {
-	if s.source == nil {
-		var err error
-		if s.source, err = openSource(s.data, s.layout, s.options, nil); err != nil {
-			s.data = failing{err}
-			return 0
-		}
-	}
-	if s.source.Delimiter == ';' { // the delimiter of the countries that write 1.234,5
-		likely = 0
+// habit returns the one of need.Among that a column shows, or else the likely one, or 0.
+func (s *lookahead) habit(column int, need spell.Need) spell.Habit {
+	if !s.open() {
+		return 0
 	}
 	own := s.source.parsers[column]
-	for !s.ended && own.Habits()&among == 0 && (s.read < likelyAfter || likely == 0 || s.shown(among) != likely) {
+	for !s.ended && own.Habits()&need.Among == 0 {
 		s.step()
 	}
-	if h := own.Habits() & among; h != 0 {
-		return h
-	}
-	switch shown := s.shown(among); {
-	case shown == 0 && likely != 0:
-		s.assumed = s.layout.columns[column].Name
-		return likely
-	case shown&(shown-1) == 0:
+	if shown := own.Habits() & need.Among; shown != 0 {
 		return shown
 	}
-	return 0
+	if !s.mayAssume(need) {
+		return 0
+	}
+	s.assumed = s.layout.columns[column].Name
+	return need.Likely
 }
 
-// shown returns those of among that any column has shown so far.
-func (s *lookahead) shown(among spell.Habit) (habits spell.Habit) {
-	for _, p := range s.source.parsers {
-		habits |= p.Habits() & among
+// mayAssume reports whether there is a likely habit, and the file casts no doubt on it.
+// Another column can do that, though it settles nothing: its 1,2 may be a list.
+func (s *lookahead) mayAssume(need spell.Need) bool {
+	if need.Likely == 0 || s.source.Delimiter == ';' { // the delimiter of the countries that write 1.234,5
+		return false
 	}
-	return habits
+	return !slices.ContainsFunc(s.source.parsers, func(p *spell.Parser) bool {
+		return p.Habits()&need.Among&^need.Likely != 0
+	})
+}
+
+// withOtherFlags adds to a refusal the flags that the file needs and that it does not name,
+// so that the user's next try is the last.
+func (s *lookahead) withOtherFlags(refusal error) error {
+	if !s.open() {
+		return refusal
+	}
+	for !s.ended {
+		s.step()
+	}
+	for column, p := range s.source.parsers {
+		for _, need := range p.Needs() {
+			settled := p.Habits()&need.Among != 0 || s.mayAssume(need)
+			if !settled && !strings.Contains(refusal.Error(), string(need.Flag)) {
+				refusal = fmt.Errorf("%w; the file also needs %s, for column %.100q", refusal, need.Flag, s.layout.columns[column].Name)
+			}
+		}
+	}
+	return refusal
+}
+
+// open reports whether the file can be read. If not, the import itself will say why.
+func (s *lookahead) open() bool {
+	if s.source == nil && !s.ended {
+		var err error
+		s.source, err = openSource(s.data, s.layout, s.options, nil)
+		s.ended = err != nil
+	}
+	return s.source != nil
 }
 
 func (s *lookahead) notes() []string {
@@ -73,10 +92,10 @@ func (s *lookahead) notes() []string {
 // step shows the parsers one more record. Its faults are for the import itself to find.
 func (s *lookahead) step() {
 	r, err := s.source.Next()
-	if s.ended = err != nil; s.ended || r.Flaw != nil {
+	s.ended = err != nil
+	if s.ended || r.Flaw != nil {
 		return
 	}
-	s.read++
 	sh := s.source.shapeOf(r)
 	for i, f := range r.Fields {
 		if place := sh.places[i]; place >= 0 && f.Form < record.Number {

@@ -17,6 +17,7 @@ type source struct {
 	*record.Reader
 	*layout
 	matcher   *matcher
+	ahead     *lookahead      // nil in the source that reads ahead
 	guarded   bool            // text may have the apostrophe of a CSVWriter
 	parsers   []*spell.Parser // for each column
 	isText    []bool
@@ -44,18 +45,19 @@ func openRecords(data io.Reader, columns []engine.Column, o Options) (r *record.
 // openSource checks the header against the table. Ambiguous values are settled by ahead,
 // unless that is nil.
 func openSource(data io.Reader, l *layout, o Options, ahead *lookahead) (s *source, err error) {
-	s = &source{layout: l, shapes: map[string]*shape{}}
+	s = &source{layout: l, ahead: ahead, shapes: map[string]*shape{}}
 	if s.Reader, s.matcher, s.guarded, err = openRecords(data, l.columns, o); err != nil {
 		return nil, err
 	}
 	for i, c := range l.columns {
 		values := o.Values
+		values.UnpaddedYears = s.Format == record.CQLSH
 		if s.Format == record.CQLSH && values.Epoch == "" && c.Type != keycodec.Date {
 			values.Epoch = spell.Milliseconds
 		}
 		p := spell.NewParser(c.Type, values)
 		if ahead != nil {
-			p.Ask = func(among, likely spell.Habit) spell.Habit { return ahead.habit(i, among, likely) }
+			p.Ask = func(need spell.Need) spell.Habit { return ahead.habit(i, need) }
 		}
 		s.parsers, s.isText = append(s.parsers, p), append(s.isText, literal.IsText(c.Type.Kind()))
 	}
@@ -102,13 +104,22 @@ func (s *source) convert(r *record.Record) (*shape, error) {
 		case place >= 0:
 			v, err := s.value(sh.columns[place], f)
 			if sh.row[place] = v; err != nil {
-				return nil, inField(s.columns[sh.columns[place]].Name, f.Text, err)
+				return nil, s.badValue(sh.columns[place], f, err)
 			}
 		case place == unknown && f.Form != record.Null && (len(f.Text) > 0 || r.Names[i] != ""):
 			return nil, inField(r.Names[i], f.Text, s.noColumn(r.Names[i]))
 		}
 	}
 	return sh, s.completeKey(sh, r)
+}
+
+// badValue says where a value was refused and, if that was for want of a flag, which other
+// flags the file needs.
+func (s *source) badValue(column int, f record.Field, err error) error {
+	if s.ahead != nil && len(s.parsers[column].Needs()) > 0 {
+		err = s.ahead.withOtherFlags(err)
+	}
+	return inField(s.columns[column].Name, f.Text, err)
 }
 
 func (s *source) value(column int, f record.Field) (keycodec.Value, error) {

@@ -2,224 +2,165 @@ package spell
 
 import (
 	"bytes"
+	"errors"
+	"regexp"
 	"strings"
 	"time"
+	"unicode"
 )
 
-// civil is a date and time as it was written.
-type civil struct {
-	year, month, day int
-	clock            time.Duration // since midnight
-	tooFine          bool          // there were digits beyond the nanosecond
-	// If zoned, the clock is ahead of UTC by offset. Otherwise it may have a zoneName.
-	zoned    bool
-	offset   time.Duration
-	zoneName []byte
+// dateLayouts has the layouts of time.Parse, by the order that they put a date's parts in.
+// Those under 0 leave no doubt of it. Jan stands for January too.
+var dateLayouts = map[Habit][]string{
+	0: {
+		"2006-1-2", "2006/1/2", "2006.1.2", "2006.1.2.", "2006. 1. 2", "2006. 1. 2.", "20060102", "2006-Jan-2", "2006/Jan/2", "2006 Jan 2",
+		"2 Jan 2006", "2 Jan, 2006", "2. Jan 2006", "2-Jan-2006", "2/Jan/2006", "2.Jan.2006",
+		"Jan 2 2006", "Jan 2, 2006", "Jan 2,2006", "Jan-2-2006", "Jan 2 06", "Jan 2, 06", "Jan-2-06",
+	},
+	DayFirst:   yearLast("2/1/", "2-1-", "2.1.", "2. 1. ", "2-Jan-", "2 Jan ", "2/Jan/"),
+	MonthFirst: yearLast("1/2/", "1-2-", "1.2.", "1. 2. ", "2-Jan-", "2 Jan ", "2/Jan/"),
+	YearFirst:  {"06/1/2", "06-1-2", "06.1.2", "06. 1. 2.", "06-Jan-2", "06 Jan 2", "06/Jan/2"},
 }
 
-var (
-	months   = strings.Fields("january february march april may june july august september october november december")
-	weekdays = strings.Fields("monday tuesday wednesday thursday friday saturday sunday")
-)
-
-// date reads 2024-01-31, 20240131, 31.01.2024, 1/31/2024, 31 Jan 2024, Wed, January 31st,
-// 2024 and the like. Its error is for a date that is well formed and still unclear.
-func (p *Parser) date(s *scanner, c *civil) error {
-	switch countDigits(s.rest) {
-	case 4:
-		c.year = int(s.number(4, 4))
-		separator := s.oneOf("-/. ")
-		s.skipSpace()
-		if c.month = s.name(months); c.month == 0 {
-			c.month = int(s.number(1, 2))
+func yearLast(starts ...string) (layouts []string) {
+	for _, start := range starts {
+		layouts = append(layouts, start+"2006", start+"06")
+		if strings.Contains(start, ".") {
+			layouts = append(layouts, start+"2006.", start+"06.")
 		}
-		s.require(s.accept(separator))
-		s.skipSpace()
-		c.day = int(s.number(1, 2))
-		s.lastDot(separator)
-		return nil
-	case 8:
-		n := int(s.number(8, 8))
-		c.year, c.month, c.day = n/10000, n/100%100, n%100
-		s.require(c.year >= 1000)
-		return nil
 	}
-	if s.name(weekdays) != 0 {
-		s.skipGap()
-	}
-	if c.month = s.name(months); c.month == 0 {
-		return p.numberFirst(s, c)
-	}
-	_ = s.accept('-') || s.skipGap()
-	c.day = s.dayOfMonth()
-	s.require(s.accept('-') || s.skipGap())
-	digits := countDigits(s.rest)
-	return p.year(s, c, int(s.number(2, 4)), digits)
+	return layouts
 }
 
-// numberFirst reads a date that begins with one or two digits.
-func (p *Parser) numberFirst(s *scanner, c *civil) error {
-	c.day = s.dayOfMonth()
-	separator := s.oneOf("-/. ")
-	s.skipSpace()
-	c.month = s.name(months)
-	named := c.month != 0
-	if named {
-		s.require(s.accept(separator) || s.skipGap())
-	} else {
-		c.month = int(s.number(1, 2))
-		s.require(separator != ' ' && s.accept(separator))
-	}
-	s.skipSpace()
-	digits := countDigits(s.rest)
-	year := int(s.number(2, 4))
-	s.lastDot(separator)
-	switch s.require(digits != 3); {
-	case s.failed:
-	case digits == 2 && p.options.Habits&YearFirst != 0:
-		year, c.day = c.day, year
-	case !named:
-		if err := p.order(c, separator, digits); err != nil {
-			return err
-		}
-	}
-	return p.year(s, c, year, digits)
+// ornaments matches what no layout has: any weekday, the st of 31st, the t of Sept, and the
+// dot of Jan. 31. What its groups match is kept.
+var ornaments = regexp.MustCompile(`(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+|(\d)(?:st|nd|rd|th)\b|(sep)t\b\.?|([a-z])\.( )`)
+
+// errNoLayout is for a text that is no date, and may yet be a number or a far year.
+var errNoLayout = errors.New("no layout fits")
+
+// reading is what a date means by one layout.
+type reading struct {
+	day    time.Time
+	layout string
 }
 
-// lastDot consumes the dot that ends a date such as 2024. 01. 31. or 31.1.2024.
-func (s *scanner) lastDot(separator byte) {
-	if separator == '.' && len(s.rest) == 1 {
-		s.accept('.')
+func (r reading) fits() bool       { return r.layout != "" }
+func (r reading) hasCentury() bool { return strings.Contains(r.layout, "2006") }
+
+// date returns the midnight, in UTC, of a date. It tries the layout of the last one first.
+func (p *Parser) date(text []byte) (time.Time, error) {
+	r := parseDate(p.layout, text)
+	if !r.fits() {
+		text = ornaments.ReplaceAll(text, []byte("$1$2$3$4"))
+		r = parseDate(p.layout, text)
 	}
+	if !r.fits() {
+		var err error
+		if r, err = p.choose(readingsOf(text)); err != nil {
+			return r.day, err
+		}
+	}
+	if r.hasCentury() {
+		return r.day, nil
+	}
+	return p.inCentury(r.day)
 }
 
-// order swaps c's day and month, which are as written, if the month came first.
-func (p *Parser) order(c *civil, separator byte, yearDigits int) error {
-	order := p.options.Habits & Orders
-	switch {
-	case order == YearFirst:
-		return p.refuse("the year is last, and --date-order puts it first")
-	case order != 0:
-	case yearDigits == 2:
-		return ambiguous("any part may be the year: give --date-order dmy, mdy or ymd, and --first-year")
-	case separator == '.' && c.month <= 12:
-		order = DayFirst
-	case separator == '.':
-		return p.refuse("with dots the day is first, unless --date-order is mdy")
-	case c.day == c.month || c.day > 12 && c.month > 12 || c.day > 31 || c.month > 31: // the order changes nothing
-	case c.day > 12 || c.month > 12:
-		if order = DayFirst; c.month > 12 {
-			order = MonthFirst
-		}
-		if !p.adopt(order, Orders) {
-			return p.refuse("the column's other dates have day and month the other way round (--date-order)")
-		}
-	default:
-		if order = p.settle(Orders, 0); order == 0 {
-			return ambiguous("day or month may be first: give --date-order dmy or mdy")
-		}
+func parseDate(layout string, text []byte) reading {
+	day, err := time.Parse(layout, string(text))
+	if err != nil || layout == "" {
+		return reading{}
 	}
-	if order == MonthFirst {
-		c.day, c.month = c.month, c.day
+	// time.Parse takes -1 or +1 for a year of two digits.
+	if text[0] < '0' || strings.HasSuffix(layout, "06") && text[len(text)-2] < '0' {
+		return reading{}
 	}
-	return nil
+	return reading{day, layout}
 }
 
-func (p *Parser) year(s *scanner, c *civil, year, digits int) error {
-	first := p.options.FirstYear
-	switch s.require(digits != 3); {
-	case s.failed || digits == 4:
-		c.year = year
-	case first == 0:
-		return ambiguous("the year has no century: give --first-year, as in --first-year 1950 for 1950 to 2049")
-	default:
-		c.year = first + (year-first%100+100)%100
+// readingsOf tries every layout that has the separator of text, or a month's name as it does.
+func readingsOf(text []byte) map[Habit]reading {
+	mark := "Jan"
+	if !bytes.ContainsFunc(text, unicode.IsLetter) {
+		afterDigits := text[countDigits(text):]
+		mark = string(afterDigits[:min(len(afterDigits), 1)])
 	}
-	return nil
-}
-
-// clock reads 9:05, 09:05:07.25 or 090507, perhaps with AM or PM.
-func (s *scanner) clock(c *civil) {
-	var hour, minute, second int64
-	if countDigits(s.rest) == 6 {
-		n := s.number(6, 6)
-		hour, minute, second = n/10000, n/100%100, n%100
-		s.fraction(c)
-	} else {
-		hour = s.number(1, 2)
-		s.require(s.accept(':'))
-		if minute = s.number(2, 2); s.accept(':') {
-			second = s.number(2, 2)
-			s.fraction(c)
-		}
-	}
-	if after := *s; len(s.rest) >= len("AM") {
-		after.skipSpace()
-		if half := after.word(); isAmong(half, "AM", "PM") {
-			s.rest = s.rest[len(s.rest)-len(after.rest):]
-			s.require(hour >= 1 && hour <= 12)
-			if hour %= 12; isAmong(half, "PM") {
-				hour += 12
+	readings := map[Habit]reading{}
+	for order, layouts := range dateLayouts {
+		for _, layout := range layouts {
+			if !strings.Contains(layout, mark) {
+				continue
+			}
+			r := parseDate(layout, text)
+			if !r.fits() && mark == "Jan" {
+				r = parseDate(strings.Replace(layout, "Jan", "January", 1), text)
+			}
+			if r.fits() {
+				readings[order] = r
 			}
 		}
 	}
-	s.require(hour < 24 && minute < 60 && second < 60)
-	c.clock += time.Duration(hour*3600+minute*60+second) * time.Second
+	return readings
 }
 
-func (s *scanner) fraction(c *civil) {
-	if !s.accept('.') && !s.accept(',') {
-		return
-	}
-	digits := s.rest[:countDigits(s.rest)]
-	s.rest = s.rest[len(digits):]
-	s.require(len(digits) > 0)
-	for i := range 9 {
-		if c.clock *= 10; i < len(digits) {
-			c.clock += time.Duration(digits[i] - '0')
+// choose returns the reading that is meant, and keeps its layout for the dates to come.
+func (p *Parser) choose(readings map[Habit]reading) (r reading, err error) {
+	dayFirst, monthFirst := readings[DayFirst], readings[MonthFirst]
+	yearIsLast := dayFirst.hasCentury() || monthFirst.hasCentury()
+	order := p.options.Habits & Orders
+	switch {
+	case len(readings) == 0:
+		return r, errNoLayout
+	case readings[0].fits():
+		order = 0
+	case order == YearFirst && yearIsLast:
+		return r, p.refuse("the year is last, and --date-order puts it first")
+	case order != 0:
+	case strings.Contains(dayFirst.layout, "Jan"):
+		order = DayFirst
+	case !yearIsLast:
+		p.need(Need{Flag: dateOrderFlag})
+		if p.options.FirstYear == 0 {
+			p.need(Need{Flag: firstYearFlag})
 		}
-	}
-	if len(digits) > 9 {
-		if c.tooFine = len(bytes.TrimLeft(digits[9:], "0")) > 0; digits[9] >= '5' {
-			c.clock++
+		return r, ambiguous("any part may be the year: give --date-order dmy, mdy or ymd, and --first-year")
+	case strings.Contains(dayFirst.layout, "."):
+		order = DayFirst
+	case strings.Contains(monthFirst.layout, "."):
+		p.need(Need{Flag: dateOrderFlag})
+		return r, p.refuse("with dots the day is first, unless --date-order is mdy")
+	case dayFirst.fits() && monthFirst.fits() && dayFirst.day.Equal(monthFirst.day):
+		return dayFirst, nil // 04/04/2024 says nothing of the dates to come
+	case dayFirst.fits() && monthFirst.fits():
+		if order = p.settle(Need{Flag: dateOrderFlag, Among: Orders}); order == 0 {
+			return r, ambiguous("day or month may be first: give --date-order dmy or mdy")
 		}
+	case dayFirst.fits() && p.adopt(DayFirst, Orders), monthFirst.fits() && p.adopt(MonthFirst, Orders):
+		order = p.habits & Orders
+	default:
+		return r, p.refuse("the column's other dates have day and month the other way round (--date-order)")
 	}
+	if !readings[order].fits() {
+		return r, p.refuse(noSuchDay + " in the order that --date-order gives")
+	}
+	p.layout = readings[order].layout
+	return readings[order], nil
 }
 
-// zone reads nothing, Z, UTC, a name such as CET, or an offset: +01, -0500, GMT+5:30. A
-// name after an offset, as Go, Java and JavaScript write it, adds nothing.
-func (s *scanner) zone(c *civil) {
-	s.skipSpace()
-	if name := s.word(); isAmong(name, "Z", "UTC", "GMT") {
-		c.zoned = true
-	} else if len(name) > 0 {
-		s.require(isZoneName(name))
-		c.zoneName = name
-		return
+// inCentury moves a year of two digits from the century of time.Parse to the user's.
+func (p *Parser) inCentury(day time.Time) (time.Time, error) {
+	first := p.options.FirstYear
+	if first == 0 {
+		p.need(Need{Flag: firstYearFlag})
+		return day, ambiguous("the year has no century: give --first-year, as in --first-year 1950 for 1950 to 2049")
 	}
-	behind := s.accept('-')
-	if !behind && !s.accept('+') {
-		return
+	year := first + (day.Year()%100-first%100+100)%100
+	moved := day.AddDate(year-day.Year(), 0, 0)
+	if moved.Day() != day.Day() { // 29 February
+		return day, p.refuse(noSuchDay)
 	}
-	var hours, minutes int64
-	if countDigits(s.rest) == 4 {
-		n := s.number(4, 4)
-		hours, minutes = n/100, n%100
-	} else if hours = s.number(1, 2); s.accept(':') {
-		minutes = s.number(2, 2)
-	}
-	s.require(hours < 24 && minutes < 60)
-	if c.zoned, c.offset = true, time.Duration(hours*60+minutes)*time.Minute; behind {
-		c.offset = -c.offset
-	}
-	s.skipSpace()
-	if bytes.HasSuffix(s.rest, []byte("]")) && s.accept('[') || bytes.HasSuffix(s.rest, []byte(")")) && s.accept('(') {
-		s.rest = nil
-	} else if name := s.word(); len(name) > 0 {
-		s.require(isZoneName(name))
-	}
+	return moved, nil
 }
 
-func isZoneName(word []byte) bool {
-	return len(word) >= 3 && len(word) <= 5 && !bytes.ContainsFunc(word, func(r rune) bool { return r > 'Z' })
-}
+const noSuchDay = "there is no such day"

@@ -3,6 +3,7 @@ package spell
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 
 	"github.com/ringstone/ringstone/internal/transfer/jsonscan"
 	"github.com/ringstone/ringstone/keycodec"
@@ -84,6 +85,9 @@ func (p *Parser) element(s *scanner) (v keycodec.Value, err error) {
 		if n < 0 {
 			n = len(rest)
 		}
+		if p.kind == keycodec.KindTime { // cqlsh does not quote 12:30:00, whose colons end no key
+			n = max(n, len(bareTime.Find(rest)))
+		}
 		if text, s.rest = bytes.TrimSpace(rest[:n]), rest[n:]; len(text) == 0 || isAmong(text, "null", "None") {
 			return v, p.refuse(nullElement)
 		}
@@ -95,6 +99,8 @@ func (p *Parser) element(s *scanner) (v keycodec.Value, err error) {
 	}
 	return v.Clone(), nil
 }
+
+var bareTime = regexp.MustCompile(`^\d+:\d\d:\d\d(\.\d+)?`)
 
 const nullElement = "a collection cannot hold null"
 

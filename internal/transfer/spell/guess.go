@@ -3,8 +3,6 @@ package spell
 import (
 	"bytes"
 	"errors"
-	"math/bits"
-	"regexp"
 	"slices"
 
 	"github.com/ringstone/ringstone/internal/literal"
@@ -16,18 +14,16 @@ type Guesser struct {
 	// Key is set for a column of the key, in which 3.1 and 3.10 must not become one.
 	Key bool
 
-	left []*Parser // the types that fit so far, the preferred first
-	seen bool
-	// Of a key's fractions: bit n of scales is set if one had n digits, and padded if one
-	// ended in a zero that it did not need.
-	scales uint64
-	padded bool
+	left    []*Parser // the types that fit so far, the preferred first
+	seen    bool
+	marks   Habit // that the user has given
+	numbers notation
 }
 
 // NewGuesser returns a guesser that has seen no value.
 func NewGuesser(o Options) *Guesser {
 	o.Round, o.Epoch = false, ""
-	g := new(Guesser)
+	g := &Guesser{marks: o.Habits & Marks}
 	for _, t := range []keycodec.Type{
 		keycodec.Boolean, keycodec.Bigint, keycodec.Varint, keycodec.Double, keycodec.Decimal,
 		keycodec.Date, keycodec.Timestamp, keycodec.Instant, keycodec.Time, keycodec.UUID, keycodec.Blob,
@@ -38,12 +34,15 @@ func NewGuesser(o Options) *Guesser {
 }
 
 // Add takes a field of a delimited file, which may be of any type.
-func (g *Guesser) Add(text []byte) {
-	if g.Key {
-		if _, fraction, _ := bytes.Cut(bytes.TrimSpace(text), []byte(".")); len(fraction) > 0 && countDigits(fraction) == len(fraction) {
-			g.scales |= 1 << len(fraction)
-			g.padded = g.padded || len(fraction) > 1 && fraction[len(fraction)-1] == '0'
-		}
+func (g *Guesser) Add(text []byte) { g.addField(text, false) }
+
+// AddQuoted is Add for a field in quotes, where "1,2" may be a list unless the user has
+// said that the decimal mark is a comma.
+func (g *Guesser) AddQuoted(text []byte) { g.addField(text, g.marks != DecimalComma) }
+
+func (g *Guesser) addField(text []byte, mayBeList bool) {
+	if text = bytes.TrimSpace(text); g.isNumeric() && !IsNull(text) {
+		g.numbers.add(text, mayBeList)
 	}
 	g.keep(text, (*Parser).Parse, func(keycodec.Kind) bool { return true })
 }
@@ -97,8 +96,7 @@ func (p *Parser) isShortNumber(text []byte) bool {
 
 // Type returns the best type that fits, which is text if no other does.
 func (g *Guesser) Type() keycodec.Type {
-	// A program pads all its fractions alike, or none. Others are codes, such as versions.
-	if !g.seen || len(g.left) == 0 || g.padded && bits.OnesCount64(g.scales) > 1 && literal.IsNumber(g.left[0].kind) {
+	if !g.seen || len(g.left) == 0 || g.isNumeric() && g.numbers.mayBeCodes(g.Key) {
 		return keycodec.Text
 	}
 	return g.left[0].typ
@@ -107,8 +105,10 @@ func (g *Guesser) Type() keycodec.Type {
 // Seen reports whether any value was not null.
 func (g *Guesser) Seen() bool { return g.seen }
 
-// isShortCode matches a version, a sort code and a date without its century.
-var isShortCode = regexp.MustCompile(`^(\d\d?[.-]){2}\d\d$`).Match
+// isNumeric reports whether some type of number still fits.
+func (g *Guesser) isNumeric() bool {
+	return slices.ContainsFunc(g.left, func(p *Parser) bool { return literal.IsNumber(p.kind) })
+}
 
 // looksLike rules out the spellings that p reads because its column's type is known, but
 // that would not lead anyone to choose that type.
@@ -124,8 +124,8 @@ func (p *Parser) looksLike(text []byte) bool {
 		return bytes.Count(text, []byte(":")) == 2 // 12:30 may be a score or a duration
 	case k == keycodec.KindDate && bytes.Contains(text, []byte(":")):
 		return false
-	case !literal.IsNumber(k): // 12-34-56 is a date only to a user who has given its century
-		return !isPlainNumber(text) && (len(text) > len("12-34-56") || p.options.FirstYear != 0 || !isShortCode(text))
+	case !literal.IsNumber(k):
+		return !isPlainNumber(text) && !mayBeCode(text, p.options)
 	}
 	digits := bytes.TrimPrefix(toASCII(text), []byte("-"))
 	points, commas := bytes.Count(digits, []byte(".")), bytes.Count(digits, []byte(","))

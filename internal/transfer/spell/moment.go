@@ -2,7 +2,11 @@ package spell
 
 import (
 	"bytes"
+	"errors"
 	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/ringstone/ringstone/keycodec"
@@ -14,23 +18,53 @@ func (p *Parser) moment(text []byte) (keycodec.Value, error) {
 	if p.options.Epoch != "" && isPlainNumber(text) {
 		return p.sinceEpoch(text)
 	}
-	s := scanner{rest: text}
-	var c civil
-	err := p.date(&s, &c)
-	if err == nil && !s.failed && len(s.rest) > 0 {
-		s.require(s.accept('T') || s.accept('t') || s.skipGap())
-		s.clock(&c)
-		s.zone(&c)
+	if p.options.UnpaddedYears && p.options.FirstYear == 0 && countDigits(text) < 4 && isUnpadded(text) {
+		text = append([]byte("000")[countDigits(text)-1:], text...)
 	}
+	date, timeOfDay := splitMoment(text)
+	var c clock
+	if len(timeOfDay) > 0 {
+		var ok bool
+		if c, ok = p.clock(timeOfDay); !ok {
+			return keycodec.Value{}, p.malformed()
+		}
+	}
+	if !c.zone.known && c.zone.text != "" && p.options.Zone == nil && p.kind != keycodec.KindDate {
+		p.need(Need{Flag: timeZoneFlag}) // now, since the date may be refused first
+	}
+	day, err := p.date(date)
 	switch {
-	case err != nil:
+	case err == nil:
+		return p.fromCivil(day, c)
+	case !errors.Is(err, errNoLayout):
 		return keycodec.Value{}, err
-	case s.done():
-		return p.fromCivil(&c)
 	case isPlainNumber(text):
+		p.need(Need{Flag: epochFlag})
 		return keycodec.Value{}, ambiguous("a number may count seconds, milliseconds or days: give --epoch s, ms, us, ns or excel")
+	case isNumericDate(date):
+		return keycodec.Value{}, p.refuse(noSuchDay)
 	}
 	return p.canonical(text) // a year before 0 or after 9999
+}
+
+var (
+	isUnpadded    = regexp.MustCompile(`^\d+-\d\d-\d\d \d\d:\d\d:[\d.]+[+-]\d{4}$`).Match
+	isNumericDate = regexp.MustCompile(`^\d{1,4}(-\d\d?-|/\d\d?/|\.\d\d?\.)\d{1,4}$`).Match
+)
+
+// splitMoment cuts text where its time of day begins, if it has one.
+func splitMoment(text []byte) (date, timeOfDay []byte) {
+	const compactLen = len("20240131")
+	start := 0
+	if countDigits(text) == compactLen && len(text) > compactLen+1 {
+		start = compactLen + 1
+	} else if colon := bytes.IndexByte(text, ':'); colon >= 0 {
+		start = len(bytes.TrimRight(text[:colon], "0123456789"))
+	}
+	if start == 0 || !strings.ContainsRune("Tt ,\t", rune(text[start-1])) {
+		return text, nil
+	}
+	return bytes.TrimRight(text[:start-1], " ,"), text[start:]
 }
 
 // isPlainNumber reports whether text is digits, with perhaps a minus sign and a fraction.
@@ -39,24 +73,21 @@ func isPlainNumber(text []byte) bool {
 	return wellFormed(text, '.', false) || wellFormed(text, ',', false)
 }
 
-func (p *Parser) fromCivil(c *civil) (keycodec.Value, error) {
-	t := time.Date(c.year, time.Month(c.month), c.day, 0, 0, 0, 0, time.UTC)
-	if c.month < 1 || c.month > 12 || c.day < 1 || c.day > 28 && t.Day() != c.day {
-		return keycodec.Value{}, p.refuse("there is no such day")
-	}
+// fromCivil makes a value of the parts as they were written. Day is a midnight in UTC.
+func (p *Parser) fromCivil(day time.Time, c clock) (keycodec.Value, error) {
 	if c.tooFine && !p.options.Round {
-		return keycodec.Value{}, p.refuse(tooFine)
+		return keycodec.Value{}, p.wouldRound(tooFine)
 	}
 	if p.kind == keycodec.KindDate {
-		if c.clock != 0 {
+		if c.sinceMidnight != 0 {
 			return keycodec.Value{}, p.refuse("it has a time of day, which would be cut off")
 		}
-		return p.convert(t)
+		return p.convert(day)
 	}
-	if c.zoned || p.options.anyZone {
-		return p.fromTime(t.Add(c.clock - c.offset))
+	if c.zone.known || p.options.anyZone {
+		return p.fromTime(day.Add(c.sinceMidnight - c.zone.offset))
 	}
-	t, err := p.localize(t.Add(c.clock), c.zoneName)
+	t, err := p.localize(day.Add(c.sinceMidnight), c.zone.text)
 	if err != nil {
 		return keycodec.Value{}, err
 	}
@@ -68,7 +99,7 @@ const tooFine = "it has more digits of a second than the column holds, and --rou
 func (p *Parser) fromTime(t time.Time) (keycodec.Value, error) {
 	if p.kind == keycodec.KindTimestamp && t.Nanosecond()%1e6 != 0 {
 		if !p.options.Round {
-			return keycodec.Value{}, p.refuse(tooFine)
+			return keycodec.Value{}, p.wouldRound(tooFine)
 		}
 		t = t.Round(time.Millisecond)
 	}
@@ -77,9 +108,9 @@ func (p *Parser) fromTime(t time.Time) (keycodec.Value, error) {
 
 // localize returns the instant at which the clocks of the user's zone showed what wall
 // does in UTC. A name, such as CEST, must be the zone's at that time.
-func (p *Parser) localize(wall time.Time, name []byte) (time.Time, error) {
+func (p *Parser) localize(wall time.Time, name string) (time.Time, error) {
 	zone := p.options.Zone
-	if zone == nil && name == nil {
+	if zone == nil && name == "" {
 		p.zoneless = true
 		return wall, nil
 	} else if zone == nil {
@@ -90,7 +121,7 @@ func (p *Parser) localize(wall time.Time, name []byte) (time.Time, error) {
 		_, offset := wall.Add(near).In(zone).Zone()
 		t := wall.Add(-time.Duration(offset) * time.Second)
 		actualName, actual := t.In(zone).Zone()
-		if actual == offset && (name == nil || isAmong(name, actualName)) && (len(found) == 0 || !found[0].Equal(t)) {
+		if actual == offset && (name == "" || strings.EqualFold(name, actualName)) && (len(found) == 0 || !found[0].Equal(t)) {
 			found = append(found, t)
 		}
 	}
@@ -104,14 +135,14 @@ func (p *Parser) localize(wall time.Time, name []byte) (time.Time, error) {
 }
 
 func (p *Parser) timeOfDay(text []byte) (keycodec.Value, error) {
-	s := scanner{rest: toASCII(text)}
-	var c civil
-	if s.clock(&c); !s.done() {
+	c, ok := p.clock(toASCII(text))
+	if !ok || c.zone.text != "" {
 		return keycodec.Value{}, p.malformed()
-	} else if c.tooFine && !p.options.Round {
-		return keycodec.Value{}, p.refuse(tooFine)
 	}
-	v := keycodec.FromWord(p.kind, uint64(c.clock))
+	if c.tooFine && !p.options.Round {
+		return keycodec.Value{}, p.wouldRound(tooFine)
+	}
+	v := keycodec.FromWord(p.kind, uint64(c.sinceMidnight))
 	return v, v.Check()
 }
 
@@ -137,10 +168,10 @@ func (p *Parser) sinceEpoch(text []byte) (keycodec.Value, error) {
 		return keycodec.Value{}, p.refuse("out of range")
 	}
 	unit := units[p.options.Epoch]
-	if s := (scanner{rest: text}); unit <= time.Second {
-		if n, perSecond := s.number(1, int64Digits), int64(time.Second/unit); s.done() {
-			return p.fromTime(time.Unix(n/perSecond, n%perSecond*int64(unit)))
-		}
+	if unit <= time.Second && countDigits(text) == len(text) && len(text) <= int64Digits {
+		n, _ := strconv.ParseInt(string(text), 10, 64)
+		perSecond := int64(time.Second / unit)
+		return p.fromTime(time.Unix(n/perSecond, n%perSecond*int64(unit)))
 	}
 	count, _ := new(big.Rat).SetString(string(bytes.Replace(text, []byte(","), []byte("."), 1)))
 	count.Mul(count, big.NewRat(int64(unit), 1))
@@ -148,7 +179,7 @@ func (p *Parser) sinceEpoch(text []byte) (keycodec.Value, error) {
 		return p.fromSerial(count)
 	}
 	if !count.IsInt() && !p.options.Round {
-		return keycodec.Value{}, p.refuse(tooFine)
+		return keycodec.Value{}, p.wouldRound(tooFine)
 	}
 	count.Add(count, big.NewRat(1, 2))
 	sec, nsec := new(big.Int).DivMod(new(big.Int).Div(count.Num(), count.Denom()), big.NewInt(1e9), new(big.Int))
@@ -166,8 +197,8 @@ func (p *Parser) fromSerial(count *big.Rat) (keycodec.Value, error) {
 	// Excel has a 29 February 1900, so its earlier days differ from other programs'.
 	if ms := nanoseconds / 1e6; ms >= 61*day && ms < 2_958_466*day {
 		t := time.UnixMilli(int64(ms+0.5) - unixEpoch*day).UTC()
-		year, month, dayOfMonth := t.Date()
-		return p.fromCivil(&civil{year: year, month: int(month), day: dayOfMonth, clock: t.Sub(t.Truncate(24 * time.Hour))})
+		midnight := t.Truncate(24 * time.Hour)
+		return p.fromCivil(midnight, clock{sinceMidnight: t.Sub(midnight)})
 	}
 	return keycodec.Value{}, p.refuse("it is not a day from March 1900 to 9999")
 }

@@ -108,7 +108,7 @@ func (p *Parser) float(n numeral) (keycodec.Value, error) {
 		return keycodec.Value{}, p.refuse("out of range")
 	}
 	if n = n.trimmed(); !p.options.Round && !p.prints(f, -1, bits, n.digits) && !p.prints(f, len(n.digits)-1, bits, n.digits) {
-		return keycodec.Value{}, p.refuse("it would be rounded to " + strconv.FormatFloat(f, 'g', -1, bits) + ", which --round allows")
+		return keycodec.Value{}, p.wouldRound("it would be rounded to " + strconv.FormatFloat(f, 'g', -1, bits) + ", which --round allows")
 	}
 	if p.kind == keycodec.KindFloat {
 		return keycodec.FromWord(p.kind, uint64(math.Float32bits(float32(f)))), nil

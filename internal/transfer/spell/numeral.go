@@ -78,6 +78,9 @@ func (p *Parser) numeral(text []byte) (n numeral, err error) {
 	return n, nil
 }
 
+// errTwoMarks is made once, since reading ahead may meet it in every row.
+var errTwoMarks = ambiguous("the mark may be a decimal one or set thousands apart: give --decimal-mark point or comma")
+
 // decimalMark reads an unsigned number with either mark. Mostly only one reading is
 // well formed.
 func (p *Parser) decimalMark(text []byte, mayGroup bool) (Habit, error) {
@@ -86,14 +89,14 @@ func (p *Parser) decimalMark(text []byte, mayGroup bool) (Habit, error) {
 		return 0, p.malformed()
 	case !bytes.ContainsAny(text, ".,"):
 	case point && comma:
-		var likely Habit
+		need := Need{Flag: decimalMarkFlag, Among: Marks}
 		if bytes.IndexByte(text, '.') >= 0 && !literal.IsInteger(p.kind) {
-			likely = DecimalPoint
+			need.Likely = DecimalPoint
 		}
-		if mark := p.settle(Marks, likely); mark != 0 {
+		if mark := p.settle(need); mark != 0 {
 			return mark, nil
 		}
-		return 0, ambiguous("the mark may be a decimal one or set thousands apart: give --decimal-mark point or comma")
+		return 0, errTwoMarks
 	case point && !p.adopt(DecimalPoint, Marks):
 		return 0, p.refuse("the column's decimal mark is a comma (--decimal-mark), and this number does not fit that")
 	case comma && !p.adopt(DecimalComma, Marks):

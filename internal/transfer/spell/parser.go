@@ -48,26 +48,30 @@ type Options struct {
 	FirstYear int
 	// Round allows a float, double or timestamp more digits than it holds.
 	Round bool
+	// UnpaddedYears reads 1-01-01 00:00:00+0000 as cqlsh means it, in the year 1.
+	UnpaddedYears bool
 
 	anyZone bool // a zone's name is passed over, for a Guesser
 }
 
 // Parser reads the values of one column.
 type Parser struct {
-	// Ask, if set, is called for a text that the habits of among read differently. It
-	// returns the one that the file shows elsewhere, or 0. A text such as 1.234 is likely
-	// to have DecimalPoint; for the others likely is 0.
-	Ask func(among, likely Habit) Habit
+	// Ask, if set, is called for a text that two habits read differently. It returns the
+	// one that the rest of the column shows, or 0.
+	Ask func(Need) Habit
 
 	typ       keycodec.Type
 	kind      keycodec.Kind
 	options   Options
 	habits    Habit // given or learnt
+	needs     []Need
 	zoneless  bool
 	key, elem *Parser
 	buf       []byte // holds the last value
 	digits    []byte // holds the last numeral
 
+	layout       string // of time.Parse, for the last date
+	lastZone     zone
 	lastDate     [dateLen]byte // see isoTimestamp
 	lastMidnight int64
 }
@@ -170,14 +174,6 @@ func (p *Parser) adopt(h, among Habit) bool {
 		p.habits |= h
 	}
 	return p.habits&h != 0
-}
-
-// settle returns the column's habit of among, or 0 if nothing shows it.
-func (p *Parser) settle(among, likely Habit) Habit {
-	if p.habits&among == 0 && p.Ask != nil {
-		p.habits |= p.Ask(among, likely)
-	}
-	return p.habits & among
 }
 
 // IsNull reports whether text is empty, or a word that programs write for no value.
