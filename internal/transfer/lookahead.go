@@ -64,7 +64,7 @@ func (s *lookahead) withOtherFlags(refusal error) error {
 	for column, p := range s.source.parsers {
 		for _, need := range p.Needs() {
 			settled := p.Habits()&need.Among != 0 || s.mayAssume(need)
-			if !settled && !strings.Contains(refusal.Error(), string(need.Flag)) {
+			if !settled && !strings.Contains(refusal.Error(), need.Flag.Name()) {
 				refusal = fmt.Errorf("%w; the file also needs %s, for column %.100q", refusal, need.Flag, s.layout.columns[column].Name)
 			}
 		}

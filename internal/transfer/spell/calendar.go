@@ -51,7 +51,7 @@ func (r reading) hasCentury() bool { return strings.Contains(r.layout, "2006") }
 // date returns the midnight, in UTC, of a date. It tries the layout of the last one first.
 func (p *Parser) date(text []byte) (time.Time, error) {
 	r := parseDate(p.layout, text)
-	if !r.fits() {
+	if !r.fits() && bytes.ContainsFunc(text, unicode.IsLetter) {
 		text = ornaments.ReplaceAll(text, []byte("$1$2$3$4"))
 		r = parseDate(p.layout, text)
 	}
@@ -74,6 +74,9 @@ func parseDate(layout string, text []byte) reading {
 	}
 	// time.Parse takes -1 or +1 for a year of two digits.
 	if text[0] < '0' || strings.HasSuffix(layout, "06") && text[len(text)-2] < '0' {
+		return reading{}
+	}
+	if layout == "20060102" && day.Year() < 1000 { // more likely a day or a month comes first
 		return reading{}
 	}
 	return reading{day, layout}

@@ -73,6 +73,9 @@ func (g *Guesser) keep(text []byte, parse func(*Parser, []byte) (keycodec.Value,
 		if !p.looksLike(text) {
 			return true
 		}
+		if p.standIn != nil && p.habits&Orders == p.options.Habits&Orders && p.standIn.reads(text) {
+			return false
+		}
 		_, err := parse(p, text)
 		return err != nil && (!errors.Is(err, errAmbiguous) || !p.fitsSomehow(text))
 	})
@@ -81,10 +84,21 @@ func (g *Guesser) keep(text []byte, parse func(*Parser, []byte) (keycodec.Value,
 // fitsSomehow reports whether any reading of an ambiguous text is a value. Loading will
 // then settle which, or say how to. An ambiguous number, such as 1,234, always fits.
 func (p *Parser) fitsSomehow(text []byte) bool {
-	return literal.IsNumber(p.kind) || slices.ContainsFunc([]Habit{DayFirst, MonthFirst, YearFirst}, func(h Habit) bool {
-		_, err := NewParser(p.typ, Options{Habits: h, FirstYear: 2000, anyZone: true}).Parse(text)
-		return err == nil
-	})
+	if literal.IsNumber(p.kind) {
+		return true
+	}
+	for _, order := range []Habit{DayFirst, MonthFirst, YearFirst} {
+		p.standIn = NewParser(p.typ, Options{Habits: order, FirstYear: 2000, anyZone: true})
+		if p.standIn.reads(text) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *Parser) reads(text []byte) bool {
+	_, err := p.Parse(text)
+	return err == nil
 }
 
 // isShortNumber spares most values of a column of numbers the two slowest parsers.

@@ -1,18 +1,27 @@
 package spell
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
-// Flag is a flag of the import command that says how to read values.
+// Flag is a flag of the import command that says how to read values, with what it takes.
 type Flag string
 
 const (
-	dateOrderFlag   Flag = "--date-order"
-	firstYearFlag   Flag = "--first-year"
-	decimalMarkFlag Flag = "--decimal-mark"
-	epochFlag       Flag = "--epoch"
-	timeZoneFlag    Flag = "--time-zone"
+	dateOrderFlag   Flag = "--date-order dmy|mdy|ymd"
+	firstYearFlag   Flag = "--first-year YEAR"
+	decimalMarkFlag Flag = "--decimal-mark point|comma"
+	epochFlag       Flag = "--epoch s|ms|us|ns|excel"
+	timeZoneFlag    Flag = "--time-zone ZONE"
 	roundFlag       Flag = "--round"
 )
+
+// Name returns the flag without what it takes.
+func (f Flag) Name() string {
+	name, _, _ := strings.Cut(string(f), " ")
+	return name
+}
 
 // Need is a flag for want of which a value was refused.
 type Need struct {

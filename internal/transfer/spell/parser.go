@@ -70,7 +70,9 @@ type Parser struct {
 	buf       []byte // holds the last value
 	digits    []byte // holds the last numeral
 
-	layout       string // of time.Parse, for the last date
+	layout string // of time.Parse, for the last date
+	// standIn read the last ambiguous date, for a Guesser. Trying it first spares a search of the layouts.
+	standIn      *Parser
 	lastZone     zone
 	lastDate     [dateLen]byte // see isoTimestamp
 	lastMidnight int64
