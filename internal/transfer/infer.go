@@ -174,8 +174,10 @@ func (g *guess) add(f record.Field, format record.Format) {
 	g.filled = g.filled || len(f.Text) > 0
 	switch f.Form {
 	case record.Blank, record.Null:
-	case record.Cell, record.Quoted:
+	case record.Cell:
 		g.values.Add(f.Text)
+	case record.Quoted:
+		g.values.AddQuoted(f.Text)
 	case record.String:
 		if format == record.DynamoDB { // it must go back there as the same string
 			g.Type = keycodec.Text
