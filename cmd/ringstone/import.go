@@ -15,7 +15,8 @@ import (
 )
 
 const importHelp = `Load files into TABLE of the database in DIR. A FILE of - is standard input. With --key the
-table, and the database, are created from the files if there is none.
+table, and the database, are created from the files if there is none. The key must then be
+unique in the files, and if the import fails the table is dropped again.
 
 CSV, TSV, JSON lines, a JSON array and DynamoDB's export are recognised, each plain, gzip or
 zstd, and so are the encoding, the delimiter, the header and most ways of writing numbers
@@ -37,6 +38,7 @@ func importCommand() *cobra.Command {
 		Long: importHelp, Example: importExamples, Args: cli.Needs(3, 0, "a database's folder, a table, and the files to load"),
 	}
 	f.add(cmd)
+	lastWins := cmd.Flags().Bool("last-wins", false, "when --key creates the table, keep the last of the rows that share a key")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		options, err := f.options()
 		if err != nil {
@@ -59,10 +61,7 @@ func importCommand() *cobra.Command {
 		return f.with(args[0], func(db *engine.DB) error {
 			job := importJob{cmd: cmd, db: db, table: cql.TableName(db, args[1]), files: files}
 			job.Options, job.Memory = options, f.memory
-			if err := job.prepareTable(cmd.Context(), key); err != nil {
-				return err
-			}
-			return job.load(cmd.Context(), f.skipBad)
+			return job.run(cmd.Context(), key, f.skipBad, *lastWins)
 		})
 	}
 	return cli.Interruptible(cmd)
@@ -71,11 +70,12 @@ func importCommand() *cobra.Command {
 // importJob is one run of the command.
 type importJob struct {
 	transfer.Import
-	cmd   *cobra.Command
-	db    *engine.DB
-	table string
-	files *transfer.Files
-	bar   *cli.Bar // of the pass under way
+	cmd     *cobra.Command
+	db      *engine.DB
+	table   string
+	files   *transfer.Files
+	bar     *cli.Bar // of the pass under way
+	created bool     // the table is this run's
 }
 
 // inputs is one pass over the files, with a label for its progress bar.
@@ -93,11 +93,41 @@ func (j *importJob) tell(line string) {
 	j.cmd.PrintErrln(line)
 }
 
+// run loads the files, and leaves no table that it created unless it succeeds.
+func (j *importJob) run(ctx context.Context, key []engine.Column, skipBad string, lastWins bool) error {
+	err := j.prepareTable(ctx, key)
+	if err == nil {
+		j.Unique = j.created && !lastWins
+		err = j.load(ctx, skipBad)
+	}
+	if err == nil || !j.created {
+		return err
+	}
+	if dropErr := j.db.DropTable(context.WithoutCancel(ctx), j.table); dropErr != nil {
+		return errors.Join(err, fmt.Errorf("the unfinished table is still there: %w", dropErr))
+	}
+	advice := ""
+	if _, isRow := errors.AsType[*transfer.RowError](err); isRow {
+		advice = " Mend the bad row or give --skip-bad FILE."
+	}
+	j.tell(words.Name(j.table) + ": nothing was imported, and the new table was dropped." + advice)
+	return err
+}
+
+// hasKey lets the case of a name differ, as it did when DynamoDB's items made the table.
+func hasKey(s engine.Schema, key []engine.Column) bool {
+	var names []string
+	for _, c := range s.Columns {
+		names = append(names, c.Name)
+	}
+	return cql.HasKey(s, transfer.KeyInCaseOf(key, names))
+}
+
 // prepareTable creates the table from the files if there is none and key is not nil.
 func (j *importJob) prepareTable(ctx context.Context, key []engine.Column) error {
 	existing, err := j.db.Schema(j.table)
 	switch {
-	case err == nil && key != nil && !cql.HasKey(existing, key):
+	case err == nil && key != nil && !hasKey(existing, key):
 		return fmt.Errorf("the table exists, with another key than --key gives:\n%s", cql.Definition(existing))
 	case !errors.Is(err, engine.ErrNoTable):
 		return err
@@ -107,6 +137,7 @@ func (j *importJob) prepareTable(ctx context.Context, key []engine.Column) error
 	if err := j.files.SpoolPipes(); err != nil {
 		return err
 	}
+	key = transfer.KeyOfItems(key, j.inputs("finding the key"), j.Options)
 	schema := engine.Schema{Name: j.table}
 	if schema.Columns, err = transfer.Infer(ctx, key, j.inputs("finding types"), j.Options); err != nil {
 		return err
@@ -114,6 +145,7 @@ func (j *importJob) prepareTable(ctx context.Context, key []engine.Column) error
 	if err := j.db.CreateTable(ctx, schema); err != nil {
 		return err
 	}
+	j.created = true
 	_, err = fmt.Fprintln(j.cmd.OutOrStdout(), cql.Definition(schema))
 	return err
 }
@@ -128,7 +160,13 @@ func (j *importJob) load(ctx context.Context, skipBad string) error {
 	for _, note := range s.Notes {
 		j.tell("note: " + note)
 	}
+	if err != nil && j.created {
+		return err
+	}
 	outcome := words.Count(s.Committed, "row") + " committed"
+	if s.Deleted > 0 {
+		outcome += " (" + words.Count(s.Deleted, "delete") + ")"
+	}
 	if s.Skipped > 0 {
 		outcome += fmt.Sprintf(", %d set aside in %s", s.Skipped, words.Name(skipBad))
 	}

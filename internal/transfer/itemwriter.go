@@ -69,6 +69,9 @@ func (w *itemWriter) WriteRow(row []keycodec.Value) error {
 		if v.IsNull() {
 			continue
 		}
+		if i >= l.partition && i < l.key {
+			v = sortable(v)
+		}
 		if err := it.attribute(l.columns[i].Name, v); err != nil {
 			return unfit{inField(l.columns[i].Name, []byte(v.String()), err)}
 		}
@@ -94,6 +97,16 @@ func (w *itemWriter) key(it *item, standIn, name string, values engine.Row, most
 	return nil
 }
 
+// sortable gives an instant all nine digits of its fraction. DynamoDB sorts it as text, in
+// which 00Z comes after 00.5Z.
+func sortable(v keycodec.Value) keycodec.Value {
+	if v.Kind() != keycodec.KindInstant {
+		return v
+	}
+	seconds, fraction, _ := strings.Cut(strings.TrimSuffix(v.String(), "Z"), ".")
+	return textValue([]byte(seconds + "." + fraction + strings.Repeat("0", 9-len(fraction)) + "Z"))
+}
+
 var keyEscaper = strings.NewReplacer(`\`, `\\`, `#`, `\#`)
 
 // joinKey returns a text that differs for every key: each value after a #. A static row
@@ -104,7 +117,7 @@ func joinKey(values engine.Row) keycodec.Value {
 	}
 	var text []byte
 	for _, v := range values {
-		text = append(append(text, '#'), keyEscaper.Replace(v.String())...)
+		text = append(append(text, '#'), keyEscaper.Replace(sortable(v).String())...)
 	}
 	return textValue(text)
 }

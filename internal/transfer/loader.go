@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/ringstone/ringstone/engine"
+	"github.com/ringstone/ringstone/internal/transfer/record"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -94,13 +95,19 @@ func (l *loader) finish() (committed int64, err error) {
 	return l.committed, l.err
 }
 
-// add takes a shape's row. It returns why the row is bad, or else why the import must end.
+// add takes a shape's row, with the change that it stands for, if any. It returns why the
+// row is bad, or else why the import must end.
 //
 // A write that fails spoils its batch. So the key is checked first, and a row that might
 // be over the limit has a batch to itself.
-func (l *loader) add(sh *shape) (bad, err error) {
+func (l *loader) add(sh *shape, change *record.Change) (bad, err error) {
 	if bad := l.keys.check(sh.row); bad != nil {
 		return bad, nil
+	}
+	if change != nil {
+		if bad := l.keys.checkChange(sh.row, change); bad != nil {
+			return bad, nil
+		}
 	}
 	size := 0
 	for _, v := range sh.row {
@@ -111,7 +118,7 @@ func (l *loader) add(sh *shape) (bad, err error) {
 			return nil, err
 		}
 	}
-	if err = l.write(sh); err == nil {
+	if err = l.write(sh, change); err == nil {
 		l.keys.count()
 		l.batch.rows++
 		return nil, nil
@@ -125,7 +132,7 @@ func (l *loader) add(sh *shape) (bad, err error) {
 	return nil, err
 }
 
-func (l *loader) write(sh *shape) error {
+func (l *loader) write(sh *shape, change *record.Change) error {
 	table := sh.tables[l.batch.index]
 	if table == nil {
 		names := make([]string, len(sh.columns))
@@ -138,6 +145,11 @@ func (l *loader) write(sh *shape) error {
 		}
 		table = unbound.In(l.batch.Batch)
 		sh.tables[l.batch.index] = table
+	}
+	if change != nil && !l.layout.isStaticRow(sh.row) {
+		if err := table.Row(asArguments(sh.row[:l.layout.key])...).Delete(l.ctx); err != nil || change.Deleted {
+			return err
+		}
 	}
 	if len(sh.statics) > 0 {
 		if err := l.writeStatics(table, sh); err != nil || l.layout.isStaticRow(sh.row) {
@@ -171,11 +183,18 @@ func (l *loader) writeStatics(table *engine.Table[engine.Row], sh *shape) error 
 	if changed == nil {
 		return nil
 	}
-	key := make([]any, len(partition))
 	for i, v := range partition {
-		key[i], l.lastStatics[i] = v, v.Clone()
+		l.lastStatics[i] = v.Clone()
 	}
-	return table.Partition(key...).SetStatics(l.ctx, changed, engine.TTL(l.layout.ttl))
+	return table.Partition(asArguments(partition)...).SetStatics(l.ctx, changed, engine.TTL(l.layout.ttl))
+}
+
+func asArguments(key engine.Row) []any {
+	arguments := make([]any, len(key))
+	for i, v := range key {
+		arguments[i] = v
+	}
+	return arguments
 }
 
 // identical is stricter than Compare, to which the decimals 1.0 and 1.00 are equal.

@@ -4,22 +4,20 @@ import (
 	"bytes"
 	"errors"
 	"slices"
-	"unicode/utf8"
-
-	"github.com/ringstone/ringstone/internal/transfer/jsonscan"
 )
 
 // objects reads JSON objects, which follow each other or are the elements of arrays.
 type objects struct {
 	*window
+	jsonParser
 	items bool // they are DynamoDB's
 
 	// A file that has begun with no array has none: a line in brackets is a bad row.
 	begun, arrays, inArray bool
+	inPage                 bool // the array is the Items of a page
 	element                int
 	names                  []string
-	pending                [][]byte // the names of the record being read
-	scratch                []byte
+	members                []member // of the record being read
 }
 
 // sniffJSON returns the format of a text that begins with head, if that is JSON.
@@ -35,7 +33,7 @@ func sniffJSON(head []byte) Format {
 	switch {
 	case !bytes.HasPrefix(head[at:], []byte("{")):
 		return ""
-	case looksLikeItem(head[at:]):
+	case looksLikeItems(head[at:]):
 		return DynamoDB
 	}
 	return format
@@ -45,8 +43,8 @@ func sniffJSON(head []byte) Format {
 // and lines that are comments or code fences. It fails if text may end within that.
 func skipFiller(text []byte, whole bool) (at int, ok bool) {
 	for {
-		at = jsonscan.SkipSpace(text, at)
-		rest := text[at:]
+		rest := bytes.TrimLeft(text[at:], jsonSpace)
+		at = len(text) - len(rest)
 		switch {
 		case len(rest) < len("```") && !whole:
 			return at, false
@@ -82,26 +80,57 @@ func (o *objects) next(r *Record) error {
 	}
 }
 
-// step reads a record, unless that takes more text.
-func (o *objects) step(r *Record) (done bool, err error) {
+// seek moves past filler and the ends of arrays to where a record begins, unless that
+// takes more text.
+func (o *objects) seek() (found bool, err error) {
 	for {
 		n, ok := skipFiller(o.rest(), o.whole())
 		if !ok {
 			return false, nil
 		}
-		if o.take(n); len(o.rest()) == 0 {
+		o.take(n)
+		text := o.rest()
+		if len(text) == 0 {
 			return false, nil
 		}
-		if c := o.rest()[0]; o.inArray && c != ']' || !o.inArray && (c != '[' || o.begun && !o.arrays) {
-			break
+		switch {
+		case o.inPage && text[0] == ']':
+			n, err = o.pageEnd(text)
+			if errors.Is(err, errShortJSON) && !o.whole() {
+				return false, nil
+			}
+			if err != nil {
+				return false, &Error{o.line, err}
+			}
+			o.inPage = false
+		case o.inArray && text[0] == ']', !o.inArray && text[0] == '[' && (o.arrays || !o.begun):
+			n = 1
+		case o.items && !o.inArray:
+			n, ok = o.pageStart(text)
+			if n == 0 {
+				return ok || o.whole(), nil
+			}
+			o.inPage = true
+		default:
+			return true, nil
 		}
-		o.inArray, o.arrays, o.element = !o.inArray, true, 0
-		o.take(1)
+		o.inArray = !o.inArray
+		o.arrays = true
+		o.element = 0
+		o.take(n)
+	}
+}
+
+// step reads a record, unless that takes more text.
+func (o *objects) step(r *Record) (done bool, err error) {
+	if found, err := o.seek(); !found {
+		return false, err
 	}
 	o.begun = true
 	text := o.rest()
 	n, err := o.read(r, text)
-	if !o.whole() && (n == len(text) || err != nil && !utf8.FullRune(text[n:])) {
+	// What looks wrong just before the window's end may be a word that goes on after it.
+	if !o.whole() && (n == len(text) || err != nil && len(text)-n <= len("-Infinity")) {
 		return false, nil
 	}
 	if err != nil {
@@ -113,7 +142,7 @@ func (o *objects) step(r *Record) (done bool, err error) {
 		} else if !ok {
 			return false, nil
 		} else if n > length {
-			err = jsonscan.ErrShort
+			err = errShortJSON
 		}
 		n, r.Flaw = length, err
 	}
@@ -129,35 +158,28 @@ func (o *objects) step(r *Record) (done bool, err error) {
 
 // read takes the value that text begins with apart. Its error is one of syntax.
 func (o *objects) read(r *Record, text []byte) (n int, err error) {
-	r.Flaw, r.Fields, o.pending, o.scratch = nil, r.Fields[:0], o.pending[:0], o.scratch[:0]
+	r.Flaw, r.Change = nil, nil
+	r.Fields = r.Fields[:0]
+	o.scratch = o.scratch[:0]
 	if text[0] != '{' && !o.inArray {
 		return 0, errNoObject
-	} else if text[0] != '{' {
+	}
+	o.members, n, err = o.parse(o.members[:0], text)
+	switch {
+	case err != nil:
+	case text[0] != '{':
 		r.Flaw = errNoObject
-		return jsonscan.Value(text)
-	}
-	if o.items {
-		if n, err = jsonscan.Value(text); err == nil {
-			r.Flaw = o.readItem(r, text[:n])
+	case o.items:
+		r.Flaw = o.readItem(r)
+	default:
+		for _, m := range o.members {
+			r.Fields = append(r.Fields, o.fieldOf(m.value))
 		}
-		return n, err
 	}
-	return jsonscan.Members(text, func(name, value []byte) error {
-		o.add(r, name, o.fieldOf(value))
-		return nil
-	})
+	return n, err
 }
 
 var errNoObject = errors.New("a row must be a JSON object")
-
-func (o *objects) add(r *Record, quotedName []byte, f Field) {
-	o.pending, r.Fields = append(o.pending, o.unquote(quotedName)), append(r.Fields, f)
-}
-
-func (o *objects) unquote(quoted []byte) (text []byte) {
-	text, o.scratch = jsonscan.Unquote(o.scratch, quoted)
-	return text
-}
 
 func (o *objects) fieldOf(value []byte) Field {
 	switch value[0] {
@@ -168,20 +190,18 @@ func (o *objects) fieldOf(value []byte) Field {
 	case 't', 'f':
 		return Field{value, Boolean}
 	case '{', '[':
-		start := len(o.scratch)
-		o.scratch = jsonscan.AppendCompact(o.scratch, value)
-		return Field{o.scratch[start:], Nested}
+		return Field{o.compact(value), Nested}
 	}
 	return Field{value, Number}
 }
 
 // name gives r its names, which are mostly those of the record before.
 func (o *objects) name(r *Record) {
-	same := slices.EqualFunc(o.names, o.pending, func(a string, b []byte) bool { return a == string(b) })
+	same := slices.EqualFunc(o.names, o.members, func(name string, m member) bool { return name == string(m.name) })
 	if r.Renamed = !same || o.names == nil; r.Renamed {
-		o.names = make([]string, len(o.pending))
-		for i, name := range o.pending {
-			o.names[i] = string(name)
+		o.names = make([]string, len(o.members))
+		for i, m := range o.members {
+			o.names[i] = string(m.name)
 		}
 	}
 	r.Names = o.names
