@@ -20,7 +20,7 @@ func TestItemsAsEachToolWritesThem(t *testing.T) {
 		"array":         "[" + a + "," + b + "]",
 		"Data Pipeline": pipeline.Replace(a + "\n" + b),
 		"scan":          "{\n \"Items\": [\n" + a + ",\n" + b + "\n ],\n \"Count\": 2,\n \"ScannedCount\": 2,\n \"ConsumedCapacity\": null\n}\n",
-		"sorted scan":   `{"ConsumedCapacity":{"TableName":"t"},"Count":2,"Items":[` + a + "," + b + `],"ScannedCount":2}`,
+		"sorted scan":   `{"ConsumedCapacity":{"TableName":"t"},"Count":2,"Items":[` + a + "," + b + `,],"ScannedCount":2,}`,
 		"pages": `{"Items":[],"Count":0,"ScannedCount":5,"NextToken":"x"}` +
 			`{"Items":[` + a + `],"LastEvaluatedKey":{"k":{"S":"a"}}}` + "\n" + `{"Items":[` + b + `]}`,
 		"a long scan": `{"Items":[` + strings.Repeat(a+",", 20_000) + b + `]}`,
@@ -42,6 +42,7 @@ func TestWhatOnlyResemblesItems(t *testing.T) {
 	for file, want := range map[string]string{
 		`{"k":{"S":"a"}}` + "\n" + `{"k":"b"}`:  "--format jsonl",
 		`{"Items":[{"k":{"S":"a"}}],"owner":1}`: `"owner" follows the Items`,
+		`{"Items":[{"k":{}}],"ScannedCount":1}`: "one of DynamoDB's types",
 		`{"Items":[{"k":{"S":"a"}}`:             "never closed",
 		`{"Items":[{"k":{"S":"a"}}],"Count":`:   "cut short",
 	} {

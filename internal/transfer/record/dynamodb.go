@@ -1,7 +1,6 @@
 package record
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
@@ -49,14 +48,13 @@ var (
 // of the ways that DynamoDB's tools write one.
 func looksLikeItems(head []byte) bool {
 	var p jsonParser
-	if n, _ := p.pageStart(head); n > 0 {
-		if first := bytes.TrimLeft(head[n:], jsonSpace); !bytes.HasPrefix(first, []byte("]")) {
-			return looksLikeBareItem(first)
-		}
+	if n, _ := p.pageStart(head); n > 0 && looksLikeBareItem(head[n:]) {
+		return true
 	}
 	members, _, _ := p.parse(nil, head)
-	emptyPage := valueOf(members, "Items") != nil && valueOf(members, "ScannedCount") != nil
-	return emptyPage || beginsAsExport(head) || writeTime.Match(valueOf(members, "Metadata")) || looksLikeBareItem(head)
+	isPage := valueOf(members, "Items") != nil && valueOf(members, "ScannedCount") != nil // perhaps an empty one
+	isChange := writeTime.Match(valueOf(members, "Metadata"))
+	return isPage || isChange || beginsAsExport(head) || looksLikeBareItem(head)
 }
 
 func looksLikeBareItem(head []byte) bool {

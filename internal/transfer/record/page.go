@@ -1,13 +1,8 @@
 package record
 
 import (
-	"bytes"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A page is what DynamoDB's scan and query print: {"Items": [...], "Count": 2, ...}. It
@@ -46,17 +41,15 @@ func (p *jsonParser) pageStart(text []byte) (n int, ok bool) {
 // pageEnd returns the length of the rest of a page, from the bracket after its last item.
 func (p *jsonParser) pageEnd(text []byte) (n int, err error) {
 	const opening = `{"Items":[`
-	d := jsontext.NewDecoder(io.MultiReader(strings.NewReader(opening), bytes.NewReader(text)))
-	page, err := d.ReadValue()
+	const mostEnd = 64 << 10 // many times a key and a token, and little to copy
+	members, n, err := p.parse(nil, append([]byte(opening), text[:min(len(text), mostEnd)]...))
 	if err != nil {
-		_, err = p.outcome(text, err)
 		return 0, err
 	}
-	members, _, _ := p.parse(nil, page) // the decoder has checked it
 	for _, m := range members[1:] {
 		if !slices.Contains(pageMembers, string(m.name)) {
 			return 0, fmt.Errorf("%.64q follows the Items, and is no part of what DynamoDB's scan prints; %s", m.name, plainJSONHint)
 		}
 	}
-	return len(page) - len(opening), nil
+	return n - len(opening), nil
 }
