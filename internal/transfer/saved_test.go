@@ -163,7 +163,7 @@ func TestRefusals(t *testing.T) {
 		object + "\n" + object + "}":                         "line 1: " + `"{\"device_id\":\"d\",\"day\":\"2024-01-01\"": the JSON is cut short`,
 		"[" + object + "},\n7]":                              "line 2: element 2: \"7\": a row must be a JSON object",
 		"[" + object + "},\n":                                "the array is never closed",
-		"[" + object + ",\n\n'note'}]":                       `line 3: not JSON: '\'' in place of a name`,
+		"[" + object + ",\n\n'note'}]":                       `line 3: not JSON: invalid character '\''`,
 		`{"Item":{"device_id":{"N":"x"}}}`:                   `attribute "device_id": "\"x\"" is not a value of the type N`,
 		`{"Item":{"note":{"S":"a","N":"1"}}}`:                "one of DynamoDB's types",
 	} {

@@ -74,6 +74,8 @@ type Record struct {
 	Names   []string
 	Renamed bool
 	Fields  []Field
+	// Change is nil unless the record is from DynamoDB's incremental export.
+	Change *Change
 }
 
 // Options say what is known about a file. The rest is found out.

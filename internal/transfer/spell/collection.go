@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"regexp"
 
-	"github.com/ringstone/ringstone/internal/transfer/jsonscan"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -69,12 +70,8 @@ func (p *Parser) element(s *scanner) (v keycodec.Value, err error) {
 	case (rest[0] == '[' || rest[0] == '{') && p.kind.IsCollection():
 		return p.bracketed(s)
 	case rest[0] == '"' || rest[0] == '[' || rest[0] == '{': // JSON within a list<text> is text
-		n, err := jsonscan.Value(rest)
-		if err != nil {
-			return v, err
-		}
-		if text, s.rest = rest[:n], rest[n:]; rest[0] == '"' {
-			text, _ = jsonscan.Unquote(nil, text)
+		if text, err = s.json(); err != nil {
+			return v, p.refuse(err.Error())
 		}
 	case rest[0] == '\'':
 		if text = s.singleQuoted(); s.failed {
@@ -103,6 +100,19 @@ func (p *Parser) element(s *scanner) (v keycodec.Value, err error) {
 var bareTime = regexp.MustCompile(`^\d+:\d\d:\d\d(\.\d+)?`)
 
 const nullElement = "a collection cannot hold null"
+
+// json consumes a value of JSON, and returns it as it stands, or the text of a string.
+func (s *scanner) json() ([]byte, error) {
+	value, err := jsontext.NewDecoder(bytes.NewBuffer(s.rest), jsontext.AllowDuplicateNames(true)).ReadValue()
+	if err != nil {
+		return nil, err
+	}
+	s.rest = s.rest[len(value):]
+	if value.Kind() == '"' {
+		return jsontext.AppendUnquote(nil, value)
+	}
+	return value, nil
+}
 
 // singleQuoted consumes a string of CQL, in which a quote is written twice.
 func (s *scanner) singleQuoted() (text []byte) {
