@@ -82,6 +82,7 @@ func isStatement(dir string) bool {
 type cqlFlags struct {
 	opener
 	newPrinter func(io.Writer) resultPrinter
+	rawText    bool
 }
 
 func addCQLFlags(cmd *cobra.Command) *cqlFlags {
@@ -90,6 +91,7 @@ func addCQLFlags(cmd *cobra.Command) *cqlFlags {
 	f.addReadOnlyFlag(cmd)
 	cli.ChoiceFlag(cmd, &f.newPrinter, "format", resultFormats, "the `FORMAT` to print")
 	cmd.Flags().Lookup("format").DefValue = "table"
+	cmd.Flags().BoolVar(&f.rawText, "raw-text", false, rawTextUsage)
 	cmd.ValidArgsFunction = func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 		if len(args) == 0 {
 			return nil, cobra.ShellCompDirectiveFilterDirs
@@ -102,5 +104,8 @@ func addCQLFlags(cmd *cobra.Command) *cqlFlags {
 // with opens the database in dir, and calls use with a runner that prints to cmd's outputs.
 func (f *cqlFlags) with(cmd *cobra.Command, dir string, use func(*statementRunner) error) error {
 	printer := f.newPrinter(cmd.OutOrStdout())
+	if csv, ok := printer.(csvPrinter); ok {
+		csv.out.RawText = f.rawText
+	}
 	return f.opener.with(dir, func(db *engine.DB) error { return use(newStatementRunner(db, printer, cmd.ErrOrStderr())) })
 }

@@ -18,15 +18,18 @@ import (
 const exportHelp = `Write one snapshot of TABLE of the database in DIR, to standard output or to a file.
 
 The format is CSV, unless --format or the name of the file says otherwise. A name that ends
-in .gz or .zst is compressed. The file appears only once it is whole.
+in .gz or .zst is compressed, as Parquet always is. The file appears only once it is whole.
 
 Import gives back every value exactly, and a value that the format cannot hold is refused.
 Write times and expiries are left out.`
 
 const exportExamples = `  ringstone export data readings > readings.csv
   ringstone export data readings --out readings.jsonl.zst --read-only
+  ringstone export data readings --out readings.parquet
   ringstone export data users --format cqlsh --null NULL --out users.csv
   ringstone export data users --format dynamodb --out users.json.gz`
+
+const rawTextUsage = "put no apostrophe before CSV text such as =1+2, which a spreadsheet would run"
 
 func exportCommand() *cobra.Command {
 	var (
@@ -35,19 +38,26 @@ func exportCommand() *cobra.Command {
 		out    string
 	)
 	cmd := &cobra.Command{
-		Use: "export DIR TABLE", Short: "Write a table as a CSV, JSON, cqlsh or DynamoDB file",
+		Use: "export DIR TABLE", Short: "Write a table as a CSV, JSON, Parquet, cqlsh or DynamoDB file",
 		Long: exportHelp, Example: exportExamples, Args: cli.Needs(2, 2, "a database's folder and a table"),
 	}
 	cli.ChoiceFlag(cmd, &export.Format, "format", formatsByName(), "the `FORMAT` to write")
 	cmd.Flags().StringVar(&out, "out", transfer.StandardStream, "the `FILE` to write, or - for standard output")
-	cmd.Flags().BoolVar(&export.RawText, "raw-text", false, "put no apostrophe before text such as =1+2, which a spreadsheet would run")
+	cmd.Flags().BoolVar(&export.RawText, "raw-text", false, rawTextUsage)
 	cmd.Flags().StringVar(&export.Null, "null", "", "with --format cqlsh, the `TEXT` for null, in place of an empty field")
 	o.addReadOnlyFlag(cmd)
 	o.addMemoryFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		export.Format = cmp.Or(export.Format, transfer.FormatOf(out))
-		if export.Null != "" && export.Format != record.CQLSH {
+		export.Memory = o.memory
+		toStandardOutput := isStandardOutput(cmd, out)
+		switch {
+		case export.Null != "" && export.Format != record.CQLSH:
 			return cli.Misusef("--null is for --format cqlsh: the others tell null from empty text without it")
+		case export.Format == record.Parquet && transfer.IsCompressed(out):
+			return cli.Misusef("a Parquet file is compressed within, and could not be read as .gz or .zst; end its name in .parquet")
+		case export.Format == record.Parquet && toStandardOutput && cli.IsTerminal(cmd.OutOrStdout()):
+			return cli.Misusef("Parquet is not text; send it to a file or a pipe")
 		}
 		return o.with(args[0], func(db *engine.DB) error {
 			table := cql.TableName(db, args[1])
@@ -63,7 +73,7 @@ func exportCommand() *cobra.Command {
 			for _, note := range notes {
 				cmd.PrintErrln("note:", note)
 			}
-			if out != transfer.StandardStream {
+			if !toStandardOutput {
 				fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s written to %s\n", words.Name(table), words.Count(rows, "row"), words.Name(out))
 			}
 			return nil

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"io"
+	"os"
 	"unicode"
 
 	"github.com/spf13/cobra"
@@ -18,7 +19,7 @@ func writeOutput(cmd *cobra.Command, path string, write func(io.Writer) error) e
 	switch stdout := cmd.OutOrStdout(); {
 	case path == "":
 		return cli.Misusef("--out needs the name of a file")
-	case path != transfer.StandardStream:
+	case !isStandardOutput(cmd, path):
 		return transfer.WriteFile(path, write)
 	case cli.IsTerminal(stdout):
 		screen := transform.NewWriter(stdout, runes.Map(harmlessRune))
@@ -26,6 +27,24 @@ func writeOutput(cmd *cobra.Command, path string, write func(io.Writer) error) e
 	default:
 		return write(stdout)
 	}
+}
+
+// isStandardOutput reports whether path is - or another name of where standard output
+// goes, such as /dev/stdout.
+func isStandardOutput(cmd *cobra.Command, path string) bool {
+	if path == transfer.StandardStream {
+		return true
+	}
+	stdout, ok := cmd.OutOrStdout().(*os.File)
+	if !ok {
+		return false
+	}
+	opened, err := stdout.Stat()
+	if err != nil {
+		return false
+	}
+	named, err := os.Stat(path)
+	return err == nil && os.SameFile(opened, named)
 }
 
 // harmlessRune replaces a character that would steer a terminal with its picture.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/ringstone/ringstone/internal/literal"
 	"github.com/ringstone/ringstone/internal/transfer/record"
@@ -64,12 +65,35 @@ func (w *cqlshWriter) format(v keycodec.Value) (err error) {
 		return errors.New("cqlsh reads empty text as null: give --null a marker, and COPY the same as its NULL")
 	case string(w.field) == w.Null:
 		return errors.New("cqlsh would read it as null: give --null another marker")
+	case w.holdsNullMarker(v):
+		return errors.New("cqlsh would take a part of it for the null marker: give --null another, and COPY the same as its NULL")
+	case utf8.RuneCount(w.field) > cqlshFieldLimit:
+		return errors.New("cqlsh reads no field of over 131,072 characters: use --format jsonl")
 	case bytes.ContainsAny(w.field, "\r\n\x00"):
-		return errors.New("cqlsh does not read line breaks or NUL back as they were: use --format csv or jsonl")
+		return errors.New("cqlsh does not read line breaks or NUL back as they were: use --format jsonl")
 	case !bytes.Equal(twice, w.field):
-		return errors.New("its backslash cannot be told from one of cqlsh's escapes: use --format csv or jsonl")
+		return errors.New("its backslash cannot be told from one of cqlsh's escapes: use --format jsonl")
 	}
 	return nil
+}
+
+// cqlshFieldLimit is the most characters that Python's CSV reader takes in a field.
+const cqlshFieldLimit = 131_072
+
+// holdsNullMarker reports whether v is a collection with a part that COPY FROM would take
+// for null, which it does even within quotes. It spares only text that is an element or a key.
+func (w *cqlshWriter) holdsNullMarker(v keycodec.Value) bool {
+	for element, value := range v.Elements() {
+		if element.Kind() != keycodec.KindText && w.readsAsNull(element) || !value.IsNull() && w.readsAsNull(value) {
+			return true
+		}
+	}
+	return false
+}
+
+func (w *cqlshWriter) readsAsNull(part keycodec.Value) bool {
+	text, _ := appendCQLSH(nil, part, false) // the whole has been formatted without an error
+	return string(text) == w.Null || w.holdsNullMarker(part)
 }
 
 // appendField appends w.field. Before a formula it puts a backslash, which readers drop.
@@ -94,7 +118,8 @@ func (w *cqlshWriter) appendField(dst []byte, isText bool) []byte {
 	return dst
 }
 
-// appendCQLSH appends v as cqlsh shows it, but with every digit of a float.
+// appendCQLSH appends v as cqlsh shows it, but with every digit of a float, and a
+// timestamp in milliseconds.
 func appendCQLSH(dst []byte, v keycodec.Value, inCollection bool) ([]byte, error) {
 	var text string
 	switch k, t := v.Kind(), v.Time(); {
@@ -108,10 +133,9 @@ func appendCQLSH(dst []byte, v keycodec.Value, inCollection bool) ([]byte, error
 		stamp, err := keycodec.Timestamp.ValueOf(t)
 		if err != nil {
 			return dst, errors.New("Cassandra's timestamp, of 64-bit milliseconds, cannot hold it") //nolint:staticcheck // a name
-		} else if !inPythonsYears(v) {
-			return strconv.AppendInt(dst, stamp.Int64(), 10), nil
 		}
-		text = t.Format("2006-01-02 15:04:05.000-0700")
+		// COPY FROM takes a date and time through a float, which can lose a millisecond.
+		return strconv.AppendInt(dst, stamp.Int64(), 10), nil
 	case k == keycodec.KindDate && !inPythonsYears(v):
 		return dst, errors.New("cqlsh reads only dates of the years 1 to 9999")
 	case literal.IsText(k) || k == keycodec.KindDate || k == keycodec.KindTime || k == keycodec.KindInet:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ringstone/ringstone/engine"
 	"github.com/ringstone/ringstone/internal/literal"
+	"github.com/ringstone/ringstone/internal/transfer/parquet"
 	"github.com/ringstone/ringstone/internal/transfer/record"
 	"github.com/ringstone/ringstone/keycodec"
 )
@@ -20,6 +21,8 @@ type Export struct {
 	RawText bool
 	// Null is what stands for null in the format of cqlsh, in place of an empty field.
 	Null string
+	// Memory is the database's budget, of which Parquet takes a small share besides.
+	Memory int64
 }
 
 // rowWriter is one format. Its WriteRow returns an unfit error for what it cannot hold.
@@ -45,7 +48,18 @@ func (ex Export) Run(ctx context.Context, db *engine.DB, name string, w io.Write
 	if err != nil {
 		return 0, nil, err
 	}
-	out, err := ex.writer(w, l, namesOf(columns))
+	snapshot, err := db.Snapshot() // Parquet may read the rows twice
+	if err != nil {
+		return 0, nil, err
+	}
+	defer snapshot.Close()
+	table = table.In(snapshot)
+	var out rowWriter
+	if ex.Format == record.Parquet {
+		out, err = ex.parquetWriter(ctx, w, columns, table)
+	} else {
+		out, err = ex.writer(w, l, namesOf(columns))
+	}
 	if err != nil {
 		return 0, nil, err
 	}
@@ -84,6 +98,30 @@ func (ex Export) writer(w io.Writer, l *layout, names []string) (rowWriter, erro
 		return newItemWriter(bufio.NewWriterSize(w, writeBuffer), l)
 	}
 	return nil, fmt.Errorf("unknown format %q", ex.Format)
+}
+
+// parquetWriter has the notes of its plan.
+type parquetWriter struct {
+	*parquet.Writer
+	plan *parquet.Plan
+}
+
+func (w parquetWriter) notes() []string { return w.plan.Notes() }
+
+func (ex Export) parquetWriter(ctx context.Context, w io.Writer, columns []engine.Column, table *engine.Table[engine.Row]) (rowWriter, error) {
+	plan := parquet.NewPlan(columns)
+	if plan.NeedsRows() {
+		cursor := table.Scan().StaticRows().Cursor(ctx)
+		defer cursor.Close()
+		for cursor.Next() {
+			plan.Observe(cursor.Row())
+		}
+		if err := cursor.Err(); err != nil {
+			return nil, err
+		}
+	}
+	out, err := parquet.NewWriter(w, plan, ex.Memory)
+	return parquetWriter{out, plan}, err
 }
 
 // unfit is the error for a row that a format cannot hold. Only the formats whose rows

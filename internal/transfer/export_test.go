@@ -56,7 +56,11 @@ func roundTrip(t testing.TB, from *engine.DB, columns []string, ex Export) error
 	if ex.Format == record.CQLSH { // the others are recognised
 		o.File = record.Options{Format: ex.Format, Null: ex.Null}
 	}
-	_, err = load(t, to, o, file)
+	inputs := files(file)
+	if ex.Format == record.Parquet {
+		inputs = piped(t, file)
+	}
+	_, err = (Import{Options: o, Memory: testMemory}).Run(t.Context(), to, "t", inputs)
 	if ex.Format == record.TSV && err != nil && strings.Contains(err.Error(), "join lines that look like rows") {
 		o.File.Quoting = record.QuotingCSV // stray quotes make the very same bytes
 		_, err = load(t, to, o, file)
@@ -72,7 +76,7 @@ func roundTrip(t testing.TB, from *engine.DB, columns []string, ex Export) error
 
 var everyExport = []Export{
 	{Format: record.CSV}, {Format: record.TSV, RawText: true}, {Format: record.JSONL}, {Format: record.JSON},
-	{Format: record.CQLSH, Null: "<none>"}, {Format: record.DynamoDB},
+	{Format: record.CQLSH, Null: "<none>"}, {Format: record.DynamoDB}, {Format: record.Parquet},
 }
 
 // TestRoundTrip has each edge value in every place that its type can be.
@@ -181,13 +185,26 @@ func TestExportedForms(t *testing.T) {
 	for format, want := range map[record.Format]string{
 		record.CSV:      "k,z,at,'=m,e\n" + `"'-a""b,c",true,2020-01-02T03:04:05.678Z,{1: 'it''s'},` + "\n",
 		record.JSONL:    `{"k":"-a\"b,c","z":true,"at":"2020-01-02T03:04:05.678Z","=m":{"1":"it's"},"e":null}` + "\n",
-		record.CQLSH:    `"\-a\"b,c",2020-01-02 03:04:05.678+0000,{1: 'it''s'},,True` + "\r\n",
+		record.CQLSH:    `"\-a\"b,c",1577934245678,{1: 'it''s'},,True` + "\r\n",
 		record.DynamoDB: `{"Item":{"k":{"S":"-a\"b,c"},"at":{"S":"2020-01-02T03:04:05.678Z"},"=m":{"M":{"1":{"S":"it's"}}},"z":{"BOOL":true}}}` + "\n",
 	} {
 		if got, err := export(t, db, Export{Format: format}); got != want || err != nil {
 			t.Errorf("%s: got %s%v, want %s", format, got, err, want)
 		}
 	}
+}
+
+func TestWhatCopyFromReads(t *testing.T) {
+	db := newTable(t, "k int partition", "at list<timestamp>", "long text", "m map<text, text>")
+	long := strings.Repeat("é", 131_072)
+	_, err := load(t, db, Options{}, `{"k":1,"at":["2004-06-01T00:00:00.001Z","1969-12-31T23:59:59.999Z"],"long":"`+long+`","m":{"NULL":"none"}}`)
+	must(t, err)
+	got, err := export(t, db, Export{Format: record.CQLSH, Null: "NULL"})
+	if want := `1,"[1086048000001, -1]",` + long + ",{'NULL': 'none'}\r\n"; got != want || err != nil {
+		t.Errorf("got %.60s, %v; want %.60s", got, err, want)
+	}
+	_, err = export(t, db, Export{Format: record.CQLSH, Null: "none"})
+	wantError(t, err, "null marker")
 }
 
 func TestAddedKeys(t *testing.T) {
@@ -221,6 +238,11 @@ func TestExportRefusesByName(t *testing.T) {
 		{record.CQLSH, "text", `"C:\\new"`, "backslash"},
 		{record.CQLSH, "instant", `"2024-01-31T00:00:00.0001Z"`, "Cassandra's timestamp"},
 		{record.CQLSH, "date", `"0000-01-01"`, "years 1 to 9999"},
+		{record.CQLSH, "text", `"` + strings.Repeat("é", 131_073) + `"`, "over 131,072 characters"},
+		{record.CQLSH, "blob", `"0x` + strings.Repeat("00", 65_536) + `"`, "over 131,072 characters"},
+		{record.CQLSH, "map<int, text>", `{"1":""}`, "null marker"},
+		{record.CQLSH, "list<frozen<map<int, text>>>", `[{"1":""}]`, "null marker"},
+		{record.CQLSH, "list<ascii>", `[""]`, "null marker"},
 		{record.DynamoDB, "set<double>", `["NaN"]`, "no NaN"},
 		{record.DynamoDB, "double", `-0.0`, "negative zero"},
 		{record.DynamoDB, "double", `1e126`, "in size"},

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/ringstone/ringstone/internal/transfer/parquet"
 	"github.com/ringstone/ringstone/internal/words"
 )
 
@@ -90,17 +91,21 @@ func (all *Files) SpoolPipes() error {
 		if pipe.size >= 0 {
 			continue
 		}
-		err := all.read(pipe, func(in Input) (err error) {
-			f := &all.files[i]
-			if f.spool, err = os.CreateTemp("", "ringstone-import-"); err == nil {
-				_ = os.Remove(f.spool.Name()) // where that works, not even a kill leaves it behind
-				f.size, err = io.Copy(f.spool, in.Data)
-			}
-			return err
-		})
+		err := all.read(pipe, func(in Input) error { return all.files[i].spoolFrom(in.Data) })
 		if err != nil {
-			return fmt.Errorf("copying %s, to read it twice: %w", pipe.name, err)
+			return err
 		}
+	}
+	return nil
+}
+
+func (f *file) spoolFrom(pipe io.Reader) (err error) {
+	if f.spool, err = os.CreateTemp("", "ringstone-import-"); err == nil {
+		_ = os.Remove(f.spool.Name()) // where that works, not even a kill leaves it behind
+		f.size, err = io.Copy(f.spool, pipe)
+	}
+	if err != nil {
+		return fmt.Errorf("copying %s to a temporary file: %w", f.name, err)
 	}
 	return nil
 }
@@ -126,9 +131,13 @@ func (all *Files) Inputs(progress func(done, total int64)) Inputs {
 				break
 			}
 		}
-		for _, f := range all.files {
-			err := all.read(f, func(in Input) error {
-				m.source, in.Data = in.Data, m
+		for i := range all.files {
+			f := &all.files[i]
+			err := all.read(*f, func(in Input) error {
+				in, err := f.metered(in, m)
+				if err != nil {
+					return err
+				}
 				return use(in)
 			})
 			if err != nil {
@@ -139,15 +148,49 @@ func (all *Files) Inputs(progress func(done, total int64)) Inputs {
 	}
 }
 
+// metered returns f's contents with their reads counted by m. Those of a Parquet file are
+// a parquetData, for which a pipe is copied first.
+func (f *file) metered(in Input, m *meter) (Input, error) {
+	head, data := peek(in.Data, int64(len(parquet.Magic)))
+	if string(head) != parquet.Magic {
+		m.source = data
+		in.Data = m
+		return in, nil
+	}
+	if in.Whole == nil {
+		if err := f.spoolFrom(data); err != nil {
+			return in, err
+		}
+		in.Whole = f.spool
+	}
+	m.whole = in.Whole
+	in.Data = parquetData{io.NewSectionReader(m, 0, f.size)}
+	return in, nil
+}
+
 type meter struct {
 	source      io.Reader
+	whole       io.ReaderAt
 	progress    func(done, total int64)
 	done, total int64
 }
 
 func (m *meter) Read(p []byte) (int, error) {
 	n, err := m.source.Read(p)
-	m.done += int64(n)
-	m.progress(m.done, m.total)
+	m.count(n)
 	return n, err
+}
+
+func (m *meter) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := m.whole.ReadAt(p, offset)
+	m.count(n)
+	return n, err
+}
+
+func (m *meter) count(n int) {
+	m.done += int64(n)
+	if m.total >= 0 {
+		m.done = min(m.done, m.total) // some bytes of a Parquet file are read twice
+	}
+	m.progress(m.done, m.total)
 }

@@ -42,6 +42,9 @@ var errPipeAhead = errors.New("the rest of the pipe is not known yet")
 
 // twice returns the file's bytes, and a second reader of as many as can be had again.
 func (in Input) twice() (first, second io.Reader) {
+	if file, ok := in.Data.(parquetData); ok {
+		return file, parquetData{io.NewSectionReader(in.Whole, 0, file.Size())}
+	}
 	if in.Whole != nil {
 		return in.Data, io.NewSectionReader(in.Whole, 0, math.MaxInt64)
 	}
@@ -53,6 +56,17 @@ func (in Input) twice() (first, second io.Reader) {
 		rest, beyond = failing{io.EOF}, io.EOF
 	}
 	return io.MultiReader(bytes.NewReader(head), rest), io.MultiReader(bytes.NewReader(head), failing{beyond})
+}
+
+// peek returns the first n bytes of data, or all that it has, and a reader of the whole.
+func peek(data io.Reader, n int64) (head []byte, whole io.Reader) {
+	head, err := io.ReadAll(io.LimitReader(data, n))
+	if err != nil {
+		data = failing{err}
+	} else if int64(len(head)) < n {
+		data = failing{io.EOF} // a terminal would wait for a second end
+	}
+	return head, io.MultiReader(bytes.NewReader(head), data)
 }
 
 type failing struct{ err error }

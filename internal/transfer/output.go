@@ -20,11 +20,13 @@ import (
 )
 
 // WriteFile makes the file at path from what write gives. A plain file is replaced only
-// when the new one is whole and synced.
+// when the new one is whole and synced. A device, a pipe, and an open descriptor such as
+// /dev/stderr, whatever it leads to, are written where they stand.
 func WriteFile(path string, write func(io.Writer) error) error {
 	mode := fs.FileMode(0o666)
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		device, err := os.OpenFile(path, os.O_WRONLY, 0)
+	_, isDescriptor := descriptorNamed(path)
+	if info, err := os.Stat(path); isDescriptor || err == nil && !info.Mode().IsRegular() {
+		device, err := openInPlace(path)
 		if err != nil {
 			return err
 		}
@@ -67,6 +69,12 @@ func FormatOf(path string) record.Format {
 		return format
 	}
 	return record.CSV
+}
+
+// IsCompressed reports whether a file's name asks for it to be compressed.
+func IsCompressed(path string) bool {
+	extension := strings.ToLower(filepath.Ext(path))
+	return extension == ".gz" || extension == ".zst"
 }
 
 // CompressedAs returns write with its output compressed, if a file's name asks for that.

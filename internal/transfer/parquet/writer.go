@@ -1,0 +1,144 @@
+package parquet
+
+import (
+	"encoding/json"
+	"io"
+	"slices"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/ringstone/ringstone/keycodec"
+)
+
+// A row group is held in memory until it is whole, so its size follows the budget within
+// these bounds. The pages that are being filled share as much again.
+const (
+	leastGroup, mostGroup = 512 << 10, 64 << 20
+	leastPage, mostPage   = 4 << 10, 256 << 10
+)
+
+// Writer writes a table's rows as a file, a row group at a time.
+type Writer struct {
+	out   *parquet.Writer
+	parts []*part
+	// leaves has the row's values for each leaf column.
+	leaves [][]parquet.Value
+
+	groupSize  int64
+	groupStart int64 // the size of the file when the group began
+}
+
+// NewWriter returns a writer to w, which takes a small share of memory bytes. The plan
+// must have seen the rows, if it needs to.
+func NewWriter(w io.Writer, plan *Plan, memory int64) (*Writer, error) {
+	metadata, err := json.Marshal(metadataOf(plan.columns))
+	if err != nil {
+		return nil, err
+	}
+	root := orderedGroup{Group: parquet.Group{}}
+	for i, c := range plan.columns {
+		root.Group[c.Name] = parquet.Optional(plan.parts[i].node())
+		root.order = append(root.order, c.Name)
+	}
+	schema := parquet.NewSchema("schema", root)
+	leaves := len(schema.Columns())
+	groupSize := min(max(memory/16, leastGroup), mostGroup)
+	pageSize := min(max(int(groupSize)/leaves, leastPage), mostPage)
+	options := []parquet.WriterOption{
+		schema,
+		parquet.KeyValueMetadata(tableKey, string(metadata)),
+		parquet.PageBufferSize(pageSize),
+		parquet.DataPageStatistics(false),
+		// Every reader knows these three, unlike the library's own choices.
+		parquet.Compression(&parquet.Snappy),
+		parquet.DataPageVersion(1),
+		parquet.DefaultEncoding(&parquet.Plain),
+	}
+	// The least and greatest of each group stay in memory, and bytes may be of any length.
+	// Those of floats leave out NaN, so that a reader's filter would miss it.
+	for _, path := range schema.Columns() {
+		leaf, _ := schema.Lookup(path...)
+		switch leaf.Node.Type().Kind() {
+		case parquet.ByteArray, parquet.Float, parquet.Double:
+			options = append(options, parquet.SkipPageBounds(path...))
+		}
+	}
+	out := parquet.NewWriter(w, options...)
+	return &Writer{out: out, parts: plan.parts, leaves: make([][]parquet.Value, leaves), groupSize: groupSize}, nil
+}
+
+// orderedGroup keeps the table's order of columns, where a Group sorts them by name.
+type orderedGroup struct {
+	parquet.Group
+	order []string
+}
+
+func (g orderedGroup) Fields() []parquet.Field {
+	fields := make([]parquet.Field, len(g.order))
+	for _, f := range g.Group.Fields() {
+		fields[slices.Index(g.order, f.Name())] = f
+	}
+	return fields
+}
+
+// WriteRow writes a row that has a value for each of the plan's columns.
+func (w *Writer) WriteRow(row []keycodec.Value) error {
+	leaf := 0
+	for i, v := range row {
+		if v.IsNull() {
+			leaf = w.addPlaceholders(w.parts[i], leaf, levels{})
+		} else {
+			leaf = w.add(w.parts[i], v, leaf, levels{definition: 1}, 0)
+		}
+	}
+	for i, column := range w.out.ColumnWriters() {
+		if _, err := column.WriteRowValues(w.leaves[i]); err != nil {
+			return err
+		}
+		w.leaves[i] = w.leaves[i][:0]
+	}
+	if w.out.Size()-w.groupStart < w.groupSize {
+		return nil
+	}
+	err := w.out.Flush()
+	w.groupStart = w.out.Size()
+	return err
+}
+
+// add takes a value of p, whose first leaf column is leaf, and returns the column after
+// its last. The value begins at the given levels, and lies within depth collections.
+func (w *Writer) add(p *part, v keycodec.Value, leaf int, at levels, depth int) (next int) {
+	if !p.kind.IsCollection() {
+		w.leaves[leaf] = append(w.leaves[leaf], p.physical(v).Level(at.repetition, at.definition, leaf))
+		return leaf + 1
+	}
+	entry := levels{definition: at.definition + 1, repetition: at.repetition}
+	isEmpty := true
+	for element, value := range v.Elements() {
+		next = w.add(p.children[0], element, leaf, entry, depth+1)
+		if p.kind == keycodec.KindMap {
+			next = w.add(p.children[1], value, next, entry, depth+1)
+		}
+		entry.repetition = depth + 1
+		isEmpty = false
+	}
+	if isEmpty {
+		return w.addPlaceholders(p, leaf, at)
+	}
+	return next
+}
+
+// addPlaceholders is add for a null or an empty collection.
+func (w *Writer) addPlaceholders(p *part, leaf int, at levels) (next int) {
+	if !p.kind.IsCollection() {
+		w.leaves[leaf] = append(w.leaves[leaf], parquet.NullValue().Level(at.repetition, at.definition, leaf))
+		return leaf + 1
+	}
+	for _, child := range p.children {
+		leaf = w.addPlaceholders(child, leaf, at)
+	}
+	return leaf
+}
+
+// Flush ends the file.
+func (w *Writer) Flush() error { return w.out.Close() }
