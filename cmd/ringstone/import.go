@@ -21,6 +21,7 @@ unique in the files, and if the import fails the table is dropped again.
 CSV, TSV, JSON lines, a JSON array and DynamoDB's export are recognised, each plain, gzip or
 zstd, and so are the encoding, the delimiter, the header and most ways of writing numbers
 and times. What is ambiguous is refused, with the flag that settles it.
+Parquet is recognised too, and has its own types.
 
 Rows overwrite those with the same key, so an import can be run again after any failure.
 A bad row stops it, with all the rows before that one committed. It ends synced.`
@@ -34,7 +35,7 @@ const importExamples = `  ringstone import data readings monday.csv tuesday.csv.
 func importCommand() *cobra.Command {
 	var f importFlags
 	cmd := &cobra.Command{
-		Use: "import DIR TABLE FILE...", Short: "Load CSV, JSON, cqlsh or DynamoDB files into a table",
+		Use: "import DIR TABLE FILE...", Short: "Load CSV, JSON, Parquet, cqlsh or DynamoDB files into a table",
 		Long: importHelp, Example: importExamples, Args: cli.Needs(3, 0, "a database's folder, a table, and the files to load"),
 	}
 	f.add(cmd)

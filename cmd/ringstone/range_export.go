@@ -9,7 +9,6 @@ import (
 
 	"github.com/ringstone/ringstone/cmd/internal/cli"
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/transfer"
 	"github.com/ringstone/ringstone/internal/words"
 )
 
@@ -53,7 +52,7 @@ func rangeExportCommand() *cobra.Command {
 
 func exportParcel(cmd *cobra.Command, db *engine.DB, what engine.Range, path string, force bool) error {
 	report := cmd.OutOrStdout()
-	if path == transfer.StandardStream {
+	if isStandardOutput(cmd, path) {
 		if cli.IsTerminal(report) {
 			return cli.Misusef("a parcel is not text; send it to a file or a pipe")
 		}

@@ -20,6 +20,9 @@ type RowError struct {
 }
 
 func (e *RowError) Error() string {
+	if e.Line == 0 { // Parquet has no lines
+		return fmt.Sprintf("%s: row %d: %v", e.File, e.Element, e.Err)
+	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s: line %d: ", e.File, e.Line)
 	if e.Element > 0 {

@@ -52,15 +52,16 @@ func roundTrip(t testing.TB, from *engine.DB, columns []string, ex Export) error
 		return err
 	}
 	to := newTable(t, columns...)
+	if ex.Format == record.Parquet { // which only Files recognises
+		must(t, loadParquet(t, to, Options{}, file))
+		wantRows(t, to, contents(t, from)...)
+		return to.Close()
+	}
 	o := Options{RawText: ex.RawText}
 	if ex.Format == record.CQLSH { // the others are recognised
 		o.File = record.Options{Format: ex.Format, Null: ex.Null}
 	}
-	inputs := files(file)
-	if ex.Format == record.Parquet {
-		inputs = piped(t, file)
-	}
-	_, err = (Import{Options: o, Memory: testMemory}).Run(t.Context(), to, "t", inputs)
+	_, err = load(t, to, o, file)
 	if ex.Format == record.TSV && err != nil && strings.Contains(err.Error(), "join lines that look like rows") {
 		o.File.Quoting = record.QuotingCSV // stray quotes make the very same bytes
 		_, err = load(t, to, o, file)

@@ -18,7 +18,7 @@ type Import struct {
 	// Skip, if set, takes each bad row, and the import goes on unless it fails.
 	Skip func(*RowError) error
 	// Unique makes the import fail, at its end, if two rows had one key. The table must
-	// begin empty and have no static column or TTL, and the inputs may be read twice.
+	// begin empty and have no TTL, and the inputs may be read twice.
 	Unique bool
 }
 

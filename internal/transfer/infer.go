@@ -83,6 +83,10 @@ func (n *inference) file(ctx context.Context, in Input) error {
 			return &record.Error{Line: reader.Header.Line, Err: err}
 		}
 	}
+	if file, ok := in.Data.(parquetData); ok {
+		fields, _ = n.bind(reader.Header.Names, m, guarded, reader.Format) // header has had its error
+		return n.declare(ctx, file, m, fields)
+	}
 	for err == nil {
 		var r *record.Record
 		if r, err = reader.Next(); err != nil || r.Flaw != nil { // the import will report a flaw

@@ -59,7 +59,7 @@ func (r *Rejects) create() (err error) {
 		}
 		r.Tell("note: " + earlier + words.Name(kept))
 	}
-	if r.file, err = os.OpenFile(r.Path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666); err == nil {
+	if r.file, err = openInPlace(r.Path); err == nil {
 		r.out = bufio.NewWriter(r.file)
 	}
 	return err

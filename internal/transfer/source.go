@@ -36,7 +36,7 @@ func openRecords(data io.Reader, columns []engine.Column, o Options) (r *record.
 		return name != "" && (m.find(name) != unknown || m.find(fieldName(name, true)) != unknown ||
 			slices.ContainsFunc(o.File.Columns, func(listed string) bool { return fold(listed) == fold(name) }))
 	}
-	if r, err = record.Open(data, o.File); err != nil {
+	if r, err = openFile(data, o.File, m, columns); err != nil {
 		return nil, nil, false, err
 	}
 	return r, m, !o.RawText && (r.Format == record.CSV || r.Format == record.TSV), nil

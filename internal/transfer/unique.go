@@ -28,7 +28,7 @@ func (im Import) checkUnique(ctx context.Context, db *engine.DB, k *keys, inputs
 	if err != nil {
 		return err
 	}
-	cursor := table.Scan().Cursor(ctx)
+	cursor := table.Scan().StaticRows().Cursor(ctx)
 	defer cursor.Close()
 	for cursor.Next() {
 		if err := k.check(cursor.Row()); err != nil {
@@ -86,6 +86,9 @@ func (im Import) findRepeat(ctx context.Context, k *keys, inputs Inputs) error {
 }
 
 func placeOf(in Input, r *record.Record) string {
+	if r.Line == 0 { // Parquet has no lines
+		return fmt.Sprintf("%s: row %d", in.Name, r.Element)
+	}
 	if r.Element > 0 {
 		return fmt.Sprintf("%s: line %d: element %d", in.Name, r.Line, r.Element)
 	}

@@ -17,7 +17,7 @@ const readBuffer = 64 << 10
 var foreign = []struct{ magic, cause string }{
 	{"PK\x03\x04", "it is a zip archive or a spreadsheet: unpack it, or save it as CSV"},
 	{"\xd0\xcf\x11\xe0", "it is an Excel workbook: save it as CSV"},
-	{"PAR1\x15", "it is a Parquet file: convert it to CSV or JSON"},
+	{"PAR1\x15", "it is a Parquet file: leave out --format"},
 	{"SQLite format 3\x00", "it is an SQLite database: export its table as CSV"},
 	{"\xfd7zXZ\x00", "it is compressed with xz: pipe it through xzcat"},
 	{"BZh91AY&SY", "it is compressed with bzip2: pipe it through bzcat"},

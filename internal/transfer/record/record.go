@@ -30,7 +30,7 @@ const (
 )
 
 // Formats lists them all.
-var Formats = []Format{CSV, TSV, JSONL, JSON, CQLSH, DynamoDB}
+var Formats = []Format{CSV, TSV, JSONL, JSON, Parquet, CQLSH, DynamoDB}
 
 // IsJSON reports whether the records of f are objects, and not delimited fields.
 func (f Format) IsJSON() bool { return f == JSONL || f == JSON || f == DynamoDB }
@@ -144,6 +144,9 @@ func (r *Reader) begin(w *window, o Options) error {
 	if w.more(); len(w.rest()) == 0 && !errors.Is(w.err, io.EOF) {
 		return w.err
 	}
+	if bytes.HasPrefix(w.rest(), []byte("PAR1\x15")) {
+		return errors.New("it is a Parquet file within gzip or zstd: pipe it through zcat or zstdcat")
+	}
 	// Unmarked UTF-16 can be valid UTF-8. It has a NUL by the end of its first line.
 	_, firstLine, _ := lineEnd(w.rest(), true)
 	if o.Encoding == "" && bytes.IndexByte(w.rest()[:min(firstLine+1, len(w.rest()))], 0) >= 0 {
@@ -168,7 +171,7 @@ func (r *Reader) Next() (*Record, error) {
 		return nil, err
 	}
 	r.renamed = r.renamed || r.record.Flaw == nil && r.record.Renamed
-	if !utf8.Valid(r.record.Raw) {
+	if r.Format != Parquet && !utf8.Valid(r.record.Raw) {
 		r.record.Flaw = errEncoding
 	}
 	if r.record.Flaw == nil {
@@ -196,5 +199,11 @@ type Error struct {
 	Err  error
 }
 
-func (e *Error) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Err) }
+func (e *Error) Error() string {
+	if e.Line == 0 { // Parquet has no lines
+		return e.Err.Error()
+	}
+	return fmt.Sprintf("line %d: %v", e.Line, e.Err)
+}
+
 func (e *Error) Unwrap() error { return e.Err }
