@@ -19,7 +19,7 @@ const (
 
 // Writer writes a table's rows as a file, a row group at a time.
 type Writer struct {
-	out   *parquet.Writer
+	out   *parquet.GenericWriter[any]
 	parts []*part
 	// leaves has the row's values for each leaf column.
 	leaves [][]parquet.Value
@@ -63,7 +63,7 @@ func NewWriter(w io.Writer, plan *Plan, memory int64) (*Writer, error) {
 			options = append(options, parquet.SkipPageBounds(path...))
 		}
 	}
-	out := parquet.NewWriter(w, options...)
+	out := parquet.NewGenericWriter[any](w, options...)
 	return &Writer{out: out, parts: plan.parts, leaves: make([][]parquet.Value, leaves), groupSize: groupSize}, nil
 }
 
