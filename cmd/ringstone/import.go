@@ -16,20 +16,22 @@ import (
 
 const importHelp = `Load files into TABLE of the database in DIR. A FILE of - is standard input. With --key the
 table, and the database, are created from the files if there is none. The key must then be
-unique in the files, and if the import fails the table is dropped again.
+unique in the files, unless --last-wins is given. If the import fails, that table is dropped.
 
-CSV, TSV, JSON lines, a JSON array and DynamoDB's export are recognised, each plain, gzip or
-zstd, and so are the encoding, the delimiter, the header and most ways of writing numbers
-and times. What is ambiguous is refused, with the flag that settles it.
-Parquet is recognised too, and has its own types.
+CSV, TSV, JSON lines, a JSON array and DynamoDB's items are recognised, each plain, gzip or
+zstd, and so are the delimiter, the header and most ways of writing numbers and times. Text
+is UTF-8, unless a byte-order mark or --encoding says otherwise. What is ambiguous is refused,
+with the flags that settle it. Parquet is recognised too, and has its own types.
 
-Rows overwrite those with the same key, so an import can be run again after any failure.
-A bad row stops it, with all the rows before that one committed. It ends synced.`
+In a table that exists, rows overwrite those with the same key, so an import can be run again
+after any failure. A bad row stops it, with all the rows before that one committed. It ends
+synced.`
 
 const importExamples = `  ringstone import data readings monday.csv tuesday.csv.gz
   ringstone import data weather weather.csv --key 'origin, time_hour DESC'
   ringstone import data orders orders.csv --date-order dmy --skip-bad bad.csv
   ringstone import data users users.csv --format cqlsh
+  ringstone import data users users.tsv --escapes once --columns id,name,bio
   curl -s https://example.com/events.jsonl | ringstone import data events -`
 
 func importCommand() *cobra.Command {
