@@ -110,7 +110,7 @@ func (j *importJob) run(ctx context.Context, key []engine.Column, skipBad string
 		return errors.Join(err, fmt.Errorf("the unfinished table is still there: %w", dropErr))
 	}
 	advice := ""
-	if _, isRow := errors.AsType[*transfer.RowError](err); isRow {
+	if row, isRow := errors.AsType[*transfer.RowError](err); isRow && !row.NamesFlag() {
 		advice = " Mend the bad row or give --skip-bad FILE."
 	}
 	j.tell(words.Name(j.table) + ": nothing was imported, and the new table was dropped." + advice)
@@ -160,6 +160,9 @@ func (j *importJob) load(ctx context.Context, skipBad string) error {
 	}
 	s, err := j.Run(ctx, j.db, j.table, j.inputs("importing"))
 	err = errors.Join(err, rejects.Close())
+	if err == nil && s.Skipped > 0 && s.Skipped == s.Read {
+		err = fmt.Errorf("every row is bad, and was set aside in %s", words.Name(skipBad))
+	}
 	for _, note := range s.Notes {
 		j.tell("note: " + note)
 	}
@@ -173,8 +176,11 @@ func (j *importJob) load(ctx context.Context, skipBad string) error {
 	if s.Skipped > 0 {
 		outcome += fmt.Sprintf(", %d set aside in %s", s.Skipped, words.Name(skipBad))
 	}
-	if _, isRow := errors.AsType[*transfer.RowError](err); isRow {
-		outcome += " before a bad one: mend that or give --skip-bad FILE"
+	if row, isRow := errors.AsType[*transfer.RowError](err); isRow {
+		outcome += " before a bad one"
+		if !row.NamesFlag() {
+			outcome += ": mend that or give --skip-bad FILE"
+		}
 	}
 	if err != nil {
 		j.tell(fmt.Sprintf("%s: %s. It is safe to import again.", words.Name(j.table), outcome))

@@ -3,6 +3,7 @@ package transfer
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/ringstone/ringstone/internal/transfer/record"
@@ -32,6 +33,16 @@ func (e *RowError) Error() string {
 }
 
 func (e *RowError) Unwrap() error { return e.Err }
+
+// NamesFlag reports whether the message already says which flag may help.
+func (e *RowError) NamesFlag() bool { return namesFlag(e.Err) }
+
+// quotedText matches the names and values in a message, which may hold anything.
+var quotedText = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+func namesFlag(err error) bool {
+	return strings.Contains(quotedText.ReplaceAllString(err.Error(), ""), "--")
+}
 
 // inField adds to err the column and the value that it is about.
 func inField(name string, value []byte, err error) error {

@@ -83,6 +83,9 @@ func (im Import) file(ctx context.Context, l *loader, in Input, s *Summary) erro
 			}
 			return nil
 		}
+		if namesFlag(bad) {
+			bad = src.ahead.withOtherFlags(bad)
+		}
 		rowErr := &RowError{File: in.Name, Line: r.Line, Element: r.Element, Raw: r.Raw, Err: bad}
 		if src.Header != nil {
 			rowErr.Header = src.Header.Raw

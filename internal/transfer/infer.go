@@ -46,6 +46,9 @@ func Infer(ctx context.Context, key []engine.Column, inputs Inputs, o Options) (
 	}
 	for _, g := range n.guesses[:len(key)] {
 		if !g.named && len(columns) == len(key) {
+			if n.flaw != nil {
+				return nil, n.flaw
+			}
 			return nil, fmt.Errorf("no field is named %.100q, as the key has it: the files are empty, or have only the rest of the key", g.Name)
 		}
 		if !g.named {
@@ -62,6 +65,8 @@ type inference struct {
 	guesses []*guess
 	// byName and byFold have each of guesses, by its name and by that folded.
 	byName, byFold map[string]*guess
+	// flaw is the first. The import will report it, unless no table can be made for want of good rows.
+	flaw error
 }
 
 func (n *inference) add(c engine.Column) *guess {
@@ -89,7 +94,13 @@ func (n *inference) file(ctx context.Context, in Input) error {
 	}
 	for err == nil {
 		var r *record.Record
-		if r, err = reader.Next(); err != nil || r.Flaw != nil { // the import will report a flaw
+		if r, err = reader.Next(); err != nil {
+			break
+		}
+		if r.Flaw != nil {
+			if n.flaw == nil {
+				n.flaw = &RowError{File: in.Name, Line: r.Line, Element: r.Element, Err: inRecord(r)}
+			}
 			continue
 		}
 		if r.Renamed {
@@ -97,6 +108,7 @@ func (n *inference) file(ctx context.Context, in Input) error {
 		}
 		for i, g := range fields {
 			if g != nil {
+				g.values.Semicolons = reader.Delimiter == ';'
 				g.add(r.Fields[i], reader.Format)
 			}
 		}
@@ -178,10 +190,8 @@ func (g *guess) add(f record.Field, format record.Format) {
 	g.filled = g.filled || len(f.Text) > 0
 	switch f.Form {
 	case record.Blank, record.Null:
-	case record.Cell:
+	case record.Cell, record.Quoted:
 		g.values.Add(f.Text)
-	case record.Quoted:
-		g.values.AddQuoted(f.Text)
 	case record.String:
 		if format == record.DynamoDB { // it must go back there as the same string
 			g.Type = keycodec.Text

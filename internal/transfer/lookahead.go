@@ -20,6 +20,7 @@ type lookahead struct {
 	source  *source
 	ended   bool
 	assumed string // a column that got the likely habit, with nothing to show it
+	escaped string // a column whose text was refused for want of --escapes
 }
 
 // habit returns the one of need.Among that a column shows, or else the likely one, or 0.
@@ -69,6 +70,9 @@ func (s *lookahead) withOtherFlags(refusal error) error {
 			}
 		}
 	}
+	if s.escaped != "" && !strings.Contains(refusal.Error(), "--escapes") {
+		refusal = fmt.Errorf("%w; the file also needs --escapes once|none, for column %.100q", refusal, s.escaped)
+	}
 	return refusal
 }
 
@@ -98,8 +102,15 @@ func (s *lookahead) step() {
 	}
 	sh := s.source.shapeOf(r)
 	for i, f := range r.Fields {
-		if place := sh.places[i]; place >= 0 && f.Form < record.Number {
-			_, _ = s.source.value(sh.columns[place], f)
+		place := sh.places[i]
+		if place < 0 || f.Form >= record.Number {
+			continue
+		}
+		column := sh.columns[place]
+		if !s.source.isText[column] {
+			_, _ = s.source.value(column, f)
+		} else if s.source.CheckEscapes(f) != nil {
+			s.escaped = s.layout.columns[column].Name
 		}
 	}
 }

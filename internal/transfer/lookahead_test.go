@@ -62,3 +62,16 @@ func TestCQLSHDoesNotPadYears(t *testing.T) {
 	_, err = load(t, db, Options{}, "k,a\n2,24-01-31 00:00:00.000+0000\n")
 	wantError(t, err, "--first-year")
 }
+
+func TestOneMessageGivesEscapesToo(t *testing.T) {
+	for _, file := range []string{
+		"id\ta\tb\n1\t03/04/24\t\\N\n2\t03/05/24\tx\n",
+		"id\tb\ta\n1\t\\N\t03/04/24\n2\tx\t03/05/24\n",
+	} {
+		db := newTable(t, "id int partition", "a date", "b text")
+		_, err := load(t, db, Options{}, file)
+		for _, flag := range []string{"--date-order", "--first-year", "--escapes"} {
+			wantError(t, err, flag)
+		}
+	}
+}

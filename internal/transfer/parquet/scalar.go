@@ -154,6 +154,8 @@ func fromTwosComplement(bytes []byte) *big.Int {
 	return n
 }
 
+var errInfinite = errors.New("it is DuckDB's infinity or -infinity, which is no time: make it null or a time there, or leave the column out with --ignore")
+
 func timestampScalar(t *format.TimestampType) scalar {
 	unit := t.Unit.Value.Duration()
 	perSecond := int64(time.Second / unit)
@@ -164,12 +166,16 @@ func timestampScalar(t *format.TimestampType) scalar {
 	utc := converted(typ, func(v parquet.Value) any {
 		return time.Unix(v.Int64()/perSecond, v.Int64()%perSecond*int64(unit))
 	})
-	if t.IsAdjustedToUTC {
-		return utc
-	}
-	// It is what some clock showed. Without the Z, --time-zone can say which.
 	return scalar{typ, func(dst []byte, v parquet.Value) ([]byte, error) {
+		// In the other units these are times that a table can hold, and export.
+		if unit == time.Microsecond && (v.Int64() == math.MaxInt64 || v.Int64() == -math.MaxInt64) {
+			return strconv.AppendInt(dst, v.Int64(), 10), errInfinite
+		}
 		dst, err := utc.appendText(dst, v)
+		if t.IsAdjustedToUTC {
+			return dst, err
+		}
+		// It is what some clock showed. Without the Z, --time-zone can say which.
 		return dst[:len(dst)-len("Z")], err
 	}}
 }

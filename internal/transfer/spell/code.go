@@ -14,54 +14,34 @@ type notation struct {
 	scales uint64
 	padded bool
 
-	bareExponent bool // as in 1E2
 	fraction     bool // as in 2.5
-	quantity     bool // as in -2.5, 1,234.5 or 1e-05, which no code looks like
-
-	pair         bool // a quoted "1,2", which may be a list
-	decimalComma bool // a number with a comma that is no such pair
+	quantity     bool // as in 1,234 or 1.5e-08, which no code looks like
+	bareExponent bool // as in 1E2
+	list         bool // as in 101,102,103
+	foreign      bool // as in 1,2 or 1.100.200, where nothing says that the mark is a comma
 }
 
-func (n *notation) add(number []byte, mayBeList bool) {
-	if countDigits(number) == len(number) {
-		return
-	}
-	unsigned := bytes.TrimPrefix(number, []byte("-"))
-	whole := unsigned[:countDigits(unsigned)]
-	rest := unsigned[len(whole):]
-	if len(rest) > 1 && rest[0]|0x20 == 'e' {
-		// Programs write one digit before the exponent, and a point or else the exponent's sign.
-		if len(whole) == 1 && (rest[1] == '-' || rest[1] == '+') {
-			n.quantity = true
-		} else {
-			n.bareExponent = true
-		}
-		return
-	}
-	if mayBeList && isRisingPair(number) {
-		n.pair = true
-		return
-	}
-	n.decimalComma = n.decimalComma || bytes.Contains(rest, []byte(","))
+func (n *notation) add(number []byte, commaIsMark bool) {
+	number = bytes.Trim(toASCII(number), "-()")
+	rest := number[countDigits(number):]
 	fraction, pointed := bytes.CutPrefix(rest, []byte("."))
-	isPlain := pointed && countDigits(fraction) == len(fraction)
-	n.quantity = n.quantity || !isPlain || len(unsigned) < len(number)
-	if isPlain && len(fraction) > 0 {
+	switch {
+	case len(rest) == 0:
+	case pointed && countDigits(fraction) == len(fraction):
 		n.fraction = true
 		n.scales |= 1 << len(fraction)
 		n.padded = n.padded || len(fraction) > 1 && fraction[len(fraction)-1] == '0'
+	case commaIsMark && rest[0] == ',' && wellFormed(number, ',', false):
+		n.quantity = true
+	case isBareExponent(number):
+		n.bareExponent = true
+	case mayBeList(number):
+		n.list = true
+	case !commaIsMark && needsDecimalComma(number):
+		n.foreign = true
+	case bytes.ContainsAny(rest, ".,"):
+		n.quantity = true
 	}
-}
-
-// isRisingPair reports whether text could list two small numbers in order, as 1,2 and 9,12 do.
-func isRisingPair(text []byte) bool {
-	first, second, _ := bytes.Cut(text, []byte(","))
-	for _, part := range [...][]byte{first, second} {
-		if len(part) < 1 || len(part) > 2 || part[0] == '0' || countDigits(part) < len(part) {
-			return false
-		}
-	}
-	return len(first) < len(second) || len(first) == len(second) && bytes.Compare(first, second) < 0
 }
 
 // mayBeCodes reports whether the numbers are better kept as text. In a key 3.1 and 3.10 must
@@ -69,12 +49,15 @@ func isRisingPair(text []byte) bool {
 func (n *notation) mayBeCodes(key bool) bool {
 	// A program pads all its fractions alike, or none. Others are versions and the like.
 	paddedUnalike := n.padded && bits.OnesCount64(n.scales) > 1
-	return paddedUnalike && (key || !n.quantity) ||
-		n.bareExponent && !n.fraction && !n.quantity ||
-		n.pair && !n.decimalComma
+	return n.foreign || paddedUnalike && (key || !n.quantity) ||
+		(n.bareExponent || n.list) && !n.fraction && !n.quantity
 }
 
 var (
+	// isBareExponent matches what no program writes: it has a point, or one digit and a signed exponent.
+	isBareExponent = regexp.MustCompile(`^(\d[eE]|\d\d+[eE][-+]?)\d+$`).Match
+	// mayBeList matches thousands, or India's lakhs, whose groups could be like numbers in a row.
+	mayBeList = regexp.MustCompile(`^(\d{3}|\d\d?(,[1-9]\d)+)(,[1-9]\d\d)+$`).Match
 	// isShortCode matches a version, a sort code and a date without its century.
 	isShortCode = regexp.MustCompile(`^(\d\d?[.-]){2}\d\d$`).Match
 	// isRelease matches a version that is numbered by its year.

@@ -11,8 +11,9 @@ func TestCodesStayText(t *testing.T) {
 	for column, want := range map[string]keycodec.Type{
 		"1E2|3E4|12E1": "text", "120|4e5": "text", "0e1234": "text", "12E-3": "text", "-1E2": "text",
 		"1e-05|2e+06": "double", "1.0E7|2.5E8": "double", "1e3|0.25": "double",
-		"3.9|3.10": "text", "1.1|1.2|1.20|2": "text",
-		"3.10|12.00|4": "double", "3.0|3.15": "double", "-0.50|1.5": "double", "1,234.50|3.5": "double", "0.50|1.5e-08|0.032": "double",
+		"3.9|3.10": "text", "1.1|1.2|1.20|2": "text", "3.9|3.10|-1|-1.0": "text", "-0.50|1.5": "text", "1E2|3E4|12E1|7E-1": "text",
+		"-0.50|1.25": "double", "1e3|1.5e-08": "double",
+		"3.10|12.00|4": "double", "3.0|3.15": "double", "1,234.50|3.5": "double", "0.50|1.5e-08|0.032": "double",
 		"2024.1.3": "text", "2024.10.12": "text", "2024.01.03": "text", "6.1.7601": "text", "1234-5-6": "text", "3-4-1001": "text",
 		"2024. 01. 03.": "date", "2024.1.3 10:00": "timestamp", "3.1.2024": "date", "31.12.9999": "date", "0001-01-01": "date", "2024-1-3": "date",
 	} {
@@ -69,23 +70,8 @@ func BenchmarkLocalTime(b *testing.B) {
 	}
 }
 
-func TestAQuotedPairMayBeAList(t *testing.T) {
-	for _, c := range []struct {
-		column string
-		marks  Habit
-		want   keycodec.Type
-	}{
-		{"1,2|3,4|5", 0, "text"}, {"9,12", 0, "text"}, {"1,2|3,4", DecimalComma, "double"},
-		{"1,2|0,5", 0, "double"}, {"1,2|12,5", 0, "double"}, {"1,2|-3,4", 0, "double"}, {"1,2|3,05", 0, "double"},
-	} {
-		g := NewGuesser(Options{Habits: c.marks})
-		for text := range strings.SplitSeq(c.column, "|") {
-			g.AddQuoted([]byte(text))
-		}
-		if g.Type() != c.want {
-			t.Errorf("%q is taken for %s, want %s", c.column, g.Type(), c.want)
-		}
-	}
+func TestAYearOfOneDigit(t *testing.T) {
+	spellings(t, keycodec.Date, Options{Habits: YearFirst, FirstYear: 2000}, "4/1/3", "!two digits or four", "04/1/3", "2004-01-03", "04/2/30", "!no such day")
 }
 
 func TestTheLastLayoutDecidesNothingInDoubt(t *testing.T) {

@@ -13,6 +13,9 @@ import (
 type Guesser struct {
 	// Key is set for a column of the key, in which 3.1 and 3.10 must not become one.
 	Key bool
+	// Semicolons is set while the fields come from a file that has those between them, as in
+	// the countries that write 1.234,5.
+	Semicolons bool
 
 	left    []*Parser // the types that fit so far, the preferred first
 	seen    bool
@@ -34,15 +37,9 @@ func NewGuesser(o Options) *Guesser {
 }
 
 // Add takes a field of a delimited file, which may be of any type.
-func (g *Guesser) Add(text []byte) { g.addField(text, false) }
-
-// AddQuoted is Add for a field in quotes, where "1,2" may be a list unless the user has
-// said that the decimal mark is a comma.
-func (g *Guesser) AddQuoted(text []byte) { g.addField(text, g.marks != DecimalComma) }
-
-func (g *Guesser) addField(text []byte, mayBeList bool) {
+func (g *Guesser) Add(text []byte) {
 	if text = bytes.TrimSpace(text); g.isNumeric() && !IsNull(text) {
-		g.numbers.add(text, mayBeList)
+		g.numbers.add(text, g.Semicolons || g.marks == DecimalComma)
 	}
 	g.keep(text, (*Parser).Parse, func(keycodec.Kind) bool { return true })
 }

@@ -41,6 +41,8 @@ func (p *Parser) moment(text []byte) (keycodec.Value, error) {
 	case isPlainNumber(text):
 		p.need(Need{Flag: epochFlag})
 		return keycodec.Value{}, ambiguous("a number may count seconds, milliseconds or days: give --epoch s, ms, us, ns or excel")
+	case isNumericDate(date) && !mayHaveYear(date):
+		return keycodec.Value{}, p.refuse("a year needs two digits or four")
 	case isNumericDate(date):
 		return keycodec.Value{}, p.refuse(noSuchDay)
 	}
@@ -49,6 +51,7 @@ func (p *Parser) moment(text []byte) (keycodec.Value, error) {
 
 var (
 	isUnpadded    = regexp.MustCompile(`^\d+-\d\d-\d\d \d\d:\d\d:[\d.]+[+-]\d{4}$`).Match
+	mayHaveYear   = regexp.MustCompile(`^(\d\d){1,2}\D|\D(\d\d){1,2}$`).Match
 	isNumericDate = regexp.MustCompile(`^\d{1,4}(-\d\d?-|/\d\d?/|\.\d\d?\.)\d{1,4}$`).Match
 )
 

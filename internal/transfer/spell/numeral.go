@@ -130,6 +130,14 @@ func wellFormed(text []byte, mark byte, mayGroup bool) bool {
 	}
 }
 
+// needsDecimalComma reports whether an unsigned number has marks that a decimal point does not explain.
+func needsDecimalComma(text []byte) bool {
+	if e := bytes.IndexAny(text, "eE"); e >= 0 {
+		text = text[:e]
+	}
+	return bytes.ContainsAny(text, ".,") && !wellFormed(text, '.', true)
+}
+
 func countDigits(text []byte) (n int) {
 	for n < len(text) && text[n]-'0' <= 9 {
 		n++

@@ -132,7 +132,7 @@ func TestISOTimestamps(t *testing.T) {
 
 func TestGuess(t *testing.T) {
 	for column, want := range map[string]keycodec.Type{
-		"1|-2|NA|": "bigint", "1|99999999999999999999": "varint", "1|2.5|1e3|NaN|inf": "double", "1.234|12,000": "double", "1,5|(2,25)": "double",
+		"1|-2|NA|": "bigint", "1|99999999999999999999": "varint", "1|2.5|1e3|NaN|inf": "double", "1.234|12,000": "double", "1,5|(2,25)": "text",
 		"0.1|3.14159265358979323846": "decimal", "9007199254740993|0.5": "decimal", "1,234,567": "bigint", "0|1": "bigint", "20240131": "bigint",
 		"10001|02134": "text", "+4930123456": "text", "555 123 456": "text", "192.168.100.200": "text", "1.2.10": "text", "12-34-56": "text",
 		"true|FALSE": "boolean", "yes|no": "text", "NA|": "text", "1|x": "text", "12:30": "text", "12:30:00": "time", "0xcafe": "blob",
