@@ -61,17 +61,63 @@ func TestTextDumps(t *testing.T) {
 	const mysql = "k\tv\na\tx\\\ny\\\tz\\0\n"
 	once := record.Options{Escapes: record.EscapedOnce}
 	checkReadings(t, map[string]reading{
-		"PostgreSQL":        {file: postgres, refusal: `line 2: column "v": value "x\\ny\\\\z": its backslash may be an escape`},
-		"PostgreSQL, told":  {file: postgres, options: once, rows: []string{`"a"|"x\ny\\z"`, `"b"|null`, `"c"|"\"q\""`, `"d"|""`, `"e"|"\\N"`}},
-		"MySQL":             {file: mysql, refusal: "--escapes once"},
-		"MySQL, a tab":      {file: "k\tv\na\tx\\\ty\n", refusal: "--escapes once"},
-		"MySQL, told":       {file: mysql, options: once, rows: []string{`"a"|"x\ny\tz\x00"`}},
-		"MySQL with commas": {file: "k,v\n\"a\",\"x\\\"y\"\n\"b\",\\N\n", options: once, rows: []string{`"a"|"x\"y"`, `"b"|null`}},
-		"only a null":       {file: "k\tv\na\t\\N\n", refusal: "--escapes once"},
-		"bars":              {file: "k|v\na|x\\ny\nb|\\N\n", refusal: "--escapes once"},
-		"told it is none":   {file: "k\tv\na\tC:\\new\n", options: record.Options{Escapes: record.NotEscaped}, rows: []string{`"a"|"C:\\new"`}},
-		"shown to be none":  {file: "k\tv\na\tC:\\new\nb\tC:\\Users\n", rows: []string{`"a"|"C:\\new"`, `"b"|"C:\\Users"`}},
-		"CSV has none":      {file: "k,v\na,C:\\new\n", rows: []string{`"a"|"C:\\new"`}},
+		"PostgreSQL":         {file: postgres, refusal: `line 2: column "v": value "x\\ny\\\\z": its backslash may be an escape`},
+		"PostgreSQL, told":   {file: postgres, options: once, rows: []string{`"a"|"x\ny\\z"`, `"b"|null`, `"c"|"\"q\""`, `"d"|""`, `"e"|"\\N"`}},
+		"MySQL":              {file: mysql, refusal: "--escapes once"},
+		"MySQL, a tab":       {file: "k\tv\na\tx\\\ty\n", refusal: "--escapes once"},
+		"MySQL, told":        {file: mysql, options: once, rows: []string{`"a"|"x\ny\tz\x00"`}},
+		"MySQL with commas":  {file: "k,v\n\"a\",\"x\\\"y\"\n\"b\",\\N\n", options: once, rows: []string{`"a"|"x\"y"`, `"b"|null`}},
+		"only a null":        {file: "k\tv\na\t\\N\n", refusal: "--escapes once"},
+		"bars":               {file: "k|v\na|x\\ny\nb|\\N\n", refusal: "--escapes once"},
+		"told it is none":    {file: "k\tv\na\tC:\\new\n", options: record.Options{Escapes: record.NotEscaped}, rows: []string{`"a"|"C:\\new"`}},
+		"shown to be none":   {file: "k\tv\na\tC:\\new\nb\tC:\\Users\n", rows: []string{`"a"|"C:\\new"`, `"b"|"C:\\Users"`}},
+		"CSV has none":       {file: "k,v\na,C:\\new\n", rows: []string{`"a"|"C:\\new"`}},
+		"an escaped quote":   {file: "k\tv\na\t\\N\nb\tit\\'s\nc\tx\\ny\n", refusal: "--escapes once"},
+		"no null beside it":  {file: "k\tv\na\tx\\ny\nb\tit\\'s\n", refusal: "line 2: "},
+		"that quote, told":   {file: "k\tv\na\tit\\'s\n", options: once, rows: []string{`"a"|"it's"`}},
+		"a null in CSV":      {file: "k,v\na,\\N\n", refusal: `--null '\N'`},
+		"a null by a path":   {file: "k\tv\na\t\\N\nb\tC:\\Users\n", refusal: `--null '\N'`},
+		"told it is null":    {file: "k,v\na,\\N\n", options: record.Options{Null: `\N`}, rows: []string{`"a"|null`}},
+		"told another is":    {file: "k\tv\na\t\\N\n", options: record.Options{Null: "NULL"}, rows: []string{`"a"|"\\N"`}},
+		"told it is text":    {file: "k,v\na,\\N\n", options: record.Options{Escapes: record.NotEscaped}, rows: []string{`"a"|"\\N"`}},
+		"quoted, it is text": {file: "k,v\na,\"\\N\"\n", rows: []string{`"a"|"\\N"`}},
+		"octal, or a NUL":    {file: "k\tv\na\tx\\001y\n", options: once, refusal: "octal"},
+		"octal":              {file: "k\tv\na\tx\\101y\n", options: once, refusal: "no known escape"},
+		"hex":                {file: "k\tv\na\tx\\x41y\n", options: once, refusal: "no known escape"},
+		"not octal":          {file: "k\tv\na\t\\\\001\\08\n", options: once, rows: []string{`"a"|"\\001\x008"`}},
+	})
+}
+
+func TestBackslashesRoundTrip(t *testing.T) {
+	columns := []string{"k text partition", "v text"}
+	db := newTable(t, columns...)
+	_, err := load(t, db, Options{}, `{"k":"\\N","v":"\\N"} {"k":"a","v":"it\\'s"} {"k":"b","v":"x\\ny"}`)
+	must(t, err)
+	must(t, roundTrip(t, db, columns, Export{Format: record.CSV}))
+	must(t, roundTrip(t, db, columns, Export{Format: record.TSV}))
+}
+
+func TestStrayQuotesSwallowNoRows(t *testing.T) {
+	columns := []string{"id int partition", "t text", "n int"}
+	for _, file := range []string{
+		"id\tt\tn\n1\t\"Giant\n2\tLow\t4\n3\t12\"\t5\n",
+		"id;t;n\n1;\"Giant;3\n2;Low;4\n3;12\";5\n",
+		"id;t;n\r\n1;\"Giant\r\n2;Low;4\r\n3;12\";5\r\n",
+		"id; t; n\n1; \"Giant; 3\n3; 12\"; 5\n",
+	} {
+		_, err := load(t, newTable(t, columns...), Options{}, file)
+		wantError(t, err, "its quotes join lines that look like rows")
+	}
+	for _, delimiter := range []string{"\t", ";", "|"} {
+		db := newTable(t, columns...)
+		file := strings.ReplaceAll("id,t,n\r\n1,\"a\n\nb; c; d\ne\",3\r\n", ",", delimiter)
+		_, err := load(t, db, Options{}, file)
+		must(t, err)
+		wantRows(t, db, `1|"a\n\nb; c; d\ne"|3`)
+	}
+	checkReadings(t, map[string]reading{
+		"prose":        {file: "k;v\na;\"x\ny; z\"\n", rows: []string{`"a"|"x\ny; z"`}},
+		"mixed quotes": {file: "k;v\na;\"Heroes\"\nb;12\" single\n", rows: []string{`"a"|"Heroes"`, `"b"|"12\" single"`}},
 	})
 }
 
@@ -119,6 +165,10 @@ func TestEncodingsAreNotGuessed(t *testing.T) {
 		"Windows-1250":          {file: czech, refusal: "--encoding"},
 		"Windows-1250, told":    {file: czech, options: record.Options{Encoding: "windows-1250"}, rows: []string{`"a"|"Plzeň"`}},
 		"not in the named one":  {file: "k,v\na,\x81\n", options: record.Options{Encoding: "shift_jis"}, refusal: "--encoding"},
+		"no advice to repeat":   {file: "k,v\na,\x81\n", options: record.Options{Encoding: "windows-1252"}, refusal: "--encoding windows-1252 does not fit"},
+		"macroman":              {file: "k,v\na,\x8e\n", options: record.Options{Encoding: "MacRoman"}, rows: []string{`"a"|"é"`}},
+		"mac-roman":             {file: "k,v\na,\x8e\n", options: record.Options{Encoding: "mac-roman"}, rows: []string{`"a"|"é"`}},
+		"an unknown name":       {file: "k,v\n", options: record.Options{Encoding: "apple"}, refusal: "macintosh"},
 		"in the header":         {file: "k,v\xe9\na,b\n", refusal: "line 1: it has bytes that are not characters"},
 		"in a header with none": {file: "cl\xe9\na\n", refusal: "--encoding"},
 	})

@@ -1,5 +1,5 @@
-// Package transfer moves rows between tables and files: CSV, JSON, and the files of
-// cqlsh and DynamoDB. It uses only the engine's public API.
+// Package transfer moves rows between tables and files: CSV, JSON, Parquet, and the
+// files of cqlsh and DynamoDB. It uses only the engine's public API.
 //
 // What [Export] writes, [Import] reads back exactly; a format that cannot hold a value
 // refuses it. Import changes no value and drops none, unless told to. Its rows are

@@ -12,23 +12,27 @@ const (
 	dumpEnd  = `\.`
 )
 
-var errDump = errors.New("its backslash may be an escape, as in PostgreSQL's and MySQL's dumps: give --escapes once if so, or --escapes none to keep it")
+var (
+	errDump     = errors.New("its backslash may be an escape, as in PostgreSQL's and MySQL's dumps: give --escapes once if so, or --escapes none to keep it")
+	errDumpNull = errors.New(`it may be null: give --escapes once for a dump of PostgreSQL or MySQL, --null '\N' for null in another file, or --escapes none to keep it`)
+)
 
 // dumpSigns gathers what a file's unquoted fields say about whether it is a database's
 // text dump. They can prove that it is not, but never that it is.
 type dumpSigns struct {
 	delimiter    byte
+	nullGiven    bool // the user has said how null is written
 	null, escape bool // a field has been dumpNull, and one has had another escape
 	disproved    bool // a backslash has begun no escape, as in C:\Users
 }
 
-func newDumpSigns(s *splitter) *dumpSigns {
-	signs := &dumpSigns{delimiter: s.delimiter}
-	if bytes.IndexByte(s.rest(), '\\') < 0 {
+func newDumpSigns(d *delimited) *dumpSigns {
+	signs := &dumpSigns{delimiter: d.delimiter, nullGiven: d.null != ""}
+	if bytes.IndexByte(d.rest(), '\\') < 0 {
 		return signs
 	}
 	var r Record
-	for ahead := s.ahead(); !signs.disproved && ahead.next(&r) == nil; {
+	for ahead := d.ahead(); !signs.disproved && ahead.next(&r) == nil; {
 		for _, f := range r.Fields {
 			signs.add(f)
 		}
@@ -51,7 +55,7 @@ func (d *dumpSigns) add(f Field) bool {
 			continue
 		}
 		at++
-		if _, ok := dumpEscapes.letters[f.Text[at]]; !ok && f.Text[at] != '\\' {
+		if _, size := dumpEscapes.read(f.Text[at:]); size == 0 {
 			d.disproved = true
 			return false
 		}
@@ -66,10 +70,17 @@ func (d *dumpSigns) suggestDump() bool {
 	return !d.disproved && (d.delimiter == '\t' || d.null && d.escape)
 }
 
-// CheckEscapes returns an error if f, which is to be stored as text, may have the escapes of
-// a database's text dump. In a column of another type, \N is null in any file.
+// CheckEscapes returns an error if f, which is to be stored as text, may be null or have the
+// escapes of a database's text dump. In a column of another type, \N is null in any file.
 func (r *Reader) CheckEscapes(f Field) error {
-	if r.dump != nil && r.dump.add(f) && r.dump.suggestDump() {
+	if r.dump == nil || !r.dump.add(f) {
+		return nil
+	}
+	isNull := string(f.Text) == dumpNull
+	switch {
+	case isNull && !r.dump.nullGiven:
+		return errDumpNull
+	case !isNull && r.dump.suggestDump():
 		return errDump
 	}
 	return nil

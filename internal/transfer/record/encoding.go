@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
@@ -21,10 +22,16 @@ const (
 	undecodable = "\xff\xff\xff"
 )
 
-var (
-	errEncoding = errors.New("it has bytes that are not characters in the file's encoding: name that with --encoding, such as windows-1252")
-	errNUL      = errors.New("it has NUL bytes, as UTF-16 does: give --encoding utf-16le, utf-16be or utf-8")
-)
+var errNUL = errors.New("it has NUL bytes, as UTF-16 does: give --encoding utf-16le, utf-16be or utf-8")
+
+// encodingError says that bytes do not decode, given the name of [Options.Encoding].
+func encodingError(name string) error {
+	const cause = "it has bytes that are not characters in the file's encoding"
+	if name == "" {
+		return errors.New(cause + ": name that with --encoding, such as windows-1252")
+	}
+	return fmt.Errorf("%s: --encoding %s does not fit it", cause, name)
+}
 
 // CheckEncoding returns an error unless name can be [Options.Encoding].
 func CheckEncoding(name string) error {
@@ -33,9 +40,12 @@ func CheckEncoding(name string) error {
 }
 
 func decoderNamed(name string) (transform.Transformer, error) {
+	if slices.Contains([]string{"macroman", "mac-roman", "mac_roman"}, strings.ToLower(name)) {
+		name = "macintosh" // as browsers know it
+	}
 	encoding, err := htmlindex.Get(cmp.Or(name, "utf-8"))
 	if err != nil {
-		return nil, fmt.Errorf("unknown encoding %q: try one such as utf-8, utf-16le, windows-1251 or shift_jis", name)
+		return nil, fmt.Errorf("unknown encoding %q: try one such as utf-8, utf-16le, windows-1251, macintosh or shift_jis", name)
 	}
 	if encoding == unicode.UTF8 {
 		return transform.Nop, nil // bad bytes stay as they are, for --skip-bad to copy

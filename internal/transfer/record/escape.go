@@ -19,7 +19,10 @@ const (
 	EscapedTwice Escapes = "twice" // by cqlsh since
 )
 
-var errUnknownEscape = errors.New("a backslash in it begins no known escape: check --format, --escapes and --null")
+var (
+	errUnknownEscape = errors.New("a backslash in it begins no known escape: check --format, --escapes and --null")
+	errOctal         = errors.New(`its \0 before a digit is an octal escape to PostgreSQL, but a NUL to MySQL: write the character itself in the file`)
+)
 
 // escapeSet is what a backslash can stand before.
 type escapeSet struct {
@@ -69,6 +72,8 @@ func unescape(buf, text []byte, escapes escapeSet) (plain, grown []byte, err err
 		if size == 0 {
 			r = '\\'
 			err = errUnknownEscape
+		} else if len(after) > 1 && after[0] == '0' && '0' <= after[1] && after[1] <= '7' {
+			err = errOctal
 		}
 		buf = utf8.AppendRune(buf, r)
 		text = after[size:]

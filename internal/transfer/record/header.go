@@ -42,7 +42,7 @@ func (r *Reader) beginDelimited(w *window, o Options) error {
 	case d.names != nil && !hasHeader:
 		d.splitter = newSplitter(w, cmp.Or(first.delimiter, ','), o)
 	case best.known == 0 && !hasHeader:
-		return noHeader(w.rest())
+		return r.noHeader(w.rest())
 	default:
 		d.splitter = newSplitter(w, best.delimiter, o)
 		if err := r.takeHeader(d, best, o); err != nil {
@@ -56,18 +56,18 @@ func (r *Reader) beginDelimited(w *window, o Options) error {
 	case o.Escapes == EscapedOnce:
 		d.null = cmp.Or(d.null, dumpNull)
 	case o.Escapes == "":
-		r.dump = newDumpSigns(d.splitter)
+		r.dump = newDumpSigns(d)
 	}
 	r.Format, r.Delimiter, r.next = cmp.Or(r.Format, CSV), d.delimiter, d.next
 	return nil
 }
 
 // noHeader says why text seems to have none.
-func noHeader(text []byte) error {
+func (r *Reader) noHeader(text []byte) error {
 	text = bytes.TrimSpace(text)
 	length, _, _ := lineEnd(text, true)
 	if !utf8.Valid(text[:length]) {
-		return &Error{1, errEncoding}
+		return &Error{1, r.errEncoding}
 	}
 	return fmt.Errorf("no header names a column of the table, and the first line is %.80q: name the fields with --columns or --rename", text[:length])
 }
@@ -222,7 +222,7 @@ func (r *Reader) takeHeader(d *delimited, header candidate, o Options) error {
 	}
 	switch {
 	case !utf8.Valid(line.Raw):
-		return &Error{line.Line, errEncoding}
+		return &Error{line.Line, r.errEncoding}
 	case o.HeaderLine > 0:
 	case rowAbove > 0:
 		return &Error{line.Line, fmt.Errorf("it looks like a header, but line %d above it looks like a row: give --header-line %d, or --columns if the file has no header", rowAbove, line.Line)}

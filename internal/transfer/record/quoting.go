@@ -3,6 +3,7 @@ package record
 import (
 	"bytes"
 	"errors"
+	"slices"
 )
 
 // Quoting says what a quote at the start of a field is. With the zero value it opens a
@@ -21,19 +22,21 @@ var (
 )
 
 // quoteSigns finds the records whose quotes may be text. Spreadsheets quote the fields
-// between tabs or bars, and most other programs do not.
+// between tabs or bars, and most other programs do not. Between semicolons most do, so only
+// quotes that join rows are doubted there.
 type quoteSigns struct {
 	delimiter byte
 	width     int  // of a row
+	padded    bool // a space may follow a delimiter
 	bare      bool // the writer seems not to quote: a field has a bare quote, or is a dump's null
 }
 
 // newQuoteSigns returns nil if the meaning of d's quotes is known.
 func newQuoteSigns(d *delimited) *quoteSigns {
-	if d.quoting != "" || d.backslash || d.delimiter == ',' || d.delimiter == ';' || extent(d.names) < 2 {
+	if d.quoting != "" || d.backslash || d.delimiter == ',' || extent(d.names) < 2 {
 		return nil
 	}
-	q := &quoteSigns{delimiter: d.delimiter, width: extent(d.names)}
+	q := &quoteSigns{delimiter: d.delimiter, width: extent(d.names), padded: d.trim}
 	var r Record
 	for ahead := d.ahead(); !q.bare && ahead.next(&r) == nil; {
 		_ = q.check(&r) // its flaw is reported when its turn comes
@@ -51,13 +54,10 @@ func (q *quoteSigns) check(r *Record) error {
 		q.bare = q.bare || f.Form == Cell && (bytes.IndexByte(f.Text, '"') >= 0 || string(f.Text) == dumpNull)
 		needless = needless || f.Form == Quoted && !q.needsQuotes(f.Text)
 	}
-	if firstEnd := bytes.IndexAny(r.Raw, "\r\n"); firstEnd >= 0 {
-		lastStart := bytes.LastIndexAny(r.Raw, "\r\n") + 1
-		if q.isRow(r.Raw[:firstEnd]) && q.isRow(r.Raw[lastStart:]) {
-			return errJoinsRows
-		}
+	if q.joinsRows(r.Raw) {
+		return errJoinsRows
 	}
-	if q.bare && needless {
+	if q.bare && needless && q.delimiter != ';' {
 		return errMixedQuote
 	}
 	return nil
@@ -67,6 +67,21 @@ func (q *quoteSigns) needsQuotes(text []byte) bool {
 	return bytes.ContainsAny(text, "\"\r\n") || bytes.IndexByte(text, q.delimiter) >= 0 || len(bytes.TrimSpace(text)) < len(text)
 }
 
+// joinsRows reports whether a record's first and last lines both look like rows, or any
+// line between them does. One end alone does whenever a cell at the other has a line break.
+func (q *quoteSigns) joinsRows(raw []byte) bool {
+	if !bytes.ContainsAny(raw, "\r\n") {
+		return false
+	}
+	lines := bytes.FieldsFunc(raw, func(r rune) bool { return r == '\r' || r == '\n' })
+	last := len(lines) - 1
+	return q.isRow(lines[0]) && q.isRow(lines[last]) || slices.ContainsFunc(lines[1:last], q.isRow)
+}
+
 func (q *quoteSigns) isRow(line []byte) bool {
-	return bytes.Count(line, []byte{q.delimiter})+1 >= q.width
+	fields := bytes.Count(line, []byte{q.delimiter}) + 1
+	if q.delimiter == ';' && !q.padded {
+		fields -= bytes.Count(line, []byte("; ")) // as in prose
+	}
+	return fields >= q.width
 }

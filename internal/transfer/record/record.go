@@ -120,6 +120,8 @@ type Reader struct {
 	dump    *dumpSigns // nil unless the file may be a database's text dump
 	notes   []string
 	close   func()
+	// errEncoding is the flaw of bytes that do not decode.
+	errEncoding error
 }
 
 // Open begins to read a file. The reader must be closed, which does not close file.
@@ -128,7 +130,7 @@ func Open(file io.Reader, o Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{Format: o.Format, close: closer}
+	r := &Reader{Format: o.Format, close: closer, errEncoding: encodingError(o.Encoding)}
 	text, err := decode(plain, o.Encoding)
 	if err == nil {
 		err = r.begin(newWindow(text), o)
@@ -172,7 +174,7 @@ func (r *Reader) Next() (*Record, error) {
 	}
 	r.renamed = r.renamed || r.record.Flaw == nil && r.record.Renamed
 	if r.Format != Parquet && !utf8.Valid(r.record.Raw) {
-		r.record.Flaw = errEncoding
+		r.record.Flaw = r.errEncoding
 	}
 	if r.record.Flaw == nil {
 		r.record.Renamed = r.renamed
