@@ -105,3 +105,13 @@ func TestSignalsLeaveTheTerminalAsItWas(t *testing.T) {
 		})
 	}
 }
+
+func TestInterruptThatIsNoKeyLeavesTheShellRunning(t *testing.T) {
+	user := startShell(t, "xterm", 200)
+	user.press("SELECT\n", "... ")
+	_, err := user.keyboard.WriteString("typed")
+	must(t, err)
+	user.await("typed")
+	must(t, user.shell.Process.Signal(os.Interrupt))
+	user.await("cql> ")
+}

@@ -55,6 +55,8 @@ type interruptibleEditor struct {
 	// reading delivers the line of a Prompt that has not been answered, or is nil. A read of
 	// the terminal cannot be called off, so after an interrupt it serves the next prompt.
 	reading chan typedLine
+	// history waits for the editor's next Prompt, since one that is under way has its history locked.
+	history []string
 }
 
 type typedLine struct {
@@ -71,11 +73,17 @@ func newInterruptibleEditor(editor lineEditor) *interruptibleEditor {
 
 func (e *interruptibleEditor) stop() { signal.Stop(e.interrupts) }
 
+func (e *interruptibleEditor) AppendHistory(entry string) { e.history = append(e.history, entry) }
+
 func (e *interruptibleEditor) Prompt(prompt string) (string, error) {
 	if e.takeInterrupt() {
 		return "", liner.ErrPromptAborted
 	}
 	if e.reading == nil {
+		for _, entry := range e.history {
+			e.lineEditor.AppendHistory(entry)
+		}
+		e.history = nil
 		reading := make(chan typedLine, 1)
 		e.reading = reading
 		go func() {
