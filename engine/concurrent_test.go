@@ -243,9 +243,13 @@ func interrupt(t *testing.T, n int, closing bool, choose func([]call) []call) {
 			wg.Go(func() {
 				defer ring()
 				for round := 0; ; round++ {
-					if err := c.do(work); errors.Is(err, want) {
+					err := c.do(work)
+					if errors.Is(err, want) {
 						return
-					} else if err != nil {
+					}
+					// Another call's delete may have been purged before the back-dated write comes.
+					rightlyRefused := len(calls) > 1 && c.name == "stamped Put" && errors.Is(err, engine.ErrTimestamp)
+					if err != nil && !rightlyRefused {
 						errs[i] = fmt.Errorf("%s, stopped at I/O %d: %w", c.name, n, err)
 						return
 					}

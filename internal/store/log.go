@@ -157,7 +157,11 @@ func (s *Store) Sync(ctx context.Context) error {
 	if err := s.syncCommits(ctx); err != nil {
 		return err
 	}
-	return s.checkFolder()
+	err := s.checkFolder()
+	if err != nil && s.alive.Err() != nil {
+		return s.closedError() // Close may have let go of the folder
+	}
+	return err
 }
 
 func (s *Store) syncCommits(ctx context.Context) error {
