@@ -34,11 +34,15 @@ func hasHeading(text, slug string) bool {
 }
 
 func TestDocsNameWhatExists(t *testing.T) {
-	pages, err := filepath.Glob("docs/*.md")
-	if err != nil || len(pages) == 0 {
-		t.Fatalf("found %d pages: %v", len(pages), err)
+	pages := []string{"README.md", "CONTRIBUTING.md", "CHANGELOG.md"}
+	for _, pattern := range []string{"docs/*.md", "docs/format/*.md"} {
+		found, err := filepath.Glob(pattern)
+		if err != nil || len(found) == 0 {
+			t.Fatalf("found %d pages for %s: %v", len(found), pattern, err)
+		}
+		pages = append(pages, found...)
 	}
-	for _, page := range append(pages, "README.md", "CONTRIBUTING.md", "CHANGELOG.md") {
+	for _, page := range pages {
 		text := prose(t, page)
 		for _, l := range link.FindAllStringSubmatch(text, -1) {
 			target := page

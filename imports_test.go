@@ -18,25 +18,25 @@ const module = "github.com/ringstone/ringstone"
 // those below. A folder stands for the packages under it too.
 var layers = [][]string{
 	{"cmd", "examples"},
-	{"internal/cql", "internal/transfer", "internal/dump", "internal/inspect", "internal/salvage", "internal/model"},
+	{"internal/tool/cql", "internal/tool/transfer", "internal/tool/dump", "internal/tool/inspect", "internal/tool/salvage", "internal/testing/model"},
 	{"engine"},
-	{"internal/commit", "internal/store"},
-	{"compaction", "internal/read"},
-	{"internal/version"},
+	{"internal/db/commit", "internal/db/store"},
+	{"compaction", "internal/db/read"},
+	{"internal/db/version"},
 	{"wal", "memtable", "sstable"},
-	{"internal/batch", "internal/merge", "internal/manifest", "internal/block", "internal/bind"},
-	{"internal/env", "internal/schema", "internal/row", "internal/purged", "internal/memory", "internal/wire", "internal/fault"},
-	{"internal/literal", "internal/words"},
+	{"internal/format/batch", "internal/base/merge", "internal/format/manifest", "internal/format/block", "engine/internal/bind"},
+	{"internal/base/env", "internal/base/schema", "internal/base/row", "internal/base/purged", "internal/base/memory", "internal/base/wire", "internal/base/errs"},
+	{"internal/tool/literal", "internal/tool/humanize"},
 	{"keycodec"},
-	{"internal/keyframe"},
+	{"internal/base/keyframe"},
 }
 
 // only narrows that for some packages, to all that they may import of this module.
 var only = map[string][]string{
-	"examples":          {"engine", "keycodec"},
-	"internal/cql":      {"engine", "keycodec", "internal/cql", "internal/literal"},
-	"internal/transfer": {"engine", "keycodec", "internal/transfer", "internal/literal", "internal/words"},
-	"internal/model":    {"internal/model"}, // it judges the engine, so it shares no code with it
+	"examples":               {"engine", "keycodec"},
+	"internal/tool/cql":      {"engine", "keycodec", "internal/tool/cql", "internal/tool/literal"},
+	"internal/tool/transfer": {"engine", "keycodec", "internal/tool/transfer", "internal/tool/literal", "internal/tool/humanize"},
+	"internal/testing/model": {"internal/testing/model"}, // it judges the engine, so it shares no code with it
 }
 
 func within(pkg string, folders ...string) bool {

@@ -3,8 +3,8 @@ package compaction
 import (
 	"bytes"
 
-	"github.com/ringstone/ringstone/internal/row"
-	"github.com/ringstone/ringstone/internal/version"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/db/version"
 )
 
 // Unpruned returns the rewriting of a file whose symbol tables may hold words of other files,

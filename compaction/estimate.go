@@ -1,8 +1,8 @@
 package compaction
 
 import (
-	"github.com/ringstone/ringstone/internal/row"
-	"github.com/ringstone/ringstone/internal/version"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/sstable"
 )
 

@@ -1,8 +1,8 @@
 package compaction
 
 import (
-	"github.com/ringstone/ringstone/internal/row"
-	"github.com/ringstone/ringstone/internal/version"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/db/version"
 )
 
 // Lag returns how many steps compaction has fallen behind in a table. Writers should be

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/ringstone/ringstone/internal/row"
-	"github.com/ringstone/ringstone/internal/version"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/sstable"
 )
 

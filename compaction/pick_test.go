@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ringstone/ringstone/internal/row"
-	"github.com/ringstone/ringstone/internal/schema"
-	"github.com/ringstone/ringstone/internal/version"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/sstable"
 )
 

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"context"
 
-	"github.com/ringstone/ringstone/internal/merge"
-	"github.com/ringstone/ringstone/internal/row"
-	"github.com/ringstone/ringstone/internal/version"
+	"github.com/ringstone/ringstone/internal/base/merge"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/db/version"
 )
 
 // rivals finds what may hide the rows that are being shipped: other sources' rows with the

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/ringstone/ringstone/internal/block"
-	"github.com/ringstone/ringstone/internal/row"
-	"github.com/ringstone/ringstone/internal/version"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/db/version"
+	"github.com/ringstone/ringstone/internal/format/block"
 )
 
 // cleanBlocks is the blocks of a piece that can be shipped as they lie.

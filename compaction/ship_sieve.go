@@ -3,7 +3,7 @@ package compaction
 import (
 	"context"
 
-	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/base/row"
 )
 
 // sieve is a Sink that passes on, of the rows of some sources, only the cells that a merge

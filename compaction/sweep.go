@@ -3,9 +3,9 @@ package compaction
 import (
 	"slices"
 
-	"github.com/ringstone/ringstone/internal/purged"
-	"github.com/ringstone/ringstone/internal/row"
-	"github.com/ringstone/ringstone/internal/version"
+	"github.com/ringstone/ringstone/internal/base/purged"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/sstable"
 )
 

@@ -6,13 +6,13 @@ import (
 	"testing"
 
 	"github.com/ringstone/ringstone/compaction"
-	"github.com/ringstone/ringstone/internal/batch"
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/fault"
-	"github.com/ringstone/ringstone/internal/memory"
-	"github.com/ringstone/ringstone/internal/row"
-	"github.com/ringstone/ringstone/internal/schema"
-	"github.com/ringstone/ringstone/internal/version"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/base/memory"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/db/version"
+	"github.com/ringstone/ringstone/internal/format/batch"
 	"github.com/ringstone/ringstone/memtable"
 	"github.com/ringstone/ringstone/sstable"
 	"github.com/ringstone/ringstone/wal"
@@ -125,7 +125,7 @@ func TestZeroEnvIsRefused(t *testing.T) {
 	_, createErr := wal.Create(env.Env{}, "d", 1)
 	_, replayErr := wal.Replay(env.Env{}, "d", 1, nil)
 	for i, err := range []error{workerErr, createErr, replayErr} {
-		if !errors.Is(err, fault.ErrInvalid) {
+		if !errors.Is(err, errs.ErrInvalid) {
 			t.Errorf("constructor %d: got %v, want ErrInvalid", i, err)
 		}
 	}

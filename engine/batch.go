@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/ringstone/ringstone/internal/batch"
+	"github.com/ringstone/ringstone/internal/format/batch"
 )
 
 // Batch gathers writes, to any partitions and tables, that take effect together or

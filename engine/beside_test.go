@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/env/crashfs"
+	"github.com/ringstone/ringstone/internal/testing/crashfs"
 	"github.com/ringstone/ringstone/wal"
 )
 

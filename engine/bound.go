@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"errors"
 
-	"github.com/ringstone/ringstone/internal/bind"
-	"github.com/ringstone/ringstone/internal/row"
-	"github.com/ringstone/ringstone/internal/schema"
+	"github.com/ringstone/ringstone/engine/internal/bind"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/keycodec"
 )
 

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/env/crashfs"
-	"github.com/ringstone/ringstone/internal/store"
+	"github.com/ringstone/ringstone/internal/db/store"
+	"github.com/ringstone/ringstone/internal/testing/crashfs"
 )
 
 // careEmptyLog is the room that a log with no commits reserves, for itself and for its

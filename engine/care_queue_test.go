@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/store"
+	"github.com/ringstone/ringstone/internal/db/store"
 )
 
 // careWork is a context that counts how often it is asked whether it has ended. A scan

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/env/crashfs"
+	"github.com/ringstone/ringstone/internal/testing/crashfs"
 )
 
 // near fails unless got is within a share of want.

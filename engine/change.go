@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/base/row"
 )
 
 // change is a write that must first read its row, and so is made in a transaction. That is

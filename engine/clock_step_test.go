@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/store"
+	"github.com/ringstone/ringstone/internal/db/store"
 )
 
 func TestWrongClockCostsNoRow(t *testing.T) {

@@ -1,8 +1,8 @@
 package engine
 
 import (
-	"github.com/ringstone/ringstone/internal/bind"
-	"github.com/ringstone/ringstone/internal/schema"
+	"github.com/ringstone/ringstone/engine/internal/bind"
+	"github.com/ringstone/ringstone/internal/base/schema"
 )
 
 // converters has, by column id, the converter of each of a struct's fields that is

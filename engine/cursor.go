@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"runtime"
 
-	"github.com/ringstone/ringstone/internal/read"
-	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/db/read"
 )
 
 // Cursor reads a query's rows without copying them, and allocates nothing for each. It

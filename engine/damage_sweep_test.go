@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/manifest"
+	"github.com/ringstone/ringstone/internal/format/manifest"
 )
 
 // damageTry opens an image, reads it and, unless it is read-only, compacts it and

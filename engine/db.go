@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/row"
-	"github.com/ringstone/ringstone/internal/store"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/db/store"
 )
 
 // DB is an open database: a folder of tables. One that is nil, as after a failed [Open],

@@ -1,6 +1,6 @@
 package engine
 
-import "github.com/ringstone/ringstone/internal/store"
+import "github.com/ringstone/ringstone/internal/db/store"
 
 // OpenWith is Open with the configuration adjusted: a file system that can crash, tiny
 // blocks, files and memtables, or no background goroutines.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/store"
+	"github.com/ringstone/ringstone/internal/db/store"
 )
 
 // deletes are the ways to delete row 1 of partition p.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/env/crashfs"
+	"github.com/ringstone/ringstone/internal/testing/crashfs"
 )
 
 func TestMovedFolderTakesTheWritesAndItsSuccessorNone(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/salvage"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/tool/salvage"
 )
 
 // openItems opens a database on the real disk, with a table that holds one row more than before.

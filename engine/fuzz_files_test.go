@@ -14,11 +14,11 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/batch"
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/manifest"
-	"github.com/ringstone/ringstone/internal/store"
-	"github.com/ringstone/ringstone/internal/wire"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/base/wire"
+	"github.com/ringstone/ringstone/internal/db/store"
+	"github.com/ringstone/ringstone/internal/format/batch"
+	"github.com/ringstone/ringstone/internal/format/manifest"
 	"github.com/ringstone/ringstone/wal"
 )
 

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/wire"
-	"github.com/ringstone/ringstone/internal/wire/spectest"
+	"github.com/ringstone/ringstone/internal/base/wire"
+	"github.com/ringstone/ringstone/internal/testing/spectest"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -76,7 +76,7 @@ func TestDocumentedPageToken(t *testing.T) {
 	damageMust(t, err)
 	b, err := base64.RawURLEncoding.DecodeString(token)
 	damageMust(t, err)
-	const page = "../docs/format-manifest.md"
+	const page = "../docs/format/manifest.md"
 	doc, err := os.ReadFile(page)
 	damageMust(t, err)
 	_, section, _ := strings.Cut(string(doc), "## Page tokens")

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/store"
+	"github.com/ringstone/ringstone/internal/db/store"
 )
 
 type essay struct {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/env/crashfs"
+	"github.com/ringstone/ringstone/internal/testing/crashfs"
 )
 
 // traffic is the I/O of some work.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/env/crashfs"
-	"github.com/ringstone/ringstone/internal/manifest"
+	"github.com/ringstone/ringstone/internal/format/manifest"
+	"github.com/ringstone/ringstone/internal/testing/crashfs"
 )
 
 func numberedTable(i int) string { return fmt.Sprintf("table_%04d", i) }

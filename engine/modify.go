@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/keycodec"
 )
 

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ringstone/ringstone/internal/bind"
-	"github.com/ringstone/ringstone/internal/schema"
+	"github.com/ringstone/ringstone/engine/internal/bind"
+	"github.com/ringstone/ringstone/internal/base/schema"
 )
 
 // BindOption changes how [OpenTable] binds a struct to a stored table. Unlike

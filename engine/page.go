@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/ringstone/ringstone/internal/read"
-	"github.com/ringstone/ringstone/internal/wire"
+	"github.com/ringstone/ringstone/internal/base/wire"
+	"github.com/ringstone/ringstone/internal/db/read"
 )
 
 // Page returns up to size rows, and the token that the same query takes to return the
@@ -59,7 +59,7 @@ func (q Query[T]) Page(ctx context.Context, size int, token string) (rows []T, n
 	return rows, "", nil
 }
 
-// position is what a page token holds. docs/format-manifest.md has its bytes.
+// position is what a page token holds. docs/format/manifest.md has its bytes.
 type position struct {
 	table   uint32
 	reverse bool

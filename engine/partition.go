@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/base/row"
 )
 
 // Partition is a query of all the rows with one partition key, in clustering order.

@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/ringstone/ringstone/internal/read"
-	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/db/read"
 	"github.com/ringstone/ringstone/keycodec"
 )
 

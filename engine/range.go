@@ -7,9 +7,9 @@ import (
 	"io"
 	"slices"
 
-	"github.com/ringstone/ringstone/internal/store"
-	"github.com/ringstone/ringstone/internal/store/parcel"
-	"github.com/ringstone/ringstone/internal/version"
+	"github.com/ringstone/ringstone/internal/db/store"
+	"github.com/ringstone/ringstone/internal/db/version"
+	"github.com/ringstone/ringstone/internal/format/parcel"
 	"github.com/ringstone/ringstone/keycodec"
 )
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/store"
+	"github.com/ringstone/ringstone/internal/db/store"
 	"github.com/ringstone/ringstone/keycodec"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ringstone/ringstone/internal/bind"
+	"github.com/ringstone/ringstone/engine/internal/bind"
 	"github.com/ringstone/ringstone/keycodec"
 )
 

@@ -3,7 +3,7 @@ package engine
 import (
 	"context"
 
-	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/keycodec"
 )
 

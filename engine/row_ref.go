@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/base/row"
 )
 
 // RowRef names one row, which need not exist. An error in its key is returned by

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/ringstone/ringstone/internal/store"
+	"github.com/ringstone/ringstone/internal/db/store"
 )
 
 // Scope is what [Table.In] takes: a *[Batch], a *[Snapshot] or a *[Tx].

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/wire"
+	"github.com/ringstone/ringstone/internal/base/wire"
 	"github.com/ringstone/ringstone/keycodec"
 )
 

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/env/crashfs"
-	"github.com/ringstone/ringstone/internal/store"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/db/store"
+	"github.com/ringstone/ringstone/internal/testing/crashfs"
 )
 
 // This file has the operations that look at the database while it goes on changing.

@@ -17,9 +17,9 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/env/crashfs"
-	"github.com/ringstone/ringstone/internal/model"
-	"github.com/ringstone/ringstone/internal/store"
+	"github.com/ringstone/ringstone/internal/db/store"
+	"github.com/ringstone/ringstone/internal/testing/crashfs"
+	"github.com/ringstone/ringstone/internal/testing/model"
 	"github.com/ringstone/ringstone/sstable"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/model"
+	"github.com/ringstone/ringstone/internal/testing/model"
 	"github.com/ringstone/ringstone/keycodec"
 )
 

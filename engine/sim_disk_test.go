@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/env/crashfs"
+	"github.com/ringstone/ringstone/internal/testing/crashfs"
 )
 
 // simDisk is the state of the hook that sees each call of the file system.

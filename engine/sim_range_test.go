@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/model"
+	"github.com/ringstone/ringstone/internal/testing/model"
 	"github.com/ringstone/ringstone/keycodec"
 )
 

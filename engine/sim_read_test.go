@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/model"
+	"github.com/ringstone/ringstone/internal/testing/model"
 	"github.com/ringstone/ringstone/keycodec"
 )
 

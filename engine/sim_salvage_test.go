@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/dump"
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/env/crashfs"
-	"github.com/ringstone/ringstone/internal/inspect"
-	"github.com/ringstone/ringstone/internal/salvage"
-	"github.com/ringstone/ringstone/internal/store"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/db/store"
+	"github.com/ringstone/ringstone/internal/testing/crashfs"
+	"github.com/ringstone/ringstone/internal/tool/dump"
+	"github.com/ringstone/ringstone/internal/tool/inspect"
+	"github.com/ringstone/ringstone/internal/tool/salvage"
 	"github.com/ringstone/ringstone/sstable"
 )
 

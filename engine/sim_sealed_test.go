@@ -3,7 +3,7 @@ package engine_test
 import (
 	"fmt"
 
-	"github.com/ringstone/ringstone/internal/model"
+	"github.com/ringstone/ringstone/internal/testing/model"
 )
 
 func init() { featureOps = append(featureOps, simOp{5, (*sim).commitSealed}) }

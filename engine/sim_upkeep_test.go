@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/env/crashfs"
+	"github.com/ringstone/ringstone/internal/testing/crashfs"
 	"github.com/ringstone/ringstone/sstable"
 	"github.com/ringstone/ringstone/wal"
 )

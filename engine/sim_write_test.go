@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/model"
+	"github.com/ringstone/ringstone/internal/testing/model"
 )
 
 // simWrite is one call that writes, and what it comes to in the model.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ringstone/ringstone/internal/schema"
-	"github.com/ringstone/ringstone/internal/store"
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/db/store"
 	"github.com/ringstone/ringstone/sstable"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/ringstone/ringstone/internal/store"
+	"github.com/ringstone/ringstone/internal/db/store"
 )
 
 // Transact runs fn as a transaction. Every call that is given fn's context, or one made

@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/env/crashfs"
+	"github.com/ringstone/ringstone/internal/testing/crashfs"
 )
 
 // holdSyncs makes each sync of the log wait for a value, which is its result, until the

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/env/crashfs"
+	"github.com/ringstone/ringstone/internal/testing/crashfs"
 	"github.com/ringstone/ringstone/keycodec"
 )
 

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ringstone/ringstone/internal/batch"
-	"github.com/ringstone/ringstone/internal/memory"
-	"github.com/ringstone/ringstone/internal/read"
-	"github.com/ringstone/ringstone/internal/schema"
-	"github.com/ringstone/ringstone/internal/store"
+	"github.com/ringstone/ringstone/internal/base/memory"
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/db/read"
+	"github.com/ringstone/ringstone/internal/db/store"
+	"github.com/ringstone/ringstone/internal/format/batch"
 	"github.com/ringstone/ringstone/keycodec"
 )
 

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ringstone/ringstone/internal/batch"
-	"github.com/ringstone/ringstone/internal/manifest"
-	"github.com/ringstone/ringstone/internal/memory"
-	"github.com/ringstone/ringstone/internal/row"
-	"github.com/ringstone/ringstone/internal/schema"
-	"github.com/ringstone/ringstone/internal/store"
+	"github.com/ringstone/ringstone/internal/base/memory"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/db/store"
+	"github.com/ringstone/ringstone/internal/format/batch"
+	"github.com/ringstone/ringstone/internal/format/manifest"
 	"github.com/ringstone/ringstone/keycodec"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/base/row"
 )
 
 // WriteOption is an option of one write: a [TTL], a [Timestamp], [ExpireApart] or a [Durability].

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ringstone/ringstone/internal/keyframe"
+	"github.com/ringstone/ringstone/internal/base/keyframe"
 )
 
 // A Column is one column of a primary key.

@@ -273,7 +273,7 @@ func TestReadingACollectionAllocatesNothing(t *testing.T) {
 }
 
 func TestDocumentedCollection(t *testing.T) {
-	page := string(must(os.ReadFile("../docs/format-rows.md")))
+	page := string(must(os.ReadFile("../docs/format/rows.md")))
 	_, section, _ := strings.Cut(page, "## Counters and collections")
 	m := regexp.MustCompile("This is `(.+)` as a `(.+?)`").FindStringSubmatch(section)
 	lines := regexp.MustCompile(`(?m)^[0-9a-f]{2}( [0-9a-f]{2})*\b`).FindAllString(section, -1)

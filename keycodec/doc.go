@@ -4,8 +4,8 @@
 // Start with [Type], the type of a column, and [Value], one value, made by
 // [Type.ValueOf] or [Type.Parse]. A [Token] is the place of a key on the ring,
 // and a [Ring] says which node owns it. A [Codec] encodes and decodes the keys
-// of one table. The bytes are specified in docs/format-keys.md, and those of a
-// collection in docs/format-rows.md.
+// of one table. The bytes are specified in docs/format/keys.md, and those of a
+// collection in docs/format/rows.md.
 //
 // A loop that must not allocate can work below these, with a value's physical
 // form, which each [Kind] states: [FromWord], [FromBytes] and [AppendValue] make

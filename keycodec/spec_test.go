@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-func readSpec() string { return string(must(os.ReadFile("../docs/format-keys.md"))) }
+func readSpec() string { return string(must(os.ReadFile("../docs/format/keys.md"))) }
 
 func TestSpecWorkedExample(t *testing.T) {
 	c := must(NewCodec(

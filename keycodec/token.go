@@ -6,7 +6,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/ringstone/ringstone/internal/keyframe"
+	"github.com/ringstone/ringstone/internal/base/keyframe"
 )
 
 // A Token is a place on the ring: the hash of a routing key, and the first

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"sync/atomic"
 
-	"github.com/ringstone/ringstone/internal/memory"
+	"github.com/ringstone/ringstone/internal/base/memory"
 )
 
 // ref is a place in an arena: a chunk, and a multiple of four bytes into it.

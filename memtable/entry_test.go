@@ -3,7 +3,7 @@ package memtable
 import (
 	"testing"
 
-	"github.com/ringstone/ringstone/internal/memory"
+	"github.com/ringstone/ringstone/internal/base/memory"
 )
 
 func TestAnyVersionIsFewStepsAway(t *testing.T) {

@@ -23,9 +23,9 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/memory"
-	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/base/memory"
+	"github.com/ringstone/ringstone/internal/base/row"
 )
 
 // Memtable is the rows of a stretch of commits, which it numbers from one.

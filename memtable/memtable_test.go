@@ -12,12 +12,12 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/ringstone/ringstone/internal/batch"
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/fault"
-	"github.com/ringstone/ringstone/internal/memory"
-	"github.com/ringstone/ringstone/internal/row"
-	"github.com/ringstone/ringstone/internal/schema"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/base/memory"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/format/batch"
 	"github.com/ringstone/ringstone/memtable"
 )
 
@@ -263,7 +263,7 @@ func TestTruncationStartsATableAfresh(t *testing.T) {
 }
 
 func TestZeroEnvIsRefused(t *testing.T) {
-	if _, err := memtable.New(env.Env{}, nil, 1); !errors.Is(err, fault.ErrInvalid) {
+	if _, err := memtable.New(env.Env{}, nil, 1); !errors.Is(err, errs.ErrInvalid) {
 		t.Errorf("got %v, want ErrInvalid", err)
 	}
 }

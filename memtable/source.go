@@ -5,7 +5,7 @@ import (
 	"runtime"
 	"sort"
 
-	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/base/row"
 )
 
 // Source is the row.Source of a Part. Its zero value is ready to Open, and it

@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/btree"
 
-	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/base/row"
 )
 
 // stripes is how many slices of the ring a table is cut into. Each has its own

@@ -3,9 +3,9 @@ package sstable
 import (
 	"bytes"
 
-	"github.com/ringstone/ringstone/internal/block"
-	"github.com/ringstone/ringstone/internal/memory"
-	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/base/memory"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/format/block"
 )
 
 // Cursor is the row.Source of one file. Its zero value is ready to Open, and it

@@ -3,9 +3,9 @@ package sstable
 import (
 	"bytes"
 
-	"github.com/ringstone/ringstone/internal/block"
-	"github.com/ringstone/ringstone/internal/memory"
-	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/base/memory"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/format/block"
 )
 
 // SpanCursor is the row.SpanSource of one file. Its zero value is ready to

@@ -4,10 +4,10 @@ import (
 	"encoding/binary"
 	"fmt"
 
-	"github.com/ringstone/ringstone/internal/block"
-	"github.com/ringstone/ringstone/internal/fault"
-	"github.com/ringstone/ringstone/internal/schema"
-	"github.com/ringstone/ringstone/internal/wire"
+	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/base/wire"
+	"github.com/ringstone/ringstone/internal/format/block"
 )
 
 const (
@@ -47,9 +47,9 @@ func (r *Reader) readFooter() (block.Handle, error) {
 	case wire.Checksum(0, b[:footerChecked]) != le.Uint32(b[footerChecked:]):
 		err = r.damaged(at, "footer fails its checksum")
 	case version != formatVersion:
-		err = fmt.Errorf("%s: SSTable format %d, and this release reads %d: %w", r.Path, version, formatVersion, fault.ErrVersion)
+		err = fmt.Errorf("%s: SSTable format %d, and this release reads %d: %w", r.Path, version, formatVersion, errs.ErrVersion)
 	case features&^knownFeatures != 0:
-		err = fmt.Errorf("%s: SSTable requires unknown features %#x: %w", r.Path, features&^knownFeatures, fault.ErrVersion)
+		err = fmt.Errorf("%s: SSTable requires unknown features %#x: %w", r.Path, features&^knownFeatures, errs.ErrVersion)
 	}
 	return block.Handle{Offset: le.Uint64(b[:]), Size: le.Uint64(b[8:])}, err
 }

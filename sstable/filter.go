@@ -6,8 +6,8 @@ import (
 
 	"github.com/bits-and-blooms/bloom/v3"
 
-	"github.com/ringstone/ringstone/internal/block"
-	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/format/block"
 )
 
 // A filter is many small bloom filters, each one cache line. An entry's hash

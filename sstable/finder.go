@@ -1,7 +1,7 @@
 package sstable
 
 import (
-	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/base/row"
 )
 
 // Finder reads single rows. Its zero value is ready, and it can be used again.

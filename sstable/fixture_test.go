@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/memory"
-	"github.com/ringstone/ringstone/internal/row"
-	"github.com/ringstone/ringstone/internal/schema"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/base/memory"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/keycodec"
 	"github.com/ringstone/ringstone/sstable"
 )

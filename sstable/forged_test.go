@@ -9,15 +9,15 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
-	"github.com/ringstone/ringstone/internal/block"
-	"github.com/ringstone/ringstone/internal/wire"
+	"github.com/ringstone/ringstone/internal/base/wire"
+	"github.com/ringstone/ringstone/internal/format/block"
 	"github.com/ringstone/ringstone/sstable"
 )
 
 // forgery is a file that is made page by page, with good checksums.
 type forgery struct{ bytes []byte }
 
-// The kinds of page, as docs/format-sstable.md numbers them.
+// The kinds of page, as docs/format/sstable.md numbers them.
 const rowsKind, indexKind, directoryKind = 0, 3, 7
 
 func (f *forgery) page(kind byte, codec sstable.Codec, payload []byte) block.Handle {

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ringstone/ringstone/internal/block"
-	"github.com/ringstone/ringstone/internal/fault"
-	"github.com/ringstone/ringstone/internal/row"
-	"github.com/ringstone/ringstone/internal/schema"
-	"github.com/ringstone/ringstone/internal/wire"
-	"github.com/ringstone/ringstone/internal/wire/spectest"
+	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/base/wire"
+	"github.com/ringstone/ringstone/internal/format/block"
+	"github.com/ringstone/ringstone/internal/testing/spectest"
 	"github.com/ringstone/ringstone/keycodec"
 	"github.com/ringstone/ringstone/sstable"
 )
@@ -30,7 +30,7 @@ func TestDocumentedFile(t *testing.T) {
 	must(t, d.writer.Finish(60))
 	r, err := d.shelf.Open("d/f")
 	must(t, err)
-	spectest.Match(t, "../docs/format-sstable.md", d.load(r))
+	spectest.Match(t, "../docs/format/sstable.md", d.load(r))
 }
 
 func TestLaterFormatsAreRefusedByName(t *testing.T) {
@@ -40,12 +40,12 @@ func TestLaterFormatsAreRefusedByName(t *testing.T) {
 		b := bytes.Clone(sound)
 		footer := b[len(b)-36:]
 		footer[at] = 2
-		if _, err := d.store("d/flipped", b); !errors.Is(err, fault.ErrCorrupt) {
+		if _, err := d.store("d/flipped", b); !errors.Is(err, errs.ErrCorrupt) {
 			t.Errorf("%s under a bad checksum: got %v, want ErrCorrupt", want, err)
 		}
 		binary.LittleEndian.PutUint32(footer[24:], wire.Checksum(0, footer[:24]))
 		_, err := d.store("d/later", b)
-		if !errors.Is(err, fault.ErrVersion) || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "d/later") {
+		if !errors.Is(err, errs.ErrVersion) || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "d/later") {
 			t.Errorf("got %v, want ErrVersion with the file and %q", err, want)
 		}
 	}
@@ -62,7 +62,7 @@ func TestDamageDoesNotOutliveItsCursor(t *testing.T) {
 	bad, err := d.store("d/bad", b)
 	must(t, err)
 	var c sstable.Cursor
-	if _, err := countRows(&c, bad, row.Everything); !errors.Is(err, fault.ErrCorrupt) {
+	if _, err := countRows(&c, bad, row.Everything); !errors.Is(err, errs.ErrCorrupt) {
 		t.Fatalf("got %v, want ErrCorrupt", err)
 	}
 	// This scan ends without opening a block.

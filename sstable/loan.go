@@ -1,10 +1,10 @@
 package sstable
 
 import (
-	"github.com/ringstone/ringstone/internal/block"
-	"github.com/ringstone/ringstone/internal/memory"
-	"github.com/ringstone/ringstone/internal/row"
-	"github.com/ringstone/ringstone/internal/wire"
+	"github.com/ringstone/ringstone/internal/base/memory"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/wire"
+	"github.com/ringstone/ringstone/internal/format/block"
 )
 
 // loan is an open block of rows, and every page that its values may lie in.

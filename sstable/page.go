@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 
-	"github.com/ringstone/ringstone/internal/wire"
+	"github.com/ringstone/ringstone/internal/base/wire"
 )
 
 // pageKind says what a page holds. Files store these numbers.

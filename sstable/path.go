@@ -3,8 +3,8 @@ package sstable
 import (
 	"bytes"
 
-	"github.com/ringstone/ringstone/internal/block"
-	"github.com/ringstone/ringstone/internal/memory"
+	"github.com/ringstone/ringstone/internal/base/memory"
+	"github.com/ringstone/ringstone/internal/format/block"
 )
 
 // path is a place in one stream's index: the pages from its top down to one

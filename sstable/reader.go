@@ -6,10 +6,10 @@ import (
 	"math"
 	"sync"
 
-	"github.com/ringstone/ringstone/internal/block"
-	"github.com/ringstone/ringstone/internal/fault"
-	"github.com/ringstone/ringstone/internal/memory"
-	"github.com/ringstone/ringstone/internal/schema"
+	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/base/memory"
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/format/block"
 )
 
 // Reader is an open file. It is safe for concurrent use, and its exported fields must
@@ -82,7 +82,7 @@ func (r *Reader) Close() {
 }
 
 func (r *Reader) damaged(offset uint64, cause string) error {
-	return fault.Damaged(r.Path, int64(offset), cause)
+	return errs.Damaged(r.Path, int64(offset), cause)
 }
 
 func (r *Reader) readAt(b []byte, offset uint64) error {

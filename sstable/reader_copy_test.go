@@ -8,9 +8,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/env/crashfs"
-	"github.com/ringstone/ringstone/internal/fault"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/testing/crashfs"
 	"github.com/ringstone/ringstone/sstable"
 )
 
@@ -35,7 +35,7 @@ func TestCopyChecksEveryByte(t *testing.T) {
 		flipped[at] ^= 1 << (at % 8)
 		for _, damaged := range [][]byte{flipped, sound[:at]} {
 			must(t, fs.WriteFile(r.Path, damaged))
-			if err := r.CopyTo(t.Context(), io.Discard); !errors.Is(err, fault.ErrCorrupt) {
+			if err := r.CopyTo(t.Context(), io.Discard); !errors.Is(err, errs.ErrCorrupt) {
 				t.Fatalf("damage at %d of %d bytes: got %v, want ErrCorrupt", at, len(damaged), err)
 			}
 		}

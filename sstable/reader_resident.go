@@ -6,7 +6,7 @@ import (
 	"encoding/binary"
 	"sync/atomic"
 
-	"github.com/ringstone/ringstone/internal/block"
+	"github.com/ringstone/ringstone/internal/format/block"
 )
 
 // resident is what every point read passes through: a file's filter, the inner pages of

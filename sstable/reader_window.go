@@ -1,7 +1,7 @@
 package sstable
 
 import (
-	"github.com/ringstone/ringstone/internal/block"
+	"github.com/ringstone/ringstone/internal/format/block"
 )
 
 // window reads pages that lie one after another, ever more at a time. It knows nothing of the cache.

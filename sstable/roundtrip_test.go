@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/sstable"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/fault"
-	"github.com/ringstone/ringstone/internal/memory"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/base/memory"
 )
 
 // Shelf is what the readers of one database share: the memory budget, and a
@@ -79,7 +79,7 @@ func (s *Shelf) borrow(r *Reader) (env.File, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
-		return nil, fmt.Errorf("%s: %w", r.Path, fault.ErrClosed)
+		return nil, fmt.Errorf("%s: %w", r.Path, errs.ErrClosed)
 	}
 	d := &r.descriptor
 	if d.file == nil {

@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/fault"
-	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/sstable"
 )
 
@@ -71,7 +71,7 @@ func TestShelfBoundsOpenFiles(t *testing.T) {
 	wg.Wait()
 	uncached := d.write("d/last", onePartition(1, 8))
 	d.shelf.Close()
-	if _, err := countRows(new(sstable.Cursor), uncached, row.Everything); !errors.Is(err, fault.ErrClosed) || fs.open.Load() != 0 {
+	if _, err := countRows(new(sstable.Cursor), uncached, row.Everything); !errors.Is(err, errs.ErrClosed) || fs.open.Load() != 0 {
 		t.Errorf("after Close: %v, with %d files open", err, fs.open.Load())
 	}
 }
@@ -90,7 +90,7 @@ func TestAbortLeavesNothingBehind(t *testing.T) {
 func TestZeroEnvIsRefused(t *testing.T) {
 	_, writerErr := sstable.NewWriter(env.Env{}, sstable.Options{})
 	_, shelfErr := sstable.NewShelf(env.Env{}, nil, 1)
-	if !errors.Is(writerErr, fault.ErrInvalid) || !errors.Is(shelfErr, fault.ErrInvalid) {
+	if !errors.Is(writerErr, errs.ErrInvalid) || !errors.Is(shelfErr, errs.ErrInvalid) {
 		t.Errorf("got %v and %v, want ErrInvalid", writerErr, shelfErr)
 	}
 }

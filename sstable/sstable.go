@@ -1,5 +1,5 @@
 // Package sstable writes and reads Ringstone's immutable sorted files.
-// docs/format-sstable.md specifies the bytes.
+// docs/format/sstable.md specifies the bytes.
 //
 // It is a part of package engine, and not a supported API: any name in it may
 // change, and its constructors refuse callers in other modules.

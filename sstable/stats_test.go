@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/sstable"
 )
 

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/ringstone/ringstone/internal/block"
-	"github.com/ringstone/ringstone/internal/fault"
-	"github.com/ringstone/ringstone/internal/row"
-	"github.com/ringstone/ringstone/internal/wire"
+	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/wire"
+	"github.com/ringstone/ringstone/internal/format/block"
 )
 
 // Survey is a map of a file that may be damaged anywhere. It is made by walking the
@@ -119,8 +119,8 @@ func (s *Survey) chart() error {
 }
 
 // damageIn tells damage, which a survey goes past, from other errors.
-func damageIn(err error) (*fault.Damage, error) {
-	if d, ok := errors.AsType[*fault.Damage](err); ok {
+func damageIn(err error) (*errs.Damage, error) {
+	if d, ok := errors.AsType[*errs.Damage](err); ok {
 		return d, nil
 	}
 	return nil, err
@@ -128,7 +128,7 @@ func damageIn(err error) (*fault.Damage, error) {
 
 // findDirectory reads the directory that the footer points to or, if the file did not
 // open, the last that the walk found.
-func (s *Survey) findDirectory(unopened *fault.Damage) error {
+func (s *Survey) findDirectory(unopened *errs.Damage) error {
 	h, err := s.readFooter()
 	if bad, err := damageIn(err); err != nil {
 		return err

@@ -3,7 +3,7 @@ package sstable
 import (
 	"slices"
 
-	"github.com/ringstone/ringstone/internal/block"
+	"github.com/ringstone/ringstone/internal/format/block"
 )
 
 // IndexEntry is an entry of an index, or at depth zero its top page.

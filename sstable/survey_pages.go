@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 
-	"github.com/ringstone/ringstone/internal/wire"
+	"github.com/ringstone/ringstone/internal/base/wire"
 )
 
 // pageWalker finds the pages of a file by their own headers and checksums.

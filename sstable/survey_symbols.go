@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/ringstone/ringstone/internal/block"
-	"github.com/ringstone/ringstone/internal/wire"
+	"github.com/ringstone/ringstone/internal/base/wire"
+	"github.com/ringstone/ringstone/internal/format/block"
 )
 
 // findSymbols reads the symbol tables. With no directory their repair pages number them.

@@ -3,8 +3,8 @@ package sstable
 import (
 	"bytes"
 
-	"github.com/ringstone/ringstone/internal/block"
-	"github.com/ringstone/ringstone/internal/wire"
+	"github.com/ringstone/ringstone/internal/base/wire"
+	"github.com/ringstone/ringstone/internal/format/block"
 )
 
 // indexWriter writes an index from the bottom up, holding one page a level.

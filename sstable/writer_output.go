@@ -3,9 +3,9 @@ package sstable
 import (
 	"encoding/binary"
 
-	"github.com/ringstone/ringstone/internal/block"
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/wire"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/base/wire"
+	"github.com/ringstone/ringstone/internal/format/block"
 )
 
 // output appends pages to a file. After an error it writes no more, so its

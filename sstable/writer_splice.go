@@ -3,8 +3,8 @@ package sstable
 import (
 	"bytes"
 
-	"github.com/ringstone/ringstone/internal/block"
-	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/format/block"
 )
 
 // Splicer gives a Writer's stream of rows both rows and blocks that are already encoded,

@@ -3,8 +3,8 @@ package sstable
 import (
 	"encoding/binary"
 
-	"github.com/ringstone/ringstone/internal/block"
-	"github.com/ringstone/ringstone/internal/wire"
+	"github.com/ringstone/ringstone/internal/base/wire"
+	"github.com/ringstone/ringstone/internal/format/block"
 )
 
 // A file's symbol tables lie before its blocks, but hold only the symbols that those use,

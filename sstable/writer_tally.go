@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/ringstone/ringstone/internal/row"
-	"github.com/ringstone/ringstone/internal/schema"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/schema"
 )
 
 // tally gathers a file's statistics and filter entries, as it is written or checked.

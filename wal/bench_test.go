@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/ringstone/ringstone/internal/env"
+	"github.com/ringstone/ringstone/internal/base/env"
 )
 
 // countingFS counts the syncs of the files that it creates.

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/ringstone/ringstone/internal/env/crashfs"
-	"github.com/ringstone/ringstone/internal/fault"
+	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/testing/crashfs"
 )
 
 // holdSyncs makes each sync wait for its result on the channel.
@@ -153,7 +153,7 @@ func TestWritersBesideReplayCrashAndClose(t *testing.T) {
 							err = r.write(random)
 						}
 					}
-					if !errors.Is(err, fault.ErrClosed) {
+					if !errors.Is(err, errs.ErrClosed) {
 						t.Error(err)
 					}
 				})

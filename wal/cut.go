@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ringstone/ringstone/internal/fault"
+	"github.com/ringstone/ringstone/internal/base/errs"
 )
 
 // A Writer reserves a segment's length before it writes there, and each sync makes that
@@ -30,7 +30,7 @@ type growth struct{ end, length int64 }
 
 // findCut returns the place at which the segment ends inside its frames, if its length is one
 // that no crash leaves on a disk with room, and that no Writer asks of a full one.
-func (r *reader) findCut() (*fault.Damage, error) {
+func (r *reader) findCut() (*errs.Damage, error) {
 	f := newCutFinder(r.size)
 	offset, overruns, err := f.follow(r)
 	if err != nil || !overruns || f.explained || r.size >= f.durableLength() {
@@ -41,7 +41,7 @@ func (r *reader) findCut() (*fault.Damage, error) {
 		return nil, err
 	}
 	cause := fmt.Sprintf("log segment has been cut short, from at least %d bytes to %d", f.durableLength(), size)
-	return &fault.Damage{File: r.path, Offset: offset, Cause: cause}, nil
+	return &errs.Damage{File: r.path, Offset: offset, Cause: cause}, nil
 }
 
 func newCutFinder(size int64) *cutFinder {

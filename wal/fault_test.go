@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/ringstone/ringstone/internal/env/crashfs"
-	"github.com/ringstone/ringstone/internal/fault"
+	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/testing/crashfs"
 )
 
 func TestFault18CutTail(t *testing.T) {
@@ -62,7 +62,7 @@ func closedLog(t *testing.T) (*model, map[uint64][]byte) {
 func (m *model) wantDamage(image *crashfs.FS, number uint64, offset int) {
 	m.t.Helper()
 	got, err := readAll(image, m.first)
-	damage, found := errors.AsType[*fault.Damage](err)
+	damage, found := errors.AsType[*errs.Damage](err)
 	if !found || damage.File != path(number) || damage.Offset > int64(offset) || !m.isPrefix(got) {
 		m.t.Fatalf("segment %d damaged at %d: %d records (a prefix: %t), %v", number, offset, len(got), m.isPrefix(got), err)
 	}
@@ -179,9 +179,9 @@ func TestFault26FullDisk(t *testing.T) {
 			for err == nil {
 				err = m.put(size, Written)
 			}
-			wantError(t, err, fault.ErrNoSpace)
+			wantError(t, err, errs.ErrNoSpace)
 		}
-		wantError(t, m.w.Rotate(), fault.ErrNoSpace)
+		wantError(t, m.w.Rotate(), errs.ErrNoSpace)
 		ok(t, m.w.Err(), m.mark())
 		m.checkImages(3, "full")
 

@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 
-	"github.com/ringstone/ringstone/internal/fault"
-	"github.com/ringstone/ringstone/internal/wire"
+	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/base/wire"
 )
 
 const (
@@ -57,20 +57,20 @@ func (id identity) header() []byte {
 func parseSegmentHeader(path string, number uint64, b []byte) (identity, error) {
 	switch {
 	case len(b) < segmentHeaderSize:
-		return identity{}, fault.Damaged(path, int64(len(b)), "log segment ends inside its header")
+		return identity{}, errs.Damaged(path, int64(len(b)), "log segment ends inside its header")
 	case string(b[:8]) != magic:
-		return identity{}, fault.Damaged(path, 0, "not a log segment")
+		return identity{}, errs.Damaged(path, 0, "not a log segment")
 	case wire.Checksum(0, b[:28]) != le.Uint32(b[28:]):
-		return identity{}, fault.Damaged(path, 0, "log segment header fails its checksum")
+		return identity{}, errs.Damaged(path, 0, "log segment header fails its checksum")
 	}
 	version, id := le.Uint32(b[8:]), identity{number: le.Uint64(b[12:]), origin: le.Uint64(b[20:])}
 	switch {
 	case version > formatVersion:
-		return identity{}, fmt.Errorf("%s: log format %d is newer than %d: %w", path, version, formatVersion, fault.ErrVersion)
+		return identity{}, fmt.Errorf("%s: log format %d is newer than %d: %w", path, version, formatVersion, errs.ErrVersion)
 	case version == 0 || id.origin > id.number:
-		return identity{}, fault.Damaged(path, 8, "impossible log segment header")
+		return identity{}, errs.Damaged(path, 8, "impossible log segment header")
 	case id.number != number:
-		return identity{}, fault.Damaged(path, 12, fmt.Sprintf("file holds log segment %d", id.number))
+		return identity{}, errs.Damaged(path, 12, fmt.Sprintf("file holds log segment %d", id.number))
 	}
 	return id, nil
 }

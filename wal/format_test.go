@@ -8,13 +8,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ringstone/ringstone/internal/env/crashfs"
-	"github.com/ringstone/ringstone/internal/fault"
-	"github.com/ringstone/ringstone/internal/wire"
+	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/base/wire"
+	"github.com/ringstone/ringstone/internal/testing/crashfs"
 )
 
 func TestWorkedExample(t *testing.T) {
-	doc, err := os.ReadFile("../docs/format-log.md")
+	doc, err := os.ReadFile("../docs/format/log.md")
 	ok(t, err)
 	var want []byte
 	for _, line := range regexp.MustCompile(`(?m)^ *\d+  ((?:[0-9a-f]{2} )+) `).FindAllSubmatch(doc, -1) {
@@ -35,5 +35,5 @@ func TestNewerVersionIsNotDamage(t *testing.T) {
 	le.PutUint32(data[8:], formatVersion+1)
 	le.PutUint32(data[28:], wire.Checksum(0, data[:28]))
 	_, err := readAll(m.with(1, data), 1)
-	wantError(t, err, fault.ErrVersion)
+	wantError(t, err, errs.ErrVersion)
 }

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/env/crashfs"
-	"github.com/ringstone/ringstone/internal/fault"
-	"github.com/ringstone/ringstone/internal/wire"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/base/wire"
+	"github.com/ringstone/ringstone/internal/testing/crashfs"
 )
 
 // reseal makes the checksums of a segment right for whatever its other bytes
@@ -64,7 +64,7 @@ func FuzzReplay(f *testing.F) {
 			return nil
 		})
 		runtime.ReadMemStats(&after)
-		if _, damaged := errors.AsType[*fault.Damage](err); err != nil && !damaged && !errors.Is(err, fault.ErrVersion) {
+		if _, damaged := errors.AsType[*errs.Damage](err); err != nil && !damaged && !errors.Is(err, errs.ErrVersion) {
 			t.Errorf("Replay = %v", err)
 		}
 		if got, limit := after.TotalAlloc-before.TotalAlloc, 1<<20+4*uint64(len(first)+len(second)); got > limit {

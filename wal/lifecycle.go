@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/ringstone/ringstone/internal/fault"
+	"github.com/ringstone/ringstone/internal/base/errs"
 )
 
 // Rotate durably creates the next segment and sends later records to it. The old
@@ -23,7 +23,7 @@ func (w *Writer) Rotate() error {
 		return err
 	}
 	if old.framer.number == math.MaxUint64 {
-		return fmt.Errorf("%s: no segment number is left: %w", old.path, fault.ErrLimit)
+		return fmt.Errorf("%s: no segment number is left: %w", old.path, errs.ErrLimit)
 	}
 	next, err := createSegment(w.fs, w.account, w.dir, identity{number: old.framer.number + 1, origin: old.framer.origin})
 	if err != nil {
@@ -80,7 +80,7 @@ func (w *Writer) Retire(first uint64) error {
 	w.mu.Lock()
 	if w.current.framer.number < first {
 		defer w.mu.Unlock()
-		return fmt.Errorf("%s: cannot retire the segment in use: %w", w.current.path, fault.ErrInvalid)
+		return fmt.Errorf("%s: cannot retire the segment in use: %w", w.current.path, errs.ErrInvalid)
 	}
 	n := slices.IndexFunc(w.segments, func(s *segment) bool { return s.framer.number >= first })
 	if n <= 0 {

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/env/crashfs"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/testing/crashfs"
 )
 
 const dir = "."

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/ringstone/ringstone/internal/env"
+	"github.com/ringstone/ringstone/internal/base/env"
 )
 
 // readAhead is the least that a reader asks of its file at once.

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/fault"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/base/errs"
 )
 
 // Record is one record of a log.
@@ -24,7 +24,7 @@ type Record struct {
 // replayed, in order, and changes nothing on disk.
 //
 // The log ends at its first bad or missing frame, unless a later frame says that
-// the log was synced past it. That is a *fault.Damage, as is a missing segment,
+// the log was synced past it. That is a *errs.Damage, as is a missing segment,
 // which also matches fs.ErrNotExist. The records that fn has had by then are a
 // prefix of the log.
 //
@@ -57,7 +57,7 @@ func (p *replay) read(number uint64, use func(*reader) error) error {
 	path := filepath.Join(p.dir, Name(number))
 	file, err := p.fs.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%w (%w)", fault.Damaged(path, 0, "log segment is missing"), fs.ErrNotExist)
+		return fmt.Errorf("%w (%w)", errs.Damaged(path, 0, "log segment is missing"), fs.ErrNotExist)
 	}
 	if err != nil {
 		return err
@@ -77,7 +77,7 @@ func (p *replay) segment(number uint64) (ended bool, err error) {
 			return err
 		}
 		if len(p.segments) > 0 && id.origin != p.origin {
-			return fault.Damaged(r.path, 20, "segment belongs to another log")
+			return errs.Damaged(r.path, 20, "segment belongs to another log")
 		}
 		p.origin, r.framer.identity = id.origin, id
 		p.segments = append(p.segments, r.path)
@@ -104,7 +104,7 @@ func (p *replay) frames(r *reader) (ended bool, err error) {
 			}
 			offset, synced = offset+int64(len(payload)), false
 		case synced:
-			return false, fault.Damaged(r.path, offset, "bad or missing frame in the synced part of the log")
+			return false, errs.Damaged(r.path, offset, "bad or missing frame in the synced part of the log")
 		default:
 			if synced, err = p.wasSynced(r, offset); !synced {
 				return false, err
@@ -122,7 +122,7 @@ func (p *replay) records(path string, offset int64, payload []byte) error {
 	for at := 0; at < len(payload); {
 		length, n := binary.Uvarint(payload[at:])
 		if n <= 0 || length > uint64(len(payload)-at-n) {
-			return fault.Damaged(path, offset+int64(at), "record overruns its frame")
+			return errs.Damaged(path, offset+int64(at), "record overruns its frame")
 		}
 		start, end := at+n, at+n+int(length)
 		if err := p.fn(Record{File: path, Offset: offset + int64(start), Data: payload[start:end:end]}); err != nil {
@@ -173,7 +173,7 @@ func (p *replay) wasSynced(r *reader, offset int64) (bool, error) {
 func (p *replay) searchLater(number uint64, bad place) (synced, ours bool, err error) {
 	err = p.read(number, func(r *reader) error {
 		id, err := r.identify(number)
-		if err != nil && !errors.Is(err, fault.ErrCorrupt) {
+		if err != nil && !errors.Is(err, errs.ErrCorrupt) {
 			return err
 		}
 		if ours = err == nil && id.origin == p.origin; err == nil && !ours {

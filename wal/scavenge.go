@@ -4,13 +4,13 @@ import (
 	"errors"
 	"io/fs"
 
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/fault"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/base/errs"
 )
 
 // Gap is a part of a log that cannot be read.
 type Gap struct {
-	fault.Damage
+	errs.Damage
 	// Mended is set for a segment's header that its frames have stood in for.
 	Mended bool
 	// Cut is set for the end of a segment that is shorter than any crash leaves it, unless the
@@ -32,7 +32,7 @@ func Scavenge(e env.Env, dir string, segments []uint64, record func(Record) erro
 	}
 	for _, number := range segments {
 		err := s.read(number, func(r *reader) error { return s.segment(r, number) })
-		if missing, ok := errors.AsType[*fault.Damage](err); ok && errors.Is(err, fs.ErrNotExist) && s.stopped == nil {
+		if missing, ok := errors.AsType[*errs.Damage](err); ok && errors.Is(err, fs.ErrNotExist) && s.stopped == nil {
 			err = gap(Gap{Damage: *missing})
 		}
 		if err != nil {
@@ -50,7 +50,7 @@ type scavenger struct {
 
 func (s *scavenger) segment(r *reader, number uint64) error {
 	id, err := r.identify(number)
-	if damage, ok := errors.AsType[*fault.Damage](err); ok {
+	if damage, ok := errors.AsType[*errs.Damage](err); ok {
 		var found bool
 		if id, found, err = r.guessIdentity(number); err != nil {
 			return err
@@ -86,7 +86,7 @@ func (s *scavenger) framesBefore(r *reader, end int64) (err error) {
 			return err
 		case ok:
 			err = s.records(r.path, offset+frameHeaderSize, payload)
-			if damage, ok := errors.AsType[*fault.Damage](err); ok && s.stopped == nil {
+			if damage, ok := errors.AsType[*errs.Damage](err); ok && s.stopped == nil {
 				err = s.gap(Gap{Damage: *damage})
 			}
 			offset += frameHeaderSize + int64(len(payload))
@@ -124,7 +124,7 @@ func (s *scavenger) cross(r *reader, offset int64) (int64, error) {
 	if _, _, ok, err := r.frameAt(offset); ok || err != nil {
 		return offset, err
 	}
-	return next, s.gap(Gap{Damage: fault.Damage{File: r.path, Offset: offset, Cause: "bad or missing frame"}})
+	return next, s.gap(Gap{Damage: errs.Damage{File: r.path, Offset: offset, Cause: "bad or missing frame"}})
 }
 
 // These bound the search for a lost origin: so many segments back, for so many frames.

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"path/filepath"
 
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/fault"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/base/errs"
 )
 
 const (
@@ -82,7 +82,7 @@ func createSegment(fs env.FS, account Account, dir string, id identity) (*segmen
 func reserve(f env.File, account Account, have, need int64) (int64, error) {
 	size := max(nextLength(have), need)
 	err := extendFile(f, account, have, size)
-	if size > need && errors.Is(err, fault.ErrNoSpace) {
+	if size > need && errors.Is(err, errs.ErrNoSpace) {
 		size = need
 		err = extendFile(f, account, have, size)
 	}

@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/ringstone/ringstone/internal/fault"
+	"github.com/ringstone/ringstone/internal/base/errs"
 )
 
 // A sync over bytes that were already written need not update the file's
@@ -63,7 +63,7 @@ func (w *Writer) Wait(p Position, d Durability) error {
 	case Written, Buffered:
 		return w.writeThrough(min(p, w.end))
 	}
-	return fmt.Errorf("durability %d: %w", d, fault.ErrInvalid)
+	return fmt.Errorf("durability %d: %w", d, errs.ErrInvalid)
 }
 
 // The methods below are called with mu held, and let go of it to wait or do I/O.

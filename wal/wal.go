@@ -1,5 +1,5 @@
 // Package wal is the write-ahead log: it makes records of bytes durable, in
-// order, and gives them back after a crash. docs/format-log.md specifies the files.
+// order, and gives them back after a crash. docs/format/log.md specifies the files.
 //
 // It is a part of package engine, and not a supported API: any name in it may
 // change, and what touches files refuses callers in other modules.

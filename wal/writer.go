@@ -8,9 +8,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/fault"
-	"github.com/ringstone/ringstone/internal/memory"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/base/memory"
 )
 
 const (
@@ -100,7 +100,7 @@ func CreateCharged(e env.Env, account Account, dir string, number uint64) (*Writ
 func (w *Writer) Append(head, body []byte) (Position, error) {
 	length := int64(len(head)) + int64(len(body))
 	if length > maxRecord {
-		return 0, fmt.Errorf("log record of %d bytes is over %d: %w", length, maxRecord, fault.ErrLimit)
+		return 0, fmt.Errorf("log record of %d bytes is over %d: %w", length, maxRecord, errs.ErrLimit)
 	}
 	size := (bits.Len64(uint64(length)|1)+6)/7 + int(length)
 
@@ -164,7 +164,7 @@ func (w *Writer) Size() (size int64) {
 
 func (w *Writer) usable() error {
 	if w.closed {
-		return fmt.Errorf("%s: %w", w.current.path, fault.ErrClosed)
+		return fmt.Errorf("%s: %w", w.current.path, errs.ErrClosed)
 	}
 	return w.err
 }

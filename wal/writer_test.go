@@ -7,9 +7,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/env/crashfs"
-	"github.com/ringstone/ringstone/internal/fault"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/testing/crashfs"
 )
 
 func TestRoundTripAcrossRotationAndRetirement(t *testing.T) {
@@ -30,7 +30,7 @@ func TestRoundTripAcrossRotationAndRetirement(t *testing.T) {
 			t.Fatalf("Retire(%d) left %q, and the Writer holds %d segments", first, names, len(m.w.segments))
 		}
 	}
-	wantError(t, m.w.Retire(m.w.Segment()+1), fault.ErrInvalid)
+	wantError(t, m.w.Retire(m.w.Segment()+1), errs.ErrInvalid)
 	ok(t, m.close())
 	if n := m.fs.OpenFiles(); n != 0 {
 		t.Errorf("%d files are open", n)
@@ -110,18 +110,18 @@ func TestIdleMarkDoesNoIO(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	wantError(t, errorOf(Create(env.Env{}, dir, 1)), fault.ErrInvalid)
-	wantError(t, errorOf(Replay(env.Env{}, dir, 1, nil)), fault.ErrInvalid)
-	wantError(t, Scavenge(env.Env{}, dir, nil, nil, nil), fault.ErrInvalid)
-	wantError(t, newModelOn(t, crashfs.New(), math.MaxUint64, 0).w.Rotate(), fault.ErrLimit)
+	wantError(t, errorOf(Create(env.Env{}, dir, 1)), errs.ErrInvalid)
+	wantError(t, errorOf(Replay(env.Env{}, dir, 1, nil)), errs.ErrInvalid)
+	wantError(t, Scavenge(env.Env{}, dir, nil, nil, nil), errs.ErrInvalid)
+	wantError(t, newModelOn(t, crashfs.New(), math.MaxUint64, 0).w.Rotate(), errs.ErrLimit)
 
 	m := seeded(t, 5)
 	half := make([]byte, maxRecord/2+1)
-	wantError(t, errorOf(m.w.Append(half, half)), fault.ErrLimit)
-	wantError(t, m.w.Wait(0, Buffered+1), fault.ErrInvalid)
+	wantError(t, errorOf(m.w.Append(half, half)), errs.ErrLimit)
+	wantError(t, m.w.Wait(0, Buffered+1), errs.ErrInvalid)
 	ok(t, m.put(1, Buffered), m.put(1, Buffered), m.close(), m.close(), m.w.Wait(m.w.End(), Synced))
 	for _, err := range []error{m.put(1, Synced), m.w.Rotate(), m.w.Mark()} {
-		wantError(t, err, fault.ErrClosed)
+		wantError(t, err, errs.ErrClosed)
 	}
 	stop, calls := errors.New("stop"), 0
 	_, err := Replay(env.New(m.fs, nil), dir, 1, func(Record) error { calls++; return stop })

@@ -8,7 +8,7 @@ import (
 
 	"github.com/ringstone/ringstone/cmd/internal/cli"
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/words"
+	"github.com/ringstone/ringstone/internal/tool/humanize"
 )
 
 const backupHelp = `Copy the database in DIR to the folder DEST, as one snapshot. A writer may have DIR open,
@@ -40,7 +40,7 @@ func backupCommand() *cobra.Command {
 			}
 			if err == nil {
 				_, err = fmt.Fprintf(cmd.OutOrStdout(), "Copied %d of %s, %s of %s.\n",
-					s.NewFiles, words.Count(s.Files, "file"), words.Size(s.NewBytes), words.Size(s.Bytes))
+					s.NewFiles, humanize.Count(s.Files, "file"), humanize.Size(s.NewBytes), humanize.Size(s.Bytes))
 			}
 			return err
 		}),

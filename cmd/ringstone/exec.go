@@ -9,7 +9,7 @@ import (
 
 	"github.com/ringstone/ringstone/cmd/internal/cli"
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/cql/syntax"
+	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
 )
 
 const execHelp = `Run CQL statements on the database in DIR, which is created if need be.

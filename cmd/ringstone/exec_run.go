@@ -11,9 +11,9 @@ import (
 
 	"github.com/ringstone/ringstone/cmd/internal/cli"
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/cql"
-	"github.com/ringstone/ringstone/internal/cql/syntax"
-	"github.com/ringstone/ringstone/internal/words"
+	"github.com/ringstone/ringstone/internal/tool/cql"
+	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
+	"github.com/ringstone/ringstone/internal/tool/humanize"
 )
 
 // statementRunner runs statements and prints what comes of them. It is their cql.Output.
@@ -28,7 +28,7 @@ func newStatementRunner(db *engine.DB, printer resultPrinter, stderr io.Writer) 
 }
 
 func (r *statementRunner) Note(text string) {
-	fmt.Fprintln(r.stderr, "note:", words.Printable(text))
+	fmt.Fprintln(r.stderr, "note:", humanize.Printable(text))
 }
 
 var errStatementInterrupted = errors.New("interrupted")
@@ -51,7 +51,7 @@ func (r *statementRunner) runAll(ctx context.Context, input *syntax.Splitter, ke
 			return err
 		}
 		if failure != nil {
-			fmt.Fprintln(r.stderr, "error:", words.Printable(failure.Error()))
+			fmt.Fprintln(r.stderr, "error:", humanize.Printable(failure.Error()))
 			outcome = cli.ErrReported
 		}
 		if interrupted || failure != nil && !keepGoing {

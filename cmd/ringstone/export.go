@@ -9,10 +9,10 @@ import (
 
 	"github.com/ringstone/ringstone/cmd/internal/cli"
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/cql"
-	"github.com/ringstone/ringstone/internal/transfer"
-	"github.com/ringstone/ringstone/internal/transfer/record"
-	"github.com/ringstone/ringstone/internal/words"
+	"github.com/ringstone/ringstone/internal/tool/cql"
+	"github.com/ringstone/ringstone/internal/tool/humanize"
+	"github.com/ringstone/ringstone/internal/tool/transfer"
+	"github.com/ringstone/ringstone/internal/tool/transfer/record"
 )
 
 const exportHelp = `Write one snapshot of TABLE of the database in DIR, to standard output or to a file.
@@ -74,7 +74,7 @@ func exportCommand() *cobra.Command {
 				cmd.PrintErrln("note:", note)
 			}
 			if !toStandardOutput {
-				fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s written to %s\n", words.Name(table), words.Count(rows, "row"), words.Name(out))
+				fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s written to %s\n", humanize.Name(table), humanize.Count(rows, "row"), humanize.Name(out))
 			}
 			return nil
 		})

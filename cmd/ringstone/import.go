@@ -9,9 +9,9 @@ import (
 
 	"github.com/ringstone/ringstone/cmd/internal/cli"
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/cql"
-	"github.com/ringstone/ringstone/internal/transfer"
-	"github.com/ringstone/ringstone/internal/words"
+	"github.com/ringstone/ringstone/internal/tool/cql"
+	"github.com/ringstone/ringstone/internal/tool/humanize"
+	"github.com/ringstone/ringstone/internal/tool/transfer"
 )
 
 const importHelp = `Load files into TABLE of the database in DIR. A FILE of - is standard input. With --key the
@@ -59,7 +59,7 @@ func importCommand() *cobra.Command {
 		}
 		defer files.Close()
 		if files.Include(f.skipBad) {
-			return cli.Misusef("--skip-bad names %s, which is to be imported", words.Name(f.skipBad))
+			return cli.Misusef("--skip-bad names %s, which is to be imported", humanize.Name(f.skipBad))
 		}
 		return f.with(args[0], func(db *engine.DB) error {
 			job := importJob{cmd: cmd, db: db, table: cql.TableName(db, args[1]), files: files}
@@ -113,7 +113,7 @@ func (j *importJob) run(ctx context.Context, key []engine.Column, skipBad string
 	if row, isRow := errors.AsType[*transfer.RowError](err); isRow && !row.NamesFlag() {
 		advice = " Mend the bad row or give --skip-bad FILE."
 	}
-	j.tell(words.Name(j.table) + ": nothing was imported, and the new table was dropped." + advice)
+	j.tell(humanize.Name(j.table) + ": nothing was imported, and the new table was dropped." + advice)
 	return err
 }
 
@@ -161,7 +161,7 @@ func (j *importJob) load(ctx context.Context, skipBad string) error {
 	s, err := j.Run(ctx, j.db, j.table, j.inputs("importing"))
 	err = errors.Join(err, rejects.Close())
 	if err == nil && s.Skipped > 0 && s.Skipped == s.Read {
-		err = fmt.Errorf("every row is bad, and was set aside in %s", words.Name(skipBad))
+		err = fmt.Errorf("every row is bad, and was set aside in %s", humanize.Name(skipBad))
 	}
 	for _, note := range s.Notes {
 		j.tell("note: " + note)
@@ -169,12 +169,12 @@ func (j *importJob) load(ctx context.Context, skipBad string) error {
 	if err != nil && j.created {
 		return err
 	}
-	outcome := words.Count(s.Committed, "row") + " committed"
+	outcome := humanize.Count(s.Committed, "row") + " committed"
 	if s.Deleted > 0 {
-		outcome += " (" + words.Count(s.Deleted, "delete") + ")"
+		outcome += " (" + humanize.Count(s.Deleted, "delete") + ")"
 	}
 	if s.Skipped > 0 {
-		outcome += fmt.Sprintf(", %d set aside in %s", s.Skipped, words.Name(skipBad))
+		outcome += fmt.Sprintf(", %d set aside in %s", s.Skipped, humanize.Name(skipBad))
 	}
 	if row, isRow := errors.AsType[*transfer.RowError](err); isRow {
 		outcome += " before a bad one"
@@ -183,7 +183,7 @@ func (j *importJob) load(ctx context.Context, skipBad string) error {
 		}
 	}
 	if err != nil {
-		j.tell(fmt.Sprintf("%s: %s. It is safe to import again.", words.Name(j.table), outcome))
+		j.tell(fmt.Sprintf("%s: %s. It is safe to import again.", humanize.Name(j.table), outcome))
 		return err
 	}
 	switch {
@@ -192,6 +192,6 @@ func (j *importJob) load(ctx context.Context, skipBad string) error {
 	case s.Repeated > 0:
 		outcome += fmt.Sprintf(", %d of the first %d with the key of an earlier row", s.Repeated, s.Compared)
 	}
-	_, err = fmt.Fprintf(j.cmd.OutOrStdout(), "%s: %s read, %s\n", words.Name(j.table), words.Count(s.Read, "row"), outcome)
+	_, err = fmt.Fprintf(j.cmd.OutOrStdout(), "%s: %s read, %s\n", humanize.Name(j.table), humanize.Count(s.Read, "row"), outcome)
 	return err
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ringstone/ringstone/cmd/internal/cli"
-	"github.com/ringstone/ringstone/internal/transfer"
-	"github.com/ringstone/ringstone/internal/transfer/record"
-	"github.com/ringstone/ringstone/internal/transfer/spell"
+	"github.com/ringstone/ringstone/internal/tool/transfer"
+	"github.com/ringstone/ringstone/internal/tool/transfer/parse"
+	"github.com/ringstone/ringstone/internal/tool/transfer/record"
 )
 
 // importFlags are import's. Those that need no checking go straight into given.
@@ -22,7 +22,7 @@ type importFlags struct {
 	key, skipBad           string
 	delimiter, zone        string
 	renames                []string
-	dateOrder, decimalMark spell.Habit
+	dateOrder, decimalMark parse.Habit
 }
 
 func (f *importFlags) add(cmd *cobra.Command) {
@@ -44,14 +44,14 @@ func (f *importFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&file.Null, "null", "", "the unquoted `TEXT` that means null in any column, in place of an empty field")
 	flags.BoolVar(&file.Trim, "trim", false, "drop the spaces around unquoted text")
 	flags.BoolVar(&f.given.RawText, "raw-text", false, "keep the apostrophe of text such as '=1+2")
-	cli.ChoiceFlag(cmd, &f.decimalMark, "decimal-mark", map[string]spell.Habit{"point": spell.DecimalPoint, "comma": spell.DecimalComma},
+	cli.ChoiceFlag(cmd, &f.decimalMark, "decimal-mark", map[string]parse.Habit{"point": parse.DecimalPoint, "comma": parse.DecimalComma},
 		"the `MARK` before a fraction")
-	cli.ChoiceFlag(cmd, &f.dateOrder, "date-order", map[string]spell.Habit{"dmy": spell.DayFirst, "mdy": spell.MonthFirst, "ymd": spell.YearFirst},
+	cli.ChoiceFlag(cmd, &f.dateOrder, "date-order", map[string]parse.Habit{"dmy": parse.DayFirst, "mdy": parse.MonthFirst, "ymd": parse.YearFirst},
 		"the `ORDER` in a date such as 03/04/2024")
 	flags.IntVar(&values.FirstYear, "first-year", 0, "the first `YEAR` of the hundred that two digits can mean")
 	flags.StringVar(&f.zone, "time-zone", "", "the `ZONE` of times that have none, such as Europe/Paris or +05:30 (default UTC)")
-	cli.ChoiceFlag(cmd, &values.Epoch, "epoch", map[string]spell.Epoch{
-		"s": spell.Seconds, "ms": spell.Milliseconds, "us": spell.Microseconds, "ns": spell.Nanoseconds, "excel": spell.Excel,
+	cli.ChoiceFlag(cmd, &values.Epoch, "epoch", map[string]parse.Epoch{
+		"s": parse.Seconds, "ms": parse.Milliseconds, "us": parse.Microseconds, "ns": parse.Nanoseconds, "excel": parse.Excel,
 	}, "the `UNIT` of a time that is a number")
 	flags.BoolVar(&values.Round, "round", false, "round a float, double or time that has more digits than its column holds")
 	f.addMemoryFlag(cmd)

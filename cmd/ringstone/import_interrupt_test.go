@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/transfer"
+	"github.com/ringstone/ringstone/internal/tool/transfer"
 )
 
 // cancelOnWrite interrupts a command when it first prints.

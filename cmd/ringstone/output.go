@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/ringstone/ringstone/cmd/internal/cli"
-	"github.com/ringstone/ringstone/internal/transfer"
+	"github.com/ringstone/ringstone/internal/tool/transfer"
 )
 
 // writeOutput sends what write gives to where --out says.

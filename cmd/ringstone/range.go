@@ -9,8 +9,8 @@ import (
 
 	"github.com/ringstone/ringstone/cmd/internal/cli"
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/cql"
-	"github.com/ringstone/ringstone/internal/words"
+	"github.com/ringstone/ringstone/internal/tool/cql"
+	"github.com/ringstone/ringstone/internal/tool/humanize"
 )
 
 const rangeHelp = `Move a token range, or one route such as a tenant, from one database to another.
@@ -35,7 +35,7 @@ func rangeCommand() *cobra.Command {
 }
 
 func reportParcel(w io.Writer, verb string, r engine.Receipt) error {
-	_, err := fmt.Fprintf(w, "%s %s of %s, %s.\n", verb, words.Count(r.Rows(), "row"), words.Count(len(r.Range().Tables), "table"), words.Size(r.Size()))
+	_, err := fmt.Fprintf(w, "%s %s of %s, %s.\n", verb, humanize.Count(r.Rows(), "row"), humanize.Count(len(r.Range().Tables), "table"), humanize.Size(r.Size()))
 	return err
 }
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/ringstone/ringstone/cmd/internal/cli"
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/words"
+	"github.com/ringstone/ringstone/internal/tool/humanize"
 )
 
 const rangeExportHelp = `Write a range of the named tables, or of all, to a parcel, as one snapshot. A writer may
@@ -58,7 +58,7 @@ func exportParcel(cmd *cobra.Command, db *engine.DB, what engine.Range, path str
 		}
 		report = cmd.ErrOrStderr()
 	} else if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !force {
-		return fmt.Errorf("%s exists; --force replaces it", words.Name(path))
+		return fmt.Errorf("%s exists; --force replaces it", humanize.Name(path))
 	}
 	snapshot, err := db.Snapshot()
 	if err != nil {

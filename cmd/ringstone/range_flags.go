@@ -9,8 +9,8 @@ import (
 
 	"github.com/ringstone/ringstone/cmd/internal/cli"
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/cql"
-	"github.com/ringstone/ringstone/internal/literal"
+	"github.com/ringstone/ringstone/internal/tool/cql"
+	"github.com/ringstone/ringstone/internal/tool/literal"
 	"github.com/ringstone/ringstone/keycodec"
 )
 

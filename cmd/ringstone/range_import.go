@@ -11,7 +11,7 @@ import (
 
 	"github.com/ringstone/ringstone/cmd/internal/cli"
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/transfer"
+	"github.com/ringstone/ringstone/internal/tool/transfer"
 )
 
 const rangeImportHelp = `Merge a parcel into the database in DIR, which is made if there is none. FILE is - for

@@ -5,9 +5,9 @@ import (
 	"io"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/cql"
-	"github.com/ringstone/ringstone/internal/literal"
-	"github.com/ringstone/ringstone/internal/transfer"
+	"github.com/ringstone/ringstone/internal/tool/cql"
+	"github.com/ringstone/ringstone/internal/tool/literal"
+	"github.com/ringstone/ringstone/internal/tool/transfer"
 )
 
 // resultPrinter prints the outcomes of statements in one format, as their rows come.

@@ -10,9 +10,9 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/cql"
-	"github.com/ringstone/ringstone/internal/literal"
-	"github.com/ringstone/ringstone/internal/words"
+	"github.com/ringstone/ringstone/internal/tool/cql"
+	"github.com/ringstone/ringstone/internal/tool/humanize"
+	"github.com/ringstone/ringstone/internal/tool/literal"
 )
 
 // tablePrinter aligns a result a page at a time, so that its memory is bounded. Columns
@@ -45,7 +45,7 @@ const (
 )
 
 func newTableCell(text string) tableCell {
-	text = words.Printable(strings.ReplaceAll(text, `\`, `\\`))
+	text = humanize.Printable(strings.ReplaceAll(text, `\`, `\\`))
 	if strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
 		return tableCell{text, runewidth.StringWidth(text)}
 	}

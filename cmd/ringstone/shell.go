@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ringstone/ringstone/cmd/internal/cli"
-	"github.com/ringstone/ringstone/internal/cql/syntax"
+	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
 )
 
 const shellHelp = `Run CQL statements on the database in DIR, which is created if need be, at a prompt.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/peterh/liner"
 
-	"github.com/ringstone/ringstone/internal/cql/syntax"
+	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
 )
 
 // shellHistory is the editor's history and the file that keeps it. Entries are appended one

@@ -11,7 +11,7 @@ import (
 
 	"github.com/ringstone/ringstone/cmd/internal/cli"
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/words"
+	"github.com/ringstone/ringstone/internal/tool/humanize"
 )
 
 const statsHelp = `Show the size and shape of each table in DIR. A writer may have DIR open. Its memory,
@@ -106,14 +106,14 @@ func (s folderStats) writeJSON(w io.Writer) error {
 }
 
 func (s folderStats) writeTables(w io.Writer) error {
-	text := fmt.Sprintf("%s, %s, %s\n", words.Count(len(s.Tables), "table"), words.Count(s.Files, "file"), words.Size(s.Bytes))
+	text := fmt.Sprintf("%s, %s, %s\n", humanize.Count(len(s.Tables), "table"), humanize.Count(s.Files, "file"), humanize.Size(s.Bytes))
 	if s.LogBytes > 0 {
-		text += fmt.Sprintf("A further %s of commits are only in the log, and are not counted here.\n", words.Size(s.LogBytes))
+		text += fmt.Sprintf("A further %s of commits are only in the log, and are not counted here.\n", humanize.Size(s.LogBytes))
 	}
 	tables := statsGrid{{"table", "~rows", "~dead", "entries", "size", "files", "runs"}}
 	largest := statsGrid{{"largest partitions", "rows", "size"}}
 	for _, t := range s.Tables {
-		tables = append(tables, t.after(words.Name(t.Name), fmt.Sprint(t.Rows), words.Size(t.DeadBytes)))
+		tables = append(tables, t.after(humanize.Name(t.Name), fmt.Sprint(t.Rows), humanize.Size(t.DeadBytes)))
 		for _, l := range t.Levels {
 			if len(t.Levels) > 1 {
 				tables = append(tables, l.after(fmt.Sprint("  level ", l.Level), "", ""))
@@ -122,10 +122,10 @@ func (s folderStats) writeTables(w io.Writer) error {
 		for _, p := range t.Largest {
 			key := make([]string, len(p.Key))
 			for i, value := range p.Key {
-				key[i] = words.Name(value)
+				key[i] = humanize.Name(value)
 			}
-			name := fmt.Sprintf("%s (%s)", words.Name(t.Name), runewidth.Truncate(strings.Join(key, ", "), 60, "..."))
-			largest = append(largest, []string{name, fmt.Sprint(p.Rows), words.Size(p.Bytes)})
+			name := fmt.Sprintf("%s (%s)", humanize.Name(t.Name), runewidth.Truncate(strings.Join(key, ", "), 60, "..."))
+			largest = append(largest, []string{name, fmt.Sprint(p.Rows), humanize.Size(p.Bytes)})
 		}
 	}
 	_, err := io.WriteString(w, text+tables.String()+largest.String())
@@ -134,7 +134,7 @@ func (s folderStats) writeTables(w io.Writer) error {
 
 // after returns a line of the given cells and then f's own.
 func (f fileStats) after(cells ...string) []string {
-	return append(cells, fmt.Sprint(f.Entries), words.Size(f.Bytes), fmt.Sprint(f.Files), fmt.Sprint(f.Runs))
+	return append(cells, fmt.Sprint(f.Entries), humanize.Size(f.Bytes), fmt.Sprint(f.Files), fmt.Sprint(f.Runs))
 }
 
 // statsGrid is a heading and lines, each a name and then figures.

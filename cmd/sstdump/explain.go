@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ringstone/ringstone/cmd/internal/cli"
-	"github.com/ringstone/ringstone/internal/inspect"
-	"github.com/ringstone/ringstone/internal/version"
+	"github.com/ringstone/ringstone/internal/db/version"
+	"github.com/ringstone/ringstone/internal/tool/inspect"
 )
 
 func (s *session) explainCommand() *cobra.Command {

@@ -16,10 +16,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ringstone/ringstone/cmd/internal/cli"
-	"github.com/ringstone/ringstone/internal/dump"
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/literal"
-	"github.com/ringstone/ringstone/internal/words"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/tool/dump"
+	"github.com/ringstone/ringstone/internal/tool/humanize"
+	"github.com/ringstone/ringstone/internal/tool/literal"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -53,7 +53,7 @@ func rootCommand(stdout, stderr io.Writer) *cobra.Command {
 }
 
 func (s *session) say(format string, args ...any) {
-	fmt.Fprintln(s.stderr, "sstdump:", words.Printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(s.stderr, "sstdump:", humanize.Printable(fmt.Sprintf(format, args...)))
 }
 
 // report prints the errors that are not nil, and makes the command fail if there are any.

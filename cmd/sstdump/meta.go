@@ -3,9 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/ringstone/ringstone/internal/dump"
-	"github.com/ringstone/ringstone/internal/inspect"
-	"github.com/ringstone/ringstone/internal/version"
+	"github.com/ringstone/ringstone/internal/db/version"
+	"github.com/ringstone/ringstone/internal/tool/dump"
+	"github.com/ringstone/ringstone/internal/tool/inspect"
 )
 
 func (s *session) metaCommand() *cobra.Command {

@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ringstone/ringstone/cmd/internal/cli"
-	"github.com/ringstone/ringstone/internal/dump"
-	"github.com/ringstone/ringstone/internal/schema"
-	"github.com/ringstone/ringstone/internal/version"
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/db/version"
+	"github.com/ringstone/ringstone/internal/tool/dump"
 )
 
 var needPaths = cli.Needs(1, 0, "a .sst file or a database's folder")

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/ringstone/ringstone/internal/env"
+	"github.com/ringstone/ringstone/internal/base/env"
 )
 
 // resolvePaths makes the commands' paths safe to clean and join, before they run.

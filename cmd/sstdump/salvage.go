@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ringstone/ringstone/cmd/internal/cli"
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/salvage"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/tool/salvage"
 )
 
 func (s *session) salvageCommand() *cobra.Command {

@@ -15,10 +15,10 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/ringstone/ringstone/internal/dump"
-	"github.com/ringstone/ringstone/internal/env"
-	"github.com/ringstone/ringstone/internal/manifest"
-	"github.com/ringstone/ringstone/internal/row"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/format/manifest"
+	"github.com/ringstone/ringstone/internal/tool/dump"
 	"github.com/ringstone/ringstone/keycodec"
 )
 

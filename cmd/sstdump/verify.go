@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ringstone/ringstone/cmd/internal/cli"
-	"github.com/ringstone/ringstone/internal/inspect"
+	"github.com/ringstone/ringstone/internal/tool/inspect"
 )
 
 func (s *session) verifyCommand() *cobra.Command {

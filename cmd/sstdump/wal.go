@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ringstone/ringstone/cmd/internal/cli"
-	"github.com/ringstone/ringstone/internal/dump"
+	"github.com/ringstone/ringstone/internal/tool/dump"
 	"github.com/ringstone/ringstone/wal"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/transfer"
-	"github.com/ringstone/ringstone/internal/transfer/record"
+	"github.com/ringstone/ringstone/internal/tool/transfer"
+	"github.com/ringstone/ringstone/internal/tool/transfer/record"
 )
 
 // order is a row to Ringstone and an item to the SDK, so each is the other's check.

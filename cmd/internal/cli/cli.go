@@ -17,7 +17,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ringstone/ringstone/internal/words"
+	"github.com/ringstone/ringstone/internal/tool/humanize"
 )
 
 // The exit statuses.
@@ -61,7 +61,7 @@ func Run(ctx context.Context, root *cobra.Command, args []string, stdin io.Reade
 		message = strings.ReplaceAll(message, context.Canceled.Error(), "interrupted")
 	}
 	for line := range strings.SplitSeq(message, "\n") {
-		fmt.Fprintln(stderr, words.Printable(strings.ReplaceAll(line, "\t", "  "))) // cobra indents with tabs
+		fmt.Fprintln(stderr, humanize.Printable(strings.ReplaceAll(line, "\t", "  "))) // cobra indents with tabs
 	}
 	if _, misused := errors.AsType[usageError](err); started && !misused {
 		return Failed

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ringstone/ringstone/internal/manifest"
+	"github.com/ringstone/ringstone/internal/format/manifest"
 )
 
 func TestVersionOf(t *testing.T) {

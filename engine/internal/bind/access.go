@@ -1,0 +1,109 @@
+package bind
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"time"
+
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/keycodec"
+)
+
+// An Access moves values in and out of one struct. Like that struct, it is
+// for one goroutine at a time.
+type Access struct {
+	slots    []slot
+	pointers []int // the slots of pointer fields
+
+	buf     []byte // holds the bytes of the last Get
+	strings []pending[string]
+	blobs   []pending[[]byte]
+}
+
+// A slot is one field, ready for use without reflection.
+type slot struct {
+	// target points to the field, as a pointer to its shape's base type, or is
+	// its *collection or *marshaled. For a pointer field it stands for standIn,
+	// which is copied from and to the pointee.
+	target any
+	kind   keycodec.Kind
+
+	// nullable says that the zero value, if the column cannot hold it, means null.
+	nullable bool
+	// The integers from min to max are their own word.
+	min, max int64
+
+	field            reflect.Value
+	pointer, standIn reflect.Value // valid only for a pointer field
+
+	name string // empty within a collection
+	key  bool
+}
+
+// NewAccess returns the Access to the struct that ptr points to, which must be
+// of the type that s describes. Field i is bound to columns[i],
+// which must have passed [Struct.Fits].
+func NewAccess(s *Struct, ptr any, columns []schema.Column) *Access {
+	a := &Access{slots: make([]slot, 0, len(s.Fields))}
+	root := reflect.ValueOf(ptr).Elem()
+	for i, src := range s.sources {
+		key := s.Fields[i].Role.isKey()
+		a.add(slot{name: src.name, key: key, nullable: !key}, root.FieldByIndex(src.index), columns[i].Type, s.ruleFor(i, columns[i]))
+	}
+	return a
+}
+
+// IsZero reports whether field i has its type's zero value. A pointer to a zero has not.
+func (a *Access) IsZero(i int) bool { return a.slots[i].field.IsZero() }
+
+// add completes s as the slot that binds an addressable field to a column.
+func (a *Access) add(s slot, field reflect.Value, column keycodec.Type, r rule) {
+	s.field, s.kind = field, column.Kind()
+	s.min, s.max = wordRange(s.kind)
+	if field.Kind() == reflect.Pointer {
+		s.pointer, s.standIn, s.nullable = field, reflect.New(field.Type().Elem()).Elem(), false
+		field = s.standIn
+		a.pointers = append(a.pointers, len(a.slots))
+	}
+	if m := r.marshalerFor(field.Type(), column); m != nil {
+		s.target = &marshaled{m, field}
+	} else if s.kind.IsCollection() {
+		s.target = newCollection(field, column, r)
+	} else {
+		s.target = field.Addr().Convert(reflect.PointerTo(shapeOf(field.Type()).base)).Interface()
+	}
+	a.slots = append(a.slots, s)
+}
+
+// wordRange returns the int64s that are valid words of an integer kind. For
+// any other kind the range is empty.
+func wordRange(k keycodec.Kind) (lowest, highest int64) {
+	switch k {
+	case keycodec.KindTinyint:
+		return math.MinInt8, math.MaxInt8
+	case keycodec.KindSmallint:
+		return math.MinInt16, math.MaxInt16
+	case keycodec.KindInt:
+		return math.MinInt32, math.MaxInt32
+	case keycodec.KindBigint:
+		return math.MinInt64, math.MaxInt64
+	case keycodec.KindUint64:
+		return 0, math.MaxInt64
+	case keycodec.KindTime:
+		return 0, int64(24*time.Hour - 1)
+	}
+	return 0, -1
+}
+
+// isText reports whether a string holds the very bytes of a value of kind k.
+func isText(k keycodec.Kind) bool {
+	return k == keycodec.KindText || k == keycodec.KindASCII || k == keycodec.KindBlob
+}
+
+func (s *slot) wrap(err error) error {
+	if s.name == "" {
+		return err
+	}
+	return fmt.Errorf("field %s: %w", s.name, err)
+}

@@ -1,0 +1,36 @@
+// Package keyframe holds the bytes of an encoded key that spell no value: the
+// token in front, and the marks between and after components. Package keycodec
+// writes keys with them, and the engine builds the bounds between keys.
+// They are specified in docs/format/keys.md.
+package keyframe
+
+import (
+	"encoding/binary"
+	"math"
+)
+
+const (
+	// TokenLen is the length of the token that begins a key.
+	TokenLen = 8
+	// Separator comes before every component but the first.
+	Separator = 0x40
+	// AfterAll, in place of a Separator, follows all the components that could come next.
+	AfterAll = 0xFF
+)
+
+const signBit = 1 << 63
+
+// Token returns the token that key begins with, or the least of all if key is
+// too short to hold one.
+func Token(key []byte) int64 {
+	if len(key) < TokenLen {
+		return math.MinInt64
+	}
+	return int64(binary.BigEndian.Uint64(key) ^ signBit)
+}
+
+// AppendToken appends the bytes that begin every key with the given token. They
+// sort before those keys, and after all keys with a smaller token.
+func AppendToken(dst []byte, token int64) []byte {
+	return binary.BigEndian.AppendUint64(dst, uint64(token)^signBit)
+}

@@ -1,0 +1,302 @@
+package row
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/ringstone/ringstone/internal/base/wire"
+)
+
+// A body is a row as bytes, in the log, the memtable and a block's spill. Its
+// stamps are relative to a base that the container supplies, so a commit is
+// encoded before it has a timestamp. docs/format/rows.md has the grammar.
+
+// Pending stands for the timestamp and clock of a commit that has not
+// happened yet. A body encoded against it takes its container's stamp.
+var Pending = Stamp{Time: Forever, Wall: Forever}
+
+// The bits of a body's first byte.
+const (
+	bodyMarker = 1 << iota
+	bodyDeletion
+	bodyStamp       // the row's stamp differs from the base
+	bodyMarkerOwn   // the marker's differs from the row's
+	bodyDeletionOwn // the deletion's differs from the row's
+	bodyUnknown     = 0xFF &^ (1<<iota - 1)
+)
+
+// The low bits of a cell's header; the rest is the step from the last column.
+const (
+	formVarint = iota
+	formFixed
+	formBytes
+	formDeleted
+	formExpired
+
+	formMask   = 7
+	cellOwn    = 8
+	columnStep = 4
+)
+
+// The bits of a stamp's first byte: which fields differ from the base.
+const (
+	stampTime = 1 << iota
+	stampBefore
+	stampWall
+	stampTTL
+	stampUnknown = 0xFF &^ (1<<iota - 1)
+)
+
+// AppendStamp appends the fields in which s differs from base.
+func AppendStamp(dst []byte, s, base Stamp) []byte {
+	at := len(dst)
+	dst = append(dst, 0)
+	switch s.Time {
+	case base.Time:
+	case base.Time - 1:
+		dst[at] |= stampBefore
+	default:
+		dst = binary.AppendVarint(dst, s.Time)
+		dst[at] |= stampTime
+	}
+	if s.Wall != base.Wall {
+		dst = binary.AppendVarint(dst, s.Wall)
+		dst[at] |= stampWall
+	}
+	if s.TTL != base.TTL {
+		dst = binary.AppendVarint(dst, s.TTL)
+		dst[at] |= stampTTL
+	}
+	return dst
+}
+
+// ReadStamp reads what AppendStamp wrote.
+func ReadStamp(in *wire.Reader, s Stamp) Stamp {
+	bits := in.Byte()
+	if bits&stampUnknown != 0 {
+		in.Fail()
+	}
+	if bits&stampBefore != 0 {
+		s.Time--
+	}
+	if bits&stampTime != 0 {
+		s.Time = in.Varint()
+	}
+	if bits&stampWall != 0 {
+		s.Wall = in.Varint()
+	}
+	if bits&stampTTL != 0 {
+		s.TTL = in.Varint()
+	}
+	return s
+}
+
+// AppendHead starts a body whose cells all have the stamp s. AppendWord,
+// AppendBytes and AppendNull add the cells, given the step from the previous
+// cell's column (from zero for the first).
+func AppendHead(dst []byte, marker, deletion bool, s, base Stamp) []byte {
+	var bits byte
+	if marker {
+		bits |= bodyMarker
+	}
+	if deletion {
+		bits |= bodyDeletion
+	}
+	if s == base {
+		return append(dst, bits)
+	}
+	return AppendStamp(append(dst, bits|bodyStamp), s, base)
+}
+
+// AppendWord appends a cell that holds a word.
+func AppendWord(dst []byte, step uint32, word uint64) []byte {
+	if v := int64(word); v >= -1<<48 && v < 1<<48 {
+		return binary.AppendVarint(appendHeader(dst, step, formVarint), v)
+	}
+	return binary.LittleEndian.AppendUint64(appendHeader(dst, step, formFixed), word)
+}
+
+// AppendBytes appends a cell that holds bytes.
+func AppendBytes(dst []byte, step uint32, value []byte) []byte {
+	return wire.AppendBytes(appendHeader(dst, step, formBytes), value)
+}
+
+// AppendNull appends a cell's tombstone.
+func AppendNull(dst []byte, step uint32) []byte { return appendHeader(dst, step, formDeleted) }
+
+func appendHeader(dst []byte, step uint32, form uint64) []byte {
+	return binary.AppendUvarint(dst, uint64(step)<<columnStep|form)
+}
+
+// MaxSize bounds the length of r as a body.
+func (r *Row) MaxSize() int {
+	const stamp = 1 + 3*binary.MaxVarintLen64
+	size := 1 + 3*stamp
+	for i := range r.Cells {
+		size += 2*binary.MaxVarintLen64 + stamp + len(r.Cells[i].Bytes)
+	}
+	return size
+}
+
+// Append appends r as a body.
+func (r *Row) Append(dst []byte, base Stamp) []byte {
+	s, shared := r.Stamp()
+	if !shared && base.Time == Pending.Time {
+		// A cell's own stamp is relative to the row's, so a pending cell can be
+		// resolved only if the row's stamp is pending too.
+		s.Time, s.Wall = base.Time, base.Wall
+	}
+	head := len(dst)
+	dst = AppendHead(dst, r.Marker.State != Absent, r.Deletion.State != Absent, s, base)
+	own := func(c *Cell, at int, bit byte) {
+		if !c.Shares(s) {
+			dst = AppendStamp(dst, c.Stamp, s)
+			dst[at] |= bit
+		}
+	}
+	own(&r.Marker, head, bodyMarkerOwn)
+	own(&r.Deletion, head, bodyDeletionOwn)
+	var last uint32
+	for i := range r.Cells {
+		c, at := &r.Cells[i], len(dst)
+		switch step := c.Column - last; {
+		case c.State == Deleted:
+			dst = AppendNull(dst, step)
+		case c.State == Expired:
+			dst = appendHeader(dst, step, formExpired)
+		case c.IsBytes:
+			dst = AppendBytes(dst, step, c.Bytes)
+		default:
+			dst = AppendWord(dst, step, c.Word)
+		}
+		own(c, at, cellOwn)
+		last = c.Column
+	}
+	return dst
+}
+
+// Decode sets r from a body, whose bytes it then shares, and reports whether
+// the body was well formed.
+func (r *Row) Decode(body []byte, base Stamp) bool {
+	r.Reset()
+	in := wire.NewReader(body)
+	bits := in.Byte()
+	stamp := func(own bool) Stamp {
+		if own {
+			return ReadStamp(&in, base)
+		}
+		return base
+	}
+	base = stamp(bits&bodyStamp != 0)
+	if bits&bodyMarker != 0 {
+		r.Marker = Cell{State: Live, Stamp: stamp(bits&bodyMarkerOwn != 0)}
+	}
+	if bits&bodyDeletion != 0 {
+		r.Deletion = Cell{State: Deleted, Stamp: stamp(bits&bodyDeletionOwn != 0)}
+	}
+	var column uint64
+	for in.Len() > 0 {
+		header := in.Uvarint()
+		if column += header >> columnStep; header>>columnStep == 0 || column > math.MaxUint32 {
+			return false
+		}
+		c := Cell{Column: uint32(column), State: Live}
+		switch header & formMask {
+		case formVarint:
+			c.Word = uint64(in.Varint())
+		case formFixed:
+			c.Word = in.Uint64()
+		case formBytes:
+			c.IsBytes, c.Bytes = true, in.Bytes()
+		case formDeleted:
+			c.State = Deleted
+		case formExpired:
+			c.State = Expired
+		default:
+			return false
+		}
+		c.Stamp = stamp(header&cellOwn != 0)
+		r.Cells = append(r.Cells, c)
+	}
+	return in.Done() && bits&bodyUnknown == 0
+}
+
+// SetBody sets row i of the run from a body that is known to be well formed.
+func (r *Run) SetBody(i int, body []byte, base Stamp) {
+	if !r.setSharedBody(i, body, base) {
+		r.scratch.Decode(body, base)
+		r.SetRow(i, &r.scratch)
+	}
+}
+
+// setSharedBody is SetBody's short path, for a body with one stamp and only
+// columns that the layout has.
+func (r *Run) setSharedBody(i int, body []byte, s Stamp) bool {
+	in := wire.NewReader(body)
+	bits := in.Byte()
+	if bits&(bodyMarkerOwn|bodyDeletionOwn) != 0 {
+		return false
+	}
+	if bits&bodyStamp != 0 {
+		s = ReadStamp(&in, s)
+	}
+	flags := Flags(bits) & (Marked | RowDeleted)
+	columns, next, id := r.Layout.Columns, 0, uint32(0)
+	for in.Len() > 0 {
+		header := in.Uvarint()
+		id += uint32(header >> columnStep)
+		for ; next < len(columns) && columns[next].ID < id; next++ {
+			r.Vectors[next].States[i] = Absent
+		}
+		if next == len(columns) || columns[next].ID != id || header&cellOwn != 0 {
+			return false
+		}
+		v, form := &r.Vectors[next], header&formMask
+		if form <= formBytes && (form == formBytes) != (columns[next].Form == Bytes) {
+			return false
+		}
+		v.States[i] = Live
+		switch form {
+		case formVarint:
+			v.Words[i] = uint64(in.Varint())
+		case formFixed:
+			v.Words[i] = in.Uint64()
+		case formBytes:
+			v.Bytes[i] = in.Bytes()
+		case formDeleted:
+			v.States[i], flags = Deleted, flags|HasNull
+		default:
+			return false
+		}
+		next++
+	}
+	for ; next < len(columns); next++ {
+		r.Vectors[next].States[i] = Absent
+	}
+	r.setHead(i, flags, s)
+	return true
+}
+
+// Mortality reports whether a body has a row tombstone, and whether the stamp in
+// its head has a TTL. It looks at no cell.
+func Mortality(body []byte) (deletes, expires bool) {
+	in := wire.NewReader(body)
+	bits := in.Byte()
+	return bits&bodyDeletion != 0, bits&bodyStamp != 0 && in.Byte()&stampTTL != 0
+}
+
+// IsTombstone reports whether the body of one write deletes its row. It then has no value.
+func IsTombstone(body []byte) bool { return len(body) > 0 && body[0]&bodyDeletion != 0 }
+
+// Crowded reports whether a long body plainly has more than the given number of cells,
+// without holding them all: a cell of one byte takes dozens once decoded. So a body from
+// another machine is tried with it first. It uses r as scratch space.
+func (r *Row) Crowded(body []byte, most int) bool {
+	const step = 64 << 10
+	for end := step; end < len(body); end += step {
+		if r.Decode(body[:end], Stamp{}); len(r.Cells) > most {
+			return true
+		}
+	}
+	return false
+}

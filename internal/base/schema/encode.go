@@ -1,0 +1,81 @@
+package schema
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/ringstone/ringstone/internal/base/wire"
+	"github.com/ringstone/ringstone/keycodec"
+)
+
+// The bits of a column's flags, above its role.
+const (
+	flagRouting = 1 << (4 + iota)
+	flagDescending
+	flagMarshaled
+)
+
+// FeatureMarshaled is the feature bit of a file or message that holds a schema with a
+// marshaled column. A release that does not know the mark would take it for damage.
+const FeatureMarshaled = 1 << 2
+
+// Features returns the feature bits that a reader must know to read d.
+func (d *Definition) Features() uint32 {
+	for _, c := range d.Columns {
+		if c.Marshaled {
+			return FeatureMarshaled
+		}
+	}
+	return 0
+}
+
+// Append appends d as the manifest and SSTables store it.
+func (d *Definition) Append(dst []byte) []byte {
+	dst = binary.AppendUvarint(dst, uint64(d.ID))
+	dst = wire.AppendBytes(dst, []byte(d.Name))
+	dst = binary.AppendUvarint(dst, d.Since)
+	dst = binary.AppendVarint(binary.AppendVarint(dst, d.TTL), d.Grace)
+	dst = wire.AppendBool(dst, d.Stamped)
+	dst = binary.AppendUvarint(dst, uint64(d.LastColumn))
+	dst = wire.AppendCount(dst, len(d.Columns))
+	for _, c := range d.Columns {
+		flags := byte(c.Role)
+		if c.Routing {
+			flags |= flagRouting
+		}
+		if c.Descending {
+			flags |= flagDescending
+		}
+		if c.Marshaled {
+			flags |= flagMarshaled
+		}
+		dst = append(binary.AppendUvarint(dst, uint64(c.ID)), flags)
+		dst = wire.AppendBytes(wire.AppendBytes(dst, []byte(c.Name)), []byte(c.Type))
+	}
+	return dst
+}
+
+// Read reads what Append wrote. It fails in, and returns nil, unless that is a
+// valid table.
+func Read(in *wire.Reader) *Table {
+	d := Definition{
+		ID: uint32(in.Upto(math.MaxInt32)), Name: string(in.Bytes()), Since: in.Uvarint(),
+		TTL: in.Varint(), Grace: in.Varint(), Stamped: in.Bool(), LastColumn: uint32(in.Upto(math.MaxInt32)),
+	}
+	d.Columns = make([]Column, in.Upto(min(in.Len(), MaxColumns)))
+	for i := range d.Columns {
+		id, flags := in.Upto(math.MaxInt32), in.Byte()
+		d.Columns[i] = Column{
+			ID: uint32(id), Name: string(in.Bytes()), Type: keycodec.Type(in.Bytes()),
+			Role:    Role(flags &^ (flagRouting | flagDescending | flagMarshaled)),
+			Routing: flags&flagRouting != 0, Descending: flags&flagDescending != 0,
+			Marshaled: flags&flagMarshaled != 0,
+		}
+	}
+	t, err := New(d)
+	if err != nil || in.Failed() {
+		in.Fail()
+		return nil
+	}
+	return t
+}

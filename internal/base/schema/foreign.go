@@ -1,0 +1,81 @@
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/keycodec"
+)
+
+// Takes fails with ErrSchema unless t can hold the rows of another database's table: it
+// has the same primary key, and each of the other's columns by name, type and role.
+// A marshaled column matches only another, since the same bytes mean other values in it.
+// carrier says what brings the rows, such as "parcel".
+func (t *Table) Takes(theirs *Table, carrier string) error {
+	refuse := func(format string, args ...any) error {
+		return fmt.Errorf("table %.100q: %w: %s", t.Name, errs.ErrSchema, fmt.Sprintf(format, args...))
+	}
+	if !t.SameKey(theirs) {
+		return refuse("its primary key is %.500s in the %s, and %.500s here", theirs.spellKey(), carrier, t.spellKey())
+	}
+	for _, c := range theirs.Columns {
+		if own, ok := t.Column(c.Name); !ok {
+			return refuse("the %s has the column %.200s, which must be added here first", carrier, c.spell())
+		} else if !own.sameAs(c) {
+			return refuse("a column is %.200s in the %s, and %.200s here", c.spell(), carrier, own.spell())
+		}
+	}
+	return nil
+}
+
+// SameKey reports whether two tables have the same primary key.
+func (t *Table) SameKey(other *Table) bool {
+	return slices.EqualFunc(t.Key, other.Key, Column.sameAs) && slices.EqualFunc(t.Routing, other.Routing, Column.sameAs)
+}
+
+func (c Column) sameAs(other Column) bool {
+	return c.Name == other.Name && c.Type == other.Type && c.Role == other.Role &&
+		c.Descending == other.Descending && c.Marshaled == other.Marshaled
+}
+
+func (t *Table) spellKey() string {
+	list := func(columns []Column) string {
+		parts := make([]string, len(columns))
+		for i, c := range columns {
+			if parts[i] = c.spell(); c.Routing && t.Routed() {
+				parts[i] = "[" + parts[i] + "]"
+			}
+		}
+		return strings.Join(parts, ", ")
+	}
+	return "(" + strings.TrimSuffix("("+list(t.Partition)+"), "+list(t.Clustering), ", ") + ")"
+}
+
+func (c Column) spell() string {
+	s := fmt.Sprintf("%q %s", c.Name, c.Type)
+	if c.Marshaled {
+		s += " marshaled"
+	}
+	if c.Descending {
+		return s + " desc"
+	} else if c.Role == Static {
+		return s + " static"
+	}
+	return s
+}
+
+// CheckBytes fails unless a write could have stored b in c. kind is that of c's type,
+// which is not a word.
+func (c *Column) CheckBytes(kind keycodec.Kind, b []byte) error {
+	if !kind.IsCollection() {
+		return keycodec.FromBytes(kind, b).Check()
+	}
+	v, err := c.Type.ValueOf(keycodec.FromBytes(kind, b))
+	if err == nil && v.IsNull() {
+		return errors.New("an empty collection that is not frozen is written as null")
+	}
+	return err
+}

@@ -1,0 +1,158 @@
+package backup
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/db/readonly"
+	"github.com/ringstone/ringstone/internal/format/manifest"
+	"github.com/ringstone/ringstone/sstable"
+)
+
+// ErrNewer refuses to replace a backup that may be the only copy of some commits.
+var ErrNewer = errors.New("it holds a backup with commits that this database lacks")
+
+// destination is the folder of a backup that is being made.
+type destination struct {
+	Target
+	// local is set if the database's files are on the same FS.
+	local bool
+	// current is the folder's manifest, or nil. counters are those of the next.
+	current  *manifest.Manifest
+	counters manifest.Counters
+	stats    Stats
+}
+
+func (d *destination) path(name string) string { return filepath.Join(d.Dir, name) }
+
+func (d *destination) refuse(why string) error {
+	return fmt.Errorf("%w: cannot back up to %s: it %s", errs.ErrInvalid, d.Dir, why)
+}
+
+// claim locks the folder and readies it. One that is refused is left as it was.
+func (d *destination) claim(access fs.FileMode) (io.Closer, error) {
+	if err := d.inspect(); err != nil {
+		return nil, err
+	}
+	lock, err := manifest.LockFolder(d.FS, d.Dir)
+	if errors.Is(err, errs.ErrLocked) {
+		return nil, fmt.Errorf("cannot back up to %s: %w", d.Dir, errs.ErrLocked)
+	} else if err != nil {
+		return nil, err
+	}
+	d.FS = lock
+	if err = d.prepare(); err == nil {
+		err = lock.Restrict(access)
+	}
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return lock, nil
+}
+
+// inspect reads the folder's manifest, and checks that all it holds may be replaced.
+func (d *destination) inspect() (err error) {
+	d.current = nil
+	names, err := d.FS.List(d.Dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return fmt.Errorf("cannot back up to %s: %w", d.Dir, err)
+	case slices.Contains(names, manifest.Name):
+		return d.inspectDatabase()
+	case slices.Contains(names, readonly.UnfinishedName):
+		return nil
+	}
+	for _, name := range names {
+		if name != manifest.LockName && name != "lost+found" { // the root of a volume is empty enough
+			return d.refuse(fmt.Sprintf("holds %q, and is not a backup", name))
+		}
+	}
+	return nil
+}
+
+func (d *destination) inspectDatabase() (err error) {
+	switch d.current, err = manifest.Read(d.FS, d.Dir); {
+	case err != nil:
+		return fmt.Errorf("cannot tell whether %s is a backup that may be replaced: %w", d.Dir, err)
+	case !d.current.WasBackup():
+		return d.refuse("holds a database that is not a backup")
+	case !d.current.IsBackup():
+		return d.refuse("holds a backup that has since been written to")
+	case d.current.ID != d.counters.ID:
+		return d.refuse("holds a backup of another database")
+	case !d.DiscardNewer && !d.counters.Includes(&d.current.Counters):
+		return fmt.Errorf("%w: cannot back up to %s: %w", errs.ErrInvalid, d.Dir, ErrNewer)
+	}
+	return nil
+}
+
+// prepare leaves the folder with only what its last backup uses. The caller has its lock.
+func (d *destination) prepare() error {
+	if err := d.inspect(); err != nil { // a writer may have come and gone
+		return err
+	}
+	if d.current != nil {
+		d.counters.LastFile = max(d.counters.LastFile, d.current.LastFile)
+	} else if err := d.markUnfinished(); err != nil {
+		return err
+	}
+	// A killed backup may have left its manifest or mark visible but not yet durable.
+	if err := d.FS.SyncDir(d.Dir); err != nil {
+		return err
+	}
+	return d.clearOut()
+}
+
+func (d *destination) markUnfinished() error {
+	// Creating it again would for a moment leave the last attempt's files without it.
+	mark, err := d.FS.Open(d.path(readonly.UnfinishedName))
+	if errors.Is(err, fs.ErrNotExist) {
+		mark, err = d.FS.Create(d.path(readonly.UnfinishedName))
+	}
+	if err != nil {
+		return err
+	}
+	return mark.Close()
+}
+
+// newNumber returns a number that neither the database nor the folder has used.
+func (d *destination) newNumber() uint64 {
+	d.counters.LastFile++
+	return d.counters.LastFile
+}
+
+// commit replaces the manifest.
+func (d *destination) commit(tables []manifest.Table) error {
+	next := &manifest.Manifest{Counters: d.counters, Tables: tables}
+	next.MarkBackup()
+	w := manifest.Writer{FS: d.FS, Dir: d.Dir}
+	err := w.Write(next, manifest.NewFiles)
+	if err == nil {
+		d.current = next
+	}
+	return err
+}
+
+// clearOut removes the files that the folder's manifest, which is durable, has no use for.
+func (d *destination) clearOut() error {
+	live := map[uint64]bool{}
+	if d.current != nil {
+		for _, f := range d.current.Files {
+			live[f.Number] = true
+		}
+	}
+	names, err := d.FS.List(d.Dir)
+	for _, name := range names {
+		if number, ok := sstable.ParseName(name); ok && !live[number] || name == readonly.UnfinishedName && d.current != nil {
+			err = errors.Join(err, d.FS.Remove(d.path(name)))
+		}
+	}
+	return err
+}

@@ -1,0 +1,108 @@
+package commit
+
+import (
+	"slices"
+
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/format/manifest"
+)
+
+// The methods in this file are called with Clock.mu held.
+
+// stepForward deals with a reading that is size more than the time passed accounts for.
+func (c *Clock) stepForward(from, to, size int64) {
+	// A step back that the clock did not follow is being put right.
+	if offset := c.offset.Load(); offset > leastStep && size >= offset/2 {
+		undone := min(offset, size)
+		c.offset.Store(offset - undone)
+		to, size = to-undone, size-undone
+	}
+	if size <= leastStep {
+		return
+	}
+	// No time has passed for the earlier steps.
+	c.forget(to - size)
+	for i := range c.steps {
+		c.steps[i].Until += size
+	}
+	c.hold(from, to)
+	c.logger.Warn("the clock stepped forward; what that expired is not purged for a day, and ResetClock brings it back", times(to-size, to)...)
+}
+
+// hold keeps purging from following the clock between two readings, for a day. Some of that
+// time may have passed, but the monotonic clock cannot say just how much.
+func (c *Clock) hold(from, to int64) {
+	c.forget(to)
+	if n := len(c.steps); n == manifest.MostSteps {
+		// The newest two become one, so that the oldest still end on time.
+		c.steps[n-1].Size += c.steps[n-2].Size
+		c.steps = slices.Delete(c.steps, n-2, n-1)
+	}
+	c.steps = append(c.steps, manifest.Step{From: from, To: to, Size: to - from, Until: to + stepHold})
+}
+
+// forget drops the steps that have stood for a day, and the setbacks that hide nothing any
+// more. It returns the clock less the steps that remain.
+func (c *Clock) forget(clock int64) (trusted int64) {
+	c.steps = slices.DeleteFunc(c.steps, func(s manifest.Step) bool { return s.Until <= clock })
+	trusted = clock
+	for _, s := range c.steps {
+		trusted -= s.Size
+	}
+	passed := func(b row.Setback) bool { return b.Peak <= min(trusted, c.last.Load()) }
+	if setbacks := *c.setbacks.Load(); slices.ContainsFunc(setbacks, passed) {
+		c.setbacks.Store(new(slices.DeleteFunc(slices.Clone(setbacks), passed)))
+	}
+	return trusted
+}
+
+// stepBack deals with a wall clock that has gone back. The clock follows it as far as that
+// takes back a step, and makes up the rest with its offset.
+func (c *Clock) stepBack(wall int64) {
+	from := c.last.Load()
+	c.forget(from)
+	if c.setBack(wall + c.offset.Load()) {
+		c.logger.Warn("the clock stepped back after a step forward; ResetClock brings back what that expired", times(from, wall)...)
+	} else {
+		c.logger.Warn("the clock stepped back; expiry runs on from the earlier time, until ResetClock", times(from, wall)...)
+	}
+	c.offset.Store(c.last.Load() - wall)
+}
+
+// setBack moves the clock towards a reading, into the first held step that ends after it.
+// It reports whether there is one.
+func (c *Clock) setBack(reading int64) bool {
+	setbacks := *c.setbacks.Load()
+	i := slices.IndexFunc(c.steps, func(s manifest.Step) bool {
+		// Below an earlier setback, new writes would pass for ones that it hides.
+		return s.To > reading && !slices.ContainsFunc(setbacks, func(b row.Setback) bool { return b.From > s.From })
+	})
+	if i < 0 || len(setbacks) == manifest.MostSetbacks {
+		return false
+	}
+	step, peak := c.steps[i], c.last.Load()
+	clock := max(reading, step.From+1)
+	setback := row.Setback{From: step.From, To: step.To, Written: c.written.Load(), Peak: peak}
+	// Writes made during earlier steps may lie within this one, and stay expired too. So do
+	// those that row.Now.Wall has put just after them.
+	setbacks = slices.Clone(setbacks)
+	for i := range setbacks {
+		setbacks[i].Peak = max(setbacks[i].Peak, peak)
+		setbacks[i].Written++
+	}
+	c.setbacks.Store(new(append(setbacks, setback)))
+	c.last.Store(clock)
+	c.written.Store(clock)
+
+	// What is left of the step is held as before, and the later ones have gone.
+	step.Size -= step.To - clock
+	step.To = clock
+	c.steps = c.steps[:i]
+	if step.Size > leastStep {
+		c.steps = append(c.steps, step)
+	}
+	for i := range c.steps {
+		c.steps[i].Until = min(c.steps[i].Until, clock+stepHold)
+	}
+	return true
+}

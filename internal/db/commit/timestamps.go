@@ -1,0 +1,240 @@
+package commit
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/format/batch"
+	"github.com/ringstone/ringstone/internal/format/manifest"
+)
+
+const (
+	// leastLead is how far a timestamp must be ahead of the clock to count as a lead.
+	// Commits within one tick of the clock are a little ahead of it.
+	leastLead = int64(time.Millisecond / time.Microsecond)
+	// leadMemory is how long a lead is remembered once the clock has caught up with it.
+	leadMemory = int64(24 * time.Hour / time.Microsecond)
+)
+
+// Timestamps issues the commits' timestamps. Each follows the wall clock, but exceeds every
+// timestamp in the tables that it writes to, so that the later commit wins. A caller's
+// timestamp that is ahead of the clock therefore pulls that table's ahead, and no other's.
+//
+// It remembers those leads. A caller who then stamps a write with the present time would
+// lose to an earlier write, and must be told. It is safe for concurrent use.
+type Timestamps struct {
+	env env.Env
+
+	mu sync.Mutex // guards the rest
+	// shared is the last timestamp that the clock alone called for, and newest the highest of all.
+	shared, newest int64
+	// wall is the highest reading of the wall clock since it last went back.
+	wall   int64
+	tables map[uint32]*tableTimes
+	// changed has the tables that may have changed since the last SaveChanged.
+	changed []*tableTimes
+}
+
+type tableTimes struct {
+	manifest.TableTimes
+	// extends is set while the next timestamp would follow on from the last lead.
+	extends bool
+	// listed is set if it is in Timestamps.changed.
+	listed bool
+}
+
+// NewTimestamps returns timestamps that go on from a manifest's.
+func NewTimestamps(e env.Env, m *manifest.Manifest) *Timestamps {
+	ts := &Timestamps{env: e, shared: m.Time - m.SharedLag, newest: m.Time, wall: m.Clock, tables: map[uint32]*tableTimes{}}
+	for _, t := range m.Tables {
+		ts.table(t.Schema.ID).Last = ts.shared
+	}
+	for _, t := range m.Ahead {
+		ts.table(t.Table).TableTimes = t
+	}
+	return ts
+}
+
+func (ts *Timestamps) table(id uint32) *tableTimes {
+	t := ts.tables[id]
+	if t == nil {
+		t = &tableTimes{TableTimes: manifest.TableTimes{Table: id, Last: row.Never}}
+		ts.tables[id] = t
+	}
+	return t
+}
+
+// changing is table for a caller who may change it.
+func (ts *Timestamps) changing(id uint32) *tableTimes {
+	t := ts.table(id)
+	if !t.listed {
+		t.listed = true
+		ts.changed = append(ts.changed, t)
+	}
+	return t
+}
+
+// Save puts the timestamps' state in a manifest.
+func (ts *Timestamps) Save(to *manifest.Counters) {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	var ahead []*tableTimes
+	for _, t := range ts.tables {
+		t.Leads = slices.DeleteFunc(t.Leads, func(l manifest.Lead) bool { return l.Last+leadMemory < ts.wall })
+		if t.Last > ts.shared || len(t.Leads) > 0 {
+			ahead = append(ahead, t)
+		}
+	}
+	ts.save(to, ahead)
+}
+
+// SaveChanged is Save for an entry of the manifest's journal, which lists only the tables that
+// have changed. If that entry is not written, the next manifest must be whole.
+func (ts *Timestamps) SaveChanged(to *manifest.Counters) {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	ts.save(to, ts.changed)
+	for _, t := range ts.changed {
+		t.listed = false
+	}
+	ts.changed = nil
+}
+
+func (ts *Timestamps) save(to *manifest.Counters, tables []*tableTimes) {
+	to.Time = ts.newest
+	to.SharedLag = ts.newest - ts.shared
+	to.Ahead = nil
+	for _, t := range tables {
+		to.Ahead = append(to.Ahead, manifest.TableTimes{Table: t.Table, Last: max(t.Last, ts.shared), Leads: slices.Clone(t.Leads)})
+	}
+	slices.SortFunc(to.Ahead, func(a, b manifest.TableTimes) int { return cmp.Compare(a.Table, b.Table) })
+}
+
+// Issue returns the timestamp of a commit to some tables, which also exceeds accepted.
+func (ts *Timestamps) Issue(now Reading, uses []batch.Use, accepted int64) int64 {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	wall := ts.observe(now.Wall)
+	ts.shared = max(now.Steady, ts.shared+1)
+	timestamp := max(ts.shared, accepted+1)
+	for _, use := range uses {
+		timestamp = max(timestamp, ts.table(use.Table).Last+1)
+	}
+	if timestamp > wall+leastLead {
+		wall = ts.env.Now() // the commit may only have waited
+	}
+	ts.note(timestamp, wall, uses)
+	return timestamp
+}
+
+// Replay notes a commit that was found in the log.
+func (ts *Timestamps) Replay(h *batch.Header, uses []batch.Use) {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	ts.shared = min(max(h.Wall, ts.shared+1), max(h.Time, ts.shared))
+	ts.wall = max(ts.wall, min(h.Wall, h.Time))
+	ts.note(h.Time, h.Wall, uses)
+}
+
+// note records the timestamp of a commit made at wall. ts.mu must be held.
+func (ts *Timestamps) note(timestamp, wall int64, uses []batch.Use) {
+	ts.newest = max(ts.newest, timestamp)
+	for _, use := range uses {
+		t := ts.changing(use.Table)
+		// The callers' timestamps lie in the gaps between leads.
+		t.extends = t.extends && timestamp <= max(t.Last, ts.shared)+1
+		t.Last = max(t.Last, timestamp)
+		switch {
+		case timestamp <= wall+leastLead:
+			t.extends = false
+		case use.Plain && t.extends && len(t.Leads) > 0:
+			t.Leads[len(t.Leads)-1].Last = timestamp
+		case use.Plain:
+			t.addLead(manifest.Lead{Since: wall, First: timestamp, Last: timestamp})
+			t.extends = true
+		}
+	}
+}
+
+func (t *tableTimes) addLead(l manifest.Lead) {
+	if len(t.Leads) == manifest.MostLeads {
+		// The oldest two become one, which errs on the side of telling the caller.
+		a, b := t.Leads[0], t.Leads[1]
+		t.Leads[1] = manifest.Lead{Since: min(a.Since, b.Since), First: min(a.First, b.First), Last: max(a.Last, b.Last)}
+		t.Leads = slices.Delete(t.Leads, 0, 1)
+	}
+	t.Leads = append(t.Leads, l)
+}
+
+// observe takes a reading of the wall clock, and returns it or a later one. If that clock
+// has gone back, the timestamps that it gave meanwhile are now leads. ts.mu must be held.
+func (ts *Timestamps) observe(wall int64) int64 {
+	if wall < ts.wall-leastLead {
+		wall = ts.env.Now() // the reading may only be stale
+	}
+	if wall >= ts.wall-leastLead {
+		ts.wall = max(ts.wall, wall)
+		return wall
+	}
+	for id := range ts.tables {
+		t := ts.changing(id)
+		if t.Last > wall+leastLead {
+			// The step is seen only now, so a caller's reading may be a little older.
+			t.addLead(manifest.Lead{Since: wall - leastStep, First: wall + 1, Last: min(t.Last, ts.shared)})
+			t.extends = false
+		}
+	}
+	if ts.shared > wall+leastStep {
+		ts.shared = wall - 1
+	}
+	ts.wall = wall
+	return wall
+}
+
+// Leads returns the table's leads to which a write stamped t would lose, although they
+// were issued when the clock read t or less.
+func (ts *Timestamps) Leads(table uint32, t int64) (leads []manifest.Lead) {
+	wall := ts.env.Now()
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	ts.observe(wall)
+	for _, l := range ts.table(table).Leads {
+		if l.Since <= t && t <= l.Last {
+			leads = append(leads, l)
+		}
+	}
+	return leads
+}
+
+// Accept makes a table's later timestamps exceed one that came from elsewhere. If that is
+// ahead of the clock, so may be others that an engine issued, and they count as a lead.
+func (ts *Timestamps) Accept(table uint32, timestamp int64) {
+	wall := ts.env.Now()
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	ts.newest = max(ts.newest, timestamp)
+	t := ts.changing(table)
+	t.Last, t.extends = max(t.Last, timestamp), false
+	if timestamp > wall+leastLead {
+		t.addLead(manifest.Lead{Since: wall - leastStep, First: wall + 1, Last: timestamp})
+	}
+}
+
+// Newest returns the highest timestamp that has been issued or accepted, in any table.
+func (ts *Timestamps) Newest() int64 {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	return ts.newest
+}
+
+// Forget drops what is known of a table that no longer exists.
+func (ts *Timestamps) Forget(table uint32) {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	delete(ts.tables, table)
+	ts.changed = slices.DeleteFunc(ts.changed, func(t *tableTimes) bool { return t.Table == table })
+}

@@ -1,0 +1,133 @@
+package read
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/db/version"
+)
+
+// Comparer compares two states of a table. Its zero value is ready, and it keeps its memory
+// for the next time.
+type Comparer struct {
+	a, b   visible
+	getter Getter
+}
+
+// Same reports whether a read of keys at now sees the same rows and static rows in a as in
+// b, with the same timestamps and expiries. They must have one schema.
+func (c *Comparer) Same(ctx context.Context, a, b *version.Sources, keys row.Range, now row.Now) (bool, error) {
+	for section := range row.Sections {
+		scan := row.Scan{Range: keys, Section: section, Layout: a.Schema.Layouts[section], Bulk: true}
+		if same, err := c.sameSection(ctx, a, b, scan, now); !same {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+func (c *Comparer) sameSection(ctx context.Context, a, b *version.Sources, scan row.Scan, now row.Now) (bool, error) {
+	c.a.scan, c.b.scan = scan, scan
+	c.a.open(a, 1)
+	defer c.a.merger.Close()
+	c.b.open(b, 1)
+	defer c.b.merger.Close()
+	for {
+		if err := c.a.peek(ctx, now); err != nil {
+			return false, err
+		}
+		if err := c.b.peek(ctx, now); err != nil {
+			return false, err
+		}
+		if c.a.done || c.b.done {
+			return c.a.done == c.b.done, nil
+		}
+		i, _ := c.a.take(1, now)
+		j, _ := c.b.take(1, now)
+		runA, runB := c.a.slice.Run, c.b.slice.Run
+		if !bytes.Equal(runA.Key(i), runB.Key(j)) || !sameValues(runA.Row(i), runB.Row(j)) {
+			return false, nil
+		}
+	}
+}
+
+// sameValues compares two revealed rows. Their tombstones may have been purged from one.
+func sameValues(a, b *row.Row) bool {
+	isLive := func(c *row.Cell) bool { return c.State == row.Live }
+	a.Filter(isLive)
+	b.Filter(isLive)
+	if a.Marker.State != b.Marker.State || len(a.Cells) != len(b.Cells) {
+		return false
+	}
+	if isLive(&a.Marker) && !sameValue(&a.Marker, &b.Marker) {
+		return false
+	}
+	for i := range a.Cells {
+		if !sameValue(&a.Cells[i], &b.Cells[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+func sameValue(a, b *row.Cell) bool {
+	sameStamp := a.Time == b.Time && a.Expiry() == b.Expiry()
+	return sameStamp && a.Column == b.Column && a.Word == b.Word && bytes.Equal(a.Bytes, b.Bytes)
+}
+
+// HasStray reports whether all shows, within keys, a value stamped upTo or earlier that part,
+// which is some of the same sources, does not show.
+func (c *Comparer) HasStray(ctx context.Context, all, part *version.Sources, keys row.Range, upTo int64, now row.Now) (bool, error) {
+	for section := range row.Sections {
+		c.a.scan = row.Scan{Range: keys, Section: section, Layout: all.Schema.Layouts[section], Bulk: true}
+		if found, err := c.hasStrayInSection(ctx, all, part, upTo, now); found || err != nil {
+			return found, err
+		}
+	}
+	return false, nil
+}
+
+func (c *Comparer) hasStrayInSection(ctx context.Context, all, part *version.Sources, upTo int64, now row.Now) (bool, error) {
+	c.a.open(all, row.MaxRows)
+	defer c.a.merger.Close()
+	defer c.getter.Release()
+	point := row.Point{Section: c.a.scan.Section, Layout: c.a.scan.Layout}
+	for {
+		if err := c.a.peek(ctx, now); err != nil || c.a.done {
+			return false, err
+		}
+		i, _ := c.a.take(1, now)
+		run := c.a.slice.Run
+		old := run.Row(i)
+		old.Filter(func(c *row.Cell) bool { return c.State == row.Live && c.Time <= upTo })
+		if old.Empty() {
+			continue
+		}
+		point.Locate(run.Key(i), int(run.Split[i]))
+		known, err := c.getter.Get(part, &point, now)
+		if err != nil {
+			return false, err
+		}
+		if known == nil || !holdsAll(known.Row(0), old) {
+			return true, nil
+		}
+	}
+}
+
+// holdsAll reports whether r has a value of the same timestamp for each that values has.
+func holdsAll(r, values *row.Row) bool {
+	if values.Marker.State == row.Live && (r.Marker.State != row.Live || r.Marker.Time != values.Marker.Time) {
+		return false
+	}
+	rest := r.Cells
+	for _, value := range values.Cells {
+		for len(rest) > 0 && rest[0].Column < value.Column {
+			rest = rest[1:]
+		}
+		if len(rest) == 0 || rest[0].Column != value.Column || rest[0].Time != value.Time {
+			return false
+		}
+	}
+	return true
+}

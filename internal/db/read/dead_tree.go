@@ -1,0 +1,118 @@
+package read
+
+import (
+	"bytes"
+
+	"github.com/ringstone/ringstone/internal/base/row"
+)
+
+// deadNode is a treap of dead ranges that do not overlap, ordered by stream and then by key.
+// It never changes: an update copies its path from the root. A nil one is empty.
+type deadNode struct {
+	*DeadRange
+	stream      stream
+	priority    uint64
+	left, right *deadNode
+	total       int // the bytes of all its ranges
+}
+
+// stream is a table and a section.
+type stream uint64
+
+func streamOf(table uint32, section row.Section) stream { return stream(table)<<8 | stream(section) }
+
+func (r *DeadRange) size() int {
+	const overhead = 160
+	return overhead + len(r.Lo) + len(r.Hi)
+}
+
+func newDeadNode(r DeadRange) *deadNode {
+	s := streamOf(r.Schema.ID, r.Section)
+	return &deadNode{DeadRange: &r, stream: s, priority: row.Hash(uint64(s), r.Lo), total: r.size()}
+}
+
+func (n *deadNode) bytes() int {
+	if n == nil {
+		return 0
+	}
+	return n.total
+}
+
+// with returns a copy of n that has other children.
+func (n *deadNode) with(left, right *deadNode) *deadNode {
+	c := *n
+	c.left, c.right = left, right
+	c.total = left.bytes() + c.size() + right.bytes()
+	return &c
+}
+
+// endsBy reports whether n's own range lies wholly below key.
+func (n *deadNode) endsBy(s stream, key []byte) bool {
+	return n.stream < s || n.stream == s && bytes.Compare(n.Hi, key) <= 0
+}
+
+// startsBelow reports whether some of n's own range lies below key.
+func (n *deadNode) startsBelow(s stream, key []byte) bool {
+	return n.stream < s || n.stream == s && bytes.Compare(n.Lo, key) < 0
+}
+
+// find returns the first range of a stream that ends above edge or, in reverse, the last
+// that starts below it. It may be nil.
+func (n *deadNode) find(s stream, edge []byte, reverse bool) *DeadRange {
+	var found *deadNode
+	for n != nil {
+		switch {
+		case reverse && n.startsBelow(s, edge):
+			found, n = n, n.right
+		case reverse:
+			n = n.left
+		case n.endsBy(s, edge):
+			n = n.right
+		default:
+			found, n = n, n.left
+		}
+	}
+	if found == nil || found.stream != s {
+		return nil
+	}
+	return found.DeadRange
+}
+
+// split returns the first ranges, of which isFirst is true, and the rest.
+func (n *deadNode) split(isFirst func(*deadNode) bool) (first, rest *deadNode) {
+	if n == nil {
+		return nil, nil
+	}
+	if isFirst(n) {
+		first, rest = n.right.split(isFirst)
+		return n.with(n.left, first), rest
+	}
+	first, rest = n.left.split(isFirst)
+	return first, n.with(rest, n.right)
+}
+
+func (n *deadNode) splitAround(s stream, keys row.Range) (before, overlapping, after *deadNode) {
+	before, rest := n.split(func(n *deadNode) bool { return n.endsBy(s, keys.Lo) })
+	overlapping, after = rest.split(func(n *deadNode) bool { return n.startsBelow(s, keys.Hi) })
+	return before, overlapping, after
+}
+
+// join returns n's ranges followed by those of next.
+func (n *deadNode) join(next *deadNode) *deadNode {
+	switch {
+	case n == nil:
+		return next
+	case next == nil:
+		return n
+	case n.priority > next.priority:
+		return n.with(n.left, n.right.join(next))
+	}
+	return next.with(n.join(next.left), next.right)
+}
+
+// all yields the ranges in order.
+func (n *deadNode) all(yield func(*DeadRange) bool) { n.walk(yield) }
+
+func (n *deadNode) walk(yield func(*DeadRange) bool) bool {
+	return n == nil || n.left.walk(yield) && yield(n.DeadRange) && n.right.walk(yield)
+}

@@ -1,0 +1,123 @@
+package read
+
+import (
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/db/version"
+	"github.com/ringstone/ringstone/sstable"
+)
+
+// Getter reads single rows. Its zero value is ready, and it keeps its memory for
+// the next time.
+type Getter struct {
+	// Asked counts the files that were asked for a row, Read those whose filter
+	// said that they might have it, and Found those that did.
+	Asked, Read, Found int64
+
+	// probes[:found] hold versions of the row, and the first the merge of them all.
+	probes  []*probe
+	found   int
+	scratch row.Row
+
+	scan  row.Scan
+	cover row.Cover
+	spans version.SpanFinder
+}
+
+type probe struct {
+	run    row.Run
+	finder sstable.Finder
+}
+
+// Get returns a run whose only row is the one at p, lent until the next call, or
+// nil if no such row is visible at now.
+func (g *Getter) Get(s *version.Sources, p *row.Point, now row.Now) (*row.Run, error) {
+	g.Release()
+	cover, err := g.coverOf(s, p)
+	if err != nil {
+		return nil, err
+	}
+	for _, part := range s.Memory {
+		if part.Has(p.Section) && g.matters(p, part.Newest(), cover) && part.Get(p, &g.spare().run) {
+			g.keep()
+		}
+	}
+	for _, r := range s.Runs {
+		if !g.matters(p, r.MaxTime, cover) {
+			break
+		}
+		if piece := r.Holding(p.Key); piece != nil {
+			if err := g.search(piece.Reader, p); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if g.found == 0 || !g.probes[0].run.Reveal(0, cover, now) {
+		return nil, nil
+	}
+	return &g.probes[0].run, nil
+}
+
+// matters reports whether a source whose timestamps are at most newest could
+// change the answer.
+func (g *Getter) matters(p *row.Point, newest, cover int64) bool {
+	switch {
+	case g.found == 0 || newest <= cover:
+		return newest > cover
+	case p.Section == row.Statics:
+		return !g.probes[0].run.Complete(0, newest)
+	}
+	return !g.probes[0].run.Shadows(0, newest)
+}
+
+func (g *Getter) search(file *sstable.Reader, p *row.Point) error {
+	g.Asked++
+	if may, err := file.MayHold(p); !may {
+		return err
+	}
+	g.Read++
+	spare := g.spare()
+	found, err := spare.finder.Find(file, p, &spare.run)
+	if found && err == nil {
+		g.Found++
+		g.keep()
+	}
+	return err
+}
+
+func (g *Getter) spare() *probe {
+	if g.found == len(g.probes) {
+		g.probes = append(g.probes, new(probe))
+	}
+	return g.probes[g.found]
+}
+
+// keep counts the version that the spare probe has found.
+func (g *Getter) keep() {
+	if g.found > 0 {
+		g.probes[0].run.Absorb(0, &g.probes[g.found].run, 0, &g.scratch)
+	}
+	g.found++
+}
+
+func (g *Getter) coverOf(s *version.Sources, p *row.Point) (int64, error) {
+	if !s.Spans {
+		return row.Never, nil
+	}
+	g.scan.Range, g.scan.Partition = row.Range{Lo: p.Key, Hi: row.AppendNext(g.scan.Hi[:0], p.Key)}, p.Key[:p.Split]
+	g.cover.Reset(false)
+	g.spans.Open(s, &g.scan, &g.cover)
+	defer g.spans.Close()
+	span, _, err := g.cover.At(p.Key)
+	if span == nil {
+		return row.Never, err
+	}
+	return span.Time, nil
+}
+
+// Release ends the loan of the last row.
+func (g *Getter) Release() {
+	for _, p := range g.probes[:min(g.found+1, len(g.probes))] {
+		p.finder.Release()
+	}
+	g.found = 0
+}

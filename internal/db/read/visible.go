@@ -1,0 +1,141 @@
+package read
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/ringstone/ringstone/internal/base/merge"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/db/version"
+)
+
+// visible finds the stretches of one section's rows that a read sees.
+type visible struct {
+	merger version.Merger
+	scan   row.Scan
+	// slice holds the rows not yet taken. If sure, the first of them is visible.
+	slice merge.Slice
+	sure  bool
+	done  bool
+
+	// dead is the ranges that the scan passes over. If finds is set it adds to found.
+	dead  deadSpans
+	finds bool
+	found []DeadRange
+	gap   gap
+	asked row.Range // the keys of scan before it passed over any
+}
+
+func (v *visible) open(s *version.Sources, expected int) {
+	v.slice = merge.Slice{}
+	v.sure, v.done = false, false
+	v.gap.rows, v.gap.hasSince = 0, false
+	v.dead.schema, v.dead.section = s.Schema, v.scan.Section
+	v.scan.Blanks = true
+	v.asked = v.scan.Range
+	if v.dead.ranges.Empty() {
+		v.merger.Open(s, &v.scan, expected)
+		return
+	}
+	// A scan that begins among dead rows need not even open the sources that have only those.
+	edge := &v.scan.Lo
+	if v.scan.Reverse {
+		edge = &v.scan.Hi
+	}
+	first, _, _ := v.dead.Find(*edge, v.scan.Reverse)
+	beginsDead := first.Time == deadCover && bytes.Compare(first.Lo, *edge) <= 0 && bytes.Compare(*edge, first.Hi) <= 0
+	if beginsDead && v.scan.Reverse {
+		*edge = first.Lo
+	} else if beginsDead {
+		*edge = first.Hi
+	}
+	v.merger.Open(s, &v.scan, expected)
+	v.merger.Spans.Add(&v.dead)
+	if beginsDead {
+		v.merger.Crossed.Add(first.Range)
+	}
+}
+
+// peek moves to the next visible row, if there is one, without taking it.
+func (v *visible) peek(ctx context.Context, now row.Now) (err error) {
+	for s := &v.slice; !v.sure && !v.done; {
+		switch {
+		case s.From == s.To:
+			*s, err = v.merger.Next(ctx)
+			v.done = s.From == s.To
+			if v.done && err == nil {
+				v.endGap(nil)
+			}
+		case s.Cover == deadCover:
+			s.From = s.To
+		case s.Run.Plain && s.Run.Time[s.From] > s.Cover:
+			v.arrive()
+		default:
+			from := s.From
+			for s.From < s.To && !s.Run.Reveal(s.From, s.Cover, now) {
+				s.From++
+			}
+			if from < s.From {
+				v.gap.pass(s.Run, from, s.From, v.scan.Reverse)
+			}
+			if s.From < s.To {
+				v.arrive()
+			}
+		}
+	}
+	return err
+}
+
+// arrive notes that the slice's first row is visible.
+func (v *visible) arrive() {
+	v.sure = true
+	if v.gap.rows+v.merger.Crossed.Count > 0 {
+		v.endGap(v.slice.Run.Key(v.slice.From))
+	}
+}
+
+func (v *visible) partition() []byte { return v.slice.Run.Partition(v.slice.From) }
+
+// inPartition returns how many of the next rows, up to limit, are of one partition.
+func (v *visible) inPartition(limit int) int {
+	if s := &v.slice; v.scan.Partition == nil {
+		return s.Run.PartitionEnd(s.From, s.From+min(s.To-s.From, limit)) - s.From
+	}
+	return limit
+}
+
+// take returns the visible row that peek found, and up to limit-1 that follow it.
+func (v *visible) take(limit int, now row.Now) (from, to int) {
+	s := &v.slice
+	from, to = s.From, s.From+min(s.To-s.From, limit)
+	s.From, v.sure = to, false
+	if !s.Run.Plain || s.Cover != row.Never {
+		for i := from + 1; i < to; i++ {
+			if !s.Run.Reveal(i, s.Cover, now) {
+				s.From, to = i+1, i
+				break
+			}
+		}
+	}
+	v.gap.follow(s.Run.Key(to - 1))
+	if to < s.From {
+		v.gap.pass(s.Run, to, s.From, v.scan.Reverse)
+	}
+	return from, to
+}
+
+// leave passes over the rest of a partition, using *buf as scratch.
+func (v *visible) leave(partition []byte, buf *[]byte) {
+	if s := &v.slice; s.From < s.To && string(v.partition()) == string(partition) {
+		s.From, v.sure = s.Run.PartitionEnd(s.From, s.To), false
+	}
+	if !v.scan.Reverse {
+		*buf = row.AppendAfter((*buf)[:0], partition)
+		partition = *buf
+	}
+	// The rows that are skipped may be visible, so no gap reaches back over them.
+	v.gap.follow(partition)
+	if v.slice.From == v.slice.To {
+		v.merger.SkipTo(partition)
+	}
+}

@@ -1,0 +1,140 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/db/version"
+	"github.com/ringstone/ringstone/internal/format/batch"
+	"github.com/ringstone/ringstone/internal/format/manifest"
+)
+
+// This file refuses the writes whose callers' timestamps would give a wrong result: those
+// that might undo a delete, and those that would lose to an earlier write.
+
+const forgetHint = "ForgetDeletes (ringstone forget-deletes)"
+
+func spellTime(micros int64) string { return time.UnixMicro(micros).UTC().Format(time.RFC3339Nano) }
+
+// checkAgainstPurges refuses a batch with a value that a purged tombstone may have hidden.
+func checkAgainstPurges(v *version.Version, b *batch.Batch) error {
+	oldest, _ := b.Stamps()
+	reachesBack := func(use batch.Use) bool {
+		t := v.Table(use.Table)
+		return use.Stamped && t != nil && oldest <= t.Purged.Map.Newest()
+	}
+	if oldest == row.Forever || !slices.ContainsFunc(b.Tables(), reachesBack) {
+		return nil
+	}
+	var written row.Row
+	for op := batch.NewReader(b.Bytes(), row.Pending); op.Next(); {
+		t := v.Table(op.Table)
+		if op.IsSpan || !op.Stamped || t == nil {
+			continue
+		}
+		horizon := t.Purged.Map.At(op.Partition)
+		written.Decode(op.Body, row.Pending)
+		for c := range written.All {
+			if c.State == row.Live && c.Time <= horizon {
+				return fmt.Errorf("table %.100q: %w: a write stamped %s may bring back a row that was deleted or expired up to %s, and has been purged; "+
+					"stamp it later, or allow that with "+forgetHint, t.Schema.Name, errs.ErrTimestamp, spellTime(c.Time), spellTime(horizon))
+			}
+		}
+	}
+	return nil
+}
+
+// StampedWrite is a write with a caller's timestamp.
+type StampedWrite struct {
+	Table uint32
+	Time  int64
+	Keys  row.Range
+	// Row is what is written to one row of Section. It is nil for a span.
+	Row     *row.Row
+	Section row.Section
+}
+
+// Leads returns the timestamps that the engine has issued ahead of the clock, in one table,
+// and that a later write stamped t would lose to. There are rarely any.
+func (s *Store) Leads(table uint32, t int64) []manifest.Lead { return s.timestamps.Leads(table, t) }
+
+// CheckAgainstLeads refuses a write that would lose to an earlier one only because the
+// engine stamped that within one of the leads.
+func (s *Store) CheckAgainstLeads(ctx context.Context, w StampedWrite, leads []manifest.Lead) error {
+	m, err := s.PinVisible()
+	if err != nil {
+		return err
+	}
+	defer m.Unpin()
+	var sources version.Sources
+	if !m.Sources(w.Table, &sources) {
+		return s.droppedError(w.Table)
+	}
+	for section := range row.Sections {
+		if w.Row != nil && section != w.Section {
+			continue
+		}
+		winner, err := w.findWinner(ctx, &sources, section, leads)
+		if err != nil {
+			return err
+		}
+		if winner != row.Never {
+			return fmt.Errorf("%w: a write stamped %s would lose to an earlier one, which the engine had to stamp %s, ahead of the clock; "+
+				"leave out the timestamp, or give a later one", errs.ErrTimestamp, spellTime(w.Time), spellTime(winner))
+		}
+	}
+	return nil
+}
+
+// findWinner returns the timestamp, within the leads, of something that w would fail to
+// replace, or row.Never.
+func (w StampedWrite) findWinner(ctx context.Context, sources *version.Sources, section row.Section, leads []manifest.Lead) (int64, error) {
+	wins := func(timestamp int64) bool {
+		return timestamp > w.Time && slices.ContainsFunc(leads, func(l manifest.Lead) bool { return l.First <= timestamp && timestamp <= l.Last })
+	}
+	deletes := w.Row == nil || w.Row.Deletion.State != row.Absent
+	var merger version.Merger
+	merger.Open(sources, &row.Scan{Range: w.Keys, Section: section, Layout: sources.Schema.Layouts[section], Bulk: true}, 1)
+	defer merger.Close()
+	if !deletes {
+		span, _, err := merger.Spans.At(w.Keys.Lo)
+		if err != nil {
+			return row.Never, err
+		}
+		if span != nil && wins(span.Time) {
+			return span.Time, nil
+		}
+	}
+	for {
+		rows, err := merger.Next(ctx)
+		if err != nil || rows.From == rows.To {
+			return row.Never, err
+		}
+		for i := rows.From; i < rows.To; i++ {
+			stored := rows.Run.Row(i)
+			for c := range stored.All {
+				meets := c.State == row.Live
+				if !deletes {
+					meets = c == &stored.Deletion || w.writes(c.Column)
+				}
+				if meets && c.Time > rows.Cover && wins(c.Time) {
+					return c.Time, nil
+				}
+			}
+		}
+	}
+}
+
+// writes reports whether w has a cell for a column, where zero stands for the marker.
+func (w StampedWrite) writes(column uint32) bool {
+	for c := range w.Row.All {
+		if c.Column == column {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,276 @@
+package version
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"sort"
+
+	"github.com/ringstone/ringstone/internal/base/purged"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/sstable"
+)
+
+// Piece is the part of a file that is still in use. A compaction takes its inputs
+// a stretch of keys at a time, and clips them as it goes.
+type Piece struct {
+	*File
+	row.Range
+}
+
+// Whole returns all of f.
+func (f *File) Whole() Piece { return Piece{File: f, Range: f.Stats.Keys} }
+
+// Clipped reports whether p is less than its file.
+func (p Piece) Clipped() bool {
+	return !bytes.Equal(p.Lo, p.Stats.Keys.Lo) || !bytes.Equal(p.Hi, p.Stats.Keys.Hi)
+}
+
+// Run is pieces that do not overlap, in order. It has at least one, and never
+// changes.
+type Run struct {
+	ID uint64
+	// Into is the run that this one is being merged into, or zero.
+	Into   uint64
+	Pieces []Piece
+
+	// These sum up the pieces' files, each of them once and whole.
+	Files   int
+	Size    int64
+	MaxTime int64
+	Entries [sstable.Streams]int64
+}
+
+// NewRun returns a run of the given pieces.
+func NewRun(id, into uint64, pieces []Piece) *Run {
+	r := &Run{ID: id, Into: into, Pieces: pieces, MaxTime: row.Never}
+	for p := range r.EachFile {
+		r.Files++
+		r.Size, r.MaxTime = r.Size+p.Size, max(r.MaxTime, p.Stats.MaxTime)
+		for s, n := range p.Stats.Entries {
+			r.Entries[s] += n
+		}
+	}
+	return r
+}
+
+// EachFile yields the first piece of each of the run's files, and about what share of the file
+// is in all its pieces.
+func (r *Run) EachFile(yield func(Piece, float64) bool) {
+	var shares map[*File]float64 // of the clipped files that are yet to come
+	for _, p := range r.Pieces {
+		if !p.Clipped() {
+			continue
+		}
+		if shares == nil {
+			shares = map[*File]float64{}
+		}
+		shares[p.File] += p.share()
+	}
+	for _, p := range r.Pieces {
+		share, clipped := shares[p.File]
+		switch {
+		case !clipped:
+			share = 1
+		case share < 0:
+			continue
+		default:
+			shares[p.File] = -1
+		}
+		if !yield(p, min(share, 1)) {
+			return
+		}
+	}
+}
+
+// share guesses how much of its file p is, taking the file's rows to be spread evenly over its tokens.
+func (p Piece) share() float64 {
+	tokens := func(keys row.Range) float64 { return float64(position(keys.Hi)-position(keys.Lo)) + 1 }
+	return tokens(p.Range) / tokens(p.Stats.Keys)
+}
+
+// position returns the token of a key or a bound, counted from the least.
+func position(key []byte) uint64 {
+	var b [8]byte
+	copy(b[:], key)
+	return binary.BigEndian.Uint64(b[:])
+}
+
+// endingAbove returns those of a run's pieces that end above key.
+func endingAbove(pieces []Piece, key []byte) []Piece {
+	return pieces[sort.Search(len(pieces), func(i int) bool { return bytes.Compare(pieces[i].Hi, key) > 0 }):]
+}
+
+// Holding returns the piece whose range holds key, or nil.
+func (r *Run) Holding(key []byte) *Piece {
+	if p := endingAbove(r.Pieces, key); len(p) > 0 && bytes.Compare(p[0].Lo, key) <= 0 {
+		return &p[0]
+	}
+	return nil
+}
+
+// Overlapping returns the pieces that share a key with keys, which is not empty.
+func (r *Run) Overlapping(keys row.Range) []Piece { return overlapping(r.Pieces, keys) }
+
+func overlapping(pieces []Piece, keys row.Range) []Piece {
+	p := endingAbove(pieces, keys.Lo)
+	return p[:sort.Search(len(p), func(i int) bool { return bytes.Compare(p[i].Lo, keys.Hi) >= 0 })]
+}
+
+// without returns the run's pieces less the given keys.
+func (r *Run) without(keys row.Range) (kept []Piece) {
+	for _, p := range r.Pieces {
+		for _, side := range []row.Range{{Lo: p.Lo, Hi: keys.Lo}, {Lo: keys.Hi, Hi: p.Hi}} {
+			if side = side.Intersect(p.Range); !side.Empty() {
+				kept = append(kept, Piece{File: p.File, Range: side})
+			}
+		}
+	}
+	return kept
+}
+
+// Table is a table's schema and files. It never changes.
+type Table struct {
+	Schema *schema.Table
+	// Runs are in falling order of their newest timestamp.
+	Runs []*Run
+	// Purged is what the table knows of deletes that have left no tombstone.
+	Purged purged.Record
+
+	expiring, spans bool
+}
+
+// NewTable returns a table of the given runs, which it sorts.
+func NewTable(s *schema.Table, runs []*Run) *Table {
+	slices.SortFunc(runs, func(a, b *Run) int { return cmp.Or(cmp.Compare(b.MaxTime, a.MaxTime), cmp.Compare(b.ID, a.ID)) })
+	t := &Table{Schema: s, Runs: runs}
+	for p := range t.Pieces {
+		t.expiring, t.spans = t.expiring || p.Stats.Expiring, t.spans || p.Stats.Entries[sstable.SpanStream] > 0
+	}
+	return t
+}
+
+// With returns a table like t, but for its schema and what it knows of purges.
+func (t *Table) With(s *schema.Table, p purged.Record) *Table {
+	next := *t
+	next.Schema, next.Purged = s, p
+	return &next
+}
+
+// Pieces yields the pieces of every run.
+func (t *Table) Pieces(yield func(Piece) bool) {
+	for _, r := range t.Runs {
+		for _, p := range r.Pieces {
+			if !yield(p) {
+				return
+			}
+		}
+	}
+}
+
+// Expiring reports whether some value in t's files has a TTL.
+func (t *Table) Expiring() bool { return t.expiring }
+
+// Run returns the run with the given id, or nil.
+func (t *Table) Run(id uint64) *Run {
+	if i := slices.IndexFunc(t.Runs, func(r *Run) bool { return r.ID == id }); i >= 0 {
+		return t.Runs[i]
+	}
+	return nil
+}
+
+// Edit is the outcome of a flush or of one step of a compaction: Keys is cut out
+// of the runs From and Into, and Files are put in Into, which need not exist yet.
+type Edit struct {
+	Keys  row.Range
+	From  []uint64
+	Into  uint64
+	Files []*File
+	// Continues marks what is left of From as being merged into Into.
+	Continues bool
+	// Purged is where tombstones have been left out.
+	Purged purged.Map
+}
+
+// Edited returns t with the edit made.
+func (t *Table) Edited(e Edit) *Table {
+	var runs []*Run
+	var gained []Piece
+	var onward uint64
+	for _, r := range t.Runs {
+		switch {
+		case r.ID == e.Into:
+			gained, onward = r.without(e.Keys), r.Into
+		case !slices.Contains(e.From, r.ID):
+			runs = append(runs, r)
+		default:
+			into := r.Into
+			if e.Continues {
+				into = e.Into
+			}
+			if left := r.without(e.Keys); len(left) > 0 {
+				runs = append(runs, NewRun(r.ID, into, left))
+			}
+		}
+	}
+	for _, f := range e.Files {
+		gained = append(gained, f.Whole())
+	}
+	if len(gained) > 0 {
+		slices.SortFunc(gained, func(a, b Piece) int { return bytes.Compare(a.Lo, b.Lo) })
+		runs = append(runs, NewRun(e.Into, onward, gained))
+	}
+	edited := NewTable(t.Schema, runs)
+	edited.Purged = t.Purged
+	edited.Purged.Map = t.Purged.Map.With(e.Purged...)
+	return edited
+}
+
+// Without returns t less all that it has and knows of the given keys. A file that crosses their edge is clipped.
+func (t *Table) Without(keys row.Range) *Table {
+	e := Edit{Keys: keys}
+	for _, r := range t.Runs {
+		e.From = append(e.From, r.ID)
+	}
+	rest := t.Edited(e)
+	rest.Purged.Map = rest.Purged.Map.Without(keys)
+	return rest
+}
+
+// Keeps reports whether t still has all that an edit of an earlier table was made from.
+func (t *Table) Keeps(earlier *Table, e Edit) bool {
+	inputs := func(t *Table, id uint64) []Piece {
+		if r := t.Run(id); r != nil && !e.Keys.Empty() {
+			return r.Overlapping(e.Keys)
+		}
+		return nil
+	}
+	same := func(a, b Piece) bool {
+		x, y := a.Intersect(e.Keys), b.Intersect(e.Keys)
+		return a.File == b.File && bytes.Equal(x.Lo, y.Lo) && bytes.Equal(x.Hi, y.Hi)
+	}
+	return !slices.ContainsFunc(append(slices.Clone(e.From), e.Into), func(id uint64) bool {
+		return !slices.EqualFunc(inputs(t, id), inputs(earlier, id), same)
+	})
+}
+
+// Largest returns the largest partitions, each summed over the files that list it.
+func (t *Table) Largest() []sstable.Partition {
+	var all []sstable.Partition
+	places := map[string]int{}
+	for piece := range t.Pieces {
+		for _, p := range piece.Stats.Largest {
+			if !piece.Overlaps(row.Under(p.Key)) {
+				continue
+			}
+			if i, seen := places[string(p.Key)]; seen {
+				all[i].Rows, all[i].Bytes = all[i].Rows+p.Rows, all[i].Bytes+p.Bytes
+			} else {
+				places[string(p.Key)], all = len(all), append(all, p)
+			}
+		}
+	}
+	return sstable.Largest(all)
+}

@@ -1,0 +1,161 @@
+// Package version keeps the live set of files and memtables, and counts who is
+// still reading each.
+//
+// Nothing here changes once made. A Version lists the tables and their runs of
+// files; a View adds the memtables; a Moment is a View as of one commit. A file
+// is closed, and removed if no manifest names it any more, when the last Version
+// that lists it is let go.
+//
+// Start with Table, then View, then Merger.
+package version
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/sstable"
+)
+
+// File is an open SSTable.
+type File struct {
+	*sstable.Reader
+	Number uint64
+	// Remove, once set, is called after the file is closed. It is set only by one
+	// who holds a Version that lists the file.
+	Remove func(path string)
+
+	refs atomic.Int64
+}
+
+// Version is a set of tables.
+type Version struct {
+	// Tables are in order of id.
+	Tables []*Table
+
+	// base, if not nil, has the same files, and holds them for this version.
+	base *Version
+	// names leads from a table's name to its place in Tables. Versions with one base share it.
+	names     *sync.Map
+	indexOnce sync.Once
+
+	refs atomic.Int64
+}
+
+// New returns a version with one reference.
+func New(tables []*Table) *Version {
+	v := &Version{Tables: tables}
+	v.refs.Store(1)
+	for f := range v.Files {
+		f.refs.Add(1)
+	}
+	return v
+}
+
+// WithNew returns a version, with one reference, that also has a new table, whose id must be
+// the highest. It takes constant time, and so must be called only on the latest version.
+func (v *Version) WithNew(t *schema.Table) *Version {
+	next := &Version{Tables: append(v.Tables, NewTable(t, nil)), base: cmp.Or(v.base, v), names: v.index()}
+	next.names.Store(t.Name, len(v.Tables))
+	next.refs.Store(1)
+	next.base.refs.Add(1)
+	return next
+}
+
+func (v *Version) index() *sync.Map {
+	v.indexOnce.Do(func() {
+		if v.names != nil {
+			return
+		}
+		v.names = new(sync.Map)
+		for i, t := range v.Tables {
+			v.names.Store(t.Schema.Name, i)
+		}
+	})
+	return v.names
+}
+
+// Files yields each file, once for each of its pieces.
+func (v *Version) Files(yield func(*File) bool) {
+	for _, t := range v.Tables {
+		for p := range t.Pieces {
+			if !yield(p.File) {
+				return
+			}
+		}
+	}
+}
+
+// Unref drops a reference.
+func (v *Version) Unref() {
+	if v.refs.Add(-1) > 0 {
+		return
+	}
+	if v.base != nil {
+		v.base.Unref()
+		return
+	}
+	for f := range v.Files {
+		if f.refs.Add(-1) == 0 {
+			if f.Close(); f.Remove != nil {
+				f.Remove(f.Path)
+			}
+		}
+	}
+}
+
+// search is on the path of every call, so it spares itself a callback.
+func (v *Version) search(id uint32) (int, bool) {
+	lo, hi := 0, len(v.Tables)
+	for lo < hi {
+		switch mid := (lo + hi) / 2; {
+		case v.Tables[mid].Schema.ID == id:
+			return mid, true
+		case v.Tables[mid].Schema.ID < id:
+			lo = mid + 1
+		default:
+			hi = mid
+		}
+	}
+	return lo, false
+}
+
+// Table returns the table with the given id, or nil.
+func (v *Version) Table(id uint32) *Table {
+	if i, ok := v.search(id); ok {
+		return v.Tables[i]
+	}
+	return nil
+}
+
+// Schema returns the definition of the table with the given id, or nil.
+func (v *Version) Schema(id uint32) *schema.Table {
+	if t := v.Table(id); t != nil {
+		return t.Schema
+	}
+	return nil
+}
+
+// Named returns the table with the given name, or nil.
+func (v *Version) Named(name string) *Table {
+	// The index may know of later versions' tables.
+	if place, ok := v.index().Load(name); ok && place.(int) < len(v.Tables) {
+		return v.Tables[place.(int)]
+	}
+	return nil
+}
+
+// With returns v's tables with the given ones added or replaced.
+func (v *Version) With(changed ...*Table) []*Table {
+	next := Version{Tables: slices.Clone(v.Tables)}
+	for _, t := range changed {
+		if i, ok := next.search(t.Schema.ID); ok {
+			next.Tables[i] = t
+		} else {
+			next.Tables = slices.Insert(next.Tables, i, t)
+		}
+	}
+	return next.Tables
+}

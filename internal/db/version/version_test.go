@@ -1,0 +1,110 @@
+package version_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/base/memory"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/db/version"
+	"github.com/ringstone/ringstone/sstable"
+)
+
+var table, _ = schema.New(schema.Definition{ID: 1, Name: "t"}.With(schema.Column{Name: "k", Type: "int", Role: schema.Partition}))
+
+func keys(lo, hi string) row.Range { return row.Range{Lo: []byte(lo), Hi: []byte(hi)} }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// newFolder returns a shelf, and a function that writes a file of one span to it.
+func newFolder(t *testing.T) (*sstable.Shelf, func(number uint64, lo, hi string) []*version.File) {
+	e, budget := env.New(env.Memory(), nil), memory.NewBudget(4<<20)
+	t.Cleanup(budget.Close)
+	must(t, e.FS().MkdirAll("d"))
+	shelf, err := sstable.NewShelf(e, budget, 9)
+	must(t, err)
+	w, err := sstable.NewWriter(e, sstable.Options{BlockSize: 64})
+	must(t, err)
+	return shelf, func(number uint64, lo, hi string) []*version.File {
+		path := "d/" + sstable.Name(number)
+		must(t, w.Begin(path, table, false))
+		w.AddSpan(row.Span{Range: keys(lo, hi), Time: int64(number)}, 0)
+		must(t, w.Finish(0))
+		r, err := shelf.Open(path)
+		must(t, err)
+		return []*version.File{{Reader: r, Number: number}}
+	}
+}
+
+func describe(t *version.Table) (text string) {
+	for _, r := range t.Runs {
+		text += fmt.Sprintf("(%d>%d", r.ID, r.Into)
+		for _, p := range r.Pieces {
+			text += fmt.Sprintf(" %d:%s-%s", p.Number, p.Lo, p.Hi)
+		}
+		text += ")"
+	}
+	return text
+}
+
+func TestEditsClipPiecesAndSurviveTheManifest(t *testing.T) {
+	shelf, file := newFolder(t)
+	current := version.NewTable(table, nil)
+	for _, step := range []struct {
+		edit        version.Edit
+		runs, spans string
+	}{
+		{version.Edit{Into: 1, Files: file(1, "a", "z")}, "(1>0 1:a-z)", "a-z@1 "},
+		{version.Edit{Into: 2, Files: file(2, "c", "x")}, "(2>0 2:c-x)(1>0 1:a-z)", "a-c@1 c-x@2 x-z@1 "},
+		{
+			version.Edit{Keys: keys("b", "m"), From: []uint64{2}, Into: 1, Files: file(3, "d", "k"), Continues: true},
+			"(1>0 1:a-b 3:d-k 1:m-z)(2>1 2:m-x)", "a-b@1 d-k@3 m-x@2 x-z@1 ",
+		},
+		{version.Edit{Keys: keys("m", "z"), From: []uint64{2}, Into: 1}, "(1>0 1:a-b 3:d-k)", "a-b@1 d-k@3 "},
+	} {
+		current = current.Edited(step.edit)
+		loaded, err := version.Load(shelf, "d", version.Describe([]*version.Table{current}))
+		if must(t, err); describe(current) != step.runs || describe(loaded.Table(1)) != step.runs {
+			t.Errorf("got %s, loaded as %s; want %s", describe(current), describe(loaded.Table(1)), step.runs)
+		}
+		var m version.Merger
+		var spans string
+		m.Open(&version.Sources{Schema: table, Runs: current.Runs, Spans: true}, &row.Scan{Range: row.Everything}, 1)
+		must(t, m.Spans.Each(row.Everything, func(s row.Span) bool {
+			spans += fmt.Sprintf("%s-%s@%d ", s.Lo, s.Hi, s.Time)
+			return true
+		}))
+		if m.Close(); spans != step.spans {
+			t.Errorf("in force: %s; want %s", spans, step.spans)
+		}
+	}
+}
+
+func TestFileGoesWithItsLastReader(t *testing.T) {
+	_, file := newFolder(t)
+	var removed []string
+	files := file(1, "a", "z")
+	files[0].Remove = func(path string) { removed = append(removed, path) }
+	whole := version.NewTable(table, nil).Edited(version.Edit{Into: 1, Files: files})
+	first := version.New([]*version.Table{whole})
+	second := version.New([]*version.Table{whole.Edited(version.Edit{Keys: keys("g", "m"), Into: 1})})
+	view := version.NewView(second, nil)
+	first.Unref()
+	if second.Unref(); !view.Pin() {
+		t.Fatal("a live view cannot be pinned")
+	}
+	if view.Unpin(); len(removed) > 0 {
+		t.Fatal("the file was removed under a view")
+	}
+	if view.Unpin(); !slices.Equal(removed, []string{files[0].Path}) || view.Pin() {
+		t.Errorf("removed %q, or the dead view can be pinned", removed)
+	}
+}

@@ -1,0 +1,65 @@
+package batch
+
+import (
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/keycodec"
+)
+
+// Checker vets batches that come from disk, which the memtable then trusts. The
+// zero value is ready.
+type Checker struct {
+	row    row.Row
+	values []keycodec.Value
+	buf    []byte
+}
+
+// Check reports whether ops are well formed. tables returns nil for a table
+// whose operations will be passed over.
+func (c *Checker) Check(h *Header, ops []byte, tables func(id uint32) *schema.Table) bool {
+	r := NewReader(ops, h.Stamp())
+	for r.Next() {
+		if !c.check(&r, tables(r.Table)) {
+			return false
+		}
+	}
+	return r.in.Done()
+}
+
+// check vets one operation. If that is a row of a table, it is left in c.row.
+func (c *Checker) check(r *Reader, t *schema.Table) bool {
+	if r.Table == 0 || r.IsSpan && r.tag&opStatic != 0 || !r.IsSpan && r.tag>>extentShift != 0 {
+		return false
+	}
+	return t == nil || r.IsSpan && c.checkSpan(r, t) || !r.IsSpan && c.checkRow(r, t)
+}
+
+func (c *Checker) checkSpan(r *Reader, t *schema.Table) bool {
+	if s := r.Span(); s.Empty() || s.Extent > row.OfRoute {
+		return false
+	}
+	if r.extent == row.OfRoute {
+		return len(r.Partition) > 0 && t.Codec.RouteLen(r.Partition) == len(r.Partition)
+	}
+	return c.checkPartition(r, t)
+}
+
+func (c *Checker) checkPartition(r *Reader, t *schema.Table) bool {
+	var n int
+	var err error
+	c.values, c.buf, n, err = t.Codec.DecodePartition(c.values[:0], c.buf[:0], r.Partition)
+	return err == nil && n == len(r.Partition)
+}
+
+func (c *Checker) checkRow(r *Reader, t *schema.Table) bool {
+	if !c.checkPartition(r, t) || !c.row.Decode(r.Body, r.base) {
+		return false
+	}
+	if r.Section == row.Statics {
+		return len(r.Clustering) == 0
+	}
+	var rest []byte
+	var err error
+	c.values, c.buf, rest, err = t.Codec.DecodeClustering(c.values[:0], c.buf[:0], r.Clustering)
+	return err == nil && len(rest) == 0 && len(c.values) == len(t.Clustering)
+}

@@ -1,0 +1,205 @@
+package batch
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/base/wire"
+)
+
+// A sealed batch is a commit made portable: its stamp, the definitions that give its
+// ids their names, and operations that need no order. docs/format/sealed.md has the
+// grammar.
+const (
+	sealedMagic   = "RSEL"
+	sealedVersion = 1
+	// The byte of the version has the required features above it.
+	featureShift = 4
+
+	// farthest bounds a sealed clock and timestamp, either way. It leaves room above for
+	// every later commit's, and depends on no clock, so replicas refuse alike.
+	farthest = 1 << 61
+
+	// An operation grows when it is unsealed: it gets a whole stamp and other ids. These
+	// bound what it then takes beyond its key and its values' bytes.
+	opOverhead, cellOverhead = 64, 16
+	// maxSealed leaves room in the batch that takes it for a few writes of its own.
+	maxSealed = MaxBatch - 1<<20
+)
+
+// Seal returns b's writes as a sealed batch that has the given stamp. tables must know
+// every table that b writes to. Cells of dropped columns are left out.
+func (b *Batch) Seal(stamp row.Stamp, tables func(id uint32) *schema.Table) ([]byte, error) {
+	if !inBounds(stamp.Time) || !inBounds(stamp.Wall) {
+		return nil, fmt.Errorf("%w: the clock is too far from 1970 to seal a batch", errs.ErrLimit)
+	}
+	b.Settle()
+	s := sealer{tables: map[uint32]*sealedTable{}}
+	for _, use := range b.tables {
+		s.tables[use.Table] = newSealedTable(tables(use.Table))
+	}
+	bodies := b.unordered()
+	for op, place := NewReader(b.data, row.Pending), 0; op.Next(); place++ {
+		if body, changed := bodies[place]; changed {
+			op.Body = body
+		}
+		if err := s.add(&op); err != nil {
+			return nil, err
+		}
+	}
+	definitions := make([]schema.Definition, len(s.ops.tables))
+	var features uint32
+	for i, use := range s.ops.tables {
+		definitions[i] = s.tables[use.Table].shared()
+		features |= definitions[i].Features()
+	}
+	dst := append([]byte(sealedMagic), sealedVersion|byte(features)<<featureShift)
+	dst = binary.AppendVarint(binary.AppendVarint(dst, stamp.Wall), stamp.Time-stamp.Wall)
+	dst = wire.AppendCount(dst, len(s.ops.tables))
+	for i := range definitions {
+		dst = definitions[i].Append(dst)
+	}
+	dst = append(slices.Grow(dst, len(s.ops.data)+4), s.ops.data...)
+	return binary.LittleEndian.AppendUint32(dst, wire.Checksum(0, dst)), nil
+}
+
+func inBounds(time int64) bool { return -farthest <= time && time <= farthest }
+
+// unordered does ahead of time what the memtable does to a commit's writes to one row,
+// so that they can be merged like any others: an earlier write loses the cells that a
+// later one has, and a tombstone that a write follows is stamped one earlier. It returns
+// the bodies that this changes, by their places in b, with nil for one that is left out.
+func (b *Batch) unordered() map[int][]byte {
+	if b.Tied {
+		return nil
+	}
+	type rowKey struct {
+		table   uint32
+		section row.Section
+		key     string
+	}
+	type write struct {
+		place int
+		body  []byte
+	}
+	writes := map[rowKey][]write{}
+	for op, place := NewReader(b.data, row.Pending), 0; op.Next(); place++ {
+		if !op.IsSpan && !op.Stamped {
+			k := rowKey{op.Table, op.Section, string(op.Partition) + string(op.Clustering)}
+			writes[k] = append(writes[k], write{place, op.Body})
+		}
+	}
+	bodies := map[int][]byte{}
+	var r row.Row
+	for _, all := range writes {
+		if len(all) == 1 {
+			continue
+		}
+		deleted, written := false, map[uint32]bool{} // later on; the marker is column 0
+		for _, w := range slices.Backward(all) {
+			switch r.Decode(w.body, row.Pending); {
+			case deleted:
+				r.Reset()
+			case r.Deletion.State != row.Absent:
+				if deleted = true; len(written) > 0 {
+					r.Deletion.Time--
+				}
+			default:
+				r.Filter(func(c *row.Cell) bool {
+					last := !written[c.Column]
+					written[c.Column] = true
+					return last
+				})
+			}
+			if bodies[w.place] = nil; !r.Empty() {
+				bodies[w.place] = r.Append(nil, row.Pending)
+			}
+		}
+	}
+	return bodies
+}
+
+// weight bounds the bytes that operations take in any database's batch. Seal refuses what
+// might not fit there, since a replica could then never go on.
+type weight int
+
+// add counts an operation. If that is a row, r is its body.
+func (w *weight) add(op *Reader, r *row.Row) error {
+	size, keys := opOverhead, 2*len(op.Partition)+len(op.lo)+len(op.hi)
+	if !op.IsSpan {
+		keys = len(op.Partition) + len(op.Clustering)
+		for i := range r.Cells {
+			size += cellOverhead + len(r.Cells[i].Bytes)
+		}
+	}
+	if *w += weight(size + keys); size > MaxRow || *w > maxSealed {
+		return fmt.Errorf("%w: a sealed batch holds at most 255 MiB and a row of it 64 MiB, counting %d bytes more for each write and %d for each value",
+			errs.ErrLimit, opOverhead, cellOverhead)
+	}
+	return nil
+}
+
+// sealer gathers the operations of a sealed batch, and the columns that they write.
+type sealer struct {
+	ops    Batch
+	tables map[uint32]*sealedTable
+	weight weight
+
+	row  row.Row
+	body []byte
+}
+
+func (s *sealer) add(op *Reader) error {
+	if op.IsSpan {
+		s.ops.addSpan(op.Table, op.Span())
+		return s.weight.add(op, nil)
+	}
+	if op.Body == nil {
+		return nil
+	}
+	written := s.tables[op.Table].written
+	s.row.Decode(op.Body, row.Pending)
+	s.row.Cells = slices.DeleteFunc(s.row.Cells, func(c row.Cell) bool {
+		_, exists := written[c.Column]
+		return !exists
+	})
+	if s.row.Empty() {
+		return nil
+	}
+	for i := range s.row.Cells {
+		written[s.row.Cells[i].Column] = true
+	}
+	stamp, _ := s.row.Stamp()
+	s.body = s.row.Append(s.body[:0], row.Pending)
+	s.ops.addRow(op.Table, op.Section, op.Partition, op.Clustering, s.body, stamp.Time)
+	return s.weight.add(op, &s.row)
+}
+
+// sealedTable is a table that is being written to.
+type sealedTable struct {
+	*schema.Table
+	written map[uint32]bool // has every column
+}
+
+func newSealedTable(t *schema.Table) *sealedTable {
+	written := make(map[uint32]bool, len(t.Columns))
+	for _, c := range t.Columns {
+		written[c.ID] = false
+	}
+	return &sealedTable{t, written}
+}
+
+// shared returns the part of the definition that a replica must share.
+func (t *sealedTable) shared() schema.Definition {
+	d := schema.Definition{ID: t.ID, Name: t.Name}
+	for _, c := range t.Columns {
+		if c.Role.IsKey() || t.written[c.ID] {
+			d.Columns, d.LastColumn = append(d.Columns, c), c.ID
+		}
+	}
+	return d
+}

@@ -1,0 +1,327 @@
+package block
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/ringstone/ringstone/internal/base/memory"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/wire"
+)
+
+// MaxRows is the most rows in a block.
+const MaxRows = 4096
+
+// A row's spill is a body with the cells that the vectors cannot hold: those with a
+// stamp of their own, and large values.
+
+// external is the flag, beside those of package row, of a row whose spill lies
+// outside the block.
+const external row.Flags = 1 << 4
+
+// largeValue is the size from which a value lies outside its block, so that
+// reading its neighbours does not read it.
+const largeValue = 4 << 10
+
+// Builder gathers rows column by column and encodes any stretch of them as a
+// block. It holds more than a block, so that its user can cut at partitions
+// and symbol tables can be trained before the first block is written.
+type Builder struct {
+	layout *row.Layout
+
+	partitions list
+	starts     []int // the first row of each partition
+	clustering list
+	flags      []row.Flags
+	time       []int64
+	skew, ttl  []int64
+	columns    []pending
+	spills     list  // one for each row, once any row has one
+	weights    []int // running total of the rows' unencoded sizes
+
+	partitionCoder, clusteringCoder *Coder
+
+	w           writer
+	ends        []uint64
+	spill, kept row.Row
+	body        []byte
+}
+
+// pending is one column of a Builder.
+type pending struct {
+	states []row.State
+	words  []uint64
+	texts  list
+	coder  *Coder
+}
+
+// Reset empties b for rows of the given layout.
+func (b *Builder) Reset(layout *row.Layout) {
+	b.Drop(b.Len())
+	b.partitions.reset()
+	b.starts = b.starts[:0]
+	b.layout, b.partitionCoder, b.clusteringCoder = layout, nil, nil
+	b.columns = slices.Grow(b.columns[:0], len(layout.Columns))[:len(layout.Columns)]
+	for c := range b.columns {
+		b.columns[c].coder = nil
+	}
+}
+
+// Len returns how many rows are waiting.
+func (b *Builder) Len() int { return len(b.flags) }
+
+// Weight returns the unencoded size of rows [from, to).
+func (b *Builder) Weight(from, to int) int {
+	if from == to {
+		return 0
+	}
+	return b.weights[to] - b.weights[from]
+}
+
+// Reach returns the end of the longest stretch from the given row that weighs
+// at most weight. It holds at least one row.
+func (b *Builder) Reach(from, weight int) int {
+	n := min(b.Len()-from, MaxRows)
+	return from + max(1, sort.SearchInts(b.weights[from+1:from+1+n], b.weights[from]+weight+1))
+}
+
+func (b *Builder) partitionOf(i int) int { return sort.SearchInts(b.starts, i+1) - 1 }
+
+// Partition returns the key of row i's partition, and its waiting rows [from, to).
+func (b *Builder) Partition(i int) (key []byte, from, to int) {
+	p, to := b.partitionOf(i), b.Len()
+	if p+1 < len(b.starts) {
+		to = b.starts[p+1]
+	}
+	return b.partitions.at(p), b.starts[p], to
+}
+
+// Clustering returns row i's clustering key.
+func (b *Builder) Clustering(i int) []byte { return b.clustering.at(i) }
+
+// StartPartition begins the partition that the next rows belong to. A
+// partition that gets no rows is not stored.
+func (b *Builder) StartPartition(key []byte) {
+	if last := len(b.starts) - 1; last >= 0 && b.starts[last] == b.Len() {
+		b.partitions.truncate(last)
+		b.starts = b.starts[:last]
+	}
+	b.partitions.add(key)
+	b.starts = append(b.starts, b.Len())
+}
+
+// Regular reports whether row i of run fits the vectors alone. If not it must
+// be added with AddIrregular.
+func Regular(run *row.Run, i int) bool {
+	for c := range run.Vectors {
+		v := &run.Vectors[c]
+		if run.Layout.Columns[c].Form == row.Bytes && v.States[i] == row.Live && len(v.Bytes[i]) >= largeValue {
+			return false
+		}
+	}
+	return run.Flags[i]&row.Mixed == 0
+}
+
+// Add appends rows [from, to) of run, which are Regular and of one partition.
+func (b *Builder) Add(run *row.Run, from, to int) {
+	first := b.Len()
+	if len(b.weights) == 0 {
+		b.weights = append(b.weights, 0)
+	}
+	weight := b.weights[first]
+	if b.starts[len(b.starts)-1] == first {
+		weight += int(run.Split[from])
+	}
+	b.flags, b.time = append(b.flags, run.Flags[from:to]...), append(b.time, run.Time[from:to]...)
+	b.skew, b.ttl = append(b.skew, run.Skew[from:to]...), append(b.ttl, run.TTL[from:to]...)
+	for c, column := range b.layout.Columns {
+		p, v := &b.columns[c], &run.Vectors[c]
+		p.states = append(p.states, v.States[from:to]...)
+		if column.Form != row.Bytes {
+			p.words = append(p.words, v.Words[from:to]...)
+		}
+	}
+	for i := from; i < to; i++ {
+		clustering := run.Clustering(i)
+		b.clustering.add(clustering)
+		weight += 8*(1+len(b.columns)) + len(clustering)
+		for c, column := range b.layout.Columns {
+			if column.Form == row.Bytes {
+				var value []byte
+				if v := &run.Vectors[c]; v.States[i] == row.Live {
+					value = v.Bytes[i]
+				}
+				b.columns[c].texts.add(value)
+				weight += len(value)
+			}
+		}
+		b.weights = append(b.weights, weight)
+	}
+}
+
+// AddIrregular appends row i of run, which it changes. If the row's spill is large,
+// store must write it elsewhere and return the bytes by which to find it.
+func (b *Builder) AddIrregular(run *row.Run, i int, store func(spill []byte) []byte) {
+	stamp := run.Stamp(i)
+	inVectors := func(c *row.Cell) bool {
+		return c.Shares(stamp) && (c.State != row.Live || len(c.Bytes) < largeValue)
+	}
+	b.spill.Set(run.Row(i))
+	b.kept.Set(&b.spill)
+	b.spill.Filter(func(c *row.Cell) bool { return !inVectors(c) })
+	b.kept.Filter(inVectors)
+	run.SetRow(i, &b.kept)
+	run.Time[i], run.Skew[i], run.TTL[i] = stamp.Time, stamp.Wall-stamp.Time, stamp.TTL
+	run.Flags[i] |= row.Mixed
+	var body []byte
+	if size := b.spill.MaxSize(); size >= memory.LeastLarge {
+		large := memory.NewLarge(size)
+		defer large.Release()
+		body = b.spill.Append(large.Bytes[:0], stamp)
+	} else {
+		b.body = b.spill.Append(b.body[:0], stamp)
+		body = b.body
+	}
+	if len(body) >= largeValue {
+		body = store(body)
+		run.Flags[i] |= external
+	}
+	b.padSpills()
+	b.Add(run, i, i+1)
+	b.spills.add(body)
+	b.weights[b.Len()] += len(body)
+}
+
+func (b *Builder) padSpills() {
+	for b.spills.len() < b.Len() {
+		b.spills.add(nil)
+	}
+}
+
+// Train chooses symbol tables from the waiting rows, and returns them by slot.
+func (b *Builder) Train(coders *Coders) []*Coder {
+	var chosen []*Coder
+	var turn int
+	fit := func(sample list) *Coder {
+		c := coders.fitted(&turn, sample)
+		if c != nil {
+			c.Slot, chosen = uint8(len(chosen)), append(chosen, c)
+		}
+		return c
+	}
+	// About ten bytes of a key go in the shared prefix and the head.
+	rests := func(l list) (sample list) {
+		for i := range l.len() {
+			sample.add(l.at(i)[min(len(l.at(i)), 10):])
+		}
+		return sample
+	}
+	b.partitionCoder, b.clusteringCoder = fit(rests(b.partitions)), fit(rests(b.clustering))
+	for c := range b.columns {
+		b.columns[c].coder = fit(b.columns[c].texts)
+	}
+	return chosen
+}
+
+// Drop removes the first n rows. The partition last started stays open, even if
+// all its rows go.
+func (b *Builder) Drop(n int) {
+	if n == 0 {
+		return
+	}
+	gone := b.partitionOf(n)
+	b.partitions.drop(gone)
+	b.starts = dropFront(b.starts, gone)
+	for p := range b.starts {
+		b.starts[p] = max(b.starts[p]-n, 0)
+	}
+	b.clustering.drop(n)
+	b.spills.drop(min(n, b.spills.len()))
+	b.flags, b.time, b.skew, b.ttl = dropFront(b.flags, n), dropFront(b.time, n), dropFront(b.skew, n), dropFront(b.ttl, n)
+	if b.weights = dropFront(b.weights, n); b.Len() == 0 {
+		b.weights = b.weights[:0]
+	}
+	for i := len(b.weights) - 1; i >= 0; i-- {
+		b.weights[i] -= b.weights[0]
+	}
+	for c, column := range b.layout.Columns {
+		p := &b.columns[c]
+		p.states = dropFront(p.states, n)
+		if column.Form == row.Bytes {
+			p.texts.drop(n)
+		} else {
+			p.words = dropFront(p.words, n)
+		}
+	}
+}
+
+// Encode appends rows [from, to) to dst as a block.
+func (b *Builder) Encode(dst []byte, from, to int) []byte {
+	w := &b.w
+	w.reset()
+	first, last := b.partitionOf(from), b.partitionOf(to-1)
+	w.count(to - from)
+	w.count(last - first + 1)
+	w.putKeys(b.partitions.slice(first, last+1), b.partitionCoder)
+	b.ends = b.ends[:0]
+	for _, start := range b.starts[first+1 : last+1] {
+		b.ends = append(b.ends, uint64(start-from))
+	}
+	b.ends = append(b.ends, uint64(to-from))
+	putInts(w, b.ends)
+	w.putKeys(b.clustering.slice(from, to), b.clusteringCoder)
+
+	var seen row.Flags
+	for i := from; i < to; i++ {
+		if seen |= b.flags[i]; b.flags[i]&^row.Marked == 0 && b.ttl[i] == 0 {
+			b.skew[i] = 0 // nothing in this row looks at its clock
+		}
+	}
+	putInts(w, b.flags[from:to])
+	putInts(w, b.time[from:to])
+	putInts(w, b.skew[from:to])
+	putInts(w, b.ttl[from:to])
+	if w.head = wire.AppendBool(w.head, seen&row.Mixed != 0); seen&row.Mixed != 0 {
+		b.padSpills()
+		w.putPlain(b.spills.slice(from, to))
+	}
+	for c, column := range b.layout.Columns {
+		b.columns[c].encode(w, column, from, to)
+	}
+	return w.finish(dst)
+}
+
+func (p *pending) encode(w *writer, column row.Column, from, to int) {
+	states := p.states[from:to]
+	if !slices.ContainsFunc(states, func(s row.State) bool { return s != row.Absent }) {
+		return
+	}
+	w.count(int(column.ID))
+	putInts(w, states)
+	if column.Form == row.Bytes {
+		w.putTexts(p.texts.slice(from, to), p.coder)
+		return
+	}
+	// A slot with no value repeats a neighbour's, which widens nothing.
+	words, filler := p.words[from:to], uint64(0)
+	if i := slices.Index(states, row.Live); i >= 0 {
+		filler = words[i]
+	}
+	for i, s := range states {
+		if s != row.Live {
+			words[i] = filler
+		}
+		filler = words[i]
+	}
+	if column.Form != row.Word {
+		var exponent int
+		var ok bool
+		if w.scaled, exponent, ok = scaleFloats(w.scaled, words, column.Form); ok {
+			w.head = append(w.head, byte(Scaled), byte(exponent))
+			putInts(w, w.scaled)
+			return
+		}
+	}
+	w.byte(byte(Packed))
+	putInts(w, words)
+}

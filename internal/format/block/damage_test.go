@@ -1,0 +1,123 @@
+package block
+
+import (
+	"bytes"
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/ringstone/ringstone/internal/base/row"
+)
+
+// samplePages returns small pages of every kind, with every encoding among them.
+func samplePages() (pages [][]byte, tables []Symbols) {
+	for _, s := range []shape{{perPartition: 3, ragged: true}, {perPartition: 100, clustering: 2}} {
+		f, _ := trainedFile(s)
+		pages = append(pages, f.builder.Encode(nil, 0, 6))
+		if len(f.tables) > len(tables) {
+			tables = f.tables
+		}
+	}
+	return append(pages, exampleRows(), exampleIndex(), exampleSpans()), tables
+}
+
+// readers reads a page as each kind of page, going on whatever it finds.
+type readers struct {
+	rows     Rows
+	index    Index
+	spans    Spans
+	run      row.Run
+	scratch  []byte
+	expander Expander
+}
+
+// read reports whether page opens as any kind.
+func (r *readers) read(t failer, page []byte, tables []Symbols) bool {
+	b, key := &r.rows, []byte("p1")
+	b.Open(page, tables)
+	b.Columns(func(_ uint32, e Encoding, _ int) { _ = e.String() })
+	opened := !b.Bad
+	if plain, ok := r.expander.Expand(b, 1<<20); ok {
+		b.Open(plain, nil)
+		if b.Columns(func(uint32, Encoding, int) {}); b.Bad {
+			t.Fatalf("a page that opens does not once expanded")
+		}
+	}
+	for _, dir := range []int{1, -1} {
+		b.Open(page, tables)
+		from := max(-dir*(b.Len-1), 0)
+		r.run.Reset(testLayout)
+		b.FillKeys(&r.run, from, min(b.Len, testLayout.Rows()), dir)
+		if place := b.FillCells(&r.run, from, dir); place != nil {
+			b.Spill(&r.run, r.run.Len-1, place)
+		}
+		for i := 0; i < r.run.Len && !b.Bad; i++ {
+			r.scratch = r.run.Row(i).Append(r.scratch[:0], row.Stamp{})
+			r.run.Reveal(i, 0, row.Now{})
+			partition := r.run.Partition(i)
+			found, _ := b.Find(partition, r.run.Clustering(i))
+			lo, hi := b.Within(partition, row.Range{Lo: partition, Hi: r.run.Key(i)})
+			if at := b.Seek(r.run.Key(i)); min(found, at, lo, hi-lo) < 0 || max(found, at, hi) > b.Len {
+				t.Fatalf("rows %d, %d and [%d, %d) of %d", found, at, lo, hi, b.Len)
+			}
+		}
+	}
+	if x := &r.index; x.Open(page) {
+		opened = true
+		for i := range min(x.Len, row.MaxRows) {
+			key, _ = x.AppendKey(key[:0], i)
+			x.Handle(i)
+			if at, _, _ := x.Search(key, &r.scratch); at < 0 || at > x.Len {
+				t.Fatalf("entry %d of %d", at, x.Len)
+			}
+		}
+	}
+	if s := &r.spans; s.Open(page) {
+		opened = true
+		for i := range min(s.Len, row.MaxRows) {
+			span, _ := s.At(i)
+			if at, _ := s.Search(span.Lo); at < 0 || at > s.Len {
+				t.Fatalf("span %d of %d", at, s.Len)
+			}
+		}
+	}
+	return opened
+}
+
+func TestDamagedPagesAreSafeToRead(t *testing.T) {
+	pages, tables := samplePages()
+	var r readers
+	for n, page := range pages {
+		if !r.read(t, page, tables) || r.read(t, append(bytes.Clone(page), 0), tables) {
+			t.Fatalf("page %d is refused, or accepted with a byte too many", n)
+		}
+		r.read(t, page, []Symbols{nil, {1, 2, 3}})
+		for at := range page {
+			if r.read(t, page[:at:at], tables) {
+				t.Fatalf("page %d opens when cut to %d bytes", n, at)
+			}
+			damaged := slices.Clip(bytes.Clone(page))
+			for _, flip := range []byte{1, 2, 4, 8, 0x10, 0x40, 0x80, 0xFF} {
+				damaged[at] = page[at] ^ flip
+				r.read(t, damaged, tables)
+			}
+		}
+	}
+}
+
+func FuzzBlock(f *testing.F) {
+	pages, tables := samplePages()
+	for _, page := range pages {
+		f.Add(page)
+	}
+	f.Fuzz(func(t *testing.T, page []byte) {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		new(readers).read(t, slices.Clip(page), tables)
+		runtime.ReadMemStats(&after)
+		// Each row of a run may repeat a prefix as long as the page, in a buffer that grows.
+		if used, limit := after.TotalAlloc-before.TotalAlloc, uint64(1<<20+16*row.MaxRows*len(page)); used > limit {
+			t.Fatalf("allocated %d bytes for a page of %d", used, len(page))
+		}
+	})
+}

@@ -1,0 +1,134 @@
+package block
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+
+	"github.com/ringstone/ringstone/internal/base/wire"
+)
+
+// keys is a vector of byte strings that can be searched where it is sorted.
+// Each is the shared prefix, then up to eight bytes held as a number, then the
+// rest. A search compares numbers, and bytes only on a tie, so it needs no
+// knowledge of the types in a key.
+type keys struct {
+	prefix []byte
+	heads  ints // the eight bytes, big-endian and padded with zeros
+	shorts ints // how many of the eight are the key's
+	rests  texts
+	long   bool // some key has a rest
+}
+
+// headOf returns the first eight bytes of b, padded with zeros.
+func headOf(b []byte) uint64 {
+	if len(b) >= 8 {
+		return binary.BigEndian.Uint64(b)
+	}
+	if cap(b) >= 8 {
+		return binary.BigEndian.Uint64(b[:8]) &^ (1<<(64-8*uint(len(b))) - 1)
+	}
+	var head uint64
+	for i, c := range b {
+		head |= uint64(c) << (56 - 8*i)
+	}
+	return head
+}
+
+func (w *writer) putKeys(l list, coder *Coder) {
+	prefix := l.at(0)
+	for i := 1; i < l.len() && len(prefix) > 0; i++ {
+		if k := l.at(i); !bytes.HasPrefix(k, prefix) {
+			prefix = prefix[:wire.CommonPrefix(prefix, k)]
+		}
+	}
+	w.heads, w.shorts = w.heads[:0], w.shorts[:0]
+	long := false
+	for i := range l.len() {
+		k := l.at(i)[len(prefix):]
+		w.heads, w.shorts = append(w.heads, headOf(k)), append(w.shorts, uint64(min(len(k), 8)))
+		long = long || len(k) > 8
+	}
+	w.putInline(prefix)
+	putInts(w, w.heads)
+	putInts(w, w.shorts)
+	if w.head = wire.AppendBool(w.head, long); !long {
+		return
+	}
+	w.rests.reset()
+	for i := range l.len() {
+		w.rests.add(l.at(i)[len(prefix)+int(w.shorts[i]):])
+	}
+	w.putTexts(w.rests, coder)
+}
+
+func (v *keys) read(r *reader, n int, tables []Symbols) {
+	v.prefix = r.inline()
+	v.heads.read(r, n)
+	v.shorts.read(r, n)
+	if v.long = r.byte() != 0; v.long {
+		v.rests.read(r, Encoding(r.byte()), n, tables)
+	}
+}
+
+// coded reports whether the keys use a symbol table.
+func (v *keys) coded() bool { return v.long && v.rests.encoding == Coded }
+
+// appendTo appends key i to dst.
+func (v *keys) appendTo(dst []byte, i int) ([]byte, bool) {
+	short := v.shorts.at(i)
+	if len(v.prefix) == 1 { // the usual case among tokens, and not worth a call
+		dst = append(dst, v.prefix[0])
+	} else {
+		dst = append(dst, v.prefix...)
+	}
+	dst = binary.BigEndian.AppendUint64(dst, v.heads.at(i))[:len(dst)+int(min(short, 8))]
+	if v.long {
+		return v.rests.appendTo(dst, i)
+	}
+	return dst, short <= 8
+}
+
+// search returns the first index in [lo, hi) whose key is at least key, or hi,
+// and whether it is equal. It may grow *scratch.
+func (v *keys) search(key []byte, lo, hi int, scratch *[]byte) (index int, equal, ok bool) {
+	n := min(len(key), len(v.prefix))
+	switch c := bytes.Compare(key[:n], v.prefix); {
+	case c < 0:
+		return lo, false, true
+	case c > 0:
+		return hi, false, true
+	}
+	key = key[n:]
+	head := headOf(key)
+	lo = v.heads.search(head, lo, hi)
+	// Mostly the first key with this head settles it, so try that one first.
+	for mid := lo; lo < hi; mid = int(uint(lo+hi) >> 1) {
+		c := 1
+		if v.heads.at(mid) == head {
+			if c = cmp.Compare(v.shorts.at(mid), uint64(min(len(key), 8))); c == 0 {
+				if c, ok = v.compareRest(mid, key[min(len(key), 8):], scratch); !ok {
+					return lo, false, false
+				}
+			}
+		}
+		switch {
+		case c == 0:
+			return mid, true, true
+		case c < 0:
+			lo = mid + 1
+		default:
+			hi = mid
+		}
+	}
+	return lo, false, true
+}
+
+func (v *keys) compareRest(i int, rest []byte, scratch *[]byte) (int, bool) {
+	if !v.long {
+		return -min(len(rest), 1), true
+	}
+	var ok bool
+	*scratch, ok = v.rests.appendTo((*scratch)[:0], i)
+	return bytes.Compare(*scratch, rest), ok
+}

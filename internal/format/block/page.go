@@ -1,0 +1,143 @@
+// Package block encodes the pages of an SSTable: blocks of rows, blocks of
+// spans and index pages. It does no I/O. docs/format/blocks.md has the grammar.
+//
+// Every page is a few vectors, and any element of a vector can be read in
+// place, so a point read decodes one row and nothing else. There are four
+// kinds: ints (bit-packed), floats (scaled to ints where that is exact), texts
+// (byte strings: plain, fixed, by dictionary or by symbol table) and sorted keys.
+//
+// A decoder trusts nothing: whatever the bytes, it stays in bounds, and it
+// reports what makes no sense.
+//
+// Start with page.go, ints.go and keys.go, and then index.go, the simplest page
+// made of them. Builder writes a block of rows and Rows reads one. Symbol tables
+// stand apart: symbols.go reads text with one, coder*.go train one and write, and
+// symbols_use.go prunes one to what some blocks use.
+package block
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+// padding ends every page, so that eight bytes can be loaded at any offset.
+const padding = 8
+
+// writer builds a page. The vectors' headers come first and lie together, so
+// that opening a page touches few cache lines.
+type writer struct {
+	head, data []byte
+
+	// Scratch for the encoders, named for their user.
+	offsets, codes, scaled, heads, shorts []uint64
+	rests                                 list
+}
+
+func (w *writer) reset() { w.head, w.data = w.head[:0], w.data[:0] }
+
+func (w *writer) byte(b byte) { w.head = append(w.head, b) }
+
+func (w *writer) count(n int) { w.head = binary.AppendUvarint(w.head, uint64(n)) }
+
+// finish appends the page to dst.
+func (w *writer) finish(dst []byte) []byte {
+	dst = binary.AppendUvarint(dst, uint64(len(w.head)))
+	dst = append(append(dst, w.head...), w.data...)
+	return append(dst, make([]byte, padding)...)
+}
+
+// short appends the significant bytes of v, zigzagged, and returns their count.
+func (w *writer) short(v uint64) byte {
+	z := v<<1 ^ uint64(int64(v)>>63)
+	n := (bits.Len64(z) + 7) / 8
+	w.head = binary.LittleEndian.AppendUint64(w.head, z)[:len(w.head)+n]
+	return byte(n)
+}
+
+// putInline writes a byte string among the headers.
+func (w *writer) putInline(b []byte) {
+	w.count(len(b))
+	w.head = append(w.head, b...)
+}
+
+// place is an offset in each of a page's two streams.
+type place struct{ head, data int }
+
+// reader walks a page's headers and data side by side.
+type reader struct {
+	page          []byte
+	head, headEnd int
+	data          int
+	bad           bool
+}
+
+func (r *reader) open(page []byte) bool {
+	size, n := binary.Uvarint(page)
+	if n <= 0 || len(page) < n+padding || size > uint64(len(page)-n-padding) {
+		return false
+	}
+	*r = reader{page: page, head: n, headEnd: n + int(size), data: n + int(size)}
+	return true
+}
+
+func (r *reader) done() bool {
+	return !r.bad && r.head == r.headEnd && r.data == len(r.page)-padding
+}
+
+func (r *reader) byte() byte {
+	if r.head >= r.headEnd {
+		r.bad = true
+		return 0
+	}
+	r.head++
+	return r.page[r.head-1]
+}
+
+// count reads a varint that must not exceed limit.
+func (r *reader) count(limit int) int {
+	v := uint64(r.byte())
+	if v >= 0x80 {
+		var n int
+		if v, n = binary.Uvarint(r.page[r.head-1 : r.headEnd]); n <= 0 {
+			r.bad = true
+			return 0
+		}
+		r.head += n - 1
+	}
+	if v > uint64(limit) {
+		r.bad = true
+		return 0
+	}
+	return int(v)
+}
+
+func (r *reader) short(size byte) uint64 {
+	if size > 8 || r.head+int(size) > r.headEnd {
+		r.bad = true
+		return 0
+	}
+	z := binary.LittleEndian.Uint64(r.page[r.head:]) & (1<<(8*size) - 1)
+	r.head += int(size)
+	return z>>1 ^ -(z & 1)
+}
+
+// inline reads a byte string that lies among the headers.
+func (r *reader) inline() []byte {
+	n := r.count(r.headEnd)
+	if r.head+n > r.headEnd {
+		r.bad = true
+		return nil
+	}
+	r.head += n
+	return r.page[r.head-n : r.head]
+}
+
+// take consumes n bytes of data. The result runs on to the end of the page.
+func (r *reader) take(n int) []byte {
+	if n > len(r.page)-padding-r.data {
+		r.bad = true
+		return r.page[r.data:]
+	}
+	r.data += n
+	return r.page[r.data-n:]
+}

@@ -1,0 +1,184 @@
+package manifest
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/base/purged"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/base/wire"
+)
+
+const (
+	magic         = "RINGMAN\n"
+	formatVersion = 1
+	headerSize    = len(magic) + 8
+
+	// featureHistory marks a manifest that ends with its Times and its tables' purges.
+	featureHistory = 1 << 0
+	// featureJournal marks a file that is no manifest, but points to a journal.
+	featureJournal = 1 << 3
+	// featureLineage marks a manifest that has branches, after all else.
+	featureLineage = 1 << 4
+	knownFeatures  = featureHistory | featureLineage | schema.FeatureMarshaled
+)
+
+// features returns those that a reader of m needs.
+func (m *Manifest) features() (features uint32) {
+	if hasHistory(&m.Times) || slices.ContainsFunc(m.Tables, func(t Table) bool { return !t.Purged.Empty() }) {
+		features |= featureHistory
+	}
+	if len(m.branches) > 0 {
+		features |= featureLineage
+	}
+	for _, t := range m.Tables {
+		features |= t.Schema.Features()
+	}
+	return features
+}
+
+// Encode returns m as it is stored.
+func (m *Manifest) Encode() []byte {
+	features := m.features()
+	b := appendHeader(nil, features)
+	b = binary.LittleEndian.AppendUint64(b, m.ID)
+	b = appendTimes(b, m.Time, m.Clock, 0, 0) // a hold is written as one of the Steps
+	b = appendAll(b, m.Seq, m.Log, m.LastLog, m.LastFile, uint64(m.LastTable), m.Changes, m.backup, uint64(len(m.Tables)))
+	for _, t := range m.Tables {
+		b = wire.AppendCount(t.Schema.Append(b), len(t.Runs))
+		for _, r := range t.Runs {
+			b = appendAll(b, r.ID, r.Into, uint64(len(r.Files)))
+			for _, f := range r.Files {
+				b = wire.AppendBytes(wire.AppendBytes(appendAll(b, f.Number, uint64(f.Size)), f.Clip.Lo), f.Clip.Hi)
+			}
+		}
+	}
+	if features&featureHistory != 0 {
+		b = appendHistory(b, &m.Times)
+		for _, t := range m.Tables {
+			b = t.Purged.Append(b)
+		}
+	}
+	if features&featureLineage != 0 {
+		b = appendBranches(b, m.branches)
+	}
+	return binary.LittleEndian.AppendUint32(b, wire.Checksum(0, b))
+}
+
+func appendHeader(dst []byte, features uint32) []byte {
+	dst = append(dst, magic...)
+	dst = binary.LittleEndian.AppendUint32(dst, formatVersion)
+	return binary.LittleEndian.AppendUint32(dst, features)
+}
+
+func appendAll(dst []byte, numbers ...uint64) []byte {
+	for _, n := range numbers {
+		dst = binary.AppendUvarint(dst, n)
+	}
+	return dst
+}
+
+// Decode reads what Encode wrote. The path is for errors.
+func Decode(path string, b []byte) (*Manifest, error) {
+	end := len(b) - 4
+	if end < headerSize || string(b[:len(magic)]) != magic {
+		return nil, errs.Damaged(path, 0, "file does not begin as a manifest does")
+	}
+	if wire.Checksum(0, b[:end]) != binary.LittleEndian.Uint32(b[end:]) {
+		return nil, errs.Damaged(path, 0, "manifest fails its checksum")
+	}
+	if version := binary.LittleEndian.Uint32(b[len(magic):]); version != formatVersion {
+		return nil, fmt.Errorf("%s: manifest format %d, and this release reads %d: %w", path, version, formatVersion, errs.ErrVersion)
+	}
+	features := binary.LittleEndian.Uint32(b[len(magic)+4:])
+	if unknown := features &^ knownFeatures; unknown != 0 {
+		return nil, fmt.Errorf("%s: database requires unknown features %#x: %w", path, unknown, errs.ErrVersion)
+	}
+	in := wire.NewReader(b[headerSize:end])
+	id := in.Uint64()
+	newest, clock := in.Varint(), in.Varint()
+	holdAt, holdUntil := in.Varint(), in.Varint()
+	m := &Manifest{Counters: Counters{
+		ID: id, Time: newest, Clock: clock,
+		Seq: in.Uvarint(), Log: in.Uvarint(), LastLog: in.Uvarint(), LastFile: in.Uvarint(),
+		LastTable: uint32(in.Upto(math.MaxInt32)), Changes: in.Uvarint(), backup: in.Uvarint(),
+	}}
+	var last uint32
+	for n := in.Count(); n > 0 && !in.Failed(); n-- {
+		t := Table{Schema: schema.Read(&in), Runs: readRuns(&in)}
+		if t.Schema == nil || t.Schema.ID <= last || t.Schema.ID > m.LastTable || !t.numberedUpTo(m.LastFile) || t.mergesInCycle() {
+			in.Fail()
+			break
+		}
+		m.Tables, last = append(m.Tables, t), t.Schema.ID
+	}
+	if features&featureHistory != 0 {
+		m.Times = readTimes(&in)
+		for i := range m.Tables {
+			m.Tables[i].Purged = purged.ReadRecord(&in)
+		}
+	} else if holdAt < holdUntil {
+		m.Steps = []Step{stepOfHold(holdAt, holdUntil)}
+	}
+	if features&featureLineage != 0 {
+		m.branches = readBranches(&in)
+	}
+	if !in.Done() || max(m.Seq, m.Log, m.LastLog, m.LastFile) > math.MaxInt64 {
+		return nil, errs.Damaged(path, int64(headerSize), "manifest is malformed")
+	}
+	return m, nil
+}
+
+func readRuns(in *wire.Reader) (runs []Run) {
+	for n := in.Count(); n > 0 && !in.Failed(); n-- {
+		r := Run{ID: in.Uvarint(), Into: in.Uvarint()}
+		for n := in.Count(); n > 0 && !in.Failed(); n-- {
+			r.Files = append(r.Files, File{
+				Number: in.Uvarint(), Size: int64(in.Uvarint()),
+				Clip: row.Range{Lo: bytes.Clone(in.Bytes()), Hi: bytes.Clone(in.Bytes())},
+			})
+		}
+		if runs = append(runs, r); len(r.Files) == 0 {
+			in.Fail()
+		}
+	}
+	return runs
+}
+
+// numberedUpTo reports whether t's runs can be told apart, and no number that is yet to
+// be given out is that of a run or a live file.
+func (t *Table) numberedUpTo(last uint64) bool {
+	seen := map[uint64]bool{0: true}
+	for _, r := range t.Runs {
+		if seen[r.ID] || r.ID > last || slices.ContainsFunc(r.Files, func(f File) bool { return f.Number > last }) {
+			return false
+		}
+		seen[r.ID] = true
+	}
+	return true
+}
+
+// mergesInCycle reports whether following Into from some run leads back to it. Such
+// runs would hand their rows round for ever.
+func (t *Table) mergesInCycle() bool {
+	into := map[uint64]uint64{}
+	for _, r := range t.Runs {
+		into[r.ID] = r.Into
+	}
+	reachedFrom := map[uint64]uint64{}
+	for _, r := range t.Runs {
+		id := r.ID
+		for ; id != 0 && reachedFrom[id] == 0; id = into[id] {
+			reachedFrom[id] = r.ID
+		}
+		if id != 0 && reachedFrom[id] == r.ID {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,110 @@
+package manifest
+
+import (
+	"encoding/binary"
+	"math"
+	"time"
+
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/wire"
+)
+
+// Times is what a database remembers of clocks and timestamps that went astray. Usually it
+// is empty. Package commit gives it its meaning.
+type Times struct {
+	// Steps are the steps forward of the clock that purging does not follow yet, oldest first.
+	Steps    []Step
+	Setbacks []row.Setback
+	// SharedLag is how far the timestamps of the tables that are not in Ahead lie below
+	// Counters.Time.
+	SharedLag int64
+	Ahead     []TableTimes
+}
+
+// Step is a step forward of the clock, between two consecutive readings.
+type Step struct {
+	From, To int64
+	// Size is how far purging lags for it: that distance, and those of the steps joined to it.
+	Size int64
+	// Until is the reading from which the step is believed.
+	Until int64
+}
+
+// StepHold is how long there is to correct a step before it starts to cost data.
+const StepHold = 24 * time.Hour
+
+// TableTimes is the timestamps of a table whose own are ahead of the others'.
+type TableTimes struct {
+	Table uint32
+	// Last is at least every timestamp in the table.
+	Last  int64
+	Leads []Lead
+}
+
+// Lead is the timestamps from First to Last, which the engine issued ahead of the clock,
+// from when that read Since.
+type Lead struct{ Since, First, Last int64 }
+
+func hasHistory(t *Times) bool {
+	return len(t.Steps)+len(t.Setbacks)+len(t.Ahead) > 0 || t.SharedLag != 0
+}
+
+func appendHistory(b []byte, t *Times) []byte {
+	b = wire.AppendCount(b, len(t.Steps))
+	for _, s := range t.Steps {
+		b = appendTimes(b, s.From, s.To, s.Size, s.Until)
+	}
+	b = wire.AppendCount(b, len(t.Setbacks))
+	for _, s := range t.Setbacks {
+		b = appendTimes(b, s.From, s.To, s.Written, s.Peak)
+	}
+	b = appendTimes(b, t.SharedLag)
+	b = wire.AppendCount(b, len(t.Ahead))
+	for _, table := range t.Ahead {
+		b = binary.AppendUvarint(b, uint64(table.Table))
+		b = appendTimes(b, table.Last)
+		b = wire.AppendCount(b, len(table.Leads))
+		for _, l := range table.Leads {
+			b = appendTimes(b, l.Since, l.First, l.Last)
+		}
+	}
+	return b
+}
+
+func appendTimes(b []byte, times ...int64) []byte {
+	for _, t := range times {
+		b = binary.AppendVarint(b, t)
+	}
+	return b
+}
+
+// MostSteps, MostSetbacks and MostLeads bound the lists of Times.
+const MostSteps, MostSetbacks, MostLeads = 64, 16, 16
+
+func readTimes(in *wire.Reader) (t Times) {
+	for range in.Upto(MostSteps) {
+		t.Steps = append(t.Steps, Step{From: in.Varint(), To: in.Varint(), Size: in.Varint(), Until: in.Varint()})
+	}
+	for range in.Upto(MostSetbacks) {
+		s := row.Setback{From: in.Varint(), To: in.Varint(), Written: in.Varint(), Peak: in.Varint()}
+		if s.Written == row.Forever {
+			in.Fail()
+		}
+		t.Setbacks = append(t.Setbacks, s)
+	}
+	t.SharedLag = in.Varint()
+	for n := in.Count(); n > 0 && !in.Failed(); n-- {
+		table := TableTimes{Table: uint32(in.Upto(math.MaxInt32)), Last: in.Varint()}
+		for range in.Upto(MostLeads) {
+			table.Leads = append(table.Leads, Lead{Since: in.Varint(), First: in.Varint(), Last: in.Varint()})
+		}
+		t.Ahead = append(t.Ahead, table)
+	}
+	return t
+}
+
+// stepOfHold returns the step that the fields holdAt and holdUntil stand for.
+func stepOfHold(at, until int64) Step {
+	to := max(until-StepHold.Microseconds(), at)
+	return Step{From: at, To: to, Size: to - at, Until: until}
+}

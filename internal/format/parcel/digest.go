@@ -1,0 +1,198 @@
+package parcel
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/wire"
+)
+
+// Digest sums up rows and spans in a way that compaction does not disturb.
+//
+// Compaction throws a value away once it has expired, and the rest of a dead cell
+// once its grace is over. So each is hashed as a fact of its own, and added to the sum
+// of the period in which it lapses. Two digests of one range agree in every period of
+// which nothing has been thrown away, unless the range was written between them.
+type Digest struct {
+	// Rows counts the rows and static rows, dead ones too.
+	Rows int64
+	// Newest is the highest timestamp, or row.Never.
+	Newest int64
+	// lasting is the sum of the facts that never lapse.
+	lasting uint64
+	periods [periodCount]period
+}
+
+// period is the facts that lapse at about one time.
+type period struct {
+	sum uint64
+	// last is when the last of them does, in microseconds after the label's clock.
+	last uint64
+}
+
+// Times are in one period if they have the same length and the same leading periodBits
+// bits. So a period lasts at most 1/32 of the time from the label's clock to its start.
+const (
+	periodBits  = 6
+	periodCount = (64 - periodBits + 2) << (periodBits - 1)
+)
+
+func periodOf(after uint64) int {
+	shift := max(bits.Len64(after)-periodBits, 0)
+	return shift<<(periodBits-1) + int(after>>shift)
+}
+
+// Compare reports whether later, a digest of the same range taken the given microseconds
+// after d's, shows that whatever has yet to lapse is the same.
+//
+// In the period that is under way, a purge of what has lapsed cannot be told from a write.
+// If they differ only there, wait is the microseconds until it no longer matters.
+func (d *Digest) Compare(later *Digest, elapsed uint64) (same bool, wait uint64) {
+	if later.Newest > d.Newest || later.lasting != d.lasting {
+		return false, 0
+	}
+	for i := range d.periods {
+		was, is := d.periods[i], later.periods[i]
+		switch last := max(was.last, is.last); {
+		case was.sum == is.sum || last <= elapsed:
+		case i == periodOf(elapsed):
+			wait = last - elapsed
+		default:
+			return false, 0
+		}
+	}
+	return wait == 0, wait
+}
+
+func (d *Digest) append(dst []byte) []byte {
+	dst = binary.AppendVarint(binary.AppendVarint(dst, d.Rows), d.Newest)
+	dst = binary.LittleEndian.AppendUint64(dst, d.lasting)
+	for i := range d.periods {
+		if p := d.periods[i]; p.last != 0 {
+			dst = binary.LittleEndian.AppendUint64(binary.AppendUvarint(dst, p.last), p.sum)
+		}
+	}
+	return dst
+}
+
+// read reads what append wrote, and reports whether it is valid.
+func (d *Digest) read(b []byte) bool {
+	in := wire.NewReader(b)
+	d.Rows, d.Newest, d.lasting = in.Varint(), in.Varint(), in.Uint64()
+	for before := 0; in.Len() > 0; {
+		p := period{last: in.Uvarint(), sum: in.Uint64()}
+		i := periodOf(p.last)
+		if i <= before {
+			return false
+		}
+		d.periods[i], before = p, i
+	}
+	return in.Done() && d.Rows >= 0
+}
+
+// Digester makes the Digest of what it is given, which is a label's tables in order.
+type Digester struct {
+	Digest
+	label *Label
+	// These are of the current table.
+	seed  uint64
+	grace int64
+}
+
+// NewDigester returns a Digester that has been given nothing.
+func NewDigester(l *Label) *Digester { return &Digester{Digest: Digest{Newest: row.Never}, label: l} }
+
+// BeginTable turns to the label's table i.
+func (d *Digester) BeginTable(i int) {
+	d.seed, d.grace = uint64(i), d.label.Tables[i].Schema.GracePeriod()
+}
+
+// The parts of a row that are not columns.
+const markerPart, deletionPart = 1 << 32, 1 << 33
+
+// fact hashes one thing that is so of a cell, given the hash of its key and stamp.
+func fact(stamped, part, value uint64) uint64 { return row.Mix(row.Mix(stamped+part) ^ value) }
+
+// AddRows implements compaction.Sink.
+func (d *Digester) AddRows(_ row.Section, run *row.Run, from, to int) error {
+	d.Rows += int64(to - from)
+	for from < to {
+		partition := row.Hash(d.seed, run.Partition(from))
+		for end := run.PartitionEnd(from, to); from < end; from++ {
+			if key := row.Hash(partition, run.Clustering(from)); run.Flags[from] == row.Marked && run.TTL[from] == 0 {
+				d.addLasting(key, run, from)
+			} else {
+				d.addRow(key, run.Row(from))
+			}
+		}
+	}
+	return nil
+}
+
+// addLasting is the short path of addRow, for a row that has only values that never expire.
+func (d *Digester) addLasting(key uint64, run *row.Run, i int) {
+	stamped := row.Mix(key ^ uint64(run.Time[i]))
+	sum := fact(stamped, markerPart, 0)
+	for c, column := range run.Layout.Columns {
+		switch v := &run.Vectors[c]; {
+		case v.States[i] != row.Live:
+		case column.Form == row.Bytes:
+			sum += fact(stamped, uint64(column.ID), row.Hash(0, v.Bytes[i]))
+		default:
+			sum += fact(stamped, uint64(column.ID), v.Words[i])
+		}
+	}
+	d.lasting += sum
+	d.Newest = max(d.Newest, run.Time[i])
+}
+
+func (d *Digester) addRow(key uint64, w *row.Row) {
+	d.addCell(key, markerPart, &w.Marker)
+	d.addCell(key, deletionPart, &w.Deletion)
+	for i := range w.Cells {
+		d.addCell(key, uint64(w.Cells[i].Column), &w.Cells[i])
+	}
+}
+
+func (d *Digester) addCell(key, part uint64, c *row.Cell) {
+	if c.State == row.Absent {
+		return
+	}
+	d.Newest = max(d.Newest, c.Time)
+	if c.State == row.Deleted && d.grace == 0 {
+		return // with no grace a tombstone may go at once, even one from a clock that is ahead
+	}
+	stamped, death := row.Mix(key^uint64(c.Time)), c.DeadAt()
+	if death != row.Forever {
+		d.add(fact(^stamped, part, uint64(death)), death+d.grace)
+	}
+	switch {
+	case c.State != row.Live:
+	case c.IsBytes:
+		d.add(fact(stamped, part, row.Hash(0, c.Bytes)), death)
+	default:
+		d.add(fact(stamped, part, c.Word), death)
+	}
+}
+
+// AddSpan implements compaction.Sink.
+func (d *Digester) AddSpan(s row.Span) error {
+	d.Newest = max(d.Newest, s.Time)
+	if d.grace == 0 {
+		return nil
+	}
+	keys := row.Hash(row.Hash(d.seed, s.Lo), s.Hi)
+	d.add(fact(keys, uint64(s.Time), uint64(s.Wall)), s.Wall+d.grace)
+	return nil
+}
+
+func (d *Digester) add(hash uint64, lapses int64) {
+	if lapses == row.Forever {
+		d.lasting += hash
+	} else if lapses > d.label.Now {
+		after := uint64(lapses - d.label.Now)
+		p := &d.periods[periodOf(after)]
+		p.sum, p.last = p.sum+hash, max(p.last, after)
+	}
+}

@@ -1,0 +1,145 @@
+package cql
+
+import (
+	"bytes"
+	"cmp"
+	"math/big"
+	"slices"
+
+	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
+	"github.com/ringstone/ringstone/keycodec"
+)
+
+// applyEdits returns what the edits of one cell, which share a timestamp, make of it. Old is
+// null if one of them writes the whole column.
+func applyEdits(old keycodec.Value, edits []*edit) (keycodec.Value, error) {
+	if len(edits) == 1 && edits[0].isWhole() {
+		return edits[0].value, nil
+	}
+	switch typ := edits[0].column.Type; typ.Kind() {
+	case keycodec.KindBigint:
+		return applyToCounter(old, edits)
+	case keycodec.KindList:
+		elements, err := applyToList(old, edits)
+		if err != nil {
+			return old, err
+		}
+		return typ.Collect(elements)
+	default:
+		return typ.Collect(applyToSorted(old, edits))
+	}
+}
+
+func applyToCounter(old keycodec.Value, edits []*edit) (keycodec.Value, error) {
+	sum := big.NewInt(old.Int64())
+	for _, e := range edits {
+		switch delta := big.NewInt(e.value.Int64()); e.action {
+		case syntax.Add:
+			sum.Add(sum, delta)
+		case syntax.Subtract:
+			sum.Sub(sum, delta)
+		default:
+			return old, e.at.Errorf("the batch gives counter %s a value, and changes it again", e.column)
+		}
+	}
+	if !sum.IsInt64() {
+		return old, edits[0].at.Errorf("the sum %d overflows a counter", sum)
+	}
+	return bigint(sum.Int64()), nil
+}
+
+// compareTied orders two values of one element by which wins a tie: null, which removes
+// it, and otherwise the greater in bytes.
+func compareTied(a, b keycodec.Value) int {
+	if a.IsNull() || b.IsNull() {
+		return keycodec.Compare(b, a)
+	}
+	return cmp.Or(cmp.Compare(a.Word(), b.Word()), bytes.Compare(a.Bytes(), b.Bytes()))
+}
+
+func appendElements(elements []keycodec.Value, list keycodec.Value) []keycodec.Value {
+	for element := range list.Elements() {
+		elements = append(elements, element)
+	}
+	return elements
+}
+
+// applyToList takes indexes and removals to be of the list before anything was added to it.
+func applyToList(old keycodec.Value, edits []*edit) ([]keycodec.Value, error) {
+	var front, back, removed []keycodec.Value
+	middle := appendElements(nil, old)
+	for _, e := range slices.Backward(edits) {
+		if e.action == syntax.Prepend {
+			front = appendElements(front, e.value)
+		}
+	}
+	for _, e := range edits {
+		switch {
+		case e.isWhole():
+			middle = appendElements(middle, e.value)
+		case e.action == syntax.Add:
+			back = appendElements(back, e.value)
+		case e.action == syntax.Subtract:
+			removed = appendElements(removed, e.value)
+		}
+	}
+	slices.SortFunc(removed, keycodec.Compare)
+	written := map[int64]keycodec.Value{}
+	for _, e := range edits {
+		if index := e.subscript.Int64(); e.subscript.IsNull() {
+			continue
+		} else if index >= int64(len(middle)) {
+			return nil, e.at.Errorf("the list has no index %d, since its length is %d", index, len(middle))
+		} else if other, tied := written[index]; !tied || compareTied(e.value, other) > 0 {
+			written[index] = e.value
+		}
+	}
+	for i, element := range middle {
+		_, isRemoved := slices.BinarySearchFunc(removed, element, keycodec.Compare)
+		if value, ok := written[int64(i)]; ok {
+			element = value
+		}
+		if !isRemoved && !element.IsNull() {
+			front = append(front, element)
+		}
+	}
+	return append(front, back...), nil
+}
+
+// applyToSorted is for a set or a map. It returns elements as [keycodec.Type.Collect] takes them.
+func applyToSorted(old keycodec.Value, edits []*edit) (elements []keycodec.Value) {
+	// An entry with a null value is a removal. An element of a set is its own value.
+	type entry struct {
+		key, value keycodec.Value
+		age        int
+	}
+	var entries []entry
+	isMap := edits[0].column.Type.Kind() == keycodec.KindMap
+	add := func(collection keycodec.Value, removal bool, age int) {
+		for key, value := range collection.Elements() {
+			if !isMap && !removal {
+				value = key
+			}
+			entries = append(entries, entry{key, value, age})
+		}
+	}
+	add(old, false, 1)
+	for _, e := range edits {
+		if e.subscript.IsNull() {
+			add(e.value, e.action == syntax.Subtract, 0)
+		} else {
+			entries = append(entries, entry{e.subscript, e.value, 0})
+		}
+	}
+	slices.SortFunc(entries, func(a, b entry) int {
+		return cmp.Or(keycodec.Compare(a.key, b.key), a.age-b.age, compareTied(b.value, a.value))
+	})
+	for _, winner := range slices.CompactFunc(entries, func(a, b entry) bool { return keycodec.Compare(a.key, b.key) == 0 }) {
+		if !winner.value.IsNull() && isMap {
+			elements = append(elements, winner.key, winner.value)
+		} else if !winner.value.IsNull() {
+			elements = append(elements, winner.key)
+		}
+	}
+	return elements
+}

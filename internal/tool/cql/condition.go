@@ -1,0 +1,165 @@
+package cql
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/ringstone/ringstone/engine"
+	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
+	"github.com/ringstone/ringstone/keycodec"
+)
+
+// check is the IF clause of one statement.
+type check struct {
+	*write
+	// key is a row's, or a partition's if the clause is only about static columns.
+	key tuple
+}
+
+func isConditional(w *syntax.Write) bool { return w.If != nil || w.IfExists || w.IfNotExists }
+
+func (w *write) testsExistence() bool { return w.source.IfExists || w.source.IfNotExists }
+
+// addCheck notes the statement's IF clause, if it has one.
+func (w *write) addCheck(key tuple) error {
+	if !isConditional(w.source) {
+		return nil
+	}
+	if w.checks != nil && w.checks[0].table != w.table {
+		return w.source.Table.At.Errorf("the conditions of a batch must all be on one table")
+	}
+	ofRow := w.testsExistence()
+	for _, r := range w.conditions {
+		if r.columns[0].isKey() {
+			return r.at.Errorf("column %s is in the primary key, and belongs in WHERE rather than IF", r.columns[0])
+		}
+		ofRow = ofRow || r.columns[0].Role == engine.Regular
+	}
+	if !ofRow {
+		key = key[:len(w.table.partition)]
+	}
+	w.checks = append(w.checks, check{w, key})
+	return nil
+}
+
+// verdict says whether the conditions of a commit hold and, if not, what they met.
+type verdict struct {
+	applied bool
+	columns []*column
+	rows    []engine.Row
+}
+
+// judge reads what the conditions are about.
+func (c *commit) judge(ctx context.Context, isBatch bool) (verdict, error) {
+	v := verdict{applied: true}
+	if c.checks == nil {
+		return v, nil
+	}
+	t := c.checks[0].table
+	v.columns = c.reportedColumns(isBatch)
+	for _, column := range v.columns {
+		t.fetch(column)
+	}
+	rows, err := t.open(c.db, t.fetched)
+	if err != nil {
+		return v, err
+	}
+	var stand engine.Row // stands for the partition if none of the rows is there
+	for _, check := range c.checks {
+		row, exists, err := check.read(ctx, rows)
+		if err != nil {
+			return v, check.source.At.Wrap(err)
+		}
+		v.applied = v.applied && check.holds(row, exists)
+		if exists && len(check.key) == len(t.key) {
+			v.rows = append(v.rows, row)
+		} else if stand == nil {
+			stand = row
+		}
+	}
+	if v.applied {
+		return verdict{applied: true}, nil
+	}
+	n, key := len(t.partition), len(t.key)
+	byKey := func(a, b engine.Row) int {
+		if order := compareTuples(tuple(a[:n]), tuple(b[:n])); order != 0 {
+			return order
+		}
+		return t.compareClustering(tuple(a[n:key]), tuple(b[n:key]))
+	}
+	slices.SortFunc(v.rows, byKey)
+	v.rows = slices.CompactFunc(v.rows, func(a, b engine.Row) bool { return byKey(a, b) == 0 })
+	if v.rows == nil && stand != nil {
+		v.rows = []engine.Row{stand}
+	}
+	return v, nil
+}
+
+// reportedColumns are Cassandra's: all if existence is tested, and otherwise those of the
+// conditions, which in a batch follow the key.
+func (c *commit) reportedColumns(isBatch bool) (columns []*column) {
+	t := c.checks[0].table
+	if isBatch {
+		columns = slices.Clone(t.key)
+	}
+	for _, check := range c.checks {
+		if check.testsExistence() {
+			return t.columns
+		}
+		for _, r := range check.conditions {
+			if !slices.Contains(columns, r.columns[0]) {
+				columns = append(columns, r.columns[0])
+			}
+		}
+	}
+	return columns
+}
+
+// read returns the row at c.key, and whether it exists. A partition exists, in this sense,
+// if it has a static value; its row is its first. In place of a missing row comes one of
+// the static values alone, or nil.
+func (c check) read(ctx context.Context, rows *engine.Table[engine.Row]) (_ engine.Row, exists bool, _ error) {
+	partition := rows.Partition(c.key[:len(c.table.partition)].arguments()...)
+	ofRow := len(c.key) == len(c.table.key)
+	if ofRow {
+		if row, err := rows.Get(ctx, c.key.arguments()...); !errors.Is(err, engine.ErrNotFound) {
+			return row, true, err
+		}
+	}
+	statics, err := partition.Statics(ctx)
+	if exists = err == nil; ofRow || !exists && !errors.Is(err, engine.ErrNotFound) {
+		return statics, false, unless(true, engine.ErrNotFound, err)
+	}
+	first, err := partition.StaticRows().Limit(1).All(ctx)
+	if len(first) == 0 {
+		return nil, false, err
+	}
+	return first[0], exists, nil
+}
+
+func (c check) holds(row engine.Row, exists bool) bool {
+	if c.testsExistence() {
+		return exists == c.source.IfExists
+	}
+	if row == nil {
+		row = make(engine.Row, len(c.table.fetched))
+	}
+	return allHold(c.conditions, row)
+}
+
+func (v verdict) report(out Output) error {
+	header, applied := Header{Columns: []string{"[applied]"}}, keycodec.FromWord(keycodec.KindBoolean, 0)
+	if v.applied {
+		applied = keycodec.FromWord(keycodec.KindBoolean, 1)
+	}
+	if v.rows == nil {
+		v.columns, v.rows = nil, []engine.Row{nil}
+	}
+	header.Columns = append(header.Columns, namesOf(v.columns)...)
+	err := out.Begin(header)
+	for i := 0; i < len(v.rows) && err == nil; i++ {
+		err = out.Row(engine.Row(tuple{applied}.pick(v.rows[i], v.columns)))
+	}
+	return err
+}

@@ -1,0 +1,68 @@
+package cql
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ringstone/ringstone/engine"
+	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
+)
+
+// Definition returns the CREATE TABLE statement that makes s, with its semicolon and no
+// last newline. It has no other control character, whatever the names are.
+func Definition(s engine.Schema) string {
+	var text strings.Builder
+	var partition, clustering, order, options []string
+	descending := false
+	fmt.Fprintf(&text, "CREATE TABLE %s (\n", quoteTable(s.Name))
+	for _, c := range s.Columns {
+		name, static := syntax.Quote(c.Name), ""
+		switch {
+		case c.Role == engine.Static:
+			static = " STATIC"
+		case c.Role == engine.PartitionKey && c.Routing:
+			partition = append(partition, "["+name+"]")
+		case c.Role == engine.PartitionKey:
+			partition = append(partition, name)
+		case c.Role == engine.ClusteringKey && c.Descending:
+			clustering, order, descending = append(clustering, name), append(order, name+" DESC"), true
+		case c.Role == engine.ClusteringKey:
+			clustering, order = append(clustering, name), append(order, name+" ASC")
+		}
+		fmt.Fprintf(&text, "    %s %s%s,\n", name, c.Type, static)
+	}
+	key := append([]string{"(" + joinPartition(partition) + ")"}, clustering...)
+	fmt.Fprintf(&text, "    PRIMARY KEY (%s)\n)", strings.Join(key, ", "))
+
+	if descending {
+		options = append(options, "CLUSTERING ORDER BY ("+strings.Join(order, ", ")+")")
+	}
+	if s.Options.TTL != 0 {
+		options = append(options, ttlOption+" = "+formatSeconds(s.Options.TTL))
+	}
+	if s.Options.Grace != nil {
+		options = append(options, graceOption+" = "+formatSeconds(*s.Options.Grace))
+	}
+	if options != nil {
+		text.WriteString(" WITH " + strings.Join(options, "\n    AND "))
+	}
+	return text.String() + ";"
+}
+
+// joinPartition lists the partition columns, with neighbouring routing columns in one
+// pair of brackets.
+func joinPartition(columns []string) string {
+	for i := 1; i < len(columns); i++ {
+		if strings.HasSuffix(columns[i-1], "]") && strings.HasPrefix(columns[i], "[") {
+			columns[i-1], columns[i] = strings.TrimSuffix(columns[i-1], "]"), columns[i][1:]
+		}
+	}
+	return strings.Join(columns, ", ")
+}
+
+// formatSeconds gives a fraction only where a Go program has set one.
+func formatSeconds(d time.Duration) string {
+	text := fmt.Sprintf("%d.%09d", d/time.Second, d%time.Second)
+	return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
+}

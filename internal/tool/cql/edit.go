@@ -1,0 +1,127 @@
+package cql
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/ringstone/ringstone/engine"
+	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
+	"github.com/ringstone/ringstone/keycodec"
+)
+
+// In Cassandra each element of a collection is a cell, and increments add up, so all the
+// changes that a batch makes to such a column take effect. Here the column is one cell, and
+// two writes to it would tie. So the changes are gathered, and made one write.
+
+// edit is a change to one cell that must be combined with the others to it.
+type edit struct {
+	change
+	write *write
+	key   tuple
+}
+
+// mostEdits bounds the memory of a statement that makes many changes at each of many keys.
+const mostEdits = 1 << 21
+
+// combines reports whether c is an edit. To delete the whole column is not: its tombstone
+// wins the tie with whatever the edits make.
+func (c change) combines() bool {
+	typ := c.column.Type
+	return (typ == keycodec.Counter || typ.Kind().IsCollection() && !typ.Frozen()) && (!c.isWhole() || c.action == syntax.Assign)
+}
+
+// bindEdit finishes a change that reads the column's old value.
+func (w *write) bindEdit(c *change, given syntax.Change) (err error) {
+	typ, kind := c.column.Type, c.column.Type.Kind()
+	if given.Target.Kind == syntax.Element {
+		if c.subscript, err = w.subscript(given.Target, c.column); err != nil {
+			return err
+		}
+		typ = typ.Elem()
+	}
+	switch {
+	case c.column.Type.Frozen():
+		return c.at.Errorf("column %s is frozen, and can only be written whole", c.column)
+	case !c.combines():
+		return c.at.Errorf("column %s is of type %s, and only counters and collections take + and -", c.column, typ)
+	case c.action == syntax.Prepend && kind != keycodec.KindList:
+		return c.at.Errorf("column %s is of type %s, and only a list can be added to at its front", c.column, typ)
+	case c.action == syntax.Assign && kind == keycodec.KindSet:
+		return c.at.Errorf("an element of a set cannot be given a value: use %s = %[1]s + {...}", c.column)
+	case w.source.Using.TTL != nil || w.source.Using.Timestamp != nil:
+		return c.at.Errorf("an increment or an edit of elements keeps the expiry of column %s, and takes no TTL or timestamp", c.column)
+	case typ == keycodec.Counter:
+		c.value, err = w.present(given.Value, typ, "an increment")
+		return err
+	case c.action == syntax.Subtract && kind == keycodec.KindMap:
+		typ = "set<" + typ.Key() + ">"
+	}
+	c.value, err = w.value(given.Value, typ)
+	return err
+}
+
+func compareCells(a, b *edit) int {
+	return cmp.Or(strings.Compare(a.write.table.name, b.write.table.name), strings.Compare(a.column.Name, b.column.Name),
+		compareTuples(a.key, b.key), keycodec.Compare(a.write.stamp.timestamp, b.write.stamp.timestamp))
+}
+
+// combineEdits makes one step for each cell.
+func (c *commit) combineEdits() error {
+	slices.SortStableFunc(c.edits, compareCells)
+	for rest := c.edits; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && compareCells(rest[0], rest[n]) == 0 {
+			n++
+		}
+		if err := c.combine(rest[:n]); err != nil {
+			return err
+		}
+		rest = rest[n:]
+	}
+	return nil
+}
+
+// combine makes the step of one cell. Its value is made only as the step runs, so that the
+// engine's limit on a transaction bounds the memory of them all.
+func (c *commit) combine(edits []*edit) error {
+	if !slices.ContainsFunc(edits, (*edit).isWhole) {
+		e := edits[0]
+		apply := engine.Edit(func(old keycodec.Value) (keycodec.Value, error) { return applyEdits(old, edits) })
+		c.reading = append(c.reading, func(ctx context.Context) error { return e.at.Wrap(e.store(ctx, apply)) })
+		return nil
+	}
+	e, err := expiryGiver(edits)
+	if err != nil {
+		return err
+	}
+	e.write.add(func(ctx context.Context) error {
+		value, err := applyEdits(keycodec.Value{}, edits)
+		if err != nil {
+			return err
+		}
+		return e.store(ctx, value)
+	})
+	return nil
+}
+
+// store writes a value or an [engine.Edit] to e's cell, with e's USING clause.
+func (e *edit) store(ctx context.Context, value any) error {
+	return e.write.setAt(ctx, e.column.Role, e.key, engine.Columns{e.column.Name: value})
+}
+
+// expiryGiver returns the edit whose TTL a cell takes when it is written whole: one that
+// gives it a value or, if those are all empty, one that then changes it.
+func expiryGiver(edits []*edit) (giver *edit, _ error) {
+	for _, e := range edits {
+		if !e.isWhole() || e.value.IsNull() {
+			continue
+		}
+		if giver = cmp.Or(giver, e); giver.write.stamp.ttl != e.write.stamp.ttl {
+			return nil, e.at.Errorf("the batch writes column %s with two TTLs, and all of it expires together", e.column)
+		}
+	}
+	changer := slices.IndexFunc(edits, func(e *edit) bool { return !e.isWhole() })
+	return cmp.Or(giver, edits[max(changer, 0)]), nil
+}

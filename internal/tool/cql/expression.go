@@ -1,0 +1,219 @@
+package cql
+
+import (
+	"strings"
+	"time"
+
+	"github.com/ringstone/ringstone/engine"
+	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
+	"github.com/ringstone/ringstone/keycodec"
+)
+
+// expression makes a value, which may be lent by the cursor's row.
+type expression struct {
+	typ      keycodec.Type
+	evaluate func(*engine.Cursor) (keycodec.Value, error)
+}
+
+func constant(typ keycodec.Type, v keycodec.Value) expression {
+	return expression{typ, func(*engine.Cursor) (keycodec.Value, error) { return v, nil }}
+}
+
+// then returns the expression that applies fn to e's value, unless that is null.
+func (e expression) then(typ keycodec.Type, fn func(keycodec.Value) (keycodec.Value, error)) expression {
+	return expression{typ, func(c *engine.Cursor) (keycodec.Value, error) {
+		v, err := e.evaluate(c)
+		if err != nil || v.IsNull() {
+			return v, err
+		}
+		return fn(v)
+	}}
+}
+
+// compiler turns terms into expressions.
+type compiler struct {
+	*Session
+	// table is nil where there is no row, and so no term may name a column.
+	table *table
+	used  []*column
+	// If aggregating is set, the expressions are of all the rows together, and are
+	// evaluated without a cursor once aggregates have seen each row.
+	aggregating bool
+	aggregates  []aggregate
+}
+
+var constantTypes = map[syntax.Kind]keycodec.Type{
+	syntax.String: keycodec.Text, syntax.Integer: keycodec.Varint, syntax.Float: keycodec.Double,
+	syntax.Boolean: keycodec.Boolean, syntax.UUID: keycodec.UUID, syntax.Blob: keycodec.Blob, syntax.Null: keycodec.Text,
+}
+
+func (c *compiler) compile(t syntax.Term) (expression, error) {
+	if typ, ok := constantTypes[t.Kind]; ok {
+		return c.compileAs(t, typ)
+	}
+	switch t.Kind {
+	case syntax.Column:
+		column, err := c.column(t)
+		if err != nil {
+			return expression{}, err
+		}
+		return c.columnValue(column), nil
+	case syntax.Element:
+		return c.element(t)
+	case syntax.Call:
+		return c.call(t)
+	}
+	return expression{}, t.At.Errorf("expected a column, a function or a single value, found %s", describeTerm(t))
+}
+
+// compileAs is compile where a constant is known to be of the given type.
+func (c *compiler) compileAs(t syntax.Term, typ keycodec.Type) (expression, error) {
+	if _, ok := constantTypes[t.Kind]; !ok {
+		return c.compile(t)
+	}
+	v, err := c.value(t, typ)
+	return constant(typ, v), err
+}
+
+func (c *compiler) column(t syntax.Term) (*column, error) {
+	if c.table == nil {
+		return nil, t.At.Errorf("expected a value, found %s", describeTerm(t))
+	}
+	return c.table.column(t.At, t.Text)
+}
+
+// ofRow finishes an expression that reads a column. Beside an aggregate it gives the
+// first row's value, as in Cassandra.
+func (c *compiler) ofRow(column *column, e expression) expression {
+	c.table.fetch(column)
+	if c.used = append(c.used, column); c.aggregating {
+		return c.aggregated(e, e.typ, new(first))
+	}
+	return e
+}
+
+func (c *compiler) columnValue(column *column) expression {
+	return c.ofRow(column, expression{column.Type, func(cursor *engine.Cursor) (keycodec.Value, error) {
+		return cursor.Row()[column.place], nil
+	}})
+}
+
+func (c *compiler) element(t syntax.Term) (expression, error) {
+	column, err := c.column(t)
+	if err != nil {
+		return expression{}, err
+	}
+	key, err := c.subscript(t, column)
+	return c.columnValue(column).then(column.Type.Elem(), func(v keycodec.Value) (keycodec.Value, error) {
+		return elementAt(v, key), nil
+	}), err
+}
+
+func (c *compiler) call(t syntax.Term) (expression, error) {
+	// Cassandra 5 spells toDate as to_date, and so on.
+	name := strings.ReplaceAll(t.Text, "_", "")
+	if name == "token" {
+		return c.token(t)
+	}
+	if generator, ok := generators[name]; ok {
+		if t.Items.Len() > 0 {
+			return expression{}, t.At.Errorf("%s takes no argument", describeTerm(t))
+		}
+		return expression{generator.typ, func(*engine.Cursor) (keycodec.Value, error) { return generator.make(c.Session) }}, nil
+	}
+	conversion, converts := conversions[name]
+	switch {
+	case !converts && !isAggregate(t) && name != "writetime" && name != "ttl":
+		return expression{}, t.At.Errorf("the function %s is not supported", brief(t.Text))
+	case t.Items.Len() != 1:
+		return expression{}, t.At.Errorf("%s takes one argument", describeTerm(t))
+	case converts:
+		return c.convert(t, conversion)
+	case isAggregate(t):
+		return c.aggregate(t)
+	}
+	return c.cellInfo(t, name == "ttl")
+}
+
+func (c *compiler) token(t syntax.Term) (expression, error) {
+	table := c.table
+	if table == nil {
+		return expression{}, t.At.Errorf("token() can only be selected, or compared with token()")
+	}
+	if t.Items.Len() != len(table.routing) {
+		return expression{}, table.tokenError(t)
+	}
+	arguments, values := make([]expression, t.Items.Len()), make(tuple, t.Items.Len())
+	for i, item := range t.Items.All {
+		var err error
+		if arguments[i], err = c.compileAs(item, table.routing[i].Type); err != nil {
+			return expression{}, err
+		} else if arguments[i].typ.Kind() != table.routing[i].Type.Kind() {
+			return expression{}, table.tokenError(t)
+		}
+	}
+	return expression{keycodec.Bigint, func(cursor *engine.Cursor) (_ keycodec.Value, err error) {
+		for i, argument := range arguments {
+			if values[i], err = argument.evaluate(cursor); err != nil || values[i].IsNull() {
+				return keycodec.Value{}, err
+			}
+		}
+		token, err := keycodec.TokenOf(values...)
+		return bigint(int64(token)), t.At.Wrap(err)
+	}}, nil
+}
+
+func (t *table) tokenError(call syntax.Term) error {
+	return call.At.Errorf("token() takes the routing key of table %s, which is (%s)", briefTable(t.name), briefList(t.routing))
+}
+
+func bigint(n int64) keycodec.Value { return keycodec.FromWord(keycodec.KindBigint, uint64(n)) }
+
+// cellInfo compiles writetime() or ttl().
+func (c *compiler) cellInfo(t syntax.Term, ttl bool) (expression, error) {
+	argument := t.Items.First()
+	if argument.Kind != syntax.Column {
+		return expression{}, argument.At.Errorf("%s takes a column, not %s", describeTerm(t), describeTerm(argument))
+	}
+	column, err := c.column(argument)
+	if err != nil {
+		return expression{}, err
+	}
+	if column.isKey() {
+		return expression{}, argument.At.Errorf("%s is in the primary key, and so has no %s", column, describeTerm(t))
+	}
+	now := c.clock()
+	return c.ofRow(column, expression{keycodec.Bigint, func(cursor *engine.Cursor) (keycodec.Value, error) {
+		switch info, ok := cursor.Info(column.place); {
+		case ok && !ttl:
+			return bigint(info.Written.UnixMicro()), nil
+		case ok && !info.Expires.IsZero():
+			// Rounded up, since to write the value again with a TTL of 0 would keep it for ever.
+			return bigint(max(1, int64((info.Expires.Sub(now)+time.Second-1)/time.Second))), nil
+		}
+		return keycodec.Value{}, nil
+	}}), nil
+}
+
+// label returns the name of the result's column that selects t.
+func label(t syntax.Term) string {
+	items := make([]string, t.Items.Len())
+	for i, item := range t.Items.All {
+		items[i] = label(item)
+	}
+	switch inner := strings.Join(items, ", "); {
+	case t.Kind == syntax.String:
+		return "'" + strings.ReplaceAll(t.Text, "'", "''") + "'"
+	case t.Kind == syntax.Element:
+		return t.Text + "[" + inner + "]"
+	case t.Kind == syntax.Call && countsRows(t):
+		return "count"
+	case t.Kind == syntax.Call:
+		return t.Text + "(" + inner + ")"
+	case t.Kind == syntax.List:
+		return "[" + inner + "]"
+	case t.Kind == syntax.Set, t.Kind == syntax.Map:
+		return "{" + inner + "}"
+	}
+	return t.Text
+}

@@ -1,0 +1,193 @@
+package cql
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/ringstone/ringstone/engine"
+	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
+	"github.com/ringstone/ringstone/keycodec"
+)
+
+// unless returns err, or nil if IF EXISTS or IF NOT EXISTS excuses it.
+func unless(lenient bool, excused, err error) error {
+	if lenient && errors.Is(err, excused) {
+		return nil
+	}
+	return err
+}
+
+func (r *run) createTable(s *syntax.CreateTable) error {
+	if s.Table.Name == "" {
+		return s.Table.At.Errorf("a name cannot be empty")
+	}
+	columns, err := defineColumns(s.Columns)
+	if err != nil {
+		return err
+	}
+	schema := engine.Schema{Name: r.stored(s.Table), Columns: columns}
+	if err := defineKey(columns, s); err != nil {
+		return err
+	}
+	ignored, err := applyOptions(&schema.Options, s.Options)
+	if err == nil {
+		err = unless(s.IfNotExists, engine.ErrTableExists, r.db.CreateTable(r.ctx, schema))
+	}
+	if err == nil {
+		r.ignore(ignored)
+	}
+	return s.Table.At.Wrap(err)
+}
+
+func defineColumns(definitions []syntax.Definition) ([]engine.Column, error) {
+	columns, seen := make([]engine.Column, len(definitions)), map[string]bool{}
+	for i, d := range definitions {
+		if seen[d.Name.Text] {
+			return nil, d.Name.At.Errorf("column %s is defined twice", brief(d.Name.Text))
+		}
+		seen[d.Name.Text] = true
+		spelt, err := spellType(d.Type)
+		if err != nil {
+			return nil, err
+		}
+		columns[i].Name = d.Name.Text
+		if columns[i].Type, err = keycodec.ParseType(spelt); err != nil {
+			return nil, d.Type.Name.At.Wrap(err)
+		}
+		if d.Static {
+			columns[i].Role = engine.Static
+		}
+	}
+	return columns, nil
+}
+
+func spellType(t syntax.Type) (string, error) {
+	name := t.Name.Text
+	if _, err := keycodec.ParseType(name); err != nil && !slices.Contains([]string{"frozen", "list", "set", "map"}, name) {
+		return "", t.Name.At.Errorf("%s is not a built-in type, and user types are not supported", brief(name))
+	}
+	if t.Arguments == nil {
+		return name, nil
+	}
+	arguments := make([]string, len(t.Arguments))
+	for i, argument := range t.Arguments {
+		var err error
+		if arguments[i], err = spellType(argument); err != nil {
+			return "", err
+		}
+	}
+	return name + "<" + strings.Join(arguments, ", ") + ">", nil
+}
+
+// defineKey gives the key's columns their roles.
+func defineKey(columns []engine.Column, s *syntax.CreateTable) error {
+	named := make(map[string]*engine.Column, len(columns))
+	for i := range columns {
+		named[columns[i].Name] = &columns[i]
+	}
+	partition, err := assignRole(named, s.Key.Partition, engine.PartitionKey)
+	if err != nil {
+		return err
+	}
+	clustering, err := assignRole(named, s.Key.Clustering, engine.ClusteringKey)
+	if err != nil {
+		return err
+	}
+	for _, name := range s.Key.Routing {
+		named[name.Text].Routing = true
+	}
+	for i, o := range s.Order {
+		if i >= len(clustering) || clustering[i].Name != o.Column.Text {
+			return o.Column.At.Errorf("CLUSTERING ORDER BY must name the clustering columns in their order, and %s is not the next", brief(o.Column.Text))
+		}
+		clustering[i].Descending = o.Descending
+	}
+	// A schema has each key's columns in the key's order, so they change places.
+	ordered := slices.Clone(columns)
+	for i, c := range columns {
+		switch c.Role {
+		case engine.PartitionKey:
+			ordered[i], partition = *partition[0], partition[1:]
+		case engine.ClusteringKey:
+			ordered[i], clustering = *clustering[0], clustering[1:]
+		}
+	}
+	copy(columns, ordered)
+	return nil
+}
+
+func assignRole(named map[string]*engine.Column, names []syntax.Name, role engine.Role) (key []*engine.Column, _ error) {
+	for _, name := range names {
+		c, problem := named[name.Text], ""
+		switch {
+		case c == nil:
+			problem = "is not defined"
+		case c.Role == engine.Static:
+			problem = "cannot be static"
+		case c.Role != engine.Regular:
+			problem = "is in the key twice"
+		case c.Type.Kind().IsCollection():
+			problem = "is a collection, and collections in keys are not supported"
+		case c.Type == keycodec.Counter:
+			problem = "cannot be a counter"
+		}
+		if problem != "" {
+			return nil, name.At.Errorf("key column %s %s", brief(name.Text), problem)
+		}
+		c.Role, key = role, append(key, c)
+	}
+	return key, nil
+}
+
+func (r *run) alterTable(s *syntax.AlterTable) error {
+	schema, err := r.schema(s.Table)
+	if err != nil {
+		return unless(s.IfExists, engine.ErrNoTable, err)
+	}
+	has := make(map[string]bool, len(schema.Columns))
+	for _, c := range schema.Columns {
+		has[c.Name] = true
+	}
+	switch {
+	case s.Add != nil:
+		return r.addColumns(s, schema.Name, has)
+	case s.Drop != nil:
+		return r.dropColumns(s, schema.Name, has)
+	}
+	var changed engine.TableOptions
+	ignored, err := applyOptions(&changed, s.Options)
+	if err == nil {
+		err = r.db.SetTableOptions(r.ctx, schema.Name, changed)
+	}
+	if err == nil {
+		r.ignore(ignored)
+	}
+	return s.Options[0].Name.At.Wrap(err)
+}
+
+func (r *run) addColumns(s *syntax.AlterTable, table string, has map[string]bool) error {
+	columns, err := defineColumns(s.Add)
+	if err != nil {
+		return err
+	}
+	for _, d := range s.Add {
+		if has[d.Name.Text] && !s.Lenient {
+			return d.Name.At.Errorf("table %s has a column %s already", briefTable(table), brief(d.Name.Text))
+		}
+	}
+	columns = slices.DeleteFunc(columns, func(c engine.Column) bool { return has[c.Name] })
+	return s.Add[0].Name.At.Wrap(r.db.AddColumns(r.ctx, table, columns...))
+}
+
+func (r *run) dropColumns(s *syntax.AlterTable, table string, has map[string]bool) error {
+	var names []string
+	for _, name := range s.Drop {
+		if has[name.Text] {
+			names, has[name.Text] = append(names, name.Text), false
+		} else if !s.Lenient {
+			return name.At.Errorf("table %s has no column %s", briefTable(table), brief(name.Text))
+		}
+	}
+	return s.Drop[0].At.Wrap(r.db.DropColumns(r.ctx, table, names...))
+}

@@ -1,0 +1,142 @@
+package cql
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
+	"github.com/ringstone/ringstone/internal/tool/literal"
+	"github.com/ringstone/ringstone/keycodec"
+)
+
+// spellings lists the kinds of value that each kind of term can stand for.
+var spellings = map[syntax.Kind][]keycodec.Kind{
+	syntax.String: {
+		keycodec.KindText, keycodec.KindASCII, keycodec.KindInet,
+		keycodec.KindTimestamp, keycodec.KindInstant, keycodec.KindDate, keycodec.KindTime,
+	},
+	syntax.Integer: append([]keycodec.Kind{
+		keycodec.KindDecimal, keycodec.KindFloat, keycodec.KindDouble,
+		keycodec.KindTimestamp, keycodec.KindInstant, keycodec.KindDate, keycodec.KindTime,
+	}, literal.IntegerKinds...),
+	syntax.Float:   {keycodec.KindDouble, keycodec.KindFloat, keycodec.KindDecimal},
+	syntax.Boolean: {keycodec.KindBoolean},
+	syntax.UUID:    {keycodec.KindUUID, keycodec.KindTimeUUID},
+	syntax.Blob:    {keycodec.KindBlob},
+	syntax.List:    {keycodec.KindList},
+	syntax.Set:     {keycodec.KindSet},
+	syntax.Map:     {keycodec.KindMap},
+}
+
+// value returns what a term stands for where a value of the given type is wanted.
+func (s *Session) value(t syntax.Term, typ keycodec.Type) (v keycodec.Value, err error) {
+	kind := typ.Kind()
+	switch emptyMap := t.Kind == syntax.Set && t.Items.Len() == 0 && kind == keycodec.KindMap; {
+	case t.Kind == syntax.Null:
+	case t.Kind == syntax.Call:
+		v, err = s.valueOfCall(t, typ)
+	case !slices.Contains(spellings[t.Kind], kind) && !emptyMap:
+		err = fmt.Errorf("expected a value of type %s, found %s%s", typ, describeTerm(t), hint(t, typ))
+	case kind.IsCollection():
+		v, err = s.collection(t.Items, typ)
+	case kind == keycodec.KindTimestamp, kind == keycodec.KindInstant, kind == keycodec.KindDate, kind == keycodec.KindTime:
+		v, err = parseTime(t.Text, typ)
+	default:
+		v, err = typ.Parse(t.Text)
+	}
+	return v, t.At.Wrap(err)
+}
+
+// present is value where null makes no sense. Role says what the value is to be.
+func (s *Session) present(t syntax.Term, typ keycodec.Type, role string) (keycodec.Value, error) {
+	v, err := s.value(t, typ)
+	if err == nil && v.IsNull() {
+		err = t.At.Errorf("%s cannot be null", role)
+	}
+	return v, err
+}
+
+func (s *Session) collection(items syntax.Items, typ keycodec.Type) (_ keycodec.Value, err error) {
+	elements := make([]keycodec.Value, items.Len())
+	keyType, elementType := typ.Key(), typ.Elem()
+	for i, item := range items.All {
+		wanted := elementType
+		if keyType != "" && i%2 == 0 {
+			wanted = keyType
+		}
+		if elements[i], err = s.present(item, wanted, "an element"); err != nil {
+			return keycodec.Value{}, err
+		}
+	}
+	return typ.Collect(elements)
+}
+
+func (s *Session) valueOfCall(t syntax.Term, typ keycodec.Type) (keycodec.Value, error) {
+	e, err := (&compiler{Session: s}).compile(t)
+	if err != nil {
+		return keycodec.Value{}, err
+	}
+	v, err := e.evaluate(nil)
+	switch from, to := v.Kind(), typ.Kind(); {
+	case err != nil || v.IsNull() || from == to:
+		return v, err
+	case from == keycodec.KindTimeUUID && to == keycodec.KindUUID,
+		from == keycodec.KindTimestamp && to == keycodec.KindInstant,
+		from == keycodec.KindBigint && literal.IsInteger(to):
+		return typ.ValueOf(v.Any())
+	case from == keycodec.KindBigint && (to == keycodec.KindTimestamp || to == keycodec.KindInstant):
+		return typ.ValueOf(time.UnixMilli(v.Int64()))
+	case from == keycodec.KindTimestamp && to == keycodec.KindBigint:
+		return bigint(v.Int64()), nil
+	}
+	return v, fmt.Errorf("expected a value of type %s, and %s gives a %s", typ, describeTerm(t), e.typ)
+}
+
+// parseTime reads a timestamp, instant, date or time. A whole number is milliseconds since
+// 1970, days with 2^31 for 1970, or nanoseconds since midnight.
+func parseTime(text string, typ keycodec.Type) (keycodec.Value, error) {
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil {
+		return literal.Parse(typ, text)
+	}
+	if typ == keycodec.Instant {
+		return typ.ValueOf(time.UnixMilli(n))
+	}
+	v := keycodec.FromWord(typ.Kind(), uint64(n))
+	return v, v.Check()
+}
+
+var termNames = map[syntax.Kind]string{
+	syntax.Null: "null", syntax.List: "a list", syntax.Set: "a set", syntax.Map: "a map", syntax.Tuple: "a tuple",
+	syntax.Element: "an element of a column", syntax.Star: "*",
+}
+
+// describeTerm names a term in an error.
+func describeTerm(t syntax.Term) string {
+	switch t.Kind {
+	case syntax.String:
+		return "the string " + strconv.Quote(shorten(t.Text))
+	case syntax.Column:
+		return "the name " + brief(t.Text)
+	case syntax.Call:
+		return shorten(t.Text) + "()"
+	}
+	if name, ok := termNames[t.Kind]; ok {
+		return name
+	}
+	return shorten(t.Text)
+}
+
+// hint is for the commonest mistake, which is in the quotes.
+func hint(t syntax.Term, typ keycodec.Type) string {
+	quoted := slices.Contains(spellings[syntax.String], typ.Kind())
+	if quoted && t.Kind == syntax.Column {
+		return " (a string stands in single quotes)"
+	} else if _, err := typ.Parse(strings.TrimSpace(t.Text)); !quoted && t.Kind == syntax.String && err == nil {
+		return " (write it without quotes)"
+	}
+	return ""
+}

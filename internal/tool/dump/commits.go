@@ -1,0 +1,67 @@
+package dump
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/format/batch"
+	"github.com/ringstone/ringstone/internal/tool/humanize"
+)
+
+// PrintLog writes every commit of the folder's log that can be read, a line for it and
+// one for each of its operations, and returns the damage between them.
+func PrintLog(w io.Writer, f *Folder, times Times) (damage []error, err error) {
+	out, tables := bufio.NewWriter(w), f.Tables()
+	err = f.Commits(tables, func(c *Commit) error {
+		fmt.Fprintf(out, "%s@%d commit %d %s", humanize.Printable(c.File), c.Offset, c.Seq, Text{Times: times}.Deletion(Deletion{c.Time, c.Wall}))
+		if c.Tied {
+			fmt.Fprint(out, " tied")
+		}
+		for op := batch.NewReader(c.Ops, c.Stamp()); op.Next(); {
+			fmt.Fprint(out, "\n  ", operation(&op, c, Text{Times: times, Table: tables[op.Table]}))
+		}
+		return out.WriteByte('\n')
+	}, func(g *Gap) error {
+		kind := "torn, as by a crash; recovery ends here"
+		if !g.Torn {
+			kind, damage = "damaged; it held "+g.Commits(times), append(damage, &g.Damage)
+		} else if g.Cut {
+			kind = g.CutEnd() + "; recovery ends here"
+		}
+		_, err := fmt.Fprintf(out, "%s@%d %s\n", humanize.Printable(g.File), g.Offset, kind)
+		return err
+	})
+	if err != nil {
+		_ = out.Flush() // the first error says more
+		return damage, err
+	}
+	return damage, out.Flush()
+}
+
+func operation(op *batch.Reader, c *Commit, t Text) string {
+	if t.Table == nil {
+		if op.IsSpan {
+			s := op.Span()
+			return fmt.Sprintf("table#%d delete from 0x%x to before 0x%x", op.Table, s.Lo, s.Hi)
+		}
+		return fmt.Sprintf("table#%d key 0x%x%x body 0x%x", op.Table, op.Partition, op.Clustering, op.Body)
+	}
+	text := humanize.Printable(t.Table.Name) + " "
+	if op.IsSpan {
+		text += t.Span(op.Span())
+	} else {
+		var r row.Row
+		r.Decode(op.Body, c.Stamp()) // Commits has checked it
+		if text += t.Key(slices.Concat(op.Partition, op.Clustering)); op.Section == row.Statics {
+			text += " static"
+		}
+		text += " " + t.Row(&r)
+	}
+	if c.Seq <= t.Table.Since {
+		text += " (since truncated)"
+	}
+	return text
+}

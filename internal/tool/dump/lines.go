@@ -1,0 +1,126 @@
+package dump
+
+import (
+	"fmt"
+
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/tool/humanize"
+)
+
+// rowFormat writes a line for each row and tombstone. Each says where it is from, so
+// that it can be searched for.
+type rowFormat struct {
+	out *document
+	Text
+	file, partition string
+}
+
+func (f *rowFormat) begin(t Text) { f.Text = t }
+func (f *rowFormat) end()         {}
+func (f *rowFormat) finish()      {}
+
+func (f *rowFormat) line(position int64, text string) error {
+	f.out.pending = fmt.Appendf(f.out.pending, "%s@%d %s %s %s\n", f.file, position, humanize.Printable(f.Table.Name), f.partition, text)
+	return f.out.emit()
+}
+
+func (f *rowFormat) head(h Head, what string) error {
+	if f.file, f.partition = humanize.Printable(h.File.Path), tuple(h.Key); h.Deletion == nil {
+		return nil
+	}
+	return f.line(h.Position, what+" deleted "+f.Deletion(*h.Deletion))
+}
+
+// Route implements Visitor.
+func (f *rowFormat) Route(h Head) error { return f.head(h, "route") }
+
+// Partition implements Visitor.
+func (f *rowFormat) Partition(h Head) error { return f.head(h, "partition") }
+
+// EndPartition implements Visitor.
+func (f *rowFormat) EndPartition() error { return nil }
+
+// Row implements Visitor.
+func (f *rowFormat) Row(r Row) error {
+	text := f.Text.Row(&r.Row)
+	if r.Static {
+		text = "static " + text
+	} else if len(r.Clustering) > 0 {
+		text = tuple(r.Clustering) + " " + text
+	}
+	return f.line(r.Position, text)
+}
+
+// Edge implements Visitor.
+func (f *rowFormat) Edge(e Edge) error {
+	if e.End != nil {
+		if err := f.bound(e, e.End, "ends", "after", "before"); err != nil {
+			return err
+		}
+	}
+	if e.Start != nil {
+		return f.bound(e, e.Start, "starts", "at", "after")
+	}
+	return nil
+}
+
+func (f *rowFormat) bound(e Edge, b *Bound, verb, inclusive, exclusive string) error {
+	place := exclusive + " " + tuple(e.Clustering)
+	if len(e.Clustering) == 0 {
+		place = "with the partition"
+	} else if b.Inclusive {
+		place = inclusive + " " + tuple(e.Clustering)
+	}
+	return f.line(e.Position, fmt.Sprintf("range %s %s deleted %s", verb, place, f.Deletion(b.Deletion)))
+}
+
+// tombstones passes on only deletes and expired cells, and the partitions that have any.
+type tombstones struct {
+	Visitor
+	now  int64
+	head *Head // of a partition that has not been passed on
+}
+
+// Partition implements Visitor.
+func (t *tombstones) Partition(h Head) error {
+	if t.head = &h; h.Deletion == nil {
+		return nil
+	}
+	return t.open()
+}
+
+func (t *tombstones) open() error {
+	h := t.head
+	if t.head = nil; h == nil {
+		return nil
+	}
+	return t.Visitor.Partition(*h)
+}
+
+// Row implements Visitor.
+func (t *tombstones) Row(r Row) error {
+	r.Cells = append([]row.Cell(nil), r.Cells...)
+	if r.Filter(func(c *row.Cell) bool { return c.State != row.Live || c.Expiry() <= t.now }); r.Empty() {
+		return nil
+	}
+	if err := t.open(); err != nil {
+		return err
+	}
+	return t.Visitor.Row(r)
+}
+
+// Edge implements Visitor.
+func (t *tombstones) Edge(e Edge) error {
+	if err := t.open(); err != nil {
+		return err
+	}
+	return t.Visitor.Edge(e)
+}
+
+// EndPartition implements Visitor.
+func (t *tombstones) EndPartition() error {
+	if t.head != nil {
+		return nil
+	}
+	return t.Visitor.EndPartition()
+}

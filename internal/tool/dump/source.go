@@ -1,0 +1,208 @@
+// Package dump shows what files hold, as they hold it: nothing is merged, and
+// tombstones and expired cells are shown with the rest.
+//
+// It reads through the engine's own readers, takes no lock and writes nothing, so
+// it works beside a writer. It holds a few blocks at a time, whatever the size of
+// a partition.
+//
+// Start with Open, which finds the pieces of files to show, then Walk, which tells
+// a Visitor what is in one, then Printer. Folder holds a live database still, and
+// reads its log. Text puts keys and cells in words for every part of sstdump.
+package dump
+
+import (
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/base/memory"
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/db/version"
+	"github.com/ringstone/ringstone/internal/format/manifest"
+	"github.com/ringstone/ringstone/sstable"
+	"github.com/ringstone/ringstone/wal"
+)
+
+// Source is one file, or the files of a database at one instant. They stay open
+// until Close, since a writer may remove them.
+type Source struct {
+	// Pieces are in the manifest's order: table by table, and run by run.
+	Pieces []version.Piece
+	// Unflushed is set if the log holds commits that are in none of the pieces.
+	Unflushed bool
+	// Faults says which files of a database, or of its log, could not be read.
+	Faults []error
+	// Folder is nil for a file that was given by name.
+	Folder *Folder
+	Shelf  *Shelf
+}
+
+// cacheSize is small because only index pages and spans are read more than once.
+const cacheSize = 8 << 20
+
+// Shelf is an sstable.Shelf with a small cache of its own.
+type Shelf struct {
+	*sstable.Shelf
+	Budget *memory.Budget
+}
+
+// NewShelf returns a shelf that shuts no file until it is told to.
+func NewShelf(e env.Env) (*Shelf, error) {
+	budget := memory.NewBudget(cacheSize)
+	shelf, err := sstable.NewShelf(e, budget, math.MaxInt)
+	return &Shelf{Shelf: shelf, Budget: budget}, err
+}
+
+// Close shuts the files and frees the cache.
+func (s *Shelf) Close() {
+	s.Shelf.Close()
+	s.Budget.Close()
+}
+
+// Close shuts the files.
+func (s *Source) Close() {
+	if s.Shelf.Close(); s.Folder != nil {
+		s.Folder.Close()
+	}
+}
+
+// IsFolder reports whether path can be listed. What cannot is taken for a file, and
+// opening that tells what is wrong.
+func IsFolder(e env.Env, path string) bool {
+	_, err := e.FS().List(path)
+	return err == nil
+}
+
+// Open opens an SSTable, or the folder of a database.
+func Open(e env.Env, path string) (*Source, error) {
+	if err := e.Check(); err != nil {
+		return nil, err
+	}
+	if IsFolder(e, path) {
+		return openFolder(e, path)
+	}
+	if err := CheckName(path); err != nil {
+		return nil, err
+	}
+	shelf, err := NewShelf(env.New(keepingFS{e.FS()}, nil))
+	if err != nil {
+		return nil, err
+	}
+	r, err := shelf.Open(path)
+	if err != nil {
+		shelf.Close()
+		return nil, err
+	}
+	return &Source{Pieces: []version.Piece{(&version.File{Reader: r}).Whole()}, Shelf: shelf}, nil
+}
+
+// keepingFS lets a command hold more sources than the process has descriptors.
+type keepingFS struct{ env.FS }
+
+func (k keepingFS) Open(path string) (env.File, error) {
+	file, err := k.FS.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return env.Keep(file), nil
+}
+
+// CheckName refuses the files of a database that are not SSTables.
+func CheckName(path string) error {
+	name := filepath.Base(path)
+	if _, isLog := wal.ParseName(name); isLog || slices.Contains([]string{manifest.Name, manifest.DraftName, manifest.JournalName, manifest.ReserveName, manifest.LockName}, name) {
+		return fmt.Errorf("%s: not an SSTable; give a .sst file or a database's folder", path)
+	}
+	return nil
+}
+
+func openFolder(e env.Env, dir string) (*Source, error) {
+	f, err := Pin(e, dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &Source{Folder: f}
+	if err = f.ManifestErr; err == nil {
+		s.Shelf, err = NewShelf(f.Env)
+	} else if len(f.Files) > 0 {
+		err = fmt.Errorf("%w; the .sst files can be given by name", err)
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	// Each file is opened on its own, so that a bad one does not hide the others.
+	for _, t := range f.Manifest.Tables {
+		for _, run := range t.Runs {
+			for _, file := range run.Files {
+				if p, err := s.Shelf.Piece(dir, t.Schema, file); err != nil {
+					s.Faults = append(s.Faults, err)
+				} else {
+					s.Pieces = append(s.Pieces, p)
+				}
+			}
+		}
+	}
+	if err := f.Replay(func(wal.Record) error { s.Unflushed = true; return nil }); err != nil {
+		s.Faults = append(s.Faults, err)
+	}
+	return s, nil
+}
+
+// Piece opens one file that a manifest lists, as the engine would.
+func (s *Shelf) Piece(dir string, table *schema.Table, file manifest.File) (version.Piece, error) {
+	alone := manifest.Table{Schema: table, Runs: []manifest.Run{{Files: []manifest.File{file}}}}
+	v, err := version.Load(s.Shelf, dir, []manifest.Table{alone})
+	if err != nil {
+		return version.Piece{}, err
+	}
+	return v.Tables[0].Runs[0].Pieces[0], nil
+}
+
+// Schemas returns the folder's tables, or the file's one.
+func (s *Source) Schemas() (tables []*schema.Table) {
+	if s.Folder == nil {
+		return []*schema.Table{s.Pieces[0].Table}
+	}
+	for _, t := range s.Folder.Manifest.Tables {
+		tables = append(tables, t.Schema)
+	}
+	return tables
+}
+
+// HasAllOf reports whether every piece of one of the folder's tables could be opened.
+func (s *Source) HasAllOf(t *version.Table) bool {
+	missing := 0
+	for id := range s.Folder.Manifest.Files {
+		if id == t.Schema.ID {
+			missing++
+		}
+	}
+	for range t.Pieces {
+		missing--
+	}
+	return missing == 0
+}
+
+// Tables returns the folder's tables, with the pieces that could be opened.
+func (s *Source) Tables() (tables []*version.Table) {
+	pieces := s.Pieces
+	for _, t := range s.Folder.Manifest.Tables {
+		var runs []*version.Run
+		for _, run := range t.Runs {
+			n := 0
+			for _, file := range run.Files {
+				if n < len(pieces) && pieces[n].Number == file.Number {
+					n++
+				}
+			}
+			if n > 0 {
+				runs, pieces = append(runs, version.NewRun(run.ID, run.Into, pieces[:n])), pieces[n:]
+			}
+		}
+		tables = append(tables, version.NewTable(t.Schema, runs))
+	}
+	return tables
+}

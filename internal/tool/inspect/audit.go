@@ -1,0 +1,237 @@
+// Package inspect tells people about a database's files: whether they are sound, what
+// they hold, how they are laid out, and why a row is there or not.
+//
+// It takes no lock and writes nothing, so it works beside a writer. Whatever reads a whole
+// file does so through an sstable.Survey, and so goes on past damage.
+//
+// Start with Audit, which Verify prints and package salvage acts on. Meta, Layout, Ring
+// and Explain each stand alone.
+package inspect
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"slices"
+
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/format/block"
+	"github.com/ringstone/ringstone/internal/format/manifest"
+	"github.com/ringstone/ringstone/internal/tool/dump"
+	"github.com/ringstone/ringstone/sstable"
+)
+
+// File is what an audit found of one SSTable.
+type File struct {
+	Path   string
+	Number uint64
+	Size   int64
+	// Table is the file's own or, failing that, the manifest's. It may be nil.
+	Table *schema.Table
+	// Stats is nil if the directory is lost.
+	Stats *sstable.Stats
+	sstable.Findings
+	// Useless is set if the file is missing, or is not the one that the manifest lists.
+	Useless bool
+	// Clips are the parts that the manifest uses, or else everything.
+	Clips []row.Range
+	// Err is what kept the file from being judged: an I/O error, or a newer format.
+	Err error
+
+	listed     *schema.Table
+	listedSize int64
+}
+
+// Progress is told how many bytes have been read, of how many. It may be nil.
+type Progress func(done, total int64)
+
+// Audit reads every file that a folder's manifest lists or, with none, that it has.
+func Audit(f *dump.Folder, shelf *dump.Shelf, progress Progress) []*File {
+	files, byNumber := []*File(nil), map[uint64]*File{}
+	if f.Manifest == nil {
+		for _, n := range f.Files {
+			files = append(files, &File{Path: f.Path(n), Number: n, Clips: dump.Everything.Ranges})
+		}
+		auditAll(f, shelf, files, progress)
+		return files
+	}
+	for t, run := range runsOf(f.Manifest) {
+		for _, listed := range run.Files {
+			file := byNumber[listed.Number]
+			if file == nil {
+				file = &File{Path: f.Path(listed.Number), Number: listed.Number, listed: t, listedSize: listed.Size}
+				files, byNumber[listed.Number] = append(files, file), file
+			}
+			file.Clips = append(file.Clips, ClipOf(listed))
+		}
+	}
+	auditAll(f, shelf, files, progress)
+	for t, run := range runsOf(f.Manifest) {
+		auditRun(t, run, byNumber, f.Manifest.Time)
+	}
+	return files
+}
+
+func runsOf(m *manifest.Manifest) iter.Seq2[*schema.Table, manifest.Run] {
+	return func(yield func(*schema.Table, manifest.Run) bool) {
+		for _, t := range m.Tables {
+			for _, run := range t.Runs {
+				if !yield(t.Schema, run) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// ClipOf returns the keys that a manifest's entry may use of its file.
+func ClipOf(f manifest.File) row.Range {
+	if f.Clip.Empty() {
+		return row.Everything
+	}
+	return f.Clip
+}
+
+func auditAll(folder *dump.Folder, shelf *dump.Shelf, files []*File, progress Progress) {
+	m := &meter{progress: progress}
+	for _, f := range files {
+		if file, err := folder.Env.FS().Open(f.Path); err == nil { // otherwise the survey will say why
+			f.Size, _ = file.Size()
+			m.total += f.Size
+			_ = file.Close() // it was only read
+		}
+	}
+	for _, f := range files {
+		end := m.done + f.Size
+		f.examine(shelf, m)
+		m.add(end - m.done)
+	}
+}
+
+func (f *File) examine(shelf *dump.Shelf, m *meter) {
+	f.Table = f.listed
+	s, err := shelf.Survey(f.Path)
+	if f.Err = err; errors.Is(err, fs.ErrNotExist) && f.listed != nil {
+		f.reject("the manifest lists this file, but it is missing")
+	}
+	if err != nil {
+		return
+	}
+	defer s.Close()
+	if f.Size, m.total = s.Size, max(m.total, s.Size); s.Described {
+		stats := s.Stats
+		f.Table, f.Stats = s.Table, &stats
+	}
+	if s.Described && f.listed != nil && !Compatible(s.Table, f.listed) {
+		f.reject(fmt.Sprintf("file is of a table %.100q that is not the manifest's", s.Table.Name))
+		return
+	}
+	f.Findings, f.Err = s.Read(f.Table, m)
+	if f.listed == nil || f.Size == f.listedSize || f.Err != nil {
+		return
+	}
+	cause := fmt.Sprintf("file has %d bytes, and the manifest lists one of %d", f.Size, f.listedSize)
+	if len(f.Flaws) == 0 {
+		f.reject(cause)
+	} else {
+		f.Flaws = append(f.Flaws, sstable.Flaw{Offset: min(f.Size, f.listedSize), Cause: cause, Keys: row.Everything})
+	}
+}
+
+func (f *File) reject(cause string) {
+	f.Useless, f.Table, f.Stats, f.Err = true, f.listed, nil, nil
+	f.Findings = sstable.Findings{Flaws: []sstable.Flaw{{Cause: cause, Loss: sstable.LostEntries, Stream: sstable.Streams, Keys: row.Everything}}}
+}
+
+// Compatible reports whether a file written under one definition can be read under a
+// later one.
+func Compatible(written, later *schema.Table) bool {
+	same := func(a, b schema.Column) bool { a.Name = b.Name; return a == b }
+	for _, c := range later.Columns {
+		i, found := slices.BinarySearchFunc(written.Columns, c.ID, func(c schema.Column, id uint32) int { return cmp.Compare(c.ID, id) })
+		if found && !same(written.Columns[i], c) {
+			return false
+		}
+	}
+	return written.ID == later.ID && written.LastColumn <= later.LastColumn && slices.EqualFunc(written.Key, later.Key, same)
+}
+
+// auditRun checks a run against its files, and bounds the flaws of those whose own keys
+// are unknown by their neighbours.
+func auditRun(t *schema.Table, run manifest.Run, files map[uint64]*File, newest int64) {
+	edge, unbounded := row.Everything.Lo, []*File(nil)
+	for _, listed := range run.Files {
+		f := files[listed.Number]
+		if f.Stats == nil {
+			if len(f.Clips) == 1 {
+				f.narrow(row.Range{Lo: edge, Hi: row.Everything.Hi})
+				unbounded = append(unbounded, f)
+			}
+			continue
+		}
+		keys, cause := f.Stats.Keys.Intersect(ClipOf(listed)), ""
+		switch {
+		case f.listed != t || f.listedSize != listed.Size:
+			cause = "the manifest lists this file twice, and differently"
+		case keys.Empty():
+			cause = "the manifest lists keys that this file does not have"
+		case bytes.Compare(keys.Lo, edge) < 0:
+			cause = "file overlaps the one before it in its run"
+		case f.Stats.MaxTime > newest:
+			cause = "file has a timestamp later than the manifest's last"
+		}
+		if cause != "" {
+			f.Flaws = append(f.Flaws, sstable.Flaw{Cause: cause, Keys: f.Stats.Keys})
+			continue
+		}
+		for _, before := range unbounded {
+			before.narrow(row.Range{Lo: row.Everything.Lo, Hi: keys.Lo})
+		}
+		edge, unbounded = keys.Hi, nil
+	}
+}
+
+func (f *File) narrow(keys row.Range) { f.Clips = []row.Range{f.Clips[0].Intersect(keys)} }
+
+// InUse returns the parts of keys that the database uses of the file.
+func (f *File) InUse(keys row.Range) (used []row.Range) {
+	for _, clip := range f.Clips {
+		if part := clip.Intersect(keys); !part.Empty() {
+			used = append(used, part)
+		}
+	}
+	return used
+}
+
+// Ignore is the sstable.Visitor that does nothing, for others to embed.
+type Ignore struct{}
+
+// Block implements sstable.Visitor.
+func (Ignore) Block(*sstable.Page, int) {}
+
+// Column implements sstable.Visitor.
+func (Ignore) Column(uint32, block.Encoding, int) {}
+
+// Rows implements sstable.Visitor.
+func (Ignore) Rows(row.Section, *row.Run, int64) error { return nil }
+
+// Span implements sstable.Visitor.
+func (Ignore) Span(row.Span) error { return nil }
+
+type meter struct {
+	Ignore
+	progress    Progress
+	done, total int64
+}
+
+func (m *meter) Block(p *sstable.Page, _ int) { m.add(p.Size) }
+
+func (m *meter) add(n int64) {
+	if m.done += n; m.progress != nil {
+		m.progress(m.done, m.total)
+	}
+}

@@ -1,0 +1,190 @@
+package inspect
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/db/read"
+	"github.com/ringstone/ringstone/internal/db/version"
+	"github.com/ringstone/ringstone/internal/tool/dump"
+	"github.com/ringstone/ringstone/internal/tool/humanize"
+)
+
+// PointOf returns the row that a whole primary key names, or the static row that a
+// partition key does. The values are in the order of the table's Key.
+func PointOf(t *schema.Table, texts []string) (*row.Point, error) {
+	columns, p := t.Key, &row.Point{Section: row.Rows}
+	if t.HasStatics() && len(texts) == len(t.Partition) {
+		columns, p.Section = t.Partition, row.Statics
+	}
+	values, err := dump.ParseKey(columns, texts)
+	if err != nil {
+		return nil, err
+	}
+	key, err := t.Codec.AppendPartition(nil, values[:len(t.Partition)])
+	split := len(key)
+	if err == nil {
+		key, err = t.Codec.AppendClustering(key, 0, values[len(t.Partition):])
+	}
+	p.Layout = t.Layouts[p.Section]
+	p.Locate(key, split)
+	return p, err
+}
+
+// witness is what one memtable or file has of a row.
+type witness struct {
+	path string
+	row  row.Row
+	span *row.Span
+}
+
+type explanation struct {
+	page
+	dump.Text
+	point     *row.Point
+	witnesses []*witness
+	now       row.Now
+}
+
+// Explain tells what each of a table's sources has of a row, and which of that wins.
+// The verdict is that of the engine's own read.
+func Explain(w io.Writer, source *dump.Source, table *version.Table, p *row.Point, times dump.Times) error {
+	x := &explanation{page: newPage(w), Text: dump.Text{Times: times, Table: table.Schema}, point: p}
+	x.Now = max(x.Now, source.Folder.Manifest.Clock)
+	x.now = row.Now{Clock: x.Now, Setbacks: source.Folder.Manifest.Setbacks}
+	segments, err := x.replay(source)
+	for _, s := range segments {
+		defer s.memtable.Unref()
+	}
+	if err != nil {
+		return err
+	}
+	sources := version.Sources{Schema: x.Table, Runs: table.Runs, Spans: true}
+	for _, s := range slices.Backward(segments) {
+		sources.Add(s.memtable.Snapshot())
+	}
+	var getter read.Getter
+	defer getter.Release()
+	answer, readErr := getter.Get(&sources, p, x.now)
+
+	x.line("%s %s %s, token %d, at %s", x.Table.Name, nouns[p.Section], x.Key(p.Key), row.KeyToken(p.Key), x.Time(x.Now))
+	for _, s := range slices.Backward(segments) {
+		x.askSegment(s)
+	}
+	asked := getter.Asked
+	for _, r := range table.Runs {
+		piece := r.Holding(p.Key)
+		if piece == nil {
+			x.heading("run %d has no file in whose range the key lies", r.ID)
+			continue
+		}
+		x.heading("%s, in run %d", piece.Path, r.ID)
+		if asked--; asked < 0 && readErr == nil {
+			x.line("  skipped\ta read does not ask it for the row, as nothing in it can win")
+		}
+		if err := x.askFile(piece); err != nil {
+			x.line("  error\t%s", err.Error())
+			readErr = cmp.Or(readErr, err)
+		}
+	}
+	if readErr == nil {
+		x.conclude(answer != nil)
+	}
+	return cmp.Or(x.w.Flush(), readErr)
+}
+
+// winner is the best version so far of one cell.
+type winner struct {
+	cell  row.Cell
+	path  string
+	beats int
+}
+
+func (w *winner) consider(c *row.Cell, path string) {
+	if c.State == row.Absent {
+		return
+	}
+	if w.cell.State != row.Absent {
+		w.beats++
+	}
+	if c.Beats(&w.cell) {
+		w.cell, w.path = *c, path
+	}
+}
+
+func (x *explanation) conclude(visible bool) {
+	var marker, deletion winner
+	cells, what := map[uint32]*winner{}, "row"
+	for _, w := range x.witnesses {
+		marker.consider(&w.row.Marker, w.path)
+		deletion.consider(&w.row.Deletion, w.path)
+		for _, c := range w.row.Cells {
+			cells[c.Column] = cmp.Or(cells[c.Column], new(winner))
+			cells[c.Column].consider(&c, w.path)
+		}
+	}
+	for _, w := range x.witnesses {
+		if s := w.span; s != nil && (deletion.cell.State == row.Absent || s.Time > deletion.cell.Time) {
+			deletion = winner{cell: row.Cell{State: row.Deleted, Stamp: row.Stamp{Time: s.Time, Wall: s.Wall}}, path: w.path}
+			what = dump.ExtentName(s.Extent)
+		}
+	}
+	fates := map[string]bool{}
+	if marker.path != "" || deletion.path != "" || len(cells) > 0 {
+		x.heading("  WINNER\tVALUE\tSTAMP\tFROM\tFATE")
+	}
+	cover := row.Never
+	if deletion.path != "" {
+		cover = deletion.cell.Time
+		x.line("  %s tombstone\t-\t%s\t%s\thides all up to its stamp", what, x.Stamp(&deletion.cell), deletion.path)
+	}
+	show := func(name, value string, w *winner) {
+		fate := fateOf(&w.cell, cover, x.now)
+		if fates[fate] = true; w.beats > 0 {
+			fate += "; beats " + humanize.Count(w.beats, "other version")
+		}
+		x.line("  %s\t%s\t%s\t%s\t%s", name, value, x.Stamp(&w.cell), w.path, fate)
+	}
+	if marker.path != "" {
+		for _, w := range cells {
+			if w.cell.Spends(&marker.cell) {
+				marker.cell.State = row.Expired
+			}
+		}
+		show("row marker", "-", &marker)
+	}
+	for _, column := range x.Table.Columns {
+		if w := cells[column.ID]; w != nil {
+			show(column.Name, x.Value(&w.cell), w)
+		}
+	}
+	reason := "no memtable or file has it. It was never written, or has been purged or forgotten"
+	switch {
+	case visible:
+		x.heading("The %s is there.", nouns[x.point.Section])
+		return
+	case fates["expired"]:
+		reason = "it has expired"
+	case fates["deleted"]:
+		reason = "its cells are deleted, and no row marker keeps it"
+	case deletion.path != "":
+		reason = fmt.Sprintf("the %s was deleted %s, in %s", what, x.Stamp(&deletion.cell), deletion.path)
+	}
+	x.heading("The %s is not there: %s.", nouns[x.point.Section], reason)
+}
+
+func fateOf(c *row.Cell, cover int64, now row.Now) string {
+	switch {
+	case c.Visible(cover, now):
+		return "visible"
+	case c.Time <= cover:
+		return "hidden"
+	case c.State == row.Deleted:
+		return "deleted"
+	}
+	return "expired"
+}

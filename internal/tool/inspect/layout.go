@@ -1,0 +1,124 @@
+package inspect
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/tool/dump"
+	"github.com/ringstone/ringstone/internal/tool/humanize"
+	"github.com/ringstone/ringstone/sstable"
+)
+
+// Layout lists a file's pages and indexes, and returns the damage that it met. Given
+// partitions, it lists only where each of those lies.
+func Layout(w io.Writer, s *sstable.Survey, partitions []row.Range) (damage []error, err error) {
+	found, err := s.Read(s.Table, Ignore{})
+	if err != nil {
+		return nil, err
+	}
+	l := &layout{page: newPage(w), Text: dump.Text{Table: s.Table}, file: s}
+	if s.Described {
+		l.line("%s: %s, table %s", s.Path, humanize.Size(s.Size), s.Table.Name)
+	} else {
+		l.line("%s: %s", s.Path, humanize.Size(s.Size))
+	}
+	for _, keys := range partitions {
+		l.partition(keys)
+	}
+	if partitions == nil {
+		l.pages()
+		for stream, name := range [sstable.Streams]string{"Partition index", "Index of static rows", "Index of spans"} {
+			if entries := s.Indexes[stream]; len(entries) > 0 {
+				l.heading("%s", name)
+				l.index(entries, false)
+			}
+		}
+	}
+	return damageOf(s.Path, found), l.w.Flush()
+}
+
+type layout struct {
+	page
+	dump.Text
+	file *sstable.Survey
+}
+
+func (l *layout) pages() {
+	l.heading("  OFFSET\tBYTES\tPAGE\tHOLDS")
+	for _, p := range l.file.Pages {
+		kind := p.Kind() + map[sstable.Codec]string{sstable.S2: ", s2", sstable.Zstd: ", zstd"}[p.Codec]
+		l.line("  %d\t%d\t%s\t%s", p.Offset, p.Size, kind, l.contents(p))
+	}
+	if l.file.Described {
+		l.heading("  SECTION\tBYTES")
+	}
+	for _, s := range l.file.Sections {
+		l.line("  %s\t%d", s.Name, s.Size)
+	}
+}
+
+func (l *layout) contents(p *sstable.Page) string {
+	if p.Flaw != "" {
+		return "DAMAGED: " + p.Flaw
+	}
+	for stream := range sstable.Streams {
+		if p.Holds(stream) && p.Entries > 0 {
+			return humanize.Count(p.Entries, nouns[stream]) + " " + l.Range(p.Keys)
+		}
+	}
+	return "-"
+}
+
+// longestKey is how many bytes of an index's key are shown.
+const longestKey = 24
+
+// index lists a tree of entries, less those in row indexes unless they are wanted.
+func (l *layout) index(entries []sstable.IndexEntry, rowIndexes bool) {
+	l.line("  KEY\tOFFSET\tLEADS TO")
+	for i, e := range entries {
+		if e.InRowIndex && !rowIndexes {
+			continue
+		}
+		key, target := fmt.Sprintf("0x%x", e.Key[:min(len(e.Key), longestKey)]), l.contents(e.Page)
+		if i == 0 {
+			key = "top"
+		} else if len(e.Key) > longestKey {
+			key += "..."
+		}
+		if e.Partition != nil && !e.InRowIndex && e.Page.Flaw == "" {
+			blocks, rows := 0, 0
+			for _, below := range rowIndexAt(entries[i:]) {
+				blocks, rows = blocks+min(below.Page.Entries, 1), rows+below.Page.Entries
+			}
+			target = fmt.Sprintf("row index of %s: %s in %s", l.Key(e.Partition), humanize.Count(rows, "row"), humanize.Count(blocks, "block"))
+		} else if target == "-" {
+			target = e.Page.Kind() + " page"
+		}
+		l.line("  %s%s\t%d\t%s", strings.Repeat("  ", e.Depth-entries[0].Depth), key, e.Page.Offset, target)
+	}
+}
+
+// rowIndexAt returns the first entry, which leads to a row index, and those under it.
+func rowIndexAt(entries []sstable.IndexEntry) []sstable.IndexEntry {
+	n := 1
+	for n < len(entries) && entries[n].InRowIndex {
+		n++
+	}
+	return entries[:n]
+}
+
+func (l *layout) partition(keys row.Range) {
+	entries, name := l.file.Indexes[sstable.RowStream], l.Key(keys.Lo)
+	if i := slices.IndexFunc(entries, func(e sstable.IndexEntry) bool { return bytes.Equal(e.Partition, keys.Lo) }); i >= 0 {
+		l.heading("Row index of %s", name)
+		l.index(rowIndexAt(entries[i:]), true)
+	} else if i := slices.IndexFunc(entries, func(e sstable.IndexEntry) bool { return e.Page.Entries > 0 && e.Page.Keys.Overlaps(keys) }); i >= 0 {
+		l.heading("%s has no row index. Any rows of it are in the block at %d, of %s.", name, entries[i].Page.Offset, l.contents(entries[i].Page))
+	} else {
+		l.heading("%s has no rows here.", name)
+	}
+}

@@ -1,0 +1,183 @@
+package inspect
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/db/version"
+	"github.com/ringstone/ringstone/internal/tool/dump"
+	"github.com/ringstone/ringstone/internal/tool/humanize"
+	"github.com/ringstone/ringstone/sstable"
+)
+
+// filterTrials is how many absent keys the filter is asked for: enough to tell its
+// error rate to about a twentieth.
+const filterTrials = 100_000
+
+// Meta describes a file, all of which it reads, and returns the damage that it met. The
+// file is one of table's, or is taken alone if that is nil.
+func Meta(w io.Writer, shelf *dump.Shelf, path string, table *version.Table, times dump.Times) (damage []error, err error) {
+	s, err := shelf.Survey(path)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	c := &census{now: times.Now, oldestElsewhere: row.Forever, columns: map[uint32]*columnCensus{}, firstExpiry: row.Forever, lastExpiry: row.Never}
+	m := &meta{page: newPage(w), Text: dump.Text{Times: times, Table: s.Table}, file: s, census: c}
+	if s.Described {
+		m.place(table)
+	}
+	if m.found, err = s.Read(s.Table, c); err != nil || !s.Described {
+		return damageOf(path, m.found), err
+	}
+	c.endPartition()
+	m.line("%s", path)
+	m.summary()
+	m.schema()
+	m.partitions()
+	m.deadData(table != nil)
+	return damageOf(path, m.found), m.w.Flush()
+}
+
+func damageOf(path string, found sstable.Findings) (damage []error) {
+	for _, f := range found.Flaws {
+		damage = append(damage, errs.Damaged(path, f.Offset, f.Cause))
+	}
+	return damage
+}
+
+type meta struct {
+	page
+	dump.Text
+	file   *sstable.Survey
+	census *census
+	found  sstable.Findings
+	grace  int64
+	inUse  []row.Range // if the file is clipped
+}
+
+// place takes from the file's table what bears on purging.
+func (m *meta) place(table *version.Table) {
+	if m.grace = m.Table.GracePeriod(); table != nil {
+		m.grace = table.Schema.GracePeriod()
+		for p := range table.Pieces {
+			if p.Path == m.file.Path && p.Clipped() {
+				m.inUse = append(m.inUse, p.Range)
+			} else if p.Path != m.file.Path && p.Overlaps(m.file.Stats.Keys) {
+				m.census.oldestElsewhere = min(m.census.oldestElsewhere, p.Stats.MinLive)
+			}
+		}
+	}
+	m.census.graceOver = m.Now - m.grace
+}
+
+func duration(microseconds int64) string {
+	return (time.Duration(microseconds) * time.Microsecond).String()
+}
+
+func (m *meta) summary() {
+	s, c := &m.file.Stats, m.census
+	options := "grace " + duration(m.grace)
+	if m.Table.TTL != 0 {
+		options += ", default TTL " + duration(m.Table.TTL)
+	}
+	m.line("  table\t%s (id %d, %s)", m.Table.Name, m.Table.ID, options)
+	m.line("  size\t%s: rows %s, static rows %s, spans %s", humanize.Size(m.file.Size), humanize.Size(s.Bytes[0]), humanize.Size(s.Bytes[1]), humanize.Size(s.Bytes[2]))
+	first, last := tokens(s.Keys)
+	m.line("  tokens\t%d to %d", first, last)
+	m.line("  keys\t%s", m.Range(s.Keys))
+	for _, keys := range m.inUse {
+		m.line("  in use\t%s", m.Range(keys))
+	}
+	m.line("  timestamps\t%s to %s", m.Time(s.MinTime), m.Time(s.MaxTime))
+	if c.firstExpiry <= c.lastExpiry {
+		m.line("  expiries\t%s to %s, of %s and %s", m.Time(c.firstExpiry), m.Time(c.lastExpiry),
+			humanize.Count(c.expiring[expiredCells], "cell"), humanize.Count(c.expiring[expiredMarkers], "row marker"))
+	}
+	if s.Deadline != row.Forever {
+		m.line("  all dead\tfrom %s", m.Time(s.Deadline))
+	}
+	m.line("  holds\t%s, %s, %s", humanize.Count(s.Partitions, "partition"), Entries(m.found.Entries), humanize.Count(c.values, "value"))
+	knows, rate := "partitions", "damaged"
+	if s.RowFilter {
+		knows = "partitions and rows"
+	}
+	if r, err := m.file.MeasureFilter(filterTrials); err == nil { // otherwise Read has told why
+		rate = fmt.Sprintf("%.3f%% false positives, measured", 100*r)
+	}
+	m.line("  filter\t%s for %s (%s), %s", humanize.Size(m.file.FilterSize()), humanize.Count(m.found.Filtered, "key"), knows, rate)
+}
+
+func roleOf(c schema.Column) string {
+	switch {
+	case c.Routing:
+		return "partition, routing"
+	case c.Descending:
+		return "clustering, desc"
+	}
+	return map[schema.Role]string{schema.Regular: "regular", schema.Partition: "partition", schema.Clustering: "clustering", schema.Static: "static"}[c.Role]
+}
+
+func (m *meta) schema() {
+	m.heading("  COLUMN\tTYPE\tROLE\tVALUES\tBYTES\tBLOCKS BY ENCODING")
+	for _, column := range m.Table.Columns {
+		if column.Role.IsKey() {
+			m.line("  %s\t%s\t%s\t-\t-\t-", column.Name, column.Type, roleOf(column))
+			continue
+		}
+		c, encodings := m.census.column(column.ID), []string(nil)
+		for _, name := range slices.Sorted(maps.Keys(c.blocks)) {
+			encodings = append(encodings, name+" "+fmt.Sprint(c.blocks[name]))
+		}
+		m.line("  %s\t%s\t%s\t%d\t%s\t%s", column.Name, column.Type, roleOf(column), c.values, humanize.Size(c.bytes), cmp.Or(strings.Join(encodings, ", "), "-"))
+	}
+	c := m.census
+	m.line("  Blocks take %s, or %s inflated, of which keys, stamps, spills and headers take %s.", humanize.Size(c.stored), humanize.Size(c.inflated), humanize.Size(c.inflated-c.inColumns))
+}
+
+const longestBar = 40
+
+func (m *meta) partitions() {
+	c := m.census
+	most := slices.Max(c.histogram[:])
+	if most == 0 {
+		return
+	}
+	m.heading("  PARTITION SIZE\tPARTITIONS")
+	begun := false
+	for i, n := range c.histogram {
+		if begun = begun || n > 0; begun && slices.Max(c.histogram[i:]) > 0 {
+			m.line("  under %s\t%s", strings.Replace(humanize.Size(4<<(2*i)), ".0", "", 1), strings.TrimSpace(strings.Repeat("#", int((n*longestBar+most-1)/most))+" "+fmt.Sprint(n)))
+		}
+	}
+	m.heading("  LARGEST\tROWS\tBYTES")
+	for _, p := range c.largest {
+		m.line("  %s\t%d\t%s", m.Key(p.Key), p.Rows, humanize.Size(p.Bytes))
+	}
+}
+
+func (m *meta) deadData(inFolder bool) {
+	if m.census.dead == [kindsOfDead]deadCensus{} {
+		m.heading("  Nothing is deleted or expired at %s.", m.Time(m.Now))
+		return
+	}
+	m.heading("  DEAD AT %s\tCOUNT\tPAST GRACE\tPURGEABLE", m.Time(m.Now))
+	for kind, name := range [kindsOfDead]string{"expired cells", "expired row markers", "cell tombstones", "row tombstones", "range tombstones", "partition tombstones", "route tombstones"} {
+		d := m.census.dead[kind]
+		purgeable := fmt.Sprint(d.due)
+		if d.held > 0 || !inFolder && d.due > 0 {
+			purgeable = "up to " + purgeable
+		}
+		if d.all > 0 {
+			m.line("  %s\t%d\t%d\t%s", name, d.all, d.due, purgeable)
+		}
+	}
+}

@@ -1,0 +1,67 @@
+package inspect
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/tool/dump"
+	"github.com/ringstone/ringstone/internal/tool/humanize"
+	"github.com/ringstone/ringstone/keycodec"
+	"github.com/ringstone/ringstone/sstable"
+)
+
+// tokens returns the first and last token of some keys.
+func tokens(keys row.Range) (first, last keycodec.Token) {
+	first, last = dump.TokenAt(keys.Lo), dump.TokenAt(keys.Hi)
+	if len(keys.Hi) <= 8 && last > first {
+		last--
+	}
+	return first, last
+}
+
+var nouns = [sstable.Streams]string{"row", "static row", "span"}
+
+// Entries returns how many rows, static rows and spans there are.
+func Entries(counts [sstable.Streams]int64) string {
+	parts := []string{humanize.Count(counts[0], nouns[0])}
+	for s := sstable.StaticStream; s < sstable.Streams; s++ {
+		if counts[s] != 0 {
+			parts = append(parts, humanize.Count(counts[s], nouns[s]))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Affects says which of the file's keys a flaw bears on, and what is lost of them. It
+// returns nothing if the database uses none of them.
+func (f *File) Affects(flaw sstable.Flaw) string {
+	if f.Table == nil {
+		return "rows and deletes, of a table that the file no longer names"
+	}
+	t := dump.Text{Table: f.Table}
+	var ranges, columns []string
+	for _, keys := range f.InUse(flaw.Keys) {
+		ranges = append(ranges, t.Range(keys))
+	}
+	for _, id := range flaw.Columns {
+		columns = append(columns, humanize.Printable(t.Column(id).Name))
+	}
+	what := "keys"
+	switch {
+	case ranges == nil:
+		return ""
+	case flaw.Loss == sstable.LostNothing:
+	case flaw.Stream == sstable.Streams:
+		what = "rows and deletes"
+	case flaw.Stream == sstable.SpanStream:
+		what = "range, partition and route deletes"
+	case columns != nil:
+		what = "cells of " + strings.Join(columns, ", ") + " in " + nouns[flaw.Stream] + "s"
+	case flaw.Loss == sstable.LostCells:
+		what = "large values in " + nouns[flaw.Stream] + "s"
+	default:
+		what = nouns[flaw.Stream] + "s"
+	}
+	return fmt.Sprintf("%s of %s %s", what, humanize.Printable(f.Table.Name), strings.Join(ranges, ", and "))
+}

@@ -1,0 +1,69 @@
+package salvage
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"github.com/ringstone/ringstone/internal/base/env"
+)
+
+// forgivingFS reads zeros in place of the sectors that the disk cannot read. Checksums
+// then fail for those alone, where the error would have cost a whole read or a file.
+type forgivingFS struct {
+	env.FS
+	failures map[string]error // the last of each file
+	hidden   string           // a file that is taken to be missing
+}
+
+const sector = 512
+
+func (d *forgivingFS) Open(path string) (env.File, error) {
+	if path == d.hidden {
+		return nil, fs.ErrNotExist
+	}
+	file, err := d.FS.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return &forgivingFile{File: file, path: path, disk: d}, nil
+}
+
+type forgivingFile struct {
+	env.File
+	path string
+	disk *forgivingFS
+}
+
+// Keep implements env.Keeper.
+func (f *forgivingFile) Keep() env.File {
+	f.File = env.Keep(f.File)
+	return f
+}
+
+func (f *forgivingFile) ReadAt(b []byte, offset int64) (int, error) {
+	n, err := f.File.ReadAt(b, offset)
+	if n == len(b) || errors.Is(err, io.EOF) {
+		return n, err
+	}
+	for n < len(b) {
+		at := offset + int64(n)
+		part := b[n:min(len(b), n+int(sector-at%sector))]
+		if got, err := f.File.ReadAt(part, at); errors.Is(err, io.EOF) {
+			return n + got, err
+		} else if got < len(part) {
+			clear(part)
+			f.disk.failures[f.path] = err
+		}
+		n += len(part)
+	}
+	return n, nil
+}
+
+func (j *job) noteDisk() {
+	for _, path := range slices.Sorted(maps.Keys(j.disk.failures)) {
+		j.report.note("%s: the disk could not read all of it: %v", path, j.disk.failures[path])
+	}
+}

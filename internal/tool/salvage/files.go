@@ -1,0 +1,167 @@
+package salvage
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"slices"
+
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/format/manifest"
+	"github.com/ringstone/ringstone/internal/tool/inspect"
+	"github.com/ringstone/ringstone/sstable"
+)
+
+// piece is a part of a file in the destination.
+type piece struct {
+	manifest.File
+	keys row.Range
+}
+
+// keepFiles gives the destination the plan's tables, with what is left of their files.
+func (j *job) keepFiles(plan *manifest.Manifest) error {
+	var done, total int64
+	files := map[uint64]*inspect.File{}
+	for _, f := range j.files {
+		files[f.Number], total = f, total+f.Size
+	}
+	for _, t := range plan.Tables {
+		kept, table := map[uint64]*piece{}, manifest.Table{Schema: t.Schema, Purged: t.Purged}
+		for _, run := range t.Runs {
+			var pieces []piece
+			for _, listed := range run.Files {
+				f := files[listed.Number]
+				if _, seen := kept[f.Number]; !seen {
+					var err error
+					if kept[f.Number], err = j.keepFile(f, t.Schema); err != nil {
+						return err
+					}
+					done += f.Size
+					j.progress(1)(min(done, total), total)
+				}
+				if whole := kept[f.Number]; whole != nil {
+					p := piece{File: whole.File, keys: whole.keys.Intersect(inspect.ClipOf(listed))}
+					if p.Clip = listed.Clip; !p.keys.Empty() {
+						pieces = append(pieces, p)
+					}
+				}
+			}
+			table.Runs = append(table.Runs, j.runsOf(pieces)...)
+		}
+		j.manifest.Tables = append(j.manifest.Tables, table)
+	}
+	return nil
+}
+
+// runsOf puts pieces in as few runs as can hold them.
+func (j *job) runsOf(pieces []piece) (runs []manifest.Run) {
+	slices.SortStableFunc(pieces, func(a, b piece) int { return bytes.Compare(a.keys.Lo, b.keys.Lo) })
+	var ends [][]byte
+	for _, p := range pieces {
+		i := slices.IndexFunc(ends, func(end []byte) bool { return bytes.Compare(end, p.keys.Lo) <= 0 })
+		if i < 0 {
+			i, runs, ends = len(runs), append(runs, manifest.Run{ID: j.number()}), append(ends, nil)
+		}
+		runs[i].Files, ends[i] = append(runs[i].Files, p.File), p.keys.Hi
+	}
+	return runs
+}
+
+// keepFile returns the whole of what f has become, or nil if nothing is left.
+func (j *job) keepFile(f *inspect.File, table *schema.Table) (*piece, error) {
+	if err := j.ctx.Err(); err != nil {
+		return nil, err
+	}
+	if f.Useless || f.Table.ID != table.ID {
+		j.noteFlaws(f, f.Flaws)
+		return nil, nil
+	}
+	number, written := j.number(), true
+	var err error
+	if len(f.Flaws) == 0 && j.disk.failures[f.Path] == nil {
+		err = j.copy(f, number)
+	}
+	if len(f.Flaws) > 0 || j.disk.failures[f.Path] != nil { // the copy too may have met a bad sector
+		written, err = j.rewrite(f, number)
+	}
+	if err != nil || !written {
+		return nil, err
+	}
+	r, err := j.built.Open(j.dest.path(sstable.Name(number)))
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	j.count(r)
+	return &piece{File: manifest.File{Number: number, Size: r.Size}, keys: r.Stats.Keys}, nil
+}
+
+// count notes a file that the destination has gained.
+func (j *job) count(r *sstable.Reader) {
+	j.manifest.Time = max(j.manifest.Time, r.Stats.MaxTime)
+	j.report.Files++
+	for s, n := range r.Stats.Entries {
+		j.report.Entries[s] += n
+	}
+}
+
+func (j *job) copy(f *inspect.File, number uint64) error {
+	from, err := j.source.Env.FS().Open(f.Path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = from.Close() }() // it was only read
+	return j.dest.write(sstable.Name(number), func(w io.Writer) error {
+		_, err := io.CopyBuffer(w, io.NewSectionReader(from, 0, f.Size), make([]byte, min(f.Size, 1<<20)))
+		return err
+	})
+}
+
+// rewrite writes the readable entries of f to a new file, and reports whether it has any.
+func (j *job) rewrite(f *inspect.File, number uint64) (bool, error) {
+	s, err := j.shelf.Survey(f.Path)
+	if err != nil {
+		return false, err
+	}
+	defer s.Close()
+	table := f.Table
+	if s.Described {
+		table = s.Table
+	}
+	if err := j.writer.Begin(j.dest.path(sstable.Name(number)), table, s.Stats.RowFilter); err != nil {
+		return false, err
+	}
+	// What each span hides is not stored. The file's sum goes to the new one whole.
+	j.writer.AddHidden(s.Stats.Hides)
+	found, err := s.Read(table, &copier{job: j})
+	if err == nil {
+		// The audit has also judged the file against the manifest.
+		flaws := found.Flaws
+		if len(flaws) == 0 {
+			flaws = f.Flaws
+		}
+		f.Entries = found.Entries
+		j.noteFlaws(f, flaws)
+	}
+	if err != nil || found.Entries == [sstable.Streams]int64{} {
+		j.writer.Abort()
+		return false, err
+	}
+	return true, j.writer.Finish(s.Stats.Swept)
+}
+
+type copier struct {
+	inspect.Ignore
+	*job
+}
+
+func (c *copier) Rows(section row.Section, run *row.Run, _ int64) error {
+	c.writer.AddRows(section, run, 0, run.Len)
+	return cmp.Or(c.ctx.Err(), c.writer.Err())
+}
+
+func (c *copier) Span(s row.Span) error {
+	c.writer.AddSpan(s, 0)
+	return c.writer.Err()
+}

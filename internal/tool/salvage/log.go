@@ -1,0 +1,159 @@
+package salvage
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/ringstone/ringstone/compaction"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/db/version"
+	"github.com/ringstone/ringstone/internal/format/batch"
+	"github.com/ringstone/ringstone/internal/format/manifest"
+	"github.com/ringstone/ringstone/internal/tool/dump"
+	"github.com/ringstone/ringstone/internal/tool/humanize"
+	"github.com/ringstone/ringstone/memtable"
+)
+
+// replay turns the log's commits into files.
+type replay struct {
+	*job
+	tables dump.Tables
+	worker *compaction.Worker
+	active *memtable.Memtable // nil if no commit waits
+
+	ended   bool // by Prefix
+	dropped int  // commits after that
+	// With the manifest lost, these count the writes that no known table or column takes.
+	strayTables  map[uint32]int
+	strayColumns map[uint32]int // by table
+	row          row.Row
+}
+
+func (j *job) keepLog() (err error) {
+	r := &replay{job: j, tables: dump.Tables{}, strayTables: map[uint32]int{}, strayColumns: map[uint32]int{}}
+	for _, t := range j.manifest.Tables {
+		r.tables[t.Schema.ID] = t.Schema
+	}
+	output := compaction.Output{Dir: j.dest.dir, Options: j.config.Files, Shelf: j.built.Shelf, Number: j.number}
+	if r.worker, err = compaction.NewWorker(j.config.Env, output); err != nil {
+		return err
+	}
+	defer r.release()
+	if err := j.source.Commits(r.tables, r.commit, r.gap); err != nil {
+		return err
+	}
+	if r.dropped > 0 {
+		j.report.lose("%s that could be read after that, so that those kept are a prefix", humanize.Count(r.dropped, "commit"))
+	}
+	for _, id := range slices.Sorted(maps.Keys(r.strayTables)) {
+		j.report.lose("%s in the log to table number %d, which no file describes; it was dropped, or never flushed", humanize.Count(r.strayTables[id], "write"), id)
+	}
+	for _, id := range slices.Sorted(maps.Keys(r.strayColumns)) {
+		j.report.lose("%s in the log for columns that were added to %s after its last flush", humanize.Count(r.strayColumns[id], "cell"), r.tables[id].Name)
+	}
+	return r.flush()
+}
+
+func (r *replay) gap(g *dump.Gap) error {
+	switch {
+	case r.ended:
+	case g.Lossless():
+		r.report.note("%s: offset %d: %s; no commit is lost", g.File, g.Offset, g.Cause)
+	case g.Torn && !g.Cut && g.Before == nil:
+		r.report.note("%s", g.TornEnd())
+	default:
+		r.report.lose("%s (%s: offset %d: %s)", g.Commits(dump.Times{}), g.File, g.Offset, g.Cause)
+		r.report.risk("in any table, whatever the lost commits deleted or overwrote")
+		r.ended = r.Prefix
+	}
+	return nil
+}
+
+func (r *replay) commit(c *dump.Commit) (err error) {
+	m := &r.manifest
+	if m.Seq, m.Time, m.Clock = max(m.Seq, c.Seq), max(m.Time, c.Time), max(m.Clock, c.Wall); r.ended {
+		r.dropped++
+		return nil
+	}
+	if r.source.Manifest == nil {
+		r.learnFrom(c)
+	}
+	if r.active == nil {
+		if r.active, err = memtable.New(r.config.Env, r.built.Budget, 1); err != nil {
+			return err
+		}
+	}
+	r.active.Apply(&c.Header, c.Ops, r.tables)
+	if r.report.Commits++; r.active.Size() >= r.config.MemtableSize {
+		return r.flush()
+	}
+	return r.ctx.Err()
+}
+
+// learnFrom takes from a commit what the lost manifest would have said.
+func (r *replay) learnFrom(c *dump.Commit) {
+	for op := batch.NewReader(c.Ops, c.Stamp()); op.Next(); {
+		t := r.tables[op.Table]
+		if r.manifest.LastTable = max(r.manifest.LastTable, op.Table); t == nil {
+			r.strayTables[op.Table]++
+			continue
+		}
+		if op.Stamped && !t.Stamped {
+			stamped := *t
+			stamped.Stamped = true
+			r.tables[t.ID] = &stamped
+		}
+		if !op.IsSpan && r.row.Decode(op.Body, c.Stamp()) {
+			for _, cell := range r.row.Cells {
+				if cell.Column > t.LastColumn {
+					r.strayColumns[t.ID]++
+				}
+			}
+		}
+	}
+}
+
+func (r *replay) flush() error {
+	if r.active == nil {
+		return nil
+	}
+	defer r.release()
+	for i := range r.manifest.Tables {
+		t := &r.manifest.Tables[i]
+		t.Schema = r.tables[t.Schema.ID]
+		files, err := r.flushTable(t.Schema)
+		if err != nil {
+			return err
+		}
+		if files != nil {
+			t.Runs = append(t.Runs, manifest.Run{ID: r.number(), Files: files})
+		}
+	}
+	return nil
+}
+
+// flushTable gives the worker no time, so that nothing counts as expired either.
+func (r *replay) flushTable(t *schema.Table) (files []manifest.File, err error) {
+	job := &compaction.Job{Inputs: version.Sources{Schema: t}, Keys: row.Everything, KeepTombstones: true}
+	for job.Inputs.Add(r.active.Snapshot()); len(job.Inputs.Memory) > 0 && !job.Keys.Empty(); {
+		result, err := r.worker.Run(r.ctx, job)
+		if err != nil {
+			return nil, err
+		}
+		if f := result.File; f != nil {
+			files = append(files, manifest.File{Number: f.Number, Size: f.Size})
+			r.count(f.Reader)
+			f.Close()
+		}
+		job.Keys.Lo = result.Keys.Hi
+	}
+	return files, nil
+}
+
+func (r *replay) release() {
+	if r.active != nil {
+		r.active.Unref()
+		r.active = nil
+	}
+}

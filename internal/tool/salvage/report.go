@@ -1,0 +1,130 @@
+package salvage
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/tool/dump"
+	"github.com/ringstone/ringstone/internal/tool/humanize"
+	"github.com/ringstone/ringstone/internal/tool/inspect"
+	"github.com/ringstone/ringstone/sstable"
+)
+
+// Report tells what a salvage did, in sentences.
+type Report struct {
+	Dest string
+	// Lost is what the destination lacks, Revived where it may have rows and values that
+	// had been deleted or overwritten, and Notes whatever else was done or assumed.
+	Lost, Revived, Notes []string
+
+	// Unused names the files that are left out because the manifest does not list them.
+	Unused []string
+
+	Tables, Files, Commits int
+	Entries                [sstable.Streams]int64
+}
+
+func (r *Report) lose(format string, args ...any) {
+	r.Lost = append(r.Lost, fmt.Sprintf(format, args...))
+}
+
+func (r *Report) note(format string, args ...any) {
+	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
+}
+
+func (r *Report) risk(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(r.Revived, text) {
+		r.Revived = append(r.Revived, text)
+	}
+}
+
+// noteFlaws reports what a file's flaws have cost.
+func (j *job) noteFlaws(f *inspect.File, flaws []sstable.Flaw) {
+	var losses [sstable.Streams + 1]int
+	for _, flaw := range flaws {
+		if flaw.Loss == sstable.LostEntries {
+			losses[flaw.Stream]++
+		}
+	}
+	for _, flaw := range flaws {
+		what := f.Affects(flaw)
+		if flaw.Loss == sstable.LostNothing || what == "" {
+			j.report.note("%s: offset %d: %s; that itself costs no data", f.Path, flaw.Offset, flaw.Cause)
+			continue
+		}
+		// The statistics tell how many, if one flaw took them all and all were in use.
+		if f.Stats != nil && flaw.Loss == sstable.LostEntries && losses[flaw.Stream] == 1 && len(f.Clips) == 1 && isWhole(f.Clips[0]) {
+			what += fmt.Sprintf(", %d in all", f.Stats.Entries[flaw.Stream]-f.Entries[flaw.Stream])
+		}
+		j.report.lose("%s (%s: offset %d: %s)", what, f.Path, flaw.Offset, flaw.Cause)
+		for _, keys := range f.InUse(flaw.Keys) {
+			if older := j.olderFiles(f, keys); older != nil {
+				j.report.risk("in %s %s, from %s", f.Table.Name, dump.Text{Table: f.Table}.Range(keys), strings.Join(older, ", "))
+			}
+		}
+	}
+}
+
+// noteUnused tells of files that may be rubbish, or the only copy of the latest writes.
+func (j *job) noteUnused() {
+	if j.report.Unused = j.source.Unused; j.report.Unused != nil {
+		j.report.note("the manifest does not list %s, and what it does not list is left out. A crash or a writer at work leaves such files; "+
+			"but if the manifest is an earlier one that was put back, use --ignore-manifest", strings.Join(j.report.Unused, ", "))
+	}
+}
+
+func isWhole(r row.Range) bool { return len(r.Lo) == 0 && string(r.Hi) == string(row.Everything.Hi) }
+
+// olderFiles names whatever may have values within keys that the lost part of f hid. A
+// file holds nothing that its own tombstones hide.
+func (j *job) olderFiles(f *inspect.File, keys row.Range) (names []string) {
+	for _, other := range j.files {
+		if other == f || other.Useless || other.Table == nil || other.Table.ID != f.Table.ID {
+			continue
+		}
+		within := keys
+		if other.Stats != nil {
+			if within = keys.Intersect(other.Stats.Keys); f.Stats != nil && other.Stats.MinLive > f.Stats.MaxTime {
+				continue
+			}
+		}
+		if other.InUse(within) != nil {
+			names = append(names, filepath.Base(other.Path))
+		}
+	}
+	// Only a caller's timestamp can make a later write the older one.
+	if t := j.source.Tables()[f.Table.ID]; len(j.source.Segments) > 0 && (t == nil || t.Stamped) {
+		names = append(names, "the log")
+	}
+	return names
+}
+
+// Print writes the report for people.
+func (r *Report) Print(w io.Writer) error {
+	out := bufio.NewWriter(w)
+	for _, part := range []struct {
+		title string
+		lines []string
+	}{{"Lost:", r.Lost}, {"Deleted or overwritten data may have come back:", r.Revived}, {"Notes:", r.Notes}} {
+		if len(part.lines) > 0 {
+			fmt.Fprintln(out, part.title)
+		}
+		for _, line := range part.lines {
+			fmt.Fprintln(out, " ", humanize.Printable(line))
+		}
+	}
+	fmt.Fprintf(out, "%s: %s, with %s in %s", humanize.Printable(r.Dest), humanize.Count(r.Tables, "table"), inspect.Entries(r.Entries), humanize.Count(r.Files, "file"))
+	if r.Commits > 0 {
+		fmt.Fprintf(out, ", counting %s from the log", humanize.Count(r.Commits, "commit"))
+	}
+	if len(r.Lost)+len(r.Unused) == 0 {
+		fmt.Fprint(out, "; nothing is known to be lost")
+	}
+	fmt.Fprintln(out)
+	return out.Flush()
+}

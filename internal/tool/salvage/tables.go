@@ -1,0 +1,118 @@
+package salvage
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/format/block"
+	"github.com/ringstone/ringstone/internal/format/manifest"
+	"github.com/ringstone/ringstone/internal/tool/inspect"
+	"github.com/ringstone/ringstone/sstable"
+)
+
+// guessManifest makes from the reserve's and the files' schemas what a lost manifest would have said.
+// A table's files are all in one run, which keepFiles takes apart.
+func (j *job) guessManifest(backup []*schema.Table) (*manifest.Manifest, error) {
+	describer := "its newest file"
+	if j.source.Spare != nil {
+		describer = manifest.ReserveName
+	}
+	j.report.note("with no manifest, each table is as %s describes it, and a missing file goes unnoticed", describer)
+	j.report.risk("in any table, rows that a truncate, a drop or a purge forgot, if a file or the log still had them")
+	m := &manifest.Manifest{Counters: manifest.Counters{Clock: math.MinInt64}}
+	tables := j.newestSchemas(backup, &m.Counters)
+	if m.Clock == math.MinInt64 {
+		m.Clock = j.config.Env.Now()
+	}
+	runs := map[uint32][]manifest.File{}
+	for _, f := range j.files {
+		if f.Table == nil {
+			if err := j.adopt(f, tables); err != nil {
+				return nil, err
+			}
+		}
+		if f.Table == nil {
+			j.report.lose("all of %s: it has lost its schema, and not just one table fits its rows", f.Path)
+		} else if t := tables[f.Table.ID]; t == nil {
+			j.report.note("%s is left out: its table %s was dropped, and made again", f.Path, f.Table.Name)
+		} else if f.Table.Since < t.Since {
+			j.report.note("%s is left out: %s was truncated after it was written", f.Path, t.Name)
+		} else if !inspect.Compatible(f.Table, t) {
+			j.report.lose("all of %s: its columns are not those of the other files of %s", f.Path, t.Name)
+		} else {
+			runs[t.ID] = append(runs[t.ID], manifest.File{Number: f.Number})
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(tables)) {
+		m.Tables = append(m.Tables, manifest.Table{Schema: tables[id], Runs: []manifest.Run{{Files: runs[id]}}})
+	}
+	return m, nil
+}
+
+// newestSchemas returns the tables by id. Of two that have one name, the older was dropped.
+func (j *job) newestSchemas(backup []*schema.Table, c *manifest.Counters) map[uint32]*schema.Table {
+	all := slices.Clone(backup)
+	for _, f := range j.files { // in the order of writing
+		if f.Stats != nil {
+			all, c.Clock = append(all, f.Table), max(c.Clock, f.Stats.Swept)
+		}
+	}
+	all = append(all, j.source.Spare...)
+	// Since and LastColumn only grow, and columns are dropped only while LastColumn stays.
+	slices.SortStableFunc(all, func(a, b *schema.Table) int {
+		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Since, b.Since), cmp.Compare(a.LastColumn, b.LastColumn), cmp.Compare(len(b.Columns), len(a.Columns)))
+	})
+	tables, named := map[uint32]*schema.Table{}, map[string]uint32{}
+	for _, t := range all {
+		if id := named[t.Name]; tables[id] != nil && tables[id].Name == t.Name {
+			delete(tables, id)
+		}
+		tables[t.ID], named[t.Name], c.LastTable = t, t.ID, t.ID
+	}
+	return tables
+}
+
+// adopt gives a file that has lost its schema the one table that its blocks fit, if
+// there is just one.
+func (j *job) adopt(f *inspect.File, tables map[uint32]*schema.Table) error {
+	s, err := j.shelf.Survey(f.Path)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	var fit []*schema.Table
+	var most int64
+	for _, t := range tables {
+		v := &columnChecker{last: t.LastColumn}
+		found, err := s.Read(t, v)
+		if err != nil {
+			return err
+		}
+		switch n := found.Entries[sstable.RowStream] + found.Entries[sstable.StaticStream] + found.Entries[sstable.SpanStream]; {
+		case v.strange || n == 0:
+		case n > most:
+			fit, most = []*schema.Table{t}, n
+		case n == most:
+			fit = append(fit, t)
+		}
+	}
+	if len(fit) == 1 {
+		f.Table = fit[0]
+		j.report.note("%s has lost its schema, and is taken to be of %s, the only table that its rows fit", f.Path, f.Table.Name)
+	}
+	return nil
+}
+
+// columnChecker notes whether a block has a column that its supposed table never had.
+type columnChecker struct {
+	inspect.Ignore
+	last    uint32
+	strange bool
+}
+
+func (c *columnChecker) Column(id uint32, _ block.Encoding, _ int) {
+	c.strange = c.strange || id > c.last
+}

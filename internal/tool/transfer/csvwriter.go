@@ -1,0 +1,122 @@
+package transfer
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+
+	"github.com/ringstone/ringstone/internal/tool/literal"
+	"github.com/ringstone/ringstone/internal/tool/transfer/record"
+	"github.com/ringstone/ringstone/keycodec"
+)
+
+// CSVWriter writes rows as RFC 4180 has them, but with LF at the end of a line. Null is
+// an empty field, and empty text is "". Other values are as [keycodec.Value.String]
+// gives them.
+type CSVWriter struct {
+	// RawText leaves out the apostrophe that keeps a spreadsheet from running text as a
+	// formula.
+	RawText bool
+
+	out         *bufio.Writer
+	delimiter   byte
+	line, field []byte
+	// header has the fields of that line, and headerLen is its length.
+	header    map[string]bool
+	headerLen int
+}
+
+// NewCSVWriter returns a writer to w, which buffers until Flush.
+func NewCSVWriter(w io.Writer) *CSVWriter {
+	return &CSVWriter{out: bufio.NewWriterSize(w, writeBuffer), delimiter: ','}
+}
+
+const writeBuffer = 64 << 10
+
+// WriteHeader writes the columns' names.
+func (w *CSVWriter) WriteHeader(names []string) error {
+	row := make([]keycodec.Value, len(names))
+	for i, name := range names {
+		row[i] = textValue([]byte(name))
+	}
+	w.header = map[string]bool{}
+	w.format(row, func(field []byte) bool {
+		w.header[string(field)] = true
+		// Unquoted, a name such as {a could make the file pass for JSON.
+		return needsQuotes(field) || bytes.ContainsAny(field[:1], "{[/`")
+	})
+	w.headerLen = len(w.line)
+	_, err := w.out.Write(w.line)
+	return err
+}
+
+// WriteRow writes one row.
+func (w *CSVWriter) WriteRow(row []keycodec.Value) error {
+	if w.format(row, needsQuotes); len(w.line) == w.headerLen { // it must not pass for a second header
+		w.format(row, func(field []byte) bool { return needsQuotes(field) || w.header[string(field)] })
+	}
+	_, err := w.out.Write(w.line)
+	return err
+}
+
+// format puts a row in w.line.
+func (w *CSVWriter) format(row []keycodec.Value, quote func(field []byte) bool) {
+	w.line = w.line[:0]
+	for i, v := range row {
+		if i > 0 {
+			w.line = append(w.line, w.delimiter)
+		}
+		if v.IsNull() {
+			continue
+		}
+		w.field = w.field[:0]
+		if literal.IsText(v.Kind()) && !w.RawText && needsGuard(v.Bytes()) {
+			w.field = append(w.field, guard)
+		}
+		if w.field = literal.Append(w.field, v); quote(w.field) || record.IsDumpText(w.field, w.delimiter) {
+			w.line = appendQuoted(w.line, w.field)
+		} else {
+			w.line = append(w.line, w.field...)
+		}
+	}
+	w.line = append(w.line, '\n')
+}
+
+// Flush writes out what is buffered.
+func (w *CSVWriter) Flush() error { return w.out.Flush() }
+
+// needsQuotes reports whether some reader might split a field, trim it or skip it.
+func needsQuotes(field []byte) bool {
+	return len(field) == 0 || len(bytes.TrimSpace(field)) < len(field) || bytes.ContainsAny(field, "\",;|\t\r\n\x1a") ||
+		bytes.HasPrefix(field, []byte("\uFEFF"))
+}
+
+func appendQuoted(dst, field []byte) []byte {
+	dst = append(dst, '"')
+	for _, c := range field {
+		if dst = append(dst, c); c == '"' {
+			dst = append(dst, c)
+		}
+	}
+	return append(dst, '"')
+}
+
+// guard, before text, makes a spreadsheet show it and not run it.
+const guard = '\''
+
+// needsGuard reports whether text begins as a formula does. It looks past apostrophes,
+// so text that seems guarded already is guarded again, and unguard is never wrong.
+func needsGuard(text []byte) bool {
+	text = bytes.TrimLeft(text, "' \n")
+	return len(text) > 0 && bytes.IndexByte([]byte("=+-@\t\r"), text[0]) >= 0
+}
+
+// unguard returns the text that a CSVWriter was given.
+func unguard(field []byte) []byte {
+	if len(field) > 0 && field[0] == guard && needsGuard(field) {
+		return field[1:]
+	}
+	return field
+}
+
+func textValue(text []byte) keycodec.Value { return keycodec.FromBytes(keycodec.KindText, text) }

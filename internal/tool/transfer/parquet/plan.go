@@ -1,0 +1,186 @@
+package parquet
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+	"time"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/ringstone/ringstone/engine"
+	"github.com/ringstone/ringstone/internal/tool/literal"
+	"github.com/ringstone/ringstone/keycodec"
+)
+
+// Plan chooses the Parquet types for a table's columns. Parquet has none that holds every
+// varint, decimal or instant, so for those it must see the values first.
+type Plan struct {
+	columns []engine.Column
+	parts   []*part // one for each column
+}
+
+// NewPlan returns a plan that has seen no rows.
+func NewPlan(columns []engine.Column) *Plan {
+	p := &Plan{columns: columns}
+	for _, c := range columns {
+		p.parts = append(p.parts, newPart(c.Type))
+	}
+	return p
+}
+
+// NeedsRows reports whether the plan must be shown every row that is to be written.
+func (p *Plan) NeedsRows() bool { return anyPart(p.parts, (*part).dependsOnValues) }
+
+// Observe shows the plan a row.
+func (p *Plan) Observe(row engine.Row) {
+	for i, v := range row {
+		p.parts[i].observe(v)
+	}
+}
+
+// Notes names the columns that have to be written as text.
+func (p *Plan) Notes() (notes []string) {
+	for i, c := range p.columns {
+		if anyPart(p.parts[i:i+1], func(leaf *part) bool { return leaf.asText }) {
+			notes = append(notes, fmt.Sprintf("column %.100q has its values as text: Parquet's decimals have one scale and 38 digits, "+
+				"and its nanoseconds the years 1678 to 2261", c.Name))
+		}
+	}
+	return notes
+}
+
+// part is a column, or the elements, keys or values of a collection within one.
+type part struct {
+	kind     keycodec.Kind
+	children []*part // the elements, or the keys and the values
+
+	asText   bool // some value does not fit Parquet's own type
+	scale    int32
+	hasScale bool // a decimal has been seen
+}
+
+func newPart(t keycodec.Type) *part {
+	p := &part{kind: t.Kind()}
+	if p.kind == keycodec.KindMap {
+		p.children = append(p.children, newPart(t.Key()))
+	}
+	if p.kind.IsCollection() {
+		p.children = append(p.children, newPart(t.Elem()))
+	}
+	return p
+}
+
+// anyPart reports whether test holds for one of parts, or for a part within one.
+func anyPart(parts []*part, test func(*part) bool) bool {
+	return slices.ContainsFunc(parts, func(p *part) bool { return test(p) || anyPart(p.children, test) })
+}
+
+func (p *part) dependsOnValues() bool {
+	return p.kind == keycodec.KindVarint || p.kind == keycodec.KindDecimal || p.kind == keycodec.KindInstant
+}
+
+// The widest decimal that Spark and DuckDB read has so many digits, in so many bytes.
+const decimalDigits, decimalBytes = 38, 16
+
+var decimalLimit = new(big.Int).Exp(big.NewInt(10), big.NewInt(decimalDigits), nil)
+
+func (p *part) observe(v keycodec.Value) {
+	switch v.Kind() {
+	case keycodec.KindInstant:
+		if !time.Unix(0, v.Time().UnixNano()).Equal(v.Time()) {
+			p.asText = true
+		}
+	case keycodec.KindVarint, keycodec.KindDecimal:
+		scale, unscaled := splitDecimal(v)
+		otherScale := p.hasScale && scale != p.scale
+		if otherScale || scale < 0 || scale > decimalDigits || fromTwosComplement(unscaled).CmpAbs(decimalLimit) >= 0 {
+			p.asText = true
+		}
+		p.scale = scale
+		p.hasScale = true
+	case keycodec.KindList, keycodec.KindSet, keycodec.KindMap:
+		for element, value := range v.Elements() {
+			p.children[0].observe(element)
+			p.children[len(p.children)-1].observe(value)
+		}
+	}
+}
+
+// splitDecimal returns the scale of a decimal or a varint, and its digits in two's complement.
+func splitDecimal(v keycodec.Value) (scale int32, unscaled []byte) {
+	if v.Kind() == keycodec.KindVarint {
+		return 0, v.Bytes()
+	}
+	return int32(binary.BigEndian.Uint32(v.Bytes())), v.Bytes()[4:]
+}
+
+// plainNodes has the Parquet type for each kind that has always the same one.
+var plainNodes = map[keycodec.Kind]parquet.Node{
+	keycodec.KindASCII:     parquet.String(),
+	keycodec.KindText:      parquet.String(),
+	keycodec.KindInet:      parquet.String(),
+	keycodec.KindBlob:      parquet.Leaf(parquet.ByteArrayType),
+	keycodec.KindBoolean:   parquet.Leaf(parquet.BooleanType),
+	keycodec.KindTinyint:   parquet.Int(8),
+	keycodec.KindSmallint:  parquet.Int(16),
+	keycodec.KindInt:       parquet.Int(32),
+	keycodec.KindBigint:    parquet.Int(64),
+	keycodec.KindUint64:    parquet.Uint(64),
+	keycodec.KindFloat:     parquet.Leaf(parquet.FloatType),
+	keycodec.KindDouble:    parquet.Leaf(parquet.DoubleType),
+	keycodec.KindTimestamp: parquet.Timestamp(parquet.Millisecond),
+	keycodec.KindDate:      parquet.Date(),
+	keycodec.KindTime:      parquet.TimeAdjusted(parquet.Nanosecond, false),
+	keycodec.KindUUID:      parquet.UUID(),
+	keycodec.KindTimeUUID:  parquet.UUID(),
+}
+
+func (p *part) node() parquet.Node {
+	if p.asText {
+		return parquet.String()
+	}
+	switch p.kind {
+	case keycodec.KindList, keycodec.KindSet:
+		return parquet.List(p.children[0].node())
+	case keycodec.KindMap:
+		return parquet.Map(p.children[0].node(), p.children[1].node())
+	case keycodec.KindVarint, keycodec.KindDecimal:
+		return parquet.Decimal(int(p.scale), decimalDigits, parquet.FixedLenByteArrayType(decimalBytes))
+	case keycodec.KindInstant:
+		return parquet.Timestamp(parquet.Nanosecond)
+	}
+	return plainNodes[p.kind]
+}
+
+// physical returns a value that is not a collection, as p's node stores it.
+func (p *part) physical(v keycodec.Value) parquet.Value {
+	if p.asText || p.kind == keycodec.KindInet {
+		return parquet.ByteArrayValue(literal.Append(nil, v))
+	}
+	switch p.kind {
+	case keycodec.KindBoolean:
+		return parquet.BooleanValue(v.Bool())
+	case keycodec.KindTinyint, keycodec.KindSmallint, keycodec.KindInt, keycodec.KindDate:
+		return parquet.Int32Value(int32(v.Int64()))
+	case keycodec.KindBigint, keycodec.KindUint64, keycodec.KindTimestamp, keycodec.KindTime:
+		return parquet.Int64Value(int64(v.Word()))
+	case keycodec.KindInstant:
+		return parquet.Int64Value(v.Time().UnixNano())
+	case keycodec.KindFloat:
+		return parquet.FloatValue(math.Float32frombits(uint32(v.Word())))
+	case keycodec.KindDouble:
+		return parquet.DoubleValue(v.Float64())
+	case keycodec.KindUUID, keycodec.KindTimeUUID:
+		return parquet.FixedLenByteArrayValue(v.Bytes())
+	case keycodec.KindVarint, keycodec.KindDecimal:
+		_, unscaled := splitDecimal(v)
+		sign := byte(int8(unscaled[0]) >> 7)
+		padding := bytes.Repeat([]byte{sign}, decimalBytes-len(unscaled))
+		return parquet.FixedLenByteArrayValue(append(padding, unscaled...))
+	}
+	return parquet.ByteArrayValue(v.Bytes())
+}

@@ -1,0 +1,234 @@
+// Package parse reads values as people and their programs spell them, where keycodec
+// reads only the canonical forms.
+//
+// A text gives exactly the value that it means, or an error that says why not and names
+// the flag that helps. Some texts mean two things, as 03/04/2024 and 1,234 do. A [Parser]
+// learns from its column's other values which is meant, and never guesses. Start there.
+//
+// What is a valid value is for keycodec to say. The numbers, times and collections here
+// are wider grammars that end in its values, and each reads keycodec's text as keycodec does.
+package parse
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/ringstone/ringstone/internal/tool/literal"
+	"github.com/ringstone/ringstone/keycodec"
+)
+
+// Habit is a set of ways of writing. A column has at most one of Orders and one of Marks.
+type Habit uint8
+
+// The habits.
+const (
+	DayFirst Habit = 1 << iota
+	MonthFirst
+	YearFirst // matters only where the year has two digits
+	DecimalPoint
+	DecimalComma
+
+	Orders = DayFirst | MonthFirst | YearFirst
+	Marks  = DecimalPoint | DecimalComma
+)
+
+// Options are what the user has said about a file's values.
+type Options struct {
+	Habits Habit
+	// Zone is that of times that have none. Nil is UTC.
+	Zone *time.Location
+	// Epoch says what a number means as a date or a timestamp.
+	Epoch Epoch
+	// FirstYear, if set, begins the century in which a year of two digits lies.
+	FirstYear int
+	// Round allows a float, double or timestamp more digits than it holds.
+	Round bool
+	// UnpaddedYears reads 1-01-01 00:00:00+0000 as cqlsh means it, in the year 1.
+	UnpaddedYears bool
+
+	anyZone bool // a zone's name is passed over, for a Guesser
+}
+
+// Parser reads the values of one column.
+type Parser struct {
+	// Ask, if set, is called for a text that two habits read differently. It returns the
+	// one that the rest of the column shows, or 0.
+	Ask func(Need) Habit
+
+	typ       keycodec.Type
+	kind      keycodec.Kind
+	options   Options
+	habits    Habit // given or learnt
+	needs     []Need
+	zoneless  bool
+	key, elem *Parser
+	buf       []byte // holds the last value
+	digits    []byte // holds the last numeral
+
+	layout string // of time.Parse, for the last date
+	// standIn read the last ambiguous date, for a Guesser. Trying it first spares a search of the layouts.
+	standIn      *Parser
+	lastZone     zone
+	lastDate     [dateLen]byte // see isoTimestamp
+	lastMidnight int64
+}
+
+// NewParser returns a parser for a column of type t.
+func NewParser(t keycodec.Type, o Options) *Parser {
+	p := &Parser{typ: t, kind: t.Kind(), options: o, habits: o.Habits}
+	if p.kind.IsCollection() {
+		p.elem = NewParser(t.Elem(), o)
+	}
+	if p.kind == keycodec.KindMap {
+		p.key = NewParser(t.Key(), o)
+	}
+	return p
+}
+
+// Habits returns those that were given, and those that the values so far have shown.
+func (p *Parser) Habits() Habit { return p.habits }
+
+// AssumedUTC reports whether a time has had no zone, and Options no Zone.
+func (p *Parser) AssumedUTC() bool {
+	return p.zoneless || p.elem != nil && p.elem.AssumedUTC() || p.key != nil && p.key.AssumedUTC()
+}
+
+// Parse returns the value that text spells. Text is itself. Any other value may have
+// spaces around it, and is null if it is empty or a word such as NA. The value's bytes
+// are text's, or the parser's until its next call.
+func (p *Parser) Parse(text []byte) (keycodec.Value, error) {
+	if literal.IsText(p.kind) {
+		return p.text(text)
+	}
+	if p.kind == keycodec.KindTimestamp {
+		if v, ok := p.isoTimestamp(text); ok {
+			return v, nil
+		}
+	} else if v, ok := p.plainNumber(text); ok {
+		return v, nil
+	}
+	if text = bytes.TrimSpace(text); IsNull(text) && (!literal.IsFloat(p.kind) || !isAmong(text, "NaN")) {
+		return keycodec.Value{}, nil
+	}
+	switch k := p.kind; {
+	case literal.IsNumber(k):
+		return p.number(text)
+	case k == keycodec.KindTimestamp || k == keycodec.KindInstant || k == keycodec.KindDate:
+		return p.moment(text)
+	case k == keycodec.KindTime:
+		return p.timeOfDay(text)
+	case k == keycodec.KindBoolean:
+		return p.boolean(text)
+	case k == keycodec.KindBlob:
+		return p.blob(text)
+	case k == keycodec.KindUUID || k == keycodec.KindTimeUUID:
+		return p.uuid(text)
+	case k.IsCollection():
+		return p.collection(text)
+	}
+	return p.canonical(text)
+}
+
+// ParseLiteral is Parse for a value of JSON or CQL, whose decimal mark is always a point.
+func (p *Parser) ParseLiteral(text []byte) (keycodec.Value, error) {
+	marks := p.habits & Marks
+	p.habits = p.habits&^Marks | DecimalPoint
+	v, err := p.Parse(text)
+	p.habits = p.habits&^Marks | marks
+	return v, err
+}
+
+// canonical reads text as keycodec does.
+func (p *Parser) canonical(text []byte) (keycodec.Value, error) {
+	v, err := p.typ.Parse(string(text))
+	if cause := errors.Unwrap(err); cause != nil {
+		return v, cause // without the text, which the caller gives as it was written
+	}
+	return v, err
+}
+
+// convert makes a value of a Go value, with its bytes in p.buf.
+func (p *Parser) convert(x any) (v keycodec.Value, err error) {
+	v, p.buf, err = keycodec.AppendValue(p.buf[:0], p.kind, x)
+	return v, err
+}
+
+func (p *Parser) malformed() error { return p.refuse("invalid syntax") }
+
+func (p *Parser) refuse(cause string) error {
+	return fmt.Errorf("%w for %.100s: %s", keycodec.ErrBadValue, p.typ, cause)
+}
+
+// errAmbiguous is the error for a text that has two meanings.
+var errAmbiguous = errors.New("it is ambiguous")
+
+func ambiguous(cause string) error { return fmt.Errorf("%w: %s", errAmbiguous, cause) }
+
+// adopt notes that a value shows habit h of among, and reports whether the column's
+// other values allow that.
+func (p *Parser) adopt(h, among Habit) bool {
+	if p.habits&among == 0 {
+		p.habits |= h
+	}
+	return p.habits&h != 0
+}
+
+// IsNull reports whether text is empty, or a word that programs write for no value.
+func IsNull(text []byte) bool {
+	return len(text) == 0 || text[0]-'0' > 9 &&
+		isAmong(text, "NA", "NULL", "N/A", "NaN", "None", "nil", `\N`, "#N/A", "<NA>", "NaT", "(null)", "-")
+}
+
+func isAmong(text []byte, words ...string) bool {
+	for _, word := range words {
+		if len(text) == len(word) && strings.EqualFold(string(text), word) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *Parser) text(text []byte) (keycodec.Value, error) {
+	v := keycodec.FromBytes(p.kind, text)
+	err := v.Check()
+	if err != nil && !utf8.Valid(text) {
+		err = p.refuse("it has bytes that are not characters in the file's encoding, which --encoding names")
+	}
+	return v, err
+}
+
+func (p *Parser) boolean(text []byte) (keycodec.Value, error) {
+	switch {
+	case isAmong(text, "true", "t", "yes", "y", "on", "1", "1.0", "wahr", "vrai", "verdadero"):
+		return keycodec.FromWord(p.kind, 1), nil
+	case isAmong(text, "false", "f", "no", "n", "off", "0", "0.0", "falsch", "faux", "falso"):
+		return keycodec.FromWord(p.kind, 0), nil
+	}
+	return keycodec.Value{}, p.malformed()
+}
+
+// blob needs the prefix, since bare hex is good base64 too.
+func (p *Parser) blob(text []byte) (_ keycodec.Value, err error) {
+	if len(text) >= 2 && isAmong(text[:2], "0x", `\x`) {
+		if p.buf, err = hex.AppendDecode(p.buf[:0], text[2:]); err == nil {
+			return keycodec.FromBytes(p.kind, p.buf), nil
+		}
+	}
+	return keycodec.Value{}, p.refuse("a blob is 0x and pairs of hex digits")
+}
+
+func (p *Parser) uuid(text []byte) (keycodec.Value, error) {
+	if text = bytes.TrimPrefix(text, []byte("urn:uuid:")); len(text) == 38 && text[0] == '{' && text[37] == '}' {
+		text = text[1:37]
+	}
+	if len(text) == 32 {
+		p.digits = fmt.Appendf(p.digits[:0], "%s-%s-%s-%s-%s", text[:8], text[8:12], text[12:16], text[16:20], text[20:])
+		text = p.digits
+	}
+	return p.canonical(text)
+}
