@@ -11,32 +11,32 @@ import (
 // and of other tables. Only earlier releases wrote such files.
 func Unpruned(t *version.Table, _ Conditions) (Plan, bool) {
 	for _, r := range t.Runs {
-		for _, piece := range r.Pieces {
-			if piece.HasUnprunedSymbols() {
-				return inPlace(r, piece, Rewrite, "unpruned symbols"), true
+		for _, sst := range r.SSTs {
+			if sst.HasUnprunedSymbols() {
+				return inPlace(r, sst, Rewrite, "unpruned symbols"), true
 			}
 		}
 	}
 	return Plan{}, false
 }
 
-// EndOfSpan returns the end of the span that t's files have in force at the start of keys,
+// EndOfRangeTombstone returns the end of the span that t's files have in force at the start of keys,
 // or that start if there is none. The result is at most the end of keys.
 //
 // A step that ends inside a span cuts it in two, and both parts keep the key of the cut. That
 // may be the key of a row which the span deleted.
-func EndOfSpan(t *version.Table, keys row.Range) ([]byte, error) {
+func EndOfRangeTombstone(t *version.Table, keys row.Range) ([]byte, error) {
 	if keys.Empty() {
 		return keys.Lo, nil
 	}
 	var cover row.Cover
-	var finder version.SpanFinder
-	finder.Open(&version.Sources{Schema: t.Schema, Runs: t.Runs, Spans: true}, &row.Scan{Range: keys}, &cover)
+	var finder version.RangeTombstoneFinder
+	finder.Open(&version.Sources{Schema: t.Schema, Runs: t.Runs, RangeTombstones: true}, &row.Scan{Range: keys}, &cover)
 	defer finder.Close()
 	end := keys.Lo
-	err := cover.Each(keys, func(span row.Span) bool {
-		if bytes.Equal(span.Lo, keys.Lo) {
-			end = bytes.Clone(span.Hi)
+	err := cover.Each(keys, func(tombstone row.RangeTombstone) bool {
+		if bytes.Equal(tombstone.Lo, keys.Lo) {
+			end = bytes.Clone(tombstone.Hi)
 		}
 		return false
 	})

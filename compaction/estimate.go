@@ -27,8 +27,8 @@ func Estimated(t *version.Table, c Conditions) Estimate {
 	// inUse is the entries that lie within the pieces.
 	var entries, inUse, tombstones, expired, hidden float64
 	for _, r := range t.Runs {
-		for piece, share := range r.EachFile {
-			s, size := &piece.Stats, float64(piece.Size)
+		for sst, share := range r.EachFile {
+			s, size := &sst.Stats, float64(sst.Size)
 			n := float64(s.Entries[sstable.RowStream] + s.Entries[sstable.StaticStream])
 			keys.Union(&s.Sketch)
 			entries += n
@@ -40,7 +40,7 @@ func Estimated(t *version.Table, c Conditions) Estimate {
 			e.Bytes += size
 			e.Dead += dead * size
 			e.Clipped += (1 - share) * size
-			if due := purgeable(s, t.Schema, c.Now); due > 0 && blocked(t, piece, c) {
+			if due := purgeable(s, t.Schema, c.Now); due > 0 && blocked(t, sst, c) {
 				e.stuck += due * size
 			}
 		}

@@ -27,30 +27,30 @@ type Loader struct {
 // it uses the inputs' schema, Now and, to measure what a span hides, Others.
 func (w *Worker) Load(job *Job, rowFilter bool) *Loader {
 	w.job, w.rowFilter, w.number = job, rowFilter, 0
-	w.sweep.reset(job)
+	w.purger.reset(job)
 	return &Loader{worker: w}
 }
 
-// BeginPiece starts a piece of rows, whose blocks may use the symbol tables. It keeps them.
-func (l *Loader) BeginPiece(symbols []block.Symbols) error {
+// BeginRun starts a piece of rows, whose blocks may use the symbol tables. It keeps them.
+func (l *Loader) BeginRun(symbols []block.Symbols) error {
 	l.symbols = symbols
 	return l.Finish()
 }
 
 // AddRows implements Sink.
-func (l *Loader) AddRows(section row.Section, run *row.Run, from, to int) (err error) {
+func (l *Loader) AddRows(section row.Section, batch *row.ColumnBatch, from, to int) (err error) {
 	if section == row.Statics {
-		if err = l.turnTo(sstable.StaticStream, l.worker.stopsBefore(merge.Slice{Run: run, From: from})); err == nil {
-			err = l.worker.addRows(section, run, from, to)
+		if err = l.turnTo(sstable.StaticStream, l.worker.stopsBefore(merge.Slice{Batch: batch, From: from})); err == nil {
+			err = l.worker.addRows(section, batch, from, to)
 		}
-	} else if err = l.ready(run, from, false); err == nil {
-		l.splicer.AddRows(run, from, to)
+	} else if err = l.ready(batch, from, false); err == nil {
+		l.splicer.AddRows(batch, from, to)
 	}
 	return err
 }
 
 // AddBlock adds a portable block, of which next returns the rows and then nil.
-func (l *Loader) AddBlock(b *block.Rows, next func() (*row.Run, error)) error {
+func (l *Loader) AddBlock(b *block.Rows, next func() (*row.ColumnBatch, error)) error {
 	first, err := next()
 	if err == nil {
 		err = l.ready(first, 0, !b.OnePartition())
@@ -62,9 +62,9 @@ func (l *Loader) AddBlock(b *block.Rows, next func() (*row.Run, error)) error {
 }
 
 // ready sees that a file is begun which can take row i of run.
-func (l *Loader) ready(run *row.Run, i int, sharesBlock bool) error {
+func (l *Loader) ready(batch *row.ColumnBatch, i int, sharesBlock bool) error {
 	w := l.worker
-	if w.number != 0 && (w.stopsBefore(merge.Slice{Run: run, From: i}) || !l.splicer.Admits(run.Partition(i), sharesBlock)) {
+	if w.number != 0 && (w.stopsBefore(merge.Slice{Batch: batch, From: i}) || !l.splicer.Admits(batch.Partition(i), sharesBlock)) {
 		if err := l.Finish(); err != nil {
 			return err
 		}
@@ -77,17 +77,17 @@ func (l *Loader) ready(run *row.Run, i int, sharesBlock bool) error {
 	return err
 }
 
-// AddSpan implements Sink.
-func (l *Loader) AddSpan(s row.Span) error {
+// AddRangeTombstone implements Sink.
+func (l *Loader) AddRangeTombstone(s row.RangeTombstone) error {
 	w := l.worker
-	if err := l.turnTo(sstable.SpanStream, w.stopsAt(s.Lo, 1)); err != nil {
+	if err := l.turnTo(sstable.RangeTombstoneStream, w.stopsAt(s.Lo, 1)); err != nil {
 		return err
 	}
-	_, hides := w.sweep.sweepSpan(s)
-	if w.sweep.err != nil {
-		return w.sweep.err
+	_, hides := w.purger.sweepRangeTombstone(s)
+	if w.purger.err != nil {
+		return w.purger.err
 	}
-	return w.addSpan(s, hides)
+	return w.addRangeTombstone(s, hides)
 }
 
 // turnTo ends the file if it is full, or if another stream would make it overlap its run.

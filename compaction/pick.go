@@ -49,13 +49,13 @@ const (
 type Plan struct {
 	version.Edit
 	Action Action
-	Piece  version.Piece
+	SST    version.VirtualSST
 	Reason string // for the logger
 	least  []byte
 }
 
 // Level returns the level of a run.
-func (p Policy) Level(r *version.Run) int {
+func (p Policy) Level(r *version.SortedRun) int {
 	level := 0
 	for size := r.Size; size >= p.LevelBase; size /= Fanout {
 		level++
@@ -72,7 +72,7 @@ func (p Policy) Pick(t *version.Table, c Conditions) (Plan, bool) {
 	switch main := mainMerge(t); {
 	case main == nil && p.worthMerging(t, c):
 		return p.step(newMerge(t.Runs), c, "dead rows"), true
-	case main != nil && p.bloat(t) > p.backlog(t):
+	case main != nil && p.spaceAmplification(t) > p.backlog(t):
 		return p.step(main, c, "dead rows"), true
 	}
 	if plan, ok := p.PickMerge(t, c, math.MaxInt64); ok {
@@ -82,15 +82,15 @@ func (p Policy) Pick(t *version.Table, c Conditions) (Plan, bool) {
 }
 
 // group is runs that are being merged into the first.
-type group []*version.Run
+type group []*version.SortedRun
 
-func bySize(a, b *version.Run) int {
+func bySize(a, b *version.SortedRun) int {
 	return cmp.Or(cmp.Compare(a.Size, b.Size), cmp.Compare(a.ID, b.ID))
 }
 
 // newMerge returns a merge into the largest run, of which only the files that
 // others overlap are rewritten.
-func newMerge(runs []*version.Run) group {
+func newMerge(runs []*version.SortedRun) group {
 	g := slices.SortedFunc(slices.Values(runs), bySize)
 	slices.Reverse(g)
 	return g
@@ -108,7 +108,7 @@ func (g group) size() (n int64) {
 // so that flushes do not pile up behind a large one.
 func (p Policy) PickMerge(t *version.Table, c Conditions, most int64) (Plan, bool) {
 	groups, free := underWay(t)
-	free = withoutFading(free)
+	free = withoutExpiringSoon(free)
 	slices.SortFunc(free, bySize)
 	for i := Fanout - 1; i < len(free); i++ {
 		level := p.Level(free[i])
@@ -126,7 +126,7 @@ func (p Policy) PickMerge(t *version.Table, c Conditions, most int64) (Plan, boo
 }
 
 // underWay returns the merges that have begun, and the runs that are in none.
-func underWay(t *version.Table) (groups []group, free []*version.Run) {
+func underWay(t *version.Table) (groups []group, free []*version.SortedRun) {
 	for _, r := range t.Runs {
 		g := group{r}
 		for _, donor := range t.Runs {
@@ -161,8 +161,8 @@ const windows = 16
 // fading reports whether a run is better left to expire than merged: nearly all of it
 // will, and it already spans a window of its lifetime. Merging it would only mix rows
 // that die at different times, and so write them again and again.
-func fading(r *version.Run) bool {
-	s := &r.Pieces[0].Stats
+func expiresSoon(r *version.SortedRun) bool {
+	s := &r.SSTs[0].Stats
 	end := s.Deaths[len(s.Deaths)-2]
 	if !s.Expiring || end == row.Forever || end <= s.Swept || s.MinLive > r.MaxTime {
 		return false
@@ -170,12 +170,12 @@ func fading(r *version.Run) bool {
 	return uint64(r.MaxTime-s.MinLive) >= uint64(end-s.Swept)/windows
 }
 
-// withoutFading leaves out the oldest fading runs, of which timestamps that callers
+// withoutExpiringSoon leaves out the oldest fading runs, of which timestamps that callers
 // give could make any number.
-func withoutFading(runs []*version.Run) (rest []*version.Run) {
+func withoutExpiringSoon(runs []*version.SortedRun) (rest []*version.SortedRun) {
 	left := windows
 	for _, r := range slices.Backward(runs) {
-		if left > 0 && fading(r) {
+		if left > 0 && expiresSoon(r) {
 			left--
 		} else {
 			rest = append(rest, r)
@@ -188,17 +188,17 @@ func withoutFading(runs []*version.Run) (rest []*version.Run) {
 func (p Policy) step(g group, c Conditions, reason string) Plan {
 	plan := Plan{Edit: g.edit(), Reason: reason}
 	plan.Continues = true
-	first, end := g[1].Pieces[0], []byte(nil)
+	first, end := g[1].SSTs[0], []byte(nil)
 	for _, donor := range g[1:] {
-		if bytes.Compare(donor.Pieces[0].Lo, first.Lo) < 0 {
-			first = donor.Pieces[0]
+		if bytes.Compare(donor.SSTs[0].Lo, first.Lo) < 0 {
+			first = donor.SSTs[0]
 		}
-		if last := donor.Pieces[len(donor.Pieces)-1]; bytes.Compare(last.Hi, end) > 0 {
+		if last := donor.SSTs[len(donor.SSTs)-1]; bytes.Compare(last.Hi, end) > 0 {
 			end = last.Hi
 		}
 	}
 	if p.movable(first, g, c) {
-		plan.Action, plan.Piece, plan.Keys = Move, first, first.Range
+		plan.Action, plan.SST, plan.Keys = Move, first, first.Range
 		return plan
 	}
 	// Take whole files of the receiver, and a small one just before them.
@@ -225,16 +225,16 @@ func (g group) edit() version.Edit {
 	return e
 }
 
-func (p Policy) small(piece version.Piece) bool { return piece.Size < p.FileSize/4 }
+func (p Policy) small(sst version.VirtualSST) bool { return sst.Size < p.FileSize/4 }
 
 // movable reports whether rewriting a piece would gain nothing.
-func (p Policy) movable(piece version.Piece, g group, c Conditions) bool {
+func (p Policy) movable(sst version.VirtualSST, g group, c Conditions) bool {
 	overlaps := 0
 	for _, r := range g {
-		overlaps += len(r.Overlapping(piece.Range))
+		overlaps += len(r.Overlapping(sst.Range))
 	}
-	return overlaps == 1 && !piece.Clipped() && !p.small(piece) && piece.Stats.Deaths[0] > c.Now &&
-		piece.Stats.Tombstones+piece.Stats.Entries[sstable.SpanStream] == 0
+	return overlaps == 1 && !sst.Excised() && !p.small(sst) && sst.Stats.Deaths[0] > c.Now &&
+		sst.Stats.Tombstones+sst.Stats.Entries[sstable.RangeTombstoneStream] == 0
 }
 
 // bounded shortens keys to hold a few files of each run. A step ends when its file
@@ -242,9 +242,9 @@ func (p Policy) movable(piece version.Piece, g group, c Conditions) bool {
 func (p Policy) bounded(g group, keys row.Range) row.Range {
 	for _, r := range g {
 		var size int64
-		for i, piece := range r.Overlapping(keys) {
-			if size += piece.Size; i > 0 && size >= 2*p.FileSize {
-				keys = keys.Intersect(row.Range{Lo: keys.Lo, Hi: piece.Hi})
+		for i, sst := range r.Overlapping(keys) {
+			if size += sst.Size; i > 0 && size >= 2*p.FileSize {
+				keys = keys.Intersect(row.Range{Lo: keys.Lo, Hi: sst.Hi})
 				break
 			}
 		}

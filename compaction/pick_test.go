@@ -61,7 +61,7 @@ func TestPick(t *testing.T) {
 
 type scenario struct {
 	schema *schema.Table
-	runs   []*version.Run
+	runs   []*version.SortedRun
 	files  uint64
 }
 
@@ -99,10 +99,10 @@ func (s *scenario) do(t *testing.T, words []string) string {
 		}
 	case "run":
 		id, _ := strconv.ParseUint(words[1], 10, 64)
-		s.runs = append(s.runs, &version.Run{ID: id, Into: uint64(args.number("into", 0))})
+		s.runs = append(s.runs, &version.SortedRun{ID: id, Into: uint64(args.number("into", 0))})
 	case "file":
 		r := s.runs[len(s.runs)-1]
-		*r = *version.NewRun(r.ID, r.Into, append(r.Pieces, s.piece(args)))
+		*r = *version.NewSortedRun(r.ID, r.Into, append(r.SSTs, s.sst(args)))
 	case "pick":
 		_, idle := args["idle"]
 		return describe(policy.Pick(s.table(), Conditions{Now: args.number("now", 100), Oldest: args.number("memory", row.Forever), Idle: idle}))
@@ -114,7 +114,7 @@ func (s *scenario) do(t *testing.T, words []string) string {
 	case "backlog":
 		return fmt.Sprintln(">", policy.Excess(s.table()))
 	case "lag":
-		return fmt.Sprintln(">", policy.Lag(s.table()))
+		return fmt.Sprintln(">", policy.Debt(s.table()))
 	default:
 		t.Fatalf("unknown command %q", words)
 	}
@@ -122,10 +122,10 @@ func (s *scenario) do(t *testing.T, words []string) string {
 }
 
 func (s *scenario) table() *version.Table {
-	return version.NewTable(s.schema, append([]*version.Run(nil), s.runs...))
+	return version.NewTable(s.schema, append([]*version.SortedRun(nil), s.runs...))
 }
 
-func (s *scenario) piece(args arguments) version.Piece {
+func (s *scenario) sst(args arguments) version.VirtualSST {
 	s.files++
 	time := args.number("time", int64(s.files))
 	since := args.number("since", time)
@@ -152,11 +152,11 @@ func (s *scenario) piece(args arguments) version.Piece {
 		r.Stats.Sketch[first+i] = 1
 	}
 	r.Stats.Entries[sstable.RowStream] = rows
-	piece := (&version.File{Reader: r, Number: s.files}).Whole()
+	sst := (&version.File{Reader: r, Number: s.files}).Whole()
 	if args["clip"] != "" {
-		piece.Range = keyRange(args["clip"])
+		sst.Range = keyRange(args["clip"])
 	}
-	return piece
+	return sst
 }
 
 func describe(p Plan, found bool) string {

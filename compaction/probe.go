@@ -23,22 +23,22 @@ type prober struct {
 
 	point  row.Point
 	finder sstable.Finder
-	found  row.Run
+	found  row.ColumnBatch
 }
 
 // note takes the tombstone that is row i of run.
-func (p *prober) note(others *version.Sources, run *row.Run, i int) {
+func (p *prober) note(others *version.Sources, batch *row.ColumnBatch, i int) {
 	stride := 1 << (p.probes / probesPerStride)
 	if p.seen++; p.seen < stride {
 		return
 	}
 	p.seen, p.probes = 0, p.probes+1
 	p.point.Section, p.point.Layout = row.Rows, others.Schema.Layouts[row.Rows]
-	p.point.Locate(run.Key(i), int(run.Split[i]))
+	p.point.Locate(batch.Key(i), int(batch.Split[i]))
 	for _, r := range others.Runs {
-		if piece := r.Holding(p.point.Key); piece != nil {
+		if sst := r.Holding(p.point.Key); sst != nil {
 			average := r.Size / max(r.Entries[sstable.RowStream], 1)
-			if size := p.weigh(piece); size >= max(largeRow, 2*average) {
+			if size := p.weigh(sst); size >= max(largeRow, 2*average) {
 				p.hides += int64(stride) * (size - average)
 			}
 		}
@@ -47,13 +47,13 @@ func (p *prober) note(others *version.Sources, run *row.Run, i int) {
 
 // weigh returns the size of the row at p.point. A file that cannot be read counts for
 // nothing: a guess must not fail a flush, and whoever needs the file will report it.
-func (p *prober) weigh(piece *version.Piece) (size int64) {
-	if may, err := piece.MayHold(&p.point); !may || err != nil {
+func (p *prober) weigh(sst *version.VirtualSST) (size int64) {
+	if may, err := sst.MayHold(&p.point); !may || err != nil {
 		return 0
 	}
 	defer p.finder.Release()
 	defer p.found.Forget()
-	if found, err := p.finder.Find(piece.Reader, &p.point, &p.found); !found || err != nil {
+	if found, err := p.finder.Find(sst.Reader, &p.point, &p.found); !found || err != nil {
 		return 0
 	}
 	for _, c := range p.found.Row(0).Cells {

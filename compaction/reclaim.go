@@ -36,37 +36,37 @@ func purgeable(s *sstable.Stats, t *schema.Table, now int64) float64 {
 }
 
 // blocked reports whether something else may hold a value that a piece hides.
-func blocked(t *version.Table, piece version.Piece, c Conditions) bool {
+func blocked(t *version.Table, sst version.VirtualSST, c Conditions) bool {
 	for _, r := range t.Runs {
-		for _, other := range r.Overlapping(piece.Range) {
-			if other.File != piece.File && other.Stats.MinLive <= piece.Stats.MaxTime {
+		for _, other := range r.Overlapping(sst.Range) {
+			if other.File != sst.File && other.Stats.MinLive <= sst.Stats.MaxTime {
 				return true
 			}
 		}
 	}
-	return c.Oldest <= piece.Stats.MaxTime
+	return c.Oldest <= sst.Stats.MaxTime
 }
 
 // HeldBack reports whether memtables whose values go back to oldest keep some of a table's
 // files from being purged, now or when those die.
 func HeldBack(t *version.Table, oldest int64) bool {
-	for piece := range t.Pieces {
-		if piece.Stats.Deaths[0] != row.Forever && oldest <= piece.Stats.MaxTime {
+	for sst := range t.SSTs {
+		if sst.Stats.Deaths[0] != row.Forever && oldest <= sst.Stats.MaxTime {
 			return true
 		}
 	}
 	return false
 }
 
-func inPlace(r *version.Run, piece version.Piece, action Action, reason string) Plan {
-	return Plan{Edit: version.Edit{Keys: piece.Range, Into: r.ID}, Action: action, Piece: piece, Reason: reason}
+func inPlace(r *version.SortedRun, sst version.VirtualSST, action Action, reason string) Plan {
+	return Plan{Edit: version.Edit{Keys: sst.Range, Into: r.ID}, Action: action, SST: sst, Reason: reason}
 }
 
 func pickDrop(t *version.Table, c Conditions) (Plan, bool) {
 	for _, r := range t.Runs {
-		for _, piece := range r.Pieces {
-			if piece.Stats.Deadline <= c.Now-t.Schema.GracePeriod() && !blocked(t, piece, c) {
-				return inPlace(r, piece, Drop, "dead file"), true
+		for _, sst := range r.SSTs {
+			if sst.Stats.Deadline <= c.Now-t.Schema.GracePeriod() && !blocked(t, sst, c) {
+				return inPlace(r, sst, Drop, "dead file"), true
 			}
 		}
 	}
@@ -81,27 +81,27 @@ func (p Policy) pickRewrite(t *version.Table, c Conditions) (Plan, bool) {
 		enough = rewriteIdle
 	}
 	for _, r := range t.Runs {
-		for _, piece := range r.Pieces {
-			switch s := &piece.Stats; {
+		for _, sst := range r.SSTs {
+			switch s := &sst.Stats; {
 			case diedBetween(s, s.Swept, c.Now) >= enough:
-				return inPlace(r, piece, Rewrite, "expired rows"), true
-			case purgeable(s, t.Schema, c.Now) >= enough && !blocked(t, piece, c):
-				return inPlace(r, piece, Rewrite, "tombstones"), true
-			case c.Idle && hasDroppedColumn(piece.Table, t.Schema):
-				return inPlace(r, piece, Rewrite, "dropped column"), true
+				return inPlace(r, sst, Rewrite, "expired rows"), true
+			case purgeable(s, t.Schema, c.Now) >= enough && !blocked(t, sst, c):
+				return inPlace(r, sst, Rewrite, "tombstones"), true
+			case c.Idle && hasDroppedColumn(sst.Table, t.Schema):
+				return inPlace(r, sst, Rewrite, "dropped column"), true
 			}
 		}
 	}
-	return Clipped(t, nil)
+	return PickExcised(t, nil)
 }
 
-// Clipped returns the rewriting of a piece that is less than its file. If among is
+// PickExcised returns the rewriting of a piece that is less than its file. If among is
 // not nil, the file must be one of them.
-func Clipped(t *version.Table, among map[uint64]bool) (Plan, bool) {
+func PickExcised(t *version.Table, among map[uint64]bool) (Plan, bool) {
 	for _, r := range t.Runs {
-		for _, piece := range r.Pieces {
-			if piece.Clipped() && (among == nil || among[piece.Number]) {
-				return inPlace(r, piece, Rewrite, "clipped file"), true
+		for _, sst := range r.SSTs {
+			if sst.Excised() && (among == nil || among[sst.Number]) {
+				return inPlace(r, sst, Rewrite, "clipped file"), true
 			}
 		}
 	}
@@ -145,9 +145,9 @@ func NextDue(t *version.Table, now int64) int64 {
 			next = min(next, death+grace)
 		}
 	}
-	for piece := range t.Pieces {
-		consider(piece.Stats.Deadline)
-		for _, death := range piece.Stats.Deaths {
+	for sst := range t.SSTs {
+		consider(sst.Stats.Deadline)
+		for _, death := range sst.Stats.Deaths {
 			consider(death)
 		}
 	}

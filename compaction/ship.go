@@ -9,11 +9,11 @@ import (
 	"github.com/ringstone/ringstone/sstable"
 )
 
-// PieceSink is a Sink whose rows come in pieces. Each is in order, and they may overlap.
-type PieceSink interface {
-	Sink
-	// BeginPiece starts a piece, whose blocks may use the symbol tables.
-	BeginPiece(symbols []block.Symbols) error
+// RunSink is a row.Sink whose rows come in pieces. Each is in order, and they may overlap.
+type RunSink interface {
+	row.Sink
+	// BeginRun starts a piece, whose blocks may use the symbol tables.
+	BeginRun(symbols []block.Symbols) error
 	// AddBlock takes rows that are already encoded, and portable.
 	AddBlock(page []byte) error
 }
@@ -30,16 +30,16 @@ const (
 // Encoding is most of what a merge costs, so each file of a large run is a piece of its own.
 // Its clean blocks, which have nothing dead and nothing outside the ranges, go as they lie,
 // with only the symbols that they use. Its other rows go through a sieve.
-func (w *Worker) Ship(ctx context.Context, sources version.Sources, ranges []row.Range, now int64, sink PieceSink) error {
+func (w *Worker) Ship(ctx context.Context, sources version.Sources, ranges []row.Range, now int64, sink RunSink) error {
 	e := Estimated(&version.Table{Schema: sources.Schema, Runs: sources.Runs}, Conditions{Now: now})
 	if e.Stale+e.Dead >= shipDead*e.Bytes {
 		return w.Walk(ctx, sources, ranges, now, sink)
 	}
 	w.beginWalk(sources, now)
-	s := &shipper{all: sources, sink: sink, sieve: sieve{Sink: sink, ctx: ctx, sweep: &w.sweep}}
-	var small, large []*version.Run
+	s := &shipper{all: sources, sink: sink, sieve: sieve{Sink: sink, ctx: ctx, purger: &w.purger}}
+	var small, large []*version.SortedRun
 	for _, r := range sources.Runs {
-		pieces, size, err := w.within(r, ranges)
+		ssts, size, err := w.within(r, ranges)
 		if err != nil {
 			return err
 		}
@@ -48,8 +48,8 @@ func (w *Worker) Ship(ctx context.Context, sources version.Sources, ranges []row
 			continue
 		}
 		large = append(large, r)
-		for _, piece := range pieces {
-			if err := s.shipPiece(ctx, r, piece); err != nil {
+		for _, sst := range ssts {
+			if err := s.shipPiece(ctx, r, sst); err != nil {
 				return err
 			}
 		}
@@ -63,50 +63,50 @@ func (w *Worker) Ship(ctx context.Context, sources version.Sources, ranges []row
 	if err := w.walkStream(ctx, sstable.StaticStream, ranges, sink); err != nil {
 		return err
 	}
-	return w.walkStream(ctx, sstable.SpanStream, ranges, sink)
+	return w.walkStream(ctx, sstable.RangeTombstoneStream, ranges, sink)
 }
 
 // within returns the parts of a run that may have rows in some ranges, and about how many
 // bytes those take.
-func (w *Worker) within(r *version.Run, ranges []row.Range) (pieces []version.Piece, size int64, _ error) {
-	defer w.sweep.finder.Release()
+func (w *Worker) within(r *version.SortedRun, ranges []row.Range) (ssts []version.VirtualSST, size int64, _ error) {
+	defer w.purger.finder.Release()
 	for _, keys := range ranges {
 		for _, p := range r.Overlapping(keys) {
 			if p.Stats.Entries[sstable.RowStream] == 0 {
 				continue
 			}
 			p.Range = p.Intersect(keys)
-			n, err := w.sweep.finder.Measure(p.Reader, p.Range)
+			n, err := w.purger.finder.Measure(p.Reader, p.Range)
 			if err != nil {
 				return nil, 0, err
 			}
-			pieces = append(pieces, p)
+			ssts = append(ssts, p)
 			size += n
 		}
 	}
-	return pieces, size, nil
+	return ssts, size, nil
 }
 
 // shipper ships the rows of one table.
 type shipper struct {
 	all    version.Sources
-	sink   PieceSink
+	sink   RunSink
 	sieve  sieve
 	cursor sstable.Cursor
-	run    row.Run
+	batch  row.ColumnBatch
 }
 
 func (s *shipper) layout() *row.Layout { return s.all.Schema.Layouts[row.Rows] }
 
 // shipMerged ships the rows of the memtables and the small runs as one piece.
-func (s *shipper) shipMerged(ctx context.Context, w *Worker, ranges []row.Range, small, large []*version.Run) error {
-	if err := s.sink.BeginPiece(nil); err != nil {
+func (s *shipper) shipMerged(ctx context.Context, w *Worker, ranges []row.Range, small, large []*version.SortedRun) error {
+	if err := s.sink.BeginRun(nil); err != nil {
 		return err
 	}
 	oldest := OldestInMemory(&s.all)
 	for _, r := range small {
-		for _, piece := range r.Pieces {
-			oldest = min(oldest, piece.Stats.MinTime)
+		for _, sst := range r.SSTs {
+			oldest = min(oldest, sst.Stats.MinTime)
 		}
 	}
 	others := version.Sources{Schema: s.all.Schema, Runs: reaching(large, oldest)}
@@ -119,7 +119,7 @@ func (s *shipper) shipMerged(ctx context.Context, w *Worker, ranges []row.Range,
 
 // reaching returns the runs that have a timestamp of at least oldest. No other can hide
 // anything written since.
-func reaching(runs []*version.Run, oldest int64) (found []*version.Run) {
+func reaching(runs []*version.SortedRun, oldest int64) (found []*version.SortedRun) {
 	for _, r := range runs {
 		if r.MaxTime >= oldest {
 			found = append(found, r)
@@ -129,15 +129,15 @@ func reaching(runs []*version.Run, oldest int64) (found []*version.Run) {
 }
 
 // open readies the cursor for a piece of the run own, and the sieve for its rows.
-func (s *shipper) open(own *version.Run, piece version.Piece, layout, rivalLayout *row.Layout) {
+func (s *shipper) open(own *version.SortedRun, sst version.VirtualSST, layout, rivalLayout *row.Layout) {
 	others := version.Sources{Schema: s.all.Schema, Memory: s.all.Memory}
-	for _, r := range reaching(s.all.Runs, piece.Stats.MinTime) {
+	for _, r := range reaching(s.all.Runs, sst.Stats.MinTime) {
 		if r != own {
 			others.Runs = append(others.Runs, r)
 		}
 	}
-	s.sieve.rivals.open(&others, &s.all, piece.Range, rivalLayout)
-	s.cursor.Open(piece.Reader, &row.Scan{Range: piece.Range, Layout: layout, Bulk: true, Once: true}, piece.Range)
+	s.sieve.rivals.open(&others, &s.all, sst.Range, rivalLayout)
+	s.cursor.Open(sst.Reader, &row.Scan{Range: sst.Range, Layout: layout, Bulk: true, Once: true}, sst.Range)
 }
 
 func (s *shipper) close() {
@@ -147,21 +147,21 @@ func (s *shipper) close() {
 
 // more reports whether the cursor may have rows left.
 func (s *shipper) more() bool {
-	_, more := s.cursor.Edge()
+	_, more := s.cursor.Bound()
 	return more
 }
 
 // shipPiece reads a piece twice, since its symbol tables go before the blocks that decide
 // what is in them.
-func (s *shipper) shipPiece(ctx context.Context, own *version.Run, piece version.Piece) error {
-	clean, err := s.screen(ctx, own, piece)
+func (s *shipper) shipPiece(ctx context.Context, own *version.SortedRun, sst version.VirtualSST) error {
+	clean, err := s.screen(ctx, own, sst)
 	if err != nil {
 		return err
 	}
-	if err := s.sink.BeginPiece(clean.symbols); err != nil {
+	if err := s.sink.BeginRun(clean.symbols); err != nil {
 		return err
 	}
-	s.open(own, piece, s.layout(), s.layout())
+	s.open(own, sst, s.layout(), s.layout())
 	defer s.close()
 	for s.more() {
 		if err := ctx.Err(); err != nil {
@@ -186,8 +186,8 @@ func (s *shipper) shipNext(clean cleanBlocks) error {
 		}
 		return s.cursor.SkipBlock()
 	}
-	if err := s.cursor.Fill(&s.run, row.MaxRows); err != nil {
+	if err := s.cursor.Fill(&s.batch, row.MaxRows); err != nil {
 		return err
 	}
-	return s.sieve.AddRows(row.Rows, &s.run, 0, s.run.Len)
+	return s.sieve.AddRows(row.Rows, &s.batch, 0, s.batch.Len)
 }

@@ -31,8 +31,8 @@ const shipClean = 0.25
 // screen finds the clean blocks of a piece of the run own. A block is clean if it is portable,
 // lies wholly in the piece, has no expired value, and has no key at which anything else may
 // be newer.
-func (s *shipper) screen(ctx context.Context, own *version.Run, piece version.Piece) (cleanBlocks, error) {
-	tables, err := piece.Symbols()
+func (s *shipper) screen(ctx context.Context, own *version.SortedRun, sst version.VirtualSST) (cleanBlocks, error) {
+	tables, err := sst.Symbols()
 	if err != nil {
 		return cleanBlocks{}, err
 	}
@@ -41,10 +41,10 @@ func (s *shipper) screen(ctx context.Context, own *version.Run, piece version.Pi
 		uses = append(uses, block.NewSymbolUse(table))
 	}
 	layout := keysOnly
-	if piece.Stats.Expiring {
+	if sst.Stats.Expiring {
 		layout = s.layout() // each cell may have its own expiry
 	}
-	s.open(own, piece, layout, keysOnly)
+	s.open(own, sst, layout, keysOnly)
 	defer s.close()
 
 	var clean cleanBlocks
@@ -53,7 +53,7 @@ func (s *shipper) screen(ctx context.Context, own *version.Run, piece version.Pi
 		if err := ctx.Err(); err != nil {
 			return cleanBlocks{}, err
 		}
-		b, rows, err := s.screenNext(ctx, piece)
+		b, rows, err := s.screenNext(ctx, sst)
 		if err != nil {
 			return cleanBlocks{}, err
 		}
@@ -79,26 +79,26 @@ func (s *shipper) screen(ctx context.Context, own *version.Run, piece version.Pi
 
 // screenNext judges the cursor's next rows, and returns how many they are. If they are a clean
 // block it returns that too, for the caller to skip.
-func (s *shipper) screenNext(ctx context.Context, piece version.Piece) (clean *block.Rows, rows int, err error) {
+func (s *shipper) screenNext(ctx context.Context, sst version.VirtualSST) (clean *block.Rows, rows int, err error) {
 	b, err := s.cursor.PeekBlock()
 	if err != nil {
 		return nil, 0, err
 	}
 	if b == nil {
-		err := s.cursor.Fill(&s.run, row.MaxRows)
-		return nil, s.run.Len, err
+		err := s.cursor.Fill(&s.batch, row.MaxRows)
+		return nil, s.batch.Len, err
 	}
 	isClean := b.Portable(s.layout())
-	atRisk := piece.Stats.Expiring || !s.sieve.rivals.exhausted()
-	for read := 0; isClean && atRisk && read < b.Len; read += s.run.Len {
-		if err := s.cursor.Fill(&s.run, row.MaxRows); err != nil {
+	atRisk := sst.Stats.Expiring || !s.sieve.rivals.exhausted()
+	for read := 0; isClean && atRisk && read < b.Len; read += s.batch.Len {
+		if err := s.cursor.Fill(&s.batch, row.MaxRows); err != nil {
 			return nil, 0, err
 		}
-		contested, err := s.sieve.rivals.contest(ctx, &s.run, piece.Stats.MinTime)
+		contested, err := s.sieve.rivals.contest(ctx, &s.batch, sst.Stats.MinTime)
 		if err != nil {
 			return nil, 0, err
 		}
-		isClean = !contested && !hasExpiredValue(&s.run, s.sieve.sweep.job.Now)
+		isClean = !contested && !hasExpiredValue(&s.batch, s.sieve.purger.job.Now)
 	}
 	if !isClean {
 		return nil, b.Len, s.cursor.SkipBlock()
@@ -107,12 +107,12 @@ func (s *shipper) screenNext(ctx context.Context, piece version.Piece) (clean *b
 }
 
 // hasExpiredValue reports whether a row of run still holds a value that has expired by now.
-func hasExpiredValue(run *row.Run, now int64) bool {
-	for i := 0; i < run.Len && !run.Plain; i++ {
-		if run.Flags[i]&row.Mixed == 0 && now < run.Stamp(i).Expiry() {
+func hasExpiredValue(batch *row.ColumnBatch, now int64) bool {
+	for i := 0; i < batch.Len && !batch.Plain; i++ {
+		if batch.Flags[i]&row.Mixed == 0 && now < batch.Stamp(i).Expiry() {
 			continue
 		}
-		for _, cell := range run.Row(i).Cells {
+		for _, cell := range batch.Row(i).Cells {
 			if cell.State == row.Live && cell.Expiry() <= now {
 				return true
 			}

@@ -6,19 +6,19 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-// sieve is a Sink that passes on, of the rows of some sources, only the cells that a merge
+// sieve is a row.Sink that passes on, of the rows of some sources, only the cells that a merge
 // with all the others would keep.
 type sieve struct {
-	Sink
+	row.Sink
 	ctx    context.Context // of the Ship, since AddRows is given none
 	rivals rivals
-	sweep  *sweeper
+	purger *purger
 }
 
 // AddRows implements Sink.
-func (s *sieve) AddRows(section row.Section, run *row.Run, from, to int) error {
+func (s *sieve) AddRows(section row.Section, batch *row.ColumnBatch, from, to int) error {
 	for i := from; i < to; i++ {
-		keep, err := s.sift(run, i)
+		keep, err := s.sift(batch, i)
 		if err != nil {
 			return err
 		}
@@ -26,7 +26,7 @@ func (s *sieve) AddRows(section row.Section, run *row.Run, from, to int) error {
 			continue
 		}
 		if from < i {
-			if err := s.Sink.AddRows(section, run, from, i); err != nil {
+			if err := s.Sink.AddRows(section, batch, from, i); err != nil {
 				return err
 			}
 		}
@@ -35,25 +35,25 @@ func (s *sieve) AddRows(section row.Section, run *row.Run, from, to int) error {
 	if from == to {
 		return nil
 	}
-	return s.Sink.AddRows(section, run, from, to)
+	return s.Sink.AddRows(section, batch, from, to)
 }
 
 // sift takes what is dead out of row i of run, and reports whether anything is left.
-func (s *sieve) sift(run *row.Run, i int) (bool, error) {
-	cover, err := s.rivals.coverAt(run.Key(i))
+func (s *sieve) sift(batch *row.ColumnBatch, i int) (bool, error) {
+	cover, err := s.rivals.coverAt(batch.Key(i))
 	if err != nil {
 		return false, err
 	}
-	found, err := s.rivals.seek(s.ctx, run.Key(i))
+	found, err := s.rivals.seek(s.ctx, batch.Key(i))
 	if err != nil {
 		return false, err
 	}
 	if found {
-		own := run.Row(i)
+		own := batch.Row(i)
 		dropBeaten(own, s.rivals.row())
-		run.SetRow(i, own)
+		batch.SetRow(i, own)
 	}
-	return s.sweep.untouched(run, i, cover) || s.sweep.sweepRow(row.Rows, run, i, cover), nil
+	return s.purger.untouched(batch, i, cover) || s.purger.purgeRow(row.Rows, batch, i, cover), nil
 }
 
 // dropBeaten takes out of own what a merge with rival would drop.

@@ -14,7 +14,7 @@ import (
 // What a deletion among the inputs covers always goes. A tombstone or an expired
 // cell itself goes only under the purge rule: its grace is over, and no memtable
 // or other file can hold a value that it hides.
-type sweeper struct {
+type purger struct {
 	job *Job
 	// Nothing that died after graceOver is purged. memory and files bound the timestamps of
 	// the values in the other sources of each kind. What is stamped at or above memory
@@ -30,7 +30,7 @@ type sweeper struct {
 	err    error
 }
 
-func (s *sweeper) reset(job *Job) {
+func (s *purger) reset(job *Job) {
 	s.job, s.err = job, nil
 	s.purged.Reset()
 	s.graceless = job.Inputs.Schema.GracePeriod() == 0
@@ -40,8 +40,8 @@ func (s *sweeper) reset(job *Job) {
 		s.memory = row.Never
 	}
 	for _, r := range job.Others.Runs {
-		for _, piece := range r.Overlapping(job.Keys) {
-			s.files = min(s.files, piece.Stats.MinLive)
+		for _, sst := range r.Overlapping(job.Keys) {
+			s.files = min(s.files, sst.Stats.MinLive)
 		}
 	}
 }
@@ -57,21 +57,21 @@ func OldestInMemory(s *version.Sources) int64 {
 
 // inGrace reports whether a tombstone written at wall must still be kept. With no grace
 // period the clock has no say, so that no step of it holds up an erasure.
-func (s *sweeper) inGrace(wall int64) bool { return !s.graceless && wall > s.graceOver }
+func (s *purger) inGrace(wall int64) bool { return !s.graceless && wall > s.graceOver }
 
 // untouched reports, at little cost, that sweeping would leave a row as it is.
-func (s *sweeper) untouched(run *row.Run, i int, cover int64) bool {
-	flags := run.Flags[i]
-	return run.Time[i] > cover && (run.TTL[i] == 0 || s.job.Now < run.Stamp(i).Expiry()) &&
+func (s *purger) untouched(batch *row.ColumnBatch, i int, cover int64) bool {
+	flags := batch.Flags[i]
+	return batch.Time[i] > cover && (batch.TTL[i] == 0 || s.job.Now < batch.Stamp(i).Expiry()) &&
 		(flags == row.Marked || flags == row.Marked|row.HasNull)
 }
 
-// sweepRow sweeps row i of run, and reports whether anything is left of it.
-func (s *sweeper) sweepRow(section row.Section, run *row.Run, i int, cover int64) bool {
-	if run.Flags[i]&row.Mixed == 0 && run.Time[i] <= cover {
+// purgeRow sweeps row i of run, and reports whether anything is left of it.
+func (s *purger) purgeRow(section row.Section, batch *row.ColumnBatch, i int, cover int64) bool {
+	if batch.Flags[i]&row.Mixed == 0 && batch.Time[i] <= cover {
 		return false
 	}
-	w := run.Row(i)
+	w := batch.Row(i)
 	// The nulls that a put wrote take no room, and stay with its marker. So a table that has
 	// had no delete knows of no purge, and takes any back-dated write.
 	marker := w.Marker
@@ -89,12 +89,12 @@ func (s *sweeper) sweepRow(section row.Section, run *row.Run, i int, cover int64
 			return true
 		}
 		if c.Time >= s.files && !asked {
-			oldest, asked = s.oldestElsewhere(section, run, i), true
+			oldest, asked = s.oldestElsewhere(section, batch, i), true
 		}
 		if c.Time >= max(s.files, oldest) {
 			return true
 		}
-		s.purged.Add(run.Key(i), c.Time)
+		s.purged.Add(batch.Key(i), c.Time)
 		return false
 	})
 	for c := range w.Cells {
@@ -103,52 +103,52 @@ func (s *sweeper) sweepRow(section row.Section, run *row.Run, i int, cover int64
 		}
 	}
 	if section == row.Rows && w.Deletion.State != row.Absent && len(s.job.Others.Runs) > 0 {
-		s.prober.note(&s.job.Others, run, i)
+		s.prober.note(&s.job.Others, batch, i)
 	}
-	run.SetRow(i, w)
+	batch.SetRow(i, w)
 	return !w.Empty()
 }
 
 // oldestElsewhere bounds the timestamps of the values that other files may have
 // for row i of run.
-func (s *sweeper) oldestElsewhere(section row.Section, run *row.Run, i int) int64 {
+func (s *purger) oldestElsewhere(section row.Section, batch *row.ColumnBatch, i int) int64 {
 	s.point.Section = section
-	s.point.Locate(run.Key(i), int(run.Split[i]))
+	s.point.Locate(batch.Key(i), int(batch.Split[i]))
 	oldest := row.Forever
 	for _, r := range s.job.Others.Runs {
-		if piece := r.Holding(s.point.Key); piece != nil && piece.Stats.MinLive < oldest && s.may(piece.MayHold(&s.point)) {
-			oldest = piece.Stats.MinLive
+		if sst := r.Holding(s.point.Key); sst != nil && sst.Stats.MinLive < oldest && s.may(sst.MayHold(&s.point)) {
+			oldest = sst.Stats.MinLive
 		}
 	}
 	return oldest
 }
 
 // may takes a filter's answer, and errs on the side of yes.
-func (s *sweeper) may(answer bool, err error) bool {
+func (s *purger) may(answer bool, err error) bool {
 	if err != nil {
 		s.err = err
 	}
 	return answer || err != nil
 }
 
-// sweepSpan reports whether a span must be kept, and about how many bytes of other
+// sweepRangeTombstone reports whether a span must be kept, and about how many bytes of other
 // files it hides.
-func (s *sweeper) sweepSpan(span row.Span) (keep bool, hides int64) {
-	keep = s.inGrace(span.Wall) || span.Time >= s.memory
+func (s *purger) sweepRangeTombstone(tombstone row.RangeTombstone) (keep bool, hides int64) {
+	keep = s.inGrace(tombstone.Wall) || tombstone.Time >= s.memory
 	defer s.finder.Release()
 	for _, r := range s.job.Others.Runs {
-		for _, piece := range r.Overlapping(span.Range) {
-			if piece.Stats.MinLive <= span.Time && s.mayHaveUnder(piece, span) {
-				n, err := s.finder.Measure(piece.Reader, span.Intersect(piece.Range))
+		for _, sst := range r.Overlapping(tombstone.Range) {
+			if sst.Stats.MinLive <= tombstone.Time && s.mayHaveUnder(sst, tombstone) {
+				n, err := s.finder.Measure(sst.Reader, tombstone.Intersect(sst.Range))
 				if n == 0 {
-					n = withinBlock(&piece.Stats, span)
+					n = withinBlock(&sst.Stats, tombstone)
 				}
 				keep, hides = s.may(true, err), hides+n
 			}
 		}
 	}
 	if !keep {
-		s.purged.Add(span.Lo, span.Time)
+		s.purged.Add(tombstone.Lo, tombstone.Time)
 	}
 	return keep, hides
 }
@@ -156,11 +156,11 @@ func (s *sweeper) sweepSpan(span row.Span) (keep bool, hides int64) {
 // withinBlock guesses what a span hides if it begins and ends in one block. Ranges in
 // a large partition cross the ends of blocks as often as they should to add up, but a
 // small partition never does.
-func withinBlock(s *sstable.Stats, span row.Span) int64 {
+func withinBlock(s *sstable.Stats, tombstone row.RangeTombstone) int64 {
 	const blockSize = 4 << 10
 	partition := s.Bytes[sstable.RowStream] / max(s.Partitions, 1)
 	switch {
-	case span.Extent != row.OfRange:
+	case tombstone.Extent != row.OfRange:
 		return min(partition, blockSize)
 	case partition <= blockSize:
 		return partition / 2
@@ -168,19 +168,19 @@ func withinBlock(s *sstable.Stats, span row.Span) int64 {
 	return 0
 }
 
-func (s *sweeper) mayHaveUnder(piece version.Piece, span row.Span) bool {
-	owner, stats := span.Lo[:span.Owner], &piece.Stats
+func (s *purger) mayHaveUnder(sst version.VirtualSST, tombstone row.RangeTombstone) bool {
+	owner, stats := tombstone.Lo[:tombstone.Owner], &sst.Stats
 	scan := row.Scan{Partition: owner}
-	switch span.Extent {
+	switch tombstone.Extent {
 	case row.OfRoute:
 		scan = row.Scan{Route: owner}
 	case row.OfRange:
 		rows := row.Range{Lo: slices.Concat(owner, stats.Clustering.Lo), Hi: slices.Concat(owner, stats.Clustering.Hi)}
-		return rows.Overlaps(span.Range) && s.may(piece.MayServe(&scan))
+		return rows.Overlaps(tombstone.Range) && s.may(sst.MayServe(&scan))
 	}
-	if s.may(piece.MayServe(&scan)) {
+	if s.may(sst.MayServe(&scan)) {
 		return true
 	}
 	scan.Section = row.Statics
-	return s.may(piece.MayServe(&scan))
+	return s.may(sst.MayServe(&scan))
 }

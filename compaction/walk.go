@@ -8,17 +8,10 @@ import (
 	"github.com/ringstone/ringstone/sstable"
 )
 
-// Sink takes a table's rows, then its static rows, then its spans, each in order of key.
-// What it is given is lent for the call, and it may change the rows.
-type Sink interface {
-	AddRows(section row.Section, run *row.Run, from, to int) error
-	AddSpan(s row.Span) error
-}
-
 // Walk merges a table's sources within some ranges of keys, which are in order, into a
 // sink. It keeps every tombstone, and leaves out what they cover and the values that
 // have expired by now.
-func (w *Worker) Walk(ctx context.Context, sources version.Sources, ranges []row.Range, now int64, sink Sink) error {
+func (w *Worker) Walk(ctx context.Context, sources version.Sources, ranges []row.Range, now int64, sink row.Sink) error {
 	w.beginWalk(sources, now)
 	for stream := range sstable.Streams {
 		if err := w.walkStream(ctx, stream, ranges, sink); err != nil {
@@ -32,11 +25,11 @@ func (w *Worker) Walk(ctx context.Context, sources version.Sources, ranges []row
 func (w *Worker) beginWalk(sources version.Sources, now int64) {
 	w.job = &Job{Inputs: sources, Keys: row.Everything, Now: now, KeepTombstones: true}
 	w.number = 0
-	w.sweep.reset(w.job)
+	w.purger.reset(w.job)
 }
 
 // walkStream merges one stream of the job's inputs into a sink.
-func (w *Worker) walkStream(ctx context.Context, stream sstable.Stream, ranges []row.Range, sink Sink) error {
+func (w *Worker) walkStream(ctx context.Context, stream sstable.Stream, ranges []row.Range, sink row.Sink) error {
 	w.sink = sink
 	defer func() { w.sink = nil }()
 	for _, w.keys = range ranges {
@@ -49,6 +42,6 @@ func (w *Worker) walkStream(ctx context.Context, stream sstable.Stream, ranges [
 
 // RowFiltered reports whether most of a table's rows are in their files' filters.
 func RowFiltered(t *version.Table) bool {
-	_, rowFilter := (&Job{Inputs: version.Sources{Runs: t.Runs}, Keys: row.Everything}).survey()
+	_, rowFilter := (&Job{Inputs: version.Sources{Runs: t.Runs}, Keys: row.Everything}).pageMap()
 	return rowFilter
 }

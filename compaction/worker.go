@@ -31,7 +31,7 @@ type Job struct {
 // Job returns the job that carries out a Rewrite, given all the table's sources.
 func (p *Plan) Job(all *version.Sources, now int64) *Job {
 	j := &Job{Keys: p.Keys, least: p.least, Now: now}
-	j.Inputs = version.Sources{Schema: all.Schema, Spans: true}
+	j.Inputs = version.Sources{Schema: all.Schema, RangeTombstones: true}
 	j.Others = version.Sources{Schema: all.Schema, Memory: all.Memory}
 	for _, r := range all.Runs {
 		if r.ID == p.Into || slices.Contains(p.From, r.ID) {
@@ -45,15 +45,15 @@ func (p *Plan) Job(all *version.Sources, now int64) *Job {
 
 // survey returns the stream that has most of the inputs' bytes, which decides where
 // the file ends, and whether most of their rows are worth a place in its filter.
-func (j *Job) survey() (lead sstable.Stream, rowFilter bool) {
+func (j *Job) pageMap() (lead sstable.Stream, rowFilter bool) {
 	var size [sstable.Streams]int64
 	var votes int64
 	for _, r := range j.Inputs.Runs {
-		for _, piece := range r.Overlapping(j.Keys) {
-			for s, n := range piece.Stats.Bytes {
+		for _, sst := range r.Overlapping(j.Keys) {
+			for s, n := range sst.Stats.Bytes {
 				size[s] += n
 			}
-			if rows := piece.Stats.Entries[sstable.RowStream]; piece.Stats.RowFilter {
+			if rows := sst.Stats.Entries[sstable.RowStream]; sst.Stats.RowFilter {
 				votes += rows
 			} else {
 				votes -= rows
@@ -78,9 +78,9 @@ type Result struct {
 
 // Output says where a Worker's files go.
 type Output struct {
-	Dir     string
-	Options sstable.Options
-	Shelf   *sstable.Shelf
+	Dir       string
+	Options   sstable.Options
+	FileCache *sstable.FileCache
 	// Number returns an unused file number.
 	Number func() uint64
 }
@@ -91,13 +91,13 @@ type Worker struct {
 	output Output
 	writer *sstable.Writer
 	merger version.Merger
-	sweep  sweeper
+	purger purger
 
 	job       *Job
 	keys      row.Range // of the job, shortened once the file is full
 	rowFilter bool
-	number    uint64 // of the file, once it is begun
-	sink      Sink   // takes the file's place during a Walk
+	number    uint64   // of the file, once it is begun
+	sink      row.Sink // takes the file's place during a Walk
 }
 
 // NewWorker returns a Worker.
@@ -112,16 +112,16 @@ func NewWorker(e env.Env, o Output) (*Worker, error) {
 // Run merges until a file is full or the job's keys end. After an error it has
 // left nothing behind.
 func (w *Worker) Run(ctx context.Context, job *Job) (Result, error) {
-	lead, rowFilter := job.survey()
+	lead, rowFilter := job.pageMap()
 	w.job, w.keys, w.rowFilter, w.number = job, job.Keys, rowFilter, 0
-	w.sweep.reset(job)
+	w.purger.reset(job)
 	err := w.copyStream(ctx, lead, true)
 	for s := range sstable.Streams {
 		if s != lead && err == nil {
 			err = w.copyStream(ctx, s, false)
 		}
 	}
-	result := Result{Keys: w.keys, Purged: w.sweep.purged.Map()}
+	result := Result{Keys: w.keys, Purged: w.purger.purged.Map()}
 	if err != nil && w.number != 0 {
 		w.writer.Abort()
 	}
@@ -162,34 +162,34 @@ func (w *Worker) begin() error {
 	return err
 }
 
-func (w *Worker) addRows(section row.Section, run *row.Run, from, to int) error {
+func (w *Worker) addRows(section row.Section, batch *row.ColumnBatch, from, to int) error {
 	if w.sink != nil {
-		return w.sink.AddRows(section, run, from, to)
+		return w.sink.AddRows(section, batch, from, to)
 	}
 	err := w.begin()
 	if err == nil {
-		w.writer.AddRows(section, run, from, to)
+		w.writer.AddRows(section, batch, from, to)
 	}
 	return err
 }
 
-func (w *Worker) addSpan(span row.Span, hides int64) error {
+func (w *Worker) addRangeTombstone(tombstone row.RangeTombstone, hides int64) error {
 	if w.sink != nil {
-		return w.sink.AddSpan(span)
+		return w.sink.AddRangeTombstone(tombstone)
 	}
 	err := w.begin()
 	if err == nil {
-		w.writer.AddSpan(span, hides)
+		w.writer.AddRangeTombstone(tombstone, hides)
 	}
 	return err
 }
 
 func (w *Worker) finish() (*version.File, error) {
-	w.writer.AddHidden(w.sweep.prober.hides)
+	w.writer.AddHidden(w.purger.prober.hides)
 	if err := w.writer.Finish(w.job.Now); err != nil {
 		return nil, err
 	}
-	reader, err := w.output.Shelf.Open(w.path())
+	reader, err := w.output.FileCache.Open(w.path())
 	if err != nil {
 		_ = w.env.FS().Remove(w.path()) // no manifest names it, so the next open removes it
 		return nil, err
@@ -212,22 +212,22 @@ func (w *Worker) copyStream(ctx context.Context, s sstable.Stream, leads bool) (
 	scan := &row.Scan{Range: w.keys, Section: section, Layout: w.job.Inputs.Schema.Layouts[section], Bulk: true, Once: true}
 	w.merger.Open(&w.job.Inputs, scan, row.MaxRows)
 	defer w.merger.Close()
-	if s == sstable.SpanStream {
-		err = w.copySpans(ctx, leads)
+	if s == sstable.RangeTombstoneStream {
+		err = w.copyRangeTombstones(ctx, leads)
 	} else {
 		err = w.copyRows(ctx, section, leads)
 	}
-	return cmp.Or(err, w.sweep.err)
+	return cmp.Or(err, w.purger.err)
 }
 
-func (w *Worker) copySpans(ctx context.Context, leads bool) error {
+func (w *Worker) copyRangeTombstones(ctx context.Context, leads bool) error {
 	var err error
-	walkErr := w.merger.Spans.Each(w.keys, func(span row.Span) bool {
-		if err = ctx.Err(); err != nil || leads && w.stopsAt(span.Lo, 1) {
+	walkErr := w.merger.RangeTombstones.Each(w.keys, func(tombstone row.RangeTombstone) bool {
+		if err = ctx.Err(); err != nil || leads && w.stopsAt(tombstone.Lo, 1) {
 			return false
 		}
-		if keep, hides := w.sweep.sweepSpan(span); keep {
-			err = w.addSpan(span, hides)
+		if keep, hides := w.purger.sweepRangeTombstone(tombstone); keep {
+			err = w.addRangeTombstone(tombstone, hides)
 		}
 		return err == nil
 	})
@@ -242,15 +242,15 @@ func (w *Worker) copyRows(ctx context.Context, section row.Section, leads bool) 
 		}
 		from := s.From
 		for i := from; i <= s.To; i++ {
-			if i < s.To && (w.sweep.untouched(s.Run, i, s.Cover) || w.sweep.sweepRow(section, s.Run, i, s.Cover)) {
+			if i < s.To && (w.purger.untouched(s.Batch, i, s.Cover) || w.purger.purgeRow(section, s.Batch, i, s.Cover)) {
 				continue
 			}
 			if from < i {
 				// A file ends only before a row that is kept: a span that crosses the end keeps that key.
-				if leads && w.stopsBefore(merge.Slice{Run: s.Run, From: from}) {
+				if leads && w.stopsBefore(merge.Slice{Batch: s.Batch, From: from}) {
 					return nil
 				}
-				if err := w.addRows(section, s.Run, from, i); err != nil {
+				if err := w.addRows(section, s.Batch, from, i); err != nil {
 					return err
 				}
 			}
@@ -268,8 +268,8 @@ func (w *Worker) stopsBefore(s merge.Slice) bool {
 	if w.number == 0 || w.writer.Fullness() < 1 {
 		return false
 	}
-	if partition := s.Run.Partition(s.From); !bytes.Equal(partition, w.writer.Partition()) {
+	if partition := s.Batch.Partition(s.From); !bytes.Equal(partition, w.writer.Partition()) {
 		return w.stopsAt(partition, 1)
 	}
-	return w.stopsAt(s.Run.Key(s.From), overfull)
+	return w.stopsAt(s.Batch.Key(s.From), overfull)
 }

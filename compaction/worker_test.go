@@ -39,12 +39,12 @@ func newBench(t *testing.T) *bench {
 	b := &bench{t: t, env: env.New(env.Memory(), nil), budget: memory.NewBudget(4 << 20)}
 	t.Cleanup(b.budget.Close)
 	must(t, b.env.FS().MkdirAll("d"))
-	shelf, err := sstable.NewShelf(b.env, b.budget, 9)
+	fileCache, err := sstable.NewFileCache(b.env, b.budget, 9)
 	must(t, err)
 	b.table, err = schema.New(schema.Definition{ID: 1, Name: "t", Grace: 10}.With(schema.Column{Name: "k", Type: "int", Role: schema.Partition}))
 	must(t, err)
 	b.worker, err = compaction.NewWorker(b.env, compaction.Output{
-		Dir: "d", Shelf: shelf, Options: sstable.Options{BlockSize: 64, FileSize: 1 << 20, FilterKeys: 1 << 20},
+		Dir: "d", FileCache: fileCache, Options: sstable.Options{BlockSize: 64, FileSize: 1 << 20, FilterKeys: 1 << 20},
 		Number: func() uint64 { b.files++; return b.files },
 	})
 	must(t, err)
@@ -63,7 +63,7 @@ func (b *bench) inMemory(kind string, time int64, keys string) version.Sources {
 			s.Wall, s.TTL = 45, 5
 		}
 		if kind == "span" {
-			must(b.t, ops.AddSpan(1, row.Span{Range: row.Under(key), Time: time, Wall: 50, Extent: row.OfPartition, Owner: len(key)}))
+			must(b.t, ops.AddRangeTombstone(1, row.RangeTombstone{Range: row.Under(key), Time: time, Wall: 50, Extent: row.OfPartition, Owner: len(key)}))
 		} else {
 			must(b.t, ops.AddRow(1, row.Rows, key, len(key), row.AppendHead(nil, kind != "delete", kind == "delete", s, row.Pending), time))
 		}
@@ -80,7 +80,7 @@ func (b *bench) inMemory(kind string, time int64, keys string) version.Sources {
 func (b *bench) inFile(time int64, keys string) version.Sources {
 	result, err := b.worker.Run(context.Background(), &compaction.Job{Inputs: b.inMemory("put", time, keys), Keys: row.Everything})
 	must(b.t, err)
-	return version.Sources{Schema: b.table, Runs: []*version.Run{version.NewRun(1, 0, []version.Piece{result.File.Whole()})}}
+	return version.Sources{Schema: b.table, Runs: []*version.SortedRun{version.NewSortedRun(1, 0, []version.VirtualSST{result.File.Whole()})}}
 }
 
 func TestPurgeRule(t *testing.T) {

@@ -99,11 +99,11 @@ func (c *Cursor) Info(index int) (Info, bool) {
 		return Info{}, false
 	}
 	w := c.w
-	column, run, i := w.h.columns[index], w.reader.Run, w.scan.next-len(c.rows)/c.width
+	column, batch, i := w.h.columns[index], w.reader.Batch, w.scan.next-len(c.rows)/c.width
 	if column.Section() == row.Statics {
-		run, i = w.reader.Static, 0
+		batch, i = w.reader.Static, 0
 	}
-	for _, cell := range run.Row(i).Cells {
+	for _, cell := range batch.Row(i).Cells {
 		if cell.Column == column.ID {
 			return w.infoOf(&cell, &cell), true
 		}

@@ -37,9 +37,9 @@ func (e *editor) read(section row.Section, key []byte, split int) error {
 	e.section = section
 	e.at, e.atSplit = key, split
 	e.stored.Reset()
-	run, err := e.reader.Get(section, key, split)
-	if run != nil {
-		e.stored.Set(run.Row(0))
+	batch, err := e.reader.Get(section, key, split)
+	if batch != nil {
+		e.stored.Set(batch.Row(0))
 	}
 	return err
 }

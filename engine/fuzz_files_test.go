@@ -202,7 +202,7 @@ func FuzzManifest(f *testing.F) {
 	image := damageFiles(f, engine.Options{})
 	merging := damageEditManifest(f, image, func(m *manifest.Manifest) {
 		runs := m.Tables[0].Runs
-		runs[0].Into, runs[0].Files[0].Clip.Hi = runs[1].ID, []byte{0xFF}
+		runs[0].Into, runs[0].Files[0].Bounds.Hi = runs[1].ID, []byte{0xFF}
 	})
 	var seeds [][]byte
 	for _, b := range [][]byte{image[manifest.Name], merging[manifest.Name]} {

@@ -52,34 +52,34 @@ func (r *remains) strangers() (found []string) {
 	return found
 }
 
-func (r *remains) AddRows(_ row.Section, run *row.Run, from, to int) error {
+func (r *remains) AddRows(_ row.Section, batch *row.ColumnBatch, from, to int) error {
 	for i := from; i < to; i++ {
-		r.decoded = append(r.decoded, run.Key(i)...)
-		for _, cell := range run.Row(i).Cells {
+		r.decoded = append(r.decoded, batch.Key(i)...)
+		for _, cell := range batch.Row(i).Cells {
 			r.decoded = append(r.decoded, cell.Bytes...)
 		}
 	}
 	return nil
 }
 
-func (r *remains) AddSpan(s row.Span) error {
+func (r *remains) AddRangeTombstone(s row.RangeTombstone) error {
 	r.decoded = append(append(r.decoded, s.Lo...), s.Hi...)
 	return nil
 }
 
-func (r *remains) BeginPiece(symbols []block.Symbols) error {
+func (r *remains) BeginRun(symbols []block.Symbols) error {
 	r.symbols = append(r.symbols, symbols...)
 	return nil
 }
 
-func (r *remains) AddBlock(b *block.Rows, next func() (*row.Run, error)) error {
+func (r *remains) AddBlock(b *block.Rows, next func() (*row.ColumnBatch, error)) error {
 	r.blocks++
 	for {
-		run, err := next()
-		if run == nil {
+		batch, err := next()
+		if batch == nil {
 			return err
 		}
-		if err := r.AddRows(row.Rows, run, 0, run.Len); err != nil {
+		if err := r.AddRows(row.Rows, batch, 0, batch.Len); err != nil {
 			return err
 		}
 	}
@@ -88,12 +88,12 @@ func (r *remains) AddBlock(b *block.Rows, next func() (*row.Run, error)) error {
 // fileVisitor is the sstable.Visitor that fills in remains.
 type fileVisitor struct{ *remains }
 
-func (fileVisitor) Block(*sstable.Page, int)           {}
-func (fileVisitor) Column(uint32, block.Encoding, int) {}
-func (v fileVisitor) Span(s row.Span) error            { return v.AddSpan(s) }
+func (fileVisitor) Block(*sstable.Page, int)                    {}
+func (fileVisitor) Column(uint32, block.Encoding, int)          {}
+func (v fileVisitor) RangeTombstone(s row.RangeTombstone) error { return v.AddRangeTombstone(s) }
 
-func (v fileVisitor) Rows(section row.Section, run *row.Run, _ int64) error {
-	return v.AddRows(section, run, 0, run.Len)
+func (v fileVisitor) Rows(section row.Section, batch *row.ColumnBatch, _ int64) error {
+	return v.AddRows(section, batch, 0, batch.Len)
 }
 
 func parcelRemains(t *testing.T, stream []byte) *remains {
@@ -119,14 +119,14 @@ func fileRemains(t *testing.T, path string) *remains {
 	}
 	budget := memory.NewBudget(4 << 20)
 	defer budget.Close()
-	shelf := try(sstable.NewShelf(env.New(env.OS(), nil), budget, 1)).in(t)
-	survey := try(shelf.Survey(path)).in(t)
-	defer survey.Close()
-	findings := try(survey.Read(survey.Table, fileVisitor{found})).in(t)
-	if len(findings.Flaws) > 0 {
-		t.Fatalf("%s: %v", path, findings.Flaws)
+	fileCache := try(sstable.NewFileCache(env.New(env.OS(), nil), budget, 1)).in(t)
+	pageMap := try(fileCache.MapPages(path)).in(t)
+	defer pageMap.Close()
+	findings := try(pageMap.Read(pageMap.Table, fileVisitor{found})).in(t)
+	if len(findings.Corruptions) > 0 {
+		t.Fatalf("%s: %v", path, findings.Corruptions)
 	}
-	for _, page := range survey.Pages {
+	for _, page := range pageMap.Pages {
 		if page.Kind() == "footer" {
 			continue
 		}

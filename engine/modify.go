@@ -49,9 +49,9 @@ func (r RowRef[T]) modify(ctx context.Context, in target, fn func(*T) error) err
 	w, rec := in.takeWork(), takeRecord[T](in.handle)
 	defer w.release()
 	defer rec.release(in.handle)
-	run, err := in.find(ctx, w, r.key, r.split)
+	batch, err := in.find(ctx, w, r.key, r.split)
 	if err == nil {
-		err = w.showRow(run, r.key, r.split)
+		err = w.showRow(batch, r.key, r.split)
 	}
 	var v T
 	if err == nil {

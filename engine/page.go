@@ -77,11 +77,11 @@ func (p *position) moveTo(w *work, size int, limited bool) {
 	r := &w.reader
 	switch i := w.current(); {
 	case w.query.Lone:
-		p.key, p.split, p.taken = bytes.Clone(r.Run.Key(i)), len(r.Run.Key(i)), 1
+		p.key, p.split, p.taken = bytes.Clone(r.Batch.Key(i)), len(r.Batch.Key(i)), 1
 	case w.scan.bare:
 		p.key, p.split, p.taken = bytes.Clone(r.Partition), len(r.Partition), r.Taken-(r.To-1-i)
 	default:
-		p.key, p.split, p.taken = bytes.Clone(r.Run.Key(i)), len(r.Partition), r.Taken-(r.To-1-i)
+		p.key, p.split, p.taken = bytes.Clone(r.Batch.Key(i)), len(r.Partition), r.Taken-(r.To-1-i)
 	}
 	if limited {
 		p.total += size

@@ -57,7 +57,7 @@ func (q *query) delete(ctx context.Context, opts []WriteOption, extent row.Exten
 	if q.err != nil {
 		return in.failed(q.err)
 	}
-	return in.write(ctx, opts, func(wr write) error { return wr.deleteSpan(extent, owner, q.keys) })
+	return in.write(ctx, opts, func(wr write) error { return wr.deleteRangeTombstone(extent, owner, q.keys) })
 }
 
 // SetStatics sets, clears or edits some static columns, as [RowRef.Set] does regular ones.

@@ -75,8 +75,8 @@ func TestScanIsInTokenOrderAndSplits(t *testing.T) {
 			same(r, token(all[i]) <= token(all[i+1]), true)
 		}
 		var joined []item
-		for _, span := range keycodec.SplitRing(7) {
-			joined = append(joined, try(r.a.Tokens(span).All(ctx)).in(r)...)
+		for _, tombstone := range keycodec.SplitRing(7) {
+			joined = append(joined, try(r.a.Tokens(tombstone).All(ctx)).in(r)...)
 		}
 		same(r, joined, all)
 		wrapped := r.a.Tokens(keycodec.TokenRange{From: token(all[390]), To: token(all[4])})

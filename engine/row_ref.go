@@ -99,9 +99,9 @@ func (r RowRef[T]) Info(ctx context.Context) (Info, error) {
 	}
 	w := r.target.takeWork()
 	defer w.release()
-	run, err := r.target.find(ctx, w, r.key, r.split)
+	batch, err := r.target.find(ctx, w, r.key, r.split)
 	if err != nil {
 		return Info{}, err
 	}
-	return w.infoOf(extremes(run.Row(0))), nil
+	return w.infoOf(extremes(batch.Row(0))), nil
 }

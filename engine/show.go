@@ -47,7 +47,7 @@ func (w *work) showStretch() (more bool) {
 		if more, s.err = r.Next(); !more {
 			return false
 		}
-		if s.next, s.bare = r.From, s.distinct || r.Run == nil; r.Entered {
+		if s.next, s.bare = r.From, s.distinct || r.Batch == nil; r.Entered {
 			if s.shared, s.err = 1, w.showPartition(r.Partition); w.query.Statics {
 				w.showCells(row.Statics, r.Static, 0, 1)
 			}
@@ -63,10 +63,10 @@ func (w *work) showStretch() (more bool) {
 	}
 	if s.rows, s.next = w.values[:n*width], from+n; s.bare {
 		w.showNoRow()
-	} else if w.showCells(row.Rows, r.Run, from, n); w.query.Lone {
-		s.err = w.showPartitions(r.Run, from, n)
+	} else if w.showCells(row.Rows, r.Batch, from, n); w.query.Lone {
+		s.err = w.showPartitions(r.Batch, from, n)
 	} else if len(w.h.key.Clustering) > 0 && s.err == nil {
-		s.err = w.showClusterings(r.Run, from, n)
+		s.err = w.showClusterings(r.Batch, from, n)
 	}
 	return s.err == nil
 }
@@ -81,16 +81,16 @@ func (w *work) showNoRow() {
 }
 
 // showCells sets n rows of w.values from those of a run. A nil run has only nulls.
-func (w *work) showCells(section row.Section, run *row.Run, from, n int) {
+func (w *work) showCells(section row.Section, batch *row.ColumnBatch, from, n int) {
 	width, slots := len(w.values), w.plan.slots[section]
 	values := w.values[:n*width]
 	for k := range slots {
 		s := &slots[k]
-		if run == nil {
+		if batch == nil {
 			values[s.place] = keycodec.Value{}
 			continue
 		}
-		v, at, kind := &run.Vectors[s.vector], s.place, s.kind
+		v, at, kind := &batch.Vectors[s.vector], s.place, s.kind
 		states := v.States[from : from+n]
 		if s.isWord {
 			for i, word := range v.Words[from:][:len(states)] {
@@ -110,11 +110,11 @@ func (w *work) showCells(section row.Section, run *row.Run, from, n int) {
 	}
 }
 
-func (w *work) showClusterings(run *row.Run, from, n int) error {
+func (w *work) showClusterings(batch *row.ColumnBatch, from, n int) error {
 	width, wide := len(w.values), w.h.wide
 	values := w.values[:n*width]
-	if keys, at := run.Keys, wide.place; wide.kind != keycodec.KindNull && len(run.Clustering(from)) == 9 {
-		for _, end := range run.Ends[from+1:][:n] {
+	if keys, at := batch.Keys, wide.place; wide.kind != keycodec.KindNull && len(batch.Clustering(from)) == 9 {
+		for _, end := range batch.Ends[from+1:][:n] {
 			values[at] = keycodec.FromWord(wide.kind, binary.BigEndian.Uint64(keys[end-8:end])^wide.flip)
 			at += width
 		}
@@ -122,7 +122,7 @@ func (w *work) showClusterings(run *row.Run, from, n int) error {
 	}
 	w.clusteringBytes = w.clusteringBytes[:0]
 	for i := range n {
-		if err := w.showClustering(values[i*width:], run.Clustering(from+i)); err != nil {
+		if err := w.showClustering(values[i*width:], batch.Clustering(from+i)); err != nil {
 			return err
 		}
 	}
@@ -148,12 +148,12 @@ func (w *work) showPartition(key []byte) (err error) {
 }
 
 // showPartitions is for rows that are each a partition.
-func (w *work) showPartitions(run *row.Run, from, n int) (err error) {
+func (w *work) showPartitions(batch *row.ColumnBatch, from, n int) (err error) {
 	width, codec := len(w.values), w.h.key.Codec
 	values := w.values[:n*width]
 	w.partitionBytes = w.partitionBytes[:0]
 	for i := range n {
-		key := run.Partition(from + i)
+		key := batch.Partition(from + i)
 		if w.keyValues, w.partitionBytes, _, err = codec.DecodePartition(w.keyValues[:0], w.partitionBytes, key); err != nil {
 			return w.badStoredKey(key)
 		}

@@ -58,17 +58,17 @@ func (s *sim) spoilAllButData(fs *crashfs.FS) {
 	source, err := dump.Open(s.envOf(fs.Kill()), simDir)
 	s.must(err)
 	defer source.Close()
-	for _, piece := range source.Pieces {
-		survey, err := source.Shelf.Survey(piece.Path)
+	for _, sst := range source.Pieces {
+		pageMap, err := source.FileCache.MapPages(sst.Path)
 		s.must(err)
-		b, err := fs.ReadFile(piece.Path)
+		b, err := fs.ReadFile(sst.Path)
 		s.must(err)
-		pages := slices.DeleteFunc(survey.Pages, func(p *sstable.Page) bool {
+		pages := slices.DeleteFunc(pageMap.Pages, func(p *sstable.Page) bool {
 			return !slices.Contains([]string{"index", "filter", "directory", "footer"}, p.Kind())
 		})
 		if p := simPick(s, pages...); s.oneIn(2) {
 			b[p.Offset+s.rand.Int64N(p.Size)]++
-			s.must(fs.WriteFile(piece.Path, b))
+			s.must(fs.WriteFile(sst.Path, b))
 		}
 	}
 }

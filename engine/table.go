@@ -151,41 +151,41 @@ func (t target) get(ctx context.Context, w *work, key []any) error {
 	if err := w.locate(key, true); err != nil {
 		return err
 	}
-	run, err := t.find(ctx, w, w.key, w.split)
+	batch, err := t.find(ctx, w, w.key, w.split)
 	if err != nil {
 		return err
 	}
 	if t.respelled {
-		return w.showRow(run, w.key, w.split)
+		return w.showRow(batch, w.key, w.split)
 	}
 	w.showKey(w.values, 0)
-	return w.showValues(run, w.key[:w.split])
+	return w.showValues(batch, w.key[:w.split])
 }
 
 // find begins a read in w, and returns a run whose only row is the one at key.
-func (t target) find(ctx context.Context, w *work, key []byte, split int) (*row.Run, error) {
+func (t target) find(ctx context.Context, w *work, key []byte, split int) (*row.ColumnBatch, error) {
 	if err := t.beginRead(ctx, w); err != nil {
 		return nil, err
 	}
-	run, err := w.reader.Get(row.Rows, key, split)
-	if w.reader.Tally(t.usage); run == nil && err == nil {
+	batch, err := w.reader.Get(row.Rows, key, split)
+	if w.reader.Tally(t.usage); batch == nil && err == nil {
 		err = ErrNotFound
 	}
-	return run, err
+	return batch, err
 }
 
 // showRow sets all of w.values from what find returned.
-func (w *work) showRow(run *row.Run, key []byte, split int) error {
+func (w *work) showRow(batch *row.ColumnBatch, key []byte, split int) error {
 	w.clusteringBytes = w.clusteringBytes[:0]
 	if err := errors.Join(w.showPartition(key), w.showClustering(w.values, key[split:])); err != nil {
 		return err
 	}
-	return w.showValues(run, key[:split])
+	return w.showValues(batch, key[:split])
 }
 
 // showValues sets the values outside the key, and reads the static ones to do so.
-func (w *work) showValues(run *row.Run, partition []byte) error {
-	if w.showCells(row.Rows, run, 0, 1); len(w.plan.slots[row.Statics]) == 0 {
+func (w *work) showValues(batch *row.ColumnBatch, partition []byte) error {
+	if w.showCells(row.Rows, batch, 0, 1); len(w.plan.slots[row.Statics]) == 0 {
 		return nil
 	}
 	static, err := w.reader.Get(row.Statics, partition, len(partition))

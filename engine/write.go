@@ -19,7 +19,7 @@ import (
 // sink takes encoded writes: a batch, or a transaction.
 type sink interface {
 	AddRow(table uint32, section row.Section, key []byte, split int, body []byte, timestamp int64) error
-	AddSpan(table uint32, s row.Span) error
+	AddRangeTombstone(table uint32, s row.RangeTombstone) error
 }
 
 // write is one write that is being encoded.
@@ -309,8 +309,8 @@ func (wr *write) deleteRow(key []byte, split int) error {
 	return wr.addRow(row.Rows, key, split)
 }
 
-// deleteSpan writes the tombstone of some keys, all of which begin with owner.
-func (wr *write) deleteSpan(extent row.Extent, owner []byte, keys row.Range) error {
+// deleteRangeTombstone writes the tombstone of some keys, all of which begin with owner.
+func (wr *write) deleteRangeTombstone(extent row.Extent, owner []byte, keys row.Range) error {
 	switch {
 	case wr.hasTTL:
 		return errDeleteTTL
@@ -326,6 +326,6 @@ func (wr *write) deleteSpan(extent row.Extent, owner []byte, keys row.Range) err
 	}
 	wr.stamp.TTL = 0
 	wr.noteInScope()
-	span := row.Span{Range: keys, Time: wr.stamp.Time, Wall: wr.stamp.Wall, Extent: extent, Owner: len(owner)}
-	return inTable(wr.h.name, wr.sink.AddSpan(wr.h.id, span))
+	tombstone := row.RangeTombstone{Range: keys, Time: wr.stamp.Time, Wall: wr.stamp.Wall, Extent: extent, Owner: len(owner)}
+	return inTable(wr.h.name, wr.sink.AddRangeTombstone(wr.h.id, tombstone))
 }

@@ -43,8 +43,8 @@ type arrival struct {
 
 // What a table and a span cost on the heap, beyond their keys.
 const (
-	tableCost = 2560
-	spanCost  = 224
+	tableCost          = 2560
+	rangeTombstoneCost = 224
 )
 
 // Tables gives Apply the definitions of the tables.
@@ -73,8 +73,8 @@ func (m *Memtable) Apply(h *batch.Header, ops []byte, tables Tables) {
 		}
 		switch {
 		case t == nil:
-		case op.IsSpan:
-			m.addSpan(t, op.Span())
+		case op.IsRangeTombstone:
+			m.addRangeTombstone(t, op.RangeTombstone())
 		default:
 			a := &w.group[w.grouped]
 			a.table, a.section, a.partition, a.clustering, a.body = t, op.Section, op.Partition, op.Clustering, op.Body
@@ -144,13 +144,13 @@ func (m *Memtable) newTable(def *schema.Table) *table {
 	return t
 }
 
-func (m *Memtable) addSpan(t *table, s row.Span) {
+func (m *Memtable) addRangeTombstone(t *table, s row.RangeTombstone) {
 	d := m.draft()
 	i, _ := d.search(t.id)
-	d.tables[i] = &listing{table: t, spans: d.tables[i].spans.With(s)}
-	t.spanLog = append(t.spanLog, loggedSpan{commit: m.writer.commit, keys: s.Range})
-	m.arena.addHeap(spanCost + len(s.Lo) + len(s.Hi))
-	raise(&m.mortal)
+	d.tables[i] = &listing{table: t, rangeTombstones: d.tables[i].rangeTombstones.With(s)}
+	t.rangeTombstoneLog = append(t.rangeTombstoneLog, loggedRangeTombstone{commit: m.writer.commit, keys: s.Range})
+	m.arena.addHeap(rangeTombstoneCost + len(s.Lo) + len(s.Hi))
+	raise(&m.hasDeletesOrTTL)
 }
 
 // addGroup adds the waiting rows. Each would miss the processor's cache four times in
@@ -205,7 +205,7 @@ func (m *Memtable) addRow(op *arrival) {
 	t, s, hash := op.table, op.stripe, op.hash
 	raise(&t.has[op.section])
 	if deletes, expires := row.Mortality(op.body); deletes || expires {
-		if raise(&m.mortal); expires {
+		if raise(&m.hasDeletesOrTTL); expires {
 			raise(&t.expiring)
 		}
 	}

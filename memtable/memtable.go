@@ -33,13 +33,13 @@ type Memtable struct {
 	// Generation counts a database's memtables.
 	Generation uint64
 
-	arena     arena
-	refs      atomic.Int64
-	commits   atomic.Uint32
-	directory atomic.Pointer[directory]
-	mortal    atomic.Bool
-	visible   visibility
-	writer    writer // only Apply uses it
+	arena           arena
+	refs            atomic.Int64
+	commits         atomic.Uint32
+	directory       atomic.Pointer[directory]
+	hasDeletesOrTTL atomic.Bool
+	visible         visibility
+	writer          writer // only Apply uses it
 }
 
 // directory lists the tables, by id, with their spans. It never changes: a
@@ -56,7 +56,7 @@ func (d *directory) search(id uint32) (int, bool) {
 // listing is a table as of one directory.
 type listing struct {
 	*table
-	spans row.SpanSet
+	rangeTombstones row.RangeTombstoneSet
 }
 
 // table is one table's rows.
@@ -71,13 +71,13 @@ type table struct {
 	has                 [row.Sections]atomic.Bool
 
 	// The rest is the writer's.
-	last    ref // the newest entry
-	spanLog []loggedSpan
-	arrived struct{ front, middle, back int } // how many rows came where in their partitions
+	last              ref // the newest entry
+	rangeTombstoneLog []loggedRangeTombstone
+	arrived           struct{ front, middle, back int } // how many rows came where in their partitions
 }
 
-// loggedSpan tells Part.Changed of a span.
-type loggedSpan struct {
+// loggedRangeTombstone tells Part.Changed of a span.
+type loggedRangeTombstone struct {
 	commit uint32
 	keys   row.Range
 }
@@ -117,5 +117,5 @@ func (m *Memtable) Size() int64 { return m.arena.size.Load() }
 // Empty reports whether m has had no commit.
 func (m *Memtable) Empty() bool { return m.commits.Load() == 0 }
 
-// Mortal reports whether m holds a row tombstone, a span or a TTL.
-func (m *Memtable) Mortal() bool { return m.mortal.Load() }
+// HasDeletesOrTTL reports whether m holds a row tombstone, a span or a TTL.
+func (m *Memtable) HasDeletesOrTTL() bool { return m.hasDeletesOrTTL.Load() }

@@ -99,32 +99,32 @@ func (f *fixture) part() memtable.Part {
 	return p
 }
 
-func valueOf(run *row.Run, i int) uint64 {
-	if !run.Reveal(i, row.Never, row.Now{}) {
+func valueOf(columnBatch *row.ColumnBatch, i int) uint64 {
+	if !columnBatch.Reveal(i, row.Never, row.Now{}) {
 		return 0
 	}
-	return run.Vectors[0].Words[i]
+	return columnBatch.Vectors[0].Words[i]
 }
 
 func get(p memtable.Part, key string) (uint64, bool) {
-	at, run := row.Point{Section: sectionOf(key), Layout: layout}, new(row.Run)
-	if at.Locate([]byte(key), split); !p.Get(&at, run) {
+	at, columnBatch := row.Point{Section: sectionOf(key), Layout: layout}, new(row.ColumnBatch)
+	if at.Locate([]byte(key), split); !p.Get(&at, columnBatch) {
 		return 0, false
 	}
-	return valueOf(run, 0), true
+	return valueOf(columnBatch, 0), true
 }
 
 // scan returns a scan's rows in ascending order.
 func scan(p memtable.Part, s row.Scan, limit int) (got []write) {
 	var source memtable.Source
-	var run row.Run
+	var columnBatch row.ColumnBatch
 	s.Layout = layout
 	source.Open(p, &s)
 	defer source.Close()
-	for _, more := source.Edge(); more; _, more = source.Edge() {
-		_ = source.Fill(&run, limit)
-		for i := range run.Len {
-			got = append(got, write{string(run.Key(i)), valueOf(&run, i)})
+	for _, more := source.Bound(); more; _, more = source.Bound() {
+		_ = source.Fill(&columnBatch, limit)
+		for i := range columnBatch.Len {
+			got = append(got, write{string(columnBatch.Key(i)), valueOf(&columnBatch, i)})
 		}
 	}
 	if s.Reverse {
@@ -202,7 +202,7 @@ func TestReadersSeeWholeCommits(t *testing.T) {
 	step := func(n int) {
 		var b batch.Batch
 		key := []byte(partitionKey(n + 100))
-		_ = b.AddSpan(1, row.Span{Range: row.Under(key), Time: row.Pending.Time, Extent: row.OfPartition, Owner: split})
+		_ = b.AddRangeTombstone(1, row.RangeTombstone{Range: row.Under(key), Time: row.Pending.Time, Extent: row.OfPartition, Owner: split})
 		for p := range 8 {
 			body := row.AppendWord(row.AppendHead(nil, true, false, row.Pending, row.Pending), column, uint64(n))
 			_ = b.AddRow(1, row.Rows, []byte(rowKey(p, 0)), split, body, row.Pending.Time)
@@ -218,12 +218,12 @@ func TestReadersSeeWholeCommits(t *testing.T) {
 				last = done.Load()
 				s := f.Snapshot()
 				p, _ := s.Part(f.table)
-				rows, spans := scan(p, row.Scan{Range: row.Everything, Reverse: g == 1}, 3), 0
-				for _, list := range p.Spans() {
-					spans += len(list.Spans)
+				rows, tombstones := scan(p, row.Scan{Range: row.Everything, Reverse: g == 1}, 3), 0
+				for _, list := range p.RangeTombstones() {
+					tombstones += len(list.RangeTombstones)
 				}
-				if len(rows) != 8 || spans != int(s.Commit) || slices.ContainsFunc(rows, func(w write) bool { return w.value != uint64(s.Commit) }) {
-					t.Errorf("commit %d shows %d spans and the rows %x", s.Commit, spans, rows)
+				if len(rows) != 8 || tombstones != int(s.Commit) || slices.ContainsFunc(rows, func(w write) bool { return w.value != uint64(s.Commit) }) {
+					t.Errorf("commit %d shows %d spans and the rows %x", s.Commit, tombstones, rows)
 				}
 			}
 		})
@@ -240,7 +240,7 @@ func TestChanged(t *testing.T) {
 	f.commit(write{rowKey(1, 1), 1})
 	f.commit(write{rowKey(1, 2), 1})
 	var b batch.Batch
-	_ = b.AddSpan(1, row.Span{Range: row.Under([]byte(partitionKey(2))), Time: row.Pending.Time, Owner: split})
+	_ = b.AddRangeTombstone(1, row.RangeTombstone{Range: row.Under([]byte(partitionKey(2))), Time: row.Pending.Time, Owner: split})
 	f.apply(&b)
 	for key, last := range map[string]uint32{rowKey(1, 0): 0, rowKey(1, 1): 1, rowKey(1, 2): 2, rowKey(2, 9): 3} {
 		for after := range uint32(4) {

@@ -40,8 +40,8 @@ type Part struct {
 	commit  uint32
 }
 
-// Spans returns the part's spans.
-func (p Part) Spans() row.SpanSet { return p.listing.spans }
+// RangeTombstones returns the part's spans.
+func (p Part) RangeTombstones() row.RangeTombstoneSet { return p.listing.rangeTombstones }
 
 // Has reports whether the part may have rows of a section.
 func (p Part) Has(s row.Section) bool { return p.listing.has[s].Load() }
@@ -61,7 +61,7 @@ func (p Part) Scattered() bool { return p.listing.scattered.Load() }
 
 // Get makes the row at a point, if there is one, the only row of run. Its values are
 // lent for as long as the memtable has a reference.
-func (p Part) Get(at *row.Point, run *row.Run) bool {
+func (p Part) Get(at *row.Point, batch *row.ColumnBatch) bool {
 	key, clustering := at.Key[:at.Split], at.Key[at.Split:]
 	s, hash := &p.listing.stripes[stripeOf(key)], hashOf(key)
 	s.mu.Lock()
@@ -75,19 +75,19 @@ func (p Part) Get(at *row.Point, run *row.Run) bool {
 	if r = s.arena.visible(r, p.commit); r == 0 {
 		return false
 	}
-	run.Reset(at.Layout)
+	batch.Reset(at.Layout)
 	body, stamp := entry(s.arena.at(r)).body()
 	if at.Copies {
-		body = run.Keep(body)
+		body = batch.Keep(body)
 	}
-	run.SetBody(run.AddKey(key, clustering), body, stamp)
+	batch.SetBody(batch.AddKey(key, clustering), body, stamp)
 	return true
 }
 
 // Changed reports whether touches is true of the keys of any write after the
 // given commit. No commit may be under way.
 func (p Part) Changed(after uint32, touches func(row.Range) bool) bool {
-	for _, s := range slices.Backward(p.listing.spanLog) {
+	for _, s := range slices.Backward(p.listing.rangeTombstoneLog) {
 		if s.commit <= after {
 			break
 		}

@@ -14,12 +14,12 @@ import (
 // It keeps its place as a key, and finds that again for each run, so writes
 // between two runs cannot disturb it.
 type Source struct {
-	part Part
-	scan *row.Scan
-	left row.Range // the keys still to come
-	edge []byte    // memory for the near end of left
-	done bool
-	hits []hit
+	part  Part
+	scan  *row.Scan
+	left  row.Range // the keys still to come
+	bound []byte    // memory for the near end of left
+	done  bool
+	hits  []hit
 	// visited is how many partitions the last run took.
 	visited int
 }
@@ -35,30 +35,30 @@ func (s *Source) Open(p Part, scan *row.Scan) {
 	s.part, s.scan, s.left, s.done = p, scan, scan.Range, !p.Has(scan.Section) || scan.Empty()
 }
 
-// Edge implements row.Source.
-func (s *Source) Edge() ([]byte, bool) {
+// Bound implements row.Source.
+func (s *Source) Bound() ([]byte, bool) {
 	if s.scan.Reverse {
 		return s.left.Hi, !s.done
 	}
 	return s.left.Lo, !s.done
 }
 
-// moveEdge makes s.edge the edge.
-func (s *Source) moveEdge() {
+// moveBound makes s.edge the edge.
+func (s *Source) moveBound() {
 	if s.scan.Reverse {
-		s.left.Hi = s.edge
+		s.left.Hi = s.bound
 	} else {
-		s.left.Lo = s.edge
+		s.left.Lo = s.bound
 	}
 	s.done = s.done || s.left.Empty()
 }
 
 // leave moves the edge past a partition.
 func (s *Source) leave(key []byte) {
-	if s.edge = append(s.edge[:0], key...); !s.scan.Reverse {
-		s.edge = append(s.edge, 0xFF)
+	if s.bound = append(s.bound[:0], key...); !s.scan.Reverse {
+		s.bound = append(s.bound, 0xFF)
 	}
-	s.moveEdge()
+	s.moveBound()
 }
 
 // Skip implements row.Source.
@@ -66,8 +66,8 @@ func (s *Source) Skip(to []byte, newest int64) bool {
 	if s.done || s.part.Newest() > newest && !s.partitionIsOlder(newest) {
 		return false
 	}
-	s.edge = append(s.edge[:0], to...)
-	s.moveEdge()
+	s.bound = append(s.bound[:0], to...)
+	s.moveBound()
 	return true
 }
 
@@ -86,8 +86,8 @@ func (s *Source) partitionIsOlder(newest int64) bool {
 }
 
 // Fill implements row.Source.
-func (s *Source) Fill(run *row.Run, limit int) error {
-	run.Reset(s.scan.Layout)
+func (s *Source) Fill(batch *row.ColumnBatch, limit int) error {
+	batch.Reset(s.scan.Layout)
 	s.hits, limit = s.hits[:0], min(limit, s.scan.Layout.Rows())
 	st := s.nextStripe()
 	st.mu.Lock()
@@ -108,17 +108,17 @@ func (s *Source) Fill(run *row.Run, limit int) error {
 		r := a.visible(h.entry, s.part.commit)
 		if r == 0 {
 			if s.scan.Blanks {
-				run.SetBody(run.AddKey(st.key(h.partition), entry(a.at(h.entry)).clustering()), blankBody, row.Stamp{Time: row.Never})
+				batch.SetBody(batch.AddKey(st.key(h.partition), entry(a.at(h.entry)).clustering()), blankBody, row.Stamp{Time: row.Never})
 			}
 			continue
 		}
 		e := entry(a.at(r))
 		body, stamp := e.body()
 		if s.scan.Copies {
-			body = run.Keep(body)
+			body = batch.Keep(body)
 		}
-		run.SetBody(run.AddKey(st.key(h.partition), e.clustering()), body, stamp)
-		if len(run.Buffer) > mostCopied {
+		batch.SetBody(batch.AddKey(st.key(h.partition), e.clustering()), body, stamp)
+		if len(batch.Buffer) > mostCopied {
 			s.done = false
 			s.stopAfter(st, h)
 			break
@@ -132,11 +132,11 @@ const mostCopied = 64 << 10
 
 // stopAfter moves the edge to just past a row.
 func (s *Source) stopAfter(st *stripe, last hit) {
-	s.edge = append(append(s.edge[:0], st.key(last.partition)...), entry(st.arena.at(last.entry)).clustering()...)
+	s.bound = append(append(s.bound[:0], st.key(last.partition)...), entry(st.arena.at(last.entry)).clustering()...)
 	if !s.scan.Reverse {
-		s.edge = append(s.edge, 0)
+		s.bound = append(s.bound, 0)
 	}
-	s.moveEdge()
+	s.moveBound()
 }
 
 // blankBody is a row with no marker and no cell.
@@ -159,9 +159,9 @@ func (a *arena) touch(hits []hit) {
 func (s *Source) nextStripe() *stripe { return &s.part.listing.stripes[s.stripeIndex()] }
 
 func (s *Source) stripeIndex() int {
-	edge, _ := s.Edge()
-	i := stripeOf(edge)
-	if s.scan.Reverse && i > 0 && len(edge) == 1 && int(edge[0]) == i*256/stripes {
+	bound, _ := s.Bound()
+	i := stripeOf(bound)
+	if s.scan.Reverse && i > 0 && len(bound) == 1 && int(bound[0]) == i*256/stripes {
 		return i - 1
 	}
 	return i
@@ -198,8 +198,8 @@ func (s *Source) collectStripe(st *stripe, limit int) {
 	if !s.scan.Reverse {
 		index++
 	}
-	s.edge, s.done = append(s.edge[:0], byte(index*256/stripes)), index == 0 || index == stripes
-	s.moveEdge()
+	s.bound, s.done = append(s.bound[:0], byte(index*256/stripes)), index == 0 || index == stripes
+	s.moveBound()
 }
 
 var afterAllRows = []byte{0xFF}

@@ -9,8 +9,8 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
-// Flaw is something wrong with a file.
-type Flaw struct {
+// Corruption is something wrong with a file.
+type Corruption struct {
 	Offset int64
 	Cause  string
 	Loss   Loss
@@ -40,14 +40,14 @@ type Visitor interface {
 	Column(id uint32, e block.Encoding, size int)
 	// Rows may change run. Its last row has a page of large bytes to itself, unless that
 	// is zero.
-	Rows(section row.Section, run *row.Run, large int64) error
-	Span(row.Span) error
+	Rows(section row.Section, batch *row.ColumnBatch, large int64) error
+	RangeTombstone(row.RangeTombstone) error
 }
 
 // Findings are what Read found.
 type Findings struct {
-	// Flaws are in order of offset.
-	Flaws []Flaw
+	// Corruptions are in order of offset.
+	Corruptions []Corruption
 	// Entries counts what could be read of each stream, and Filtered its entries in the
 	// filter.
 	Entries  [Streams]int64
@@ -56,7 +56,7 @@ type Findings struct {
 
 // checker is one reading of a whole file.
 type checker struct {
-	*Survey
+	*PageMap
 	Findings
 	blockReader
 	table   *schema.Table
@@ -69,8 +69,8 @@ type checker struct {
 
 // Read gives v every entry that can be read, and checks the rest of the file against
 // them. It reads them as those of table, which may be nil to check only the pages.
-func (s *Survey) Read(table *schema.Table, v Visitor) (Findings, error) {
-	c := &checker{Survey: s, table: table, visitor: v, largest: map[string]int64{}, told: map[int64]bool{}}
+func (s *PageMap) Read(table *schema.Table, v Visitor) (Findings, error) {
+	c := &checker{PageMap: s, table: table, visitor: v, largest: map[string]int64{}, told: map[int64]bool{}}
 	for _, p := range s.Stats.Largest {
 		c.largest[string(p.Key)] = 0
 	}
@@ -95,28 +95,28 @@ func (s *Survey) Read(table *schema.Table, v Visitor) (Findings, error) {
 		}
 	}
 	c.noteOthers()
-	slices.SortStableFunc(c.Flaws, func(a, b Flaw) int { return cmp.Compare(a.Offset, b.Offset) })
+	slices.SortStableFunc(c.Corruptions, func(a, b Corruption) int { return cmp.Compare(a.Offset, b.Offset) })
 	return c.Findings, nil
 }
 
 // add notes a flaw, or widens the last if that is the same loss of earlier keys.
-func (c *checker) add(f Flaw) {
+func (c *checker) add(f Corruption) {
 	c.told[f.Offset] = true
-	if n := len(c.Flaws); n > 0 && f.Columns != nil && f.Stream == c.Flaws[n-1].Stream && slices.Equal(f.Columns, c.Flaws[n-1].Columns) {
-		c.Flaws[n-1].Keys.Hi = f.Keys.Hi
+	if n := len(c.Corruptions); n > 0 && f.Columns != nil && f.Stream == c.Corruptions[n-1].Stream && slices.Equal(f.Columns, c.Corruptions[n-1].Columns) {
+		c.Corruptions[n-1].Keys.Hi = f.Keys.Hi
 		return
 	}
 	if f.Keys.Hi == nil {
 		f.Keys = c.between(nil, nil)
 	}
-	c.Flaws = append(c.Flaws, f)
+	c.Corruptions = append(c.Corruptions, f)
 }
 
 // readStream returns the blocks that it could not read, each with the cause.
 func (c *checker) readStream(stream Stream) (map[*Page]string, error) {
 	unread, read := map[*Page]string{}, c.readRows
-	if c.tally.beginStream(); stream == SpanStream {
-		read = c.readSpans
+	if c.tally.beginStream(); stream == RangeTombstoneStream {
+		read = c.readRangeTombstones
 	}
 	var floor []byte
 	for _, p := range slices.Clone(c.Pages) { // finding a large value may add to them
@@ -125,9 +125,9 @@ func (c *checker) readStream(stream Stream) (map[*Page]string, error) {
 		}
 		p.Entries, p.Keys = 0, row.Range{}
 		page, err := c.payload(p, &c.stored)
-		flaw := p.Flaw
-		if flaw == "" && err == nil {
-			flaw, err = read(p, page, floor)
+		corruption := p.Corruption
+		if corruption == "" && err == nil {
+			corruption, err = read(p, page, floor)
 		}
 		if err == nil {
 			err = c.checkFilter(stream, p)
@@ -135,8 +135,8 @@ func (c *checker) readStream(stream Stream) (map[*Page]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if flaw != "" {
-			unread[p] = flaw
+		if corruption != "" {
+			unread[p] = corruption
 		} else {
 			floor = p.Keys.Hi
 		}
@@ -144,10 +144,10 @@ func (c *checker) readStream(stream Stream) (map[*Page]string, error) {
 	return unread, nil
 }
 
-func (c *checker) count(section row.Section, run *row.Run) {
-	for from, to := 0, 0; from < run.Len; from = to {
-		to, _ = c.tally.add(section, run, from, run.Len)
-		key := run.Partition(from)
+func (c *checker) count(section row.Section, batch *row.ColumnBatch) {
+	for from, to := 0, 0; from < batch.Len; from = to {
+		to, _ = c.tally.add(section, batch, from, batch.Len)
+		key := batch.Partition(from)
 		if _, listed := c.largest[string(key)]; listed && section == row.Rows {
 			c.largest[string(key)] += int64(to - from)
 		}
@@ -163,12 +163,12 @@ func (c *checker) noteLosses(stream Stream, unread map[*Page]string) {
 		short = c.table.HasStatics()
 	}
 	var before *Page
-	var open *Flaw
+	var open *Corruption
 	end := func(after *Page) {
 		if open != nil {
 			open.Keys = c.between(before, after)
 			// Spans are sparse, and their index has each block's first start whole.
-			if i := slices.IndexFunc(c.Indexes[stream], func(e IndexEntry) bool { return e.Page.Offset == open.Offset }); i >= 0 && stream == SpanStream {
+			if i := slices.IndexFunc(c.Indexes[stream], func(e IndexEntry) bool { return e.Page.Offset == open.Offset }); i >= 0 && stream == RangeTombstoneStream {
 				open.Keys.Lo = c.Indexes[stream][i].Key
 			}
 			c.add(*open)
@@ -178,16 +178,16 @@ func (c *checker) noteLosses(stream Stream, unread map[*Page]string) {
 	for _, p := range c.Pages {
 		cause, lost := unread[p]
 		if short = short && p.kind != filterPage; short && p.kind == unknownPart {
-			cause, lost, c.told[p.Offset] = p.Flaw, true, true
+			cause, lost, c.told[p.Offset] = p.Corruption, true, true
 		}
 		if lost && open == nil {
-			open = &Flaw{Offset: p.Offset, Cause: cause, Loss: LostEntries, Stream: stream}
+			open = &Corruption{Offset: p.Offset, Cause: cause, Loss: LostEntries, Stream: stream}
 		} else if !lost && p.Holds(stream) {
 			end(p)
 		}
 	}
 	if short && open == nil { // the file ends early, between two pages
-		open = &Flaw{Offset: c.Size, Cause: "file has been cut short", Loss: LostEntries, Stream: stream}
+		open = &Corruption{Offset: c.Size, Cause: "file has been cut short", Loss: LostEntries, Stream: stream}
 	}
 	end(nil)
 }
@@ -196,20 +196,20 @@ func (c *checker) noteLosses(stream Stream, unread map[*Page]string) {
 func (c *checker) noteOthers() {
 	for _, p := range c.Pages {
 		switch {
-		case p.Flaw == "" || c.told[p.Offset] || p.kind <= spansPage && c.table != nil:
+		case p.Corruption == "" || c.told[p.Offset] || p.kind <= rangeTombstonesPage && c.table != nil:
 		case p.kind >= footerPart:
-			c.add(Flaw{Offset: p.Offset, Cause: p.Flaw})
+			c.add(Corruption{Offset: p.Offset, Cause: p.Corruption})
 		default:
-			c.add(Flaw{Offset: p.Offset, Cause: p.Kind() + ": " + p.Flaw})
+			c.add(Corruption{Offset: p.Offset, Cause: p.Kind() + ": " + p.Corruption})
 		}
 	}
-	for _, f := range c.flaws {
+	for _, f := range c.corruptions {
 		c.add(f)
 	}
 }
 
 // between returns the file's keys between two blocks. Either may be nil.
-func (s *Survey) between(before, after *Page) row.Range {
+func (s *PageMap) between(before, after *Page) row.Range {
 	keys := row.Everything
 	if s.Described {
 		keys = s.Stats.Keys

@@ -11,52 +11,52 @@ import (
 
 // blockReader decodes blocks, and checks all that the engine's readers take on trust.
 type blockReader struct {
-	stored, value buffers
-	rows          block.Rows
-	spans         block.Spans
-	run           row.Run
-	keys          schema.KeyChecker
-	whole         row.Run // run with the table's layout, where damage has narrowed its own
+	stored, value   buffers
+	rows            block.Rows
+	rangeTombstones block.RangeTombstones
+	batch           row.ColumnBatch
+	keys            schema.KeyChecker
+	whole           row.ColumnBatch // run with the table's layout, where damage has narrowed its own
 }
 
 const unfitKey = "key does not fit the schema"
 
 // decoded is what a trial reading of a block found.
 type decoded struct {
-	flaw    string
-	entries int
-	keys    row.Range
+	corruption string
+	entries    int
+	keys       row.Range
 }
 
 // readRows vets a block of rows whose keys must be at least floor, and then hands it on.
 // It returns why it could not, if it could not.
-func (c *checker) readRows(p *Page, page, floor []byte) (flaw string, err error) {
+func (c *checker) readRows(p *Page, page, floor []byte) (corruption string, err error) {
 	section := row.Section(p.kind)
 	layout := c.table.Layouts[section]
 	d := c.vetRows(section, page, layout, floor)
-	if d.flaw == malformedBlock && c.lacksSymbols() {
+	if d.corruption == malformedBlock && c.lacksSymbols() {
 		// Only the columns that are coded with the lost table need go.
 		kept, lost := new(row.Layout), []uint32(nil)
 		for _, column := range layout.Columns {
-			if c.vetRows(section, page, &row.Layout{Columns: []row.Column{column}}, floor).flaw == "" {
+			if c.vetRows(section, page, &row.Layout{Columns: []row.Column{column}}, floor).corruption == "" {
 				kept.Columns = append(kept.Columns, column)
 			} else {
 				lost = append(lost, column.ID)
 			}
 		}
-		if layout, d = kept, c.vetRows(section, page, kept, floor); d.flaw != "" {
+		if layout, d = kept, c.vetRows(section, page, kept, floor); d.corruption != "" {
 			return "block needs a symbol table that is lost", nil
 		}
-		c.add(Flaw{Offset: p.Offset, Cause: "text needs a symbol table that is lost", Loss: LostCells, Stream: Stream(section), Keys: d.keys, Columns: lost})
+		c.add(Corruption{Offset: p.Offset, Cause: "text needs a symbol table that is lost", Loss: LostCells, Stream: Stream(section), Keys: d.keys, Columns: lost})
 	}
-	if d.flaw != "" {
-		return d.flaw, nil
+	if d.corruption != "" {
+		return d.corruption, nil
 	}
 	p.Entries, p.Keys = d.entries, d.keys
 	c.rows.Open(page, c.symbols)
 	c.visitor.Block(p, len(page))
 	c.rows.Columns(c.visitor.Column)
-	for from := 0; from < c.rows.Len && err == nil; from += c.run.Len {
+	for from := 0; from < c.rows.Len && err == nil; from += c.batch.Len {
 		var large int64
 		if elsewhere := c.fill(layout, from); elsewhere != nil {
 			if large, err = c.readSpill(p, elsewhere); err != nil {
@@ -70,41 +70,41 @@ func (c *checker) readRows(p *Page, page, floor []byte) (flaw string, err error)
 
 // fill puts the next rows of the open block in c.run.
 func (b *blockReader) fill(layout *row.Layout, from int) (elsewhere []byte) {
-	b.run.Reset(layout)
-	b.rows.FillKeys(&b.run, from, min(b.rows.Len-from, layout.Rows()), 1)
-	return b.rows.FillCells(&b.run, from, 1)
+	b.batch.Reset(layout)
+	b.rows.FillKeys(&b.batch, from, min(b.rows.Len-from, layout.Rows()), 1)
+	return b.rows.FillCells(&b.batch, from, 1)
 }
 
 func (c *checker) vetRows(section row.Section, page []byte, layout *row.Layout, floor []byte) (d decoded) {
 	c.rows.Open(page, c.symbols)
 	next, partition := bytes.Clone(floor), []byte(nil)
-	for run := &c.run; d.entries < c.rows.Len; d.entries += run.Len {
-		if c.fill(layout, d.entries); c.rows.Bad || run.Len == 0 {
-			return decoded{flaw: malformedBlock}
+	for batch := &c.batch; d.entries < c.rows.Len; d.entries += batch.Len {
+		if c.fill(layout, d.entries); c.rows.Bad || batch.Len == 0 {
+			return decoded{corruption: malformedBlock}
 		}
-		for i := range run.Len {
-			if bytes.Compare(run.Key(i), next) < 0 {
-				return decoded{flaw: outOfOrder}
+		for i := range batch.Len {
+			if bytes.Compare(batch.Key(i), next) < 0 {
+				return decoded{corruption: outOfOrder}
 			}
-			if next = row.AppendNext(next[:0], run.Key(i)); partition == nil || !bytes.Equal(partition, run.Partition(i)) {
-				if partition = append(partition[:0], run.Partition(i)...); !c.keys.IsPartition(c.table, partition) {
-					return decoded{flaw: unfitKey}
+			if next = row.AppendNext(next[:0], batch.Key(i)); partition == nil || !bytes.Equal(partition, batch.Partition(i)) {
+				if partition = append(partition[:0], batch.Partition(i)...); !c.keys.IsPartition(c.table, partition) {
+					return decoded{corruption: unfitKey}
 				}
 			}
-			if !c.isClustering(section, run.Clustering(i)) {
-				return decoded{flaw: unfitKey}
+			if !c.isClustering(section, batch.Clustering(i)) {
+				return decoded{corruption: unfitKey}
 			}
 			// A search reads parts of a block that a scan does not.
-			if at, found := c.rows.Find(partition, run.Clustering(i)); !found || at != d.entries+i {
-				return decoded{flaw: malformedBlock}
+			if at, found := c.rows.Find(partition, batch.Clustering(i)); !found || at != d.entries+i {
+				return decoded{corruption: malformedBlock}
 			}
 		}
 		if d.entries == 0 {
-			d.keys.Lo = bytes.Clone(run.Key(0))
+			d.keys.Lo = bytes.Clone(batch.Key(0))
 		}
 	}
 	if d.keys.Hi = next; c.rows.Bad || d.entries == 0 {
-		return decoded{flaw: malformedBlock}
+		return decoded{corruption: malformedBlock}
 	}
 	return d
 }
@@ -123,59 +123,59 @@ func (c *checker) readSpill(p *Page, handle []byte) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	last := c.run.Len - 1
-	flaw := Flaw{Offset: p.Offset, Cause: "pointer leads to no large value", Loss: LostCells, Stream: Stream(p.kind)}
+	last := c.batch.Len - 1
+	corruption := Corruption{Offset: p.Offset, Cause: "pointer leads to no large value", Loss: LostCells, Stream: Stream(p.kind)}
 	if value != nil {
 		page, err := c.payload(value, &c.value)
 		if value.claimed = true; err != nil {
 			return 0, err
 		}
-		if flaw.Offset, flaw.Cause = value.Offset, "large value: "+value.Flaw; value.Flaw == "" {
-			if c.rows.Spill(&c.run, last, page); !c.rows.Bad {
+		if corruption.Offset, corruption.Cause = value.Offset, "large value: "+value.Corruption; value.Corruption == "" {
+			if c.rows.Spill(&c.batch, last, page); !c.rows.Bad {
 				return value.Size, nil
 			}
-			c.rows.Bad, flaw.Cause = false, "large value is malformed"
+			c.rows.Bad, corruption.Cause = false, "large value is malformed"
 		}
 	}
-	flaw.Keys = row.Range{Lo: bytes.Clone(c.run.Key(last)), Hi: row.AppendNext(nil, c.run.Key(last))}
-	c.add(flaw)
+	corruption.Keys = row.Range{Lo: bytes.Clone(c.batch.Key(last)), Hi: row.AppendNext(nil, c.batch.Key(last))}
+	c.add(corruption)
 	return 0, nil
 }
 
-// readSpans is readRows for a block of spans.
-func (c *checker) readSpans(p *Page, page, floor []byte) (flaw string, err error) {
-	d := c.vetSpans(page, floor)
-	if d.flaw != "" {
-		return d.flaw, nil
+// readRangeTombstones is readRows for a block of spans.
+func (c *checker) readRangeTombstones(p *Page, page, floor []byte) (corruption string, err error) {
+	d := c.vetRangeTombstones(page, floor)
+	if d.corruption != "" {
+		return d.corruption, nil
 	}
 	p.Entries, p.Keys = d.entries, d.keys
 	c.visitor.Block(p, len(page))
 	for i := 0; i < d.entries && err == nil; i++ {
-		s, _ := c.spans.At(i) // it has been vetted
-		c.tally.addSpan(s, 0)
-		err = c.visitor.Span(s)
+		s, _ := c.rangeTombstones.At(i) // it has been vetted
+		c.tally.addRangeTombstone(s, 0)
+		err = c.visitor.RangeTombstone(s)
 	}
 	return "", err
 }
 
-// vetSpans holds one span at a time: each has a copy of the block's shared prefix, so
+// vetRangeTombstones holds one span at a time: each has a copy of the block's shared prefix, so
 // together they may be thousands of times its size.
-func (c *checker) vetSpans(page, floor []byte) (d decoded) {
-	if !c.spans.Open(page) {
-		return decoded{flaw: malformedBlock}
+func (c *checker) vetRangeTombstones(page, floor []byte) (d decoded) {
+	if !c.rangeTombstones.Open(page) {
+		return decoded{corruption: malformedBlock}
 	}
-	for next := bytes.Clone(floor); d.entries < c.spans.Len; d.entries++ {
-		s, ok := c.spans.At(d.entries)
+	for next := bytes.Clone(floor); d.entries < c.rangeTombstones.Len; d.entries++ {
+		s, ok := c.rangeTombstones.At(d.entries)
 		switch {
 		case !ok:
-			return decoded{flaw: malformedBlock}
+			return decoded{corruption: malformedBlock}
 		case bytes.Compare(s.Lo, next) < 0:
-			return decoded{flaw: outOfOrder}
+			return decoded{corruption: outOfOrder}
 		case !c.hasOwner(s):
-			return decoded{flaw: unfitKey}
+			return decoded{corruption: unfitKey}
 		}
-		if at, ok := c.spans.Search(s.Lo); !ok || at != d.entries {
-			return decoded{flaw: malformedBlock}
+		if at, ok := c.rangeTombstones.Search(s.Lo); !ok || at != d.entries {
+			return decoded{corruption: malformedBlock}
 		}
 		if d.entries == 0 {
 			d.keys.Lo = bytes.Clone(s.Lo)
@@ -186,7 +186,7 @@ func (c *checker) vetSpans(page, floor []byte) (d decoded) {
 	return d
 }
 
-func (c *checker) hasOwner(s row.Span) bool {
+func (c *checker) hasOwner(s row.RangeTombstone) bool {
 	if s.Extent == row.OfRoute {
 		return s.Owner > 0 && c.table.Codec.RouteLen(s.Lo) == s.Owner
 	}
@@ -195,19 +195,19 @@ func (c *checker) hasOwner(s row.Span) bool {
 
 // takeRows counts the rows of c.run and hands them on, less any that damage has emptied.
 func (c *checker) takeRows(section row.Section, large int64) error {
-	run, layout := &c.run, c.table.Layouts[section]
-	intact := run.Layout == layout
-	for i := 0; i < run.Len && intact; i++ {
-		intact = run.Flags[i]&row.Marked != 0 || !run.Row(i).Empty()
+	batch, layout := &c.batch, c.table.Layouts[section]
+	intact := batch.Layout == layout
+	for i := 0; i < batch.Len && intact; i++ {
+		intact = batch.Flags[i]&row.Marked != 0 || !batch.Row(i).Empty()
 	}
 	if intact {
-		c.count(section, run)
-		return c.visitor.Rows(section, run, large)
+		c.count(section, batch)
+		return c.visitor.Rows(section, batch, large)
 	}
-	for i := range run.Len {
-		if w := run.Row(i); !w.Empty() {
+	for i := range batch.Len {
+		if w := batch.Row(i); !w.Empty() {
 			c.whole.Reset(layout)
-			c.whole.SetRow(c.whole.AddKey(run.Partition(i), run.Clustering(i)), w)
+			c.whole.SetRow(c.whole.AddKey(batch.Partition(i), batch.Clustering(i)), w)
 			c.count(section, &c.whole)
 			if err := c.visitor.Rows(section, &c.whole, 0); err != nil {
 				return err

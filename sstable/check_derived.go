@@ -20,7 +20,7 @@ func (c *checker) checkFilter(stream Stream, p *Page) error {
 	for _, e := range entries {
 		line := c.filter.line(e)
 		h := c.filter.page(line)
-		if i := c.at(int64(h.Offset)); i == len(c.Pages) || c.Pages[i].handle() != h || c.Pages[i].Flaw != "" {
+		if i := c.at(int64(h.Offset)); i == len(c.Pages) || c.Pages[i].handle() != h || c.Pages[i].Corruption != "" {
 			continue // that is a flaw of its own
 		}
 		var words [lineWords]uint64
@@ -30,7 +30,7 @@ func (c *checker) checkFilter(stream Stream, p *Page) error {
 		}
 		at := locations(e)
 		if damage != nil || slices.ContainsFunc(at[:], func(bit uint64) bool { return words[bit/64]>>(bit%64)&1 == 0 }) {
-			c.add(Flaw{Offset: int64(h.Offset), Cause: "filter denies a key that the file has", Stream: stream, Keys: p.Keys})
+			c.add(Corruption{Offset: int64(h.Offset), Cause: "filter denies a key that the file has", Stream: stream, Keys: p.Keys})
 			break
 		}
 	}
@@ -44,7 +44,7 @@ func (c *checker) checkStats() {
 	holds := func(outer, inner row.Range) bool {
 		return inner.Hi == nil || bytes.Compare(outer.Lo, inner.Lo) <= 0 && bytes.Compare(inner.Hi, outer.Hi) <= 0
 	}
-	lossy := slices.ContainsFunc(c.Flaws, func(f Flaw) bool { return f.Loss != LostNothing })
+	lossy := slices.ContainsFunc(c.Corruptions, func(f Corruption) bool { return f.Loss != LostNothing })
 	var size int64
 	for _, n := range said.Bytes {
 		size += n
@@ -60,12 +60,12 @@ func (c *checker) checkStats() {
 		{"sizes of the streams", uint64(size) == c.filter.offset},
 		{"count of entries", lossy || said.Entries == found.Entries},
 		{"count of partitions", lossy || said.Partitions == found.Partitions},
-		{"count of tombstones", lossy || said.Tombstones == found.Tombstones && said.routeSpans == found.routeSpans},
+		{"count of tombstones", lossy || said.Tombstones == found.Tombstones && said.routeRangeTombstones == found.routeRangeTombstones},
 		{"sketch of keys", lossy || said.Sketch == found.Sketch},
 		{"largest partitions", lossy || !slices.ContainsFunc(said.Largest, func(p Partition) bool { return c.largest[string(p.Key)] != p.Rows })},
 	} {
 		if !check.ok {
-			c.add(Flaw{Offset: c.directoryOffset(), Cause: "statistics do not match the data: " + check.what})
+			c.add(Corruption{Offset: c.directoryOffset(), Cause: "statistics do not match the data: " + check.what})
 		}
 	}
 }
@@ -75,14 +75,14 @@ func (c *checker) checkIndex(stream Stream) {
 	entries, whole := c.Indexes[stream], true
 	var last *Page // the last readable block so far
 	for i, e := range entries {
-		whole = whole && (e.Page.kind != indexPage || e.Page.Flaw == "")
+		whole = whole && (e.Page.kind != indexPage || e.Page.Corruption == "")
 		next := firstBlock(entries[i:])
 		if e.Depth > 0 && !e.fits(last, next) {
-			c.add(Flaw{Offset: e.parent, Cause: "index does not match the blocks", Stream: stream, Keys: c.between(last, next)})
+			c.add(Corruption{Offset: e.parent, Cause: "index does not match the blocks", Stream: stream, Keys: c.between(last, next)})
 			return
 		}
-		if e.Page.kind == indexPage && e.Page.Flaw != "" {
-			c.add(Flaw{Offset: e.Page.Offset, Cause: "index: " + e.Page.Flaw, Stream: stream, Keys: c.between(last, next)})
+		if e.Page.kind == indexPage && e.Page.Corruption != "" {
+			c.add(Corruption{Offset: e.Page.Offset, Cause: "index: " + e.Page.Corruption, Stream: stream, Keys: c.between(last, next)})
 		}
 		if e.Page.Entries > 0 {
 			last = e.Page
@@ -90,7 +90,7 @@ func (c *checker) checkIndex(stream Stream) {
 	}
 	for _, p := range c.Pages {
 		if whole && p.Holds(stream) && !p.claimed {
-			c.add(Flaw{Offset: p.Offset, Cause: "block is in no index", Stream: stream, Keys: p.Keys})
+			c.add(Corruption{Offset: p.Offset, Cause: "block is in no index", Stream: stream, Keys: p.Keys})
 		}
 	}
 }

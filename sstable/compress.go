@@ -41,7 +41,7 @@ func newZstdDecoder() (*zstd.Decoder, error) {
 	return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxMemory(maxInflated))
 }
 
-func (s *Shelf) inflate(codec Codec, packed []byte, buf *[]byte) ([]byte, bool) {
+func (s *FileCache) inflate(codec Codec, packed []byte, buf *[]byte) ([]byte, bool) {
 	size, n := binary.Uvarint(packed)
 	if n <= 0 || size > maxInflated {
 		return nil, false

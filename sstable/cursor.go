@@ -22,7 +22,7 @@ type Cursor struct {
 	from, to int
 	last     bool
 
-	loan     loan
+	pinned   pinnedBlock
 	window   window
 	expander block.Expander
 	value    buffers
@@ -54,15 +54,15 @@ func (c *Cursor) Open(r *Reader, scan *row.Scan, keys row.Range) {
 	}
 }
 
-// Edge implements row.Source.
-func (c *Cursor) Edge() ([]byte, bool) {
+// Bound implements row.Source.
+func (c *Cursor) Bound() ([]byte, bool) {
 	if c.scan.Reverse {
 		return c.left.Hi, c.state != finished
 	}
 	return c.left.Lo, c.state != finished
 }
 
-func (c *Cursor) moveEdge(to []byte) {
+func (c *Cursor) moveBound(to []byte) {
 	if c.scan.Reverse {
 		c.hi = append(c.hi[:0], to...)
 		c.left.Hi = c.hi
@@ -77,7 +77,7 @@ func (c *Cursor) Skip(to []byte, newest int64) bool {
 	if c.state == finished || c.reader.Stats.MaxTime > newest {
 		return false
 	}
-	if c.moveEdge(to); c.left.Empty() {
+	if c.moveBound(to); c.left.Empty() {
 		c.state = finished
 	} else if c.state == placed {
 		c.state = skipped
@@ -86,8 +86,8 @@ func (c *Cursor) Skip(to []byte, newest int64) bool {
 }
 
 // Fill implements row.Source.
-func (c *Cursor) Fill(run *row.Run, limit int) error {
-	run.Reset(c.scan.Layout)
+func (c *Cursor) Fill(batch *row.ColumnBatch, limit int) error {
+	batch.Reset(c.scan.Layout)
 	if err := c.place(); err != nil || c.state == finished {
 		return err
 	}
@@ -97,22 +97,22 @@ func (c *Cursor) Fill(run *row.Run, limit int) error {
 	}
 	if c.scan.Once && c.reader.hasHugeRows() {
 		limit = 1
-		if c.waitAtNextKey(run) {
+		if c.waitAtNextKey(batch) {
 			return nil
 		}
 	}
-	c.loan.rows.FillKeys(run, first, min(limit, c.to-c.from, c.scan.Layout.Rows()), dir)
-	if err := c.loan.fillCells(run, first, dir, c.largeValue); err != nil {
+	c.pinned.rows.FillKeys(batch, first, min(limit, c.to-c.from, c.scan.Layout.Rows()), dir)
+	if err := c.pinned.fillCells(batch, first, dir, c.largeValue); err != nil {
 		return err
 	}
 	// The edge must move on whatever the bytes, or a merge might never end.
-	if run.Len == 0 || !c.left.Contains(run.Key(run.Len-1)) {
-		return c.reader.damaged(c.loan.path.block.Offset, outOfOrder)
+	if batch.Len == 0 || !c.left.Contains(batch.Key(batch.Len-1)) {
+		return c.reader.damaged(c.pinned.path.block.Offset, outOfOrder)
 	}
-	if c.moveEdge(run.Key(run.Len - 1)); c.scan.Reverse {
-		c.to -= run.Len
+	if c.moveBound(batch.Key(batch.Len - 1)); c.scan.Reverse {
+		c.to -= batch.Len
 	} else {
-		c.lo, c.from = append(c.lo, 0), c.from+run.Len
+		c.lo, c.from = append(c.lo, 0), c.from+batch.Len
 		c.left.Lo = c.lo
 	}
 	if c.from == c.to && c.last {
@@ -128,14 +128,14 @@ func (r *Reader) hasHugeRows() bool {
 
 // waitAtNextKey moves the edge up to the next row without reading its values, and reports
 // whether it was not there already. It leaves run empty.
-func (c *Cursor) waitAtNextKey(run *row.Run) bool {
+func (c *Cursor) waitAtNextKey(batch *row.ColumnBatch) bool {
 	c.large.Release()
-	c.loan.rows.FillKeys(run, c.from, 1, 1)
-	moves := !c.scan.Reverse && run.Len == 1 && c.left.Contains(run.Key(0)) && !bytes.Equal(run.Key(0), c.left.Lo)
+	c.pinned.rows.FillKeys(batch, c.from, 1, 1)
+	moves := !c.scan.Reverse && batch.Len == 1 && c.left.Contains(batch.Key(0)) && !bytes.Equal(batch.Key(0), c.left.Lo)
 	if moves {
-		c.moveEdge(run.Key(0))
+		c.moveBound(batch.Key(0))
 	}
-	run.Reset(c.scan.Layout)
+	batch.Reset(c.scan.Layout)
 	return moves
 }
 
@@ -186,15 +186,15 @@ func (c *Cursor) place() error {
 			return err
 		}
 	}
-	return c.loan.check()
+	return c.pinned.check()
 }
 
 func (c *Cursor) seek() error {
-	edge, _ := c.Edge()
-	if err := c.loan.path.seek(c.reader, Stream(c.scan.Section), edge, c.scan.Reverse); err != nil {
+	bound, _ := c.Bound()
+	if err := c.pinned.path.seek(c.reader, Stream(c.scan.Section), bound, c.scan.Reverse); err != nil {
 		return err
 	}
-	if c.loan.path.past && !c.scan.Reverse {
+	if c.pinned.path.past && !c.scan.Reverse {
 		c.state, c.from, c.to, c.last = placed, 0, 0, false
 		return nil
 	}
@@ -203,7 +203,7 @@ func (c *Cursor) seek() error {
 
 // nextBlock opens the next block, unless the index shows it to be out of range.
 func (c *Cursor) nextBlock() (err error) {
-	p, more := &c.loan.path, !c.last
+	p, more := &c.pinned.path, !c.last
 	var key []byte
 	if more && c.scan.Reverse {
 		if key, err = p.key(); err == nil && bytes.Compare(key, c.left.Lo) > 0 {
@@ -225,13 +225,13 @@ func (c *Cursor) nextBlock() (err error) {
 }
 
 func (c *Cursor) openBlock() (err error) {
-	l, r := &c.loan, c.reader
+	l, r := &c.pinned, c.reader
 	key, cached := r.key(l.path.block), false
 	if l.page.Release(); !c.scan.Once {
 		l.page, cached = r.cache.Fetch(key, r.touched(l.path.block, pageKind(c.scan.Section)))
 	}
 	if !c.scan.Bulk {
-		r.shelf.Lookups.Add(1)
+		r.fileCache.Lookups.Add(1)
 	}
 	if cached {
 		err = l.open(l.page.Data)
@@ -246,9 +246,9 @@ func (c *Cursor) openBlock() (err error) {
 
 // readBlock opens a block that is not in the cache, and puts it there as the scan says.
 func (c *Cursor) readBlock(key memory.Key) error {
-	l, r := &c.loan, c.reader
+	l, r := &c.pinned, c.reader
 	if !c.scan.Bulk {
-		r.shelf.Misses.Add(1)
+		r.fileCache.Misses.Add(1)
 	}
 	payload, err := c.window.page(r, l.path.block, pageKind(c.scan.Section), c.scan.Reverse)
 	if err == nil {
@@ -273,7 +273,7 @@ func (c *Cursor) readBlock(key memory.Key) error {
 
 // locate finds the open block's rows that are still to come.
 func (c *Cursor) locate() {
-	b := &c.loan.rows
+	b := &c.pinned.rows
 	if c.scan.Partition != nil {
 		c.from, c.to = b.Within(c.scan.Partition, c.left)
 	} else {
@@ -289,7 +289,7 @@ func (c *Cursor) locate() {
 // otherwise nil. It is lent until the cursor is asked for a row beyond it. The scan must go
 // forward, and be Bulk and Once.
 func (c *Cursor) PeekBlock() (*block.Rows, error) {
-	b := &c.loan.rows
+	b := &c.pinned.rows
 	err := c.place()
 	if err != nil || c.state == finished || c.from > 0 || c.to < b.Len {
 		return nil, err
@@ -301,18 +301,18 @@ func (c *Cursor) PeekBlock() (*block.Rows, error) {
 // has been found malformed.
 func (c *Cursor) SkipBlock() error {
 	c.from = c.to
-	return c.loan.check()
+	return c.pinned.check()
 }
 
 // Block returns the offset of the block that the last run came from, or that was peeked at.
-func (c *Cursor) Block() int64 { return int64(c.loan.path.block.Offset) }
+func (c *Cursor) Block() int64 { return int64(c.pinned.path.block.Offset) }
 
 // Close implements row.Source.
 func (c *Cursor) Close() {
-	c.loan.release()
+	c.pinned.release()
 	c.window.reset()
 	c.large.Release()
 	if c.state = finished; c.value.swollen() || c.window.swollen() {
-		c.value, c.window, c.loan.rows = buffers{}, window{}, block.Rows{}
+		c.value, c.window, c.pinned.rows = buffers{}, window{}, block.Rows{}
 	}
 }

@@ -30,11 +30,11 @@ const (
 type claim uint64
 
 const (
-	hasRows    claim = iota + 1 // of a partition
-	hasStatics                  // of a partition
-	hasSpans                    // of the partition or route that owns one
-	hasRoute                    // of a route with rows or static rows
-	hasRow                      // of a row, if Stats.RowFilter
+	hasRows            claim = iota + 1 // of a partition
+	hasStatics                          // of a partition
+	hasRangeTombstones                  // of the partition or route that owns one
+	hasRoute                            // of a route with rows or static rows
+	hasRow                              // of a row, if Stats.RowFilter
 )
 
 func entry(c claim, hash uint64) uint64 { return row.Mix(hash + uint64(c)*0xD6E8FEB86659FD93) }
@@ -146,14 +146,14 @@ func (r *Reader) MayServe(s *row.Scan) (bool, error) {
 
 // MayCover reports whether the file may have a span in the scan's partition.
 func (r *Reader) MayCover(s *row.Scan) (bool, error) {
-	if r.Stats.Entries[SpanStream] == 0 || s.Partition == nil {
-		return r.Stats.Entries[SpanStream] > 0, nil
+	if r.Stats.Entries[RangeTombstoneStream] == 0 || s.Partition == nil {
+		return r.Stats.Entries[RangeTombstoneStream] > 0, nil
 	}
-	may, err := r.claims(hasSpans, row.Hash(0, s.Partition))
-	if may || err != nil || r.Stats.routeSpans == 0 {
+	may, err := r.claims(hasRangeTombstones, row.Hash(0, s.Partition))
+	if may || err != nil || r.Stats.routeRangeTombstones == 0 {
 		return may, err
 	}
-	return r.claims(hasSpans, row.Hash(0, r.Table.RouteOf(s.Partition)))
+	return r.claims(hasRangeTombstones, row.Hash(0, r.Table.RouteOf(s.Partition)))
 }
 
 // FilterSize returns the bytes of the filter, without those of its pages' frames.

@@ -5,12 +5,12 @@ import (
 )
 
 // Finder reads single rows. Its zero value is ready, and it can be used again.
-type Finder struct{ loan loan }
+type Finder struct{ pinned pinnedBlock }
 
 // Find looks for the row at p without asking the filter, and makes it the only
 // row of run. Its values are lent until the next call.
-func (f *Finder) Find(r *Reader, p *row.Point, run *row.Run) (bool, error) {
-	l := &f.loan
+func (f *Finder) Find(r *Reader, p *row.Point, batch *row.ColumnBatch) (bool, error) {
+	l := &f.pinned
 	l.release()
 	if err := l.path.seek(r, Stream(p.Section), p.Key, false); err != nil || l.path.past {
 		return false, err
@@ -23,15 +23,15 @@ func (f *Finder) Find(r *Reader, p *row.Point, run *row.Run) (bool, error) {
 	if !found {
 		return false, l.check()
 	}
-	run.Reset(p.Layout)
-	run.AddKey(partition, clustering)
-	return true, l.fillCells(run, i, 1, r.largeValue)
+	batch.Reset(p.Layout)
+	batch.AddKey(partition, clustering)
+	return true, l.fillCells(batch, i, 1, r.largeValue)
 }
 
 // openCached opens the block where the path ends, by way of the cache.
-func (l *loan) openCached(section row.Section) (err error) {
+func (l *pinnedBlock) openCached(section row.Section) (err error) {
 	l.page.Release()
-	l.path.reader.shelf.Lookups.Add(1)
+	l.path.reader.fileCache.Lookups.Add(1)
 	if l.page, err = l.path.reader.page(l.path.block, pageKind(section)); err != nil {
 		return err
 	}
@@ -41,14 +41,14 @@ func (l *loan) openCached(section row.Section) (err error) {
 // Measure returns about how many bytes of r's rows lie in keys. It counts whole
 // blocks, so it is right only on average for a range smaller than one.
 func (f *Finder) Measure(r *Reader, keys row.Range) (int64, error) {
-	f.loan.release()
+	f.pinned.release()
 	if r.Stats.Entries[RowStream] == 0 {
 		return 0, nil
 	}
 	if keys.Contains(r.Stats.Keys.Lo) && !r.Stats.Keys.Contains(keys.Hi) {
 		return r.Stats.Bytes[RowStream], nil
 	}
-	p := &f.loan.path
+	p := &f.pinned.path
 	if err := p.seek(r, RowStream, keys.Lo, false); err != nil {
 		return 0, err
 	}
@@ -64,4 +64,4 @@ func (f *Finder) Measure(r *Reader, keys row.Range) (int64, error) {
 }
 
 // Release ends the loan of the last row found.
-func (f *Finder) Release() { f.loan.release() }
+func (f *Finder) Release() { f.pinned.release() }

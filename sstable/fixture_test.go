@@ -78,16 +78,16 @@ func describe(r *row.Row) string {
 }
 
 type content struct {
-	rows      [row.Sections][]entry
-	spans     []row.Span
-	rowFilter bool
+	rows            [row.Sections][]entry
+	rangeTombstones []row.RangeTombstone
+	rowFilter       bool
 }
 
 func (c *content) sort() {
 	for _, rows := range c.rows {
 		slices.SortFunc(rows, func(a, b entry) int { return bytes.Compare(a.key, b.key) })
 	}
-	slices.SortFunc(c.spans, func(a, b row.Span) int { return bytes.Compare(a.Lo, b.Lo) })
+	slices.SortFunc(c.rangeTombstones, func(a, b row.RangeTombstone) int { return bytes.Compare(a.Lo, b.Lo) })
 }
 
 // shape says what content to draw.
@@ -125,10 +125,10 @@ func (s shape) draw(r *rand.Rand) *content {
 	c, padding := &content{rowFilter: r.IntN(2) == 0}, strings.Repeat("k", s.keyPadding)
 	for p := range s.partitions {
 		partition := partitionKey(p/3, fmt.Sprint(padding, p))
-		span := row.Span{Range: row.Under(partition), Time: 900 + int64(p), Wall: 1500, Extent: row.OfPartition, Owner: len(partition)}
+		tombstone := row.RangeTombstone{Range: row.Under(partition), Time: 900 + int64(p), Wall: 1500, Extent: row.OfPartition, Owner: len(partition)}
 		whole, rows := r.IntN(6) == 0, r.IntN(4)
 		if whole {
-			c.spans = append(c.spans, span)
+			c.rangeTombstones = append(c.rangeTombstones, tombstone)
 		}
 		if r.IntN(3) == 0 {
 			c.rows[row.Statics] = append(c.rows[row.Statics], newEntry(partition, "", s.drawRow(r, label)))
@@ -139,8 +139,8 @@ func (s shape) draw(r *rand.Rand) *content {
 		for i := range rows {
 			e := newEntry(partition, fmt.Sprintf("%s%06d", padding, 3*i), s.drawRow(r, temp, note))
 			if c.rows[row.Rows] = append(c.rows[row.Rows], e); !whole && r.IntN(5) == 0 {
-				span.Range, span.Extent = row.Under(e.key), row.OfRange
-				c.spans = append(c.spans, span)
+				tombstone.Range, tombstone.Extent = row.Under(e.key), row.OfRange
+				c.rangeTombstones = append(c.rangeTombstones, tombstone)
 			}
 		}
 	}
@@ -150,10 +150,10 @@ func (s shape) draw(r *rand.Rand) *content {
 
 // disk is a folder in memory, with a writer and a shelf.
 type disk struct {
-	t      testing.TB
-	fs     env.FS
-	writer *sstable.Writer
-	shelf  *sstable.Shelf
+	t         testing.TB
+	fs        env.FS
+	writer    *sstable.Writer
+	fileCache *sstable.FileCache
 }
 
 func newDisk(t testing.TB, fs env.FS, o sstable.Options, openFiles int) *disk {
@@ -161,11 +161,11 @@ func newDisk(t testing.TB, fs env.FS, o sstable.Options, openFiles int) *disk {
 	e, budget := env.New(fs, nil), memory.NewBudget(4<<20)
 	writer, err := sstable.NewWriter(e, o)
 	must(t, err)
-	shelf, err := sstable.NewShelf(e, budget, openFiles)
+	fileCache, err := sstable.NewFileCache(e, budget, openFiles)
 	must(t, err)
 	t.Cleanup(budget.Close)
-	t.Cleanup(shelf.Close)
-	return &disk{t, fs, writer, shelf}
+	t.Cleanup(fileCache.Close)
+	return &disk{t, fs, writer, fileCache}
 }
 
 func simpleDisk(t testing.TB, blockSize int) *disk {
@@ -173,20 +173,20 @@ func simpleDisk(t testing.TB, blockSize int) *disk {
 }
 
 func (d *disk) add(c *content) {
-	var run row.Run
+	var batch row.ColumnBatch
 	var w row.Row
 	for section, rows := range c.rows {
 		for chunk := range slices.Chunk(rows, 37) {
-			run.Reset(table.Layouts[section])
+			batch.Reset(table.Layouts[section])
 			for _, e := range chunk {
 				w.Set(&e.row)
-				run.SetRow(run.AddKey(e.key[:e.split], e.key[e.split:]), &w)
+				batch.SetRow(batch.AddKey(e.key[:e.split], e.key[e.split:]), &w)
 			}
-			d.writer.AddRows(row.Section(section), &run, 0, run.Len)
+			d.writer.AddRows(row.Section(section), &batch, 0, batch.Len)
 		}
 	}
-	for _, s := range c.spans {
-		d.writer.AddSpan(s, 10)
+	for _, s := range c.rangeTombstones {
+		d.writer.AddRangeTombstone(s, 10)
 	}
 }
 
@@ -194,7 +194,7 @@ func (d *disk) write(path string, c *content) *sstable.Reader {
 	must(d.t, d.writer.Begin(path, table, c.rowFilter))
 	d.add(c)
 	must(d.t, d.writer.Finish(5))
-	r, err := d.shelf.Open(path)
+	r, err := d.fileCache.Open(path)
 	must(d.t, err)
 	return r
 }
@@ -213,5 +213,5 @@ func (d *disk) store(path string, b []byte) (*sstable.Reader, error) {
 	must(d.t, err)
 	_, err = file.WriteAt(b, 0)
 	must(d.t, errors.Join(err, file.Close()))
-	return d.shelf.Open(path)
+	return d.fileCache.Open(path)
 }

@@ -73,7 +73,7 @@ func TestForgedIndexTakesMemoryInProportionToItsFile(t *testing.T) {
 
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		survey, err := d.shelf.Survey("d/forged")
+		pageMap, err := d.fileCache.MapPages("d/forged")
 		runtime.ReadMemStats(&after)
 		must(t, err)
 		used := after.TotalAlloc - before.TotalAlloc
@@ -81,8 +81,8 @@ func TestForgedIndexTakesMemoryInProportionToItsFile(t *testing.T) {
 		if used > uint64(40*len(f.bytes)) {
 			t.Errorf("%s: that is over 40 times as many", name)
 		}
-		refused := func(p *sstable.Page) bool { return p.Kind() == "index" && p.Flaw != "" }
-		if !slices.ContainsFunc(survey.Pages, refused) {
+		refused := func(p *sstable.Page) bool { return p.Kind() == "index" && p.Corruption != "" }
+		if !slices.ContainsFunc(pageMap.Pages, refused) {
 			t.Errorf("%s: the index passes for sound", name)
 		}
 	}

@@ -22,13 +22,13 @@ func TestDocumentedFile(t *testing.T) {
 	must(t, err)
 	key, err := def.Codec.AppendPartition(nil, []keycodec.Value{keycodec.FromWord(keycodec.KindInt, 1)})
 	must(t, err)
-	d, run := simpleDisk(t, 4096), new(row.Run)
-	run.Reset(def.Layouts[row.Rows])
-	run.SetRow(run.AddKey(key, nil), new(marked(row.Stamp{Time: 50, Wall: 50})))
+	d, batch := simpleDisk(t, 4096), new(row.ColumnBatch)
+	batch.Reset(def.Layouts[row.Rows])
+	batch.SetRow(batch.AddKey(key, nil), new(marked(row.Stamp{Time: 50, Wall: 50})))
 	must(t, d.writer.Begin("d/f", def, false))
-	d.writer.AddRows(row.Rows, run, 0, 1)
+	d.writer.AddRows(row.Rows, batch, 0, 1)
 	must(t, d.writer.Finish(60))
-	r, err := d.shelf.Open("d/f")
+	r, err := d.fileCache.Open("d/f")
 	must(t, err)
 	spectest.Match(t, "../docs/format/sstable.md", d.load(r))
 }
@@ -93,18 +93,18 @@ func TestWriterTakesAnEmptyPartitionKey(t *testing.T) {
 func TestSurveyRefusesAClusteringKeyThatNoWriteMakes(t *testing.T) {
 	d := simpleDisk(t, 4096)
 	d.write("d/f", &content{rows: [row.Sections][]entry{{newEntry(partitionKey(1, "p"), "not UTF-8 \xc0", marked(row.Stamp{}))}}})
-	s, err := d.shelf.Survey("d/f")
+	s, err := d.fileCache.MapPages("d/f")
 	must(t, err)
 	found, err := s.Read(s.Table, silent{})
-	if err != nil || len(found.Flaws) != 1 || found.Flaws[0].Cause != "key does not fit the schema" {
-		t.Errorf("got %+v, %v", found.Flaws, err)
+	if err != nil || len(found.Corruptions) != 1 || found.Corruptions[0].Cause != "key does not fit the schema" {
+		t.Errorf("got %+v, %v", found.Corruptions, err)
 	}
 }
 
 // silent is a Visitor that does nothing.
 type silent struct{}
 
-func (silent) Block(*sstable.Page, int)                {}
-func (silent) Column(uint32, block.Encoding, int)      {}
-func (silent) Rows(row.Section, *row.Run, int64) error { return nil }
-func (silent) Span(row.Span) error                     { return nil }
+func (silent) Block(*sstable.Page, int)                        {}
+func (silent) Column(uint32, block.Encoding, int)              {}
+func (silent) Rows(row.Section, *row.ColumnBatch, int64) error { return nil }
+func (silent) RangeTombstone(row.RangeTombstone) error         { return nil }

@@ -8,7 +8,7 @@ import (
 )
 
 // loan is an open block of rows, and every page that its values may lie in.
-type loan struct {
+type pinnedBlock struct {
 	path    path
 	rows    block.Rows
 	page    memory.Page
@@ -24,7 +24,7 @@ const (
 )
 
 // open points l.rows at the payload of the block where the path ends.
-func (l *loan) open(payload []byte) error {
+func (l *pinnedBlock) open(payload []byte) error {
 	if len(l.symbols) < len(l.path.reader.symbolPages) {
 		if err := l.borrowSymbols(); err != nil {
 			return err
@@ -35,7 +35,7 @@ func (l *loan) open(payload []byte) error {
 	return l.check()
 }
 
-func (l *loan) borrowSymbols() error {
+func (l *pinnedBlock) borrowSymbols() error {
 	r := l.path.reader
 	tables, err := r.residentSymbols()
 	for i := len(l.symbols); i < len(r.symbolPages) && err == nil; i++ {
@@ -48,7 +48,7 @@ func (l *loan) borrowSymbols() error {
 	return err
 }
 
-func (l *loan) check() error {
+func (l *pinnedBlock) check() error {
 	if l.rows.Bad {
 		return l.path.reader.damaged(l.path.block.Offset, malformedBlock)
 	}
@@ -56,20 +56,20 @@ func (l *loan) check() error {
 }
 
 // fillCells gives the run's rows, which start at the given one, their cells.
-func (l *loan) fillCells(run *row.Run, from, dir int, largeValue func(block.Handle) (memory.Page, error)) (err error) {
+func (l *pinnedBlock) fillCells(batch *row.ColumnBatch, from, dir int, largeValue func(block.Handle) (memory.Page, error)) (err error) {
 	l.value.Release()
-	if elsewhere := l.rows.FillCells(run, from, dir); elsewhere != nil && !l.rows.Bad {
+	if elsewhere := l.rows.FillCells(batch, from, dir); elsewhere != nil && !l.rows.Bad {
 		in := wire.NewReader(elsewhere)
 		if l.value, err = largeValue(readHandle(&in)); err != nil {
 			return err
 		}
-		l.rows.Spill(run, run.Len-1, l.value.Data)
+		l.rows.Spill(batch, batch.Len-1, l.value.Data)
 		l.swollen = l.swollen || len(l.value.Data) > keptBuffer
 	}
 	return l.check()
 }
 
-func (l *loan) release() {
+func (l *pinnedBlock) release() {
 	if l.path.reader == nil {
 		return
 	}

@@ -13,7 +13,7 @@ type pageKind uint8
 const (
 	rowsPage pageKind = iota
 	staticsPage
-	spansPage
+	rangeTombstonesPage
 	indexPage
 	valuePage
 	filterPage
@@ -47,7 +47,7 @@ func (k pageKind) compressible() bool { return k == rowsPage || k == staticsPage
 
 // openPage returns the payload of the stored page, or else what is wrong with
 // it. A payload that was compressed lies in *buf.
-func (s *Shelf) openPage(stored []byte, offset uint64, kind pageKind, buf *[]byte) (payload []byte, flaw string) {
+func (s *FileCache) openPage(stored []byte, offset uint64, kind pageKind, buf *[]byte) (payload []byte, corruption string) {
 	body := len(stored) - checksumSize
 	if body < 0 || wire.Checksum(pageSeed(offset), stored[:body]) != binary.LittleEndian.Uint32(stored[body:]) {
 		return nil, "page fails its checksum"

@@ -20,7 +20,7 @@ type Reader struct {
 	Table *schema.Table // as it was when the file was written
 	Stats Stats
 
-	shelf      *Shelf
+	fileCache  *FileCache
 	descriptor descriptor // guarded by the shelf's mu
 	cache      *memory.Cache
 	cacheFile  uint64
@@ -30,7 +30,7 @@ type Reader struct {
 }
 
 // Open reads a file's footer and directory.
-func (s *Shelf) Open(path string) (*Reader, error) {
+func (s *FileCache) Open(path string) (*Reader, error) {
 	r := s.newReader(path)
 	if err := r.load(); err != nil {
 		r.Close()
@@ -39,17 +39,17 @@ func (s *Shelf) Open(path string) (*Reader, error) {
 	return r, nil
 }
 
-func (s *Shelf) newReader(path string) *Reader {
-	return &Reader{Path: path, shelf: s, cache: s.budget.Cache(), cacheFile: s.budget.Cache().NewFile()}
+func (s *FileCache) newReader(path string) *Reader {
+	return &Reader{Path: path, fileCache: s, cache: s.budget.Cache(), cacheFile: s.budget.Cache().NewFile()}
 }
 
 func (r *Reader) load() error {
-	file, err := r.shelf.borrow(r)
+	file, err := r.fileCache.borrow(r)
 	if err != nil {
 		return err
 	}
 	r.Size, err = file.Size()
-	if r.shelf.handBack(r); err != nil {
+	if r.fileCache.handBack(r); err != nil {
 		return err
 	}
 	h, err := r.readFooter()
@@ -76,9 +76,9 @@ func (r *Reader) HasUnprunedSymbols() bool { return len(r.symbolPages) > 0 && !r
 // Close shuts the file. No read of it may be under way.
 func (r *Reader) Close() {
 	r.evict()
-	r.shelf.mu.Lock()
-	defer r.shelf.mu.Unlock()
-	r.shelf.shut(r)
+	r.fileCache.mu.Lock()
+	defer r.fileCache.mu.Unlock()
+	r.fileCache.shut(r)
 }
 
 func (r *Reader) damaged(offset uint64, cause string) error {
@@ -86,14 +86,14 @@ func (r *Reader) damaged(offset uint64, cause string) error {
 }
 
 func (r *Reader) readAt(b []byte, offset uint64) error {
-	file, err := r.shelf.borrow(r)
+	file, err := r.fileCache.borrow(r)
 	if err != nil {
 		return err
 	}
 	n, err := file.ReadAt(b, int64(offset))
-	r.shelf.handBack(r)
-	r.shelf.Reads.Add(1)
-	r.shelf.BytesRead.Add(int64(n))
+	r.fileCache.handBack(r)
+	r.fileCache.Reads.Add(1)
+	r.fileCache.BytesRead.Add(int64(n))
 	switch {
 	case n == len(b):
 		return nil
@@ -124,9 +124,9 @@ func (r *Reader) read(h block.Handle, kind pageKind, b *buffers) ([]byte, error)
 }
 
 func (r *Reader) verify(stored []byte, h block.Handle, kind pageKind, buf *[]byte) ([]byte, error) {
-	payload, flaw := r.shelf.openPage(stored, h.Offset, kind, buf)
-	if flaw != "" {
-		return nil, r.damaged(h.Offset, flaw)
+	payload, corruption := r.fileCache.openPage(stored, h.Offset, kind, buf)
+	if corruption != "" {
+		return nil, r.damaged(h.Offset, corruption)
 	}
 	return payload, nil
 }
@@ -156,7 +156,7 @@ func (r *Reader) page(h block.Handle, kind pageKind) (memory.Page, error) {
 		return page, nil
 	}
 	if kind <= staticsPage {
-		r.shelf.Misses.Add(1)
+		r.fileCache.Misses.Add(1)
 	}
 	b := spareBuffers.Get().(*buffers)
 	payload, err := r.read(h, kind, b)

@@ -40,18 +40,18 @@ func worthKeeping(h block.Handle) bool {
 	return h.Kind == block.Branch || h.Kind == block.RowIndex && h.Size >= nodeSize/2
 }
 
-func (s *Shelf) hasRoom(n uint64) bool {
+func (s *FileCache) hasRoom(n uint64) bool {
 	return n <= uint64(max(0, s.budget.Limit()/residentShare-s.resident.Load()))
 }
 
-func (s *Shelf) charge(n int64) {
+func (s *FileCache) charge(n int64) {
 	s.resident.Add(n)
 	s.budget.Charge(n)
 }
 
 func (r *Reader) charge(n int) {
 	r.resident.bytes.Add(int64(n))
-	r.shelf.charge(int64(n))
+	r.fileCache.charge(int64(n))
 }
 
 // top returns the top page of a stream's index.
@@ -67,7 +67,7 @@ func (r *Reader) child(parent *node, i int, h block.Handle) (*node, error) {
 	if parent == nil || parent.children == nil || !worthKeeping(h) {
 		return nil, nil
 	}
-	if n := parent.children[i].Load(); n != nil || !r.shelf.hasRoom(h.Size+nodeSize) {
+	if n := parent.children[i].Load(); n != nil || !r.fileCache.hasRoom(h.Size+nodeSize) {
 		return n, nil
 	}
 	return r.loadNode(h, &parent.children[i])
@@ -100,7 +100,7 @@ func (r *Reader) residentFilter() ([]uint64, error) {
 		return *words, nil
 	}
 	f := r.filter
-	if f.lines > uint64(r.Size)/lineSize || !r.shelf.hasRoom(f.lines*lineSize) || r.resident.filterTried.Swap(true) {
+	if f.lines > uint64(r.Size)/lineSize || !r.fileCache.hasRoom(f.lines*lineSize) || r.resident.filterTried.Swap(true) {
 		return nil, nil
 	}
 	words := make([]uint64, 0, f.lines*lineWords)
@@ -139,7 +139,7 @@ func (r *Reader) residentSymbols() ([]*sharedTable, error) {
 	for _, h := range r.symbolPages {
 		size += min(h.Size, uint64(r.Size))
 	}
-	if !r.shelf.hasRoom(size) {
+	if !r.fileCache.hasRoom(size) {
 		return nil, nil
 	}
 	var tables []*sharedTable
@@ -147,18 +147,18 @@ func (r *Reader) residentSymbols() ([]*sharedTable, error) {
 	for _, h := range r.symbolPages {
 		page, err := r.read(h, symbolsPage, b)
 		if err != nil {
-			r.shelf.unshare(tables)
+			r.fileCache.unshare(tables)
 			return nil, err
 		}
-		tables = append(tables, r.shelf.share(page))
+		tables = append(tables, r.fileCache.share(page))
 	}
 	if !r.resident.symbols.CompareAndSwap(nil, &tables) {
-		r.shelf.unshare(tables)
+		r.fileCache.unshare(tables)
 	}
 	return tables, nil
 }
 
-func (s *Shelf) share(table []byte) *sharedTable {
+func (s *FileCache) share(table []byte) *sharedTable {
 	sum := sha256.Sum256(table)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -172,7 +172,7 @@ func (s *Shelf) share(table []byte) *sharedTable {
 	return t
 }
 
-func (s *Shelf) unshare(tables []*sharedTable) {
+func (s *FileCache) unshare(tables []*sharedTable) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, t := range tables {
@@ -185,8 +185,8 @@ func (s *Shelf) unshare(tables []*sharedTable) {
 
 // evict gives back all that is resident of a file that is being closed.
 func (r *Reader) evict() {
-	r.shelf.charge(-r.resident.bytes.Swap(0))
+	r.fileCache.charge(-r.resident.bytes.Swap(0))
 	if tables := r.resident.symbols.Swap(nil); tables != nil {
-		r.shelf.unshare(*tables)
+		r.fileCache.unshare(*tables)
 	}
 }

@@ -37,7 +37,7 @@ func parityOf(stored []byte) []byte {
 }
 
 // mend returns the table in a damaged page, which it changes, or nil if too much is lost.
-func (s *Shelf) mend(stored []byte, offset uint64, repair []byte) block.Symbols {
+func (s *FileCache) mend(stored []byte, offset uint64, repair []byte) block.Symbols {
 	in, wrong := wire.NewReader(repair[1:]), parityOf(stored)
 	readHandle(&in)
 	sums := repair[len(repair)-in.Len():]

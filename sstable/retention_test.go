@@ -37,14 +37,14 @@ func TestNothingIdleKeepsALargePage(t *testing.T) {
 			before = liveHeap()
 			var cursor sstable.Cursor
 			cursor.Open(r, &row.Scan{Range: row.Everything, Layout: table.Layouts[row.Rows], Bulk: bulk}, row.Everything)
-			must(t, cursor.Fill(new(row.Run), 1))
+			must(t, cursor.Fill(new(row.ColumnBatch), 1))
 			cursor.Close()
 			check("Cursor", &cursor)
 		}
 
 		before = liveHeap()
 		var finder sstable.Finder
-		if found, err := finder.Find(r, c.rows[row.Rows][0].point(row.Rows), new(row.Run)); !found {
+		if found, err := finder.Find(r, c.rows[row.Rows][0].point(row.Rows), new(row.ColumnBatch)); !found {
 			t.Fatalf("the row is not found: %v", err)
 		}
 		finder.Release()

@@ -45,7 +45,7 @@ func TestRoundTrip(t *testing.T) {
 							checkScan(t, random, &cursor, r, c.drawScan(random, section, i), c.rows[section], i >= 12)
 						}
 					}
-					checkSpans(t, random, r, c)
+					checkRangeTombstones(t, random, r, c)
 				}
 			})
 		}
@@ -84,10 +84,10 @@ func checkScan(t *testing.T, random *rand.Rand, c *sstable.Cursor, r *sstable.Re
 	}
 	c.Open(r, s, row.Everything)
 	defer c.Close()
-	var run row.Run
-	for edge, more := c.Edge(); more; edge, more = c.Edge() {
-		if len(want) > 0 && bytes.Compare(want[0].key, edge) >= 0 == s.Reverse {
-			t.Fatalf("the edge %.40x has passed %.40x", edge, want[0].key)
+	var batch row.ColumnBatch
+	for bound, more := c.Bound(); more; bound, more = c.Bound() {
+		if len(want) > 0 && bytes.Compare(want[0].key, bound) >= 0 == s.Reverse {
+			t.Fatalf("the edge %.40x has passed %.40x", bound, want[0].key)
 		}
 		if skips && len(want) > 0 && random.IntN(3) == 0 {
 			want = want[random.IntN(1+len(want)/4):]
@@ -100,65 +100,65 @@ func checkScan(t *testing.T, random *rand.Rand, c *sstable.Cursor, r *sstable.Re
 			}
 		}
 		limit := 1 + random.IntN(60)
-		if must(t, c.Fill(&run, limit)); run.Len > min(limit, len(want)) {
-			t.Fatalf("a run of %d rows, with a limit of %d and %d to come", run.Len, limit, len(want))
+		if must(t, c.Fill(&batch, limit)); batch.Len > min(limit, len(want)) {
+			t.Fatalf("a run of %d rows, with a limit of %d and %d to come", batch.Len, limit, len(want))
 		}
-		for i := range run.Len {
-			checkRow(t, &run, i, &want[i])
+		for i := range batch.Len {
+			checkRow(t, &batch, i, &want[i])
 		}
-		want = want[run.Len:]
+		want = want[batch.Len:]
 	}
 	if len(want) > 0 {
 		t.Fatalf("reverse %v: %d rows are missing, from %.40x", s.Reverse, len(want), want[0].key)
 	}
 }
 
-func checkRow(t *testing.T, run *row.Run, i int, want *entry) {
-	got := describe(run.Row(i))
-	if !bytes.Equal(run.Key(i), want.key) || len(run.Partition(i)) != want.split || got != describe(&want.row) {
-		t.Fatalf("got  %.40x %s\nwant %.40x %s", run.Key(i), got, want.key, describe(&want.row))
+func checkRow(t *testing.T, batch *row.ColumnBatch, i int, want *entry) {
+	got := describe(batch.Row(i))
+	if !bytes.Equal(batch.Key(i), want.key) || len(batch.Partition(i)) != want.split || got != describe(&want.row) {
+		t.Fatalf("got  %.40x %s\nwant %.40x %s", batch.Key(i), got, want.key, describe(&want.row))
 	}
 }
 
 func checkFinds(t *testing.T, r *sstable.Reader, section row.Section, all []entry) {
 	var f sstable.Finder
 	defer f.Release()
-	var run row.Run
+	var batch row.ColumnBatch
 	for _, e := range all {
 		may, err := r.MayHold(e.point(section))
 		must(t, err)
-		found, err := f.Find(r, e.point(section), &run)
+		found, err := f.Find(r, e.point(section), &batch)
 		if must(t, err); !may || !found {
 			t.Fatalf("%.40x: the filter says %v, and Find %v", e.key, may, found)
 		}
-		checkRow(t, &run, 0, &e)
+		checkRow(t, &batch, 0, &e)
 		e.key = row.AppendNext(nil, e.key)
-		if found, err := f.Find(r, e.point(section), &run); found || err != nil {
+		if found, err := f.Find(r, e.point(section), &batch); found || err != nil {
 			t.Fatalf("absent key %.40x: %v, %v", e.key, found, err)
 		}
 	}
 }
 
-func checkSpans(t *testing.T, random *rand.Rand, r *sstable.Reader, c *content) {
-	if len(c.spans) == 0 {
+func checkRangeTombstones(t *testing.T, random *rand.Rand, r *sstable.Reader, c *content) {
+	if len(c.rangeTombstones) == 0 {
 		return
 	}
 	edges := [][]byte{row.Everything.Lo, row.Everything.Hi}
-	for _, s := range c.spans {
+	for _, s := range c.rangeTombstones {
 		if may, err := r.MayCover(&row.Scan{Partition: s.Lo[:s.Owner]}); !may {
 			t.Fatalf("the filter denies a span: %v", err)
 		}
 		edges = append(edges, s.Lo, s.Hi, c.drawBound(random))
 	}
-	var cursor sstable.SpanCursor
+	var cursor sstable.RangeTombstoneCursor
 	cursor.Open(r)
 	defer cursor.Close()
-	for _, edge := range edges {
+	for _, bound := range edges {
 		for _, reverse := range []bool{false, true} {
-			want, wanted, _ := (&row.SpanList{Spans: c.spans}).Find(edge, reverse)
-			got, found, err := cursor.Find(edge, reverse)
+			want, wanted, _ := (&row.RangeTombstoneList{RangeTombstones: c.rangeTombstones}).Find(bound, reverse)
+			got, found, err := cursor.Find(bound, reverse)
 			if must(t, err); found != wanted || found && !reflect.DeepEqual(got, want) {
-				t.Fatalf("at %.40x, reverse %v: got %.40x, %v; want %.40x, %v", edge, reverse, got.Range, found, want.Range, wanted)
+				t.Fatalf("at %.40x, reverse %v: got %.40x, %v; want %.40x, %v", bound, reverse, got.Range, found, want.Range, wanted)
 			}
 		}
 	}
@@ -192,10 +192,10 @@ func TestSeekReadsOnePageForEachLevel(t *testing.T) {
 	r := d.write("d/f", c)
 	var f sstable.Finder
 	defer f.Release()
-	before := d.shelf.Reads.Load()
-	found, err := f.Find(r, c.rows[row.Rows][17000].point(row.Rows), new(row.Run))
+	before := d.fileCache.Reads.Load()
+	found, err := f.Find(r, c.rows[row.Rows][17000].point(row.Rows), new(row.ColumnBatch))
 	// The partition index, a row index of more than one level, a block and its symbols.
-	if reads := d.shelf.Reads.Load() - before; !found || err != nil || reads < 4 || reads > 8 {
+	if reads := d.fileCache.Reads.Load() - before; !found || err != nil || reads < 4 || reads > 8 {
 		t.Errorf("found %v, %v, in %d reads; want 4 to 8", found, err, reads)
 	}
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/ringstone/ringstone/internal/base/memory"
 )
 
-// Shelf is what the readers of one database share: the memory budget, and a
+// FileCache is what the readers of one database share: the memory budget, and a
 // bound on how many of their files are open at once.
-type Shelf struct {
+type FileCache struct {
 	fs     env.FS
 	budget *memory.Budget
 	limit  int
@@ -45,9 +45,9 @@ type descriptor struct {
 	lastUsed uint64
 }
 
-// NewShelf returns a shelf that keeps at most limit files open, beyond those in
+// NewFileCache returns a shelf that keeps at most limit files open, beyond those in
 // the middle of a read.
-func NewShelf(e env.Env, budget *memory.Budget, limit int) (*Shelf, error) {
+func NewFileCache(e env.Env, budget *memory.Budget, limit int) (*FileCache, error) {
 	if err := e.Check(); err != nil {
 		return nil, err
 	}
@@ -55,14 +55,14 @@ func NewShelf(e env.Env, budget *memory.Budget, limit int) (*Shelf, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Shelf{fs: e.FS(), budget: budget, limit: limit, zstd: decoder, tables: map[[sha256.Size]byte]*sharedTable{}}
+	s := &FileCache{fs: e.FS(), budget: budget, limit: limit, zstd: decoder, tables: map[[sha256.Size]byte]*sharedTable{}}
 	s.idle.L = &s.mu
 	return s, nil
 }
 
 // Close waits for the reads under way and shuts every file. Later reads that
 // miss the cache fail with ErrClosed.
-func (s *Shelf) Close() {
+func (s *FileCache) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for s.closed = true; len(s.open) > 0; {
@@ -75,7 +75,7 @@ func (s *Shelf) Close() {
 }
 
 // borrow returns r's open file, which the caller must hand back.
-func (s *Shelf) borrow(r *Reader) (env.File, error) {
+func (s *FileCache) borrow(r *Reader) (env.File, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
@@ -95,7 +95,7 @@ func (s *Shelf) borrow(r *Reader) (env.File, error) {
 	return d.file, nil
 }
 
-func (s *Shelf) handBack(r *Reader) {
+func (s *FileCache) handBack(r *Reader) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if r.descriptor.users--; r.descriptor.users == 0 && s.closed {
@@ -103,7 +103,7 @@ func (s *Shelf) handBack(r *Reader) {
 	}
 }
 
-func (s *Shelf) makeRoom() {
+func (s *FileCache) makeRoom() {
 	for len(s.open) >= s.limit {
 		var oldest *Reader
 		for _, r := range s.open {
@@ -118,7 +118,7 @@ func (s *Shelf) makeRoom() {
 	}
 }
 
-func (s *Shelf) shut(r *Reader) {
+func (s *FileCache) shut(r *Reader) {
 	if i := slices.Index(s.open, r); i >= 0 {
 		_ = r.descriptor.file.Close() // it was only read, so nothing can be lost
 		r.descriptor.file, s.open = nil, slices.Delete(s.open, i, i+1)

@@ -41,10 +41,10 @@ func (f countedFile) Close() error {
 func countRows(c *sstable.Cursor, r *sstable.Reader, keys row.Range) (n int, err error) {
 	c.Open(r, &row.Scan{Range: keys, Layout: table.Layouts[row.Rows], Bulk: true}, row.Everything)
 	defer c.Close()
-	var run row.Run
-	for _, more := c.Edge(); more && err == nil; _, more = c.Edge() {
-		err = c.Fill(&run, row.MaxRows)
-		n += run.Len
+	var batch row.ColumnBatch
+	for _, more := c.Bound(); more && err == nil; _, more = c.Bound() {
+		err = c.Fill(&batch, row.MaxRows)
+		n += batch.Len
 	}
 	return n, err
 }
@@ -70,7 +70,7 @@ func TestShelfBoundsOpenFiles(t *testing.T) {
 	}
 	wg.Wait()
 	uncached := d.write("d/last", onePartition(1, 8))
-	d.shelf.Close()
+	d.fileCache.Close()
 	if _, err := countRows(new(sstable.Cursor), uncached, row.Everything); !errors.Is(err, errs.ErrClosed) || fs.open.Load() != 0 {
 		t.Errorf("after Close: %v, with %d files open", err, fs.open.Load())
 	}
@@ -89,8 +89,8 @@ func TestAbortLeavesNothingBehind(t *testing.T) {
 
 func TestZeroEnvIsRefused(t *testing.T) {
 	_, writerErr := sstable.NewWriter(env.Env{}, sstable.Options{})
-	_, shelfErr := sstable.NewShelf(env.Env{}, nil, 1)
-	if !errors.Is(writerErr, errs.ErrInvalid) || !errors.Is(shelfErr, errs.ErrInvalid) {
-		t.Errorf("got %v and %v, want ErrInvalid", writerErr, shelfErr)
+	_, fileCacheErr := sstable.NewFileCache(env.Env{}, nil, 1)
+	if !errors.Is(writerErr, errs.ErrInvalid) || !errors.Is(fileCacheErr, errs.ErrInvalid) {
+		t.Errorf("got %v and %v, want ErrInvalid", writerErr, fileCacheErr)
 	}
 }

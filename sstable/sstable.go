@@ -36,7 +36,7 @@ type Stream uint8
 const (
 	RowStream Stream = iota
 	StaticStream
-	SpanStream
+	RangeTombstoneStream
 	Streams
 )
 

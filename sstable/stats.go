@@ -17,9 +17,9 @@ type Stats struct {
 	Keys, Clustering row.Range
 
 	// Entries and Bytes measure each stream.
-	Entries, Bytes [Streams]int64
-	Partitions     int64 // that have rows
-	routeSpans     int64 // spans that delete a route
+	Entries, Bytes       [Streams]int64
+	Partitions           int64 // that have rows
+	routeRangeTombstones int64 // spans that delete a route
 	// Tombstones counts the rows and static rows that hold no value.
 	Tombstones int64
 	// Hides is about how many bytes of other files the spans covered when written,
@@ -66,7 +66,7 @@ func (s *Stats) numbers() []*int64 {
 	for i := range Streams {
 		fields = append(fields, &s.Entries[i], &s.Bytes[i])
 	}
-	fields = append(fields, &s.Partitions, &s.routeSpans, &s.Tombstones, &s.Hides,
+	fields = append(fields, &s.Partitions, &s.routeRangeTombstones, &s.Tombstones, &s.Hides,
 		&s.MinTime, &s.MaxTime, &s.MinLive, &s.Deadline, &s.Swept)
 	for i := range s.Deaths {
 		fields = append(fields, &s.Deaths[i])

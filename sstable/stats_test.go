@@ -20,7 +20,7 @@ func TestStatistics(t *testing.T) {
 	}
 	rows[0].row = row.Row{Deletion: row.Cell{State: row.Deleted, Stamp: row.Stamp{Time: -5, Wall: 10}}}
 	route := table.RouteOf(partition)
-	c.spans = []row.Span{{Range: row.Under(route), Time: 9000, Wall: 20, Extent: row.OfRoute, Owner: len(route)}}
+	c.rangeTombstones = []row.RangeTombstone{{Range: row.Under(route), Time: 9000, Wall: 20, Extent: row.OfRoute, Owner: len(route)}}
 	r := simpleDisk(t, 256).write("d/f", c)
 	s := &r.Stats
 	got := []int64{s.Entries[0], s.Entries[1], s.Entries[2], s.Partitions, s.Tombstones, s.Hides, s.MinTime, s.MinLive, s.MaxTime, s.Swept}

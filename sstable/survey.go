@@ -12,10 +12,10 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
-// Survey is a map of a file that may be damaged anywhere. It is made by walking the
+// PageMap is a map of a file that may be damaged anywhere. It is made by walking the
 // pages from the first byte, so it needs neither the footer nor the indexes, and can
 // judge them. It holds a few words for each page, and no rows.
-type Survey struct {
+type PageMap struct {
 	// Reader has no Table or Stats unless Described is set.
 	*Reader
 	Described bool
@@ -26,16 +26,16 @@ type Survey struct {
 	// Indexes has the entries of each stream's index, in the order of a walk from its top.
 	Indexes [Streams][]IndexEntry
 
-	symbols []block.Symbols // empty where the table is lost
-	flaws   []Flaw          // those that need no block to be read
+	symbols     []block.Symbols // empty where the table is lost
+	corruptions []Corruption    // those that need no block to be read
 }
 
 // Page is a page, the footer, or a stretch of bytes in which no page was found.
 type Page struct {
 	Offset, Size int64
 	Codec        Codec
-	// Flaw says why the bytes cannot be used, if they cannot.
-	Flaw string
+	// Corruption says why the bytes cannot be used, if they cannot.
+	Corruption string
 	// Entries and Keys are set for each block that Read has read.
 	Entries int
 	Keys    row.Range
@@ -53,7 +53,7 @@ const (
 // Kind says in a word or two what p holds.
 func (p *Page) Kind() string {
 	return cmp.Or(map[pageKind]string{
-		rowsPage: "rows", staticsPage: "static rows", spansPage: "spans", indexPage: "index", valuePage: "large value",
+		rowsPage: "rows", staticsPage: "static rows", rangeTombstonesPage: "spans", indexPage: "index", valuePage: "large value",
 		filterPage: "filter", symbolsPage: "symbols", repairPage: "repair", directoryPage: "directory", footerPart: "footer",
 	}[p.kind], "unknown")
 }
@@ -71,9 +71,9 @@ type DirectorySection struct {
 	Size int
 }
 
-// Survey maps a file. Damage is no error: Read reports it.
-func (s *Shelf) Survey(path string) (*Survey, error) {
-	v := &Survey{Reader: s.newReader(path)}
+// MapPages maps a file. Damage is no error: Read reports it.
+func (s *FileCache) MapPages(path string) (*PageMap, error) {
+	v := &PageMap{Reader: s.newReader(path)}
 	if err := v.chart(); err != nil {
 		v.Close()
 		return nil, err
@@ -81,7 +81,7 @@ func (s *Shelf) Survey(path string) (*Survey, error) {
 	return v, nil
 }
 
-func (s *Survey) chart() error {
+func (s *PageMap) chart() error {
 	unopened, err := damageIn(s.load())
 	if err != nil {
 		return err
@@ -128,7 +128,7 @@ func damageIn(err error) (*errs.Damage, error) {
 
 // findDirectory reads the directory that the footer points to or, if the file did not
 // open, the last that the walk found.
-func (s *Survey) findDirectory(unopened *errs.Damage) error {
+func (s *PageMap) findDirectory(unopened *errs.Damage) error {
 	h, err := s.readFooter()
 	if bad, err := damageIn(err); err != nil {
 		return err
@@ -137,8 +137,8 @@ func (s *Survey) findDirectory(unopened *errs.Damage) error {
 		if _, err := s.claim(h, directoryPage, uint64(s.Size-footerSize)); err != nil {
 			return err
 		}
-	} else if n := len(s.Pages); n > 1 && s.Pages[n-2].kind == directoryPage && s.Pages[n-1].Flaw != "" {
-		s.Pages[n-1].kind, s.Pages[n-1].Flaw, unopened = footerPart, bad.Cause, nil
+	} else if n := len(s.Pages); n > 1 && s.Pages[n-2].kind == directoryPage && s.Pages[n-1].Corruption != "" {
+		s.Pages[n-1].kind, s.Pages[n-1].Corruption, unopened = footerPart, bad.Cause, nil
 	}
 	for _, p := range slices.Backward(s.Pages) {
 		if p.kind != directoryPage {
@@ -149,17 +149,17 @@ func (s *Survey) findDirectory(unopened *errs.Damage) error {
 		if err != nil {
 			return err
 		}
-		if s.Described = p.Flaw == "" && d.read(page); s.Described {
+		if s.Described = p.Corruption == "" && d.read(page); s.Described {
 			s.Table, s.Stats, s.contents = d.table, d.stats, d.contents
 			s.Sections, p.claimed = sectionsOf(page), true
 		}
-		if p.Flaw != "" && unopened != nil && unopened.Offset == p.Offset {
+		if p.Corruption != "" && unopened != nil && unopened.Offset == p.Offset {
 			unopened = nil // the page's own flaw says it
 		}
 		break
 	}
 	if unopened != nil {
-		s.flaws = append(s.flaws, Flaw{Offset: unopened.Offset, Cause: unopened.Cause})
+		s.corruptions = append(s.corruptions, Corruption{Offset: unopened.Offset, Cause: unopened.Cause})
 	}
 	return nil
 }
@@ -175,7 +175,7 @@ func sectionsOf(page []byte) (sections []DirectorySection) {
 	return sections
 }
 
-func (s *Survey) directoryOffset() int64 {
+func (s *PageMap) directoryOffset() int64 {
 	for _, p := range slices.Backward(s.Pages) {
 		if p.kind == directoryPage {
 			return p.Offset
@@ -185,26 +185,26 @@ func (s *Survey) directoryOffset() int64 {
 }
 
 // payload returns what a page holds, which lies in b, or nil if it has a flaw.
-func (s *Survey) payload(p *Page, b *buffers) ([]byte, error) {
-	if p.Flaw != "" {
+func (s *PageMap) payload(p *Page, b *buffers) ([]byte, error) {
+	if p.Corruption != "" {
 		return nil, nil
 	}
 	page, err := s.read(p.handle(), p.kind, b)
 	damage, err := damageIn(err)
 	if damage != nil {
-		p.Flaw = damage.Cause
+		p.Corruption = damage.Cause
 	}
 	return page, err
 }
 
 // at returns the index of the page that holds an offset, or len(s.Pages).
-func (s *Survey) at(offset int64) int {
+func (s *PageMap) at(offset int64) int {
 	return sort.Search(len(s.Pages), func(i int) bool { return s.Pages[i].Offset+s.Pages[i].Size > offset })
 }
 
 // carve names some of the bytes in which no page was found. It returns nil if they are
 // not all such.
-func (s *Survey) carve(offset, size int64, kind pageKind, flaw string) *Page {
+func (s *PageMap) carve(offset, size int64, kind pageKind, corruption string) *Page {
 	i := s.at(offset)
 	if i == len(s.Pages) || s.Pages[i].kind != unknownPart || size == 0 || offset+size > s.Pages[i].Offset+s.Pages[i].Size {
 		return nil
@@ -212,13 +212,13 @@ func (s *Survey) carve(offset, size int64, kind pageKind, flaw string) *Page {
 	before, after := *s.Pages[i], *s.Pages[i]
 	before.Size = offset - before.Offset
 	after.Offset, after.Size = offset+size, after.Size-before.Size-size
-	p := &Page{Offset: offset, Size: size, kind: kind, Flaw: flaw, claimed: true}
+	p := &Page{Offset: offset, Size: size, kind: kind, Corruption: corruption, claimed: true}
 	s.Pages = slices.Replace(s.Pages, i, i+1, slices.DeleteFunc([]*Page{&before, p, &after}, func(p *Page) bool { return p.Size == 0 })...)
 	return p
 }
 
 // find returns the page that a handle points to, or nil if none of that kind is there.
-func (s *Survey) find(h block.Handle, kind pageKind) (*Page, error) {
+func (s *PageMap) find(h block.Handle, kind pageKind) (*Page, error) {
 	if s.checkHandle(h) != nil {
 		return nil, nil
 	}
@@ -235,13 +235,13 @@ func (s *Survey) find(h block.Handle, kind pageKind) (*Page, error) {
 
 // claim is find for a page that only one other, at from, may point to. That no page is
 // claimed twice bounds every walk.
-func (s *Survey) claim(h block.Handle, kind pageKind, from uint64) (*Page, error) {
+func (s *PageMap) claim(h block.Handle, kind pageKind, from uint64) (*Page, error) {
 	p, err := s.find(h, kind)
 	if err != nil {
 		return nil, err
 	}
 	if p == nil || p.claimed {
-		s.flaws = append(s.flaws, Flaw{Offset: int64(min(from, uint64(s.Size))), Cause: "pointer leads to no " + (&Page{kind: kind}).Kind() + " page of its own"})
+		s.corruptions = append(s.corruptions, Corruption{Offset: int64(min(from, uint64(s.Size))), Cause: "pointer leads to no " + (&Page{kind: kind}).Kind() + " page of its own"})
 		return nil, nil
 	}
 	p.claimed = true

@@ -33,7 +33,7 @@ const mostIndexKeyBytes = 64 << 10
 
 // walkIndex adds e, which points to h from the page at the given offset, and all that is
 // under it. It reports whether h leads to a page.
-func (s *Survey) walkIndex(stream Stream, e IndexEntry, h block.Handle, from uint64) (bool, error) {
+func (s *PageMap) walkIndex(stream Stream, e IndexEntry, h block.Handle, from uint64) (bool, error) {
 	kind := indexPage
 	if e.Depth > 0 && h.Kind == block.Leaf {
 		kind = pageKind(stream)
@@ -47,7 +47,7 @@ func (s *Survey) walkIndex(stream Stream, e IndexEntry, h block.Handle, from uin
 		return true, nil
 	}
 	page, err := s.payload(e.Page, new(buffers))
-	if err != nil || e.Page.Flaw != "" {
+	if err != nil || e.Page.Corruption != "" {
 		return true, err
 	}
 	var index block.Index
@@ -57,7 +57,7 @@ func (s *Survey) walkIndex(stream Stream, e IndexEntry, h block.Handle, from uin
 		below, known := index.Handle(i)
 		next := IndexEntry{Depth: e.Depth + 1, Partition: e.Partition, InRowIndex: e.Partition != nil}
 		if next.Key, ok = index.AppendKey([]byte{}, i); below.Kind == block.RowIndex {
-			next.Partition, ok = next.Key, ok && !next.InRowIndex && stream != SpanStream
+			next.Partition, ok = next.Key, ok && !next.InRowIndex && stream != RangeTombstoneStream
 		}
 		room -= len(next.Key)
 		ok = ok && known && below.Offset < h.Offset && room >= 0
@@ -68,13 +68,13 @@ func (s *Survey) walkIndex(stream Stream, e IndexEntry, h block.Handle, from uin
 		}
 	}
 	if !ok {
-		e.Page.Flaw = malformedIndex
+		e.Page.Corruption = malformedIndex
 	}
 	return true, nil
 }
 
 // indexed reports whether every page of a stream's index was read.
-func (s *Survey) indexed(stream Stream) bool {
+func (s *PageMap) indexed(stream Stream) bool {
 	return len(s.Indexes[stream]) > 0 &&
-		!slices.ContainsFunc(s.Indexes[stream], func(e IndexEntry) bool { return e.Page.kind == indexPage && e.Page.Flaw != "" })
+		!slices.ContainsFunc(s.Indexes[stream], func(e IndexEntry) bool { return e.Page.kind == indexPage && e.Page.Corruption != "" })
 }

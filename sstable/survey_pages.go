@@ -29,7 +29,7 @@ func (r *Reader) walkPages() (pages []*Page, err error) {
 	for offset := int64(0); offset < r.Size && w.err == nil; {
 		p, ok := w.header(offset)
 		if !ok || !w.sound(p) {
-			p = Page{Offset: offset, Size: w.search(offset+1) - offset, kind: unknownPart, Flaw: "bytes are no sound page"}
+			p = Page{Offset: offset, Size: w.search(offset+1) - offset, kind: unknownPart, Corruption: "bytes are no sound page"}
 		}
 		pages, offset = append(pages, &p), offset+p.Size
 	}

@@ -12,7 +12,7 @@ import (
 // findSymbols reads the symbol tables. With no directory their repair pages number them.
 // With neither they are numbered as they lie, but only up to the first damage, which may
 // hide one.
-func (s *Survey) findSymbols() error {
+func (s *PageMap) findSymbols() error {
 	repairs, err := s.findRepairs()
 	if err != nil {
 		return err
@@ -42,7 +42,7 @@ func (s *Survey) findSymbols() error {
 	return nil
 }
 
-func (s *Survey) tablesAsTheyLie() []*Page {
+func (s *PageMap) tablesAsTheyLie() []*Page {
 	tables, n := make([]*Page, block.MaxTables), 0
 	for _, p := range s.Pages {
 		if p.kind == unknownPart || n == len(tables) {
@@ -55,7 +55,7 @@ func (s *Survey) tablesAsTheyLie() []*Page {
 }
 
 // lacksSymbols reports whether a symbol table is lost, or may be.
-func (s *Survey) lacksSymbols() bool {
+func (s *PageMap) lacksSymbols() bool {
 	return slices.ContainsFunc(s.symbols, func(t block.Symbols) bool { return len(t) == 0 })
 }
 
@@ -67,7 +67,7 @@ type repair struct {
 
 // findRepairs returns the repair pages by their tables' numbers. They need no directory,
 // and so can stand in for it.
-func (s *Survey) findRepairs() (repairs [block.MaxTables]repair, err error) {
+func (s *PageMap) findRepairs() (repairs [block.MaxTables]repair, err error) {
 	for _, p := range slices.Clone(s.Pages) { // finding a table may add to them
 		if p.kind != repairPage {
 			continue
@@ -90,16 +90,16 @@ func (s *Survey) findRepairs() (repairs [block.MaxTables]repair, err error) {
 }
 
 // readSymbols returns the table in p, mended if need be, or nil if it is lost.
-func (s *Survey) readSymbols(number int, p *Page, r repair) (block.Symbols, error) {
+func (s *PageMap) readSymbols(number int, p *Page, r repair) (block.Symbols, error) {
 	table, err := s.payload(p, new(buffers))
 	if err != nil {
 		return nil, err
 	}
-	if p.Flaw == "" {
+	if p.Corruption == "" {
 		// A repair page that fails its checksum is a flaw already.
-		damaged := slices.ContainsFunc(s.Pages[s.at(int64(s.filter.offset)):], func(p *Page) bool { return p.Flaw != "" })
+		damaged := slices.ContainsFunc(s.Pages[s.at(int64(s.filter.offset)):], func(p *Page) bool { return p.Corruption != "" })
 		if s.Described && !damaged && !bytes.Equal(r.payload, repairOf(number, uint64(p.Offset), table)) {
-			s.flaws = append(s.flaws, Flaw{Offset: p.Offset, Cause: "symbol table has no repair page that matches it"})
+			s.corruptions = append(s.corruptions, Corruption{Offset: p.Offset, Cause: "symbol table has no repair page that matches it"})
 		}
 		return table, nil
 	}
@@ -110,5 +110,5 @@ func (s *Survey) readSymbols(number int, p *Page, r repair) (block.Symbols, erro
 	if err := s.readAt(stored, uint64(p.Offset)); err != nil {
 		return nil, err
 	}
-	return s.shelf.mend(stored, uint64(p.Offset), r.payload), nil
+	return s.fileCache.mend(stored, uint64(p.Offset), r.payload), nil
 }

@@ -26,21 +26,21 @@ type Options struct {
 // The streams of a file may come in any order, each whole and in ascending order
 // of key. Errors of I/O are kept for Err and Finish.
 type Writer struct {
-	env     env.Env
-	options Options
-	coders  block.Coders
+	env      env.Env
+	options  Options
+	encoders block.FSSTEncoders
 
 	path      string
 	out       output
 	directory directory
 	tally     tally
 
-	stream      Stream // the one being written, or Streams
-	streamStart uint64
-	rows        rowWriter
-	spans       block.SpanBuilder
-	spanIndex   indexWriter
-	buf         []byte
+	stream              Stream // the one being written, or Streams
+	streamStart         uint64
+	rows                rowWriter
+	rangeTombstones     block.RangeTombstoneBuilder
+	rangeTombstoneIndex indexWriter
+	buf                 []byte
 }
 
 // NewWriter returns a Writer with no file begun.
@@ -50,7 +50,7 @@ func NewWriter(e env.Env, o Options) (*Writer, error) {
 	}
 	w := &Writer{env: e, options: o}
 	index := indexWriter{out: &w.out, pageSize: o.BlockSize}
-	w.spanIndex = index
+	w.rangeTombstoneIndex = index
 	w.rows = rowWriter{out: &w.out, blockSize: o.BlockSize, partitions: index, rows: index}
 	fresh := compressor{codec: o.Codec}
 	if o.Codec == Zstd {
@@ -87,14 +87,14 @@ func (w *Writer) Fullness() float64 {
 }
 
 // AddRows adds rows [from, to) of run, which it may change. None may be empty.
-func (w *Writer) AddRows(section row.Section, run *row.Run, from, to int) {
+func (w *Writer) AddRows(section row.Section, batch *row.ColumnBatch, from, to int) {
 	w.turnTo(Stream(section))
 	for from < to {
-		end, begins := w.tally.add(section, run, from, to)
+		end, begins := w.tally.add(section, batch, from, to)
 		if begins {
 			w.rows.builder.StartPartition(w.Partition())
 		}
-		w.rows.add(run, from, end)
+		w.rows.add(batch, from, end)
 		from = end
 	}
 }
@@ -102,23 +102,23 @@ func (w *Writer) AddRows(section row.Section, run *row.Run, from, to int) {
 // Partition returns the partition of the last row added, lent until the next is.
 func (w *Writer) Partition() []byte { return w.tally.partition }
 
-// AddSpan adds a span, which hides about the given bytes of other files.
-func (w *Writer) AddSpan(s row.Span, hides int64) {
-	w.turnTo(SpanStream)
-	w.tally.addSpan(s, hides)
-	if w.spans.Add(s); w.spans.Weight() >= 2*w.options.BlockSize || w.spans.Len() == block.MaxRows {
-		w.writeSpans()
+// AddRangeTombstone adds a span, which hides about the given bytes of other files.
+func (w *Writer) AddRangeTombstone(s row.RangeTombstone, hides int64) {
+	w.turnTo(RangeTombstoneStream)
+	w.tally.addRangeTombstone(s, hides)
+	if w.rangeTombstones.Add(s); w.rangeTombstones.Weight() >= 2*w.options.BlockSize || w.rangeTombstones.Len() == block.MaxRows {
+		w.writeRangeTombstones()
 	}
 }
 
 // AddHidden counts bytes of large rows, in other files, that the row tombstones hide.
 func (w *Writer) AddHidden(n int64) { w.tally.Hides += n }
 
-func (w *Writer) writeSpans() {
-	if w.spans.Len() > 0 {
-		w.buf = w.spans.Encode(w.buf[:0])
-		w.spanIndex.add(w.spans.First(), w.out.page(spansPage, w.buf))
-		w.spans.Reset()
+func (w *Writer) writeRangeTombstones() {
+	if w.rangeTombstones.Len() > 0 {
+		w.buf = w.rangeTombstones.Encode(w.buf[:0])
+		w.rangeTombstoneIndex.add(w.rangeTombstones.First(), w.out.page(rangeTombstonesPage, w.buf))
+		w.rangeTombstones.Reset()
 	}
 }
 
@@ -127,9 +127,9 @@ func (w *Writer) turnTo(next Stream) {
 	if w.stream == next {
 		return
 	}
-	if w.stream == SpanStream {
-		w.writeSpans()
-		w.directory.tops[SpanStream] = w.spanIndex.finish()
+	if w.stream == RangeTombstoneStream {
+		w.writeRangeTombstones()
+		w.directory.tops[RangeTombstoneStream] = w.rangeTombstoneIndex.finish()
 	} else if w.stream != Streams {
 		w.directory.tops[w.stream] = w.rows.finish()
 	}
@@ -140,7 +140,7 @@ func (w *Writer) turnTo(next Stream) {
 	w.tally.beginStream()
 	switch next {
 	case RowStream:
-		w.rows.begin(row.Rows, w.directory.table.Layouts[row.Rows], &w.coders)
+		w.rows.begin(row.Rows, w.directory.table.Layouts[row.Rows], &w.encoders)
 	case StaticStream:
 		w.rows.begin(row.Statics, w.directory.table.Layouts[row.Statics], nil)
 	}

@@ -20,7 +20,7 @@ type rowWriter struct {
 	density float64
 
 	// coders is nil once the symbol tables have been chosen, or if there are none.
-	coders *block.Coders
+	encoders *block.FSSTEncoders
 
 	partitions, rows indexWriter
 	large            Partition // the one whose row index is open, if Key is not nil
@@ -40,8 +40,8 @@ const (
 	keptWeight = 2 << 20
 )
 
-func (w *rowWriter) begin(section row.Section, layout *row.Layout, coders *block.Coders) {
-	w.kind, w.coders, w.density = pageKind(section), coders, 0.5
+func (w *rowWriter) begin(section row.Section, layout *row.Layout, encoders *block.FSSTEncoders) {
+	w.kind, w.encoders, w.density = pageKind(section), encoders, 0.5
 	w.lastPartition = w.lastPartition[:0]
 	w.builder.Reset(layout)
 }
@@ -52,18 +52,18 @@ func (w *rowWriter) pending() int64 {
 }
 
 // add takes rows [from, to) of run, which are of one partition.
-func (w *rowWriter) add(run *row.Run, from, to int) {
+func (w *rowWriter) add(batch *row.ColumnBatch, from, to int) {
 	for i := from; i < to; i++ {
-		if !block.Regular(run, i) {
+		if !block.Regular(batch, i) {
 			if from < i {
-				w.builder.Add(run, from, i)
+				w.builder.Add(batch, from, i)
 			}
-			w.builder.AddIrregular(run, i, w.storeValue)
+			w.builder.AddIrregular(batch, i, w.storeValue)
 			from = i + 1
 		}
 	}
 	if from < to {
-		w.builder.Add(run, from, to)
+		w.builder.Add(batch, from, to)
 	}
 	if w.builder.Weight(0, w.builder.Len()) >= gathered*w.blockSize {
 		w.drain(false)
@@ -91,11 +91,11 @@ func (w *rowWriter) finish() block.Handle {
 func (w *rowWriter) drain(final bool) {
 	b := &w.builder
 	w.swollen = w.swollen || b.Weight(0, b.Len()) > keptWeight
-	if w.coders != nil && b.Len() > 0 {
-		for _, coder := range b.Train(w.coders) {
-			w.out.reserveSymbols(coder.Track())
+	if w.encoders != nil && b.Len() > 0 {
+		for _, encoder := range b.Train(w.encoders) {
+			w.out.reserveSymbols(encoder.Track())
 		}
-		w.coders = nil
+		w.encoders = nil
 	}
 	from, n := 0, b.Len()
 	for from < n {

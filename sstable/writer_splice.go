@@ -30,7 +30,7 @@ func (s *Splicer) Begin(w *Writer, symbols []block.Symbols) {
 		use := block.NewSymbolUse(table)
 		s.uses = append(s.uses, use)
 		w.out.reserveSymbols(use)
-		w.rows.coders = nil
+		w.rows.encoders = nil
 	}
 }
 
@@ -41,29 +41,29 @@ func (s *Splicer) Admits(partition []byte, sharesBlock bool) bool {
 }
 
 // AddRows is Writer.AddRows.
-func (s *Splicer) AddRows(run *row.Run, from, to int) {
-	s.index(bytes.Equal(run.Partition(from), s.w.Partition()))
-	s.w.AddRows(row.Rows, run, from, to)
+func (s *Splicer) AddRows(batch *row.ColumnBatch, from, to int) {
+	s.index(bytes.Equal(batch.Partition(from), s.w.Partition()))
+	s.w.AddRows(row.Rows, batch, from, to)
 }
 
 // AddBlock adds a portable block. Its rows are in first, and then in each run that next
 // returns, until that is nil.
-func (s *Splicer) AddBlock(b *block.Rows, first *row.Run, next func() (*row.Run, error)) (err error) {
+func (s *Splicer) AddBlock(b *block.Rows, first *row.ColumnBatch, next func() (*row.ColumnBatch, error)) (err error) {
 	w, rows, held := s.w, &s.w.rows, &s.held
 	continues := bytes.Equal(first.Partition(0), w.Partition())
 	s.index(continues)
 	if len(s.uses) > 0 {
 		b.NoteSymbols(s.uses)
-		rows.builder.CodeLike(b, s.uses, &w.coders)
+		rows.builder.CodeLike(b, s.uses, &w.encoders)
 	}
 	s.writeWaiting(continues)
 	held.partition = append(held.partition[:0], separator(rows.lastPartition, first.Partition(0))...)
 	held.clustering = append(held.clustering[:0], separator(rows.lastClustering, first.Clustering(0))...)
-	for run := first; run != nil; run, err = next() {
-		for from := 0; from < run.Len; {
-			from, _ = w.tally.add(row.Rows, run, from, run.Len)
+	for batch := first; batch != nil; batch, err = next() {
+		for from := 0; from < batch.Len; {
+			from, _ = w.tally.add(row.Rows, batch, from, batch.Len)
 		}
-		rows.lastClustering = append(rows.lastClustering[:0], run.Clustering(run.Len-1)...)
+		rows.lastClustering = append(rows.lastClustering[:0], batch.Clustering(batch.Len-1)...)
 	}
 	if err != nil {
 		return err
@@ -91,7 +91,7 @@ func (s *Splicer) index(continues bool) {
 func (s *Splicer) writeWaiting(continues bool) {
 	rows := &s.w.rows
 	b, n := &rows.builder, rows.builder.Len()
-	rows.coders = nil // so few rows are no sample to train on
+	rows.encoders = nil // so few rows are no sample to train on
 	for from := 0; from < n; {
 		to, split := rows.cut(from, int(float64(rows.blockSize)/rows.density))
 		if _, start, end := b.Partition(to - 1); continues && end == n {

@@ -53,13 +53,13 @@ func (t *tally) beginStream() { t.partition = t.partition[:0] }
 
 // add counts those of rows [from, to) of run that are of the first one's partition. It
 // returns where they end, and whether they begin that partition.
-func (t *tally) add(section row.Section, run *row.Run, from, to int) (end int, begins bool) {
-	end, key := run.PartitionEnd(from, to), run.Partition(from)
+func (t *tally) add(section row.Section, batch *row.ColumnBatch, from, to int) (end int, begins bool) {
+	end, key := batch.PartitionEnd(from, to), batch.Partition(from)
 	// Only a malformed block has an empty key, which must not pass for "no partition yet".
 	if begins = len(key) == 0 || !bytes.Equal(key, t.partition); begins {
 		t.addPartition(section, key)
 	}
-	t.addRows(section, run, from, end)
+	t.addRows(section, batch, from, end)
 	return end, begins
 }
 
@@ -83,28 +83,28 @@ func (t *tally) addOnce(last *uint64, e uint64) {
 }
 
 // addRows counts rows [from, to) of run, which are of the last partition added.
-func (t *tally) addRows(section row.Section, run *row.Run, from, to int) {
+func (t *tally) addRows(section row.Section, batch *row.ColumnBatch, from, to int) {
 	t.Entries[section] += int64(to - from)
-	widen(&t.Keys, run.Key(from), run.Key(to-1), true)
+	widen(&t.Keys, batch.Key(from), batch.Key(to-1), true)
 	if section == row.Rows {
-		widen(&t.Clustering, run.Clustering(from), run.Clustering(to-1), true)
+		widen(&t.Clustering, batch.Clustering(from), batch.Clustering(to-1), true)
 	}
 	for i := from; i < to; i++ {
-		hash := row.Hash(t.partitionHash, run.Clustering(i))
+		hash := row.Hash(t.partitionHash, batch.Clustering(i))
 		t.Sketch.add(hash)
 		if t.RowFilter && section == row.Rows {
 			t.filter = append(t.filter, entry(hasRow, hash))
 		}
 		// Such a row holds a marker, and all its values die with it.
-		death, ttl := row.Forever, run.TTL[i]
-		if flags := run.Flags[i]; flags == row.Marked || flags == row.Marked|row.HasNull && ttl == 0 {
+		death, ttl := row.Forever, batch.TTL[i]
+		if flags := batch.Flags[i]; flags == row.Marked || flags == row.Marked|row.HasNull && ttl == 0 {
 			if ttl != 0 {
-				death, t.Expiring = run.Stamp(i).Expiry(), true
+				death, t.Expiring = batch.Stamp(i).Expiry(), true
 			}
-			t.MinLive = min(t.MinLive, run.Time[i])
-			t.addTimes(run.Time[i], death)
+			t.MinLive = min(t.MinLive, batch.Time[i])
+			t.addTimes(batch.Time[i], death)
 		} else {
-			death = t.addCells(run.Row(i))
+			death = t.addCells(batch.Row(i))
 		}
 		if hash&t.mask == 0 {
 			t.addSample(hash, death)
@@ -137,13 +137,13 @@ func (t *tally) addCells(w *row.Row) int64 {
 	return bulk.DeadAt()
 }
 
-func (t *tally) addSpan(s row.Span, hides int64) {
-	t.Entries[SpanStream]++
+func (t *tally) addRangeTombstone(s row.RangeTombstone, hides int64) {
+	t.Entries[RangeTombstoneStream]++
 	if t.Hides += hides; s.Extent == row.OfRoute {
-		t.routeSpans++
+		t.routeRangeTombstones++
 	}
 	widen(&t.Keys, s.Lo, s.Hi, false)
-	t.addOnce(&t.lastOwner, entry(hasSpans, row.Hash(0, s.Lo[:s.Owner])))
+	t.addOnce(&t.lastOwner, entry(hasRangeTombstones, row.Hash(0, s.Lo[:s.Owner])))
 	t.addTimes(s.Time, s.Wall)
 	if hash := row.Hash(0, s.Lo); hash&t.mask == 0 {
 		t.addSample(hash, s.Wall)

@@ -90,11 +90,11 @@ func (s *session) dump(paths []string, table *tableFilter, q *dump.Query, o dump
 	}
 	out := dump.NewPrinter(s.stdout, o)
 	for _, source := range sources {
-		for _, piece := range source.Pieces {
-			if !table.admits(piece.Table) || out.Failed() {
+		for _, sst := range source.Pieces {
+			if !table.admits(sst.Table) || out.Failed() {
 				continue
 			}
-			if err := out.Add(piece, q.Select(piece.Table)); !out.Failed() {
+			if err := out.Add(sst, q.Select(sst.Table)); !out.Failed() {
 				s.report(err)
 			}
 		}

@@ -40,32 +40,32 @@ A level is a size of run, which follows from the memory budget: give the writer'
 		}
 		var tables []*schema.Table
 		part := s.parts()
-		list := func(shelf *dump.Shelf, path string) {
-			survey, err := shelf.Survey(path)
+		list := func(fileCache *dump.FileCache, path string) {
+			pageMap, err := fileCache.MapPages(path)
 			if s.report(err); err != nil {
 				return
 			}
-			defer survey.Close()
+			defer pageMap.Close()
 			var partitions []row.Range
-			if survey.Described && len(q.Keys) > 0 {
-				if tables, partitions = append(tables, survey.Table), q.Select(survey.Table).Ranges; partitions == nil {
+			if pageMap.Described && len(q.Keys) > 0 {
+				if tables, partitions = append(tables, pageMap.Table), q.Select(pageMap.Table).Ranges; partitions == nil {
 					return
 				}
 			}
 			part()
-			damage, err := inspect.Layout(s.stdout, survey, partitions)
+			damage, err := inspect.Layout(s.stdout, pageMap, partitions)
 			s.report(append(damage, err)...)
 		}
 		for _, path := range paths {
-			s.visit(path, filter, func(shelf *dump.Shelf) { list(shelf, path) }, func(shelf *dump.Shelf, t *version.Table) {
+			s.visit(path, filter, func(fileCache *dump.FileCache) { list(fileCache, path) }, func(fileCache *dump.FileCache, t *version.Table) {
 				if tables = append(tables, t.Schema); len(q.Keys) == 0 {
 					part()
 					s.report(inspect.Ring(s.stdout, t, inspect.Levels(memory), *width))
 					return
 				}
-				for p := range t.Pieces {
+				for p := range t.SSTs {
 					if slices.ContainsFunc(q.Select(t.Schema).Ranges, p.Overlaps) {
-						list(shelf, p.Path)
+						list(fileCache, p.Path)
 					}
 				}
 			})

@@ -22,18 +22,18 @@ values. Dead data is purgeable once its grace is over, unless it hides something
 	times, filter := timeFlags(cmd), tableFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
 		part := s.parts()
-		describe := func(shelf *dump.Shelf, path string, table *version.Table) {
+		describe := func(fileCache *dump.FileCache, path string, table *version.Table) {
 			part()
-			damage, err := inspect.Meta(s.stdout, shelf, path, table, *times)
+			damage, err := inspect.Meta(s.stdout, fileCache, path, table, *times)
 			s.report(append(damage, err)...)
 		}
 		for _, path := range paths {
-			s.visit(path, filter, func(shelf *dump.Shelf) { describe(shelf, path, nil) }, func(shelf *dump.Shelf, t *version.Table) {
+			s.visit(path, filter, func(fileCache *dump.FileCache) { describe(fileCache, path, nil) }, func(fileCache *dump.FileCache, t *version.Table) {
 				seen := map[uint64]bool{}
-				for p := range t.Pieces {
+				for p := range t.SSTs {
 					if !seen[p.Number] {
 						seen[p.Number] = true
-						describe(shelf, p.Path, t)
+						describe(fileCache, p.Path, t)
 					}
 				}
 			})

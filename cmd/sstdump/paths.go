@@ -24,26 +24,26 @@ func (s *session) open(path string) *dump.Source {
 
 // visit calls table for each wanted table of a folder. For a file, which may be too
 // damaged to open, it calls file.
-func (s *session) visit(path string, filter *tableFilter, file func(*dump.Shelf), table func(*dump.Shelf, *version.Table)) {
+func (s *session) visit(path string, filter *tableFilter, file func(*dump.FileCache), table func(*dump.FileCache, *version.Table)) {
 	if dump.IsFolder(s.env, path) {
 		if source := s.open(path); source != nil {
 			defer source.Close()
 			for _, t := range source.Tables() {
 				if filter.admits(t.Schema) {
-					table(source.Shelf, t)
+					table(source.FileCache, t)
 				}
 			}
 		}
 		return
 	}
-	shelf, err := dump.NewShelf(s.env)
+	fileCache, err := dump.NewFileCache(s.env)
 	if err = errors.Join(err, dump.CheckName(path)); err != nil {
 		s.report(err)
 		return
 	}
-	defer shelf.Close()
-	if r, err := shelf.Open(path); err != nil || filter.admits(r.Table) { // file meets the error again
-		file(shelf)
+	defer fileCache.Close()
+	if r, err := fileCache.Open(path); err != nil || filter.admits(r.Table) { // file meets the error again
+		file(fileCache)
 	}
 }
 

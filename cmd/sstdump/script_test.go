@@ -153,13 +153,13 @@ func flip(ts *testscript.TestScript, path string, offset int) {
 }
 
 func damage(ts *testscript.TestScript, _ bool, args []string) {
-	shelf, err := dump.NewShelf(env.New(env.OS(), nil))
+	fileCache, err := dump.NewFileCache(env.New(env.OS(), nil))
 	ts.Check(err)
-	defer shelf.Close()
-	survey, err := shelf.Survey(ts.MkAbs(args[0]))
+	defer fileCache.Close()
+	pageMap, err := fileCache.MapPages(ts.MkAbs(args[0]))
 	ts.Check(err)
 	n := number(ts, args[2])
-	for _, p := range survey.Pages {
+	for _, p := range pageMap.Pages {
 		if p.Kind() != args[1] {
 			continue
 		}
@@ -178,6 +178,6 @@ func clip(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(err)
 	token, err := strconv.ParseInt(args[1], 10, 64)
 	ts.Check(err)
-	m.Tables[0].Runs[0].Files[0].Clip = row.Range{Lo: row.AppendToken(nil, keycodec.Token(token)), Hi: row.Everything.Hi}
+	m.Tables[0].Runs[0].Files[0].Bounds = row.Range{Lo: row.AppendToken(nil, keycodec.Token(token)), Hi: row.Everything.Hi}
 	ts.Check(w.Write(m, 0))
 }

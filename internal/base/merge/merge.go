@@ -22,15 +22,15 @@ import (
 // Slice is rows [From, To) of a run, which the caller may change. All lie under a
 // deletion stamped Cover, which is row.Never if no span covers them.
 type Slice struct {
-	Run      *row.Run
+	Batch    *row.ColumnBatch
 	From, To int
 	Cover    int64
 }
 
 // Cursor merges sources. Its zero value is ready to Reset.
 type Cursor struct {
-	// Spans takes the spans of the sources, after Reset and before Next.
-	Spans row.Cover
+	// RangeTombstones takes the spans of the sources, after Reset and before Next.
+	RangeTombstones row.Cover
 	// Crossed is the spans that the merge has come under since the caller last set its Count to zero.
 	Crossed Crossed
 
@@ -73,7 +73,7 @@ func (c *Crossed) Add(keys row.Range) {
 type input struct {
 	source row.Source
 	rank   int // settles ties: newer sources are added first
-	run    row.Run
+	batch  row.ColumnBatch
 	at     int // the next row of run
 	want   int
 	// key is that row's key if loaded, and otherwise the source's edge. head is its
@@ -87,7 +87,7 @@ type input struct {
 // expects to take the given number of rows.
 func (c *Cursor) Reset(scan *row.Scan, expected int) {
 	c.Close()
-	c.Spans.Reset(scan.Reverse)
+	c.RangeTombstones.Reset(scan.Reverse)
 	c.scan, c.sign, c.first = scan, 1, min(max(expected, 1), row.MaxRows)
 	c.Crossed.Count = 0
 	c.taken, c.coverKnown = false, false
@@ -102,7 +102,7 @@ func (c *Cursor) Add(s row.Source) {
 		c.inputs = append(c.inputs, &input{rank: c.used})
 	}
 	in := c.inputs[c.used]
-	in.source, in.at, in.run.Len, in.want = s, 0, 0, c.first
+	in.source, in.at, in.batch.Len, in.want = s, 0, 0, c.first
 	c.used++
 	c.order = append(c.order, nil)
 	copy(c.order[1:], c.order)
@@ -115,7 +115,7 @@ func (c *Cursor) Close() {
 	for _, in := range c.inputs[:c.used] {
 		// A flush or a compaction keeps its cursor for good, and a value may be huge.
 		if in.source.Close(); c.scan.Once {
-			in.run.Forget()
+			in.batch.Forget()
 			c.scratch = row.Row{}
 		}
 	}
@@ -125,10 +125,10 @@ func (c *Cursor) Close() {
 // sink moves input i of the order, which has advanced, to its new place.
 func (c *Cursor) sink(i int) {
 	in, order := c.order[i], c.order
-	if in.loaded = in.at < in.run.Len; in.loaded {
-		in.key = in.run.Key(in.at)
-	} else if edge, more := in.source.Edge(); more {
-		in.key = edge
+	if in.loaded = in.at < in.batch.Len; in.loaded {
+		in.key = in.batch.Key(in.at)
+	} else if bound, more := in.source.Bound(); more {
+		in.key = bound
 	} else {
 		c.order = append(order[:i], order[i+1:]...)
 		return
@@ -184,7 +184,7 @@ func (c *Cursor) Next(ctx context.Context) (Slice, error) {
 		if top.loaded {
 			from := top.at
 			top.at, c.taken = c.take(top), true
-			return Slice{Run: &top.run, From: from, To: top.at, Cover: c.cover}, nil
+			return Slice{Batch: &top.batch, From: from, To: top.at, Cover: c.cover}, nil
 		}
 		if err := c.load(ctx, top); err != nil {
 			return Slice{}, err
@@ -207,7 +207,7 @@ func (c *Cursor) load(ctx context.Context, in *input) error {
 	}
 	want := in.want
 	in.at, in.want = 0, min(2*want, row.MaxRows)
-	return in.source.Fill(&in.run, want)
+	return in.source.Fill(&in.batch, want)
 }
 
 // findCover finds the deletion in force at an input's key.
@@ -215,15 +215,15 @@ func (c *Cursor) findCover(in *input) error {
 	if c.coverKnown && (c.until == nil || c.within(in.key, c.until, in.loaded)) {
 		return nil
 	}
-	edge := in.key
-	if c.scan.Reverse && in.loaded && !c.Spans.Empty() {
-		c.bound = row.AppendNext(c.bound[:0], edge)
-		edge = c.bound
+	bound := in.key
+	if c.scan.Reverse && in.loaded && !c.RangeTombstones.Empty() {
+		c.bound = row.AppendNext(c.bound[:0], bound)
+		bound = c.bound
 	}
-	span, until, err := c.Spans.At(edge)
-	if c.cover, c.until, c.coverKnown = row.Never, until, err == nil; span != nil {
-		c.cover = span.Time
-		c.Crossed.Add(span.Range)
+	tombstone, until, err := c.RangeTombstones.At(bound)
+	if c.cover, c.until, c.coverKnown = row.Never, until, err == nil; tombstone != nil {
+		c.cover = tombstone.Time
+		c.Crossed.Add(tombstone.Range)
 	}
 	return err
 }
@@ -237,17 +237,17 @@ func (c *Cursor) within(key, bound []byte, isRow bool) bool {
 // take returns the end of the first input's rows that can be handed out, having
 // merged any other versions into the first of them.
 func (c *Cursor) take(top *input) int {
-	end := top.run.Len
+	end := top.batch.Len
 	if len(c.order) > 1 {
 		tied := false
 		for len(c.order) > 1 && c.order[1].loaded && c.order[1].head == top.head && bytes.Equal(c.order[1].key, top.key) {
 			other := c.order[1]
-			top.run.Absorb(top.at, &other.run, other.at, &c.scratch)
+			top.batch.Absorb(top.at, &other.batch, other.at, &c.scratch)
 			other.at, tied = other.at+1, true
 			c.sink(1)
 		}
 		// A tie is handed out alone: the others' bytes are lent only until they load.
-		if end == top.at+1 || tied || c.headOf(top.run.Key(top.at+1)) > c.order[1].head {
+		if end == top.at+1 || tied || c.headOf(top.batch.Key(top.at+1)) > c.order[1].head {
 			return top.at + 1
 		}
 		second := c.order[1]
@@ -262,13 +262,13 @@ func (c *Cursor) take(top *input) int {
 // reach returns the first of an input's rows [from, to) that does not come before
 // a bound or, if it is not a bound, another row's key.
 func (c *Cursor) reach(in *input, from, to int, key []byte, isBound bool) int {
-	if from == to || !c.within(in.run.Key(from), key, isBound) {
+	if from == to || !c.within(in.batch.Key(from), key, isBound) {
 		return from
 	}
-	if c.within(in.run.Key(to-1), key, isBound) {
+	if c.within(in.batch.Key(to-1), key, isBound) {
 		return to
 	}
-	return from + 1 + sort.Search(to-from-2, func(i int) bool { return !c.within(in.run.Key(from+1+i), key, isBound) })
+	return from + 1 + sort.Search(to-from-2, func(i int) bool { return !c.within(in.batch.Key(from+1+i), key, isBound) })
 }
 
 // SkipTo passes over the rows that come before a bound, which ends the loan of
@@ -280,7 +280,7 @@ func (c *Cursor) SkipTo(bound []byte) {
 	}
 	for len(c.order) > 0 && c.within(c.order[0].key, bound, c.order[0].loaded) {
 		if in := c.order[0]; in.loaded {
-			in.at = c.reach(in, in.at, in.run.Len, bound, true)
+			in.at = c.reach(in, in.at, in.batch.Len, bound, true)
 		} else {
 			in.source.Skip(bound, row.Forever)
 			in.want = c.first

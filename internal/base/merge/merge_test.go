@@ -31,7 +31,7 @@ type version struct {
 type source struct {
 	rows          []version // in the order of reading
 	reverse       bool
-	edge          []byte
+	bound         []byte
 	most          int
 	fills, closed int
 	newest        int64
@@ -39,27 +39,27 @@ type source struct {
 }
 
 func newSource(rows []version, reverse bool, most int) *source {
-	s := &source{rows: slices.Clone(rows), reverse: reverse, edge: key(0), most: most}
+	s := &source{rows: slices.Clone(rows), reverse: reverse, bound: key(0), most: most}
 	for _, v := range rows {
 		s.newest = max(s.newest, v.time)
 	}
 	if reverse {
 		slices.Reverse(s.rows)
-		s.edge = key(keys)
+		s.bound = key(keys)
 	}
 	return s
 }
 
-func (s *source) Edge() ([]byte, bool) { return s.edge, len(s.rows) > 0 }
-func (s *source) Close()               { s.closed++ }
+func (s *source) Bound() ([]byte, bool) { return s.bound, len(s.rows) > 0 }
+func (s *source) Close()                { s.closed++ }
 
-func (s *source) Fill(run *row.Run, limit int) error {
-	run.Reset(layout)
-	for s.fills++; len(s.rows) > 0 && run.Len < min(limit, s.most); s.rows = s.rows[1:] {
-		s.edge = key(s.rows[0].key)
-		run.SetRow(run.AddKey(s.edge, nil), &row.Row{Marker: row.Cell{State: row.Live, Stamp: row.Stamp{Time: s.rows[0].time}}})
+func (s *source) Fill(batch *row.ColumnBatch, limit int) error {
+	batch.Reset(layout)
+	for s.fills++; len(s.rows) > 0 && batch.Len < min(limit, s.most); s.rows = s.rows[1:] {
+		s.bound = key(s.rows[0].key)
+		batch.SetRow(batch.AddKey(s.bound, nil), &row.Row{Marker: row.Cell{State: row.Live, Stamp: row.Stamp{Time: s.rows[0].time}}})
 		if !s.reverse {
-			s.edge = append(s.edge, 0)
+			s.bound = append(s.bound, 0)
 		}
 	}
 	return s.err
@@ -69,21 +69,21 @@ func (s *source) Skip(to []byte, newest int64) bool {
 	if s.newest > newest {
 		return false
 	}
-	s.edge = bytes.Clone(to)
+	s.bound = bytes.Clone(to)
 	s.rows = slices.DeleteFunc(s.rows, func(v version) bool { return bytes.Compare(key(v.key), to) < 0 != s.reverse })
 	return true
 }
 
-func open(c *merge.Cursor, reverse bool, expected int, spans row.SpanSet, sources ...*source) {
+func open(c *merge.Cursor, reverse bool, expected int, tombstones row.RangeTombstoneSet, sources ...*source) {
 	c.Reset(&row.Scan{Range: row.Everything, Layout: layout, Reverse: reverse}, expected)
 	for _, s := range sources {
 		c.Add(s)
 	}
-	spans.AddTo(&c.Spans)
+	tombstones.AddTo(&c.RangeTombstones)
 }
 
-func span(lo, hi int, time int64) row.Span {
-	return row.Span{Range: row.Range{Lo: key(lo), Hi: key(hi)}, Time: time}
+func rangeTombstone(lo, hi int, time int64) row.RangeTombstone {
+	return row.RangeTombstone{Range: row.Range{Lo: key(lo), Hi: key(hi)}, Time: time}
 }
 
 func TestMergeGivesEachKeyOnceWithItsCover(t *testing.T) {
@@ -100,11 +100,11 @@ func TestMergeGivesEachKeyOnceWithItsCover(t *testing.T) {
 			}
 			sources = append(sources, newSource(rows, reverse, rapid.IntRange(1, 20).Draw(t, "most")))
 		}
-		var spans row.SpanSet
+		var tombstones row.RangeTombstoneSet
 		for range rapid.IntRange(0, 4).Draw(t, "spans") {
 			lo, time := rapid.IntRange(0, keys-1).Draw(t, "lo"), rapid.Int64Range(1, 6).Draw(t, "time")
 			hi := rapid.IntRange(lo+1, keys).Draw(t, "hi")
-			for spans = spans.With(span(lo, hi, time)); lo < hi; lo++ {
+			for tombstones = tombstones.With(rangeTombstone(lo, hi, time)); lo < hi; lo++ {
 				cover[lo] = max(cover[lo], time)
 			}
 		}
@@ -118,7 +118,7 @@ func TestMergeGivesEachKeyOnceWithItsCover(t *testing.T) {
 			slices.Reverse(want)
 		}
 
-		open(&c, reverse, rapid.IntRange(0, 20).Draw(t, "expected"), spans, sources...)
+		open(&c, reverse, rapid.IntRange(0, 20).Draw(t, "expected"), tombstones, sources...)
 		for {
 			if rapid.IntRange(0, 9).Draw(t, "skip") == 9 {
 				bound := rapid.IntRange(0, keys).Draw(t, "bound")
@@ -130,7 +130,7 @@ func TestMergeGivesEachKeyOnceWithItsCover(t *testing.T) {
 				break
 			}
 			for i := s.From; i < s.To; i++ {
-				got := version{int(s.Run.Key(i)[8]), s.Run.Time[i]}
+				got := version{int(s.Batch.Key(i)[8]), s.Batch.Time[i]}
 				if max(s.Cover, 0) != cover[got.key] {
 					t.Fatalf("%v has the cover %d, want %d", got, s.Cover, cover[got.key])
 				}
@@ -152,9 +152,9 @@ func TestSourcesAreReadOnlyWhenNeeded(t *testing.T) {
 	near := newSource([]version{{1, 9}, {2, 9}, {3, 9}}, false, 9)
 	covered := newSource([]version{{1, 4}, {5, 5}}, false, 9)
 	far := newSource([]version{{30, 9}}, false, 9)
-	far.edge, far.err = key(20), errors.New("unreadable")
+	far.bound, far.err = key(20), errors.New("unreadable")
 	var c merge.Cursor
-	open(&c, false, 9, row.SpanSet{}.With(span(0, 10, 5)), near, covered, far)
+	open(&c, false, 9, row.RangeTombstoneSet{}.With(rangeTombstone(0, 10, 5)), near, covered, far)
 	if s, err := c.Next(context.Background()); err != nil || s.To-s.From != 3 || far.fills != 0 {
 		t.Errorf("got %d rows, %v, after %d reads of the far source; want one slice of 3", s.To-s.From, err, far.fills)
 	}
@@ -177,13 +177,13 @@ type lender struct {
 
 var textLayout = &row.Layout{Columns: []row.Column{{ID: 1, Form: row.Bytes}}}
 
-func (l *lender) Fill(run *row.Run, _ int) error {
+func (l *lender) Fill(batch *row.ColumnBatch, _ int) error {
 	w := row.Row{Cells: []row.Cell{{Column: 1, State: row.Live, IsBytes: true, Bytes: l.value}}}
 	if l.mixed {
 		w.Marker = row.Cell{State: row.Live, Stamp: row.Stamp{Time: 1}}
 	}
-	run.Reset(textLayout)
-	run.SetRow(run.AddKey(l.edge, nil), &w)
+	batch.Reset(textLayout)
+	batch.SetRow(batch.AddKey(l.bound, nil), &w)
 	l.rows, l.value = nil, nil
 	return nil
 }

@@ -3,7 +3,7 @@ package purged
 // Builder gathers the purges of a flush or compaction. The zero value is empty.
 type Builder struct {
 	done   Map
-	recent []Stretch
+	recent []Interval
 }
 
 // Add notes that something stamped time has been purged at a key.
@@ -13,10 +13,10 @@ func (b *Builder) Add(key []byte, time int64) {
 		b.recent[last].Time = max(b.recent[last].Time, time)
 		return
 	}
-	if len(b.recent) == 16*mostStretches {
+	if len(b.recent) == 16*maxIntervals {
 		b.done, b.recent = b.Map(), b.recent[:0]
 	}
-	b.recent = append(b.recent, Stretch{First: slot, Last: slot, Time: time})
+	b.recent = append(b.recent, Interval{First: slot, Last: slot, Time: time})
 }
 
 // Map returns all that has been added.

@@ -29,23 +29,23 @@ func SlotOf(key []byte) Slot {
 	return Slot(binary.BigEndian.Uint32(b[:]))
 }
 
-// Stretch says that, somewhere in the slots from First to Last, a tombstone or an expired
+// Interval says that, somewhere in the slots from First to Last, a tombstone or an expired
 // cell may have been purged whose timestamp was at most Time.
-type Stretch struct {
+type Interval struct {
 	First, Last Slot
 	Time        int64
 }
 
 // Over returns the stretch of the slots that keys touch.
-func Over(keys row.Range, time int64) Stretch {
-	return Stretch{First: SlotOf(keys.Lo), Last: SlotOf(keys.Hi), Time: time}
+func Over(keys row.Range, time int64) Interval {
+	return Interval{First: SlotOf(keys.Lo), Last: SlotOf(keys.Hi), Time: time}
 }
 
 // Exact reports whether s is of one slot, and so most likely of one route.
-func (s Stretch) Exact() bool { return s.First == s.Last }
+func (s Interval) Exact() bool { return s.First == s.Last }
 
 // Keys returns the keys in s.
-func (s Stretch) Keys() row.Range {
+func (s Interval) Keys() row.Range {
 	keys := row.Range{Lo: binary.BigEndian.AppendUint32(nil, uint32(s.First)), Hi: row.Everything.Hi}
 	if s.Last < math.MaxUint32 {
 		keys.Hi = binary.BigEndian.AppendUint32(nil, uint32(s.Last+1))
@@ -54,10 +54,10 @@ func (s Stretch) Keys() row.Range {
 }
 
 // Map is stretches that do not overlap, in order. It never changes.
-type Map []Stretch
+type Map []Interval
 
-// mostStretches bounds a Map, which every manifest holds.
-const mostStretches = 64
+// maxIntervals bounds a Map, which every manifest holds.
+const maxIntervals = 64
 
 // At returns the newest timestamp that may have been purged at a key, or row.Never.
 func (m Map) At(key []byte) int64 {
@@ -79,15 +79,15 @@ func (m Map) Newest() int64 {
 }
 
 // With returns m with more stretches, which may overlap and be in any order.
-func (m Map) With(more ...Stretch) Map {
+func (m Map) With(more ...Interval) Map {
 	if len(more) == 0 {
 		return m
 	}
 	all := slices.Concat(m, more)
-	slices.SortFunc(all, func(a, b Stretch) int { return cmp.Compare(a.First, b.First) })
+	slices.SortFunc(all, func(a, b Interval) int { return cmp.Compare(a.First, b.First) })
 	// Overlapping stretches are joined, and then those across the narrowest gaps.
-	all = all.joined(func(a, b Stretch) bool { return b.First <= a.Last })
-	if len(all) <= mostStretches {
+	all = all.joined(func(a, b Interval) bool { return b.First <= a.Last })
+	if len(all) <= maxIntervals {
 		return all
 	}
 	gaps := make([]Slot, len(all)-1)
@@ -95,12 +95,12 @@ func (m Map) With(more ...Stretch) Map {
 		gaps[i] = all[i+1].First - all[i].Last
 	}
 	slices.Sort(gaps)
-	widest := gaps[len(all)-mostStretches-1]
-	return slices.Clone(all.joined(func(a, b Stretch) bool { return b.First-a.Last <= widest }))
+	widest := gaps[len(all)-maxIntervals-1]
+	return slices.Clone(all.joined(func(a, b Interval) bool { return b.First-a.Last <= widest }))
 }
 
 // joined joins neighbours, in place.
-func (m Map) joined(join func(a, b Stretch) bool) Map {
+func (m Map) joined(join func(a, b Interval) bool) Map {
 	kept := m[:1]
 	for _, s := range m[1:] {
 		last := &kept[len(kept)-1]
@@ -115,7 +115,7 @@ func (m Map) joined(join func(a, b Stretch) bool) Map {
 
 // Within returns the part of m that some ranges of keys touch. They must be in order.
 func (m Map) Within(ranges []row.Range) Map {
-	var parts []Stretch
+	var parts []Interval
 	for _, keys := range ranges {
 		area := Over(keys, row.Never)
 		for _, s := range m {
@@ -131,13 +131,13 @@ func (m Map) Within(ranges []row.Range) Map {
 // Without returns m less the slots that keys touch.
 func (m Map) Without(keys row.Range) Map {
 	area := Over(keys, row.Never)
-	var parts []Stretch
+	var parts []Interval
 	for _, s := range m {
 		if s.First < area.First {
-			parts = append(parts, Stretch{First: s.First, Last: min(s.Last, area.First-1), Time: s.Time})
+			parts = append(parts, Interval{First: s.First, Last: min(s.Last, area.First-1), Time: s.Time})
 		}
 		if s.Last > area.Last {
-			parts = append(parts, Stretch{First: max(s.First, area.Last+1), Last: s.Last, Time: s.Time})
+			parts = append(parts, Interval{First: max(s.First, area.Last+1), Last: s.Last, Time: s.Time})
 		}
 	}
 	return Map(nil).With(parts...)
@@ -156,14 +156,14 @@ func (m Map) Append(dst []byte) []byte {
 
 // Read reads what Append wrote, and fails in unless that is a Map.
 func Read(in *wire.Reader) (m Map) {
-	for i := range in.Upto(mostStretches) {
+	for i := range in.Upto(maxIntervals) {
 		first, width := in.Uvarint(), in.Uvarint()
 		tooHigh := first > math.MaxUint32 || width > math.MaxUint32-first
 		if tooHigh || i > 0 && Slot(first) <= m[i-1].Last {
 			in.Fail()
 			return nil
 		}
-		m = append(m, Stretch{First: Slot(first), Last: Slot(first + width), Time: in.Varint()})
+		m = append(m, Interval{First: Slot(first), Last: Slot(first + width), Time: in.Varint()})
 	}
 	return m
 }

@@ -222,7 +222,7 @@ func (r *Row) Decode(body []byte, base Stamp) bool {
 }
 
 // SetBody sets row i of the run from a body that is known to be well formed.
-func (r *Run) SetBody(i int, body []byte, base Stamp) {
+func (r *ColumnBatch) SetBody(i int, body []byte, base Stamp) {
 	if !r.setSharedBody(i, body, base) {
 		r.scratch.Decode(body, base)
 		r.SetRow(i, &r.scratch)
@@ -231,7 +231,7 @@ func (r *Run) SetBody(i int, body []byte, base Stamp) {
 
 // setSharedBody is SetBody's short path, for a body with one stamp and only
 // columns that the layout has.
-func (r *Run) setSharedBody(i int, body []byte, s Stamp) bool {
+func (r *ColumnBatch) setSharedBody(i int, body []byte, s Stamp) bool {
 	in := wire.NewReader(body)
 	bits := in.Byte()
 	if bits&(bodyMarkerOwn|bodyDeletionOwn) != 0 {

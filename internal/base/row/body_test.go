@@ -90,8 +90,8 @@ func FuzzBody(f *testing.F) {
 			return
 		}
 		mustEqual(t, "encoded again", decoded(t, r.Append(nil, base), base), r)
-		run := runOf(new(Row), layout)
-		run.SetBody(0, body, base)
-		mustEqual(t, "SetBody", run.Row(0), runOf(r, layout).Row(0))
+		batch := batchOf(new(Row), layout)
+		batch.SetBody(0, body, base)
+		mustEqual(t, "SetBody", batch.Row(0), batchOf(r, layout).Row(0))
 	})
 }

@@ -9,14 +9,14 @@ import (
 // sources. The keys asked about must not go back against its direction.
 type Cover struct {
 	reverse bool
-	heads   []spanHead
+	heads   []rangeTombstoneHead
 }
 
-// spanHead is a source that may have spans left, and the next of them.
-type spanHead struct {
-	source SpanSource
-	span   Span
-	loaded bool
+// rangeTombstoneHead is a source that may have spans left, and the next of them.
+type rangeTombstoneHead struct {
+	source         RangeTombstoneSource
+	rangeTombstone RangeTombstone
+	loaded         bool
 }
 
 // Reset empties c.
@@ -26,7 +26,7 @@ func (c *Cover) Reset(reverse bool) {
 }
 
 // Add adds a source.
-func (c *Cover) Add(s SpanSource) { c.heads = append(c.heads, spanHead{source: s}) }
+func (c *Cover) Add(s RangeTombstoneSource) { c.heads = append(c.heads, rangeTombstoneHead{source: s}) }
 
 // Empty reports whether no span is left.
 func (c *Cover) Empty() bool { return len(c.heads) == 0 }
@@ -34,7 +34,7 @@ func (c *Cover) Empty() bool { return len(c.heads) == 0 }
 // At returns the span in force, or nil, for the keys from edge up to until or,
 // in reverse, from until up to edge. A nil until means that no span is left.
 // Both are lent until the next call.
-func (c *Cover) At(edge []byte) (winner *Span, until []byte, err error) {
+func (c *Cover) At(bound []byte) (winner *RangeTombstone, until []byte, err error) {
 	// Multiplied by sign, a comparison says "further on" in either direction.
 	sign := 1
 	if c.reverse {
@@ -42,8 +42,8 @@ func (c *Cover) At(edge []byte) (winner *Span, until []byte, err error) {
 	}
 	for i := 0; i < len(c.heads); {
 		h := &c.heads[i]
-		if _, far := h.ends(c.reverse); !h.loaded || bytes.Compare(far, edge)*sign <= 0 {
-			if h.span, h.loaded, err = h.source.Find(edge, c.reverse); err != nil {
+		if _, far := h.ends(c.reverse); !h.loaded || bytes.Compare(far, bound)*sign <= 0 {
+			if h.rangeTombstone, h.loaded, err = h.source.Find(bound, c.reverse); err != nil {
 				return nil, nil, err
 			}
 			if !h.loaded {
@@ -52,9 +52,9 @@ func (c *Cover) At(edge []byte) (winner *Span, until []byte, err error) {
 			}
 		}
 		change, far := h.ends(c.reverse)
-		if bytes.Compare(change, edge)*sign <= 0 {
-			if change = far; winner == nil || h.span.Beats(winner) {
-				winner = &h.span
+		if bytes.Compare(change, bound)*sign <= 0 {
+			if change = far; winner == nil || h.rangeTombstone.Beats(winner) {
+				winner = &h.rangeTombstone
 			}
 		}
 		if until == nil || bytes.Compare(change, until)*sign < 0 {
@@ -72,20 +72,20 @@ func (c *Cover) At(edge []byte) (winner *Span, until []byte, err error) {
 	return winner, until, nil
 }
 
-func (h *spanHead) ends(reverse bool) (near, far []byte) {
+func (h *rangeTombstoneHead) ends(reverse bool) (near, far []byte) {
 	if reverse {
-		return h.span.Hi, h.span.Lo
+		return h.rangeTombstone.Hi, h.rangeTombstone.Lo
 	}
-	return h.span.Lo, h.span.Hi
+	return h.rangeTombstone.Lo, h.rangeTombstone.Hi
 }
 
 // Each calls fn, until it returns false, with what is in force within r: spans
 // that do not overlap, in order, each lent for the call. c must go forward.
-func (c *Cover) Each(r Range, fn func(Span) bool) error {
-	var held Span // grows while the same delete stays in force
+func (c *Cover) Each(r Range, fn func(RangeTombstone) bool) error {
+	var held RangeTombstone // grows while the same delete stays in force
 	holding := false
-	for edge := bytes.Clone(r.Lo); bytes.Compare(edge, r.Hi) < 0; {
-		s, until, err := c.At(edge)
+	for bound := bytes.Clone(r.Lo); bytes.Compare(bound, r.Hi) < 0; {
+		s, until, err := c.At(bound)
 		if err != nil {
 			return err
 		}
@@ -99,13 +99,13 @@ func (c *Cover) Each(r Range, fn func(Span) bool) error {
 		}
 		if s != nil {
 			if !holding {
-				bounds := Range{Lo: append(held.Lo[:0], edge...), Hi: held.Hi}
+				bounds := Range{Lo: append(held.Lo[:0], bound...), Hi: held.Hi}
 				held, holding = *s, true
 				held.Range = bounds
 			}
 			held.Hi = append(held.Hi[:0], until...)
 		}
-		edge = append(edge[:0], until...)
+		bound = append(bound[:0], until...)
 	}
 	if holding {
 		fn(held)
@@ -113,6 +113,6 @@ func (c *Cover) Each(r Range, fn func(Span) bool) error {
 	return nil
 }
 
-func (s *Span) continues(t *Span) bool {
+func (s *RangeTombstone) continues(t *RangeTombstone) bool {
 	return s.Time == t.Time && s.Wall == t.Wall && s.Extent == t.Extent && bytes.Equal(s.Lo[:s.Owner], t.Lo[:t.Owner])
 }

@@ -13,39 +13,39 @@ import (
 // Spans here lie over the one-byte keys below coverKeys.
 const coverKeys = 24
 
-func drawSpans(t *rapid.T) (spans []Span, sets []SpanSet) {
-	sets = make([]SpanSet, rapid.IntRange(1, 3).Draw(t, "sets"))
+func drawRangeTombstones(t *rapid.T) (tombstones []RangeTombstone, sets []RangeTombstoneSet) {
+	sets = make([]RangeTombstoneSet, rapid.IntRange(1, 3).Draw(t, "sets"))
 	for range rapid.IntRange(0, 30).Draw(t, "spans") {
 		lo := rapid.ByteRange(0, coverKeys-1).Draw(t, "lo")
-		s := Span{
+		s := RangeTombstone{
 			Range: Range{Lo: []byte{lo}, Hi: []byte{rapid.ByteRange(lo+1, coverKeys).Draw(t, "hi")}},
 			Time:  rapid.Int64Range(0, 5).Draw(t, "time"), Wall: rapid.Int64Range(0, 1).Draw(t, "wall"),
 			Extent: Extent(rapid.IntRange(0, 2).Draw(t, "extent")),
 		}
 		i := rapid.IntRange(0, len(sets)-1).Draw(t, "set")
-		spans, sets[i] = append(spans, s), sets[i].With(s)
+		tombstones, sets[i] = append(tombstones, s), sets[i].With(s)
 	}
-	return spans, sets
+	return tombstones, sets
 }
 
-// spanRank orders spans by time, wall and extent. No span has the rank zero.
-func spanRank(s *Span) int64 {
+// rangeTombstoneRank orders spans by time, wall and extent. No span has the rank zero.
+func rangeTombstoneRank(s *RangeTombstone) int64 {
 	if s == nil {
 		return 0
 	}
 	return 1 + 100*s.Time + 10*s.Wall + int64(s.Extent)
 }
 
-func ranksInForce(spans []Span) (ranks [coverKeys]int64) {
-	for _, s := range spans {
+func ranksInForce(tombstones []RangeTombstone) (ranks [coverKeys]int64) {
+	for _, s := range tombstones {
 		for key := s.Lo[0]; key < s.Hi[0]; key++ {
-			ranks[key] = max(ranks[key], spanRank(&s))
+			ranks[key] = max(ranks[key], rangeTombstoneRank(&s))
 		}
 	}
 	return ranks
 }
 
-func coverOfSets(reverse bool, sets ...SpanSet) *Cover {
+func coverOfSets(reverse bool, sets ...RangeTombstoneSet) *Cover {
 	c := new(Cover)
 	c.Reset(reverse)
 	for _, set := range sets {
@@ -56,22 +56,22 @@ func coverOfSets(reverse bool, sets ...SpanSet) *Cover {
 
 func TestCoverAt(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		spans, sets := drawSpans(t)
-		want, reverse := ranksInForce(spans), rapid.Bool().Draw(t, "reverse")
+		tombstones, sets := drawRangeTombstones(t)
+		want, reverse := ranksInForce(tombstones), rapid.Bool().Draw(t, "reverse")
 		c := coverOfSets(reverse, sets...)
 		for n := 0; n < coverKeys; n += rapid.IntRange(1, 4).Draw(t, "stride") {
-			from, to, edge := n, coverKeys, n
+			from, to, bound := n, coverKeys, n
 			if reverse {
-				from, to, edge = 0, coverKeys-n, coverKeys-n
+				from, to, bound = 0, coverKeys-n, coverKeys-n
 			}
-			s, until, err := c.At([]byte{byte(edge)})
+			s, until, err := c.At([]byte{byte(bound)})
 			if until != nil && reverse {
 				from = int(until[0])
 			} else if until != nil {
 				to = int(until[0])
 			}
-			if err != nil || from >= to || slices.ContainsFunc(want[from:to], func(r int64) bool { return r != spanRank(s) }) {
-				t.Fatalf("at %d: %v over [%d, %d), %v; want the ranks %v", edge, s, from, to, err, want)
+			if err != nil || from >= to || slices.ContainsFunc(want[from:to], func(r int64) bool { return r != rangeTombstoneRank(s) }) {
+				t.Fatalf("at %d: %v over [%d, %d), %v; want the ranks %v", bound, s, from, to, err, want)
 			}
 		}
 	})
@@ -79,18 +79,18 @@ func TestCoverAt(t *testing.T) {
 
 func TestCoverEach(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		spans, sets := drawSpans(t)
+		tombstones, sets := drawRangeTombstones(t)
 		lo, hi := rapid.ByteRange(0, 8).Draw(t, "from"), rapid.ByteRange(8, coverKeys).Draw(t, "to")
-		var got []Span
-		err := coverOfSets(false, sets...).Each(Range{Lo: []byte{lo}, Hi: []byte{hi}}, func(s Span) bool {
-			if n := len(got) - 1; s.Empty() || n >= 0 && (s.Lo[0] < got[n].Hi[0] || s.Lo[0] == got[n].Hi[0] && spanRank(&s) == spanRank(&got[n])) {
+		var got []RangeTombstone
+		err := coverOfSets(false, sets...).Each(Range{Lo: []byte{lo}, Hi: []byte{hi}}, func(s RangeTombstone) bool {
+			if n := len(got) - 1; s.Empty() || n >= 0 && (s.Lo[0] < got[n].Hi[0] || s.Lo[0] == got[n].Hi[0] && rangeTombstoneRank(&s) == rangeTombstoneRank(&got[n])) {
 				t.Fatalf("%v is empty, out of order or needlessly cut, after %v", s, got)
 			}
 			s.Range = s.Clone()
 			got = append(got, s)
 			return true
 		})
-		want := ranksInForce(spans)
+		want := ranksInForce(tombstones)
 		clear(want[:lo])
 		if clear(want[hi:]); err != nil || ranksInForce(got) != want {
 			t.Fatalf("got %v, %v; want the ranks %v", got, err, want)
@@ -100,17 +100,17 @@ func TestCoverEach(t *testing.T) {
 
 func TestSpanSetNeverChanges(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		spans, _ := drawSpans(t)
-		history := []SpanSet{nil}
-		for i, s := range spans {
+		tombstones, _ := drawRangeTombstones(t)
+		history := []RangeTombstoneSet{nil}
+		for i, s := range tombstones {
 			history = append(history, history[i].With(s))
 		}
 		for i, set := range history {
-			var held []Span
+			var held []RangeTombstone
 			for _, list := range set {
-				held = append(held, list.Spans...)
+				held = append(held, list.RangeTombstones...)
 			}
-			if got, want := ranksInForce(held), ranksInForce(spans[:i]); got != want {
+			if got, want := ranksInForce(held), ranksInForce(tombstones[:i]); got != want {
 				t.Fatalf("the set of %d spans has the ranks %v, want %v", i, got, want)
 			}
 		}
@@ -129,13 +129,13 @@ func TestSpanSetTakesNLogN(t *testing.T) {
 		"sliding":   func(i int) (int, int) { return i, i + n/2 },
 		"random":    func(int) (int, int) { lo := random.IntN(8 * n); return lo, lo + 1 + random.IntN(16) },
 	} {
-		var set SpanSet
+		var set RangeTombstoneSet
 		work, log := 0, bits.Len(n)
 		key := func(k int) []byte { return binary.BigEndian.AppendUint32(nil, uint32(k)) }
 		for i := range n {
 			lo, hi := shape(i)
-			set = set.With(Span{Range: Range{Lo: key(lo), Hi: key(hi)}, Time: int64(i)})
-			if work += len(set[len(set)-1].Spans); len(set) > log+1 {
+			set = set.With(RangeTombstone{Range: Range{Lo: key(lo), Hi: key(hi)}, Time: int64(i)})
+			if work += len(set[len(set)-1].RangeTombstones); len(set) > log+1 {
 				t.Fatalf("%s, seed %d: %d lists for %d spans", name, seed, len(set), i+1)
 			}
 		}

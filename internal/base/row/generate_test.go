@@ -120,11 +120,11 @@ func project(r *Row, layout *Layout) *Row {
 	return p
 }
 
-// runOf returns a run whose one row is r.
-func runOf(r *Row, layout *Layout) *Run {
-	run, w := new(Run), new(Row)
+// batchOf returns a run whose one row is r.
+func batchOf(r *Row, layout *Layout) *ColumnBatch {
+	batch, w := new(ColumnBatch), new(Row)
 	w.Set(r)
-	run.Reset(layout)
-	run.SetRow(run.AddKey([]byte("p"), nil), w)
-	return run
+	batch.Reset(layout)
+	batch.SetRow(batch.AddKey([]byte("p"), nil), w)
+	return batch
 }

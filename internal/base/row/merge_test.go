@@ -120,8 +120,8 @@ func TestFault14OneTimestampMergesInAnyOrder(t *testing.T) {
 						}
 						r = merged(r, &Row{Cells: []Cell{c}})
 					}
-					run := runOf(r, layout)
-					if got := run.Reveal(0, Never, Now{Clock: now}); got != want || got && run.Vectors[0].Words[0] != winner.Word {
+					batch := batchOf(r, layout)
+					if got := batch.Reveal(0, Never, Now{Clock: now}); got != want || got && batch.Vectors[0].Words[0] != winner.Word {
 						t.Fatalf("%v at %d, compacted %v: got %s", order, now, compacted, describe(r))
 					}
 				}
@@ -131,7 +131,7 @@ func TestFault14OneTimestampMergesInAnyOrder(t *testing.T) {
 }
 
 func TestSpanBeatsByTimeThenWallThenExtent(t *testing.T) {
-	ascending := []Span{{Time: 1, Wall: 9, Extent: OfRoute}, {Time: 2, Wall: 1, Extent: OfRoute}, {Time: 2, Wall: 2}, {Time: 2, Wall: 2, Extent: OfPartition}}
+	ascending := []RangeTombstone{{Time: 1, Wall: 9, Extent: OfRoute}, {Time: 2, Wall: 1, Extent: OfRoute}, {Time: 2, Wall: 2}, {Time: 2, Wall: 2, Extent: OfPartition}}
 	for i := range ascending {
 		for j := range ascending {
 			if ascending[i].Beats(&ascending[j]) != (i > j) {

@@ -6,17 +6,17 @@ import "slices"
 type Now struct {
 	// Clock is the reading of the expiry clock.
 	Clock int64
-	// Setbacks are the times that it has gone back from a reading that it has not reached
+	// Rollbacks are the times that it has gone back from a reading that it has not reached
 	// again. There is rarely one.
-	Setbacks []Setback
+	Rollbacks []Rollback
 }
 
-// Setback is a step forward of the clock that has been taken back. What the step expired
+// Rollback is a step forward of the clock that has been taken back. What the step expired
 // stays expired, though the clock now reads less, and what is written since expires on time.
 //
 // The two are told apart by Stamp.Wall. The clock came back into the stretch that it had
 // stepped over, in which nothing had been written.
-type Setback struct {
+type Rollback struct {
 	// The step was from From to To, and the last write before the setback was at Written.
 	From, To, Written int64
 	// Peak is the highest reading before the setback.
@@ -24,7 +24,7 @@ type Setback struct {
 }
 
 // precedes reports whether a write at wall was made before the setback.
-func (b Setback) precedes(wall int64) bool {
+func (b Rollback) precedes(wall int64) bool {
 	return wall <= b.From || b.To <= wall && wall <= b.Written
 }
 
@@ -34,7 +34,7 @@ func (n Now) Expired(s Stamp) bool {
 		return false
 	}
 	expiry := s.Expiry()
-	for _, b := range n.Setbacks {
+	for _, b := range n.Rollbacks {
 		if expiry <= b.Peak && b.precedes(s.Wall) {
 			return true
 		}
@@ -44,16 +44,16 @@ func (n Now) Expired(s Stamp) bool {
 
 // HidesEarly reports whether a setback hides some values before their expiry.
 func (n Now) HidesEarly() bool {
-	return slices.ContainsFunc(n.Setbacks, func(b Setback) bool { return b.Peak > n.Clock })
+	return slices.ContainsFunc(n.Rollbacks, func(b Rollback) bool { return b.Peak > n.Clock })
 }
 
 // Wall returns the Stamp.Wall of a write made now. That is the clock, except while the clock
 // passes again through the readings at which writes were made before a setback.
 func (n Now) Wall() int64 {
 	wall := n.Clock
-	for moved := len(n.Setbacks) > 0; moved; {
+	for moved := len(n.Rollbacks) > 0; moved; {
 		moved = false
-		for _, b := range n.Setbacks {
+		for _, b := range n.Rollbacks {
 			if b.To <= wall && wall <= b.Written {
 				wall, moved = b.Written+1, true
 			}

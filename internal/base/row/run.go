@@ -26,9 +26,9 @@ type Vector struct {
 	Bytes  [][]byte
 }
 
-// Run is a few consecutive rows, column by column, in the order of reading.
+// ColumnBatch is a few consecutive rows, column by column, in the order of reading.
 // A Source fills it, and its bytes are lent until that source's next call.
-type Run struct {
+type ColumnBatch struct {
 	Layout *Layout
 	Len    int
 	// Plain promises that every row is Marked, not Mixed, not RowDeleted and
@@ -56,7 +56,7 @@ type Run struct {
 const keptBuffer = 256 << 10
 
 // Reset empties the run and readies it for up to layout.Rows() rows.
-func (r *Run) Reset(layout *Layout) {
+func (r *ColumnBatch) Reset(layout *Layout) {
 	if cap(r.Buffer) > keptBuffer {
 		r.Buffer = nil
 	}
@@ -68,7 +68,7 @@ func (r *Run) Reset(layout *Layout) {
 
 // Forget empties the run, and drops what it still has of lent values, which would keep
 // the collector from freeing them.
-func (r *Run) Forget() {
+func (r *ColumnBatch) Forget() {
 	vectors := r.Vectors[:cap(r.Vectors)]
 	for c := range vectors {
 		clear(vectors[c].Bytes[:cap(vectors[c].Bytes)])
@@ -76,7 +76,7 @@ func (r *Run) Forget() {
 	r.Len, r.Buffer, r.mixed, r.scratch = 0, nil, nil, Row{}
 }
 
-func (r *Run) shape(layout *Layout) {
+func (r *ColumnBatch) shape(layout *Layout) {
 	n := layout.Rows()
 	r.Layout = layout
 	r.Ends, r.Split, r.Flags = sized(r.Ends, n+1), sized(r.Split, n), sized(r.Flags, n)
@@ -96,7 +96,7 @@ func (r *Run) shape(layout *Layout) {
 func sized[E any](s []E, n int) []E { return slices.Grow(s[:0], n)[:n] }
 
 // Keep returns a copy of b, which lasts until the run is reset.
-func (r *Run) Keep(b []byte) []byte {
+func (r *ColumnBatch) Keep(b []byte) []byte {
 	at := len(r.Buffer)
 	r.Buffer = append(r.Buffer, b...)
 	return r.Buffer[at:]
@@ -104,7 +104,7 @@ func (r *Run) Keep(b []byte) []byte {
 
 // AddKey appends a row with the given key and returns its index. The caller
 // must go on to SetRow or SetBody.
-func (r *Run) AddKey(partition, clustering []byte) int {
+func (r *ColumnBatch) AddKey(partition, clustering []byte) int {
 	i := r.Len
 	r.Keys = append(append(r.Keys, partition...), clustering...)
 	r.Ends[i+1], r.Split[i] = uint32(len(r.Keys)), uint32(len(partition))
@@ -113,17 +113,17 @@ func (r *Run) AddKey(partition, clustering []byte) int {
 }
 
 // Key returns row i's whole key.
-func (r *Run) Key(i int) []byte { return r.Keys[r.Ends[i]:r.Ends[i+1]] }
+func (r *ColumnBatch) Key(i int) []byte { return r.Keys[r.Ends[i]:r.Ends[i+1]] }
 
 // Partition returns row i's partition key.
-func (r *Run) Partition(i int) []byte { return r.Keys[r.Ends[i] : r.Ends[i]+r.Split[i]] }
+func (r *ColumnBatch) Partition(i int) []byte { return r.Keys[r.Ends[i] : r.Ends[i]+r.Split[i]] }
 
 // Clustering returns row i's clustering key.
-func (r *Run) Clustering(i int) []byte { return r.Keys[r.Ends[i]+r.Split[i] : r.Ends[i+1]] }
+func (r *ColumnBatch) Clustering(i int) []byte { return r.Keys[r.Ends[i]+r.Split[i] : r.Ends[i+1]] }
 
 // PartitionEnd returns the first row in (i, limit] that is not of row i's
 // partition, or limit.
-func (r *Run) PartitionEnd(i, limit int) int {
+func (r *ColumnBatch) PartitionEnd(i, limit int) int {
 	partition := r.Partition(i)
 	same := func(j int) bool { return bytes.Equal(r.Partition(j), partition) }
 	if i+1 == limit || !same(i+1) {
@@ -144,11 +144,11 @@ func (r *Run) PartitionEnd(i, limit int) int {
 }
 
 // Stamp returns row i's stamp.
-func (r *Run) Stamp(i int) Stamp {
+func (r *ColumnBatch) Stamp(i int) Stamp {
 	return Stamp{Time: r.Time[i], Wall: r.Time[i] + r.Skew[i], TTL: r.TTL[i]}
 }
 
-func (r *Run) setHead(i int, flags Flags, s Stamp) {
+func (r *ColumnBatch) setHead(i int, flags Flags, s Stamp) {
 	r.Flags[i], r.Time[i], r.Skew[i], r.TTL[i] = flags, s.Time, s.Wall-s.Time, s.TTL
 	if flags&^HasNull != Marked || s.TTL != 0 {
 		r.Plain = false
@@ -156,7 +156,7 @@ func (r *Run) setHead(i int, flags Flags, s Stamp) {
 }
 
 // Row returns row i whole. It is lent until the next call on the run.
-func (r *Run) Row(i int) *Row {
+func (r *ColumnBatch) Row(i int) *Row {
 	if r.Flags[i]&Mixed != 0 {
 		return &r.mixed[i]
 	}
@@ -187,7 +187,7 @@ func (r *Run) Row(i int) *Row {
 
 // SetRow replaces row i with w, less the cells that the layout has no place
 // for, which it also takes out of w. Values are shared.
-func (r *Run) SetRow(i int, w *Row) {
+func (r *ColumnBatch) SetRow(i int, w *Row) {
 	var flags Flags
 	if w.Marker.State != Absent {
 		flags |= Marked
@@ -231,7 +231,7 @@ func (r *Run) SetRow(i int, w *Row) {
 
 // Shadows reports whether row i leaves nothing visible of any version whose
 // timestamps are all at most newest: it is deleted, or has a marker and every column.
-func (r *Run) Shadows(i int, newest int64) bool {
+func (r *ColumnBatch) Shadows(i int, newest int64) bool {
 	flags := r.Flags[i]
 	if flags&RowDeleted != 0 {
 		return flags&Mixed == 0 && r.Time[i] > newest
@@ -241,7 +241,7 @@ func (r *Run) Shadows(i int, newest int64) bool {
 
 // Complete reports whether row i has a cell for every column, all stamped after
 // newest. It is Shadows for static rows, which have no marker.
-func (r *Run) Complete(i int, newest int64) bool {
+func (r *ColumnBatch) Complete(i int, newest int64) bool {
 	if r.Flags[i]&Mixed != 0 || r.Time[i] <= newest {
 		return false
 	}
@@ -255,7 +255,7 @@ func (r *Run) Complete(i int, newest int64) bool {
 
 // Absorb merges row j of other, which must not be r, into row i, using w as
 // scratch.
-func (r *Run) Absorb(i int, other *Run, j int, w *Row) {
+func (r *ColumnBatch) Absorb(i int, other *ColumnBatch, j int, w *Row) {
 	// A row tombstone stays even when it hides nothing here, for the versions
 	// that lie elsewhere.
 	if other.Flags[j]&(Mixed|RowDeleted) == 0 && r.Shadows(i, other.Time[j]) {
@@ -267,7 +267,7 @@ func (r *Run) Absorb(i int, other *Run, j int, w *Row) {
 
 // Reveal reports whether a read at now sees row i under a deletion stamped
 // cover. If so, the Live states of the row are then exactly its visible values.
-func (r *Run) Reveal(i int, cover int64, now Now) bool {
+func (r *ColumnBatch) Reveal(i int, cover int64, now Now) bool {
 	if r.Flags[i]&Mixed != 0 {
 		w := &r.mixed[i]
 		for c := range w.Cells {

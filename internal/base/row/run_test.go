@@ -11,7 +11,7 @@ func TestSetBodyIsDecodeThenSetRow(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		r, base, layout := drawRow(t, drawWideStamp), drawWideStamp(t), drawLayout(t)
 		body := r.Append(nil, base)
-		got, want := runOf(drawRow(t, drawStamp), layout), runOf(decoded(t, body, base), layout)
+		got, want := batchOf(drawRow(t, drawStamp), layout), batchOf(decoded(t, body, base), layout)
 		got.Reset(layout)
 		got.SetBody(got.AddKey([]byte("p"), nil), body, base)
 		mustEqual(t, "SetRow", want.Row(0), project(r, layout))
@@ -30,9 +30,9 @@ func TestAbsorbIsMerge(t *testing.T) {
 		layout := drawLayout(t)
 		for range 5 {
 			a, b := drawRow(t, drawStamp), drawRow(t, drawStamp)
-			run := runOf(a, layout)
-			run.Absorb(0, runOf(b, layout), 0, new(Row))
-			mustEqual(t, "absorbed", run.Row(0), project(merged(a, b), layout))
+			batch := batchOf(a, layout)
+			batch.Absorb(0, batchOf(b, layout), 0, new(Row))
+			mustEqual(t, "absorbed", batch.Row(0), project(merged(a, b), layout))
 		}
 	})
 }
@@ -45,14 +45,14 @@ func TestRevealLeavesExactlyTheVisibleValues(t *testing.T) {
 			for now := int64(10); now < 15; now++ {
 				sees := func(c Cell) bool { return c.State == Live && c.Time > cover && (c.TTL == 0 || now < c.Wall+c.TTL) }
 				want := &Row{Cells: slices.DeleteFunc(slices.Clone(r.Cells), func(c Cell) bool { return !sees(c) })}
-				run := runOf(r, layout)
-				visible := run.Reveal(0, cover, Now{Clock: now})
+				batch := batchOf(r, layout)
+				visible := batch.Reveal(0, cover, Now{Clock: now})
 				spent := slices.ContainsFunc(r.Cells, func(c Cell) bool { return c.State == Expired && c.Stamp == r.Marker.Stamp })
 				if visible != (sees(r.Marker) && !spent || len(want.Cells) > 0) {
 					t.Fatalf("%s under %d at %d: visible %v", describe(r), cover, now, visible)
 				}
 				for c := 0; visible && c < len(layout.Columns); c++ {
-					v := &run.Vectors[c]
+					v := &batch.Vectors[c]
 					i := slices.IndexFunc(want.Cells, func(cell Cell) bool { return cell.Column == layout.Columns[c].ID })
 					right := (v.States[0] == Live) == (i >= 0)
 					if right && i >= 0 {
@@ -72,15 +72,15 @@ func TestPartitionEnd(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		partitions := rapid.SliceOfN(rapid.ByteMax(3), 1, 30).Draw(t, "partitions")
 		slices.Sort(partitions)
-		var run Run
-		run.Reset(new(Layout))
+		var batch ColumnBatch
+		batch.Reset(new(Layout))
 		for i, p := range partitions {
-			run.AddKey([]byte{p}, []byte{byte(i)})
+			batch.AddKey([]byte{p}, []byte{byte(i)})
 		}
-		for limit := range run.Len + 1 {
+		for limit := range batch.Len + 1 {
 			for i := range limit {
 				want, _ := slices.BinarySearch(partitions[:limit], partitions[i]+1)
-				if got := run.PartitionEnd(i, limit); got != want {
+				if got := batch.PartitionEnd(i, limit); got != want {
 					t.Fatalf("PartitionEnd(%d, %d) = %d, want %d", i, limit, got, want)
 				}
 			}
@@ -92,7 +92,7 @@ func TestFillingARunDoesNotAllocate(t *testing.T) {
 	layout, key := &Layout{Columns: testColumns}, []byte("p")
 	shared := AppendBytes(AppendWord(AppendHead(nil, true, false, Pending, Pending), 1, 5), 1, key)
 	mixed := (&Row{Marker: Cell{State: Live, Stamp: Stamp{Time: 3}}, Deletion: Cell{State: Deleted}}).Append(nil, Stamp{})
-	var a, b Run
+	var a, b ColumnBatch
 	var w Row
 	if n := testing.AllocsPerRun(10, func() {
 		a.Reset(layout)

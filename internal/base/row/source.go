@@ -54,12 +54,12 @@ type Scan struct {
 // forward, and below it in reverse. The edge lets a merge leave the source
 // unread until it is needed.
 type Source interface {
-	// Edge returns the edge, lent until the next Fill or Skip, or false when no
+	// Bound returns the edge, lent until the next Fill or Skip, or false when no
 	// row is left. It does no I/O.
-	Edge() ([]byte, bool)
+	Bound() ([]byte, bool)
 	// Fill resets run and puts up to limit of the next rows in it. It may give
 	// none, but then moves the edge on.
-	Fill(run *Run, limit int) error
+	Fill(batch *ColumnBatch, limit int) error
 	// Skip moves the edge on towards to, for as long as the source can tell
 	// without I/O that no timestamp exceeds newest. It reports whether it moved.
 	Skip(to []byte, newest int64) bool

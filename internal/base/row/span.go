@@ -10,10 +10,10 @@ const (
 	OfRoute
 )
 
-// Span is a tombstone over a range of keys, or what is left of one where newer
+// RangeTombstone is a tombstone over a range of keys, or what is left of one where newer
 // spans or a file's edge have cut it. It hides every cell in the range whose
 // timestamp is at most its own.
-type Span struct {
+type RangeTombstone struct {
 	Range
 	Time, Wall int64
 	Extent     Extent
@@ -23,7 +23,7 @@ type Span struct {
 }
 
 // Beats reports whether s wins over t where they overlap.
-func (s *Span) Beats(t *Span) bool {
+func (s *RangeTombstone) Beats(t *RangeTombstone) bool {
 	switch {
 	case s.Time != t.Time:
 		return s.Time > t.Time
@@ -33,9 +33,9 @@ func (s *Span) Beats(t *Span) bool {
 	return s.Extent > t.Extent
 }
 
-// SpanSource looks up sorted spans that do not overlap.
-type SpanSource interface {
+// RangeTombstoneSource looks up sorted spans that do not overlap.
+type RangeTombstoneSource interface {
 	// Find returns the first span that ends above edge or, in reverse, the last
 	// that starts below it. Its bounds are lent until the next call.
-	Find(edge []byte, reverse bool) (Span, bool, error)
+	Find(bound []byte, reverse bool) (RangeTombstone, bool, error)
 }

@@ -35,7 +35,7 @@ func (d *Definition) Append(dst []byte) []byte {
 	dst = wire.AppendBytes(dst, []byte(d.Name))
 	dst = binary.AppendUvarint(dst, d.Since)
 	dst = binary.AppendVarint(binary.AppendVarint(dst, d.TTL), d.Grace)
-	dst = wire.AppendBool(dst, d.Stamped)
+	dst = wire.AppendBool(dst, d.UserTimestamps)
 	dst = binary.AppendUvarint(dst, uint64(d.LastColumn))
 	dst = wire.AppendCount(dst, len(d.Columns))
 	for _, c := range d.Columns {
@@ -60,7 +60,7 @@ func (d *Definition) Append(dst []byte) []byte {
 func Read(in *wire.Reader) *Table {
 	d := Definition{
 		ID: uint32(in.Upto(math.MaxInt32)), Name: string(in.Bytes()), Since: in.Uvarint(),
-		TTL: in.Varint(), Grace: in.Varint(), Stamped: in.Bool(), LastColumn: uint32(in.Upto(math.MaxInt32)),
+		TTL: in.Varint(), Grace: in.Varint(), UserTimestamps: in.Bool(), LastColumn: uint32(in.Upto(math.MaxInt32)),
 	}
 	d.Columns = make([]Column, in.Upto(min(in.Len(), MaxColumns)))
 	for i := range d.Columns {

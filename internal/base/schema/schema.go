@@ -55,8 +55,8 @@ const (
 	MinTTL, MaxTTL = time.Second, 36525 * 24 * time.Hour
 
 	// AutomaticGrace is the Grace of a table that has not set one.
-	AutomaticGrace = -1
-	stampedGrace   = 10 * 24 * time.Hour
+	AutomaticGrace     = -1
+	userTimestampGrace = 10 * 24 * time.Hour
 )
 
 // IsTTL reports whether a time to live, in microseconds, is within the limits.
@@ -75,8 +75,8 @@ type Definition struct {
 	// TTL is the default time to live and Grace how long a tombstone is kept, in
 	// microseconds.
 	TTL, Grace int64
-	// Stamped is set once the table has taken a caller's timestamp.
-	Stamped bool
+	// UserTimestamps is set once the table has taken a caller's timestamp.
+	UserTimestamps bool
 }
 
 // With returns d with the columns added, each under a new id.
@@ -96,8 +96,8 @@ func (d *Definition) GracePeriod() int64 {
 	switch {
 	case d.Grace != AutomaticGrace:
 		return d.Grace
-	case d.Stamped:
-		return stampedGrace.Microseconds()
+	case d.UserTimestamps:
+		return userTimestampGrace.Microseconds()
 	}
 	return 0
 }

@@ -29,9 +29,9 @@ import (
 
 // Source is a database to back up.
 type Source struct {
-	// Moment stays pinned until Make returns. Counters cover all that it holds.
-	Moment   version.Moment
-	Counters manifest.Counters
+	// ReadPoint stays pinned until Make returns. Counters cover all that it holds.
+	ReadPoint version.ReadPoint
+	Counters  manifest.Counters
 	// Now is the time up to which data may be treated as dead.
 	Now int64
 	FS  env.FS
@@ -78,7 +78,7 @@ func Make(ctx context.Context, to Target, from *Source) (_ Stats, err error) {
 	}
 	defer func() { err = errors.Join(err, lock.Close()) }()
 
-	tables, err := d.placeFiles(ctx, from.Moment.Version)
+	tables, err := d.placeFiles(ctx, from.ReadPoint.Version)
 	if err == nil {
 		err = d.writeMemtables(ctx, from, tables)
 	}
@@ -99,12 +99,12 @@ func Make(ctx context.Context, to Target, from *Source) (_ Stats, err error) {
 // writeMemtables adds a run to each of tables, which are the source's, that has rows in memory.
 func (d *destination) writeMemtables(ctx context.Context, from *Source, tables []manifest.Table) error {
 	e := env.New(d.FS, nil)
-	shelf, err := sstable.NewShelf(e, from.Budget, math.MaxInt)
+	fileCache, err := sstable.NewFileCache(e, from.Budget, math.MaxInt)
 	if err != nil {
 		return err
 	}
-	defer shelf.Close()
-	worker, err := compaction.NewWorker(e, compaction.Output{Dir: d.Dir, Options: from.Files, Shelf: shelf, Number: d.newNumber})
+	defer fileCache.Close()
+	worker, err := compaction.NewWorker(e, compaction.Output{Dir: d.Dir, Options: from.Files, FileCache: fileCache, Number: d.newNumber})
 	if err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func (d *destination) writeMemtables(ctx context.Context, from *Source, tables [
 	defer from.Budget.Charge(-from.WorkerMemory)
 	for i := range tables {
 		job := compaction.Job{Keys: row.Everything, Now: from.Now, KeepTombstones: true}
-		if from.Moment.Sources(tables[i].Schema.ID, &job.Inputs); len(job.Inputs.Memory) == 0 {
+		if from.ReadPoint.Sources(tables[i].Schema.ID, &job.Inputs); len(job.Inputs.Memory) == 0 {
 			continue
 		}
 		job.Others = version.Sources{Schema: job.Inputs.Schema, Runs: job.Inputs.Runs}
@@ -128,7 +128,7 @@ func (d *destination) writeMemtables(ctx context.Context, from *Source, tables [
 			return err
 		}
 		if len(files) > 0 {
-			tables[i].Runs = append(tables[i].Runs, manifest.Run{ID: d.newNumber(), Files: files})
+			tables[i].Runs = append(tables[i].Runs, manifest.SortedRun{ID: d.newNumber(), Files: files})
 		}
 	}
 	return nil

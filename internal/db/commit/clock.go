@@ -43,8 +43,8 @@ type Clock struct {
 
 	// last is the highest reading since the last setback, and written the highest of a commit.
 	last, written atomic.Int64
-	offset        atomic.Int64                  // written under mu: how far it is ahead of the wall clock
-	setbacks      atomic.Pointer[[]row.Setback] // written under mu, before last goes back
+	offset        atomic.Int64                   // written under mu: how far it is ahead of the wall clock
+	rollbacks     atomic.Pointer[[]row.Rollback] // written under mu, before last goes back
 
 	mu    sync.Mutex
 	steps []manifest.Step // guarded by mu
@@ -58,7 +58,7 @@ func NewClock(e env.Env, logger *slog.Logger, from manifest.Counters) *Clock {
 	c := &Clock{env: e, logger: logger, steps: slices.Clone(from.Steps)}
 	c.last.Store(from.Clock)
 	c.written.Store(from.Clock)
-	c.setbacks.Store(&from.Setbacks)
+	c.rollbacks.Store(&from.Rollbacks)
 	return c
 }
 
@@ -69,12 +69,12 @@ func (c *Clock) Replay(wall int64) {
 	defer c.mu.Unlock()
 	last := c.last.Load()
 	switch {
-	case slices.ContainsFunc(*c.setbacks.Load(), func(b row.Setback) bool { return wall == b.Written+1 }):
+	case slices.ContainsFunc(*c.rollbacks.Load(), func(b row.Rollback) bool { return wall == b.Written+1 }):
 		return // row.Now.Wall made it up
 	case wall > last+leastStep:
 		c.hold(last, wall)
 	case wall < last-leastStep:
-		c.setBack(wall)
+		c.rollBack(wall)
 	}
 	c.raise(wall)
 	c.written.Store(max(c.written.Load(), wall))
@@ -105,7 +105,7 @@ func (c *Clock) Save(to *manifest.Counters) {
 	defer c.mu.Unlock()
 	to.Clock = c.last.Load()
 	c.forget(to.Clock)
-	to.Steps, to.Setbacks = slices.Clone(c.steps), *c.setbacks.Load()
+	to.Steps, to.Rollbacks = slices.Clone(c.steps), *c.rollbacks.Load()
 }
 
 // Now reads the clock.
@@ -117,7 +117,7 @@ func (c *Clock) Now() row.Now {
 // Last returns the last reading.
 func (c *Clock) Last() row.Now {
 	clock := c.last.Load()
-	return row.Now{Clock: clock, Setbacks: *c.setbacks.Load()}
+	return row.Now{Clock: clock, Rollbacks: *c.rollbacks.Load()}
 }
 
 // Reading is the clocks as a commit needs them.
@@ -149,7 +149,7 @@ func (c *Clock) read() (_ row.Now, wall int64) {
 		} else if !c.last.CompareAndSwap(last, clock) {
 			continue
 		}
-		return row.Now{Clock: clock, Setbacks: *c.setbacks.Load()}, wall
+		return row.Now{Clock: clock, Rollbacks: *c.rollbacks.Load()}, wall
 	}
 }
 
@@ -196,7 +196,7 @@ func (c *Clock) Reset() {
 	c.anchor, c.anchoredAt = c.env.Now(), c.env.Monotonic()
 	c.steps = nil
 	c.offset.Store(0)
-	c.setbacks.Store(new([]row.Setback))
+	c.rollbacks.Store(new([]row.Rollback))
 	c.last.Store(c.anchor)
 	c.written.Store(c.anchor)
 }

@@ -33,7 +33,7 @@ func (c *Clock) stepForward(from, to, size int64) {
 // time may have passed, but the monotonic clock cannot say just how much.
 func (c *Clock) hold(from, to int64) {
 	c.forget(to)
-	if n := len(c.steps); n == manifest.MostSteps {
+	if n := len(c.steps); n == manifest.MaxSteps {
 		// The newest two become one, so that the oldest still end on time.
 		c.steps[n-1].Size += c.steps[n-2].Size
 		c.steps = slices.Delete(c.steps, n-2, n-1)
@@ -49,9 +49,9 @@ func (c *Clock) forget(clock int64) (trusted int64) {
 	for _, s := range c.steps {
 		trusted -= s.Size
 	}
-	passed := func(b row.Setback) bool { return b.Peak <= min(trusted, c.last.Load()) }
-	if setbacks := *c.setbacks.Load(); slices.ContainsFunc(setbacks, passed) {
-		c.setbacks.Store(new(slices.DeleteFunc(slices.Clone(setbacks), passed)))
+	passed := func(b row.Rollback) bool { return b.Peak <= min(trusted, c.last.Load()) }
+	if rollbacks := *c.rollbacks.Load(); slices.ContainsFunc(rollbacks, passed) {
+		c.rollbacks.Store(new(slices.DeleteFunc(slices.Clone(rollbacks), passed)))
 	}
 	return trusted
 }
@@ -61,7 +61,7 @@ func (c *Clock) forget(clock int64) (trusted int64) {
 func (c *Clock) stepBack(wall int64) {
 	from := c.last.Load()
 	c.forget(from)
-	if c.setBack(wall + c.offset.Load()) {
+	if c.rollBack(wall + c.offset.Load()) {
 		c.logger.Warn("the clock stepped back after a step forward; ResetClock brings back what that expired", times(from, wall)...)
 	} else {
 		c.logger.Warn("the clock stepped back; expiry runs on from the earlier time, until ResetClock", times(from, wall)...)
@@ -69,28 +69,28 @@ func (c *Clock) stepBack(wall int64) {
 	c.offset.Store(c.last.Load() - wall)
 }
 
-// setBack moves the clock towards a reading, into the first held step that ends after it.
+// rollBack moves the clock towards a reading, into the first held step that ends after it.
 // It reports whether there is one.
-func (c *Clock) setBack(reading int64) bool {
-	setbacks := *c.setbacks.Load()
+func (c *Clock) rollBack(reading int64) bool {
+	rollbacks := *c.rollbacks.Load()
 	i := slices.IndexFunc(c.steps, func(s manifest.Step) bool {
 		// Below an earlier setback, new writes would pass for ones that it hides.
-		return s.To > reading && !slices.ContainsFunc(setbacks, func(b row.Setback) bool { return b.From > s.From })
+		return s.To > reading && !slices.ContainsFunc(rollbacks, func(b row.Rollback) bool { return b.From > s.From })
 	})
-	if i < 0 || len(setbacks) == manifest.MostSetbacks {
+	if i < 0 || len(rollbacks) == manifest.MaxRollbacks {
 		return false
 	}
 	step, peak := c.steps[i], c.last.Load()
 	clock := max(reading, step.From+1)
-	setback := row.Setback{From: step.From, To: step.To, Written: c.written.Load(), Peak: peak}
+	rollback := row.Rollback{From: step.From, To: step.To, Written: c.written.Load(), Peak: peak}
 	// Writes made during earlier steps may lie within this one, and stay expired too. So do
 	// those that row.Now.Wall has put just after them.
-	setbacks = slices.Clone(setbacks)
-	for i := range setbacks {
-		setbacks[i].Peak = max(setbacks[i].Peak, peak)
-		setbacks[i].Written++
+	rollbacks = slices.Clone(rollbacks)
+	for i := range rollbacks {
+		rollbacks[i].Peak = max(rollbacks[i].Peak, peak)
+		rollbacks[i].Written++
 	}
-	c.setbacks.Store(new(append(setbacks, setback)))
+	c.rollbacks.Store(new(append(rollbacks, rollback)))
 	c.last.Store(clock)
 	c.written.Store(clock)
 

@@ -97,7 +97,7 @@ func TestTimeSpentClosedIsBelievedADayLater(t *testing.T) {
 
 func TestManyStepsStillEndOnTime(t *testing.T) {
 	m := newMachine(0)
-	for range 3 * manifest.MostSteps {
+	for range 3 * manifest.MaxSteps {
 		m.pass(minute)
 		m.Now()
 		m.wall += hour

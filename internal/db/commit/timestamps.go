@@ -161,7 +161,7 @@ func (ts *Timestamps) note(timestamp, wall int64, uses []batch.Use) {
 }
 
 func (t *tableTimes) addLead(l manifest.Lead) {
-	if len(t.Leads) == manifest.MostLeads {
+	if len(t.Leads) == manifest.MaxLeads {
 		// The oldest two become one, which errs on the side of telling the caller.
 		a, b := t.Leads[0], t.Leads[1]
 		t.Leads[1] = manifest.Lead{Since: min(a.Since, b.Since), First: min(a.First, b.First), Last: max(a.Last, b.Last)}

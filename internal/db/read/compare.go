@@ -45,8 +45,8 @@ func (c *Comparer) sameSection(ctx context.Context, a, b *version.Sources, scan 
 		}
 		i, _ := c.a.take(1, now)
 		j, _ := c.b.take(1, now)
-		runA, runB := c.a.slice.Run, c.b.slice.Run
-		if !bytes.Equal(runA.Key(i), runB.Key(j)) || !sameValues(runA.Row(i), runB.Row(j)) {
+		batchA, batchB := c.a.slice.Batch, c.b.slice.Batch
+		if !bytes.Equal(batchA.Key(i), batchB.Key(j)) || !sameValues(batchA.Row(i), batchB.Row(j)) {
 			return false, nil
 		}
 	}
@@ -98,13 +98,13 @@ func (c *Comparer) hasStrayInSection(ctx context.Context, all, part *version.Sou
 			return false, err
 		}
 		i, _ := c.a.take(1, now)
-		run := c.a.slice.Run
-		old := run.Row(i)
+		batch := c.a.slice.Batch
+		old := batch.Row(i)
 		old.Filter(func(c *row.Cell) bool { return c.State == row.Live && c.Time <= upTo })
 		if old.Empty() {
 			continue
 		}
-		point.Locate(run.Key(i), int(run.Split[i]))
+		point.Locate(batch.Key(i), int(batch.Split[i]))
 		known, err := c.getter.Get(part, &point, now)
 		if err != nil {
 			return false, err

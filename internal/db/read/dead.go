@@ -28,7 +28,7 @@ type DeadRange struct {
 	Schema  *schema.Table
 	Section row.Section
 	// Since is the place from which the keys are known to be dead.
-	Since version.Place
+	Since version.CommitID
 	// Work is about how many dead rows it takes to find that out again.
 	Work int
 }
@@ -93,7 +93,7 @@ func (d DeadRanges) WithoutWrites(ops []byte) DeadRanges {
 		if op.Table != table {
 			table, tableHasRanges = op.Table, d.Has(op.Table, row.Rows) || d.Has(op.Table, row.Statics)
 		}
-		if !tableHasRanges || op.IsSpan || row.IsTombstone(op.Body) {
+		if !tableHasRanges || op.IsRangeTombstone || row.IsTombstone(op.Body) {
 			continue
 		}
 		next := row.AppendNext(append(buf[:0], op.Partition...), op.Clustering)
@@ -139,23 +139,23 @@ func (d DeadRanges) Trimmed(limit int) DeadRanges {
 // deadCover is the timestamp of a dead range as a span. It hides every cell.
 const deadCover = row.Forever
 
-// deadSpans is the row.SpanSource of the ranges that hold for one scan.
-type deadSpans struct {
+// deadRangeTombstones is the row.SpanSource of the ranges that hold for one scan.
+type deadRangeTombstones struct {
 	ranges  DeadRanges
 	schema  *schema.Table
 	section row.Section
-	at      version.Place
+	at      version.CommitID
 }
 
-func (s *deadSpans) Find(edge []byte, reverse bool) (row.Span, bool, error) {
+func (s *deadRangeTombstones) Find(edge []byte, reverse bool) (row.RangeTombstone, bool, error) {
 	r := s.ranges.root.find(streamOf(s.schema.ID, s.section), edge, reverse)
 	if r == nil {
-		return row.Span{}, false, nil
+		return row.RangeTombstone{}, false, nil
 	}
 	// One that does not hold for this scan hides nothing.
-	span := row.Span{Range: r.Range, Time: row.Never}
+	tombstone := row.RangeTombstone{Range: r.Range, Time: row.Never}
 	if r.Schema == s.schema && !s.at.Before(r.Since) {
-		span.Time = deadCover
+		tombstone.Time = deadCover
 	}
-	return span, true, nil
+	return tombstone, true, nil
 }

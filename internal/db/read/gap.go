@@ -5,8 +5,8 @@ import "github.com/ringstone/ringstone/internal/base/row"
 const (
 	// leastWork is how many dead rows in a row are worth remembering.
 	leastWork = 32
-	// spanWork is what it takes to pass a span or a dead range, in dead rows.
-	spanWork = 8
+	// rangeTombstoneWork is what it takes to pass a span or a dead range, in dead rows.
+	rangeTombstoneWork = 8
 	// mostFound bounds the dead ranges that one scan reports.
 	mostFound = 1024
 )
@@ -22,17 +22,17 @@ type gap struct {
 }
 
 // pass notes rows [from, to) of run, which are dead.
-func (g *gap) pass(run *row.Run, from, to int, reverse bool) {
+func (g *gap) pass(batch *row.ColumnBatch, from, to int, reverse bool) {
 	if reverse {
 		if g.rows == 0 {
-			g.keys.Hi = row.AppendNext(g.keys.Hi[:0], run.Key(from))
+			g.keys.Hi = row.AppendNext(g.keys.Hi[:0], batch.Key(from))
 		}
-		g.keys.Lo = append(g.keys.Lo[:0], run.Key(to-1)...)
+		g.keys.Lo = append(g.keys.Lo[:0], batch.Key(to-1)...)
 	} else {
 		if g.rows == 0 {
-			g.keys.Lo = append(g.keys.Lo[:0], run.Key(from)...)
+			g.keys.Lo = append(g.keys.Lo[:0], batch.Key(from)...)
 		}
-		g.keys.Hi = row.AppendNext(g.keys.Hi[:0], run.Key(to-1))
+		g.keys.Hi = row.AppendNext(g.keys.Hi[:0], batch.Key(to-1))
 	}
 	g.rows += to - from
 }
@@ -47,7 +47,7 @@ func (g *gap) follow(key []byte) {
 // scan. It reports the gap if that took long to pass.
 func (v *visible) endGap(next []byte) {
 	g, crossed := &v.gap, &v.merger.Crossed
-	work := g.rows + spanWork*crossed.Count
+	work := g.rows + rangeTombstoneWork*crossed.Count
 	if work >= leastWork && v.finds && len(v.found) < mostFound {
 		// The range takes in no more than it must, so that rows added at its ends do not cut it.
 		keys := g.keys

@@ -18,26 +18,26 @@ type Getter struct {
 	found   int
 	scratch row.Row
 
-	scan  row.Scan
-	cover row.Cover
-	spans version.SpanFinder
+	scan            row.Scan
+	cover           row.Cover
+	rangeTombstones version.RangeTombstoneFinder
 }
 
 type probe struct {
-	run    row.Run
+	batch  row.ColumnBatch
 	finder sstable.Finder
 }
 
 // Get returns a run whose only row is the one at p, lent until the next call, or
 // nil if no such row is visible at now.
-func (g *Getter) Get(s *version.Sources, p *row.Point, now row.Now) (*row.Run, error) {
+func (g *Getter) Get(s *version.Sources, p *row.Point, now row.Now) (*row.ColumnBatch, error) {
 	g.Release()
 	cover, err := g.coverOf(s, p)
 	if err != nil {
 		return nil, err
 	}
 	for _, part := range s.Memory {
-		if part.Has(p.Section) && g.matters(p, part.Newest(), cover) && part.Get(p, &g.spare().run) {
+		if part.Has(p.Section) && g.matters(p, part.Newest(), cover) && part.Get(p, &g.spare().batch) {
 			g.keep()
 		}
 	}
@@ -45,16 +45,16 @@ func (g *Getter) Get(s *version.Sources, p *row.Point, now row.Now) (*row.Run, e
 		if !g.matters(p, r.MaxTime, cover) {
 			break
 		}
-		if piece := r.Holding(p.Key); piece != nil {
-			if err := g.search(piece.Reader, p); err != nil {
+		if sst := r.Holding(p.Key); sst != nil {
+			if err := g.search(sst.Reader, p); err != nil {
 				return nil, err
 			}
 		}
 	}
-	if g.found == 0 || !g.probes[0].run.Reveal(0, cover, now) {
+	if g.found == 0 || !g.probes[0].batch.Reveal(0, cover, now) {
 		return nil, nil
 	}
-	return &g.probes[0].run, nil
+	return &g.probes[0].batch, nil
 }
 
 // matters reports whether a source whose timestamps are at most newest could
@@ -64,9 +64,9 @@ func (g *Getter) matters(p *row.Point, newest, cover int64) bool {
 	case g.found == 0 || newest <= cover:
 		return newest > cover
 	case p.Section == row.Statics:
-		return !g.probes[0].run.Complete(0, newest)
+		return !g.probes[0].batch.Complete(0, newest)
 	}
-	return !g.probes[0].run.Shadows(0, newest)
+	return !g.probes[0].batch.Shadows(0, newest)
 }
 
 func (g *Getter) search(file *sstable.Reader, p *row.Point) error {
@@ -76,7 +76,7 @@ func (g *Getter) search(file *sstable.Reader, p *row.Point) error {
 	}
 	g.Read++
 	spare := g.spare()
-	found, err := spare.finder.Find(file, p, &spare.run)
+	found, err := spare.finder.Find(file, p, &spare.batch)
 	if found && err == nil {
 		g.Found++
 		g.keep()
@@ -94,24 +94,24 @@ func (g *Getter) spare() *probe {
 // keep counts the version that the spare probe has found.
 func (g *Getter) keep() {
 	if g.found > 0 {
-		g.probes[0].run.Absorb(0, &g.probes[g.found].run, 0, &g.scratch)
+		g.probes[0].batch.Absorb(0, &g.probes[g.found].batch, 0, &g.scratch)
 	}
 	g.found++
 }
 
 func (g *Getter) coverOf(s *version.Sources, p *row.Point) (int64, error) {
-	if !s.Spans {
+	if !s.RangeTombstones {
 		return row.Never, nil
 	}
 	g.scan.Range, g.scan.Partition = row.Range{Lo: p.Key, Hi: row.AppendNext(g.scan.Hi[:0], p.Key)}, p.Key[:p.Split]
 	g.cover.Reset(false)
-	g.spans.Open(s, &g.scan, &g.cover)
-	defer g.spans.Close()
-	span, _, err := g.cover.At(p.Key)
-	if span == nil {
+	g.rangeTombstones.Open(s, &g.scan, &g.cover)
+	defer g.rangeTombstones.Close()
+	tombstone, _, err := g.cover.At(p.Key)
+	if tombstone == nil {
 		return row.Never, err
 	}
-	return span.Time, nil
+	return tombstone.Time, nil
 }
 
 // Release ends the loan of the last row.

@@ -41,21 +41,21 @@ type Query struct {
 
 	// Dead is ranges to pass over, and At the place of the scan's sources in the order of commits.
 	Dead DeadRanges
-	At   version.Place
+	At   version.CommitID
 }
 
 // Scanner returns the visible rows of a query, a stretch at a time. Its zero
 // value is ready to Open, and it keeps its memory for the next time.
 type Scanner struct {
-	// The stretch is rows [From, To) of Run. If Run is nil it is one row, which
+	// The stretch is rows [From, To) of Batch. If Batch is nil it is one row, which
 	// stands for a partition that has only a static row.
-	Run      *row.Run
+	Batch    *row.ColumnBatch
 	From, To int
 	// Partition is the stretch's partition, and Entered is set if it is the first
 	// stretch of it. Static is a run of its static row, or nil.
 	Partition []byte
 	Entered   bool
-	Static    *row.Run
+	Static    *row.ColumnBatch
 	// Taken counts the partition's rows up to the end of the stretch.
 	Taken int
 
@@ -137,7 +137,7 @@ func (s *Scanner) Next() (bool, error) {
 		s.openRange(s.next)
 		s.next = row.Range{}
 	}
-	if s.Run = s.rows.slice.Run; s.query.Lone {
+	if s.Batch = s.rows.slice.Batch; s.query.Lone {
 		s.From, s.To = s.rows.take(s.left, s.now)
 		s.left, s.started, s.Entered = s.left-(s.To-s.From), true, false
 		return true, nil
@@ -184,7 +184,7 @@ func (s *Scanner) staticStandsAlone() (bool, error) {
 		}
 		if s.statics.take(1, s.now); !bytes.Equal(partition, s.Partition) {
 			err := s.enter(partition)
-			s.Run, s.From, s.To, s.Taken, s.left = nil, 0, 1, 1, s.left-1
+			s.Batch, s.From, s.To, s.Taken, s.left = nil, 0, 1, 1, s.left-1
 			return true, err
 		}
 	}

@@ -22,7 +22,7 @@ func (p offset) token() keycodec.Token { return keycodec.Token(p) + keycodec.Min
 func Split(ctx context.Context, sources version.Sources, n int) ([]keycodec.TokenRange, error) {
 	sc := &scale{}
 	defer sc.finder.Release()
-	if err := sc.survey(ctx, sources, n); err != nil {
+	if err := sc.pageMap(ctx, sources, n); err != nil {
 		return nil, err
 	}
 	total := sc.below(math.MaxUint64)
@@ -51,7 +51,7 @@ func Split(ctx context.Context, sources version.Sources, n int) ([]keycodec.Toke
 // scale tells how much of a table lies below an offset. It asks the indexes of large files,
 // and has read the rest.
 type scale struct {
-	runs []*version.Run
+	runs []*version.SortedRun
 	// before[r][i] is the bytes of runs[r] before its piece i.
 	before [][]int64
 	finder sstable.Finder
@@ -69,11 +69,11 @@ const (
 	mostMarks              = 1 << 18
 )
 
-func (sc *scale) survey(ctx context.Context, sources version.Sources, n int) error {
+func (sc *scale) pageMap(ctx context.Context, sources version.Sources, n int) error {
 	var size, rows int64
 	for _, r := range sources.Runs {
 		before := []int64{0}
-		for i, p := range r.Pieces {
+		for i, p := range r.SSTs {
 			before = append(before, before[i]+sc.measure(p, p.Hi))
 			size, rows = size+p.Stats.Bytes[sstable.RowStream], rows+p.Stats.Entries[sstable.RowStream]
 		}
@@ -104,8 +104,8 @@ func (sc *scale) read(ctx context.Context, sources *version.Sources) (rows int64
 			return rows, err
 		}
 		for i := s.From; i < s.To; i++ {
-			for rows, size = rows+1, size+float64(rowSize(s.Run, i)); size >= sc.step*float64(len(sc.marks)+1); {
-				sc.mark(offsetOf(s.Run.Key(i)))
+			for rows, size = rows+1, size+float64(rowSize(s.Batch, i)); size >= sc.step*float64(len(sc.marks)+1); {
+				sc.mark(offsetOf(s.Batch.Key(i)))
 			}
 		}
 	}
@@ -121,10 +121,10 @@ func (sc *scale) mark(p offset) {
 	}
 }
 
-func rowSize(run *row.Run, i int) int {
-	size := len(run.Key(i))
-	for c, column := range run.Layout.Columns {
-		if v := &run.Vectors[c]; v.States[i] == row.Live && column.Form == row.Bytes {
+func rowSize(batch *row.ColumnBatch, i int) int {
+	size := len(batch.Key(i))
+	for c, column := range batch.Layout.Columns {
+		if v := &batch.Vectors[c]; v.States[i] == row.Live && column.Form == row.Bytes {
 			size += len(v.Bytes[i])
 		} else if v.States[i] == row.Live {
 			size += 8
@@ -143,15 +143,15 @@ func (sc *scale) below(p offset) float64 {
 	}
 	size := sc.step * float64(marks)
 	for i, r := range sc.runs {
-		if pieces := r.Overlapping(row.Range{Hi: key}); len(pieces) > 0 {
-			size += float64(sc.before[i][len(pieces)-1] + sc.measure(pieces[len(pieces)-1], key))
+		if ssts := r.Overlapping(row.Range{Hi: key}); len(ssts) > 0 {
+			size += float64(sc.before[i][len(ssts)-1] + sc.measure(ssts[len(ssts)-1], key))
 		}
 	}
 	return size
 }
 
 // measure returns the bytes of a piece's rows below key.
-func (sc *scale) measure(p version.Piece, key []byte) int64 {
+func (sc *scale) measure(p version.VirtualSST, key []byte) int64 {
 	n, err := sc.finder.Measure(p.Reader, p.Intersect(row.Range{Hi: key}))
 	if err != nil {
 		sc.err = err

@@ -19,7 +19,7 @@ type visible struct {
 	done  bool
 
 	// dead is the ranges that the scan passes over. If finds is set it adds to found.
-	dead  deadSpans
+	dead  deadRangeTombstones
 	finds bool
 	found []DeadRange
 	gap   gap
@@ -50,7 +50,7 @@ func (v *visible) open(s *version.Sources, expected int) {
 		*edge = first.Hi
 	}
 	v.merger.Open(s, &v.scan, expected)
-	v.merger.Spans.Add(&v.dead)
+	v.merger.RangeTombstones.Add(&v.dead)
 	if beginsDead {
 		v.merger.Crossed.Add(first.Range)
 	}
@@ -68,15 +68,15 @@ func (v *visible) peek(ctx context.Context, now row.Now) (err error) {
 			}
 		case s.Cover == deadCover:
 			s.From = s.To
-		case s.Run.Plain && s.Run.Time[s.From] > s.Cover:
+		case s.Batch.Plain && s.Batch.Time[s.From] > s.Cover:
 			v.arrive()
 		default:
 			from := s.From
-			for s.From < s.To && !s.Run.Reveal(s.From, s.Cover, now) {
+			for s.From < s.To && !s.Batch.Reveal(s.From, s.Cover, now) {
 				s.From++
 			}
 			if from < s.From {
-				v.gap.pass(s.Run, from, s.From, v.scan.Reverse)
+				v.gap.pass(s.Batch, from, s.From, v.scan.Reverse)
 			}
 			if s.From < s.To {
 				v.arrive()
@@ -90,16 +90,16 @@ func (v *visible) peek(ctx context.Context, now row.Now) (err error) {
 func (v *visible) arrive() {
 	v.sure = true
 	if v.gap.rows+v.merger.Crossed.Count > 0 {
-		v.endGap(v.slice.Run.Key(v.slice.From))
+		v.endGap(v.slice.Batch.Key(v.slice.From))
 	}
 }
 
-func (v *visible) partition() []byte { return v.slice.Run.Partition(v.slice.From) }
+func (v *visible) partition() []byte { return v.slice.Batch.Partition(v.slice.From) }
 
 // inPartition returns how many of the next rows, up to limit, are of one partition.
 func (v *visible) inPartition(limit int) int {
 	if s := &v.slice; v.scan.Partition == nil {
-		return s.Run.PartitionEnd(s.From, s.From+min(s.To-s.From, limit)) - s.From
+		return s.Batch.PartitionEnd(s.From, s.From+min(s.To-s.From, limit)) - s.From
 	}
 	return limit
 }
@@ -109,17 +109,17 @@ func (v *visible) take(limit int, now row.Now) (from, to int) {
 	s := &v.slice
 	from, to = s.From, s.From+min(s.To-s.From, limit)
 	s.From, v.sure = to, false
-	if !s.Run.Plain || s.Cover != row.Never {
+	if !s.Batch.Plain || s.Cover != row.Never {
 		for i := from + 1; i < to; i++ {
-			if !s.Run.Reveal(i, s.Cover, now) {
+			if !s.Batch.Reveal(i, s.Cover, now) {
 				s.From, to = i+1, i
 				break
 			}
 		}
 	}
-	v.gap.follow(s.Run.Key(to - 1))
+	v.gap.follow(s.Batch.Key(to - 1))
 	if to < s.From {
-		v.gap.pass(s.Run, to, s.From, v.scan.Reverse)
+		v.gap.pass(s.Batch, to, s.From, v.scan.Reverse)
 	}
 	return from, to
 }
@@ -127,7 +127,7 @@ func (v *visible) take(limit int, now row.Now) (from, to int) {
 // leave passes over the rest of a partition, using *buf as scratch.
 func (v *visible) leave(partition []byte, buf *[]byte) {
 	if s := &v.slice; s.From < s.To && string(v.partition()) == string(partition) {
-		s.From, v.sure = s.Run.PartitionEnd(s.From, s.To), false
+		s.From, v.sure = s.Batch.PartitionEnd(s.From, s.To), false
 	}
 	if !v.scan.Reverse {
 		*buf = row.AppendAfter((*buf)[:0], partition)

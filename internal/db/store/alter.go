@@ -22,7 +22,7 @@ func (s *Store) alter(ctx context.Context, need manifest.Need, decide func(v *ve
 	defer s.commitMu.Unlock()
 	s.manifestMu.Lock()
 	defer s.manifestMu.Unlock()
-	tables, err := decide(s.view.Load().Version)
+	tables, err := decide(s.state.Load().Version)
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func (s *Store) CreateTable(ctx context.Context, d schema.Definition) error {
 	defer s.commitMu.Unlock()
 	s.manifestMu.Lock()
 	defer s.manifestMu.Unlock()
-	if s.view.Load().Named(d.Name) != nil {
+	if s.state.Load().Named(d.Name) != nil {
 		return fmt.Errorf("table %.100q: %w", d.Name, errs.ErrTableExists)
 	}
 	columns := d.Columns

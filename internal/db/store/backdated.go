@@ -25,7 +25,7 @@ func checkAgainstPurges(v *version.Version, b *batch.Batch) error {
 	oldest, _ := b.Stamps()
 	reachesBack := func(use batch.Use) bool {
 		t := v.Table(use.Table)
-		return use.Stamped && t != nil && oldest <= t.Purged.Map.Newest()
+		return use.UserTimestamp && t != nil && oldest <= t.Purged.Map.Newest()
 	}
 	if oldest == row.Forever || !slices.ContainsFunc(b.Tables(), reachesBack) {
 		return nil
@@ -33,7 +33,7 @@ func checkAgainstPurges(v *version.Version, b *batch.Batch) error {
 	var written row.Row
 	for op := batch.NewReader(b.Bytes(), row.Pending); op.Next(); {
 		t := v.Table(op.Table)
-		if op.IsSpan || !op.Stamped || t == nil {
+		if op.IsRangeTombstone || !op.UserTimestamp || t == nil {
 			continue
 		}
 		horizon := t.Purged.Map.At(op.Partition)
@@ -101,12 +101,12 @@ func (w StampedWrite) findWinner(ctx context.Context, sources *version.Sources, 
 	merger.Open(sources, &row.Scan{Range: w.Keys, Section: section, Layout: sources.Schema.Layouts[section], Bulk: true}, 1)
 	defer merger.Close()
 	if !deletes {
-		span, _, err := merger.Spans.At(w.Keys.Lo)
+		tombstone, _, err := merger.RangeTombstones.At(w.Keys.Lo)
 		if err != nil {
 			return row.Never, err
 		}
-		if span != nil && wins(span.Time) {
-			return span.Time, nil
+		if tombstone != nil && wins(tombstone.Time) {
+			return tombstone.Time, nil
 		}
 	}
 	for {
@@ -115,7 +115,7 @@ func (w StampedWrite) findWinner(ctx context.Context, sources *version.Sources, 
 			return row.Never, err
 		}
 		for i := rows.From; i < rows.To; i++ {
-			stored := rows.Run.Row(i)
+			stored := rows.Batch.Row(i)
 			for c := range stored.All {
 				meets := c.State == row.Live
 				if !deletes {

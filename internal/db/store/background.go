@@ -110,7 +110,7 @@ func (s *Store) compactInBackground() (time.Duration, error) {
 			continue
 		}
 		next := row.Forever
-		for _, t := range s.view.Load().Tables {
+		for _, t := range s.state.Load().Tables {
 			next = min(next, compaction.NextDue(t, now))
 		}
 		if next == row.Forever {

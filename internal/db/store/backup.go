@@ -25,16 +25,16 @@ func (s *Store) Backup(ctx context.Context, to backup.Target) (backup.Stats, err
 	}
 	c := &s.config
 	return backup.Make(ctx, to, &backup.Source{
-		Moment: m, Counters: counters, Now: min(s.clock.Trusted(), counters.Clock), FS: c.Env.FS(), Dir: c.Dir,
+		ReadPoint: m, Counters: counters, Now: min(s.clock.Trusted(), counters.Clock), FS: c.Env.FS(), Dir: c.Dir,
 		Files: c.Files, Budget: s.budget, WorkerMemory: c.workerMemory(), Logger: s.logger, Access: access,
 	})
 }
 
 // pinWithCounters returns the database as of a commit, with the counters of just that commit:
 // they decide which of two backups is the newer.
-func (s *Store) pinWithCounters(ctx context.Context) (version.Moment, manifest.Counters, error) {
+func (s *Store) pinWithCounters(ctx context.Context) (version.ReadPoint, manifest.Counters, error) {
 	if err := s.commitMu.LockContext(ctx); err != nil {
-		return version.Moment{}, manifest.Counters{}, err
+		return version.ReadPoint{}, manifest.Counters{}, err
 	}
 	s.manifestMu.Lock()
 	m, err := s.Pin()

@@ -46,7 +46,7 @@ func (s *Store) shutDown() (err error) {
 		worked, _ = s.compactEach(ctx, s.mergesUpTo(s.config.Policy.FileSize/4)) // the next Open tries again
 	}
 	// Rows that were seen to expire must stay so if the clock is set back.
-	expiring := slices.ContainsFunc(s.view.Load().Tables, (*version.Table).Expiring)
+	expiring := slices.ContainsFunc(s.state.Load().Tables, (*version.Table).Expiring)
 	if s.unsettled.Load() || s.manifest.HasJournal() || expiring && s.clock.Last().Clock != s.saved.Clock {
 		if err := s.settle(); err != nil {
 			s.logger.Warn("cannot write the manifest at close", "error", err)
@@ -73,14 +73,14 @@ func (s *Store) fallBackOnLog(last *frozen, flushErr error) error {
 func (s *Store) release() error {
 	s.stop()
 	s.viewMu.Lock()
-	view := s.view.Swap(nil)
+	state := s.state.Swap(nil)
 	s.viewMu.Unlock()
 	s.cursors.revokeAll(s.closedError())
-	if s.snapshots.closeAll(); view != nil {
-		view.Unpin()
+	if s.snapshots.closeAll(); state != nil {
+		state.Unpin()
 	}
-	if s.shelf != nil {
-		s.shelf.Close()
+	if s.fileCache != nil {
+		s.fileCache.Close()
 	}
 	s.budget.Close()
 	if s.folder == nil {

@@ -37,7 +37,7 @@ func (s *Store) commit(ctx context.Context, b *batch.Batch, d wal.Durability, tx
 	if err := s.checkWritable(ctx); err != nil || len(b.Bytes()) == 0 {
 		return err
 	}
-	b.Settle()
+	b.ResolveOrder()
 	var err error
 	// Others commit while a transaction is throttled, so one that waited in every attempt
 	// might lose them all. It pays in the first.
@@ -89,18 +89,18 @@ func (s *Store) tryCommit(b *batch.Batch, now commit.Reading, d wal.Durability, 
 		return verdict{turn: turn}
 	}
 	// Definitions change only under commitMu, so the view needs no pin for them.
-	view := s.view.Load()
-	if err := checkAgainstPurges(view.Version, b); err != nil {
+	state := s.state.Load()
+	if err := checkAgainstPurges(state.Version, b); err != nil {
 		return verdict{err: err}
 	}
 	for _, use := range b.Tables() {
-		if t := view.Schema(use.Table); t == nil {
+		if t := state.Schema(use.Table); t == nil {
 			return verdict{err: s.droppedError(use.Table)}
-		} else if use.Stamped && !t.Stamped {
+		} else if use.UserTimestamp && !t.UserTimestamps {
 			return verdict{stamp: use.Table}
 		}
 	}
-	if slices.ContainsFunc(b.WithoutTTLs, view.MayExpire) {
+	if slices.ContainsFunc(b.WithoutTTLs, state.MayExpire) {
 		return verdict{err: ErrOutdated}
 	}
 	if tx != nil {
@@ -123,7 +123,7 @@ func (s *Store) tryCommit(b *batch.Batch, now commit.Reading, d wal.Durability, 
 	s.seq.Store(h.Seq)
 	s.deadRanges.cut(b.Bytes(), s.deadLimit())
 	behindSync := !s.active.AllVisible()
-	s.active.Apply(&h, b.Bytes(), view.Version)
+	s.active.Apply(&h, b.Bytes(), state.Version)
 	if d == wal.Synced {
 		s.lastSynced = position
 	} else if !behindSync {
@@ -177,7 +177,7 @@ func (s *Store) waitForMemory(ctx context.Context) error {
 // tombstones a grace period, before the first of them is written.
 func (s *Store) markStamped(ctx context.Context, id uint32) error {
 	err := s.AlterTable(ctx, id, func(d schema.Definition) (schema.Definition, error) {
-		d.Stamped = true
+		d.UserTimestamps = true
 		return d, nil
 	})
 	if unknown, ok := errors.AsType[unknownOutcome](err); ok {

@@ -23,7 +23,7 @@ type step struct {
 }
 
 // takeStep carries out a step in a table, if pick finds one.
-func (s *Store) takeStep(ctx context.Context, m version.Moment, id uint32, pick picker) (_ step, found bool, err error) {
+func (s *Store) takeStep(ctx context.Context, m version.ReadPoint, id uint32, pick picker) (_ step, found bool, err error) {
 	var sources version.Sources
 	if !m.Sources(id, &sources) {
 		return step{}, false, nil
@@ -36,9 +36,9 @@ func (s *Store) takeStep(ctx context.Context, m version.Moment, id uint32, pick 
 	start, st := time.Now(), step{plan: plan, outcome: outcome{schema: sources.Schema, edit: plan.Edit}}
 	switch plan.Action {
 	case compaction.Move:
-		st.edit.Files = []*version.File{plan.Piece.File}
+		st.edit.Files = []*version.File{plan.SST.File}
 	case compaction.Drop:
-		st.edit.Purged = purged.Map{purged.Over(plan.Piece.Range, plan.Piece.Stats.MaxTime)}
+		st.edit.Purged = purged.Map{purged.Over(plan.SST.Range, plan.SST.Stats.MaxTime)}
 	case compaction.Rewrite:
 		if err := s.manifest.CheckOwn(); err != nil {
 			return st, true, err // the new file might replace one of the same name
@@ -57,7 +57,7 @@ func (s *Store) takeStep(ctx context.Context, m version.Moment, id uint32, pick 
 }
 
 // installSteps installs steps of different tables, all or none, with one manifest.
-func (s *Store) installSteps(began version.Moment, steps ...step) error {
+func (s *Store) installSteps(began version.ReadPoint, steps ...step) error {
 	var install change
 	var outcomes []outcome
 	for _, st := range steps {
@@ -84,7 +84,7 @@ func (s *Store) conditions(sources *version.Sources) compaction.Conditions {
 // compactEach takes one step in each table that has one. A table that fails does
 // not keep the others from their turn. The caller has the compacting token.
 func (s *Store) compactEach(ctx context.Context, pick picker) (worked bool, err error) {
-	v := s.view.Load()
+	v := s.state.Load()
 	if v == nil {
 		return false, s.closedError()
 	}
@@ -121,7 +121,7 @@ func (s *Store) compactSome(ctx context.Context, tables []*version.Table, pick p
 		}
 		// A purge among callers' timestamps goes alone: it may be overtaken again and again,
 		// which would void the others too.
-		if room -= st.written; st.schema.Stamped && st.purges() {
+		if room -= st.written; st.schema.UserTimestamps && st.purges() {
 			install(st)
 		} else {
 			steps = append(steps, st)
@@ -156,6 +156,6 @@ func (s *Store) mergesUpTo(size int64) picker {
 		if plan, ok := s.config.Policy.PickMerge(t, c, size); ok || edges == nil {
 			return plan, ok
 		}
-		return compaction.Clipped(t, edges)
+		return compaction.PickExcised(t, edges)
 	}
 }

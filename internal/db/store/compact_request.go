@@ -65,24 +65,24 @@ func (s *Store) relieveLevels(ctx context.Context) error {
 // compactRange merges keys into the table's largest run, and then rewrites what is left of
 // the files that it has clipped. The caller has the compacting token.
 func (s *Store) compactRange(ctx context.Context, id uint32, keys row.Range) error {
-	t := s.view.Load().Table(id)
+	t := s.state.Load().Table(id)
 	if t == nil {
 		return s.droppedError(id)
 	}
 	into, left, touched := compaction.LargestRun(t), keys, map[uint64]bool{}
 	var pickErr error
 	pick := func(t *version.Table, _ compaction.Conditions) (compaction.Plan, bool) {
-		for p := range t.Pieces {
+		for p := range t.SSTs {
 			if p.Stats.Keys.Overlaps(keys) {
 				touched[p.Number] = true
 			}
 		}
 		if plan, ok := s.config.Policy.Whole(t, left, into); ok {
-			plan.Keys.Hi, pickErr = compaction.EndOfSpan(t, row.Range{Lo: plan.Keys.Hi, Hi: left.Hi})
+			plan.Keys.Hi, pickErr = compaction.EndOfRangeTombstone(t, row.Range{Lo: plan.Keys.Hi, Hi: left.Hi})
 			return plan, pickErr == nil
 		}
 		left.Lo = left.Hi
-		return compaction.Clipped(t, touched)
+		return compaction.PickExcised(t, touched)
 	}
 	for into != 0 {
 		done, found, err := s.compactOnce(ctx, id, pick)

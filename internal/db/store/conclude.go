@@ -23,10 +23,10 @@ var errOvertaken = errors.New("a flush or compaction was overtaken")
 
 // conclude installs the outcomes of a flush or compaction that began at the given
 // moment. It passes over those for tables that have been truncated or dropped.
-func (s *Store) conclude(began version.Moment, outcomes []outcome, c change) error {
+func (s *Store) conclude(began version.ReadPoint, outcomes []outcome, c change) error {
 	// Only a caller's timestamp can be below a tombstone's, and none must arrive
 	// between the check and the manifest.
-	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.purges() && o.schema.Stamped }) {
+	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.purges() && o.schema.UserTimestamps }) {
 		s.commitMu.Lock()
 		defer s.commitMu.Unlock()
 	}
@@ -66,11 +66,11 @@ func (s *Store) conclude(began version.Moment, outcomes []outcome, c change) err
 
 // overtaken checks the purge rule again, against all that has been written since a
 // job began: to memtables, and for a compaction also to files that are not known.
-func overtaken(now version.Moment, o outcome, known map[*version.File]bool, flush bool) bool {
+func overtaken(now version.ReadPoint, o outcome, known map[*version.File]bool, flush bool) bool {
 	newest := o.edit.Purged.Newest()
 	var sources version.Sources
 	now.Sources(o.schema.ID, &sources)
-	if sources.Schema.GracePeriod() > o.schema.GracePeriod() || sources.Schema.Stamped != o.schema.Stamped {
+	if sources.Schema.GracePeriod() > o.schema.GracePeriod() || sources.Schema.UserTimestamps != o.schema.UserTimestamps {
 		return true
 	}
 	if flush && sources.Schema != o.schema {
@@ -78,7 +78,7 @@ func overtaken(now version.Moment, o outcome, known map[*version.File]bool, flus
 	} else if flush {
 		sources.Memory = sources.Memory[:len(sources.Memory)-1] // the one being flushed
 	} else {
-		for p := range now.Table(o.schema.ID).Pieces {
+		for p := range now.Table(o.schema.ID).SSTs {
 			if !known[p.File] && p.Stats.MinLive <= newest {
 				return true
 			}

@@ -24,7 +24,7 @@ type Lease struct {
 
 	// These are guarded by cursors.mu.
 	cursor     Holder
-	view       *version.View
+	state      *version.ReadState
 	prev, next *Lease
 	watched    bool
 	unwatch    func() bool
@@ -53,7 +53,7 @@ func (l *Lease) Begin(ctx context.Context, r *Reader, cursor Holder) {
 	all := &s.cursors
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	l.cursor, l.view = cursor, r.moment.View
+	l.cursor, l.state = cursor, r.point.ReadState
 	l.next = all.first
 	if l.next != nil {
 		l.next.prev = l
@@ -61,7 +61,7 @@ func (l *Lease) Begin(ctx context.Context, r *Reader, cursor Holder) {
 	all.first = l
 	all.count++
 	// That of an old snapshot already holds what is not live.
-	if l.view != s.view.Load() || all.count > mostUnwatched {
+	if l.state != s.state.Load() || all.count > mostUnwatched {
 		l.watch()
 	}
 }
@@ -101,7 +101,7 @@ func (l *Lease) End() (reusable bool) {
 
 // remove does nothing to a lease that is not listed. all.mu must be held.
 func (all *cursors) remove(l *Lease) {
-	if l.view == nil {
+	if l.state == nil {
 		return
 	}
 	if l.prev != nil {
@@ -114,7 +114,7 @@ func (all *cursors) remove(l *Lease) {
 	}
 	all.count--
 	l.prev, l.next = nil, nil
-	l.view = nil
+	l.state = nil
 }
 
 // watch arranges for the lease to end without its cursor's help. cursors.mu must be held.
@@ -164,11 +164,11 @@ func (all *cursors) revokeAll(cause error) {
 }
 
 // views returns what each open cursor holds.
-func (all *cursors) views() (views []*version.View) {
+func (all *cursors) states() (states []*version.ReadState) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	for l := all.first; l != nil; l = l.next {
-		views = append(views, l.view)
+		states = append(states, l.state)
 	}
-	return views
+	return states
 }

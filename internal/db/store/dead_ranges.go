@@ -71,7 +71,7 @@ func (r *Reader) rememberDead() {
 	}
 	// What a commit has deleted is dead to all only once that is visible.
 	s := r.store
-	if r.moment.HasUnpublished() || r.steps > mostBehind {
+	if r.point.HasUnpublished() || r.steps > mostBehind {
 		return
 	}
 	// A read never waits for a commit: the next scan can try again.
@@ -84,17 +84,17 @@ func (r *Reader) rememberDead() {
 		return
 	}
 	defer now.Unpin()
-	then, table := r.moment.Place(), r.sources.Schema
-	behind := now.Place().Generation > then.Generation || now.Place().Commit > then.Commit+mostBehind
-	if r.snapshot != nil && behind || now.Schema(table.ID) != table || !r.moment.Reaches(now.View) || s.deadRanges.load().resets != r.dead.resets {
+	then, table := r.point.CommitID(), r.sources.Schema
+	behind := now.CommitID().Generation > then.Generation || now.CommitID().Commit > then.Commit+mostBehind
+	if r.snapshot != nil && behind || now.Schema(table.ID) != table || !r.point.Reaches(now.ReadState) || s.deadRanges.load().resets != r.dead.resets {
 		return
 	}
-	s.deadRanges.add(r.stillDead(found, now.View), s.deadLimit())
+	s.deadRanges.add(r.stillDead(found, now.ReadState), s.deadLimit())
 }
 
 // stillDead returns what is left of some dead ranges without the keys that the reader's
 // transaction has written, or any commit since its moment. The caller holds commitMu.
-func (r *Reader) stillDead(found []read.DeadRange, now *version.View) []read.DeadRange {
+func (r *Reader) stillDead(found []read.DeadRange, now *version.ReadState) []read.DeadRange {
 	var dead read.DeadRanges
 	for _, f := range found {
 		dead = dead.With(f)
@@ -107,7 +107,7 @@ func (r *Reader) stillDead(found []read.DeadRange, now *version.View) []read.Dea
 		dead = dead.Trimmed(r.store.deadLimit())
 		return dead.Empty()
 	}
-	r.moment.ChangedInMemory(now, table.ID, cut)
+	r.point.ChangedInMemory(now, table.ID, cut)
 	if r.private != nil {
 		r.tx.eachOwnWrite(table, cut)
 	}

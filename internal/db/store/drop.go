@@ -70,7 +70,7 @@ func (s *Store) DropExported(ctx context.Context, receipt *parcel.Receipt) error
 }
 
 // compare fails unless m has what a receipt describes.
-func (s *Store) compare(ctx context.Context, m version.Moment, receipt *parcel.Receipt) error {
+func (s *Store) compare(ctx context.Context, m version.ReadPoint, receipt *parcel.Receipt) error {
 	for _, t := range receipt.Tables {
 		here := m.Named(t.Schema.Name)
 		if here == nil {
@@ -156,7 +156,7 @@ func (s *Store) inMemory(what *watch) bool {
 	}
 	defer m.Unpin()
 	ever := &watch{keys: what.keys}
-	return ever.writtenInAny(m.View)
+	return ever.writtenInAny(m.ReadState)
 }
 
 // flushWithWritersHeld flushes every commit. The caller has the flushing token and holds
@@ -179,7 +179,7 @@ func (s *Store) flushWithWritersHeld(ctx context.Context) error {
 func (s *Store) cut(what *watch) error {
 	s.manifestMu.Lock()
 	defer s.manifestMu.Unlock()
-	v := s.view.Load().Version
+	v := s.state.Load().Version
 	edges := map[uint64]bool{}
 	for f := range v.Files {
 		if s.edges[f.Number] {
@@ -193,9 +193,9 @@ func (s *Store) cut(what *watch) error {
 			return s.droppedError(id)
 		}
 		for _, r := range ranges {
-			t = t.Without(r.keys)
+			t = t.Excise(r.keys)
 		}
-		for p := range t.Pieces {
+		for p := range t.SSTs {
 			if ranges.overlap(p.Stats.Keys) {
 				edges[p.Number] = true
 			}

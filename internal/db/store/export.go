@@ -36,7 +36,7 @@ func (sn *Snapshot) Export(ctx context.Context, to io.Writer, selector Selector)
 
 // export writes the frames. Blocks that go as they lie are not merged, and mostly not
 // decoded, so the digest takes a pass of its own, beside that.
-func (s *Store) export(ctx context.Context, m version.Moment, label *parcel.Label, to io.Writer) (*parcel.Receipt, error) {
+func (s *Store) export(ctx context.Context, m version.ReadPoint, label *parcel.Label, to io.Writer) (*parcel.Receipt, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	var digesting sync.WaitGroup
 	defer digesting.Wait()
@@ -71,7 +71,7 @@ func (s *Store) export(ctx context.Context, m version.Moment, label *parcel.Labe
 }
 
 // digest sums up what the label's tables hold in its area, as of its clock.
-func (s *Store) digest(ctx context.Context, m version.Moment, label *parcel.Label) (*parcel.Digest, error) {
+func (s *Store) digest(ctx context.Context, m version.ReadPoint, label *parcel.Label) (*parcel.Digest, error) {
 	d := parcel.NewDigester(label)
 	return &d.Digest, s.eachTable(m, label, func(i int, worker *compaction.Worker, sources version.Sources) error {
 		d.BeginTable(i)
@@ -83,7 +83,7 @@ func (s *Store) digest(ctx context.Context, m version.Moment, label *parcel.Labe
 const walkBuffers = 1 << 20
 
 // eachTable lends fn a worker for each of the label's tables, all of which m has.
-func (s *Store) eachTable(m version.Moment, label *parcel.Label, fn func(int, *compaction.Worker, version.Sources) error) error {
+func (s *Store) eachTable(m version.ReadPoint, label *parcel.Label, fn func(int, *compaction.Worker, version.Sources) error) error {
 	worker, err := s.newWorker()
 	buffers := min(walkBuffers, s.config.Memory/32)
 	s.budget.Charge(buffers)

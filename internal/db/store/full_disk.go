@@ -19,7 +19,7 @@ func (s *Store) withReserveIfFull(work func(manifest.Need) error) error {
 	if !errors.Is(err, errs.ErrNoSpace) {
 		return err
 	}
-	return s.manifest.Lend(func() error { return work(manifest.FreesSpace) })
+	return s.manifest.UseReserve(func() error { return work(manifest.FreesSpace) })
 }
 
 // freeLog flushes every commit on a disk that is full. That gives back the log's room, and
@@ -80,12 +80,12 @@ type edge struct {
 func (s *Store) listEdges() (edges []edge) {
 	s.manifestMu.Lock()
 	defer s.manifestMu.Unlock()
-	view := s.view.Load()
-	if view == nil {
+	state := s.state.Load()
+	if state == nil {
 		return nil
 	}
-	for _, t := range view.Tables {
-		for p := range t.Pieces {
+	for _, t := range state.Tables {
+		for p := range t.SSTs {
 			if s.edges[p.Number] {
 				edges = append(edges, edge{t.Schema.ID, p.Number, p.Size})
 			}
@@ -112,7 +112,7 @@ func (s *Store) rewriteEdges(ctx context.Context) error {
 
 	for _, e := range edges {
 		pick := func(t *version.Table, _ compaction.Conditions) (compaction.Plan, bool) {
-			return compaction.Clipped(t, map[uint64]bool{e.number: true})
+			return compaction.PickExcised(t, map[uint64]bool{e.number: true})
 		}
 		for found := true; found; {
 			err := s.withReserveIfFull(func(manifest.Need) (err error) {

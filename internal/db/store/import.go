@@ -89,7 +89,7 @@ func (s *Store) awaitCreators(ctx context.Context, label *parcel.Label) (release
 func (s *Store) expect(label *parcel.Label, now int64) (arrivals []arrival, err error) {
 	s.manifestMu.Lock()
 	defer s.manifestMu.Unlock()
-	v := s.view.Load()
+	v := s.state.Load()
 	for _, t := range label.Tables {
 		var a arrival
 		var to *schema.Table
@@ -98,7 +98,7 @@ func (s *Store) expect(label *parcel.Label, now int64) (arrivals []arrival, err 
 		} else {
 			// The columns keep their ids, so that the parcel's blocks can be kept as they are.
 			d := t.Schema.Definition
-			d.ID, d.Since, d.Stamped, a.creates = s.saved.LastTable+1, s.seq.Load(), true, true
+			d.ID, d.Since, d.UserTimestamps, a.creates = s.saved.LastTable+1, s.seq.Load(), true, true
 			if to, err = schema.New(d); err != nil {
 				return nil, err
 			}
@@ -137,7 +137,7 @@ func (im *importer) installChecked(ctx context.Context, checked *version.Version
 	defer s.commitMu.Unlock()
 	s.manifestMu.Lock()
 	defer s.manifestMu.Unlock()
-	v := s.view.Load().Version
+	v := s.state.Load().Version
 	if im.purgedSince(checked, v) {
 		return errOvertaken
 	}
@@ -194,6 +194,6 @@ func (s *Store) arrived(v *version.Version, a arrival, purges purged.Map) (*vers
 		}
 	}
 	d := t.Schema.Definition
-	d.Stamped = true
+	d.UserTimestamps = true
 	return redefined(t.With(t.Schema, record), d)
 }

@@ -27,7 +27,7 @@ func (s *Store) keepTombstones(ctx context.Context, label *parcel.Label) error {
 	}
 	for _, arriving := range label.Tables {
 		t := v.Named(arriving.Schema.Name)
-		if t == nil || t.Schema.Stamped || !slices.ContainsFunc(t.Purged.Map, func(s purged.Stretch) bool { return !s.Exact() }) {
+		if t == nil || t.Schema.UserTimestamps || !slices.ContainsFunc(t.Purged.Map, func(s purged.Interval) bool { return !s.Exact() }) {
 			continue
 		}
 		if err := s.markStamped(ctx, t.Schema.ID); err != nil {
@@ -84,7 +84,7 @@ func (a arrival) sources(t *schema.Table) version.Sources {
 			table = table.Edited(version.Edit{Into: uint64(i + 1), Files: files})
 		}
 	}
-	return version.Sources{Schema: t, Runs: table.Runs, Spans: true}
+	return version.Sources{Schema: t, Runs: table.Runs, RangeTombstones: true}
 }
 
 // purgeCheck compares one table with what a parcel has for it.
@@ -134,9 +134,9 @@ func (c *purgeCheck) deletedThere(ctx context.Context, purges purged.Map, import
 
 // hasStray reports whether the import would show a value, of those that a stretch may have
 // deleted, which one side lacks.
-func (c *purgeCheck) hasStray(ctx context.Context, side *version.Sources, s purged.Stretch) (bool, error) {
+func (c *purgeCheck) hasStray(ctx context.Context, side *version.Sources, s purged.Interval) (bool, error) {
 	both := c.here
-	both.Runs, both.Spans = slices.Concat(c.here.Runs, c.arriving.Runs), true
+	both.Runs, both.RangeTombstones = slices.Concat(c.here.Runs, c.arriving.Runs), true
 	for _, keys := range c.area {
 		keys = keys.Intersect(s.Keys())
 		if found, err := c.comparer.HasStray(ctx, &both, side, keys, s.Time, c.now); found || err != nil {

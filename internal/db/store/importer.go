@@ -111,23 +111,23 @@ func (im *importer) finishTable() error {
 	return im.loader.Finish()
 }
 
-// BeginPiece implements parcel.Sink.
-func (im *importer) BeginPiece(symbols []block.Symbols) error {
-	return im.do(func() error { return im.loader.BeginPiece(symbols) })
+// BeginRun implements parcel.Sink.
+func (im *importer) BeginRun(symbols []block.Symbols) error {
+	return im.do(func() error { return im.loader.BeginRun(symbols) })
 }
 
 // AddBlock implements parcel.Sink.
-func (im *importer) AddBlock(b *block.Rows, next func() (*row.Run, error)) error {
+func (im *importer) AddBlock(b *block.Rows, next func() (*row.ColumnBatch, error)) error {
 	return im.do(func() error { return im.loader.AddBlock(b, next) })
 }
 
 // AddRows implements parcel.Sink.
-func (im *importer) AddRows(section row.Section, run *row.Run, from, to int) error {
-	return im.do(func() error { return im.loader.AddRows(section, run, from, to) })
+func (im *importer) AddRows(section row.Section, batch *row.ColumnBatch, from, to int) error {
+	return im.do(func() error { return im.loader.AddRows(section, batch, from, to) })
 }
 
-// AddSpan implements parcel.Sink.
-func (im *importer) AddSpan(span row.Span) error {
+// AddRangeTombstone implements parcel.Sink.
+func (im *importer) AddRangeTombstone(tombstone row.RangeTombstone) error {
 	return im.do(func() error {
 		m, err := im.store.Pin()
 		if err != nil {
@@ -138,6 +138,6 @@ func (im *importer) AddSpan(span row.Span) error {
 		if t := m.Table(im.job.Inputs.Schema.ID); t != nil {
 			im.job.Others.Runs = t.Runs
 		}
-		return im.loader.AddSpan(span)
+		return im.loader.AddRangeTombstone(tombstone)
 	})
 }

@@ -27,7 +27,7 @@ type change struct {
 // install writes a manifest and then shows the change to readers. After an error
 // they see nothing of it. The caller holds manifestMu.
 func (s *Store) install(c change) error {
-	old := s.view.Load().Version // replaced only under manifestMu
+	old := s.state.Load().Version // replaced only under manifestMu
 	if c.tables == nil {
 		c.tables = old.Tables
 	}
@@ -122,9 +122,9 @@ func (s *Store) swapVersion(next *version.Version, flushed bool) {
 	if flushed {
 		s.frozen = s.frozen[1:]
 	}
-	view := s.publish(next, s.view.Load().Memtables[0])
+	state := s.publish(next, s.state.Load().Memtables[0])
 	s.viewMu.Unlock()
-	view.Unpin()
+	state.Unpin()
 	next.Unref()
 }
 

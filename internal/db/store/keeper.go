@@ -41,13 +41,13 @@ func (b *background) noteForgotten() {
 // when the database has become idle.
 func (s *Store) keepLog() {
 	b := &s.background
-	var mortal ageing
+	var hasDeletesOrTTL ageing
 	for s.alive.Err() == nil {
 		for b.written.Load() && commit.Sleep(s.alive, bufferedDelay, nil) == nil {
 			b.idle.Store(false)
 			b.written.Store(false)
 			s.tend(func(log *wal.Writer) error { return log.Wait(log.End(), wal.Written) })
-			if mortal.overdue(s.view.Load().Memtables[0]) && s.waiting.Load() == 0 {
+			if hasDeletesOrTTL.overdue(s.state.Load().Memtables[0]) && s.waiting.Load() == 0 {
 				_ = s.Freeze(s.alive) // the next write meets whatever is wrong
 			}
 		}
@@ -73,7 +73,7 @@ type ageing struct {
 }
 
 func (a *ageing) overdue(active *memtable.Memtable) bool {
-	if !active.Mortal() {
+	if !active.HasDeletesOrTTL() {
 		return false
 	}
 	if a.generation != active.Generation {
@@ -139,7 +139,7 @@ func (s *Store) worthFlushing() bool {
 	}
 	defer m.Unpin()
 	active := m.Memtables[0]
-	if active.Mortal() || active.Size() >= idleFlushSize {
+	if active.HasDeletesOrTTL() || active.Size() >= idleFlushSize {
 		return true
 	}
 	return slices.ContainsFunc(m.Tables, func(t *version.Table) bool {

@@ -99,7 +99,7 @@ func (s *Store) retire(f *frozen) error {
 	s.viewMu.Lock()
 	f.memtable, s.active = s.active, next
 	s.frozen = append(s.frozen, f)
-	old := s.publish(s.view.Load().Version, next)
+	old := s.publish(s.state.Load().Version, next)
 	s.viewMu.Unlock()
 	old.Unpin()
 	next.Unref() // the views hold it from now on

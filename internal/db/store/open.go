@@ -118,7 +118,7 @@ func (s *Store) makeWorkers() (err error) {
 
 func (s *Store) newWorker() (*compaction.Worker, error) {
 	return compaction.NewWorker(s.config.Env, compaction.Output{
-		Dir: s.config.Dir, Options: s.config.Files, Shelf: s.shelf,
+		Dir: s.config.Dir, Options: s.config.Files, FileCache: s.fileCache,
 		Number: func() uint64 { return s.lastFile.Add(1) },
 	})
 }
@@ -154,14 +154,14 @@ func (s *Store) load(e env.Env, m *manifest.Manifest, upTo uint64) (replayed []s
 	s.seq.Store(m.Seq)
 	s.lastFile.Store(m.LastFile)
 	s.lastLog.Store(max(m.LastLog, m.Log))
-	if s.shelf, err = sstable.NewShelf(e, s.budget, c.OpenFiles); err != nil {
+	if s.fileCache, err = sstable.NewFileCache(e, s.budget, c.OpenFiles); err != nil {
 		return replayed, err
 	}
 	if s.active, err = memtable.New(c.Env, s.budget, 1); err != nil {
 		return replayed, err
 	}
 	defer s.active.Unref()
-	v, err := version.Load(s.shelf, c.Dir, m.Tables)
+	v, err := version.Load(s.fileCache, c.Dir, m.Tables)
 	if err != nil {
 		return replayed, err
 	}
@@ -205,7 +205,7 @@ func (s *Store) load(e env.Env, m *manifest.Manifest, upTo uint64) (replayed []s
 // its log.
 func (s *Store) clearOut(names []string) (segments []string, err error) {
 	live := map[uint64]bool{}
-	for f := range s.view.Load().Files {
+	for f := range s.state.Load().Files {
 		live[f.Number] = true
 	}
 	var unused []string

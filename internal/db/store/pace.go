@@ -18,7 +18,7 @@ func (s *Store) pace(ctx context.Context, bytes int) error {
 	if lag > 0 {
 		cost = s.gauge.Cost(bytes, int(lag), s.shrinkage())
 	}
-	if v := s.view.Load(); v != nil && waiting > 0 {
+	if v := s.state.Load(); v != nil && waiting > 0 {
 		full := float64(v.Memtables[0].Size()) / float64(s.memtableSize.Load())
 		if ofFlush := commit.FlushCost(bytes, full); ofFlush > cost {
 			cost, spent = ofFlush, &s.counters.throttledByFlush
@@ -54,7 +54,7 @@ const (
 func (s *Store) noteLag(v *version.Version) {
 	var most, excess, files int64
 	for _, t := range v.Tables {
-		most, excess = max(most, int64(s.config.Policy.Lag(t))), excess+int64(s.config.Policy.Excess(t))
+		most, excess = max(most, int64(s.config.Policy.Debt(t))), excess+int64(s.config.Policy.Excess(t))
 		for _, r := range t.Runs {
 			files += int64(r.Files)
 		}

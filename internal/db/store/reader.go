@@ -20,7 +20,7 @@ type Reader struct {
 	read.Scanner
 
 	store    *Store
-	moment   version.Moment
+	point    version.ReadPoint
 	sources  version.Sources
 	now      row.Now
 	dead     knownDead
@@ -30,8 +30,8 @@ type Reader struct {
 	steps    uint32             // how many of private's commits it sees
 
 	getters  [row.Sections]read.Getter
-	point    row.Point
-	own      row.Run
+	lookup   row.Point
+	own      row.ColumnBatch
 	query    read.Query
 	scanning bool
 }
@@ -46,11 +46,11 @@ func (r *Reader) Open(s *Store, id uint32, in *Snapshot, tx *Tx) (_ *schema.Tabl
 		in = &tx.snapshot
 	}
 	if in == nil {
-		r.moment, err = s.PinVisible()
+		r.point, err = s.PinVisible()
 	} else {
-		r.moment, err = in.pin()
+		r.point, err = in.pin()
 	}
-	if err != nil || !r.moment.Sources(id, &r.sources) {
+	if err != nil || !r.point.Sources(id, &r.sources) {
 		return nil, err
 	}
 	// The order matters, as in Snapshot.begin.
@@ -83,13 +83,13 @@ func (r *Reader) Timestamp(c *row.Cell) int64 {
 
 // Get returns a run whose only row is the one at key, lent until the next Get of
 // that section, or nil. The first split bytes of key are the partition key.
-func (r *Reader) Get(section row.Section, key []byte, split int) (*row.Run, error) {
+func (r *Reader) Get(section row.Section, key []byte, split int) (*row.ColumnBatch, error) {
 	if r.tx != nil {
 		r.tx.noteKey(r.sources.Schema.ID, key)
 	}
-	r.point.Section, r.point.Layout = section, r.sources.Schema.Layouts[section]
-	r.point.Locate(key, split)
-	return r.getters[section].Get(&r.sources, &r.point, r.now)
+	r.lookup.Section, r.lookup.Layout = section, r.sources.Schema.Layouts[section]
+	r.lookup.Locate(key, split)
+	return r.getters[section].Get(&r.sources, &r.lookup, r.now)
 }
 
 // ownVersion returns what the reader's transaction has written to the row that Get last
@@ -99,7 +99,7 @@ func (r *Reader) ownVersion() *row.Row {
 		return nil
 	}
 	part, ok := r.private.Snapshot().Part(r.sources.Schema)
-	if !ok || !part.Get(&r.point, &r.own) {
+	if !ok || !part.Get(&r.lookup, &r.own) {
 		return nil
 	}
 	return r.own.Row(0)
@@ -130,7 +130,7 @@ func (r *Reader) WallOf(c *row.Cell) int64 {
 
 // PurgedUpTo returns the newest timestamp that may have been purged at a key, or row.Never.
 func (r *Reader) PurgedUpTo(key []byte) int64 {
-	return r.moment.Table(r.sources.Schema.ID).Purged.Map.At(key)
+	return r.point.Table(r.sources.Schema.ID).Purged.Map.At(key)
 }
 
 // Wall returns the row.Stamp.Wall that the reader's transaction sees in its own writes.
@@ -154,7 +154,7 @@ func (r *Reader) Tally(u *Usage) {
 // Scan begins the reader's one scan, whose bytes must stay unchanged until Close.
 func (r *Reader) Scan(ctx context.Context, q *read.Query) {
 	r.query, r.scanning = *q, true
-	r.query.Dead, r.query.At = r.dead.DeadRanges, r.moment.Place()
+	r.query.Dead, r.query.At = r.dead.DeadRanges, r.point.CommitID()
 	if r.tx != nil {
 		r.tx.beginScan(r, tableRange{r.sources.Schema.ID, q.Keys.Clone()})
 	}
@@ -180,8 +180,8 @@ func (r *Reader) Next() (bool, error) {
 func (r *Reader) noteLimitReached() {
 	// A partition with only a static row depends on having no other.
 	last := row.Under(r.Partition)
-	if r.Run != nil {
-		last.Lo = bytes.Clone(r.Run.Key(r.To - 1))
+	if r.Batch != nil {
+		last.Lo = bytes.Clone(r.Batch.Key(r.To - 1))
 		last.Hi = row.AppendNext(nil, last.Lo)
 	}
 	keys := row.Everything
@@ -212,7 +212,7 @@ func (r *Reader) Close() {
 
 // unpin lets go of the memtables and files. The reader can then only be closed.
 func (r *Reader) unpin() {
-	if r.moment.View == nil {
+	if r.point.ReadState == nil {
 		return
 	}
 	if r.scanning {
@@ -224,8 +224,8 @@ func (r *Reader) unpin() {
 	if r.private != nil {
 		r.private.Unref()
 	}
-	r.moment.Unpin()
-	r.moment, r.dead = version.Moment{}, knownDead{}
+	r.point.Unpin()
+	r.point, r.dead = version.ReadPoint{}, knownDead{}
 	r.snapshot = nil
 	r.tx, r.private = nil, nil
 }

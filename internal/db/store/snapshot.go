@@ -17,7 +17,7 @@ import (
 // for concurrent use.
 type Snapshot struct {
 	store  *Store
-	moment version.Moment
+	point  version.ReadPoint
 	now    row.Now
 	closed atomic.Bool
 
@@ -26,8 +26,8 @@ type Snapshot struct {
 }
 
 // begin fixes the snapshot at a moment, which it then owns.
-func (sn *Snapshot) begin(s *Store, m version.Moment) {
-	sn.store, sn.moment = s, m
+func (sn *Snapshot) begin(s *Store, m version.ReadPoint) {
+	sn.store, sn.point = s, m
 	// Each commit in m has been cut out of the ranges, and the clock is past their expiries.
 	sn.dead.known.Store(s.deadRanges.known.Load())
 	sn.now = s.clock.Now()
@@ -72,15 +72,15 @@ func (sn *Snapshot) Close() {
 	all.mu.Lock()
 	delete(all.open, sn)
 	all.mu.Unlock()
-	sn.moment.Unpin()
+	sn.point.Unpin()
 }
 
 // pin returns the snapshot's moment, which the caller must Unpin.
-func (sn *Snapshot) pin() (version.Moment, error) {
-	if sn.closed.Load() || !sn.moment.Pin() {
-		return version.Moment{}, fmt.Errorf("snapshot or transaction: %w", errs.ErrClosed)
+func (sn *Snapshot) pin() (version.ReadPoint, error) {
+	if sn.closed.Load() || !sn.point.Pin() {
+		return version.ReadPoint{}, fmt.Errorf("snapshot or transaction: %w", errs.ErrClosed)
 	}
-	return sn.moment, nil
+	return sn.point, nil
 }
 
 func (all *snapshots) list() []*Snapshot {

@@ -96,8 +96,8 @@ func (s *Store) Stats() (Stats, error) {
 	defer m.Unpin()
 	c, b := &s.counters, &s.background
 	st := Stats{
-		Logged: c.logged.Load(), Filed: c.filed.Load(), Lookups: s.shelf.Lookups.Load(), Misses: s.shelf.Misses.Load(),
-		Reads: s.shelf.Reads.Load(), BytesRead: s.shelf.BytesRead.Load(),
+		Logged: c.logged.Load(), Filed: c.filed.Load(), Lookups: s.fileCache.Lookups.Load(), Misses: s.fileCache.Misses.Load(),
+		Reads: s.fileCache.Reads.Load(), BytesRead: s.fileCache.BytesRead.Load(),
 		ThrottledByFlush: time.Duration(c.throttledByFlush.Load()), ThrottledByCompaction: time.Duration(c.throttledByCompaction.Load()),
 		Busy: !s.config.Manual && (b.busy.Load() > 0 || len(b.flush)+len(b.compact) > 0),
 	}
@@ -117,13 +117,13 @@ func (s *Store) Stats() (Stats, error) {
 		}
 		st.Tables = append(st.Tables, ts)
 	}
-	s.measurePinned(m.View, &st)
+	s.measurePinned(m.ReadState, &st)
 	return st, nil
 }
 
-func (s *Store) measurePinned(live *version.View, st *Stats) {
+func (s *Store) measurePinned(live *version.ReadState, st *Stats) {
 	files, memtables := map[*version.File]bool{}, map[*memtable.Memtable]bool{}
-	fresh := func(v *version.View) (memory, disk int64) {
+	fresh := func(v *version.ReadState) (memory, disk int64) {
 		for _, m := range v.Memtables {
 			if !memtables[m] {
 				memtables[m], memory = true, memory+m.Size()
@@ -138,14 +138,14 @@ func (s *Store) measurePinned(live *version.View, st *Stats) {
 	}
 	st.Memtables, _ = fresh(live)
 	for _, sn := range s.snapshots.list() {
-		memory, disk := fresh(sn.moment.View)
+		memory, disk := fresh(sn.point.ReadState)
 		if st.Snapshots++; st.Snapshots == 1 || sn.now.Clock < st.OldestSnapshot {
 			st.OldestSnapshot = sn.now.Clock
 		}
 		st.PinnedMemory, st.PinnedDisk = st.PinnedMemory+memory, st.PinnedDisk+disk
 	}
-	for _, view := range s.cursors.views() {
-		memory, disk := fresh(view)
+	for _, state := range s.cursors.states() {
+		memory, disk := fresh(state)
 		st.Cursors++
 		st.PinnedMemory, st.PinnedDisk = st.PinnedMemory+memory, st.PinnedDisk+disk
 	}

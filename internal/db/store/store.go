@@ -25,7 +25,7 @@ type Store struct {
 	logger     *slog.Logger
 	folder     env.Folder // config.Env's file system; locked unless read-only
 	budget     *memory.Budget
-	shelf      *sstable.Shelf
+	fileCache  *sstable.FileCache
 	clock      *commit.Clock
 	timestamps *commit.Timestamps
 	pacer      commit.Pacer
@@ -57,8 +57,8 @@ type Store struct {
 	lastLog    atomic.Uint64     // written under commitMu: that of the last segment
 
 	viewMu sync.Mutex
-	view   atomic.Pointer[version.View] // written under viewMu; nil once closed
-	frozen []*frozen                    // guarded by viewMu: from old to new
+	state  atomic.Pointer[version.ReadState] // written under viewMu; nil once closed
+	frozen []*frozen                         // guarded by viewMu: from old to new
 
 	folderMu sync.RWMutex // held to remove a file
 	left     bool         // guarded by folderMu: the folder may be another's by now
@@ -88,27 +88,27 @@ func (s *Store) Budget() *memory.Budget { return s.budget }
 
 // Pin returns the database as of its last commit, which may still be waiting for its sync.
 // The caller must Unpin it.
-func (s *Store) Pin() (version.Moment, error) { return s.pin(false) }
+func (s *Store) Pin() (version.ReadPoint, error) { return s.pin(false) }
 
 // PinVisible is Pin as of the last commit that reads may see.
-func (s *Store) PinVisible() (version.Moment, error) { return s.pin(true) }
+func (s *Store) PinVisible() (version.ReadPoint, error) { return s.pin(true) }
 
-func (s *Store) pin(onlyVisible bool) (m version.Moment, _ error) {
+func (s *Store) pin(onlyVisible bool) (m version.ReadPoint, _ error) {
 	for {
-		v := s.view.Load()
+		v := s.state.Load()
 		if v == nil {
-			return version.Moment{}, s.closedError()
+			return version.ReadPoint{}, s.closedError()
 		}
 		if !v.Pin() {
 			continue
 		}
 		if onlyVisible {
-			m = v.VisibleMoment()
+			m = v.VisibleReadPoint()
 		} else {
-			m = v.Moment()
+			m = v.ReadPoint()
 		}
 		// A commit made under a later schema must not be read under this one.
-		if s.view.Load() == v {
+		if s.state.Load() == v {
 			return m, nil
 		}
 		v.Unpin()
@@ -120,7 +120,7 @@ func (s *Store) Now() int64 { return s.clock.Now().Clock }
 
 // MayExpire reports whether a table may hold a value with a TTL.
 func (s *Store) MayExpire(id uint32) bool {
-	v := s.view.Load()
+	v := s.state.Load()
 	return v != nil && v.MayExpire(id)
 }
 
@@ -153,13 +153,13 @@ func (s *Store) acquire(ctx context.Context, sem chan struct{}) error {
 
 // publish replaces the view. The caller holds viewMu, and must Unpin the result,
 // which is the old view, once it has let go: that may remove files.
-func (s *Store) publish(v *version.Version, active *memtable.Memtable) *version.View {
+func (s *Store) publish(v *version.Version, active *memtable.Memtable) *version.ReadState {
 	memtables := []*memtable.Memtable{active}
 	for i := range s.frozen {
 		memtables = append(memtables, s.frozen[len(s.frozen)-1-i].memtable)
 	}
 	s.waiting.Store(int32(len(s.frozen)))
-	old := s.view.Swap(version.NewView(v, memtables))
+	old := s.state.Swap(version.NewReadState(v, memtables))
 	s.cursors.watchAll()
 	return old
 }
@@ -169,7 +169,7 @@ func NoTable(name string) error { return fmt.Errorf("table %.100q: %w", name, er
 
 // Tables returns the tables as they are now. Their files must not be read.
 func (s *Store) Tables() (*version.Version, error) {
-	v := s.view.Load()
+	v := s.state.Load()
 	if v == nil {
 		return nil, s.closedError()
 	}

@@ -65,7 +65,7 @@ func (tx *Tx) release() {
 	if tx.watch != nil {
 		tx.snapshot.store.watches.stop(tx.watch)
 	}
-	tx.snapshot.moment.Unpin()
+	tx.snapshot.point.Unpin()
 	if tx.private != nil {
 		tx.private.Unref()
 	}
@@ -103,9 +103,9 @@ func (tx *Tx) AddRow(table uint32, section row.Section, key []byte, split int, b
 	return tx.write(func(b *batch.Batch) error { return b.AddRow(table, section, key, split, body, timestamp) })
 }
 
-// AddSpan is batch.Batch.AddSpan.
-func (tx *Tx) AddSpan(table uint32, s row.Span) error {
-	return tx.write(func(b *batch.Batch) error { return b.AddSpan(table, s) })
+// AddRangeTombstone is batch.Batch.AddRangeTombstone.
+func (tx *Tx) AddRangeTombstone(table uint32, s row.RangeTombstone) error {
+	return tx.write(func(b *batch.Batch) error { return b.AddRangeTombstone(table, s) })
 }
 
 // AddAll is batch.Batch.AddAll.
@@ -155,10 +155,10 @@ func (tx *Tx) catchUp() (err error) {
 		return fmt.Errorf("%w: a transaction holds at most 1 GiB of versions of the rows that it writes", errs.ErrLimit)
 	}
 	tx.steps++
-	tx.unseen.Settle()
+	tx.unseen.ResolveOrder()
 	h := batch.Header{Seq: math.MaxUint64, Time: privateTime + int64(tx.steps), Wall: tx.snapshot.now.Wall()}
 	tx.snapshot.dead.cut(tx.unseen.Bytes(), tx.snapshot.store.deadLimit())
-	tx.private.Apply(&h, tx.unseen.Bytes(), tx.snapshot.moment.Version)
+	tx.private.Apply(&h, tx.unseen.Bytes(), tx.snapshot.point.Version)
 	tx.unseen.Reset()
 	return nil
 }

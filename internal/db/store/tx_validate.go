@@ -23,24 +23,24 @@ func (tx *Tx) validate() error {
 		return err
 	}
 	defer now.Unpin()
-	began := tx.snapshot.moment
+	began := tx.snapshot.point
 	for table := range tx.reads.byTable {
 		if began.Schema(table) == nil || now.Schema(table) != began.Schema(table) {
 			return ErrOutdated
 		}
 	}
 	if tx.watch != nil {
-		if tx.watch.written.Load() || tx.watch.writtenInAny(now.View) {
+		if tx.watch.written.Load() || tx.watch.writtenInAny(now.ReadState) {
 			return ErrOutdated
 		}
 		return nil
 	}
 	for table, ranges := range tx.reads.byTable {
-		if began.ChangedInMemory(now.View, table, ranges.overlap) {
+		if began.ChangedInMemory(now.ReadState, table, ranges.overlap) {
 			return ErrOutdated
 		}
 	}
-	if len(tx.reads.ranges) > 0 && !began.Reaches(now.View) {
+	if len(tx.reads.ranges) > 0 && !began.Reaches(now.ReadState) {
 		return errNeedReread
 	}
 	return nil
@@ -64,7 +64,7 @@ func (tx *Tx) reread(ctx context.Context) error {
 	var comparer read.Comparer
 	var before, after version.Sources
 	for table, ranges := range tx.reads.byTable {
-		exists := tx.snapshot.moment.Sources(table, &before) && now.Sources(table, &after)
+		exists := tx.snapshot.point.Sources(table, &before) && now.Sources(table, &after)
 		if !exists || before.Schema != after.Schema {
 			return ErrOutdated
 		}

@@ -74,7 +74,7 @@ func (s *Store) attempt(ctx context.Context, d wal.Durability, n int, fn func(*T
 
 	// Sync even if fn failed: its error may depend on commits that are not yet durable.
 	learnt := err == nil || len(tx.reads.ranges) > 0
-	if !learnt || d != wal.Synced && !tx.snapshot.moment.HasUnpublished() {
+	if !learnt || d != wal.Synced && !tx.snapshot.point.HasUnpublished() {
 		return err
 	}
 	syncErr := s.Sync(ctx)

@@ -14,7 +14,7 @@ import (
 // commits. It costs a commit nothing: it looks at each memtable as that is flushed.
 type watch struct {
 	keys    keySet // normalized
-	since   version.Place
+	since   version.CommitID
 	written atomic.Bool
 }
 
@@ -39,7 +39,7 @@ func (w *watch) writtenIn(v *version.Version, m *memtable.Memtable) bool {
 }
 
 // writtenInAny is writtenIn for all the memtables of a view.
-func (w *watch) writtenInAny(v *version.View) bool {
+func (w *watch) writtenInAny(v *version.ReadState) bool {
 	return slices.ContainsFunc(v.Memtables, func(m *memtable.Memtable) bool { return w.writtenIn(v.Version, m) })
 }
 
@@ -51,12 +51,12 @@ type watches struct {
 
 // startWatch pins the database, and watches from that moment on. Unless there is an error
 // the caller must Unpin it, and go on to watches.stop.
-func (s *Store) startWatch(w *watch) (version.Moment, error) {
+func (s *Store) startWatch(w *watch) (version.ReadPoint, error) {
 	s.watches.mu.Lock()
 	defer s.watches.mu.Unlock()
 	m, err := s.Pin()
 	if err == nil {
-		w.since, s.watches.all = m.Place(), append(s.watches.all, w)
+		w.since, s.watches.all = m.CommitID(), append(s.watches.all, w)
 	}
 	return m, err
 }
@@ -78,7 +78,7 @@ func (ws *watches) note(hits func(*watch) bool) {
 }
 
 // noteFlush must be called before the memtable leaves the view.
-func (ws *watches) noteFlush(m version.Moment, flushed *memtable.Memtable) {
+func (ws *watches) noteFlush(m version.ReadPoint, flushed *memtable.Memtable) {
 	ws.note(func(w *watch) bool { return w.writtenIn(m.Version, flushed) })
 }
 

@@ -11,9 +11,9 @@ import (
 // keeps its memory for the next time.
 type Merger struct {
 	merge.Cursor
-	memory stock[memtable.Source]
-	runs   stock[runSource]
-	spans  SpanFinder
+	memory          stock[memtable.Source]
+	runs            stock[runSource]
+	rangeTombstones RangeTombstoneFinder
 }
 
 // stock hands out values that are used again after it is emptied.
@@ -43,68 +43,68 @@ func (m *Merger) Open(s *Sources, scan *row.Scan, expected int) {
 		m.Add(source)
 	}
 	for _, r := range s.Runs {
-		if pieces := r.Overlapping(scan.Range); len(pieces) > 0 && r.Entries[scan.Section] > 0 {
+		if ssts := r.Overlapping(scan.Range); len(ssts) > 0 && r.Entries[scan.Section] > 0 {
 			source := m.runs.next()
-			source.scan, source.pieces = scan, pieces
+			source.scan, source.ssts = scan, ssts
 			source.advance()
 			m.Add(source)
 		}
 	}
-	m.spans.Open(s, scan, &m.Spans)
+	m.rangeTombstones.Open(s, scan, &m.RangeTombstones)
 }
 
 // Close ends the loan of every row.
 func (m *Merger) Close() {
 	m.Cursor.Close()
-	m.spans.Close()
+	m.rangeTombstones.Close()
 }
 
 // runSource is the row.Source of a run: one file's after another's.
 type runSource struct {
 	scan   *row.Scan
 	cursor sstable.Cursor
-	pieces []Piece // not yet opened
+	ssts   []VirtualSST // not yet opened
 }
 
 // advance opens the next piece.
 func (s *runSource) advance() {
-	p := s.pieces[0]
-	if last := len(s.pieces) - 1; s.scan.Reverse {
-		p, s.pieces = s.pieces[last], s.pieces[:last]
+	p := s.ssts[0]
+	if last := len(s.ssts) - 1; s.scan.Reverse {
+		p, s.ssts = s.ssts[last], s.ssts[:last]
 	} else {
-		s.pieces = s.pieces[1:]
+		s.ssts = s.ssts[1:]
 	}
 	s.cursor.Close()
 	s.cursor.Open(p.Reader, s.scan, p.Range)
 }
 
-func (s *runSource) Edge() ([]byte, bool) {
-	edge, more := s.cursor.Edge()
+func (s *runSource) Bound() ([]byte, bool) {
+	bound, more := s.cursor.Bound()
 	switch {
-	case more || len(s.pieces) == 0:
-		return edge, more
+	case more || len(s.ssts) == 0:
+		return bound, more
 	case s.scan.Reverse:
-		return s.pieces[len(s.pieces)-1].Hi, true
+		return s.ssts[len(s.ssts)-1].Hi, true
 	}
-	return s.pieces[0].Lo, true
+	return s.ssts[0].Lo, true
 }
 
 // turn opens the next piece if the last is done. That moves the edge on, which is
 // all that one call of Fill or Skip has to do.
 func (s *runSource) turn() bool {
-	_, more := s.cursor.Edge()
+	_, more := s.cursor.Bound()
 	if !more {
 		s.advance()
 	}
 	return !more
 }
 
-func (s *runSource) Fill(run *row.Run, limit int) error {
+func (s *runSource) Fill(batch *row.ColumnBatch, limit int) error {
 	if s.turn() {
-		run.Reset(s.scan.Layout)
+		batch.Reset(s.scan.Layout)
 		return nil
 	}
-	return s.cursor.Fill(run, limit)
+	return s.cursor.Fill(batch, limit)
 }
 
 func (s *runSource) Skip(to []byte, newest int64) bool {
@@ -112,86 +112,86 @@ func (s *runSource) Skip(to []byte, newest int64) bool {
 		return false
 	}
 	// The files that lie wholly before to need not even be opened.
-	if _, more := s.cursor.Edge(); !more && newest == row.Forever {
+	if _, more := s.cursor.Bound(); !more && newest == row.Forever {
 		left := row.Range{Lo: to, Hi: row.Everything.Hi}
 		if s.scan.Reverse {
 			left = row.Range{Hi: to}
 		}
-		s.pieces = overlapping(s.pieces, left)
+		s.ssts = overlapping(s.ssts, left)
 	}
 	return true
 }
 
 func (s *runSource) Close() { s.cursor.Close() }
 
-// SpanFinder gives a row.Cover the spans of Sources. Its zero value is ready.
-type SpanFinder struct{ runs stock[runSpans] }
+// RangeTombstoneFinder gives a row.Cover the spans of Sources. Its zero value is ready.
+type RangeTombstoneFinder struct{ runs stock[runRangeTombstones] }
 
 // Open adds to cover, without I/O, the spans that may bear on a scan.
-func (f *SpanFinder) Open(s *Sources, scan *row.Scan, cover *row.Cover) {
-	if f.Close(); !s.Spans {
+func (f *RangeTombstoneFinder) Open(s *Sources, scan *row.Scan, cover *row.Cover) {
+	if f.Close(); !s.RangeTombstones {
 		return
 	}
 	for _, part := range s.Memory {
-		part.Spans().AddTo(cover)
+		part.RangeTombstones().AddTo(cover)
 	}
 	for _, r := range s.Runs {
-		if r.Entries[sstable.SpanStream] > 0 {
+		if r.Entries[sstable.RangeTombstoneStream] > 0 {
 			source := f.runs.next()
-			source.scan, source.pieces, source.open = scan, r.Overlapping(scan.Range), false
+			source.scan, source.ssts, source.open = scan, r.Overlapping(scan.Range), false
 			cover.Add(source)
 		}
 	}
 }
 
 // Close ends the loan of every span.
-func (f *SpanFinder) Close() {
+func (f *RangeTombstoneFinder) Close() {
 	for _, source := range f.runs.all[:f.runs.used] {
 		source.cursor.Close()
 	}
 	f.runs.used = 0
 }
 
-// runSpans is the row.SpanSource of a run, for edges that never go back.
-type runSpans struct {
+// runRangeTombstones is the row.SpanSource of a run, for edges that never go back.
+type runRangeTombstones struct {
 	scan   *row.Scan
-	pieces []Piece // not yet passed
-	cursor sstable.SpanCursor
+	ssts   []VirtualSST // not yet passed
+	cursor sstable.RangeTombstoneCursor
 	open   bool // on the nearest piece
 }
 
-func (s *runSpans) Find(edge []byte, reverse bool) (row.Span, bool, error) {
-	for ; len(s.pieces) > 0; s.open = false {
-		p, rest := s.pieces[0], s.pieces[1:]
-		left := row.Range{Lo: edge, Hi: s.scan.Hi}
-		if last := len(s.pieces) - 1; reverse {
-			p, rest, left = s.pieces[last], s.pieces[:last], row.Range{Lo: s.scan.Lo, Hi: edge}
+func (s *runRangeTombstones) Find(bound []byte, reverse bool) (row.RangeTombstone, bool, error) {
+	for ; len(s.ssts) > 0; s.open = false {
+		p, rest := s.ssts[0], s.ssts[1:]
+		left := row.Range{Lo: bound, Hi: s.scan.Hi}
+		if last := len(s.ssts) - 1; reverse {
+			p, rest, left = s.ssts[last], s.ssts[:last], row.Range{Lo: s.scan.Lo, Hi: bound}
 		}
-		if span, ok, err := s.findIn(p, left.Intersect(p.Range), reverse); ok || err != nil {
-			return span, ok, err
+		if tombstone, ok, err := s.findIn(p, left.Intersect(p.Range), reverse); ok || err != nil {
+			return tombstone, ok, err
 		}
-		s.pieces = rest
+		s.ssts = rest
 	}
-	return row.Span{}, false, nil
+	return row.RangeTombstone{}, false, nil
 }
 
-func (s *runSpans) findIn(p Piece, keys row.Range, reverse bool) (row.Span, bool, error) {
+func (s *runRangeTombstones) findIn(p VirtualSST, keys row.Range, reverse bool) (row.RangeTombstone, bool, error) {
 	if keys.Empty() {
-		return row.Span{}, false, nil
+		return row.RangeTombstone{}, false, nil
 	}
 	if !s.open {
 		if may, err := p.MayCover(s.scan); !may {
-			return row.Span{}, false, err
+			return row.RangeTombstone{}, false, err
 		}
 		s.cursor.Open(p.Reader)
 		s.open = true
 	}
-	edge := keys.Lo
+	bound := keys.Lo
 	if reverse {
-		edge = keys.Hi
+		bound = keys.Hi
 	}
-	span, ok, err := s.cursor.Find(edge, reverse)
-	ok = ok && span.Overlaps(keys)
-	span.Range = span.Intersect(p.Range)
-	return span, ok, err
+	tombstone, ok, err := s.cursor.Find(bound, reverse)
+	ok = ok && tombstone.Overlaps(keys)
+	tombstone.Range = tombstone.Intersect(p.Range)
+	return tombstone, ok, err
 }

@@ -13,28 +13,28 @@ import (
 	"github.com/ringstone/ringstone/sstable"
 )
 
-// Piece is the part of a file that is still in use. A compaction takes its inputs
+// VirtualSST is the part of a file that is still in use. A compaction takes its inputs
 // a stretch of keys at a time, and clips them as it goes.
-type Piece struct {
+type VirtualSST struct {
 	*File
 	row.Range
 }
 
 // Whole returns all of f.
-func (f *File) Whole() Piece { return Piece{File: f, Range: f.Stats.Keys} }
+func (f *File) Whole() VirtualSST { return VirtualSST{File: f, Range: f.Stats.Keys} }
 
-// Clipped reports whether p is less than its file.
-func (p Piece) Clipped() bool {
+// Excised reports whether p is less than its file.
+func (p VirtualSST) Excised() bool {
 	return !bytes.Equal(p.Lo, p.Stats.Keys.Lo) || !bytes.Equal(p.Hi, p.Stats.Keys.Hi)
 }
 
-// Run is pieces that do not overlap, in order. It has at least one, and never
+// SortedRun is pieces that do not overlap, in order. It has at least one, and never
 // changes.
-type Run struct {
+type SortedRun struct {
 	ID uint64
 	// Into is the run that this one is being merged into, or zero.
-	Into   uint64
-	Pieces []Piece
+	Into uint64
+	SSTs []VirtualSST
 
 	// These sum up the pieces' files, each of them once and whole.
 	Files   int
@@ -43,9 +43,9 @@ type Run struct {
 	Entries [sstable.Streams]int64
 }
 
-// NewRun returns a run of the given pieces.
-func NewRun(id, into uint64, pieces []Piece) *Run {
-	r := &Run{ID: id, Into: into, Pieces: pieces, MaxTime: row.Never}
+// NewSortedRun returns a run of the given pieces.
+func NewSortedRun(id, into uint64, ssts []VirtualSST) *SortedRun {
+	r := &SortedRun{ID: id, Into: into, SSTs: ssts, MaxTime: row.Never}
 	for p := range r.EachFile {
 		r.Files++
 		r.Size, r.MaxTime = r.Size+p.Size, max(r.MaxTime, p.Stats.MaxTime)
@@ -58,10 +58,10 @@ func NewRun(id, into uint64, pieces []Piece) *Run {
 
 // EachFile yields the first piece of each of the run's files, and about what share of the file
 // is in all its pieces.
-func (r *Run) EachFile(yield func(Piece, float64) bool) {
+func (r *SortedRun) EachFile(yield func(VirtualSST, float64) bool) {
 	var shares map[*File]float64 // of the clipped files that are yet to come
-	for _, p := range r.Pieces {
-		if !p.Clipped() {
+	for _, p := range r.SSTs {
+		if !p.Excised() {
 			continue
 		}
 		if shares == nil {
@@ -69,7 +69,7 @@ func (r *Run) EachFile(yield func(Piece, float64) bool) {
 		}
 		shares[p.File] += p.share()
 	}
-	for _, p := range r.Pieces {
+	for _, p := range r.SSTs {
 		share, clipped := shares[p.File]
 		switch {
 		case !clipped:
@@ -86,7 +86,7 @@ func (r *Run) EachFile(yield func(Piece, float64) bool) {
 }
 
 // share guesses how much of its file p is, taking the file's rows to be spread evenly over its tokens.
-func (p Piece) share() float64 {
+func (p VirtualSST) share() float64 {
 	tokens := func(keys row.Range) float64 { return float64(position(keys.Hi)-position(keys.Lo)) + 1 }
 	return tokens(p.Range) / tokens(p.Stats.Keys)
 }
@@ -99,32 +99,32 @@ func position(key []byte) uint64 {
 }
 
 // endingAbove returns those of a run's pieces that end above key.
-func endingAbove(pieces []Piece, key []byte) []Piece {
-	return pieces[sort.Search(len(pieces), func(i int) bool { return bytes.Compare(pieces[i].Hi, key) > 0 }):]
+func endingAbove(ssts []VirtualSST, key []byte) []VirtualSST {
+	return ssts[sort.Search(len(ssts), func(i int) bool { return bytes.Compare(ssts[i].Hi, key) > 0 }):]
 }
 
 // Holding returns the piece whose range holds key, or nil.
-func (r *Run) Holding(key []byte) *Piece {
-	if p := endingAbove(r.Pieces, key); len(p) > 0 && bytes.Compare(p[0].Lo, key) <= 0 {
+func (r *SortedRun) Holding(key []byte) *VirtualSST {
+	if p := endingAbove(r.SSTs, key); len(p) > 0 && bytes.Compare(p[0].Lo, key) <= 0 {
 		return &p[0]
 	}
 	return nil
 }
 
 // Overlapping returns the pieces that share a key with keys, which is not empty.
-func (r *Run) Overlapping(keys row.Range) []Piece { return overlapping(r.Pieces, keys) }
+func (r *SortedRun) Overlapping(keys row.Range) []VirtualSST { return overlapping(r.SSTs, keys) }
 
-func overlapping(pieces []Piece, keys row.Range) []Piece {
-	p := endingAbove(pieces, keys.Lo)
+func overlapping(ssts []VirtualSST, keys row.Range) []VirtualSST {
+	p := endingAbove(ssts, keys.Lo)
 	return p[:sort.Search(len(p), func(i int) bool { return bytes.Compare(p[i].Lo, keys.Hi) >= 0 })]
 }
 
 // without returns the run's pieces less the given keys.
-func (r *Run) without(keys row.Range) (kept []Piece) {
-	for _, p := range r.Pieces {
+func (r *SortedRun) without(keys row.Range) (kept []VirtualSST) {
+	for _, p := range r.SSTs {
 		for _, side := range []row.Range{{Lo: p.Lo, Hi: keys.Lo}, {Lo: keys.Hi, Hi: p.Hi}} {
 			if side = side.Intersect(p.Range); !side.Empty() {
-				kept = append(kept, Piece{File: p.File, Range: side})
+				kept = append(kept, VirtualSST{File: p.File, Range: side})
 			}
 		}
 	}
@@ -135,19 +135,19 @@ func (r *Run) without(keys row.Range) (kept []Piece) {
 type Table struct {
 	Schema *schema.Table
 	// Runs are in falling order of their newest timestamp.
-	Runs []*Run
+	Runs []*SortedRun
 	// Purged is what the table knows of deletes that have left no tombstone.
 	Purged purged.Record
 
-	expiring, spans bool
+	expiring, rangeTombstones bool
 }
 
 // NewTable returns a table of the given runs, which it sorts.
-func NewTable(s *schema.Table, runs []*Run) *Table {
-	slices.SortFunc(runs, func(a, b *Run) int { return cmp.Or(cmp.Compare(b.MaxTime, a.MaxTime), cmp.Compare(b.ID, a.ID)) })
+func NewTable(s *schema.Table, runs []*SortedRun) *Table {
+	slices.SortFunc(runs, func(a, b *SortedRun) int { return cmp.Or(cmp.Compare(b.MaxTime, a.MaxTime), cmp.Compare(b.ID, a.ID)) })
 	t := &Table{Schema: s, Runs: runs}
-	for p := range t.Pieces {
-		t.expiring, t.spans = t.expiring || p.Stats.Expiring, t.spans || p.Stats.Entries[sstable.SpanStream] > 0
+	for p := range t.SSTs {
+		t.expiring, t.rangeTombstones = t.expiring || p.Stats.Expiring, t.rangeTombstones || p.Stats.Entries[sstable.RangeTombstoneStream] > 0
 	}
 	return t
 }
@@ -159,10 +159,10 @@ func (t *Table) With(s *schema.Table, p purged.Record) *Table {
 	return &next
 }
 
-// Pieces yields the pieces of every run.
-func (t *Table) Pieces(yield func(Piece) bool) {
+// SSTs yields the pieces of every run.
+func (t *Table) SSTs(yield func(VirtualSST) bool) {
 	for _, r := range t.Runs {
-		for _, p := range r.Pieces {
+		for _, p := range r.SSTs {
 			if !yield(p) {
 				return
 			}
@@ -174,8 +174,8 @@ func (t *Table) Pieces(yield func(Piece) bool) {
 func (t *Table) Expiring() bool { return t.expiring }
 
 // Run returns the run with the given id, or nil.
-func (t *Table) Run(id uint64) *Run {
-	if i := slices.IndexFunc(t.Runs, func(r *Run) bool { return r.ID == id }); i >= 0 {
+func (t *Table) Run(id uint64) *SortedRun {
+	if i := slices.IndexFunc(t.Runs, func(r *SortedRun) bool { return r.ID == id }); i >= 0 {
 		return t.Runs[i]
 	}
 	return nil
@@ -196,8 +196,8 @@ type Edit struct {
 
 // Edited returns t with the edit made.
 func (t *Table) Edited(e Edit) *Table {
-	var runs []*Run
-	var gained []Piece
+	var runs []*SortedRun
+	var gained []VirtualSST
 	var onward uint64
 	for _, r := range t.Runs {
 		switch {
@@ -211,7 +211,7 @@ func (t *Table) Edited(e Edit) *Table {
 				into = e.Into
 			}
 			if left := r.without(e.Keys); len(left) > 0 {
-				runs = append(runs, NewRun(r.ID, into, left))
+				runs = append(runs, NewSortedRun(r.ID, into, left))
 			}
 		}
 	}
@@ -219,8 +219,8 @@ func (t *Table) Edited(e Edit) *Table {
 		gained = append(gained, f.Whole())
 	}
 	if len(gained) > 0 {
-		slices.SortFunc(gained, func(a, b Piece) int { return bytes.Compare(a.Lo, b.Lo) })
-		runs = append(runs, NewRun(e.Into, onward, gained))
+		slices.SortFunc(gained, func(a, b VirtualSST) int { return bytes.Compare(a.Lo, b.Lo) })
+		runs = append(runs, NewSortedRun(e.Into, onward, gained))
 	}
 	edited := NewTable(t.Schema, runs)
 	edited.Purged = t.Purged
@@ -228,8 +228,8 @@ func (t *Table) Edited(e Edit) *Table {
 	return edited
 }
 
-// Without returns t less all that it has and knows of the given keys. A file that crosses their edge is clipped.
-func (t *Table) Without(keys row.Range) *Table {
+// Excise returns t less all that it has and knows of the given keys. A file that crosses their edge is clipped.
+func (t *Table) Excise(keys row.Range) *Table {
 	e := Edit{Keys: keys}
 	for _, r := range t.Runs {
 		e.From = append(e.From, r.ID)
@@ -241,13 +241,13 @@ func (t *Table) Without(keys row.Range) *Table {
 
 // Keeps reports whether t still has all that an edit of an earlier table was made from.
 func (t *Table) Keeps(earlier *Table, e Edit) bool {
-	inputs := func(t *Table, id uint64) []Piece {
+	inputs := func(t *Table, id uint64) []VirtualSST {
 		if r := t.Run(id); r != nil && !e.Keys.Empty() {
 			return r.Overlapping(e.Keys)
 		}
 		return nil
 	}
-	same := func(a, b Piece) bool {
+	same := func(a, b VirtualSST) bool {
 		x, y := a.Intersect(e.Keys), b.Intersect(e.Keys)
 		return a.File == b.File && bytes.Equal(x.Lo, y.Lo) && bytes.Equal(x.Hi, y.Hi)
 	}
@@ -260,9 +260,9 @@ func (t *Table) Keeps(earlier *Table, e Edit) bool {
 func (t *Table) Largest() []sstable.Partition {
 	var all []sstable.Partition
 	places := map[string]int{}
-	for piece := range t.Pieces {
-		for _, p := range piece.Stats.Largest {
-			if !piece.Overlaps(row.Under(p.Key)) {
+	for sst := range t.SSTs {
+		for _, p := range sst.Stats.Largest {
+			if !sst.Overlaps(row.Under(p.Key)) {
 				continue
 			}
 			if i, seen := places[string(p.Key)]; seen {

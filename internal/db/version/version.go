@@ -80,7 +80,7 @@ func (v *Version) index() *sync.Map {
 // Files yields each file, once for each of its pieces.
 func (v *Version) Files(yield func(*File) bool) {
 	for _, t := range v.Tables {
-		for p := range t.Pieces {
+		for p := range t.SSTs {
 			if !yield(p.File) {
 				return
 			}

@@ -25,20 +25,20 @@ func must(t *testing.T, err error) {
 }
 
 // newFolder returns a shelf, and a function that writes a file of one span to it.
-func newFolder(t *testing.T) (*sstable.Shelf, func(number uint64, lo, hi string) []*version.File) {
+func newFolder(t *testing.T) (*sstable.FileCache, func(number uint64, lo, hi string) []*version.File) {
 	e, budget := env.New(env.Memory(), nil), memory.NewBudget(4<<20)
 	t.Cleanup(budget.Close)
 	must(t, e.FS().MkdirAll("d"))
-	shelf, err := sstable.NewShelf(e, budget, 9)
+	fileCache, err := sstable.NewFileCache(e, budget, 9)
 	must(t, err)
 	w, err := sstable.NewWriter(e, sstable.Options{BlockSize: 64})
 	must(t, err)
-	return shelf, func(number uint64, lo, hi string) []*version.File {
+	return fileCache, func(number uint64, lo, hi string) []*version.File {
 		path := "d/" + sstable.Name(number)
 		must(t, w.Begin(path, table, false))
-		w.AddSpan(row.Span{Range: keys(lo, hi), Time: int64(number)}, 0)
+		w.AddRangeTombstone(row.RangeTombstone{Range: keys(lo, hi), Time: int64(number)}, 0)
 		must(t, w.Finish(0))
-		r, err := shelf.Open(path)
+		r, err := fileCache.Open(path)
 		must(t, err)
 		return []*version.File{{Reader: r, Number: number}}
 	}
@@ -47,7 +47,7 @@ func newFolder(t *testing.T) (*sstable.Shelf, func(number uint64, lo, hi string)
 func describe(t *version.Table) (text string) {
 	for _, r := range t.Runs {
 		text += fmt.Sprintf("(%d>%d", r.ID, r.Into)
-		for _, p := range r.Pieces {
+		for _, p := range r.SSTs {
 			text += fmt.Sprintf(" %d:%s-%s", p.Number, p.Lo, p.Hi)
 		}
 		text += ")"
@@ -56,11 +56,11 @@ func describe(t *version.Table) (text string) {
 }
 
 func TestEditsClipPiecesAndSurviveTheManifest(t *testing.T) {
-	shelf, file := newFolder(t)
+	fileCache, file := newFolder(t)
 	current := version.NewTable(table, nil)
 	for _, step := range []struct {
-		edit        version.Edit
-		runs, spans string
+		edit                  version.Edit
+		runs, rangeTombstones string
 	}{
 		{version.Edit{Into: 1, Files: file(1, "a", "z")}, "(1>0 1:a-z)", "a-z@1 "},
 		{version.Edit{Into: 2, Files: file(2, "c", "x")}, "(2>0 2:c-x)(1>0 1:a-z)", "a-c@1 c-x@2 x-z@1 "},
@@ -71,19 +71,19 @@ func TestEditsClipPiecesAndSurviveTheManifest(t *testing.T) {
 		{version.Edit{Keys: keys("m", "z"), From: []uint64{2}, Into: 1}, "(1>0 1:a-b 3:d-k)", "a-b@1 d-k@3 "},
 	} {
 		current = current.Edited(step.edit)
-		loaded, err := version.Load(shelf, "d", version.Describe([]*version.Table{current}))
+		loaded, err := version.Load(fileCache, "d", version.Describe([]*version.Table{current}))
 		if must(t, err); describe(current) != step.runs || describe(loaded.Table(1)) != step.runs {
 			t.Errorf("got %s, loaded as %s; want %s", describe(current), describe(loaded.Table(1)), step.runs)
 		}
 		var m version.Merger
-		var spans string
-		m.Open(&version.Sources{Schema: table, Runs: current.Runs, Spans: true}, &row.Scan{Range: row.Everything}, 1)
-		must(t, m.Spans.Each(row.Everything, func(s row.Span) bool {
-			spans += fmt.Sprintf("%s-%s@%d ", s.Lo, s.Hi, s.Time)
+		var tombstones string
+		m.Open(&version.Sources{Schema: table, Runs: current.Runs, RangeTombstones: true}, &row.Scan{Range: row.Everything}, 1)
+		must(t, m.RangeTombstones.Each(row.Everything, func(s row.RangeTombstone) bool {
+			tombstones += fmt.Sprintf("%s-%s@%d ", s.Lo, s.Hi, s.Time)
 			return true
 		}))
-		if m.Close(); spans != step.spans {
-			t.Errorf("in force: %s; want %s", spans, step.spans)
+		if m.Close(); tombstones != step.rangeTombstones {
+			t.Errorf("in force: %s; want %s", tombstones, step.rangeTombstones)
 		}
 	}
 }
@@ -96,15 +96,15 @@ func TestFileGoesWithItsLastReader(t *testing.T) {
 	whole := version.NewTable(table, nil).Edited(version.Edit{Into: 1, Files: files})
 	first := version.New([]*version.Table{whole})
 	second := version.New([]*version.Table{whole.Edited(version.Edit{Keys: keys("g", "m"), Into: 1})})
-	view := version.NewView(second, nil)
+	state := version.NewReadState(second, nil)
 	first.Unref()
-	if second.Unref(); !view.Pin() {
+	if second.Unref(); !state.Pin() {
 		t.Fatal("a live view cannot be pinned")
 	}
-	if view.Unpin(); len(removed) > 0 {
+	if state.Unpin(); len(removed) > 0 {
 		t.Fatal("the file was removed under a view")
 	}
-	if view.Unpin(); !slices.Equal(removed, []string{files[0].Path}) || view.Pin() {
+	if state.Unpin(); !slices.Equal(removed, []string{files[0].Path}) || state.Pin() {
 		t.Errorf("removed %q, or the dead view can be pinned", removed)
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/ringstone/ringstone/memtable"
 )
 
-// View is everything that holds a database's rows.
-type View struct {
+// ReadState is everything that holds a database's rows.
+type ReadState struct {
 	*Version
 	// Memtables has the one that takes writes first, then the frozen ones from new
 	// to old.
@@ -19,19 +19,19 @@ type View struct {
 	refs atomic.Int64
 }
 
-// NewView returns a view with one reference. It adds its own to its parts.
-func NewView(v *Version, memtables []*memtable.Memtable) *View {
-	view := &View{Version: v, Memtables: memtables}
-	view.refs.Store(1)
+// NewReadState returns a view with one reference. It adds its own to its parts.
+func NewReadState(v *Version, memtables []*memtable.Memtable) *ReadState {
+	state := &ReadState{Version: v, Memtables: memtables}
+	state.refs.Store(1)
 	v.refs.Add(1)
 	for _, m := range memtables {
 		m.Ref()
 	}
-	return view
+	return state
 }
 
 // Pin adds a reference, unless the last one has gone.
-func (v *View) Pin() bool {
+func (v *ReadState) Pin() bool {
 	for n := v.refs.Load(); n > 0; n = v.refs.Load() {
 		if v.refs.CompareAndSwap(n, n+1) {
 			return true
@@ -41,7 +41,7 @@ func (v *View) Pin() bool {
 }
 
 // Unpin drops a reference.
-func (v *View) Unpin() {
+func (v *ReadState) Unpin() {
 	if v.refs.Add(-1) == 0 {
 		for _, m := range v.Memtables {
 			m.Unref()
@@ -50,16 +50,18 @@ func (v *View) Unpin() {
 	}
 }
 
-// Moment returns the view as of its last commit, which may still be waiting for its sync.
-func (v *View) Moment() Moment { return Moment{View: v, active: v.Memtables[0].Snapshot()} }
+// ReadPoint returns the view as of its last commit, which may still be waiting for its sync.
+func (v *ReadState) ReadPoint() ReadPoint {
+	return ReadPoint{ReadState: v, active: v.Memtables[0].Snapshot()}
+}
 
-// VisibleMoment returns the view as of the last commit that reads may see.
-func (v *View) VisibleMoment() Moment {
-	return Moment{View: v, active: v.Memtables[0].Visible(), onlyVisible: true}
+// VisibleReadPoint returns the view as of the last commit that reads may see.
+func (v *ReadState) VisibleReadPoint() ReadPoint {
+	return ReadPoint{ReadState: v, active: v.Memtables[0].Visible(), onlyVisible: true}
 }
 
 // MayExpire reports whether a table may hold a value with a TTL. v need not be pinned.
-func (v *View) MayExpire(id uint32) bool {
+func (v *ReadState) MayExpire(id uint32) bool {
 	t := v.Table(id)
 	if t == nil {
 		return false
@@ -70,15 +72,15 @@ func (v *View) MayExpire(id uint32) bool {
 	})
 }
 
-// Moment is a database as of one commit. It is valid while its View is pinned.
-type Moment struct {
-	*View
+// ReadPoint is a database as of one commit. It is valid while its ReadState is pinned.
+type ReadPoint struct {
+	*ReadState
 	active      memtable.Snapshot
 	onlyVisible bool
 }
 
 // HasUnpublished reports whether m has commits that other reads do not see yet.
-func (m Moment) HasUnpublished() bool {
+func (m ReadPoint) HasUnpublished() bool {
 	if m.onlyVisible {
 		return false
 	}
@@ -86,27 +88,27 @@ func (m Moment) HasUnpublished() bool {
 	return m.active.Commit > m.Memtables[0].Visible().Commit || slices.ContainsFunc(m.Memtables[1:], partlyVisible)
 }
 
-// Place is a place in the order of commits.
-type Place struct {
+// CommitID is a place in the order of commits.
+type CommitID struct {
 	Generation uint64
 	Commit     uint32
 }
 
 // Before reports whether p is earlier than q.
-func (p Place) Before(q Place) bool {
+func (p CommitID) Before(q CommitID) bool {
 	return p.Generation < q.Generation || p.Generation == q.Generation && p.Commit < q.Commit
 }
 
-// Place returns the moment's place.
-func (m Moment) Place() Place { return Place{m.Memtables[0].Generation, m.active.Commit} }
+// CommitID returns the moment's place.
+func (m ReadPoint) CommitID() CommitID { return CommitID{m.Memtables[0].Generation, m.active.Commit} }
 
 // Sources sets s to what holds a table, and reports whether the table exists.
-func (m Moment) Sources(id uint32, s *Sources) bool {
+func (m ReadPoint) Sources(id uint32, s *Sources) bool {
 	t := m.Table(id)
 	if t == nil {
 		return false
 	}
-	s.Schema, s.Runs, s.Memory, s.Expiring, s.Spans = t.Schema, t.Runs, s.Memory[:0], t.expiring, t.spans
+	s.Schema, s.Runs, s.Memory, s.Expiring, s.RangeTombstones = t.Schema, t.Runs, s.Memory[:0], t.expiring, t.rangeTombstones
 	s.Add(m.active)
 	for _, frozen := range m.Memtables[1:] {
 		if m.onlyVisible {
@@ -120,7 +122,7 @@ func (m Moment) Sources(id uint32, s *Sources) bool {
 
 // Reaches reports whether every commit since m is still in a memtable, of m or of the
 // view now.
-func (m Moment) Reaches(now *View) bool {
+func (m ReadPoint) Reaches(now *ReadState) bool {
 	oldest := now.Memtables[len(now.Memtables)-1]
 	return oldest.Generation <= m.Memtables[0].Generation+1
 }
@@ -128,14 +130,14 @@ func (m Moment) Reaches(now *View) bool {
 // Changed reports whether touches is true of the keys of any write to a table
 // between m and the view now, or whether that can no longer be told. No commit may
 // be under way.
-func (m Moment) Changed(now *View, id uint32, touches func(row.Range) bool) bool {
+func (m ReadPoint) Changed(now *ReadState, id uint32, touches func(row.Range) bool) bool {
 	t := m.Schema(id)
 	return t == nil || now.Schema(id) != t || !m.Reaches(now) || m.ChangedInMemory(now, id, touches)
 }
 
 // ChangedInMemory is Changed for only those writes that are still in a memtable. The table
 // must have one schema in both.
-func (m Moment) ChangedInMemory(now *View, id uint32, touches func(row.Range) bool) bool {
+func (m ReadPoint) ChangedInMemory(now *ReadState, id uint32, touches func(row.Range) bool) bool {
 	t, then := m.Schema(id), m.Memtables[0]
 	changed := func(in *memtable.Memtable, after uint32) bool {
 		part, ok := in.Snapshot().Part(t)
@@ -159,15 +161,15 @@ type Sources struct {
 	Schema *schema.Table
 	// Memory and Runs are each in order from new to old.
 	Memory []memtable.Part
-	Runs   []*Run
-	// Expiring and Spans are false only if no source has a TTL, or a span.
-	Expiring, Spans bool
+	Runs   []*SortedRun
+	// Expiring and RangeTombstones are false only if no source has a TTL, or a span.
+	Expiring, RangeTombstones bool
 }
 
 // Add adds what a memtable has of the table, as older than those added so far.
 func (s *Sources) Add(m memtable.Snapshot) {
 	if part, ok := m.Part(s.Schema); ok {
 		s.Memory = append(s.Memory, part)
-		s.Expiring, s.Spans = s.Expiring || part.Expiring(), s.Spans || len(part.Spans()) > 0
+		s.Expiring, s.RangeTombstones = s.Expiring || part.Expiring(), s.RangeTombstones || len(part.RangeTombstones()) > 0
 	}
 }

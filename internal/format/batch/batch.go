@@ -33,10 +33,10 @@ const (
 // The bits of an operation's first byte.
 const (
 	opStatic = 1 << iota
-	opSpan
+	opRangeTombstone
 	opNewTable
 	opSamePartition
-	opStamped
+	opUserTimestamp
 
 	extentShift = iota
 )
@@ -51,8 +51,8 @@ type Batch struct {
 	data   []byte
 	tables []Use
 	// oldest and newest bound the callers' timestamps, if stamped.
-	oldest, newest       int64
-	stamped, spans, rows bool
+	oldest, newest                 int64
+	stamped, rangeTombstones, rows bool
 
 	// withdrawn gives, for some cells, the length of data up to which their writes are void.
 	// afterWithdrawal is that length when they were last taken out.
@@ -60,16 +60,16 @@ type Batch struct {
 	afterWithdrawal int
 
 	// These are of the last operation.
-	table      uint32
-	partition  []byte
-	wasStamped bool
+	table            uint32
+	partition        []byte
+	hadUserTimestamp bool
 }
 
 // Use is a table that a batch writes to.
 type Use struct {
 	Table uint32
-	// Stamped is set if it does so with a caller's timestamp, and Plain if with the commit's.
-	Stamped, Plain bool
+	// UserTimestamp is set if it does so with a caller's timestamp, and Plain if with the commit's.
+	UserTimestamp, Plain bool
 }
 
 // keptBytes bounds what an empty batch holds on to.
@@ -135,19 +135,19 @@ func (b *Batch) addRow(table uint32, section row.Section, partition, clustering,
 	b.data, b.rows = wire.AppendBytes(wire.AppendBytes(b.data, clustering), body), true
 }
 
-// AddSpan adds a span, whose Time and Wall may be those of row.Pending.
-func (b *Batch) AddSpan(table uint32, s row.Span) error {
+// AddRangeTombstone adds a span, whose Time and Wall may be those of row.Pending.
+func (b *Batch) AddRangeTombstone(table uint32, s row.RangeTombstone) error {
 	if len(b.data)+len(s.Lo)+len(s.Hi) > MaxBatch {
 		return errFull
 	}
-	b.addSpan(table, s)
+	b.addRangeTombstone(table, s)
 	return nil
 }
 
-func (b *Batch) addSpan(table uint32, s row.Span) {
-	b.begin(opSpan|byte(s.Extent)<<extentShift, table, s.Lo[:s.Owner], s.Time)
+func (b *Batch) addRangeTombstone(table uint32, s row.RangeTombstone) {
+	b.begin(opRangeTombstone|byte(s.Extent)<<extentShift, table, s.Lo[:s.Owner], s.Time)
 	b.data = wire.AppendBytes(wire.AppendBytes(b.data, s.Lo[s.Owner:]), s.Hi[s.Owner:])
-	b.data, b.spans = row.AppendStamp(b.data, row.Stamp{Time: s.Time, Wall: s.Wall}, row.Pending), true
+	b.data, b.rangeTombstones = row.AppendStamp(b.data, row.Stamp{Time: s.Time, Wall: s.Wall}, row.Pending), true
 }
 
 var errFull = fmt.Errorf("%w: a batch holds at most 256 MiB", errs.ErrLimit)
@@ -157,11 +157,11 @@ func (b *Batch) begin(tag byte, table uint32, partition []byte, timestamp int64)
 	if stamped {
 		oldest, newest := b.Stamps()
 		b.oldest, b.newest, b.stamped = min(oldest, timestamp), max(newest, timestamp), true
-		tag |= opStamped
+		tag |= opUserTimestamp
 	}
-	if table != b.table || stamped != b.wasStamped {
-		b.tables = withUse(b.tables, Use{Table: table, Stamped: stamped, Plain: !stamped})
-		b.wasStamped = stamped
+	if table != b.table || stamped != b.hadUserTimestamp {
+		b.tables = withUse(b.tables, Use{Table: table, UserTimestamp: stamped, Plain: !stamped})
+		b.hadUserTimestamp = stamped
 	}
 	switch {
 	case table != b.table:
@@ -181,7 +181,7 @@ func withUse(uses []Use, use Use) []Use {
 	if i < 0 {
 		return append(uses, use)
 	}
-	uses[i].Stamped = uses[i].Stamped || use.Stamped
+	uses[i].UserTimestamp = uses[i].UserTimestamp || use.UserTimestamp
 	uses[i].Plain = uses[i].Plain || use.Plain
 	return uses
 }
@@ -189,7 +189,7 @@ func withUse(uses []Use, use Use) []Use {
 // AppendUses appends what Tables returned for the batch whose bytes are ops.
 func AppendUses(uses []Use, ops []byte) []Use {
 	for op := NewReader(ops, row.Pending); op.Next(); {
-		uses = withUse(uses, Use{Table: op.Table, Stamped: op.Stamped, Plain: !op.Stamped})
+		uses = withUse(uses, Use{Table: op.Table, UserTimestamp: op.UserTimestamp, Plain: !op.UserTimestamp})
 	}
 	return uses
 }
@@ -210,7 +210,7 @@ func (b *Batch) AddAll(other *Batch) error {
 		b.oldest, b.newest = min(oldest, other.oldest), max(newest, other.newest)
 		b.stamped = true
 	}
-	b.spans = b.spans || other.spans
+	b.rangeTombstones = b.rangeTombstones || other.rangeTombstones
 	b.rows = b.rows || other.rows
 	return nil
 }

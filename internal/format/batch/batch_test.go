@@ -35,27 +35,27 @@ func TestSettleActsAsTheOrderGiven(t *testing.T) {
 			key := []byte{c.partition, c.slot}
 			switch rapid.IntRange(0, 4).Draw(t, "kind") {
 			case 0:
-				b.Settle()
+				b.ResolveOrder()
 			case 1, 2:
 				want[c] = n
 				_ = b.AddRow(c.table, row.Rows, key, 1, []byte{n}, row.Pending.Time)
 			default:
 				end := rapid.ByteRange(c.slot+1, slots).Draw(t, "end")
-				_ = b.AddSpan(c.table, row.Span{Range: row.Range{Lo: key, Hi: []byte{c.partition, end}}, Time: row.Pending.Time, Wall: row.Pending.Wall, Owner: 1})
+				_ = b.AddRangeTombstone(c.table, row.RangeTombstone{Range: row.Range{Lo: key, Hi: []byte{c.partition, end}}, Time: row.Pending.Time, Wall: row.Pending.Wall, Owner: 1})
 				for ; c.slot < end; c.slot++ {
 					delete(want, c)
 					hidden[c] = true
 				}
 			}
 		}
-		b.Settle()
+		b.ResolveOrder()
 		got, cover := map[cell]byte{}, map[cell]int64{}
 		for r := batch.NewReader(b.Bytes(), row.Stamp{Time: now}); r.Next(); {
-			if !r.IsSpan {
+			if !r.IsRangeTombstone {
 				got[cell{r.Table, r.Partition[0], r.Clustering[0]}] = r.Body[0]
 				continue
 			}
-			s := r.Span()
+			s := r.RangeTombstone()
 			for c := (cell{r.Table, s.Lo[0], s.Lo[1]}); c.slot < s.Hi[1]; c.slot++ {
 				cover[c] = max(cover[c], s.Time)
 			}
@@ -70,16 +70,16 @@ func TestSettleActsAsTheOrderGiven(t *testing.T) {
 
 func TestSettleKeepsCallersTimestamps(t *testing.T) {
 	var b batch.Batch
-	s := row.Span{Range: row.Under([]byte("p")), Time: 7, Wall: row.Pending.Wall, Owner: 1}
+	s := row.RangeTombstone{Range: row.Under([]byte("p")), Time: 7, Wall: row.Pending.Wall, Owner: 1}
 	_ = b.AddRow(1, row.Rows, []byte("pa"), 1, []byte{1}, 9)
-	_ = b.AddSpan(2, s)
+	_ = b.AddRangeTombstone(2, s)
 	_ = b.AddRow(2, row.Rows, []byte("pa"), 1, []byte{1}, row.Pending.Time)
 	s.Time = row.Pending.Time
-	_ = b.AddSpan(1, s)
+	_ = b.AddRangeTombstone(1, s)
 	before := bytes.Clone(b.Bytes())
-	b.Settle()
+	b.ResolveOrder()
 	oldest, newest := b.Stamps()
-	if !bytes.Equal(b.Bytes(), before) || oldest != 7 || newest != 9 || !slices.Equal(b.Tables(), []batch.Use{{Table: 1, Stamped: true, Plain: true}, {Table: 2, Stamped: true, Plain: true}}) {
+	if !bytes.Equal(b.Bytes(), before) || oldest != 7 || newest != 9 || !slices.Equal(b.Tables(), []batch.Use{{Table: 1, UserTimestamp: true, Plain: true}, {Table: 2, UserTimestamp: true, Plain: true}}) {
 		t.Errorf("got % x\nwant % x\nwith stamps from %d to %d, in %v", b.Bytes(), before, oldest, newest, b.Tables())
 	}
 }
@@ -103,7 +103,7 @@ func exampleBatch() *batch.Batch {
 	partition, _ := table.Codec.AppendPartition(nil, one)
 	key, _ := table.Codec.AppendClustering(bytes.Clone(partition), 0, one)
 	var b batch.Batch
-	_ = b.AddSpan(1, row.Span{Range: row.Under(partition), Time: row.Pending.Time, Wall: row.Pending.Wall, Extent: row.OfPartition, Owner: len(partition)})
+	_ = b.AddRangeTombstone(1, row.RangeTombstone{Range: row.Under(partition), Time: row.Pending.Time, Wall: row.Pending.Wall, Extent: row.OfPartition, Owner: len(partition)})
 	body := row.AppendWord(row.AppendHead(nil, true, false, row.Pending, row.Pending), 3, 21)
 	_ = b.AddRow(1, row.Rows, key, len(partition), body, row.Pending.Time)
 	return &b
@@ -111,7 +111,7 @@ func exampleBatch() *batch.Batch {
 
 func example() (batch.Header, []byte) {
 	b := exampleBatch()
-	b.Settle()
+	b.ResolveOrder()
 	return batch.Header{Seq: 7, Time: 1002, Wall: 1000, Oldest: 1002}, b.Bytes()
 }
 

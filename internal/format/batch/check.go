@@ -28,14 +28,14 @@ func (c *Checker) Check(h *Header, ops []byte, tables func(id uint32) *schema.Ta
 
 // check vets one operation. If that is a row of a table, it is left in c.row.
 func (c *Checker) check(r *Reader, t *schema.Table) bool {
-	if r.Table == 0 || r.IsSpan && r.tag&opStatic != 0 || !r.IsSpan && r.tag>>extentShift != 0 {
+	if r.Table == 0 || r.IsRangeTombstone && r.tag&opStatic != 0 || !r.IsRangeTombstone && r.tag>>extentShift != 0 {
 		return false
 	}
-	return t == nil || r.IsSpan && c.checkSpan(r, t) || !r.IsSpan && c.checkRow(r, t)
+	return t == nil || r.IsRangeTombstone && c.checkRangeTombstone(r, t) || !r.IsRangeTombstone && c.checkRow(r, t)
 }
 
-func (c *Checker) checkSpan(r *Reader, t *schema.Table) bool {
-	if s := r.Span(); s.Empty() || s.Extent > row.OfRoute {
+func (c *Checker) checkRangeTombstone(r *Reader, t *schema.Table) bool {
+	if s := r.RangeTombstone(); s.Empty() || s.Extent > row.OfRoute {
 		return false
 	}
 	if r.extent == row.OfRoute {

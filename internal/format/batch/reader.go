@@ -44,10 +44,10 @@ func Split(record []byte) (h Header, ops []byte, ok bool) {
 // Reader walks a batch's operations. Its fields describe the last one read, and
 // share the batch's bytes.
 type Reader struct {
-	Table     uint32
-	Partition []byte // for a span, its owner
-	Stamped   bool   // its timestamp is the caller's
-	IsSpan    bool
+	Table            uint32
+	Partition        []byte // for a span, its owner
+	UserTimestamp    bool   // its timestamp is the caller's
+	IsRangeTombstone bool
 
 	Section          row.Section
 	Clustering, Body []byte
@@ -77,8 +77,8 @@ func (r *Reader) Next() bool {
 	if tag&opSamePartition == 0 {
 		r.Partition = in.Bytes()
 	}
-	r.tag, r.Stamped, r.IsSpan = tag, tag&opStamped != 0, tag&opSpan != 0
-	if r.IsSpan {
+	r.tag, r.UserTimestamp, r.IsRangeTombstone = tag, tag&opUserTimestamp != 0, tag&opRangeTombstone != 0
+	if r.IsRangeTombstone {
 		r.lo, r.hi, r.stamp, r.extent = in.Bytes(), in.Bytes(), row.ReadStamp(in, r.base), row.Extent(tag>>extentShift)
 	} else {
 		r.Section, r.Clustering, r.Body = row.Section(tag&opStatic), in.Bytes(), in.Bytes()
@@ -86,12 +86,12 @@ func (r *Reader) Next() bool {
 	return !in.Failed()
 }
 
-// Span returns the last operation's span, with bounds of its own.
-func (r *Reader) Span() row.Span {
+// RangeTombstone returns the last operation's span, with bounds of its own.
+func (r *Reader) RangeTombstone() row.RangeTombstone {
 	n := len(r.Partition)
 	b := make([]byte, 0, 2*n+len(r.lo)+len(r.hi))
 	b = append(append(append(append(b, r.Partition...), r.lo...), r.Partition...), r.hi...)
-	return row.Span{
+	return row.RangeTombstone{
 		Range: row.Range{Lo: b[: n+len(r.lo) : n+len(r.lo)], Hi: b[n+len(r.lo):]},
 		Time:  r.stamp.Time, Wall: r.stamp.Wall, Extent: r.extent, Owner: n,
 	}

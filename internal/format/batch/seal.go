@@ -37,7 +37,7 @@ func (b *Batch) Seal(stamp row.Stamp, tables func(id uint32) *schema.Table) ([]b
 	if !inBounds(stamp.Time) || !inBounds(stamp.Wall) {
 		return nil, fmt.Errorf("%w: the clock is too far from 1970 to seal a batch", errs.ErrLimit)
 	}
-	b.Settle()
+	b.ResolveOrder()
 	s := sealer{tables: map[uint32]*sealedTable{}}
 	for _, use := range b.tables {
 		s.tables[use.Table] = newSealedTable(tables(use.Table))
@@ -88,7 +88,7 @@ func (b *Batch) unordered() map[int][]byte {
 	}
 	writes := map[rowKey][]write{}
 	for op, place := NewReader(b.data, row.Pending), 0; op.Next(); place++ {
-		if !op.IsSpan && !op.Stamped {
+		if !op.IsRangeTombstone && !op.UserTimestamp {
 			k := rowKey{op.Table, op.Section, string(op.Partition) + string(op.Clustering)}
 			writes[k] = append(writes[k], write{place, op.Body})
 		}
@@ -130,7 +130,7 @@ type weight int
 // add counts an operation. If that is a row, r is its body.
 func (w *weight) add(op *Reader, r *row.Row) error {
 	size, keys := opOverhead, 2*len(op.Partition)+len(op.lo)+len(op.hi)
-	if !op.IsSpan {
+	if !op.IsRangeTombstone {
 		keys = len(op.Partition) + len(op.Clustering)
 		for i := range r.Cells {
 			size += cellOverhead + len(r.Cells[i].Bytes)
@@ -154,8 +154,8 @@ type sealer struct {
 }
 
 func (s *sealer) add(op *Reader) error {
-	if op.IsSpan {
-		s.ops.addSpan(op.Table, op.Span())
+	if op.IsRangeTombstone {
+		s.ops.addRangeTombstone(op.Table, op.RangeTombstone())
 		return s.weight.add(op, nil)
 	}
 	if op.Body == nil {

@@ -91,10 +91,10 @@ func TestSealedBatchThatNoWriterMakesIsRefused(t *testing.T) {
 		return checksummed(sound, b.Bytes())
 	}
 	write := func(body []byte) []byte { return writeAt(1, row.Rows, richKey, "@c\x00", body) }
-	span := func(extent row.Extent, lo, hi string, time int64) []byte {
+	tombstone := func(extent row.Extent, lo, hi string, time int64) []byte {
 		var b batch.Batch
 		keys := row.Range{Lo: slices.Concat(richKey, []byte(lo)), Hi: slices.Concat(richKey, []byte(hi))}
-		_ = b.AddSpan(1, row.Span{Range: keys, Time: time, Extent: extent, Owner: len(richKey)})
+		_ = b.AddRangeTombstone(1, row.RangeTombstone{Range: keys, Time: time, Extent: extent, Owner: len(richKey)})
 		return checksummed(sound, b.Bytes())
 	}
 	head := func(marker, deletion bool) []byte { return row.AppendHead(nil, marker, deletion, sealedAt, sealedAt) }
@@ -108,7 +108,7 @@ func TestSealedBatchThatNoWriterMakesIsRefused(t *testing.T) {
 	for i, sealed := range [][]byte{
 		checksummed(header(1000, 2)), write(row.AppendWord(head(true, false), 3, 1)), write(head(false, true)),
 		writeAt(1, row.Statics, richKey, "", row.AppendNull(head(false, false), 5)), stamped(row.Stamp{Time: row.Never + 1, TTL: 1e6}),
-		span(row.OfPartition, "", "\xff", 1002), span(row.OfRange, "@", "@c\x00\xff", 5), tags("set<text>", "a", "b"),
+		tombstone(row.OfPartition, "", "\xff", 1002), tombstone(row.OfRange, "@", "@c\x00\xff", 5), tags("set<text>", "a", "b"),
 	} {
 		if err := unseal(sealed, rich); err != nil {
 			t.Errorf("sound batch %d: %v", i, err)
@@ -145,12 +145,12 @@ func TestSealedBatchThatNoWriterMakesIsRefused(t *testing.T) {
 		"expiry that overflows":     stamped(row.Stamp{Wall: math.MaxInt64 - 1, TTL: 1e6}),
 		"negative TTL":              stamped(row.Stamp{TTL: -1e6}),
 		"TTL over 100 years":        stamped(row.Stamp{TTL: 1 << 60}),
-		"span after its batch":      span(row.OfPartition, "", "\xff", 1003),
-		"part of a partition":       span(row.OfPartition, "@", "\xff", 5),
-		"route of a table of none":  span(row.OfRoute, "", "\xff", 5),
-		"range over the static row": span(row.OfRange, "", "\xff", 5),
-		"bound cut short":           span(row.OfRange, "@", "@c", 5),
-		"bound with a tail":         span(row.OfRange, "@", "@c\x00\x01", 5),
+		"span after its batch":      tombstone(row.OfPartition, "", "\xff", 1003),
+		"part of a partition":       tombstone(row.OfPartition, "@", "\xff", 5),
+		"route of a table of none":  tombstone(row.OfRoute, "", "\xff", 5),
+		"range over the static row": tombstone(row.OfRange, "", "\xff", 5),
+		"bound cut short":           tombstone(row.OfRange, "@", "@c", 5),
+		"bound with a tail":         tombstone(row.OfRange, "@", "@c\x00\x01", 5),
 	} {
 		if err := unseal(sealed, rich); !errors.Is(err, errs.ErrCorrupt) || !strings.Contains(err.Error(), "sealed batch: offset ") {
 			t.Errorf("%s: got %v, want ErrCorrupt with its place", name, err)
@@ -214,7 +214,7 @@ func FuzzAddSealed(f *testing.F) {
 			return b.AddRow(1, row.Rows, key, len(richKey), row.AppendBytes(body, 2, tags.Bytes()), put.Time)
 		},
 		func() error {
-			return b.AddSpan(1, row.Span{Range: row.Under(key), Time: row.Pending.Time, Wall: row.Pending.Wall, Owner: len(richKey)})
+			return b.AddRangeTombstone(1, row.RangeTombstone{Range: row.Under(key), Time: row.Pending.Time, Wall: row.Pending.Wall, Owner: len(richKey)})
 		},
 		func() error {
 			body := row.AppendBytes(row.AppendHead(nil, false, false, row.Pending, row.Pending), 5, []byte("s"))

@@ -20,42 +20,42 @@ func byKey(a, b *placed) int {
 	return cmp.Or(cmp.Compare(a.Table, b.Table), bytes.Compare(a.key, b.key))
 }
 
-// Settle makes one timestamp act as the order in which b's spans and rows were
+// ResolveOrder makes one timestamp act as the order in which b's spans and rows were
 // added: a span removes the earlier rows that it covers, and if it covers a later
 // one it is stamped one earlier. Two writes to one row are left to the memtable,
 // which meets both anyway. Operations with a caller's timestamp keep it.
-func (b *Batch) Settle() {
+func (b *Batch) ResolveOrder() {
 	b.finishWithdrawals()
-	if b.Tied || !b.spans || !b.rows {
+	if b.Tied || !b.rangeTombstones || !b.rows {
 		return
 	}
 	var all, rows []*placed
-	spans := map[uint32]row.SpanSet{} // with their places for timestamps
+	tombstones := map[uint32]row.RangeTombstoneSet{} // with their places for timestamps
 	for r := NewReader(b.data, row.Pending); r.Next(); {
 		op := &placed{Reader: r, place: int64(len(all))}
 		switch all = append(all, op); {
-		case r.Stamped:
-		case r.IsSpan:
-			s := r.Span()
+		case r.UserTimestamp:
+		case r.IsRangeTombstone:
+			s := r.RangeTombstone()
 			s.Time = op.place
-			spans[r.Table] = spans[r.Table].With(s)
+			tombstones[r.Table] = tombstones[r.Table].With(s)
 		default:
 			op.key, rows = slices.Concat(r.Partition, r.Clustering), append(rows, op)
 		}
 	}
 	slices.SortFunc(rows, byKey)
-	b.rewrite(all, dropCovered(rows, spans))
+	b.rewrite(all, dropCovered(rows, tombstones))
 }
 
 // dropCovered marks the rows that a later span covers, and returns the others.
-func dropCovered(rows []*placed, spans map[uint32]row.SpanSet) []*placed {
+func dropCovered(rows []*placed, tombstones map[uint32]row.RangeTombstoneSet) []*placed {
 	var cover row.Cover
 	var table uint32
 	for _, op := range rows {
 		if op.Table != table {
 			table = op.Table
 			cover.Reset(false)
-			spans[table].AddTo(&cover)
+			tombstones[table].AddTo(&cover)
 		}
 		last, _, _ := cover.At(op.key) // spans in memory cannot fail
 		op.dropped = last != nil && last.Time > op.place
@@ -69,17 +69,17 @@ func (b *Batch) rewrite(all, kept []*placed) {
 	b.data, b.table, b.partition = make([]byte, 0, len(b.data)), 0, nil
 	for _, op := range all {
 		switch {
-		case op.IsSpan:
-			s := op.Span()
+		case op.IsRangeTombstone:
+			s := op.RangeTombstone()
 			i, _ := slices.BinarySearchFunc(kept, &placed{Reader: op.Reader, key: s.Lo}, byKey)
-			if !op.Stamped && i < len(kept) && kept[i].Table == op.Table && s.Contains(kept[i].key) {
+			if !op.UserTimestamp && i < len(kept) && kept[i].Table == op.Table && s.Contains(kept[i].key) {
 				s.Time = row.Pending.Time - 1
 			}
-			b.addSpan(op.Table, s)
+			b.addRangeTombstone(op.Table, s)
 		case !op.dropped:
 			// Any caller's timestamp will do: the bounds on them are known already.
 			timestamp := row.Pending.Time
-			if op.Stamped {
+			if op.UserTimestamp {
 				timestamp = b.oldest
 			}
 			b.addRow(op.Table, op.Section, op.Partition, op.Clustering, op.Body, timestamp)

@@ -127,19 +127,19 @@ func (u *unsealer) addAll(ops []byte, end int) error {
 
 func (u *unsealer) add(op *Reader) error {
 	t := u.tables[op.Table]
-	if t == nil || !op.IsSpan && u.overfull(op.Body) || !u.check(op, t.Table) {
+	if t == nil || !op.IsRangeTombstone && u.overfull(op.Body) || !u.check(op, t.Table) {
 		return errMalformed
 	}
 	if err := cmp.Or(u.weight.add(op, &u.row), u.checkKey(op, t.Table)); err != nil {
 		return err
 	}
-	if !op.IsSpan {
+	if !op.IsRangeTombstone {
 		return u.addRow(op, t)
 	}
 	if !u.plausible(op.stamp) || op.stamp.TTL != 0 || !u.fitsExtent(op, t.Table) {
 		return errMalformed
 	}
-	return u.into.AddSpan(t.ID, op.Span())
+	return u.into.AddRangeTombstone(t.ID, op.RangeTombstone())
 }
 
 // overfull reports whether a body is plainly more than one write can be.
@@ -149,10 +149,10 @@ func (u *unsealer) overfull(body []byte) bool {
 
 // checkKey vets op's key, which is that of a span's owner, a static row or a row.
 func (u *unsealer) checkKey(op *Reader, t *schema.Table) error {
-	switch route := op.IsSpan && op.extent == row.OfRoute; {
+	switch route := op.IsRangeTombstone && op.extent == row.OfRoute; {
 	case route && !u.keys.IsRoute(t, op.Partition), !route && !u.keys.IsPartition(t, op.Partition):
 		return errors.New("a partition key is not valid, or not that of its token")
-	case !op.IsSpan && op.Section == row.Rows && !u.keys.IsClustering(t, op.Clustering):
+	case !op.IsRangeTombstone && op.Section == row.Rows && !u.keys.IsClustering(t, op.Clustering):
 		return errors.New("a clustering key is not valid")
 	}
 	return nil

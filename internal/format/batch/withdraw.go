@@ -38,7 +38,7 @@ func (b *Batch) finishWithdrawals() {
 	for r := NewReader(b.data, row.Pending); r.Next(); {
 		op := &placed{Reader: r}
 		all = append(all, op)
-		if r.IsSpan || r.Stamped {
+		if r.IsRangeTombstone || r.UserTimestamp {
 			continue
 		}
 		end := len(b.data) - r.in.Len()

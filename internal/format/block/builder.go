@@ -39,7 +39,7 @@ type Builder struct {
 	spills     list  // one for each row, once any row has one
 	weights    []int // running total of the rows' unencoded sizes
 
-	partitionCoder, clusteringCoder *Coder
+	partitionEncoder, clusteringEncoder *FSSTEncoder
 
 	w           writer
 	ends        []uint64
@@ -49,10 +49,10 @@ type Builder struct {
 
 // pending is one column of a Builder.
 type pending struct {
-	states []row.State
-	words  []uint64
-	texts  list
-	coder  *Coder
+	states  []row.State
+	words   []uint64
+	texts   list
+	encoder *FSSTEncoder
 }
 
 // Reset empties b for rows of the given layout.
@@ -60,10 +60,10 @@ func (b *Builder) Reset(layout *row.Layout) {
 	b.Drop(b.Len())
 	b.partitions.reset()
 	b.starts = b.starts[:0]
-	b.layout, b.partitionCoder, b.clusteringCoder = layout, nil, nil
+	b.layout, b.partitionEncoder, b.clusteringEncoder = layout, nil, nil
 	b.columns = slices.Grow(b.columns[:0], len(layout.Columns))[:len(layout.Columns)]
 	for c := range b.columns {
-		b.columns[c].coder = nil
+		b.columns[c].encoder = nil
 	}
 }
 
@@ -112,43 +112,43 @@ func (b *Builder) StartPartition(key []byte) {
 
 // Regular reports whether row i of run fits the vectors alone. If not it must
 // be added with AddIrregular.
-func Regular(run *row.Run, i int) bool {
-	for c := range run.Vectors {
-		v := &run.Vectors[c]
-		if run.Layout.Columns[c].Form == row.Bytes && v.States[i] == row.Live && len(v.Bytes[i]) >= largeValue {
+func Regular(batch *row.ColumnBatch, i int) bool {
+	for c := range batch.Vectors {
+		v := &batch.Vectors[c]
+		if batch.Layout.Columns[c].Form == row.Bytes && v.States[i] == row.Live && len(v.Bytes[i]) >= largeValue {
 			return false
 		}
 	}
-	return run.Flags[i]&row.Mixed == 0
+	return batch.Flags[i]&row.Mixed == 0
 }
 
 // Add appends rows [from, to) of run, which are Regular and of one partition.
-func (b *Builder) Add(run *row.Run, from, to int) {
+func (b *Builder) Add(batch *row.ColumnBatch, from, to int) {
 	first := b.Len()
 	if len(b.weights) == 0 {
 		b.weights = append(b.weights, 0)
 	}
 	weight := b.weights[first]
 	if b.starts[len(b.starts)-1] == first {
-		weight += int(run.Split[from])
+		weight += int(batch.Split[from])
 	}
-	b.flags, b.time = append(b.flags, run.Flags[from:to]...), append(b.time, run.Time[from:to]...)
-	b.skew, b.ttl = append(b.skew, run.Skew[from:to]...), append(b.ttl, run.TTL[from:to]...)
+	b.flags, b.time = append(b.flags, batch.Flags[from:to]...), append(b.time, batch.Time[from:to]...)
+	b.skew, b.ttl = append(b.skew, batch.Skew[from:to]...), append(b.ttl, batch.TTL[from:to]...)
 	for c, column := range b.layout.Columns {
-		p, v := &b.columns[c], &run.Vectors[c]
+		p, v := &b.columns[c], &batch.Vectors[c]
 		p.states = append(p.states, v.States[from:to]...)
 		if column.Form != row.Bytes {
 			p.words = append(p.words, v.Words[from:to]...)
 		}
 	}
 	for i := from; i < to; i++ {
-		clustering := run.Clustering(i)
+		clustering := batch.Clustering(i)
 		b.clustering.add(clustering)
 		weight += 8*(1+len(b.columns)) + len(clustering)
 		for c, column := range b.layout.Columns {
 			if column.Form == row.Bytes {
 				var value []byte
-				if v := &run.Vectors[c]; v.States[i] == row.Live {
+				if v := &batch.Vectors[c]; v.States[i] == row.Live {
 					value = v.Bytes[i]
 				}
 				b.columns[c].texts.add(value)
@@ -161,18 +161,18 @@ func (b *Builder) Add(run *row.Run, from, to int) {
 
 // AddIrregular appends row i of run, which it changes. If the row's spill is large,
 // store must write it elsewhere and return the bytes by which to find it.
-func (b *Builder) AddIrregular(run *row.Run, i int, store func(spill []byte) []byte) {
-	stamp := run.Stamp(i)
+func (b *Builder) AddIrregular(batch *row.ColumnBatch, i int, store func(spill []byte) []byte) {
+	stamp := batch.Stamp(i)
 	inVectors := func(c *row.Cell) bool {
 		return c.Shares(stamp) && (c.State != row.Live || len(c.Bytes) < largeValue)
 	}
-	b.spill.Set(run.Row(i))
+	b.spill.Set(batch.Row(i))
 	b.kept.Set(&b.spill)
 	b.spill.Filter(func(c *row.Cell) bool { return !inVectors(c) })
 	b.kept.Filter(inVectors)
-	run.SetRow(i, &b.kept)
-	run.Time[i], run.Skew[i], run.TTL[i] = stamp.Time, stamp.Wall-stamp.Time, stamp.TTL
-	run.Flags[i] |= row.Mixed
+	batch.SetRow(i, &b.kept)
+	batch.Time[i], batch.Skew[i], batch.TTL[i] = stamp.Time, stamp.Wall-stamp.Time, stamp.TTL
+	batch.Flags[i] |= row.Mixed
 	var body []byte
 	if size := b.spill.MaxSize(); size >= memory.LeastLarge {
 		large := memory.NewLarge(size)
@@ -184,10 +184,10 @@ func (b *Builder) AddIrregular(run *row.Run, i int, store func(spill []byte) []b
 	}
 	if len(body) >= largeValue {
 		body = store(body)
-		run.Flags[i] |= external
+		batch.Flags[i] |= external
 	}
 	b.padSpills()
-	b.Add(run, i, i+1)
+	b.Add(batch, i, i+1)
 	b.spills.add(body)
 	b.weights[b.Len()] += len(body)
 }
@@ -199,11 +199,11 @@ func (b *Builder) padSpills() {
 }
 
 // Train chooses symbol tables from the waiting rows, and returns them by slot.
-func (b *Builder) Train(coders *Coders) []*Coder {
-	var chosen []*Coder
+func (b *Builder) Train(encoders *FSSTEncoders) []*FSSTEncoder {
+	var chosen []*FSSTEncoder
 	var turn int
-	fit := func(sample list) *Coder {
-		c := coders.fitted(&turn, sample)
+	fit := func(sample list) *FSSTEncoder {
+		c := encoders.fitted(&turn, sample)
 		if c != nil {
 			c.Slot, chosen = uint8(len(chosen)), append(chosen, c)
 		}
@@ -216,9 +216,9 @@ func (b *Builder) Train(coders *Coders) []*Coder {
 		}
 		return sample
 	}
-	b.partitionCoder, b.clusteringCoder = fit(rests(b.partitions)), fit(rests(b.clustering))
+	b.partitionEncoder, b.clusteringEncoder = fit(rests(b.partitions)), fit(rests(b.clustering))
 	for c := range b.columns {
-		b.columns[c].coder = fit(b.columns[c].texts)
+		b.columns[c].encoder = fit(b.columns[c].texts)
 	}
 	return chosen
 }
@@ -262,14 +262,14 @@ func (b *Builder) Encode(dst []byte, from, to int) []byte {
 	first, last := b.partitionOf(from), b.partitionOf(to-1)
 	w.count(to - from)
 	w.count(last - first + 1)
-	w.putKeys(b.partitions.slice(first, last+1), b.partitionCoder)
+	w.putKeys(b.partitions.slice(first, last+1), b.partitionEncoder)
 	b.ends = b.ends[:0]
 	for _, start := range b.starts[first+1 : last+1] {
 		b.ends = append(b.ends, uint64(start-from))
 	}
 	b.ends = append(b.ends, uint64(to-from))
 	putInts(w, b.ends)
-	w.putKeys(b.clustering.slice(from, to), b.clusteringCoder)
+	w.putKeys(b.clustering.slice(from, to), b.clusteringEncoder)
 
 	var seen row.Flags
 	for i := from; i < to; i++ {
@@ -299,7 +299,7 @@ func (p *pending) encode(w *writer, column row.Column, from, to int) {
 	w.count(int(column.ID))
 	putInts(w, states)
 	if column.Form == row.Bytes {
-		w.putTexts(p.texts.slice(from, to), p.coder)
+		w.putTexts(p.texts.slice(from, to), p.encoder)
 		return
 	}
 	// A slot with no value repeats a neighbour's, which widens nothing.

@@ -7,10 +7,10 @@ import (
 	"slices"
 )
 
-// Coder writes text with one symbol table. It cuts the text into words, and writes
+// FSSTEncoder writes text with one symbol table. It cuts the text into words, and writes
 // each as one symbol if it can, and otherwise in pieces of up to four bytes. Words
 // recur, so it remembers the codes of recent ones, and mostly just looks them up.
-type Coder struct {
+type FSSTEncoder struct {
 	// Slot is the table's number in the file that is being written.
 	Slot uint8
 
@@ -109,7 +109,7 @@ func capped(n uint) uint {
 }
 
 // match returns the symbol to write for the start of s, which is the rest of a word.
-func (c *Coder) match(s []byte) (code, length uint) {
+func (c *FSSTEncoder) match(s []byte) (code, length uint) {
 	text := load(s)
 	if len(s) > longestShort {
 		word := text.cut(uint(len(s)))
@@ -131,7 +131,7 @@ func (c *Coder) match(s []byte) (code, length uint) {
 }
 
 // pad returns s with the capacity to load a symbol at any place in it.
-func (c *Coder) pad(s []byte) []byte {
+func (c *FSSTEncoder) pad(s []byte) []byte {
 	if cap(s)-len(s) >= entrySize {
 		return s
 	}
@@ -141,7 +141,7 @@ func (c *Coder) pad(s []byte) []byte {
 
 // learn returns the codes for the start of a word, as a spelling holds them, and the
 // rest of the word. If there is no rest it remembers them in known.
-func (c *Coder) learn(known *spelling, word symbol) (codes uint64, rest symbol) {
+func (c *FSSTEncoder) learn(known *spelling, word symbol) (codes uint64, rest symbol) {
 	var room [2 * entrySize]byte
 	binary.LittleEndian.PutUint64(room[:], word.lo)
 	binary.LittleEndian.PutUint64(room[8:], word.hi)
@@ -159,11 +159,13 @@ func (c *Coder) learn(known *spelling, word symbol) (codes uint64, rest symbol) 
 	return codes, load(text).cut(uint(len(text)))
 }
 
-func (c *Coder) spellingOf(word symbol) *spelling { return &c.recent[word.hash()>>(64-recentBits)] }
+func (c *FSSTEncoder) spellingOf(word symbol) *spelling {
+	return &c.recent[word.hash()>>(64-recentBits)]
+}
 
 // split cuts strings into words for append. It then touches all their spellings, which
 // are too many for the processor's nearest caches, so that the misses overlap.
-func (c *Coder) split(l list) {
+func (c *FSSTEncoder) split(l list) {
 	words := c.queue[:0]
 	c.starts = append(c.starts[:0], 0)
 	for i := range l.len() {
@@ -191,7 +193,7 @@ func (c *Coder) split(l list) {
 }
 
 // append appends the codes of string i of those last split.
-func (c *Coder) append(dst []byte, i int) []byte {
+func (c *FSSTEncoder) append(dst []byte, i int) []byte {
 	words, nibbles := c.queue[c.starts[i]:c.starts[i+1]], 2*uint(len(dst))
 	out := slices.Grow(dst, 2*maxSymbol*len(words)+8)
 	out = out[:cap(out)]
@@ -214,7 +216,7 @@ func (c *Coder) append(dst []byte, i int) []byte {
 }
 
 // Track returns a new record of the symbols that c writes from now on.
-func (c *Coder) Track() *SymbolUse {
+func (c *FSSTEncoder) Track() *SymbolUse {
 	// Symbols are recorded as a word is learnt, which costs a remembered word nothing.
 	clear(c.recent[:])
 	c.use = NewSymbolUse(c.Symbols())
@@ -223,7 +225,7 @@ func (c *Coder) Track() *SymbolUse {
 
 // Symbols returns the table as a file stores it. One that is nearly full is padded,
 // because a full one is faster to read.
-func (c *Coder) Symbols() Symbols {
+func (c *FSSTEncoder) Symbols() Symbols {
 	count := c.count
 	if count > maxSymbols/4 {
 		count = maxSymbols

@@ -3,17 +3,17 @@ package block
 // CodeLike has the waiting and later rows coded as those of like are: each vector that uses a
 // symbol table there uses the same here. uses has a record for each of like's tables. A vector
 // that already has a coder keeps it.
-func (b *Builder) CodeLike(like *Rows, uses []*SymbolUse, coders *Coders) {
-	borrow := func(coder **Coder, v *texts) {
-		if *coder == nil {
-			*coder = coders.borrowed(v.slot, uses[v.slot])
+func (b *Builder) CodeLike(like *Rows, uses []*SymbolUse, encoders *FSSTEncoders) {
+	borrow := func(encoder **FSSTEncoder, v *texts) {
+		if *encoder == nil {
+			*encoder = encoders.borrowed(v.slot, uses[v.slot])
 		}
 	}
 	if like.partitions.coded() {
-		borrow(&b.partitionCoder, &like.partitions.rests)
+		borrow(&b.partitionEncoder, &like.partitions.rests)
 	}
 	if like.clustering.coded() {
-		borrow(&b.clusteringCoder, &like.clustering.rests)
+		borrow(&b.clusteringEncoder, &like.clustering.rests)
 	}
 	like.needColumns()
 	stored := like.columns
@@ -22,14 +22,14 @@ func (b *Builder) CodeLike(like *Rows, uses []*SymbolUse, coders *Coders) {
 			stored = stored[1:]
 		}
 		if len(stored) > 0 && stored[0].id == column.ID && stored[0].encoding == Coded {
-			borrow(&b.columns[c].coder, &stored[0].texts)
+			borrow(&b.columns[c].encoder, &stored[0].texts)
 		}
 	}
 }
 
 // borrowed returns a coder for a table that was trained elsewhere, or nil if the table
 // cannot spell every text.
-func (cs *Coders) borrowed(slot uint8, use *SymbolUse) *Coder {
+func (cs *FSSTEncoders) borrowed(slot uint8, use *SymbolUse) *FSSTEncoder {
 	if cs.kept[slot] != nil && cs.kept[slot].use == use {
 		return cs.kept[slot]
 	}
@@ -43,7 +43,7 @@ func (cs *Coders) borrowed(slot uint8, use *SymbolUse) *Coder {
 		}
 	}
 	if cs.kept[slot] == nil {
-		cs.kept[slot] = new(Coder)
+		cs.kept[slot] = new(FSSTEncoder)
 	}
 	c := cs.kept[slot]
 	c.adopt(nil)

@@ -10,18 +10,18 @@ const (
 	drift = 1.06
 )
 
-// Coders keeps the symbol tables of the last file written, because training is
+// FSSTEncoders keeps the symbol tables of the last file written, because training is
 // slow and the next file is likely to hold the same kind of text. So a table
 // may know words that a file lacks, and must be stored pruned: see Coder.Track.
 // The zero value is ready. It is not safe for concurrent use.
-type Coders struct {
+type FSSTEncoders struct {
 	// kept is in the order in which the last file's columns asked.
-	kept [MaxTables]*Coder
+	kept [MaxTables]*FSSTEncoder
 }
 
 // fitted returns a coder that suits sample, or nil. The columns of a file that look
 // like text take turns from zero, which fitted counts in *turn.
-func (cs *Coders) fitted(turn *int, sample list) *Coder {
+func (cs *FSSTEncoders) fitted(turn *int, sample list) *FSSTEncoder {
 	if *turn >= len(cs.kept) || sample.len() == 0 || sample.size() < leastSample || !looksLikeText(sample) {
 		return nil
 	}
@@ -31,7 +31,7 @@ func (cs *Coders) fitted(turn *int, sample list) *Coder {
 	}
 	c := cs.kept[*turn]
 	if *turn++; c == nil {
-		c = new(Coder)
+		c = new(FSSTEncoder)
 		cs.kept[*turn-1] = c
 	} else if c.ratio < worthwhile && c.measure(sample, 8) < c.ratio*drift {
 		return c

@@ -9,7 +9,7 @@ import (
 const trainRounds = 4
 
 // measure returns the coded size of every stride-th string over its plain size.
-func (c *Coder) measure(sample list, stride int) float64 {
+func (c *FSSTEncoder) measure(sample list, stride int) float64 {
 	var buf []byte
 	plain, coded := 1, 0
 	for i := 0; i < sample.len(); i += stride {
@@ -22,7 +22,7 @@ func (c *Coder) measure(sample list, stride int) float64 {
 
 // train builds the table for sample. Each round codes the sample with the last
 // table, and keeps the symbols, words and joins of neighbours that cover the most.
-func (c *Coder) train(sample list) {
+func (c *FSSTEncoder) train(sample list) {
 	c.adopt(nil)
 	uses := make(map[symbol]int32, 1<<14)
 	var ranked []candidate
@@ -51,7 +51,7 @@ const leastUses = 2
 // dropRare removes the symbols that the finished table hardly uses, which are mostly pieces of
 // words that have since got symbols of their own. A large file then tends to use every symbol,
 // so pruning leaves the tables of such files equal, and readers can share one copy.
-func (c *Coder) dropRare(sample list) {
+func (c *FSSTEncoder) dropRare(sample list) {
 	var uses [maxSymbols]int32
 	for i := range sample.len() {
 		for s := c.pad(sample.at(i)); len(s) > 0; {
@@ -84,7 +84,7 @@ type candidate struct {
 }
 
 // tally counts the uses that s would make of each symbol that the next table might have.
-func (c *Coder) tally(uses map[symbol]int32, s []byte) {
+func (c *FSSTEncoder) tally(uses map[symbol]int32, s []byte) {
 	for len(s) > 0 {
 		word := firstWord(s)
 		if s = s[len(word):]; len(word) > longestShort {
@@ -106,7 +106,7 @@ func (c *Coder) tally(uses map[symbol]int32, s []byte) {
 }
 
 // adopt fills the table from the best candidates whose hashes do not collide.
-func (c *Coder) adopt(ranked []candidate) {
+func (c *FSSTEncoder) adopt(ranked []candidate) {
 	clear(c.symbols[:])
 	clear(c.words[:])
 	clear(c.shorts[:])
@@ -125,7 +125,7 @@ func (c *Coder) adopt(ranked []candidate) {
 
 // enter gives s, of two bytes or more, the code c.count. It reports false if the hash of s
 // collides with another's.
-func (c *Coder) enter(s symbol) bool {
+func (c *FSSTEncoder) enter(s symbol) bool {
 	key := shortKey(s.lo, s.length())
 	word := &c.words[s.wordSlot()]
 	short := &c.shorts[shortSlot(key)]

@@ -18,17 +18,17 @@ func samplePages() (pages [][]byte, tables []Symbols) {
 			tables = f.tables
 		}
 	}
-	return append(pages, exampleRows(), exampleIndex(), exampleSpans()), tables
+	return append(pages, exampleRows(), exampleIndex(), exampleRangeTombstones()), tables
 }
 
 // readers reads a page as each kind of page, going on whatever it finds.
 type readers struct {
-	rows     Rows
-	index    Index
-	spans    Spans
-	run      row.Run
-	scratch  []byte
-	expander Expander
+	rows            Rows
+	index           Index
+	rangeTombstones RangeTombstones
+	batch           row.ColumnBatch
+	scratch         []byte
+	expander        Expander
 }
 
 // read reports whether page opens as any kind.
@@ -46,18 +46,18 @@ func (r *readers) read(t failer, page []byte, tables []Symbols) bool {
 	for _, dir := range []int{1, -1} {
 		b.Open(page, tables)
 		from := max(-dir*(b.Len-1), 0)
-		r.run.Reset(testLayout)
-		b.FillKeys(&r.run, from, min(b.Len, testLayout.Rows()), dir)
-		if place := b.FillCells(&r.run, from, dir); place != nil {
-			b.Spill(&r.run, r.run.Len-1, place)
+		r.batch.Reset(testLayout)
+		b.FillKeys(&r.batch, from, min(b.Len, testLayout.Rows()), dir)
+		if place := b.FillCells(&r.batch, from, dir); place != nil {
+			b.Spill(&r.batch, r.batch.Len-1, place)
 		}
-		for i := 0; i < r.run.Len && !b.Bad; i++ {
-			r.scratch = r.run.Row(i).Append(r.scratch[:0], row.Stamp{})
-			r.run.Reveal(i, 0, row.Now{})
-			partition := r.run.Partition(i)
-			found, _ := b.Find(partition, r.run.Clustering(i))
-			lo, hi := b.Within(partition, row.Range{Lo: partition, Hi: r.run.Key(i)})
-			if at := b.Seek(r.run.Key(i)); min(found, at, lo, hi-lo) < 0 || max(found, at, hi) > b.Len {
+		for i := 0; i < r.batch.Len && !b.Bad; i++ {
+			r.scratch = r.batch.Row(i).Append(r.scratch[:0], row.Stamp{})
+			r.batch.Reveal(i, 0, row.Now{})
+			partition := r.batch.Partition(i)
+			found, _ := b.Find(partition, r.batch.Clustering(i))
+			lo, hi := b.Within(partition, row.Range{Lo: partition, Hi: r.batch.Key(i)})
+			if at := b.Seek(r.batch.Key(i)); min(found, at, lo, hi-lo) < 0 || max(found, at, hi) > b.Len {
 				t.Fatalf("rows %d, %d and [%d, %d) of %d", found, at, lo, hi, b.Len)
 			}
 		}
@@ -72,11 +72,11 @@ func (r *readers) read(t failer, page []byte, tables []Symbols) bool {
 			}
 		}
 	}
-	if s := &r.spans; s.Open(page) {
+	if s := &r.rangeTombstones; s.Open(page) {
 		opened = true
 		for i := range min(s.Len, row.MaxRows) {
-			span, _ := s.At(i)
-			if at, _ := s.Search(span.Lo); at < 0 || at > s.Len {
+			tombstone, _ := s.At(i)
+			if at, _ := s.Search(tombstone.Lo); at < 0 || at > s.Len {
 				t.Fatalf("span %d of %d", at, s.Len)
 			}
 		}

@@ -131,7 +131,7 @@ func sameCell(a, b row.Cell) bool {
 // file stands in for the SSTable around the blocks.
 type file struct {
 	builder   Builder
-	run       row.Run
+	batch     row.ColumnBatch
 	partition []byte
 	spills    [][]byte
 	tables    []Symbols
@@ -149,13 +149,13 @@ func (f *file) add(all []entry) {
 			f.partition = e.partition
 			f.builder.StartPartition(e.partition)
 		}
-		f.run.Reset(f.builder.layout)
+		f.batch.Reset(f.builder.layout)
 		w.Set(&e.row)
-		if f.run.SetRow(f.run.AddKey(e.partition, e.clustering), &w); Regular(&f.run, 0) {
-			f.builder.Add(&f.run, 0, 1)
+		if f.batch.SetRow(f.batch.AddKey(e.partition, e.clustering), &w); Regular(&f.batch, 0) {
+			f.builder.Add(&f.batch, 0, 1)
 			continue
 		}
-		f.builder.AddIrregular(&f.run, 0, func(spill []byte) []byte {
+		f.builder.AddIrregular(&f.batch, 0, func(spill []byte) []byte {
 			f.spills = append(f.spills, bytes.Clone(spill))
 			return binary.LittleEndian.AppendUint32(nil, uint32(len(f.spills)-1))
 		})
@@ -163,7 +163,7 @@ func (f *file) add(all []entry) {
 }
 
 func (f *file) train() {
-	for _, c := range f.builder.Train(new(Coders)) {
+	for _, c := range f.builder.Train(new(FSSTEncoders)) {
 		f.tables = append(f.tables, c.Symbols())
 	}
 }

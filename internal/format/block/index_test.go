@@ -59,26 +59,26 @@ func TestIndexPageAgainstAPlainSearch(t *testing.T) {
 }
 
 func TestSpanBlockAgainstAPlainSearch(t *testing.T) {
-	var b SpanBuilder
-	var read Spans
+	var b RangeTombstoneBuilder
+	var read RangeTombstones
 	rapid.Check(t, func(t *rapid.T) {
 		owner := append([]byte{1}, awkward.Draw(t, "owner")...)
 		bounds := sortedKeys(t, owner, 40)
 		starts, bounds := bounds, append(bounds, row.AppendAfter(nil, bounds[len(bounds)-1]))
-		var spans []row.Span
+		var tombstones []row.RangeTombstone
 		b.Reset()
 		for i := range starts {
-			spans = append(spans, row.Span{
+			tombstones = append(tombstones, row.RangeTombstone{
 				Range: row.Range{Lo: bounds[i], Hi: bounds[i+1]},
 				Time:  rapid.Int64().Draw(t, "time"), Wall: rapid.Int64().Draw(t, "wall"),
 				Extent: row.Extent(i % 3), Owner: rapid.IntRange(0, len(owner)).Draw(t, "owner length"),
 			})
-			b.Add(spans[i])
+			b.Add(tombstones[i])
 		}
-		if !read.Open(b.Encode(nil)) || read.Len != len(spans) || !bytes.Equal(b.First(), starts[0]) {
-			t.Fatalf("%d spans of %d", read.Len, len(spans))
+		if !read.Open(b.Encode(nil)) || read.Len != len(tombstones) || !bytes.Equal(b.First(), starts[0]) {
+			t.Fatalf("%d spans of %d", read.Len, len(tombstones))
 		}
-		for i, want := range spans {
+		for i, want := range tombstones {
 			if got, ok := read.At(i); !ok || !reflect.DeepEqual(got, want) {
 				t.Fatalf("span %d: got %v, want %v", i, got, want)
 			}

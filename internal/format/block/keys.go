@@ -35,7 +35,7 @@ func headOf(b []byte) uint64 {
 	return head
 }
 
-func (w *writer) putKeys(l list, coder *Coder) {
+func (w *writer) putKeys(l list, encoder *FSSTEncoder) {
 	prefix := l.at(0)
 	for i := 1; i < l.len() && len(prefix) > 0; i++ {
 		if k := l.at(i); !bytes.HasPrefix(k, prefix) {
@@ -59,7 +59,7 @@ func (w *writer) putKeys(l list, coder *Coder) {
 	for i := range l.len() {
 		w.rests.add(l.at(i)[len(prefix)+int(w.shorts[i]):])
 	}
-	w.putTexts(w.rests, coder)
+	w.putTexts(w.rests, encoder)
 }
 
 func (v *keys) read(r *reader, n int, tables []Symbols) {

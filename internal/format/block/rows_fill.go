@@ -16,7 +16,7 @@ const longestKey = 320 << 10
 // FillKeys gives an empty run the keys of up to n rows from the given one, going
 // in direction dir, which is 1 or -1. It stops after a row whose spill lies
 // outside the block, so that a run holds at most one.
-func (b *Rows) FillKeys(run *row.Run, from, n, dir int) {
+func (b *Rows) FillKeys(batch *row.ColumnBatch, from, n, dir int) {
 	if b.Bad {
 		return
 	}
@@ -29,11 +29,11 @@ func (b *Rows) FillKeys(run *row.Run, from, n, dir int) {
 		}
 	}
 	if b.partitionCount == b.Len {
-		b.addLoneKeys(run, from, n, dir)
+		b.addLoneKeys(batch, from, n, dir)
 		return
 	}
 	p := b.ends.search(uint64(from+1), 0, b.partitionCount)
-	for i := from; run.Len < n && len(run.Keys) < keyBytes && !b.Bad; p += dir {
+	for i := from; batch.Len < n && len(batch.Keys) < keyBytes && !b.Bad; p += dir {
 		if p < 0 || p >= b.partitionCount {
 			b.Bad = true
 			return
@@ -48,8 +48,8 @@ func (b *Rows) FillKeys(run *row.Run, from, n, dir int) {
 			count = i - lo + 1
 		}
 		partition := b.partitionKey(p)
-		count = min(count, n-run.Len, 1+keyBytes/(1+len(partition)+len(b.clustering.prefix)))
-		b.addKeys(run, partition, i, count, dir)
+		count = min(count, n-batch.Len, 1+keyBytes/(1+len(partition)+len(b.clustering.prefix)))
+		b.addKeys(batch, partition, i, count, dir)
 		if i += count * dir; i >= lo && i < hi {
 			return
 		}
@@ -57,27 +57,27 @@ func (b *Rows) FillKeys(run *row.Run, from, n, dir int) {
 }
 
 // addLoneKeys is FillKeys for a block in which each partition has one row.
-func (b *Rows) addLoneKeys(run *row.Run, from, n, dir int) {
-	keys, v := run.Keys, &b.clustering
+func (b *Rows) addLoneKeys(batch *row.ColumnBatch, from, n, dir int) {
+	keys, v := batch.Keys, &b.clustering
 	bare := len(v.prefix) == 0 && !v.long && v.shorts.constant() && v.shorts.base == 0
 	var ok bool
-	for ; run.Len < n && len(keys) < keyBytes && !b.Bad; from += dir {
+	for ; batch.Len < n && len(keys) < keyBytes && !b.Bad; from += dir {
 		start := len(keys)
 		keys, ok = b.partitions.appendTo(keys, from)
-		if run.Split[run.Len] = uint32(len(keys) - start); ok && !bare {
+		if batch.Split[batch.Len] = uint32(len(keys) - start); ok && !bare {
 			keys, ok = v.appendTo(keys, from)
 		}
-		run.Len++
-		run.Ends[run.Len], b.Bad = uint32(len(keys)), !ok
+		batch.Len++
+		batch.Ends[batch.Len], b.Bad = uint32(len(keys)), !ok
 	}
-	run.Keys = keys
+	batch.Keys = keys
 }
 
 // addKeys appends the keys of count rows of one partition.
-func (b *Rows) addKeys(run *row.Run, partition []byte, from, count, dir int) {
-	v, keys, split := &b.clustering, run.Keys, uint32(len(partition))
-	ends, splits := run.Ends[run.Len+1:][:count], run.Split[run.Len:][:count]
-	run.Len += count
+func (b *Rows) addKeys(batch *row.ColumnBatch, partition []byte, from, count, dir int) {
+	v, keys, split := &b.clustering, batch.Keys, uint32(len(partition))
+	ends, splits := batch.Ends[batch.Len+1:][:count], batch.Split[batch.Len:][:count]
+	batch.Len += count
 	if shared := len(partition) + len(v.prefix); count > 1 && shared <= 32 && !v.long && v.shorts.constant() && v.shorts.base <= 8 {
 		// The keys have one length: copy the shared part as a whole array.
 		var start [32]byte
@@ -94,7 +94,7 @@ func (b *Rows) addKeys(run *row.Run, partition []byte, from, count, dir int) {
 			at += size
 			ends[k], splits[k] = uint32(at), split
 		}
-		run.Keys = out[:at]
+		batch.Keys = out[:at]
 		return
 	}
 	for k := range ends {
@@ -106,30 +106,30 @@ func (b *Rows) addKeys(run *row.Run, partition []byte, from, count, dir int) {
 			break
 		}
 	}
-	run.Keys = keys
+	batch.Keys = keys
 }
 
 // FillCells gives the run's rows, which start at the given one, their cells. If
 // the last row's spill lies outside the block it returns the bytes by which to
 // find it, and the caller must go on to Spill.
-func (b *Rows) FillCells(run *row.Run, from, dir int) (elsewhere []byte) {
+func (b *Rows) FillCells(batch *row.ColumnBatch, from, dir int) (elsewhere []byte) {
 	b.needColumns()
-	n := run.Len
+	n := batch.Len
 	if b.Bad || n == 0 {
 		return nil
 	}
-	unpack(run.Flags[:n], &b.flags, from, dir)
-	unpack(run.Time[:n], &b.time, from, dir)
-	unpack(run.Skew[:n], &b.skew, from, dir)
-	unpack(run.TTL[:n], &b.ttl, from, dir)
-	run.Plain = b.ttl.constant() && b.ttl.base == 0
-	b.fillVectors(run, from, dir)
+	unpack(batch.Flags[:n], &b.flags, from, dir)
+	unpack(batch.Time[:n], &b.time, from, dir)
+	unpack(batch.Skew[:n], &b.skew, from, dir)
+	unpack(batch.TTL[:n], &b.ttl, from, dir)
+	batch.Plain = b.ttl.constant() && b.ttl.base == 0
+	b.fillVectors(batch, from, dir)
 	if b.Bad || b.flags.constant() && row.Flags(b.flags.base)&^row.HasNull == row.Marked {
 		return nil
 	}
-	for i, flags := range run.Flags[:n] {
-		run.Flags[i] &= row.Marked | row.RowDeleted | row.HasNull
-		run.Plain = run.Plain && flags&^row.HasNull == row.Marked
+	for i, flags := range batch.Flags[:n] {
+		batch.Flags[i] &= row.Marked | row.RowDeleted | row.HasNull
+		batch.Plain = batch.Plain && flags&^row.HasNull == row.Marked
 		if flags&row.Mixed == 0 {
 			continue
 		}
@@ -144,26 +144,26 @@ func (b *Rows) FillCells(run *row.Run, from, dir int) (elsewhere []byte) {
 		case flags&external != 0:
 			elsewhere = spill
 		default:
-			b.Spill(run, i, spill)
+			b.Spill(batch, i, spill)
 		}
 	}
 	return elsewhere
 }
 
 // Spill adds the cells of a spill to row i of run.
-func (b *Rows) Spill(run *row.Run, i int, spill []byte) {
-	if !b.spill.Decode(spill, run.Stamp(i)) {
+func (b *Rows) Spill(batch *row.ColumnBatch, i int, spill []byte) {
+	if !b.spill.Decode(spill, batch.Stamp(i)) {
 		b.Bad = true
 		return
 	}
-	b.merged.Merge(run.Row(i), &b.spill)
-	run.SetRow(i, &b.merged)
+	b.merged.Merge(batch.Row(i), &b.spill)
+	batch.SetRow(i, &b.merged)
 }
 
-func (b *Rows) fillVectors(run *row.Run, from, dir int) {
-	n, stored := run.Len, b.columns
-	for c, column := range run.Layout.Columns {
-		out := &run.Vectors[c]
+func (b *Rows) fillVectors(batch *row.ColumnBatch, from, dir int) {
+	n, stored := batch.Len, b.columns
+	for c, column := range batch.Layout.Columns {
+		out := &batch.Vectors[c]
 		for len(stored) > 0 && stored[0].id < column.ID {
 			stored = stored[1:]
 		}
@@ -179,7 +179,7 @@ func (b *Rows) fillVectors(run *row.Run, from, dir int) {
 		unpack(out.States[:n], &v.states, from, dir)
 		if column.Form == row.Bytes {
 			var ok bool
-			run.Buffer, ok = v.texts.unpack(out.Bytes[:n], run.Buffer, from, dir, b.numbers[:])
+			batch.Buffer, ok = v.texts.unpack(out.Bytes[:n], batch.Buffer, from, dir, b.numbers[:])
 			b.Bad = b.Bad || !ok
 			continue
 		}

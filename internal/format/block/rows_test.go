@@ -15,29 +15,29 @@ import (
 
 // checkScan reads the block in runs of the given size and compares it with want.
 func (f *file) checkScan(t failer, b *Rows, want []entry, layout *row.Layout, size, dir int) {
-	var run row.Run
-	for done := 0; done < len(want); done += run.Len {
+	var batch row.ColumnBatch
+	for done := 0; done < len(want); done += batch.Len {
 		from := done
 		if dir < 0 {
 			from = len(want) - 1 - done
 		}
-		run.Reset(layout)
-		b.FillKeys(&run, from, min(size, len(want)-done), dir)
-		if place := b.FillCells(&run, from, dir); place != nil {
-			b.Spill(&run, run.Len-1, f.spills[binary.LittleEndian.Uint32(place)])
+		batch.Reset(layout)
+		b.FillKeys(&batch, from, min(size, len(want)-done), dir)
+		if place := b.FillCells(&batch, from, dir); place != nil {
+			b.Spill(&batch, batch.Len-1, f.spills[binary.LittleEndian.Uint32(place)])
 		}
-		if b.Bad || run.Len == 0 {
-			t.Fatalf("from row %d, direction %d: bad %v, %d rows", from, dir, b.Bad, run.Len)
+		if b.Bad || batch.Len == 0 {
+			t.Fatalf("from row %d, direction %d: bad %v, %d rows", from, dir, b.Bad, batch.Len)
 		}
-		for i := range run.Len {
+		for i := range batch.Len {
 			e := &want[from+i*dir]
-			if !bytes.Equal(run.Partition(i), e.partition) || !bytes.Equal(run.Clustering(i), e.clustering) {
-				t.Fatalf("row %d: key %x, want %x", from+i*dir, run.Key(i), e.key())
+			if !bytes.Equal(batch.Partition(i), e.partition) || !bytes.Equal(batch.Clustering(i), e.clustering) {
+				t.Fatalf("row %d: key %x, want %x", from+i*dir, batch.Key(i), e.key())
 			}
-			if got, want := meaning(run.Row(i), layout), meaning(&e.row, layout); !slices.EqualFunc(got, want, sameCell) {
+			if got, want := meaning(batch.Row(i), layout), meaning(&e.row, layout); !slices.EqualFunc(got, want, sameCell) {
 				t.Fatalf("row %d:\n got %v\nwant %v", from+i*dir, got, want)
 			}
-			if run.Plain && (run.Flags[i]&^row.HasNull != row.Marked || run.TTL[i] != 0) {
+			if batch.Plain && (batch.Flags[i]&^row.HasNull != row.Marked || batch.TTL[i] != 0) {
 				t.Fatalf("row %d is not plain, but its run is", from+i*dir)
 			}
 		}
@@ -166,22 +166,22 @@ func TestTypicalColumnsGetTheirEncodings(t *testing.T) {
 
 func TestReadingDoesNotAllocate(t *testing.T) {
 	f, all := trainedFile(shape{perPartition: 30, clustering: 2, ragged: true})
-	rows, index, spans := f.builder.Encode(nil, 0, 100), exampleIndex(), exampleSpans()
+	rows, index, tombstones := f.builder.Encode(nil, 0, 100), exampleIndex(), exampleRangeTombstones()
 	var (
 		b       Rows
 		x       Index
-		s       Spans
-		run     row.Run
+		s       RangeTombstones
+		batch   row.ColumnBatch
 		scratch []byte
 	)
 	e, key, good := all[50], all[50].key(), false
 	if n := testing.AllocsPerRun(10, func() {
 		b.Open(rows, f.tables)
 		i, found := b.Find(e.partition, e.clustering)
-		run.Reset(testLayout)
-		b.FillKeys(&run, b.Seek(key), 50, 1)
-		b.FillCells(&run, i, 1)
-		good = found && !b.Bad && x.Open(index) && s.Open(spans)
+		batch.Reset(testLayout)
+		b.FillKeys(&batch, b.Seek(key), 50, 1)
+		b.FillCells(&batch, i, 1)
+		good = found && !b.Bad && x.Open(index) && s.Open(tombstones)
 		x.Search(key, &scratch)
 		s.Search(key)
 		s.At(0)

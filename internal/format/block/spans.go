@@ -4,8 +4,8 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-// SpanBuilder gathers the spans of one block, in order.
-type SpanBuilder struct {
+// RangeTombstoneBuilder gathers the spans of one block, in order.
+type RangeTombstoneBuilder struct {
 	starts, ends    list // an end is stored without its owner
 	time, skew      []int64
 	extents, owners []uint64
@@ -13,7 +13,7 @@ type SpanBuilder struct {
 }
 
 // Add appends a span.
-func (b *SpanBuilder) Add(s row.Span) {
+func (b *RangeTombstoneBuilder) Add(s row.RangeTombstone) {
 	b.starts.add(s.Lo)
 	b.ends.add(s.Hi[s.Owner:])
 	b.time, b.skew = append(b.time, s.Time), append(b.skew, s.Wall-s.Time)
@@ -21,23 +21,25 @@ func (b *SpanBuilder) Add(s row.Span) {
 }
 
 // Len returns the number of spans.
-func (b *SpanBuilder) Len() int { return len(b.time) }
+func (b *RangeTombstoneBuilder) Len() int { return len(b.time) }
 
 // Weight returns about how many bytes the block would take.
-func (b *SpanBuilder) Weight() int { return len(b.starts.data) + len(b.ends.data) + 6*b.Len() }
+func (b *RangeTombstoneBuilder) Weight() int {
+	return len(b.starts.data) + len(b.ends.data) + 6*b.Len()
+}
 
 // First returns the first span's lower bound.
-func (b *SpanBuilder) First() []byte { return b.starts.at(0) }
+func (b *RangeTombstoneBuilder) First() []byte { return b.starts.at(0) }
 
 // Reset empties b.
-func (b *SpanBuilder) Reset() {
+func (b *RangeTombstoneBuilder) Reset() {
 	b.starts.reset()
 	b.ends.reset()
 	b.time, b.skew, b.extents, b.owners = b.time[:0], b.skew[:0], b.extents[:0], b.owners[:0]
 }
 
 // Encode appends the block to dst.
-func (b *SpanBuilder) Encode(dst []byte) []byte {
+func (b *RangeTombstoneBuilder) Encode(dst []byte) []byte {
 	b.w.reset()
 	b.w.count(b.Len())
 	b.w.putKeys(b.starts, nil)
@@ -49,8 +51,8 @@ func (b *SpanBuilder) Encode(dst []byte) []byte {
 	return b.w.finish(dst)
 }
 
-// Spans reads a block of spans in place.
-type Spans struct {
+// RangeTombstones reads a block of spans in place.
+type RangeTombstones struct {
 	Len int
 
 	starts                      keys
@@ -60,7 +62,7 @@ type Spans struct {
 }
 
 // Open points b at a page and reports whether it is well formed.
-func (b *Spans) Open(page []byte) bool {
+func (b *RangeTombstones) Open(page []byte) bool {
 	var r reader
 	if !r.open(page) {
 		return false
@@ -76,21 +78,21 @@ func (b *Spans) Open(page []byte) bool {
 }
 
 // Search returns the first span that starts at or above key, or Len.
-func (b *Spans) Search(key []byte) (int, bool) {
+func (b *RangeTombstones) Search(key []byte) (int, bool) {
 	i, _, ok := b.starts.search(key, 0, b.Len, &b.scratch)
 	return i, ok
 }
 
 // At returns span i, whose bounds are lent until the next call, and whether it
 // is well formed.
-func (b *Spans) At(i int) (row.Span, bool) {
+func (b *RangeTombstones) At(i int) (row.RangeTombstone, bool) {
 	var ok bool
 	owner, extent := b.owners.at(i), b.extents.at(i)
 	if b.lo, ok = b.starts.appendTo(b.lo[:0], i); !ok || owner > uint64(len(b.lo)) || extent > uint64(row.OfRoute) {
-		return row.Span{}, false
+		return row.RangeTombstone{}, false
 	}
 	b.hi, ok = b.ends.appendTo(append(b.hi[:0], b.lo[:owner]...), i)
-	s := row.Span{Range: row.Range{Lo: b.lo, Hi: b.hi}, Time: int64(b.time.at(i)), Extent: row.Extent(extent), Owner: int(owner)}
+	s := row.RangeTombstone{Range: row.Range{Lo: b.lo, Hi: b.hi}, Time: int64(b.time.at(i)), Extent: row.Extent(extent), Owner: int(owner)}
 	s.Wall = s.Time + int64(b.skew.at(i))
 	return s, ok && !s.Empty()
 }

@@ -7,18 +7,18 @@ import (
 	"testing"
 )
 
-func codesOf(c *Coder, text []byte) []byte {
+func codesOf(c *FSSTEncoder, text []byte) []byte {
 	c.split(listOf([][]byte{text}))
 	return c.append(nil, 0)
 }
 
 func TestAPrunedTableSpellsItsTextAndNoOther(t *testing.T) {
-	coder := trainedCoder()
+	encoder := trainedEncoder()
 	// Each text is coded twice, since a coder must record the words that it remembers too.
 	for _, text := range slices.Repeat(sentences(2, 50), 2) {
-		written := coder.Track()
-		codes := codesOf(coder, text)
-		read := NewSymbolUse(coder.Symbols())
+		written := encoder.Track()
+		codes := codesOf(encoder, text)
+		read := NewSymbolUse(encoder.Symbols())
 		read.note(codes)
 		pruned := written.Pruned()
 		if !bytes.Equal(read.Pruned(), pruned) {
@@ -41,20 +41,20 @@ func FuzzBorrowedTable(f *testing.F) {
 	f.Add(uint16('a'*entrySize), []byte("b"), []byte("a byte stands for another"))
 	f.Add(uint16(singleBytes*entrySize), []byte("of\x00x\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x02"), []byte("padding of a symbol"))
 	f.Add(uint16(singleBytes*entrySize), []byte("leng\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x14"), []byte("length too great"))
-	sound := trainedCoder().Symbols()
+	sound := trainedEncoder().Symbols()
 	f.Fuzz(func(t *testing.T, at uint16, damage, text []byte) {
 		table := slices.Clone(sound)
 		copy(table[int(at)%len(table):], damage)
 		use := NewSymbolUse(table)
-		coder := new(Coders).borrowed(0, use)
-		if coder == nil {
+		encoder := new(FSSTEncoders).borrowed(0, use)
+		if encoder == nil {
 			if bytes.Equal(table[:singleBytes*entrySize], sound[:singleBytes*entrySize]) {
 				t.Fatal("a table that has every byte is refused")
 			}
 			return
 		}
 		text = slices.Concat(text, sentences(2, 1)[0])
-		codes := codesOf(coder, text)
+		codes := codesOf(encoder, text)
 		if got, ok := use.Pruned().expand(nil, codes); !ok || !bytes.Equal(got, text) {
 			t.Fatalf("got %q, want %q", got, text)
 		}
@@ -76,16 +76,16 @@ func TestPruningLeavesATableWholeForTheTextItWasTrainedOn(t *testing.T) {
 		sample = append(sample, word, word)
 	}
 	random.Shuffle(len(sample), func(i, j int) { sample[i], sample[j] = sample[j], sample[i] })
-	coder := new(Coder)
-	coder.train(listOf(sample))
-	use := coder.Track()
+	encoder := new(FSSTEncoder)
+	encoder.train(listOf(sample))
+	use := encoder.Track()
 	if use.complete() {
 		t.Fatal("every symbol is in use before any text is coded")
 	}
 	for _, text := range sample {
-		codesOf(coder, text)
+		codesOf(encoder, text)
 	}
-	if !use.complete() || !bytes.Equal(use.Pruned(), coder.Symbols()) {
+	if !use.complete() || !bytes.Equal(use.Pruned(), encoder.Symbols()) {
 		t.Error("the table has symbols that its own sample does not use")
 	}
 }

@@ -163,14 +163,14 @@ func (v *texts) lookUp(dst [][]byte, codes []uint64) (ok bool) {
 }
 
 // putTexts writes l in the encoding that suits it. coder may be nil.
-func (w *writer) putTexts(l list, coder *Coder) Encoding {
+func (w *writer) putTexts(l list, encoder *FSSTEncoder) Encoding {
 	switch {
 	case l.size() == 0:
 	case w.putDictionary(l):
 		return Dictionary
 	case w.putFixed(l):
 		return Fixed
-	case coder != nil && w.putCoded(l, coder):
+	case encoder != nil && w.putCoded(l, encoder):
 		return Coded
 	}
 	w.putPlain(l)
@@ -244,10 +244,10 @@ func (w *writer) putFixed(l list) bool {
 	return true
 }
 
-func (w *writer) putCoded(l list, coder *Coder) bool {
+func (w *writer) putCoded(l list, encoder *FSSTEncoder) bool {
 	mark := len(w.head)
-	w.head = append(w.head, byte(Coded), coder.Slot)
-	if coder.split(l); w.putBuilt(l.len(), l.size()-l.size()/16, coder.append) {
+	w.head = append(w.head, byte(Coded), encoder.Slot)
+	if encoder.split(l); w.putBuilt(l.len(), l.size()-l.size()/16, encoder.append) {
 		return true
 	}
 	w.head = w.head[:mark]

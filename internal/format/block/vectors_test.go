@@ -138,21 +138,21 @@ func sentences(seed uint64, n int) (all [][]byte) {
 	return all
 }
 
-func trainedCoder() *Coder {
-	c := new(Coder)
+func trainedEncoder() *FSSTEncoder {
+	c := new(FSSTEncoder)
 	c.train(listOf(sentences(1, 300)))
 	return c
 }
 
-func roundTripTexts(t failer, all [][]byte, coder *Coder) Encoding {
+func roundTripTexts(t failer, all [][]byte, encoder *FSSTEncoder) Encoding {
 	var w writer
 	var v texts
 	var tables []Symbols
-	if coder != nil {
-		tables = append(tables, coder.Symbols())
+	if encoder != nil {
+		tables = append(tables, encoder.Symbols())
 	}
 	l := listOf(append([][]byte{[]byte("before")}, all...))
-	encoding := w.putTexts(l.slice(1, l.len()), coder)
+	encoding := w.putTexts(l.slice(1, l.len()), encoder)
 	reopen(t, &w, func(r *reader) { v.read(r, Encoding(r.byte()), len(all), tables) })
 	backward, one := make([][]byte, len(all)), make([][]byte, 1)
 	_, ok := v.unpack(backward, nil, len(all)-1, -1, make([]uint64, len(all)+1))
@@ -173,7 +173,7 @@ var awkward = rapid.Custom(func(t *rapid.T) []byte {
 })
 
 func TestTextsRoundTrip(t *testing.T) {
-	coder, size := trainedCoder(), rapid.IntRange(0, 12)
+	encoder, size := trainedEncoder(), rapid.IntRange(0, 12)
 	rapid.Check(t, func(t *rapid.T) {
 		n := size.Draw(t, "size")
 		for _, element := range []*rapid.Generator[[]byte]{
@@ -184,13 +184,13 @@ func TestTextsRoundTrip(t *testing.T) {
 		} {
 			all := rapid.SliceOfN(element, 1, 40).Draw(t, "strings")
 			roundTripTexts(t, all, nil)
-			roundTripTexts(t, all, coder)
+			roundTripTexts(t, all, encoder)
 		}
 	})
 }
 
 func TestTextsGetTheEncodingThatSuitsThem(t *testing.T) {
-	coder := trainedCoder()
+	encoder := trainedEncoder()
 	for name, c := range map[string]struct {
 		text func(i int) []byte
 		want Encoding
@@ -205,20 +205,20 @@ func TestTextsGetTheEncodingThatSuitsThem(t *testing.T) {
 		for i := range all {
 			all[i] = c.text(i)
 		}
-		if got := roundTripTexts(t, all, coder); got != c.want {
+		if got := roundTripTexts(t, all, encoder); got != c.want {
 			t.Errorf("%s: %v, want %v", name, got, c.want)
 		}
 	}
 }
 
 func TestCodersTrainOnTextAndKeepWhatStillFits(t *testing.T) {
-	var coders Coders
-	first := coders.fitted(new(int), listOf(sentences(1, 800)))
+	var encoders FSSTEncoders
+	first := encoders.fitted(new(int), listOf(sentences(1, 800)))
 	if first == nil || first.ratio > 0.5 {
 		t.Fatal("no good table for prose")
 	}
 	table := first.Symbols()
-	if c := coders.fitted(new(int), listOf(sentences(2, 1600))); c == nil || !bytes.Equal(c.Symbols(), table) {
+	if c := encoders.fitted(new(int), listOf(sentences(2, 1600))); c == nil || !bytes.Equal(c.Symbols(), table) {
 		t.Error("trained again on the same kind of text")
 	}
 	shouted, noise, random := sentences(3, 800), sentences(3, 800), rand.NewChaCha8([32]byte{})
@@ -226,10 +226,10 @@ func TestCodersTrainOnTextAndKeepWhatStillFits(t *testing.T) {
 		shouted[i] = bytes.ToUpper(shouted[i])
 		_, _ = random.Read(noise[i]) // never fails
 	}
-	if c := coders.fitted(new(int), listOf(shouted)); c == nil || bytes.Equal(c.Symbols(), table) {
+	if c := encoders.fitted(new(int), listOf(shouted)); c == nil || bytes.Equal(c.Symbols(), table) {
 		t.Error("not trained again on other text")
 	}
-	if coders.fitted(new(1), listOf(noise)) != nil || coders.fitted(new(1), listOf(shouted[:50])) != nil || coders.fitted(new(MaxTables), listOf(shouted)) != nil {
+	if encoders.fitted(new(1), listOf(noise)) != nil || encoders.fitted(new(1), listOf(shouted[:50])) != nil || encoders.fitted(new(MaxTables), listOf(shouted)) != nil {
 		t.Error("a table for noise, for a small sample or beyond the last slot")
 	}
 }

@@ -54,7 +54,7 @@ func (m *Manifest) Encode() []byte {
 		for _, r := range t.Runs {
 			b = appendAll(b, r.ID, r.Into, uint64(len(r.Files)))
 			for _, f := range r.Files {
-				b = wire.AppendBytes(wire.AppendBytes(appendAll(b, f.Number, uint64(f.Size)), f.Clip.Lo), f.Clip.Hi)
+				b = wire.AppendBytes(wire.AppendBytes(appendAll(b, f.Number, uint64(f.Size)), f.Bounds.Lo), f.Bounds.Hi)
 			}
 		}
 	}
@@ -134,13 +134,13 @@ func Decode(path string, b []byte) (*Manifest, error) {
 	return m, nil
 }
 
-func readRuns(in *wire.Reader) (runs []Run) {
+func readRuns(in *wire.Reader) (runs []SortedRun) {
 	for n := in.Count(); n > 0 && !in.Failed(); n-- {
-		r := Run{ID: in.Uvarint(), Into: in.Uvarint()}
+		r := SortedRun{ID: in.Uvarint(), Into: in.Uvarint()}
 		for n := in.Count(); n > 0 && !in.Failed(); n-- {
 			r.Files = append(r.Files, File{
 				Number: in.Uvarint(), Size: int64(in.Uvarint()),
-				Clip: row.Range{Lo: bytes.Clone(in.Bytes()), Hi: bytes.Clone(in.Bytes())},
+				Bounds: row.Range{Lo: bytes.Clone(in.Bytes()), Hi: bytes.Clone(in.Bytes())},
 			})
 		}
 		if runs = append(runs, r); len(r.Files) == 0 {

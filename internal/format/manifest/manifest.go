@@ -64,23 +64,23 @@ func (c *Counters) WasBackup() bool { return c.backup != 0 }
 // Table is a table and its runs.
 type Table struct {
 	Schema *schema.Table
-	Runs   []Run
+	Runs   []SortedRun
 	Purged purged.Record
 }
 
-// Run is files that do not overlap, in order.
-type Run struct {
+// SortedRun is files that do not overlap, in order.
+type SortedRun struct {
 	ID uint64
 	// Into is the run that this one is being merged into, or zero.
 	Into  uint64
 	Files []File
 }
 
-// File lists a piece: a file, or the part of it within Clip if that is not empty.
+// File lists a piece: a file, or the part of it within Bounds if that is not empty.
 type File struct {
 	Number uint64
 	Size   int64
-	Clip   row.Range
+	Bounds row.Range
 }
 
 // Schemas returns the tables' definitions.

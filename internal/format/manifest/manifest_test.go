@@ -27,8 +27,8 @@ func example() *manifest.Manifest {
 	))
 	return &manifest.Manifest{
 		Counters: manifest.Counters{ID: 0xD1CE, Time: 1002, Clock: 1000, Seq: 7, Log: 3, LastLog: 3, LastFile: 5, LastTable: 1, Changes: 1},
-		Tables: []manifest.Table{{Schema: table, Runs: []manifest.Run{
-			{ID: 3, Into: 1, Files: []manifest.File{{Number: 4, Size: 1500, Clip: row.Range{Lo: []byte{0x80}, Hi: []byte{0xC0}}}}},
+		Tables: []manifest.Table{{Schema: table, Runs: []manifest.SortedRun{
+			{ID: 3, Into: 1, Files: []manifest.File{{Number: 4, Size: 1500, Bounds: row.Range{Lo: []byte{0x80}, Hi: []byte{0xC0}}}}},
 			{ID: 1, Files: []manifest.File{{Number: 5, Size: 2000}}},
 		}}},
 	}
@@ -41,7 +41,7 @@ func TestDocumentedManifest(t *testing.T) {
 func TestRoundTrip(t *testing.T) {
 	m := example()
 	m.Times = manifest.Times{
-		Steps: []manifest.Step{{From: -5, To: 9, Size: 8, Until: 1 << 60}}, Setbacks: []row.Setback{{From: 1, To: 2, Written: 3, Peak: 4}},
+		Steps: []manifest.Step{{From: -5, To: 9, Size: 8, Until: 1 << 60}}, Rollbacks: []row.Rollback{{From: 1, To: 2, Written: 3, Peak: 4}},
 		SharedLag: 7, Ahead: []manifest.TableTimes{{Table: 1, Last: 30, Leads: []manifest.Lead{{Since: 1, First: 20, Last: 30}}}},
 	}
 	m.Tables[0].Purged = purged.Record{Map: purged.Map{{First: 3, Last: 1<<32 - 1, Time: -4}}, Imported: true, ImportedUpTo: 6}
@@ -65,7 +65,7 @@ func TestLaterFormatsAreRefusedByName(t *testing.T) {
 
 // Each of these would let later work overwrite a live file, lose a run or never end.
 func TestContradictionsAreDamage(t *testing.T) {
-	type runs = []manifest.Run
+	type runs = []manifest.SortedRun
 	for name, edit := range map[string]func(*manifest.Manifest, runs){
 		"table twice":           func(m *manifest.Manifest, _ runs) { m.Tables = append(m.Tables, m.Tables[0]) },
 		"table beyond the last": func(m *manifest.Manifest, _ runs) { m.LastTable = 0 },
@@ -94,7 +94,7 @@ func TestMergesThatEndAreSound(t *testing.T) {
 		files := m.Tables[0].Runs[1].Files
 		m.Tables[0].Runs = nil
 		for i := range into {
-			m.Tables[0].Runs = append(m.Tables[0].Runs, manifest.Run{ID: uint64(i + 1), Into: into[i], Files: files})
+			m.Tables[0].Runs = append(m.Tables[0].Runs, manifest.SortedRun{ID: uint64(i + 1), Into: into[i], Files: files})
 		}
 		if _, err := manifest.Decode("m", m.Encode()); err != nil {
 			t.Errorf("%v: %v", into, err)

@@ -146,10 +146,10 @@ func (w *Writer) Refund(n int64) {
 	w.refill()
 }
 
-// Lend frees all of the reserve but a manifest's room while work runs, and keeps the log
+// UseReserve frees all of the reserve but a manifest's room while work runs, and keeps the log
 // from growing into it. It is for work that has found the disk full, and that will free
 // more than it takes.
-func (w *Writer) Lend(work func() error) error {
+func (w *Writer) UseReserve(work func() error) error {
 	w.changeLoans(+1)
 	defer w.changeLoans(-1)
 	return work()

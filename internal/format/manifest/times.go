@@ -13,8 +13,8 @@ import (
 // is empty. Package commit gives it its meaning.
 type Times struct {
 	// Steps are the steps forward of the clock that purging does not follow yet, oldest first.
-	Steps    []Step
-	Setbacks []row.Setback
+	Steps     []Step
+	Rollbacks []row.Rollback
 	// SharedLag is how far the timestamps of the tables that are not in Ahead lie below
 	// Counters.Time.
 	SharedLag int64
@@ -46,7 +46,7 @@ type TableTimes struct {
 type Lead struct{ Since, First, Last int64 }
 
 func hasHistory(t *Times) bool {
-	return len(t.Steps)+len(t.Setbacks)+len(t.Ahead) > 0 || t.SharedLag != 0
+	return len(t.Steps)+len(t.Rollbacks)+len(t.Ahead) > 0 || t.SharedLag != 0
 }
 
 func appendHistory(b []byte, t *Times) []byte {
@@ -54,8 +54,8 @@ func appendHistory(b []byte, t *Times) []byte {
 	for _, s := range t.Steps {
 		b = appendTimes(b, s.From, s.To, s.Size, s.Until)
 	}
-	b = wire.AppendCount(b, len(t.Setbacks))
-	for _, s := range t.Setbacks {
+	b = wire.AppendCount(b, len(t.Rollbacks))
+	for _, s := range t.Rollbacks {
 		b = appendTimes(b, s.From, s.To, s.Written, s.Peak)
 	}
 	b = appendTimes(b, t.SharedLag)
@@ -78,24 +78,24 @@ func appendTimes(b []byte, times ...int64) []byte {
 	return b
 }
 
-// MostSteps, MostSetbacks and MostLeads bound the lists of Times.
-const MostSteps, MostSetbacks, MostLeads = 64, 16, 16
+// MaxSteps, MaxRollbacks and MaxLeads bound the lists of Times.
+const MaxSteps, MaxRollbacks, MaxLeads = 64, 16, 16
 
 func readTimes(in *wire.Reader) (t Times) {
-	for range in.Upto(MostSteps) {
+	for range in.Upto(MaxSteps) {
 		t.Steps = append(t.Steps, Step{From: in.Varint(), To: in.Varint(), Size: in.Varint(), Until: in.Varint()})
 	}
-	for range in.Upto(MostSetbacks) {
-		s := row.Setback{From: in.Varint(), To: in.Varint(), Written: in.Varint(), Peak: in.Varint()}
+	for range in.Upto(MaxRollbacks) {
+		s := row.Rollback{From: in.Varint(), To: in.Varint(), Written: in.Varint(), Peak: in.Varint()}
 		if s.Written == row.Forever {
 			in.Fail()
 		}
-		t.Setbacks = append(t.Setbacks, s)
+		t.Rollbacks = append(t.Rollbacks, s)
 	}
 	t.SharedLag = in.Varint()
 	for n := in.Count(); n > 0 && !in.Failed(); n-- {
 		table := TableTimes{Table: uint32(in.Upto(math.MaxInt32)), Last: in.Varint()}
-		for range in.Upto(MostLeads) {
+		for range in.Upto(MaxLeads) {
 			table.Leads = append(table.Leads, Lead{Since: in.Varint(), First: in.Varint(), Last: in.Varint()})
 		}
 		t.Ahead = append(t.Ahead, table)

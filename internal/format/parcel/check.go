@@ -70,30 +70,30 @@ func isStamp(s row.Stamp) bool {
 	return isTimestamp(s.Time) && (s.TTL == 0 || isClock(s.Wall) && schema.IsTTL(s.TTL))
 }
 
-func (c *checker) checkRows(section row.Section, run *row.Run) string {
-	if flaw := c.checkKeys(section, run); flaw != "" {
-		return flaw
+func (c *checker) checkRows(section row.Section, batch *row.ColumnBatch) string {
+	if corruption := c.checkKeys(section, batch); corruption != "" {
+		return corruption
 	}
 	for i := range c.columns[section] {
-		if flaw := c.columns[section][i].check(&run.Vectors[i], run); flaw != "" {
-			return flaw
+		if corruption := c.columns[section][i].check(&batch.Vectors[i], batch); corruption != "" {
+			return corruption
 		}
 	}
-	for i, flags := range run.Flags[:run.Len] {
-		if flags == row.Marked && section == row.Rows && isStamp(run.Stamp(i)) {
+	for i, flags := range batch.Flags[:batch.Len] {
+		if flags == row.Marked && section == row.Rows && isStamp(batch.Stamp(i)) {
 			continue
 		}
-		if flaw := checkCells(section, run.Row(i)); flaw != "" {
-			return flaw
+		if corruption := checkCells(section, batch.Row(i)); corruption != "" {
+			return corruption
 		}
 	}
 	return ""
 }
 
-func (c *checker) checkKeys(section row.Section, run *row.Run) string {
+func (c *checker) checkKeys(section row.Section, batch *row.ColumnBatch) string {
 	last := c.last
-	for i := range run.Len {
-		if partition := run.Partition(i); len(partition) == 0 || !bytes.Equal(partition, c.partition) {
+	for i := range batch.Len {
+		if partition := batch.Partition(i); len(partition) == 0 || !bytes.Equal(partition, c.partition) {
 			if !c.keys.IsPartition(c.table, partition) {
 				return badKey
 			} else if !c.area.holds(partition) {
@@ -101,13 +101,13 @@ func (c *checker) checkKeys(section row.Section, run *row.Run) string {
 			}
 			c.partition = append(c.partition[:0], partition...)
 		}
-		if clustering := run.Clustering(i); section == row.Statics && len(clustering) > 0 || section == row.Rows && !c.isClustering(clustering) {
+		if clustering := batch.Clustering(i); section == row.Statics && len(clustering) > 0 || section == row.Rows && !c.isClustering(clustering) {
 			return badKey
 		}
-		if bytes.Compare(last, run.Key(i)) >= 0 {
+		if bytes.Compare(last, batch.Key(i)) >= 0 {
 			return badOrder
 		}
-		last = run.Key(i)
+		last = batch.Key(i)
 	}
 	c.last = append(c.last[:0], last...)
 	return ""
@@ -128,14 +128,14 @@ func (c *checker) isClustering(key []byte) bool {
 }
 
 // check vets the column's vector in run.
-func (c *checkedColumn) check(v *row.Vector, run *row.Run) string {
+func (c *checkedColumn) check(v *row.Vector, batch *row.ColumnBatch) string {
 	anyWord := takesAnyWord(c.kind)
-	for i, state := range v.States[:run.Len] {
+	for i, state := range v.States[:batch.Len] {
 		var err error
 		switch {
 		case state == row.Absent || state == row.Live && anyWord:
 		case state != row.Live:
-			if run.Flags[i]&row.HasNull == 0 {
+			if batch.Flags[i]&row.HasNull == 0 {
 				return impossible
 			}
 		case c.kind.IsWord():
@@ -166,7 +166,7 @@ func checkCells(section row.Section, w *row.Row) string {
 	return ""
 }
 
-func (c *checker) checkSpan(s row.Span) string {
+func (c *checker) checkRangeTombstone(s row.RangeTombstone) string {
 	owner := s.Lo[:s.Owner]
 	switch {
 	case s.Extent == row.OfRoute && (!c.table.Routed() || !c.keys.IsRoute(c.table, owner)),

@@ -76,18 +76,18 @@ func TestPartsThatNoExportWritesAreRefused(t *testing.T) {
 	}{
 		"row of another range":  {elsewhere, []part{rows(row.Rows, put(1, "a"))}, "outside"},
 		"row of another route":  {parcel.Area{Route: route("b")}, []part{rows(row.Rows, put(1, "a"))}, "outside"},
-		"span of another range": {elsewhere, []part{span(row.OfPartition, p, "", "\xff")}, "outside"},
+		"span of another range": {elsewhere, []part{rangeTombstone(row.OfPartition, p, "", "\xff")}, "outside"},
 		"route is a token":      {parcel.Area{Route: route("a")[:8]}, nil, "label"},
 		"order across frames":   {parts: []part{rows(row.Rows, put(1, "b")), stored(table.Layouts[row.Rows], put(1, "a"))}, words: "out of order"},
 		"rows after statics":    {parts: []part{rows(row.Statics, statics), rows(row.Rows, put(1, "a"))}, words: "frame is out of order"},
-		"piece after spans":     {parts: []part{span(row.OfPartition, p, "", "\xff"), piece()}, words: "frame is out of order"},
+		"piece after spans":     {parts: []part{rangeTombstone(row.OfPartition, p, "", "\xff"), piece()}, words: "frame is out of order"},
 		"clustered statics":     {parts: []part{rows(row.Statics, entry{p, clustering("a"), statics.Row})}, words: "malformed"},
 		"statics with a marker": {parts: []part{rows(row.Statics, entry{p, nil, put(1, "").Row})}, words: "no write makes"},
-		"spans overlap":         {parts: []part{span(row.OfRange, p, "\x40a", "\x40c"), span(row.OfRange, p, "\x40b", "\xff")}, words: "out of order"},
-		"span of a token":       {parts: []part{span(row.OfRoute, p[:8], "", "\xff")}, words: "malformed"},
-		"span of the ring":      {parts: []part{span(row.OfPartition, nil, "", "\xff")}, words: "malformed"},
-		"range over statics":    {parts: []part{span(row.OfRange, p, "", "\xff")}, words: "malformed"},
-		"span beyond its owner": {parts: []part{span(row.OfPartition, p, "", "\xff\x00")}, words: "malformed"},
+		"spans overlap":         {parts: []part{rangeTombstone(row.OfRange, p, "\x40a", "\x40c"), rangeTombstone(row.OfRange, p, "\x40b", "\xff")}, words: "out of order"},
+		"span of a token":       {parts: []part{rangeTombstone(row.OfRoute, p[:8], "", "\xff")}, words: "malformed"},
+		"span of the ring":      {parts: []part{rangeTombstone(row.OfPartition, nil, "", "\xff")}, words: "malformed"},
+		"range over statics":    {parts: []part{rangeTombstone(row.OfRange, p, "", "\xff")}, words: "malformed"},
+		"span beyond its owner": {parts: []part{rangeTombstone(row.OfPartition, p, "", "\xff\x00")}, words: "malformed"},
 		"short symbol table":    {parts: []part{piece(make(block.Symbols, 15))}, words: "symbol table"},
 		"many symbol tables":    {parts: []part{piece(slices.Repeat([]block.Symbols{make(block.Symbols, 16)}, 9)...)}, words: "symbol table"},
 	} {
@@ -120,7 +120,7 @@ func TestARowOfCountlessCellsIsRefusedUndecoded(t *testing.T) {
 	var b block.Builder
 	b.Reset(layout)
 	b.StartPartition(e.partition)
-	b.AddIrregular(runOf(layout, []entry{put(1, "a", blob(words, strings.Repeat("x", 1<<16)))}), 0, func([]byte) []byte { return crowded })
+	b.AddIrregular(batchOf(layout, []entry{put(1, "a", blob(words, strings.Repeat("x", 1<<16)))}), 0, func([]byte) []byte { return crowded })
 	page := b.Encode(nil, 0, 1)
 	bad := build(t, parcel.Area{}, func(w *parcel.Writer) error { return w.AddBlock(page) })
 	if n := allocatedBy(func() { refuses(t, bad, errs.ErrCorrupt, "malformed") }); n > 64<<20 {

@@ -114,16 +114,16 @@ const markerPart, deletionPart = 1 << 32, 1 << 33
 // fact hashes one thing that is so of a cell, given the hash of its key and stamp.
 func fact(stamped, part, value uint64) uint64 { return row.Mix(row.Mix(stamped+part) ^ value) }
 
-// AddRows implements compaction.Sink.
-func (d *Digester) AddRows(_ row.Section, run *row.Run, from, to int) error {
+// AddRows implements row.Sink.
+func (d *Digester) AddRows(_ row.Section, batch *row.ColumnBatch, from, to int) error {
 	d.Rows += int64(to - from)
 	for from < to {
-		partition := row.Hash(d.seed, run.Partition(from))
-		for end := run.PartitionEnd(from, to); from < end; from++ {
-			if key := row.Hash(partition, run.Clustering(from)); run.Flags[from] == row.Marked && run.TTL[from] == 0 {
-				d.addLasting(key, run, from)
+		partition := row.Hash(d.seed, batch.Partition(from))
+		for end := batch.PartitionEnd(from, to); from < end; from++ {
+			if key := row.Hash(partition, batch.Clustering(from)); batch.Flags[from] == row.Marked && batch.TTL[from] == 0 {
+				d.addLasting(key, batch, from)
 			} else {
-				d.addRow(key, run.Row(from))
+				d.addRow(key, batch.Row(from))
 			}
 		}
 	}
@@ -131,11 +131,11 @@ func (d *Digester) AddRows(_ row.Section, run *row.Run, from, to int) error {
 }
 
 // addLasting is the short path of addRow, for a row that has only values that never expire.
-func (d *Digester) addLasting(key uint64, run *row.Run, i int) {
-	stamped := row.Mix(key ^ uint64(run.Time[i]))
+func (d *Digester) addLasting(key uint64, batch *row.ColumnBatch, i int) {
+	stamped := row.Mix(key ^ uint64(batch.Time[i]))
 	sum := fact(stamped, markerPart, 0)
-	for c, column := range run.Layout.Columns {
-		switch v := &run.Vectors[c]; {
+	for c, column := range batch.Layout.Columns {
+		switch v := &batch.Vectors[c]; {
 		case v.States[i] != row.Live:
 		case column.Form == row.Bytes:
 			sum += fact(stamped, uint64(column.ID), row.Hash(0, v.Bytes[i]))
@@ -144,7 +144,7 @@ func (d *Digester) addLasting(key uint64, run *row.Run, i int) {
 		}
 	}
 	d.lasting += sum
-	d.Newest = max(d.Newest, run.Time[i])
+	d.Newest = max(d.Newest, batch.Time[i])
 }
 
 func (d *Digester) addRow(key uint64, w *row.Row) {
@@ -176,8 +176,8 @@ func (d *Digester) addCell(key, part uint64, c *row.Cell) {
 	}
 }
 
-// AddSpan implements compaction.Sink.
-func (d *Digester) AddSpan(s row.Span) error {
+// AddRangeTombstone implements row.Sink.
+func (d *Digester) AddRangeTombstone(s row.RangeTombstone) error {
 	d.Newest = max(d.Newest, s.Time)
 	if d.grace == 0 {
 		return nil

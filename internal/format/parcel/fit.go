@@ -17,7 +17,7 @@ type Fit struct {
 	ids       map[uint32]uint32
 	renumbers bool // some column of a row has another id
 	sources   [row.Sections][]int
-	run       row.Run
+	batch     row.ColumnBatch
 }
 
 // NewFit matches columns by name. It fails with ErrSchema unless the tables have the
@@ -52,8 +52,8 @@ func (f *Fit) Holds(t *schema.Table) bool {
 
 // convert returns the rows of in under To's layout, lent until the next call. then is
 // the exporter's clock.
-func (f *Fit) convert(section row.Section, in *row.Run, then int64) *row.Run {
-	out, n := &f.run, in.Len
+func (f *Fit) convert(section row.Section, in *row.ColumnBatch, then int64) *row.ColumnBatch {
+	out, n := &f.batch, in.Len
 	out.Reset(f.To.Layouts[section])
 	out.Len, out.Plain, out.Keys = n, in.Plain, append(out.Keys, in.Keys...)
 	copy(out.Ends, in.Ends[:n+1])
@@ -84,9 +84,9 @@ func (f *Fit) convert(section row.Section, in *row.Run, then int64) *row.Run {
 func (f *Fit) early(s row.Stamp, then int64) bool { return f.now < s.Expiry() && s.Expiry() <= then }
 
 // anyEarly reports whether some value in run is early.
-func (f *Fit) anyEarly(run *row.Run, then int64) bool {
-	for i := 0; i < run.Len && !run.Plain; i++ {
-		for c := range run.Row(i).All {
+func (f *Fit) anyEarly(batch *row.ColumnBatch, then int64) bool {
+	for i := 0; i < batch.Len && !batch.Plain; i++ {
+		for c := range batch.Row(i).All {
 			if f.early(c.Stamp, then) {
 				return true
 			}

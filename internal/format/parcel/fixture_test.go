@@ -71,14 +71,14 @@ func blob(column uint32, s string) row.Cell {
 	return row.Cell{Stamp: stamp, Column: column, State: row.Live, IsBytes: true, Bytes: []byte(s)}
 }
 
-func runOf(layout *row.Layout, entries []entry) *row.Run {
-	run := new(row.Run)
-	run.Reset(layout)
+func batchOf(layout *row.Layout, entries []entry) *row.ColumnBatch {
+	batch := new(row.ColumnBatch)
+	batch.Reset(layout)
 	for _, e := range entries {
 		e.Cells = slices.Clone(e.Cells)
-		run.SetRow(run.AddKey(e.partition, e.clustering), &e.Row)
+		batch.SetRow(batch.AddKey(e.partition, e.clustering), &e.Row)
 	}
-	return run
+	return batch
 }
 
 // A part is something that a test has a Writer write. A Writer checks nothing.
@@ -86,35 +86,35 @@ type part func(*parcel.Writer) error
 
 func rows(section row.Section, entries ...entry) part {
 	return func(w *parcel.Writer) error {
-		return w.AddRows(section, runOf(table.Layouts[section], entries), 0, len(entries))
+		return w.AddRows(section, batchOf(table.Layouts[section], entries), 0, len(entries))
 	}
 }
 
 func stored(layout *row.Layout, entries ...entry) part {
 	var b block.Builder
 	b.Reset(layout)
-	run := runOf(layout, entries)
+	batch := batchOf(layout, entries)
 	for i, e := range entries {
 		if i == 0 || !bytes.Equal(e.partition, entries[i-1].partition) {
 			b.StartPartition(e.partition)
 		}
-		if block.Regular(run, i) {
-			b.Add(run, i, i+1)
+		if block.Regular(batch, i) {
+			b.Add(batch, i, i+1)
 		} else {
-			b.AddIrregular(run, i, nil)
+			b.AddIrregular(batch, i, nil)
 		}
 	}
 	return func(w *parcel.Writer) error { return w.AddBlock(b.Encode(nil, 0, b.Len())) }
 }
 
 func piece(symbols ...block.Symbols) part {
-	return func(w *parcel.Writer) error { return w.BeginPiece(symbols) }
+	return func(w *parcel.Writer) error { return w.BeginRun(symbols) }
 }
 
-func span(extent row.Extent, owner []byte, lo, hi string) part {
+func rangeTombstone(extent row.Extent, owner []byte, lo, hi string) part {
 	keys := row.Range{Lo: slices.Concat(owner, []byte(lo)), Hi: slices.Concat(owner, []byte(hi))}
 	return func(w *parcel.Writer) error {
-		return w.AddSpan(row.Span{Range: keys, Time: 50, Wall: 50, Extent: extent, Owner: len(owner)})
+		return w.AddRangeTombstone(row.RangeTombstone{Range: keys, Time: 50, Wall: 50, Extent: extent, Owner: len(owner)})
 	}
 }
 
@@ -146,9 +146,9 @@ func sample(t testing.TB) []byte {
 		piece(),
 		rows(row.Rows, put(1, "a", word(number, 9)), put(9, "é")),
 		rows(row.Statics, entry{partition(1), nil, row.Row{Cells: []row.Cell{word(static, 7)}}}),
-		span(row.OfRoute, route("a"), "", "\x40"),
-		span(row.OfPartition, partition(1), "", "\xff"),
-		span(row.OfRange, partition(2), "\x40b", "\xff"),
+		rangeTombstone(row.OfRoute, route("a"), "", "\x40"),
+		rangeTombstone(row.OfPartition, partition(1), "", "\xff"),
+		rangeTombstone(row.OfRange, partition(2), "\x40b", "\xff"),
 	)
 }
 

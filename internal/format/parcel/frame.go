@@ -34,8 +34,8 @@ type frameKind uint8
 const (
 	rowsFrame frameKind = iota
 	staticsFrame
-	spansFrame
-	pieceFrame
+	rangeTombstonesFrame
+	runFrame
 	blocksFrame
 	labelFrame
 	endFrame
@@ -43,7 +43,7 @@ const (
 
 // stream returns the stream that a frame is a part of, as its first kind.
 func (k frameKind) stream() frameKind {
-	if k == pieceFrame || k == blocksFrame {
+	if k == runFrame || k == blocksFrame {
 		return rowsFrame
 	}
 	return k

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/ringstone/ringstone/compaction"
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/wire"
 	"github.com/ringstone/ringstone/internal/format/block"
@@ -14,11 +13,11 @@ import (
 
 // Sink takes one table's part of a parcel, as a compaction.Loader does.
 type Sink interface {
-	compaction.Sink
-	BeginPiece(symbols []block.Symbols) error
+	row.Sink
+	BeginRun(symbols []block.Symbols) error
 	// AddBlock must call next until it returns no rows: the block is good only if that
 	// gives no error.
-	AddBlock(b *block.Rows, next func() (*row.Run, error)) error
+	AddBlock(b *block.Rows, next func() (*row.ColumnBatch, error)) error
 }
 
 // Reader reads a parcel. It is of no more use after an error.
@@ -33,10 +32,10 @@ type Reader struct {
 	sink    Sink
 	symbols []block.Symbols
 
-	rows  block.Rows
-	at    int // the next of them
-	run   row.Run
-	spans block.Spans
+	rows            block.Rows
+	at              int // the next of them
+	batch           row.ColumnBatch
+	rangeTombstones block.RangeTombstones
 }
 
 // NewReader reads the start of a parcel.
@@ -98,27 +97,27 @@ func (r *Reader) end() (*Receipt, error) {
 
 const malformedBlock = "block is malformed"
 
-func (r *Reader) flawed(flaw string) error {
-	return r.in.damaged(fmt.Sprintf("table %.100q: %s", r.Label.Tables[r.table].Schema.Name, flaw))
+func (r *Reader) flawed(corruption string) error {
+	return r.in.damaged(fmt.Sprintf("table %.100q: %s", r.Label.Tables[r.table].Schema.Name, corruption))
 }
 
 func (r *Reader) readFrame(in *wire.Reader) (err error) {
 	switch r.in.kind {
-	case pieceFrame:
-		return r.readPiece(in)
+	case runFrame:
+		return r.readRun(in)
 	case blocksFrame:
 		for in.Len() > 0 && err == nil {
 			err = r.readBlock(in.Bytes())
 		}
 		return err
-	case spansFrame:
-		return r.readSpans(in.Take(in.Len()))
+	case rangeTombstonesFrame:
+		return r.readRangeTombstones(in.Take(in.Len()))
 	}
 	r.open(in.Take(in.Len()), nil)
 	return r.convertRows(row.Section(r.in.kind))
 }
 
-func (r *Reader) readPiece(in *wire.Reader) error {
+func (r *Reader) readRun(in *wire.Reader) error {
 	r.checker.restart()
 	for r.symbols = nil; in.Len() > 0; {
 		table := block.Symbols(bytes.Clone(in.Bytes()))
@@ -127,9 +126,9 @@ func (r *Reader) readPiece(in *wire.Reader) error {
 		}
 	}
 	if r.fit.renumbers {
-		return r.sink.BeginPiece(nil) // no block will be kept
+		return r.sink.BeginRun(nil) // no block will be kept
 	}
-	return r.sink.BeginPiece(r.symbols)
+	return r.sink.BeginRun(r.symbols)
 }
 
 func (r *Reader) open(page []byte, symbols []block.Symbols) {
@@ -144,23 +143,23 @@ func (r *Reader) readBlock(page []byte) error {
 	keep := !r.fit.renumbers && r.rows.Portable(r.checker.table.Layouts[row.Rows])
 	if keep && r.fit.now < r.Label.Now {
 		for keep && r.decode(row.Rows) {
-			keep = !r.fit.anyEarly(&r.run, r.Label.Now)
+			keep = !r.fit.anyEarly(&r.batch, r.Label.Now)
 		}
 		r.at = 0
 	}
 	if !keep {
 		return r.convertRows(row.Rows)
 	}
-	return r.sink.AddBlock(&r.rows, func() (*row.Run, error) { return r.next(row.Rows) })
+	return r.sink.AddBlock(&r.rows, func() (*row.ColumnBatch, error) { return r.next(row.Rows) })
 }
 
 func (r *Reader) convertRows(section row.Section) error {
 	for {
-		run, err := r.next(section)
-		if run != nil {
-			err = r.sink.AddRows(section, r.fit.convert(section, run, r.Label.Now), 0, run.Len)
+		batch, err := r.next(section)
+		if batch != nil {
+			err = r.sink.AddRows(section, r.fit.convert(section, batch, r.Label.Now), 0, batch.Len)
 		}
-		if run == nil || err != nil {
+		if batch == nil || err != nil {
 			return err
 		}
 	}
@@ -168,45 +167,45 @@ func (r *Reader) convertRows(section row.Section) error {
 
 // decode puts the block's next rows in r.run, and reports whether there were any.
 func (r *Reader) decode(section row.Section) bool {
-	b, run, layout := &r.rows, &r.run, r.checker.table.Layouts[section]
+	b, batch, layout := &r.rows, &r.batch, r.checker.table.Layouts[section]
 	if b.Bad || r.at == b.Len {
 		return false
 	}
-	run.Reset(layout)
-	b.FillKeys(run, r.at, min(b.Len-r.at, layout.Rows(), r.fit.To.Layouts[section].Rows()), 1)
-	if spill := b.FillCells(run, r.at, 1); spill != nil && !b.Bad {
-		b.Spill(run, run.Len-1, spill)
+	batch.Reset(layout)
+	b.FillKeys(batch, r.at, min(b.Len-r.at, layout.Rows(), r.fit.To.Layouts[section].Rows()), 1)
+	if spill := b.FillCells(batch, r.at, 1); spill != nil && !b.Bad {
+		b.Spill(batch, batch.Len-1, spill)
 	}
-	r.at, b.Bad = r.at+run.Len, b.Bad || run.Len == 0
+	r.at, b.Bad = r.at+batch.Len, b.Bad || batch.Len == 0
 	return !b.Bad
 }
 
 // next returns the block's next rows once they have been checked, or nil.
-func (r *Reader) next(section row.Section) (*row.Run, error) {
+func (r *Reader) next(section row.Section) (*row.ColumnBatch, error) {
 	if more := r.decode(section); r.rows.Bad {
 		return nil, r.flawed(malformedBlock)
 	} else if !more {
 		return nil, nil
 	}
-	if flaw := r.checker.checkRows(section, &r.run); flaw != "" {
-		return nil, r.flawed(flaw)
+	if corruption := r.checker.checkRows(section, &r.batch); corruption != "" {
+		return nil, r.flawed(corruption)
 	}
-	return &r.run, nil
+	return &r.batch, nil
 }
 
-func (r *Reader) readSpans(page []byte) error {
-	if !r.spans.Open(page) {
+func (r *Reader) readRangeTombstones(page []byte) error {
+	if !r.rangeTombstones.Open(page) {
 		return r.flawed(malformedBlock)
 	}
-	for i := range r.spans.Len {
-		s, ok := r.spans.At(i)
+	for i := range r.rangeTombstones.Len {
+		s, ok := r.rangeTombstones.At(i)
 		if !ok {
 			return r.flawed(malformedBlock)
 		}
-		if flaw := r.checker.checkSpan(s); flaw != "" {
-			return r.flawed(flaw)
+		if corruption := r.checker.checkRangeTombstone(s); corruption != "" {
+			return r.flawed(corruption)
 		}
-		if err := r.sink.AddSpan(s); err != nil {
+		if err := r.sink.AddRangeTombstone(s); err != nil {
 			return err
 		}
 	}
@@ -228,13 +227,13 @@ func Verify(ctx context.Context, from io.Reader) (*Receipt, error) {
 
 type discard struct{}
 
-func (discard) BeginPiece([]block.Symbols) error              { return nil }
-func (discard) AddRows(row.Section, *row.Run, int, int) error { return nil }
-func (discard) AddSpan(row.Span) error                        { return nil }
+func (discard) BeginRun([]block.Symbols) error                        { return nil }
+func (discard) AddRows(row.Section, *row.ColumnBatch, int, int) error { return nil }
+func (discard) AddRangeTombstone(row.RangeTombstone) error            { return nil }
 
-func (discard) AddBlock(_ *block.Rows, next func() (*row.Run, error)) error {
+func (discard) AddBlock(_ *block.Rows, next func() (*row.ColumnBatch, error)) error {
 	for {
-		if run, err := next(); run == nil {
+		if batch, err := next(); batch == nil {
 			return err
 		}
 	}

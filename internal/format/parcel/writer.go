@@ -19,11 +19,11 @@ type Writer struct {
 
 	table int
 	// kind is that of the frame being gathered, or labelFrame if there is none.
-	kind      frameKind
-	partition []byte
-	rows      block.Builder
-	spans     block.SpanBuilder
-	blocks    []byte
+	kind            frameKind
+	partition       []byte
+	rows            block.Builder
+	rangeTombstones block.RangeTombstoneBuilder
+	blocks          []byte
 }
 
 // NewWriter writes the start of a parcel.
@@ -42,12 +42,12 @@ func (w *Writer) BeginTable(i int) error {
 	return err
 }
 
-// BeginPiece implements compaction.PieceSink.
-func (w *Writer) BeginPiece(symbols []block.Symbols) error {
+// BeginRun implements compaction.PieceSink.
+func (w *Writer) BeginRun(symbols []block.Symbols) error {
 	if err := w.turnTo(labelFrame); err != nil {
 		return err
 	}
-	frame := wire.AppendCount(w.out.begin(pieceFrame), w.table)
+	frame := wire.AppendCount(w.out.begin(runFrame), w.table)
 	for _, table := range symbols {
 		frame = wire.AppendBytes(frame, table)
 	}
@@ -74,16 +74,16 @@ func (w *Writer) turnTo(kind frameKind) error {
 	return err
 }
 
-// AddRows implements compaction.Sink.
-func (w *Writer) AddRows(section row.Section, run *row.Run, from, to int) error {
+// AddRows implements row.Sink.
+func (w *Writer) AddRows(section row.Section, batch *row.ColumnBatch, from, to int) error {
 	err := w.turnTo(frameKind(section))
 	for from < to && err == nil {
 		// Only a malformed block has an empty key, which must not pass for "no partition yet".
-		if key := run.Partition(from); len(key) == 0 || !bytes.Equal(key, w.partition) {
+		if key := batch.Partition(from); len(key) == 0 || !bytes.Equal(key, w.partition) {
 			w.partition = append(w.partition[:0], key...)
 			w.rows.StartPartition(key)
 		}
-		from, err = w.addSome(run, from, run.PartitionEnd(from, to))
+		from, err = w.addSome(batch, from, batch.PartitionEnd(from, to))
 		if n := w.rows.Len(); err == nil && (n > block.MaxRows-row.MaxRows || w.rows.Weight(0, n) >= fullFrame) {
 			err = w.flush()
 		}
@@ -93,33 +93,33 @@ func (w *Writer) AddRows(section row.Section, run *row.Run, from, to int) error 
 
 // addSome adds the first of rows [from, to), which are of one partition, and returns
 // where it stopped.
-func (w *Writer) addSome(run *row.Run, from, to int) (int, error) {
+func (w *Writer) addSome(batch *row.ColumnBatch, from, to int) (int, error) {
 	end := from
-	for end < to && block.Regular(run, end) {
+	for end < to && block.Regular(batch, end) {
 		end++
 	}
 	if end > from {
-		w.rows.Add(run, from, end)
+		w.rows.Add(batch, from, end)
 		return end, nil
 	}
 	var size int64
-	for _, c := range run.Row(from).Cells {
+	for _, c := range batch.Row(from).Cells {
 		size += int64(len(c.Bytes))
 	}
 	if size > maxPayload {
 		return from, errHugeRow
 	}
 	// A parcel has no other place for a large spill, so it stands for itself.
-	w.rows.AddIrregular(run, from, func(spill []byte) []byte { return spill })
+	w.rows.AddIrregular(batch, from, func(spill []byte) []byte { return spill })
 	return from + 1, nil
 }
 
-// AddSpan implements compaction.Sink.
-func (w *Writer) AddSpan(s row.Span) error {
-	if err := w.turnTo(spansFrame); err != nil {
+// AddRangeTombstone implements row.Sink.
+func (w *Writer) AddRangeTombstone(s row.RangeTombstone) error {
+	if err := w.turnTo(rangeTombstonesFrame); err != nil {
 		return err
 	}
-	if w.spans.Add(s); w.spans.Len() == block.MaxRows || w.spans.Weight() >= fullFrame {
+	if w.rangeTombstones.Add(s); w.rangeTombstones.Len() == block.MaxRows || w.rangeTombstones.Weight() >= fullFrame {
 		return w.flush()
 	}
 	return nil
@@ -132,9 +132,9 @@ func (w *Writer) flush() error {
 	case n > 0:
 		frame = w.rows.Encode(frame, 0, n)
 		w.rows.Drop(n)
-	case w.spans.Len() > 0:
-		frame = w.spans.Encode(frame)
-		w.spans.Reset()
+	case w.rangeTombstones.Len() > 0:
+		frame = w.rangeTombstones.Encode(frame)
+		w.rangeTombstones.Reset()
 	case len(w.blocks) > 0:
 		frame, w.blocks = append(frame, w.blocks...), w.blocks[:0]
 	default:

@@ -49,14 +49,14 @@ func (c census) Block(*sstable.Page, int) {}
 
 func (c census) Column(_ uint32, e block.Encoding, _ int) { c[fmt.Sprintf("encoding %d", e)] = true }
 
-func (c census) Rows(section row.Section, run *row.Run, _ int64) error {
-	for i := range run.Len {
-		c.row(section, run.Row(i))
+func (c census) Rows(section row.Section, columnBatch *row.ColumnBatch, _ int64) error {
+	for i := range columnBatch.Len {
+		c.row(section, columnBatch.Row(i))
 	}
 	return nil
 }
 
-func (c census) Span(s row.Span) error {
+func (c census) RangeTombstone(s row.RangeTombstone) error {
 	c[fmt.Sprintf("extent %d", s.Extent)] = true
 	return nil
 }
@@ -87,9 +87,9 @@ func frozenManifest(t *testing.T) (env.Env, string, *manifest.Manifest) {
 
 func TestFilesHoldAllOfFormat1(t *testing.T) {
 	e, dir, m := frozenManifest(t)
-	shelf, err := sstable.NewShelf(e, memory.NewBudget(32<<20), 4)
+	fileCache, err := sstable.NewFileCache(e, memory.NewBudget(32<<20), 4)
 	must(t, err)
-	defer shelf.Close()
+	defer fileCache.Close()
 	c := census{}
 	for _, table := range m.Tables {
 		c.note(len(table.Runs) > 2, "several runs")
@@ -99,8 +99,8 @@ func TestFilesHoldAllOfFormat1(t *testing.T) {
 		}
 	}
 	for _, f := range m.Files {
-		c.note(!f.Clip.Empty(), "clipped file")
-		s, err := shelf.Survey(filepath.Join(dir, sstable.Name(f.Number)))
+		c.note(!f.Bounds.Empty(), "clipped file")
+		s, err := fileCache.MapPages(filepath.Join(dir, sstable.Name(f.Number)))
 		must(t, err)
 		c.file(t, s)
 		s.Close()
@@ -115,13 +115,13 @@ func TestFilesHoldAllOfFormat1(t *testing.T) {
 	}
 }
 
-func (c census) file(t *testing.T, s *sstable.Survey) {
+func (c census) file(t *testing.T, s *sstable.PageMap) {
 	t.Helper()
 	_, err := s.Read(s.Table, c)
 	must(t, err)
 	onlyKeys := !slices.ContainsFunc(s.Table.Columns, func(column schema.Column) bool { return !column.Role.IsKey() })
 	c.note(s.Stats.RowFilter, "row filter")
-	c.note(len(s.Indexes[sstable.SpanStream]) > 2, "several blocks of spans")
+	c.note(len(s.Indexes[sstable.RangeTombstoneStream]) > 2, "several blocks of spans")
 	for _, p := range s.Pages {
 		c[fmt.Sprintf("%s, codec %d", p.Kind(), p.Codec)] = true
 		c.note(p.Kind() == "symbols" && onlyKeys, "keys in symbols")
@@ -145,11 +145,11 @@ func TestLogHoldsAllOfFormat1(t *testing.T) {
 			i := slices.IndexFunc(m.Tables, func(t manifest.Table) bool { return t.Schema.ID == op.Table })
 			c.note(i < 0, "dropped table")
 			c.note(i >= 0 && m.Tables[i].Schema.Since >= h.Seq, "truncated table")
-			c.note(op.Stamped, "caller's timestamp")
+			c.note(op.UserTimestamp, "caller's timestamp")
 			var r row.Row
-			if op.IsSpan {
-				c.note(op.Span().Time == h.Time-1, "span before a put")
-				must(t, c.Span(op.Span()))
+			if op.IsRangeTombstone {
+				c.note(op.RangeTombstone().Time == h.Time-1, "span before a put")
+				must(t, c.RangeTombstone(op.RangeTombstone()))
 			} else if r.Decode(op.Body, h.Stamp()) {
 				c.row(op.Section, &r)
 			}

@@ -38,22 +38,22 @@ func manifestOf(t *testing.T, dir string) *manifest.Manifest {
 }
 
 // merging returns the runs of a table that are being merged into another of its runs.
-func merging(table manifest.Table) []manifest.Run {
-	return slices.DeleteFunc(slices.Clone(table.Runs), func(r manifest.Run) bool {
-		return !slices.ContainsFunc(table.Runs, func(into manifest.Run) bool { return into.ID == r.Into })
+func merging(table manifest.Table) []manifest.SortedRun {
+	return slices.DeleteFunc(slices.Clone(table.Runs), func(r manifest.SortedRun) bool {
+		return !slices.ContainsFunc(table.Runs, func(into manifest.SortedRun) bool { return into.ID == r.Into })
 	})
 }
 
-func isClipped(f manifest.File) bool { return !f.Clip.Empty() }
+func isExcised(f manifest.File) bool { return !f.Bounds.Empty() }
 
 func TestMidwayHasHalfAMerge(t *testing.T) {
 	c := census{}
 	for _, table := range manifestOf(t, filepath.Join(fixtures, midwayDB)).Tables {
 		for _, run := range table.Runs {
-			c.note(run.Into == 0 && len(run.Files) > 1 && isClipped(run.Files[len(run.Files)-1]), table.Schema.Name+": merged part")
+			c.note(run.Into == 0 && len(run.Files) > 1 && isExcised(run.Files[len(run.Files)-1]), table.Schema.Name+": merged part")
 		}
 		for _, run := range merging(table) {
-			c.note(isClipped(run.Files[0]), table.Schema.Name+": clipped input")
+			c.note(isExcised(run.Files[0]), table.Schema.Name+": clipped input")
 		}
 	}
 	for name := range expected(t, afterLeap) {
@@ -69,29 +69,29 @@ func TestMidwayHasAHold(t *testing.T) {
 	}
 }
 
-// cutSpans is a visitor that notes the spans that begin before a piece and end in it.
-type cutSpans struct {
+// cutRangeTombstones is a visitor that notes the spans that begin before a piece and end in it.
+type cutRangeTombstones struct {
 	census
 	table string
 	piece row.Range
 }
 
-func (c cutSpans) Span(s row.Span) error {
+func (c cutRangeTombstones) RangeTombstone(s row.RangeTombstone) error {
 	c.note(bytes.Compare(s.Lo, c.piece.Lo) < 0 && s.Overlaps(c.piece), fmt.Sprintf("%s: cut extent %d", c.table, s.Extent))
 	return nil
 }
 
 func TestMidwayHasClippedSpans(t *testing.T) {
 	dir := filepath.Join(fixtures, midwayDB)
-	shelf, err := sstable.NewShelf(env.New(env.OS(), nil), memory.NewBudget(32<<20), 4)
+	fileCache, err := sstable.NewFileCache(env.New(env.OS(), nil), memory.NewBudget(32<<20), 4)
 	must(t, err)
-	defer shelf.Close()
+	defer fileCache.Close()
 	c := census{}
 	for _, f := range manifestOf(t, dir).Files {
-		if isClipped(f) {
-			s, err := shelf.Survey(filepath.Join(dir, sstable.Name(f.Number)))
+		if isExcised(f) {
+			s, err := fileCache.MapPages(filepath.Join(dir, sstable.Name(f.Number)))
 			must(t, err)
-			_, err = s.Read(s.Table, cutSpans{c, s.Table.Name, f.Clip})
+			_, err = s.Read(s.Table, cutRangeTombstones{c, s.Table.Name, f.Bounds})
 			s.Close()
 			must(t, err)
 		}
@@ -165,7 +165,7 @@ func TestMidwayMergeIsFinished(t *testing.T) {
 		want.check(t, open(t, dir, readOnly(at(soon))))
 	}
 	for _, f := range manifestOf(t, dir).Files {
-		if isClipped(f) {
+		if isExcised(f) {
 			t.Errorf("file %d is still clipped", f.Number)
 		}
 	}

@@ -1,4 +1,4 @@
-// Package spectest reads the worked examples in docs/format-*.md, so that tests can hold
+// Package spectest reads the worked examples in docs/format/*.md, so that tests can hold
 // the code to them. Only tests import it.
 package spectest
 

@@ -43,15 +43,15 @@ func PrintLog(w io.Writer, f *Folder, times Times) (damage []error, err error) {
 
 func operation(op *batch.Reader, c *Commit, t Text) string {
 	if t.Table == nil {
-		if op.IsSpan {
-			s := op.Span()
+		if op.IsRangeTombstone {
+			s := op.RangeTombstone()
 			return fmt.Sprintf("table#%d delete from 0x%x to before 0x%x", op.Table, s.Lo, s.Hi)
 		}
 		return fmt.Sprintf("table#%d key 0x%x%x body 0x%x", op.Table, op.Partition, op.Clustering, op.Body)
 	}
 	text := humanize.Printable(t.Table.Name) + " "
-	if op.IsSpan {
-		text += t.Span(op.Span())
+	if op.IsRangeTombstone {
+		text += t.RangeTombstone(op.RangeTombstone())
 	} else {
 		var r row.Row
 		r.Decode(op.Body, c.Stamp()) // Commits has checked it

@@ -138,7 +138,7 @@ func splitFiles(t *rapid.T, dir string) {
 		for _, file := range run.Files {
 			keys := keysOf(t, dir, file)
 			for _, side := range []row.Range{{Hi: cut}, {Lo: cut, Hi: row.Everything.Hi}} {
-				if file.Clip = keys.Intersect(side); !file.Clip.Empty() {
+				if file.Bounds = keys.Intersect(side); !file.Bounds.Empty() {
 					table.Runs[i].Files = append(table.Runs[i].Files, file)
 				}
 			}

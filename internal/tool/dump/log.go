@@ -165,7 +165,7 @@ func (l *logReader) record(r wal.Record) error {
 
 func (l *logReader) hasOwnTokens(h *batch.Header, ops []byte) bool {
 	for op := batch.NewReader(ops, h.Stamp()); op.Next(); {
-		if t := l.tables[op.Table]; t != nil && (!op.IsSpan || op.Span().Extent != row.OfRoute) && !l.partitions.IsPartition(t, op.Partition) {
+		if t := l.tables[op.Table]; t != nil && (!op.IsRangeTombstone || op.RangeTombstone().Extent != row.OfRoute) && !l.partitions.IsPartition(t, op.Partition) {
 			return false
 		}
 	}

@@ -52,18 +52,18 @@ func NewPrinter(w io.Writer, o Options) *Printer {
 }
 
 // Add writes what a selection has of a piece, or as much of that as can be read.
-func (p *Printer) Add(piece version.Piece, s Selection) error {
-	p.format.begin(Text{Times: p.options.Times, Table: piece.Table})
+func (p *Printer) Add(sst version.VirtualSST, s Selection) error {
+	p.format.begin(Text{Times: p.options.Times, Table: sst.Table})
 	defer p.format.end()
 	v := &selector{Visitor: p.format, excluded: s.Excluded}
 	if p.options.Tombstones {
 		v.Visitor = &tombstones{Visitor: p.format, now: p.options.Now}
 	}
 	for _, keys := range s.Ranges {
-		if keys = keys.Intersect(piece.Range); keys.Empty() {
+		if keys = keys.Intersect(sst.Range); keys.Empty() {
 			continue
 		}
-		if err := Walk(version.Piece{File: piece.File, Range: keys}, v); err != nil {
+		if err := Walk(version.VirtualSST{File: sst.File, Range: keys}, v); err != nil {
 			return err
 		}
 	}

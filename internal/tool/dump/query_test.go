@@ -31,8 +31,8 @@ func TestLargePartitionIsSoughtPast(t *testing.T) {
 		source, err := dump.Open(disk, dir)
 		check(t, err)
 		var out bytes.Buffer
-		printer, piece := dump.NewPrinter(&out, c.options), source.Pieces[0]
-		check(t, errors.Join(printer.Add(piece, c.query.Select(piece.Table)), printer.Close()))
+		printer, sst := dump.NewPrinter(&out, c.options), source.Pieces[0]
+		check(t, errors.Join(printer.Add(sst, c.query.Select(sst.Table)), printer.Close()))
 		var got []string
 		for line := range strings.Lines(out.String()) {
 			line, _, _ = strings.Cut(strings.TrimSpace(line), " inserted")
@@ -41,8 +41,8 @@ func TestLargePartitionIsSoughtPast(t *testing.T) {
 			}
 			got = append(got, line)
 		}
-		if read := source.Shelf.BytesRead.Load(); strings.Join(got, " ") != c.want || read > piece.Size/4 {
-			t.Errorf("%+v gives %q after reading %d of %d bytes, want %q", c.query, got, read, piece.Size, c.want)
+		if read := source.FileCache.BytesRead.Load(); strings.Join(got, " ") != c.want || read > sst.Size/4 {
+			t.Errorf("%+v gives %q after reading %d of %d bytes, want %q", c.query, got, read, sst.Size, c.want)
 		}
 		source.Close()
 	}

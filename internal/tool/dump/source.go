@@ -29,41 +29,41 @@ import (
 // until Close, since a writer may remove them.
 type Source struct {
 	// Pieces are in the manifest's order: table by table, and run by run.
-	Pieces []version.Piece
+	Pieces []version.VirtualSST
 	// Unflushed is set if the log holds commits that are in none of the pieces.
 	Unflushed bool
 	// Faults says which files of a database, or of its log, could not be read.
 	Faults []error
 	// Folder is nil for a file that was given by name.
-	Folder *Folder
-	Shelf  *Shelf
+	Folder    *Folder
+	FileCache *FileCache
 }
 
 // cacheSize is small because only index pages and spans are read more than once.
 const cacheSize = 8 << 20
 
-// Shelf is an sstable.Shelf with a small cache of its own.
-type Shelf struct {
-	*sstable.Shelf
+// FileCache is an sstable.FileCache with a small cache of its own.
+type FileCache struct {
+	*sstable.FileCache
 	Budget *memory.Budget
 }
 
-// NewShelf returns a shelf that shuts no file until it is told to.
-func NewShelf(e env.Env) (*Shelf, error) {
+// NewFileCache returns a shelf that shuts no file until it is told to.
+func NewFileCache(e env.Env) (*FileCache, error) {
 	budget := memory.NewBudget(cacheSize)
-	shelf, err := sstable.NewShelf(e, budget, math.MaxInt)
-	return &Shelf{Shelf: shelf, Budget: budget}, err
+	fileCache, err := sstable.NewFileCache(e, budget, math.MaxInt)
+	return &FileCache{FileCache: fileCache, Budget: budget}, err
 }
 
 // Close shuts the files and frees the cache.
-func (s *Shelf) Close() {
-	s.Shelf.Close()
+func (s *FileCache) Close() {
+	s.FileCache.Close()
 	s.Budget.Close()
 }
 
 // Close shuts the files.
 func (s *Source) Close() {
-	if s.Shelf.Close(); s.Folder != nil {
+	if s.FileCache.Close(); s.Folder != nil {
 		s.Folder.Close()
 	}
 }
@@ -86,16 +86,16 @@ func Open(e env.Env, path string) (*Source, error) {
 	if err := CheckName(path); err != nil {
 		return nil, err
 	}
-	shelf, err := NewShelf(env.New(keepingFS{e.FS()}, nil))
+	fileCache, err := NewFileCache(env.New(keepingFS{e.FS()}, nil))
 	if err != nil {
 		return nil, err
 	}
-	r, err := shelf.Open(path)
+	r, err := fileCache.Open(path)
 	if err != nil {
-		shelf.Close()
+		fileCache.Close()
 		return nil, err
 	}
-	return &Source{Pieces: []version.Piece{(&version.File{Reader: r}).Whole()}, Shelf: shelf}, nil
+	return &Source{Pieces: []version.VirtualSST{(&version.File{Reader: r}).Whole()}, FileCache: fileCache}, nil
 }
 
 // keepingFS lets a command hold more sources than the process has descriptors.
@@ -125,7 +125,7 @@ func openFolder(e env.Env, dir string) (*Source, error) {
 	}
 	s := &Source{Folder: f}
 	if err = f.ManifestErr; err == nil {
-		s.Shelf, err = NewShelf(f.Env)
+		s.FileCache, err = NewFileCache(f.Env)
 	} else if len(f.Files) > 0 {
 		err = fmt.Errorf("%w; the .sst files can be given by name", err)
 	}
@@ -137,7 +137,7 @@ func openFolder(e env.Env, dir string) (*Source, error) {
 	for _, t := range f.Manifest.Tables {
 		for _, run := range t.Runs {
 			for _, file := range run.Files {
-				if p, err := s.Shelf.Piece(dir, t.Schema, file); err != nil {
+				if p, err := s.FileCache.SST(dir, t.Schema, file); err != nil {
 					s.Faults = append(s.Faults, err)
 				} else {
 					s.Pieces = append(s.Pieces, p)
@@ -151,14 +151,14 @@ func openFolder(e env.Env, dir string) (*Source, error) {
 	return s, nil
 }
 
-// Piece opens one file that a manifest lists, as the engine would.
-func (s *Shelf) Piece(dir string, table *schema.Table, file manifest.File) (version.Piece, error) {
-	alone := manifest.Table{Schema: table, Runs: []manifest.Run{{Files: []manifest.File{file}}}}
-	v, err := version.Load(s.Shelf, dir, []manifest.Table{alone})
+// SST opens one file that a manifest lists, as the engine would.
+func (s *FileCache) SST(dir string, table *schema.Table, file manifest.File) (version.VirtualSST, error) {
+	alone := manifest.Table{Schema: table, Runs: []manifest.SortedRun{{Files: []manifest.File{file}}}}
+	v, err := version.Load(s.FileCache, dir, []manifest.Table{alone})
 	if err != nil {
-		return version.Piece{}, err
+		return version.VirtualSST{}, err
 	}
-	return v.Tables[0].Runs[0].Pieces[0], nil
+	return v.Tables[0].Runs[0].SSTs[0], nil
 }
 
 // Schemas returns the folder's tables, or the file's one.
@@ -180,7 +180,7 @@ func (s *Source) HasAllOf(t *version.Table) bool {
 			missing++
 		}
 	}
-	for range t.Pieces {
+	for range t.SSTs {
 		missing--
 	}
 	return missing == 0
@@ -188,18 +188,18 @@ func (s *Source) HasAllOf(t *version.Table) bool {
 
 // Tables returns the folder's tables, with the pieces that could be opened.
 func (s *Source) Tables() (tables []*version.Table) {
-	pieces := s.Pieces
+	ssts := s.Pieces
 	for _, t := range s.Folder.Manifest.Tables {
-		var runs []*version.Run
+		var runs []*version.SortedRun
 		for _, run := range t.Runs {
 			n := 0
 			for _, file := range run.Files {
-				if n < len(pieces) && pieces[n].Number == file.Number {
+				if n < len(ssts) && ssts[n].Number == file.Number {
 					n++
 				}
 			}
 			if n > 0 {
-				runs, pieces = append(runs, version.NewRun(run.ID, run.Into, pieces[:n])), pieces[n:]
+				runs, ssts = append(runs, version.NewSortedRun(run.ID, run.Into, ssts[:n])), ssts[n:]
 			}
 		}
 		tables = append(tables, version.NewTable(t.Schema, runs))

@@ -23,8 +23,8 @@ import (
 
 // keysOf returns the keys of a file that are in use.
 func keysOf(t tester, dir string, file manifest.File) row.Range {
-	if !file.Clip.Empty() {
-		return file.Clip
+	if !file.Bounds.Empty() {
+		return file.Bounds
 	}
 	source, err := dump.Open(disk, filepath.Join(dir, sstable.Name(file.Number)))
 	check(t, err)
@@ -215,17 +215,17 @@ func TestRangeClippedJustAfterARow(t *testing.T) {
 	source, err := dump.Open(disk, path)
 	check(t, err)
 	defer source.Close()
-	piece, zero := source.Pieces[0], keycodec.FromWord(keycodec.KindInt, 0)
-	key, err := piece.Table.Codec.AppendPartition(nil, []keycodec.Value{zero, zero})
+	sst, zero := source.Pieces[0], keycodec.FromWord(keycodec.KindInt, 0)
+	key, err := sst.Table.Codec.AppendPartition(nil, []keycodec.Value{zero, zero})
 	check(t, err)
-	key, err = piece.Table.Codec.AppendClustering(key, 0, []keycodec.Value{zero, zero})
+	key, err = sst.Table.Codec.AppendClustering(key, 0, []keycodec.Value{zero, zero})
 	check(t, err)
-	piece.Lo = row.AppendNext(nil, key)
+	sst.Lo = row.AppendNext(nil, key)
 
 	var out bytes.Buffer
 	var got []element
 	j := dump.NewPrinter(&out, dump.Options{})
-	check(t, errors.Join(j.Add(piece, dump.Everything), j.Close(), json.Unmarshal(out.Bytes(), &got)))
+	check(t, errors.Join(j.Add(sst, dump.Everything), j.Close(), json.Unmarshal(out.Bytes(), &got)))
 	if start := got[1].Rows[0].Start; start.Type != "exclusive" || !reflect.DeepEqual(start.Clustering, []any{0.0, 0.0}) {
 		t.Errorf("the range starts at %+v, want after (0, 0)", start)
 	}

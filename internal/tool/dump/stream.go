@@ -13,22 +13,22 @@ import (
 type rowStream struct {
 	scan   row.Scan
 	cursor sstable.Cursor
-	run    row.Run
+	batch  row.ColumnBatch
 	at     int
 }
 
-func (s *rowStream) open(p version.Piece, section row.Section) error {
+func (s *rowStream) open(p version.VirtualSST, section row.Section) error {
 	s.scan = row.Scan{Range: p.Range, Section: section, Layout: p.Table.Layouts[section], Bulk: true, Once: true}
 	s.cursor.Open(p.Reader, &s.scan, p.Range)
 	return s.next()
 }
 
 func (s *rowStream) next() error {
-	for s.at++; s.at >= s.run.Len; s.at = 0 {
-		if _, more := s.cursor.Edge(); !more {
+	for s.at++; s.at >= s.batch.Len; s.at = 0 {
+		if _, more := s.cursor.Bound(); !more {
 			return nil
 		}
-		if err := s.cursor.Fill(&s.run, row.MaxRows); err != nil {
+		if err := s.cursor.Fill(&s.batch, row.MaxRows); err != nil {
 			return err
 		}
 	}
@@ -40,7 +40,7 @@ func (s *rowStream) leave(partition []byte) error {
 	if !bytes.Equal(s.owner(), partition) {
 		return nil
 	}
-	if s.at = s.run.PartitionEnd(s.at, s.run.Len) - 1; s.at == s.run.Len-1 {
+	if s.at = s.batch.PartitionEnd(s.at, s.batch.Len) - 1; s.at == s.batch.Len-1 {
 		s.cursor.Skip(row.AppendAfter(nil, partition), row.Forever)
 	}
 	return s.next()
@@ -48,41 +48,41 @@ func (s *rowStream) leave(partition []byte) error {
 
 // owner returns the row's partition, or nil at the end.
 func (s *rowStream) owner() []byte {
-	if s.at >= s.run.Len {
+	if s.at >= s.batch.Len {
 		return nil
 	}
-	return s.run.Partition(s.at)
+	return s.batch.Partition(s.at)
 }
 
-// spanStream stands on one of a piece's spans at a time, clipped to the piece.
-type spanStream struct {
-	row.Span // has bounds of its own
-	piece    version.Piece
-	wanted   func(row.Extent) bool
-	cursor   sstable.SpanCursor
-	done     bool
+// rangeTombstoneStream stands on one of a piece's spans at a time, clipped to the piece.
+type rangeTombstoneStream struct {
+	row.RangeTombstone // has bounds of its own
+	sst                version.VirtualSST
+	wanted             func(row.Extent) bool
+	cursor             sstable.RangeTombstoneCursor
+	done               bool
 }
 
-func (s *spanStream) open(p version.Piece, wanted func(row.Extent) bool) error {
-	s.piece, s.wanted, s.Hi, s.done = p, wanted, p.Lo, p.Stats.Entries[sstable.SpanStream] == 0
+func (s *rangeTombstoneStream) open(p version.VirtualSST, wanted func(row.Extent) bool) error {
+	s.sst, s.wanted, s.Hi, s.done = p, wanted, p.Lo, p.Stats.Entries[sstable.RangeTombstoneStream] == 0
 	s.cursor.Open(p.Reader)
 	return s.next()
 }
 
-func (s *spanStream) next() error {
+func (s *rangeTombstoneStream) next() error {
 	for !s.done {
-		left := row.Range{Lo: s.Hi, Hi: s.piece.Hi}
+		left := row.Range{Lo: s.Hi, Hi: s.sst.Hi}
 		if s.done = left.Empty(); s.done {
 			break
 		}
-		span, found, err := s.cursor.Find(left.Lo, false)
-		if s.done = !found || !span.Overlaps(left); s.done {
+		tombstone, found, err := s.cursor.Find(left.Lo, false)
+		if s.done = !found || !tombstone.Overlaps(left); s.done {
 			return err
 		}
-		s.Span = span
-		s.Range = span.Intersect(left).Clone()
+		s.RangeTombstone = tombstone
+		s.Range = tombstone.Intersect(left).Clone()
 		if s.Owner == 0 || s.Owner > len(s.Lo) || !bytes.HasPrefix(s.Hi, s.Lo[:s.Owner]) {
-			return errs.Damaged(s.piece.Path, s.cursor.Block(), "tombstone lies outside its partition or route")
+			return errs.Damaged(s.sst.Path, s.cursor.Block(), "tombstone lies outside its partition or route")
 		}
 		if s.wanted(s.Extent) {
 			break
@@ -91,7 +91,7 @@ func (s *spanStream) next() error {
 	return nil
 }
 
-func (s *spanStream) leave(partition []byte) error {
+func (s *rangeTombstoneStream) leave(partition []byte) error {
 	if !bytes.Equal(s.owner(), partition) {
 		return nil
 	}
@@ -102,11 +102,11 @@ func (s *spanStream) leave(partition []byte) error {
 }
 
 // owner returns the span's partition or route, or nil at the end.
-func (s *spanStream) owner() []byte {
+func (s *rangeTombstoneStream) owner() []byte {
 	if s.done {
 		return nil
 	}
 	return s.Lo[:s.Owner]
 }
 
-func (s *spanStream) deletion() Deletion { return Deletion{Time: s.Time, Wall: s.Wall} }
+func (s *rangeTombstoneStream) deletion() Deletion { return Deletion{Time: s.Time, Wall: s.Wall} }

@@ -156,8 +156,8 @@ func ExtentName(e row.Extent) string {
 	return [...]string{row.OfRange: "range", row.OfPartition: "partition", row.OfRoute: "route"}[e]
 }
 
-// Span returns the delete of a range, a partition or a route.
-func (t Text) Span(s row.Span) string {
+// RangeTombstone returns the delete of a range, a partition or a route.
+func (t Text) RangeTombstone(s row.RangeTombstone) string {
 	keys := t.Range(s.Range)
 	if s.Extent != row.OfRange {
 		keys = strings.TrimPrefix(t.Key(s.Lo[:s.Owner]), "route ")

@@ -17,8 +17,8 @@ import (
 //
 // A file stores a delete as fragments where newer ones have cut it. Walk reports
 // the delete of a partition or a route once, as it was made.
-func Walk(p version.Piece, v Visitor) error {
-	w := &walker{piece: p, visitor: v}
+func Walk(p version.VirtualSST, v Visitor) error {
+	w := &walker{sst: p, visitor: v}
 	defer w.close()
 	err := cmp.Or(
 		w.rows.open(p, row.Rows),
@@ -46,13 +46,13 @@ func Walk(p version.Piece, v Visitor) error {
 
 // walker weaves a file's three streams into partitions.
 type walker struct {
-	piece   version.Piece
+	sst     version.VirtualSST
 	visitor Visitor
 
 	rows, statics rowStream
 	// The spans are read three times over, because a delete is announced before its
 	// partition or route, though its first fragment may lie deep inside.
-	routes, partitions, ranges spanStream
+	routes, partitions, ranges rangeTombstoneStream
 	// inside is set once the start of the span that ranges stands on has been told.
 	inside bool
 
@@ -69,7 +69,7 @@ func (w *walker) close() {
 }
 
 func (w *walker) badKey(position int64, err error) error {
-	return errs.Damaged(w.piece.Path, position, "key does not fit the schema: "+err.Error())
+	return errs.Damaged(w.sst.Path, position, "key does not fit the schema: "+err.Error())
 }
 
 // nextPartition returns the least partition that a stream stands on, or nil.
@@ -88,8 +88,8 @@ func (w *walker) nextPartition() (key []byte, position int64) {
 // route tells each distinct delete of the route that w.routes stands on.
 func (w *walker) route() (err error) {
 	key := w.routes.owner()
-	head := Head{File: w.piece.Reader, Encoded: key, Token: row.KeyToken(key), Position: w.routes.cursor.Block()}
-	if head.Key, _, _, err = w.piece.Table.Codec.Route().DecodePartition(nil, nil, key); err != nil {
+	head := Head{File: w.sst.Reader, Encoded: key, Token: row.KeyToken(key), Position: w.routes.cursor.Block()}
+	if head.Key, _, _, err = w.sst.Table.Codec.Route().DecodePartition(nil, nil, key); err != nil {
 		return w.badKey(head.Position, err)
 	}
 	var told []Deletion
@@ -106,8 +106,8 @@ func (w *walker) route() (err error) {
 }
 
 func (w *walker) partition(key []byte, position int64) (err error) {
-	head := Head{File: w.piece.Reader, Encoded: key, Token: row.KeyToken(key), Position: position}
-	if head.Key, _, _, err = w.piece.Table.Codec.DecodePartition(nil, nil, key); err != nil {
+	head := Head{File: w.sst.Reader, Encoded: key, Token: row.KeyToken(key), Position: position}
+	if head.Key, _, _, err = w.sst.Table.Codec.DecodePartition(nil, nil, key); err != nil {
 		return w.badKey(position, err)
 	}
 	if head.Deletion, err = w.deletionOf(key); err != nil {
@@ -120,11 +120,11 @@ func (w *walker) partition(key []byte, position int64) (err error) {
 		err = w.row(&w.statics)
 	}
 	for err == nil {
-		hasRow, hasSpan := bytes.Equal(w.rows.owner(), key), bytes.Equal(w.ranges.owner(), key)
+		hasRow, hasRangeTombstone := bytes.Equal(w.rows.owner(), key), bytes.Equal(w.ranges.owner(), key)
 		switch {
-		case hasSpan && !w.inside && w.announced(head.Deletion):
+		case hasRangeTombstone && !w.inside && w.announced(head.Deletion):
 			err = w.ranges.next()
-		case hasSpan && (!hasRow || bytes.Compare(w.edge(), w.rows.run.Key(w.rows.at)) <= 0):
+		case hasRangeTombstone && (!hasRow || bytes.Compare(w.edge(), w.rows.batch.Key(w.rows.at)) <= 0):
 			err = w.cross(head.Deletion)
 		case hasRow:
 			err = w.row(&w.rows)
@@ -144,7 +144,7 @@ func (w *walker) leave(key []byte) error {
 // deletionOf returns the newest delete of a whole partition, or nil.
 func (w *walker) deletionOf(key []byte) (newest *Deletion, err error) {
 	if w.unclustered() && bytes.Equal(w.rows.owner(), key) {
-		newest = rowDeletion(w.rows.run.Row(w.rows.at))
+		newest = rowDeletion(w.rows.batch.Row(w.rows.at))
 	}
 	for ; err == nil && bytes.Equal(w.partitions.owner(), key); err = w.partitions.next() {
 		d := w.partitions.deletion()
@@ -156,15 +156,15 @@ func (w *walker) deletionOf(key []byte) (newest *Deletion, err error) {
 }
 
 // unclustered reports whether a partition is one row, whose tombstone is the partition's.
-func (w *walker) unclustered() bool { return len(w.piece.Table.Clustering) == 0 }
+func (w *walker) unclustered() bool { return len(w.sst.Table.Clustering) == 0 }
 
 func (w *walker) row(s *rowStream) (err error) {
-	r := Row{Row: *s.run.Row(s.at), Static: s == &w.statics, Position: s.cursor.Block()}
+	r := Row{Row: *s.batch.Row(s.at), Static: s == &w.statics, Position: s.cursor.Block()}
 	if w.unclustered() {
 		r.Deletion.State = row.Absent
 	}
 	if !r.Static {
-		if w.values, w.buf, _, err = w.piece.Table.Codec.DecodeClustering(w.values[:0], w.buf[:0], s.run.Clustering(s.at)); err != nil {
+		if w.values, w.buf, _, err = w.sst.Table.Codec.DecodeClustering(w.values[:0], w.buf[:0], s.batch.Clustering(s.at)); err != nil {
 			return w.badKey(r.Position, err)
 		}
 		r.Clustering = w.values
@@ -193,11 +193,11 @@ func (w *walker) edge() []byte {
 // cross tells what ends and what starts at the edge, and crosses it.
 func (w *walker) cross(partitionDelete *Deletion) error {
 	edge, position := w.edge(), w.ranges.cursor.Block()
-	values, _, rest, err := w.piece.Table.Codec.DecodeClustering(nil, nil, edge[w.ranges.Owner:])
+	values, _, rest, err := w.sst.Table.Codec.DecodeClustering(nil, nil, edge[w.ranges.Owner:])
 	if err != nil {
 		return w.badKey(position, err)
 	}
-	after := liesAfter(w.piece.Table, values, rest)
+	after := liesAfter(w.sst.Table, values, rest)
 	e := Edge{Clustering: values, Position: position}
 	if w.inside {
 		e.End = &Bound{Inclusive: after || len(values) == 0, Deletion: w.ranges.deletion()}

@@ -50,13 +50,13 @@ type File struct {
 type Progress func(done, total int64)
 
 // Audit reads every file that a folder's manifest lists or, with none, that it has.
-func Audit(f *dump.Folder, shelf *dump.Shelf, progress Progress) []*File {
+func Audit(f *dump.Folder, fileCache *dump.FileCache, progress Progress) []*File {
 	files, byNumber := []*File(nil), map[uint64]*File{}
 	if f.Manifest == nil {
 		for _, n := range f.Files {
 			files = append(files, &File{Path: f.Path(n), Number: n, Clips: dump.Everything.Ranges})
 		}
-		auditAll(f, shelf, files, progress)
+		auditAll(f, fileCache, files, progress)
 		return files
 	}
 	for t, run := range runsOf(f.Manifest) {
@@ -66,18 +66,18 @@ func Audit(f *dump.Folder, shelf *dump.Shelf, progress Progress) []*File {
 				file = &File{Path: f.Path(listed.Number), Number: listed.Number, listed: t, listedSize: listed.Size}
 				files, byNumber[listed.Number] = append(files, file), file
 			}
-			file.Clips = append(file.Clips, ClipOf(listed))
+			file.Clips = append(file.Clips, BoundsOf(listed))
 		}
 	}
-	auditAll(f, shelf, files, progress)
+	auditAll(f, fileCache, files, progress)
 	for t, run := range runsOf(f.Manifest) {
 		auditRun(t, run, byNumber, f.Manifest.Time)
 	}
 	return files
 }
 
-func runsOf(m *manifest.Manifest) iter.Seq2[*schema.Table, manifest.Run] {
-	return func(yield func(*schema.Table, manifest.Run) bool) {
+func runsOf(m *manifest.Manifest) iter.Seq2[*schema.Table, manifest.SortedRun] {
+	return func(yield func(*schema.Table, manifest.SortedRun) bool) {
 		for _, t := range m.Tables {
 			for _, run := range t.Runs {
 				if !yield(t.Schema, run) {
@@ -88,15 +88,15 @@ func runsOf(m *manifest.Manifest) iter.Seq2[*schema.Table, manifest.Run] {
 	}
 }
 
-// ClipOf returns the keys that a manifest's entry may use of its file.
-func ClipOf(f manifest.File) row.Range {
-	if f.Clip.Empty() {
+// BoundsOf returns the keys that a manifest's entry may use of its file.
+func BoundsOf(f manifest.File) row.Range {
+	if f.Bounds.Empty() {
 		return row.Everything
 	}
-	return f.Clip
+	return f.Bounds
 }
 
-func auditAll(folder *dump.Folder, shelf *dump.Shelf, files []*File, progress Progress) {
+func auditAll(folder *dump.Folder, fileCache *dump.FileCache, files []*File, progress Progress) {
 	m := &meter{progress: progress}
 	for _, f := range files {
 		if file, err := folder.Env.FS().Open(f.Path); err == nil { // otherwise the survey will say why
@@ -107,14 +107,14 @@ func auditAll(folder *dump.Folder, shelf *dump.Shelf, files []*File, progress Pr
 	}
 	for _, f := range files {
 		end := m.done + f.Size
-		f.examine(shelf, m)
+		f.examine(fileCache, m)
 		m.add(end - m.done)
 	}
 }
 
-func (f *File) examine(shelf *dump.Shelf, m *meter) {
+func (f *File) examine(fileCache *dump.FileCache, m *meter) {
 	f.Table = f.listed
-	s, err := shelf.Survey(f.Path)
+	s, err := fileCache.MapPages(f.Path)
 	if f.Err = err; errors.Is(err, fs.ErrNotExist) && f.listed != nil {
 		f.reject("the manifest lists this file, but it is missing")
 	}
@@ -135,16 +135,16 @@ func (f *File) examine(shelf *dump.Shelf, m *meter) {
 		return
 	}
 	cause := fmt.Sprintf("file has %d bytes, and the manifest lists one of %d", f.Size, f.listedSize)
-	if len(f.Flaws) == 0 {
+	if len(f.Corruptions) == 0 {
 		f.reject(cause)
 	} else {
-		f.Flaws = append(f.Flaws, sstable.Flaw{Offset: min(f.Size, f.listedSize), Cause: cause, Keys: row.Everything})
+		f.Corruptions = append(f.Corruptions, sstable.Corruption{Offset: min(f.Size, f.listedSize), Cause: cause, Keys: row.Everything})
 	}
 }
 
 func (f *File) reject(cause string) {
 	f.Useless, f.Table, f.Stats, f.Err = true, f.listed, nil, nil
-	f.Findings = sstable.Findings{Flaws: []sstable.Flaw{{Cause: cause, Loss: sstable.LostEntries, Stream: sstable.Streams, Keys: row.Everything}}}
+	f.Findings = sstable.Findings{Corruptions: []sstable.Corruption{{Cause: cause, Loss: sstable.LostEntries, Stream: sstable.Streams, Keys: row.Everything}}}
 }
 
 // Compatible reports whether a file written under one definition can be read under a
@@ -162,7 +162,7 @@ func Compatible(written, later *schema.Table) bool {
 
 // auditRun checks a run against its files, and bounds the flaws of those whose own keys
 // are unknown by their neighbours.
-func auditRun(t *schema.Table, run manifest.Run, files map[uint64]*File, newest int64) {
+func auditRun(t *schema.Table, run manifest.SortedRun, files map[uint64]*File, newest int64) {
 	edge, unbounded := row.Everything.Lo, []*File(nil)
 	for _, listed := range run.Files {
 		f := files[listed.Number]
@@ -173,7 +173,7 @@ func auditRun(t *schema.Table, run manifest.Run, files map[uint64]*File, newest 
 			}
 			continue
 		}
-		keys, cause := f.Stats.Keys.Intersect(ClipOf(listed)), ""
+		keys, cause := f.Stats.Keys.Intersect(BoundsOf(listed)), ""
 		switch {
 		case f.listed != t || f.listedSize != listed.Size:
 			cause = "the manifest lists this file twice, and differently"
@@ -185,7 +185,7 @@ func auditRun(t *schema.Table, run manifest.Run, files map[uint64]*File, newest 
 			cause = "file has a timestamp later than the manifest's last"
 		}
 		if cause != "" {
-			f.Flaws = append(f.Flaws, sstable.Flaw{Cause: cause, Keys: f.Stats.Keys})
+			f.Corruptions = append(f.Corruptions, sstable.Corruption{Cause: cause, Keys: f.Stats.Keys})
 			continue
 		}
 		for _, before := range unbounded {
@@ -217,10 +217,10 @@ func (Ignore) Block(*sstable.Page, int) {}
 func (Ignore) Column(uint32, block.Encoding, int) {}
 
 // Rows implements sstable.Visitor.
-func (Ignore) Rows(row.Section, *row.Run, int64) error { return nil }
+func (Ignore) Rows(row.Section, *row.ColumnBatch, int64) error { return nil }
 
-// Span implements sstable.Visitor.
-func (Ignore) Span(row.Span) error { return nil }
+// RangeTombstone implements sstable.Visitor.
+func (Ignore) RangeTombstone(row.RangeTombstone) error { return nil }
 
 type meter struct {
 	Ignore

@@ -61,7 +61,7 @@ func (c *census) Block(p *sstable.Page, inflated int) {
 	if p.Codec == sstable.Uncompressed {
 		inflated = int(p.Size) // with its header, or it would seem to shrink
 	}
-	if c.perRow = float64(p.Size) / float64(p.Entries); !p.Holds(sstable.SpanStream) {
+	if c.perRow = float64(p.Size) / float64(p.Entries); !p.Holds(sstable.RangeTombstoneStream) {
 		c.inflated, c.stored = c.inflated+int64(inflated), c.stored+p.Size
 	}
 }
@@ -72,18 +72,18 @@ func (c *census) Column(id uint32, e block.Encoding, size int) {
 	column.blocks[e.String()]++
 }
 
-func (c *census) Rows(section row.Section, run *row.Run, large int64) error {
-	for i := range run.Len {
-		w := run.Row(i)
+func (c *census) Rows(section row.Section, batch *row.ColumnBatch, large int64) error {
+	for i := range batch.Len {
+		w := batch.Row(i)
 		for cell := range w.All {
 			c.addCell(cell, cell == &w.Deletion, cell == &w.Marker)
 		}
 		if section != row.Rows {
 			continue
 		}
-		if !bytes.Equal(run.Partition(i), c.partition.Key) {
+		if !bytes.Equal(batch.Partition(i), c.partition.Key) {
 			c.endPartition()
-			c.partition.Key = bytes.Clone(run.Partition(i))
+			c.partition.Key = bytes.Clone(batch.Partition(i))
 		}
 		c.partition.Rows, c.bytes = c.partition.Rows+1, c.bytes+c.perRow
 	}
@@ -95,7 +95,7 @@ func (c *census) Rows(section row.Section, run *row.Run, large int64) error {
 	}
 	// A page of large values goes to the row's columns by their lengths.
 	var total float64
-	cells := run.Row(run.Len - 1).Cells
+	cells := batch.Row(batch.Len - 1).Cells
 	for _, cell := range cells {
 		total += float64(len(cell.Bytes))
 	}
@@ -130,7 +130,7 @@ func (c *census) addCell(cell *row.Cell, isDeletion, isMarker bool) {
 	}
 }
 
-func (c *census) Span(s row.Span) error {
+func (c *census) RangeTombstone(s row.RangeTombstone) error {
 	c.addDead(deletedRanges+int(s.Extent), s.Time, s.Wall)
 	return nil
 }

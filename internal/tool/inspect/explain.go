@@ -37,9 +37,9 @@ func PointOf(t *schema.Table, texts []string) (*row.Point, error) {
 
 // witness is what one memtable or file has of a row.
 type witness struct {
-	path string
-	row  row.Row
-	span *row.Span
+	path           string
+	row            row.Row
+	rangeTombstone *row.RangeTombstone
 }
 
 type explanation struct {
@@ -55,7 +55,7 @@ type explanation struct {
 func Explain(w io.Writer, source *dump.Source, table *version.Table, p *row.Point, times dump.Times) error {
 	x := &explanation{page: newPage(w), Text: dump.Text{Times: times, Table: table.Schema}, point: p}
 	x.Now = max(x.Now, source.Folder.Manifest.Clock)
-	x.now = row.Now{Clock: x.Now, Setbacks: source.Folder.Manifest.Setbacks}
+	x.now = row.Now{Clock: x.Now, Rollbacks: source.Folder.Manifest.Rollbacks}
 	segments, err := x.replay(source)
 	for _, s := range segments {
 		defer s.memtable.Unref()
@@ -63,7 +63,7 @@ func Explain(w io.Writer, source *dump.Source, table *version.Table, p *row.Poin
 	if err != nil {
 		return err
 	}
-	sources := version.Sources{Schema: x.Table, Runs: table.Runs, Spans: true}
+	sources := version.Sources{Schema: x.Table, Runs: table.Runs, RangeTombstones: true}
 	for _, s := range slices.Backward(segments) {
 		sources.Add(s.memtable.Snapshot())
 	}
@@ -77,16 +77,16 @@ func Explain(w io.Writer, source *dump.Source, table *version.Table, p *row.Poin
 	}
 	asked := getter.Asked
 	for _, r := range table.Runs {
-		piece := r.Holding(p.Key)
-		if piece == nil {
+		sst := r.Holding(p.Key)
+		if sst == nil {
 			x.heading("run %d has no file in whose range the key lies", r.ID)
 			continue
 		}
-		x.heading("%s, in run %d", piece.Path, r.ID)
+		x.heading("%s, in run %d", sst.Path, r.ID)
 		if asked--; asked < 0 && readErr == nil {
 			x.line("  skipped\ta read does not ask it for the row, as nothing in it can win")
 		}
-		if err := x.askFile(piece); err != nil {
+		if err := x.askFile(sst); err != nil {
 			x.line("  error\t%s", err.Error())
 			readErr = cmp.Or(readErr, err)
 		}
@@ -128,7 +128,7 @@ func (x *explanation) conclude(visible bool) {
 		}
 	}
 	for _, w := range x.witnesses {
-		if s := w.span; s != nil && (deletion.cell.State == row.Absent || s.Time > deletion.cell.Time) {
+		if s := w.rangeTombstone; s != nil && (deletion.cell.State == row.Absent || s.Time > deletion.cell.Time) {
 			deletion = winner{cell: row.Cell{State: row.Deleted, Stamp: row.Stamp{Time: s.Time, Wall: s.Wall}}, path: w.path}
 			what = dump.ExtentName(s.Extent)
 		}

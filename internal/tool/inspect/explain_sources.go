@@ -31,7 +31,7 @@ func (x *explanation) replay(source *dump.Source) (segments []*segment, err erro
 			return nil
 		}
 		if n := len(segments); n == 0 || segments[n-1].path != c.File {
-			m, err := memtable.New(source.Folder.Env, source.Shelf.Budget, uint64(n))
+			m, err := memtable.New(source.Folder.Env, source.FileCache.Budget, uint64(n))
 			if err != nil {
 				return err
 			}
@@ -58,7 +58,7 @@ func (x *explanation) bearsOnRow(c *dump.Commit) bool {
 		if op.Table != x.Table.ID || !bytes.HasPrefix(p.Key, op.Partition) {
 			continue
 		}
-		if op.IsSpan && op.Span().Contains(p.Key) || !op.IsSpan && op.Section == p.Section && bytes.Equal(op.Clustering, p.Key[p.Split:]) {
+		if op.IsRangeTombstone && op.RangeTombstone().Contains(p.Key) || !op.IsRangeTombstone && op.Section == p.Section && bytes.Equal(op.Clustering, p.Key[p.Split:]) {
 			return true
 		}
 	}
@@ -78,13 +78,13 @@ func (x *explanation) askSegment(s *segment) {
 	}
 	x.line("  commits\t%s", commits)
 	w := x.newWitness(s.path)
-	if run := new(row.Run); part.Get(x.point, run) {
-		x.noteRow(w, run)
+	if columnBatch := new(row.ColumnBatch); part.Get(x.point, columnBatch) {
+		x.noteRow(w, columnBatch)
 	}
 	var cover row.Cover
-	part.Spans().AddTo(&cover)
-	if span, _, _ := cover.At(x.point.Key); span != nil { // a memtable's spans cannot fail
-		x.noteSpan(w, *span)
+	part.RangeTombstones().AddTo(&cover)
+	if tombstone, _, _ := cover.At(x.point.Key); tombstone != nil { // a memtable's spans cannot fail
+		x.noteRangeTombstone(w, *tombstone)
 	}
 }
 
@@ -97,42 +97,42 @@ func (x *explanation) newWitness(path string) *witness {
 	return x.witnesses[len(x.witnesses)-1]
 }
 
-func (x *explanation) noteRow(w *witness, run *row.Run) {
-	w.row.Set(run.Row(0))
+func (x *explanation) noteRow(w *witness, columnBatch *row.ColumnBatch) {
+	w.row.Set(columnBatch.Row(0))
 	for i := range w.row.Cells {
 		w.row.Cells[i].Bytes = bytes.Clone(w.row.Cells[i].Bytes)
 	}
 	x.line("  holds\t%s", x.Row(&w.row))
 }
 
-func (x *explanation) noteSpan(w *witness, s row.Span) {
+func (x *explanation) noteRangeTombstone(w *witness, s row.RangeTombstone) {
 	s.Range = s.Clone()
-	w.span = &s
-	x.line("  holds\t%s", x.Span(s))
+	w.rangeTombstone = &s
+	x.line("  holds\t%s", x.RangeTombstone(s))
 }
 
-func (x *explanation) askFile(piece *version.Piece) error {
-	w := x.newWitness(piece.Path)
-	if err := x.askForRow(w, piece.Reader); err != nil || piece.Stats.Entries[sstable.SpanStream] == 0 {
+func (x *explanation) askFile(sst *version.VirtualSST) error {
+	w := x.newWitness(sst.Path)
+	if err := x.askForRow(w, sst.Reader); err != nil || sst.Stats.Entries[sstable.RangeTombstoneStream] == 0 {
 		return err
 	}
 	p := x.point
-	if may, err := piece.MayCover(&row.Scan{Partition: p.Key[:p.Split]}); err != nil {
+	if may, err := sst.MayCover(&row.Scan{Partition: p.Key[:p.Split]}); err != nil {
 		return err
 	} else if !may {
 		x.line("  filter\thas no span of the partition or its route")
 		return nil
 	}
 	x.line("  filter\tmay have a span of the partition or its route")
-	var cursor sstable.SpanCursor
-	cursor.Open(piece.Reader)
+	var cursor sstable.RangeTombstoneCursor
+	cursor.Open(sst.Reader)
 	defer cursor.Close()
-	if err := x.trail(piece.Reader, sstable.SpanStream); err != nil {
+	if err := x.trail(sst.Reader, sstable.RangeTombstoneStream); err != nil {
 		return err
 	}
-	span, found, err := cursor.Find(p.Key, false)
-	if found && span.Contains(p.Key) {
-		x.noteSpan(w, span)
+	tombstone, found, err := cursor.Find(p.Key, false)
+	if found && tombstone.Contains(p.Key) {
+		x.noteRangeTombstone(w, tombstone)
 	} else if err == nil {
 		x.line("  holds\tno span over the row")
 	}
@@ -163,10 +163,10 @@ func (x *explanation) askForRow(w *witness, file *sstable.Reader) error {
 	}
 	var finder sstable.Finder
 	defer finder.Release()
-	run := new(row.Run)
-	found, err := finder.Find(file, p, run)
+	columnBatch := new(row.ColumnBatch)
+	found, err := finder.Find(file, p, columnBatch)
 	if found && err == nil {
-		x.noteRow(w, run)
+		x.noteRow(w, columnBatch)
 	} else if err == nil {
 		x.line("  holds\tno version of the row")
 	}

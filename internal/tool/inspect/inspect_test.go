@@ -68,12 +68,12 @@ func TestSizesAndOffsets(t *testing.T) {
 	}
 	check(t, errors.Join(items.Put(t.Context(), item{P: -1, Blob: blob}), db.Close()))
 	path := filepath.Join(dir, "000002.sst")
-	shelf, err := dump.NewShelf(disk)
+	fileCache, err := dump.NewFileCache(disk)
 	check(t, err)
-	defer shelf.Close()
+	defer fileCache.Close()
 
 	var out strings.Builder
-	damage, err := inspect.Meta(&out, shelf, path, nil, dump.Times{})
+	damage, err := inspect.Meta(&out, fileCache, path, nil, dump.Times{})
 	check(t, errors.Join(append(damage, err)...))
 	for pattern, want := range map[string][2]float64{
 		`^  n .* 5001 +N`:          {39_900, 40_300},
@@ -92,9 +92,9 @@ func TestSizesAndOffsets(t *testing.T) {
 	}
 
 	out.Reset()
-	survey, err := shelf.Survey(path)
+	pageMap, err := fileCache.MapPages(path)
 	check(t, err)
-	damage, err = inspect.Layout(&out, survey, nil)
+	damage, err = inspect.Layout(&out, pageMap, nil)
 	check(t, errors.Join(append(damage, err)...))
 	b, err := os.ReadFile(path)
 	check(t, err)
@@ -155,12 +155,12 @@ func TestManifestThatLies(t *testing.T) {
 	check(t, db.Close())
 	sound, err := os.ReadFile(filepath.Join(dir, manifest.Name))
 	check(t, err)
-	for cause, lie := range map[string]func(*manifest.Manifest, []manifest.Run){
-		"overlaps":           func(_ *manifest.Manifest, r []manifest.Run) { r[0].Files = append(r[0].Files, r[1].Files...) },
-		"lists one of":       func(_ *manifest.Manifest, r []manifest.Run) { r[0].Files[0].Size++ },
-		"does not have":      func(_ *manifest.Manifest, r []manifest.Run) { r[0].Files[0].Clip.Hi = []byte{0} },
-		"later than":         func(m *manifest.Manifest, _ []manifest.Run) { m.Time -= 1e9 },
-		"not the manifest's": func(m *manifest.Manifest, _ []manifest.Run) { m.Tables[0].Schema.Columns[2].Type = "double" },
+	for cause, lie := range map[string]func(*manifest.Manifest, []manifest.SortedRun){
+		"overlaps":           func(_ *manifest.Manifest, r []manifest.SortedRun) { r[0].Files = append(r[0].Files, r[1].Files...) },
+		"lists one of":       func(_ *manifest.Manifest, r []manifest.SortedRun) { r[0].Files[0].Size++ },
+		"does not have":      func(_ *manifest.Manifest, r []manifest.SortedRun) { r[0].Files[0].Bounds.Hi = []byte{0} },
+		"later than":         func(m *manifest.Manifest, _ []manifest.SortedRun) { m.Time -= 1e9 },
+		"not the manifest's": func(m *manifest.Manifest, _ []manifest.SortedRun) { m.Tables[0].Schema.Columns[2].Type = "double" },
 	} {
 		m, err := manifest.Decode("", sound)
 		check(t, err)

@@ -15,7 +15,7 @@ import (
 
 // Layout lists a file's pages and indexes, and returns the damage that it met. Given
 // partitions, it lists only where each of those lies.
-func Layout(w io.Writer, s *sstable.Survey, partitions []row.Range) (damage []error, err error) {
+func Layout(w io.Writer, s *sstable.PageMap, partitions []row.Range) (damage []error, err error) {
 	found, err := s.Read(s.Table, Ignore{})
 	if err != nil {
 		return nil, err
@@ -44,7 +44,7 @@ func Layout(w io.Writer, s *sstable.Survey, partitions []row.Range) (damage []er
 type layout struct {
 	page
 	dump.Text
-	file *sstable.Survey
+	file *sstable.PageMap
 }
 
 func (l *layout) pages() {
@@ -62,8 +62,8 @@ func (l *layout) pages() {
 }
 
 func (l *layout) contents(p *sstable.Page) string {
-	if p.Flaw != "" {
-		return "DAMAGED: " + p.Flaw
+	if p.Corruption != "" {
+		return "DAMAGED: " + p.Corruption
 	}
 	for stream := range sstable.Streams {
 		if p.Holds(stream) && p.Entries > 0 {
@@ -89,7 +89,7 @@ func (l *layout) index(entries []sstable.IndexEntry, rowIndexes bool) {
 		} else if len(e.Key) > longestKey {
 			key += "..."
 		}
-		if e.Partition != nil && !e.InRowIndex && e.Page.Flaw == "" {
+		if e.Partition != nil && !e.InRowIndex && e.Page.Corruption == "" {
 			blocks, rows := 0, 0
 			for _, below := range rowIndexAt(entries[i:]) {
 				blocks, rows = blocks+min(below.Page.Entries, 1), rows+below.Page.Entries

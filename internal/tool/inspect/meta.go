@@ -24,8 +24,8 @@ const filterTrials = 100_000
 
 // Meta describes a file, all of which it reads, and returns the damage that it met. The
 // file is one of table's, or is taken alone if that is nil.
-func Meta(w io.Writer, shelf *dump.Shelf, path string, table *version.Table, times dump.Times) (damage []error, err error) {
-	s, err := shelf.Survey(path)
+func Meta(w io.Writer, fileCache *dump.FileCache, path string, table *version.Table, times dump.Times) (damage []error, err error) {
+	s, err := fileCache.MapPages(path)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ func Meta(w io.Writer, shelf *dump.Shelf, path string, table *version.Table, tim
 }
 
 func damageOf(path string, found sstable.Findings) (damage []error) {
-	for _, f := range found.Flaws {
+	for _, f := range found.Corruptions {
 		damage = append(damage, errs.Damaged(path, f.Offset, f.Cause))
 	}
 	return damage
@@ -57,7 +57,7 @@ func damageOf(path string, found sstable.Findings) (damage []error) {
 type meta struct {
 	page
 	dump.Text
-	file   *sstable.Survey
+	file   *sstable.PageMap
 	census *census
 	found  sstable.Findings
 	grace  int64
@@ -68,8 +68,8 @@ type meta struct {
 func (m *meta) place(table *version.Table) {
 	if m.grace = m.Table.GracePeriod(); table != nil {
 		m.grace = table.Schema.GracePeriod()
-		for p := range table.Pieces {
-			if p.Path == m.file.Path && p.Clipped() {
+		for p := range table.SSTs {
+			if p.Path == m.file.Path && p.Excised() {
 				m.inUse = append(m.inUse, p.Range)
 			} else if p.Path != m.file.Path && p.Overlaps(m.file.Stats.Keys) {
 				m.census.oldestElsewhere = min(m.census.oldestElsewhere, p.Stats.MinLive)

@@ -35,33 +35,33 @@ func Entries(counts [sstable.Streams]int64) string {
 
 // Affects says which of the file's keys a flaw bears on, and what is lost of them. It
 // returns nothing if the database uses none of them.
-func (f *File) Affects(flaw sstable.Flaw) string {
+func (f *File) Affects(corruption sstable.Corruption) string {
 	if f.Table == nil {
 		return "rows and deletes, of a table that the file no longer names"
 	}
 	t := dump.Text{Table: f.Table}
 	var ranges, columns []string
-	for _, keys := range f.InUse(flaw.Keys) {
+	for _, keys := range f.InUse(corruption.Keys) {
 		ranges = append(ranges, t.Range(keys))
 	}
-	for _, id := range flaw.Columns {
+	for _, id := range corruption.Columns {
 		columns = append(columns, humanize.Printable(t.Column(id).Name))
 	}
 	what := "keys"
 	switch {
 	case ranges == nil:
 		return ""
-	case flaw.Loss == sstable.LostNothing:
-	case flaw.Stream == sstable.Streams:
+	case corruption.Loss == sstable.LostNothing:
+	case corruption.Stream == sstable.Streams:
 		what = "rows and deletes"
-	case flaw.Stream == sstable.SpanStream:
+	case corruption.Stream == sstable.RangeTombstoneStream:
 		what = "range, partition and route deletes"
 	case columns != nil:
-		what = "cells of " + strings.Join(columns, ", ") + " in " + nouns[flaw.Stream] + "s"
-	case flaw.Loss == sstable.LostCells:
-		what = "large values in " + nouns[flaw.Stream] + "s"
+		what = "cells of " + strings.Join(columns, ", ") + " in " + nouns[corruption.Stream] + "s"
+	case corruption.Loss == sstable.LostCells:
+		what = "large values in " + nouns[corruption.Stream] + "s"
 	default:
-		what = nouns[flaw.Stream] + "s"
+		what = nouns[corruption.Stream] + "s"
 	}
 	return fmt.Sprintf("%s of %s %s", what, humanize.Printable(f.Table.Name), strings.Join(ranges, ", and "))
 }

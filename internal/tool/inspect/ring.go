@@ -30,7 +30,7 @@ func Ring(w io.Writer, t *version.Table, levels compaction.Policy, width int) er
 	p := newPage(w)
 	var total int64
 	runs := slices.Clone(t.Runs)
-	slices.SortStableFunc(runs, func(a, b *version.Run) int { return cmp.Compare(levels.Level(a), levels.Level(b)) })
+	slices.SortStableFunc(runs, func(a, b *version.SortedRun) int { return cmp.Compare(levels.Level(a), levels.Level(b)) })
 	for _, r := range runs {
 		total += r.Size
 	}
@@ -39,7 +39,7 @@ func Ring(w io.Writer, t *version.Table, levels compaction.Policy, width int) er
 	}
 	p.heading("  LEVEL\tRUN\t%-*s0%*s\tSIZE", width/2, "-2^63", width-width/2-1, "2^63")
 	for _, r := range runs {
-		summary := humanize.Size(r.Size) + " in " + humanize.Count(len(r.Pieces), "piece")
+		summary := humanize.Size(r.Size) + " in " + humanize.Count(len(r.SSTs), "piece")
 		if r.Into != 0 {
 			summary += fmt.Sprintf(", merging into run %d", r.Into)
 		}
@@ -47,13 +47,13 @@ func Ring(w io.Writer, t *version.Table, levels compaction.Policy, width int) er
 	}
 	p.heading("  RUN\tFILE\tSIZE\tFIRST TOKEN\tLAST TOKEN\tHOLDS")
 	for _, r := range runs {
-		for _, piece := range r.Pieces {
-			first, last := tokens(piece.Range)
-			holds := Entries(piece.Stats.Entries)
-			if piece.Clipped() {
+		for _, sst := range r.SSTs {
+			first, last := tokens(sst.Range)
+			holds := Entries(sst.Stats.Entries)
+			if sst.Excised() {
 				holds += "; clipped"
 			}
-			p.line("  %d\t%s\t%s\t%d\t%d\t%s", r.ID, filepath.Base(piece.Path), humanize.Size(piece.Size), first, last, holds)
+			p.line("  %d\t%s\t%s\t%d\t%d\t%s", r.ID, filepath.Base(sst.Path), humanize.Size(sst.Size), first, last, holds)
 		}
 	}
 	return p.w.Flush()
@@ -61,16 +61,16 @@ func Ring(w io.Writer, t *version.Table, levels compaction.Policy, width int) er
 
 // draw shows a piece as [===], or as [---] if it is clipped. Where a piece has only one
 // column, or two meet in one, that is |.
-func draw(r *version.Run, width int) string {
+func draw(r *version.SortedRun, width int) string {
 	line := bytes.Repeat([]byte{'.'}, width)
 	column := func(t keycodec.Token) uint64 {
 		at, _ := bits.Mul64(uint64(t)^1<<63, uint64(width))
 		return at
 	}
-	for _, p := range r.Pieces {
+	for _, p := range r.SSTs {
 		first, last := tokens(p.Range)
 		from, to, fill := column(first), column(last), byte('=')
-		if p.Clipped() {
+		if p.Excised() {
 			fill = '-'
 		}
 		for i := from; i <= to; i++ {

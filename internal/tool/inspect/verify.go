@@ -46,13 +46,13 @@ func Verify(e env.Env, path string, progress Progress) (*Verdict, error) {
 	if err := dump.CheckName(path); err != nil {
 		return nil, err
 	}
-	shelf, err := dump.NewShelf(e)
+	fileCache, err := dump.NewFileCache(e)
 	if err != nil {
 		return nil, err
 	}
-	defer shelf.Close()
+	defer fileCache.Close()
 	f, v := &File{Path: path, Clips: dump.Everything.Ranges}, &Verdict{Path: path}
-	if f.examine(shelf, &meter{progress: progress}); f.Err != nil {
+	if f.examine(fileCache, &meter{progress: progress}); f.Err != nil {
 		return nil, f.Err
 	}
 	v.addFile(f)
@@ -71,12 +71,12 @@ func verifyFolder(e env.Env, dir string, progress Progress) (*Verdict, error) {
 	} else if folder.ManifestErr != nil {
 		return nil, folder.ManifestErr
 	}
-	shelf, err := dump.NewShelf(folder.Env)
+	fileCache, err := dump.NewFileCache(folder.Env)
 	if err != nil {
 		return nil, err
 	}
-	defer shelf.Close()
-	for _, f := range Audit(folder, shelf, progress) {
+	defer fileCache.Close()
+	for _, f := range Audit(folder, fileCache, progress) {
 		v.addFile(f)
 	}
 	for _, name := range folder.Unused {
@@ -95,19 +95,19 @@ func (v *Verdict) addFile(f *File) {
 	for s, n := range f.Entries {
 		v.entries[s] += n
 	}
-	for _, flaw := range f.Flaws {
-		effect := f.Affects(flaw)
+	for _, corruption := range f.Corruptions {
+		effect := f.Affects(corruption)
 		switch {
 		case f.Table == nil:
 			effect = "may lose " + effect
 		case effect == "":
 			effect = "affects only keys that the database no longer uses"
-		case flaw.Loss == sstable.LostNothing:
+		case corruption.Loss == sstable.LostNothing:
 			effect = "affects " + effect
 		default:
 			effect = "loses " + effect
 		}
-		v.Problems = append(v.Problems, Problem{errs.Damage{File: f.Path, Offset: flaw.Offset, Cause: flaw.Cause}, effect})
+		v.Problems = append(v.Problems, Problem{errs.Damage{File: f.Path, Offset: corruption.Offset, Cause: corruption.Cause}, effect})
 	}
 }
 

@@ -41,8 +41,8 @@ func (j *job) keepFiles(plan *manifest.Manifest) error {
 					j.progress(1)(min(done, total), total)
 				}
 				if whole := kept[f.Number]; whole != nil {
-					p := piece{File: whole.File, keys: whole.keys.Intersect(inspect.ClipOf(listed))}
-					if p.Clip = listed.Clip; !p.keys.Empty() {
+					p := piece{File: whole.File, keys: whole.keys.Intersect(inspect.BoundsOf(listed))}
+					if p.Bounds = listed.Bounds; !p.keys.Empty() {
 						pieces = append(pieces, p)
 					}
 				}
@@ -55,13 +55,13 @@ func (j *job) keepFiles(plan *manifest.Manifest) error {
 }
 
 // runsOf puts pieces in as few runs as can hold them.
-func (j *job) runsOf(pieces []piece) (runs []manifest.Run) {
+func (j *job) runsOf(pieces []piece) (runs []manifest.SortedRun) {
 	slices.SortStableFunc(pieces, func(a, b piece) int { return bytes.Compare(a.keys.Lo, b.keys.Lo) })
 	var ends [][]byte
 	for _, p := range pieces {
 		i := slices.IndexFunc(ends, func(end []byte) bool { return bytes.Compare(end, p.keys.Lo) <= 0 })
 		if i < 0 {
-			i, runs, ends = len(runs), append(runs, manifest.Run{ID: j.number()}), append(ends, nil)
+			i, runs, ends = len(runs), append(runs, manifest.SortedRun{ID: j.number()}), append(ends, nil)
 		}
 		runs[i].Files, ends[i] = append(runs[i].Files, p.File), p.keys.Hi
 	}
@@ -74,15 +74,15 @@ func (j *job) keepFile(f *inspect.File, table *schema.Table) (*piece, error) {
 		return nil, err
 	}
 	if f.Useless || f.Table.ID != table.ID {
-		j.noteFlaws(f, f.Flaws)
+		j.noteCorruptions(f, f.Corruptions)
 		return nil, nil
 	}
 	number, written := j.number(), true
 	var err error
-	if len(f.Flaws) == 0 && j.disk.failures[f.Path] == nil {
+	if len(f.Corruptions) == 0 && j.disk.failures[f.Path] == nil {
 		err = j.copy(f, number)
 	}
-	if len(f.Flaws) > 0 || j.disk.failures[f.Path] != nil { // the copy too may have met a bad sector
+	if len(f.Corruptions) > 0 || j.disk.failures[f.Path] != nil { // the copy too may have met a bad sector
 		written, err = j.rewrite(f, number)
 	}
 	if err != nil || !written {
@@ -120,7 +120,7 @@ func (j *job) copy(f *inspect.File, number uint64) error {
 
 // rewrite writes the readable entries of f to a new file, and reports whether it has any.
 func (j *job) rewrite(f *inspect.File, number uint64) (bool, error) {
-	s, err := j.shelf.Survey(f.Path)
+	s, err := j.fileCache.MapPages(f.Path)
 	if err != nil {
 		return false, err
 	}
@@ -137,12 +137,12 @@ func (j *job) rewrite(f *inspect.File, number uint64) (bool, error) {
 	found, err := s.Read(table, &copier{job: j})
 	if err == nil {
 		// The audit has also judged the file against the manifest.
-		flaws := found.Flaws
-		if len(flaws) == 0 {
-			flaws = f.Flaws
+		corruptions := found.Corruptions
+		if len(corruptions) == 0 {
+			corruptions = f.Corruptions
 		}
 		f.Entries = found.Entries
-		j.noteFlaws(f, flaws)
+		j.noteCorruptions(f, corruptions)
 	}
 	if err != nil || found.Entries == [sstable.Streams]int64{} {
 		j.writer.Abort()
@@ -156,12 +156,12 @@ type copier struct {
 	*job
 }
 
-func (c *copier) Rows(section row.Section, run *row.Run, _ int64) error {
-	c.writer.AddRows(section, run, 0, run.Len)
+func (c *copier) Rows(section row.Section, batch *row.ColumnBatch, _ int64) error {
+	c.writer.AddRows(section, batch, 0, batch.Len)
 	return cmp.Or(c.ctx.Err(), c.writer.Err())
 }
 
-func (c *copier) Span(s row.Span) error {
-	c.writer.AddSpan(s, 0)
+func (c *copier) RangeTombstone(s row.RangeTombstone) error {
+	c.writer.AddRangeTombstone(s, 0)
 	return c.writer.Err()
 }

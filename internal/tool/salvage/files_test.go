@@ -100,25 +100,25 @@ func TestWideDamage(t *testing.T) {
 		_, got := rescue(t, fs, salvage.Options{})
 		got = got.less(func(at place, _ string) bool { return all[at] == "" })
 		same(t, what, got, all.less(func(at place, _ string) bool { return hit[blocks[at]] }))
-		flaws := flawsOf(t, fs)
-		checkHarmless(t, what, flaws, pages)
+		corruptions := corruptionsOf(t, fs)
+		checkHarmless(t, what, corruptions, pages)
 		for at := range all {
-			if got[at] == "" && !slices.ContainsFunc(flaws, func(f sstable.Flaw) bool {
+			if got[at] == "" && !slices.ContainsFunc(corruptions, func(f sstable.Corruption) bool {
 				return f.Loss == sstable.LostEntries && int(f.Stream) == at.stream && f.Keys.Contains([]byte(at.key))
 			}) {
-				t.Fatalf("%s: stream %d at %x is lost, and in none of %+v", what, at.stream, at.key, flaws)
+				t.Fatalf("%s: stream %d at %x is lost, and in none of %+v", what, at.stream, at.key, corruptions)
 			}
 		}
 	}
 }
 
 // checkHarmless fails if bytes that are said to lose nothing begin with a block.
-func checkHarmless(t *testing.T, what string, flaws []sstable.Flaw, pages []*sstable.Page) {
+func checkHarmless(t *testing.T, what string, corruptions []sstable.Corruption, pages []*sstable.Page) {
 	for _, p := range pages {
-		if strings.HasSuffix(p.Kind(), "rows") && slices.ContainsFunc(flaws, func(f sstable.Flaw) bool {
+		if strings.HasSuffix(p.Kind(), "rows") && slices.ContainsFunc(corruptions, func(f sstable.Corruption) bool {
 			return f.Offset == p.Offset && f.Loss == sstable.LostNothing && f.Cause == "bytes are no sound page"
 		}) {
-			t.Fatalf("%s: the block at %d is lost, and the flaws are %+v", what, p.Offset, flaws)
+			t.Fatalf("%s: the block at %d is lost, and the flaws are %+v", what, p.Offset, corruptions)
 		}
 	}
 }
@@ -134,20 +134,20 @@ func TestDamageAcrossIndexPages(t *testing.T) {
 	})
 	pages := f.pages(t, first)
 	index := slices.DeleteFunc(slices.Clone(pages), func(p *sstable.Page) bool { return p.Kind() != "index" })
-	flaws := flawsOf(t, f.with(first, func(b []byte) []byte { clear(b[index[0].Offset-100 : index[1].Offset+10]); return b }).disk(t))
-	if checkHarmless(t, "wiped", flaws, pages); len(flaws) != 3 {
-		t.Errorf("the flaws are %+v", flaws)
+	corruptions := corruptionsOf(t, f.with(first, func(b []byte) []byte { clear(b[index[0].Offset-100 : index[1].Offset+10]); return b }).disk(t))
+	if checkHarmless(t, "wiped", corruptions, pages); len(corruptions) != 3 {
+		t.Errorf("the flaws are %+v", corruptions)
 	}
 }
 
-func flawsOf(t *testing.T, fs env.FS) []sstable.Flaw {
+func corruptionsOf(t *testing.T, fs env.FS) []sstable.Corruption {
 	folder, err := dump.Pin(env.New(fs, nil), "db")
 	check(t, err)
 	defer folder.Close()
-	shelf, err := dump.NewShelf(folder.Env)
+	fileCache, err := dump.NewFileCache(folder.Env)
 	check(t, err)
-	defer shelf.Close()
-	return inspect.Audit(folder, shelf, nil)[0].Flaws
+	defer fileCache.Close()
+	return inspect.Audit(folder, fileCache, nil)[0].Corruptions
 }
 
 func TestUnreadableSector(t *testing.T) {

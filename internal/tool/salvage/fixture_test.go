@@ -152,10 +152,10 @@ func (f folder) disk(t testing.TB) *crashfs.FS {
 }
 
 func (f folder) pages(t testing.TB, name string) []*sstable.Page {
-	shelf, err := dump.NewShelf(env.New(f.disk(t), nil))
+	fileCache, err := dump.NewFileCache(env.New(f.disk(t), nil))
 	check(t, err)
-	defer shelf.Close()
-	s, err := shelf.Survey(filepath.Join("db", name))
+	defer fileCache.Close()
+	s, err := fileCache.MapPages(filepath.Join("db", name))
 	check(t, err)
 	return s.Pages
 }

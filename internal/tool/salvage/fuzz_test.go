@@ -118,18 +118,18 @@ func describe(t *testing.T, e env.Env, damaged folder) {
 	defer folder.Close()
 	_, err = dump.PrintLog(io.Discard, folder, dump.Times{})
 	check(t, err)
-	shelf, err := dump.NewShelf(e)
+	fileCache, err := dump.NewFileCache(e)
 	check(t, err)
-	defer shelf.Close()
+	defer fileCache.Close()
 	for _, n := range folder.Files {
 		if filepath.Base(folder.Path(n)) == first == bytes.Equal(damaged[first], small()[first]) {
 			continue // it is the other that may have changed
 		}
-		s, err := shelf.Survey(folder.Path(n))
+		s, err := fileCache.MapPages(folder.Path(n))
 		check(t, err)
 		_, err = inspect.Layout(io.Discard, s, nil)
 		check(t, err)
-		_, err = inspect.Meta(io.Discard, shelf, s.Path, nil, dump.Times{})
+		_, err = inspect.Meta(io.Discard, fileCache, s.Path, nil, dump.Times{})
 		check(t, err)
 	}
 	source, err := dump.Open(e, "db")

@@ -35,7 +35,7 @@ func (j *job) keepLog() (err error) {
 	for _, t := range j.manifest.Tables {
 		r.tables[t.Schema.ID] = t.Schema
 	}
-	output := compaction.Output{Dir: j.dest.dir, Options: j.config.Files, Shelf: j.built.Shelf, Number: j.number}
+	output := compaction.Output{Dir: j.dest.dir, Options: j.config.Files, FileCache: j.built.FileCache, Number: j.number}
 	if r.worker, err = compaction.NewWorker(j.config.Env, output); err != nil {
 		return err
 	}
@@ -99,12 +99,12 @@ func (r *replay) learnFrom(c *dump.Commit) {
 			r.strayTables[op.Table]++
 			continue
 		}
-		if op.Stamped && !t.Stamped {
+		if op.UserTimestamp && !t.UserTimestamps {
 			stamped := *t
-			stamped.Stamped = true
+			stamped.UserTimestamps = true
 			r.tables[t.ID] = &stamped
 		}
-		if !op.IsSpan && r.row.Decode(op.Body, c.Stamp()) {
+		if !op.IsRangeTombstone && r.row.Decode(op.Body, c.Stamp()) {
 			for _, cell := range r.row.Cells {
 				if cell.Column > t.LastColumn {
 					r.strayColumns[t.ID]++
@@ -127,7 +127,7 @@ func (r *replay) flush() error {
 			return err
 		}
 		if files != nil {
-			t.Runs = append(t.Runs, manifest.Run{ID: r.number(), Files: files})
+			t.Runs = append(t.Runs, manifest.SortedRun{ID: r.number(), Files: files})
 		}
 	}
 	return nil

@@ -53,8 +53,8 @@ func (all rows) add(t testing.TB, sources *version.Sources, stream int) error {
 	merger.Open(sources, &row.Scan{Range: row.Everything, Section: section, Layout: sources.Schema.Layouts[section]}, row.MaxRows)
 	defer merger.Close()
 	if stream == 2 {
-		return merger.Spans.Each(row.Everything, func(s row.Span) bool {
-			all[place{sources.Schema.Name, stream, string(s.Lo)}] = text.Span(s)
+		return merger.RangeTombstones.Each(row.Everything, func(s row.RangeTombstone) bool {
+			all[place{sources.Schema.Name, stream, string(s.Lo)}] = text.RangeTombstone(s)
 			return true
 		})
 	}
@@ -64,9 +64,9 @@ func (all rows) add(t testing.TB, sources *version.Sources, stream int) error {
 			return err
 		}
 		for i := s.From; i < s.To; i++ {
-			w := s.Run.Row(i)
+			w := s.Batch.Row(i)
 			if w.Filter(func(c *row.Cell) bool { return c.Time > s.Cover }); !w.Empty() {
-				all[place{sources.Schema.Name, stream, string(s.Run.Key(i))}] = text.Row(w)
+				all[place{sources.Schema.Name, stream, string(s.Batch.Key(i))}] = text.Row(w)
 			}
 		}
 	}

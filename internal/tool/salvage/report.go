@@ -43,26 +43,26 @@ func (r *Report) risk(format string, args ...any) {
 	}
 }
 
-// noteFlaws reports what a file's flaws have cost.
-func (j *job) noteFlaws(f *inspect.File, flaws []sstable.Flaw) {
+// noteCorruptions reports what a file's flaws have cost.
+func (j *job) noteCorruptions(f *inspect.File, corruptions []sstable.Corruption) {
 	var losses [sstable.Streams + 1]int
-	for _, flaw := range flaws {
-		if flaw.Loss == sstable.LostEntries {
-			losses[flaw.Stream]++
+	for _, corruption := range corruptions {
+		if corruption.Loss == sstable.LostEntries {
+			losses[corruption.Stream]++
 		}
 	}
-	for _, flaw := range flaws {
-		what := f.Affects(flaw)
-		if flaw.Loss == sstable.LostNothing || what == "" {
-			j.report.note("%s: offset %d: %s; that itself costs no data", f.Path, flaw.Offset, flaw.Cause)
+	for _, corruption := range corruptions {
+		what := f.Affects(corruption)
+		if corruption.Loss == sstable.LostNothing || what == "" {
+			j.report.note("%s: offset %d: %s; that itself costs no data", f.Path, corruption.Offset, corruption.Cause)
 			continue
 		}
 		// The statistics tell how many, if one flaw took them all and all were in use.
-		if f.Stats != nil && flaw.Loss == sstable.LostEntries && losses[flaw.Stream] == 1 && len(f.Clips) == 1 && isWhole(f.Clips[0]) {
-			what += fmt.Sprintf(", %d in all", f.Stats.Entries[flaw.Stream]-f.Entries[flaw.Stream])
+		if f.Stats != nil && corruption.Loss == sstable.LostEntries && losses[corruption.Stream] == 1 && len(f.Clips) == 1 && isWhole(f.Clips[0]) {
+			what += fmt.Sprintf(", %d in all", f.Stats.Entries[corruption.Stream]-f.Entries[corruption.Stream])
 		}
-		j.report.lose("%s (%s: offset %d: %s)", what, f.Path, flaw.Offset, flaw.Cause)
-		for _, keys := range f.InUse(flaw.Keys) {
+		j.report.lose("%s (%s: offset %d: %s)", what, f.Path, corruption.Offset, corruption.Cause)
+		for _, keys := range f.InUse(corruption.Keys) {
 			if older := j.olderFiles(f, keys); older != nil {
 				j.report.risk("in %s %s, from %s", f.Table.Name, dump.Text{Table: f.Table}.Range(keys), strings.Join(older, ", "))
 			}
@@ -98,7 +98,7 @@ func (j *job) olderFiles(f *inspect.File, keys row.Range) (names []string) {
 		}
 	}
 	// Only a caller's timestamp can make a later write the older one.
-	if t := j.source.Tables()[f.Table.ID]; len(j.source.Segments) > 0 && (t == nil || t.Stamped) {
+	if t := j.source.Tables()[f.Table.ID]; len(j.source.Segments) > 0 && (t == nil || t.UserTimestamps) {
 		names = append(names, "the log")
 	}
 	return names

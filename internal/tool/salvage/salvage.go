@@ -51,13 +51,13 @@ type job struct {
 	config store.Config
 	report *Report
 
-	source *dump.Folder
-	disk   *forgivingFS // under source
-	shelf  *dump.Shelf  // of source
-	files  []*inspect.File
+	source    *dump.Folder
+	disk      *forgivingFS    // under source
+	fileCache *dump.FileCache // of source
+	files     []*inspect.File
 
 	dest     *destination
-	built    *dump.Shelf // of dest
+	built    *dump.FileCache // of dest
 	manifest manifest.Manifest
 	writer   *sstable.Writer
 }
@@ -86,10 +86,10 @@ func Run(ctx context.Context, e env.Env, dir, dest string, o Options) (*Report, 
 	if err != nil {
 		return nil, err
 	}
-	if j.shelf, err = dump.NewShelf(j.source.Env); err != nil {
+	if j.fileCache, err = dump.NewFileCache(j.source.Env); err != nil {
 		return nil, err
 	}
-	defer j.shelf.Close()
+	defer j.fileCache.Close()
 	if j.dest, err = claim(e.FS(), dest, dir); err != nil {
 		return nil, err
 	}
@@ -115,14 +115,14 @@ func (j *job) readSchemas() ([]*schema.Table, error) {
 }
 
 func (j *job) build(backup []*schema.Table) (err error) {
-	if j.built, err = dump.NewShelf(j.config.Env); err != nil {
+	if j.built, err = dump.NewFileCache(j.config.Env); err != nil {
 		return err
 	}
 	defer j.built.Close()
 	if j.writer, err = sstable.NewWriter(j.config.Env, j.config.Files); err != nil {
 		return err
 	}
-	j.files = inspect.Audit(j.source, j.shelf, j.progress(0))
+	j.files = inspect.Audit(j.source, j.fileCache, j.progress(0))
 	for _, f := range j.files {
 		if f.Err != nil {
 			return f.Err
@@ -137,7 +137,7 @@ func (j *job) build(backup []*schema.Table) (err error) {
 	// It is another database, so that no backup of the old one is replaced by one of it.
 	j.manifest.Counters = manifest.Counters{
 		ID: rand.Uint64(), Seq: plan.Seq, Time: plan.Time, LastTable: plan.LastTable,
-		Clock: plan.Clock, Times: manifest.Times{Steps: plan.Steps, Setbacks: plan.Setbacks},
+		Clock: plan.Clock, Times: manifest.Times{Steps: plan.Steps, Rollbacks: plan.Rollbacks},
 	}
 	if err := j.keepFiles(plan); err != nil {
 		return err

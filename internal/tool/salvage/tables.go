@@ -47,7 +47,7 @@ func (j *job) guessManifest(backup []*schema.Table) (*manifest.Manifest, error) 
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(tables)) {
-		m.Tables = append(m.Tables, manifest.Table{Schema: tables[id], Runs: []manifest.Run{{Files: runs[id]}}})
+		m.Tables = append(m.Tables, manifest.Table{Schema: tables[id], Runs: []manifest.SortedRun{{Files: runs[id]}}})
 	}
 	return m, nil
 }
@@ -78,7 +78,7 @@ func (j *job) newestSchemas(backup []*schema.Table, c *manifest.Counters) map[ui
 // adopt gives a file that has lost its schema the one table that its blocks fit, if
 // there is just one.
 func (j *job) adopt(f *inspect.File, tables map[uint32]*schema.Table) error {
-	s, err := j.shelf.Survey(f.Path)
+	s, err := j.fileCache.MapPages(f.Path)
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func (j *job) adopt(f *inspect.File, tables map[uint32]*schema.Table) error {
 		if err != nil {
 			return err
 		}
-		switch n := found.Entries[sstable.RowStream] + found.Entries[sstable.StaticStream] + found.Entries[sstable.SpanStream]; {
+		switch n := found.Entries[sstable.RowStream] + found.Entries[sstable.StaticStream] + found.Entries[sstable.RangeTombstoneStream]; {
 		case v.strange || n == 0:
 		case n > most:
 			fit, most = []*schema.Table{t}, n
