@@ -149,7 +149,8 @@ func spellSignature(sig *types.Signature) string {
 		}
 		return list
 	}
-	params, results := each(sig.Params()), each(sig.Results())
+	params := each(sig.Params())
+	results := each(sig.Results())
 	if last := len(params) - 1; sig.Variadic() {
 		params[last] = "..." + strings.TrimPrefix(params[last], "[]")
 	}

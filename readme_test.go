@@ -33,7 +33,8 @@ func TestREADMEProgram(t *testing.T) {
 		t.Fatal("README.md has no Go program that says what it prints")
 	}
 	dir := t.TempDir()
-	source, program := filepath.Join(dir, "main.go"), filepath.Join(dir, "readme.exe")
+	source := filepath.Join(dir, "main.go")
+	program := filepath.Join(dir, "readme.exe")
 	if err := os.WriteFile(source, match[1], 0o644); err != nil {
 		t.Fatal(err)
 	}

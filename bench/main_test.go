@@ -38,7 +38,8 @@ func mustParse(t *testing.T, args ...string) *options {
 func TestEveryEngineAnswersEveryLine(t *testing.T) {
 	jobs := plan(mustParse(t, "-runs", "1", "-scale", "0.001", "-window", "2ms"))
 	// The jobs mostly wait for idleness, so more of them than there are cores can run at once.
-	slots, done := make(chan struct{}, 4), make(chan struct{})
+	slots := make(chan struct{}, 4)
+	done := make(chan struct{})
 	for _, job := range jobs {
 		go func() {
 			slots <- struct{}{}

@@ -20,7 +20,8 @@ func (p Policy) Excess(t *version.Table) int {
 	var counts [32]int
 	excess := 0
 	for _, r := range withoutExpiringSoon(t.Runs) {
-		if counts[p.Level(r)]++; counts[p.Level(r)] >= Fanout {
+		counts[p.Level(r)]++
+		if counts[p.Level(r)] >= Fanout {
 			excess++
 		}
 	}
@@ -37,7 +38,8 @@ func (p Policy) spaceAmplification(t *version.Table) int {
 	if len(t.Runs) < 2 || group(t.Runs).size() <= p.Slack {
 		return 0
 	}
-	e, slack := Estimated(t, Conditions{Now: row.Never / 2}), float64(p.Slack)
+	e := Estimated(t, Conditions{Now: row.Never / 2})
+	slack := float64(p.Slack)
 	live := max(e.Bytes-e.Stale, slack)
 	over := e.Stale - e.deleted - max(spaceAmplificationFrom*live, slack)
 	return int(max(0, over/live*stepsPerLive))

@@ -26,7 +26,9 @@ type Loader struct {
 // Load begins to write a table's files, and has the use of w until that ends. Of the job
 // it uses the inputs' schema, Now and, to measure what a span hides, Others.
 func (w *Worker) Load(job *Job, rowFilter bool) *Loader {
-	w.job, w.rowFilter, w.number = job, rowFilter, 0
+	w.job = job
+	w.rowFilter = rowFilter
+	w.number = 0
 	w.purger.reset(job)
 	return &Loader{worker: w}
 }
@@ -94,7 +96,8 @@ func (l *Loader) AddRangeTombstone(s row.RangeTombstone) error {
 func (l *Loader) turnTo(s sstable.Stream, full bool) error {
 	overlaps := s != l.stream && len(l.Runs) > 0
 	l.splicer.End()
-	if l.stream = s; full || overlaps {
+	l.stream = s
+	if full || overlaps {
 		return l.Finish()
 	}
 	return nil
@@ -107,7 +110,8 @@ func (l *Loader) Finish() error {
 	}
 	l.splicer.End()
 	f, err := l.worker.finish()
-	if l.worker.number = 0; err != nil {
+	l.worker.number = 0
+	if err != nil {
 		return err
 	}
 	// The last run that it fits is likeliest to be that of the piece before.

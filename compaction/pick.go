@@ -188,7 +188,8 @@ func withoutExpiringSoon(runs []*version.SortedRun) (rest []*version.SortedRun) 
 func (p Policy) step(g group, c Conditions, reason string) Plan {
 	plan := Plan{Edit: g.edit(), Reason: reason}
 	plan.Continues = true
-	first, end := g[1].SSTs[0], []byte(nil)
+	first := g[1].SSTs[0]
+	end := []byte(nil)
 	for _, donor := range g[1:] {
 		if bytes.Compare(donor.SSTs[0].Lo, first.Lo) < 0 {
 			first = donor.SSTs[0]
@@ -198,7 +199,9 @@ func (p Policy) step(g group, c Conditions, reason string) Plan {
 		}
 	}
 	if p.movable(first, g, c) {
-		plan.Action, plan.SST, plan.Keys = Move, first, first.Range
+		plan.Action = Move
+		plan.SST = first
+		plan.Keys = first.Range
 		return plan
 	}
 	// Take whole files of the receiver, and a small one just before them.
@@ -262,7 +265,8 @@ func (p Policy) Whole(t *version.Table, keys row.Range, into uint64) (Plan, bool
 	var g group
 	for _, r := range t.Runs {
 		if len(r.Overlapping(keys)) > 0 {
-			g, plan.From = append(g, r), append(plan.From, r.ID)
+			g = append(g, r)
+			plan.From = append(plan.From, r.ID)
 		}
 	}
 	plan.Keys = p.bounded(g, keys)

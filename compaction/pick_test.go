@@ -136,7 +136,8 @@ func (s *scenario) sst(args arguments) version.VirtualSST {
 		Hides: args.number("hides", 0), Swept: args.number("swept", 0),
 	}
 	for i := range r.Stats.Deaths {
-		if r.Stats.Deaths[i] = row.Forever; int64(i) < args.number("dead", 0) {
+		r.Stats.Deaths[i] = row.Forever
+		if int64(i) < args.number("dead", 0) {
 			r.Stats.Deaths[i] = args.number("at", 0)
 		}
 	}

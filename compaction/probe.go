@@ -29,11 +29,13 @@ type prober struct {
 // note takes the tombstone that is row i of run.
 func (p *prober) note(others *version.Sources, batch *row.ColumnBatch, i int) {
 	stride := 1 << (p.probes / probesPerStride)
-	if p.seen++; p.seen < stride {
+	p.seen++
+	if p.seen < stride {
 		return
 	}
 	p.seen, p.probes = 0, p.probes+1
-	p.point.Section, p.point.Layout = row.Rows, others.Schema.Layouts[row.Rows]
+	p.point.Section = row.Rows
+	p.point.Layout = others.Schema.Layouts[row.Rows]
 	p.point.Locate(batch.Key(i), int(batch.Split[i]))
 	for _, r := range others.Runs {
 		if sst := r.Holding(p.point.Key); sst != nil {

@@ -137,7 +137,8 @@ func (p Policy) worthMerging(t *version.Table, c Conditions) bool {
 // NextDue returns the next time after now at which Pick may find more to do in a
 // table that does not change, or row.Forever.
 func NextDue(t *version.Table, now int64) int64 {
-	next, grace := row.Forever, t.Schema.GracePeriod()
+	next := row.Forever
+	grace := t.Schema.GracePeriod()
 	consider := func(death int64) {
 		if death > now {
 			next = min(next, death)

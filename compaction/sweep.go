@@ -34,8 +34,12 @@ func (s *purger) reset(job *Job) {
 	s.job, s.err = job, nil
 	s.purged.Reset()
 	s.graceless = job.Inputs.Schema.GracePeriod() == 0
-	s.prober.seen, s.prober.probes, s.prober.hides = 0, 0, 0
-	s.graceOver, s.memory, s.files = job.Now-job.Inputs.Schema.GracePeriod(), OldestInMemory(&job.Others), row.Forever
+	s.prober.seen = 0
+	s.prober.probes = 0
+	s.prober.hides = 0
+	s.graceOver = job.Now - job.Inputs.Schema.GracePeriod()
+	s.memory = OldestInMemory(&job.Others)
+	s.files = row.Forever
 	if job.KeepTombstones {
 		s.memory = row.Never
 	}
@@ -89,7 +93,8 @@ func (s *purger) purgeRow(section row.Section, batch *row.ColumnBatch, i int, co
 			return true
 		}
 		if c.Time >= s.files && !asked {
-			oldest, asked = s.oldestElsewhere(section, batch, i), true
+			oldest = s.oldestElsewhere(section, batch, i)
+			asked = true
 		}
 		if c.Time >= max(s.files, oldest) {
 			return true
@@ -143,7 +148,8 @@ func (s *purger) sweepRangeTombstone(tombstone row.RangeTombstone) (keep bool, h
 				if n == 0 {
 					n = withinBlock(&sst.Stats, tombstone)
 				}
-				keep, hides = s.may(true, err), hides+n
+				keep = s.may(true, err)
+				hides += n
 			}
 		}
 	}
@@ -169,7 +175,8 @@ func withinBlock(s *sstable.Stats, tombstone row.RangeTombstone) int64 {
 }
 
 func (s *purger) mayHaveUnder(sst version.VirtualSST, tombstone row.RangeTombstone) bool {
-	owner, stats := tombstone.Lo[:tombstone.Owner], &sst.Stats
+	owner := tombstone.Lo[:tombstone.Owner]
+	stats := &sst.Stats
 	scan := row.Scan{Partition: owner}
 	switch tombstone.Extent {
 	case row.OfRoute:

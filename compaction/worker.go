@@ -113,7 +113,10 @@ func NewWorker(e env.Env, o Output) (*Worker, error) {
 // left nothing behind.
 func (w *Worker) Run(ctx context.Context, job *Job) (Result, error) {
 	lead, rowFilter := job.pageMap()
-	w.job, w.keys, w.rowFilter, w.number = job, job.Keys, rowFilter, 0
+	w.job = job
+	w.keys = job.Keys
+	w.rowFilter = rowFilter
+	w.number = 0
 	w.purger.reset(job)
 	err := w.copyStream(ctx, lead, true)
 	for s := range sstable.Streams {

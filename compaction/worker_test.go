@@ -58,7 +58,8 @@ func (b *bench) Schema(uint32) *schema.Table { return b.table }
 func (b *bench) inMemory(kind string, time int64, keys string) version.Sources {
 	var ops batch.Batch
 	for _, k := range []byte(keys) {
-		key, s := []byte{k, 0, 0, 0, 0, 0, 0, 0, 0x80, 0, 0, 0}, row.Stamp{Time: time, Wall: 50}
+		key := []byte{k, 0, 0, 0, 0, 0, 0, 0, 0x80, 0, 0, 0}
+		s := row.Stamp{Time: time, Wall: 50}
 		if kind == "expiring" {
 			s.Wall, s.TTL = 45, 5
 		}
@@ -101,9 +102,11 @@ func TestPurgeRule(t *testing.T) {
 		{"over a file of other keys", compaction.Job{Now: 60, Others: b.inFile(stamp, "az")}, true},
 	} {
 		for _, kind := range []string{"delete", "expiring", "span"} {
-			test.job.Inputs, test.job.Keys = b.inMemory(kind, stamp, "m"), row.Everything
+			test.job.Inputs = b.inMemory(kind, stamp, "m")
+			test.job.Keys = row.Everything
 			result, err := b.worker.Run(context.Background(), &test.job)
-			if must(t, err); (result.File == nil) != test.purged || (result.Purged.Newest() == stamp) != test.purged {
+			must(t, err)
+			if (result.File == nil) != test.purged || (result.Purged.Newest() == stamp) != test.purged {
 				t.Errorf("%s, %s: wrote a file: %v; purged up to %d", kind, test.name, result.File != nil, result.Purged.Newest())
 			}
 		}
@@ -115,7 +118,8 @@ func TestWhatIsCoveredGoesAtOnce(t *testing.T) {
 	job := &compaction.Job{Inputs: b.inMemory("span", 20, "m"), Keys: row.Everything}
 	job.Inputs.Runs = b.inFile(20, "amz").Runs
 	result, err := b.worker.Run(context.Background(), job)
-	if must(t, err); result.File.Stats.Entries != [sstable.Streams]int64{2, 0, 1} {
+	must(t, err)
+	if result.File.Stats.Entries != [sstable.Streams]int64{2, 0, 1} {
 		t.Errorf("entries: %v, want two rows and the span", result.File.Stats.Entries)
 	}
 }

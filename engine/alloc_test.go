@@ -36,7 +36,8 @@ func TestAllocations(t *testing.T) {
 		t.Helper()
 		atMost(t, what, testing.AllocsPerRun(20, fn), most)
 	}
-	key, bytes := row(700), 0
+	key := row(700)
+	bytes := 0
 	for _, place := range []struct {
 		name  string
 		reach func()
@@ -49,7 +50,8 @@ func TestAllocations(t *testing.T) {
 		allocs(place.name+": Get of nothing", 0, func() { _, _ = table.Get(ctx, "absent", key.At) })
 		for _, q := range []engine.Query[reading]{table.Scan(), table.Scan().Reverse()} {
 			allocs(place.name+": Cursor over all rows", 10, func() {
-				c, rows := q.Cursor(ctx), 0
+				c := q.Cursor(ctx)
+				rows := 0
 				for ; c.Next(); rows++ {
 					bytes += len(c.Row()[4].Bytes())
 				}

@@ -119,7 +119,8 @@ func (r *rig) takes(parcel *bytes.Reader) error {
 var wholeOfA = engine.Range{Tables: []string{"a"}, WholeRing: true}
 
 func TestRetriedMoveRevivesNoRow(t *testing.T) {
-	source, target := newRig(t), newRig(t)
+	source := newRig(t)
+	target := newRig(t)
 	source.fill(source.a, "p", 3)
 	first := source.parcelOf(wholeOfA)
 	target.ok(target.takes(first))
@@ -156,7 +157,8 @@ func TestParcelUndoesNoDeleteAtItsTarget(t *testing.T) {
 }
 
 func TestSealIsLaterThanTheDeletesOfASourceWhoseClockIsAhead(t *testing.T) {
-	source, target := newRig(t), newRig(t)
+	source := newRig(t)
+	target := newRig(t)
 	source.pass(time.Second)
 	source.put(source.a, "p", 1, 1)
 	source.ok(source.a.Row("p", 1).Delete(ctx))
@@ -170,7 +172,8 @@ func TestSealIsLaterThanTheDeletesOfASourceWhoseClockIsAhead(t *testing.T) {
 }
 
 func TestPurgeOfATombstoneThatIsAheadIsNoWriteSinceTheExport(t *testing.T) {
-	source, target := newRig(t), newRig(t)
+	source := newRig(t)
+	target := newRig(t)
 	source.pass(time.Second)
 	source.put(source.a, "p", 1, 1)
 	source.ok(source.a.Row("p", 2).Delete(ctx))
@@ -185,7 +188,8 @@ func TestPurgeOfATombstoneThatIsAheadIsNoWriteSinceTheExport(t *testing.T) {
 
 func TestDeletesOfOtherRowsStopNoMove(t *testing.T) {
 	for _, deleted := range []int{3, 500} {
-		source, target := newRig(t), newRig(t)
+		source := newRig(t)
+		target := newRig(t)
 		churn := func(r *rig, name string) {
 			for p := range deleted {
 				r.put(r.a, fmt.Sprint(name, p), 1, 1, engine.Buffered)
@@ -209,7 +213,8 @@ func TestDeletesOfOtherRowsStopNoMove(t *testing.T) {
 }
 
 func TestLaterWriteIsRefusedAfterAMoveToo(t *testing.T) {
-	source, target := newRig(t), newRig(t)
+	source := newRig(t)
+	target := newRig(t)
 	source.put(source.a, "ahead", 1, 1, engine.Timestamp(source.clock().Add(40*time.Minute)))
 	source.put(source.a, "p", 1, 1)
 	target.ok(target.takes(source.parcelOf(wholeOfA)))
@@ -228,7 +233,8 @@ func TestDroppedTableLeavesNoTimestampAhead(t *testing.T) {
 }
 
 func TestImportThatASetbackWouldHideIsRefused(t *testing.T) {
-	source, target := newRig(t), newRig(t)
+	source := newRig(t)
+	target := newRig(t)
 	source.put(source.a, "p", 1, 1, engine.TTL(day))
 	target.step(20 * day)
 	target.put(target.b, "p", 1, 1)

@@ -291,11 +291,13 @@ func TestBackupWithAnErrorAtEveryIO(t *testing.T) {
 	r.put(r.a, "p", 3, 3)
 	for at, reached := 1, true; reached; at++ {
 		r.visit(r.fs.Kill(), func(r *rig) {
-			before, open := r.fs.Count(), r.fs.OpenFiles()
+			before := r.fs.Count()
+			open := r.fs.OpenFiles()
 			r.fs.SetHook(crashfs.FailOnce(at))
 			_, err := r.db.Backup(ctx, backupDir)
 			reached = r.fs.Count()-before >= at
-			if r.fs.SetHook(nil); err != nil {
+			r.fs.SetHook(nil)
+			if err != nil {
 				r.is(err, crashfs.ErrInjected)
 			}
 			same(r, r.fs.OpenFiles(), open)
@@ -373,7 +375,8 @@ func TestCheckpointWhileWritesGoOn(t *testing.T) {
 
 func TestBackupKnowsItsOwnFolderByAnotherName(t *testing.T) {
 	root := t.TempDir()
-	dir, alias := filepath.Join(root, backupDir), filepath.Join(root, "alias")
+	dir := filepath.Join(root, backupDir)
+	alias := filepath.Join(root, "alias")
 	succeeds(t, openOnDisk(t, "", &engine.Options{InMemory: true}).Checkpoint(ctx, dir))
 	if err := os.Symlink(dir, alias); err != nil {
 		t.Skip("no symbolic links here:", err)

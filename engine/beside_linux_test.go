@@ -10,7 +10,9 @@ import (
 )
 
 func TestReadAndBackUpFromAReadOnlyFileSystem(t *testing.T) {
-	dir, view, backup := t.TempDir(), t.TempDir(), t.TempDir()
+	dir := t.TempDir()
+	view := t.TempDir()
+	backup := t.TempDir()
 	if err := syscall.Mount(dir, view, "", syscall.MS_BIND, ""); err != nil {
 		t.Skipf("mounting is not allowed here: %v", err)
 	}

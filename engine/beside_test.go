@@ -42,7 +42,8 @@ func TestReaderIsNotStarved(t *testing.T) {
 		"restart":  (*rig).reopen,
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, n := newRig(t), 0
+			r := newRig(t)
+			n := 0
 			commit := func() {
 				r.put(r.b, "p", n, n, engine.Written)
 				r.put(r.a, "p", n, n, engine.Written)
@@ -74,11 +75,13 @@ func TestReaderOpensEachFileOnceWhileOthersAreReplaced(t *testing.T) {
 	r.fill(r.a, "p", 5000)
 	r.put(r.b, "p", 1, 1)
 	r.flush()
-	files, opens := len(r.files(".sst")), 0
+	files := len(r.files(".sst"))
+	opens := 0
 	atMost(t, "files wanted", 20, files)
 	reader := r.openAmid(func(op crashfs.Op) {
 		if op.Kind == crashfs.Open && path.Ext(op.Name) == ".sst" {
-			if opens++; opens%10 == 0 {
+			opens++
+			if opens%10 == 0 {
 				r.ok(r.db.Compact(ctx, "b"))
 			}
 		}
@@ -97,7 +100,8 @@ func TestReaderSeesEveryCommitWhereverAFlushFalls(t *testing.T) {
 		}
 		calls = 0
 		reader := r.openAmid(func(crashfs.Op) {
-			if calls++; calls == at {
+			calls++
+			if calls == at {
 				r.compact()
 			}
 		})
@@ -131,7 +135,8 @@ func TestReaderOfABackupThatIsReplaced(t *testing.T) {
 		r.put(r.b, "p", 1, 2)
 		calls = 0
 		reader := r.openAmid(func(crashfs.Op) {
-			if calls++; calls == at {
+			calls++
+			if calls == at {
 				r.backUp()
 			}
 		}, inFolder(backupDir))

@@ -29,7 +29,8 @@ func everyCall(db *engine.DB, a items) []call {
 	type c = context.Context
 	var made atomic.Int64
 	fresh := func() string { return fmt.Sprint("x", made.Add(1)) }
-	p, other := a.Partition("p"), a.Partition("other")
+	p := a.Partition("p")
+	other := a.Partition("other")
 	return []call{
 		{"Get", false, func(ctx c) error { return errOf(a.Get(ctx, "p", 1)) }},
 		{"Lend", false, func(ctx c) error { return a.Lend(ctx, func(engine.Row) error { return nil }, "p", 1) }},

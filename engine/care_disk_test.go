@@ -66,7 +66,8 @@ func TestDiskComesBackUnasked(t *testing.T) {
 					})
 					r.rest(time.Hour - time.Second)
 					full := r.bytesIn("")
-					if r.within("size before", full, rows*careBodySize, 2*rows*careBodySize); c.remove != nil {
+					r.within("size before", full, rows*careBodySize, 2*rows*careBodySize)
+					if c.remove != nil {
 						c.remove(r)
 					}
 					switch then {
@@ -149,7 +150,8 @@ func TestTombstonesAreNotKeptForAnOldRowInAnIdleMemtable(t *testing.T) {
 // any but the first third of them, over their size once compacted.
 func (r *careRig) levelled(rounds int, write func(round int)) (peak float64) {
 	for round := range rounds {
-		if write(round); round >= rounds/3 {
+		write(round)
+		if round >= rounds/3 {
 			peak = max(peak, float64(r.stats().Bytes))
 		}
 	}
@@ -231,7 +233,8 @@ func TestCompactingADeletedRouteErasesIt(t *testing.T) {
 			s := secret{Tenant: fmt.Sprint("tenant-", i%10), Part: int64(i % 70), Key: r.row(0, 0, 0).Body, Body: r.row(0, 0, 0).Body}
 			note := r.row(0, 0, 0).Body
 			if i%10 == 9 {
-				s.Tenant, traces = string(traces[0]), append(traces, s.Key[20:40], s.Body[20:40], note[20:40])
+				s.Tenant = string(traces[0])
+				traces = append(traces, s.Key[20:40], s.Body[20:40], note[20:40])
 			}
 			r.ok(table.Put(r.ctx, s))
 			r.ok(table.Partition(s.Tenant, s.Part).SetStatics(r.ctx, engine.Columns{"note": note}))
@@ -269,7 +272,8 @@ func TestIdleDatabaseDoesNothing(t *testing.T) {
 		r.ok(r.table.Put(r.ctx, r.row(1, 0, 0), engine.TTL(time.Second)))
 		for range 2 {
 			r.rest(time.Minute)
-			calls, reads := r.fs.Count(), r.clockReads.Load()
+			calls := r.fs.Count()
+			reads := r.clockReads.Load()
 			// A timer that touched neither the disk nor the clock would keep this from ending.
 			r.rest(100 * 365 * 24 * time.Hour)
 			r.within("calls of the file system", float64(r.fs.Count()-calls), 0, 0)
@@ -298,7 +302,8 @@ func TestWaitingForAnExpiryTakesNoIO(t *testing.T) {
 }
 
 func TestSmallClosedDatabaseIsSmall(t *testing.T) {
-	r, dir := &careRig{T: t, rng: rand.NewChaCha8([32]byte{careSeed})}, t.TempDir()
+	r := &careRig{T: t, rng: rand.NewChaCha8([32]byte{careSeed})}
+	dir := t.TempDir()
 	for i := range 20 {
 		var err error
 		r.db, err = engine.Open(dir, nil)

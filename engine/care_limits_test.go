@@ -42,7 +42,8 @@ func TestMemoryAndOpenFilesAreBounded(t *testing.T) {
 				})
 				batch := r.db.NewBatch()
 				for i := range rows {
-					if r.ok(tables[i/100%c.tables].In(batch).Put(r.ctx, r.row(c.key(i)))); i%100 == 99 {
+					r.ok(tables[i/100%c.tables].In(batch).Put(r.ctx, r.row(c.key(i))))
+					if i%100 == 99 {
 						r.ok(batch.Commit(r.ctx))
 					}
 				}
@@ -66,7 +67,9 @@ func TestMemoryAndOpenFilesAreBounded(t *testing.T) {
 				r.within("data over the budget", r.bytesIn(".sst")/limit, 2, 4)
 				r.within("files", float64(len(r.files(".sst"))), 3*openFiles, 1000)
 			}, careDefaultSizes, func(c *store.Config) {
-				c.OpenFiles, c.Files.FileSize, c.Policy.FileSize = openFiles, 256<<10, 256<<10
+				c.OpenFiles = openFiles
+				c.Files.FileSize = 256 << 10
+				c.Policy.FileSize = 256 << 10
 			})
 		})
 	}
@@ -133,11 +136,13 @@ func (r *careRig) putFor(d time.Duration, seq int) error {
 func TestWriterWaitingForAFlushHonoursItsContext(t *testing.T) {
 	careRun(t, func(r *careRig) {
 		resume := r.stall(crashfs.Sync, func(crashfs.Op) bool { return false })
-		commits, err := 0, error(nil)
+		commits := 0
+		err := error(nil)
 		for ; err == nil && commits < 100; commits++ {
 			err = r.putFor(time.Second, commits)
 		}
-		if resume(); !errors.Is(err, context.DeadlineExceeded) {
+		resume()
+		if !errors.Is(err, context.DeadlineExceeded) {
 			r.Fatalf("after %d commits the error is %v", commits, err)
 		}
 		stats := r.db.Stats()
@@ -154,7 +159,8 @@ func TestWritersSlowGraduallyWhileCompactionLags(t *testing.T) {
 		// A flush reads a new file only near its end, so this stops compaction alone.
 		resume := r.stall(crashfs.Read, func(op crashfs.Op) bool { return op.Offset > 100 })
 		defer func() { resume() }()
-		start, seq := time.Now(), 0
+		start := time.Now()
+		seq := 0
 		var took []time.Duration // for each further run
 		for r.stats().Runs < 32 {
 			began := time.Now()

@@ -19,7 +19,8 @@ type careWork struct {
 }
 
 func (w *careWork) Err() error {
-	if w.asked++; w.limit > 0 && w.asked > w.limit {
+	w.asked++
+	if w.limit > 0 && w.asked > w.limit {
 		return context.Canceled
 	}
 	return nil
@@ -29,7 +30,8 @@ func (w *careWork) Err() error {
 func (r *careRig) head(ctx context.Context, q engine.Query[careRow], seq int) {
 	r.Helper()
 	rows, err := q.Limit(1).All(ctx)
-	if r.ok(err); len(rows) != 1 || rows[0].Seq != int64(seq) {
+	r.ok(err)
+	if len(rows) != 1 || rows[0].Seq != int64(seq) {
 		r.Fatalf("the head is %v, want row %d", rows, seq)
 	}
 }
@@ -51,10 +53,12 @@ func careDeadQueue(t *testing.T, test func(r *careRig, head int)) {
 				// A grace period keeps a flush from purging the tombstones.
 				grace := careLongGrace
 				r.ok(r.db.SetTableOptions(r.ctx, "rows", engine.TableOptions{Grace: &grace}))
-				if r.fill(rows); c.flushRows {
+				r.fill(rows)
+				if c.flushRows {
 					r.flush()
 				}
-				if r.remove(dead); c.flushTombstones {
+				r.remove(dead)
+				if c.flushTombstones {
 					r.flush()
 				}
 				if c.reopen {
@@ -72,7 +76,8 @@ func careDeadQueue(t *testing.T, test func(r *careRig, head int)) {
 
 func TestQueueHeadIsCheapWhereverTheDeadLie(t *testing.T) {
 	careDeadQueue(t, func(r *careRig, head int) {
-		first, all := &careWork{Context: r.ctx}, &careWork{Context: r.ctx}
+		first := &careWork{Context: r.ctx}
+		all := &careWork{Context: r.ctx}
 		r.head(first, r.table.Partition(0, 0).Query, head)
 		blocks := r.blocks(func() {
 			for range 100 {
@@ -204,7 +209,8 @@ func TestRangeTombstonesCostNLogN(t *testing.T) {
 		careRun(t, func(r *careRig) {
 			r.each(2*n, func(t *engine.Table[careRow], i int) error { return t.Put(r.ctx, careRow{Seq: int64(i)}) })
 			r.flush()
-			order, before := rand.New(r.rng).Perm(n), r.traffic()
+			order := rand.New(r.rng).Perm(n)
+			before := r.traffic()
 			allocations = careAllocations(func() {
 				r.each(n, func(t *engine.Table[careRow], i int) error {
 					return t.Partition(0, 0).GE(2 * order[i]).LT(2*order[i] + 1).DeleteRange(r.ctx)

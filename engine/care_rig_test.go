@@ -65,7 +65,8 @@ func careRun(t *testing.T, test func(*careRig), adjust ...func(*store.Config)) {
 		r.options = engine.Options{Memory: 4 << 20, Durability: engine.Written, Logger: slog.New(slog.NewJSONHandler(&r.log, nil))}
 		r.open()
 		defer func() {
-			if r.fs.SetHook(nil); r.db != nil {
+			r.fs.SetHook(nil)
+			if r.db != nil {
 				_ = r.db.Close() // a test may have closed it
 			}
 		}()
@@ -88,7 +89,8 @@ func (r *careRig) open() {
 			r.clockReads.Add(1)
 			return time.Now()
 		})
-		c.MemtableSize, c.Files.FileSize = careMemtable, careFileSize
+		c.MemtableSize = careMemtable
+		c.Files.FileSize = careFileSize
 		c.Policy = compaction.Policy{FileSize: careFileSize, LevelBase: careMemtable / 32, Slack: 2 * careMemtable}
 		for _, adjust := range r.adjust {
 			adjust(c)
@@ -140,7 +142,8 @@ func (r *careRig) each(n int, write func(t *engine.Table[careRow], i int) error)
 	r.Helper()
 	batch := r.db.NewBatch()
 	for i, table := 0, r.table.In(batch); i < n; i++ {
-		if r.ok(write(table, i)); i%50 == 49 || i == n-1 {
+		r.ok(write(table, i))
+		if i%50 == 49 || i == n-1 {
 			r.ok(batch.Commit(r.ctx))
 			synctest.Wait()
 		}
@@ -231,7 +234,8 @@ func (r *careRig) logged(message string) (records []careRecord) {
 	defer r.log.mu.Unlock()
 	for line := range bytes.Lines(r.log.text.Bytes()) {
 		var record careRecord
-		if r.ok(json.Unmarshal(line, &record)); record.Msg == message {
+		r.ok(json.Unmarshal(line, &record))
+		if record.Msg == message {
 			records = append(records, record)
 		}
 	}

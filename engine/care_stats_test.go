@@ -48,7 +48,8 @@ func TestStatsOfFiles(t *testing.T) {
 		r.each(1000, func(t *engine.Table[careRow], i int) error { return t.Row(1, 7, 1000+i).Delete(r.ctx) })
 		r.ok(r.table.Route(2).DeleteAll(r.ctx))
 		r.flush()
-		s, flushed := r.stats(), r.bytesIn(".sst")
+		s := r.stats()
+		flushed := r.bytesIn(".sst")
 		r.near("Runs", int64(s.Runs), 2, 0)
 		r.near("Files", int64(s.Files), float64(len(r.files(".sst"))), 0)
 		r.near("Bytes", s.Bytes, flushed, 0)
@@ -64,7 +65,8 @@ func TestStatsOfFiles(t *testing.T) {
 		}
 
 		r.ok(r.db.Compact(r.ctx))
-		after, compacted := r.stats(), r.bytesIn(".sst")
+		after := r.stats()
+		compacted := r.bytesIn(".sst")
 		r.near("DeadBytes", s.DeadBytes, flushed-compacted, 0.25)
 		r.near("Rows once compacted", after.Rows, 3000, 0)
 		r.near("DeadBytes once compacted", after.DeadBytes, 0, 0)
@@ -106,7 +108,8 @@ func TestStatsOfReads(t *testing.T) {
 			}
 		}
 		getAll()
-		cold, size := r.db.Stats(), r.bytesIn(".sst")
+		cold := r.db.Stats()
+		size := r.bytesIn(".sst")
 		r.near("Gets", cold.Tables[0].Gets, 3000, 0)
 		r.within("ReadAmplification", cold.Tables[0].ReadAmplification, 1, 1.05)
 		r.within("FilterHitRate", cold.Tables[0].FilterHitRate, 0.95, 1)
@@ -127,7 +130,9 @@ func TestStatsOfSnapshots(t *testing.T) {
 		r.fill(2000)
 		r.flush()
 		r.fill(1000)
-		disk, memory, taken := r.bytesIn(".sst"), r.db.Stats().Memtables, time.Now()
+		disk := r.bytesIn(".sst")
+		memory := r.db.Stats().Memtables
+		taken := time.Now()
 		old, err1 := r.db.Snapshot()
 		r.rest(time.Minute)
 		young, err2 := r.db.Snapshot()
@@ -175,7 +180,8 @@ func TestFlushesAndCompactionsAreLogged(t *testing.T) {
 			flushed += record.Written
 		}
 		for _, record := range r.logged("compacted") {
-			if compacted += record.Written; record.Table != "rows" || record.Reason != "full level" {
+			compacted += record.Written
+			if record.Table != "rows" || record.Reason != "full level" {
 				r.Errorf("logged %+v", record)
 			}
 		}
@@ -228,7 +234,8 @@ func TestBusyIsSetDuringAFlush(t *testing.T) {
 		synctest.Wait()
 		during := r.db.Stats().Busy
 		resume()
-		if synctest.Wait(); !during || r.db.Stats().Busy {
+		synctest.Wait()
+		if !during || r.db.Stats().Busy {
 			r.Errorf("Busy is %v during a flush and %v after it", during, r.db.Stats().Busy)
 		}
 	})

@@ -19,9 +19,13 @@ func TestDrainingAQueueInOneUpdateHasAFlatCost(t *testing.T) {
 			r.ok(r.db.Update(r.ctx, func(tx *engine.Tx) error {
 				in := r.table.In(tx)
 				for i := range rows - dead {
-					q, seq, work := in.Partition(0, 0).Query, dead+i, &cost[10*i/(rows-dead)]
-					if work.Context = r.ctx; reverse {
-						q, seq = q.Reverse(), rows-1-i
+					q := in.Partition(0, 0).Query
+					seq := dead + i
+					work := &cost[10*i/(rows-dead)]
+					work.Context = r.ctx
+					if reverse {
+						q = q.Reverse()
+						seq = rows - 1 - i
 					}
 					r.head(work, q, seq)
 					r.ok(in.Row(0, 0, seq).Delete(r.ctx))
@@ -36,15 +40,18 @@ func TestDrainingAQueueInOneUpdateHasAFlatCost(t *testing.T) {
 func TestUpdateFindsRowsPutAmongThoseItDeleted(t *testing.T) {
 	const rows = 300
 	for seed := range uint64(10) {
-		r, dice := newRig(t), rand.New(rand.NewPCG(seed, 0))
+		r := newRig(t)
+		dice := rand.New(rand.NewPCG(seed, 0))
 		r.fill(r.a, "p", rows)
 		live := slices.Repeat([]bool{true}, rows)
 		r.ok(r.db.Update(ctx, func(tx *engine.Tx) error {
 			in := r.a.In(tx)
 			for range rows - 1 {
-				q, order := in.Partition("p").Query, slices.All(live)
+				q := in.Partition("p").Query
+				order := slices.All(live)
 				if dice.IntN(2) == 0 {
-					q, order = q.Reverse(), slices.Backward(live)
+					q = q.Reverse()
+					order = slices.Backward(live)
 				}
 				// What this cursor finds dead is out of date by the time that it is read.
 				early := q.Cursor(ctx)

@@ -28,10 +28,13 @@ func TestSlicesAndMapsAreKept(t *testing.T) {
 	for i := range 60 {
 		p := visitor{ID: fmt.Sprint(i)}
 		if i%3 > 0 {
-			p.Path, p.Scores = []string{"b", p.ID, "b"}, map[string][]int{}
+			p.Path = []string{"b", p.ID, "b"}
+			p.Scores = map[string][]int{}
 		}
 		if i%3 > 1 {
-			p.Tags, p.Seen, p.Scores = []string{p.ID, "t"}, map[int32]struct{}{-1: {}, 7: {}}, map[string][]int{"": {}, "a": make([]int, 40*i)}
+			p.Tags = []string{p.ID, "t"}
+			p.Seen = map[int32]struct{}{-1: {}, 7: {}}
+			p.Scores = map[string][]int{"": {}, "a": make([]int, 40*i)}
 		}
 		r.ok(r.visitors().Put(ctx, p))
 		want[p.ID] = p
@@ -50,7 +53,9 @@ func TestModifySeesAChangeWithinASliceOrMap(t *testing.T) {
 	r := newRig(t)
 	r.ok(r.visitors().Put(ctx, visitor{ID: "a", Path: []string{"x"}, Tags: []string{"m"}, Scores: map[string][]int{"k": {1}}}))
 	r.ok(r.visitors().Row("a").Modify(ctx, func(p *visitor) error {
-		p.Path[0], p.Tags, p.Scores["k"][0] = "y", append(p.Tags, "b", "m"), 2
+		p.Path[0] = "y"
+		p.Tags = append(p.Tags, "b", "m")
+		p.Scores["k"][0] = 2
 		return nil
 	}))
 	same(r, fmt.Sprint(try(try(r.db.Table("visitors")).in(r).Get(ctx, "a")).in(r)), "[a null ['y'] {'b', 'm'} null {'k': [2]}]")

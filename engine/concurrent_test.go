@@ -30,7 +30,8 @@ func busyRig(t *testing.T) *rig {
 // together runs n goroutines, each with its own seeded source, and fails on any error.
 func together(t *testing.T, n int, fn func(id int, rng *rand.Rand) error) {
 	t.Helper()
-	seed, errs := rand.Uint64(), make([]error, n)
+	seed := rand.Uint64()
+	errs := make([]error, n)
 	t.Log("seed", seed)
 	var wg sync.WaitGroup
 	for id := range n {
@@ -56,7 +57,8 @@ func (a access) apply(r *rig, d engine.Durability) (saw int, err error) {
 	row := item{P: fmt.Sprint(a.key), V: a.value}
 	get := func(t items) error {
 		got, err := t.Get(ctx, row.P, 0)
-		if saw = got.V; errors.Is(err, engine.ErrNotFound) {
+		saw = got.V
+		if errors.Is(err, engine.ErrNotFound) {
 			return nil
 		}
 		return err
@@ -105,13 +107,15 @@ var registers = porcupine.Model{
 
 func TestConcurrentCallsAreLinearizable(t *testing.T) {
 	const clients = 6
-	r, n := busyRig(t), sized(4000, 1000)
+	r := busyRig(t)
+	n := sized(4000, 1000)
 	kinds := []string{"get", "query", "put", "put", "swap", "swap", "delete"}
 	history := make([]porcupine.Operation, clients*n)
 	var ticks atomic.Int64
 	together(t, clients, func(id int, rng *rand.Rand) error {
 		for i := id * n; i < (id+1)*n; i++ {
-			a, start := access{kinds[rng.IntN(len(kinds))], rng.IntN(8), i + 1}, ticks.Add(1)
+			a := access{kinds[rng.IntN(len(kinds))], rng.IntN(8), i + 1}
+			start := ticks.Add(1)
 			saw, err := a.apply(r, engine.Durability(rng.IntN(3)))
 			if err != nil {
 				return err
@@ -131,7 +135,9 @@ func TestConcurrentTransfersKeepTheirSum(t *testing.T) {
 		r.put(r.a, fmt.Sprint(i), 0, balance)
 	}
 	transfer := func(rng *rand.Rand) error {
-		from, to, amount := rng.IntN(accounts), rng.IntN(accounts), rng.IntN(50)
+		from := rng.IntN(accounts)
+		to := rng.IntN(accounts)
+		amount := rng.IntN(50)
 		add := func(t items, account, amount int) error {
 			return t.Row(fmt.Sprint(account), 0).Modify(ctx, func(i *item) error { i.V += amount; return nil })
 		}
@@ -195,7 +201,8 @@ func TestConcurrentTransfersKeepTheirSum(t *testing.T) {
 
 func TestConcurrentUpdatesOfOneRowAllSucceed(t *testing.T) {
 	const writers = 32
-	r, n := busyRig(t), sized(100, 30)
+	r := busyRig(t)
+	n := sized(100, 30)
 	r.put(r.a, "p", 0, 0)
 	var finished atomic.Int32
 	together(t, writers+1, func(id int, _ *rand.Rand) (err error) {
@@ -223,7 +230,8 @@ func interrupt(t *testing.T, n int, closing bool, choose func([]call) []call) {
 		calls := choose(everyCall(r.db, r.a))
 		work, cancel := context.WithCancel(ctx)
 		defer cancel()
-		want, stop := context.Canceled, func() error { cancel(); return nil }
+		want := context.Canceled
+		stop := func() error { cancel(); return nil }
 		if closing {
 			want, stop = engine.ErrClosed, r.db.Close
 		}
@@ -253,7 +261,8 @@ func interrupt(t *testing.T, n int, closing bool, choose func([]call) []call) {
 						errs[i] = fmt.Errorf("%s, stopped at I/O %d: %w", c.name, n, err)
 						return
 					}
-					if runtime.Gosched(); round == 20 {
+					runtime.Gosched()
+					if round == 20 {
 						ring()
 					}
 				}
@@ -262,7 +271,8 @@ func interrupt(t *testing.T, n int, closing bool, choose func([]call) []call) {
 		<-due
 		errs[len(calls)] = stop()
 		wg.Wait()
-		if r.ok(errors.Join(errs...)); !closing {
+		r.ok(errors.Join(errs...))
+		if !closing {
 			r.put(r.a, "p", 2, 2)
 			r.ok(r.db.Close())
 		}

@@ -99,7 +99,9 @@ func (c *Cursor) Info(index int) (Info, bool) {
 		return Info{}, false
 	}
 	w := c.w
-	column, batch, i := w.h.columns[index], w.reader.Batch, w.scan.next-len(c.rows)/c.width
+	column := w.h.columns[index]
+	batch := w.reader.Batch
+	i := w.scan.next - len(c.rows)/c.width
 	if column.Section() == row.Statics {
 		batch, i = w.reader.Static, 0
 	}
@@ -127,7 +129,9 @@ func (c *Cursor) Close() {
 		c.err = c.w.scan.err
 		c.w.endCursor()
 		c.cleanup.Stop()
-		c.w, c.rows, c.width = nil, nil, 0
+		c.w = nil
+		c.rows = nil
+		c.width = 0
 	}
 }
 
@@ -156,7 +160,8 @@ func (q *query) open(ctx context.Context, taken int, leased bool) (*work, error)
 		if q.reverse {
 			rest = row.Range{Hi: q.after}
 		}
-		w.query.Keys, w.query.Resumed = q.keys.Intersect(rest), q.after[:q.split]
+		w.query.Keys = q.keys.Intersect(rest)
+		w.query.Resumed = q.after[:q.split]
 	}
 	w.scan = scanState{distinct: q.distinct}
 	w.reader.Scan(ctx, &w.query)

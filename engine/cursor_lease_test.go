@@ -43,7 +43,8 @@ func TestAbandonedCursorsLetGo(t *testing.T) {
 			r := newRig(t)
 			theirs, cancel := context.WithCancel(ctx)
 			defer cancel()
-			cursors, budget := abandonCursors(theirs, r), r.db.Store().Budget()
+			cursors := abandonCursors(theirs, r)
+			budget := r.db.Store().Budget()
 			before, _ := budget.Usage()
 			c.end(r, cancel)
 			eventually(t, "the memory is back", func() bool {

@@ -53,7 +53,8 @@ func damageCapture(t testing.TB, fs env.FS) damageImage {
 		damageMust(t, err)
 		size, err := file.Size()
 		damageMust(t, err)
-		if image[name] = make([]byte, size); size > 0 {
+		image[name] = make([]byte, size)
+		if size > 0 {
 			_, err = file.ReadAt(image[name], 0)
 		}
 		damageMust(t, errors.Join(err, file.Close()))
@@ -64,7 +65,8 @@ func damageCapture(t testing.TB, fs env.FS) damageImage {
 // with returns the image with one file replaced, or removed if content is nil.
 func (m damageImage) with(name string, content []byte) damageImage {
 	m = maps.Clone(m)
-	if m[name] = content; content == nil {
+	m[name] = content
+	if content == nil {
 		delete(m, name)
 	}
 	return m
@@ -90,7 +92,9 @@ func (m damageImage) mount(t testing.TB) env.FS {
 // background work.
 func damageOpen(fs env.FS, opts engine.Options) (*engine.DB, error) {
 	return engine.OpenWith(damageDir, &opts, func(c *store.Config) {
-		c.Env, c.Manual, c.Files.BlockSize = env.New(fs, func() time.Time { return damageNow }), true, 96
+		c.Env = env.New(fs, func() time.Time { return damageNow })
+		c.Manual = true
+		c.Files.BlockSize = 96
 	})
 }
 

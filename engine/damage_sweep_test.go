@@ -22,7 +22,8 @@ func damageTry(t testing.TB, image damageImage, readOnly bool) (rounds [][]damag
 	}
 	table, err := engine.OpenTable[damageRow](db, "t", nil)
 	damageMust(t, err)
-	if rounds = append(rounds, damageRead(table)); !readOnly {
+	rounds = append(rounds, damageRead(table))
+	if !readOnly {
 		errs = append(errs, db.Compact(context.Background()))
 		rounds = append(rounds, damageRead(table))
 	}
@@ -73,14 +74,16 @@ func damageSound(t *testing.T, image damageImage) []damageAnswer {
 
 func TestDamagedTableOrManifest(t *testing.T) {
 	image := damageFiles(t, engine.Options{})
-	want, files := damageSound(t, image), image.names(".sst")
+	want := damageSound(t, image)
+	files := image.names(".sst")
 	if len(files) != 2 {
 		t.Fatalf("files: %q, want two", files)
 	}
 	for _, name := range []string{files[1], manifest.Name} {
 		content := image[name]
 		for at := range content {
-			flip, cut := fmt.Sprint("flip at ", at), fmt.Sprint("cut at ", at)
+			flip := fmt.Sprint("flip at ", at)
+			cut := fmt.Sprint("cut at ", at)
 			// The reads between them need every page, so no flip may go unseen.
 			if !damageCheck(t, flip, image.with(name, damageFlip(content, at)), name, false, want) {
 				t.Errorf("%s, %s: no error", name, flip)
@@ -122,7 +125,8 @@ func TestDamagedLog(t *testing.T) {
 	reached := 0
 	for at := range content {
 		// A byte more brings back at most one commit more, and takes none away.
-		cut, what := image.with(name, content[:at]), fmt.Sprint("cut at ", at)
+		cut := image.with(name, content[:at])
+		what := fmt.Sprint("cut at ", at)
 		if damageCheck(t, what, cut, name, at%4 != 0, states[reached:min(reached+2, len(states))]...) {
 			if reached > 0 {
 				t.Fatalf("%s: a cut tail is an error", what)

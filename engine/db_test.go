@@ -108,7 +108,9 @@ func TestEveryCallFailsAfterClose(t *testing.T) {
 	for _, c := range calls {
 		r.ok(c.do(ctx))
 	}
-	snapshot, batch, cursor := try(r.db.Snapshot()).in(r), r.db.NewBatch(), r.a.Partition("p").Cursor(ctx)
+	snapshot := try(r.db.Snapshot()).in(r)
+	batch := r.db.NewBatch()
+	cursor := r.a.Partition("p").Cursor(ctx)
 	r.put(r.a.In(batch), "p", 1, 1)
 	same(r, cursor.Next(), true)
 	r.is(r.db.Update(ctx, func(tx *engine.Tx) error {

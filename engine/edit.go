@@ -72,7 +72,8 @@ func (t target) add(ctx context.Context, key []byte, split int, column string, d
 			key = key[:split]
 		}
 		c := wr.newChange(key, split)
-		c.section, c.edits = counter.Section(), []columnEdit{{counter, add}}
+		c.section = counter.Section()
+		c.edits = []columnEdit{{counter, add}}
 		return c, nil
 	}
 	if tx, ok := t.scope.(*Tx); ok && tx != nil {
@@ -118,7 +119,8 @@ func (c *change) applyEdits(e *editor, fresh row.Stamp) error {
 		var old keycodec.Value
 		stamp := fresh
 		if stored := e.live(edit.ID); stored != nil {
-			old, stamp = e.valueOf(stored).Clone(), e.expiringWith(stored)
+			old = e.valueOf(stored).Clone()
+			stamp = e.expiringWith(stored)
 		}
 		value, err := edit.apply(old)
 		if err != nil {

@@ -208,14 +208,16 @@ func TestEveryAddToAHotCounterSucceeds(t *testing.T) {
 	r := newEditRig(t, 0, inBackground, tinyMemtables)
 	const writers = 64
 	each := sized(50, 10)
-	sums, errs := make([][]int64, writers), make([]error, writers)
+	sums := make([][]int64, writers)
+	errs := make([]error, writers)
 	var wg sync.WaitGroup
 	for i := range writers {
 		row := r.row()
 		wg.Go(func() {
 			for range each {
 				sum, err := row.Add(ctx, "n", 1)
-				sums[i], errs[i] = append(sums[i], sum), cmp.Or(errs[i], err)
+				sums[i] = append(sums[i], sum)
+				errs[i] = cmp.Or(errs[i], err)
 			}
 		})
 	}

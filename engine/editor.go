@@ -89,7 +89,8 @@ func (e *editor) lifeOfRow(replaced []cell) (lead *row.Cell) {
 func (e *editor) expiringWith(c *row.Cell) row.Stamp {
 	stamp := row.Pending
 	if c.TTL != 0 {
-		stamp.Wall, stamp.TTL = e.reader.WallOf(c), c.TTL
+		stamp.Wall = e.reader.WallOf(c)
+		stamp.TTL = c.TTL
 	}
 	return stamp
 }

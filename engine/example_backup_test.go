@@ -35,7 +35,8 @@ func ExampleDB_BackupWith() {
 	dir, err := os.MkdirTemp("", "backups")
 	check(err)
 	defer os.RemoveAll(dir)
-	monday, tuesday := filepath.Join(dir, "monday"), filepath.Join(dir, "tuesday")
+	monday := filepath.Join(dir, "monday")
+	tuesday := filepath.Join(dir, "tuesday")
 
 	check(db.Checkpoint(ctx, monday))
 	check(messages.Put(ctx, Message{"ops", 2, "done"}))

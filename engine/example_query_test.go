@@ -15,7 +15,8 @@ func ExampleQuery_Each() {
 
 	enough := errors.New("enough")
 	err := messages.Partition("go").Each(ctx, func(m Message) error {
-		if fmt.Println(m.Text); m.ID == 2 {
+		fmt.Println(m.Text)
+		if m.ID == 2 {
 			return enough
 		}
 		return nil

@@ -145,7 +145,8 @@ func ExampleTable_Tokens() {
 	db, messages := openChat()
 	defer db.Close()
 
-	ranges, counts := keycodec.SplitRing(4), make(chan int)
+	ranges := keycodec.SplitRing(4)
+	counts := make(chan int)
 	for _, r := range ranges {
 		go func() {
 			rows, err := messages.Tokens(r).All(ctx)

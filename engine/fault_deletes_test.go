@@ -178,7 +178,8 @@ func TestFault08RangeTombstoneOverManyBlocksAndFiles(t *testing.T) {
 func everySliceAfterRangeDeletes[T item | descending](t *testing.T, desc bool) {
 	const n = 30
 	r := newRig(t, tinyFiles, func(c *store.Config) { c.Files.BlockSize, c.Files.FileSize = 16, 64 })
-	table, model := try(engine.OpenTable[T](r.db, "t", nil)).in(r), map[int]int{}
+	table := try(engine.OpenTable[T](r.db, "t", nil)).in(r)
+	model := map[int]int{}
 	p := table.Partition("p")
 	put := func(c, v int) { model[c] = v; r.ok(table.Put(ctx, T(item{P: "p", C: c, V: v}))) }
 	del := func(lo, hi int) {
@@ -207,7 +208,8 @@ func everySliceAfterRangeDeletes[T item | descending](t *testing.T, desc bool) {
 			agrees(p.StartAfter(lo), false, func(c int) bool { return c != lo && c > lo != desc })
 			agrees(p.Reverse().StartAfter(lo), true, func(c int) bool { return c != lo && c < lo != desc })
 			for hi := lo; hi <= n; hi += sized(1, 5) {
-				closed, open := func(c int) bool { return lo <= c && c <= hi }, func(c int) bool { return lo < c && c < hi }
+				closed := func(c int) bool { return lo <= c && c <= hi }
+				open := func(c int) bool { return lo < c && c < hi }
 				agrees(p.GE(lo).LE(hi).Query, false, closed)
 				agrees(p.GE(lo).LE(hi).Reverse(), true, closed)
 				agrees(p.GT(lo).LT(hi).Query, false, open)
@@ -298,7 +300,8 @@ func TestFault10PagesResumeInsideATombstone(t *testing.T) {
 			for i, token := 0, ""; i == 0 || token != "" && i <= len(want); i++ {
 				rows, next, err := query(r.a).Page(ctx, 1, token)
 				r.ok(err)
-				got, token = append(got, rows...), next
+				got = append(got, rows...)
+				token = next
 				between[i%len(between)]()
 			}
 			same(r, got, want)

@@ -24,7 +24,8 @@ func TestFault28KeysThatShareATokenAreTwoPartitions(t *testing.T) {
 			t.Run(fmt.Sprint(token, " rows ", n), func(t *testing.T) {
 				r := newRig(t, tinyFiles)
 				table := func() *engine.Table[row] { return try(engine.OpenTable[row](r.db, "t", nil)).in(r) }
-				low, high := try(hex.DecodeString(keys[0])).in(r), try(hex.DecodeString(keys[1])).in(r)
+				low := try(hex.DecodeString(keys[0])).in(r)
+				high := try(hex.DecodeString(keys[1])).in(r)
 				var want []row
 				for i := range 2 * n {
 					want = append(want, row{[][]byte{low, high}[i/n], i * i})

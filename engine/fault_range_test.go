@@ -47,7 +47,8 @@ func TestFault06DroppedRangeStaysEmpty(t *testing.T) {
 func TestFault16DeleteBeatsAnImportFromAClockAhead(t *testing.T) {
 	for name, between := range map[string]func(*rig){"at once": func(*rig) {}, "crash": (*rig).crash, "reopen": (*rig).reopen} {
 		t.Run(name, func(t *testing.T) {
-			src, dst := newRig(t), newRig(t)
+			src := newRig(t)
+			dst := newRig(t)
 			src.pass(30 * day)
 			src.put(src.a, "p", 1, 1)
 			src.put(src.a, "p", 2, 2)
@@ -71,7 +72,8 @@ func TestFault16DeleteBeatsAnImportFromAClockAhead(t *testing.T) {
 
 func TestAPurgeDoesNotUncoverRowsImportedMeanwhile(t *testing.T) {
 	for _, flushed := range []bool{false, true} {
-		src, r := newRig(t), newRig(t)
+		src := newRig(t)
+		r := newRig(t)
 		src.put(src.a, "p", 1, 1, stamp(1))
 		r.put(r.a, "q", 1, 2, stamp(1))
 		r.ok(r.a.Row("p", 1).Delete(ctx))
@@ -87,7 +89,8 @@ func TestAPurgeDoesNotUncoverRowsImportedMeanwhile(t *testing.T) {
 }
 
 func TestImportAndDropAreAtomicInACrash(t *testing.T) {
-	src, r := newRig(t), newRig(t, tinyFiles)
+	src := newRig(t)
+	r := newRig(t, tinyFiles)
 	src.fill(src.a, "p", 1500)
 	src.put(src.b, "p", 1, 1)
 	try(engine.OpenTable[routed](src.db, "new", nil)).in(t)
@@ -109,7 +112,8 @@ func TestImportAndDropAreAtomicInACrash(t *testing.T) {
 }
 
 func TestMovesAreSeenByTransactionsAndNotBySnapshots(t *testing.T) {
-	src, r := newRig(t), newRig(t)
+	src := newRig(t)
+	r := newRig(t)
 	src.put(src.a, "p", 1, 1)
 	for _, c := range []struct {
 		move func()
@@ -130,7 +134,8 @@ func TestMovesAreSeenByTransactionsAndNotBySnapshots(t *testing.T) {
 }
 
 func TestAnImportFillsAGrave(t *testing.T) {
-	src, r := newRig(t), newRig(t)
+	src := newRig(t)
+	r := newRig(t)
 	r.put(r.a, "p", 500, 0, stamp(1))
 	for c := range 100 {
 		r.ok(r.a.Row("p", 2*c).Delete(ctx))
@@ -187,7 +192,8 @@ func TestImportMeetsAChangeMadeWhileItReads(t *testing.T) {
 }
 
 func TestImportsThatCreateOneTableRunTogether(t *testing.T) {
-	src, r := newRig(t), newRig(t, inBackground)
+	src := newRig(t)
+	r := newRig(t, inBackground)
 	src.spread(400)
 	r.ok(r.db.DropTable(ctx, "a"))
 	ranges := try(src.a.Split(ctx, 8)).in(t)
@@ -276,7 +282,8 @@ func TestDropRewritesOnlyItsEdgesAndWorksOnAFullDisk(t *testing.T) {
 	r.spread(3000)
 	r.compact()
 	r.put(r.b, "p", 1, 1) // it need not be flushed
-	before, used := r.files(".sst"), r.fs.Used()
+	before := r.files(".sst")
+	used := r.fs.Used()
 	quarters := try(r.a.Split(ctx, 4)).in(t)
 	what := engine.Range{Tables: []string{"a"}, Tokens: quarters[1]}
 	left := 3000 - count(t, r.a.Tokens(what.Tokens))
@@ -298,7 +305,8 @@ func TestDropRewritesOnlyItsEdgesAndWorksOnAFullDisk(t *testing.T) {
 }
 
 func TestNoWriteIsLostInARaceWithMoves(t *testing.T) {
-	src, dst := newRig(t, inBackground, tinyMemtables), newRig(t, inBackground)
+	src := newRig(t, inBackground, tinyMemtables)
+	dst := newRig(t, inBackground)
 	var written int
 	var writeErr error
 	var writer sync.WaitGroup
@@ -324,7 +332,8 @@ func TestNoWriteIsLostInARaceWithMoves(t *testing.T) {
 	writer.Wait()
 	src.ok(writeErr)
 	moved := count(t, dst.a.Scan())
-	if same(t, moved+count(t, src.a.Scan()), written); moved == 0 {
+	same(t, moved+count(t, src.a.Scan()), written)
+	if moved == 0 {
 		t.Error("nothing was moved")
 	}
 }

@@ -91,7 +91,8 @@ func TestFault19DamageBeforeTheSyncedMarkIsAnError(t *testing.T) {
 		for at := 0; at < used; at += sized(1, 7) {
 			flipped := slices.Clone(data)
 			flipped[at] ^= 1 << (at % 8)
-			if refused(r.with(name, flipped), name); name == earlier {
+			refused(r.with(name, flipped), name)
+			if name == earlier {
 				refused(r.with(name, data[:at]), name)
 			}
 		}
@@ -180,7 +181,8 @@ func TestFault23OversizedBatchesAndRows(t *testing.T) {
 			Key         int `ringstone:",partition"`
 			Left, Right []byte
 		}
-		size, dir := sized(40<<20, 3<<20), t.TempDir()
+		size := sized(40<<20, 3<<20)
+		dir := t.TempDir()
 		value := noise(23, size+1)
 		open := func(opts engine.Options) (*engine.DB, *engine.Table[wide]) {
 			opts.Memory = 4 << 20
@@ -230,7 +232,8 @@ func eachFailure(t *testing.T, history func(r *rig, arm func()), kinds ...crashf
 	n := 1
 	for failed := true; failed; n++ {
 		failed = false
-		r, hook := newRig(t, tinyFiles), crashfs.FailOnce(n, kinds...)
+		r := newRig(t, tinyFiles)
+		hook := crashfs.FailOnce(n, kinds...)
 		history(r, func() {
 			r.fs.SetHook(func(op crashfs.Op) error {
 				err := hook(op)
@@ -294,7 +297,8 @@ func TestFault26FullDiskFailsWritesUntilItIsFreed(t *testing.T) {
 						return
 					}
 					r.is(err, engine.ErrNoSpace)
-					if r.pairs(5, 5); restart {
+					r.pairs(5, 5)
+					if restart {
 						r.crash()
 						r.pairs(5, 5)
 					}

@@ -95,7 +95,11 @@ func TestFault14EqualTimestampsMergeToOneAnswer(t *testing.T) {
 		value any
 		ttl   time.Duration
 	}
-	live, higher, brief, longer, deleted := cell{8, 0}, cell{9, 0}, cell{2, time.Minute}, cell{1, time.Hour}, cell{}
+	live := cell{8, 0}
+	higher := cell{9, 0}
+	brief := cell{2, time.Minute}
+	longer := cell{1, time.Hour}
+	deleted := cell{}
 	for name, c := range map[string]struct {
 		cells         []cell
 		before, after string

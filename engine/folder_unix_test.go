@@ -127,7 +127,8 @@ func TestCopyOfAPrivateDatabaseIsPrivate(t *testing.T) {
 	} {
 		for _, mode := range []fs.FileMode{0o700, 0o750, 0o755} {
 			t.Run(name+" "+mode.String(), func(t *testing.T) {
-				dir, dest := t.TempDir(), filepath.Join(t.TempDir(), "copy")
+				dir := t.TempDir()
+				dest := filepath.Join(t.TempDir(), "copy")
 				succeeds(t, os.Chmod(dir, mode))
 				db, table := openItems(t, dir)
 				succeeds(t, db.Flush(ctx))
@@ -149,7 +150,8 @@ func TestCopyOfAPrivateDatabaseIsPrivate(t *testing.T) {
 }
 
 func TestBackupIsClosedToAGroupThatCannotReadTheDatabase(t *testing.T) {
-	dir, dest := t.TempDir(), filepath.Join(t.TempDir(), "copy")
+	dir := t.TempDir()
+	dest := filepath.Join(t.TempDir(), "copy")
 	succeeds(t, os.Chmod(dir, 0o750))
 	if err := os.Chown(dir, -1, os.Getegid()+1); err != nil {
 		t.Skip("cannot give the folder another group:", err)

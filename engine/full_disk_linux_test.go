@@ -15,7 +15,8 @@ import (
 // mountSmall mounts a file system of the given kind with about 24 MiB free, until the test ends.
 func mountSmall(t *testing.T, kind string) string {
 	t.Helper()
-	image, disk := filepath.Join(t.TempDir(), "image"), t.TempDir()
+	image := filepath.Join(t.TempDir(), "image")
+	disk := t.TempDir()
 	commands := [][]string{{"mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", disk}}
 	if kind != "tmpfs" {
 		succeeds(t, os.WriteFile(image, nil, 0o600))

@@ -48,7 +48,8 @@ func blobTable(t *testing.T, db *engine.DB, name string) *engine.Table[blob] {
 // It stops at a full disk, and returns the keys in "kept".
 func putBlobs(t *testing.T, db *engine.DB, n int) (keys []int) {
 	t.Helper()
-	bulk, kept := blobTable(t, db, "bulk"), blobTable(t, db, "kept")
+	bulk := blobTable(t, db, "bulk")
+	kept := blobTable(t, db, "kept")
 	for key := range n {
 		table := bulk
 		if key%3 == 0 {

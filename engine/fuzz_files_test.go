@@ -39,15 +39,19 @@ func damageAllocated() uint64 {
 // whose bytes may mean anything. Each call must end, within a bound on memory, and may
 // fail only by naming damage. It reports whether none failed.
 func damageExercise(t testing.TB, fs env.FS) bool {
-	ctx, before, sound := context.Background(), damageAllocated(), true
+	ctx := context.Background()
+	before := damageAllocated()
+	sound := true
 	check := func(err error) {
 		t.Helper()
-		if sound = sound && err == nil; err != nil && !errors.Is(err, engine.ErrCorrupt) && !errors.Is(err, engine.ErrVersion) {
+		sound = sound && err == nil
+		if err != nil && !errors.Is(err, engine.ErrCorrupt) && !errors.Is(err, engine.ErrVersion) {
 			t.Fatalf("an error of the wrong kind: %v", err)
 		}
 	}
 	db, err := damageOpen(fs, engine.Options{})
-	if check(err); err != nil {
+	check(err)
+	if err != nil {
 		return false
 	}
 	read := func() {
@@ -59,7 +63,8 @@ func damageExercise(t testing.TB, fs env.FS) bool {
 			for _, q := range []engine.Query[engine.Row]{table.Scan().StaticRows(), table.Scan().LimitPerPartition(2).Reverse()} {
 				c := q.Cursor(ctx)
 				for n := 0; c.Next(); n++ {
-					if c.Info(len(c.Row()) - 1); n > damageMostRows {
+					c.Info(len(c.Row()) - 1)
+					if n > damageMostRows {
 						t.Fatal("a scan does not end")
 					}
 				}
@@ -78,7 +83,8 @@ func damageExercise(t testing.TB, fs env.FS) bool {
 		t.Fatalf("the statistics do not marshal: %v", err)
 	}
 	for steps, worked := 0, true; worked; steps++ {
-		if worked, err = db.Store().Step(ctx); steps > damageMostSteps {
+		worked, err = db.Store().Step(ctx)
+		if steps > damageMostSteps {
 			t.Fatal("compaction does not end")
 		}
 		check(err)
@@ -183,7 +189,9 @@ func FuzzSSTable(f *testing.F) {
 // A fuzzer finds few of a file's fields in a short run. This reaches each of them.
 func TestFlipsUnderRepairedChecksums(t *testing.T) {
 	image := damageFiles(t, engine.Options{})
-	content, mount, passed := image[slices.Max(image.names(".sst"))], damageReplacer(image), 0
+	content := image[slices.Max(image.names(".sst"))]
+	mount := damageReplacer(image)
+	passed := 0
 	for at := range content {
 		// The sketch is a long stretch of zeros that all mean the same.
 		if bytes.HasSuffix(content[:at], make([]byte, 16)) && content[at] == 0 {

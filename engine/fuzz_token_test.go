@@ -53,7 +53,8 @@ func FuzzPageToken(f *testing.F) {
 			if first && (errors.Is(err, engine.ErrInvalid) || errors.Is(err, engine.ErrVersion)) {
 				return
 			}
-			if damageMust(t, err); token != "" && len(rows) != 2 {
+			damageMust(t, err)
+			if token != "" && len(rows) != 2 {
 				t.Fatalf("a page of %d rows is not the last", len(rows))
 			}
 			for _, r := range rows {

@@ -163,7 +163,8 @@ func TestDeadlineEndsAWaitBehindAnotherCommit(t *testing.T) {
 	r := newRig(t)
 	r.put(r.a, "p", 1, 1)
 	// A large batch reserves room in the log while it has the lock.
-	entered, resume := make(chan struct{}), make(chan struct{})
+	entered := make(chan struct{})
+	resume := make(chan struct{})
 	r.fs.SetHook(func(op crashfs.Op) error {
 		if op.Kind == crashfs.Allocate {
 			r.fs.SetHook(nil)

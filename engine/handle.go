@@ -102,14 +102,17 @@ func newHandle(db *DB, t *schema.Table, names []string) (*handle, error) {
 		if _, twice := places[name]; twice {
 			return nil, inTable(t.Name, fmt.Errorf("%w: column %q is named twice", ErrSchema, name))
 		}
-		h.columns, h.kinds, places[name] = append(h.columns, c), append(h.kinds, c.Type.Kind()), i
+		h.columns = append(h.columns, c)
+		h.kinds = append(h.kinds, c.Type.Kind())
+		places[name] = i
 	}
 	for _, c := range t.Key {
 		place, ok := places[c.Name]
 		if !ok {
 			place = -1
 		}
-		h.keyKinds, h.keyPlaces = append(h.keyKinds, c.Type.Kind()), append(h.keyPlaces, place)
+		h.keyKinds = append(h.keyKinds, c.Type.Kind())
+		h.keyPlaces = append(h.keyPlaces, place)
 		h.respelled = h.respelled || c.Type == keycodec.Decimal || c.Type == keycodec.Float || c.Type == keycodec.Double
 	}
 	h.keyLeads = true

@@ -19,7 +19,8 @@ type word struct {
 
 func TestBadWriteIsNamedAndFailsItsWholeBatch(t *testing.T) {
 	type table = *engine.Table[word]
-	good, long := word{P: "p", C: "c"}, strings.Repeat("k", 65536)
+	good := word{P: "p", C: "c"}
+	long := strings.Repeat("k", 65536)
 	put := func(w word, opts ...engine.WriteOption) func(table) error {
 		return func(t table) error { return t.Put(ctx, w, opts...) }
 	}
@@ -109,7 +110,8 @@ func TestBadReadIsNamed(t *testing.T) {
 
 func TestUntypedRowMustFitItsColumns(t *testing.T) {
 	r := newRig(t)
-	text, one := try(keycodec.Text.Parse("p")).in(r), try(keycodec.Bigint.Parse("1")).in(r)
+	text := try(keycodec.Text.Parse("p")).in(r)
+	one := try(keycodec.Bigint.Parse("1")).in(r)
 	table := try(r.db.Table("a", "p", "c", "v")).in(r)
 	r.is(table.Put(ctx, engine.Row{text, one}), engine.ErrSchema, "2 values")
 	r.is(table.Put(ctx, engine.Row{text, {}, one}), engine.ErrBadKey, "null")
@@ -140,7 +142,8 @@ func TestBatchOverItsLimitWritesNothing(t *testing.T) {
 	}
 	r := newRig(t)
 	b := r.db.NewBatch()
-	words, value := try(engine.OpenTable[word](r.db, "words", nil)).in(r).In(b), make([]byte, 64<<20-100)
+	words := try(engine.OpenTable[word](r.db, "words", nil)).in(r).In(b)
+	value := make([]byte, 64<<20-100)
 	for i := range 4 {
 		r.ok(words.Put(ctx, word{P: fmt.Sprint(i), V: value}))
 	}

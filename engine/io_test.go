@@ -21,7 +21,9 @@ func (r *rig) measure(work func()) traffic {
 	io := traffic{files: map[string]bool{}}
 	r.fs.SetHook(func(op crashfs.Op) error {
 		if op.Kind == crashfs.Read && path.Ext(op.Name) == ".sst" {
-			io.reads, io.read, io.files[op.Name] = io.reads+1, io.read+op.Bytes, true
+			io.reads++
+			io.read += op.Bytes
+			io.files[op.Name] = true
 		} else if op.Kind == crashfs.Write {
 			io.written += op.Bytes
 		}
@@ -44,7 +46,8 @@ func load[T any](r *rig, t *engine.Table[T], n int, row func(i int) T, opts ...e
 	b := r.db.NewBatch()
 	in := t.In(b)
 	for i := range n {
-		if succeeds(r, in.Put(ctx, row(i), opts...)); b.Size() > 1<<20 || i == n-1 {
+		succeeds(r, in.Put(ctx, row(i), opts...))
+		if b.Size() > 1<<20 || i == n-1 {
 			r.ok(b.Commit(ctx))
 		}
 	}
@@ -134,7 +137,8 @@ func TestNewestRowsLeaveOldFilesAlone(t *testing.T) {
 	for _, ttl := range []time.Duration{0, 30 * day} {
 		for _, static := range []string{"none", "newest", "oldest"} {
 			t.Run(fmt.Sprint("ttl ", ttl, " static ", static), func(t *testing.T) {
-				r, s := newRig(t), 0
+				r := newRig(t)
+				s := 0
 				for file, name := range []string{"oldest", "middle", "newest"} {
 					if name == static {
 						s = 7

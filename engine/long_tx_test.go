@@ -23,7 +23,8 @@ func TestLongTransactionConflictsOnlyWithWritesToWhatItRead(t *testing.T) {
 		"a static value":   {func(r *rig) { r.ok(r.a.Partition("p").SetStatics(ctx, engine.Columns{"s": 1})) }, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, runs := newRig(t), 0
+			r := newRig(t)
+			runs := 0
 			r.fill(r.a, "p", 3)
 			r.put(r.a, "p", 3, 3, engine.TTL(time.Minute))
 			r.ok(r.db.Update(ctx, func(tx *engine.Tx) error {
@@ -45,7 +46,8 @@ func TestLongTransactionConflictsOnlyWithWritesToWhatItRead(t *testing.T) {
 
 func TestLongTransactionSeesAWriteMadeWhileItRereads(t *testing.T) {
 	for _, flushes := range []int{0, 3} {
-		r, runs := newRig(t), 0
+		r := newRig(t)
+		runs := 0
 		flush := func(n int) {
 			for i := range n {
 				r.put(r.b, "busy", i, i)

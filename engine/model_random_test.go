@@ -24,7 +24,8 @@ func TestModel(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			round := rapid.SliceOf(rapid.SliceOf(rapid.Uint64()))
 			rapid.Check(t, func(t *rapid.T) {
-				plan, seed := c.plan, rapid.Uint64().Draw(t, "seed")
+				plan := c.plan
+				seed := rapid.Uint64().Draw(t, "seed")
 				plan.shape = rapid.SampledFrom(c.shapes).Draw(t, "shape")
 				var steps []uint64
 				for range c.rounds {

@@ -46,7 +46,8 @@ func (t target) editRow(ctx context.Context, call string, opts []WriteOption, fn
 }
 
 func (r RowRef[T]) modify(ctx context.Context, in target, fn func(*T) error) error {
-	w, rec := in.takeWork(), takeRecord[T](in.handle)
+	w := in.takeWork()
+	rec := takeRecord[T](in.handle)
 	defer w.release()
 	defer rec.release(in.handle)
 	batch, err := in.find(ctx, w, r.key, r.split)

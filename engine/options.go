@@ -111,7 +111,8 @@ func (o *Options) check() error {
 func (o *Options) config(dir string) store.Config {
 	fs := env.OS()
 	if o.InMemory {
-		fs, dir = env.Memory(), cmp.Or(dir, "memory")
+		fs = env.Memory()
+		dir = cmp.Or(dir, "memory")
 	}
 	c := store.Config{
 		Env: env.New(fs, o.Clock), Dir: dir, ReadOnly: o.ReadOnly, Logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),

@@ -77,11 +77,17 @@ func (p *position) moveTo(w *work, size int, limited bool) {
 	r := &w.reader
 	switch i := w.current(); {
 	case w.query.Lone:
-		p.key, p.split, p.taken = bytes.Clone(r.Batch.Key(i)), len(r.Batch.Key(i)), 1
+		p.key = bytes.Clone(r.Batch.Key(i))
+		p.split = len(r.Batch.Key(i))
+		p.taken = 1
 	case w.scan.bare:
-		p.key, p.split, p.taken = bytes.Clone(r.Partition), len(r.Partition), r.Taken-(r.To-1-i)
+		p.key = bytes.Clone(r.Partition)
+		p.split = len(r.Partition)
+		p.taken = r.Taken - (r.To - 1 - i)
 	default:
-		p.key, p.split, p.taken = bytes.Clone(r.Batch.Key(i)), len(r.Partition), r.Taken-(r.To-1-i)
+		p.key = bytes.Clone(r.Batch.Key(i))
+		p.split = len(r.Partition)
+		p.taken = r.Taken - (r.To - 1 - i)
 	}
 	if limited {
 		p.total += size
@@ -108,8 +114,11 @@ func (q *query) resume(p *position, token string) error {
 		return fmt.Errorf("page token of format %d, and this release reads %d: %w", b[0], tokenVersion, ErrVersion)
 	}
 	in := wire.NewReader(b[1:end])
-	reverse, table := in.Bool(), in.Uvarint()
-	p.total, p.taken, p.split = in.Upto(math.MaxInt), in.Upto(math.MaxInt), in.Count()
+	reverse := in.Bool()
+	table := in.Uvarint()
+	p.total = in.Upto(math.MaxInt)
+	p.taken = in.Upto(math.MaxInt)
+	p.split = in.Count()
 	p.key = in.Take(in.Len())
 	_, _, split, err := q.key.Codec.DecodePartition(nil, nil, p.key)
 	// A position may be a bare partition, which lies just outside a slice of it.

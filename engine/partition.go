@@ -100,7 +100,8 @@ func (p Partition[T]) Statics(ctx context.Context) (v T, err error) {
 	if q.err != nil {
 		return v, q.err
 	}
-	w, r := q.takeWork(), takeRecord[T](q.handle)
+	w := q.takeWork()
+	r := takeRecord[T](q.handle)
 	defer w.release()
 	defer r.release(q.handle)
 	if err := q.beginRead(ctx, w); err != nil {

@@ -14,7 +14,8 @@ import (
 func TestStaticsDoNotTakeTheTableTTLUnasked(t *testing.T) {
 	r := newRig(t)
 	r.ok(r.db.SetTableOptions(ctx, "a", engine.TableOptions{TTL: 30 * day}))
-	p, seven := r.a.Partition("p"), engine.Columns{"s": 7}
+	p := r.a.Partition("p")
+	seven := engine.Columns{"s": 7}
 	r.is(p.SetStatics(ctx, seven), engine.ErrInvalid, `"a"`, "720h", "TTL(0)")
 	r.is(p.SetStatics(ctx, seven, stamp(1), engine.Buffered), engine.ErrInvalid, "TTL(0)")
 	b := r.db.NewBatch()
@@ -39,7 +40,8 @@ func TestStaticsBesideAnEditDoNotTakeTheTableTTL(t *testing.T) {
 	r := newRig(t)
 	r.ok(r.db.AddColumns(ctx, "a", engine.Column{Name: "n", Type: keycodec.Counter, Role: engine.Static}))
 	r.put(r.a, "p", 1, 1)
-	p, one := r.a.Partition("p"), editTo(keycodec.Counter.ValueOf(1))
+	p := r.a.Partition("p")
+	one := editTo(keycodec.Counter.ValueOf(1))
 	r.ok(p.SetStatics(ctx, engine.Columns{"s": 7, "n": one}))
 	r.ok(r.db.SetTableOptions(ctx, "a", engine.TableOptions{TTL: day}))
 	r.is(p.SetStatics(ctx, engine.Columns{"s": 8, "n": one}), engine.ErrInvalid, "TTL(0)", "without an Edit")

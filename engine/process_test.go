@@ -51,7 +51,8 @@ func (l ledger) length(t *testing.T) (n int) {
 	succeeds(t, l.total.Scan().Each(ctx, func(i item) error { n = i.V; return nil }))
 	entries := 0
 	succeeds(t, l.entries.Scan().Each(ctx, func(e note) error {
-		if entries++; e.C >= n || e != ledgerEntry(e.C) {
+		entries++
+		if e.C >= n || e != ledgerEntry(e.C) {
 			return fmt.Errorf("entry %d is wrong, or beyond the total of %d", e.C, n)
 		}
 		return nil
@@ -104,11 +105,15 @@ func TestKilledWriterLosesNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			seed := rand.Uint64()
 			t.Log("seed", seed)
-			dir, rng, length := t.TempDir(), rand.New(rand.NewPCG(seed, 0)), 0
+			dir := t.TempDir()
+			rng := rand.New(rand.NewPCG(seed, 0))
+			length := 0
 			for round := range sized(12, 4) {
-				lines, running := 2+rng.IntN(150), func() { fails(t, errOf(engine.Open(dir, nil)), engine.ErrLocked) }
+				lines := 2 + rng.IntN(150)
+				running := func() { fails(t, errOf(engine.Open(dir, nil)), engine.ErrLocked) }
 				if round%4 == 3 { // while it recovers
-					lines, running = 1, func() { time.Sleep(time.Duration(rng.IntN(3000)) * time.Microsecond) }
+					lines = 1
+					running = func() { time.Sleep(time.Duration(rng.IntN(3000)) * time.Microsecond) }
 				}
 				least := max(length, killWriter(t, dir, d, lines, running))
 				// After a read-only check it is the next writer that recovers.
@@ -153,9 +158,11 @@ func TestReadAndBackUpBesideAProcessThatWorksFlatOut(t *testing.T) {
 	if dir := os.Getenv(churnDir); dir != "" {
 		churn(t, dir)
 	}
-	dir, backup := t.TempDir(), t.TempDir()
+	dir := t.TempDir()
+	backup := t.TempDir()
 	cmd := exec.CommandContext(t.Context(), try(os.Executable()).in(t), "-test.run=^"+t.Name()+"$")
-	cmd.Env, cmd.Stderr = append(os.Environ(), churnDir+"="+dir), os.Stderr
+	cmd.Env = append(os.Environ(), churnDir+"="+dir)
+	cmd.Stderr = os.Stderr
 	out := bufio.NewScanner(try(cmd.StdoutPipe()).in(t))
 	succeeds(t, cmd.Start())
 	var acknowledged atomic.Int64
@@ -163,7 +170,8 @@ func TestReadAndBackUpBesideAProcessThatWorksFlatOut(t *testing.T) {
 	reading.Go(func() {
 		for out.Scan() {
 			n, err := strconv.ParseInt(out.Text(), 10, 64)
-			if acknowledged.Store(n); err != nil {
+			acknowledged.Store(n)
+			if err != nil {
 				t.Error("the writer says:", out.Text())
 			}
 		}

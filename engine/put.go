@@ -38,7 +38,8 @@ func (wr *write) put() error {
 	if err := wr.locateRow(); err != nil {
 		return err
 	}
-	statics, counters := wr.givenIn(wr.plan.statics), wr.givenIn(wr.plan.counters)
+	statics := wr.givenIn(wr.plan.statics)
+	counters := wr.givenIn(wr.plan.counters)
 	mayShortenStatics := len(statics) > 0 && wr.stamp.TTL != 0 && !wr.apart
 	mayStrandCells := wr.plan.leavesColumns && !wr.apart && wr.mayMeetTTL()
 	if len(counters) == 0 && !mayShortenStatics && !mayStrandCells {

@@ -131,7 +131,8 @@ func (q Query[T]) Limit(n int) Query[T] { return Query[T]{q.q.limited(n)} }
 
 func (q *query) limited(n int) *query {
 	q = q.fork()
-	if q.limit = n; n < 0 {
+	q.limit = n
+	if n < 0 {
 		q.fail(fmt.Errorf("%w: a limit of %d", ErrInvalid, n))
 	}
 	return q
@@ -143,7 +144,8 @@ func (q Query[T]) LimitPerPartition(n int) Query[T] { return Query[T]{q.q.limite
 
 func (q *query) limitedPerPartition(n int) *query {
 	q = q.fork()
-	if q.perPartition = n; n <= 0 {
+	q.perPartition = n
+	if n <= 0 {
 		q.fail(fmt.Errorf("%w: a limit of %d rows for each partition", ErrInvalid, n))
 	}
 	return q
@@ -197,14 +199,16 @@ func (q *query) startAfter(key []any) error {
 		partition, key = w.key, key[n:]
 	}
 	at, err := q.boundaryOf(partition, 0, key)
-	q.after, q.split = at.startKey(), len(partition)
+	q.after = at.startKey()
+	q.split = len(partition)
 	return err
 }
 
 // extend returns the keys that begin with prefix and then the values of the clustering
 // columns from the given one.
 func (h *handle) extend(prefix []byte, first int, given []any) (row.Range, error) {
-	w, t := h.takeWork(), h.key
+	w := h.takeWork()
+	t := h.key
 	defer w.release()
 	if first+len(given) > len(t.Clustering) {
 		return row.Range{}, h.wrongCount(first+len(given), "clustering key", t.Clustering)

@@ -61,7 +61,8 @@ func TestPrefixesOfSeveralColumns(t *testing.T) {
 func TestScanIsInTokenOrderAndSplits(t *testing.T) {
 	r := newRig(t, tinyFiles)
 	for i := range 200 {
-		if r.fill(r.a, fmt.Sprint(i), 2); i == 120 {
+		r.fill(r.a, fmt.Sprint(i), 2)
+		if i == 120 {
 			r.flush()
 		}
 	}
@@ -116,7 +117,8 @@ func TestEachReadsOnePointInTime(t *testing.T) {
 	seen := 0
 	r.ok(r.a.Scan().Each(ctx, func(i item) error {
 		same(r, i, item{P: "p", C: seen, V: seen})
-		if seen++; seen == 1 {
+		seen++
+		if seen == 1 {
 			r.put(r.a, "p", 99, -1)
 			r.pass(time.Hour)
 			r.compact()
@@ -138,7 +140,8 @@ func TestResultsAndArgumentsShareNoMemory(t *testing.T) {
 	}
 	r := newRig(t)
 	table := try(engine.OpenTable[blob](r.db, "blobs", nil)).in(r)
-	given, b := blob{[]byte("key"), []byte("value")}, r.db.NewBatch()
+	given := blob{[]byte("key"), []byte("value")}
+	b := r.db.NewBatch()
 	query := table.Partition(given.Key)
 	r.ok(table.In(b).Put(ctx, given))
 	clear(given.Key)

@@ -32,7 +32,8 @@ func (db *DB) selector(r Range) store.Selector {
 }
 
 func (db *DB) resolve(r Range, v *version.Version) (area parcel.Area, tables []*version.Table, err error) {
-	hasTokens, hasRoute := r.Tokens.From != r.Tokens.To, len(r.Route) > 0
+	hasTokens := r.Tokens.From != r.Tokens.To
+	hasRoute := len(r.Route) > 0
 	switch {
 	case !hasTokens && !hasRoute && !r.WholeRing:
 		return area, nil, fmt.Errorf("%w: a Range needs Tokens whose ends differ, a Route or WholeRing", ErrInvalid)

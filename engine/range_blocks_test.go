@@ -27,12 +27,14 @@ func prose(random *rand.Rand, words int) string {
 // writeNotes flushes runs that interleave, of large and small partitions with text that
 // files code. A few rows are large, overwritten or short-lived.
 func writeNotes(r *rig, seed uint64, runs int) *engine.Table[note] {
-	random, notes := rand.New(rand.NewPCG(seed, 0)), try(engine.OpenTable[note](r.db, "notes", nil)).in(r)
+	random := rand.New(rand.NewPCG(seed, 0))
+	notes := try(engine.OpenTable[note](r.db, "notes", nil)).in(r)
 	for run := range runs {
 		b := r.db.NewBatch()
 		for p := range 60 {
 			for c := range []int{1, 1, 3, 20, 300}[random.IntN(5)] {
-				n, opts := note{fmt.Sprint("k", p), runs*c + run, prose(random, 30)}, []engine.WriteOption{}
+				n := note{fmt.Sprint("k", p), runs*c + run, prose(random, 30)}
+				opts := []engine.WriteOption{}
 				switch random.IntN(1000) {
 				case 0:
 					n.Text = prose(random, 1000)
@@ -60,7 +62,8 @@ func TestBlocksMoveAsTheyLie(t *testing.T) {
 	src.pass(time.Hour)
 	what := engine.Range{Tables: []string{"notes"}, Tokens: keycodec.TokenRange{From: 1 << 60, To: -1 << 61}}
 	want := try(notes.Tokens(what.Tokens).All(ctx)).in(t)
-	parcel, size := src.parcel(what), 0
+	parcel := src.parcel(what)
+	size := 0
 	for _, n := range want {
 		size += len(n.Text)
 	}
@@ -74,7 +77,8 @@ func TestBlocksMoveAsTheyLie(t *testing.T) {
 			return newRig(t, func(c *store.Config) { c.Files.FileSize, c.Files.BlockSize = 20<<10, 256 })
 		},
 		"other ids": func() *rig {
-			r, columns := newRig(t), notes.Columns()
+			r := newRig(t)
+			columns := notes.Columns()
 			slices.Reverse(columns)
 			r.ok(r.db.CreateTable(ctx, engine.Schema{Name: "notes", Columns: columns}))
 			return r
@@ -147,15 +151,18 @@ func TestAMoveIsNotHeldInMemory(t *testing.T) {
 	}
 	const memory, rows = 8 << 20, 8_000
 	opts := &engine.Options{Memory: memory, Durability: engine.Buffered}
-	src, dst := openOnDisk(t, t.TempDir(), opts), openOnDisk(t, t.TempDir(), opts)
-	blobs, random := try(engine.OpenTable[blob](src, "blobs", nil)).in(t), noise(1, 1<<20)
+	src := openOnDisk(t, t.TempDir(), opts)
+	dst := openOnDisk(t, t.TempDir(), opts)
+	blobs := try(engine.OpenTable[blob](src, "blobs", nil)).in(t)
+	random := noise(1, 1<<20)
 	for k := range rows {
 		succeeds(t, blobs.Put(ctx, blob{k, random[k*100:][:[]int{1000, 5000}[k%2]]}))
 	}
 	succeeds(t, src.Compact(ctx))
 	r, w := io.Pipe()
 	defer r.Close()
-	watcher, before := &heapWatcher{}, heapInUse()
+	watcher := &heapWatcher{}
+	before := heapInUse()
 	go func() { w.CloseWithError(errOf(exportNow(ctx, src, w, wholeRing))) }()
 	same(t, try(dst.ImportRange(ctx, io.TeeReader(r, watcher))).in(t).Rows(), rows)
 	atMost(t, "twice the budget, over the bytes moved", 2.0*memory/float64(watcher.passed), 1)
@@ -168,7 +175,8 @@ func TestSplitGivesEqualShares(t *testing.T) {
 		V []byte
 	}
 	r := newRig(t)
-	table, random := try(engine.OpenTable[sized](r.db, "sized", nil)).in(t), noise(1, 1<<20)
+	table := try(engine.OpenTable[sized](r.db, "sized", nil)).in(t)
+	random := noise(1, 1<<20)
 	same(t, try(table.Split(ctx, 3)).in(t), keycodec.SplitRing(3))
 	// A quarter of the ring has rows ten times the size.
 	put := func(from, to int) {
@@ -184,12 +192,17 @@ func TestSplitGivesEqualShares(t *testing.T) {
 	}
 	check := func(n int) {
 		t.Helper()
-		ranges, total, most, from := try(table.Split(ctx, n)).in(t), 0, 0, keycodec.MaxToken
+		ranges := try(table.Split(ctx, n)).in(t)
+		total := 0
+		most := 0
+		from := keycodec.MaxToken
 		for _, tokens := range ranges {
 			same(t, tokens.From, from)
 			size := 0
 			r.ok(table.Tokens(tokens).Each(ctx, func(s sized) error { size += 16 + len(s.V); return nil }))
-			total, most, from = total+size, max(most, size), tokens.To
+			total += size
+			most = max(most, size)
+			from = tokens.To
 		}
 		same(t, []int64{int64(len(ranges)), int64(from)}, []int64{int64(n), int64(keycodec.MaxToken)})
 		atMost(t, "the largest share over the mean", float64(most*n)/float64(total), 1.1)

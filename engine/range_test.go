@@ -55,7 +55,8 @@ func (r *rig) spread(n int) {
 }
 
 func TestMoveKeepsTimestampsExpiriesAndTombstones(t *testing.T) {
-	src, dst := newRig(t, tinyFiles), newRig(t, tinyFiles)
+	src := newRig(t, tinyFiles)
+	dst := newRig(t, tinyFiles)
 	for _, p := range []string{"cell", "row", "range", "part"} {
 		for c := range 3 {
 			dst.put(dst.a, p, c, 9, stamp(1))
@@ -87,7 +88,8 @@ func TestMoveTakesExactlyItsTokens(t *testing.T) {
 	src.flush()
 	src.fill(src.a, "k7", 200)
 	all := try(src.a.Scan().All(ctx)).in(t)
-	x, y := tokenOf("k7"), tokenOf("k8")
+	x := tokenOf("k7")
+	y := tokenOf("k8")
 	for _, tokens := range []keycodec.TokenRange{
 		{From: x, To: y}, {From: y, To: x}, {From: x - 1, To: x}, {From: x, To: x - 1},
 		{From: keycodec.MaxToken, To: 0}, {From: 0, To: keycodec.MaxToken}, {From: keycodec.MaxToken, To: keycodec.MinToken},
@@ -95,7 +97,8 @@ func TestMoveTakesExactlyItsTokens(t *testing.T) {
 		keep := func(inside bool) []item {
 			return slices.DeleteFunc(slices.Clone(all), func(i item) bool { return tokens.Contains(tokenOf(i.P)) != inside })
 		}
-		what, dst := engine.Range{Tables: []string{"a"}, Tokens: tokens}, newRig(t, tinyFiles)
+		what := engine.Range{Tables: []string{"a"}, Tokens: tokens}
+		dst := newRig(t, tinyFiles)
 		parcel, receipt := src.export(what)
 		same(t, receipt.Range(), what)
 		same(t, receipt.Rows(), int64(len(keep(true))))
@@ -109,7 +112,8 @@ func TestMoveTakesExactlyItsTokens(t *testing.T) {
 }
 
 func TestMoveOneRouteOfSeveralTables(t *testing.T) {
-	src, dst := newRig(t), newRig(t)
+	src := newRig(t)
+	dst := newRig(t)
 	orders := try(engine.OpenTable[routed](src.db, "orders", nil)).in(t)
 	for _, o := range []routed{{"p", 1, 1, 1}, {"p", 2, 1, 2}, {"q", 1, 1, 3}} {
 		src.ok(orders.Put(ctx, o))
@@ -140,7 +144,8 @@ func TestMoveOneRouteOfSeveralTables(t *testing.T) {
 }
 
 func TestImportsMergeInAnyOrder(t *testing.T) {
-	x, y := newRig(t), newRig(t)
+	x := newRig(t)
+	y := newRig(t)
 	x.put(x.a, "p", 1, 1, stamp(1))
 	y.put(y.a, "p", 1, 2, stamp(2))
 	x.put(x.a, "p", 2, 4, stamp(3))
@@ -148,7 +153,8 @@ func TestImportsMergeInAnyOrder(t *testing.T) {
 	x.put(x.a, "p", 3, 5, stamp(4))
 	y.ok(y.a.Partition("p").GE(3).DeleteRange(ctx, stamp(4)))
 	x.put(x.a, "p", 4, 6, stamp(5))
-	a, b := x.parcel(wholeRing), y.parcel(wholeRing)
+	a := x.parcel(wholeRing)
+	b := y.parcel(wholeRing)
 	for _, order := range [][][]byte{{a, b}, {b, a}, {a, b, a}, {b, b, a, a}} {
 		r := newRig(t)
 		for _, parcel := range order {
@@ -160,13 +166,17 @@ func TestImportsMergeInAnyOrder(t *testing.T) {
 }
 
 func TestImportMatchesColumnsByName(t *testing.T) {
-	src, dst := newRig(t), newRig(t)
+	src := newRig(t)
+	dst := newRig(t)
 	key := engine.Column{Name: "k", Type: keycodec.Int, Role: engine.PartitionKey}
 	column := func(name string, typ keycodec.Type) engine.Column { return engine.Column{Name: name, Type: typ} }
-	x, y, z := column("x", keycodec.Text), column("y", keycodec.Double), column("z", "list<int>")
+	x := column("x", keycodec.Text)
+	y := column("y", keycodec.Double)
+	z := column("z", "list<int>")
 	src.ok(src.db.CreateTable(ctx, engine.Schema{Name: "t", Columns: []engine.Column{column("gone", keycodec.Int), key, x, y, z}}))
 	dst.ok(dst.db.CreateTable(ctx, engine.Schema{Name: "t", Columns: []engine.Column{z, column("more", keycodec.Text), y, x, key}}))
-	from, long := try(src.db.Table("t")).in(t), strings.Repeat("long ", 2000)
+	from := try(src.db.Table("t")).in(t)
+	long := strings.Repeat("long ", 2000)
 	src.ok(from.Row(1).Set(ctx, engine.Columns{"x": "one", "y": 1.5, "z": []int{1, 2}, "gone": 3}))
 	src.ok(from.Row(2).Set(ctx, engine.Columns{"x": long}))
 	src.ok(from.Row(2).Set(ctx, engine.Columns{"y": 2.5}))
@@ -204,7 +214,8 @@ func TestImportRefusesASchemaThatDoesNotFit(t *testing.T) {
 }
 
 func TestImportRefusesEveryCutAndFlippedBit(t *testing.T) {
-	src, dst := newRig(t), newRig(t)
+	src := newRig(t)
+	dst := newRig(t)
 	src.fill(src.a, "p", 20)
 	src.ok(src.a.Partition("p").SetStatics(ctx, engine.Columns{"s": 7}))
 	src.ok(src.a.Partition("q").DeleteAll(ctx))
@@ -227,7 +238,8 @@ func TestImportRefusesEveryCutAndFlippedBit(t *testing.T) {
 }
 
 func TestImportReadsNoFurtherThanItsParcel(t *testing.T) {
-	src, dst := newRig(t), newRig(t)
+	src := newRig(t)
+	dst := newRig(t)
 	src.put(src.a, "p", 1, 1)
 	src.put(src.a, "q", 1, 2)
 	stream := bytes.NewReader(slices.Concat(src.parcel(only("p")), src.parcel(only("q")), []byte("rest")))
@@ -238,7 +250,8 @@ func TestImportReadsNoFurtherThanItsParcel(t *testing.T) {
 }
 
 func TestExportOfASnapshot(t *testing.T) {
-	src, dst := newRig(t), newRig(t)
+	src := newRig(t)
+	dst := newRig(t)
 	src.put(src.a, "p", 1, 1)
 	src.put(src.b, "p", 1, 2, engine.TTL(time.Second))
 	s := try(src.db.Snapshot()).in(t)
@@ -256,7 +269,8 @@ func TestExportOfASnapshot(t *testing.T) {
 }
 
 func TestWhatExpiredBeforeAMoveStaysExpired(t *testing.T) {
-	src, dst := newRig(t), newRig(t)
+	src := newRig(t)
+	dst := newRig(t)
 	dst.put(dst.a, "p", 1, 9, stamp(1))
 	src.put(src.a, "p", 1, 1, engine.TTL(time.Minute))
 	src.put(src.a, "p", 2, 2, engine.TTL(time.Hour))
@@ -269,7 +283,8 @@ func TestARangeMustSayWhatItIs(t *testing.T) {
 	r := newRig(t)
 	r.put(r.a, "p", 1, 1)
 	r.ok(r.db.CreateTable(ctx, engine.Schema{Name: "blobs", Columns: []engine.Column{{Name: "k", Type: keycodec.Inet, Role: engine.PartitionKey}}}))
-	a, some := []string{"a"}, keycodec.TokenRange{From: 1, To: 2}
+	a := []string{"a"}
+	some := keycodec.TokenRange{From: 1, To: 2}
 	for _, c := range []struct {
 		what engine.Range
 		want error

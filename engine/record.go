@@ -17,7 +17,8 @@ func (r Row) Clone() Row {
 	for i := range r {
 		size += len(r[i].Bytes())
 	}
-	clone, buf := slices.Clone(r), make([]byte, 0, size)
+	clone := slices.Clone(r)
+	buf := make([]byte, 0, size)
 	for i, v := range r {
 		if !v.IsNull() && !v.Kind().IsWord() {
 			at := len(buf)

@@ -82,7 +82,8 @@ type setting func(*store.Config)
 
 func tinyFiles(c *store.Config) {
 	c.Files.BlockSize, c.Files.FileSize = 96, 1<<10
-	c.Policy.FileSize, c.Policy.LevelBase = 1<<10, 2<<10
+	c.Policy.FileSize = 1 << 10
+	c.Policy.LevelBase = 2 << 10
 }
 
 func tinyMemtables(c *store.Config) { c.MemtableSize = 8 << 10 }
@@ -128,7 +129,8 @@ func (r *rig) open() (err error) {
 
 // abandon closes the database, whatever state the test has left it in.
 func (r *rig) abandon() {
-	if r.fs.SetHook(nil); r.db != nil {
+	r.fs.SetHook(nil)
+	if r.db != nil {
 		_ = r.db.Close()
 	}
 }
@@ -169,7 +171,8 @@ func (r *rig) steps(check func()) {
 	r.Helper()
 	r.ok(r.db.Store().Idle(ctx))
 	for n := 0; try(r.db.Store().Step(ctx)).in(r); n++ {
-		if check(); n > 10_000 {
+		check()
+		if n > 10_000 {
 			r.Fatal("compaction does not end")
 		}
 	}
@@ -197,7 +200,8 @@ func (r *rig) during(work, fn func()) {
 		return nil
 	})
 	work()
-	if r.fs.SetHook(nil); !called {
+	r.fs.SetHook(nil)
+	if !called {
 		r.Fatal("the work wrote no data file")
 	}
 }
@@ -214,7 +218,8 @@ func (r *rig) crashesIn(work func(), check func(*rig)) {
 		return nil
 	})
 	work()
-	if fs.SetHook(nil); len(images) == 0 {
+	fs.SetHook(nil)
+	if len(images) == 0 {
 		r.Fatal("the work did no I/O")
 	}
 	for i, image := range append(images, fs.Kill()) {
@@ -263,7 +268,8 @@ func (r *rig) fill(t items, p string, n int, opts ...engine.WriteOption) {
 // key that was ever put.
 func (r *rig) holds(t items, want string) {
 	r.Helper()
-	rows, mirror := try(t.Scan().All(ctx)).in(r), try(t.Scan().Reverse().All(ctx)).in(r)
+	rows := try(t.Scan().All(ctx)).in(r)
+	mirror := try(t.Scan().Reverse().All(ctx)).in(r)
 	slices.Reverse(mirror)
 	same(r, mirror, rows)
 	slices.SortStableFunc(rows, func(a, b item) int { return cmp.Compare(a.P, b.P) })
@@ -330,7 +336,8 @@ func same[T any](t testing.TB, got, want T) {
 
 func atMost[N cmp.Ordered](t testing.TB, what string, got, most N) {
 	t.Helper()
-	if t.Logf("%s: %v", what, got); got > most {
+	t.Logf("%s: %v", what, got)
+	if got > most {
 		t.Errorf("%s: got %v, want at most %v", what, got, most)
 	}
 }

@@ -24,7 +24,8 @@ func (t target) routeOf(key []any) *query {
 		return zeroQuery
 	}
 	q := t.everything()
-	if q.form = asRoute; t.key.Routed() {
+	q.form = asRoute
+	if t.key.Routed() {
 		q.err = q.narrowToRoute(key)
 	} else {
 		q.err = q.narrowToPartition(key)
@@ -37,7 +38,8 @@ func (q *query) narrowToRoute(key []any) (err error) {
 	if len(key) != len(routing) {
 		return q.wrongCount(len(key), "routing key", routing)
 	}
-	w, kinds := q.takeWork(), make([]keycodec.Kind, len(routing))
+	w := q.takeWork()
+	kinds := make([]keycodec.Kind, len(routing))
 	defer w.release()
 	for i, c := range routing {
 		kinds[i] = c.Type.Kind()

@@ -92,7 +92,8 @@ func (t target) beginRead(ctx context.Context, w *work) error {
 	}
 	clear(w.values)
 	def, err := w.reader.Open(t.db.store, t.id, snapshot, tx)
-	if w.reading = err == nil; err == nil {
+	w.reading = err == nil
+	if err == nil {
 		w.plan, err = t.planFor(def)
 	}
 	return err

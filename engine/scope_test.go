@@ -33,7 +33,8 @@ func TestBatchIsOneCommit(t *testing.T) {
 }
 
 func TestScopeBelongsToOneDatabase(t *testing.T) {
-	r, other := newRig(t), newRig(t)
+	r := newRig(t)
+	other := newRig(t)
 	for _, s := range []engine.Scope{other.db.NewBatch(), try(other.db.Snapshot()).in(r), (*engine.Batch)(nil), (*engine.Tx)(nil), new(engine.Snapshot)} {
 		r.is(r.a.In(s).Put(ctx, item{P: "p"}), engine.ErrInvalid)
 		r.is(errOf(r.a.In(s).Scan().All(ctx)), engine.ErrInvalid)
@@ -179,7 +180,8 @@ func TestWriteThatForgotItsTransactionDoesNotDeadlock(t *testing.T) {
 	r.ok(r.db.Update(ctx, func(tx *engine.Tx) error {
 		// It conflicts with itself until it has held the other writers back twice.
 		_, _ = r.a.In(tx).Get(ctx, "p", 1)
-		if runs++; runs < 5 {
+		runs++
+		if runs < 5 {
 			r.put(r.a, "p", 1, runs)
 			r.ok(r.db.Update(ctx, func(tx *engine.Tx) error { return r.b.In(tx).Put(ctx, item{P: "p", V: runs}) }))
 		}
@@ -191,7 +193,8 @@ func TestWriteThatForgotItsTransactionDoesNotDeadlock(t *testing.T) {
 
 func TestUpdateThatAlwaysConflictsGivesUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) { // its waits pass at once
-		r, runs := newRig(t), 0
+		r := newRig(t)
+		runs := 0
 		r.is(r.db.Update(ctx, func(tx *engine.Tx) error {
 			_, _ = r.a.In(tx).Get(ctx, "p", 1)
 			runs++

@@ -60,6 +60,7 @@ func (b *Batch) AddSealed(sealed []byte) error {
 		return errForeignScope
 	}
 	err := b.writes.AddSealed(sealed, b.db.lookUp)
-	b.err, b.expiring = cmp.Or(b.err, err), true
+	b.err = cmp.Or(b.err, err)
+	b.expiring = true
 	return err
 }

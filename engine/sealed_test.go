@@ -79,7 +79,8 @@ func sealCells[T any](t testing.TB, table *engine.Table[T]) string {
 	cursor := table.Scan().StaticRows().Cursor(ctx)
 	for cursor.Next() {
 		for i, v := range cursor.Row() {
-			if fmt.Fprint(&out, v, " "); !v.IsNull() {
+			fmt.Fprint(&out, v, " ")
+			if !v.IsNull() {
 				info, _ := cursor.Info(i)
 				fmt.Fprintf(&out, "(%d %d) ", max(info.Written.UnixMicro(), 0)%1e11, max(info.Expires.Unix(), 0)%1e7)
 			}
@@ -92,10 +93,14 @@ func sealCells[T any](t testing.TB, table *engine.Table[T]) string {
 
 // scribble makes a few blind writes of every kind to a few rows.
 func (r sealPeer) scribble(seed uint64) *engine.Batch {
-	dice, b := rand.New(rand.NewPCG(seed, 0)), r.db.NewBatch()
+	dice := rand.New(rand.NewPCG(seed, 0))
+	b := r.db.NewBatch()
 	in := r.entries.In(b)
 	for range 1 + dice.IntN(10) {
-		p, c, v, w := dice.IntN(2), dice.IntN(2), dice.IntN(3), fmt.Sprint("w", dice.IntN(3))
+		p := dice.IntN(2)
+		c := dice.IntN(2)
+		v := dice.IntN(3)
+		w := fmt.Sprint("w", dice.IntN(3))
 		var opts []engine.WriteOption
 		if dice.IntN(6) == 0 {
 			opts = append(opts, engine.Timestamp(epoch.Add(time.Duration(dice.IntN(int(seed%1000)+3))*time.Microsecond)))
@@ -132,8 +137,10 @@ func (r sealPeer) scribble(seed uint64) *engine.Batch {
 
 func TestSealedBatchesGiveWhatCommitsGive(t *testing.T) {
 	for history := range uint64(sized(60, 10)) {
-		committer, sealer := newSealPeer(t), newSealPeer(t)
-		behind, ahead := newSealStranger(t, -5*time.Hour), newSealStranger(t, 5*time.Hour)
+		committer := newSealPeer(t)
+		sealer := newSealPeer(t)
+		behind := newSealStranger(t, -5*time.Hour)
+		ahead := newSealStranger(t, 5*time.Hour)
 		var log [][]byte
 		for seed := 1000 * history; seed < 1000*history+20; seed++ {
 			var opts []engine.WriteOption
@@ -151,7 +158,8 @@ func TestSealedBatchesGiveWhatCommitsGive(t *testing.T) {
 
 		// Out of order and twice, with files in between.
 		for _, i := range rand.New(rand.NewPCG(history, 0)).Perm(2 * len(log)) {
-			if succeeds(t, applySealed(ahead.db, log[i/2])); i%16 == 0 {
+			succeeds(t, applySealed(ahead.db, log[i/2]))
+			if i%16 == 0 {
 				succeeds(t, ahead.db.Compact(ctx))
 			}
 		}
@@ -173,7 +181,8 @@ func (r *rig) sealPut(c, v int, opts ...engine.WriteOption) []byte {
 }
 
 func TestSealedExpiryRunsFromTheSealing(t *testing.T) {
-	leader, follower := newRig(t), newRig(t)
+	leader := newRig(t)
+	follower := newRig(t)
 	leader.ok(leader.db.SetTableOptions(ctx, "a", engine.TableOptions{TTL: time.Hour}))
 	follower.ok(follower.db.SetTableOptions(ctx, "a", engine.TableOptions{TTL: time.Second}))
 	follower.pass(time.Hour - time.Microsecond)
@@ -186,7 +195,8 @@ func TestSealedExpiryRunsFromTheSealing(t *testing.T) {
 }
 
 func TestLeaderWithASlowClockStillWins(t *testing.T) {
-	fast, slow := newRig(t), newRig(t)
+	fast := newRig(t)
+	slow := newRig(t)
 	fast.pass(9 * time.Hour)
 	slow.put(slow.b, "p", 1, 1, engine.TTL(time.Minute))
 	log := [][]byte{fast.sealPut(1, 9)}
@@ -203,7 +213,8 @@ func TestLeaderWithASlowClockStillWins(t *testing.T) {
 }
 
 func TestSealedBatchAndItsIndexAreOneCommit(t *testing.T) {
-	leader, r := newRig(t), newRig(t)
+	leader := newRig(t)
+	r := newRig(t)
 	b := r.db.NewBatch()
 	r.put(r.b.In(b), "applied", 0, 7)
 	sealed := leader.sealPut(1, 1)
@@ -215,8 +226,10 @@ func TestSealedBatchAndItsIndexAreOneCommit(t *testing.T) {
 }
 
 func TestSealedBatchStartsTheGracePeriod(t *testing.T) {
-	leader, r := newRig(t), newRig(t)
-	put, b := leader.sealPut(1, 1), leader.db.NewBatch()
+	leader := newRig(t)
+	r := newRig(t)
+	put := leader.sealPut(1, 1)
+	b := leader.db.NewBatch()
 	r.ok(leader.a.In(b).Partition("p").DeleteAll(ctx))
 	r.ok(applySealed(r.db, try(b.Seal()).in(t)))
 	r.pass(9 * day)
@@ -226,7 +239,9 @@ func TestSealedBatchStartsTheGracePeriod(t *testing.T) {
 }
 
 func TestSealedBatchCanBeSealedAgain(t *testing.T) {
-	first, relay, last := newRig(t), newRig(t), newRig(t)
+	first := newRig(t)
+	relay := newRig(t)
+	last := newRig(t)
 	relay.pass(time.Minute)
 	b := relay.db.NewBatch()
 	relay.put(relay.a.In(b), "p", 2, 1)
@@ -245,15 +260,18 @@ func TestSealedBatchKeepsAwkwardKeys(t *testing.T) {
 		keycodec.Text:    {"\x00", "é\U0010ffff"},
 		keycodec.Instant: {time.Time{}, epoch},
 	} {
-		from, to := sealOpen(t, 0), sealOpen(t, 0)
+		from := sealOpen(t, 0)
+		to := sealOpen(t, 0)
 		s := engine.Schema{Name: "t", Columns: []engine.Column{
 			{Name: "p", Type: typ, Role: engine.PartitionKey}, {Name: "c", Type: typ, Role: engine.ClusteringKey, Descending: true}, {Name: "v", Type: typ},
 		}}
 		succeeds(t, errors.Join(from.CreateTable(ctx, s), to.CreateTable(ctx, s)))
-		b, table := from.NewBatch(), try(to.Table("t")).in(t)
+		b := from.NewBatch()
+		table := try(to.Table("t")).in(t)
 		in := try(from.Table("t")).in(t).In(b)
 		for _, v := range values {
-			if succeeds(t, in.Partition(v).GT(v).DeleteRange(ctx)); typ == keycodec.Text || typ == keycodec.Blob {
+			succeeds(t, in.Partition(v).GT(v).DeleteRange(ctx))
+			if typ == keycodec.Text || typ == keycodec.Blob {
 				succeeds(t, in.Partition(v).BeginsWith(fmt.Sprintf("%s", v)).DeleteRange(ctx))
 			}
 			succeeds(t, in.Row(v, v).Set(ctx, engine.Columns{"v": v}))
@@ -272,8 +290,10 @@ func TestSealedBatchCarriesCollectionsAndNoEdit(t *testing.T) {
 		Scores map[string][]int
 		Views  int64 `ringstone:",type=counter"`
 	}
-	from, to := sealOpen(t, 0), sealOpen(t, 0)
-	b, copies := from.NewBatch(), try(engine.OpenTable[post](to, "posts", nil)).in(t)
+	from := sealOpen(t, 0)
+	to := sealOpen(t, 0)
+	b := from.NewBatch()
+	copies := try(engine.OpenTable[post](to, "posts", nil)).in(t)
 	in := try(engine.OpenTable[post](from, "posts", nil)).in(t).In(b)
 	want := post{1, map[string]struct{}{"b": {}, "a": {}}, map[string][]int{"x": {2, 1}}, 7}
 	succeeds(t, errors.Join(in.Put(ctx, want), in.Row(1).Set(ctx, engine.Columns{"views": 7}), in.Put(ctx, post{ID: 2, Tags: map[string]struct{}{}})))
@@ -414,7 +434,8 @@ func BenchmarkSealed(b *testing.B) {
 			b.Run(fmt.Sprint(mode, "/", rows), func(b *testing.B) {
 				db := try(engine.Open(b.TempDir(), &engine.Options{Durability: engine.Buffered})).in(b)
 				defer db.Close()
-				batch, next := db.NewBatch(), 0
+				batch := db.NewBatch()
+				next := 0
 				in := try(engine.OpenTable[note](db, "notes", nil)).in(b).In(batch)
 				fill := func() *engine.Batch {
 					for range rows {

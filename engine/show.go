@@ -42,13 +42,19 @@ func (w *work) current() int { return w.scan.next - len(w.scan.rows)/len(w.value
 
 // showStretch makes the next rows ready, and reports whether there are any.
 func (w *work) showStretch() (more bool) {
-	s, r, width := &w.scan, &w.reader, len(w.values)
+	s := &w.scan
+	r := &w.reader
+	width := len(w.values)
 	if s.next >= r.To {
 		if more, s.err = r.Next(); !more {
 			return false
 		}
-		if s.next, s.bare = r.From, s.distinct || r.Batch == nil; r.Entered {
-			if s.shared, s.err = 1, w.showPartition(r.Partition); w.query.Statics {
+		s.next = r.From
+		s.bare = s.distinct || r.Batch == nil
+		if r.Entered {
+			s.shared = 1
+			s.err = w.showPartition(r.Partition)
+			if w.query.Statics {
 				w.showCells(row.Statics, r.Static, 0, 1)
 			}
 		}
@@ -61,7 +67,8 @@ func (w *work) showStretch() (more bool) {
 			copy(all[s.shared*width:], all[:s.shared*width])
 		}
 	}
-	if s.rows, s.next = w.values[:n*width], from+n; s.bare {
+	s.rows, s.next = w.values[:n*width], from+n
+	if s.bare {
 		w.showNoRow()
 	} else if w.showCells(row.Rows, r.Batch, from, n); w.query.Lone {
 		s.err = w.showPartitions(r.Batch, from, n)
@@ -82,7 +89,8 @@ func (w *work) showNoRow() {
 
 // showCells sets n rows of w.values from those of a run. A nil run has only nulls.
 func (w *work) showCells(section row.Section, batch *row.ColumnBatch, from, n int) {
-	width, slots := len(w.values), w.plan.slots[section]
+	width := len(w.values)
+	slots := w.plan.slots[section]
 	values := w.values[:n*width]
 	for k := range slots {
 		s := &slots[k]
@@ -90,11 +98,14 @@ func (w *work) showCells(section row.Section, batch *row.ColumnBatch, from, n in
 			values[s.place] = keycodec.Value{}
 			continue
 		}
-		v, at, kind := &batch.Vectors[s.vector], s.place, s.kind
+		v := &batch.Vectors[s.vector]
+		at := s.place
+		kind := s.kind
 		states := v.States[from : from+n]
 		if s.isWord {
 			for i, word := range v.Words[from:][:len(states)] {
-				if values[at] = keycodec.FromWord(kind, word); states[i] != row.Live {
+				values[at] = keycodec.FromWord(kind, word)
+				if states[i] != row.Live {
 					values[at] = keycodec.Value{}
 				}
 				at += width
@@ -102,7 +113,8 @@ func (w *work) showCells(section row.Section, batch *row.ColumnBatch, from, n in
 			continue
 		}
 		for i, b := range v.Bytes[from:][:len(states)] {
-			if values[at] = keycodec.FromBytes(kind, b); states[i] != row.Live {
+			values[at] = keycodec.FromBytes(kind, b)
+			if states[i] != row.Live {
 				values[at] = keycodec.Value{}
 			}
 			at += width

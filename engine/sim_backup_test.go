@@ -33,7 +33,8 @@ func (s *sim) watching(see func(crashfs.Op), fn func()) {
 
 // backUp replaces the history's one backup. A crash must leave that or the new one.
 func (s *sim) backUp() {
-	before, want := s.fs.Kill(), s.state()
+	before := s.fs.Kill()
+	want := s.state()
 	var images []*crashfs.FS
 	options := engine.BackupOptions{Link: s.oneIn(2)}
 	call := func(ctx context.Context) error {
@@ -77,8 +78,10 @@ func (s *sim) readBackup(fs *crashfs.FS, want *simState) string {
 		return simNoBackup
 	}
 	s.must(err)
-	d, now := s.dump(db), db.Store().Now()
-	if s.must(db.Close()); want.differ(d, now) == "" {
+	d := s.dump(db)
+	now := db.Store().Now()
+	s.must(db.Close())
+	if want.differ(d, now) == "" {
 		return ""
 	}
 	return fmt.Sprint(want.differ(d, now), " in ", d.rows)
@@ -91,7 +94,8 @@ func (s *sim) openAmidChanges() {
 		{8, (*sim).writeOne}, {3, (*sim).writeBatch}, {4, (*sim).alter}, {4, (*sim).flush}, {1, (*sim).freeze},
 		{2, (*sim).compactStep}, {2, (*sim).compactAll}, {2, (*sim).sync},
 	}
-	allowed, left := s.candidates(), 12
+	allowed := s.candidates()
+	left := 12
 	var db *engine.DB
 	s.watching(func(crashfs.Op) {
 		for !s.intruding && left > 0 && len(s.state().Tables) > 0 && s.oneIn(3) {

@@ -175,14 +175,16 @@ func simRun(plan simPlan, seed uint64, steps []uint64) (s *sim, err error) {
 	s.begin()
 	ops := s.ops()
 	for i, step := range steps {
-		if s.rand = rand.New(rand.NewPCG(seed, step+1)); len(s.state().Tables) == 0 {
+		s.rand = rand.New(rand.NewPCG(seed, step+1))
+		if len(s.state().Tables) == 0 {
 			s.createTable()
 		} else if i == 1 && s.shape != simMixed {
 			s.writeMany()
 		} else {
 			s.do(ops)
 		}
-		if s.crashIfDue(); s.ended {
+		s.crashIfDue()
+		if s.ended {
 			break
 		}
 	}
@@ -206,19 +208,28 @@ func (s *sim) begin() {
 		BlockSize: simPick(s, 64, 128, 256, 4096), FileSize: simPick[int64](s, 256, 1024, 4096, 1<<20),
 		FilterKeys: simPick(s, 16, 64, 1024), Codec: simPick(s, sstable.S2, sstable.S2, sstable.Uncompressed, sstable.Zstd),
 	}
-	memtable, base, open := simPick[int64](s, 1<<10, 4<<10, 16<<10, 1<<20), simPick[int64](s, 512, 4096), simPick(s, 1, 3, 128)
+	memtable := simPick[int64](s, 1<<10, 4<<10, 16<<10, 1<<20)
+	base := simPick[int64](s, 512, 4096)
+	open := simPick(s, 1, 3, 128)
 	if s.shape != simMixed {
-		files.FileSize, files.FilterKeys, memtable = 4*files.FileSize, 4*files.FilterKeys, 64*memtable
+		files.FileSize = 4 * files.FileSize
+		files.FilterKeys = 4 * files.FilterKeys
+		memtable = 64 * memtable
 	}
 	s.tune = func(c *store.Config) {
-		c.Files, c.MemtableSize, c.OpenFiles = files, memtable, open
-		c.Policy.FileSize, c.Policy.LevelBase = files.FileSize, base
-		c.Manual, c.IdleAfter = !s.background, time.Millisecond
+		c.Files = files
+		c.MemtableSize = memtable
+		c.OpenFiles = open
+		c.Policy.FileSize = files.FileSize
+		c.Policy.LevelBase = base
+		c.Manual = !s.background
+		c.IdleAfter = time.Millisecond
 	}
 	s.modes = simPick(s, []engine.Durability{engine.Synced}, []engine.Durability{engine.Synced, engine.Written, engine.Buffered},
 		[]engine.Durability{engine.Synced, engine.Written, engine.Written, engine.Buffered, engine.Buffered, engine.Buffered})
 	s.logf("files %+v, memtable %d, level base %d, open files %d", files, memtable, base, open)
-	s.now, s.states = cmp.Or(s.now, simEpoch), []*simState{{DB: model.DB{}}}
+	s.now = cmp.Or(s.now, simEpoch)
+	s.states = []*simState{{DB: model.DB{}}}
 	s.wall.Store(s.now)
 	s.dice = rand.New(rand.NewPCG(s.seed, 1<<63))
 	s.mount(crashfs.New())

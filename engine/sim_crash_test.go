@@ -17,20 +17,30 @@ var (
 
 // simSeeded runs the history that a seed stands for.
 func simSeeded(seed uint64) (*sim, error) {
-	plan, steps := simPlan{crashEvery: 2, faults: int(seed % 2)}, 120
+	plan := simPlan{crashEvery: 2, faults: int(seed % 2)}
+	steps := 120
 	switch seed % 25 {
 	case 0:
-		plan.shape, plan.crashEvery, steps = simQueue, 20, 60
+		plan.shape = simQueue
+		plan.crashEvery = 20
+		steps = 60
 	case 1:
-		plan.shape, plan.crashEvery, steps = simScattered+simShape(seed/25%2), 100, 30
+		plan.shape = simScattered + simShape(seed/25%2)
+		plan.crashEvery = 100
+		steps = 30
 	case 2, 3, 4, 5, 6:
 		plan, steps = simPlan{}, 300
 	case 7:
 		plan = simPlan{shape: simQueue}
 	case 8, 9, 10, 11, 12, 13:
-		plan.crashEvery, plan.faults, steps = 4, 5, 200
+		plan.crashEvery = 4
+		plan.faults = 5
+		steps = 200
 	case 14, 15:
-		plan.crashEvery, plan.faults, plan.soundDisk, steps = 8, 5, true, 200
+		plan.crashEvery = 8
+		plan.faults = 5
+		plan.soundDisk = true
+		steps = 200
 	}
 	return simRun(plan, seed, simSteps(seed, steps))
 }
@@ -52,14 +62,20 @@ func simCollectLess(t *testing.T) {
 
 func TestSimCrashes(t *testing.T) {
 	simCollectLess(t)
-	recoveries, injected, moves := 0, 0, simMoves{}
+	recoveries := 0
+	injected := 0
+	moves := simMoves{}
 	for seed := uint64(1); seed <= 40 && !t.Failed(); seed++ {
 		s := simCheckSeed(t, seed)
-		recoveries, injected = recoveries+s.recoveries, injected+s.injected
-		moves.imported, moves.merged = moves.imported+s.imported, moves.merged+s.merged
-		moves.dropped, moves.refused = moves.dropped+s.dropped, moves.refused+s.refused
+		recoveries += s.recoveries
+		injected += s.injected
+		moves.imported += s.imported
+		moves.merged += s.merged
+		moves.dropped += s.dropped
+		moves.refused += s.refused
 	}
-	if t.Logf("%+v", moves); !t.Failed() && min(moves.imported, moves.merged, moves.dropped, moves.refused) == 0 {
+	t.Logf("%+v", moves)
+	if !t.Failed() && min(moves.imported, moves.merged, moves.dropped, moves.refused) == 0 {
 		t.Error("want moves with each outcome")
 	}
 	t.Logf("%d crash recoveries, %d injected errors", recoveries, injected)
@@ -96,7 +112,8 @@ func TestSimCrashAtEveryIO(t *testing.T) {
 		}
 		recoveries += s.recoveries
 	}
-	if t.Logf("%d crash recoveries", recoveries); recoveries < 1000 {
+	t.Logf("%d crash recoveries", recoveries)
+	if recoveries < 1000 {
 		t.Error("want at least 1,000")
 	}
 }
@@ -116,7 +133,8 @@ func TestSimErrorAtEveryIO(t *testing.T) {
 			points++
 		}
 	}
-	if t.Logf("%d calls failed, one in each run", points); points < 500 {
+	t.Logf("%d calls failed, one in each run", points)
+	if points < 500 {
 		t.Error("want at least 500")
 	}
 }
@@ -129,7 +147,8 @@ func TestSoak(t *testing.T) {
 		t.Skip("give -soak.crashes to run it")
 	}
 	simCollectLess(t)
-	start, first := time.Now(), *soakFrom
+	start := time.Now()
+	first := *soakFrom
 	if first == 0 {
 		first = uint64(start.Unix()) * 1000
 	}

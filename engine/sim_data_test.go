@@ -33,9 +33,11 @@ func (s *sim) drawType() string { return simPick(s, "int", "bigint", "text", "bl
 
 func (s *sim) drawTable(name string) model.Table {
 	t := model.Table{Name: name}
-	partition, clustering := simPick(s, 1, 1, 2, 2, 3), simPick(s, 0, 1, 1, 2, 2)
+	partition := simPick(s, 1, 1, 2, 2, 3)
+	clustering := simPick(s, 0, 1, 1, 2, 2)
 	if s.shape != simMixed {
-		partition, clustering = simPick(s, 1, 1, 2), 1
+		partition = simPick(s, 1, 1, 2)
+		clustering = 1
 	}
 	routing := 1 + s.rand.IntN(1<<partition-1)
 	for i := range partition {
@@ -119,7 +121,8 @@ func (s *sim) drawValue(c model.Column) model.Value {
 	if s.oneIn(20) && (s.shape == simMixed || s.oneIn(20)) {
 		b = make([]byte, 4000+s.rand.IntN(3000))
 	}
-	letters, r := simPick[uint64](s, 2, 64), rand.NewPCG(s.rand.Uint64(), 0)
+	letters := simPick[uint64](s, 2, 64)
+	r := rand.NewPCG(s.rand.Uint64(), 0)
 	for i := range b {
 		b[i] = '0' + byte(r.Uint64()%letters)
 	}
@@ -128,7 +131,8 @@ func (s *sim) drawValue(c model.Column) model.Value {
 
 // drawKey returns a key with the given number of clustering values, or with all for -1.
 func (s *sim) drawKey(t model.Table, depth int) (k model.Key) {
-	partition, clustering := t.Having(model.PartitionKey), t.Having(model.ClusteringKey)
+	partition := t.Having(model.PartitionKey)
+	clustering := t.Having(model.ClusteringKey)
 	among := 6 / len(partition)
 	if s.shape != simMixed {
 		among = simPick(s, 1, 1, 1, 1, 2)
@@ -144,7 +148,8 @@ func (s *sim) drawKey(t model.Table, depth int) (k model.Key) {
 		if s.shape == simSpread && i == len(partition)-1 {
 			v = simNth(c, s.rand.IntN(s.places()))
 		}
-		if k.Partition[i] = v; c.Routing {
+		k.Partition[i] = v
+		if c.Routing {
 			routing = append(routing, simValue(c, v))
 		}
 	}
@@ -166,7 +171,8 @@ func (s *sim) drawSlice(t model.Table) model.Selection {
 	if s.oneIn(5) {
 		return model.Selection{Extent: model.Slice, Key: s.drawKey(t, depth+1)}
 	}
-	sel, c := model.Selection{Extent: model.Slice, Key: s.drawKey(t, depth)}, clustering[depth]
+	sel := model.Selection{Extent: model.Slice, Key: s.drawKey(t, depth)}
+	c := clustering[depth]
 	lower := model.Bound{Op: simPick(s, ">", ">="), Value: s.drawClustering(c)}
 	upper := model.Bound{Op: simPick(s, "<", "<="), Value: s.drawClustering(c)}
 	if lower.Value.Compare(upper.Value) > 0 && !s.oneIn(5) {
@@ -270,7 +276,8 @@ func simSchema(t model.Table) engine.Schema {
 
 // simCells returns a row in the order of its table's columns, of which the key's are first.
 func simCells(t model.Table, r model.Row) []model.Cell {
-	cells, partition := make([]model.Cell, len(t.Columns)), len(r.Key.Partition.List())
+	cells := make([]model.Cell, len(t.Columns))
+	partition := len(r.Key.Partition.List())
 	for i, c := range t.Columns {
 		switch c.Role {
 		case model.PartitionKey:

@@ -59,7 +59,8 @@ func (s *sim) hook(op crashfs.Op) error {
 		if s.crashEvery > 0 && s.dice.IntN(s.crashEvery) == 0 {
 			s.recoverImage(s.takeImage(s.fs, s.promise(false), op), 0)
 		}
-		if s.crashIn--; s.crashIn == 0 {
+		s.crashIn--
+		if s.crashIn == 0 {
 			s.image = new(s.takeImage(s.fs, s.promise(false), op))
 		}
 	}
@@ -133,7 +134,8 @@ func (s *sim) scheduleFault() {
 	}
 	kind := simPick(s, crashfs.Sync, crashfs.Sync, crashfs.SyncDir, crashfs.Write, crashfs.Read, crashfs.Rename, crashfs.Remove)
 	s.failing, s.failIn = func(op crashfs.Op) bool { return op.Kind == kind }, s.rand.IntN(4)
-	if s.failFor = simPick(s, 1, 1, 1, 2, 6); s.oneIn(2) {
+	s.failFor = simPick(s, 1, 1, 1, 2, 6)
+	if s.oneIn(2) {
 		s.failing, s.failIn = func(crashfs.Op) bool { return true }, s.rand.IntN(40)
 	}
 }
@@ -184,7 +186,8 @@ func (s *sim) recoverImage(image simImage, depth int) {
 		synced := simHistory{states: image.allowed.candidates()[found:][:1]}
 		s.recoverImage(simImage{fs: image.fs.Crash(0), allowed: synced, how: image.how + ", then Sync and a power loss"}, 2)
 	}
-	if s.must(db.Close()); !s.full && s.dice.IntN(16) == 0 {
+	s.must(db.Close())
+	if !s.full && s.dice.IntN(16) == 0 {
 		s.checkFiles(image.fs, false)
 	}
 }
@@ -204,8 +207,11 @@ func (s *sim) crashIfDue() {
 	s.closeReaders()
 	s.fs.SetHook(nil)
 	_ = s.db.Close() // that process is dead, and its disk is no longer ours
-	s.image, s.pages, s.simHistory = nil, nil, image.allowed
-	if s.mount(image.fs); s.faults > 0 && s.oneIn(2) {
+	s.image = nil
+	s.pages = nil
+	s.simHistory = image.allowed
+	s.mount(image.fs)
+	if s.faults > 0 && s.oneIn(2) {
 		s.scheduleFault()
 	}
 	s.recoveries++

@@ -13,19 +13,22 @@ func init() { featureOps = append(featureOps, simOp{8, (*sim).editCells}) }
 // editCells gives new values to some regular or static cells of a row, each by an Edit
 // that checks the old one.
 func (s *sim) editCells() {
-	t, role := s.anyTable(), simPick(s, model.Regular, model.Regular, model.Static)
+	t := s.anyTable()
+	role := simPick(s, model.Regular, model.Regular, model.Static)
 	k := s.drawLikelyKey(t, s.now)
 	row, _ := t.Get(k, s.now)
 	cells := row.Cells
 	if role == model.Static {
 		k.Clustering, cells = model.Values{}, t.Statics(k, s.now)
 	}
-	write, columns := simWrite{reads: true}, engine.Columns{}
+	write := simWrite{reads: true}
+	columns := engine.Columns{}
 	for _, c := range t.Having(role) {
 		if len(columns) > 0 && s.oneIn(2) {
 			continue
 		}
-		old, value := cells[c.Name], s.drawValue(c)
+		old := cells[c.Name]
+		value := s.drawValue(c)
 		columns[c.Name] = engine.Edit(func(got keycodec.Value) (keycodec.Value, error) {
 			if simValueOf(got) != old.Value {
 				s.failf("an Edit of %s at %v got %v, want %v", c.Name, k, got, old.Value)

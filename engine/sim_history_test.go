@@ -48,15 +48,18 @@ func (h *simHistory) acknowledge(d engine.Durability) {
 // unknown outcome, a change that is logged shows once it is synced, and any other does not.
 func (s *sim) change(d engine.Durability, logged bool, call func() error) {
 	err := s.try(call)
-	next, unknown := s.pending, errors.Is(err, engine.ErrOutcomeUnknown)
-	switch s.pending = nil; {
+	next := s.pending
+	unknown := errors.Is(err, engine.ErrOutcomeUnknown)
+	s.pending = nil
+	switch {
 	case next == nil:
 		if err == nil && d == engine.Synced {
 			s.acknowledge(d)
 		}
 	case err == nil:
 		s.states = append(slices.Clip(s.states), next)
-		if s.acknowledge(d); d == engine.Synced {
+		s.acknowledge(d)
+		if d == engine.Synced {
 			s.doubtful = nil
 		}
 	case unknown && logged:
@@ -105,7 +108,8 @@ func (h *simHistory) promise(powerLoss bool) simHistory {
 		p.written = 0
 	}
 	if p.pending != nil {
-		p.states, p.pending = append(slices.Clip(p.states), p.pending), nil
+		p.states = append(slices.Clip(p.states), p.pending)
+		p.pending = nil
 	}
 	return p
 }
@@ -181,8 +185,10 @@ func (s *sim) restart(allowed simHistory) {
 	if len(candidates) > 1 {
 		s.pages = nil
 	}
-	if s.simHistory = allowed; s.ended {
-		s.states, s.written = append(slices.Clip(s.states), s.doubtful...), 0
+	s.simHistory = allowed
+	if s.ended {
+		s.states = append(slices.Clip(s.states), s.doubtful...)
+		s.written = 0
 		return
 	}
 	// What a killed process left is not yet known to be synced.

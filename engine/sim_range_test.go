@@ -33,7 +33,8 @@ type simMoves struct {
 func (s *sim) visit(fn func(peer *sim)) {
 	// The odd part keeps each side's timestamps well away from those that the other's callers give.
 	const odd = 137_000
-	p, wall := s.peer, s.now+odd+simPick[int64](s, -3600, -3, -1, 0, 1, 3, 3, 600)*simSecond
+	p := s.peer
+	wall := s.now + odd + simPick[int64](s, -3600, -3, -1, 0, 1, 3, 3, 600)*simSecond
 	if p == nil {
 		p = &sim{now: wall, simPlan: simPlan{shape: s.shape}, seed: s.seed, rand: s.rand, shared: map[int64]bool{}}
 		if !s.exact() {
@@ -54,7 +55,8 @@ func (s *sim) visit(fn func(peer *sim)) {
 }
 
 func (s *sim) drawRange(t model.Table) (model.Selection, engine.Range) {
-	what, k := engine.Range{Tables: []string{t.Name}}, s.drawKey(t, 0)
+	what := engine.Range{Tables: []string{t.Name}}
+	k := s.drawKey(t, 0)
 	if s.oneIn(4) {
 		for i, c := range t.Having(model.PartitionKey) {
 			if c.Routing {
@@ -64,8 +66,10 @@ func (s *sim) drawRange(t model.Table) (model.Selection, engine.Range) {
 		return model.Selection{Extent: model.Route, Key: k}, what
 	}
 	other := s.drawKey(t, 0).Token
-	from, to := simPick(s, k.Token-1, k.Token-1, k.Token, math.MaxInt64), simPick(s, k.Token, other, other, other-1, math.MinInt64)
-	what.Tokens, what.WholeRing = keycodec.TokenRange{From: keycodec.Token(from), To: keycodec.Token(to)}, from == to
+	from := simPick(s, k.Token-1, k.Token-1, k.Token, math.MaxInt64)
+	to := simPick(s, k.Token, other, other, other-1, math.MinInt64)
+	what.Tokens = keycodec.TokenRange{From: keycodec.Token(from), To: keycodec.Token(to)}
+	what.WholeRing = from == to
 	return model.Selection{Extent: model.Tokens, From: from, To: to}, what
 }
 
@@ -135,7 +139,8 @@ func (s *sim) receive(p *simParcel, from *sim) bool {
 	if s.state() == before {
 		return false
 	}
-	if s.imported++; ok && len(t.Read(model.Query{Selection: p.selection}, s.now)) > 0 {
+	s.imported++
+	if ok && len(t.Read(model.Query{Selection: p.selection}, s.now)) > 0 {
 		s.merged++
 	}
 	return true
@@ -156,7 +161,8 @@ func (s *sim) dropAnyRange() {
 // dropExported lets something happen first. If that changes the range's rows the drop must
 // be refused, and if it is no write it must not be, but for a moment after an expiry.
 func (s *sim) dropExported(p *simParcel) {
-	before, name := s.state(), p.table.Name
+	before := s.state()
+	name := p.table.Name
 	if !s.intruding {
 		simPick(s, func() {}, s.stepClock, func() { s.commit("write", s.drawBlindWrite(p.table)) })()
 		simPick(s, func() {}, s.flushAlone, func() {
@@ -184,7 +190,8 @@ func (s *sim) dropExported(p *simParcel) {
 
 func (s *sim) handOver() {
 	if p := s.export(); p != nil {
-		if s.visit(func(peer *sim) { peer.receive(p, s); peer.readAll() }); !s.oneIn(3) {
+		s.visit(func(peer *sim) { peer.receive(p, s); peer.readAll() })
+		if !s.oneIn(3) {
 			s.dropExported(p)
 		}
 	}

@@ -59,11 +59,13 @@ func (s *sim) drawQuery(t model.Table) model.Query {
 	}
 	switch q.Extent = model.Extent(s.rand.IntN(6)); {
 	case q.Extent == model.Tokens:
-		q.From, q.To = token(), token()
+		q.From = token()
+		q.To = token()
 	case q.Extent >= model.Slice && clustering > 0:
 		q.Selection = s.drawSlice(t)
 	case q.Extent != model.Everything:
-		q.Extent, q.Key = min(q.Extent, model.Partition), s.drawKey(t, 0)
+		q.Extent = min(q.Extent, model.Partition)
+		q.Key = s.drawKey(t, 0)
 	}
 	if q.Extent == model.Route && !simRouted(t) {
 		return q // it is a query of one partition, for which a position is a clustering key
@@ -120,7 +122,8 @@ func (s *sim) logQuery(what string, t model.Table, q model.Query) {
 func simDiffer(t model.Table, got []engine.Row, want []model.Row) string {
 	var g, w []model.Value
 	for i := range max(len(got), len(want)) {
-		if g, w = g[:0], w[:0]; i < len(got) {
+		g, w = g[:0], w[:0]
+		if i < len(got) {
 			for _, v := range got[i] {
 				g = append(g, simValueOf(v))
 			}
@@ -306,7 +309,8 @@ func (s *sim) turnPage() {
 		q := s.drawQuery(t)
 		s.pages = &simPages{table: t.Name, query: q, rest: q}
 	}
-	p, size := s.pages, simPick(s, 1, 1, 2, 5)
+	p := s.pages
+	size := simPick(s, 1, 1, 2, 5)
 	t, _ := s.state().Table(p.table)
 	s.logQuery(fmt.Sprint("page of ", size), t, p.rest)
 	s.tryRead(func() error {
@@ -315,10 +319,12 @@ func (s *sim) turnPage() {
 			return err
 		}
 		want := t.Read(p.rest, s.now)
-		if s.compare("page", t, got, want[:min(size, len(want))]); (token != "") != (len(want) > size) {
+		s.compare("page", t, got, want[:min(size, len(want))])
+		if (token != "") != (len(want) > size) {
 			s.failf("a page of %d of %d rows has the token %q", size, len(want), token)
 		}
-		if p.token = token; token == "" {
+		p.token = token
+		if token == "" {
 			s.pages = nil
 			return nil
 		}
@@ -326,7 +332,9 @@ func (s *sim) turnPage() {
 			if p.rest.After == nil || p.rest.After.Partition != r.Key.Partition {
 				p.rest.Taken = 0
 			}
-			p.rest.After, p.rest.Taken, p.rest.Limit = &r.Key, p.rest.Taken+1, max(0, p.rest.Limit-1)
+			p.rest.After = &r.Key
+			p.rest.Taken++
+			p.rest.Limit = max(0, p.rest.Limit-1)
 		}
 		return nil
 	})

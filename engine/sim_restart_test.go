@@ -20,7 +20,10 @@ type simNote struct {
 
 func simOpenNotes(t *testing.T, fs *crashfs.FS) (*engine.DB, *engine.Table[simNote]) {
 	t.Helper()
-	db, err := engine.OpenWith(simDir, nil, func(c *store.Config) { c.Env, c.Manual = env.New(fs, nil), true })
+	db, err := engine.OpenWith(simDir, nil, func(c *store.Config) {
+		c.Env = env.New(fs, nil)
+		c.Manual = true
+	})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -27,7 +27,8 @@ func (s *sim) envOf(fs *crashfs.FS) env.Env {
 func (s *sim) wantSound(fs *crashfs.FS, dir string) {
 	v, err := inspect.Verify(s.envOf(fs), dir, nil)
 	s.must(err)
-	if s.must(errors.Join(v.Errors...)); len(v.Problems) > 0 {
+	s.must(errors.Join(v.Errors...))
+	if len(v.Problems) > 0 {
 		s.failf("verify finds in %s %+v", dir, v.Problems)
 	}
 	if len(v.Doubts) > 0 && s.injected == 0 {

@@ -13,7 +13,8 @@ func (s *sim) commitSealed() {
 	if s.seed%3 == 0 {
 		return // these histories keep their tables' grace at zero
 	}
-	b, d := s.db.NewBatch(), simPick(s, s.modes...)
+	b := s.db.NewBatch()
+	d := simPick(s, s.modes...)
 	var writes, marks []model.Write
 	for range simPick(s, 1, 2, 5, 25) {
 		w := s.drawBlindWrite(s.anyTable())

@@ -196,7 +196,8 @@ func (s *sim) checkFiles(fs *crashfs.FS, afterErrors bool) {
 	names, err := fs.List(simDir)
 	s.must(err)
 	db, err := s.open(fs, !afterErrors)
-	if s.must(err); afterErrors {
+	s.must(err)
+	if afterErrors {
 		s.must(db.Close())
 		s.checkFiles(fs, false)
 		return
@@ -222,7 +223,8 @@ func (s *sim) reopen() {
 		s.checkFiles(s.fs, false)
 		s.openBeside()
 	}
-	allowed, before := s.promise(false), s.now
+	allowed := s.promise(false)
+	before := s.now
 	s.restart(allowed)
 	if s.exact() && s.now != before {
 		// The clock may have gone back, but nothing that had expired has returned.

@@ -24,7 +24,8 @@ type simWrite struct {
 
 func (s *sim) handle(in engine.Scope, table string, columns ...string) *engine.Table[engine.Row] {
 	h, err := s.db.Table(table, columns...)
-	if s.must(err); in != nil {
+	s.must(err)
+	if in != nil {
 		return h.In(in)
 	}
 	return h
@@ -86,10 +87,12 @@ func (s *sim) drawRow(t model.Table, k model.Key, timestamp bool) (p simPut) {
 	w.Key, w.Life = k, model.Renews
 	// What a put with a timestamp renews is stamped above the engine's own record of purges.
 	if s.oneIn(3) || w.Timestamp != 0 && (t.Horizon(s.now) != 0 || !s.exact()) {
-		w.Life, opts = model.Apart, append(opts, engine.ExpireApart())
+		w.Life = model.Apart
+		opts = append(opts, engine.ExpireApart())
 	}
 	static := w
-	static.Key.Clustering, static.Static = model.Values{}, true
+	static.Key.Clustering = model.Values{}
+	static.Static = true
 	w.Cells, static.Cells = map[string]model.Value{model.Marker: model.Int(0)}, map[string]model.Value{}
 	for i, cell := range simCells(t, model.Row{Key: w.Key}) {
 		c := t.Columns[i]
@@ -104,7 +107,8 @@ func (s *sim) drawRow(t model.Table, k model.Key, timestamp bool) (p simPut) {
 				cell.Value, static.Cells[c.Name] = value, value
 			}
 		}
-		p.names, p.row = append(p.names, c.Name), append(p.row, simValue(c, cell.Value))
+		p.names = append(p.names, c.Name)
+		p.row = append(p.row, simValue(c, cell.Value))
 	}
 	p.writes, p.opts = []model.Write{w}, opts
 	if len(static.Cells) > 0 {
@@ -122,11 +126,15 @@ func (s *sim) drawPut(t model.Table, k model.Key) simWrite {
 
 func (s *sim) drawSet(t model.Table, role model.Role) simWrite {
 	w, opts := s.drawSettings(t, true, true)
-	if w.Key, w.Static = s.drawKey(t, -1), role == model.Static; w.Static {
-		w.Key.Clustering, w.Life = model.Values{}, model.Apart
+	w.Key = s.drawKey(t, -1)
+	w.Static = role == model.Static
+	if w.Static {
+		w.Key.Clustering = model.Values{}
+		w.Life = model.Apart
 		opts = append(opts, engine.TTL(time.Duration(w.TTL)*time.Microsecond))
 	} else if s.oneIn(4) {
-		w.Life, opts = model.Apart, append(opts, engine.ExpireApart())
+		w.Life = model.Apart
+		opts = append(opts, engine.ExpireApart())
 	}
 	w.Cells = map[string]model.Value{}
 	columns := engine.Columns{}
@@ -163,7 +171,8 @@ func (s *sim) drawDelete(t model.Table, sel model.Selection, oneRow bool) simWri
 		writes = nil
 	}
 	return simWrite{writes: writes, call: func(ctx context.Context, in engine.Scope, more ...engine.WriteOption) error {
-		h, opts := s.handle(in, t.Name), append(more, opts...)
+		h := s.handle(in, t.Name)
+		opts := append(more, opts...)
 		switch {
 		case oneRow:
 			return h.Row(simKeyArgs(t, sel.Key)...).Delete(ctx, opts...)
@@ -221,7 +230,8 @@ func (s *sim) drawPutIfAbsent(t model.Table) simWrite {
 func (s *sim) drawModify(t model.Table) simWrite {
 	k := s.drawLikelyKey(t, s.now)
 	old, present := t.Get(k, s.now)
-	write, values := simWrite{reads: true}, map[int]model.Value{}
+	write := simWrite{reads: true}
+	values := map[int]model.Value{}
 	for i, c := range t.Columns {
 		if !present || c.Role != model.Regular || s.oneIn(3) {
 			continue
@@ -252,7 +262,8 @@ func (s *sim) drawModify(t model.Table) simWrite {
 }
 
 func (s *sim) drawSetTTL(t model.Table) simWrite {
-	k, ttl := s.drawLikelyKey(t, s.now), simPick[int64](s, 0, 1, 3)*simSecond
+	k := s.drawLikelyKey(t, s.now)
+	ttl := simPick[int64](s, 0, 1, 3) * simSecond
 	old, present := t.Get(k, s.now)
 	write := simWrite{reads: present, call: func(ctx context.Context, in engine.Scope, opts ...engine.WriteOption) error {
 		err := s.handle(in, t.Name).Row(simKeyArgs(t, k)...).SetTTL(ctx, time.Duration(ttl)*time.Microsecond, opts...)
@@ -301,7 +312,8 @@ func (s *sim) logWrites(what string, writes []model.Write) {
 
 // commit makes a write outside any scope.
 func (s *sim) commit(what string, w simWrite) {
-	d, next := simPick(s, s.modes...), s.state().Commit(s.now, w.writes...)
+	d := simPick(s, s.modes...)
+	next := s.state().Commit(s.now, w.writes...)
 	s.logWrites(fmt.Sprint(what, ", durability ", d, ", at ", next.Last%simEpoch), w.writes)
 	if len(w.writes) == 0 {
 		if s.try(func() error { return w.call(s.writeContext(), nil, d) }) == nil && w.reads && d == engine.Synced {
@@ -309,7 +321,8 @@ func (s *sim) commit(what string, w simWrite) {
 		}
 		return
 	}
-	s.shared[next.Last], s.stamps = s.shared[next.Last] || len(w.writes) > 1 || w.reads, append(s.stamps, next.Last)
+	s.shared[next.Last] = s.shared[next.Last] || len(w.writes) > 1 || w.reads
+	s.stamps = append(s.stamps, next.Last)
 	s.change(d, true, func() error {
 		s.intend(next)
 		return w.call(s.writeContext(), nil, d)
@@ -346,17 +359,23 @@ func (s *sim) writeBatch() {
 // over one partition, or rows of many.
 func (s *sim) writeMany() {
 	t := s.anyTable()
-	k, c, n := s.drawKey(t, 0), t.Having(model.ClusteringKey)[0], 35+s.rand.IntN(60)
-	deletes, fromTop, first := s.oneIn(2), s.oneIn(2), simPick(s, 0, 0, 30, 60)
+	k := s.drawKey(t, 0)
+	c := t.Having(model.ClusteringKey)[0]
+	n := 35 + s.rand.IntN(60)
+	deletes := s.oneIn(2)
+	fromTop := s.oneIn(2)
+	first := simPick(s, 0, 0, 30, 60)
 	places := s.rand.Perm(s.places())
 	if s.shape != simQueue {
-		deletes, n = s.oneIn(8), 550+n
+		deletes = s.oneIn(8)
+		n = 550 + n
 	} else if slices.Sort(places); fromTop {
 		slices.Reverse(places)
 	}
 	var parts []simWrite
 	for _, place := range places[first : first+n] {
-		if k.Clustering[0] = simNth(c, place); s.shape == simSpread {
+		k.Clustering[0] = simNth(c, place)
+		if s.shape == simSpread {
 			k = s.drawKey(t, -1)
 		}
 		if deletes {
@@ -372,10 +391,13 @@ var errSimRollback = errors.New("rolled back")
 
 // update runs a transaction that reads its own writes, and sometimes fails.
 func (s *sim) update() {
-	d, seed, rollBack := simPick(s, s.modes...), s.rand.Uint64(), s.oneIn(8)
+	d := simPick(s, s.modes...)
+	seed := s.rand.Uint64()
+	rollBack := s.oneIn(8)
 	s.logf("update, durability %d, rolled back: %v", d, rollBack)
 	fn := func(tx *engine.Tx) error {
-		s.rand, s.pending = rand.New(rand.NewPCG(seed, 0)), nil
+		s.rand = rand.New(rand.NewPCG(seed, 0))
+		s.pending = nil
 		var writes []model.Write
 		next := s.state().DB
 		for range 1 + s.rand.IntN(8) {
@@ -421,14 +443,17 @@ func (s *sim) update() {
 // contend commits a write in the middle of a transaction that has made a query.
 func (s *sim) contend() {
 	t := s.anyTable()
-	q, d, attempts := s.drawQuery(t), simPick(s, s.modes...), 0
+	q := s.drawQuery(t)
+	d := simPick(s, s.modes...)
+	attempts := 0
 	s.logQuery("update after reading", t, q)
 	s.change(d, true, func() error {
 		err := s.db.Update(simCtx, func(tx *engine.Tx) error {
 			s.pending = nil
 			v := simView{handle: s.handle(tx, t.Name), table: t}
 			got, err := v.query(q).All(simCtx)
-			if attempts++; err != nil {
+			attempts++
+			if err != nil {
 				return err
 			}
 			if attempts == 1 {
@@ -483,7 +508,9 @@ func (s *sim) createTable() {
 }
 
 func (s *sim) alter() {
-	db, t, name := s.state(), s.anyTable(), fmt.Sprint("v", s.rand.IntN(5))
+	db := s.state()
+	t := s.anyTable()
+	name := fmt.Sprint("v", s.rand.IntN(5))
 	switch n := s.rand.IntN(12); {
 	case n < 4:
 		s.createTable()
@@ -515,7 +542,8 @@ func (s *sim) alter() {
 // simRowInfo returns the newest timestamp and the last expiry in a row.
 func simRowInfo(r model.Row) (info model.Cell) {
 	for c := range maps.Values(r.Cells) {
-		info.Written, info.Expires = max(info.Written, c.Written), max(info.Expires, c.Expires)
+		info.Written = max(info.Written, c.Written)
+		info.Expires = max(info.Expires, c.Expires)
 	}
 	return info
 }

@@ -52,7 +52,8 @@ func (q *query) sliced(from form) *query {
 
 func (q *query) prefixed(values []any) *query {
 	q = q.sliced(asPartition)
-	if q.depth, q.bounded = len(values), len(values) > 0; q.err == nil {
+	q.depth, q.bounded = len(values), len(values) > 0
+	if q.err == nil {
 		q.keys, q.err = q.extend(q.partition, 0, values)
 		q.prefix = q.keys.Lo
 	}
@@ -61,7 +62,8 @@ func (q *query) prefixed(values []any) *query {
 
 func (q *query) bound(v any, lower, inclusive bool) *query {
 	q = q.sliced(asSlice)
-	if q.bounded = true; q.err != nil {
+	q.bounded = true
+	if q.err != nil {
 		return q
 	}
 	at, err := q.boundaryOf(q.prefix, q.depth, []any{v})
@@ -70,7 +72,8 @@ func (q *query) bound(v any, lower, inclusive bool) *query {
 		return q
 	}
 	equal := at.equal()
-	keep, starts := row.Everything, lower != q.key.Clustering[q.depth].Descending
+	keep := row.Everything
+	starts := lower != q.key.Clustering[q.depth].Descending
 	switch {
 	case starts && inclusive:
 		keep.Lo = equal.Lo
@@ -89,7 +92,8 @@ func (q *query) bound(v any, lower, inclusive bool) *query {
 
 func (q *query) beginning(prefix string) *query {
 	q = q.sliced(asSlice)
-	if q.bounded = true; q.err != nil {
+	q.bounded = true
+	if q.err != nil {
 		return q
 	}
 	q.emptyBeginning = q.emptyBeginning || prefix == ""

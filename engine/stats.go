@@ -127,7 +127,9 @@ func (db *DB) Stats() Stats {
 
 func tableStats(t store.TableStats) TableStats {
 	u := t.Usage
-	asked, read, misled := u.Asked.Load(), u.Read.Load(), u.Misled.Load()
+	asked := u.Asked.Load()
+	read := u.Read.Load()
+	misled := u.Misled.Load()
 	s := TableStats{
 		Name: t.Schema.Name, Rows: int64(t.Rows), DeadBytes: int64(min(t.Bytes, max(t.Stale, t.Clipped)+t.Dead)),
 		Gets: u.Gets.Load(), Flushed: u.Flushed.Load(), Compacted: u.Compacted.Load(),
@@ -140,7 +142,9 @@ func tableStats(t store.TableStats) TableStats {
 			s.Levels = slices.Insert(s.Levels, at, LevelStats{Level: t.Levels[i]})
 		}
 		for _, sum := range []*FileStats{&s.FileStats, &s.Levels[at].FileStats} {
-			sum.Runs, sum.Files, sum.Bytes = sum.Runs+1, sum.Files+r.Files, sum.Bytes+r.Size
+			sum.Runs++
+			sum.Files += r.Files
+			sum.Bytes += r.Size
 			for _, n := range r.Entries {
 				sum.Entries += n
 			}

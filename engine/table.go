@@ -168,7 +168,8 @@ func (t target) find(ctx context.Context, w *work, key []byte, split int) (*row.
 		return nil, err
 	}
 	batch, err := w.reader.Get(row.Rows, key, split)
-	if w.reader.Tally(t.usage); batch == nil && err == nil {
+	w.reader.Tally(t.usage)
+	if batch == nil && err == nil {
 		err = ErrNotFound
 	}
 	return batch, err
@@ -185,7 +186,8 @@ func (w *work) showRow(batch *row.ColumnBatch, key []byte, split int) error {
 
 // showValues sets the values outside the key, and reads the static ones to do so.
 func (w *work) showValues(batch *row.ColumnBatch, partition []byte) error {
-	if w.showCells(row.Rows, batch, 0, 1); len(w.plan.slots[row.Statics]) == 0 {
+	w.showCells(row.Rows, batch, 0, 1)
+	if len(w.plan.slots[row.Statics]) == 0 {
 		return nil
 	}
 	static, err := w.reader.Get(row.Statics, partition, len(partition))

@@ -20,10 +20,12 @@ func TestRealDiskFillsAndIsFreed(t *testing.T) {
 			t.Error("a file is still open:", errors.Join(err, syscall.Unmount(disk, syscall.MNT_DETACH)))
 		}
 	})
-	dir, ballast := filepath.Join(disk, "db"), filepath.Join(disk, "ballast")
+	dir := filepath.Join(disk, "db")
+	ballast := filepath.Join(disk, "ballast")
 	succeeds(t, os.WriteFile(ballast, make([]byte, 3<<20), 0o600))
 
-	l, n := openLedger(t, dir, nil), 0
+	l := openLedger(t, dir, nil)
+	n := 0
 	succeeds(t, errOf(engine.OpenTable[item](l.db, "spare", nil)))
 	for ; ; n++ {
 		if err := l.commit(n); err != nil {

@@ -11,7 +11,9 @@ import (
 )
 
 func TestTransactAppliesEachWriteOnce(t *testing.T) {
-	r, outside, runs := sessionRig{rig: newRig(t)}, ctx, 0
+	r := sessionRig{rig: newRig(t)}
+	outside := ctx
+	runs := 0
 	r.sessions = try(engine.OpenTable[session](r.db, "sessions", nil)).in(t)
 	r.ok(r.db.Transact(ctx, func(ctx context.Context) error {
 		runs++
@@ -35,7 +37,8 @@ func TestTransactAppliesEachWriteOnce(t *testing.T) {
 func TestEveryWriteJoinsTheContextsTransaction(t *testing.T) {
 	r := newRig(t)
 	r.fill(r.a, "p", 2)
-	row, p := r.a.Row("p", 1), r.a.Partition("p")
+	row := r.a.Row("p", 1)
+	p := r.a.Partition("p")
 	for name, write := range map[string]func(context.Context) error{
 		"Put":         func(ctx context.Context) error { return r.a.Put(ctx, item{P: "q"}) },
 		"PutIfAbsent": func(ctx context.Context) error { return errOf(r.a.PutIfAbsent(ctx, item{P: "q"})) },
@@ -91,7 +94,8 @@ func TestFailedPartFailsItsTransaction(t *testing.T) {
 }
 
 func TestTransactionLeavesAnotherDatabaseAlone(t *testing.T) {
-	r, other := newRig(t), newRig(t)
+	r := newRig(t)
+	other := newRig(t)
 	r.is(r.db.Transact(ctx, func(ctx context.Context) error { return errors.Join(other.a.Put(ctx, item{P: "p"}), errStop) }), errStop)
 	other.holds(other.a, "p0=0")
 }

@@ -94,7 +94,8 @@ func TestWritersOfOneRowShareASync(t *testing.T) {
 		sessions := try(engine.OpenTable[session](r.db, "sessions", nil)).in(t)
 		add := func() error { return errOf(sessions.Row("t", 1).Add(ctx, "hits", 1)) }
 		r.ok(add())
-		syncs, before := r.holdSyncs(), r.fs.Count(crashfs.Sync)
+		syncs := r.holdSyncs()
+		before := r.fs.Count(crashfs.Sync)
 		var all []chan error
 		for range writers {
 			all = append(all, start(add))

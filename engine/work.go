@@ -54,7 +54,8 @@ func (h *handle) takeWork() *work {
 }
 
 func (w *work) turnTo(h *handle) {
-	if w.given = w.given[:0]; w.h != h {
+	w.given = w.given[:0]
+	if w.h != h {
 		w.h, w.values = h, slices.Grow(w.values[:0], len(h.columns))[:len(h.columns)]
 	}
 }
@@ -92,7 +93,8 @@ func (w *work) convert(columns []schema.Column, kinds []keycodec.Kind, given []a
 		if err != nil {
 			return w.h.badKeyValue(&columns[i], err)
 		}
-		w.keyValues, w.given = append(w.keyValues, value), buf
+		w.keyValues = append(w.keyValues, value)
+		w.given = buf
 	}
 	return nil
 }
@@ -147,10 +149,12 @@ func (w *work) encodeKey(values []keycodec.Value) error {
 	t := w.h.key
 	n := len(t.Partition)
 	key, err := t.Codec.AppendPartition(w.key[:0], values[:n])
-	if w.split = len(key); err == nil && len(values) > n {
+	w.split = len(key)
+	if err == nil && len(values) > n {
 		key, err = t.Codec.AppendClustering(key, 0, values[n:])
 	}
-	if w.key = key; err != nil {
+	w.key = key
+	if err != nil {
 		return w.h.keyError(err)
 	}
 	return nil

@@ -53,7 +53,9 @@ func (t target) beginWrite(ctx context.Context, wr *write, opts []WriteOption) (
 	if wr.plan, err = t.currentPlan(); err != nil {
 		return err
 	}
-	if wr.stamp, wr.durability = row.Pending, t.db.durability; len(opts) > 0 {
+	wr.stamp = row.Pending
+	wr.durability = t.db.durability
+	if len(opts) > 0 {
 		if wr.settings, err = t.db.settingsOf(opts); err != nil {
 			return inTable(t.name, err)
 		}
@@ -185,7 +187,8 @@ func (wr *write) putRow() error {
 		size += len(values[slots[k].place].Bytes())
 	}
 	wr.makeRoom(size, len(slots))
-	body, last := row.AppendHead(wr.body[:0], true, false, wr.stamp, row.Pending), uint32(0)
+	body := row.AppendHead(wr.body[:0], true, false, wr.stamp, row.Pending)
+	last := uint32(0)
 	for k := range slots {
 		s := &slots[k]
 		switch v := values[s.place]; {
@@ -220,7 +223,9 @@ func (t target) set(ctx context.Context, section row.Section, key []byte, split 
 			err = wr.checkStaticTTL(cells, len(edits) > 0)
 		}
 		c := wr.newChange(key, split)
-		c.section, c.cells, c.edits = section, cells, edits
+		c.section = section
+		c.cells = cells
+		c.edits = edits
 		return c, err
 	}
 	if columns.hasEdit() {
@@ -291,9 +296,11 @@ func (wr *write) encodeCells(marker bool, cells []cell) {
 		size += len(c.value.Bytes())
 	}
 	wr.makeRoom(size, len(cells))
-	body, last := row.AppendHead(wr.body[:0], marker, false, wr.stamp, row.Pending), uint32(0)
+	body := row.AppendHead(wr.body[:0], marker, false, wr.stamp, row.Pending)
+	last := uint32(0)
 	for _, c := range cells {
-		body, last = appendCell(body, c.id-last, c.value), c.id
+		body = appendCell(body, c.id-last, c.value)
+		last = c.id
 	}
 	wr.body = body
 }
@@ -302,7 +309,8 @@ var errDeleteTTL = fmt.Errorf("%w: a delete takes no TTL", ErrInvalid)
 
 // deleteRow writes a row's tombstone.
 func (wr *write) deleteRow(key []byte, split int) error {
-	if wr.stamp.TTL = 0; wr.hasTTL {
+	wr.stamp.TTL = 0
+	if wr.hasTTL {
 		return errDeleteTTL
 	}
 	wr.body = row.AppendHead(wr.body[:0], false, true, wr.stamp, row.Pending)

@@ -72,11 +72,15 @@ func (db *DB) settingsOf(opts []WriteOption) (s settings, err error) {
 	for i := 0; i < len(opts) && err == nil; i++ {
 		switch o := opts[i].(type) {
 		case ttlOption:
-			s.stamp.TTL, s.hasTTL, err = time.Duration(o).Microseconds(), true, checkTTL(time.Duration(o))
+			s.stamp.TTL = time.Duration(o).Microseconds()
+			s.hasTTL = true
+			err = checkTTL(time.Duration(o))
 		case timestampOption:
 			s.stamp.Time, err = time.Time(o).UnixMicro(), db.checkTimestamp(time.Time(o))
 		case Durability:
-			s.durability, s.hasDurability, err = o, true, o.check()
+			s.durability = o
+			s.hasDurability = true
+			err = o.check()
 		case apartOption:
 			s.apart = true
 		case tiedOption:

@@ -20,8 +20,11 @@ func TestKeysAllocateNothingGivenRoom(t *testing.T) {
 	for _, k := range allKinds() {
 		c := must(NewCodec([]Column{{Kind: k}, {Kind: k}}, []Column{{Kind: k}, {Kind: k, Descending: true}}))
 		v := parsed(k, samples[k])
-		pair, values, buf := []Value{v, v}, make([]Value, 0, 2), make([]byte, 0, 256)
-		partition, clustering := must(c.AppendPartition(nil, pair)), clusteringKey(c, pair...)
+		pair := []Value{v, v}
+		values := make([]Value, 0, 2)
+		buf := make([]byte, 0, 256)
+		partition := must(c.AppendPartition(nil, pair))
+		clustering := clusteringKey(c, pair...)
 		var err error
 		for name, call := range map[string]func(){
 			"AppendPartition":  func() { _, err = c.AppendPartition(buf, pair) },
@@ -41,8 +44,12 @@ func TestKeysAllocateNothingGivenRoom(t *testing.T) {
 
 func TestAppendValueDoesNotBoxItsArgument(t *testing.T) {
 	buf := make([]byte, 0, 256)
-	text, number, moment, addr := samples[KindText], 70000, time.Unix(1e9, 0), netip.IPv6Loopback()
-	decimal, id := samples[KindDecimal], samples[KindUUID]
+	text := samples[KindText]
+	number := 70000
+	moment := time.Unix(1e9, 0)
+	addr := netip.IPv6Loopback()
+	decimal := samples[KindDecimal]
+	id := samples[KindUUID]
 	var err error
 	for name, call := range map[string]func(){
 		"string":       func() { _, _, err = AppendValue(buf, KindText, text) },

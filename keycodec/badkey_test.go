@@ -24,7 +24,8 @@ func TestNewCodecRefusesImpossibleKeys(t *testing.T) {
 
 func TestAppendRefusesBadValuesByName(t *testing.T) {
 	columns := []Column{{Name: "device", Kind: KindText}}
-	c, a := must(NewCodec(columns, columns)), parsed(KindText, "a")
+	c := must(NewCodec(columns, columns))
+	a := parsed(KindText, "a")
 	calls := map[string]func([]byte, []Value) ([]byte, error){
 		"AppendPartition":  c.AppendPartition,
 		"a route":          c.Route().AppendPartition,
@@ -73,7 +74,8 @@ func TestOtherBadArguments(t *testing.T) {
 // The values are zero bytes, whose escapes must not count.
 func TestLengthLimitsAreCassandras(t *testing.T) {
 	col := Column{Kind: KindBlob}
-	one, two := must(NewCodec([]Column{col}, nil)), must(NewCodec([]Column{col, col}, []Column{col, col}))
+	one := must(NewCodec([]Column{col}, nil))
+	two := must(NewCodec([]Column{col, col}, []Column{col, col}))
 	zeros := func(n int) Value { return FromBytes(KindBlob, make([]byte, n)) }
 	for name, tc := range map[string]struct {
 		limit  int

@@ -155,7 +155,8 @@ func (t *typeTree) convert(v reflect.Value, nested bool) (Value, error) {
 	if !nested && v.Kind() != reflect.Array && v.IsNil() {
 		return Value{}, nil
 	}
-	elements, buf := make([]Value, len(parts)), []byte(nil)
+	elements := make([]Value, len(parts))
+	buf := []byte(nil)
 	for i, part := range parts {
 		var err error
 		if typ := t.part(i); typ.kind.IsCollection() {

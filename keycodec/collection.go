@@ -38,7 +38,8 @@ type elementReader struct {
 }
 
 func (v Value) reader() elementReader {
-	b, n := v.Bytes(), 1
+	b := v.Bytes()
+	n := 1
 	if v.kind == KindMap {
 		n = 2
 	}
@@ -66,7 +67,8 @@ func (r *elementReader) entry() (first, second Value) {
 		second, rest, ok = cutElement(r.second, rest)
 	}
 	// Assigning rest itself would make every Value's bytes escape to the heap.
-	r.rest, r.failed = r.rest[len(r.rest)-len(rest):], !ok
+	r.rest = r.rest[len(r.rest)-len(rest):]
+	r.failed = !ok
 	return first, second
 }
 
@@ -149,7 +151,8 @@ func compareElements(a, b Value) int {
 }
 
 func compareCollections(a, b Value) int {
-	x, y := a.reader(), b.reader()
+	x := a.reader()
+	y := b.reader()
 	for x.more() && y.more() {
 		x1, x2 := x.entry()
 		y1, y2 := y.entry()

@@ -19,7 +19,8 @@ func literal(t Type, text string) Value { return must(t.Parse(text)) }
 // flattened returns v's elements as Collect takes them.
 func flattened(v Value) (elements []Value) {
 	for first, second := range v.Elements() {
-		if elements = append(elements, first); v.kind == KindMap {
+		elements = append(elements, first)
+		if v.kind == KindMap {
 			elements = append(elements, second)
 		}
 	}
@@ -261,7 +262,8 @@ func TestCollectionIsNoKey(t *testing.T) {
 }
 
 func TestReadingACollectionAllocatesNothing(t *testing.T) {
-	v, n := literal("map<text, frozen<set<int>>>", "{'a': {1, 2}, 'b': {3}}"), 0
+	v := literal("map<text, frozen<set<int>>>", "{'a': {1, 2}, 'b': {3}}")
+	n := 0
 	allocs := testing.AllocsPerRun(1, func() {
 		for range v.Elements() {
 			n += 1 + Compare(v, v)
@@ -292,12 +294,14 @@ func typeFor(v Value) Type {
 	if !v.kind.IsCollection() {
 		return Type(v.kind.String())
 	}
-	elements, parts := flattened(v), []string{""}
+	elements := flattened(v)
+	parts := []string{""}
 	if v.kind == KindMap {
 		parts = append(parts, "")
 	}
 	for i := range parts {
-		if parts[i] = Kind(v.Bytes()[i]).String(); len(elements) > 0 {
+		parts[i] = Kind(v.Bytes()[i]).String()
+		if len(elements) > 0 {
 			parts[i] = string(typeFor(elements[i]))
 		}
 	}
@@ -317,7 +321,8 @@ func FuzzCollectionBytes(f *testing.F) {
 		f.Add(uint8(v.kind-KindList), v.Bytes(), v.Bytes())
 	}
 	f.Fuzz(func(t *testing.T, kind uint8, a, b []byte) {
-		v, other := FromBytes(KindList+Kind(kind%3), a), FromBytes(KindList+Kind(kind%3), b)
+		v := FromBytes(KindList+Kind(kind%3), a)
+		other := FromBytes(KindList+Kind(kind%3), b)
 		if Compare(v, other) != -Compare(other, v) || Compare(v, v) != 0 || v.String() == "" || (v.Any() == nil) != (v.Check() != nil) {
 			t.Fatalf("% x and % x disagree with themselves", a, b)
 		}

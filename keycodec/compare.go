@@ -87,7 +87,8 @@ const byteSigns = 0x8080808080808080
 // then the time of a version 1 or the rest of any other's high half, then the
 // low half.
 func uuidRank(k Kind, b []byte) (hi, lo uint64) {
-	hi, lo = binary.BigEndian.Uint64(b), binary.BigEndian.Uint64(b[8:])
+	hi = binary.BigEndian.Uint64(b)
+	lo = binary.BigEndian.Uint64(b[8:])
 	if k == KindTimeUUID {
 		lo ^= byteSigns
 	}

@@ -222,7 +222,8 @@ func decodeComponent(buf []byte, k Kind, b []byte, mask byte) (v Value, _ []byte
 		ok = true
 	case KindUUID, KindTimeUUID:
 		buf = appendRankedUUID(buf, k, readUint(b[:8], mask), readUint(b[8:], mask))
-		v, ok = tail(k, buf, start), true
+		v = tail(k, buf, start)
+		ok = true
 	case KindVarint:
 		return decodeVarint(buf, b, mask)
 	case KindDecimal:
@@ -254,7 +255,8 @@ func unescape(buf []byte, k Kind, b []byte, mask byte) (v Value, _ []byte, ok bo
 	for i := 0; i < len(b); i++ {
 		c := b[i] ^ mask
 		if c == escape {
-			if i++; i == len(b) {
+			i++
+			if i == len(b) {
 				return Value{}, buf, false
 			}
 			if c = (b[i] ^ mask) - 1; c > escape {

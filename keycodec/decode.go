@@ -46,8 +46,10 @@ func (c *Codec) DecodePartition(values []Value, buf, key []byte) (newValues []Va
 			return append(values, FromBytes(k, key[tokenLen:][:n])), buf, tokenLen + n + 1, nil
 		}
 	}
-	vals, extended := slices.Grow(values, len(c.partition))[:len(values)+len(c.partition)], buf
-	end, token := tokenLen, keyToken(key)
+	vals := slices.Grow(values, len(c.partition))[:len(values)+len(c.partition)]
+	extended := buf
+	end := tokenLen
+	token := keyToken(key)
 	for n, i := range c.order {
 		col := &c.partition[i]
 		var start int
@@ -71,7 +73,9 @@ func (c *Codec) DecodeClustering(values []Value, buf, clustering []byte) (newVal
 	if c == nil {
 		return values, buf, clustering, errNoCodec
 	}
-	newValues, newBuf, rest = values, buf, clustering
+	newValues = values
+	newBuf = buf
+	rest = clustering
 	for i := 0; i < len(c.clustering) && len(rest) > 1 && rest[0] == separator; i++ {
 		col := &c.clustering[i]
 		end := 1 + componentLen(col.Kind, rest[1:], col.mask())
@@ -83,7 +87,8 @@ func (c *Codec) DecodeClustering(values []Value, buf, clustering []byte) (newVal
 		if !ok {
 			return values, buf, clustering, col.malformed()
 		}
-		newValues, rest = append(newValues, v), rest[end:]
+		newValues = append(newValues, v)
+		rest = rest[end:]
 	}
 	return newValues, newBuf, rest, nil
 }
@@ -95,7 +100,9 @@ func (c *Codec) RouteLen(key []byte) int {
 	if c.isZero() {
 		return 0
 	}
-	start, end, token := 0, tokenLen, keyToken(key)
+	start := 0
+	end := tokenLen
+	token := keyToken(key)
 	for i := range c.route.partition {
 		if start, end = c.route.partition[i].locate(key, end, isSeparated(i, token)); start == end {
 			return 0

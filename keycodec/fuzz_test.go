@@ -10,11 +10,13 @@ import (
 // only encoding of their values.
 func FuzzKey(f *testing.F) {
 	codec := func(first, second uint8) *Codec {
-		a, b := Kind(first)%KindInstant+1, Kind(second)%KindInstant+1
+		a := Kind(first)%KindInstant + 1
+		b := Kind(second)%KindInstant + 1
 		return must(NewCodec([]Column{{Kind: b}, {Kind: a, Routing: true}}, []Column{{Kind: a, Descending: true}, {Kind: b}}))
 	}
 	for _, k := range allKinds() {
-		c, pair := codec(uint8(k-1), uint8(k-1)), []Value{parsed(k, samples[k]), parsed(k, samples[k])}
+		c := codec(uint8(k-1), uint8(k-1))
+		pair := []Value{parsed(k, samples[k]), parsed(k, samples[k])}
 		key := must(c.AppendClustering(must(c.AppendPartition(nil, pair)), 0, pair))
 		f.Add(uint8(k-1), uint8(k-1), key)
 		f.Add(uint8(k-1), uint8(k-1), key[:len(key)-1])

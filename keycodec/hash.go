@@ -25,11 +25,13 @@ func hash(key []byte) Token {
 	}
 	var last [16]byte
 	copy(last[:], key[len(key)&^15:])
-	k1, k2 := binary.LittleEndian.Uint64(last[:]), binary.LittleEndian.Uint64(last[8:])
+	k1 := binary.LittleEndian.Uint64(last[:])
+	k2 := binary.LittleEndian.Uint64(last[8:])
 	if (k1|k2)&byteSigns != 0 {
 		h2 -= h1
 		h1 -= h2
-		h1, h2 = unmix(h1), unmix(h2)
+		h1 = unmix(h1)
+		h2 = unmix(h2)
 		h2 -= h1
 		h1 -= h2
 

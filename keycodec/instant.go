@@ -39,7 +39,8 @@ func splitInstant(b []byte) (sec, nsec int64, ok bool) {
 	if len(b) != instantLen {
 		return 0, 0, false
 	}
-	hi, lo := uint64(binary.BigEndian.Uint32(b)), binary.BigEndian.Uint64(b[4:])
+	hi := uint64(binary.BigEndian.Uint32(b))
+	lo := binary.BigEndian.Uint64(b[4:])
 	if hi+lo>>63 == 1<<31 { // the count fits an int64: the years 1678 to 2262
 		sec, nsec = floorDiv(int64(lo), 1e9)
 		return sec + unixEpoch, nsec, true

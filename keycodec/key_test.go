@@ -18,7 +18,8 @@ func TestDecodeUndoesEncode(t *testing.T) {
 			t.Fatalf("Encode(%q) = %x, and its parts are %x", values, key, want)
 		}
 		got, err := tb.Decode(key)
-		if clear(key); err != nil || !equalValues(got, values) {
+		clear(key)
+		if err != nil || !equalValues(got, values) {
 			t.Fatalf("got %q, %v; want %q", got, err, values)
 		}
 	})
@@ -48,7 +49,8 @@ func TestEncodeAndDecodeRefuseWhatIsNoKey(t *testing.T) {
 }
 
 func TestZeroCodecFailsWithoutPanic(t *testing.T) {
-	values, key := []Value{blob("a")}, make([]byte, 16)
+	values := []Value{blob("a")}
+	key := make([]byte, 16)
 	for _, c := range []*Codec{nil, {}, new(Codec).Route()} {
 		_, encode := c.Encode(values...)
 		_, decode := c.Decode(key)

@@ -9,7 +9,8 @@ import (
 func (t *typeTree) parseLiteral(text string) (Value, error) {
 	p := literalParser{scanner: scanner{text: text}}
 	v, err := p.collection(t)
-	if p.skipSpace(); err == nil && p.text != "" {
+	p.skipSpace()
+	if err == nil && p.text != "" {
 		err = t.refuse("text follows the closing bracket")
 	}
 	if err != nil {
@@ -41,7 +42,8 @@ func appendLiteral(dst []byte, v Value) []byte {
 	dst = append(dst, opening...)
 	for r := v.reader(); r.more(); {
 		first, second := r.entry()
-		if dst = appendLiteral(dst, first); v.kind == KindMap {
+		dst = appendLiteral(dst, first)
+		if v.kind == KindMap {
 			dst = appendLiteral(append(dst, ": "...), second)
 		}
 		if r.more() {
@@ -90,7 +92,8 @@ func (p *literalParser) element(t *typeTree) (v Value, err error) {
 	}
 	var text string
 	if p.acceptMark("'") {
-		if text = p.quoted(); p.failed {
+		text = p.quoted()
+		if p.failed {
 			return v, t.refuse("a quote is not closed")
 		}
 	} else if text = p.word(",:[]{}'"); strings.EqualFold(text, "null") {

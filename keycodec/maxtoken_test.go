@@ -17,7 +17,8 @@ func preimage(h Token, salt uint64) []byte {
 		n := new(big.Int).SetUint64(odd)
 		return n.ModInverse(n, new(big.Int).Lsh(big.NewInt(1), 64)).Uint64()
 	}
-	h1, h2 := unmix(uint64(h)-salt), unmix(salt)
+	h1 := unmix(uint64(h) - salt)
+	h2 := unmix(salt)
 	h2 -= h1
 	h1 -= h2
 	h1, h2 = h1^16, h2^16

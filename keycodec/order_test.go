@@ -24,7 +24,8 @@ func modelCompare(a, b Value) int {
 		y, _ := new(big.Rat).SetString(b.String())
 		return x.Cmp(y)
 	case KindFloat, KindDouble:
-		x, y := a.Float64(), b.Float64()
+		x := a.Float64()
+		y := b.Float64()
 		if math.IsNaN(x) || math.IsNaN(y) {
 			return -cmp.Compare(x, y) // cmp puts NaN first
 		}
@@ -40,7 +41,8 @@ func modelCompare(a, b Value) int {
 // uuidFields lists the parts of a UUID, most significant first.
 func uuidFields(v Value) []int {
 	b := v.Bytes()
-	fields, order := []int{int(b[6] >> 4)}, []int{0, 1, 2, 3, 4, 5, 6, 7}
+	fields := []int{int(b[6] >> 4)}
+	order := []int{0, 1, 2, 3, 4, 5, 6, 7}
 	if fields[0] == 1 {
 		order = []int{6, 7, 4, 5, 0, 1, 2, 3}
 	}
@@ -59,14 +61,16 @@ func uuidFields(v Value) []int {
 
 func TestComponentsSortAsValues(t *testing.T) {
 	checkEachKind(t, func(t *rapid.T, k Kind) {
-		a, b := drawValue(t, k), drawValue(t, k)
+		a := drawValue(t, k)
+		b := drawValue(t, k)
 		want := modelCompare(a, b)
 		if got := Compare(a, b); got != want {
 			t.Fatalf("Compare(%q, %q) = %d, want %d", a, b, got, want)
 		}
 		for _, descending := range []bool{false, true} {
 			c := clusteredBy(Column{Kind: k, Descending: descending})
-			x, y := clusteringKey(c, a), clusteringKey(c, b)
+			x := clusteringKey(c, a)
+			y := clusteringKey(c, b)
 			if bytes.Compare(x, y) != directed(want, descending) || want != 0 && bytes.HasPrefix(x, y) {
 				t.Fatalf("descending=%v: %q and %q compare %d, but encode as %x and %x", descending, a, b, want, x, y)
 			}
@@ -89,7 +93,8 @@ func TestKeysSortByTokenRoutePartitionAndClustering(t *testing.T) {
 				i += len(tb.partition)
 				want = cmp.Or(want, directed(modelCompare(a[i], b[i]), col.Descending))
 			}
-			x, y := tb.encode(a), tb.encode(b)
+			x := tb.encode(a)
+			y := tb.encode(b)
 			if got := bytes.Compare(x, y); got != want {
 				t.Fatalf("keys of %q and %q compare %d, want %d", a, b, got, want)
 			}
@@ -127,7 +132,8 @@ func TestEmptyZeroAndFFKeepTypeOrderInKeysAndBounds(t *testing.T) {
 			hi := append(slices.Clone(lo), 0xFF)
 			for j, value := range list {
 				for _, next := range []string{"", "\xff"} {
-					key, place := clusteringKey(c, blob(value), blob(next)), 0
+					key := clusteringKey(c, blob(value), blob(next))
+					place := 0
 					if !within(key, lo, hi) {
 						place = bytes.Compare(key, lo)
 					}

@@ -125,7 +125,8 @@ func parseNumeral(text string) (n numeral, ok bool) {
 	s.require(n.whole != "" || n.fraction != "")
 	if s.accept("eE") {
 		sign := s.sign()
-		if n.exponent = s.number(1, smallDigits, math.MaxInt64); sign < 0 {
+		n.exponent = s.number(1, smallDigits, math.MaxInt64)
+		if sign < 0 {
 			n.exponent = -n.exponent
 		}
 	}

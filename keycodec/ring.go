@@ -63,7 +63,8 @@ func NewRing(nodes map[string][]Token) (*Ring, error) {
 // node's share of the ring then differs from its fair one by about 1/√n of it.
 // An n below 1 or above 2^20 is taken as that bound.
 func NodeTokens(node string, n int) []Token {
-	tokens, key := make([]Token, min(max(n, 1), 1<<20)), []byte(node)
+	tokens := make([]Token, min(max(n, 1), 1<<20))
+	key := []byte(node)
 	for i := range tokens {
 		key = binary.BigEndian.AppendUint32(key[:len(node)], uint32(i))
 		tokens[i] = hash(key)

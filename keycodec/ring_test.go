@@ -72,7 +72,8 @@ func TestEachTokenIsInOneRangeOfItsOwner(t *testing.T) {
 
 func TestMovesAreJustWhatChangesOwner(t *testing.T) {
 	check(t, func(t *rapid.T) {
-		before, after := drawNodes(t), drawNodes(t)
+		before := drawNodes(t)
+		after := drawNodes(t)
 		moves := must(NewRing(before)).Moves(must(NewRing(after)))
 		for token := range probes {
 			var got, want []string

@@ -85,7 +85,8 @@ func (s *scanner) word(marks string) string {
 func (s *scanner) quoted() string {
 	for n := 0; ; n += 2 {
 		i := strings.IndexByte(s.text[n:], '\'')
-		if s.require(i >= 0); s.failed {
+		s.require(i >= 0)
+		if s.failed {
 			return ""
 		}
 		if n += i; !strings.HasPrefix(s.text[n:], "''") {

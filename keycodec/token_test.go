@@ -15,8 +15,10 @@ func drawToken(t *rapid.T) Token {
 
 func TestTokenBytesSortAsTokens(t *testing.T) {
 	check(t, func(t *rapid.T) {
-		a, b := drawToken(t), drawToken(t)
-		x, y := appendToken(nil, a), appendToken(nil, b)
+		a := drawToken(t)
+		b := drawToken(t)
+		x := appendToken(nil, a)
+		y := appendToken(nil, b)
 		if keyToken(x) != a || keyToken(x[:7]) != MinToken || bytes.Compare(x, y) != cmp.Compare(a, b) {
 			t.Fatalf("tokens %d and %d are %x and %x", a, b, x, y)
 		}
@@ -43,7 +45,8 @@ func TestEveryNaNHasOneToken(t *testing.T) {
 
 func TestTokenRangeContains(t *testing.T) {
 	check(t, func(t *rapid.T) {
-		r, token := TokenRange{drawToken(t), drawToken(t)}, drawToken(t)
+		r := TokenRange{drawToken(t), drawToken(t)}
+		token := drawToken(t)
 		want := token > r.From || token <= r.To
 		if r.From < r.To {
 			want = token > r.From && token <= r.To
@@ -56,10 +59,12 @@ func TestTokenRangeContains(t *testing.T) {
 
 func TestSplitRingCoversTheRingEvenly(t *testing.T) {
 	for n, count := range map[int]int{-1: 1, 0: 1, 1: 1, 2: 2, 3: 3, 1000: 1000, math.MaxInt: 1 << 20} {
-		ranges, from := SplitRing(n), MaxToken
+		ranges := SplitRing(n)
+		from := MaxToken
 		for _, r := range ranges {
 			// Both sides are a size less one, so that the whole ring fits a uint64.
-			size, fair := uint64(r.To-r.From-1), math.MaxUint64/uint64(count)
+			size := uint64(r.To - r.From - 1)
+			fair := math.MaxUint64 / uint64(count)
 			if r.From != from || size != fair && size != fair-1 {
 				t.Fatalf("SplitRing(%d) has %v after %d", n, r, from)
 			}

@@ -174,7 +174,8 @@ func (s *scanner) typeTree(depth int, frozen bool) (typeTree, error) {
 	}
 	s.expectMark("<")
 	tree, err := s.namedTree(s.word("<>,"), depth, true)
-	if s.expectMark(">"); err == nil && !tree.kind.IsCollection() {
+	s.expectMark(">")
+	if err == nil && !tree.kind.IsCollection() {
 		err = errors.New("only a list, set or map can be frozen")
 	}
 	return tree, err
@@ -203,7 +204,8 @@ func (s *scanner) namedTree(name string, depth int, frozen bool) (tree typeTree,
 	if depth == maxNesting {
 		return tree, errors.New(tooDeep)
 	}
-	if tree.frozen = frozen; depth > 0 && !frozen {
+	tree.frozen = frozen
+	if depth > 0 && !frozen {
 		return tree, fmt.Errorf("a %s within a collection must be frozen", name)
 	}
 	for i := range tree.parts {

@@ -48,7 +48,8 @@ func TestNullIsNotEmpty(t *testing.T) {
 
 func TestCloneAndAnyShareNoBytes(t *testing.T) {
 	v := blob("a")
-	clone, native := v.Clone(), v.Any().([]byte)
+	clone := v.Clone()
+	native := v.Any().([]byte)
 	v.Bytes()[0] = 'b'
 	if string(clone.Bytes()) != "a" || string(native) != "a" {
 		t.Errorf("Clone holds %q and Any %q, want a", clone.Bytes(), native)

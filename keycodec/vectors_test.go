@@ -73,7 +73,8 @@ func TestKeysThatShareATokenStayApartInTypeOrder(t *testing.T) {
 			continue
 		}
 		pairs++
-		x, y := must(c.AppendPartition(nil, []Value{a})), must(c.AppendPartition(nil, []Value{b}))
+		x := must(c.AppendPartition(nil, []Value{a}))
+		y := must(c.AppendPartition(nil, []Value{b}))
 		if keyToken(x) != keyToken(y) || bytes.Compare(x, y) != bytes.Compare(a.Bytes(), b.Bytes()) {
 			t.Errorf("%v and %v have the keys %x and %x", a, b, x, y)
 		}
@@ -101,7 +102,8 @@ func TestOrderVectors(t *testing.T) {
 		if cassandraHasIt := k != KindUint64 && k != KindInstant; cassandraHasIt && len(groups) == 0 {
 			t.Errorf("no vectors for %v", k)
 		}
-		up, down := clusteredBy(Column{Kind: k}), clusteredBy(Column{Kind: k, Descending: true})
+		up := clusteredBy(Column{Kind: k})
+		down := clusteredBy(Column{Kind: k, Descending: true})
 		pair := must(NewCodec([]Column{{Kind: k}, {Kind: k}}, nil))
 		var entries []entry
 		for rank, group := range groups {

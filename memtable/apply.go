@@ -77,14 +77,20 @@ func (m *Memtable) Apply(h *batch.Header, ops []byte, tables Tables) {
 			m.addRangeTombstone(t, op.RangeTombstone())
 		default:
 			a := &w.group[w.grouped]
-			a.table, a.section, a.partition, a.clustering, a.body = t, op.Section, op.Partition, op.Clustering, op.Body
-			if w.grouped++; w.grouped == len(w.group) {
+			a.table = t
+			a.section = op.Section
+			a.partition = op.Partition
+			a.clustering = op.Clustering
+			a.body = op.Body
+			w.grouped++
+			if w.grouped == len(w.group) {
 				m.addGroup()
 			}
 		}
 	}
 	m.addGroup()
-	if m.arena.account(); w.directory != nil {
+	m.arena.account()
+	if w.directory != nil {
 		m.directory.Store(w.directory)
 	}
 	m.commits.Store(w.commit)
@@ -202,10 +208,13 @@ func (m *Memtable) lookAhead(group []arrival) {
 func (t *table) growsAtFront() bool { return t.arrived.front > t.arrived.back }
 
 func (m *Memtable) addRow(op *arrival) {
-	t, s, hash := op.table, op.stripe, op.hash
+	t := op.table
+	s := op.stripe
+	hash := op.hash
 	raise(&t.has[op.section])
 	if deletes, expires := row.Mortality(op.body); deletes || expires {
-		if raise(&m.hasDeletesOrTTL); expires {
+		raise(&m.hasDeletesOrTTL)
+		if expires {
 			raise(&t.expiring)
 		}
 	}
@@ -224,7 +233,8 @@ func (m *Memtable) addRow(op *arrival) {
 	if p.capacity() != inTree {
 		l := m.arena.list(p)
 		i, found := m.arena.search(l, op.clustering, t.growsAtFront())
-		if t.noteArrival(i, l.len(), found); found {
+		t.noteArrival(i, l.len(), found)
+		if found {
 			l.set(i, m.newEntry(t, home, l.at(i), op))
 			return
 		}
@@ -235,7 +245,8 @@ func (m *Memtable) addRow(op *arrival) {
 		s.plant(p)
 	}
 	// The entry is made as if the row were new, which saves a search if it is.
-	tree, fresh := s.trees[p.rows()], m.newEntry(t, home, 0, op)
+	tree := s.trees[p.rows()]
+	fresh := m.newEntry(t, home, 0, op)
 	if old, found := tree.ReplaceOrInsert(itemOf(op.clustering, fresh)); found {
 		tree.ReplaceOrInsert(itemOf(op.clustering, m.newEntry(t, home, old.entry, op)))
 	} else {
@@ -255,7 +266,9 @@ func (t *table) noteArrival(i, n int, found bool) {
 	default:
 		t.arrived.middle++
 	}
-	front, middle, back := t.arrived.front, t.arrived.middle, t.arrived.back
+	front := t.arrived.front
+	middle := t.arrived.middle
+	back := t.arrived.back
 	if scattered := middle+min(front, back) > (front+middle+back)/4; scattered != t.scattered.Load() {
 		t.scattered.Store(scattered)
 	}

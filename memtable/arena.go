@@ -47,7 +47,8 @@ func (a *arena) alloc(n int) (ref, []byte) {
 	}
 	if n >= ownChunk {
 		large := a.budget.TakeLarge(n)
-		a.large, a.used = append(a.large, large), a.used+int64(n)
+		a.large = append(a.large, large)
+		a.used += int64(n)
 		return a.addChunk(large.Bytes), large.Bytes
 	}
 	padded := (n + 3) &^ 3
@@ -57,7 +58,9 @@ func (a *arena) alloc(n int) (ref, []byte) {
 		a.borrowed, a.next = append(a.borrowed, a.free), a.addChunk(a.free)
 	}
 	r, b := a.next, a.free[:n]
-	a.next, a.free, a.used = r+ref(padded/4), a.free[padded:], a.used+int64(padded)
+	a.next = r + ref(padded/4)
+	a.free = a.free[padded:]
+	a.used += int64(padded)
 	return r, b
 }
 
@@ -76,7 +79,8 @@ func (a *arena) addHeap(n int) { a.heap, a.used = a.heap+int64(n), a.used+int64(
 
 // account publishes the size, and tells the budget of the heap now and then.
 func (a *arena) account() {
-	if a.size.Store(a.used); a.heap-a.charged >= memory.ChunkSize/4 {
+	a.size.Store(a.used)
+	if a.heap-a.charged >= memory.ChunkSize/4 {
 		a.budget.Charge(a.heap - a.charged)
 		a.charged = a.heap
 	}

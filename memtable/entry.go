@@ -32,7 +32,8 @@ func (e entry) before() ref        { return ref(le.Uint32(e[12:])) }
 func (e entry) clustering() []byte { return e[entryHeader:][:le.Uint32(e[24:])] }
 
 func (e entry) body() ([]byte, row.Stamp) {
-	rest, time := e[entryHeader+le.Uint32(e[24:]):], int64(le.Uint64(e[16:]))
+	rest := e[entryHeader+le.Uint32(e[24:]):]
+	time := int64(le.Uint64(e[16:]))
 	skew, n := binary.Varint(rest)
 	size, m := binary.Uvarint(rest[n:])
 	return rest[n+m:][:size], row.Stamp{Time: time, Wall: time + skew}

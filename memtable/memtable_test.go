@@ -107,8 +107,10 @@ func valueOf(columnBatch *row.ColumnBatch, i int) uint64 {
 }
 
 func get(p memtable.Part, key string) (uint64, bool) {
-	at, columnBatch := row.Point{Section: sectionOf(key), Layout: layout}, new(row.ColumnBatch)
-	if at.Locate([]byte(key), split); !p.Get(&at, columnBatch) {
+	at := row.Point{Section: sectionOf(key), Layout: layout}
+	columnBatch := new(row.ColumnBatch)
+	at.Locate([]byte(key), split)
+	if !p.Get(&at, columnBatch) {
 		return 0, false
 	}
 	return valueOf(columnBatch, 0), true
@@ -173,7 +175,9 @@ func TestSnapshotsAgreeWithAMap(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			const seed = 1
 			t.Log("seed", seed)
-			f, random, model := newFixture(t), rand.New(rand.NewPCG(seed, 0)), map[string]uint64{}
+			f := newFixture(t)
+			random := rand.New(rand.NewPCG(seed, 0))
+			model := map[string]uint64{}
 			var readers sync.WaitGroup
 			for commit := range 1400 {
 				writes := make([]write, 4)
@@ -184,8 +188,10 @@ func TestSnapshotsAgreeWithAMap(t *testing.T) {
 					}
 					writes[i], model[w.key] = w, w.value
 				}
-				if f.commit(writes...); commit%199 == 0 {
-					p, then := f.part(), maps.Clone(model)
+				f.commit(writes...)
+				if commit%199 == 0 {
+					p := f.part()
+					then := maps.Clone(model)
 					readers.Go(func() { checkAgainst(t, rand.New(rand.NewPCG(seed, uint64(commit))), p, then) })
 				}
 			}
@@ -218,7 +224,8 @@ func TestReadersSeeWholeCommits(t *testing.T) {
 				last = done.Load()
 				s := f.Snapshot()
 				p, _ := s.Part(f.table)
-				rows, tombstones := scan(p, row.Scan{Range: row.Everything, Reverse: g == 1}, 3), 0
+				rows := scan(p, row.Scan{Range: row.Everything, Reverse: g == 1}, 3)
+				tombstones := 0
 				for _, list := range p.RangeTombstones() {
 					tombstones += len(list.RangeTombstones)
 				}
@@ -280,7 +287,8 @@ func TestReleasedMemtableKeepsNoRows(t *testing.T) {
 	f := newFixture(t)
 	before := liveHeap()
 	m, err := memtable.New(env.New(env.Memory(), nil), f.budget, 2)
-	b, head := new(batch.Batch), row.AppendHead(nil, true, false, row.Pending, row.Pending)
+	b := new(batch.Batch)
+	head := row.AppendHead(nil, true, false, row.Pending, row.Pending)
 	for p := range size / 32 {
 		err = errors.Join(err, b.AddRow(1, row.Rows, []byte(partitionKey(p)), split, head, row.Pending.Time))
 	}

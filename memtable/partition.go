@@ -94,12 +94,14 @@ func (a *arena) search(l refs, key []byte, frontFirst bool) (int, bool) {
 
 // insert makes r row i of a partition that is not in a tree.
 func (a *arena) insert(p partition, i int, r ref) {
-	n, first := p.count(), p.first()
+	n := p.count()
+	first := p.first()
 	front := i < n-i
 	if n > 0 && (front && first == 0 || !front && first+n >= p.capacity()) {
 		// Most of the new room goes to the end that ran out.
 		capacity := 2*n + 4
-		if first = (capacity - n) / 8; front {
+		first = (capacity - n) / 8
+		if front {
 			first = capacity - n - first
 		}
 		place, array := a.alloc(4 * capacity)
@@ -142,7 +144,8 @@ func (s *stripe) walk(p partition, lo, hi []byte, reverse bool, fn func(ref) boo
 		return
 	}
 	l := s.arena.list(p)
-	from, to := 0, l.len()
+	from := 0
+	to := l.len()
 	if len(lo) > 0 {
 		from, _ = s.arena.search(l, lo, true)
 	}

@@ -62,8 +62,10 @@ func (p Part) Scattered() bool { return p.listing.scattered.Load() }
 // Get makes the row at a point, if there is one, the only row of run. Its values are
 // lent for as long as the memtable has a reference.
 func (p Part) Get(at *row.Point, batch *row.ColumnBatch) bool {
-	key, clustering := at.Key[:at.Split], at.Key[at.Split:]
-	s, hash := &p.listing.stripes[stripeOf(key)], hashOf(key)
+	key := at.Key[:at.Split]
+	clustering := at.Key[at.Split:]
+	s := &p.listing.stripes[stripeOf(key)]
+	hash := hashOf(key)
 	s.mu.Lock()
 	r := s.find(key, hash)
 	if r != 0 && at.Section == row.Statics {

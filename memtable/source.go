@@ -32,7 +32,10 @@ const mostVisited = 2 * row.MaxRows
 
 // Open readies s for the rows of scan, which must stay unchanged until Close.
 func (s *Source) Open(p Part, scan *row.Scan) {
-	s.part, s.scan, s.left, s.done = p, scan, scan.Range, !p.Has(scan.Section) || scan.Empty()
+	s.part = p
+	s.scan = scan
+	s.left = scan.Range
+	s.done = !p.Has(scan.Section) || scan.Empty()
 }
 
 // Bound implements row.Source.
@@ -55,7 +58,8 @@ func (s *Source) moveBound() {
 
 // leave moves the edge past a partition.
 func (s *Source) leave(key []byte) {
-	if s.bound = append(s.bound[:0], key...); !s.scan.Reverse {
+	s.bound = append(s.bound[:0], key...)
+	if !s.scan.Reverse {
 		s.bound = append(s.bound, 0xFF)
 	}
 	s.moveBound()
@@ -147,7 +151,8 @@ var blankBody = row.AppendHead(nil, false, false, row.Stamp{}, row.Stamp{})
 //
 //go:norace
 func (a *arena) touch(hits []hit) {
-	chunks, seen := *a.chunks.Load(), byte(0)
+	chunks := *a.chunks.Load()
+	seen := byte(0)
 	for _, h := range hits {
 		e := chunks[h.entry>>offsetBits][h.entry&(1<<offsetBits-1)*4:]
 		seen += e[0] + e[min(64, len(e)-1)] + e[min(128, len(e)-1)]
@@ -173,10 +178,13 @@ func place(key, bound []byte) int { return bytes.Compare(key, bound[:min(len(bou
 // collectStripe gathers rows from one stripe. Unless it reaches limit, it moves
 // the edge past all that it has looked at.
 func (s *Source) collectStripe(st *stripe, limit int) {
-	order, index := st.ordered(s.part.commit), s.stripeIndex()
-	i, dir := sort.Search(len(order), func(i int) bool { return place(st.key(order[i]), s.left.Lo) >= 0 }), 1
+	order := st.ordered(s.part.commit)
+	index := s.stripeIndex()
+	i := sort.Search(len(order), func(i int) bool { return place(st.key(order[i]), s.left.Lo) >= 0 })
+	dir := 1
 	if s.scan.Reverse {
-		i, dir = sort.Search(len(order), func(i int) bool { return bytes.Compare(st.key(order[i]), s.left.Hi) >= 0 })-1, -1
+		i = sort.Search(len(order), func(i int) bool { return bytes.Compare(st.key(order[i]), s.left.Hi) >= 0 }) - 1
+		dir = -1
 	}
 	// The partitions lie scattered: touch the next ones together, so that the misses overlap.
 	var seen byte
@@ -198,7 +206,8 @@ func (s *Source) collectStripe(st *stripe, limit int) {
 	if !s.scan.Reverse {
 		index++
 	}
-	s.bound, s.done = append(s.bound[:0], byte(index*256/stripes)), index == 0 || index == stripes
+	s.bound = append(s.bound[:0], byte(index*256/stripes))
+	s.done = index == 0 || index == stripes
 	s.moveBound()
 }
 
@@ -208,7 +217,9 @@ var afterAllRows = []byte{0xFF}
 // there is room for more.
 func (s *Source) collect(st *stripe, home ref, limit int) bool {
 	p := partition(st.arena.at(home))
-	key, lo, hi := p.key(), []byte(nil), afterAllRows
+	key := p.key()
+	lo := []byte(nil)
+	hi := afterAllRows
 	if bytes.HasPrefix(s.left.Lo, key) {
 		lo = s.left.Lo[len(key):]
 	}

@@ -87,7 +87,8 @@ func (s *stripe) add(key []byte, hash, commit uint32) ref {
 			}
 		}
 	}
-	if s.place(uint64(hash)<<32 | uint64(r)); s.sorted == len(s.order) {
+	s.place(uint64(hash)<<32 | uint64(r))
+	if s.sorted == len(s.order) {
 		s.unsortedSince = commit
 	}
 	s.order = append(s.order, r)

@@ -48,7 +48,8 @@ func (s *stripe) probeFor(key []byte) item {
 
 // plant moves a partition's rows into a tree.
 func (s *stripe) plant(p partition) {
-	tree, l := btree.NewG(treeDegree, s.less), s.arena.list(p)
+	tree := btree.NewG(treeDegree, s.less)
+	l := s.arena.list(p)
 	for i := range l.len() {
 		tree.ReplaceOrInsert(itemOf(entry(s.arena.at(l.at(i))).clustering(), l.at(i)))
 	}

@@ -115,7 +115,8 @@ func (c *checker) add(f Corruption) {
 // readStream returns the blocks that it could not read, each with the cause.
 func (c *checker) readStream(stream Stream) (map[*Page]string, error) {
 	unread, read := map[*Page]string{}, c.readRows
-	if c.tally.beginStream(); stream == RangeTombstoneStream {
+	c.tally.beginStream()
+	if stream == RangeTombstoneStream {
 		read = c.readRangeTombstones
 	}
 	var floor []byte
@@ -178,7 +179,9 @@ func (c *checker) noteLosses(stream Stream, unread map[*Page]string) {
 	for _, p := range c.Pages {
 		cause, lost := unread[p]
 		if short = short && p.kind != filterPage; short && p.kind == unknownPart {
-			cause, lost, c.told[p.Offset] = p.Corruption, true, true
+			cause = p.Corruption
+			lost = true
+			c.told[p.Offset] = true
 		}
 		if lost && open == nil {
 			open = &Corruption{Offset: p.Offset, Cause: cause, Loss: LostEntries, Stream: stream}

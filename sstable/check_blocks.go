@@ -36,7 +36,8 @@ func (c *checker) readRows(p *Page, page, floor []byte) (corruption string, err 
 	d := c.vetRows(section, page, layout, floor)
 	if d.corruption == malformedBlock && c.lacksSymbols() {
 		// Only the columns that are coded with the lost table need go.
-		kept, lost := new(row.Layout), []uint32(nil)
+		kept := new(row.Layout)
+		lost := []uint32(nil)
 		for _, column := range layout.Columns {
 			if c.vetRows(section, page, &row.Layout{Columns: []row.Column{column}}, floor).corruption == "" {
 				kept.Columns = append(kept.Columns, column)
@@ -44,7 +45,9 @@ func (c *checker) readRows(p *Page, page, floor []byte) (corruption string, err 
 				lost = append(lost, column.ID)
 			}
 		}
-		if layout, d = kept, c.vetRows(section, page, kept, floor); d.corruption != "" {
+		layout = kept
+		d = c.vetRows(section, page, kept, floor)
+		if d.corruption != "" {
 			return "block needs a symbol table that is lost", nil
 		}
 		c.add(Corruption{Offset: p.Offset, Cause: "text needs a symbol table that is lost", Loss: LostCells, Stream: Stream(section), Keys: d.keys, Columns: lost})
@@ -77,16 +80,19 @@ func (b *blockReader) fill(layout *row.Layout, from int) (elsewhere []byte) {
 
 func (c *checker) vetRows(section row.Section, page []byte, layout *row.Layout, floor []byte) (d decoded) {
 	c.rows.Open(page, c.symbols)
-	next, partition := bytes.Clone(floor), []byte(nil)
+	next := bytes.Clone(floor)
+	partition := []byte(nil)
 	for batch := &c.batch; d.entries < c.rows.Len; d.entries += batch.Len {
-		if c.fill(layout, d.entries); c.rows.Bad || batch.Len == 0 {
+		c.fill(layout, d.entries)
+		if c.rows.Bad || batch.Len == 0 {
 			return decoded{corruption: malformedBlock}
 		}
 		for i := range batch.Len {
 			if bytes.Compare(batch.Key(i), next) < 0 {
 				return decoded{corruption: outOfOrder}
 			}
-			if next = row.AppendNext(next[:0], batch.Key(i)); partition == nil || !bytes.Equal(partition, batch.Partition(i)) {
+			next = row.AppendNext(next[:0], batch.Key(i))
+			if partition == nil || !bytes.Equal(partition, batch.Partition(i)) {
 				if partition = append(partition[:0], batch.Partition(i)...); !c.keys.IsPartition(c.table, partition) {
 					return decoded{corruption: unfitKey}
 				}
@@ -103,7 +109,8 @@ func (c *checker) vetRows(section row.Section, page []byte, layout *row.Layout, 
 			d.keys.Lo = bytes.Clone(batch.Key(0))
 		}
 	}
-	if d.keys.Hi = next; c.rows.Bad || d.entries == 0 {
+	d.keys.Hi = next
+	if c.rows.Bad || d.entries == 0 {
 		return decoded{corruption: malformedBlock}
 	}
 	return d
@@ -127,14 +134,19 @@ func (c *checker) readSpill(p *Page, handle []byte) (int64, error) {
 	corruption := Corruption{Offset: p.Offset, Cause: "pointer leads to no large value", Loss: LostCells, Stream: Stream(p.kind)}
 	if value != nil {
 		page, err := c.payload(value, &c.value)
-		if value.claimed = true; err != nil {
+		value.claimed = true
+		if err != nil {
 			return 0, err
 		}
-		if corruption.Offset, corruption.Cause = value.Offset, "large value: "+value.Corruption; value.Corruption == "" {
-			if c.rows.Spill(&c.batch, last, page); !c.rows.Bad {
+		corruption.Offset = value.Offset
+		corruption.Cause = "large value: " + value.Corruption
+		if value.Corruption == "" {
+			c.rows.Spill(&c.batch, last, page)
+			if !c.rows.Bad {
 				return value.Size, nil
 			}
-			c.rows.Bad, corruption.Cause = false, "large value is malformed"
+			c.rows.Bad = false
+			corruption.Cause = "large value is malformed"
 		}
 	}
 	corruption.Keys = row.Range{Lo: bytes.Clone(c.batch.Key(last)), Hi: row.AppendNext(nil, c.batch.Key(last))}
@@ -195,7 +207,8 @@ func (c *checker) hasOwner(s row.RangeTombstone) bool {
 
 // takeRows counts the rows of c.run and hands them on, less any that damage has emptied.
 func (c *checker) takeRows(section row.Section, large int64) error {
-	batch, layout := &c.batch, c.table.Layouts[section]
+	batch := &c.batch
+	layout := c.table.Layouts[section]
 	intact := batch.Layout == layout
 	for i := 0; i < batch.Len && intact; i++ {
 		intact = batch.Flags[i]&row.Marked != 0 || !batch.Row(i).Empty()

@@ -13,7 +13,8 @@ import (
 // checkFilter looks up the filter entries of the block that has just been read.
 func (c *checker) checkFilter(stream Stream, p *Page) error {
 	entries := c.tally.filter
-	c.tally.filter, c.Filtered = entries[:0], c.Filtered+int64(len(entries))
+	c.tally.filter = entries[:0]
+	c.Filtered += int64(len(entries))
 	if !c.Described {
 		return nil
 	}

@@ -86,12 +86,14 @@ func (c *compressor) pack(payload []byte) ([]byte, Codec) {
 		packed = s2.Encode(resize(&c.buf, s2.MaxEncodedLen(len(payload))), payload)
 	} else {
 		c.buf = c.zstd.EncodeAll(payload, wire.AppendCount(c.buf[:0], len(payload)))
-		packed, worthwhile = c.buf, len(payload)-len(payload)/16
+		packed = c.buf
+		worthwhile = len(payload) - len(payload)/16
 	}
 	if len(packed) < worthwhile {
 		c.wait = 0
 		return packed, c.codec
 	}
-	c.skip, c.wait = c.wait, min(2*c.wait+1, longestWait)
+	c.skip = c.wait
+	c.wait = min(2*c.wait+1, longestWait)
 	return payload, Uncompressed
 }

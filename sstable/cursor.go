@@ -42,7 +42,10 @@ const (
 // Open readies c for the rows of scan that lie within keys, without I/O. Both
 // must stay unchanged until Close.
 func (c *Cursor) Open(r *Reader, scan *row.Scan, keys row.Range) {
-	c.reader, c.scan, c.left, c.state = r, scan, scan.Intersect(keys), unasked
+	c.reader = r
+	c.scan = scan
+	c.left = scan.Intersect(keys)
+	c.state = unasked
 	if scan.Partition != nil && scan.Section == row.Rows {
 		// This is what keeps old files shut while "newest 20" is served from new ones.
 		c.lo = append(append(c.lo[:0], scan.Partition...), r.Stats.Clustering.Lo...)
@@ -77,7 +80,8 @@ func (c *Cursor) Skip(to []byte, newest int64) bool {
 	if c.state == finished || c.reader.Stats.MaxTime > newest {
 		return false
 	}
-	if c.moveBound(to); c.left.Empty() {
+	c.moveBound(to)
+	if c.left.Empty() {
 		c.state = finished
 	} else if c.state == placed {
 		c.state = skipped
@@ -109,10 +113,12 @@ func (c *Cursor) Fill(batch *row.ColumnBatch, limit int) error {
 	if batch.Len == 0 || !c.left.Contains(batch.Key(batch.Len-1)) {
 		return c.reader.damaged(c.pinned.path.block.Offset, outOfOrder)
 	}
-	if c.moveBound(batch.Key(batch.Len - 1)); c.scan.Reverse {
+	c.moveBound(batch.Key(batch.Len - 1))
+	if c.scan.Reverse {
 		c.to -= batch.Len
 	} else {
-		c.lo, c.from = append(c.lo, 0), c.from+batch.Len
+		c.lo = append(c.lo, 0)
+		c.from += batch.Len
 		c.left.Lo = c.lo
 	}
 	if c.from == c.to && c.last {
@@ -172,7 +178,8 @@ func (c *Cursor) place() error {
 		}
 		c.state = unplaced
 	case skipped:
-		if c.locate(); c.from == c.to && !c.last {
+		c.locate()
+		if c.from == c.to && !c.last {
 			c.state, c.window.ahead = unplaced, 0
 		}
 	}
@@ -195,7 +202,10 @@ func (c *Cursor) seek() error {
 		return err
 	}
 	if c.pinned.path.past && !c.scan.Reverse {
-		c.state, c.from, c.to, c.last = placed, 0, 0, false
+		c.state = placed
+		c.from = 0
+		c.to = 0
+		c.last = false
 		return nil
 	}
 	return c.openBlock()
@@ -226,8 +236,10 @@ func (c *Cursor) nextBlock() (err error) {
 
 func (c *Cursor) openBlock() (err error) {
 	l, r := &c.pinned, c.reader
-	key, cached := r.key(l.path.block), false
-	if l.page.Release(); !c.scan.Once {
+	key := r.key(l.path.block)
+	cached := false
+	l.page.Release()
+	if !c.scan.Once {
 		l.page, cached = r.cache.Fetch(key, r.touched(l.path.block, pageKind(c.scan.Section)))
 	}
 	if !c.scan.Bulk {
@@ -259,7 +271,8 @@ func (c *Cursor) readBlock(key memory.Key) error {
 	}
 	if len(l.symbols) > 0 && r.cache.Roomy() {
 		if plain, ok := c.expander.Expand(&l.rows, memory.MaxPage); ok {
-			payload, err = plain, l.open(plain)
+			payload = plain
+			err = l.open(plain)
 		}
 	}
 	if c.scan.Bulk {
@@ -280,7 +293,8 @@ func (c *Cursor) locate() {
 		c.from, c.to = b.Seek(c.left.Lo), b.Seek(c.left.Hi)
 	}
 	c.state, c.to = placed, max(c.from, c.to)
-	if c.last = c.to < b.Len; c.scan.Reverse {
+	c.last = c.to < b.Len
+	if c.scan.Reverse {
 		c.last = c.from > 0
 	}
 }
@@ -312,7 +326,10 @@ func (c *Cursor) Close() {
 	c.pinned.release()
 	c.window.reset()
 	c.large.Release()
-	if c.state = finished; c.value.swollen() || c.window.swollen() {
-		c.value, c.window, c.pinned.rows = buffers{}, window{}, block.Rows{}
+	c.state = finished
+	if c.value.swollen() || c.window.swollen() {
+		c.value = buffers{}
+		c.window = window{}
+		c.pinned.rows = block.Rows{}
 	}
 }

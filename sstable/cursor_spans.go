@@ -46,7 +46,8 @@ func (c *RangeTombstoneCursor) Find(bound []byte, reverse bool) (row.RangeTombst
 		if more {
 			err = c.openBlock()
 		}
-		if i = 0; !more || err != nil {
+		i = 0
+		if !more || err != nil {
 			return row.RangeTombstone{}, false, err
 		}
 	}

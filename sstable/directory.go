@@ -39,7 +39,8 @@ func (r *Reader) readFooter() (block.Handle, error) {
 		return block.Handle{}, err
 	}
 	le := binary.LittleEndian
-	features, version := le.Uint32(b[16:]), le.Uint32(b[20:])
+	features := le.Uint32(b[16:])
+	version := le.Uint32(b[20:])
 	var err error
 	switch {
 	case string(b[footerSize-len(magic):]) != magic:
@@ -113,14 +114,17 @@ func (d *directory) append(dst []byte) []byte {
 
 // read reports whether page is a whole directory.
 func (d *directory) read(page []byte) bool {
-	all, seen := wire.NewReader(page), 0
+	all := wire.NewReader(page)
+	seen := 0
 	for all.Len() > 0 {
-		tag, in := all.Uvarint(), wire.NewReader(all.Bytes())
+		tag := all.Uvarint()
+		in := wire.NewReader(all.Bytes())
 		if tag >= tags {
 			d.pruned = d.pruned || tag == tagPruned
 			continue
 		}
-		if d.readSection(tag, &in); !in.Done() || seen&(1<<tag) != 0 {
+		d.readSection(tag, &in)
+		if !in.Done() || seen&(1<<tag) != 0 {
 			return false
 		}
 		seen |= 1 << tag

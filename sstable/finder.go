@@ -18,7 +18,8 @@ func (f *Finder) Find(r *Reader, p *row.Point, batch *row.ColumnBatch) (bool, er
 	if err := l.openCached(p.Section); err != nil {
 		return false, err
 	}
-	partition, clustering := p.Key[:p.Split], p.Key[p.Split:]
+	partition := p.Key[:p.Split]
+	clustering := p.Key[p.Split:]
 	i, found := l.rows.Find(partition, clustering)
 	if !found {
 		return false, l.check()

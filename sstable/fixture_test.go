@@ -112,9 +112,11 @@ func (s shape) drawRow(r *rand.Rand, columns ...uint32) (w row.Row) {
 		case id == temp:
 			c.Word = math.Float64bits(float64(r.IntN(900)) / 10)
 		case r.IntN(6) == 0 && s.largeValue > 0:
-			c.IsBytes, c.Bytes = true, bytes.Repeat([]byte{byte(r.Int())}, 1+r.IntN(s.largeValue))
+			c.IsBytes = true
+			c.Bytes = bytes.Repeat([]byte{byte(r.Int())}, 1+r.IntN(s.largeValue))
 		default:
-			c.IsBytes, c.Bytes = true, fmt.Appendf(nil, "the reading of sensor %d was taken", r.IntN(5000))
+			c.IsBytes = true
+			c.Bytes = fmt.Appendf(nil, "the reading of sensor %d was taken", r.IntN(5000))
 		}
 		w.Cells = append(w.Cells, c)
 	}
@@ -122,11 +124,13 @@ func (s shape) drawRow(r *rand.Rand, columns ...uint32) (w row.Row) {
 }
 
 func (s shape) draw(r *rand.Rand) *content {
-	c, padding := &content{rowFilter: r.IntN(2) == 0}, strings.Repeat("k", s.keyPadding)
+	c := &content{rowFilter: r.IntN(2) == 0}
+	padding := strings.Repeat("k", s.keyPadding)
 	for p := range s.partitions {
 		partition := partitionKey(p/3, fmt.Sprint(padding, p))
 		tombstone := row.RangeTombstone{Range: row.Under(partition), Time: 900 + int64(p), Wall: 1500, Extent: row.OfPartition, Owner: len(partition)}
-		whole, rows := r.IntN(6) == 0, r.IntN(4)
+		whole := r.IntN(6) == 0
+		rows := r.IntN(4)
 		if whole {
 			c.rangeTombstones = append(c.rangeTombstones, tombstone)
 		}
@@ -138,8 +142,10 @@ func (s shape) draw(r *rand.Rand) *content {
 		}
 		for i := range rows {
 			e := newEntry(partition, fmt.Sprintf("%s%06d", padding, 3*i), s.drawRow(r, temp, note))
-			if c.rows[row.Rows] = append(c.rows[row.Rows], e); !whole && r.IntN(5) == 0 {
-				tombstone.Range, tombstone.Extent = row.Under(e.key), row.OfRange
+			c.rows[row.Rows] = append(c.rows[row.Rows], e)
+			if !whole && r.IntN(5) == 0 {
+				tombstone.Range = row.Under(e.key)
+				tombstone.Extent = row.OfRange
 				c.rangeTombstones = append(c.rangeTombstones, tombstone)
 			}
 		}
@@ -158,7 +164,8 @@ type disk struct {
 
 func newDisk(t testing.TB, fs env.FS, o sstable.Options, openFiles int) *disk {
 	must(t, fs.MkdirAll("d"))
-	e, budget := env.New(fs, nil), memory.NewBudget(4<<20)
+	e := env.New(fs, nil)
+	budget := memory.NewBudget(4 << 20)
 	writer, err := sstable.NewWriter(e, o)
 	must(t, err)
 	fileCache, err := sstable.NewFileCache(e, budget, openFiles)

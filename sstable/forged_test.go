@@ -36,7 +36,8 @@ func (f *forgery) finish(sound []byte, top block.Handle) {
 	stored := wire.NewReader(sound[binary.LittleEndian.Uint64(footer)+1:])
 	var directory []byte
 	for in := wire.NewReader(stored.Bytes()); in.Len() > 0; {
-		tag, section := in.Uvarint(), in.Bytes()
+		tag := in.Uvarint()
+		section := in.Bytes()
 		if tag == 2 {
 			section = append(binary.AppendUvarint(binary.AppendUvarint(nil, top.Offset), top.Size), 0, 0, 0, 0)
 		}

@@ -79,7 +79,9 @@ func (l *pinnedBlock) release() {
 	for i := range l.symbols {
 		l.pages[i].Release()
 	}
-	l.symbols, l.rows.Bad, l.path.reader = l.symbols[:0], false, nil
+	l.symbols = l.symbols[:0]
+	l.rows.Bad = false
+	l.path.reader = nil
 	if l.swollen {
 		l.rows, l.swollen = block.Rows{}, false
 	}

@@ -54,7 +54,8 @@ func (s *FileCache) openPage(stored []byte, offset uint64, kind pageKind, buf *[
 	}
 	in := wire.NewReader(stored[:body])
 	tag := in.Byte()
-	if payload = in.Bytes(); !in.Done() || pageKind(tag>>4) != kind {
+	payload = in.Bytes()
+	if !in.Done() || pageKind(tag>>4) != kind {
 		return nil, "page is of the wrong kind or length"
 	}
 	if codec := Codec(tag & 0xF); codec != Uncompressed {

@@ -49,7 +49,8 @@ func (p *path) push() *level {
 
 func (p *path) pop() {
 	p.depth--
-	if p.levels[p.depth].page.Release(); p.depth == p.rowsFrom {
+	p.levels[p.depth].page.Release()
+	if p.depth == p.rowsFrom {
 		p.rowsFrom = 0
 	}
 }
@@ -70,11 +71,14 @@ func (p *path) seek(r *Reader, s Stream, key []byte, strict bool) error {
 	}
 	p.reader, p.past = r, false
 	l := p.push()
-	l.index, l.node, l.offset = &top.Index, top, r.tops[s].Offset
+	l.index = &top.Index
+	l.node = top
+	l.offset = r.tops[s].Offset
 	for l != nil {
 		if p.rowsFrom != 0 && p.rowsFrom == p.depth-1 {
 			rest, inside := bytes.CutPrefix(key, p.partition)
-			if p.past = !inside && bytes.Compare(key, p.partition) > 0; inside {
+			p.past = !inside && bytes.Compare(key, p.partition) > 0
+			if inside {
 				key = rest
 			} else {
 				key = nil
@@ -86,7 +90,8 @@ func (p *path) seek(r *Reader, s Stream, key []byte, strict bool) error {
 			if !ok {
 				return r.damaged(l.offset, malformedIndex)
 			}
-			if l.at = i; !equal || strict {
+			l.at = i
+			if !equal || strict {
 				l.at = max(i-1, 0)
 			}
 		}
@@ -103,7 +108,8 @@ func (p *path) descend(l *level) (*level, error) {
 	h, ok := l.index.Handle(l.at)
 	if ok && h.Kind == block.RowIndex {
 		ok = p.rowsFrom == 0
-		if p.rowsFrom = p.depth; ok {
+		p.rowsFrom = p.depth
+		if ok {
 			p.partition, ok = l.index.AppendKey(p.partition[:0], l.at)
 		}
 	}
@@ -147,7 +153,8 @@ func (p *path) step(dir int) (bool, error) {
 			if next == nil {
 				break
 			}
-			if l = next; dir > 0 {
+			l = next
+			if dir > 0 {
 				l.at = 0
 			} else {
 				l.at = l.index.Len - 1
@@ -166,7 +173,8 @@ func (p *path) step(dir int) (bool, error) {
 // block is below it, and every key in the blocks before it is.
 func (p *path) key() ([]byte, error) {
 	l := p.levels[p.depth-1]
-	if p.scratch = p.scratch[:0]; p.rowsFrom != 0 {
+	p.scratch = p.scratch[:0]
+	if p.rowsFrom != 0 {
 		p.scratch = append(p.scratch, p.partition...)
 	}
 	var ok bool

@@ -49,7 +49,8 @@ func (r *Reader) load() error {
 		return err
 	}
 	r.Size, err = file.Size()
-	if r.fileCache.handBack(r); err != nil {
+	r.fileCache.handBack(r)
+	if err != nil {
 		return err
 	}
 	h, err := r.readFooter()
@@ -64,7 +65,9 @@ func (r *Reader) load() error {
 	if !d.read(page) {
 		return r.damaged(h.Offset, "directory is malformed")
 	}
-	r.Table, r.Stats, r.contents = d.table, d.stats, d.contents
+	r.Table = d.table
+	r.Stats = d.stats
+	r.contents = d.contents
 	r.charge(2 * len(page))
 	return nil
 }

@@ -40,7 +40,8 @@ func (r *Reader) passPage(in *bufio.Reader, offset uint64) (uint64, error) {
 		return 0, err
 	}
 	length, n := binary.Uvarint(header[1:])
-	body, room := uint64(1+n)+length, uint64(r.Size-footerSize)-offset
+	body := uint64(1+n) + length
+	room := uint64(r.Size-footerSize) - offset
 	if n <= 0 || length > room || body+checksumSize > room {
 		return 0, r.damaged(offset, "page lies outside the file")
 	}
@@ -50,7 +51,8 @@ func (r *Reader) passPage(in *bufio.Reader, offset uint64) (uint64, error) {
 		if err != nil {
 			return 0, err
 		}
-		sum, left = wire.Checksum(sum, part), left-uint64(len(part))
+		sum = wire.Checksum(sum, part)
+		left -= uint64(len(part))
 		_, _ = in.Discard(len(part)) // it is in the buffer
 	}
 	var stored [checksumSize]byte

@@ -19,7 +19,8 @@ func TestCopyIsExact(t *testing.T) {
 		d := newDisk(t, env.Memory(), sstable.Options{BlockSize: 512}, 1)
 		r := d.write("d/f", s.draw(rand.New(rand.NewPCG(uint64(seed), 0))))
 		var copied bytes.Buffer
-		if must(t, r.CopyTo(t.Context(), &copied)); !bytes.Equal(copied.Bytes(), d.load(r)) {
+		must(t, r.CopyTo(t.Context(), &copied))
+		if !bytes.Equal(copied.Bytes(), d.load(r)) {
 			t.Errorf("seed %d: the copy has %d bytes of %d, or other ones", seed, copied.Len(), r.Size)
 		}
 	}

@@ -176,7 +176,8 @@ func (s *FileCache) unshare(tables []*sharedTable) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, t := range tables {
-		if t.users--; t.users == 0 {
+		t.users--
+		if t.users == 0 {
 			delete(s.tables, t.sum)
 			s.charge(-int64(len(t.symbols)))
 		}

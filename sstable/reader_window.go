@@ -21,7 +21,8 @@ func (w *window) page(r *Reader, h block.Handle, kind pageKind, reverse bool) ([
 		return nil, err
 	}
 	if end := h.Offset + h.Size; h.Offset < w.offset || end > w.offset+uint64(len(w.stored)) {
-		if w.offset = h.Offset; reverse {
+		w.offset = h.Offset
+		if reverse {
 			w.offset -= min(w.ahead, w.offset)
 		} else {
 			end = min(end+w.ahead, uint64(r.Size))

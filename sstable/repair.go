@@ -38,7 +38,8 @@ func parityOf(stored []byte) []byte {
 
 // mend returns the table in a damaged page, which it changes, or nil if too much is lost.
 func (s *FileCache) mend(stored []byte, offset uint64, repair []byte) block.Symbols {
-	in, wrong := wire.NewReader(repair[1:]), parityOf(stored)
+	in := wire.NewReader(repair[1:])
+	wrong := parityOf(stored)
 	readHandle(&in)
 	sums := repair[len(repair)-in.Len():]
 	if len(sums) != (len(stored)+chunkSize-1)/chunkSize*checksumSize+len(wrong) {

@@ -20,7 +20,8 @@ func liveHeap() int64 {
 func TestNothingIdleKeepsALargePage(t *testing.T) {
 	const size = 8 << 20
 	for name, c := range map[string]*content{"value": onePartition(1, size), "block": onePartition(size/4000, 4000)} {
-		d, before := simpleDisk(t, 2*size), int64(0)
+		d := simpleDisk(t, 2*size)
+		before := int64(0)
 		check := func(what string, idle any) {
 			t.Helper()
 			if kept := liveHeap() - before; kept > size/4 {

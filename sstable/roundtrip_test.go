@@ -63,7 +63,9 @@ func (c *content) drawScan(r *rand.Rand, section row.Section, i int) *row.Scan {
 	if i < 4 {
 		return s
 	}
-	if s.Lo, s.Hi = c.drawBound(r), c.drawBound(r); s.Empty() {
+	s.Lo = c.drawBound(r)
+	s.Hi = c.drawBound(r)
+	if s.Empty() {
 		s.Lo, s.Hi = s.Hi, s.Lo
 	}
 	switch e := c.rows[row.Rows][r.IntN(len(c.rows[row.Rows]))]; r.IntN(3) {
@@ -100,7 +102,8 @@ func checkScan(t *testing.T, random *rand.Rand, c *sstable.Cursor, r *sstable.Re
 			}
 		}
 		limit := 1 + random.IntN(60)
-		if must(t, c.Fill(&batch, limit)); batch.Len > min(limit, len(want)) {
+		must(t, c.Fill(&batch, limit))
+		if batch.Len > min(limit, len(want)) {
 			t.Fatalf("a run of %d rows, with a limit of %d and %d to come", batch.Len, limit, len(want))
 		}
 		for i := range batch.Len {
@@ -128,7 +131,8 @@ func checkFinds(t *testing.T, r *sstable.Reader, section row.Section, all []entr
 		may, err := r.MayHold(e.point(section))
 		must(t, err)
 		found, err := f.Find(r, e.point(section), &batch)
-		if must(t, err); !may || !found {
+		must(t, err)
+		if !may || !found {
 			t.Fatalf("%.40x: the filter says %v, and Find %v", e.key, may, found)
 		}
 		checkRow(t, &batch, 0, &e)
@@ -157,7 +161,8 @@ func checkRangeTombstones(t *testing.T, random *rand.Rand, r *sstable.Reader, c 
 		for _, reverse := range []bool{false, true} {
 			want, wanted, _ := (&row.RangeTombstoneList{RangeTombstones: c.rangeTombstones}).Find(bound, reverse)
 			got, found, err := cursor.Find(bound, reverse)
-			if must(t, err); found != wanted || found && !reflect.DeepEqual(got, want) {
+			must(t, err)
+			if found != wanted || found && !reflect.DeepEqual(got, want) {
 				t.Fatalf("at %.40x, reverse %v: got %.40x, %v; want %.40x, %v", bound, reverse, got.Range, found, want.Range, wanted)
 			}
 		}
@@ -166,7 +171,8 @@ func checkRangeTombstones(t *testing.T, random *rand.Rand, r *sstable.Reader, c 
 
 // onePartition returns n rows, each with a note that repeats itself.
 func onePartition(n, noteSize int) *content {
-	c, partition := new(content), partitionKey(1, "p")
+	c := new(content)
+	partition := partitionKey(1, "p")
 	for i := range n {
 		w := marked(row.Stamp{Time: int64(i)})
 		value := bytes.Repeat(fmt.Appendf(nil, "%08d", i), noteSize/8)
@@ -188,7 +194,8 @@ func TestCodecsCompress(t *testing.T) {
 }
 
 func TestSeekReadsOnePageForEachLevel(t *testing.T) {
-	d, c := simpleDisk(t, 128), onePartition(30000, 8)
+	d := simpleDisk(t, 128)
+	c := onePartition(30000, 8)
 	r := d.write("d/f", c)
 	var f sstable.Finder
 	defer f.Release()

@@ -88,7 +88,8 @@ func (s *FileCache) borrow(r *Reader) (env.File, error) {
 		if err != nil {
 			return nil, err
 		}
-		d.file, s.open = file, append(s.open, r)
+		d.file = file
+		s.open = append(s.open, r)
 	}
 	s.ticks++
 	d.users, d.lastUsed = d.users+1, s.ticks
@@ -98,7 +99,8 @@ func (s *FileCache) borrow(r *Reader) (env.File, error) {
 func (s *FileCache) handBack(r *Reader) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if r.descriptor.users--; r.descriptor.users == 0 && s.closed {
+	r.descriptor.users--
+	if r.descriptor.users == 0 && s.closed {
 		s.idle.Broadcast()
 	}
 }
@@ -121,6 +123,7 @@ func (s *FileCache) makeRoom() {
 func (s *FileCache) shut(r *Reader) {
 	if i := slices.Index(s.open, r); i >= 0 {
 		_ = r.descriptor.file.Close() // it was only read, so nothing can be lost
-		r.descriptor.file, s.open = nil, slices.Delete(s.open, i, i+1)
+		r.descriptor.file = nil
+		s.open = slices.Delete(s.open, i, i+1)
 	}
 }

@@ -28,7 +28,8 @@ func (s *Sketch) Count() float64 {
 	const m = float64(len(s))
 	var sum, zeros float64
 	for _, rank := range s {
-		if sum += 1 / float64(uint64(1)<<(rank&63)); rank == 0 {
+		sum += 1 / float64(uint64(1)<<(rank&63))
+		if rank == 0 {
 			zeros++
 		}
 	}

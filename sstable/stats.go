@@ -100,7 +100,8 @@ func (s *Stats) read(in *wire.Reader) {
 	for _, n := range s.numbers() {
 		*n = in.Varint()
 	}
-	s.Expiring, s.RowFilter = in.Bool(), in.Bool()
+	s.Expiring = in.Bool()
+	s.RowFilter = in.Bool()
 	copy(s.Sketch[:], in.Take(len(s.Sketch)))
 	for range in.Upto(largestKept) {
 		s.Largest = append(s.Largest, Partition{Key: bytes.Clone(in.Bytes()), Rows: in.Varint(), Bytes: in.Varint()})

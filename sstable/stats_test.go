@@ -13,7 +13,8 @@ import (
 
 func TestStatistics(t *testing.T) {
 	// Half of the entries expire at 7000. The row tombstone and the span die earlier.
-	c, partition := onePartition(4000, 8), partitionKey(1, "p")
+	c := onePartition(4000, 8)
+	partition := partitionKey(1, "p")
 	rows := c.rows[row.Rows]
 	for i := 1; i < len(rows); i += 2 {
 		rows[i].row = marked(row.Stamp{Time: int64(i), Wall: 6000, TTL: 1000})
@@ -74,10 +75,12 @@ func TestFilterFalsePositives(t *testing.T) {
 			absent = append(absent, other)
 		}
 		c.sort()
-		r, passed := simpleDisk(t, 4096).write("d/f", c), 0
+		r := simpleDisk(t, 4096).write("d/f", c)
+		passed := 0
 		for _, e := range absent {
 			may, err := r.MayHold(e.point(row.Rows))
-			if must(t, err); may {
+			must(t, err)
+			if may {
 				passed++
 			}
 		}

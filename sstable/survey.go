@@ -150,8 +150,11 @@ func (s *PageMap) findDirectory(unopened *errs.Damage) error {
 			return err
 		}
 		if s.Described = p.Corruption == "" && d.read(page); s.Described {
-			s.Table, s.Stats, s.contents = d.table, d.stats, d.contents
-			s.Sections, p.claimed = sectionsOf(page), true
+			s.Table = d.table
+			s.Stats = d.stats
+			s.contents = d.contents
+			s.Sections = sectionsOf(page)
+			p.claimed = true
 		}
 		if p.Corruption != "" && unopened != nil && unopened.Offset == p.Offset {
 			unopened = nil // the page's own flaw says it
@@ -211,7 +214,8 @@ func (s *PageMap) carve(offset, size int64, kind pageKind, corruption string) *P
 	}
 	before, after := *s.Pages[i], *s.Pages[i]
 	before.Size = offset - before.Offset
-	after.Offset, after.Size = offset+size, after.Size-before.Size-size
+	after.Offset = offset + size
+	after.Size = after.Size - before.Size - size
 	p := &Page{Offset: offset, Size: size, kind: kind, Corruption: corruption, claimed: true}
 	s.Pages = slices.Replace(s.Pages, i, i+1, slices.DeleteFunc([]*Page{&before, p, &after}, func(p *Page) bool { return p.Size == 0 })...)
 	return p

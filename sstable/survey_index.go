@@ -43,7 +43,8 @@ func (s *PageMap) walkIndex(stream Stream, e IndexEntry, h block.Handle, from ui
 		return false, err
 	}
 	e.parent = int64(from)
-	if s.Indexes[stream] = append(s.Indexes[stream], e); kind != indexPage {
+	s.Indexes[stream] = append(s.Indexes[stream], e)
+	if kind != indexPage {
 		return true, nil
 	}
 	page, err := s.payload(e.Page, new(buffers))
@@ -56,8 +57,10 @@ func (s *PageMap) walkIndex(stream Stream, e IndexEntry, h block.Handle, from ui
 	for i := 0; ok && i < index.Len; i++ {
 		below, known := index.Handle(i)
 		next := IndexEntry{Depth: e.Depth + 1, Partition: e.Partition, InRowIndex: e.Partition != nil}
-		if next.Key, ok = index.AppendKey([]byte{}, i); below.Kind == block.RowIndex {
-			next.Partition, ok = next.Key, ok && !next.InRowIndex && stream != RangeTombstoneStream
+		next.Key, ok = index.AppendKey([]byte{}, i)
+		if below.Kind == block.RowIndex {
+			next.Partition = next.Key
+			ok = ok && !next.InRowIndex && stream != RangeTombstoneStream
 		}
 		room -= len(next.Key)
 		ok = ok && known && below.Offset < h.Offset && room >= 0

@@ -31,7 +31,8 @@ func (r *Reader) walkPages() (pages []*Page, err error) {
 		if !ok || !w.sound(p) {
 			p = Page{Offset: offset, Size: w.search(offset+1) - offset, kind: unknownPart, Corruption: "bytes are no sound page"}
 		}
-		pages, offset = append(pages, &p), offset+p.Size
+		pages = append(pages, &p)
+		offset += p.Size
 	}
 	return pages, w.err
 }
@@ -58,7 +59,8 @@ func (w *pageWalker) header(offset int64) (Page, bool) {
 }
 
 func (w *pageWalker) sound(p Page) bool {
-	sum, end := pageSeed(uint64(p.Offset)), p.Offset+p.Size-checksumSize
+	sum := pageSeed(uint64(p.Offset))
+	end := p.Offset + p.Size - checksumSize
 	for at := p.Offset; at < end; at += smallPage {
 		sum = wire.Checksum(sum, w.bytes(at, min(smallPage, end-at)))
 	}

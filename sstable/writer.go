@@ -70,7 +70,9 @@ func (w *Writer) Begin(path string, table *schema.Table, rowFilter bool) error {
 	if err != nil {
 		return err
 	}
-	w.path, w.out, w.stream = path, output{file: file, buf: w.out.buf[:0]}, Streams
+	w.path = path
+	w.out = output{file: file, buf: w.out.buf[:0]}
+	w.stream = Streams
 	w.directory = directory{table: table}
 	w.rows.largest = nil
 	w.tally.reset(table, rowFilter && len(table.Clustering) > 0)
@@ -106,7 +108,8 @@ func (w *Writer) Partition() []byte { return w.tally.partition }
 func (w *Writer) AddRangeTombstone(s row.RangeTombstone, hides int64) {
 	w.turnTo(RangeTombstoneStream)
 	w.tally.addRangeTombstone(s, hides)
-	if w.rangeTombstones.Add(s); w.rangeTombstones.Weight() >= 2*w.options.BlockSize || w.rangeTombstones.Len() == block.MaxRows {
+	w.rangeTombstones.Add(s)
+	if w.rangeTombstones.Weight() >= 2*w.options.BlockSize || w.rangeTombstones.Len() == block.MaxRows {
 		w.writeRangeTombstones()
 	}
 }
@@ -159,7 +162,8 @@ func (w *Writer) Finish(now int64) error {
 	w.buf = d.append(w.buf[:0])
 	h := w.out.page(directoryPage, w.buf)
 	w.out.buf = appendFooter(w.out.buf, h, w.tally.table.Features())
-	if w.out.flush(); w.out.err == nil {
+	w.out.flush()
+	if w.out.err == nil {
 		w.out.err = w.out.file.Sync()
 	}
 	if err := errors.Join(w.out.err, w.out.file.Close()); err != nil {

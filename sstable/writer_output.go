@@ -27,7 +27,8 @@ func (o *output) page(kind pageKind, payload []byte) block.Handle {
 }
 
 func (o *output) packed(kind pageKind, payload []byte, codec Codec) block.Handle {
-	offset, start := o.size(), len(o.buf)
+	offset := o.size()
+	start := len(o.buf)
 	o.buf = appendPageHeader(o.buf, kind, codec, len(payload))
 	sum := wire.Checksum(wire.Checksum(pageSeed(offset), o.buf[start:]), payload)
 	if len(payload) > outputBuffer {

@@ -41,7 +41,9 @@ const (
 )
 
 func (w *rowWriter) begin(section row.Section, layout *row.Layout, encoders *block.FSSTEncoders) {
-	w.kind, w.encoders, w.density = pageKind(section), encoders, 0.5
+	w.kind = pageKind(section)
+	w.encoders = encoders
+	w.density = 0.5
 	w.lastPartition = w.lastPartition[:0]
 	w.builder.Reset(layout)
 }
@@ -80,8 +82,13 @@ func (w *rowWriter) storeValue(spill []byte) []byte {
 
 // finish writes the waiting rows and returns the top of the partition index.
 func (w *rowWriter) finish() block.Handle {
-	if w.drain(true); w.swollen {
-		w.builder, w.buf, w.blocks.buf, w.values.buf, w.swollen = block.Builder{}, nil, nil, nil, false
+	w.drain(true)
+	if w.swollen {
+		w.builder = block.Builder{}
+		w.buf = nil
+		w.blocks.buf = nil
+		w.values.buf = nil
+		w.swollen = false
 	}
 	return w.partitions.finish()
 }
@@ -97,7 +104,8 @@ func (w *rowWriter) drain(final bool) {
 		}
 		w.encoders = nil
 	}
-	from, n := 0, b.Len()
+	from := 0
+	n := b.Len()
 	for from < n {
 		target := int(float64(w.blockSize) / w.density)
 		to, split := w.cut(from, target)
@@ -163,7 +171,8 @@ func (w *rowWriter) index(b placedBlock, partition []byte, split bool) {
 		w.partitions.add(b.partition, b.handle)
 		return
 	}
-	if w.large.Rows += int64(b.rows); !split {
+	w.large.Rows += int64(b.rows)
+	if !split {
 		w.closeRowIndex()
 	}
 }

@@ -49,7 +49,9 @@ func (s *Splicer) AddRows(batch *row.ColumnBatch, from, to int) {
 // AddBlock adds a portable block. Its rows are in first, and then in each run that next
 // returns, until that is nil.
 func (s *Splicer) AddBlock(b *block.Rows, first *row.ColumnBatch, next func() (*row.ColumnBatch, error)) (err error) {
-	w, rows, held := s.w, &s.w.rows, &s.held
+	w := s.w
+	rows := &s.w.rows
+	held := &s.held
 	continues := bytes.Equal(first.Partition(0), w.Partition())
 	s.index(continues)
 	if len(s.uses) > 0 {
@@ -71,7 +73,9 @@ func (s *Splicer) AddBlock(b *block.Rows, first *row.ColumnBatch, next func() (*
 	rows.lastPartition = append(rows.lastPartition[:0], w.Partition()...)
 	rows.builder.StartPartition(w.Partition())
 	packed, codec := rows.blocks.pack(b.Page())
-	held.handle, held.rows, held.onePartition = w.out.packed(rowsPage, packed, codec), b.Len, b.OnePartition()
+	held.handle = w.out.packed(rowsPage, packed, codec)
+	held.rows = b.Len
+	held.onePartition = b.OnePartition()
 	return nil
 }
 
@@ -90,7 +94,8 @@ func (s *Splicer) index(continues bool) {
 // continues, it gets blocks of its own.
 func (s *Splicer) writeWaiting(continues bool) {
 	rows := &s.w.rows
-	b, n := &rows.builder, rows.builder.Len()
+	b := &rows.builder
+	n := rows.builder.Len()
 	rows.encoders = nil // so few rows are no sample to train on
 	for from := 0; from < n; {
 		to, split := rows.cut(from, int(float64(rows.blockSize)/rows.density))

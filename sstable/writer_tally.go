@@ -42,7 +42,8 @@ func widen(r *row.Range, first, last []byte, closed bool) {
 		r.Lo = append(r.Lo[:0], first...)
 	}
 	if bytes.Compare(last, r.Hi) >= 0 {
-		if r.Hi = append(r.Hi[:0], last...); closed {
+		r.Hi = append(r.Hi[:0], last...)
+		if closed {
 			r.Hi = append(r.Hi, 0)
 		}
 	}
@@ -54,7 +55,8 @@ func (t *tally) beginStream() { t.partition = t.partition[:0] }
 // add counts those of rows [from, to) of run that are of the first one's partition. It
 // returns where they end, and whether they begin that partition.
 func (t *tally) add(section row.Section, batch *row.ColumnBatch, from, to int) (end int, begins bool) {
-	end, key := batch.PartitionEnd(from, to), batch.Partition(from)
+	end = batch.PartitionEnd(from, to)
+	key := batch.Partition(from)
 	// Only a malformed block has an empty key, which must not pass for "no partition yet".
 	if begins = len(key) == 0 || !bytes.Equal(key, t.partition); begins {
 		t.addPartition(section, key)
@@ -64,7 +66,8 @@ func (t *tally) add(section row.Section, batch *row.ColumnBatch, from, to int) (
 }
 
 func (t *tally) addPartition(section row.Section, key []byte) {
-	t.partition, t.partitionHash = append(t.partition[:0], key...), row.Hash(0, key)
+	t.partition = append(t.partition[:0], key...)
+	t.partitionHash = row.Hash(0, key)
 	if section == row.Rows {
 		t.Partitions++
 		t.filter = append(t.filter, entry(hasRows, t.partitionHash))
@@ -78,7 +81,8 @@ func (t *tally) addPartition(section row.Section, key []byte) {
 
 func (t *tally) addOnce(last *uint64, e uint64) {
 	if *last != e || e == 0 {
-		t.filter, *last = append(t.filter, e), e
+		t.filter = append(t.filter, e)
+		*last = e
 	}
 }
 
@@ -99,7 +103,8 @@ func (t *tally) addRows(section row.Section, batch *row.ColumnBatch, from, to in
 		death, ttl := row.Forever, batch.TTL[i]
 		if flags := batch.Flags[i]; flags == row.Marked || flags == row.Marked|row.HasNull && ttl == 0 {
 			if ttl != 0 {
-				death, t.Expiring = batch.Stamp(i).Expiry(), true
+				death = batch.Stamp(i).Expiry()
+				t.Expiring = true
 			}
 			t.MinLive = min(t.MinLive, batch.Time[i])
 			t.addTimes(batch.Time[i], death)
@@ -113,7 +118,9 @@ func (t *tally) addRows(section row.Section, batch *row.ColumnBatch, from, to in
 }
 
 func (t *tally) addTimes(timestamp, death int64) {
-	t.MinTime, t.MaxTime, t.Deadline = min(t.MinTime, timestamp), max(t.MaxTime, timestamp), max(t.Deadline, death)
+	t.MinTime = min(t.MinTime, timestamp)
+	t.MaxTime = max(t.MaxTime, timestamp)
+	t.Deadline = max(t.Deadline, death)
 }
 
 // addCells counts a row cell by cell, and returns when the bulk of it dies.
@@ -122,10 +129,12 @@ func (t *tally) addCells(w *row.Row) int64 {
 	death := row.Never
 	for c := range w.All {
 		t.addTimes(c.Time, c.DeadAt())
-		if death = max(death, c.DeadAt()); c.State != row.Live {
+		death = max(death, c.DeadAt())
+		if c.State != row.Live {
 			continue
 		}
-		t.MinLive, t.Expiring = min(t.MinLive, c.Time), t.Expiring || c.TTL != 0
+		t.MinLive = min(t.MinLive, c.Time)
+		t.Expiring = t.Expiring || c.TTL != 0
 		if bulk == nil || len(c.Bytes) > len(bulk.Bytes) {
 			bulk = c
 		}
@@ -139,7 +148,8 @@ func (t *tally) addCells(w *row.Row) int64 {
 
 func (t *tally) addRangeTombstone(s row.RangeTombstone, hides int64) {
 	t.Entries[RangeTombstoneStream]++
-	if t.Hides += hides; s.Extent == row.OfRoute {
+	t.Hides += hides
+	if s.Extent == row.OfRoute {
 		t.routeRangeTombstones++
 	}
 	widen(&t.Keys, s.Lo, s.Hi, false)
@@ -162,7 +172,8 @@ func (t *tally) finish(now int64, largest []Partition) Stats {
 	for _, s := range t.samples {
 		deaths = append(deaths, s.death)
 	}
-	if slices.Sort(deaths); len(deaths) == 0 {
+	slices.Sort(deaths)
+	if len(deaths) == 0 {
 		deaths = append(deaths, t.Deadline)
 	}
 	for i := range t.Deaths {

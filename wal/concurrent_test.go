@@ -42,7 +42,9 @@ func TestWaitersShareOneSync(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			const followers = 63
 			m := newModel(t, 0)
-			before, results, outcomes := m.fs.Count(crashfs.Sync), holdSyncs(m.fs), make(chan error, 1+followers)
+			before := m.fs.Count(crashfs.Sync)
+			results := holdSyncs(m.fs)
+			outcomes := make(chan error, 1+followers)
 			startCommits(m.w, 1, outcomes)
 			startCommits(m.w, followers, outcomes)
 			ok(t, m.put(1, Written)) // a sync in flight does not hold up a write
@@ -67,7 +69,8 @@ func TestRetireDuringAFailingSync(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := newModel(t, 0)
 		ok(t, m.put(1, Written), m.w.Rotate())
-		results, outcomes := holdSyncs(m.fs), make(chan error, 2)
+		results := holdSyncs(m.fs)
+		outcomes := make(chan error, 2)
 		startCommits(m.w, 1, outcomes)
 		go func() { outcomes <- m.w.Retire(2) }()
 		synctest.Wait()

@@ -55,7 +55,8 @@ func (m *model) putAny(r *rand.Rand) error {
 
 func TestNoCrashOnADiskWithRoomLooksCut(t *testing.T) {
 	for seed := range byte(12) {
-		m, r := seeded(t, seed), rand.New(rand.NewPCG(uint64(seed), 0))
+		m := seeded(t, seed)
+		r := rand.New(rand.NewPCG(uint64(seed), 0))
 		for range 25 {
 			ok(t, m.putAny(r))
 			for crash := range uint64(12) {
@@ -70,7 +71,8 @@ func TestNoCrashOnADiskWithRoomLooksCut(t *testing.T) {
 // The disk fills and empties, and a crash leaves any length that the Writer has asked for.
 func TestNoLengthThatAWriterAsksForLooksCut(t *testing.T) {
 	for seed := range byte(12) {
-		fs, r := crashfs.New(), rand.New(rand.NewPCG(uint64(seed), 0))
+		fs := crashfs.New()
+		r := rand.New(rand.NewPCG(uint64(seed), 0))
 		fs.SetCapacity(1000)
 		m := newModelOn(t, fs, 1, seed)
 		lengths := map[int64]bool{m.w.current.reserved: true}

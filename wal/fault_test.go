@@ -72,7 +72,8 @@ func TestFault19FlipEveryBit(t *testing.T) {
 	m, files := closedLog(t)
 	for number, data := range files {
 		for bit := range 8 * len(data) {
-			at, flipped := bit/8, slices.Clone(data)
+			at := bit / 8
+			flipped := slices.Clone(data)
 			flipped[at] ^= 1 << (bit % 8)
 			if number == 4 && at >= len(data)-frameHeaderSize {
 				m.check(m.with(number, flipped), len(m.records), fmt.Sprint("the last mark flipped at ", at))

@@ -63,7 +63,8 @@ func parseSegmentHeader(path string, number uint64, b []byte) (identity, error) 
 	case wire.Checksum(0, b[:28]) != le.Uint32(b[28:]):
 		return identity{}, errs.Damaged(path, 0, "log segment header fails its checksum")
 	}
-	version, id := le.Uint32(b[8:]), identity{number: le.Uint64(b[12:]), origin: le.Uint64(b[20:])}
+	version := le.Uint32(b[8:])
+	id := identity{number: le.Uint64(b[12:]), origin: le.Uint64(b[20:])}
 	switch {
 	case version > formatVersion:
 		return identity{}, fmt.Errorf("%s: log format %d is newer than %d: %w", path, version, formatVersion, errs.ErrVersion)

@@ -35,7 +35,8 @@ func FuzzReplay(f *testing.F) {
 	ok(f, m.put(3, Buffered), m.put(0, Synced), m.mark(), m.put(130, Written))
 	end := m.end() + frameHeaderSize
 	ok(f, m.w.Rotate(), m.put(5, Synced), m.close())
-	first, second := m.readSegment(1)[:end], m.readSegment(2)[:m.end()]
+	first := m.readSegment(1)[:end]
+	second := m.readSegment(2)[:m.end()]
 	f.Add(first, second, uint8(0))
 	f.Add(first, second, uint8(4))
 	f.Add(first[:end-5], second[:segmentHeaderSize], uint8(0))

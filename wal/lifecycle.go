@@ -17,7 +17,8 @@ func (w *Writer) Rotate() error {
 	w.growing.Lock()
 	defer w.growing.Unlock()
 	w.mu.Lock()
-	old, err := w.current, w.usable()
+	old := w.current
+	err := w.usable()
 	w.mu.Unlock()
 	if err != nil {
 		return err
@@ -32,7 +33,8 @@ func (w *Writer) Rotate() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	old.last = w.extend(w.push(kindEnd), 0)
-	w.segments, w.current = append(w.segments, next), next
+	w.segments = append(w.segments, next)
+	w.current = next
 	return nil
 }
 
@@ -162,7 +164,9 @@ func (w *Writer) retire(n int, last Position) []*segment {
 	for len(w.queue) > 0 && w.queue[0].segment.retired {
 		w.recycle(w.pop())
 	}
-	w.written, w.synced, w.marked = max(w.written, last), max(w.synced, last), max(w.marked, last)
+	w.written = max(w.written, last)
+	w.synced = max(w.synced, last)
+	w.marked = max(w.marked, last)
 	w.wakeAll()
 	return retired
 }

@@ -93,7 +93,9 @@ func (r *reader) nextTag(offset int64) (next int64, junk bool, err error) {
 			return 0, false, err
 		}
 		b, _, found := bytes.Cut(b[:min(len(b), len(zeros))], []byte{frameTag})
-		if offset, junk = offset+int64(len(b)), junk || !bytes.Equal(b, zeros[:len(b)]); found {
+		offset += int64(len(b))
+		junk = junk || !bytes.Equal(b, zeros[:len(b)])
+		if found {
 			break
 		}
 	}

@@ -55,7 +55,8 @@ func (s *scavenger) segment(r *reader, number uint64) error {
 		if id, found, err = r.guessIdentity(number); err != nil {
 			return err
 		}
-		if err = s.gap(Gap{Damage: *damage, Mended: found}); !found {
+		err = s.gap(Gap{Damage: *damage, Mended: found})
+		if !found {
 			return err
 		}
 	}
@@ -107,7 +108,8 @@ func (s *scavenger) cross(r *reader, offset int64) (int64, error) {
 		if next, junk, err = r.nextTag(next); err != nil {
 			return 0, err
 		}
-		if written = written || junk; next >= r.size {
+		written = written || junk
+		if next >= r.size {
 			break
 		}
 		if _, _, found, err = r.frameAt(next); err != nil {

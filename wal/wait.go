@@ -84,7 +84,9 @@ func (w *Writer) writeThrough(p Position) error {
 
 func (w *Writer) writeFrame() {
 	f := w.pop()
-	s, file, durable := f.segment, f.segment.file, w.durable
+	s := f.segment
+	file := f.segment.file
+	durable := w.durable
 	w.writing = s
 	w.mu.Unlock()
 	s.framer.seal(f.data, f.offset, f.kind, durable)
@@ -159,7 +161,9 @@ func (w *Writer) syncWritten() {
 	target := w.written
 	for w.err == nil && w.synced < target {
 		s := w.oldestUnsynced()
-		file, offset, reached := s.file, s.written, w.written
+		file := s.file
+		offset := s.written
+		reached := w.written
 		if s != w.current {
 			reached = min(reached, s.last)
 		}
@@ -170,7 +174,8 @@ func (w *Writer) syncWritten() {
 		w.syncing = nil
 		if w.finish(s, err) && !s.retired {
 			s.synced = offset
-			w.synced, w.durable = reached, place{s.framer.number, offset}
+			w.synced = reached
+			w.durable = place{s.framer.number, offset}
 		}
 	}
 }
@@ -200,7 +205,9 @@ func (w *Writer) zeroAhead() {
 	if s.zeroed > s.written || s.reserved-s.written < smallSync || s.retired || w.writing != nil || w.err != nil {
 		return
 	}
-	file, from, to := s.file, s.written, min(s.written+int64(len(zeros)), s.reserved)
+	file := s.file
+	from := s.written
+	to := min(s.written+int64(len(zeros)), s.reserved)
 	w.writing = s
 	w.mu.Unlock()
 	_, err := file.WriteAt(zeros[:to-from], from)

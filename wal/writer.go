@@ -182,7 +182,9 @@ func (w *Writer) grow(n int64) error {
 	if s.file == nil || s.retired || w.hasRoom(n) {
 		return nil
 	}
-	file, have, need := s.file, s.reserved, s.end+n
+	file := s.file
+	have := s.reserved
+	need := s.end + n
 	w.mu.Unlock()
 	size, err := reserve(file, w.account, have, need)
 	w.mu.Lock()

@@ -38,7 +38,8 @@ func TestRoundTripAcrossRotationAndRetirement(t *testing.T) {
 }
 
 func TestRoundTripOnDisk(t *testing.T) {
-	e, dir := env.New(env.OS(), nil), t.TempDir()
+	e := env.New(env.OS(), nil)
+	dir := t.TempDir()
 	w, err := Create(e, dir, 7)
 	ok(t, err)
 	var want, got []byte
@@ -123,7 +124,8 @@ func TestRefusals(t *testing.T) {
 	for _, err := range []error{m.put(1, Synced), m.w.Rotate(), m.w.Mark()} {
 		wantError(t, err, errs.ErrClosed)
 	}
-	stop, calls := errors.New("stop"), 0
+	stop := errors.New("stop")
+	calls := 0
 	_, err := Replay(env.New(m.fs, nil), dir, 1, func(Record) error { calls++; return stop })
 	if !errors.Is(err, stop) || calls != 1 || m.fs.OpenFiles() != 0 {
 		t.Errorf("Replay = %v after %d calls, leaving %d open", err, calls, m.fs.OpenFiles())

@@ -40,7 +40,8 @@ type job struct {
 // findPrograms finds this program, and builds it without the peers, in dir, if a line needs that.
 func (o *options) findPrograms(ctx context.Context, dir string) (err error) {
 	o.self, err = os.Executable()
-	if o.lean = o.self; err != nil || len(engines) == 1 || !slices.ContainsFunc(o.lines, func(l line) bool { return l.lean }) {
+	o.lean = o.self
+	if err != nil || len(engines) == 1 || !slices.ContainsFunc(o.lines, func(l line) bool { return l.lean }) {
 		return err
 	}
 	o.lean = filepath.Join(dir, "lean")

@@ -77,7 +77,8 @@ func parseFlags(args []string, usage io.Writer) (*options, error) {
 	for _, l := range lines {
 		names = append(names, l.name)
 	}
-	o, flags := &options{}, flag.NewFlagSet("care", flag.ContinueOnError)
+	o := &options{}
+	flags := flag.NewFlagSet("care", flag.ContinueOnError)
 	flags.SetOutput(usage)
 	only := flags.String("only", "", "comma-separated `lines`, or their first words: "+strings.Join(names, ", "))
 	flags.Float64Var(&o.scale, "scale", 1, "size of the data and length of the loads, as a `fraction`; the targets are set for 1")

@@ -20,7 +20,8 @@ func TestMain(m *testing.M) {
 }
 
 func TestLinesRunInChildProcesses(t *testing.T) {
-	dir, file := t.TempDir(), filepath.Join(t.TempDir(), "table.md")
+	dir := t.TempDir()
+	file := filepath.Join(t.TempDir(), "table.md")
 	var out strings.Builder
 	args := []string{"-only", "overwrites,compaction,consumer,ranges,recovery", "-scale", "0.001", "-dir", dir, "-markdown", file}
 	if err := run(t.Context(), args, &out, t.Output()); err != nil {

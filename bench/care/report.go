@@ -15,16 +15,19 @@ func report(o *options, jobs []*job) (table string, missed []string) {
 	b.WriteString("| Line | Ringstone | Pebble | Badger | Target |\n|---|--:|--:|--:|---|\n")
 	for _, l := range o.lines {
 		for i, f := range l.figures {
-			cells, target := slices.Repeat([]string{"-"}, withBadger), f.target()
+			cells := slices.Repeat([]string{"-"}, withBadger)
+			target := f.target()
 			for _, j := range jobs {
 				if j.line.name != l.name {
 					continue
 				}
-				if cells[j.engine] = "failed"; j.err == nil {
+				cells[j.engine] = "failed"
+				if j.err == nil {
 					cells[j.engine] = number(j.figures[i])
 				}
 				if j.engine == 0 && target != "" && (j.err != nil || !f.met(j.figures[i])) {
-					target, missed = target+": **missed**", append(missed, f.label)
+					target += ": **missed**"
+					missed = append(missed, f.label)
 				}
 			}
 			fmt.Fprintf(&b, "| %s | %s | %s |\n", f.label, strings.Join(cells, " | "), target)

@@ -37,7 +37,8 @@ func writeFile(path string, set *data.Set, rows int) (file, error) {
 	if err != nil {
 		return file{}, err
 	}
-	f, w := file{path: path}, bufio.NewWriter(out)
+	f := file{path: path}
+	w := bufio.NewWriter(out)
 	fmt.Fprintln(w, "device,at,temp,humidity,battery,status")
 	var r data.Row
 	for partition, i := range set.Arrival() {
@@ -47,7 +48,9 @@ func writeFile(path string, set *data.Set, rows int) (file, error) {
 		set.Fill(&r, partition, i)
 		at := time.UnixMilli(r.Clustering).UTC().Format("2006-01-02T15:04:05.000Z")
 		n, _ := fmt.Fprintf(w, "%s,%s,%.1f,%.1f,%d,%s\n", r.Name, at, r.Temp, r.Humidity, r.Number, r.Text) // Flush has its error
-		f.rows, f.bytes, f.battery = f.rows+1, f.bytes+int64(n), f.battery+r.Number
+		f.rows++
+		f.bytes += int64(n)
+		f.battery += r.Number
 	}
 	// It is synced now, so that no load has to wait for that.
 	return f, errors.Join(w.Flush(), out.Sync(), out.Close())

@@ -39,9 +39,11 @@ func sqlite(binary string, largeCache bool) loader {
 	command := func(dir string, statements ...string) *exec.Cmd {
 		return exec.Command(binary, append([]string{"-bail", "-csv", filepath.Join(dir, "sensor.db")}, statements...)...)
 	}
-	name, cache := "sqlite3 .import", "PRAGMA cache_size = -2000"
+	name := "sqlite3 .import"
+	cache := "PRAGMA cache_size = -2000"
 	if largeCache {
-		name, cache = name+", 256 MiB cache", "PRAGMA cache_size = -262144"
+		name += ", 256 MiB cache"
+		cache = "PRAGMA cache_size = -262144"
 	}
 	return loader{
 		name:   name,
@@ -67,11 +69,13 @@ func (r *result) measure(dir string) error {
 	if _, err := output(r.loader.create(dir)); err != nil {
 		return err
 	}
-	load, start := r.loader.load(dir, r.file.path), time.Now()
+	load := r.loader.load(dir, r.file.path)
+	start := time.Now()
 	if _, err := output(load); err != nil {
 		return err
 	}
-	r.wall, r.cpu = append(r.wall, time.Since(start)), append(r.cpu, load.ProcessState.UserTime()+load.ProcessState.SystemTime())
+	r.wall = append(r.wall, time.Since(start))
+	r.cpu = append(r.cpu, load.ProcessState.UserTime()+load.ProcessState.SystemTime())
 	got, err := output(r.loader.check(dir))
 	if want := fmt.Sprintf("%d,%d", r.file.rows, r.file.battery); err == nil && !strings.HasSuffix("\n"+got, "\n"+want) {
 		return fmt.Errorf("the count and sum are %q, not %s", got, want)

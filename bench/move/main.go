@@ -73,8 +73,10 @@ func compare(name string, scale float64, runs int, dir string) (string, error) {
 				return "", err
 			}
 		}
-		parcel, puts = append(parcel, c[0].wall), append(puts, c[1].wall)
-		ratios, cpuRatios = append(ratios, c[1].wall/c[0].wall), append(cpuRatios, c[1].cpu/c[0].cpu)
+		parcel = append(parcel, c[0].wall)
+		puts = append(puts, c[1].wall)
+		ratios = append(ratios, c[1].wall/c[0].wall)
+		cpuRatios = append(cpuRatios, c[1].cpu/c[0].cpu)
 		recodedRatios = append(recodedRatios, c[1].wall/c[2].wall)
 	}
 	rows, verdict := float64(from.rows), ""

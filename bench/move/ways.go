@@ -76,7 +76,8 @@ func (s *source) byPuts(to *engine.DB) error {
 	if err != nil {
 		return err
 	}
-	batch, rows := to.NewBatch(), s.table.Tokens(half).Cursor(ctx)
+	batch := to.NewBatch()
+	rows := s.table.Tokens(half).Cursor(ctx)
 	defer rows.Close()
 	for in := table.In(batch); err == nil && rows.Next(); {
 		if err = in.Put(ctx, rows.Row()); err == nil && batch.Size() >= batchSize {
@@ -97,7 +98,8 @@ func (s *source) measure(copyTo way, dir string) (c cost, err error) {
 	}
 	defer func() { err = errors.Join(err, to.Close(), os.RemoveAll(dir)) }()
 	runtime.GC()
-	start, startCPU := time.Now(), cpuTime()
+	start := time.Now()
+	startCPU := cpuTime()
 	if err := copyTo(to); err != nil {
 		return c, err
 	}
@@ -159,7 +161,8 @@ func (s *source) prepare() error {
 	}
 	// No compaction must be left to run beside the measurements.
 	for calm := 0; calm < 10; time.Sleep(10 * time.Millisecond) {
-		if calm++; s.db.Stats().Busy {
+		calm++
+		if s.db.Stats().Busy {
 			calm = 0
 		}
 	}

@@ -41,7 +41,8 @@ func TestConformance(t *testing.T) {
 // A script can wait for each answer before it sends more, and what it is told has been
 // committed: another reader of the folder sees it.
 func TestExecAnswersEachStatementAtOnce(t *testing.T) {
-	dir, status := t.TempDir(), make(chan int)
+	dir := t.TempDir()
+	status := make(chan int)
 	stdin, send := io.Pipe()
 	receive, stdout := io.Pipe()
 	go func() {
@@ -61,7 +62,8 @@ func TestExecAnswersEachStatementAtOnce(t *testing.T) {
 	if beside.String() != "k\n7\n" {
 		t.Errorf("a reader beside it got %q", &beside)
 	}
-	if send.Close(); <-status != cli.Succeeded {
+	send.Close()
+	if <-status != cli.Succeeded {
 		t.Error("exec failed")
 	}
 }
@@ -133,7 +135,8 @@ func TestExampleInTheManual(t *testing.T) {
 		t.Fatal("found no example", err)
 	}
 	var out bytes.Buffer
-	if run(t.Context(), []string{"exec", t.TempDir(), statements}, nil, &out, &out); out.String() != want+"\n" {
+	run(t.Context(), []string{"exec", t.TempDir(), statements}, nil, &out, &out)
+	if out.String() != want+"\n" {
 		t.Errorf("got\n%s\nwant\n%s", &out, want)
 	}
 }

@@ -26,7 +26,9 @@ type importFlags struct {
 }
 
 func (f *importFlags) add(cmd *cobra.Command) {
-	flags, file, values := cmd.Flags(), &f.given.File, &f.given.Values
+	flags := cmd.Flags()
+	file := &f.given.File
+	values := &f.given.Values
 	flags.SortFlags = false
 	flags.StringVar(&f.key, "key", "", "create the table from the files, with a primary `KEY` such as '(a, b), c DESC'")
 	flags.StringVar(&f.skipBad, "skip-bad", "", "set bad rows aside in `FILE`, and go on")

@@ -42,7 +42,8 @@ func TestCommandsWorkWithMoreFilesThanDescriptors(t *testing.T) {
 	if *manyTables {
 		tables = 3000
 	}
-	root, tools := t.TempDir(), t.TempDir()
+	root := t.TempDir()
+	tools := t.TempDir()
 	if out, err := exec.Command("go", "build", "-o", tools, "../sstdump").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}

@@ -42,7 +42,8 @@ func rangeDropCommand() *cobra.Command {
 		return cli.Needs(2, 0, "a database's folder, and then the tables to drop from or --exported")(cmd, args)
 	}
 	cmd.RunE = o.runE(func(cmd *cobra.Command, db *engine.DB, tables []string) error {
-		if tables = tableNames(db, tables); !cmd.Flags().Changed("exported") {
+		tables = tableNames(db, tables)
+		if !cmd.Flags().Changed("exported") {
 			what, err := flags.resolve(db, tables)
 			if err != nil {
 				return err

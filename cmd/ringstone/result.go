@@ -82,7 +82,8 @@ func (p *jsonPrinter) Row(row engine.Row) error {
 	if p.open {
 		line = append(line, ',')
 	} else {
-		line, p.open = p.appendOpening(line), true
+		line = p.appendOpening(line)
+		p.open = true
 	}
 	line = append(line, '[')
 	for i, v := range row {

@@ -58,13 +58,15 @@ func (p *tablePrinter) Begin(h cql.Header) error {
 }
 
 func (p *tablePrinter) Row(row engine.Row) error {
-	if p.rows++; p.Script {
+	p.rows++
+	if p.Script {
 		_, err := fmt.Fprintf(p.out, "%s\n\n", row[len(row)-1])
 		return err
 	}
 	for i, v := range row {
 		cell := newTableCell(v.String())
-		p.page, p.pageBytes = append(p.page, cell), p.pageBytes+len(cell.text)
+		p.page = append(p.page, cell)
+		p.pageBytes += len(cell.text)
 		p.isNumeric[i] = p.isNumeric[i] || literal.IsNumber(v.Kind())
 	}
 	if len(p.page) < tablePageRows*len(row) && p.pageBytes < tablePageBytes {
@@ -76,7 +78,8 @@ func (p *tablePrinter) Row(row engine.Row) error {
 
 func (p *tablePrinter) End(failure error) error {
 	if p.Columns != nil && !p.Script && (failure == nil || p.rows > 0) {
-		if p.printPage(); failure != nil {
+		p.printPage()
+		if failure != nil {
 			fmt.Fprintln(p.out)
 		} else if p.rows == 1 {
 			fmt.Fprint(p.out, "(1 row)\n\n")
@@ -91,7 +94,8 @@ func (p *tablePrinter) End(failure error) error {
 // printPage leaves any error in p.out.
 func (p *tablePrinter) printPage() {
 	n := len(p.Columns)
-	heading, widths := make([]tableCell, n), make([]int, n)
+	heading := make([]tableCell, n)
+	widths := make([]int, n)
 	for i, name := range p.Columns {
 		heading[i] = newTableCell(name)
 	}
@@ -123,11 +127,13 @@ func (p *tablePrinter) printLine(cells []tableCell) {
 		if i > 0 {
 			line = append(line, " |"...)
 		}
-		before, after := "", strings.Repeat(" ", max(p.widths[i]-cell.width, 0))
+		before := ""
+		after := strings.Repeat(" ", max(p.widths[i]-cell.width, 0))
 		if p.isNumeric[i] {
 			before, after = after, before
 		}
-		if line = append(append(append(line, ' '), before...), cell.text...); i < len(cells)-1 {
+		line = append(append(append(line, ' '), before...), cell.text...)
+		if i < len(cells)-1 {
 			line = append(line, after...)
 		}
 	}

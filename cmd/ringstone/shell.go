@@ -94,7 +94,8 @@ func converse(ctx context.Context, editor lineEditor, r *statementRunner, screen
 		}
 		e.splitter = syntax.NewSplitter(e)
 		err := r.runAll(ctx, e.splitter, false)
-		switch history.add(e.lines); {
+		history.add(e.lines)
+		switch {
 		case errors.Is(err, errLeaveShell):
 			return nil
 		case err != nil && !errors.Is(err, cli.ErrReported) && !errors.Is(err, liner.ErrPromptAborted):

@@ -56,7 +56,8 @@ func (h *shellHistory) check(err error) {
 
 func (h *shellHistory) add(lines []string) {
 	for _, entry := range historyEntries(lines) {
-		if h.editor.AppendHistory(entry); h.path == "" {
+		h.editor.AppendHistory(entry)
+		if h.path == "" {
 			continue
 		}
 		f, err := os.OpenFile(h.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)

@@ -23,11 +23,13 @@ type typist struct {
 func (t *typist) AppendHistory(entry string) { t.history = append(t.history, entry) }
 
 func (t *typist) Prompt(prompt string) (line string, _ error) {
-	if t.screen.WriteString(prompt); len(t.lines) == 0 {
+	t.screen.WriteString(prompt)
+	if len(t.lines) == 0 {
 		return "", io.EOF
 	}
 	line, t.lines = t.lines[0], t.lines[1:]
-	if t.screen.WriteString(line + "\n"); line == "^C" {
+	t.screen.WriteString(line + "\n")
+	if line == "^C" {
 		return "", liner.ErrPromptAborted
 	}
 	return line, nil

@@ -31,7 +31,8 @@ const statsExamples = `  ringstone stats data
   ringstone stats data --format json | jq '.tables[] | {name, bytes}'`
 
 func statsCommand() *cobra.Command {
-	o, write := opener{readOnly: true}, folderStats.writeTables
+	o := opener{readOnly: true}
+	write := folderStats.writeTables
 	cmd := &cobra.Command{
 		Use: "stats DIR", Short: "Show the size and shape of a database's tables",
 		Long: statsHelp, Example: statsExamples, Args: needFolder,
@@ -93,7 +94,9 @@ func folderStatsOf(s engine.Stats) folderStats {
 		for _, p := range t.LargestPartitions {
 			table.Largest = append(table.Largest, partitionStats(p))
 		}
-		folder.Files, folder.Bytes, folder.Tables = folder.Files+t.Files, folder.Bytes+t.Bytes, append(folder.Tables, table)
+		folder.Files += t.Files
+		folder.Bytes += t.Bytes
+		folder.Tables = append(folder.Tables, table)
 	}
 	return folder
 }

@@ -44,7 +44,9 @@ func (s *session) dumpCommand() *cobra.Command {
 	}
 	var o dump.Options
 	q := dump.Query{Tokens: keycodec.TokenRange{From: keycodec.MaxToken, To: keycodec.MaxToken}} // each end is the ring's until it is given
-	flags, times, table := cmd.Flags(), timeFlags(cmd), tableFlag(cmd)
+	flags := cmd.Flags()
+	times := timeFlags(cmd)
+	table := tableFlag(cmd)
 	flags.StringArrayVarP(&q.Keys, "key", "k", nil, "only the partition `KEY`, found through the index; may be repeated")
 	flags.StringArrayVarP(&q.Excluded, "exclude", "x", nil, "leave out the partition `KEY`; may be repeated")
 	flags.StringArrayVarP(&q.Routes, "route", "r", nil, "only the partitions of the routing `KEY`; may be repeated")
@@ -75,7 +77,8 @@ func (s *session) dump(paths []string, table *tableFilter, q *dump.Query, o dump
 	for _, path := range paths {
 		if source := s.open(path); source != nil {
 			defer source.Close()
-			sources, tables = append(sources, source), append(tables, source.Schemas()...)
+			sources = append(sources, source)
+			tables = append(tables, source.Schemas()...)
 			if source.Unflushed {
 				s.say("%s: the log holds commits that are not yet in a file, and are not shown", path)
 			}

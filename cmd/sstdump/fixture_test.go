@@ -108,7 +108,8 @@ func (f *fixture) create(name string, columns []string) (err error) {
 }
 
 func (f *fixture) write(ts *testscript.TestScript, verb string, all []string) error {
-	ctx, columns := context.Background(), f.table.Columns()
+	ctx := context.Background()
+	columns := f.table.Columns()
 	args, opts := splitOptions(ts, all)
 	parse := func(c engine.Column, text string) (v keycodec.Value) {
 		if unquoted, err := strconv.Unquote(text); err == nil {
@@ -127,7 +128,9 @@ func (f *fixture) write(ts *testscript.TestScript, verb string, all []string) er
 		}
 		return key
 	}
-	n, partition, set := len(args), 0, engine.Columns{}
+	n := len(args)
+	partition := 0
+	set := engine.Columns{}
 	for _, c := range columns {
 		if c.Role == engine.PartitionKey {
 			partition++

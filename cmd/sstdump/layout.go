@@ -29,7 +29,8 @@ A level is a size of run, which follows from the memory budget: give the writer'
 		Example: "  sstdump layout data/000012.sst\n  sstdump layout -k dev-1 data/000012.sst\n  sstdump layout data",
 	}
 	var q dump.Query
-	filter, flags := tableFlag(cmd), cmd.Flags()
+	filter := tableFlag(cmd)
+	flags := cmd.Flags()
 	flags.StringArrayVarP(&q.Keys, "key", "k", nil, "show where the partition `KEY` lies in each file; may be repeated")
 	width := flags.Int("width", 48, "draw the ring in `N` columns")
 	var memory int64
@@ -42,13 +43,16 @@ A level is a size of run, which follows from the memory budget: give the writer'
 		part := s.parts()
 		list := func(fileCache *dump.FileCache, path string) {
 			pageMap, err := fileCache.MapPages(path)
-			if s.report(err); err != nil {
+			s.report(err)
+			if err != nil {
 				return
 			}
 			defer pageMap.Close()
 			var partitions []row.Range
 			if pageMap.Described && len(q.Keys) > 0 {
-				if tables, partitions = append(tables, pageMap.Table), q.Select(pageMap.Table).Ranges; partitions == nil {
+				tables = append(tables, pageMap.Table)
+				partitions = q.Select(pageMap.Table).Ranges
+				if partitions == nil {
 					return
 				}
 			}
@@ -58,7 +62,8 @@ A level is a size of run, which follows from the memory budget: give the writer'
 		}
 		for _, path := range paths {
 			s.visit(path, filter, func(fileCache *dump.FileCache) { list(fileCache, path) }, func(fileCache *dump.FileCache, t *version.Table) {
-				if tables = append(tables, t.Schema); len(q.Keys) == 0 {
+				tables = append(tables, t.Schema)
+				if len(q.Keys) == 0 {
 					part()
 					s.report(inspect.Ring(s.stdout, t, inspect.Levels(memory), *width))
 					return

@@ -19,7 +19,8 @@ A partition's size is its share, by rows, of the blocks that it lies in, plus it
 values. Dead data is purgeable once its grace is over, unless it hides something elsewhere.`,
 		Example: "  sstdump meta data/000012.sst\n  sstdump meta --table readings data",
 	}
-	times, filter := timeFlags(cmd), tableFlag(cmd)
+	times := timeFlags(cmd)
+	filter := tableFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
 		part := s.parts()
 		describe := func(fileCache *dump.FileCache, path string, table *version.Table) {

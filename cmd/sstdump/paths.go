@@ -16,7 +16,8 @@ var needPaths = cli.Needs(1, 0, "a .sst file or a database's folder")
 // open reports what it cannot open, and returns nil if that is everything.
 func (s *session) open(path string) *dump.Source {
 	source, err := dump.Open(s.env, path)
-	if s.report(err); err == nil {
+	s.report(err)
+	if err == nil {
 		s.report(source.Faults...)
 	}
 	return source

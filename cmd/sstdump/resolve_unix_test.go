@@ -18,7 +18,8 @@ func TestDotDotResolvesAsTheSystemDoes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	work, link := filepath.Join(top, "real", "work"), filepath.Join(top, "link")
+	work := filepath.Join(top, "real", "work")
+	link := filepath.Join(top, "link")
 	if err := errors.Join(db.Close(), os.Mkdir(work, 0o755), os.Symlink(work, link)); err != nil {
 		t.Fatal(err)
 	}

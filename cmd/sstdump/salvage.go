@@ -35,7 +35,8 @@ The exit status is 0 if DEST was built, whatever was lost.`,
 		o.Schemas = resolvePath(o.Schemas)
 		o.Progress = bar.Set
 		report, err := salvage.Run(cmd.Context(), s.env, args[0], args[1], o)
-		if bar.Clear(); err != nil {
+		bar.Clear()
+		if err != nil {
 			return err
 		}
 		return report.Print(s.stdout)

@@ -85,10 +85,12 @@ func sstdump(ts *testscript.TestScript, args []string) (status int, stdout, stde
 	} else {
 		ts.Check(err)
 	}
-	stdout, stderr = ts.ReadFile("stdout"), ts.ReadFile("stderr")
+	stdout = ts.ReadFile("stdout")
+	stderr = ts.ReadFile("stderr")
 	if os.PathSeparator == '\\' {
 		separator := regexp.MustCompile(`\\+(0\d{5}\.|MANIFEST)`)
-		stdout, stderr = separator.ReplaceAllString(stdout, "/$1"), separator.ReplaceAllString(stderr, "/$1")
+		stdout = separator.ReplaceAllString(stdout, "/$1")
+		stderr = separator.ReplaceAllString(stderr, "/$1")
 	}
 	return status, stdout, stderr
 }
@@ -163,7 +165,8 @@ func damage(ts *testscript.TestScript, _ bool, args []string) {
 		if p.Kind() != args[1] {
 			continue
 		}
-		if n--; n < 0 {
+		n--
+		if n < 0 {
 			flip(ts, args[0], int(p.Offset+p.Size/2))
 			return
 		}

@@ -23,7 +23,8 @@ be read, and 2 for wrong usage.`,
 			bar := cli.NewBar(s.stderr, "verifying")
 			verdict, err := inspect.Verify(s.env, path, bar.Set)
 			bar.Clear()
-			if s.report(err); err == nil {
+			s.report(err)
+			if err == nil {
 				s.report(append(verdict.Errors, verdict.Print(s.stdout))...)
 				s.failed = s.failed || verdict.Failed()
 			}

@@ -48,7 +48,8 @@ func (s *session) printLog(path string, times dump.Times) error {
 	defer folder.Close()
 	switch {
 	case isSegment:
-		if folder.Segments = []uint64{segment}; folder.Manifest == nil && folder.Spare == nil {
+		folder.Segments = []uint64{segment}
+		if folder.Manifest == nil && folder.Spare == nil {
 			s.say("%s: no manifest can be read beside it, so rows are shown as bytes", path)
 		}
 	case folder.ManifestErr != nil:

@@ -30,14 +30,16 @@ ann has 2 unread
 bob has 2 unread
 `
 	var out strings.Builder
-	if must(t, run(t.Context(), &out)); out.String() != want {
+	must(t, run(t.Context(), &out))
+	if out.String() != want {
 		t.Errorf("got\n%swant\n%s", &out, want)
 	}
 }
 
 func TestCountsStayExactUnderConcurrentUse(t *testing.T) {
 	const each = 50
-	ctx, users := t.Context(), []string{"ann", "bob", "cat", "dan"}
+	ctx := t.Context()
+	users := []string{"ann", "bob", "cat", "dan"}
 	db, err := engine.Open("", &engine.Options{InMemory: true})
 	must(t, err)
 	defer db.Close()
@@ -59,7 +61,8 @@ func TestCountsStayExactUnderConcurrentUse(t *testing.T) {
 		wg.Go(func() {
 			for range each {
 				fresh, err := s.read(ctx, "r", user, 2)
-				if got[i] = append(got[i], fresh...); err != nil {
+				got[i] = append(got[i], fresh...)
+				if err != nil {
 					t.Error(err)
 				}
 			}

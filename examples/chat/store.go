@@ -80,7 +80,8 @@ func (s *store) read(ctx context.Context, room, user string, n int) (fresh []Mes
 			// This may run again, so it assigns to fresh and does not append.
 			fresh, err = s.messages.Partition(room).GT(m.Seen).Limit(n).All(ctx)
 			for _, message := range fresh {
-				if m.Seen = message.Seq; message.From != user {
+				m.Seen = message.Seq
+				if message.From != user {
 					m.Unread--
 				}
 			}

@@ -113,7 +113,9 @@ func work(ctx context.Context, q *queue, complete func(Job) error) error {
 func report(ctx context.Context, out io.Writer, when string, results *engine.Table[Result]) error {
 	var done, twice, reclaimed int64
 	err := results.Scan().Each(ctx, func(r Result) error {
-		done, twice, reclaimed = done+1, twice+r.Done-1, reclaimed+int64(r.Claims-1)
+		done++
+		twice = twice + r.Done - 1
+		reclaimed += int64(r.Claims - 1)
 		return nil
 	})
 	if err == nil {

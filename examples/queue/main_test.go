@@ -24,13 +24,16 @@ the stalled worker: the job has been claimed again, or is finished
 at the end: 500 of 500 done, 0 twice, 1 claimed again
 `
 	var out strings.Builder
-	if expect(t, run(t.Context(), &out), nil); out.String() != want {
+	expect(t, run(t.Context(), &out), nil)
+	if out.String() != want {
 		t.Errorf("got\n%swant\n%s", &out, want)
 	}
 }
 
 func TestJobOutlivesAFailureAndARestart(t *testing.T) {
-	ctx, dir, now := t.Context(), t.TempDir(), time.Now()
+	ctx := t.Context()
+	dir := t.TempDir()
+	now := time.Now()
 	open := func() *queue {
 		db, err := engine.Open(dir, nil)
 		expect(t, err, nil)
@@ -38,7 +41,9 @@ func TestJobOutlivesAFailureAndARestart(t *testing.T) {
 		expect(t, err, nil)
 		return q
 	}
-	q, failure, nothing := open(), errors.New("failure"), func(context.Context) error { return nil }
+	q := open()
+	failure := errors.New("failure")
+	nothing := func(context.Context) error { return nil }
 	expect(t, q.push(ctx, 7), nil)
 	first, err := q.claim(ctx)
 	expect(t, err, nil)
@@ -51,7 +56,8 @@ func TestJobOutlivesAFailureAndARestart(t *testing.T) {
 	expect(t, err, errNoneDue)
 	now = now.Add(lease)
 	second, err := q.claim(ctx)
-	if expect(t, err, nil); second.ID != 7 || second.Claims != 2 {
+	expect(t, err, nil)
+	if second.ID != 7 || second.Claims != 2 {
 		t.Fatalf("claimed %+v", second)
 	}
 	expect(t, q.finish(ctx, first, nothing), errLeaseLost)

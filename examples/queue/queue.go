@@ -57,7 +57,8 @@ func (q *queue) claim(ctx context.Context) (job Job, err error) {
 		if err := q.jobs.Row(job.Queue, job.Due, job.ID).Delete(ctx); err != nil {
 			return err
 		}
-		job.Due, job.Claims = now.Add(lease), job.Claims+1
+		job.Due = now.Add(lease)
+		job.Claims++
 		return q.jobs.Put(ctx, job)
 	})
 	return job, err

@@ -60,7 +60,8 @@ func main() {
 	id := flag.Int("node", 0, "run only node `N`, from 1 to 3; needs -dir")
 	skew := flag.Duration("skew", 0, "with -node, set its database's clock wrong by this `much`")
 	child := flag.Bool("child", false, "with -node, stop when standard input ends")
-	if flag.Parse(); flag.NArg() > 0 || *id < 0 || *id > nodes || *id > 0 && c.dir == "" {
+	flag.Parse()
+	if flag.NArg() > 0 || *id < 0 || *id > nodes || *id > 0 && c.dir == "" {
 		flag.Usage()
 		os.Exit(2)
 	}
@@ -152,6 +153,8 @@ func (c cluster) start(ctx context.Context, id int, out io.Writer, flags ...stri
 	if err != nil {
 		return nil, err
 	}
-	cmd.Stderr, cmd.Cancel, cmd.WaitDelay = out, tether.Close, 10*time.Second
+	cmd.Stderr = out
+	cmd.Cancel = tether.Close
+	cmd.WaitDelay = 10 * time.Second
 	return cmd, cmd.Start()
 }

@@ -68,7 +68,8 @@ func kill(cmd *exec.Cmd) {
 func (t *trial) await(what string, done func() bool) {
 	t.Helper()
 	for !done() {
-		if time.Sleep(10 * time.Millisecond); t.ctx.Err() != nil {
+		time.Sleep(10 * time.Millisecond)
+		if t.ctx.Err() != nil {
 			t.Fatal("still waiting until", what)
 		}
 	}
@@ -198,7 +199,8 @@ func (t *trial) checkCopies(writers []*writer) {
 		if got[m.Channel] == nil {
 			got[m.Channel] = map[int64]string{}
 		}
-		if got[m.Channel][m.ID] = m.Text; m.Written.IsZero() || m.Expires.IsZero() != (m.ID%2 == 0) {
+		got[m.Channel][m.ID] = m.Text
+		if m.Written.IsZero() || m.Expires.IsZero() != (m.ID%2 == 0) {
 			t.Fatalf("%+v has the wrong times", m)
 		}
 	}

@@ -61,9 +61,13 @@ func serverID(node int) raft.ServerID { return raft.ServerID(strconv.Itoa(node))
 
 func config(id int) *raft.Config {
 	c := raft.DefaultConfig()
-	c.LocalID, c.LogLevel, c.LeaderLeaseTimeout = serverID(id), "error", c.HeartbeatTimeout
+	c.LocalID = serverID(id)
+	c.LogLevel = "error"
+	c.LeaderLeaseTimeout = c.HeartbeatTimeout
 	// These are small, so that a short run has snapshots.
-	c.SnapshotInterval, c.SnapshotThreshold, c.TrailingLogs = time.Second, 64, 32
+	c.SnapshotInterval = time.Second
+	c.SnapshotThreshold = 64
+	c.TrailingLogs = 32
 	return c
 }
 
@@ -132,7 +136,8 @@ func (n *node) startRaft(ctx context.Context, snapshots raft.SnapshotStore) erro
 	// answer as the member that it was.
 	if !remembers {
 		log.Print("has no state, and asks the leader to take it as a new member")
-		if n.askLeader(ctx, http.MethodDelete); ctx.Err() != nil {
+		n.askLeader(ctx, http.MethodDelete)
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}

@@ -68,7 +68,8 @@ func openState(dir string, clock func() time.Time) (*state, error) {
 
 func (s *state) loadProgress() error {
 	p, err := s.progress.Get(context.Background(), logName)
-	if s.applied.Store(p.Index); errors.Is(err, engine.ErrNotFound) {
+	s.applied.Store(p.Index)
+	if errors.Is(err, engine.ErrNotFound) {
 		return nil
 	}
 	return err
@@ -108,7 +109,8 @@ func (s *state) apply(l *raft.Log) error {
 	case binary.BigEndian.Uint64(l.Data) != l.Term:
 		return errStale
 	}
-	ctx, b := context.Background(), s.db.NewBatch()
+	ctx := context.Background()
+	b := s.db.NewBatch()
 	if err := b.AddSealed(l.Data[8:]); err != nil {
 		return err
 	}

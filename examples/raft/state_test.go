@@ -66,7 +66,8 @@ func save(t *testing.T, s *state, meanwhile func()) (raft.SnapshotStore, []byte)
 
 func TestRestoreReplacesTheStateOrIsRunAgain(t *testing.T) {
 	dir := t.TempDir()
-	leader, lagging := openTestState(t, t.TempDir(), 0), openTestState(t, dir, -5*time.Hour)
+	leader := openTestState(t, t.TempDir(), 0)
+	lagging := openTestState(t, dir, -5*time.Hour)
 	// The leader has deleted this row, and purged its tombstone.
 	must(t, lagging.apply(put(t, leader, 1, Message{"c", 1, "stale"})))
 	must(t, leader.apply(put(t, leader, 7, Message{"c", 2, "kept"})))
@@ -122,8 +123,11 @@ func TestEntryIsAppliedOnceAndOnlyInItsTerm(t *testing.T) {
 
 // A node can become the leader before it has applied its predecessor's last entries.
 func TestNewLeaderCatchesUpBeforeItSeals(t *testing.T) {
-	old, n := openTestState(t, t.TempDir(), 0), &node{state: openTestState(t, t.TempDir(), -5*time.Hour)}
-	conf, entries, snapshots := config(1), raft.NewInmemStore(), raft.NewInmemSnapshotStore()
+	old := openTestState(t, t.TempDir(), 0)
+	n := &node{state: openTestState(t, t.TempDir(), -5*time.Hour)}
+	conf := config(1)
+	entries := raft.NewInmemStore()
+	snapshots := raft.NewInmemSnapshotStore()
 	addr, transport := raft.NewInmemTransport("")
 	must(t, raft.BootstrapCluster(conf, entries, entries, snapshots, transport, raft.Configuration{Servers: []raft.Server{{ID: conf.LocalID, Address: addr}}}))
 	must(t, entries.StoreLog(put(t, old, 2, Message{"c", 1, "old"})))

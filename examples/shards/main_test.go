@@ -19,7 +19,8 @@ func TestOutputIsAsDocumented(t *testing.T) {
 	var out strings.Builder
 	must(t, run(t.Context(), &out))
 	doc, err := os.ReadFile("../../docs/scaling.md")
-	if must(t, err); !strings.Contains(string(doc), "$ go run ./examples/shards\n"+out.String()+"```") {
+	must(t, err)
+	if !strings.Contains(string(doc), "$ go run ./examples/shards\n"+out.String()+"```") {
 		t.Errorf("docs/scaling.md does not show this:\n%s", &out)
 	}
 }
@@ -32,7 +33,8 @@ func whereabouts(t *testing.T, c *cluster) (homes, contents [tenants]string) {
 			orders, err := n.orders.Route(tenantName(i)).All(t.Context())
 			must(t, err)
 			events, err := n.events.Route(tenantName(i)).All(t.Context())
-			if must(t, err); len(orders)+len(events) == 0 {
+			must(t, err)
+			if len(orders)+len(events) == 0 {
 				continue
 			}
 			if homes[i] != "" || len(orders) != ordersEach || len(events) != ordersEach {
@@ -40,7 +42,8 @@ func whereabouts(t *testing.T, c *cluster) (homes, contents [tenants]string) {
 			}
 			info, err := n.orders.Row(tenantName(i), 0, 0).Info(t.Context())
 			must(t, err)
-			homes[i], contents[i] = name, fmt.Sprint(orders, events, info)
+			homes[i] = name
+			contents[i] = fmt.Sprint(orders, events, info)
 		}
 		if owner, err := c.owner(tenantName(i)); err != nil || owner != c.nodes[homes[i]] {
 			t.Fatalf("tenant %d is on %q, which is not its owner (%v)", i, homes[i], err)

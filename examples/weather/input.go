@@ -19,7 +19,8 @@ func generate() (readings []Reading) {
 	const hours = 365 * 24
 	start := time.Date(2013, time.January, 1, 0, 0, 0, 0, time.UTC)
 	for h := range hours {
-		season, day := math.Cos(2*math.Pi*float64(h-500)/hours), math.Cos(2*math.Pi*float64(h-9)/24)
+		season := math.Cos(2 * math.Pi * float64(h-500) / hours)
+		day := math.Cos(2 * math.Pi * float64(h-9) / 24)
 		for i, airport := range []string{"EWR", "JFK", "LGA"} {
 			temp := math.Round(100*(54+float64(i)-22*season-6*day)) / 100
 			readings = append(readings, Reading{Airport: airport, At: start.Add(time.Duration(h) * time.Hour), Temp: &temp})
@@ -70,7 +71,8 @@ func readCSV(path string) (readings []Reading, err error) {
 func (r *Reading) set(column, text string) (err error) {
 	switch column {
 	case "origin":
-		if r.Airport = text; isNull(text) || !utf8.ValidString(text) {
+		r.Airport = text
+		if isNull(text) || !utf8.ValidString(text) {
 			err = fmt.Errorf("%q is not the name of an airport", text)
 		}
 	case "time_hour":

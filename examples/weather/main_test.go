@@ -98,7 +98,8 @@ func TestBadFileWritesNothing(t *testing.T) {
 }
 
 func TestTemporaryFolderIsRemoved(t *testing.T) {
-	file, temp := writeCSV(t, "origin,time_hour\nJFK,2013-01-01T00:00:00Z\n"), t.TempDir()
+	file := writeCSV(t, "origin,time_hour\nJFK,2013-01-01T00:00:00Z\n")
+	temp := t.TempDir()
 	t.Setenv("TMPDIR", temp)
 	var out strings.Builder
 	if err := run(t.Context(), "", file, &out); err != nil || !strings.HasPrefix(out.String(), "rows: 1\n") {

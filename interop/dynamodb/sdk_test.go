@@ -82,7 +82,8 @@ func TestTheSDKReadsAnExport(t *testing.T) {
 		items = append(items, item)
 	}
 	var got []order
-	if must(t, attributevalue.UnmarshalListOfMaps(items, &got)); !reflect.DeepEqual(got, orders) {
+	must(t, attributevalue.UnmarshalListOfMaps(items, &got))
+	if !reflect.DeepEqual(got, orders) {
 		t.Fatalf("got\n%+v\nwant\n%+v\nfrom\n%s", got, orders, &file)
 	}
 
@@ -114,7 +115,8 @@ func TestAnImportReadsWhatTheSDKWrites(t *testing.T) {
 	})
 	must(t, err)
 	got, err := table.Scan().All(t.Context())
-	if must(t, err); !reflect.DeepEqual(got, orders) {
+	must(t, err)
+	if !reflect.DeepEqual(got, orders) {
 		t.Errorf("got\n%+v\nwant\n%+v\nfrom\n%s", got, orders, &file)
 	}
 }

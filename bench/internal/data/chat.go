@@ -26,7 +26,9 @@ func chat(channels, messages int) *Set {
 	}
 	s.absent = func(r *Row, _ int) { r.Channel++ }
 	s.fill = func(r *Row, p, i int) {
-		c, bucket, h := p/buckets, p%buckets, hash(p, 2*i+1)
+		c := p / buckets
+		bucket := p % buckets
+		h := hash(p, 2*i+1)
 		r.Channel = int64(hash(c, 0) >> 24 &^ 1) // scattered, so that busy channels are not neighbours
 		r.Bucket = int32(bucket)
 		gap := int(bucketMillis / sizes[c])

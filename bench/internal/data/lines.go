@@ -12,22 +12,28 @@ import (
 
 // sequential is partitions written one after another, each in order, with text of a fixed length.
 func sequential(partitions, rows, length, batch int) *Set {
-	names, text := numbered("log-", partitions), corpus()
+	names := numbered("log-", partitions)
+	text := corpus()
 	s := &Set{Shape: Lines, Partitions: partitions, Rows: partitions * rows, Batch: batch, NameLen: len(names[0]), Appends: true}
 	s.arrival = s.byPartition
 	s.fill = func(r *Row, p, i int) {
-		r.Name, r.Clustering, r.Text = names[p], int64(i), text.cut(hash(p, i), length, length)
+		r.Name = names[p]
+		r.Clustering = int64(i)
+		r.Text = text.cut(hash(p, i), length, length)
 	}
 	return s
 }
 
 // wide is a few large partitions whose clustering keys are random even numbers.
 func wide(partitions, rows int) *Set {
-	names, text := numbered("set-", partitions), corpus()
+	names := numbered("set-", partitions)
+	text := corpus()
 	s := &Set{Shape: Lines, Partitions: partitions, Rows: partitions * rows, Batch: 100, NameLen: len(names[0])}
 	s.arrival = s.acrossPartitions
 	s.fill = func(r *Row, p, i int) {
-		r.Name, r.Clustering, r.Text = names[p], int64(hash(p, 2*i)&^1), text.cut(hash(p, 2*i+1), 20, 60)
+		r.Name = names[p]
+		r.Clustering = int64(hash(p, 2*i) &^ 1)
+		r.Text = text.cut(hash(p, 2*i+1), 20, 60)
 	}
 	return s
 }
@@ -67,9 +73,13 @@ func source(share float64) (*Set, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the Go source tree: %w", err)
 	}
-	s.Partitions, s.Rows, s.arrival = len(names), len(lines), s.byPartition
+	s.Partitions = len(names)
+	s.Rows = len(lines)
+	s.arrival = s.byPartition
 	s.fill = func(r *Row, p, i int) {
-		r.Name, r.Clustering, r.Text = names[p], int64(i+1), lines[int(s.starts[p])+i]
+		r.Name = names[p]
+		r.Clustering = int64(i + 1)
+		r.Text = lines[int(s.starts[p])+i]
 	}
 	return s, nil
 }

@@ -8,7 +8,8 @@ import (
 // Profiles returns n one-row partitions that arrive in random key order. Every version has the same keys,
 // with other values and in another order.
 func Profiles(n, version int) *Set {
-	text, words := corpus(), vocabulary()[:1024]
+	text := corpus()
+	words := vocabulary()[:1024]
 	domains := [4]string{"@example.com", "@example.org", "@example.net", "@mail.example"}
 	email := func(r *Row, p int) {
 		h := hash(p, 0)
@@ -31,7 +32,8 @@ func Profiles(n, version int) *Set {
 	}
 	s.arrival = func(yield func(int, int) bool) {
 		// An odd stride visits every number below a power of two once.
-		mask, stride := 1<<bits.Len(uint(n))-1, int(hash(version, 0)>>33|1)
+		mask := 1<<bits.Len(uint(n)) - 1
+		stride := int(hash(version, 0)>>33 | 1)
 		for k := 0; k <= mask; k++ {
 			if p := k * stride & mask; p < n && !yield(p, 0) {
 				return

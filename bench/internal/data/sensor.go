@@ -17,7 +17,8 @@ func sensor(shape Shape, devices, readings int) *Set {
 	s.arrival = s.acrossPartitions
 	s.absent = func(r *Row, p int) { r.Name = names[2*p+1] }
 	s.fill = func(r *Row, p, i int) {
-		device, h := hash(p, 0), hash(p, i+1)
+		device := hash(p, 0)
+		h := hash(p, i+1)
 		r.Name = names[2*p]
 		r.Clustering = epochMillis + int64(i*10_000+below(device, 10_000)+below(h, 50))
 		r.Temp = float64(150+int(device>>32&127)+int(walk[uint16(device)+uint16(i)])) / 10

@@ -50,7 +50,8 @@ func SVG(lines []target.Line, r *result.Results) string {
 		left += len(groups[split]) + 1
 	}
 
-	width, height := 2*columnWidth+2*margin, headerSize+max(left, rows-left)*rowHeight+margin
+	width := 2*columnWidth + 2*margin
+	height := headerSize + max(left, rows-left)*rowHeight + margin
 	var c canvas
 	c.printf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img" `+
 		`font-family="-apple-system, Segoe UI, Helvetica, Arial, sans-serif" font-size="12">`, width, height)
@@ -99,7 +100,8 @@ func (c *canvas) column(x float64, rows int, groups []group) {
 		c.text(x, y+14, ink, `font-weight="700"`, g[0].Line.Set)
 		y += rowHeight
 		for _, v := range g {
-			ratio, colour := advantage(v.Line.Metric, v.Ratio), ahead
+			ratio := advantage(v.Line.Metric, v.Ratio)
+			colour := ahead
 			if ratio < 1 {
 				colour = behind
 			}

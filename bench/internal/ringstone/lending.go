@@ -38,10 +38,12 @@ func bigint(n int64) keycodec.Value  { return keycodec.FromWord(keycodec.KindBig
 // values returns r as a row, lent until the next call.
 func (s *lending) values(r *data.Row) engine.Row {
 	v := &s.row
-	switch s.text = s.text[:0]; s.shape {
+	s.text = s.text[:0]
+	switch s.shape {
 	case data.Sensor, data.Feed:
 		v[0], v[1], v[2], v[3] = s.textOf(r.Name), timestamp(r), double(r.Temp), double(r.Humidity)
-		if v[4], v[5] = integer(r.Number), s.textOf(r.Text); s.shape == data.Feed {
+		v[4], v[5] = integer(r.Number), s.textOf(r.Text)
+		if s.shape == data.Feed {
 			return v[:7]
 		}
 		return v[:6]
@@ -66,7 +68,8 @@ func (s *lending) digest(v engine.Row) uint64 {
 		if s.shape == data.Feed {
 			firmware = text(6)
 		}
-		temp, humidity := math.Float64frombits(v[2].Word()), math.Float64frombits(v[3].Word())
+		temp := math.Float64frombits(v[2].Word())
+		humidity := math.Float64frombits(v[3].Word())
 		return data.SensorDigest(text(0), number(1), temp, humidity, number(4), text(5), firmware)
 	case data.Profile:
 		return data.ProfileDigest(text(0), text(1), number(2), text(3))

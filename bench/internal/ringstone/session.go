@@ -21,7 +21,8 @@ type session[T any] struct {
 
 func newSession[T any](db *engine.DB, table *engine.Table[T], shape data.Shape, convert func(*data.Row) T) session[T] {
 	s := session[T]{shape: shape, table: table, batch: db.NewBatch(), convert: convert}
-	if s.inBatch = table.In(s.batch); shape == data.Feed {
+	s.inBatch = table.In(s.batch)
+	if shape == data.Feed {
 		s.options = []engine.WriteOption{engine.TTL(data.TTL)}
 	}
 	return s

@@ -68,18 +68,21 @@ func (l Line) Headline(r *result.Results) Verdict {
 
 func (l Line) judge(g Goal, r *result.Results) Verdict {
 	v := Verdict{Line: l, Goal: g}
-	best, on := 1.0, cmp.Or(g.On, &l)
+	best := 1.0
+	on := cmp.Or(g.On, &l)
 	for _, engine := range g.Against {
 		samples := r.Samples(on.Set, on.Metric, engine)
 		if len(samples) > 0 && (v.Rival == "" || l.asGood(samples.Median(), best)) {
-			v.Rival, best = engine, samples.Median()
+			v.Rival = engine
+			best = samples.Median()
 		}
 	}
 	ours := r.Samples(l.Set, l.Metric, g.Subject)
 	if len(ours) == 0 || v.Rival == "" && len(g.Against) > 0 {
 		return v
 	}
-	v.Ratio, v.Status = ours.Median()/best, Missed
+	v.Ratio = ours.Median() / best
+	v.Status = Missed
 	if l.asGood(v.Ratio, g.Bound) {
 		v.Status = Met
 	}

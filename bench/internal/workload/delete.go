@@ -47,7 +47,8 @@ func (t *trial) head() (float64, error) {
 	var want data.Tally
 	t.set.Fill(&first, 0, t.consumed())
 	want.Add(t.set.Shape.Digest(&first))
-	reads, start := 0, time.Now()
+	reads := 0
+	start := time.Now()
 	for ; reads == 0 || reads < 1_000 && time.Since(start) < 2*t.Window; reads++ {
 		err := t.session(driver.Hint{}, func(s driver.Session) error {
 			var got data.Tally

@@ -43,7 +43,8 @@ func (t *trial) appendUntil(done func() bool) error {
 		var r data.Row
 		for n := 0; ; n++ {
 			if n%t.set.Batch == 0 {
-				if time.Sleep(time.Duration(n)*time.Second/mixedWriteRate - time.Since(start)); done() {
+				time.Sleep(time.Duration(n)*time.Second/mixedWriteRate - time.Since(start))
+				if done() {
 					return
 				}
 			}

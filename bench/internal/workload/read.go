@@ -71,7 +71,8 @@ func (t *trial) getter(fill func(r *data.Row, partition, i int), present bool) r
 		read:  driver.Session.Get,
 		prepare: func(rng *rand.Rand, key *data.Row) (want data.Tally) {
 			p, i := t.set.Locate(rng.IntN(t.set.Rows))
-			if fill(key, p, i); present {
+			fill(key, p, i)
+			if present {
 				want.Add(t.set.Shape.Digest(key))
 			}
 			return want
@@ -105,7 +106,8 @@ func (t *trial) uncachedGets() (float64, error) {
 func (t *trial) slicer(limit int, reverse bool, choose func(*rand.Rand) int) reader {
 	answers := make([]data.Tally, t.set.Partitions)
 	for p := range answers {
-		if answers[p] = t.set.Head(p, limit); reverse {
+		answers[p] = t.set.Head(p, limit)
+		if reverse {
 			answers[p] = answers[p].Reversed()
 		}
 	}

@@ -21,7 +21,8 @@ func commitAll(set *data.Set, rows iter.Seq2[int, int], commit func([]data.Row) 
 	batch, n := make([]data.Row, set.Batch), 0
 	for p, i := range rows {
 		set.Fill(&batch[n], p, i)
-		if n++; n == len(batch) {
+		n++
+		if n == len(batch) {
 			if err := commit(batch); err != nil {
 				return err
 			}
@@ -83,7 +84,8 @@ func (t *trial) load() error {
 func (t *trial) rows(yield func(*data.Row) bool) {
 	var r data.Row
 	for p, i := range t.set.Arrival() {
-		if t.set.Fill(&r, p, i); !yield(&r) {
+		t.set.Fill(&r, p, i)
+		if !yield(&r) {
 			return
 		}
 	}
@@ -121,7 +123,9 @@ func (t *trial) overwrite() (float64, error) {
 // puts commits one row at a time into a new database.
 func (t *trial) puts(synced bool, writers int) (float64, error) {
 	c := t.config()
-	c.Sync, c.Writers, c.Dir = synced, writers, filepath.Join(t.Dir, "puts")
+	c.Sync = synced
+	c.Writers = writers
+	c.Dir = filepath.Join(t.Dir, "puts")
 	if err := errors.Join(t.close(), os.RemoveAll(c.Dir), os.Mkdir(c.Dir, 0o755)); err != nil {
 		return 0, err
 	}

@@ -57,7 +57,8 @@ func TestBar(t *testing.T) {
 	var screen strings.Builder
 	hidden := NewBar(&screen, "working")
 	hidden.Set(1, 2)
-	if hidden.Clear(); screen.Len() > 0 {
+	hidden.Clear()
+	if screen.Len() > 0 {
 		t.Errorf("what is no terminal got %q", &screen)
 	}
 	for total, want := range map[int64]string{4000: "50%", -1: "2.0 KiB"} {

@@ -48,7 +48,8 @@ func TokenFlags(cmd *cobra.Command, tokens *keycodec.TokenRange) {
 	add := func(name string, end *keycodec.Token, usage string) {
 		cmd.Flags().Func(name, usage, func(text string) error {
 			n, err := strconv.ParseInt(text, 10, 64)
-			if *end = keycodec.Token(n); err != nil {
+			*end = keycodec.Token(n)
+			if err != nil {
 				return fmt.Errorf("a token is a whole number from %d to %d", keycodec.MinToken, keycodec.MaxToken)
 			}
 			return nil

@@ -29,7 +29,8 @@ func versionOf(build *debug.BuildInfo) string {
 	for _, s := range build.Settings {
 		settings[s.Key] = s.Value
 	}
-	version, commit := build.Main.Version, fmt.Sprintf("%.12s", settings["vcs.revision"])
+	version := build.Main.Version
+	commit := fmt.Sprintf("%.12s", settings["vcs.revision"])
 	released := strings.HasPrefix(version, "v")
 	switch {
 	case commit == "" && released:

@@ -59,10 +59,13 @@ func (a *Access) IsZero(i int) bool { return a.slots[i].field.IsZero() }
 
 // add completes s as the slot that binds an addressable field to a column.
 func (a *Access) add(s slot, field reflect.Value, column keycodec.Type, r rule) {
-	s.field, s.kind = field, column.Kind()
+	s.field = field
+	s.kind = column.Kind()
 	s.min, s.max = wordRange(s.kind)
 	if field.Kind() == reflect.Pointer {
-		s.pointer, s.standIn, s.nullable = field, reflect.New(field.Type().Elem()).Elem(), false
+		s.pointer = field
+		s.standIn = reflect.New(field.Type().Elem()).Elem()
+		s.nullable = false
 		field = s.standIn
 		a.pointers = append(a.pointers, len(a.slots))
 	}

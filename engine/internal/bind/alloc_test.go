@@ -45,7 +45,8 @@ func TestGetAllocatesNothing(t *testing.T) {
 func checkSetAllocs[T any](t *testing.T, want float64, first, second T) {
 	t.Helper()
 	a, _ := accessTo(t, new(T))
-	x, y := rowOf(t, first), rowOf(t, second)
+	x := rowOf(t, first)
+	y := rowOf(t, second)
 	var err error
 	if n := testing.AllocsPerRun(10, func() { err = errors.Join(a.Set(x), a.Set(y)) }) / 2; n != want || err != nil {
 		t.Errorf("%T: %v allocations a row, error %v; want %v", first, n, err, want)

@@ -58,7 +58,8 @@ func newCollection(field reflect.Value, column keycodec.Type, r rule) *collectio
 // get returns the field's value, in memory of its own.
 func (c *collection) get() (keycodec.Value, error) {
 	n := c.field.Len()
-	elements, buf := make([]keycodec.Value, 0, n*len(c.parts)), []byte(nil)
+	elements := make([]keycodec.Value, 0, n*len(c.parts))
+	buf := []byte(nil)
 	var it *reflect.MapIter
 	if c.field.Kind() == reflect.Map {
 		it = c.field.MapRange()
@@ -67,7 +68,8 @@ func (c *collection) get() (keycodec.Value, error) {
 		if it == nil {
 			c.parts[0].Set(c.field.Index(i))
 		} else if it.Next() {
-			if c.parts[0].SetIterKey(it); len(c.parts) == 2 {
+			c.parts[0].SetIterKey(it)
+			if len(c.parts) == 2 {
 				c.parts[1].SetIterValue(it)
 			}
 		}
@@ -109,10 +111,12 @@ func count(v keycodec.Value) (n int) {
 
 // set gives the field a new slice or map, or nil for null.
 func (c *collection) set(v keycodec.Value) error {
-	if c.field.SetZero(); v.IsNull() {
+	c.field.SetZero()
+	if v.IsNull() {
 		return nil
 	}
-	t, n := c.field.Type(), 0
+	t := c.field.Type()
+	n := 0
 	if t.Kind() == reflect.Map {
 		c.field.Set(reflect.MakeMap(t))
 	} else {

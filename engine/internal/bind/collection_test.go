@@ -81,7 +81,8 @@ func TestLoadedCollectionsShareNothing(t *testing.T) {
 		List [][]byte
 		Map  map[string][]int
 	}
-	first, second := row{[][]byte{{1}}, map[string][]int{"a": {1}}}, row{[][]byte{{2}}, map[string][]int{"b": {2}}}
+	first := row{[][]byte{{1}}, map[string][]int{"a": {1}}}
+	second := row{[][]byte{{2}}, map[string][]int{"b": {2}}}
 	var r row
 	a, _ := accessTo(t, &r)
 	values := rowOf(t, first)

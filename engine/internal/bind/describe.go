@@ -164,7 +164,8 @@ func (s *Struct) addField(src source, defaultName, tag string) error {
 	if i := slices.IndexFunc(s.Fields, func(f Field) bool { return f.Name == field.Name }); i >= 0 {
 		return fmt.Errorf("column %q is also field %s", field.Name, s.sources[i].name)
 	}
-	s.Fields, s.sources = append(s.Fields, field.Field), append(s.sources, src)
+	s.Fields = append(s.Fields, field.Field)
+	s.sources = append(s.sources, src)
 	return nil
 }
 

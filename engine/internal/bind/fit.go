@@ -69,7 +69,8 @@ func (f *Field) moveAdvice() string {
 // fits reports whether a Go type, which has a preferred type, can be bound to a column.
 func (r rule) fits(t reflect.Type, column keycodec.Type) bool {
 	t = pointee(t)
-	s, k := shapeOf(t), column.Kind()
+	s := shapeOf(t)
+	k := column.Kind()
 	switch {
 	case r.marshalerFor(t, column) != nil:
 		return true
@@ -85,7 +86,8 @@ func (r rule) fits(t reflect.Type, column keycodec.Type) bool {
 }
 
 func (r rule) fitsCollection(t reflect.Type, column keycodec.Type) bool {
-	parts, columns := goParts(t), columnParts(column)
+	parts := goParts(t)
+	columns := columnParts(column)
 	if len(parts) != len(columns) || isSet(t) && column.Kind() != keycodec.KindSet {
 		return false
 	}

@@ -139,7 +139,8 @@ func (g *generator) drawStruct(depth int) reflect.Type {
 		f := reflect.StructField{Name: fmt.Sprint("F", g.fields), Type: g.drawType(2)}
 		switch n := g.IntN(8); {
 		case n == 0 && depth > 0:
-			f.Type, f.Anonymous = g.drawStruct(depth-1), true
+			f.Type = g.drawStruct(depth - 1)
+			f.Anonymous = true
 			if f.Type.NumMethod() > 0 {
 				f.Anonymous = false // see below
 			}
@@ -149,7 +150,8 @@ func (g *generator) drawStruct(depth int) reflect.Type {
 		case n == 4:
 			f.Tag = `ringstone:",clustering"`
 		case n == 5 && f.Type.Kind() == reflect.Struct && f.Type.NumMethod() == 0 && reflect.PointerTo(f.Type).NumMethod() == 0:
-			f.Type, f.Anonymous = reflect.PointerTo(f.Type), true
+			f.Type = reflect.PointerTo(f.Type)
+			f.Anonymous = true
 		}
 		fields[i] = f
 	}
@@ -219,7 +221,8 @@ func (g *generator) alike(a, b reflect.Value) bool {
 
 // copyThroughColumns writes one struct to the columns that s asks for, and reads another.
 func copyThroughColumns(t *testing.T, s *Struct, from reflect.Value) (reflect.Value, error) {
-	written, read := reflect.New(from.Type()), reflect.New(from.Type())
+	written := reflect.New(from.Type())
+	read := reflect.New(from.Type())
 	written.Elem().Set(from)
 	columns := columnsOf(s)
 	values := make([]keycodec.Value, len(columns))

@@ -43,7 +43,8 @@ func (a *Access) Set(values []keycodec.Value) error {
 				a.strings = append(a.strings, pending[string]{p, v.Bytes()})
 			}
 		case *[]byte:
-			if *p = nil; !v.IsNull() {
+			*p = nil
+			if !v.IsNull() {
 				a.blobs = append(a.blobs, pending[[]byte]{p, v.Bytes()})
 			}
 		case *bool:
@@ -75,7 +76,8 @@ func (a *Access) Set(values []keycodec.Value) error {
 		case *float64:
 			*p = math.Float64frombits(v.Word())
 		case *time.Time:
-			if *p = v.Time(); p.IsZero() {
+			*p = v.Time()
+			if p.IsZero() {
 				err = v.Check()
 			}
 		case *[16]byte:
@@ -146,14 +148,16 @@ type integer interface {
 }
 
 func setInteger[T integer](p *T, v *keycodec.Value) error {
-	word, fits := v.Word(), true
+	word := v.Word()
+	fits := true
 	negative := int64(word) < 0 && v.Kind() != keycodec.KindUint64
 	if v.Kind() == keycodec.KindVarint {
 		if err := v.Check(); err != nil {
 			return err
 		}
 		b := v.Bytes()
-		negative, fits = b[0] >= 0x80, len(b) <= 8 || len(b) == 9 && b[0] == 0
+		negative = b[0] >= 0x80
+		fits = len(b) <= 8 || len(b) == 9 && b[0] == 0
 		word = uint64(int8(b[0]))
 		for _, c := range b[1:] {
 			word = word<<8 | uint64(c)

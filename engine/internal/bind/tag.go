@@ -71,7 +71,8 @@ func splitOptions(options string) (split []string) {
 		case c == '>':
 			depth--
 		case c == ',' && depth <= 0:
-			split, start = append(split, options[start:i]), i+1
+			split = append(split, options[start:i])
+			start = i + 1
 		}
 	}
 	return append(split, options[start:])
@@ -101,7 +102,8 @@ func (f *parsedTag) apply(option string) error {
 		if f.Role != Regular && f.Role != role {
 			return errors.New("it can be only one of partition, clustering and static")
 		}
-		f.Role, f.Routing = role, f.Routing || option == "routing"
+		f.Role = role
+		f.Routing = f.Routing || option == "routing"
 	case option == "desc":
 		f.Descending = true
 	case methodUses[option] != asColumnSays:
@@ -139,7 +141,8 @@ func snakeCase(name string) string {
 	}
 	var b strings.Builder
 	for i, r := range runes {
-		before, after := at(i-1), at(i+1)
+		before := at(i - 1)
+		after := at(i + 1)
 		suffix := after == 's' && !unicode.IsLower(at(i+2)) || after == 'v' && unicode.IsDigit(at(i+2))
 		if unicode.IsUpper(r) && before != '_' && (!unicode.IsUpper(before) || unicode.IsLower(after) && !suffix) {
 			b.WriteByte('_')

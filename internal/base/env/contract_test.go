@@ -125,7 +125,8 @@ func bytesMatchASlice(d folder) {
 	var model []byte
 	grow := func(size int) { model = append(model, make([]byte, max(size-len(model), 0))...) }
 	for step := range 300 {
-		off, p := r.IntN(1+step*1000), make([]byte, 1+r.IntN(1<<r.IntN(18)))
+		off := r.IntN(1 + step*1000)
+		p := make([]byte, 1+r.IntN(1<<r.IntN(18)))
 		_, _ = source.Read(p)
 		switch r.IntN(5) {
 		case 0:
@@ -211,7 +212,8 @@ func lockExcludes(d folder) {
 }
 
 func misusedFiles(d folder) {
-	f, p := d.create("f", "text"), []byte("x")
+	f := d.create("f", "text")
+	p := []byte("x")
 	d.fails(errorOf(f.ReadAt(p, -1)), nil, "f")
 	d.fails(errorOf(f.WriteAt(p, -1)), nil, "f")
 	reader := d.open("f")
@@ -231,7 +233,8 @@ func concurrentCalls(d folder) {
 	var want []byte
 	var group sync.WaitGroup
 	for i := range 8 {
-		part, off := bytes.Repeat([]byte{byte(1 + i)}, 20_000), int64(len(want))
+		part := bytes.Repeat([]byte{byte(1 + i)}, 20_000)
+		off := int64(len(want))
 		want = append(want, part...)
 		group.Go(func() {
 			err := errors.Join(f.Allocate(off+int64(len(part))), errorOf(f.WriteAt(part, off)), f.Sync(), errorOf(f.ReadAt(part, off)))

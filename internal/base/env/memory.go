@@ -117,7 +117,8 @@ func (m *memoryFS) Remove(name string) error {
 func (m *memoryFS) Rename(from, to string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	from, to = filepath.Clean(from), filepath.Clean(to)
+	from = filepath.Clean(from)
+	to = filepath.Clean(to)
 	data := m.files[from]
 	if data == nil {
 		return pathError("rename", from, fs.ErrNotExist)
@@ -132,7 +133,8 @@ func (m *memoryFS) Rename(from, to string) error {
 func (m *memoryFS) Link(from, to string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	from, to = filepath.Clean(from), filepath.Clean(to)
+	from = filepath.Clean(from)
+	to = filepath.Clean(to)
 	switch {
 	case m.files[from] == nil:
 		return pathError("link", from, fs.ErrNotExist)
@@ -145,7 +147,8 @@ func (m *memoryFS) Link(from, to string) error {
 func (m *memoryFS) SameFile(a, b string) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	a, b = filepath.Clean(a), filepath.Clean(b)
+	a = filepath.Clean(a)
+	b = filepath.Clean(b)
 	return m.files[a] != nil && m.files[a] == m.files[b] || a == b && m.hasDir(a)
 }
 

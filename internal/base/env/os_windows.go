@@ -19,7 +19,8 @@ const syncAccess = os.O_RDWR
 // file can be neither removed nor renamed. On FAT, and before Windows 10, the
 // removed name stays taken until the file's last handle is closed.
 func openFile(name string, flag int) (*os.File, error) {
-	access, disposition := uint32(windows.GENERIC_READ), uint32(windows.OPEN_EXISTING)
+	access := uint32(windows.GENERIC_READ)
+	disposition := uint32(windows.OPEN_EXISTING)
 	if flag&os.O_RDWR != 0 {
 		access |= windows.GENERIC_WRITE
 	}

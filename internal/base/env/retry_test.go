@@ -7,7 +7,8 @@ import (
 )
 
 func TestRetryWaitsOnlyForWhatMayPass(t *testing.T) {
-	busy, broken := errors.New("busy"), errors.New("broken")
+	busy := errors.New("busy")
+	broken := errors.New("broken")
 	for name, test := range map[string]struct {
 		results []error // the last is repeated
 		want    error

@@ -187,7 +187,8 @@ func (c *Cache) reserve(n int) (*segment, int) {
 		c.slot(c.next).Store(s)
 		c.next, c.filled = c.next+1, 0
 	}
-	s, at := c.slot(c.next-1).Load(), c.filled
+	s := c.slot(c.next - 1).Load()
+	at := c.filled
 	s.refs.Add(1)
 	c.filled += (n + alignment - 1) &^ (alignment - 1)
 	return s, at

@@ -26,7 +26,8 @@ func obtain(huge bool) []byte {
 			return make([]byte, ChunkSize)
 		}
 		// The first region keeps small pages, so that a small database stays small.
-		if mapped.regions++; huge && mapped.regions > 1 {
+		mapped.regions++
+		if huge && mapped.regions > 1 {
 			preferHugePages(region)
 		}
 		for end := regionSize; end > 0; end -= ChunkSize {

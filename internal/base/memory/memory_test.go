@@ -26,7 +26,8 @@ func has(c *Cache, k Key) bool {
 
 // flood puts the given number of bytes, in pages of a new file.
 func flood(c *Cache, size int) {
-	file, data := c.NewFile(), make([]byte, 4096)
+	file := c.NewFile()
+	data := make([]byte, 4096)
 	for at := 0; at < size; at += len(data) {
 		put(c, Key{file, uint64(at)}, data)
 	}
@@ -43,14 +44,17 @@ func TestCacheKeepsWhatFits(t *testing.T) {
 	b := NewBudget(32 * ChunkSize)
 	defer b.Close()
 	c := b.Cache()
-	file, other, hits := c.NewFile(), c.NewFile(), 0
+	file := c.NewFile()
+	other := c.NewFile()
+	hits := 0
 	const pages = 800
 	for i := range uint64(pages) {
 		put(c, Key{file, i}, content(Key{file, i}))
 	}
 	for i := range uint64(pages) {
 		if page, ok := c.Get(Key{file, i}); ok {
-			if hits++; !bytes.Equal(page.Data, content(Key{file, i})) {
+			hits++
+			if !bytes.Equal(page.Data, content(Key{file, i})) {
 				t.Fatalf("page %d has the wrong bytes", i)
 			}
 			page.Release()
@@ -77,7 +81,8 @@ func TestOnlyPagesUpToMaxPageAreCached(t *testing.T) {
 	b := NewBudget(8 * ChunkSize)
 	defer b.Close()
 	for _, size := range []int{0, MaxPage, MaxPage + 1} {
-		k, data := Key{1, uint64(size)}, bytes.Repeat([]byte{7}, size)
+		k := Key{1, uint64(size)}
+		data := bytes.Repeat([]byte{7}, size)
 		page := b.Cache().Put(k, data)
 		clear(data)
 		if bytes.Count(page.Data, []byte{7}) != size || has(b.Cache(), k) != (size <= MaxPage) {
@@ -92,11 +97,13 @@ func TestHotPageOutlivesColdOnes(t *testing.T) {
 	defer b.Close()
 	c := b.Cache()
 	flood(c, 33*ChunkSize)
-	hot, cold := Key{c.NewFile(), 0}, Key{c.NewFile(), 0}
+	hot := Key{c.NewFile(), 0}
+	cold := Key{c.NewFile(), 0}
 	put(c, hot, []byte("hot"))
 	put(c, cold, []byte("cold"))
 	for i := range 70 {
-		if flood(c, ChunkSize); !has(c, hot) {
+		flood(c, ChunkSize)
+		if !has(c, hot) {
 			t.Fatalf("evicted after %d chunks", i)
 		}
 	}
@@ -159,7 +166,8 @@ func TestPinnedPageSurvivesEvictionAndClose(t *testing.T) {
 	k := Key{c.NewFile(), 5}
 	put(c, k, content(k))
 	page, _ := c.Get(k)
-	if flood(c, 12*ChunkSize); has(c, k) {
+	flood(c, 12*ChunkSize)
+	if has(c, k) {
 		t.Error("the page was not evicted")
 	}
 	b.Close()
@@ -180,7 +188,8 @@ func TestConcurrentReadersGetTheRightBytesOrAMiss(t *testing.T) {
 	var group sync.WaitGroup
 	for reader := range uint64(readers) {
 		group.Go(func() {
-			random, hits := rand.New(rand.NewPCG(seed, reader)), 0
+			random := rand.New(rand.NewPCG(seed, reader))
+			hits := 0
 			var held Page
 			var want []byte
 			for range 3000 {
@@ -195,9 +204,11 @@ func TestConcurrentReadersGetTheRightBytesOrAMiss(t *testing.T) {
 					t.Errorf("%d bytes in use, or a held page changed", total)
 				}
 				held.Release()
-				held, want = page, content(k)
+				held = page
+				want = content(k)
 			}
-			if held.Release(); hits == 0 {
+			held.Release()
+			if hits == 0 {
 				t.Error("no hits")
 			}
 		})

@@ -88,7 +88,9 @@ type input struct {
 func (c *Cursor) Reset(scan *row.Scan, expected int) {
 	c.Close()
 	c.RangeTombstones.Reset(scan.Reverse)
-	c.scan, c.sign, c.first = scan, 1, min(max(expected, 1), row.MaxRows)
+	c.scan = scan
+	c.sign = 1
+	c.first = min(max(expected, 1), row.MaxRows)
 	c.Crossed.Count = 0
 	c.taken, c.coverKnown = false, false
 	if scan.Reverse {
@@ -102,7 +104,10 @@ func (c *Cursor) Add(s row.Source) {
 		c.inputs = append(c.inputs, &input{rank: c.used})
 	}
 	in := c.inputs[c.used]
-	in.source, in.at, in.batch.Len, in.want = s, 0, 0, c.first
+	in.source = s
+	in.at = 0
+	in.batch.Len = 0
+	in.want = c.first
 	c.used++
 	c.order = append(c.order, nil)
 	copy(c.order[1:], c.order)
@@ -114,7 +119,8 @@ func (c *Cursor) Add(s row.Source) {
 func (c *Cursor) Close() {
 	for _, in := range c.inputs[:c.used] {
 		// A flush or a compaction keeps its cursor for good, and a value may be huge.
-		if in.source.Close(); c.scan.Once {
+		in.source.Close()
+		if c.scan.Once {
 			in.batch.Forget()
 			c.scratch = row.Row{}
 		}
@@ -183,7 +189,8 @@ func (c *Cursor) Next(ctx context.Context) (Slice, error) {
 		}
 		if top.loaded {
 			from := top.at
-			top.at, c.taken = c.take(top), true
+			top.at = c.take(top)
+			c.taken = true
 			return Slice{Batch: &top.batch, From: from, To: top.at, Cover: c.cover}, nil
 		}
 		if err := c.load(ctx, top); err != nil {
@@ -221,7 +228,10 @@ func (c *Cursor) findCover(in *input) error {
 		bound = c.bound
 	}
 	tombstone, until, err := c.RangeTombstones.At(bound)
-	if c.cover, c.until, c.coverKnown = row.Never, until, err == nil; tombstone != nil {
+	c.cover = row.Never
+	c.until = until
+	c.coverKnown = err == nil
+	if tombstone != nil {
 		c.cover = tombstone.Time
 		c.Crossed.Add(tombstone.Range)
 	}

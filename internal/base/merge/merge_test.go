@@ -96,13 +96,15 @@ func TestMergeGivesEachKeyOnceWithItsCover(t *testing.T) {
 			var rows []version
 			for _, k := range slices.Compact(slices.Sorted(slices.Values(rapid.SliceOf(rapid.IntRange(0, keys-1)).Draw(t, "keys")))) {
 				v := version{k, rapid.Int64Range(1, 6).Draw(t, "time")}
-				rows, newest[k] = append(rows, v), max(newest[k], v.time)
+				rows = append(rows, v)
+				newest[k] = max(newest[k], v.time)
 			}
 			sources = append(sources, newSource(rows, reverse, rapid.IntRange(1, 20).Draw(t, "most")))
 		}
 		var tombstones row.RangeTombstoneSet
 		for range rapid.IntRange(0, 4).Draw(t, "spans") {
-			lo, time := rapid.IntRange(0, keys-1).Draw(t, "lo"), rapid.Int64Range(1, 6).Draw(t, "time")
+			lo := rapid.IntRange(0, keys-1).Draw(t, "lo")
+			time := rapid.Int64Range(1, 6).Draw(t, "time")
 			hi := rapid.IntRange(lo+1, keys).Draw(t, "hi")
 			for tombstones = tombstones.With(rangeTombstone(lo, hi, time)); lo < hi; lo++ {
 				cover[lo] = max(cover[lo], time)
@@ -142,7 +144,8 @@ func TestMergeGivesEachKeyOnceWithItsCover(t *testing.T) {
 				}
 			}
 		}
-		if c.Close(); len(want) > 0 || slices.ContainsFunc(sources, func(s *source) bool { return s.closed != 1 }) {
+		c.Close()
+		if len(want) > 0 || slices.ContainsFunc(sources, func(s *source) bool { return s.closed != 1 }) {
 			t.Fatalf("%v are missing, or a source was not closed once", want)
 		}
 	})
@@ -152,7 +155,8 @@ func TestSourcesAreReadOnlyWhenNeeded(t *testing.T) {
 	near := newSource([]version{{1, 9}, {2, 9}, {3, 9}}, false, 9)
 	covered := newSource([]version{{1, 4}, {5, 5}}, false, 9)
 	far := newSource([]version{{30, 9}}, false, 9)
-	far.bound, far.err = key(20), errors.New("unreadable")
+	far.bound = key(20)
+	far.err = errors.New("unreadable")
 	var c merge.Cursor
 	open(&c, false, 9, row.RangeTombstoneSet{}.With(rangeTombstone(0, 10, 5)), near, covered, far)
 	if s, err := c.Next(context.Background()); err != nil || s.To-s.From != 3 || far.fills != 0 {

@@ -14,7 +14,8 @@ func (b *Builder) Add(key []byte, time int64) {
 		return
 	}
 	if len(b.recent) == 16*maxIntervals {
-		b.done, b.recent = b.Map(), b.recent[:0]
+		b.done = b.Map()
+		b.recent = b.recent[:0]
 	}
 	b.recent = append(b.recent, Interval{First: slot, Last: slot, Time: time})
 }

@@ -105,7 +105,8 @@ func (m Map) joined(join func(a, b Interval) bool) Map {
 	for _, s := range m[1:] {
 		last := &kept[len(kept)-1]
 		if join(*last, s) {
-			last.Last, last.Time = max(last.Last, s.Last), max(last.Time, s.Time)
+			last.Last = max(last.Last, s.Last)
+			last.Time = max(last.Time, s.Time)
 		} else {
 			kept = append(kept, s)
 		}
@@ -119,7 +120,8 @@ func (m Map) Within(ranges []row.Range) Map {
 	for _, keys := range ranges {
 		area := Over(keys, row.Never)
 		for _, s := range m {
-			s.First, s.Last = max(s.First, area.First), min(s.Last, area.Last)
+			s.First = max(s.First, area.First)
+			s.Last = min(s.Last, area.Last)
 			if s.First <= s.Last {
 				parts = append(parts, s)
 			}
@@ -157,7 +159,8 @@ func (m Map) Append(dst []byte) []byte {
 // Read reads what Append wrote, and fails in unless that is a Map.
 func Read(in *wire.Reader) (m Map) {
 	for i := range in.Upto(maxIntervals) {
-		first, width := in.Uvarint(), in.Uvarint()
+		first := in.Uvarint()
+		width := in.Uvarint()
 		tooHigh := first > math.MaxUint32 || width > math.MaxUint32-first
 		if tooHigh || i > 0 && Slot(first) <= m[i-1].Last {
 			in.Fail()

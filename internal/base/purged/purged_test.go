@@ -20,7 +20,8 @@ func TestMapForgetsNoPurge(t *testing.T) {
 		var b purged.Builder
 		want := map[purged.Slot]int64{}
 		for range 1 + random.IntN(1<<(seed%13)) {
-			slot, time := purged.Slot(random.Uint32()>>(seed%4*8)), random.Int64N(1000)
+			slot := purged.Slot(random.Uint32() >> (seed % 4 * 8))
+			time := random.Int64N(1000)
 			b.Add(keyIn(slot), time)
 			want[slot] = max(want[slot], time)
 			if random.IntN(2000) == 0 {
@@ -34,7 +35,8 @@ func TestMapForgetsNoPurge(t *testing.T) {
 			t.Fatalf("seed %d: the map does not read back", seed)
 		}
 		half := row.Range{Lo: keyIn(1 << 31), Hi: row.Everything.Hi}
-		upper, lower := m.Within([]row.Range{half}), m.Without(half)
+		upper := m.Within([]row.Range{half})
+		lower := m.Without(half)
 		for slot, time := range want {
 			part, other := lower, upper
 			if half.Contains(keyIn(slot)) {

@@ -207,7 +207,8 @@ func (r *Row) Decode(body []byte, base Stamp) bool {
 		case formFixed:
 			c.Word = in.Uint64()
 		case formBytes:
-			c.IsBytes, c.Bytes = true, in.Bytes()
+			c.IsBytes = true
+			c.Bytes = in.Bytes()
 		case formDeleted:
 			c.State = Deleted
 		case formExpired:
@@ -241,7 +242,9 @@ func (r *ColumnBatch) setSharedBody(i int, body []byte, s Stamp) bool {
 		s = ReadStamp(&in, s)
 	}
 	flags := Flags(bits) & (Marked | RowDeleted)
-	columns, next, id := r.Layout.Columns, 0, uint32(0)
+	columns := r.Layout.Columns
+	next := 0
+	id := uint32(0)
 	for in.Len() > 0 {
 		header := in.Uvarint()
 		id += uint32(header >> columnStep)
@@ -294,7 +297,8 @@ func IsTombstone(body []byte) bool { return len(body) > 0 && body[0]&bodyDeletio
 func (r *Row) Crowded(body []byte, most int) bool {
 	const step = 64 << 10
 	for end := step; end < len(body); end += step {
-		if r.Decode(body[:end], Stamp{}); len(r.Cells) > most {
+		r.Decode(body[:end], Stamp{})
+		if len(r.Cells) > most {
 			return true
 		}
 	}

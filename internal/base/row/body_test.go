@@ -18,7 +18,8 @@ func decoded(t interface{ Fatalf(string, ...any) }, body []byte, base Stamp) *Ro
 
 func TestBodyRoundTripsAgainstAnyBase(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		r, base := drawRow(t, drawWideStamp), drawWideStamp(t)
+		r := drawRow(t, drawWideStamp)
+		base := drawWideStamp(t)
 		mustEqual(t, "decoded", decoded(t, r.Append([]byte{0xEE}, base)[1:], base), r)
 	})
 }
@@ -38,7 +39,8 @@ func TestPendingBodyTakesItsCommitsStamp(t *testing.T) {
 		body := r.Append(nil, Pending)
 		mustEqual(t, "still pending", decoded(t, body, Pending), r)
 		for c := range r.All {
-			if c.Time = resolve[c.Time]; c.Wall == Pending.Wall {
+			c.Time = resolve[c.Time]
+			if c.Wall == Pending.Wall {
 				c.Wall = commit.Wall
 			}
 		}
@@ -65,7 +67,8 @@ func TestDecodeRefusesMalformedBodies(t *testing.T) {
 }
 
 func TestDocumentedBody(t *testing.T) {
-	base, s := Stamp{Time: 1000, Wall: 1000}, Stamp{Time: 1000, Wall: 1000, TTL: 60}
+	base := Stamp{Time: 1000, Wall: 1000}
+	s := Stamp{Time: 1000, Wall: 1000, TTL: 60}
 	r := &Row{
 		Marker:   Cell{Stamp: s, State: Live},
 		Deletion: Cell{Stamp: Stamp{Time: 999, Wall: 1000, TTL: 60}, State: Deleted},

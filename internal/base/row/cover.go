@@ -53,7 +53,8 @@ func (c *Cover) At(bound []byte) (winner *RangeTombstone, until []byte, err erro
 		}
 		change, far := h.ends(c.reverse)
 		if bytes.Compare(change, bound)*sign <= 0 {
-			if change = far; winner == nil || h.rangeTombstone.Beats(winner) {
+			change = far
+			if winner == nil || h.rangeTombstone.Beats(winner) {
 				winner = &h.rangeTombstone
 			}
 		}
@@ -93,7 +94,8 @@ func (c *Cover) Each(r Range, fn func(RangeTombstone) bool) error {
 			until = r.Hi
 		}
 		if holding && (s == nil || !s.continues(&held)) {
-			if holding = false; !fn(held) {
+			holding = false
+			if !fn(held) {
 				return nil
 			}
 		}

@@ -23,7 +23,8 @@ func drawRangeTombstones(t *rapid.T) (tombstones []RangeTombstone, sets []RangeT
 			Extent: Extent(rapid.IntRange(0, 2).Draw(t, "extent")),
 		}
 		i := rapid.IntRange(0, len(sets)-1).Draw(t, "set")
-		tombstones, sets[i] = append(tombstones, s), sets[i].With(s)
+		tombstones = append(tombstones, s)
+		sets[i] = sets[i].With(s)
 	}
 	return tombstones, sets
 }
@@ -57,12 +58,17 @@ func coverOfSets(reverse bool, sets ...RangeTombstoneSet) *Cover {
 func TestCoverAt(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		tombstones, sets := drawRangeTombstones(t)
-		want, reverse := ranksInForce(tombstones), rapid.Bool().Draw(t, "reverse")
+		want := ranksInForce(tombstones)
+		reverse := rapid.Bool().Draw(t, "reverse")
 		c := coverOfSets(reverse, sets...)
 		for n := 0; n < coverKeys; n += rapid.IntRange(1, 4).Draw(t, "stride") {
-			from, to, bound := n, coverKeys, n
+			from := n
+			to := coverKeys
+			bound := n
 			if reverse {
-				from, to, bound = 0, coverKeys-n, coverKeys-n
+				from = 0
+				to = coverKeys - n
+				bound = coverKeys - n
 			}
 			s, until, err := c.At([]byte{byte(bound)})
 			if until != nil && reverse {
@@ -80,7 +86,8 @@ func TestCoverAt(t *testing.T) {
 func TestCoverEach(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		tombstones, sets := drawRangeTombstones(t)
-		lo, hi := rapid.ByteRange(0, 8).Draw(t, "from"), rapid.ByteRange(8, coverKeys).Draw(t, "to")
+		lo := rapid.ByteRange(0, 8).Draw(t, "from")
+		hi := rapid.ByteRange(8, coverKeys).Draw(t, "to")
 		var got []RangeTombstone
 		err := coverOfSets(false, sets...).Each(Range{Lo: []byte{lo}, Hi: []byte{hi}}, func(s RangeTombstone) bool {
 			if n := len(got) - 1; s.Empty() || n >= 0 && (s.Lo[0] < got[n].Hi[0] || s.Lo[0] == got[n].Hi[0] && rangeTombstoneRank(&s) == rangeTombstoneRank(&got[n])) {
@@ -92,7 +99,8 @@ func TestCoverEach(t *testing.T) {
 		})
 		want := ranksInForce(tombstones)
 		clear(want[:lo])
-		if clear(want[hi:]); err != nil || ranksInForce(got) != want {
+		clear(want[hi:])
+		if err != nil || ranksInForce(got) != want {
 			t.Fatalf("got %v, %v; want the ranks %v", got, err, want)
 		}
 	})
@@ -130,12 +138,14 @@ func TestSpanSetTakesNLogN(t *testing.T) {
 		"random":    func(int) (int, int) { lo := random.IntN(8 * n); return lo, lo + 1 + random.IntN(16) },
 	} {
 		var set RangeTombstoneSet
-		work, log := 0, bits.Len(n)
+		work := 0
+		log := bits.Len(n)
 		key := func(k int) []byte { return binary.BigEndian.AppendUint32(nil, uint32(k)) }
 		for i := range n {
 			lo, hi := shape(i)
 			set = set.With(RangeTombstone{Range: Range{Lo: key(lo), Hi: key(hi)}, Time: int64(i)})
-			if work += len(set[len(set)-1].RangeTombstones); len(set) > log+1 {
+			work += len(set[len(set)-1].RangeTombstones)
+			if len(set) > log+1 {
 				t.Fatalf("%s, seed %d: %d lists for %d spans", name, seed, len(set), i+1)
 			}
 		}

@@ -37,7 +37,8 @@ func drawCell(t *rapid.T, column Column, s Stamp) Cell {
 	switch {
 	case c.State != Live:
 	case column.Form == Bytes:
-		c.IsBytes, c.Bytes = true, []byte(rapid.SampledFrom([]string{"", "a", "a\x00", "\xFF"}).Draw(t, "bytes"))
+		c.IsBytes = true
+		c.Bytes = []byte(rapid.SampledFrom([]string{"", "a", "a\x00", "\xFF"}).Draw(t, "bytes"))
 	default:
 		c.Word = rapid.SampledFrom([]uint64{0, 1, math.MaxUint64, 1<<48 - 1, 1 << 48, 1 << 63}).Draw(t, "word")
 	}
@@ -46,7 +47,8 @@ func drawCell(t *rapid.T, column Column, s Stamp) Cell {
 
 // drawRow returns a row that keeps no cell which its deletion covers.
 func drawRow(t *rapid.T, stamps func(*rapid.T) Stamp) *Row {
-	usual, mixed := stamps(t), rapid.Bool().Draw(t, "mixed")
+	usual := stamps(t)
+	mixed := rapid.Bool().Draw(t, "mixed")
 	stamp := func() Stamp {
 		if mixed && rapid.Bool().Draw(t, "own") {
 			return stamps(t)

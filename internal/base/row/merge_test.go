@@ -64,7 +64,9 @@ func TestBeatsIsCassandrasRule(t *testing.T) {
 
 func TestMergeIsCommutativeAssociativeAndIdempotent(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		a, b, c := drawRow(t, drawStamp), drawRow(t, drawStamp), drawRow(t, drawStamp)
+		a := drawRow(t, drawStamp)
+		b := drawRow(t, drawStamp)
+		c := drawRow(t, drawStamp)
 		ab := merged(a, b)
 		mustEqual(t, "commuted", merged(b, a), ab)
 		mustEqual(t, "regrouped", merged(a, merged(b, c)), merged(ab, c))

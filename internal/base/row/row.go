@@ -13,7 +13,9 @@ type Row struct {
 
 // Reset empties r and keeps its memory.
 func (r *Row) Reset() {
-	r.Marker.State, r.Deletion.State, r.Cells = Absent, Absent, r.Cells[:0]
+	r.Marker.State = Absent
+	r.Deletion.State = Absent
+	r.Cells = r.Cells[:0]
 }
 
 // Empty reports whether r holds nothing at all.
@@ -23,7 +25,9 @@ func (r *Row) Empty() bool {
 
 // Set makes r a copy of from. Values are shared.
 func (r *Row) Set(from *Row) {
-	r.Marker, r.Deletion, r.Cells = from.Marker, from.Deletion, append(r.Cells[:0], from.Cells...)
+	r.Marker = from.Marker
+	r.Deletion = from.Deletion
+	r.Cells = append(r.Cells[:0], from.Cells...)
 }
 
 // Merge sets r, which must be neither a nor b, to the winners among their cells,
@@ -35,16 +39,23 @@ func (r *Row) Merge(a, b *Row) {
 		}
 		return x
 	}
-	r.Marker, r.Deletion = *pick(&a.Marker, &b.Marker), *pick(&a.Deletion, &b.Deletion)
-	cells, x, y := r.Cells[:0], a.Cells, b.Cells
+	r.Marker = *pick(&a.Marker, &b.Marker)
+	r.Deletion = *pick(&a.Deletion, &b.Deletion)
+	cells := r.Cells[:0]
+	x := a.Cells
+	y := b.Cells
 	for len(x) > 0 && len(y) > 0 {
 		switch {
 		case x[0].Column < y[0].Column:
-			cells, x = append(cells, x[0]), x[1:]
+			cells = append(cells, x[0])
+			x = x[1:]
 		case x[0].Column > y[0].Column:
-			cells, y = append(cells, y[0]), y[1:]
+			cells = append(cells, y[0])
+			y = y[1:]
 		default:
-			cells, x, y = append(cells, *pick(&x[0], &y[0])), x[1:], y[1:]
+			cells = append(cells, *pick(&x[0], &y[0]))
+			x = x[1:]
+			y = y[1:]
 		}
 	}
 	r.Cells = append(append(cells, x...), y...)

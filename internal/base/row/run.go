@@ -60,7 +60,10 @@ func (r *ColumnBatch) Reset(layout *Layout) {
 	if cap(r.Buffer) > keptBuffer {
 		r.Buffer = nil
 	}
-	r.Len, r.Plain, r.Keys, r.Buffer = 0, true, r.Keys[:0], r.Buffer[:0]
+	r.Len = 0
+	r.Plain = true
+	r.Keys = r.Keys[:0]
+	r.Buffer = r.Buffer[:0]
 	if r.Layout != layout {
 		r.shape(layout)
 	}
@@ -73,7 +76,10 @@ func (r *ColumnBatch) Forget() {
 	for c := range vectors {
 		clear(vectors[c].Bytes[:cap(vectors[c].Bytes)])
 	}
-	r.Len, r.Buffer, r.mixed, r.scratch = 0, nil, nil, Row{}
+	r.Len = 0
+	r.Buffer = nil
+	r.mixed = nil
+	r.scratch = Row{}
 }
 
 func (r *ColumnBatch) shape(layout *Layout) {
@@ -107,7 +113,8 @@ func (r *ColumnBatch) Keep(b []byte) []byte {
 func (r *ColumnBatch) AddKey(partition, clustering []byte) int {
 	i := r.Len
 	r.Keys = append(append(r.Keys, partition...), clustering...)
-	r.Ends[i+1], r.Split[i] = uint32(len(r.Keys)), uint32(len(partition))
+	r.Ends[i+1] = uint32(len(r.Keys))
+	r.Split[i] = uint32(len(partition))
 	r.Len++
 	return i
 }
@@ -149,7 +156,10 @@ func (r *ColumnBatch) Stamp(i int) Stamp {
 }
 
 func (r *ColumnBatch) setHead(i int, flags Flags, s Stamp) {
-	r.Flags[i], r.Time[i], r.Skew[i], r.TTL[i] = flags, s.Time, s.Wall-s.Time, s.TTL
+	r.Flags[i] = flags
+	r.Time[i] = s.Time
+	r.Skew[i] = s.Wall - s.Time
+	r.TTL[i] = s.TTL
 	if flags&^HasNull != Marked || s.TTL != 0 {
 		r.Plain = false
 	}
@@ -160,7 +170,8 @@ func (r *ColumnBatch) Row(i int) *Row {
 	if r.Flags[i]&Mixed != 0 {
 		return &r.mixed[i]
 	}
-	w, s := &r.scratch, r.Stamp(i)
+	w := &r.scratch
+	s := r.Stamp(i)
 	w.Reset()
 	if r.Flags[i]&Marked != 0 {
 		w.Marker = Cell{State: Live, Stamp: s}
@@ -215,7 +226,9 @@ func (r *ColumnBatch) SetRow(i int, w *Row) {
 		default:
 			v.Words[i] = cell.Word
 		}
-		v.States[i], kept, cells = cells[0].State, append(kept, cells[0]), cells[1:]
+		v.States[i] = cells[0].State
+		kept = append(kept, cells[0])
+		cells = cells[1:]
 	}
 	w.Cells = kept
 	s, shared := w.Stamp()

@@ -9,9 +9,12 @@ import (
 
 func TestSetBodyIsDecodeThenSetRow(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		r, base, layout := drawRow(t, drawWideStamp), drawWideStamp(t), drawLayout(t)
+		r := drawRow(t, drawWideStamp)
+		base := drawWideStamp(t)
+		layout := drawLayout(t)
 		body := r.Append(nil, base)
-		got, want := batchOf(drawRow(t, drawStamp), layout), batchOf(decoded(t, body, base), layout)
+		got := batchOf(drawRow(t, drawStamp), layout)
+		want := batchOf(decoded(t, body, base), layout)
 		got.Reset(layout)
 		got.SetBody(got.AddKey([]byte("p"), nil), body, base)
 		mustEqual(t, "SetRow", want.Row(0), project(r, layout))
@@ -29,7 +32,8 @@ func TestAbsorbIsMerge(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		layout := drawLayout(t)
 		for range 5 {
-			a, b := drawRow(t, drawStamp), drawRow(t, drawStamp)
+			a := drawRow(t, drawStamp)
+			b := drawRow(t, drawStamp)
 			batch := batchOf(a, layout)
 			batch.Absorb(0, batchOf(b, layout), 0, new(Row))
 			mustEqual(t, "absorbed", batch.Row(0), project(merged(a, b), layout))
@@ -89,7 +93,8 @@ func TestPartitionEnd(t *testing.T) {
 }
 
 func TestFillingARunDoesNotAllocate(t *testing.T) {
-	layout, key := &Layout{Columns: testColumns}, []byte("p")
+	layout := &Layout{Columns: testColumns}
+	key := []byte("p")
 	shared := AppendBytes(AppendWord(AppendHead(nil, true, false, Pending, Pending), 1, 5), 1, key)
 	mixed := (&Row{Marker: Cell{State: Live, Stamp: Stamp{Time: 3}}, Deletion: Cell{State: Deleted}}).Append(nil, Stamp{})
 	var a, b ColumnBatch

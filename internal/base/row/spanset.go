@@ -65,7 +65,9 @@ func overlay(a, b []RangeTombstone) *RangeTombstoneList {
 			}
 			break
 		}
-		if out, done = append(out, s), s.Hi; bytes.Equal(a[0].Hi, done) {
+		out = append(out, s)
+		done = s.Hi
+		if bytes.Equal(a[0].Hi, done) {
 			a = a[1:]
 		}
 	}

@@ -64,7 +64,8 @@ func Read(in *wire.Reader) *Table {
 	}
 	d.Columns = make([]Column, in.Upto(min(in.Len(), MaxColumns)))
 	for i := range d.Columns {
-		id, flags := in.Upto(math.MaxInt32), in.Byte()
+		id := in.Upto(math.MaxInt32)
+		flags := in.Byte()
 		d.Columns[i] = Column{
 			ID: uint32(id), Name: string(in.Bytes()), Type: keycodec.Type(in.Bytes()),
 			Role:    Role(flags &^ (flagRouting | flagDescending | flagMarshaled)),

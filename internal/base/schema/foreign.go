@@ -45,7 +45,8 @@ func (t *Table) spellKey() string {
 	list := func(columns []Column) string {
 		parts := make([]string, len(columns))
 		for i, c := range columns {
-			if parts[i] = c.spell(); c.Routing && t.Routed() {
+			parts[i] = c.spell()
+			if c.Routing && t.Routed() {
 				parts[i] = "[" + parts[i] + "]"
 			}
 		}

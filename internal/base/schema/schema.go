@@ -131,9 +131,11 @@ func (t *Table) build() error {
 		key := keycodec.Column{Name: c.Name, Kind: c.Type.Kind(), Descending: c.Descending, Routing: c.Routing}
 		switch c.Role {
 		case Partition:
-			t.Partition, partition = append(t.Partition, c), append(partition, key)
+			t.Partition = append(t.Partition, c)
+			partition = append(partition, key)
 		case Clustering:
-			t.Clustering, clustering = append(t.Clustering, c), append(clustering, key)
+			t.Clustering = append(t.Clustering, c)
+			clustering = append(clustering, key)
 		default:
 			layout := t.Layouts[c.Section()]
 			layout.Columns = append(layout.Columns, row.Column{ID: c.ID, Form: formOf(key.Kind)})
@@ -142,7 +144,8 @@ func (t *Table) build() error {
 			t.Routing = append(t.Routing, c)
 		}
 	}
-	if t.Key = slices.Concat(t.Partition, t.Clustering); t.Routing == nil {
+	t.Key = slices.Concat(t.Partition, t.Clustering)
+	if t.Routing == nil {
 		t.Routing = t.Partition
 	}
 	if len(partition) == 0 {

@@ -11,13 +11,21 @@ import (
 
 func TestFieldsRoundTripAndEveryCutFails(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		u, v, flag := rapid.Uint64().Draw(t, "u"), rapid.Int64().Draw(t, "v"), rapid.Bool().Draw(t, "flag")
-		n, s := rapid.IntRange(0, math.MaxInt32).Draw(t, "n"), rapid.SliceOf(rapid.Byte()).Draw(t, "s")
+		u := rapid.Uint64().Draw(t, "u")
+		v := rapid.Int64().Draw(t, "v")
+		flag := rapid.Bool().Draw(t, "flag")
+		n := rapid.IntRange(0, math.MaxInt32).Draw(t, "n")
+		s := rapid.SliceOf(rapid.Byte()).Draw(t, "s")
 		b := binary.LittleEndian.AppendUint64(binary.AppendVarint(binary.AppendUvarint(nil, u), v), u)
 		b = AppendBool(AppendBytes(AppendCount(b, n), s), flag)
 		for cut := range len(b) + 1 {
 			r := NewReader(b[:cut])
-			gotU, gotV, gotFixed, gotN, gotS, gotFlag := r.Uvarint(), r.Varint(), r.Uint64(), r.Upto(n), r.Bytes(), r.Bool()
+			gotU := r.Uvarint()
+			gotV := r.Varint()
+			gotFixed := r.Uint64()
+			gotN := r.Upto(n)
+			gotS := r.Bytes()
+			gotFlag := r.Bool()
 			whole := cut == len(b)
 			if r.Done() != whole || r.Failed() == whole || r.Len() != 0 {
 				t.Fatalf("%d of %d bytes: done %v, failed %v, %d left", cut, len(b), r.Done(), r.Failed(), r.Len())
@@ -68,7 +76,8 @@ func TestChecksumIsCRC32C(t *testing.T) {
 func TestCommonPrefix(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		bits := rapid.SliceOf(rapid.ByteMax(1))
-		a, b := bits.Draw(t, "a"), bits.Draw(t, "b")
+		a := bits.Draw(t, "a")
+		b := bits.Draw(t, "b")
 		if n := CommonPrefix(a, b); !bytes.Equal(a[:n], b[:n]) || n < min(len(a), len(b)) && a[n] == b[n] {
 			t.Fatal("got", n)
 		}

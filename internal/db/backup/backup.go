@@ -112,7 +112,8 @@ func (d *destination) writeMemtables(ctx context.Context, from *Source, tables [
 	defer from.Budget.Charge(-from.WorkerMemory)
 	for i := range tables {
 		job := compaction.Job{Keys: row.Everything, Now: from.Now, KeepTombstones: true}
-		if from.ReadPoint.Sources(tables[i].Schema.ID, &job.Inputs); len(job.Inputs.Memory) == 0 {
+		from.ReadPoint.Sources(tables[i].Schema.ID, &job.Inputs)
+		if len(job.Inputs.Memory) == 0 {
 			continue
 		}
 		job.Others = version.Sources{Schema: job.Inputs.Schema, Runs: job.Inputs.Runs}

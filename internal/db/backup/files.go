@@ -22,7 +22,8 @@ type likeness struct {
 // placeFiles makes the folder hold each of v's files, and returns v's tables with the
 // numbers that the files have there.
 func (d *destination) placeFiles(ctx context.Context, v *version.Version) ([]manifest.Table, error) {
-	unmatched, lastUsed := map[likeness][]uint64{}, uint64(0)
+	unmatched := map[likeness][]uint64{}
+	lastUsed := uint64(0)
 	if d.current != nil {
 		for table, f := range d.current.Files {
 			if like := (likeness{table, f.Size}); !slices.Contains(unmatched[like], f.Number) {
@@ -41,12 +42,14 @@ func (d *destination) placeFiles(ctx context.Context, v *version.Version) ([]man
 		if err != nil {
 			return nil, err
 		}
-		if d.count(f.Size, i < 0); i >= 0 {
+		d.count(f.Size, i < 0)
+		if i >= 0 {
 			placed[f.Number] = unmatched[like][i]
 			unmatched[like] = slices.Delete(unmatched[like], i, i+1)
 			continue
 		}
-		if placed[f.Number] = f.Number; f.Number <= lastUsed {
+		placed[f.Number] = f.Number
+		if f.Number <= lastUsed {
 			placed[f.Number] = d.newNumber()
 		}
 		if err := d.add(ctx, f, d.path(sstable.Name(placed[f.Number]))); err != nil {
@@ -66,8 +69,10 @@ func (d *destination) placeFiles(ctx context.Context, v *version.Version) ([]man
 
 func (d *destination) count(size int64, isNew bool) {
 	s := &d.stats
-	if s.Files, s.Bytes = s.Files+1, s.Bytes+size; isNew {
-		s.NewFiles, s.NewBytes = s.NewFiles+1, s.NewBytes+size
+	s.Files, s.Bytes = s.Files+1, s.Bytes+size
+	if isNew {
+		s.NewFiles++
+		s.NewBytes += size
 	}
 }
 

@@ -84,7 +84,8 @@ func (c *Clock) Replay(wall int64) {
 func (c *Clock) Start() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	wall, last := c.env.Now(), c.last.Load()
+	wall := c.env.Now()
+	last := c.last.Load()
 	switch {
 	case wall > last+longestRest:
 		c.hold(last, wall)
@@ -105,7 +106,8 @@ func (c *Clock) Save(to *manifest.Counters) {
 	defer c.mu.Unlock()
 	to.Clock = c.last.Load()
 	c.forget(to.Clock)
-	to.Steps, to.Rollbacks = slices.Clone(c.steps), *c.rollbacks.Load()
+	to.Steps = slices.Clone(c.steps)
+	to.Rollbacks = *c.rollbacks.Load()
 }
 
 // Now reads the clock.
@@ -168,7 +170,8 @@ func (c *Clock) readAfterGap() (clock, wall int64) {
 	case clock < last-leastStep:
 		c.stepBack(wall)
 	}
-	c.anchor, c.anchoredAt = c.raise(wall+c.offset.Load()), monotonic
+	c.anchor = c.raise(wall + c.offset.Load())
+	c.anchoredAt = monotonic
 	return c.anchor, wall
 }
 

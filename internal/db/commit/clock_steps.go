@@ -80,7 +80,8 @@ func (c *Clock) rollBack(reading int64) bool {
 	if i < 0 || len(rollbacks) == manifest.MaxRollbacks {
 		return false
 	}
-	step, peak := c.steps[i], c.last.Load()
+	step := c.steps[i]
+	peak := c.last.Load()
 	clock := max(reading, step.From+1)
 	rollback := row.Rollback{From: step.From, To: step.To, Written: c.written.Load(), Peak: peak}
 	// Writes made during earlier steps may lie within this one, and stay expired too. So do

@@ -153,7 +153,8 @@ func TestNoStepRevivesOrPurges(t *testing.T) {
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		pick := func(from ...int64) int64 { return from[random.IntN(len(from))] }
-		m, truth := newMachine(0), int64(0)
+		m := newMachine(0)
+		truth := int64(0)
 		var values []*value
 		check := func(what string) {
 			now := m.Now()

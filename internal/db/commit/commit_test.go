@@ -71,7 +71,9 @@ func TestGaugeFollowsCompaction(t *testing.T) {
 
 func TestGate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		ctx, g, start := context.Background(), commit.NewGate(), time.Now()
+		ctx := context.Background()
+		g := commit.NewGate()
+		start := time.Now()
 		turn := g.Take(ctx, time.Second)
 		expect(t, "another writer waits for", g.Blocking(nil), turn)
 		expect(t, "the holder waits for", g.Blocking(turn), nil)

@@ -35,7 +35,8 @@ func (g *Gauge) Note(written int64, took time.Duration) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	kept := math.Exp(-float64(took) / float64(recall))
-	g.bytes, g.seconds = g.bytes*kept+float64(written), g.seconds*kept+took.Seconds()
+	g.bytes = g.bytes*kept + float64(written)
+	g.seconds = g.seconds*kept + took.Seconds()
 }
 
 // Cost returns the cost of a write while compaction lags by some steps. Writes take

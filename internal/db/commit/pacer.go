@@ -26,7 +26,8 @@ func (p *Pacer) Delay(now time.Time, cost time.Duration) time.Duration {
 	}
 	// A write pays for those before it, so that a large one is not itself delayed.
 	delay := p.paid.Sub(now)
-	if p.paid = p.paid.Add(min(cost, longestDebt)); delay < shortestSleep {
+	p.paid = p.paid.Add(min(cost, longestDebt))
+	if delay < shortestSleep {
 		return 0
 	}
 	return delay

@@ -91,7 +91,8 @@ func (d DeadRanges) WithoutWrites(ops []byte) DeadRanges {
 	var tableHasRanges bool
 	for op := batch.NewReader(ops, row.Pending); !d.Empty() && op.Next(); {
 		if op.Table != table {
-			table, tableHasRanges = op.Table, d.Has(op.Table, row.Rows) || d.Has(op.Table, row.Statics)
+			table = op.Table
+			tableHasRanges = d.Has(op.Table, row.Rows) || d.Has(op.Table, row.Statics)
 		}
 		if !tableHasRanges || op.IsRangeTombstone || row.IsTombstone(op.Body) {
 			continue

@@ -30,8 +30,10 @@ func TestDeadRangesAreTheKeysAddedAndNotWritten(t *testing.T) {
 		}
 		for step := range 300 {
 			earlier, wantEarlier := dead, want
-			table, lo := random.IntN(2), random.IntN(keys-20)
-			hi, adds := lo+1+random.IntN(20), random.IntN(2) == 0
+			table := random.IntN(2)
+			lo := random.IntN(keys - 20)
+			hi := lo + 1 + random.IntN(20)
+			adds := random.IntN(2) == 0
 			r := row.Range{Lo: []byte{byte(lo)}, Hi: []byte{byte(hi)}}
 			if adds {
 				dead = dead.With(read.DeadRange{Range: r, Schema: tables[table], Work: hi - lo})

@@ -40,7 +40,8 @@ func (g *gap) pass(batch *row.ColumnBatch, from, to int, reverse bool) {
 // follow begins a gap after the key of a visible row, or after a bound that the scan has skipped to.
 func (g *gap) follow(key []byte) {
 	g.rows = 0
-	g.since, g.hasSince = append(g.since[:0], key...), true
+	g.since = append(g.since[:0], key...)
+	g.hasSince = true
 }
 
 // endGap ends the gap before the key of a visible row or, if that is nil, at the end of the

@@ -103,7 +103,8 @@ func (g *Getter) coverOf(s *version.Sources, p *row.Point) (int64, error) {
 	if !s.RangeTombstones {
 		return row.Never, nil
 	}
-	g.scan.Range, g.scan.Partition = row.Range{Lo: p.Key, Hi: row.AppendNext(g.scan.Hi[:0], p.Key)}, p.Key[:p.Split]
+	g.scan.Range = row.Range{Lo: p.Key, Hi: row.AppendNext(g.scan.Hi[:0], p.Key)}
+	g.scan.Partition = p.Key[:p.Split]
 	g.cover.Reset(false)
 	g.rangeTombstones.Open(s, &g.scan, &g.cover)
 	defer g.rangeTombstones.Close()

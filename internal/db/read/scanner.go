@@ -75,18 +75,26 @@ type Scanner struct {
 
 // Open begins a scan, without I/O. The sources must stay unchanged until Close.
 func (s *Scanner) Open(ctx context.Context, sources *version.Sources, q *Query, now row.Now) {
-	s.ctx, s.sources, s.now, s.query = ctx, sources, now, *q
+	s.ctx = ctx
+	s.sources = sources
+	s.now = now
+	s.query = *q
 	s.left, s.started = q.Limit, false
 	for _, v := range [...]*visible{&s.rows, &s.statics} {
 		v.dead.ranges, v.dead.at = q.Dead, q.At
 		v.finds, v.found = true, nil
 	}
-	s.Partition, s.Taken, s.Static, s.From, s.To = append(s.Partition[:0], q.Resumed...), q.Taken, nil, 0, 0
+	s.Partition = append(s.Partition[:0], q.Resumed...)
+	s.Taken = q.Taken
+	s.Static = nil
+	s.From = 0
+	s.To = 0
 	if !sources.Schema.HasStatics() {
 		s.query.Statics, s.query.StaticOnly = false, false
 	}
 	first := q.Keys
-	if s.next = (row.Range{}); !q.Gap.Empty() {
+	s.next = (row.Range{})
+	if !q.Gap.Empty() {
 		first = q.Keys.Intersect(row.Range{Lo: q.Keys.Lo, Hi: q.Gap.Lo})
 		if s.next = q.Keys.Intersect(row.Range{Lo: q.Gap.Hi, Hi: q.Keys.Hi}); first.Empty() || q.Reverse && !s.next.Empty() {
 			first, s.next = s.next, first
@@ -104,8 +112,10 @@ func (s *Scanner) openRange(keys row.Range) {
 	s.statics.scan = s.rows.scan // before open narrows it
 	expected := min(s.left, q.PerPartition)
 	s.rows.open(s.sources, expected)
-	if s.statics.done = true; q.StaticOnly {
-		s.statics.scan.Section, s.statics.scan.Layout = row.Statics, layouts[row.Statics]
+	s.statics.done = true
+	if q.StaticOnly {
+		s.statics.scan.Section = row.Statics
+		s.statics.scan.Layout = layouts[row.Statics]
 		s.statics.open(s.sources, expected)
 	}
 }
@@ -137,9 +147,12 @@ func (s *Scanner) Next() (bool, error) {
 		s.openRange(s.next)
 		s.next = row.Range{}
 	}
-	if s.Batch = s.rows.slice.Batch; s.query.Lone {
+	s.Batch = s.rows.slice.Batch
+	if s.query.Lone {
 		s.From, s.To = s.rows.take(s.left, s.now)
-		s.left, s.started, s.Entered = s.left-(s.To-s.From), true, false
+		s.left -= (s.To - s.From)
+		s.started = true
+		s.Entered = false
 		return true, nil
 	}
 	if err := s.enter(s.rows.partition()); err != nil {
@@ -150,15 +163,18 @@ func (s *Scanner) Next() (bool, error) {
 		return false, fmt.Errorf("table %.100q: stored keys are out of order at %.64x: %w", s.sources.Schema.Name, s.Partition, errs.ErrCorrupt)
 	}
 	s.From, s.To = s.rows.take(s.rows.inPartition(min(s.left, s.query.PerPartition-s.Taken)), s.now)
-	s.left, s.Taken = s.left-(s.To-s.From), s.Taken+s.To-s.From
+	s.left -= (s.To - s.From)
+	s.Taken = s.Taken + s.To - s.From
 	return true, nil
 }
 
 // enter notes that the next stretch is of the given partition.
 func (s *Scanner) enter(partition []byte) (err error) {
 	same := bytes.Equal(partition, s.Partition)
-	if s.Entered, s.started = !same || !s.started, true; !same {
-		s.Partition, s.Taken = append(s.Partition[:0], partition...), 0
+	s.Entered, s.started = !same || !s.started, true
+	if !same {
+		s.Partition = append(s.Partition[:0], partition...)
+		s.Taken = 0
 	}
 	if s.Entered && s.query.Statics {
 		s.point = row.Point{Section: row.Statics, Layout: s.sources.Schema.Layouts[row.Statics], Copies: s.query.Copies}
@@ -182,9 +198,14 @@ func (s *Scanner) staticStandsAlone() (bool, error) {
 				return false, nil
 			}
 		}
-		if s.statics.take(1, s.now); !bytes.Equal(partition, s.Partition) {
+		s.statics.take(1, s.now)
+		if !bytes.Equal(partition, s.Partition) {
 			err := s.enter(partition)
-			s.Batch, s.From, s.To, s.Taken, s.left = nil, 0, 1, 1, s.left-1
+			s.Batch = nil
+			s.From = 0
+			s.To = 1
+			s.Taken = 1
+			s.left--
 			return true, err
 		}
 	}

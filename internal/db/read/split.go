@@ -33,7 +33,8 @@ func Split(ctx context.Context, sources version.Sources, n int) ([]keycodec.Toke
 	var start offset
 	for i := range ranges {
 		// However few tokens hold data, each range gets one, since equal ends mean the whole ring.
-		end, last := start, math.MaxUint64-offset(n-1-i)
+		end := start
+		last := math.MaxUint64 - offset(n-1-i)
 		for share := total * float64(i+1) / float64(n); end < last; {
 			if mid := end + (last-end)/2; i < n-1 && sc.below(mid+1) >= share {
 				last = mid
@@ -41,7 +42,9 @@ func Split(ctx context.Context, sources version.Sources, n int) ([]keycodec.Toke
 				end = mid + 1
 			}
 		}
-		if ranges[i], start = (keycodec.TokenRange{From: (start - 1).token(), To: end.token()}), end+1; ctx.Err() != nil {
+		ranges[i] = (keycodec.TokenRange{From: (start - 1).token(), To: end.token()})
+		start = end + 1
+		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 	}
@@ -75,7 +78,8 @@ func (sc *scale) pageMap(ctx context.Context, sources version.Sources, n int) er
 		before := []int64{0}
 		for i, p := range r.SSTs {
 			before = append(before, before[i]+sc.measure(p, p.Hi))
-			size, rows = size+p.Stats.Bytes[sstable.RowStream], rows+p.Stats.Entries[sstable.RowStream]
+			size += p.Stats.Bytes[sstable.RowStream]
+			rows += p.Stats.Entries[sstable.RowStream]
 		}
 		sc.before = append(sc.before, before)
 	}
@@ -117,7 +121,8 @@ func (sc *scale) mark(p offset) {
 		for i := range mostMarks / 2 {
 			sc.marks[i] = sc.marks[2*i+1]
 		}
-		sc.marks, sc.step = sc.marks[:mostMarks/2], 2*sc.step
+		sc.marks = sc.marks[:mostMarks/2]
+		sc.step = 2 * sc.step
 	}
 }
 

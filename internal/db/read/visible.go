@@ -30,7 +30,8 @@ func (v *visible) open(s *version.Sources, expected int) {
 	v.slice = merge.Slice{}
 	v.sure, v.done = false, false
 	v.gap.rows, v.gap.hasSince = 0, false
-	v.dead.schema, v.dead.section = s.Schema, v.scan.Section
+	v.dead.schema = s.Schema
+	v.dead.section = v.scan.Section
 	v.scan.Blanks = true
 	v.asked = v.scan.Range
 	if v.dead.ranges.Empty() {
@@ -127,7 +128,8 @@ func (v *visible) take(limit int, now row.Now) (from, to int) {
 // leave passes over the rest of a partition, using *buf as scratch.
 func (v *visible) leave(partition []byte, buf *[]byte) {
 	if s := &v.slice; s.From < s.To && string(v.partition()) == string(partition) {
-		s.From, v.sure = s.Batch.PartitionEnd(s.From, s.To), false
+		s.From = s.Batch.PartitionEnd(s.From, s.To)
+		v.sure = false
 	}
 	if !v.scan.Reverse {
 		*buf = row.AppendAfter((*buf)[:0], partition)

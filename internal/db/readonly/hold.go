@@ -82,7 +82,8 @@ func (h *Held) round() (done bool, err error) {
 func (h *Held) openTables() (missing map[uint64]bool, err error) {
 	earlier := h.tables
 	defer closeAll(earlier)
-	h.tables, missing = map[string]env.File{}, map[uint64]bool{}
+	h.tables = map[string]env.File{}
+	missing = map[uint64]bool{}
 	for _, f := range h.Manifest.Files {
 		name := sstable.Name(f.Number)
 		if file := earlier[name]; file != nil {
@@ -104,7 +105,8 @@ func (h *Held) openTables() (missing map[uint64]bool, err error) {
 }
 
 func (h *Held) openSegments() error {
-	if closeAll(h.segments); h.Manifest.Log == 0 {
+	closeAll(h.segments)
+	if h.Manifest.Log == 0 {
 		return nil
 	}
 	// A segment beyond a gap is evidence of damage. The listing comes first, so that

@@ -37,7 +37,8 @@ func (s *Store) installAlteration(c change) error {
 		if count != nil {
 			count(counters)
 		}
-		if counters.Changes++; len(c.tables) > 0 {
+		counters.Changes++
+		if len(c.tables) > 0 {
 			counters.LastTable = max(counters.LastTable, c.tables[len(c.tables)-1].Schema.ID)
 		}
 	}

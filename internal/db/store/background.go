@@ -59,7 +59,8 @@ func (s *Store) serve(name string, woken chan struct{}, work func() (time.Durati
 		if s.alive.Err() != nil {
 			return
 		}
-		if s.counters.noteFailure(name, err); err == nil {
+		s.counters.noteFailure(name, err)
+		if err == nil {
 			retry = firstRetry
 		} else {
 			s.logger.Error("background "+name+" failed", "error", err, "retry", retry)

@@ -49,7 +49,8 @@ func loadBeside(c Config) (*Store, error) {
 		}
 		s := newStore(c)
 		err = s.loadHeld(h, overtaken)
-		if h.Close(); err == nil {
+		h.Close()
+		if err == nil {
 			return s, nil
 		}
 		_ = s.release() // it has no lock, and has written nothing

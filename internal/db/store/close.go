@@ -18,7 +18,8 @@ func (s *Store) Close() error {
 		s.stop()
 		s.commitMu.Unlock()
 		s.background.running.Wait()
-		if err = nil; !s.config.ReadOnly {
+		err = nil
+		if !s.config.ReadOnly {
 			s.compacting <- struct{}{}
 			s.flushing <- struct{}{}
 			err = errors.Join(s.shutDown(), s.checkFolder())
@@ -76,7 +77,8 @@ func (s *Store) release() error {
 	state := s.state.Swap(nil)
 	s.viewMu.Unlock()
 	s.cursors.revokeAll(s.closedError())
-	if s.snapshots.closeAll(); state != nil {
+	s.snapshots.closeAll()
+	if state != nil {
 		state.Unpin()
 	}
 	if s.fileCache != nil {

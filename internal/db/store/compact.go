@@ -33,7 +33,8 @@ func (s *Store) takeStep(ctx context.Context, m version.ReadPoint, id uint32, pi
 	if !found {
 		return step{}, false, nil
 	}
-	start, st := time.Now(), step{plan: plan, outcome: outcome{schema: sources.Schema, edit: plan.Edit}}
+	start := time.Now()
+	st := step{plan: plan, outcome: outcome{schema: sources.Schema, edit: plan.Edit}}
 	switch plan.Action {
 	case compaction.Move:
 		st.edit.Files = []*version.File{plan.SST.File}
@@ -47,9 +48,11 @@ func (s *Store) takeStep(ctx context.Context, m version.ReadPoint, id uint32, pi
 		if err != nil {
 			return st, true, err
 		}
-		st.edit.Keys, st.edit.Purged = result.Keys, result.Purged
+		st.edit.Keys = result.Keys
+		st.edit.Purged = result.Purged
 		if result.File != nil {
-			st.edit.Files, st.written = []*version.File{result.File}, result.File.Size
+			st.edit.Files = []*version.File{result.File}
+			st.written = result.File.Size
 		}
 	}
 	st.took = time.Since(start)
@@ -61,7 +64,8 @@ func (s *Store) installSteps(began version.ReadPoint, steps ...step) error {
 	var install change
 	var outcomes []outcome
 	for _, st := range steps {
-		if outcomes = append(outcomes, st.outcome); st.plan.Action == compaction.Drop {
+		outcomes = append(outcomes, st.outcome)
+		if st.plan.Action == compaction.Drop {
 			install.need = manifest.FreesSpace
 		}
 	}
@@ -90,7 +94,9 @@ func (s *Store) compactEach(ctx context.Context, pick picker) (worked bool, err 
 	}
 	for rest := v.Tables; len(rest) > 0 && ctx.Err() == nil; {
 		n, did, someErr := s.compactSome(ctx, rest, pick)
-		rest, worked, err = rest[n:], worked || did, errors.Join(err, someErr)
+		rest = rest[n:]
+		worked = worked || did
+		err = errors.Join(err, someErr)
 	}
 	return worked, errors.Join(err, ctx.Err())
 }
@@ -116,12 +122,14 @@ func (s *Store) compactSome(ctx context.Context, tables []*version.Table, pick p
 	var steps []step
 	for room := s.config.Policy.FileSize / 4; n < len(tables) && len(steps) < mostSteps && room > 0 && ctx.Err() == nil; n++ {
 		st, found, stepErr := s.takeStep(ctx, m, tables[n].Schema.ID, pick)
-		if err = errors.Join(err, stepErr); !found || stepErr != nil {
+		err = errors.Join(err, stepErr)
+		if !found || stepErr != nil {
 			continue
 		}
 		// A purge among callers' timestamps goes alone: it may be overtaken again and again,
 		// which would void the others too.
-		if room -= st.written; st.schema.UserTimestamps && st.purges() {
+		room -= st.written
+		if st.schema.UserTimestamps && st.purges() {
 			install(st)
 		} else {
 			steps = append(steps, st)

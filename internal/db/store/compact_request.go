@@ -69,7 +69,9 @@ func (s *Store) compactRange(ctx context.Context, id uint32, keys row.Range) err
 	if t == nil {
 		return s.droppedError(id)
 	}
-	into, left, touched := compaction.LargestRun(t), keys, map[uint64]bool{}
+	into := compaction.LargestRun(t)
+	left := keys
+	touched := map[uint64]bool{}
 	var pickErr error
 	pick := func(t *version.Table, _ compaction.Conditions) (compaction.Plan, bool) {
 		for p := range t.SSTs {

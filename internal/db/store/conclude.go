@@ -54,9 +54,11 @@ func (s *Store) conclude(began version.ReadPoint, outcomes []outcome, c change) 
 		if !t.Keeps(began.Table(o.schema.ID), o.edit) || o.purges() && overtaken(now, o, known, c.flushed) {
 			err = errOvertaken
 		}
-		edited, c.added = append(edited, t.Edited(o.edit)), append(c.added, made...)
+		edited = append(edited, t.Edited(o.edit))
+		c.added = append(c.added, made...)
 	}
-	if s.discard(void, false); err != nil {
+	s.discard(void, false)
+	if err != nil {
 		s.discard(c.added, false)
 		return err
 	}

@@ -33,7 +33,8 @@ func (c *Config) Tune() {
 	// In a small budget the workers' buffers leave less than half for two memtables.
 	c.MemtableSize = min(c.Memory/4, max(c.Memory/3-5<<20, c.Memory/8), 512<<20)
 	// Compaction needs room for a few files, so those of a small database are smaller.
-	c.Files.BlockSize, c.Files.FileSize = 4<<10, min(max(c.Memory/8, 8<<20), 32<<20)
+	c.Files.BlockSize = 4 << 10
+	c.Files.FileSize = min(max(c.Memory/8, 8<<20), 32<<20)
 	c.Files.FilterKeys = int(min(max(c.Memory/512, 16<<10), 1<<20))
 	c.Policy = compaction.Policy{FileSize: c.Files.FileSize, LevelBase: c.MemtableSize / 32, Slack: 2 * c.MemtableSize}
 	c.IdleAfter = 5 * time.Second

@@ -84,7 +84,8 @@ func (r *Reader) rememberDead() {
 		return
 	}
 	defer now.Unpin()
-	then, table := r.point.CommitID(), r.sources.Schema
+	then := r.point.CommitID()
+	table := r.sources.Schema
 	behind := now.CommitID().Generation > then.Generation || now.CommitID().Commit > then.Commit+mostBehind
 	if r.snapshot != nil && behind || now.Schema(table.ID) != table || !r.point.Reaches(now.ReadState) || s.deadRanges.load().resets != r.dead.resets {
 		return

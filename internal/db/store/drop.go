@@ -63,7 +63,8 @@ func (s *Store) DropExported(ctx context.Context, receipt *parcel.Receipt) error
 	}
 	defer s.watches.stop(what)
 	err = s.compare(ctx, m, receipt)
-	if m.Unpin(); err != nil {
+	m.Unpin()
+	if err != nil {
 		return err
 	}
 	return s.drop(ctx, what)

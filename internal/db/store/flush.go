@@ -107,14 +107,16 @@ func (s *Store) flush(ctx context.Context, f *frozen, keepTombstones bool, need 
 	var outcomes []outcome
 	for _, t := range m.Tables {
 		job := compaction.Job{Inputs: version.Sources{Schema: t.Schema}, Keys: row.Everything, Now: now, KeepTombstones: keepTombstones}
-		if job.Inputs.Add(f.memtable.Snapshot()); len(job.Inputs.Memory) == 0 {
+		job.Inputs.Add(f.memtable.Snapshot())
+		if len(job.Inputs.Memory) == 0 {
 			continue
 		}
 		m.Sources(t.Schema.ID, &job.Others)
 		job.Others.Memory = job.Others.Memory[:len(job.Others.Memory)-1] // less the one being flushed
 		o := outcome{schema: t.Schema, edit: version.Edit{Into: s.lastFile.Add(1)}}
 		o.edit.Files, o.edit.Purged, err = s.flusher.RunAll(ctx, job)
-		if outcomes = append(outcomes, o); err != nil {
+		outcomes = append(outcomes, o)
+		if err != nil {
 			s.discard(filesOf(outcomes), false)
 			return err
 		}

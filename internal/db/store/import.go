@@ -98,7 +98,10 @@ func (s *Store) expect(label *parcel.Label, now int64) (arrivals []arrival, err 
 		} else {
 			// The columns keep their ids, so that the parcel's blocks can be kept as they are.
 			d := t.Schema.Definition
-			d.ID, d.Since, d.UserTimestamps, a.creates = s.saved.LastTable+1, s.seq.Load(), true, true
+			d.ID = s.saved.LastTable + 1
+			d.Since = s.seq.Load()
+			d.UserTimestamps = true
+			a.creates = true
 			if to, err = schema.New(d); err != nil {
 				return nil, err
 			}

@@ -71,7 +71,8 @@ func (im *importer) checkPurges(ctx context.Context) (*version.Version, error) {
 // earlier version.
 func (im *importer) purgedSince(earlier, now *version.Version) bool {
 	return slices.ContainsFunc(im.arrivals, func(a arrival) bool {
-		before, after := earlier.Table(a.fit.To.ID), now.Table(a.fit.To.ID)
+		before := earlier.Table(a.fit.To.ID)
+		after := now.Table(a.fit.To.ID)
 		return before != nil && after != nil && (!slices.Equal(before.Purged.Map, after.Purged.Map) || before.Purged.Imported != after.Purged.Imported)
 	})
 }
@@ -136,7 +137,8 @@ func (c *purgeCheck) deletedThere(ctx context.Context, purges purged.Map, import
 // deleted, which one side lacks.
 func (c *purgeCheck) hasStray(ctx context.Context, side *version.Sources, s purged.Interval) (bool, error) {
 	both := c.here
-	both.Runs, both.RangeTombstones = slices.Concat(c.here.Runs, c.arriving.Runs), true
+	both.Runs = slices.Concat(c.here.Runs, c.arriving.Runs)
+	both.RangeTombstones = true
 	for _, keys := range c.area {
 		keys = keys.Intersect(s.Keys())
 		if found, err := c.comparer.HasStray(ctx, &both, side, keys, s.Time, c.now); found || err != nil {

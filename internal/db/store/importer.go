@@ -62,7 +62,8 @@ func (im *importer) end() {
 	if im.worker == nil {
 		return
 	}
-	if im.stop(); im.loader != nil {
+	im.stop()
+	if im.loader != nil {
 		im.loader.Abort()
 	}
 	s := im.store

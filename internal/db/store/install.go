@@ -93,7 +93,9 @@ func (s *Store) countersAfter(c change, saveTimestamps func(*manifest.Counters))
 // nextCounters returns the counters of a manifest written now. The caller holds manifestMu.
 func (s *Store) nextCounters(saveTimestamps func(*manifest.Counters)) manifest.Counters {
 	c := s.saved
-	c.Seq, c.LastFile, c.LastLog = s.seq.Load(), s.lastFile.Load(), s.lastLog.Load()
+	c.Seq = s.seq.Load()
+	c.LastFile = s.lastFile.Load()
+	c.LastLog = s.lastLog.Load()
 	s.clock.Save(&c)
 	saveTimestamps(&c)
 	return c
@@ -132,7 +134,8 @@ func (s *Store) swapVersion(next *version.Version, flushed bool) {
 // may name them, in which case the caller holds manifestMu.
 func (s *Store) discard(files []*version.File, maybeNamed bool) {
 	for _, f := range files {
-		if f.Close(); maybeNamed {
+		f.Close()
+		if maybeNamed {
 			s.orphans = append(s.orphans, f.Path)
 		} else {
 			s.remove(f.Path)

@@ -77,7 +77,8 @@ func (a *ageing) overdue(active *memtable.Memtable) bool {
 		return false
 	}
 	if a.generation != active.Generation {
-		a.generation, a.since = active.Generation, time.Now()
+		a.generation = active.Generation
+		a.since = time.Now()
 	}
 	return time.Since(a.since) >= longestMortal
 }

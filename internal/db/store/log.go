@@ -122,7 +122,8 @@ func (s *Store) lockSynced(ctx context.Context) error {
 		if synced {
 			return nil
 		}
-		if s.commitMu.Unlock(); err == nil {
+		s.commitMu.Unlock()
+		if err == nil {
 			err = s.flushFrozen(ctx)
 		}
 		if err != nil {
@@ -171,7 +172,8 @@ func (s *Store) syncCommits(ctx context.Context) error {
 	if err := s.commitMu.LockContext(ctx); err != nil {
 		return err
 	}
-	log, waiting := s.log, s.unpublished()
+	log := s.log
+	waiting := s.unpublished()
 	s.commitMu.Unlock()
 	if log != nil && log.Wait(log.End(), wal.Synced) == nil {
 		if visible, _ := waiting.publish(); visible {

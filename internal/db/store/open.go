@@ -148,7 +148,8 @@ var errReplayed = errors.New("replayed enough")
 // memtable, up to and with the commit upTo.
 func (s *Store) load(e env.Env, m *manifest.Manifest, upTo uint64) (replayed []string, err error) {
 	c := &s.config
-	s.saved, s.clock = m.Counters, commit.NewClock(c.Env, c.Logger, m.Counters)
+	s.saved = m.Counters
+	s.clock = commit.NewClock(c.Env, c.Logger, m.Counters)
 	defer s.clock.Start()
 	s.timestamps = commit.NewTimestamps(c.Env, m)
 	s.seq.Store(m.Seq)
@@ -167,7 +168,8 @@ func (s *Store) load(e env.Env, m *manifest.Manifest, upTo uint64) (replayed []s
 	}
 	s.publish(v, s.active)
 	s.noteLag(v)
-	if v.Unref(); m.Log == 0 {
+	v.Unref()
+	if m.Log == 0 {
 		return replayed, nil
 	}
 	var checker batch.Checker
@@ -189,7 +191,8 @@ func (s *Store) load(e env.Env, m *manifest.Manifest, upTo uint64) (replayed []s
 			uses = batch.AppendUses(uses[:0], ops)
 			s.timestamps.Replay(&h, uses)
 		}
-		if s.active.Apply(&h, ops, v); c.ReadOnly {
+		s.active.Apply(&h, ops, v)
+		if c.ReadOnly {
 			s.counters.logged.Add(int64(len(r.Data)))
 		}
 		return nil
@@ -212,7 +215,8 @@ func (s *Store) clearOut(names []string) (segments []string, err error) {
 	for _, name := range names {
 		path := filepath.Join(s.config.Dir, name)
 		if number, ok := wal.ParseName(name); ok {
-			if s.lastLog.Store(max(s.lastLog.Load(), number)); s.saved.Log != 0 && number >= s.saved.Log {
+			s.lastLog.Store(max(s.lastLog.Load(), number))
+			if s.saved.Log != 0 && number >= s.saved.Log {
 				segments = append(segments, path)
 			} else {
 				unused = append(unused, path)

@@ -10,18 +10,21 @@ import (
 
 // pace slows a writer while flushing or compaction lags.
 func (s *Store) pace(ctx context.Context, bytes int) error {
-	lag, waiting := s.lag.Load(), s.waiting.Load()
+	lag := s.lag.Load()
+	waiting := s.waiting.Load()
 	if lag == 0 && waiting == 0 || s.config.Manual {
 		return nil
 	}
-	cost, spent := time.Duration(0), &s.counters.throttledByCompaction
+	cost := time.Duration(0)
+	spent := &s.counters.throttledByCompaction
 	if lag > 0 {
 		cost = s.gauge.Cost(bytes, int(lag), s.shrinkage())
 	}
 	if v := s.state.Load(); v != nil && waiting > 0 {
 		full := float64(v.Memtables[0].Size()) / float64(s.memtableSize.Load())
 		if ofFlush := commit.FlushCost(bytes, full); ofFlush > cost {
-			cost, spent = ofFlush, &s.counters.throttledByFlush
+			cost = ofFlush
+			spent = &s.counters.throttledByFlush
 		}
 	}
 	start := time.Now()
@@ -30,7 +33,8 @@ func (s *Store) pace(ctx context.Context, bytes int) error {
 		return nil
 	}
 	err := commit.Sleep(ctx, delay, s.alive.Done())
-	if s.noteThrottled(spent, time.Since(start)); err != nil {
+	s.noteThrottled(spent, time.Since(start))
+	if err != nil {
 		s.pacer.Refund(cost)
 	}
 	return err
@@ -39,7 +43,8 @@ func (s *Store) pace(ctx context.Context, bytes int) error {
 // shrinkage returns how many times less room writes have taken in files than in the log.
 func (s *Store) shrinkage() float64 {
 	const most = 16 // beyond this they were mostly overwritten before a flush
-	logged, flushed := s.counters.logged.Load(), s.counters.flushed.Load()
+	logged := s.counters.logged.Load()
+	flushed := s.counters.flushed.Load()
 	return min(max(float64(logged)/float64(flushed+1), 1), most)
 }
 
@@ -54,14 +59,16 @@ const (
 func (s *Store) noteLag(v *version.Version) {
 	var most, excess, files int64
 	for _, t := range v.Tables {
-		most, excess = max(most, int64(s.config.Policy.Debt(t))), excess+int64(s.config.Policy.Excess(t))
+		most = max(most, int64(s.config.Policy.Debt(t)))
+		excess += int64(s.config.Policy.Excess(t))
 		for _, r := range t.Runs {
 			files += int64(r.Files)
 		}
 	}
 	// Among many tables it is the memory of their files that runs out first. What they
 	// take beyond their share comes out of the memtables.
-	share, size := s.config.Memory/16, s.config.MemtableSize
+	share := s.config.Memory / 16
+	size := s.config.MemtableSize
 	s.lag.Store(int32(max(most, crowdedLag*excess*fileMemory/share)))
 	s.memtableSize.Store(max(size/2, min(size, size+share-files*fileMemory)))
 }

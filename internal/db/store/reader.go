@@ -57,7 +57,8 @@ func (r *Reader) Open(s *Store, id uint32, in *Snapshot, tx *Tx) (_ *schema.Tabl
 	r.dead = s.deadRanges.load()
 	switch {
 	case in != nil:
-		r.dead, r.now = in.dead.load(), in.now
+		r.dead = in.dead.load()
+		r.now = in.now
 	case r.sources.Expiring:
 		r.now = s.clock.Now()
 	default:
@@ -87,7 +88,8 @@ func (r *Reader) Get(section row.Section, key []byte, split int) (*row.ColumnBat
 	if r.tx != nil {
 		r.tx.noteKey(r.sources.Schema.ID, key)
 	}
-	r.lookup.Section, r.lookup.Layout = section, r.sources.Schema.Layouts[section]
+	r.lookup.Section = section
+	r.lookup.Layout = r.sources.Schema.Layouts[section]
 	r.lookup.Locate(key, split)
 	return r.getters[section].Get(&r.sources, &r.lookup, r.now)
 }
@@ -139,7 +141,8 @@ func (r *Reader) Wall() int64 { return r.now.Wall() }
 // Tally adds one get, and the files asked since the last call, to a table's usage.
 func (r *Reader) Tally(u *Usage) {
 	g := &r.getters[row.Rows]
-	if u.Gets.Add(1); g.Asked > 0 {
+	u.Gets.Add(1)
+	if g.Asked > 0 {
 		u.Asked.Add(g.Asked)
 	}
 	if g.Read > 0 {
@@ -148,7 +151,9 @@ func (r *Reader) Tally(u *Usage) {
 	if g.Read > g.Found {
 		u.Misled.Add(g.Read - g.Found)
 	}
-	g.Asked, g.Read, g.Found = 0, 0, 0
+	g.Asked = 0
+	g.Read = 0
+	g.Found = 0
 }
 
 // Scan begins the reader's one scan, whose bytes must stay unchanged until Close.

@@ -43,7 +43,8 @@ func (c *counters) noteFailure(work string, err error) (began bool) {
 	if c.failures == nil {
 		c.failures = map[string]error{}
 	}
-	began, c.failures[work] = err != nil && c.failures[work] == nil, err
+	began = err != nil && c.failures[work] == nil
+	c.failures[work] = err
 	return began
 }
 
@@ -52,7 +53,8 @@ const throttledLogInterval = 10 * time.Second
 
 func (s *Store) noteThrottled(total *atomic.Int64, d time.Duration) {
 	total.Add(int64(d))
-	c, now := &s.counters, time.Now().UnixNano()
+	c := &s.counters
+	now := time.Now().UnixNano()
 	if last := c.lastThrottled.Load(); now-last > int64(throttledLogInterval) && c.lastThrottled.CompareAndSwap(last, now) {
 		s.logger.Info("writers are being slowed",
 			"by_flush", time.Duration(c.throttledByFlush.Load()), "by_compaction", time.Duration(c.throttledByCompaction.Load()))
@@ -122,11 +124,13 @@ func (s *Store) Stats() (Stats, error) {
 }
 
 func (s *Store) measurePinned(live *version.ReadState, st *Stats) {
-	files, memtables := map[*version.File]bool{}, map[*memtable.Memtable]bool{}
+	files := map[*version.File]bool{}
+	memtables := map[*memtable.Memtable]bool{}
 	fresh := func(v *version.ReadState) (memory, disk int64) {
 		for _, m := range v.Memtables {
 			if !memtables[m] {
-				memtables[m], memory = true, memory+m.Size()
+				memtables[m] = true
+				memory += m.Size()
 			}
 		}
 		for f := range v.Files {
@@ -139,14 +143,17 @@ func (s *Store) measurePinned(live *version.ReadState, st *Stats) {
 	st.Memtables, _ = fresh(live)
 	for _, sn := range s.snapshots.list() {
 		memory, disk := fresh(sn.point.ReadState)
-		if st.Snapshots++; st.Snapshots == 1 || sn.now.Clock < st.OldestSnapshot {
+		st.Snapshots++
+		if st.Snapshots == 1 || sn.now.Clock < st.OldestSnapshot {
 			st.OldestSnapshot = sn.now.Clock
 		}
-		st.PinnedMemory, st.PinnedDisk = st.PinnedMemory+memory, st.PinnedDisk+disk
+		st.PinnedMemory += memory
+		st.PinnedDisk += disk
 	}
 	for _, state := range s.cursors.states() {
 		memory, disk := fresh(state)
 		st.Cursors++
-		st.PinnedMemory, st.PinnedDisk = st.PinnedMemory+memory, st.PinnedDisk+disk
+		st.PinnedMemory += memory
+		st.PinnedDisk += disk
 	}
 }

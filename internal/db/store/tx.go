@@ -132,7 +132,8 @@ func (tx *Tx) show(r *Reader) error {
 	if err := tx.catchUp(); err != nil {
 		return err
 	}
-	r.dead, r.steps = tx.snapshot.dead.load(), tx.steps
+	r.dead = tx.snapshot.dead.load()
+	r.steps = tx.steps
 	if tx.private != nil {
 		r.private = tx.private
 		r.private.Ref()

@@ -21,7 +21,8 @@ func Describe(tables []*Table) []manifest.Table {
 		for _, r := range t.Runs {
 			run := manifest.SortedRun{ID: r.ID, Into: r.Into, Files: make([]manifest.File, len(r.SSTs))}
 			for j, p := range r.SSTs {
-				if run.Files[j] = (manifest.File{Number: p.Number, Size: p.Size}); p.Excised() {
+				run.Files[j] = (manifest.File{Number: p.Number, Size: p.Size})
+				if p.Excised() {
 					run.Files[j].Bounds = p.Range
 				}
 			}
@@ -73,7 +74,8 @@ func (l *loader) ssts(table *schema.Table, listed []manifest.File) ([]VirtualSST
 		if f.Size != want.Size || f.Table.ID != table.ID || p.Empty() || i > 0 && bytes.Compare(p.Lo, ssts[i-1].Hi) < 0 {
 			return nil, errs.Damaged(f.Path, 0, "file is not the one that the manifest lists")
 		}
-		if ssts[i] = p; bytes.Equal(f.Table.Append(nil), table.Append(nil)) {
+		ssts[i] = p
+		if bytes.Equal(f.Table.Append(nil), table.Append(nil)) {
 			f.Table = table // one copy serves all the table's files
 		}
 	}

@@ -129,7 +129,8 @@ type RangeTombstoneFinder struct{ runs stock[runRangeTombstones] }
 
 // Open adds to cover, without I/O, the spans that may bear on a scan.
 func (f *RangeTombstoneFinder) Open(s *Sources, scan *row.Scan, cover *row.Cover) {
-	if f.Close(); !s.RangeTombstones {
+	f.Close()
+	if !s.RangeTombstones {
 		return
 	}
 	for _, part := range s.Memory {
@@ -138,7 +139,9 @@ func (f *RangeTombstoneFinder) Open(s *Sources, scan *row.Scan, cover *row.Cover
 	for _, r := range s.Runs {
 		if r.Entries[sstable.RangeTombstoneStream] > 0 {
 			source := f.runs.next()
-			source.scan, source.ssts, source.open = scan, r.Overlapping(scan.Range), false
+			source.scan = scan
+			source.ssts = r.Overlapping(scan.Range)
+			source.open = false
 			cover.Add(source)
 		}
 	}
@@ -165,7 +168,9 @@ func (s *runRangeTombstones) Find(bound []byte, reverse bool) (row.RangeTombston
 		p, rest := s.ssts[0], s.ssts[1:]
 		left := row.Range{Lo: bound, Hi: s.scan.Hi}
 		if last := len(s.ssts) - 1; reverse {
-			p, rest, left = s.ssts[last], s.ssts[:last], row.Range{Lo: s.scan.Lo, Hi: bound}
+			p = s.ssts[last]
+			rest = s.ssts[:last]
+			left = row.Range{Lo: s.scan.Lo, Hi: bound}
 		}
 		if tombstone, ok, err := s.findIn(p, left.Intersect(p.Range), reverse); ok || err != nil {
 			return tombstone, ok, err

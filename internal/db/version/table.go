@@ -48,7 +48,8 @@ func NewSortedRun(id, into uint64, ssts []VirtualSST) *SortedRun {
 	r := &SortedRun{ID: id, Into: into, SSTs: ssts, MaxTime: row.Never}
 	for p := range r.EachFile {
 		r.Files++
-		r.Size, r.MaxTime = r.Size+p.Size, max(r.MaxTime, p.Stats.MaxTime)
+		r.Size += p.Size
+		r.MaxTime = max(r.MaxTime, p.Stats.MaxTime)
 		for s, n := range p.Stats.Entries {
 			r.Entries[s] += n
 		}
@@ -147,7 +148,8 @@ func NewTable(s *schema.Table, runs []*SortedRun) *Table {
 	slices.SortFunc(runs, func(a, b *SortedRun) int { return cmp.Or(cmp.Compare(b.MaxTime, a.MaxTime), cmp.Compare(b.ID, a.ID)) })
 	t := &Table{Schema: s, Runs: runs}
 	for p := range t.SSTs {
-		t.expiring, t.rangeTombstones = t.expiring || p.Stats.Expiring, t.rangeTombstones || p.Stats.Entries[sstable.RangeTombstoneStream] > 0
+		t.expiring = t.expiring || p.Stats.Expiring
+		t.rangeTombstones = t.rangeTombstones || p.Stats.Entries[sstable.RangeTombstoneStream] > 0
 	}
 	return t
 }
@@ -202,7 +204,8 @@ func (t *Table) Edited(e Edit) *Table {
 	for _, r := range t.Runs {
 		switch {
 		case r.ID == e.Into:
-			gained, onward = r.without(e.Keys), r.Into
+			gained = r.without(e.Keys)
+			onward = r.Into
 		case !slices.Contains(e.From, r.ID):
 			runs = append(runs, r)
 		default:
@@ -248,7 +251,8 @@ func (t *Table) Keeps(earlier *Table, e Edit) bool {
 		return nil
 	}
 	same := func(a, b VirtualSST) bool {
-		x, y := a.Intersect(e.Keys), b.Intersect(e.Keys)
+		x := a.Intersect(e.Keys)
+		y := b.Intersect(e.Keys)
 		return a.File == b.File && bytes.Equal(x.Lo, y.Lo) && bytes.Equal(x.Hi, y.Hi)
 	}
 	return !slices.ContainsFunc(append(slices.Clone(e.From), e.Into), func(id uint64) bool {
@@ -268,7 +272,8 @@ func (t *Table) Largest() []sstable.Partition {
 			if i, seen := places[string(p.Key)]; seen {
 				all[i].Rows, all[i].Bytes = all[i].Rows+p.Rows, all[i].Bytes+p.Bytes
 			} else {
-				places[string(p.Key)], all = len(all), append(all, p)
+				places[string(p.Key)] = len(all)
+				all = append(all, p)
 			}
 		}
 	}

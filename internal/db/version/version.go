@@ -99,7 +99,8 @@ func (v *Version) Unref() {
 	}
 	for f := range v.Files {
 		if f.refs.Add(-1) == 0 {
-			if f.Close(); f.Remove != nil {
+			f.Close()
+			if f.Remove != nil {
 				f.Remove(f.Path)
 			}
 		}

@@ -26,7 +26,8 @@ func must(t *testing.T, err error) {
 
 // newFolder returns a shelf, and a function that writes a file of one span to it.
 func newFolder(t *testing.T) (*sstable.FileCache, func(number uint64, lo, hi string) []*version.File) {
-	e, budget := env.New(env.Memory(), nil), memory.NewBudget(4<<20)
+	e := env.New(env.Memory(), nil)
+	budget := memory.NewBudget(4 << 20)
 	t.Cleanup(budget.Close)
 	must(t, e.FS().MkdirAll("d"))
 	fileCache, err := sstable.NewFileCache(e, budget, 9)
@@ -72,7 +73,8 @@ func TestEditsClipPiecesAndSurviveTheManifest(t *testing.T) {
 	} {
 		current = current.Edited(step.edit)
 		loaded, err := version.Load(fileCache, "d", version.Describe([]*version.Table{current}))
-		if must(t, err); describe(current) != step.runs || describe(loaded.Table(1)) != step.runs {
+		must(t, err)
+		if describe(current) != step.runs || describe(loaded.Table(1)) != step.runs {
 			t.Errorf("got %s, loaded as %s; want %s", describe(current), describe(loaded.Table(1)), step.runs)
 		}
 		var m version.Merger
@@ -82,7 +84,8 @@ func TestEditsClipPiecesAndSurviveTheManifest(t *testing.T) {
 			tombstones += fmt.Sprintf("%s-%s@%d ", s.Lo, s.Hi, s.Time)
 			return true
 		}))
-		if m.Close(); tombstones != step.rangeTombstones {
+		m.Close()
+		if tombstones != step.rangeTombstones {
 			t.Errorf("in force: %s; want %s", tombstones, step.rangeTombstones)
 		}
 	}
@@ -98,13 +101,16 @@ func TestFileGoesWithItsLastReader(t *testing.T) {
 	second := version.New([]*version.Table{whole.Edited(version.Edit{Keys: keys("g", "m"), Into: 1})})
 	state := version.NewReadState(second, nil)
 	first.Unref()
-	if second.Unref(); !state.Pin() {
+	second.Unref()
+	if !state.Pin() {
 		t.Fatal("a live view cannot be pinned")
 	}
-	if state.Unpin(); len(removed) > 0 {
+	state.Unpin()
+	if len(removed) > 0 {
 		t.Fatal("the file was removed under a view")
 	}
-	if state.Unpin(); !slices.Equal(removed, []string{files[0].Path}) || state.Pin() {
+	state.Unpin()
+	if !slices.Equal(removed, []string{files[0].Path}) || state.Pin() {
 		t.Errorf("removed %q, or the dead view can be pinned", removed)
 	}
 }

@@ -108,7 +108,11 @@ func (m ReadPoint) Sources(id uint32, s *Sources) bool {
 	if t == nil {
 		return false
 	}
-	s.Schema, s.Runs, s.Memory, s.Expiring, s.RangeTombstones = t.Schema, t.Runs, s.Memory[:0], t.expiring, t.rangeTombstones
+	s.Schema = t.Schema
+	s.Runs = t.Runs
+	s.Memory = s.Memory[:0]
+	s.Expiring = t.expiring
+	s.RangeTombstones = t.rangeTombstones
 	s.Add(m.active)
 	for _, frozen := range m.Memtables[1:] {
 		if m.onlyVisible {
@@ -138,7 +142,8 @@ func (m ReadPoint) Changed(now *ReadState, id uint32, touches func(row.Range) bo
 // ChangedInMemory is Changed for only those writes that are still in a memtable. The table
 // must have one schema in both.
 func (m ReadPoint) ChangedInMemory(now *ReadState, id uint32, touches func(row.Range) bool) bool {
-	t, then := m.Schema(id), m.Memtables[0]
+	t := m.Schema(id)
+	then := m.Memtables[0]
 	changed := func(in *memtable.Memtable, after uint32) bool {
 		part, ok := in.Snapshot().Part(t)
 		return ok && part.Changed(after, touches)
@@ -170,6 +175,7 @@ type Sources struct {
 func (s *Sources) Add(m memtable.Snapshot) {
 	if part, ok := m.Part(s.Schema); ok {
 		s.Memory = append(s.Memory, part)
-		s.Expiring, s.RangeTombstones = s.Expiring || part.Expiring(), s.RangeTombstones || len(part.RangeTombstones()) > 0
+		s.Expiring = s.Expiring || part.Expiring()
+		s.RangeTombstones = s.RangeTombstones || len(part.RangeTombstones()) > 0
 	}
 }

@@ -132,7 +132,8 @@ func CheckSizes(write, batch int) error {
 
 func (b *Batch) addRow(table uint32, section row.Section, partition, clustering, body []byte, timestamp int64) {
 	b.begin(byte(section)*opStatic, table, partition, timestamp)
-	b.data, b.rows = wire.AppendBytes(wire.AppendBytes(b.data, clustering), body), true
+	b.data = wire.AppendBytes(wire.AppendBytes(b.data, clustering), body)
+	b.rows = true
 }
 
 // AddRangeTombstone adds a span, whose Time and Wall may be those of row.Pending.
@@ -147,7 +148,8 @@ func (b *Batch) AddRangeTombstone(table uint32, s row.RangeTombstone) error {
 func (b *Batch) addRangeTombstone(table uint32, s row.RangeTombstone) {
 	b.begin(opRangeTombstone|byte(s.Extent)<<extentShift, table, s.Lo[:s.Owner], s.Time)
 	b.data = wire.AppendBytes(wire.AppendBytes(b.data, s.Lo[s.Owner:]), s.Hi[s.Owner:])
-	b.data, b.rangeTombstones = row.AppendStamp(b.data, row.Stamp{Time: s.Time, Wall: s.Wall}, row.Pending), true
+	b.data = row.AppendStamp(b.data, row.Stamp{Time: s.Time, Wall: s.Wall}, row.Pending)
+	b.rangeTombstones = true
 }
 
 var errFull = fmt.Errorf("%w: a batch holds at most 256 MiB", errs.ErrLimit)
@@ -156,7 +158,9 @@ func (b *Batch) begin(tag byte, table uint32, partition []byte, timestamp int64)
 	stamped := timestamp < row.Pending.Time-1
 	if stamped {
 		oldest, newest := b.Stamps()
-		b.oldest, b.newest, b.stamped = min(oldest, timestamp), max(newest, timestamp), true
+		b.oldest = min(oldest, timestamp)
+		b.newest = max(newest, timestamp)
+		b.stamped = true
 		tag |= opUserTimestamp
 	}
 	if table != b.table || stamped != b.hadUserTimestamp {
@@ -173,7 +177,8 @@ func (b *Batch) begin(tag byte, table uint32, partition []byte, timestamp int64)
 		b.data = append(b.data, tag)
 	}
 	b.data = wire.AppendBytes(b.data, partition)
-	b.table, b.partition = table, b.data[len(b.data)-len(partition):]
+	b.table = table
+	b.partition = b.data[len(b.data)-len(partition):]
 }
 
 func withUse(uses []Use, use Use) []Use {
@@ -207,7 +212,8 @@ func (b *Batch) AddAll(other *Batch) error {
 	}
 	if other.stamped {
 		oldest, newest := b.Stamps()
-		b.oldest, b.newest = min(oldest, other.oldest), max(newest, other.newest)
+		b.oldest = min(oldest, other.oldest)
+		b.newest = max(newest, other.newest)
 		b.stamped = true
 	}
 	b.rangeTombstones = b.rangeTombstones || other.rangeTombstones

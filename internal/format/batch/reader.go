@@ -35,7 +35,9 @@ func (h *Header) Append(dst []byte) []byte {
 func Split(record []byte) (h Header, ops []byte, ok bool) {
 	in := wire.NewReader(record)
 	flags := in.Byte()
-	h.Tied, h.Seq, h.Wall = flags == 1, in.Uvarint(), in.Varint()
+	h.Tied = flags == 1
+	h.Seq = in.Uvarint()
+	h.Wall = in.Varint()
 	h.Time = h.Wall + in.Varint()
 	h.Oldest = h.Time - in.Varint()
 	return h, in.Take(in.Len()), !in.Failed() && flags <= 1
@@ -77,11 +79,15 @@ func (r *Reader) Next() bool {
 	if tag&opSamePartition == 0 {
 		r.Partition = in.Bytes()
 	}
-	r.tag, r.UserTimestamp, r.IsRangeTombstone = tag, tag&opUserTimestamp != 0, tag&opRangeTombstone != 0
+	r.tag = tag
+	r.UserTimestamp = tag&opUserTimestamp != 0
+	r.IsRangeTombstone = tag&opRangeTombstone != 0
 	if r.IsRangeTombstone {
 		r.lo, r.hi, r.stamp, r.extent = in.Bytes(), in.Bytes(), row.ReadStamp(in, r.base), row.Extent(tag>>extentShift)
 	} else {
-		r.Section, r.Clustering, r.Body = row.Section(tag&opStatic), in.Bytes(), in.Bytes()
+		r.Section = row.Section(tag & opStatic)
+		r.Clustering = in.Bytes()
+		r.Body = in.Bytes()
 	}
 	return !in.Failed()
 }

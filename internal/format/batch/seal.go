@@ -101,11 +101,13 @@ func (b *Batch) unordered() map[int][]byte {
 		}
 		deleted, written := false, map[uint32]bool{} // later on; the marker is column 0
 		for _, w := range slices.Backward(all) {
-			switch r.Decode(w.body, row.Pending); {
+			r.Decode(w.body, row.Pending)
+			switch {
 			case deleted:
 				r.Reset()
 			case r.Deletion.State != row.Absent:
-				if deleted = true; len(written) > 0 {
+				deleted = true
+				if len(written) > 0 {
 					r.Deletion.Time--
 				}
 			default:
@@ -115,7 +117,8 @@ func (b *Batch) unordered() map[int][]byte {
 					return last
 				})
 			}
-			if bodies[w.place] = nil; !r.Empty() {
+			bodies[w.place] = nil
+			if !r.Empty() {
 				bodies[w.place] = r.Append(nil, row.Pending)
 			}
 		}
@@ -129,7 +132,8 @@ type weight int
 
 // add counts an operation. If that is a row, r is its body.
 func (w *weight) add(op *Reader, r *row.Row) error {
-	size, keys := opOverhead, 2*len(op.Partition)+len(op.lo)+len(op.hi)
+	size := opOverhead
+	keys := 2*len(op.Partition) + len(op.lo) + len(op.hi)
 	if !op.IsRangeTombstone {
 		keys = len(op.Partition) + len(op.Clustering)
 		for i := range r.Cells {
@@ -198,7 +202,8 @@ func (t *sealedTable) shared() schema.Definition {
 	d := schema.Definition{ID: t.ID, Name: t.Name}
 	for _, c := range t.Columns {
 		if c.Role.IsKey() || t.written[c.ID] {
-			d.Columns, d.LastColumn = append(d.Columns, c), c.ID
+			d.Columns = append(d.Columns, c)
+			d.LastColumn = c.ID
 		}
 	}
 	return d

@@ -166,7 +166,8 @@ func TestSealedRowOfCountlessCellsTakesLittleMemory(t *testing.T) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	err := unseal(sealed, rich)
-	if runtime.ReadMemStats(&after); !errors.Is(err, errs.ErrCorrupt) || after.TotalAlloc-before.TotalAlloc > 64<<20 {
+	runtime.ReadMemStats(&after)
+	if !errors.Is(err, errs.ErrCorrupt) || after.TotalAlloc-before.TotalAlloc > 64<<20 {
 		t.Errorf("got %v, after allocating %d bytes", err, after.TotalAlloc-before.TotalAlloc)
 	}
 }
@@ -206,7 +207,8 @@ func TestSealRefusesWhatAReplicaMight(t *testing.T) {
 // that recovery makes of the log, and be accepted once more if it is sealed again.
 func FuzzAddSealed(f *testing.F) {
 	var b batch.Batch
-	key, put := slices.Concat(richKey, []byte("@c\x00")), row.Stamp{Time: 7, Wall: row.Pending.Wall, TTL: 1e6}
+	key := slices.Concat(richKey, []byte("@c\x00"))
+	put := row.Stamp{Time: 7, Wall: row.Pending.Wall, TTL: 1e6}
 	tags, _ := keycodec.Type("set<text>").ValueOf([]string{"a", "b"})
 	for _, add := range []func() error{
 		func() error {

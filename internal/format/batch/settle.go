@@ -33,7 +33,8 @@ func (b *Batch) ResolveOrder() {
 	tombstones := map[uint32]row.RangeTombstoneSet{} // with their places for timestamps
 	for r := NewReader(b.data, row.Pending); r.Next(); {
 		op := &placed{Reader: r, place: int64(len(all))}
-		switch all = append(all, op); {
+		all = append(all, op)
+		switch {
 		case r.UserTimestamp:
 		case r.IsRangeTombstone:
 			s := r.RangeTombstone()
@@ -66,7 +67,9 @@ func dropCovered(rows []*placed, tombstones map[uint32]row.RangeTombstoneSet) []
 // rewrite encodes b anew from all its operations, less those dropped. A span is stamped
 // one earlier if it covers a row of kept, which is sorted by key.
 func (b *Batch) rewrite(all, kept []*placed) {
-	b.data, b.table, b.partition = make([]byte, 0, len(b.data)), 0, nil
+	b.data = make([]byte, 0, len(b.data))
+	b.table = 0
+	b.partition = nil
 	for _, op := range all {
 		switch {
 		case op.IsRangeTombstone:

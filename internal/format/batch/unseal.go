@@ -112,7 +112,8 @@ var errMalformed = errors.New("a write is malformed")
 // addAll adds ops, which end at the given offset.
 func (u *unsealer) addAll(ops []byte, end int) error {
 	for op := NewReader(ops, u.stamp); op.in.Len() > 0; {
-		at, err := end-op.in.Len(), errMalformed
+		at := end - op.in.Len()
+		err := errMalformed
 		if op.Next() {
 			err = u.add(&op)
 		}
@@ -187,7 +188,8 @@ func (u *unsealer) fitsExtent(op *Reader, t *schema.Table) bool {
 // addRow adds u.row, which is op's.
 func (u *unsealer) addRow(op *Reader, t *renaming) error {
 	r := &u.row
-	marks, deletes := r.Marker.State != row.Absent, r.Deletion.State != row.Absent
+	marks := r.Marker.State != row.Absent
+	deletes := r.Deletion.State != row.Absent
 	stamp, shared := r.Stamp()
 	if r.Empty() || !shared || !u.plausible(stamp) || deletes && (marks || len(r.Cells) > 0) || op.Section == row.Statics && (marks || deletes) {
 		return errMalformed

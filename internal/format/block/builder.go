@@ -60,7 +60,9 @@ func (b *Builder) Reset(layout *row.Layout) {
 	b.Drop(b.Len())
 	b.partitions.reset()
 	b.starts = b.starts[:0]
-	b.layout, b.partitionEncoder, b.clusteringEncoder = layout, nil, nil
+	b.layout = layout
+	b.partitionEncoder = nil
+	b.clusteringEncoder = nil
 	b.columns = slices.Grow(b.columns[:0], len(layout.Columns))[:len(layout.Columns)]
 	for c := range b.columns {
 		b.columns[c].encoder = nil
@@ -89,7 +91,8 @@ func (b *Builder) partitionOf(i int) int { return sort.SearchInts(b.starts, i+1)
 
 // Partition returns the key of row i's partition, and its waiting rows [from, to).
 func (b *Builder) Partition(i int) (key []byte, from, to int) {
-	p, to := b.partitionOf(i), b.Len()
+	p := b.partitionOf(i)
+	to = b.Len()
 	if p+1 < len(b.starts) {
 		to = b.starts[p+1]
 	}
@@ -132,8 +135,10 @@ func (b *Builder) Add(batch *row.ColumnBatch, from, to int) {
 	if b.starts[len(b.starts)-1] == first {
 		weight += int(batch.Split[from])
 	}
-	b.flags, b.time = append(b.flags, batch.Flags[from:to]...), append(b.time, batch.Time[from:to]...)
-	b.skew, b.ttl = append(b.skew, batch.Skew[from:to]...), append(b.ttl, batch.TTL[from:to]...)
+	b.flags = append(b.flags, batch.Flags[from:to]...)
+	b.time = append(b.time, batch.Time[from:to]...)
+	b.skew = append(b.skew, batch.Skew[from:to]...)
+	b.ttl = append(b.ttl, batch.TTL[from:to]...)
 	for c, column := range b.layout.Columns {
 		p, v := &b.columns[c], &batch.Vectors[c]
 		p.states = append(p.states, v.States[from:to]...)
@@ -171,7 +176,9 @@ func (b *Builder) AddIrregular(batch *row.ColumnBatch, i int, store func(spill [
 	b.spill.Filter(func(c *row.Cell) bool { return !inVectors(c) })
 	b.kept.Filter(inVectors)
 	batch.SetRow(i, &b.kept)
-	batch.Time[i], batch.Skew[i], batch.TTL[i] = stamp.Time, stamp.Wall-stamp.Time, stamp.TTL
+	batch.Time[i] = stamp.Time
+	batch.Skew[i] = stamp.Wall - stamp.Time
+	batch.TTL[i] = stamp.TTL
 	batch.Flags[i] |= row.Mixed
 	var body []byte
 	if size := b.spill.MaxSize(); size >= memory.LeastLarge {
@@ -238,7 +245,8 @@ func (b *Builder) Drop(n int) {
 	b.clustering.drop(n)
 	b.spills.drop(min(n, b.spills.len()))
 	b.flags, b.time, b.skew, b.ttl = dropFront(b.flags, n), dropFront(b.time, n), dropFront(b.skew, n), dropFront(b.ttl, n)
-	if b.weights = dropFront(b.weights, n); b.Len() == 0 {
+	b.weights = dropFront(b.weights, n)
+	if b.Len() == 0 {
 		b.weights = b.weights[:0]
 	}
 	for i := len(b.weights) - 1; i >= 0; i-- {
@@ -259,7 +267,8 @@ func (b *Builder) Drop(n int) {
 func (b *Builder) Encode(dst []byte, from, to int) []byte {
 	w := &b.w
 	w.reset()
-	first, last := b.partitionOf(from), b.partitionOf(to-1)
+	first := b.partitionOf(from)
+	last := b.partitionOf(to - 1)
 	w.count(to - from)
 	w.count(last - first + 1)
 	w.putKeys(b.partitions.slice(first, last+1), b.partitionEncoder)
@@ -273,7 +282,8 @@ func (b *Builder) Encode(dst []byte, from, to int) []byte {
 
 	var seen row.Flags
 	for i := from; i < to; i++ {
-		if seen |= b.flags[i]; b.flags[i]&^row.Marked == 0 && b.ttl[i] == 0 {
+		seen |= b.flags[i]
+		if b.flags[i]&^row.Marked == 0 && b.ttl[i] == 0 {
 			b.skew[i] = 0 // nothing in this row looks at its clock
 		}
 	}
@@ -281,7 +291,8 @@ func (b *Builder) Encode(dst []byte, from, to int) []byte {
 	putInts(w, b.time[from:to])
 	putInts(w, b.skew[from:to])
 	putInts(w, b.ttl[from:to])
-	if w.head = wire.AppendBool(w.head, seen&row.Mixed != 0); seen&row.Mixed != 0 {
+	w.head = wire.AppendBool(w.head, seen&row.Mixed != 0)
+	if seen&row.Mixed != 0 {
 		b.padSpills()
 		w.putPlain(b.spills.slice(from, to))
 	}

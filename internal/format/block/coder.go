@@ -117,8 +117,11 @@ func (c *FSSTEncoder) match(s []byte) (code, length uint) {
 			return code, uint(len(s))
 		}
 	}
-	four, three := shortKey(text.lo, 4), shortKey(text.lo, 3)
-	ofFour, ofThree, ofTwo := c.shorts[shortSlot(four)], c.shorts[shortSlot(three)], c.pairs[uint16(text.lo)]
+	four := shortKey(text.lo, 4)
+	three := shortKey(text.lo, 3)
+	ofFour := c.shorts[shortSlot(four)]
+	ofThree := c.shorts[shortSlot(three)]
+	ofTwo := c.pairs[uint16(text.lo)]
 	switch {
 	case ofFour>>12 == four && len(s) >= 4:
 		return uint(ofFour % maxSymbols), 4
@@ -145,15 +148,18 @@ func (c *FSSTEncoder) learn(known *spelling, word symbol) (codes uint64, rest sy
 	var room [2 * entrySize]byte
 	binary.LittleEndian.PutUint64(room[:], word.lo)
 	binary.LittleEndian.PutUint64(room[8:], word.hi)
-	text, count := room[:word.length()], uint64(0)
+	text := room[:word.length()]
+	count := uint64(0)
 	for ; count < mostRemembered && len(text) > 0; count++ {
 		code, n := c.match(text)
 		if c.use != nil {
 			c.use.used[code] = true
 		}
-		codes, text = codes|uint64(code)<<(12*count), text[n:]
+		codes = codes | uint64(code)<<(12*count)
+		text = text[n:]
 	}
-	if codes |= count << 60; len(text) == 0 {
+	codes |= count << 60
+	if len(text) == 0 {
 		*known = spelling{word, codes}
 	}
 	return codes, load(text).cut(uint(len(text)))
@@ -194,7 +200,8 @@ func (c *FSSTEncoder) split(l list) {
 
 // append appends the codes of string i of those last split.
 func (c *FSSTEncoder) append(dst []byte, i int) []byte {
-	words, nibbles := c.queue[c.starts[i]:c.starts[i+1]], 2*uint(len(dst))
+	words := c.queue[c.starts[i]:c.starts[i+1]]
+	nibbles := 2 * uint(len(dst))
 	out := slices.Grow(dst, 2*maxSymbol*len(words)+8)
 	out = out[:cap(out)]
 	var odd uint64 // the last nibble written, if it began a byte
@@ -207,9 +214,11 @@ func (c *FSSTEncoder) append(dst []byte, i int) []byte {
 			} else {
 				codes, word = c.learn(known, word)
 			}
-			packed, length := odd|codes<<4>>(4-nibbles&1*4), nibbles&1+3*uint(codes>>60)
+			packed := odd | codes<<4>>(4-nibbles&1*4)
+			length := nibbles&1 + 3*uint(codes>>60)
 			binary.LittleEndian.PutUint64(out[nibbles/2:nibbles/2+8], packed)
-			odd, nibbles = packed>>((length-1)*4&63)&-uint64(length&1)&15, nibbles&^1+length
+			odd = packed >> ((length - 1) * 4 & 63) & -uint64(length&1) & 15
+			nibbles = nibbles&^1 + length
 		}
 	}
 	return out[:(nibbles+1)/2]

@@ -30,7 +30,8 @@ func (cs *FSSTEncoders) fitted(turn *int, sample list) *FSSTEncoder {
 		return nil
 	}
 	c := cs.kept[*turn]
-	if *turn++; c == nil {
+	*turn++
+	if c == nil {
 		c = new(FSSTEncoder)
 		cs.kept[*turn-1] = c
 	} else if c.ratio < worthwhile && c.measure(sample, 8) < c.ratio*drift {

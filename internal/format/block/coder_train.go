@@ -15,7 +15,8 @@ func (c *FSSTEncoder) measure(sample list, stride int) float64 {
 	for i := 0; i < sample.len(); i += stride {
 		c.split(sample.slice(i, i+1))
 		buf = c.append(buf[:0], 0)
-		plain, coded = plain+len(sample.at(i)), coded+len(buf)
+		plain += len(sample.at(i))
+		coded += len(buf)
 	}
 	return float64(coded) / float64(plain)
 }
@@ -87,7 +88,8 @@ type candidate struct {
 func (c *FSSTEncoder) tally(uses map[symbol]int32, s []byte) {
 	for len(s) > 0 {
 		word := firstWord(s)
-		if s = s[len(word):]; len(word) > longestShort {
+		s = s[len(word):]
+		if len(word) > longestShort {
 			uses[load(word).cut(uint(len(word)))]++
 		}
 		var previous symbol
@@ -100,7 +102,9 @@ func (c *FSSTEncoder) tally(uses map[symbol]int32, s []byte) {
 			if before > 0 && before < longestShort {
 				uses[previous.cut(min(before+length, longestShort))]++
 			}
-			previous, before, word = text, length, word[length:]
+			previous = text
+			before = length
+			word = word[length:]
 		}
 	}
 }

@@ -33,13 +33,15 @@ type readers struct {
 
 // read reports whether page opens as any kind.
 func (r *readers) read(t failer, page []byte, tables []Symbols) bool {
-	b, key := &r.rows, []byte("p1")
+	b := &r.rows
+	key := []byte("p1")
 	b.Open(page, tables)
 	b.Columns(func(_ uint32, e Encoding, _ int) { _ = e.String() })
 	opened := !b.Bad
 	if plain, ok := r.expander.Expand(b, 1<<20); ok {
 		b.Open(plain, nil)
-		if b.Columns(func(uint32, Encoding, int) {}); b.Bad {
+		b.Columns(func(uint32, Encoding, int) {})
+		if b.Bad {
 			t.Fatalf("a page that opens does not once expanded")
 		}
 	}

@@ -20,9 +20,12 @@ func (e *Expander) Expand(b *Rows, limit int) ([]byte, bool) {
 	var start reader
 	start.open(page)
 	w.reset()
-	copied, found, sound := place{start.head, start.data}, false, true
+	copied := place{start.head, start.data}
+	found := false
+	sound := true
 	copyTo := func(end place) {
-		w.head, w.data = append(w.head, page[copied.head:end.head]...), append(w.data, page[copied.data:end.data]...)
+		w.head = append(w.head, page[copied.head:end.head]...)
+		w.data = append(w.data, page[copied.data:end.data]...)
 	}
 	expand := func(v *texts, present bool) {
 		if !present || v.encoding != Coded {

@@ -139,7 +139,9 @@ type file struct {
 
 func (f *file) reset(layout *row.Layout) {
 	f.builder.Reset(layout)
-	f.partition, f.spills, f.tables = nil, nil, nil
+	f.partition = nil
+	f.spills = nil
+	f.tables = nil
 }
 
 func (f *file) add(all []entry) {
@@ -151,7 +153,8 @@ func (f *file) add(all []entry) {
 		}
 		f.batch.Reset(f.builder.layout)
 		w.Set(&e.row)
-		if f.batch.SetRow(f.batch.AddKey(e.partition, e.clustering), &w); Regular(&f.batch, 0) {
+		f.batch.SetRow(f.batch.AddKey(e.partition, e.clustering), &w)
+		if Regular(&f.batch, 0) {
 			f.builder.Add(&f.batch, 0, 1)
 			continue
 		}
@@ -171,7 +174,8 @@ func (f *file) train() {
 // trainedFile returns a file that holds enough rows to have symbol tables.
 func trainedFile(s shape) (*file, []entry) {
 	s.rows = 1200
-	f, all := new(file), s.entries(rand.New(rand.NewPCG(1, 0)))
+	f := new(file)
+	all := s.entries(rand.New(rand.NewPCG(1, 0)))
 	f.reset(testLayout)
 	f.add(all)
 	f.train()

@@ -28,7 +28,9 @@ type IndexBuilder struct {
 // key under the entries before it is less.
 func (b *IndexBuilder) Add(key []byte, h Handle) {
 	b.keys.add(key)
-	b.offsets, b.sizes, b.kinds = append(b.offsets, h.Offset), append(b.sizes, h.Size), append(b.kinds, uint64(h.Kind))
+	b.offsets = append(b.offsets, h.Offset)
+	b.sizes = append(b.sizes, h.Size)
+	b.kinds = append(b.kinds, uint64(h.Kind))
 }
 
 // Len returns the number of entries.
@@ -43,7 +45,9 @@ func (b *IndexBuilder) First() []byte { return b.keys.at(0) }
 // Reset empties b.
 func (b *IndexBuilder) Reset() {
 	b.keys.reset()
-	b.offsets, b.sizes, b.kinds = b.offsets[:0], b.sizes[:0], b.kinds[:0]
+	b.offsets = b.offsets[:0]
+	b.sizes = b.sizes[:0]
+	b.kinds = b.kinds[:0]
 }
 
 // Encode appends the page to dst.

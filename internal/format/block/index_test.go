@@ -64,7 +64,8 @@ func TestSpanBlockAgainstAPlainSearch(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		owner := append([]byte{1}, awkward.Draw(t, "owner")...)
 		bounds := sortedKeys(t, owner, 40)
-		starts, bounds := bounds, append(bounds, row.AppendAfter(nil, bounds[len(bounds)-1]))
+		starts := bounds
+		bounds = append(bounds, row.AppendAfter(nil, bounds[len(bounds)-1]))
 		var tombstones []row.RangeTombstone
 		b.Reset()
 		for i := range starts {

@@ -41,13 +41,21 @@ func (v *ints) read(r *reader, n int) {
 		v.scale = r.short(more >> 4)
 	} else {
 		z := binary.LittleEndian.Uint64(page[at+2:at+10]) & (1<<(8*sizes) - 1)
-		v.base, v.step, v.scale, r.head = z>>1^-(z&1), 0, 1, at+2+int(sizes)
+		v.base = z>>1 ^ -(z & 1)
+		v.step = 0
+		v.scale = 1
+		r.head = at + 2 + int(sizes)
 	}
 	size := int((uint(n)*width + 7) / 8)
 	if width > widest && width != 64 || size > len(page)-padding-r.data {
-		r.bad, width, size = true, 0, 0
+		r.bad = true
+		width = 0
+		size = 0
 	}
-	v.packed, v.width, v.mask, r.data = page[r.data:], width, 1<<width-1, r.data+size
+	v.packed = page[r.data:]
+	v.width = width
+	v.mask = 1<<width - 1
+	r.data += size
 }
 
 func (v *ints) at(i int) uint64 {
@@ -68,7 +76,8 @@ func (v *ints) search(x uint64, lo, hi int) int {
 	// Keys are mostly tokens or times, and so evenly spread. A guess from the two ends
 	// usually leaves a few neighbours to search, which lie in one cache line.
 	if n := hi - lo; n > 4*nearby {
-		first, last := v.at(lo), v.at(hi-1)
+		first := v.at(lo)
+		last := v.at(hi - 1)
 		if x <= first {
 			return lo
 		}
@@ -134,8 +143,13 @@ func fill[W word](dst []W, value W) {
 }
 
 func unpackForward[W word](dst []W, v *ints, from int) {
-	packed, width, mask, scale := v.packed, v.width, v.mask, v.scale
-	bit, base, step := uint(from)*width, v.base+v.step*uint64(from), v.step
+	packed := v.packed
+	width := v.width
+	mask := v.mask
+	scale := v.scale
+	bit := uint(from) * width
+	base := v.base + v.step*uint64(from)
+	step := v.step
 	// One load holds four narrow elements.
 	for ; width <= widest/4 && len(dst) >= 4; dst, bit = dst[4:], bit+4*width {
 		four := binary.LittleEndian.Uint64(packed[bit>>3:bit>>3+8]) >> (bit & 7)
@@ -168,7 +182,9 @@ func fit[W word](values []W, step uint64) frame {
 	line := uint64(values[0])
 	for _, v := range values {
 		d := int64(uint64(v) - line)
-		lo, hi, line = min(lo, d), max(hi, d), line+step
+		lo = min(lo, d)
+		hi = max(hi, d)
+		line += step
 	}
 	return frame{base: uint64(values[0]) + uint64(lo), step: step, scale: 1, width: bits.Len64(uint64(hi - lo))}
 }
@@ -201,7 +217,8 @@ func choose[W word](values []W) frame {
 	if f.width == 0 {
 		return f
 	}
-	n, scale := int64(len(values)), divisor(values, f.base)
+	n := int64(len(values))
+	scale := divisor(values, f.base)
 	rise := int64(uint64(values[n-1]) - uint64(values[0]))
 	if n > 2 && f.width < 63 && bits.Len64(uint64(max(rise, -rise))) >= f.width-1 {
 		units := rise / int64(scale)
@@ -218,7 +235,8 @@ func choose[W word](values []W) frame {
 		for i, v := range values {
 			top = max(top, uint64(v)-f.base-f.step*uint64(i))
 		}
-		f.scale, f.width = scale, bits.Len64(top/scale)
+		f.scale = scale
+		f.width = bits.Len64(top / scale)
 	}
 	if f.width > widest {
 		f.width = 64
@@ -264,7 +282,10 @@ func pack[W word](dst []byte, values []W, f frame) []byte {
 		pending |= ((uint64(v) - line) >> shift * inverse) << (filled & 7)
 		binary.LittleEndian.PutUint64(out[at:at+8], pending)
 		filled += width
-		at, pending, filled, line = at+filled>>3, pending>>(filled&^7), filled&7, line+f.step
+		at += filled >> 3
+		pending = pending >> (filled &^ 7)
+		filled = filled & 7
+		line += f.step
 	}
 	return dst[:start+size]
 }

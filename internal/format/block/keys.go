@@ -46,13 +46,15 @@ func (w *writer) putKeys(l list, encoder *FSSTEncoder) {
 	long := false
 	for i := range l.len() {
 		k := l.at(i)[len(prefix):]
-		w.heads, w.shorts = append(w.heads, headOf(k)), append(w.shorts, uint64(min(len(k), 8)))
+		w.heads = append(w.heads, headOf(k))
+		w.shorts = append(w.shorts, uint64(min(len(k), 8)))
 		long = long || len(k) > 8
 	}
 	w.putInline(prefix)
 	putInts(w, w.heads)
 	putInts(w, w.shorts)
-	if w.head = wire.AppendBool(w.head, long); !long {
+	w.head = wire.AppendBool(w.head, long)
+	if !long {
 		return
 	}
 	w.rests.reset()

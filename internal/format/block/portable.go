@@ -57,7 +57,8 @@ func (b *Rows) searchable() bool {
 		if next <= end {
 			return false
 		}
-		if end = next; p > 0 && b.partitions.heads.at(p) == b.partitions.heads.at(p-1) {
+		end = next
+		if p > 0 && b.partitions.heads.at(p) == b.partitions.heads.at(p-1) {
 			if b.scratch = append(b.scratch[:0], b.partitionKey(p-1)...); bytes.Equal(b.scratch, b.partitionKey(p)) {
 				return false
 			}

@@ -50,7 +50,10 @@ type vector struct {
 // Open points b at a page, which with tables must outlive its use.
 func (b *Rows) Open(page []byte, tables []Symbols) {
 	r := &b.rest
-	b.Len, b.tables, b.parsed, b.cached = 0, tables, false, -1
+	b.Len = 0
+	b.tables = tables
+	b.parsed = false
+	b.cached = -1
 	if b.Bad = !r.open(page); b.Bad {
 		return
 	}
@@ -89,7 +92,9 @@ func (b *Rows) parseColumns() {
 	b.parsed, b.columns = true, b.columns[:0]
 	for last := 0; r.head < r.headEnd && !r.bad && len(b.columns) < schema.MaxColumns; {
 		b.columns = slices.Grow(b.columns, 1)[:len(b.columns)+1]
-		v, start, id := &b.columns[len(b.columns)-1], r.data, r.count(math.MaxInt32)
+		v := &b.columns[len(b.columns)-1]
+		start := r.data
+		id := r.count(math.MaxInt32)
 		r.bad = r.bad || id <= last
 		v.id, last = uint32(id), id
 		v.states.read(r, b.Len)
@@ -167,7 +172,8 @@ func (b *Rows) Seek(key []byte) int {
 	// last partition that is not above it.
 	p, equal := b.search(&b.partitions, key, 0, b.partitionCount)
 	if !equal {
-		if p--; p < 0 {
+		p--
+		if p < 0 {
 			return 0
 		}
 	}
@@ -194,7 +200,8 @@ func (b *Rows) Within(partition []byte, r row.Range) (from, to int) {
 		}
 		return b.Len, b.Len
 	}
-	b.partition, b.cached = append(b.partition[:0], partition...), p
+	b.partition = append(b.partition[:0], partition...)
+	b.cached = p
 	from, to = b.rowsOf(p)
 	from, _ = b.search(&b.clustering, r.Lo[len(partition):], from, to)
 	to, _ = b.search(&b.clustering, r.Hi[len(partition):], from, to)

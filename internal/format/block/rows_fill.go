@@ -64,19 +64,24 @@ func (b *Rows) addLoneKeys(batch *row.ColumnBatch, from, n, dir int) {
 	for ; batch.Len < n && len(keys) < keyBytes && !b.Bad; from += dir {
 		start := len(keys)
 		keys, ok = b.partitions.appendTo(keys, from)
-		if batch.Split[batch.Len] = uint32(len(keys) - start); ok && !bare {
+		batch.Split[batch.Len] = uint32(len(keys) - start)
+		if ok && !bare {
 			keys, ok = v.appendTo(keys, from)
 		}
 		batch.Len++
-		batch.Ends[batch.Len], b.Bad = uint32(len(keys)), !ok
+		batch.Ends[batch.Len] = uint32(len(keys))
+		b.Bad = !ok
 	}
 	batch.Keys = keys
 }
 
 // addKeys appends the keys of count rows of one partition.
 func (b *Rows) addKeys(batch *row.ColumnBatch, partition []byte, from, count, dir int) {
-	v, keys, split := &b.clustering, batch.Keys, uint32(len(partition))
-	ends, splits := batch.Ends[batch.Len+1:][:count], batch.Split[batch.Len:][:count]
+	v := &b.clustering
+	keys := batch.Keys
+	split := uint32(len(partition))
+	ends := batch.Ends[batch.Len+1:][:count]
+	splits := batch.Split[batch.Len:][:count]
 	batch.Len += count
 	if shared := len(partition) + len(v.prefix); count > 1 && shared <= 32 && !v.long && v.shorts.constant() && v.shorts.base <= 8 {
 		// The keys have one length: copy the shared part as a whole array.
@@ -101,7 +106,8 @@ func (b *Rows) addKeys(batch *row.ColumnBatch, partition []byte, from, count, di
 		var ok bool
 		start := len(keys)
 		keys, ok = v.appendTo(append(keys, partition...), from+k*dir)
-		if ends[k], splits[k] = uint32(len(keys)), split; !ok || len(keys)-start > longestKey {
+		ends[k], splits[k] = uint32(len(keys)), split
+		if !ok || len(keys)-start > longestKey {
 			b.Bad = true
 			break
 		}

@@ -49,7 +49,8 @@ func checkSearches(t failer, b *Rows, want []entry) {
 	for _, e := range want {
 		all = append(all, e.key())
 	}
-	probes, split := near(all), len(want[0].partition)
+	probes := near(all)
+	split := len(want[0].partition)
 	for n, probe := range probes {
 		at, _ := slices.BinarySearchFunc(all, probe, bytes.Compare)
 		if got := b.Seek(probe); got != at {
@@ -71,7 +72,8 @@ func checkSearches(t failer, b *Rows, want []entry) {
 
 // checkBlock encodes rows [from, to) of the builder, which are want, and reads them every way.
 func (f *file) checkBlock(t failer, b *Rows, from, to int, want []entry, size int) {
-	if b.Open(slices.Clip(f.builder.Encode(nil, from, to)), f.tables); b.Len != len(want) {
+	b.Open(slices.Clip(f.builder.Encode(nil, from, to)), f.tables)
+	if b.Len != len(want) {
 		t.Fatalf("%d rows, want %d", b.Len, len(want))
 	}
 	checkSearches(t, b, want)
@@ -93,7 +95,8 @@ func TestBlocksHoldTheRowsGiven(t *testing.T) {
 			padding:      rapid.SampledFrom([]int{0, 3, 17, 18, 30, 1500}).Draw(t, "padding"),
 		}
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
-		coming, waiting := s.entries(random), 0
+		coming := s.entries(random)
+		waiting := 0
 		f.reset(testLayout)
 		for rest := coming; len(rest) > 0; {
 			n := min(1+random.IntN(100), len(coming))
@@ -128,7 +131,8 @@ func TestBlocksWithSymbolTables(t *testing.T) {
 		t.Error("a page was expanded beyond the limit")
 	}
 	page, ok := e.Expand(&b, 1<<20)
-	if b.Open(slices.Clone(page), nil); !ok || b.Bad {
+	b.Open(slices.Clone(page), nil)
+	if !ok || b.Bad {
 		t.Fatal("the expanded page does not open without symbol tables")
 	}
 	checkSearches(t, &b, all[100:400])
@@ -166,7 +170,9 @@ func TestTypicalColumnsGetTheirEncodings(t *testing.T) {
 
 func TestReadingDoesNotAllocate(t *testing.T) {
 	f, all := trainedFile(shape{perPartition: 30, clustering: 2, ragged: true})
-	rows, index, tombstones := f.builder.Encode(nil, 0, 100), exampleIndex(), exampleRangeTombstones()
+	rows := f.builder.Encode(nil, 0, 100)
+	index := exampleIndex()
+	tombstones := exampleRangeTombstones()
 	var (
 		b       Rows
 		x       Index
@@ -174,7 +180,9 @@ func TestReadingDoesNotAllocate(t *testing.T) {
 		batch   row.ColumnBatch
 		scratch []byte
 	)
-	e, key, good := all[50], all[50].key(), false
+	e := all[50]
+	key := all[50].key()
+	good := false
 	if n := testing.AllocsPerRun(10, func() {
 		b.Open(rows, f.tables)
 		i, found := b.Find(e.partition, e.clustering)

@@ -16,8 +16,10 @@ type RangeTombstoneBuilder struct {
 func (b *RangeTombstoneBuilder) Add(s row.RangeTombstone) {
 	b.starts.add(s.Lo)
 	b.ends.add(s.Hi[s.Owner:])
-	b.time, b.skew = append(b.time, s.Time), append(b.skew, s.Wall-s.Time)
-	b.extents, b.owners = append(b.extents, uint64(s.Extent)), append(b.owners, uint64(s.Owner))
+	b.time = append(b.time, s.Time)
+	b.skew = append(b.skew, s.Wall-s.Time)
+	b.extents = append(b.extents, uint64(s.Extent))
+	b.owners = append(b.owners, uint64(s.Owner))
 }
 
 // Len returns the number of spans.
@@ -35,7 +37,10 @@ func (b *RangeTombstoneBuilder) First() []byte { return b.starts.at(0) }
 func (b *RangeTombstoneBuilder) Reset() {
 	b.starts.reset()
 	b.ends.reset()
-	b.time, b.skew, b.extents, b.owners = b.time[:0], b.skew[:0], b.extents[:0], b.owners[:0]
+	b.time = b.time[:0]
+	b.skew = b.skew[:0]
+	b.extents = b.extents[:0]
+	b.owners = b.owners[:0]
 }
 
 // Encode appends the block to dst.
@@ -87,7 +92,8 @@ func (b *RangeTombstones) Search(key []byte) (int, bool) {
 // is well formed.
 func (b *RangeTombstones) At(i int) (row.RangeTombstone, bool) {
 	var ok bool
-	owner, extent := b.owners.at(i), b.extents.at(i)
+	owner := b.owners.at(i)
+	extent := b.extents.at(i)
 	if b.lo, ok = b.starts.appendTo(b.lo[:0], i); !ok || owner > uint64(len(b.lo)) || extent > uint64(row.OfRoute) {
 		return row.RangeTombstone{}, false
 	}

@@ -41,7 +41,8 @@ func (s Symbols) expand(dst, codes []byte) ([]byte, bool) {
 		// In a full table every code is valid, so four go with no check of their own.
 		table := (*[maxSymbols * entrySize]byte)(s)
 		for ; len(codes) >= 8; codes = codes[6:] {
-			four, room := binary.LittleEndian.Uint64(codes), (*[4 * entrySize]byte)(out[at:])
+			four := binary.LittleEndian.Uint64(codes)
+			room := (*[4 * entrySize]byte)(out[at:])
 			e := (*entryBytes)(table[four<<4&codeMask:])
 			*(*entryBytes)(room[:]) = *e
 			n := int(e[maxSymbol] & 15)
@@ -58,11 +59,14 @@ func (s Symbols) expand(dst, codes []byte) ([]byte, bool) {
 	}
 	for ; len(codes) >= 3; codes = codes[3:] {
 		pair := int(codes[0]) | int(codes[1])<<8 | int(codes[2])<<16
-		i, j, room := pair<<4&codeMask, pair>>8&codeMask, (*[2 * entrySize]byte)(out[at:])
+		i := pair << 4 & codeMask
+		j := pair >> 8 & codeMask
+		room := (*[2 * entrySize]byte)(out[at:])
 		if max(i, j)+entrySize > len(s) {
 			return dst, false
 		}
-		a, b := (*entryBytes)(s[i:]), (*entryBytes)(s[j:])
+		a := (*entryBytes)(s[i:])
+		b := (*entryBytes)(s[j:])
 		n := int(a[maxSymbol] & 15)
 		*(*entryBytes)(room[:]) = *a
 		*(*entryBytes)(room[n:]) = *b

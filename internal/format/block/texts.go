@@ -60,7 +60,8 @@ func (v *texts) read(r *reader, encoding Encoding, n int, tables []Symbols) {
 			r.bad = true
 		}
 	case Fixed:
-		v.data, v.size = r.inline(), r.count(8)
+		v.data = r.inline()
+		v.size = r.count(8)
 		v.codes.read(r, n)
 		r.bad = r.bad || len(v.data) > maxFixedPrefix
 		return
@@ -70,14 +71,16 @@ func (v *texts) read(r *reader, encoding Encoding, n int, tables []Symbols) {
 	}
 	size := r.count(len(r.page))
 	v.offsets.read(r, n+1)
-	if v.data = r.take(size); !r.bad {
+	v.data = r.take(size)
+	if !r.bad {
 		v.data, v.to = v.data[:size], place{r.head, r.data}
 	}
 }
 
 // stored returns the bytes of entry i, as they lie in the page.
 func (v *texts) stored(i int) ([]byte, bool) {
-	lo, hi := v.offsets.at(i), v.offsets.at(i+1)
+	lo := v.offsets.at(i)
+	hi := v.offsets.at(i + 1)
 	if lo > hi || hi > uint64(len(v.data)) {
 		return nil, false
 	}
@@ -123,7 +126,8 @@ func (v *texts) unpack(dst [][]byte, buf []byte, from, dir int, numbers []uint64
 	// In reverse, a string's end comes before its start.
 	back := (1 - dir) / 2
 	unpack(numbers[:len(dst)+1], &v.offsets, from+back, dir)
-	starts, ends := numbers[back:][:len(dst)], numbers[1-back:][:len(dst)]
+	starts := numbers[back:][:len(dst)]
+	ends := numbers[1-back:][:len(dst)]
 	for i := range dst {
 		lo, hi := starts[i], ends[i]
 		if lo > hi || hi > uint64(len(v.data)) {
@@ -196,7 +200,8 @@ func (w *writer) putStored(data []byte) {
 func (w *writer) putDictionary(l list) bool {
 	var slots [4 * maxDictionary]uint8 // entry number plus one
 	var first [maxDictionary]int       // where in l each entry first occurs
-	entries, limit := 0, min(maxDictionary, l.len()*2/3)
+	entries := 0
+	limit := min(maxDictionary, l.len()*2/3)
 	w.codes = w.codes[:0]
 	for i := range l.len() {
 		s := l.at(i)
@@ -247,7 +252,8 @@ func (w *writer) putFixed(l list) bool {
 func (w *writer) putCoded(l list, encoder *FSSTEncoder) bool {
 	mark := len(w.head)
 	w.head = append(w.head, byte(Coded), encoder.Slot)
-	if encoder.split(l); w.putBuilt(l.len(), l.size()-l.size()/16, encoder.append) {
+	encoder.split(l)
+	if w.putBuilt(l.len(), l.size()-l.size()/16, encoder.append) {
 		return true
 	}
 	w.head = w.head[:mark]

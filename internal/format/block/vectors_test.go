@@ -32,7 +32,8 @@ func reopen(t failer, w *writer, read func(*reader)) {
 	if !r.open(slices.Clip(w.finish(nil))) {
 		t.Fatalf("the page does not open")
 	}
-	if read(&r); !r.done() {
+	read(&r)
+	if !r.done() {
 		t.Fatalf("the page is bad or has bytes left: %+v", r)
 	}
 }
@@ -41,7 +42,8 @@ func roundTripInts(t failer, values []uint64) (v ints) {
 	var w writer
 	putInts(&w, values)
 	reopen(t, &w, func(r *reader) { v.read(r, len(values)) })
-	forward, backward := make([]uint64, len(values)), make([]uint64, len(values))
+	forward := make([]uint64, len(values))
+	backward := make([]uint64, len(values))
 	unpack(forward, &v, 0, 1)
 	unpack(backward, &v, len(values)-1, -1)
 	for i, want := range values {
@@ -55,7 +57,9 @@ func roundTripInts(t failer, values []uint64) (v ints) {
 func TestIntsRoundTrip(t *testing.T) {
 	words := rapid.OneOf(rapid.Uint64(), rapid.SampledFrom([]uint64{0, 1, 1000, 1 << 61, math.MaxInt64, 1 << 63, math.MaxUint64}))
 	rapid.Check(t, func(t *rapid.T) {
-		base, step, scale := words.Draw(t, "base"), words.Draw(t, "step"), words.Draw(t, "scale")
+		base := words.Draw(t, "base")
+		step := words.Draw(t, "step")
+		scale := words.Draw(t, "scale")
 		noise := rapid.SliceOfN(words, 1, 40).Draw(t, "noise")
 		values := make([]uint64, len(noise))
 		for width := range 65 {
@@ -154,7 +158,8 @@ func roundTripTexts(t failer, all [][]byte, encoder *FSSTEncoder) Encoding {
 	l := listOf(append([][]byte{[]byte("before")}, all...))
 	encoding := w.putTexts(l.slice(1, l.len()), encoder)
 	reopen(t, &w, func(r *reader) { v.read(r, Encoding(r.byte()), len(all), tables) })
-	backward, one := make([][]byte, len(all)), make([][]byte, 1)
+	backward := make([][]byte, len(all))
+	one := make([][]byte, 1)
 	_, ok := v.unpack(backward, nil, len(all)-1, -1, make([]uint64, len(all)+1))
 	for i, want := range all {
 		got, appended := v.appendTo([]byte("x"), i)
@@ -173,7 +178,8 @@ var awkward = rapid.Custom(func(t *rapid.T) []byte {
 })
 
 func TestTextsRoundTrip(t *testing.T) {
-	encoder, size := trainedEncoder(), rapid.IntRange(0, 12)
+	encoder := trainedEncoder()
+	size := rapid.IntRange(0, 12)
 	rapid.Check(t, func(t *rapid.T) {
 		n := size.Draw(t, "size")
 		for _, element := range []*rapid.Generator[[]byte]{
@@ -221,7 +227,9 @@ func TestCodersTrainOnTextAndKeepWhatStillFits(t *testing.T) {
 	if c := encoders.fitted(new(int), listOf(sentences(2, 1600))); c == nil || !bytes.Equal(c.Symbols(), table) {
 		t.Error("trained again on the same kind of text")
 	}
-	shouted, noise, random := sentences(3, 800), sentences(3, 800), rand.NewChaCha8([32]byte{})
+	shouted := sentences(3, 800)
+	noise := sentences(3, 800)
+	random := rand.NewChaCha8([32]byte{})
 	for i := range shouted {
 		shouted[i] = bytes.ToUpper(shouted[i])
 		_, _ = random.Read(noise[i]) // never fails

@@ -101,8 +101,10 @@ func Decode(path string, b []byte) (*Manifest, error) {
 	}
 	in := wire.NewReader(b[headerSize:end])
 	id := in.Uint64()
-	newest, clock := in.Varint(), in.Varint()
-	holdAt, holdUntil := in.Varint(), in.Varint()
+	newest := in.Varint()
+	clock := in.Varint()
+	holdAt := in.Varint()
+	holdUntil := in.Varint()
 	m := &Manifest{Counters: Counters{
 		ID: id, Time: newest, Clock: clock,
 		Seq: in.Uvarint(), Log: in.Uvarint(), LastLog: in.Uvarint(), LastFile: in.Uvarint(),
@@ -115,7 +117,8 @@ func Decode(path string, b []byte) (*Manifest, error) {
 			in.Fail()
 			break
 		}
-		m.Tables, last = append(m.Tables, t), t.Schema.ID
+		m.Tables = append(m.Tables, t)
+		last = t.Schema.ID
 	}
 	if features&featureHistory != 0 {
 		m.Times = readTimes(&in)
@@ -143,7 +146,8 @@ func readRuns(in *wire.Reader) (runs []SortedRun) {
 				Bounds: row.Range{Lo: bytes.Clone(in.Bytes()), Hi: bytes.Clone(in.Bytes())},
 			})
 		}
-		if runs = append(runs, r); len(r.Files) == 0 {
+		runs = append(runs, r)
+		if len(r.Files) == 0 {
 			in.Fail()
 		}
 	}

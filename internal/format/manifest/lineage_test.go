@@ -50,7 +50,8 @@ func TestRestoresOfABackupWithAnEmptyBranchAreToldApart(t *testing.T) {
 	backup = restoreOf(t, backup)
 	backup.MarkBackup()
 
-	left, right := restoreOf(t, backup), restoreOf(t, backup)
+	left := restoreOf(t, backup)
+	right := restoreOf(t, backup)
 	left.Seq++
 	right.Seq++
 	if left.Includes(&right.Counters) || !left.Includes(&backup.Counters) {

@@ -137,7 +137,8 @@ func TestFailedWriteSaysWhichManifestStands(t *testing.T) {
 		"new files not durable":    {troubledFS{syncErr: broken}, manifest.NewFiles, broken, false},
 		"rename not durable":       {troubledFS{syncErr: broken}, 0, broken, true},
 	} {
-		fs, m := env.Memory(), example()
+		fs := env.Memory()
+		m := example()
 		w := manifest.Writer{FS: fs, Dir: "db"}
 		if err := errors.Join(fs.MkdirAll("db"), w.Write(m, 0)); err != nil {
 			t.Fatal(err)

@@ -66,7 +66,8 @@ func TestRowsThatNoCommitWritesAreRefused(t *testing.T) {
 }
 
 func TestPartsThatNoExportWritesAreRefused(t *testing.T) {
-	p, token := partition(1), row.KeyToken(route("a"))
+	p := partition(1)
+	token := row.KeyToken(route("a"))
 	statics := entry{p, nil, row.Row{Cells: []row.Cell{word(static, 1)}}}
 	elsewhere := parcel.Area{Tokens: keycodec.TokenRange{From: token, To: token - 1}}
 	for name, c := range map[string]struct {
@@ -116,7 +117,8 @@ func TestARowOfCountlessCellsIsRefusedUndecoded(t *testing.T) {
 	for column := range uint32(1 << 19) {
 		e.Cells = append(e.Cells, row.Cell{Stamp: stamp, Column: list + 1 + column, State: row.Deleted})
 	}
-	crowded, layout := e.Append(nil, stamp), table.Layouts[row.Rows]
+	crowded := e.Append(nil, stamp)
+	layout := table.Layouts[row.Rows]
 	var b block.Builder
 	b.Reset(layout)
 	b.StartPartition(e.partition)

@@ -79,7 +79,9 @@ func (d *Digest) append(dst []byte) []byte {
 // read reads what append wrote, and reports whether it is valid.
 func (d *Digest) read(b []byte) bool {
 	in := wire.NewReader(b)
-	d.Rows, d.Newest, d.lasting = in.Varint(), in.Varint(), in.Uint64()
+	d.Rows = in.Varint()
+	d.Newest = in.Varint()
+	d.lasting = in.Uint64()
 	for before := 0; in.Len() > 0; {
 		p := period{last: in.Uvarint(), sum: in.Uint64()}
 		i := periodOf(p.last)
@@ -163,7 +165,8 @@ func (d *Digester) addCell(key, part uint64, c *row.Cell) {
 	if c.State == row.Deleted && d.grace == 0 {
 		return // with no grace a tombstone may go at once, even one from a clock that is ahead
 	}
-	stamped, death := row.Mix(key^uint64(c.Time)), c.DeadAt()
+	stamped := row.Mix(key ^ uint64(c.Time))
+	death := c.DeadAt()
 	if death != row.Forever {
 		d.add(fact(^stamped, part, uint64(death)), death+d.grace)
 	}

@@ -78,7 +78,8 @@ func TestExpiryDelaysADropOnlyIfItCouldHideAWrite(t *testing.T) {
 		{"the rest expires next", ttl + time.Second, true, time.Second},
 	} {
 		e := export(t, ttl, c.other, 0)
-		if e.pass(ttl); c.compact {
+		e.pass(ttl)
+		if c.compact {
 			must(0, e.db.Compact(ctx, "notes"))
 		}
 		err := e.db.DropExported(ctx, e.receipt)

@@ -29,7 +29,8 @@ func NewFit(from, to *schema.Table, now int64) (*Fit, error) {
 	f := &Fit{From: from, To: to, now: now, ids: map[uint32]uint32{}}
 	for _, c := range from.Columns {
 		match, _ := to.Column(c.Name)
-		f.ids[c.ID], f.renumbers = match.ID, f.renumbers || c.Role == schema.Regular && c.ID != match.ID
+		f.ids[c.ID] = match.ID
+		f.renumbers = f.renumbers || c.Role == schema.Regular && c.ID != match.ID
 	}
 	for section, layout := range to.Layouts {
 		f.sources[section] = slices.Repeat([]int{-1}, len(layout.Columns))
@@ -55,7 +56,9 @@ func (f *Fit) Holds(t *schema.Table) bool {
 func (f *Fit) convert(section row.Section, in *row.ColumnBatch, then int64) *row.ColumnBatch {
 	out, n := &f.batch, in.Len
 	out.Reset(f.To.Layouts[section])
-	out.Len, out.Plain, out.Keys = n, in.Plain, append(out.Keys, in.Keys...)
+	out.Len = n
+	out.Plain = in.Plain
+	out.Keys = append(out.Keys, in.Keys...)
 	copy(out.Ends, in.Ends[:n+1])
 	copy(out.Split, in.Split[:n])
 	copy(out.Flags, in.Flags[:n])

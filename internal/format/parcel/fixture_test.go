@@ -134,7 +134,8 @@ func build(t testing.TB, area parcel.Area, parts ...part) []byte {
 // sample returns a good parcel with every kind of frame.
 func sample(t testing.TB) []byte {
 	layout := table.Layouts[row.Rows]
-	expiring, null := word(number, 3), row.Cell{Stamp: row.Stamp{Time: 90, Wall: 90}, Column: words, State: row.Deleted}
+	expiring := word(number, 3)
+	null := row.Cell{Stamp: row.Stamp{Time: 90, Wall: 90}, Column: words, State: row.Deleted}
 	expiring.TTL = 5e6
 	deleted := entry{partition(3), clustering("z"), row.Row{Deletion: row.Cell{State: row.Deleted, Stamp: stamp}}}
 	return build(t, parcel.Area{},

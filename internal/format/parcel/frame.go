@@ -103,7 +103,8 @@ var errHugeRow = fmt.Errorf("%w: a row in a parcel must be under 2 GiB", errs.Er
 
 func (o *output) write(b []byte) error {
 	n, err := o.w.Write(b)
-	if o.size += int64(n); err == nil && n < len(b) {
+	o.size += int64(n)
+	if err == nil && n < len(b) {
 		err = io.ErrShortWrite
 	}
 	if err != nil {
@@ -169,7 +170,8 @@ func (in *input) read(n int) ([]byte, error) {
 		want := min(n+checksumSize-have, max(have, leastGrowth, cap(in.buf)-have))
 		in.buf = slices.Grow(in.buf, want)
 		got, err := io.ReadFull(in.r, in.buf[have:have+want])
-		in.buf, in.size = in.buf[:have+got], in.size+int64(got)
+		in.buf = in.buf[:have+got]
+		in.size += int64(got)
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return nil, errs.Damaged("parcel", in.size, "it has been cut short")
 		} else if err != nil {

@@ -24,8 +24,10 @@ func open(t *testing.T) *engine.DB {
 func contents(t *testing.T, db *engine.DB) (all string) {
 	for _, s := range must(db.Schemas()) {
 		table := must(db.Table(s.Name))
-		rows, mirror := must(table.Scan().All(ctx)), must(table.Scan().Reverse().All(ctx))
-		if slices.Reverse(mirror); fmt.Sprint(mirror) != fmt.Sprint(rows) {
+		rows := must(table.Scan().All(ctx))
+		mirror := must(table.Scan().Reverse().All(ctx))
+		slices.Reverse(mirror)
+		if fmt.Sprint(mirror) != fmt.Sprint(rows) {
 			t.Fatalf("forward %v, in reverse %v", rows, mirror)
 		}
 		for _, r := range rows {
@@ -52,7 +54,8 @@ func checkImport(t *testing.T, b []byte) (accepted bool) {
 	if _, err := engine.ReadReceipt(ctx, bytes.NewReader(b)); errors.Is(err, engine.ErrCorrupt) || errors.Is(err, engine.ErrVersion) {
 		return false
 	}
-	db, next := open(t), open(t)
+	db := open(t)
+	next := open(t)
 	must(db.ImportRange(ctx, bytes.NewReader(b)))
 	want := contents(t, db)
 	var onward bytes.Buffer
@@ -86,17 +89,21 @@ func TestSampleImports(t *testing.T) {
 }
 
 func TestEachByteChangedUnderGoodChecksums(t *testing.T) {
-	good, accepted, step := sample(t), 0, 1
+	good := sample(t)
+	accepted := 0
+	step := 1
 	if testing.Short() {
 		step = 7
 	}
 	for i := 0; i < len(good); i += step {
 		b := bytes.Clone(good)
-		if b[i] ^= 1 << (i % 3); checkImport(t, resealed(b)) {
+		b[i] ^= 1 << (i % 3)
+		if checkImport(t, resealed(b)) {
 			accepted++
 		}
 	}
-	if t.Logf("%d of %d accepted", accepted, len(good)/step); accepted == 0 {
+	t.Logf("%d of %d accepted", accepted, len(good)/step)
+	if accepted == 0 {
 		t.Error("the checksums were not made good")
 	}
 }

@@ -24,7 +24,8 @@ func (a Area) Keys() []row.Range {
 	if len(a.Route) > 0 {
 		return []row.Range{row.Under(a.Route)}
 	}
-	lo, hi := row.AfterToken(a.Tokens.From), row.AfterToken(a.Tokens.To)
+	lo := row.AfterToken(a.Tokens.From)
+	hi := row.AfterToken(a.Tokens.To)
 	switch {
 	case a.Tokens.From == a.Tokens.To:
 		return []row.Range{row.Everything}
@@ -73,7 +74,8 @@ func (l *Label) features() (features uint16) {
 }
 
 func (l *Label) append(dst []byte) []byte {
-	if dst = wire.AppendBytes(dst, l.Route); len(l.Route) == 0 {
+	dst = wire.AppendBytes(dst, l.Route)
+	if len(l.Route) == 0 {
 		dst = binary.AppendVarint(binary.AppendVarint(dst, int64(l.Tokens.From)), int64(l.Tokens.To))
 	}
 	dst = wire.AppendCount(binary.AppendVarint(dst, l.Now), len(l.Tables))
@@ -105,7 +107,8 @@ func (l *Label) read(b []byte, features uint16) bool {
 		if t.Schema == nil || t.Schema.LastColumn > mostColumnIDs || named[t.Schema.Name] || len(l.Route) > 0 && !keys.IsRoute(t.Schema, l.Route) {
 			return false
 		}
-		l.Tables, named[t.Schema.Name] = append(l.Tables, t), true
+		l.Tables = append(l.Tables, t)
+		named[t.Schema.Name] = true
 	}
 	if features&featurePurges != 0 {
 		for i := range l.Tables {

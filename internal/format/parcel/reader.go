@@ -167,7 +167,9 @@ func (r *Reader) convertRows(section row.Section) error {
 
 // decode puts the block's next rows in r.run, and reports whether there were any.
 func (r *Reader) decode(section row.Section) bool {
-	b, batch, layout := &r.rows, &r.batch, r.checker.table.Layouts[section]
+	b := &r.rows
+	batch := &r.batch
+	layout := r.checker.table.Layouts[section]
 	if b.Bad || r.at == b.Len {
 		return false
 	}
@@ -176,7 +178,8 @@ func (r *Reader) decode(section row.Section) bool {
 	if spill := b.FillCells(batch, r.at, 1); spill != nil && !b.Bad {
 		b.Spill(batch, batch.Len-1, spill)
 	}
-	r.at, b.Bad = r.at+batch.Len, b.Bad || batch.Len == 0
+	r.at += batch.Len
+	b.Bad = b.Bad || batch.Len == 0
 	return !b.Bad
 }
 

@@ -68,7 +68,8 @@ func (w *Writer) turnTo(kind frameKind) error {
 		return nil
 	}
 	err := w.flush()
-	if w.kind, w.partition = kind, w.partition[:0]; kind <= staticsFrame {
+	w.kind, w.partition = kind, w.partition[:0]
+	if kind <= staticsFrame {
 		w.rows.Reset(w.label.Tables[w.table].Schema.Layouts[kind])
 	}
 	return err
@@ -119,7 +120,8 @@ func (w *Writer) AddRangeTombstone(s row.RangeTombstone) error {
 	if err := w.turnTo(rangeTombstonesFrame); err != nil {
 		return err
 	}
-	if w.rangeTombstones.Add(s); w.rangeTombstones.Len() == block.MaxRows || w.rangeTombstones.Weight() >= fullFrame {
+	w.rangeTombstones.Add(s)
+	if w.rangeTombstones.Len() == block.MaxRows || w.rangeTombstones.Weight() >= fullFrame {
 		return w.flush()
 	}
 	return nil
@@ -136,7 +138,8 @@ func (w *Writer) flush() error {
 		frame = w.rangeTombstones.Encode(frame)
 		w.rangeTombstones.Reset()
 	case len(w.blocks) > 0:
-		frame, w.blocks = append(frame, w.blocks...), w.blocks[:0]
+		frame = append(frame, w.blocks...)
+		w.blocks = w.blocks[:0]
 	default:
 		return nil
 	}

@@ -79,7 +79,8 @@ var writes = append(numbered("extent", 0, 2), "static row", "marker", "row tombs
 
 func frozenManifest(t *testing.T) (env.Env, string, *manifest.Manifest) {
 	t.Helper()
-	e, dir := env.New(env.OS(), nil), filepath.Join(fixtures, "db")
+	e := env.New(env.OS(), nil)
+	dir := filepath.Join(fixtures, "db")
 	m, err := manifest.Read(e.FS(), dir)
 	must(t, err)
 	return e, dir, m

@@ -41,7 +41,8 @@ func (c contents) check(t *testing.T, db *engine.DB) {
 	for _, s := range schemas {
 		names = append(names, s.Name)
 		r := reader{t, tableOf(t, db, s.Name), s.Columns}
-		statics, rows := r.scan(r.Scan().Partitions(), r.staticLine), r.scan(r.Scan(), r.rowLine)
+		statics := r.scan(r.Scan().Partitions(), r.staticLine)
+		rows := r.scan(r.Scan(), r.rowLine)
 		sameLines(t, s.Name, slices.Concat(definition(s), statics, rows), c[s.Name])
 
 		backward := r.scan(r.Scan().Reverse(), r.rowLine)
@@ -54,7 +55,8 @@ func (c contents) check(t *testing.T, db *engine.DB) {
 
 func sameLines(t *testing.T, what string, got, want []string) {
 	t.Helper()
-	got, want = slices.Concat(got, []string{"the end"}), slices.Concat(want, []string{"the end"})
+	got = slices.Concat(got, []string{"the end"})
+	want = slices.Concat(want, []string{"the end"})
 	for i := range got {
 		if got[i] != want[i] {
 			t.Fatalf("%s, line %d:\n got %s\nwant %s", what, i+1, got[i], want[i])
@@ -140,7 +142,8 @@ func (r reader) key(row engine.Row, wanted func(engine.Column) bool) (text strin
 func (r reader) cells(c *engine.Cursor, role engine.Role, ofRow string) (text string) {
 	for i, column := range r.columns {
 		if info, ok := c.Info(i); ok && column.Role == role {
-			if text += " " + column.Name + "=" + spell(c.Row()[i]); when(info) != ofRow {
+			text += " " + column.Name + "=" + spell(c.Row()[i])
+			if when(info) != ofRow {
 				text += when(info)
 			}
 		}
@@ -157,7 +160,8 @@ func (r reader) checkLookups() {
 	for i, row := range rows {
 		one, err := r.Get(ctx, r.pick(row, inKey)...)
 		must(r.t, err)
-		if got = append(got, one); i == len(ofPartitions) {
+		got = append(got, one)
+		if i == len(ofPartitions) {
 			ofPartitions = append(ofPartitions, r.all(r.Partition(r.pick(row, inPartition)...).Query)...)
 		}
 		if routed && i == len(ofRoutes) {

@@ -49,7 +49,8 @@ func TestFilesAreUnchanged(t *testing.T) {
 // unchanged compares a folder with its SHA256SUMS, and that with its own sum.
 func unchanged(t *testing.T, folder, ownSum string) {
 	t.Helper()
-	got, want := sums(t, filepath.Join(fixtures, folder)), map[string]string{"SHA256SUMS": ownSum}
+	got := sums(t, filepath.Join(fixtures, folder))
+	want := map[string]string{"SHA256SUMS": ownSum}
 	for _, line := range lines(string(fixture(t, filepath.Join(folder, "SHA256SUMS")))) {
 		sum, name, _ := strings.Cut(line, "  ")
 		want[name] = sum
@@ -86,7 +87,8 @@ func copyOf(t *testing.T, name string) string {
 // sums returns the SHA-256 of each file under dir.
 func sums(t *testing.T, dir string) map[string]string {
 	t.Helper()
-	files, all := os.DirFS(dir), map[string]string{}
+	files := os.DirFS(dir)
+	all := map[string]string{}
 	must(t, fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err

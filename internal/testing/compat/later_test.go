@@ -74,7 +74,8 @@ func TestLaterFilesAreRefused(t *testing.T) {
 			for _, leftover := range []string{"000001.log", "000999.sst", "MANIFEST.new"} { // an Open that goes on clears these
 				must(t, os.WriteFile(filepath.Join(dir, leftover), []byte("left over"), 0o600))
 			}
-			before, e := sums(t, dir), env.New(env.OS(), nil)
+			before := sums(t, dir)
+			e := env.New(env.OS(), nil)
 
 			_, err := engine.Open(dir, at(soon))
 			refused(t, "Open", err, c.file, c.want)
@@ -93,7 +94,8 @@ func TestLaterFilesAreRefused(t *testing.T) {
 }
 
 func TestLaterBackupIsNotReplaced(t *testing.T) {
-	db, dir := open(t, copyOf(t, "backup"), readOnly(at(soon))), copyOf(t, "backup")
+	db := open(t, copyOf(t, "backup"), readOnly(at(soon)))
+	dir := copyOf(t, "backup")
 	edit(t, filepath.Join(dir, "MANIFEST"), func(b []byte) []byte { raise(b, 8); return b })
 	before := sums(t, dir)
 	_, err := db.Backup(ctx, dir)
@@ -116,7 +118,8 @@ func TestLaterMessagesAreRefused(t *testing.T) {
 	_, err = engine.ReadReceipt(ctx, bytes.NewReader(parcel))
 	refused(t, "ReadReceipt", err, "parcel", "format 2")
 
-	sealed, b := fixture(t, "batch.sealed"), db.NewBatch()
+	sealed := fixture(t, "batch.sealed")
+	b := db.NewBatch()
 	raise(sealed, 4)
 	refused(t, "AddSealed", b.AddSealed(sealed), "sealed batch", "format 2")
 	refused(t, "Commit", b.Commit(ctx), "sealed batch", "format 2")
@@ -167,7 +170,8 @@ func TestOptionalAdditionsArePassedOver(t *testing.T) {
 	must(t, os.WriteFile(unknown, nil, 0o600))
 
 	verify(t, dir)
-	want, db := expected(t, "db.txt"), open(t, dir, readOnly(at(soon)))
+	want := expected(t, "db.txt")
+	db := open(t, dir, readOnly(at(soon)))
 	want.check(t, db)
 	_, err := db.Backup(ctx, t.TempDir())
 	must(t, errors.Join(err, db.Close()))

@@ -113,8 +113,10 @@ func TestMidwayHasATornTail(t *testing.T) {
 	if len(gaps) != 1 || !gaps[0].Torn || gaps[0].After == nil || gaps[0].Before != nil {
 		t.Fatalf("the log's gaps are %+v, want a torn end after whole commits", gaps)
 	}
-	log, start := fixture(t, filepath.Join(midwayDB, segment)), int(gaps[0].Offset)
-	written, end := len(bytes.TrimRight(log, "\x00")), start+frameHeader+int(le.Uint32(log[start+2:]))
+	log := fixture(t, filepath.Join(midwayDB, segment))
+	start := int(gaps[0].Offset)
+	written := len(bytes.TrimRight(log, "\x00"))
+	end := start + frameHeader + int(le.Uint32(log[start+2:]))
 	if written != cut || start+frameHeader >= cut || end <= cut || end >= len(log) {
 		t.Errorf("the last frame is from %d to %d, and zeros from %d to %d", start, end, written, len(log))
 	}
@@ -132,7 +134,8 @@ func TestMidwayReadOnly(t *testing.T) {
 }
 
 func TestMidwayRecovery(t *testing.T) {
-	dir, want := copyOf(t, midwayDB), expected(t, afterLeap)
+	dir := copyOf(t, midwayDB)
+	want := expected(t, afterLeap)
 	db := open(t, dir, at(soon))
 	want.check(t, db)
 	for _, name := range []string{"partition", "range", "route"} {
@@ -149,7 +152,8 @@ func TestMidwayRecovery(t *testing.T) {
 }
 
 func TestMidwayMergeIsFinished(t *testing.T) {
-	dir, want := copyOf(t, midwayDB), expected(t, afterLeap)
+	dir := copyOf(t, midwayDB)
+	want := expected(t, afterLeap)
 	c := store.Config{
 		Env: env.New(env.OS(), at(soon).Clock), Dir: dir, Logger: slog.New(slog.DiscardHandler),
 		Memory: 32 << 20, OpenFiles: 64, Manual: true,

@@ -19,7 +19,8 @@ func TestReadOnly(t *testing.T) {
 }
 
 func TestRecoveryAndCompaction(t *testing.T) {
-	dir, want := copyOf(t, "db"), expected(t, "db.txt")
+	dir := copyOf(t, "db")
+	want := expected(t, "db.txt")
 	db := open(t, dir, at(soon))
 	writeLate(t, db, "file", "log")
 	want.check(t, db)
@@ -69,7 +70,8 @@ func TestStoredClocks(t *testing.T) {
 	if row, err := tableOf(t, db, "sessions").Get(ctx, expired); !errors.Is(err, engine.ErrNotFound) {
 		t.Errorf("an expired row reads as %v, %v", row, err)
 	}
-	total, newest := tableOf(t, db, "orders", "total"), []any{"log", "tied", 1, "greater"}
+	total := tableOf(t, db, "orders", "total")
+	newest := []any{"log", "tied", 1, "greater"}
 	must(t, total.Row(newest...).Set(ctx, engine.Columns{"total": 1}))
 	if row, err := total.Get(ctx, newest...); err != nil || row[0].Int64() != 1 {
 		t.Errorf("a write over the last in the log reads as %v, %v", row, err)
@@ -77,7 +79,8 @@ func TestStoredClocks(t *testing.T) {
 }
 
 func TestBackup(t *testing.T) {
-	dir, restored := copyOf(t, "backup"), t.TempDir()
+	dir := copyOf(t, "backup")
+	restored := t.TempDir()
 	verify(t, dir)
 	backup := open(t, dir, readOnly(at(soon)))
 	expected(t, "backup.txt").check(t, backup)
@@ -118,7 +121,8 @@ func TestSealedBatch(t *testing.T) {
 
 func TestPageTokens(t *testing.T) {
 	db := open(t, copyOf(t, "db"), readOnly(at(soon)))
-	roof, orders := tableOf(t, db, "readings").Partition("roof"), tableOf(t, db, "orders")
+	roof := tableOf(t, db, "readings").Partition("roof")
+	orders := tableOf(t, db, "orders")
 	queries := map[string]engine.Query[engine.Row]{
 		"forward":    roof.Query,
 		"reverse":    roof.Reverse(),

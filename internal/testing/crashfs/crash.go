@@ -53,7 +53,8 @@ func (c *FS) Crash(seed uint64) *FS {
 			found[n] = survivor
 		}
 		survivor.refs++
-		image.names[name], image.durable[name] = survivor, survivor
+		image.names[name] = survivor
+		image.durable[name] = survivor
 	}
 	return image
 }
@@ -88,7 +89,8 @@ func (n *inode) crash(seed uint64) contents {
 		case 1:
 			left.size = n.lengths[r.IntN(len(n.lengths))]
 		case 2:
-			shorter, longer := min(left.size, n.cache.size), max(left.size, n.cache.size)
+			shorter := min(left.size, n.cache.size)
+			longer := max(left.size, n.cache.size)
 			left.size = shorter + r.Int64N(max(longer-shorter, 1))
 		default:
 			left.size = n.cache.size
@@ -138,7 +140,8 @@ func (c *FS) Kill() *FS {
 	}
 	for name, n := range c.names {
 		image.names[name] = copyOf(n)
-		if image.names[name].refs++; image.names[name].refs == 1 {
+		image.names[name].refs++
+		if image.names[name].refs == 1 {
 			image.used += n.room()
 		}
 	}
@@ -155,7 +158,8 @@ func (c *FS) Kill() *FS {
 func (c *FS) emptyImage() *FS {
 	image := New()
 	maps.Copy(image.dirs, c.dirs)
-	image.inodes, image.capacity = c.inodes, c.capacity
+	image.inodes = c.inodes
+	image.capacity = c.capacity
 	image.createCost = c.createCost
 	maps.Copy(image.access, c.access)
 	return image

@@ -94,8 +94,10 @@ func TestSameSeedSameImage(t *testing.T) {
 		}
 		return c
 	}
-	a, b := build(), build()
-	before, distinct := dump(t, a), map[string]bool{}
+	a := build()
+	b := build()
+	before := dump(t, a)
+	distinct := map[string]bool{}
 	for seed := range uint64(seeds) {
 		image := dump(t, a.Crash(seed))
 		if image != dump(t, b.Crash(seed)) || image != dump(t, a.Kill().Crash(seed)) {

@@ -205,7 +205,8 @@ func (c *FS) Remove(name string) error {
 
 // Rename implements env.FS. It is durable once to's folder is synced.
 func (c *FS) Rename(from, to string) error {
-	from, to = filepath.Clean(from), filepath.Clean(to)
+	from = filepath.Clean(from)
+	to = filepath.Clean(to)
 	return c.do(Op{Kind: Rename, Name: from, To: to}, func() error {
 		n := c.names[from]
 		if n == nil {
@@ -226,7 +227,8 @@ func (c *FS) Rename(from, to string) error {
 
 // Link implements env.FS. The new name is durable once its folder is synced.
 func (c *FS) Link(from, to string) error {
-	from, to = filepath.Clean(from), filepath.Clean(to)
+	from = filepath.Clean(from)
+	to = filepath.Clean(to)
 	return c.do(Op{Kind: Link, Name: from, To: to}, func() error {
 		n := c.names[from]
 		switch {
@@ -249,7 +251,8 @@ func (c *FS) Link(from, to string) error {
 func (c *FS) SameFile(a, b string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	a, b = filepath.Clean(a), filepath.Clean(b)
+	a = filepath.Clean(a)
+	b = filepath.Clean(b)
 	return c.names[a] != nil && c.names[a] == c.names[b] || a == b && c.hasDir(a)
 }
 
@@ -392,7 +395,8 @@ func (c *FS) unlink(name string) {
 }
 
 func (c *FS) release(n *inode) {
-	if n.refs--; n.refs == 0 {
+	n.refs--
+	if n.refs == 0 {
 		c.used -= n.room()
 	}
 }

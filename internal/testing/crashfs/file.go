@@ -72,7 +72,8 @@ func (f *file) WriteAt(p []byte, off int64) (n int, err error) {
 			n = min(n, max(int(short), 0))
 		}
 		if room := max(f.limit()-off, 0); room < int64(n) {
-			n, failure = int(room), cmp.Or(failure, errs.ErrNoSpace)
+			n = int(room)
+			failure = cmp.Or(failure, errs.ErrNoSpace)
 		}
 		before := f.inode.room()
 		f.inode.write(p[:n], off)

@@ -46,7 +46,8 @@ func (c *FS) OpenFolder(dir string) (f env.Folder, err error) {
 func (c *FS) MoveFolder(from, to string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	from, to = filepath.Clean(from), filepath.Clean(to)
+	from = filepath.Clean(from)
+	to = filepath.Clean(to)
 	if !c.dirs[from] {
 		return &fs.PathError{Op: "move", Path: from, Err: fs.ErrNotExist}
 	}

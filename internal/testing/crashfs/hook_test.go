@@ -28,7 +28,8 @@ func TestHookSeesCallsAndShortensWrites(t *testing.T) {
 	c := New()
 	var ops []string
 	c.SetHook(func(op Op) error {
-		if ops = append(ops, op.String()); op.Kind == Create {
+		ops = append(ops, op.String())
+		if op.Kind == Create {
 			return nil
 		}
 		return ShortWrite(2)
@@ -50,7 +51,8 @@ func TestHookSeesCallsAndShortensWrites(t *testing.T) {
 func TestCapacity(t *testing.T) {
 	c := New()
 	c.SetCapacity(10)
-	a, b := create(t, c, "a", ""), create(t, c, "b", "")
+	a := create(t, c, "a", "")
+	b := create(t, c, "b", "")
 	ok(t, a.Allocate(6))
 	if n, err := b.WriteAt([]byte("123456"), 0); n != 4 || !errors.Is(err, errs.ErrNoSpace) {
 		t.Errorf("WriteAt = %d, %v", n, err)

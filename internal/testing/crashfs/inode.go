@@ -31,7 +31,8 @@ func (c *contents) set(i int64, s *sector) {
 		return
 	}
 	if c.shared {
-		c.table, c.shared = slices.Clone(c.table), false
+		c.table = slices.Clone(c.table)
+		c.shared = false
 	}
 	for int64(len(c.table)) <= i {
 		c.table = append(c.table, nil)

@@ -95,7 +95,9 @@ func (db DB) Without(name string) DB {
 
 // Truncated forgets all that was written.
 func (t Table) Truncated() Table {
-	t.cells, t.deletions, t.lapsed = nil, nil, 0
+	t.cells = nil
+	t.deletions = nil
+	t.lapsed = 0
 	return t
 }
 
@@ -114,7 +116,9 @@ func (t Table) WithoutColumn(name string) Table {
 
 // WithOptions changes the default TTL and the grace period.
 func (t Table) WithOptions(ttl, grace, now int64) Table {
-	t.lapsed, t.TTL, t.Grace = t.Horizon(now), ttl, grace
+	t.lapsed = t.Horizon(now)
+	t.TTL = ttl
+	t.Grace = grace
 	return t
 }
 

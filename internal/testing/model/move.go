@@ -29,7 +29,8 @@ func (t Table) Export(s Selection, now, clock, newest int64) Parcel {
 	t.lapsed = t.Horizon(now)
 	t = t.part(s, true)
 	// Anything newer has been purged, and the importer may write below it.
-	o, cells := t.order(), slices.Clone(t.cells)
+	o := t.order()
+	cells := slices.Clone(t.cells)
 	t.deletions = slices.DeleteFunc(t.deletions, func(d *deletion) bool {
 		purged := newest < d.time && d.time <= t.lapsed
 		if purged {
@@ -67,8 +68,10 @@ func (t Table) timesBeside(other Table, horizon, now int64) times {
 	other.each(now, func(s *stamp, _ bool) { shared[s] = true })
 	ts := times{oldest: Forever}
 	t.each(now, func(s *stamp, dead bool) {
-		if ts.oldest = min(ts.oldest, s.time); !shared[s] {
-			if ts.own = append(ts.own, s.time); dead && s.time <= horizon {
+		ts.oldest = min(ts.oldest, s.time)
+		if !shared[s] {
+			ts.own = append(ts.own, s.time)
+			if dead && s.time <= horizon {
 				ts.purgeable = max(ts.purgeable, s.time)
 			}
 		}
@@ -91,7 +94,8 @@ func (t Table) each(now int64, fn func(s *stamp, dead bool)) {
 // two have stamped writes within slack of each other.
 func (t Table) CanImport(p Parcel, now, slack int64) bool {
 	here := t.part(p.selection, true)
-	ours, theirs := here.timesBeside(p.table, t.Horizon(now), now), p.table.timesBeside(here, p.table.lapsed, p.now)
+	ours := here.timesBeside(p.table, t.Horizon(now), now)
+	theirs := p.table.timesBeside(here, p.table.lapsed, p.now)
 	return ours.purgeable+slack < theirs.oldest && theirs.purgeable+slack < ours.oldest && !slices.ContainsFunc(ours.own, func(time int64) bool {
 		i, _ := slices.BinarySearch(theirs.own, time-slack)
 		return i < len(theirs.own) && theirs.own[i] <= time+slack
@@ -105,7 +109,8 @@ func (db DB) Import(p Parcel, now int64) DB {
 		t = p.table.Truncated()
 		t.last = 0
 	}
-	t.lapsed, t.stamped = max(t.Horizon(now), p.table.lapsed), true
+	t.lapsed = max(t.Horizon(now), p.table.lapsed)
+	t.stamped = true
 	t.last = max(t.last, p.newest, p.Purged)
 	had := map[*stamp]bool{}
 	t.each(now, func(s *stamp, _ bool) { had[s] = true })
@@ -118,11 +123,13 @@ func (db DB) Import(p Parcel, now int64) DB {
 			c = new(*c)
 			c.wall, c.expires = c.wall-(c.expires-now), now
 		}
-		t.cells, t.last = append(t.cells, c), max(t.last, c.time)
+		t.cells = append(t.cells, c)
+		t.last = max(t.last, c.time)
 	}
 	for _, d := range p.table.deletions {
 		if !had[&d.stamp] {
-			t.deletions, t.last = append(t.deletions, d), max(t.last, d.time)
+			t.deletions = append(t.deletions, d)
+			t.last = max(t.last, d.time)
 		}
 	}
 	db.Newest = max(db.Newest, t.last)

@@ -39,7 +39,8 @@ func (t Table) live(s Selection, static bool, now int64) (cells []*cell) {
 		key    Key
 		column string
 	}
-	o, winners := t.order(), map[place]*cell{}
+	o := t.order()
+	winners := map[place]*cell{}
 	for _, c := range t.cells {
 		if c.static == static && s.holds(o, &c.key, static) {
 			if p := (place{c.key, c.column}); winners[p] == nil || c.beats(winners[p]) {
@@ -94,7 +95,8 @@ func (t Table) Get(k Key, now int64) (Row, bool) {
 
 // Read answers a query.
 func (t Table) Read(q Query, now int64) []Row {
-	rows, statics := t.visible(q.Selection, false, now), t.visible(Selection{}, true, now)
+	rows := t.visible(q.Selection, false, now)
+	statics := t.visible(Selection{}, true, now)
 	if q.StaticRows || q.Partitions {
 		alone := t.visible(q.Selection, true, now)
 		for k := range rows {
@@ -126,9 +128,11 @@ func (t Table) Read(q Query, now int64) []Row {
 		case q.PerPartition > 0 && taken[p] >= q.PerPartition:
 		case q.Limit > 0 && len(found) == q.Limit:
 		case q.Partitions:
-			found, taken[p] = append(found, Row{Key: p, Statics: statics[p]}), 1
+			found = append(found, Row{Key: p, Statics: statics[p]})
+			taken[p] = 1
 		default:
-			found, taken[p] = append(found, Row{k, rows[k], statics[p]}), taken[p]+1
+			found = append(found, Row{k, rows[k], statics[p]})
+			taken[p]++
 		}
 	}
 	return found

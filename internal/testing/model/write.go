@@ -121,8 +121,10 @@ func (db DB) commit(now, above int64, writes []Write) DB {
 			t.last = db.Last
 			s := stamp{time: db.Last, place: place + 1, wall: now}
 			if w.Timestamp != 0 {
-				if s.time, s.place = w.Timestamp, 0; !t.stamped {
-					t.lapsed, t.stamped = t.Horizon(now), true
+				s.time, s.place = w.Timestamp, 0
+				if !t.stamped {
+					t.lapsed = t.Horizon(now)
+					t.stamped = true
 				}
 			}
 			t.apply(w, s)
@@ -170,7 +172,8 @@ func (t Table) Editing(k Key, static bool, column string, value Value, now int64
 	stored := t.liveAt(k, static, now)
 	w := Write{Table: t.Name, Key: k, Static: static, Cells: map[string]Value{column: value}, with: stored[column]}
 	if w.with == nil && !static {
-		w.with, w.TTL = t.lifeOfRow(stored, nil), t.TTL
+		w.with = t.lifeOfRow(stored, nil)
+		w.TTL = t.TTL
 	}
 	return w
 }

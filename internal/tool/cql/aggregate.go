@@ -59,7 +59,8 @@ func (c *compiler) aggregate(t syntax.Term) (expression, error) {
 	}
 	c.aggregating = false
 	e, err := c.compile(t.Items.First())
-	if c.aggregating = true; err != nil {
+	c.aggregating = true
+	if err != nil {
 		return e, err
 	}
 	switch t.Text {
@@ -108,7 +109,8 @@ func (f *first) result() (keycodec.Value, error) { return f.value, nil }
 
 func (f *first) add(v keycodec.Value) error {
 	if !f.seen {
-		f.value, f.seen = v.Clone(), true
+		f.value = v.Clone()
+		f.seen = true
 	}
 	return nil
 }

@@ -22,7 +22,8 @@ func (c *choices) Len() int { return len(c.values) / c.width }
 func (c *choices) Less(i, j int) bool { return compareTuples(c.at(i), c.at(j)) < 0 }
 
 func (c *choices) Swap(i, j int) {
-	a, b := c.at(i), c.at(j)
+	a := c.at(i)
+	b := c.at(j)
 	for k := range a {
 		a[k], b[k] = b[k], a[k]
 	}

@@ -99,7 +99,8 @@ type stamp struct {
 }
 
 func (s *Session) stamp(w *syntax.Write, defaultTTL time.Duration) (st stamp, err error) {
-	st.ttl, st.options = defaultTTL, []engine.WriteOption{engine.ExpireApart()}
+	st.ttl = defaultTTL
+	st.options = []engine.WriteOption{engine.ExpireApart()}
 	if t := w.Using.TTL; t != nil {
 		if w.Verb == syntax.Delete {
 			return st, t.At.Errorf("a DELETE takes no TTL")

@@ -149,7 +149,8 @@ func (c check) holds(row engine.Row, exists bool) bool {
 }
 
 func (v verdict) report(out Output) error {
-	header, applied := Header{Columns: []string{"[applied]"}}, keycodec.FromWord(keycodec.KindBoolean, 0)
+	header := Header{Columns: []string{"[applied]"}}
+	applied := keycodec.FromWord(keycodec.KindBoolean, 0)
 	if v.applied {
 		applied = keycodec.FromWord(keycodec.KindBoolean, 1)
 	}

@@ -17,7 +17,8 @@ func Definition(s engine.Schema) string {
 	descending := false
 	fmt.Fprintf(&text, "CREATE TABLE %s (\n", quoteTable(s.Name))
 	for _, c := range s.Columns {
-		name, static := syntax.Quote(c.Name), ""
+		name := syntax.Quote(c.Name)
+		static := ""
 		switch {
 		case c.Role == engine.Static:
 			static = " STATIC"
@@ -26,9 +27,12 @@ func Definition(s engine.Schema) string {
 		case c.Role == engine.PartitionKey:
 			partition = append(partition, name)
 		case c.Role == engine.ClusteringKey && c.Descending:
-			clustering, order, descending = append(clustering, name), append(order, name+" DESC"), true
+			clustering = append(clustering, name)
+			order = append(order, name+" DESC")
+			descending = true
 		case c.Role == engine.ClusteringKey:
-			clustering, order = append(clustering, name), append(order, name+" ASC")
+			clustering = append(clustering, name)
+			order = append(order, name+" ASC")
 		}
 		fmt.Fprintf(&text, "    %s %s%s,\n", name, c.Type, static)
 	}

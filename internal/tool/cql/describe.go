@@ -11,7 +11,8 @@ func (r *run) describe(s *syntax.Describe) error {
 	if err != nil {
 		return err
 	}
-	header, last := Header{Columns: []string{"name"}}, ""
+	header := Header{Columns: []string{"name"}}
+	last := ""
 	if s.Subject != syntax.OfTables && s.Subject != syntax.OfKeyspaces {
 		header = Header{Columns: []string{"name", "create_statement"}, Script: true}
 	}
@@ -23,7 +24,8 @@ func (r *run) describe(s *syntax.Describe) error {
 		case s.Subject == syntax.OfTables:
 			err = r.out.Row(engine.Row{text(quoteTable(schemas[i].Name))})
 		case keyspace != "" && keyspace != last:
-			last, err = keyspace, r.out.Row(engine.Row{text(syntax.Quote(keyspace))})
+			last = keyspace
+			err = r.out.Row(engine.Row{text(syntax.Quote(keyspace))})
 		}
 	}
 	return err

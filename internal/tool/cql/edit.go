@@ -34,7 +34,8 @@ func (c change) combines() bool {
 
 // bindEdit finishes a change that reads the column's old value.
 func (w *write) bindEdit(c *change, given syntax.Change) (err error) {
-	typ, kind := c.column.Type, c.column.Type.Kind()
+	typ := c.column.Type
+	kind := c.column.Type.Kind()
 	if given.Target.Kind == syntax.Element {
 		if c.subscript, err = w.subscript(given.Target, c.column); err != nil {
 			return err

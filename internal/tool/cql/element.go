@@ -28,7 +28,8 @@ func elementAt(collection, subscript keycodec.Value) keycodec.Value {
 	for element, value := range collection.Elements() {
 		switch kind := collection.Kind(); {
 		case kind == keycodec.KindList:
-			if index++; index > subscript.Int64() {
+			index++
+			if index > subscript.Int64() {
 				return element
 			}
 		case keycodec.Compare(element, subscript) != 0:

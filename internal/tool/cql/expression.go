@@ -86,7 +86,8 @@ func (c *compiler) column(t syntax.Term) (*column, error) {
 // first row's value, as in Cassandra.
 func (c *compiler) ofRow(column *column, e expression) expression {
 	c.table.fetch(column)
-	if c.used = append(c.used, column); c.aggregating {
+	c.used = append(c.used, column)
+	if c.aggregating {
 		return c.aggregated(e, e.typ, new(first))
 	}
 	return e
@@ -143,7 +144,8 @@ func (c *compiler) token(t syntax.Term) (expression, error) {
 	if t.Items.Len() != len(table.routing) {
 		return expression{}, table.tokenError(t)
 	}
-	arguments, values := make([]expression, t.Items.Len()), make(tuple, t.Items.Len())
+	arguments := make([]expression, t.Items.Len())
+	values := make(tuple, t.Items.Len())
 	for i, item := range t.Items.All {
 		var err error
 		if arguments[i], err = c.compileAs(item, table.routing[i].Type); err != nil {

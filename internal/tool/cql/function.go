@@ -50,7 +50,8 @@ var conversions = map[string]conversion{
 }
 
 func (c *compiler) convert(t syntax.Term, f conversion) (expression, error) {
-	argument, typ := t.Items.First(), keycodec.Instant
+	argument := t.Items.First()
+	typ := keycodec.Instant
 	if argument.Kind == syntax.UUID {
 		typ = keycodec.TimeUUID
 	}

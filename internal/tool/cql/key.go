@@ -37,7 +37,8 @@ func ParseKey(given string) ([]engine.Column, error) {
 	for i, name := range slices.Concat(create.Key.Partition, create.Key.Clustering) {
 		c := engine.Column{Name: name.Text, Role: engine.PartitionKey, Routing: slices.Contains(create.Key.Routing, name)}
 		if i >= len(create.Key.Partition) {
-			c.Role, c.Descending = engine.ClusteringKey, descendingAt[name.At]
+			c.Role = engine.ClusteringKey
+			c.Descending = descendingAt[name.At]
 			delete(descendingAt, name.At)
 		}
 		if slices.ContainsFunc(key, func(other engine.Column) bool { return other.Name == c.Name }) {

@@ -40,7 +40,8 @@ func randomChoice(random *rand.Rand, first, end int) restriction {
 	var texts []string
 	for range 1 + random.IntN(4) {
 		choice := randomValues(random, end-first)
-		choices, texts = append(choices, choice), append(texts, "("+spell(choice)+")")
+		choices = append(choices, choice)
+		texts = append(texts, "("+spell(choice)+")")
 	}
 	text := fmt.Sprintf("(%s) IN (%s)", strings.Join(pointColumns[first:end], ", "), strings.Join(texts, ", "))
 	if first == 0 {
@@ -62,10 +63,12 @@ func randomBound(random *rand.Rand, first, end int, operator string) restriction
 
 // randomWhere returns a clause that needs no filtering, unless it is told to filter.
 func randomWhere(random *rand.Rand, filter bool) restriction {
-	parts, depth := []restriction{randomChoice(random, 0, 1)}, 1
+	parts := []restriction{randomChoice(random, 0, 1)}
+	depth := 1
 	for depth < 4 && random.IntN(3) == 0 {
 		end := depth + 1 + random.IntN(4-depth)
-		parts, depth = append(parts, randomChoice(random, depth, end)), end
+		parts = append(parts, randomChoice(random, depth, end))
+		depth = end
 	}
 	for _, operator := range []string{"<", ">"} {
 		if depth < 4 && random.IntN(4) > 0 {
@@ -89,7 +92,8 @@ func randomWhere(random *rand.Rand, filter bool) restriction {
 // directions, with testing and sorting each row.
 func TestSlicesAgainstModel(t *testing.T) {
 	t.Log("seed", *seed)
-	random, r := rand.New(rand.NewPCG(*seed, 0)), newRig(t)
+	random := rand.New(rand.NewPCG(*seed, 0))
+	r := newRig(t)
 	for directions := range 8 {
 		order := func(reverse bool) (clause string, signs point) {
 			for i := 1; i < 4; i++ {
@@ -116,7 +120,10 @@ func TestSlicesAgainstModel(t *testing.T) {
 				r.run("DELETE FROM t WHERE %s", where.text)
 				rows = slices.DeleteFunc(rows, where.holds)
 			}
-			filter, ordered, perPartition, limit := random.IntN(4) == 0, random.IntN(3), 1+random.IntN(40), 1+random.IntN(60)
+			filter := random.IntN(4) == 0
+			ordered := random.IntN(3)
+			perPartition := 1 + random.IntN(40)
+			limit := 1 + random.IntN(60)
 			where := randomWhere(random, filter)
 			orderBy, signs := order(ordered == 2)
 			query := fmt.Sprintf("SELECT k, a, b, c FROM t WHERE %s%s PER PARTITION LIMIT %d LIMIT %d%s", where.text,

@@ -46,7 +46,8 @@ func applyOptions(o *engine.TableOptions, options []syntax.Option) (ignored []sy
 		default:
 			err = option.Name.At.Errorf("%s is not a table option", brief(name))
 		}
-		if seen[option.Name.Text] = true; err != nil {
+		seen[option.Name.Text] = true
+		if err != nil {
 			return nil, err
 		}
 	}

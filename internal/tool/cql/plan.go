@@ -66,7 +66,8 @@ func (p *plan) narrowTokens(r *relation) {
 	token := keycodec.Token(r.choices.at(0)[0].Int64())
 	switch {
 	case r.operator == syntax.Greater && token == keycodec.MaxToken, r.operator == syntax.Less && token == keycodec.MinToken:
-		p.low, p.high = keycodec.MaxToken, keycodec.MinToken
+		p.low = keycodec.MaxToken
+		p.high = keycodec.MinToken
 	case r.operator == syntax.Greater:
 		token++
 	case r.operator == syntax.Less:
@@ -156,7 +157,8 @@ func (p *plan) findSlices(t *table) (err error) {
 		c := t.clustering[p.depth]
 		r := p.take(c, (*relation).isChoice)
 		if r == nil {
-			lower, upper = boundOf(p.take(c, (*relation).isLower)), boundOf(p.take(c, (*relation).isUpper))
+			lower = boundOf(p.take(c, (*relation).isLower))
+			upper = boundOf(p.take(c, (*relation).isUpper))
 			break
 		}
 		if prefixes, err = extend(prefixes, r, len(p.keys)); err != nil {

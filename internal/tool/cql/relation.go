@@ -79,7 +79,8 @@ func (r *relation) rightTypes() ([]keycodec.Type, error) {
 		types = append(types, c.Type)
 	}
 	if r.token {
-		if types = []keycodec.Type{keycodec.Bigint}; !r.isBound() && r.operator != syntax.Equal {
+		types = []keycodec.Type{keycodec.Bigint}
+		if !r.isBound() && r.operator != syntax.Equal {
 			return nil, r.at.Errorf("token() cannot be tested with %s", r.operator)
 		}
 	} else if !r.element.IsNull() {

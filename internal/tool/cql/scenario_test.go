@@ -89,7 +89,8 @@ func TestScenarios(t *testing.T) {
 				}
 				return
 			}
-			gotLines, wantLines := strings.Split(got+"(end)", "\n"), strings.Split(want+"(end)", "\n")
+			gotLines := strings.Split(got+"(end)", "\n")
+			wantLines := strings.Split(want+"(end)", "\n")
 			for i := range min(len(gotLines), len(wantLines)) {
 				if gotLines[i] != wantLines[i] {
 					t.Fatalf("%s:%d:\ngot  %s\nwant %s", name, i+1, gotLines[i], wantLines[i])

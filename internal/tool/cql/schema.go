@@ -41,7 +41,8 @@ func (r *run) createTable(s *syntax.CreateTable) error {
 }
 
 func defineColumns(definitions []syntax.Definition) ([]engine.Column, error) {
-	columns, seen := make([]engine.Column, len(definitions)), map[string]bool{}
+	columns := make([]engine.Column, len(definitions))
+	seen := map[string]bool{}
 	for i, d := range definitions {
 		if seen[d.Name.Text] {
 			return nil, d.Name.At.Errorf("column %s is defined twice", brief(d.Name.Text))
@@ -108,9 +109,11 @@ func defineKey(columns []engine.Column, s *syntax.CreateTable) error {
 	for i, c := range columns {
 		switch c.Role {
 		case engine.PartitionKey:
-			ordered[i], partition = *partition[0], partition[1:]
+			ordered[i] = *partition[0]
+			partition = partition[1:]
 		case engine.ClusteringKey:
-			ordered[i], clustering = *clustering[0], clustering[1:]
+			ordered[i] = *clustering[0]
+			clustering = clustering[1:]
 		}
 	}
 	copy(columns, ordered)
@@ -184,7 +187,8 @@ func (r *run) dropColumns(s *syntax.AlterTable, table string, has map[string]boo
 	var names []string
 	for _, name := range s.Drop {
 		if has[name.Text] {
-			names, has[name.Text] = append(names, name.Text), false
+			names = append(names, name.Text)
+			has[name.Text] = false
 		} else if !s.Lenient {
 			return name.At.Errorf("table %s has no column %s", briefTable(table), brief(name.Text))
 		}

@@ -46,7 +46,8 @@ func (r *run) selectRows(s *syntax.Select) error {
 	if err := r.out.Begin(q.header); err != nil {
 		return err
 	}
-	row, left := make(engine.Row, len(q.outputs)), q.limit
+	row := make(engine.Row, len(q.outputs))
+	left := q.limit
 	emit := func(cursor *engine.Cursor) (err error) {
 		for i, output := range q.outputs {
 			if row[i], err = output.evaluate(cursor); err != nil {
@@ -54,7 +55,8 @@ func (r *run) selectRows(s *syntax.Select) error {
 			}
 		}
 		err = r.out.Row(row)
-		if left--; err == nil && left == 0 {
+		left--
+		if err == nil && left == 0 {
 			return errEnough
 		}
 		return err
@@ -127,7 +129,8 @@ func (q *selection) compileOutputs(selectors []syntax.Selector) error {
 		if s.Alias == "" {
 			s.Alias = label(s.Term)
 		}
-		q.outputs, q.header.Columns = append(q.outputs, e), append(q.header.Columns, s.Alias)
+		q.outputs = append(q.outputs, e)
+		q.header.Columns = append(q.header.Columns, s.Alias)
 	}
 	return nil
 }
@@ -157,7 +160,8 @@ func (q *selection) setDistinct(s *syntax.Select) error {
 		return !slices.ContainsFunc(columns, func(c *column) bool { return !slices.Contains(q.used, c) })
 	}
 	onlyRouting := !slices.ContainsFunc(q.used, func(c *column) bool { return !c.Routing })
-	switch q.perGroup = 1; {
+	q.perGroup = 1
+	switch {
 	case q.reach == ofPartitions || q.aggregating || selects(q.table.partition):
 	case onlyRouting && selects(q.table.routing):
 		q.group = q.table.routing
@@ -195,7 +199,9 @@ func (q *selection) setOrder(orderBy []syntax.Ordering, where []*relation) error
 		case i > 0 && reverse != q.reverse:
 			return at.Errorf("ORDER BY gives the table's clustering order or all of it reversed, and nothing else")
 		default:
-			q.order, q.reverse, rest = append(q.order, c), reverse, rest[1:]
+			q.order = append(q.order, c)
+			q.reverse = reverse
+			rest = rest[1:]
 		}
 	}
 	return nil

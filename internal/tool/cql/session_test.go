@@ -37,7 +37,8 @@ type reading struct {
 }
 
 func TestStructsAndStatementsShareTables(t *testing.T) {
-	r, at := newRig(t), time.Date(2020, 1, 2, 3, 4, 5, 6, time.UTC)
+	r := newRig(t)
+	at := time.Date(2020, 1, 2, 3, 4, 5, 6, time.UTC)
 	readings := must(engine.OpenTable[reading](r.db, "My Readings", nil))(t)
 	if err := readings.Put(t.Context(), reading{Device: math.MaxUint64, At: at, Tags: []string{"a"}}); err != nil {
 		t.Fatal(err)
@@ -63,7 +64,8 @@ func TestDescribeRunsAgain(t *testing.T) {
 		"plain", "Upper", "select", "true", "_x", "1st", "a b", `q"q`, "it's;", "a.b", "a.b.c", ".a", "a.", "[a]", "a]", "é", "\x1b[2J\\\n", "--", "\u202e",
 		"abcdefab-abcd-abcd-abcd-abcdefabcdef", "u", "key", "static", "tables",
 	}
-	from, to := newRig(t), newRig(t)
+	from := newRig(t)
+	to := newRig(t)
 	for i, name := range names {
 		other := func(n int) string { return names[(i+n)%len(names)] }
 		err := from.db.CreateTable(t.Context(), engine.Schema{
@@ -152,7 +154,8 @@ func TestCancelledSelectStopsAndLetsGo(t *testing.T) {
 }
 
 func TestTooManyKeys(t *testing.T) {
-	r, many := newRig(t), numbers(5000)
+	r := newRig(t)
+	many := numbers(5000)
 	r.run("CREATE TABLE t (k int, c int, m map<int, int>, PRIMARY KEY (k, c))")
 	for statement, want := range map[string]string{
 		fmt.Sprintf("DELETE FROM t WHERE k IN (%s) AND c IN (%[1]s)", many): "over 1048576 combinations",

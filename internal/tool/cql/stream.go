@@ -62,7 +62,8 @@ func (s *stream) next() (bool, error) {
 		}
 		if !s.cursor.Next() {
 			err := s.cursor.Err()
-			if s.cursor = nil; err != nil {
+			s.cursor = nil
+			if err != nil {
 				return false, err
 			}
 		} else if row := s.cursor.Row(); allHold(s.filters, row) && s.hasRoom(row) {
@@ -78,7 +79,8 @@ func (s *stream) hasRoom(row engine.Row) bool {
 		return true
 	}
 	if s.current = s.current[:0].pick(row, s.group); compareTuples(s.current, s.last) != 0 {
-		s.last, s.taken = tuple(engine.Row(s.current).Clone()), 0
+		s.last = tuple(engine.Row(s.current).Clone())
+		s.taken = 0
 	}
 	s.taken++
 	return s.taken <= s.perGroup
@@ -155,7 +157,9 @@ func (h streams) close() {
 }
 
 func (h streams) Less(i, j int) bool {
-	a, b, order := h[i], h[j], 0
+	a := h[i]
+	b := h[j]
+	order := 0
 	for _, c := range a.order {
 		order = cmp.Or(order, c.compareStored(a.cursor.Row()[c.place], b.cursor.Row()[c.place]))
 	}

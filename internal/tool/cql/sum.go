@@ -23,7 +23,8 @@ func (s *floatSum) add(v keycodec.Value) error {
 	if v.IsNull() {
 		return nil
 	}
-	large, small := s.sum, v.Float64()
+	large := s.sum
+	small := v.Float64()
 	if math.Abs(large) < math.Abs(small) {
 		large, small = small, large
 	}
@@ -79,13 +80,16 @@ func (s *exactSum) add(v keycodec.Value) error {
 	default:
 		s.term.SetInt64(v.Int64())
 	}
-	if s.n++; s.n == 1 {
+	s.n++
+	if s.n == 1 {
 		s.scale = scale
 	}
 	if scale != s.scale {
 		coarser, shift := &s.term, s.scale-scale
 		if shift < 0 {
-			coarser, shift, s.scale = &s.total, -shift, scale
+			coarser = &s.total
+			shift = -shift
+			s.scale = scale
 		}
 		if shift > widestShift || coarser.BitLen() > 4*widestShift {
 			return errSumTooLong
@@ -97,7 +101,8 @@ func (s *exactSum) add(v keycodec.Value) error {
 }
 
 func setTwosComplement(n *big.Int, b []byte) {
-	if n.SetBytes(b); b[0] >= 0x80 {
+	n.SetBytes(b)
+	if b[0] >= 0x80 {
 		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(b))))
 	}
 }
@@ -107,7 +112,8 @@ func setTwosComplement(n *big.Int, b []byte) {
 func (s *exactSum) result() (keycodec.Value, error) {
 	total := &s.total
 	if s.average && s.n > 0 {
-		n, rest := big.NewInt(s.n), new(big.Int)
+		n := big.NewInt(s.n)
+		rest := new(big.Int)
 		total, _ = new(big.Int).QuoRem(total, n, rest)
 		half := new(big.Int).Lsh(rest, 1).CmpAbs(n)
 		if s.kind == keycodec.KindDecimal && (half > 0 || half == 0 && total.Bit(0) == 1) {

@@ -47,7 +47,8 @@ func (s *Session) table(name syntax.TableName) (*table, error) {
 	t := &table{name: schema.Name, ttl: schema.Options.TTL, named: make(map[string]*column, len(schema.Columns))}
 	for _, defined := range schema.Columns {
 		c := &column{defined, -1}
-		t.columns, t.named[c.Name] = append(t.columns, c), c
+		t.columns = append(t.columns, c)
+		t.named[c.Name] = c
 		switch c.Role {
 		case engine.PartitionKey:
 			t.partition = append(t.partition, c)
@@ -64,7 +65,8 @@ func (s *Session) table(name syntax.TableName) (*table, error) {
 		}
 		return cmp.Compare(roleOrder[a.Role], roleOrder[b.Role])
 	})
-	if t.key = slices.Concat(t.partition, t.clustering); t.routing == nil {
+	t.key = slices.Concat(t.partition, t.clustering)
+	if t.routing == nil {
 		t.routing = t.partition
 	}
 	for _, c := range t.key {

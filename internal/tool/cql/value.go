@@ -61,7 +61,8 @@ func (s *Session) present(t syntax.Term, typ keycodec.Type, role string) (keycod
 
 func (s *Session) collection(items syntax.Items, typ keycodec.Type) (_ keycodec.Value, err error) {
 	elements := make([]keycodec.Value, items.Len())
-	keyType, elementType := typ.Key(), typ.Elem()
+	keyType := typ.Key()
+	elementType := typ.Elem()
 	for i, item := range items.All {
 		wanted := elementType
 		if keyType != "" && i%2 == 0 {

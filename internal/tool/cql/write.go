@@ -74,7 +74,8 @@ func (w *write) bindChanges() error {
 		if wasWhole, seen := whole[c.column]; seen && (wasWhole || c.isWhole()) {
 			return c.at.Errorf("column %s is written twice", c.column)
 		}
-		w.changes, whole[c.column] = append(w.changes, c), c.isWhole()
+		w.changes = append(w.changes, c)
+		whole[c.column] = c.isWhole()
 	}
 	return nil
 }
@@ -132,11 +133,13 @@ func (w *write) insert() error {
 
 // put writes the row's marker, and takes from w.changes the cells that can go with it.
 func (w *write) put(key tuple) error {
-	columns, row := slices.Clone(w.table.key), engine.Row(slices.Clone(key))
+	columns := slices.Clone(w.table.key)
+	row := engine.Row(slices.Clone(key))
 	w.changes = slices.DeleteFunc(w.changes, func(c change) bool {
 		plain := c.column.Role == engine.Regular && !c.combines()
 		if plain {
-			columns, row = append(columns, c.column), append(row, c.value)
+			columns = append(columns, c.column)
+			row = append(row, c.value)
 		}
 		return plain
 	})
@@ -171,7 +174,8 @@ func (w *write) plan() (*plan, error) {
 // wholeKeys returns the keys of the rows that p names, or of its partitions if the
 // statement is only about statics.
 func (w *write) wholeKeys(p *plan) (keys []tuple, _ error) {
-	at, statics := w.source.Where[0].Left.At, w.onlyStatics()
+	at := w.source.Where[0].Left.At
+	statics := w.onlyStatics()
 	switch {
 	case statics && p.sliced:
 		return nil, at.Errorf("the %s changes only static columns, and so cannot restrict clustering columns", w.source.Verb)

@@ -14,7 +14,8 @@ import (
 // PrintLog writes every commit of the folder's log that can be read, a line for it and
 // one for each of its operations, and returns the damage between them.
 func PrintLog(w io.Writer, f *Folder, times Times) (damage []error, err error) {
-	out, tables := bufio.NewWriter(w), f.Tables()
+	out := bufio.NewWriter(w)
+	tables := f.Tables()
 	err = f.Commits(tables, func(c *Commit) error {
 		fmt.Fprintf(out, "%s@%d commit %d %s", humanize.Printable(c.File), c.Offset, c.Seq, Text{Times: times}.Deletion(Deletion{c.Time, c.Wall}))
 		if c.Tied {
@@ -27,7 +28,8 @@ func PrintLog(w io.Writer, f *Folder, times Times) (damage []error, err error) {
 	}, func(g *Gap) error {
 		kind := "torn, as by a crash; recovery ends here"
 		if !g.Torn {
-			kind, damage = "damaged; it held "+g.Commits(times), append(damage, &g.Damage)
+			kind = "damaged; it held " + g.Commits(times)
+			damage = append(damage, &g.Damage)
 		} else if g.Cut {
 			kind = g.CutEnd() + "; recovery ends here"
 		}
@@ -55,7 +57,8 @@ func operation(op *batch.Reader, c *Commit, t Text) string {
 	} else {
 		var r row.Row
 		r.Decode(op.Body, c.Stamp()) // Commits has checked it
-		if text += t.Key(slices.Concat(op.Partition, op.Clustering)); op.Section == row.Statics {
+		text += t.Key(slices.Concat(op.Partition, op.Clustering))
+		if op.Section == row.Statics {
 			text += " static"
 		}
 		text += " " + t.Row(&r)

@@ -48,12 +48,14 @@ func (d *document) finish() error {
 
 func (d *document) open(c container) {
 	c.tall = c.tall && !d.flat
-	d.pending, d.nest = append(d.pending, c.opener), append(d.nest, c)
+	d.pending = append(d.pending, c.opener)
+	d.nest = append(d.nest, c)
 }
 
 func (d *document) close() {
 	c := d.nest[len(d.nest)-1]
-	if d.nest = d.nest[:len(d.nest)-1]; c.tall && c.used {
+	d.nest = d.nest[:len(d.nest)-1]
+	if c.tall && c.used {
 		d.newLine()
 	}
 	d.pending = append(d.pending, c.closer)

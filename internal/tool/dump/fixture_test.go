@@ -83,7 +83,8 @@ func dumpOf(t tester, path string) (elements []element, text []byte, err error) 
 	}
 	defer source.Close()
 	var out bytes.Buffer
-	j, faults := dump.NewPrinter(&out, dump.Options{}), source.Faults
+	j := dump.NewPrinter(&out, dump.Options{})
+	faults := source.Faults
 	for _, p := range source.Pieces {
 		faults = append(faults, j.Add(p, dump.Everything))
 	}

@@ -82,12 +82,15 @@ func drawKey(t *rapid.T) (k key) {
 }
 
 func writeHistory(t *rapid.T, dir string) latest {
-	ctx, want := context.Background(), newLatest()
+	ctx := context.Background()
+	want := newLatest()
 	db, items := openItems(t, dir)
 	defer func() { check(t, db.Close()) }()
 	for range rapid.IntRange(1, 25).Draw(t, "writes") {
-		k, at := drawKey(t), time.Unix(rapid.Int64Range(1, 30).Draw(t, "time"), 0)
-		stamp, partition := engine.Timestamp(at), items.Partition(k[0], k[1])
+		k := drawKey(t)
+		at := time.Unix(rapid.Int64Range(1, 30).Draw(t, "time"), 0)
+		stamp := engine.Timestamp(at)
+		partition := items.Partition(k[0], k[1])
 		under := func(n int) func(key) bool { return func(o key) bool { return slices.Equal(o[:n], k[:n]) } }
 		switch rapid.SampledFrom([]string{"put", "range", "put", "range", "row", "static", "partition", "route", "flush"}).Draw(t, "write") {
 		case "put":
@@ -201,7 +204,8 @@ func interpret(t *rapid.T, elements []element) latest {
 			k := key{2: r.Clustering[0], 3: r.Clustering[1]}
 			_, err := fmt.Sscan(h.Key[0]+" "+h.Key[1], &k[0], &k[1])
 			check(t, err)
-			if before = append(before, k); start != nil && !start.admits(k, 1) {
+			before = append(before, k)
+			if start != nil && !start.admits(k, 1) {
 				t.Fatalf("row %v comes after a bound that it lies before", k)
 			}
 			if r.Liveness != nil {

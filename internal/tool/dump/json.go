@@ -17,7 +17,8 @@ type jsonFormat struct {
 }
 
 func newJSON(out *document, lines bool) *jsonFormat {
-	if out.flat = lines; !lines {
+	out.flat = lines
+	if !lines {
 		out.open(tallArray)
 	}
 	return &jsonFormat{out: out, lines: lines}
@@ -50,7 +51,8 @@ func (j *jsonFormat) openElement(c container) {
 }
 
 func (j *jsonFormat) closeElement() {
-	if j.out.close(); j.lines {
+	j.out.close()
+	if j.lines {
 		j.out.raw("\n")
 	}
 }
@@ -153,7 +155,8 @@ func (j *jsonFormat) clustering(values []keycodec.Value) {
 
 // cell leaves out what the cell has in common with its row's marker.
 func (j *jsonFormat) cell(c, marker *row.Cell) {
-	o, column := j.out, j.Column(c.Column)
+	o := j.out
+	column := j.Column(c.Column)
 	o.item().open(flatObject)
 	o.field("name").text(column.Name)
 	switch c.State {
@@ -232,7 +235,8 @@ func (k keysFormat) Partition(h Head) error {
 	for _, v := range h.Key {
 		k.out.item().text(v.String())
 	}
-	if k.closeElement(); k.out.emit() != nil {
+	k.closeElement()
+	if k.out.emit() != nil {
 		return k.out.err
 	}
 	return ErrSkipPartition

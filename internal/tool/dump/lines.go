@@ -25,7 +25,9 @@ func (f *rowFormat) line(position int64, text string) error {
 }
 
 func (f *rowFormat) head(h Head, what string) error {
-	if f.file, f.partition = humanize.Printable(h.File.Path), tuple(h.Key); h.Deletion == nil {
+	f.file = humanize.Printable(h.File.Path)
+	f.partition = tuple(h.Key)
+	if h.Deletion == nil {
 		return nil
 	}
 	return f.line(h.Position, what+" deleted "+f.Deletion(*h.Deletion))
@@ -83,7 +85,8 @@ type tombstones struct {
 
 // Partition implements Visitor.
 func (t *tombstones) Partition(h Head) error {
-	if t.head = &h; h.Deletion == nil {
+	t.head = &h
+	if h.Deletion == nil {
 		return nil
 	}
 	return t.open()
@@ -91,7 +94,8 @@ func (t *tombstones) Partition(h Head) error {
 
 func (t *tombstones) open() error {
 	h := t.head
-	if t.head = nil; h == nil {
+	t.head = nil
+	if h == nil {
 		return nil
 	}
 	return t.Visitor.Partition(*h)
@@ -100,7 +104,8 @@ func (t *tombstones) open() error {
 // Row implements Visitor.
 func (t *tombstones) Row(r Row) error {
 	r.Cells = append([]row.Cell(nil), r.Cells...)
-	if r.Filter(func(c *row.Cell) bool { return c.State != row.Live || c.Expiry() <= t.now }); r.Empty() {
+	r.Filter(func(c *row.Cell) bool { return c.State != row.Live || c.Expiry() <= t.now })
+	if r.Empty() {
 		return nil
 	}
 	if err := t.open(); err != nil {

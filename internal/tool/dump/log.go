@@ -142,7 +142,8 @@ func (l *logReader) unreadable(g wal.Gap) error {
 
 func (l *logReader) record(r wal.Record) error {
 	if v := l.verdict; v != nil && (segmentOf(r.File) > segmentOf(v.File) || r.File == v.File && r.Offset > v.Offset) {
-		l.gaps, l.verdict = slices.Insert(l.gaps, 0, Gap{Gap: wal.Gap{Damage: *v}}), nil
+		l.gaps = slices.Insert(l.gaps, 0, Gap{Gap: wal.Gap{Damage: *v}})
+		l.verdict = nil
 	}
 	l.recovered--
 	here := func(cause string) Gap {

@@ -91,7 +91,8 @@ type selector struct {
 // Route implements Visitor.
 func (s *selector) Route(h Head) error {
 	if !bytes.Equal(h.Encoded, s.route) {
-		s.route, s.told = bytes.Clone(h.Encoded), nil
+		s.route = bytes.Clone(h.Encoded)
+		s.told = nil
 	}
 	if slices.Contains(s.told, *h.Deletion) {
 		return nil

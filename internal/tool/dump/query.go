@@ -37,7 +37,8 @@ func (q *Query) Select(t *schema.Table) Selection {
 
 // Check refuses a key that fits none of the tables, if there are any.
 func (q *Query) Check(tables []*schema.Table) error {
-	misfits, errs := map[string]int{}, map[string]error{}
+	misfits := map[string]int{}
+	errs := map[string]error{}
 	for _, t := range slices.Backward(tables) {
 		_, unfit := q.fit(t)
 		for text, err := range unfit {

@@ -13,7 +13,8 @@ import (
 
 // A key, the keys alone and an exclusion each pass over a large partition unread.
 func TestLargePartitionIsSoughtPast(t *testing.T) {
-	dir, ctx := t.TempDir(), t.Context()
+	dir := t.TempDir()
+	ctx := t.Context()
 	db, items := openItems(t, dir)
 	for i := range int32(20000) {
 		check(t, items.Put(ctx, item{B: 1, C: i, V: int64(row.Mix(uint64(i)))}))
@@ -31,7 +32,8 @@ func TestLargePartitionIsSoughtPast(t *testing.T) {
 		source, err := dump.Open(disk, dir)
 		check(t, err)
 		var out bytes.Buffer
-		printer, sst := dump.NewPrinter(&out, c.options), source.Pieces[0]
+		printer := dump.NewPrinter(&out, c.options)
+		sst := source.Pieces[0]
 		check(t, errors.Join(printer.Add(sst, c.query.Select(sst.Table)), printer.Close()))
 		var got []string
 		for line := range strings.Lines(out.String()) {
@@ -50,7 +52,8 @@ func TestLargePartitionIsSoughtPast(t *testing.T) {
 
 // The files of a pinned folder stay readable when the writer has removed them all.
 func TestPinOutlastsTheWriter(t *testing.T) {
-	dir, ctx := t.TempDir(), t.Context()
+	dir := t.TempDir()
+	ctx := t.Context()
 	db, items := openItems(t, dir)
 	check(t, errors.Join(items.Put(ctx, item{C: 1}), db.Flush(ctx), items.Put(ctx, item{C: 2}), db.Sync(ctx)))
 	folder, err := dump.Pin(disk, dir)

@@ -63,7 +63,8 @@ func (s *FileCache) Close() {
 
 // Close shuts the files.
 func (s *Source) Close() {
-	if s.FileCache.Close(); s.Folder != nil {
+	s.FileCache.Close()
+	if s.Folder != nil {
 		s.Folder.Close()
 	}
 }
@@ -199,7 +200,8 @@ func (s *Source) Tables() (tables []*version.Table) {
 				}
 			}
 			if n > 0 {
-				runs, ssts = append(runs, version.NewSortedRun(run.ID, run.Into, ssts[:n])), ssts[n:]
+				runs = append(runs, version.NewSortedRun(run.ID, run.Into, ssts[:n]))
+				ssts = ssts[n:]
 			}
 		}
 		tables = append(tables, version.NewTable(t.Schema, runs))

@@ -35,7 +35,8 @@ func keysOf(t tester, dir string, file manifest.File) row.Range {
 // writeFile returns the path and bytes of a file with every stream, and n rows in one
 // partition.
 func writeFile(t *testing.T, n int32) (string, []byte) {
-	dir, ctx := t.TempDir(), t.Context()
+	dir := t.TempDir()
+	ctx := t.Context()
 	db, items := openItems(t, dir)
 	check(t, items.Route(0).DeleteAll(ctx))
 	check(t, items.Partition(0, 0).LT(5).DeleteRange(ctx))
@@ -128,7 +129,8 @@ func TestNothingIsChanged(t *testing.T) {
 	}
 	before := contents()
 	_, _, err := dumpOf(t, dir)
-	if check(t, err); !reflect.DeepEqual(contents(), before) {
+	check(t, err)
+	if !reflect.DeepEqual(contents(), before) {
 		t.Error("the folder has changed")
 	}
 }
@@ -137,14 +139,16 @@ func TestNothingIsChanged(t *testing.T) {
 // once.
 func TestBesideAWriter(t *testing.T) {
 	const rows = 150
-	dir, ctx := t.TempDir(), context.Background()
+	dir := t.TempDir()
+	ctx := context.Background()
 	db, items := openItems(t, dir)
 	defer func() { check(t, db.Close()) }()
 	done := make(chan error, 1)
 	go func() {
 		var err error
 		for i := int32(0); i < rows && err == nil; i++ {
-			if err = errors.Join(items.Put(ctx, item{A: i % 7, C: i}), db.Flush(ctx)); i%2 == 0 {
+			err = errors.Join(items.Put(ctx, item{A: i % 7, C: i}), db.Flush(ctx))
+			if i%2 == 0 {
 				err = errors.Join(err, db.Compact(ctx))
 			}
 		}
@@ -159,7 +163,8 @@ func TestBesideAWriter(t *testing.T) {
 		}
 		elements, _, err := dumpOf(t, dir)
 		check(t, err)
-		n, seen := countRows(elements), map[int32]bool{}
+		n := countRows(elements)
+		seen := map[int32]bool{}
 		for _, e := range elements {
 			for _, r := range e.Rows {
 				if c := r.Clustering[0]; seen[c] || int(c) >= n {
@@ -195,7 +200,8 @@ func TestWriterRemovesWhatTheManifestListed(t *testing.T) {
 		rows      int64
 		unflushed bool
 	}{".sst": {2, false}, ".log": {2, false}} {
-		dir, ctx := t.TempDir(), t.Context()
+		dir := t.TempDir()
+		ctx := t.Context()
 		db, items := openItems(t, dir)
 		check(t, errors.Join(items.Put(ctx, item{C: 1}), db.Flush(ctx), items.Put(ctx, item{C: 2}, engine.Written)))
 		source, err := dump.Open(env.New(&interrupted{env.OS(), ext, func() { check(t, db.Compact(ctx)) }}, nil), dir)
@@ -215,7 +221,8 @@ func TestRangeClippedJustAfterARow(t *testing.T) {
 	source, err := dump.Open(disk, path)
 	check(t, err)
 	defer source.Close()
-	sst, zero := source.Pieces[0], keycodec.FromWord(keycodec.KindInt, 0)
+	sst := source.Pieces[0]
+	zero := keycodec.FromWord(keycodec.KindInt, 0)
 	key, err := sst.Table.Codec.AppendPartition(nil, []keycodec.Value{zero, zero})
 	check(t, err)
 	key, err = sst.Table.Codec.AppendClustering(key, 0, []keycodec.Value{zero, zero})

@@ -64,7 +64,10 @@ type rangeTombstoneStream struct {
 }
 
 func (s *rangeTombstoneStream) open(p version.VirtualSST, wanted func(row.Extent) bool) error {
-	s.sst, s.wanted, s.Hi, s.done = p, wanted, p.Lo, p.Stats.Entries[sstable.RangeTombstoneStream] == 0
+	s.sst = p
+	s.wanted = wanted
+	s.Hi = p.Lo
+	s.done = p.Stats.Entries[sstable.RangeTombstoneStream] == 0
 	s.cursor.Open(p.Reader)
 	return s.next()
 }

@@ -77,7 +77,8 @@ func (t Text) name(b []byte) (name string, after bool) {
 	codec := t.Table.Codec
 	if partition, _, n, err := codec.DecodePartition(nil, nil, b); err == nil {
 		clustering, _, rest, err := codec.DecodeClustering(nil, nil, b[n:])
-		if name = tuple(partition); err != nil {
+		name = tuple(partition)
+		if err != nil {
 			return fmt.Sprintf("%s 0x%x", name, b[n:]), false
 		} else if len(clustering) > 0 {
 			name += " " + tuple(clustering)

@@ -95,7 +95,9 @@ func (w *walker) route() (err error) {
 	var told []Deletion
 	for err == nil && bytes.Equal(w.routes.owner(), key) {
 		if d := w.routes.deletion(); !slices.Contains(told, d) {
-			told, head.Deletion, head.Position = append(told, d), &d, w.routes.cursor.Block()
+			told = append(told, d)
+			head.Deletion = &d
+			head.Position = w.routes.cursor.Block()
 			if err = w.visitor.Route(head); err != nil {
 				return err
 			}
@@ -120,7 +122,8 @@ func (w *walker) partition(key []byte, position int64) (err error) {
 		err = w.row(&w.statics)
 	}
 	for err == nil {
-		hasRow, hasRangeTombstone := bytes.Equal(w.rows.owner(), key), bytes.Equal(w.ranges.owner(), key)
+		hasRow := bytes.Equal(w.rows.owner(), key)
+		hasRangeTombstone := bytes.Equal(w.ranges.owner(), key)
 		switch {
 		case hasRangeTombstone && !w.inside && w.announced(head.Deletion):
 			err = w.ranges.next()
@@ -192,7 +195,8 @@ func (w *walker) edge() []byte {
 
 // cross tells what ends and what starts at the edge, and crosses it.
 func (w *walker) cross(partitionDelete *Deletion) error {
-	edge, position := w.edge(), w.ranges.cursor.Block()
+	edge := w.edge()
+	position := w.ranges.cursor.Block()
 	values, _, rest, err := w.sst.Table.Codec.DecodeClustering(nil, nil, edge[w.ranges.Owner:])
 	if err != nil {
 		return w.badKey(position, err)

@@ -51,7 +51,8 @@ type Progress func(done, total int64)
 
 // Audit reads every file that a folder's manifest lists or, with none, that it has.
 func Audit(f *dump.Folder, fileCache *dump.FileCache, progress Progress) []*File {
-	files, byNumber := []*File(nil), map[uint64]*File{}
+	files := []*File(nil)
+	byNumber := map[uint64]*File{}
 	if f.Manifest == nil {
 		for _, n := range f.Files {
 			files = append(files, &File{Path: f.Path(n), Number: n, Clips: dump.Everything.Ranges})
@@ -64,7 +65,8 @@ func Audit(f *dump.Folder, fileCache *dump.FileCache, progress Progress) []*File
 			file := byNumber[listed.Number]
 			if file == nil {
 				file = &File{Path: f.Path(listed.Number), Number: listed.Number, listed: t, listedSize: listed.Size}
-				files, byNumber[listed.Number] = append(files, file), file
+				files = append(files, file)
+				byNumber[listed.Number] = file
 			}
 			file.Clips = append(file.Clips, BoundsOf(listed))
 		}
@@ -115,14 +117,16 @@ func auditAll(folder *dump.Folder, fileCache *dump.FileCache, files []*File, pro
 func (f *File) examine(fileCache *dump.FileCache, m *meter) {
 	f.Table = f.listed
 	s, err := fileCache.MapPages(f.Path)
-	if f.Err = err; errors.Is(err, fs.ErrNotExist) && f.listed != nil {
+	f.Err = err
+	if errors.Is(err, fs.ErrNotExist) && f.listed != nil {
 		f.reject("the manifest lists this file, but it is missing")
 	}
 	if err != nil {
 		return
 	}
 	defer s.Close()
-	if f.Size, m.total = s.Size, max(m.total, s.Size); s.Described {
+	f.Size, m.total = s.Size, max(m.total, s.Size)
+	if s.Described {
 		stats := s.Stats
 		f.Table, f.Stats = s.Table, &stats
 	}
@@ -143,7 +147,10 @@ func (f *File) examine(fileCache *dump.FileCache, m *meter) {
 }
 
 func (f *File) reject(cause string) {
-	f.Useless, f.Table, f.Stats, f.Err = true, f.listed, nil, nil
+	f.Useless = true
+	f.Table = f.listed
+	f.Stats = nil
+	f.Err = nil
 	f.Findings = sstable.Findings{Corruptions: []sstable.Corruption{{Cause: cause, Loss: sstable.LostEntries, Stream: sstable.Streams, Keys: row.Everything}}}
 }
 
@@ -163,7 +170,8 @@ func Compatible(written, later *schema.Table) bool {
 // auditRun checks a run against its files, and bounds the flaws of those whose own keys
 // are unknown by their neighbours.
 func auditRun(t *schema.Table, run manifest.SortedRun, files map[uint64]*File, newest int64) {
-	edge, unbounded := row.Everything.Lo, []*File(nil)
+	edge := row.Everything.Lo
+	unbounded := []*File(nil)
 	for _, listed := range run.Files {
 		f := files[listed.Number]
 		if f.Stats == nil {
@@ -173,7 +181,8 @@ func auditRun(t *schema.Table, run manifest.SortedRun, files map[uint64]*File, n
 			}
 			continue
 		}
-		keys, cause := f.Stats.Keys.Intersect(BoundsOf(listed)), ""
+		keys := f.Stats.Keys.Intersect(BoundsOf(listed))
+		cause := ""
 		switch {
 		case f.listed != t || f.listedSize != listed.Size:
 			cause = "the manifest lists this file twice, and differently"
@@ -231,7 +240,8 @@ type meter struct {
 func (m *meter) Block(p *sstable.Page, _ int) { m.add(p.Size) }
 
 func (m *meter) add(n int64) {
-	if m.done += n; m.progress != nil {
+	m.done += n
+	if m.progress != nil {
 		m.progress(m.done, m.total)
 	}
 }

@@ -61,14 +61,17 @@ func (c *census) Block(p *sstable.Page, inflated int) {
 	if p.Codec == sstable.Uncompressed {
 		inflated = int(p.Size) // with its header, or it would seem to shrink
 	}
-	if c.perRow = float64(p.Size) / float64(p.Entries); !p.Holds(sstable.RangeTombstoneStream) {
-		c.inflated, c.stored = c.inflated+int64(inflated), c.stored+p.Size
+	c.perRow = float64(p.Size) / float64(p.Entries)
+	if !p.Holds(sstable.RangeTombstoneStream) {
+		c.inflated += int64(inflated)
+		c.stored += p.Size
 	}
 }
 
 func (c *census) Column(id uint32, e block.Encoding, size int) {
 	column := c.column(id)
-	column.bytes, c.inColumns = column.bytes+int64(size), c.inColumns+int64(size)
+	column.bytes += int64(size)
+	c.inColumns += int64(size)
 	column.blocks[e.String()]++
 }
 
@@ -85,7 +88,8 @@ func (c *census) Rows(section row.Section, batch *row.ColumnBatch, large int64) 
 			c.endPartition()
 			c.partition.Key = bytes.Clone(batch.Partition(i))
 		}
-		c.partition.Rows, c.bytes = c.partition.Rows+1, c.bytes+c.perRow
+		c.partition.Rows++
+		c.bytes += c.perRow
 	}
 	if large == 0 {
 		return nil
@@ -119,12 +123,14 @@ func (c *census) addCell(cell *row.Cell, isDeletion, isMarker bool) {
 	case cell.State == row.Deleted:
 		c.addDead(deletedCells, cell.Time, cell.Wall)
 	case cell.TTL != 0:
-		c.firstExpiry, c.lastExpiry = min(c.firstExpiry, cell.Expiry()), max(c.lastExpiry, cell.Expiry())
+		c.firstExpiry = min(c.firstExpiry, cell.Expiry())
+		c.lastExpiry = max(c.lastExpiry, cell.Expiry())
 		kind := expiredCells
 		if isMarker {
 			kind = expiredMarkers
 		}
-		if c.expiring[kind]++; cell.State == row.Expired || cell.Expiry() <= c.now {
+		c.expiring[kind]++
+		if cell.State == row.Expired || cell.Expiry() <= c.now {
 			c.addDead(kind, cell.Time, cell.Expiry())
 		}
 	}
@@ -137,8 +143,10 @@ func (c *census) RangeTombstone(s row.RangeTombstone) error {
 
 func (c *census) addDead(kind int, timestamp, death int64) {
 	d := &c.dead[kind]
-	if d.all++; death <= c.graceOver {
-		if d.due++; timestamp >= c.oldestElsewhere {
+	d.all++
+	if death <= c.graceOver {
+		d.due++
+		if timestamp >= c.oldestElsewhere {
 			d.held++
 		}
 	}

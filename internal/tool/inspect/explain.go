@@ -83,7 +83,8 @@ func Explain(w io.Writer, source *dump.Source, table *version.Table, p *row.Poin
 			continue
 		}
 		x.heading("%s, in run %d", sst.Path, r.ID)
-		if asked--; asked < 0 && readErr == nil {
+		asked--
+		if asked < 0 && readErr == nil {
 			x.line("  skipped\ta read does not ask it for the row, as nothing in it can win")
 		}
 		if err := x.askFile(sst); err != nil {
@@ -144,7 +145,8 @@ func (x *explanation) conclude(visible bool) {
 	}
 	show := func(name, value string, w *winner) {
 		fate := fateOf(&w.cell, cover, x.now)
-		if fates[fate] = true; w.beats > 0 {
+		fates[fate] = true
+		if w.beats > 0 {
 			fate += "; beats " + humanize.Count(w.beats, "other version")
 		}
 		x.line("  %s\t%s\t%s\t%s\t%s", name, value, x.Stamp(&w.cell), w.path, fate)

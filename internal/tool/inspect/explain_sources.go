@@ -25,7 +25,8 @@ type segment struct {
 const commitsShown = 5
 
 func (x *explanation) replay(source *dump.Source) (segments []*segment, err error) {
-	tables, ended := dump.Tables{x.Table.ID: x.Table}, false
+	tables := dump.Tables{x.Table.ID: x.Table}
+	ended := false
 	err = source.Folder.Commits(tables, func(c *dump.Commit) error {
 		if ended {
 			return nil
@@ -37,14 +38,17 @@ func (x *explanation) replay(source *dump.Source) (segments []*segment, err erro
 			}
 			segments = append(segments, &segment{path: c.File, memtable: m})
 		}
-		if x.Now = max(x.Now, c.Wall); c.Seq > x.Table.Since && x.bearsOnRow(c) {
+		x.Now = max(x.Now, c.Wall)
+		if c.Seq > x.Table.Since && x.bearsOnRow(c) {
 			s := segments[len(segments)-1]
 			s.memtable.Apply(&c.Header, c.Ops, tables)
-			s.commits, s.count = append(s.commits[max(0, len(s.commits)+1-commitsShown):], c.Seq), s.count+1
+			s.commits = append(s.commits[max(0, len(s.commits)+1-commitsShown):], c.Seq)
+			s.count++
 		}
 		return nil
 	}, func(g *dump.Gap) error {
-		if ended = true; g.Torn {
+		ended = true
+		if g.Torn {
 			return nil
 		}
 		return &g.Damage

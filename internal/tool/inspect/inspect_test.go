@@ -52,7 +52,8 @@ func numberIn(t *testing.T, text, pattern string) float64 {
 		t.Fatalf("nothing matches %q in\n%s", pattern, text)
 	}
 	n, err := strconv.ParseFloat(match[1], 64)
-	if check(t, err); match[2] != "" {
+	check(t, err)
+	if match[2] != "" {
 		n *= 1024
 	}
 	return n
@@ -61,7 +62,8 @@ func numberIn(t *testing.T, text, pattern string) float64 {
 // Random bytes take their own length whatever the encoding, so the sizes are known.
 func TestSizesAndOffsets(t *testing.T) {
 	dir, db, items := open(t)
-	r, blob := rand.NewChaCha8([32]byte{1}), make([]byte, 100_000)
+	r := rand.NewChaCha8([32]byte{1})
+	blob := make([]byte, 100_000)
 	_, _ = r.Read(blob) // it cannot fail
 	for i := range int32(5000) {
 		check(t, items.Put(t.Context(), item{P: max(0, i-2999), C: i, N: int64(r.Uint64())}, engine.Buffered))
@@ -98,7 +100,8 @@ func TestSizesAndOffsets(t *testing.T) {
 	check(t, errors.Join(append(damage, err)...))
 	b, err := os.ReadFile(path)
 	check(t, err)
-	end, kinds := 0, map[string]byte{"rows": 0, "index": 3, "large": 4, "filter": 5, "directory": 7}
+	end := 0
+	kinds := map[string]byte{"rows": 0, "index": 3, "large": 4, "filter": 5, "directory": 7}
 	for _, page := range regexp.MustCompile(`(?m)^  (\d+) +(\d+) +([a-z]+)`).FindAllStringSubmatch(out.String(), -1) {
 		if page[1] != strconv.Itoa(end) || page[3] != "footer" && b[end]>>4 != kinds[page[3]] {
 			t.Fatalf("%q follows the page that ends at %d, where the tag is %#x", page[0], end, b[end])
@@ -116,7 +119,8 @@ func TestVerifyBesideAWriter(t *testing.T) {
 	go func() {
 		var err error
 		for i := int32(0); i < 600 && err == nil; i++ {
-			if err = items.Put(t.Context(), item{P: i % 7, C: i}); i%20 == 0 {
+			err = items.Put(t.Context(), item{P: i % 7, C: i})
+			if i%20 == 0 {
 				err = errors.Join(err, db.Flush(t.Context()))
 			} else if i%50 == 0 {
 				err = errors.Join(err, db.Compact(t.Context()))

@@ -83,7 +83,8 @@ func (l *layout) index(entries []sstable.IndexEntry, rowIndexes bool) {
 		if e.InRowIndex && !rowIndexes {
 			continue
 		}
-		key, target := fmt.Sprintf("0x%x", e.Key[:min(len(e.Key), longestKey)]), l.contents(e.Page)
+		key := fmt.Sprintf("0x%x", e.Key[:min(len(e.Key), longestKey)])
+		target := l.contents(e.Page)
 		if i == 0 {
 			key = "top"
 		} else if len(e.Key) > longestKey {
@@ -92,7 +93,8 @@ func (l *layout) index(entries []sstable.IndexEntry, rowIndexes bool) {
 		if e.Partition != nil && !e.InRowIndex && e.Page.Corruption == "" {
 			blocks, rows := 0, 0
 			for _, below := range rowIndexAt(entries[i:]) {
-				blocks, rows = blocks+min(below.Page.Entries, 1), rows+below.Page.Entries
+				blocks += min(below.Page.Entries, 1)
+				rows += below.Page.Entries
 			}
 			target = fmt.Sprintf("row index of %s: %s in %s", l.Key(e.Partition), humanize.Count(rows, "row"), humanize.Count(blocks, "block"))
 		} else if target == "-" {
@@ -112,7 +114,8 @@ func rowIndexAt(entries []sstable.IndexEntry) []sstable.IndexEntry {
 }
 
 func (l *layout) partition(keys row.Range) {
-	entries, name := l.file.Indexes[sstable.RowStream], l.Key(keys.Lo)
+	entries := l.file.Indexes[sstable.RowStream]
+	name := l.Key(keys.Lo)
 	if i := slices.IndexFunc(entries, func(e sstable.IndexEntry) bool { return bytes.Equal(e.Partition, keys.Lo) }); i >= 0 {
 		l.heading("Row index of %s", name)
 		l.index(rowIndexAt(entries[i:]), true)

@@ -66,7 +66,8 @@ type meta struct {
 
 // place takes from the file's table what bears on purging.
 func (m *meta) place(table *version.Table) {
-	if m.grace = m.Table.GracePeriod(); table != nil {
+	m.grace = m.Table.GracePeriod()
+	if table != nil {
 		m.grace = table.Schema.GracePeriod()
 		for p := range table.SSTs {
 			if p.Path == m.file.Path && p.Excised() {
@@ -133,7 +134,8 @@ func (m *meta) schema() {
 			m.line("  %s\t%s\t%s\t-\t-\t-", column.Name, column.Type, roleOf(column))
 			continue
 		}
-		c, encodings := m.census.column(column.ID), []string(nil)
+		c := m.census.column(column.ID)
+		encodings := []string(nil)
 		for _, name := range slices.Sorted(maps.Keys(c.blocks)) {
 			encodings = append(encodings, name+" "+fmt.Sprint(c.blocks[name]))
 		}

@@ -13,7 +13,8 @@ import (
 
 // tokens returns the first and last token of some keys.
 func tokens(keys row.Range) (first, last keycodec.Token) {
-	first, last = dump.TokenAt(keys.Lo), dump.TokenAt(keys.Hi)
+	first = dump.TokenAt(keys.Lo)
+	last = dump.TokenAt(keys.Hi)
 	if len(keys.Hi) <= 8 && last > first {
 		last--
 	}

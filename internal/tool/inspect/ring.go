@@ -34,7 +34,8 @@ func Ring(w io.Writer, t *version.Table, levels compaction.Policy, width int) er
 	for _, r := range runs {
 		total += r.Size
 	}
-	if p.line("%s: %s, %s", t.Schema.Name, humanize.Count(len(runs), "run"), humanize.Size(total)); len(runs) == 0 {
+	p.line("%s: %s, %s", t.Schema.Name, humanize.Count(len(runs), "run"), humanize.Size(total))
+	if len(runs) == 0 {
 		return p.w.Flush()
 	}
 	p.heading("  LEVEL\tRUN\t%-*s0%*s\tSIZE", width/2, "-2^63", width-width/2-1, "2^63")
@@ -69,7 +70,9 @@ func draw(r *version.SortedRun, width int) string {
 	}
 	for _, p := range r.SSTs {
 		first, last := tokens(p.Range)
-		from, to, fill := column(first), column(last), byte('=')
+		from := column(first)
+		to := column(last)
+		fill := byte('=')
 		if p.Excised() {
 			fill = '-'
 		}

@@ -51,8 +51,10 @@ func Verify(e env.Env, path string, progress Progress) (*Verdict, error) {
 		return nil, err
 	}
 	defer fileCache.Close()
-	f, v := &File{Path: path, Clips: dump.Everything.Ranges}, &Verdict{Path: path}
-	if f.examine(fileCache, &meter{progress: progress}); f.Err != nil {
+	f := &File{Path: path, Clips: dump.Everything.Ranges}
+	v := &Verdict{Path: path}
+	f.examine(fileCache, &meter{progress: progress})
+	if f.Err != nil {
 		return nil, f.Err
 	}
 	v.addFile(f)

@@ -44,7 +44,8 @@ func SplitKey(text string, columns int) (parts []string) {
 	for i := 0; i < len(text); i++ {
 		switch {
 		case text[i] == ':':
-			parts, part = append(parts, string(part)), part[:0]
+			parts = append(parts, string(part))
+			part = part[:0]
 		case strings.HasPrefix(text[i:], `\:`) || strings.HasPrefix(text[i:], `\\`):
 			i++
 			fallthrough

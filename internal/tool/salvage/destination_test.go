@@ -31,7 +31,8 @@ func wholeOrNothing(t *testing.T, what string, fs *crashfs.FS) {
 }
 
 func TestCrashLeavesNoPartialDatabase(t *testing.T) {
-	fs, images := damagedDisk(t), map[string]*crashfs.FS{}
+	fs := damagedDisk(t)
+	images := map[string]*crashfs.FS{}
 	fs.SetHook(func(op crashfs.Op) error {
 		if op.Kind.Mutates() && !strings.HasPrefix(op.Name, "new") {
 			t.Errorf("the source is changed: %v", op)
@@ -59,7 +60,8 @@ func TestFailureLeavesNoPartialDatabase(t *testing.T) {
 		if fs.Count(kinds...) < n {
 			return
 		}
-		if fs.SetHook(nil); err != nil && !errors.Is(err, crashfs.ErrInjected) || fs.OpenFiles() > 0 {
+		fs.SetHook(nil)
+		if err != nil && !errors.Is(err, crashfs.ErrInjected) || fs.OpenFiles() > 0 {
 			t.Fatalf("call %d: error %v, with %d files open", n, err, fs.OpenFiles())
 		}
 		wholeOrNothing(t, fmt.Sprint("call ", n), fs)

@@ -27,7 +27,8 @@ func (j *job) keepFiles(plan *manifest.Manifest) error {
 		files[f.Number], total = f, total+f.Size
 	}
 	for _, t := range plan.Tables {
-		kept, table := map[uint64]*piece{}, manifest.Table{Schema: t.Schema, Purged: t.Purged}
+		kept := map[uint64]*piece{}
+		table := manifest.Table{Schema: t.Schema, Purged: t.Purged}
 		for _, run := range t.Runs {
 			var pieces []piece
 			for _, listed := range run.Files {
@@ -42,7 +43,8 @@ func (j *job) keepFiles(plan *manifest.Manifest) error {
 				}
 				if whole := kept[f.Number]; whole != nil {
 					p := piece{File: whole.File, keys: whole.keys.Intersect(inspect.BoundsOf(listed))}
-					if p.Bounds = listed.Bounds; !p.keys.Empty() {
+					p.Bounds = listed.Bounds
+					if !p.keys.Empty() {
 						pieces = append(pieces, p)
 					}
 				}
@@ -61,9 +63,12 @@ func (j *job) runsOf(pieces []piece) (runs []manifest.SortedRun) {
 	for _, p := range pieces {
 		i := slices.IndexFunc(ends, func(end []byte) bool { return bytes.Compare(end, p.keys.Lo) <= 0 })
 		if i < 0 {
-			i, runs, ends = len(runs), append(runs, manifest.SortedRun{ID: j.number()}), append(ends, nil)
+			i = len(runs)
+			runs = append(runs, manifest.SortedRun{ID: j.number()})
+			ends = append(ends, nil)
 		}
-		runs[i].Files, ends[i] = append(runs[i].Files, p.File), p.keys.Hi
+		runs[i].Files = append(runs[i].Files, p.File)
+		ends[i] = p.keys.Hi
 	}
 	return runs
 }
@@ -77,7 +82,8 @@ func (j *job) keepFile(f *inspect.File, table *schema.Table) (*piece, error) {
 		j.noteCorruptions(f, f.Corruptions)
 		return nil, nil
 	}
-	number, written := j.number(), true
+	number := j.number()
+	written := true
 	var err error
 	if len(f.Corruptions) == 0 && j.disk.failures[f.Path] == nil {
 		err = j.copy(f, number)

@@ -35,7 +35,9 @@ func blocksOf(t *testing.T, f folder) map[place]int64 {
 
 func TestADamagedPageCostsOnlyItself(t *testing.T) {
 	f := varied()
-	all, blocks, kinds := f.rows(t), blocksOf(t, f), map[string]int{}
+	all := f.rows(t)
+	blocks := blocksOf(t, f)
+	kinds := map[string]int{}
 	text := regexp.MustCompile(` \| text=".*$`)
 	for i, p := range f.pages(t, first) {
 		// The first two bytes say what the page is and where it ends.
@@ -44,7 +46,8 @@ func TestADamagedPageCostsOnlyItself(t *testing.T) {
 				continue
 			}
 			kinds[p.Kind()]++
-			what, fs := fmt.Sprintf("%s at %d, byte %d", p.Kind(), p.Offset, offset-p.Offset), f.with(first, flip(offset)).disk(t)
+			what := fmt.Sprintf("%s at %d, byte %d", p.Kind(), p.Offset, offset-p.Offset)
+			fs := f.with(first, flip(offset)).disk(t)
 			if v := verify(t, fs, "db"); len(v.Problems) != 1 || v.Problems[0].Offset != p.Offset {
 				t.Fatalf("%s: verify finds %+v", what, v.Problems)
 			}
@@ -54,11 +57,13 @@ func TestADamagedPageCostsOnlyItself(t *testing.T) {
 			if p.Kind() == "large value" {
 				for at, was := range all {
 					if len(was) > 4000 && (len(was) > 15000) == (p.Size > 15000) {
-						want[at], lost = text.ReplaceAllString(was, ""), -1
+						want[at] = text.ReplaceAllString(was, "")
+						lost = -1
 					}
 				}
 			}
-			if same(t, what, got, want); len(report.Lost) != min(1, lost*lost) || lost > 0 && !strings.Contains(report.Lost[0], fmt.Sprintf(", %d in all", lost)) {
+			same(t, what, got, want)
+			if len(report.Lost) != min(1, lost*lost) || lost > 0 && !strings.Contains(report.Lost[0], fmt.Sprintf(", %d in all", lost)) {
 				t.Fatalf("%s: %d entries are lost, and the report has %q", what, lost, report.Lost)
 			}
 		}
@@ -71,12 +76,16 @@ func TestADamagedPageCostsOnlyItself(t *testing.T) {
 // Whatever is wiped, the blocks outside it are kept, and the flaws hold every key lost.
 func TestWideDamage(t *testing.T) {
 	f := varied()
-	all, blocks, pages := f.rows(t), blocksOf(t, f), f.pages(t, first)
+	all := f.rows(t)
+	blocks := blocksOf(t, f)
+	pages := f.pages(t, first)
 	all = all.less(func(_ place, text string) bool { return len(text) > 4000 })
 	seed := rand.Uint64()
-	r, size := rand.New(rand.NewPCG(seed, 0)), int64(len(f[first]))
+	r := rand.New(rand.NewPCG(seed, 0))
+	size := int64(len(f[first]))
 	for i := range 24 {
-		b, hit := bytes.Clone(f[first]), map[int64]bool{}
+		b := bytes.Clone(f[first])
+		hit := map[int64]bool{}
 		for range 1 + i%3 {
 			from := r.Int64N(size)
 			to := min(size, from+1+r.Int64N(6000))
@@ -96,7 +105,8 @@ func TestWideDamage(t *testing.T) {
 		for _, p := range pages {
 			hit[p.Offset] = p.Offset+p.Size > int64(len(b)) || !bytes.Equal(b[p.Offset:][:p.Size], f[first][p.Offset:][:p.Size])
 		}
-		what, fs := fmt.Sprintf("seed %d, round %d", seed, i), f.with(first, func([]byte) []byte { return b }).disk(t)
+		what := fmt.Sprintf("seed %d, round %d", seed, i)
+		fs := f.with(first, func([]byte) []byte { return b }).disk(t)
 		_, got := rescue(t, fs, salvage.Options{})
 		got = got.less(func(at place, _ string) bool { return all[at] == "" })
 		same(t, what, got, all.less(func(at place, _ string) bool { return hit[blocks[at]] }))
@@ -135,7 +145,8 @@ func TestDamageAcrossIndexPages(t *testing.T) {
 	pages := f.pages(t, first)
 	index := slices.DeleteFunc(slices.Clone(pages), func(p *sstable.Page) bool { return p.Kind() != "index" })
 	corruptions := corruptionsOf(t, f.with(first, func(b []byte) []byte { clear(b[index[0].Offset-100 : index[1].Offset+10]); return b }).disk(t))
-	if checkHarmless(t, "wiped", corruptions, pages); len(corruptions) != 3 {
+	checkHarmless(t, "wiped", corruptions, pages)
+	if len(corruptions) != 3 {
 		t.Errorf("the flaws are %+v", corruptions)
 	}
 }
@@ -152,7 +163,8 @@ func corruptionsOf(t *testing.T, fs env.FS) []sstable.Corruption {
 
 func TestUnreadableSector(t *testing.T) {
 	f := varied()
-	blocks, p := blocksOf(t, f), f.page(t, first, "rows")
+	blocks := blocksOf(t, f)
+	p := f.page(t, first, "rows")
 	sector := (p.Offset + 512) &^ 511
 	fs := f.disk(t)
 	fs.SetHook(func(op crashfs.Op) error {
@@ -173,7 +185,8 @@ func TestUnreadableSector(t *testing.T) {
 
 func TestDamagedSymbolTable(t *testing.T) {
 	f := build(func(ctx context.Context, db *engine.DB, items *engine.Table[item]) (err error) {
-		r, words := rand.New(rand.NewPCG(3, 3)), make([]string, 300)
+		r := rand.New(rand.NewPCG(3, 3))
+		words := make([]string, 300)
 		for i := range words {
 			words[i] = noise(r, 7) + " "
 		}
@@ -187,7 +200,9 @@ func TestDamagedSymbolTable(t *testing.T) {
 		// A large value is written before the tables are.
 		return errors.Join(err, items.Put(ctx, item{C: -1, Text: noise(r, 5000)}), db.Flush(ctx))
 	})
-	all, p, repair := f.rows(t), f.page(t, first, "symbols"), f.page(t, first, "repair")
+	all := f.rows(t)
+	p := f.page(t, first, "symbols")
+	repair := f.page(t, first, "repair")
 	if v := verify(t, f.disk(t), "db"); len(v.Problems) > 0 || p.Size < 10<<10 {
 		t.Fatalf("the table has %d bytes, and verify finds %+v", p.Size, v.Problems)
 	}
@@ -243,7 +258,8 @@ func TestDamagedSymbolTable(t *testing.T) {
 	for at, text := range all {
 		all[at], _, _ = strings.Cut(text, " | text=")
 	}
-	if same(t, "past mending", got, all); len(report.Lost) != 1 || !strings.HasPrefix(report.Lost[0], "cells of text in rows of items from (0) (") {
+	same(t, "past mending", got, all)
+	if len(report.Lost) != 1 || !strings.HasPrefix(report.Lost[0], "cells of text in rows of items from (0) (") {
 		t.Errorf("the report is %+v", report)
 	}
 }
@@ -295,9 +311,11 @@ func TestLostManifestWithUnflushedSchemas(t *testing.T) {
 		}
 		return err
 	})
-	all, lost := f.rows(t), f.with("MANIFEST", remove)
+	all := f.rows(t)
+	lost := f.with("MANIFEST", remove)
 	report, got := rescue(t, lost.disk(t), salvage.Options{})
-	if same(t, "with the reserve", got, all); len(all) != 3 || len(report.Lost) > 0 {
+	same(t, "with the reserve", got, all)
+	if len(all) != 3 || len(report.Lost) > 0 {
 		t.Errorf("of %d rows, the report is %+v", len(all), report)
 	}
 	for _, offset := range []int64{0, 3, 40} {
@@ -365,7 +383,8 @@ func TestLiesUnderGoodChecksums(t *testing.T) {
 // Whichever bit of an index is wrong under a good checksum, verify objects unless every
 // row is still found.
 func TestIndexThatLies(t *testing.T) {
-	f, caught := varied(), map[string]bool{}
+	f := varied()
+	caught := map[string]bool{}
 	blocks := blocksOf(t, f)
 	edges := map[int64][2]place{} // the first and last of each block
 	for at, block := range blocks {

@@ -30,11 +30,13 @@ const (
 // sealed is set if the file then lies under good checksums.
 func fuzzDamage(f *testing.F, try func(t *testing.T, damaged folder, changed, sealed bool)) {
 	sound := small()
-	names, pages := slices.Sorted(maps.Keys(sound)), map[string][]*sstable.Page{}
+	names := slices.Sorted(maps.Keys(sound))
+	pages := map[string][]*sstable.Page{}
 	for i, name := range names {
 		offsets := []int64{33, 62, 70, 78} // in the log, the last is of a token
 		if filepath.Ext(name) == ".sst" {
-			pages[name], offsets = sound.pages(f, name), nil
+			pages[name] = sound.pages(f, name)
+			offsets = nil
 			for _, p := range pages[name] {
 				offsets = append(offsets, p.Offset+4, p.Offset+min(p.Size/2, 70))
 			}
@@ -61,7 +63,8 @@ func fuzzDamage(f *testing.F, try func(t *testing.T, damaged folder, changed, se
 		})
 		changed := !bytes.Equal(damaged[name], sound[name]) && name != sound.log() && name != "RESERVE"
 		if how&noManifest != 0 {
-			damaged, changed = damaged.with("MANIFEST", remove), true
+			damaged = damaged.with("MANIFEST", remove)
+			changed = true
 		}
 		try(t, damaged, changed, how&resealed != 0)
 	})
@@ -161,7 +164,8 @@ func FuzzSalvage(f *testing.F) {
 			return
 		}
 		report, got := rescue(t, fs, salvage.Options{})
-		if check(t, report.Print(io.Discard)); sealed {
+		check(t, report.Print(io.Discard))
+		if sealed {
 			return
 		}
 		for at, text := range got {

@@ -72,7 +72,10 @@ func (r *replay) gap(g *dump.Gap) error {
 
 func (r *replay) commit(c *dump.Commit) (err error) {
 	m := &r.manifest
-	if m.Seq, m.Time, m.Clock = max(m.Seq, c.Seq), max(m.Time, c.Time), max(m.Clock, c.Wall); r.ended {
+	m.Seq = max(m.Seq, c.Seq)
+	m.Time = max(m.Time, c.Time)
+	m.Clock = max(m.Clock, c.Wall)
+	if r.ended {
 		r.dropped++
 		return nil
 	}
@@ -85,7 +88,8 @@ func (r *replay) commit(c *dump.Commit) (err error) {
 		}
 	}
 	r.active.Apply(&c.Header, c.Ops, r.tables)
-	if r.report.Commits++; r.active.Size() >= r.config.MemtableSize {
+	r.report.Commits++
+	if r.active.Size() >= r.config.MemtableSize {
 		return r.flush()
 	}
 	return r.ctx.Err()
@@ -95,7 +99,8 @@ func (r *replay) commit(c *dump.Commit) (err error) {
 func (r *replay) learnFrom(c *dump.Commit) {
 	for op := batch.NewReader(c.Ops, c.Stamp()); op.Next(); {
 		t := r.tables[op.Table]
-		if r.manifest.LastTable = max(r.manifest.LastTable, op.Table); t == nil {
+		r.manifest.LastTable = max(r.manifest.LastTable, op.Table)
+		if t == nil {
 			r.strayTables[op.Table]++
 			continue
 		}

@@ -25,7 +25,8 @@ func (f folder) log() string {
 
 // frames returns where each frame of the log begins, and where the last ends.
 func (f folder) frames() (offsets []int64) {
-	b, at := f[f.log()], 32
+	b := f[f.log()]
+	at := 32
 	for ; at < len(b) && b[at] == 0xF7; at += 26 + int(b[at+2]) {
 		offsets = append(offsets, int64(at))
 	}
@@ -34,7 +35,9 @@ func (f folder) frames() (offsets []int64) {
 
 func TestADamagedFrameCostsOnlyItself(t *testing.T) {
 	f := small()
-	all, frames, log := f.rows(t), f.frames(), f.log()
+	all := f.rows(t)
+	frames := f.frames()
+	log := f.log()
 	last := int64(bytes.Index(f[log], []byte("logged 3")))
 	for offset, i := int64(0), -1; frames[i+1] <= last || offset < frames[i+1]; offset += 3 {
 		if offset >= frames[i+1] {
@@ -48,14 +51,16 @@ func TestADamagedFrameCostsOnlyItself(t *testing.T) {
 			_, value, _ := strings.Cut(text, `text="`)
 			return strings.HasPrefix(value, "logged") && bytes.Contains(held, []byte(value[:8]))
 		}
-		what, fs := fmt.Sprint("byte ", offset), f.with(log, flip(offset)).disk(t)
+		what := fmt.Sprint("byte ", offset)
+		fs := f.with(log, flip(offset)).disk(t)
 		_, openErr := read(t, fs, "db")
 		if v := verify(t, fs, "db"); (len(v.Problems) > 0) != (openErr != nil) || len(v.Problems) > 1 {
 			t.Fatalf("%s: verify finds %+v, and opening gives %v", what, v.Problems, openErr)
 		}
 		report, got := rescue(t, fs, salvage.Options{})
 		want := all.less(lost)
-		if same(t, what, got, want); openErr != nil && len(report.Lost) != len(all)-len(want) || len(report.Lost)+len(report.Notes) != 1 {
+		same(t, what, got, want)
+		if openErr != nil && len(report.Lost) != len(all)-len(want) || len(report.Lost)+len(report.Notes) != 1 {
 			t.Fatalf("%s: the report is %+v", what, report)
 		}
 	}
@@ -73,14 +78,16 @@ func TestPrefixEndsAtTheFirstLoss(t *testing.T) {
 func TestWipedSegmentHeader(t *testing.T) {
 	f := small()
 	report, got := rescue(t, f.with(f.log(), func(b []byte) []byte { clear(b[:32]); return b }).disk(t), salvage.Options{Prefix: true})
-	if same(t, "no header", got, f.rows(t)); len(report.Lost) > 0 {
+	same(t, "no header", got, f.rows(t))
+	if len(report.Lost) > 0 {
 		t.Errorf("the report is %+v", report)
 	}
 }
 
 // The segments after one that is missing, or that has lost its end, are kept.
 func TestLaterSegments(t *testing.T) {
-	f, records := small(), [][]byte(nil)
+	f := small()
+	records := [][]byte(nil)
 	number, _ := wal.ParseName(f.log())
 	_, err := wal.Replay(env.New(f.disk(t), nil), "db", number, func(r wal.Record) error {
 		records = append(records, bytes.Clone(r.Data))

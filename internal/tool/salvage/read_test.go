@@ -48,7 +48,8 @@ func read(t testing.TB, fs env.FS, dir string) (rows, error) {
 }
 
 func (all rows) add(t testing.TB, sources *version.Sources, stream int) error {
-	text, section := dump.Text{Table: sources.Schema, Times: dump.Times{Raw: true}}, row.Section(stream%2)
+	text := dump.Text{Table: sources.Schema, Times: dump.Times{Raw: true}}
+	section := row.Section(stream % 2)
 	var merger version.Merger
 	merger.Open(sources, &row.Scan{Range: row.Everything, Section: section, Layout: sources.Schema.Layouts[section]}, row.MaxRows)
 	defer merger.Close()
@@ -65,7 +66,8 @@ func (all rows) add(t testing.TB, sources *version.Sources, stream int) error {
 		}
 		for i := s.From; i < s.To; i++ {
 			w := s.Batch.Row(i)
-			if w.Filter(func(c *row.Cell) bool { return c.Time > s.Cover }); !w.Empty() {
+			w.Filter(func(c *row.Cell) bool { return c.Time > s.Cover })
+			if !w.Empty() {
 				all[place{sources.Schema.Name, stream, string(s.Batch.Key(i))}] = text.Row(w)
 			}
 		}

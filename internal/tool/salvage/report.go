@@ -89,7 +89,8 @@ func (j *job) olderFiles(f *inspect.File, keys row.Range) (names []string) {
 		}
 		within := keys
 		if other.Stats != nil {
-			if within = keys.Intersect(other.Stats.Keys); f.Stats != nil && other.Stats.MinLive > f.Stats.MaxTime {
+			within = keys.Intersect(other.Stats.Keys)
+			if f.Stats != nil && other.Stats.MinLive > f.Stats.MaxTime {
 				continue
 			}
 		}

@@ -57,7 +57,8 @@ func (j *job) newestSchemas(backup []*schema.Table, c *manifest.Counters) map[ui
 	all := slices.Clone(backup)
 	for _, f := range j.files { // in the order of writing
 		if f.Stats != nil {
-			all, c.Clock = append(all, f.Table), max(c.Clock, f.Stats.Swept)
+			all = append(all, f.Table)
+			c.Clock = max(c.Clock, f.Stats.Swept)
 		}
 	}
 	all = append(all, j.source.Spare...)
@@ -65,12 +66,15 @@ func (j *job) newestSchemas(backup []*schema.Table, c *manifest.Counters) map[ui
 	slices.SortStableFunc(all, func(a, b *schema.Table) int {
 		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Since, b.Since), cmp.Compare(a.LastColumn, b.LastColumn), cmp.Compare(len(b.Columns), len(a.Columns)))
 	})
-	tables, named := map[uint32]*schema.Table{}, map[string]uint32{}
+	tables := map[uint32]*schema.Table{}
+	named := map[string]uint32{}
 	for _, t := range all {
 		if id := named[t.Name]; tables[id] != nil && tables[id].Name == t.Name {
 			delete(tables, id)
 		}
-		tables[t.ID], named[t.Name], c.LastTable = t, t.ID, t.ID
+		tables[t.ID] = t
+		named[t.Name] = t.ID
+		c.LastTable = t.ID
 	}
 	return tables
 }

@@ -34,14 +34,16 @@ func (w *cqlshWriter) WriteRow(row []keycodec.Value) error {
 		if i > 0 {
 			line = append(line, ',')
 		}
-		if w.field = append(w.field[:0], w.Null...); !v.IsNull() {
+		w.field = append(w.field[:0], w.Null...)
+		if !v.IsNull() {
 			if err := w.format(v); err != nil {
 				return unfit{inField(w.layout.columns[i].Name, []byte(v.String()), err)}
 			}
 		}
 		line = w.appendField(line, literal.IsText(v.Kind()))
 	}
-	if w.header = nil; w.layout.isStaticRow(row) {
+	w.header = nil
+	if w.layout.isStaticRow(row) {
 		w.staticRows++
 	}
 	_, err := w.Write(append(line, "\r\n"...))
@@ -164,7 +166,8 @@ func appendCQLSHCollection(dst []byte, v keycodec.Value) (_ []byte, err error) {
 		if dst, err = appendCQLSH(dst, element, true); err == nil && !value.IsNull() {
 			dst, err = appendCQLSH(append(dst, ": "...), value, true)
 		}
-		if dst = append(dst, ", "...); err != nil {
+		dst = append(dst, ", "...)
+		if err != nil {
 			return dst, err
 		}
 	}

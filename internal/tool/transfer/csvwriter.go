@@ -52,7 +52,8 @@ func (w *CSVWriter) WriteHeader(names []string) error {
 
 // WriteRow writes one row.
 func (w *CSVWriter) WriteRow(row []keycodec.Value) error {
-	if w.format(row, needsQuotes); len(w.line) == w.headerLen { // it must not pass for a second header
+	w.format(row, needsQuotes)
+	if len(w.line) == w.headerLen { // it must not pass for a second header
 		w.format(row, func(field []byte) bool { return needsQuotes(field) || w.header[string(field)] })
 	}
 	_, err := w.out.Write(w.line)
@@ -94,7 +95,8 @@ func needsQuotes(field []byte) bool {
 func appendQuoted(dst, field []byte) []byte {
 	dst = append(dst, '"')
 	for _, c := range field {
-		if dst = append(dst, c); c == '"' {
+		dst = append(dst, c)
+		if c == '"' {
 			dst = append(dst, c)
 		}
 	}

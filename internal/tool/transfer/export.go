@@ -40,7 +40,8 @@ func (ex Export) Run(ctx context.Context, db *engine.DB, name string, w io.Write
 	if err != nil {
 		return 0, nil, err
 	}
-	l, columns := layoutOf(schema), schema.Columns
+	l := layoutOf(schema)
+	columns := schema.Columns
 	if ex.Format == record.CQLSH || ex.Format == record.DynamoDB {
 		columns = l.columns
 	}
@@ -86,7 +87,8 @@ func (ex Export) writer(w io.Writer, l *layout, names []string) (rowWriter, erro
 	switch ex.Format {
 	case record.CSV, record.TSV:
 		out := NewCSVWriter(w)
-		if out.RawText = ex.RawText; ex.Format == record.TSV {
+		out.RawText = ex.RawText
+		if ex.Format == record.TSV {
 			out.delimiter = '\t'
 		}
 		return out, out.WriteHeader(names)
@@ -150,7 +152,9 @@ func (w *objectWriter) WriteRow(row []keycodec.Value) error {
 	} else if w.array {
 		line = append(line, "[\n"...)
 	}
-	if line, w.begun = literal.AppendJSONObject(line, w.names, row), true; !w.array {
+	line = literal.AppendJSONObject(line, w.names, row)
+	w.begun = true
+	if !w.array {
 		line = append(line, '\n')
 	}
 	_, err := w.Write(line)

@@ -115,10 +115,12 @@ func TestRoundTrip(t *testing.T) {
 			v, err := typ.Parse(text)
 			must(t, err)
 			number := func(n int) keycodec.Value { return keycodec.FromWord(keycodec.KindInt, uint64(n)) }
-			row, extra := engine.Row{number(i), v, {}, number(0)}, []any{}
+			row := engine.Row{number(i), v, {}, number(0)}
+			extra := []any{}
 			if typ != keycodec.Counter {
 				key := map[bool]any{true: "key", false: v}[text == ""] // DynamoDB's maps have no empty key
-				row, extra = append(row, v, v), append(extra, v)
+				row = append(row, v, v)
+				extra = append(extra, v)
 				for j, x := range []any{[]any{v, v}, []any{v}, [][2]any{{key, v}}, [][2]any{{[]any{v}, []any{v}}, {[]any{}, []any{}}}} {
 					c, err := collections[j].ValueOf(x)
 					must(t, err)
@@ -158,7 +160,8 @@ func TestAnyTextRoundTrips(t *testing.T) {
 		for _, texts := range rapid.SliceOfN(rapid.SliceOfN(rapid.OneOf(words, rapid.SampledFrom(names)), len(names), len(names)), 1, 3).Draw(r, "rows") {
 			var row engine.Row
 			for i, text := range texts {
-				if row = append(row, textValue([]byte(text))); i > 0 && text == "n" {
+				row = append(row, textValue([]byte(text)))
+				if i > 0 && text == "n" {
 					row[i] = textValue(nil)
 				}
 			}
@@ -222,7 +225,8 @@ func TestAddedKeys(t *testing.T) {
 	}
 	must(t, roundTrip(t, db, columns, Export{Format: record.DynamoDB}))
 	inferred, err := Infer(t.Context(), []engine.Column{{Name: "pk", Role: engine.PartitionKey}, {Name: "b", Role: engine.PartitionKey}}, files(file), Options{})
-	if must(t, err); slices.Contains(namesOf(inferred), "_pk") {
+	must(t, err)
+	if slices.Contains(namesOf(inferred), "_pk") {
 		t.Errorf("inferred %v", inferred)
 	}
 	_, err = export(t, newTable(t, "_pk boolean partition"), Export{Format: record.DynamoDB})

@@ -50,7 +50,8 @@ func FindFiles(paths []string, stdin io.Reader) (*Files, error) {
 		case info.IsDir():
 			return nil, fmt.Errorf("%s is a folder: name the files in it", f.name)
 		case info.Mode().IsRegular():
-			if f.info = info; path != StandardStream {
+			f.info = info
+			if path != StandardStream {
 				f.size = info.Size()
 			}
 		}
@@ -80,7 +81,8 @@ func (all *Files) read(f file, use func(Input) error) error {
 	defer opened.Close()
 	in := Input{Name: f.name, Data: opened}
 	if f.size >= 0 {
-		in.Data, in.Whole = io.NewSectionReader(opened, 0, 1<<62), opened
+		in.Data = io.NewSectionReader(opened, 0, 1<<62)
+		in.Whole = opened
 	}
 	return use(in)
 }
@@ -126,7 +128,8 @@ func (all *Files) Inputs(progress func(done, total int64)) Inputs {
 	return func(use func(Input) error) error {
 		m := &meter{progress: progress}
 		for _, f := range all.files {
-			if m.total += f.size; f.size < 0 {
+			m.total += f.size
+			if f.size < 0 {
 				m.total = -1
 				break
 			}

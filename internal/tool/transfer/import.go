@@ -55,7 +55,9 @@ func (im Import) Run(ctx context.Context, db *engine.DB, table string, inputs In
 	var s Summary
 	err = inputs(func(in Input) error { return im.file(ctx, l, in, &s) })
 	committed, finishErr := l.finish()
-	s.Committed, s.Repeated, s.Compared = committed, l.keys.repeated, l.keys.compared
+	s.Committed = committed
+	s.Repeated = l.keys.repeated
+	s.Compared = l.keys.compared
 	if finishErr != nil && !errors.Is(err, finishErr) {
 		err = errors.Join(finishErr, err)
 	}

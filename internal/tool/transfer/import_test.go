@@ -29,7 +29,8 @@ func readings(n int) string {
 func TestLaterRowsWin(t *testing.T) {
 	db := newTable(t, "k decimal partition", "a text", "b counter", "c int")
 	s, err := load(t, db, Options{}, "k,a,b,c\n1,z,9,1\n2,z,9,2\n3,z,9,3\n1.00,a,5,\n", `{"k":2,"a":null,"b":1}`+"\n"+`{"k":3,"c":0}`)
-	if must(t, err); s.Read != 6 || s.Committed != 6 || s.Compared != 6 || s.Repeated != 3 {
+	must(t, err)
+	if s.Read != 6 || s.Committed != 6 || s.Compared != 6 || s.Repeated != 3 {
 		t.Errorf("got %+v", s)
 	}
 	wantRows(t, db, `1|"a"|5|null`, `2|null|1|2`, `3|"z"|9|0`)
@@ -63,7 +64,8 @@ func TestTextIsKeptAsItIs(t *testing.T) {
 	const file = "k,v\n1, a \n2,'=1\n3,'a\n4,\"\"\n5,5'11\"\n"
 	db := newTable(t, "k int partition", "v text")
 	s, err := load(t, db, Options{}, file, "k\tv\n6\t\"Big\" Joe\n7\t\" \"\n")
-	if must(t, err); !slices.Equal(s.Notes, []string{`f: the spaces around text in column "v" were kept; --trim drops them`,
+	must(t, err)
+	if !slices.Equal(s.Notes, []string{`f: the spaces around text in column "v" were kept; --trim drops them`,
 		`f: the apostrophe before text such as '=1 in column "v" was dropped; --raw-text keeps it`}) {
 		t.Errorf("got the notes %q", s.Notes)
 	}
@@ -97,7 +99,8 @@ func TestSkip(t *testing.T) {
 		return nil
 	}}
 	s, err := im.Run(t.Context(), db, "t", files("k,v\na,1\n"+bad[0]+"\nc,\"2\"\n"+strings.Join(bad[1:], "\n")+"\nd,3\n"))
-	if must(t, err); !slices.Equal(skipped, bad) || s.Committed != 3 || s.Skipped != int64(len(bad)) {
+	must(t, err)
+	if !slices.Equal(skipped, bad) || s.Committed != 3 || s.Skipped != int64(len(bad)) {
 		t.Errorf("got %+v, having skipped %.20q", s, skipped)
 	}
 	wantRows(t, db, `"a"|"1"`, `"c"|"2"`, `"d"|"3"`)
@@ -114,7 +117,8 @@ func TestBadKeysLateInAFile(t *testing.T) {
 		db := newTable(t, "k "+c[0]+" partition")
 		im := Import{Memory: memory, Skip: func(*RowError) error { return nil }}
 		s, err := im.Run(t.Context(), db, "t", files("k\n"+file.String()+c[1]+"\n-1\n"+c[1]+"\n-2\n"))
-		if must(t, err); s.Compared >= good || s.Committed != good+2 || s.Skipped != 2 {
+		must(t, err)
+		if s.Compared >= good || s.Committed != good+2 || s.Skipped != 2 {
 			t.Errorf("%.20q: got %+v", c, s)
 		}
 	}
@@ -136,12 +140,14 @@ func TestALikelyDecimalPointIsTheLastResort(t *testing.T) {
 	db := newTable(t, "k int partition", "v double")
 	file := "k\tv\n" + strings.Repeat("1\t1.234\n", 2000)
 	s, err := load(t, db, Options{}, file)
-	if must(t, err); len(s.Notes) != 1 || !strings.Contains(s.Notes[0], "--decimal-mark comma") {
+	must(t, err)
+	if len(s.Notes) != 1 || !strings.Contains(s.Notes[0], "--decimal-mark comma") {
 		t.Errorf("got the notes %q", s.Notes)
 	}
 	wantRows(t, db, "1|1.234")
 	s, err = load(t, db, Options{}, file+"2\t0,5\n")
-	if must(t, err); s.Notes != nil {
+	must(t, err)
+	if s.Notes != nil {
 		t.Errorf("got the notes %q", s.Notes)
 	}
 	wantRows(t, db, "1|1234.0", "2|0.5")
@@ -157,7 +163,8 @@ func TestAFlagTakesOnlyTheFieldThatItNames(t *testing.T) {
 
 func TestANullMarkerMeansNothingInJSON(t *testing.T) {
 	s, err := load(t, newTable(t, "k int partition"), Options{File: record.Options{Null: "?"}}, `{"k":1}`)
-	if must(t, err); len(s.Notes) != 1 || !strings.Contains(s.Notes[0], "--null") {
+	must(t, err)
+	if len(s.Notes) != 1 || !strings.Contains(s.Notes[0], "--null") {
 		t.Errorf("got the notes %q", s.Notes)
 	}
 }
@@ -185,7 +192,8 @@ func TestAnImportThatIsStopped(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		im := Import{Memory: testMemory, Skip: func(*RowError) error { stop(db, cancel); return nil }}
 		s, err := im.Run(ctx, db, "t", files(readings(10)+"bad\n", readings(10_000)))
-		if cancel(); !errors.Is(err, want) || s.Committed > 10 || errors.Is(err, context.Canceled) && len(contents(t, db)) != 10 {
+		cancel()
+		if !errors.Is(err, want) || s.Committed > 10 || errors.Is(err, context.Canceled) && len(contents(t, db)) != 10 {
 			t.Errorf("got %+v, %v; want %v", s, err, want)
 		}
 	}

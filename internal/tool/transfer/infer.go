@@ -72,7 +72,9 @@ type inference struct {
 func (n *inference) add(c engine.Column) *guess {
 	g := &guess{Column: c, values: parse.NewGuesser(n.options.Values)}
 	g.values.Key = len(n.guesses) < len(n.key)
-	n.guesses, n.byName[c.Name], n.byFold[fold(c.Name)] = append(n.guesses, g), g, g
+	n.guesses = append(n.guesses, g)
+	n.byName[c.Name] = g
+	n.byFold[fold(c.Name)] = g
 	return g
 }
 
@@ -146,7 +148,8 @@ func (n *inference) bind(header []string, m *matcher, guarded bool, format recor
 	fields := make([]*guess, len(names))
 	for i, field := range names {
 		field = fieldName(field, guarded)
-		name, place := m.renamed(field, names), m.find(field, names...)
+		name := m.renamed(field, names)
+		place := m.find(field, names...)
 		apart := alike[fold(name)] > 1
 		switch {
 		case place == ignored || name == "", items && n.byName[name] == nil && slices.Contains(addedKeys(layoutOf(engine.Schema{Columns: n.key})), name):

@@ -34,7 +34,8 @@ func (it *item) attribute(name string, v keycodec.Value) error {
 	if name == "" {
 		return errors.New("a key of DynamoDB's maps cannot be empty")
 	}
-	it.text, it.size = append(literal.AppendJSONString(it.text, name), ':'), it.size+len(name)
+	it.text = append(literal.AppendJSONString(it.text, name), ':')
+	it.size += len(name)
 	return it.typed(v)
 }
 
@@ -42,9 +43,11 @@ func (it *item) attribute(name string, v keycodec.Value) error {
 func (it *item) typed(v keycodec.Value) (err error) {
 	switch k := v.Kind(); {
 	case k == keycodec.KindMap:
-		it.text, it.size = append(it.text, `{"M":{`...), it.size+3
+		it.text = append(it.text, `{"M":{`...)
+		it.size += 3
 		for key, value := range v.Elements() {
-			if it.size++; err == nil {
+			it.size++
+			if err == nil {
 				err = it.attribute(key.String(), value)
 			}
 		}
@@ -65,11 +68,13 @@ func (it *item) sequence(v keycodec.Value) error {
 	tag, add := "L", it.typed
 	for first := range v.Elements() {
 		if k := first.Kind(); v.Kind() == keycodec.KindSet && !k.IsCollection() && k != keycodec.KindBoolean {
-			tag, add = tagOf(k)+"S", it.bare
+			tag = tagOf(k) + "S"
+			add = it.bare
 		}
 		break
 	}
-	if it.text = append(append(append(it.text, `{"`...), tag...), `":[`...); tag == "L" {
+	it.text = append(append(append(it.text, `{"`...), tag...), `":[`...)
+	if tag == "L" {
 		it.size += 3
 	}
 	for element := range v.Elements() {
@@ -88,7 +93,8 @@ func (it *item) sequence(v keycodec.Value) error {
 func (it *item) bare(v keycodec.Value) error {
 	switch tagOf(v.Kind()) {
 	case "BOOL":
-		it.text, it.size = literal.Append(it.text, v), it.size+1
+		it.text = literal.Append(it.text, v)
+		it.size++
 	case "B":
 		it.text = append(base64.StdEncoding.AppendEncode(append(it.text, '"'), v.Bytes()), '"')
 		it.size += len(v.Bytes())
@@ -97,10 +103,12 @@ func (it *item) bare(v keycodec.Value) error {
 		if err != nil {
 			return err
 		}
-		it.text, it.size = literal.AppendJSONString(it.text, v.String()), it.size+(digits+1)/2+1
+		it.text = literal.AppendJSONString(it.text, v.String())
+		it.size = it.size + (digits+1)/2 + 1
 	default:
 		text := v.String()
-		it.text, it.size = literal.AppendJSONString(it.text, text), it.size+len(text)
+		it.text = literal.AppendJSONString(it.text, text)
+		it.size += len(text)
 	}
 	it.text = append(it.text, ',')
 	return nil

@@ -88,7 +88,8 @@ func (w *itemWriter) WriteRow(row []keycodec.Value) error {
 func (w *itemWriter) key(it *item, standIn, name string, values engine.Row, most int) error {
 	v := values[0]
 	if slices.Contains(w.added, standIn) {
-		name, v = standIn, joinKey(values)
+		name = standIn
+		v = joinKey(values)
 		_ = it.attribute(name, v) // text always fits
 	}
 	if size := len(v.Bytes()); (literal.IsText(v.Kind()) || v.Kind() == keycodec.KindBlob) && (size == 0 || size > most) {

@@ -17,7 +17,8 @@ func TestJoinedFiles(t *testing.T) {
 	} {
 		db := newTable(t, "k text partition", "a text", "b text")
 		s, err := load(t, db, Options{}, file)
-		if must(t, err); !slices.Equal(s.Notes, []string{note}) {
+		must(t, err)
+		if !slices.Equal(s.Notes, []string{note}) {
 			t.Errorf("%q: got the notes %q", file, s.Notes)
 		}
 		wantRows(t, db, `"1"|"x"|"y"`, `"2"|"x"|"y"`)

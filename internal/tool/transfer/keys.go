@@ -79,7 +79,8 @@ func plainlyFits(key engine.Row) bool {
 	const perValue = 32 // more than a word and its framing take
 	size := 0
 	for _, v := range key {
-		if size += len(v.Bytes()) + perValue; v.Kind() == keycodec.KindDecimal {
+		size += len(v.Bytes()) + perValue
+		if v.Kind() == keycodec.KindDecimal {
 			return false
 		}
 	}
@@ -97,7 +98,8 @@ func (k *keys) count() {
 		return
 	}
 	k.seen[maphash.Bytes(k.seed, k.key)] = struct{}{}
-	if k.compared++; len(k.seen) == before {
+	k.compared++
+	if len(k.seen) == before {
 		k.repeated++
 	}
 }

@@ -29,11 +29,13 @@ func layoutOf(s engine.Schema) *layout {
 		case engine.ClusteringKey:
 			clustering = append(clustering, c)
 		default:
-			others, l.hasStatics = append(others, c), l.hasStatics || c.Role == engine.Static
+			others = append(others, c)
+			l.hasStatics = l.hasStatics || c.Role == engine.Static
 		}
 	}
 	slices.SortFunc(others, func(a, b engine.Column) int { return cmp.Compare(a.Name, b.Name) })
-	l.partition, l.key = len(l.columns), len(l.columns)+len(clustering)
+	l.partition = len(l.columns)
+	l.key = len(l.columns) + len(clustering)
 	l.columns = slices.Concat(l.columns, clustering, others)
 	return l
 }

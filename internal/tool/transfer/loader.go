@@ -126,7 +126,8 @@ func (l *loader) add(sh *shape, change *record.Change) (bad, err error) {
 	alone := l.batch.rows == 0
 	l.batch.Reset()
 	l.batch.rows = 0
-	if clear(l.lastStatics); alone && errors.Is(err, engine.ErrLimit) {
+	clear(l.lastStatics)
+	if alone && errors.Is(err, engine.ErrLimit) {
 		return err, nil
 	}
 	return nil, err
@@ -177,7 +178,8 @@ func (l *loader) writeStatics(table *engine.Table[engine.Row], sh *shape) error 
 			if changed == nil {
 				changed = engine.Columns{}
 			}
-			changed[l.layout.columns[column].Name], l.lastStatics[column] = v, v.Clone()
+			changed[l.layout.columns[column].Name] = v
+			l.lastStatics[column] = v.Clone()
 		}
 	}
 	if changed == nil {

@@ -67,7 +67,8 @@ func contents(t testing.TB, db *engine.DB) (rows []string) {
 	must(t, table.Scan().StaticRows().Each(t.Context(), func(row engine.Row) error {
 		cells := make([]string, len(row))
 		for i, v := range row {
-			if cells[i] = v.String(); v.Kind() == keycodec.KindText || v.Kind() == keycodec.KindASCII {
+			cells[i] = v.String()
+			if v.Kind() == keycodec.KindText || v.Kind() == keycodec.KindASCII {
 				cells[i] = fmt.Sprintf("%q", v.Bytes())
 			}
 		}

@@ -29,7 +29,9 @@ type matcher struct {
 
 func newMatcher(columns []engine.Column, o Options) *matcher {
 	m := &matcher{exact: map[string]int{}, folded: map[string]int{}, listed: o.File.Columns != nil}
-	m.rename, m.renames, m.ignore = o.Rename, slices.Sorted(maps.Keys(o.Rename)), o.Ignore
+	m.rename = o.Rename
+	m.renames = slices.Sorted(maps.Keys(o.Rename))
+	m.ignore = o.Ignore
 	for i, c := range columns {
 		m.exact[c.Name] = i
 		if _, taken := m.folded[fold(c.Name)]; taken {

@@ -32,7 +32,8 @@ func WriteFile(path string, write func(io.Writer) error) error {
 		}
 		return errors.Join(write(device), device.Close())
 	} else if target, err := filepath.EvalSymlinks(path); err == nil && info != nil {
-		path, mode = target, info.Mode().Perm()
+		path = target
+		mode = info.Mode().Perm()
 	}
 	draft, err := os.OpenFile(path+"."+rand.Text()[:8]+".draft", os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {

@@ -74,6 +74,7 @@ func (r *Rejects) Close() error {
 	if info, statErr := r.file.Stat(); err == nil && statErr == nil && info.Mode().IsRegular() {
 		err = r.file.Sync()
 	}
-	err, r.file = errors.Join(err, r.file.Close()), nil
+	err = errors.Join(err, r.file.Close())
+	r.file = nil
 	return err
 }

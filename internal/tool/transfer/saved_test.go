@@ -91,7 +91,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			s, err := Import{Memory: testMemory}.Run(t.Context(), db, "t", func(use func(Input) error) error {
 				return use(Input{Name: "pipe", Data: strings.NewReader(file)})
 			})
-			if must(t, err); s.Read != 3 || s.Committed != 3 {
+			must(t, err)
+			if s.Read != 3 || s.Committed != 3 {
 				t.Errorf("got %+v", s)
 			}
 			wantRows(t, db, savedRows...)

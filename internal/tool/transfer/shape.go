@@ -58,7 +58,8 @@ func (s *source) newShape(names []string) *shape {
 		if other, twice := taken[place]; twice && place >= 0 {
 			sh.err = namedTwice(other, name, s.columns[place].Name)
 		}
-		if taken[place] = name; place >= s.key {
+		taken[place] = name
+		if place >= s.key {
 			if s.columns[place].Role == engine.Static {
 				sh.statics = append(sh.statics, len(sh.columns))
 			}

@@ -59,7 +59,8 @@ func openSource(data io.Reader, l *layout, o Options, ahead *lookahead) (s *sour
 		if ahead != nil {
 			p.Ask = func(need parse.Need) parse.Habit { return ahead.habit(i, need) }
 		}
-		s.parsers, s.isText = append(s.parsers, p), append(s.isText, literal.IsText(c.Type.Kind()))
+		s.parsers = append(s.parsers, p)
+		s.isText = append(s.isText, literal.IsText(c.Type.Kind()))
 	}
 	if names := o.File.Columns; names != nil {
 		err = s.checkHeader(names)
@@ -103,7 +104,8 @@ func (s *source) convert(r *record.Record) (*shape, error) {
 		switch {
 		case place >= 0:
 			v, err := s.value(sh.columns[place], f)
-			if sh.row[place] = v; err != nil {
+			sh.row[place] = v
+			if err != nil {
 				return nil, s.badValue(sh.columns[place], f, err)
 			}
 		case place == unknown && f.Form != record.Null && (len(f.Text) > 0 || r.Names[i] != ""):
@@ -137,7 +139,8 @@ func (s *source) value(column int, f record.Field) (keycodec.Value, error) {
 			s.spaced = s.columns[column].Name
 		}
 		if plain := unguard(f.Text); s.guarded && len(plain) < len(f.Text) {
-			f.Text, s.unguarded = plain, s.columns[column].Name
+			f.Text = plain
+			s.unguarded = s.columns[column].Name
 		}
 	}
 	return p.Parse(f.Text)
@@ -154,7 +157,8 @@ func (s *source) completeKey(sh *shape, r *record.Record) error {
 		key = key[:s.partition]
 	}
 	for i, v := range key {
-		c, field := s.columns[i], slices.Index(sh.places, i)
+		c := s.columns[i]
+		field := slices.Index(sh.places, i)
 		switch {
 		case !v.IsNull():
 		case field < 0:

@@ -91,10 +91,12 @@ func (t *Trial) expired(reopen bool) ([]float64, error) {
 		return nil, err
 	}
 	var r data.Row
-	batch, due := db.NewBatch(), time.Now().Add(3*time.Second+time.Duration(t.Scale*float64(time.Minute)))
+	batch := db.NewBatch()
+	due := time.Now().Add(3*time.Second + time.Duration(t.Scale*float64(time.Minute)))
 	err = inBatches(batch, set.Rows, func(n int) error {
 		p, i := set.Locate(n)
-		if set.Fill(&r, p, i); i%10 == 0 {
+		set.Fill(&r, p, i)
+		if i%10 == 0 {
 			return table.In(batch).Put(ctx, lineOf(&r))
 		}
 		return table.In(batch).Put(ctx, lineOf(&r), engine.TTL(time.Until(due).Truncate(time.Second)))
@@ -109,7 +111,8 @@ func (t *Trial) expired(reopen bool) ([]float64, error) {
 	if reopen {
 		err = db.Close()
 	}
-	if time.Sleep(time.Until(due)); reopen && err == nil {
+	time.Sleep(time.Until(due))
+	if reopen && err == nil {
 		_, err = t.openNative(driver.Memory, nil)
 	}
 	if err != nil {

@@ -99,7 +99,8 @@ func spread[T line | order](t *Trial, count int, all func(*engine.Table[T], stri
 		return tables[n/100%count], line{name, int64(scattered), text[n%47:][:20+n%41]}
 	}
 	var got, want data.Tally
-	rows, batch := t.scaled(5_000_000), db.NewBatch()
+	rows := t.scaled(5_000_000)
+	batch := db.NewBatch()
 	err = inBatches(batch, rows, func(n int) error {
 		table, l := place(n)
 		want.Add(l.digest())

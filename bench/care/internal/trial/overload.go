@@ -24,7 +24,9 @@ func (t *Trial) Overload() ([]float64, error) {
 		return nil, err
 	}
 	over := errors.New("time is up")
-	rates, start, most := make([]float64, seconds), time.Now(), 0
+	rates := make([]float64, seconds)
+	start := time.Now()
+	most := 0
 	put := func(s driver.Session, batch []data.Row) error {
 		if err := s.Put(batch); err != nil {
 			return err

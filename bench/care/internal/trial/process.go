@@ -67,7 +67,9 @@ func (t *Trial) diskDuring(work func() error) (mean, peak float64, err error) {
 	var sum, samples float64
 	err = watch(10*time.Millisecond, func() error {
 		size, err := t.disk(false)
-		sum, samples, peak = sum+size, samples+1, max(peak, size)
+		sum += size
+		samples++
+		peak = max(peak, size)
 		return err
 	}, work)
 	return sum / samples, peak, err

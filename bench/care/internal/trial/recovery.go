@@ -40,7 +40,8 @@ func (t *Trial) Kill() error {
 		if err == nil {
 			err = one.load(base)
 		}
-		if one.config.Sync = true; err == nil {
+		one.config.Sync = true
+		if err == nil {
 			err = one.settle()
 		}
 		if err != nil {
@@ -67,7 +68,8 @@ func (t *Trial) Recovery() (took []float64, err error) {
 		}
 		var last data.Row
 		tail.Fill(&last, tail.Partitions-1, tail.Size(0)-1)
-		one, start := Trial{Engine: t.Engine, Dir: filepath.Join(t.Dir, k.name)}, time.Now()
+		one := Trial{Engine: t.Engine, Dir: filepath.Join(t.Dir, k.name)}
+		start := time.Now()
 		if err := one.open(tail, driver.Memory); err != nil {
 			return nil, err
 		}

@@ -37,7 +37,8 @@ func (t *Trial) Feed() ([]float64, error) {
 	feed := func(d time.Duration) error {
 		return inBatches(batch, int(d/interval), func(int) error {
 			p, i := set.Locate(int(written.Add(1)))
-			if set.Fill(&r, p, i); p == 0 {
+			set.Fill(&r, p, i)
+			if p == 0 {
 				time.Sleep(time.Until(clock()))
 			}
 			return table.In(batch).Put(ctx, line{r.Name, r.Clustering, r.Text[:100]})

@@ -27,7 +27,9 @@ func (t *Trial) Consumer() ([]float64, error) {
 		return nil, err
 	}
 	const lap = 10 // rows
-	head, start, laps := make([]data.Row, 1), time.Now(), []time.Duration{0}
+	head := make([]data.Row, 1)
+	start := time.Now()
+	laps := []time.Duration{0}
 	consume := func(s driver.Session) error {
 		var got, want data.Tally
 		want.Add(set.Shape.Digest(&head[0]))
@@ -45,7 +47,8 @@ func (t *Trial) Consumer() ([]float64, error) {
 	}
 	n := len(laps) - 1
 	tenth := max(1, n/10)
-	first, last := float64(lap*tenth)/laps[tenth].Seconds(), float64(lap*tenth)/(laps[n]-laps[n-tenth]).Seconds()
+	first := float64(lap*tenth) / laps[tenth].Seconds()
+	last := float64(lap*tenth) / (laps[n] - laps[n-tenth]).Seconds()
 	return []float64{float64(lap * n), first, last, last / first}, nil
 }
 
@@ -69,7 +72,8 @@ func (t *Trial) RangeTombstones() ([]float64, error) {
 
 // timeRanges is given the ways to hide row i, get it, scan the even rows and reopen.
 func timeRanges(n int, hide, get func(i int) error, scan, reopen func() error) (time.Duration, error) {
-	order, start := rand.New(rand.NewPCG(1, 1)).Perm(n), time.Now()
+	order := rand.New(rand.NewPCG(1, 1)).Perm(n)
+	start := time.Now()
 	for done, i := range order {
 		err := hide(2*i + 1)
 		if err == nil && done%1_000 == 999 {

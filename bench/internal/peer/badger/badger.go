@@ -135,13 +135,15 @@ func (s *store) Get(key []byte, sink *kv.Sink) error {
 }
 
 func (s *store) Scan(prefix []byte, reverse bool, sink *kv.Sink) error {
-	it, start := s.iterator(reverse), prefix
+	it := s.iterator(reverse)
+	start := prefix
 	if reverse {
 		s.end = kv.AppendPrefixEnd(s.end[:0], prefix)
 		start = s.end
 	}
 	for it.Seek(start); it.ValidForPrefix(prefix); it.Next() {
-		item, more := it.Item(), false
+		item := it.Item()
+		more := false
 		err := item.Value(func(value []byte) error {
 			more = sink.Add(item.Key(), value)
 			return nil

@@ -76,14 +76,17 @@ func open(c driver.Config) (driver.DB, error) {
 	C.rocksdb_block_based_options_set_data_block_index_type(table, C.rocksdb_block_based_table_data_block_index_type_binary_search_and_hash)
 	C.rocksdb_block_based_options_set_filter_policy(table, C.rocksdb_filterpolicy_create_bloom_full(10))
 
-	base, opts := C.rocksdb_options_create(), C.rocksdb_options_create()
+	base := C.rocksdb_options_create()
+	opts := C.rocksdb_options_create()
 	defer C.rocksdb_options_destroy(base)
 	defer C.rocksdb_options_destroy(opts)
-	text, dir := C.CString(settings(c)), C.CString(c.Dir)
+	text := C.CString(settings(c))
+	dir := C.CString(c.Dir)
 	defer C.free(unsafe.Pointer(text))
 	defer C.free(unsafe.Pointer(dir))
 	var message *C.char
-	if C.rocksdb_get_options_from_string(base, text, opts, &message); message != nil {
+	C.rocksdb_get_options_from_string(base, text, opts, &message)
+	if message != nil {
 		return nil, check(message)
 	}
 	C.rocksdb_options_set_block_based_table_factory(opts, table)

@@ -12,10 +12,12 @@ func (p *parser) selection() *Select {
 		s.Selectors = list(p, ",", p.selector)
 	}
 	p.expect("from")
-	if s.Table = p.tableName(); p.accept("where") {
+	s.Table = p.tableName()
+	if p.accept("where") {
 		s.Where = p.relations()
 	}
-	if p.refuse("group", "GROUP BY is"); p.accept("order", "by") {
+	p.refuse("group", "GROUP BY is")
+	if p.accept("order", "by") {
 		s.OrderBy = list(p, ",", p.ordering)
 	}
 	if p.accept("per", "partition", "limit") {
@@ -69,7 +71,9 @@ func (p *parser) write() *Write {
 		p.insert(w)
 		return w
 	case p.accept("update"):
-		w.Verb, w.Table, w.Using = Update, p.tableName(), p.using()
+		w.Verb = Update
+		w.Table = p.tableName()
+		w.Using = p.using()
 		p.expect("set")
 		w.Changes = p.changes(p.assignment)
 	case p.accept("delete"):
@@ -77,12 +81,15 @@ func (p *parser) write() *Write {
 			w.Changes = p.changes(func() Change { return Change{Target: p.target(), Action: Remove} })
 		}
 		p.expect("from")
-		w.Verb, w.Table, w.Using = Delete, p.tableName(), p.using()
+		w.Verb = Delete
+		w.Table = p.tableName()
+		w.Using = p.using()
 	default:
 		p.expected("INSERT, UPDATE, DELETE or APPLY BATCH")
 	}
 	p.expect("where")
-	if w.Where = p.relations(); p.accept("if") {
+	w.Where = p.relations()
+	if p.accept("if") {
 		if w.IfExists = p.token.is("exists") && endsWrite(p.peek()); w.IfExists {
 			p.advance()
 		} else {
@@ -98,7 +105,8 @@ func endsWrite(t token) bool {
 }
 
 func (p *parser) insert(w *Write) {
-	w.Verb, w.Table = Insert, p.tableName()
+	w.Verb = Insert
+	w.Table = p.tableName()
 	p.refuse("json", "use ringstone import: INSERT JSON is")
 	if p.token.is("values") {
 		p.expected("the columns' names, in parentheses")
@@ -153,13 +161,16 @@ func (p *parser) assignment() Change {
 	isTarget := func(t Term) bool { return t.Kind == Column && t.Text == c.Target.Text }
 	switch {
 	case p.accept("+="):
-		c.Action, c.Value = Add, p.value()
+		c.Action = Add
+		c.Value = p.value()
 	case p.accept("-="):
-		c.Action, c.Value = Subtract, p.value()
+		c.Action = Subtract
+		c.Value = p.value()
 	default:
 		p.expect("=")
 		first := p.term()
-		plus, at := p.token.is("+"), p.token.at
+		plus := p.token.is("+")
+		at := p.token.at
 		if !p.accept("+") && !p.accept("-") {
 			return Change{c.Target, Assign, first}
 		}

@@ -47,7 +47,8 @@ func lex(text string, from Pos) (token, error) {
 		return token{}, Pos(at).Wrap(err)
 	}
 	t, size, err := lexFirst(text[at:])
-	t.at, t.end = Pos(at), Pos(at+size)
+	t.at = Pos(at)
+	t.end = Pos(at + size)
 	return t, t.at.Wrap(err)
 }
 
@@ -127,12 +128,15 @@ func beginsWithUUID(text string) bool {
 }
 
 func lexNumber(text string) (token, int, error) {
-	kind, end := Integer, span(text, 0, isDigit)
+	kind := Integer
+	end := span(text, 0, isDigit)
 	if len(text) > 1 && text[0] == '0' && text[1]|0x20 == 'x' {
-		kind, end = Blob, span(text, 2, isHex)
+		kind = Blob
+		end = span(text, 2, isHex)
 	} else {
 		if end < len(text) && text[end] == '.' {
-			kind, end = Float, span(text, end+1, isDigit)
+			kind = Float
+			end = span(text, end+1, isDigit)
 		}
 		if digits := end + 1; digits < len(text) && text[end]|0x20 == 'e' {
 			if text[digits] == '+' || text[digits] == '-' {
@@ -176,7 +180,8 @@ func OneLine(text string) (_ string, ok bool) {
 		if strings.Contains(gap, "\n") {
 			gap = " "
 		}
-		if line.WriteString(gap + text[t.at:t.end]); t.kind == endToken {
+		line.WriteString(gap + text[t.at:t.end])
+		if t.kind == endToken {
 			return strings.TrimSpace(line.String()), true
 		}
 		from = t.end

@@ -49,7 +49,8 @@ func unescape(body string) (string, error) {
 	var name strings.Builder
 	for {
 		plain, rest, found := strings.Cut(body, `\`)
-		if name.WriteString(plain); !found {
+		name.WriteString(plain)
+		if !found {
 			return name.String(), nil
 		}
 		if body, found = strings.CutPrefix(rest, `\`); found {
@@ -88,7 +89,8 @@ type TableName struct {
 func ParseTableName(text string) (TableName, error) {
 	p := newParser(text)
 	name := p.tableName()
-	if p.expectEnd(); p.err == nil && int(p.taken) != len(text) {
+	p.expectEnd()
+	if p.err == nil && int(p.taken) != len(text) {
 		p.failAt(p.taken, "expected nothing after the name")
 	}
 	return name, p.err

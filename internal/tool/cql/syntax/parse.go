@@ -11,7 +11,8 @@ import (
 func Parse(text string) (Statement, error) {
 	p := newParser(text)
 	s := p.statement()
-	if p.expectEnd(); p.err != nil {
+	p.expectEnd()
+	if p.err != nil {
 		return nil, p.err
 	}
 	return s, nil
@@ -78,7 +79,8 @@ func (p *parser) peek() token {
 
 func (p *parser) failAt(at Pos, format string, args ...any) {
 	if p.err == nil {
-		p.err, p.token = at.Errorf(format, args...), token{}
+		p.err = at.Errorf(format, args...)
+		p.token = token{}
 	}
 }
 
@@ -139,10 +141,12 @@ func (p *parser) expectEnd() {
 
 // within reads what stands between two brackets.
 func (p *parser) within(opener, closer string, read func()) {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		p.failAt(p.token.at, "brackets nest at most %d deep", maxDepth)
 	}
-	if p.expect(opener); p.err == nil {
+	p.expect(opener)
+	if p.err == nil {
 		read()
 	}
 	p.expect(closer)

@@ -18,7 +18,8 @@ func (p *parser) refuseOtherObjects() {
 
 // expectTable is for the place where a keyspace was the other choice.
 func (p *parser) expectTable() {
-	if p.refuseOtherObjects(); !p.acceptTable() {
+	p.refuseOtherObjects()
+	if !p.acceptTable() {
 		p.expected("TABLE or KEYSPACE")
 	}
 }
@@ -106,7 +107,8 @@ func (p *parser) partitionPart(k *Key) {
 	}
 	p.within("[", "]", func() {
 		routing := list(p, ",", p.column)
-		k.Partition, k.Routing = append(k.Partition, routing...), append(k.Routing, routing...)
+		k.Partition = append(k.Partition, routing...)
+		k.Routing = append(k.Routing, routing...)
 	})
 }
 

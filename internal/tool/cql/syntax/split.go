@@ -63,8 +63,10 @@ func (s *Splitter) Next() (Source, error) {
 			return Source{}, &Error{s.line, s.column + 1, errOpenComment}
 		}
 		if done || s.ended {
-			source, whole := Source{s.text.String(), s.startLine, s.startColumn}, s.begun() && !s.refused
-			if s.statement = (statement{}); whole {
+			source := Source{s.text.String(), s.startLine, s.startColumn}
+			whole := s.begun() && !s.refused
+			s.statement = (statement{})
+			if whole {
 				return source, nil
 			}
 		}
@@ -87,7 +89,8 @@ func (s *Splitter) skim() {
 		buffered = buffered[:n]
 	}
 	for _, b := range buffered {
-		if s.pass(b); s.closer == "" {
+		s.pass(b)
+		if s.closer == "" {
 			s.see(b)
 		}
 	}
@@ -106,7 +109,8 @@ func (s *Splitter) step() (done bool, err error) {
 		return false, err
 	}
 	if s.closer != "" {
-		if s.keep(b); b != s.closer[0] {
+		s.keep(b)
+		if b != s.closer[0] {
 			return false, nil
 		}
 		if len(s.closer) == 2 {
@@ -119,7 +123,8 @@ func (s *Splitter) step() (done bool, err error) {
 		s.closer = ""
 		return false, nil
 	}
-	if s.see(b); b == ';' && !s.inBatch {
+	s.see(b)
+	if b == ';' && !s.inBatch {
 		return true, nil
 	}
 	return false, s.stepInCode(b)
@@ -143,9 +148,11 @@ func (s *Splitter) stepInCode(b byte) (err error) {
 		}
 	}
 	if !s.begun() && !isSpace(b) && s.closer != "\n" && s.closer != "*/" {
-		s.startLine, s.startColumn = s.line, max(s.column, 1)
+		s.startLine = s.line
+		s.startColumn = max(s.column, 1)
 	}
-	if s.keep(b); next != 0 && s.closer != "" {
+	s.keep(b)
+	if next != 0 && s.closer != "" {
 		s.take()
 	}
 	return err

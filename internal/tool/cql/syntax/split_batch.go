@@ -53,12 +53,15 @@ func (f *batchFinder) endWord() {
 	if f.size >= len("begin") && f.size <= len(f.word) {
 		word = landmarks[string(f.word[:f.size])]
 	}
-	switch f.words++; {
+	f.words++
+	switch {
 	case word == batchWord && f.last == applyWord:
 		f.inBatch = false
 	case word == batchWord && (f.last == beginWord || f.last == sortWord && (f.earlier == beginWord || f.words == 3)),
 		f.words == 3 && (f.earlier == beginWord || f.earlier == otherWord && f.last == batchWord):
 		f.inBatch = true
 	}
-	f.earlier, f.last, f.size = f.last, word, 0
+	f.earlier = f.last
+	f.last = word
+	f.size = 0
 }

@@ -21,9 +21,11 @@ func (p *parser) term() Term {
 	case p.accept("-"):
 		t.Kind, t.Text = p.negated()
 	case next.is("["):
-		t.Kind, t.Items = List, p.terms("[", "]")
+		t.Kind = List
+		t.Items = p.terms("[", "]")
 	case next.is("("):
-		t.Kind, t.Items = Tuple, p.terms("(", ")")
+		t.Kind = Tuple
+		t.Items = p.terms("(", ")")
 		if p.token.kind == constantToken && t.Items.Len() == 1 && t.Items.First().Kind == Column {
 			p.failAt(t.At, "type hints are not supported")
 		}
@@ -31,7 +33,8 @@ func (p *parser) term() Term {
 		p.within("{", "}", func() { t.Kind, t.Items = p.setOrMap() })
 	case next.is("token") && p.peek().is("("):
 		p.advance()
-		t.Kind, t.Items = Call, p.terms("(", ")")
+		t.Kind = Call
+		t.Items = p.terms("(", ")")
 	case next.isName() || next.kind == wordToken && !p.startsClause():
 		p.named(&t)
 	default:
@@ -74,11 +77,13 @@ func (p *parser) named(t *Term) {
 		})
 	case p.token.is("(") && p.peek().is("*"):
 		p.advance()
-		t.Kind, t.Items = Call, p.beginItems()
+		t.Kind = Call
+		t.Items = p.beginItems()
 		t.Items.count = 1
 		p.expect("*", ")")
 	case p.token.is("("):
-		t.Kind, t.Items = Call, p.terms("(", ")")
+		t.Kind = Call
+		t.Items = p.terms("(", ")")
 	default:
 		p.refuse(".", "fields of user types, and user functions, are")
 	}
@@ -104,7 +109,8 @@ func (p *parser) value() Term {
 }
 
 func (p *parser) setOrMap() (Kind, Items) {
-	kind, items := Set, p.beginItems()
+	kind := Set
+	items := p.beginItems()
 	if p.token.is("}") {
 		return kind, items
 	}

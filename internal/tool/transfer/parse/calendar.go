@@ -109,7 +109,8 @@ func readingsOf(text []byte) map[Habit]reading {
 
 // choose returns the reading that is meant, and keeps its layout for the dates to come.
 func (p *Parser) choose(readings map[Habit]reading) (r reading, err error) {
-	dayFirst, monthFirst := readings[DayFirst], readings[MonthFirst]
+	dayFirst := readings[DayFirst]
+	monthFirst := readings[MonthFirst]
 	yearIsLast := dayFirst.hasCentury() || monthFirst.hasCentury()
 	order := p.options.Habits & Orders
 	switch {

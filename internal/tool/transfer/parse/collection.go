@@ -39,7 +39,8 @@ func (p *Parser) bracketed(s *scanner) (keycodec.Value, error) {
 				return v, err
 			}
 			elements = append(elements, v)
-			if s.skipSpace(); part == p.key && !s.accept(':') {
+			s.skipSpace()
+			if part == p.key && !s.accept(':') {
 				return v, p.refuse("a colon must follow each key")
 			}
 		}
@@ -74,7 +75,8 @@ func (p *Parser) element(s *scanner) (v keycodec.Value, err error) {
 			return v, p.refuse(err.Error())
 		}
 	case rest[0] == '\'':
-		if text = s.singleQuoted(); s.failed {
+		text = s.singleQuoted()
+		if s.failed {
 			return v, p.refuse("a quote is never closed")
 		}
 	default:
@@ -85,7 +87,9 @@ func (p *Parser) element(s *scanner) (v keycodec.Value, err error) {
 		if p.kind == keycodec.KindTime { // cqlsh does not quote 12:30:00, whose colons end no key
 			n = max(n, len(bareTime.Find(rest)))
 		}
-		if text, s.rest = bytes.TrimSpace(rest[:n]), rest[n:]; len(text) == 0 || isAmong(text, "null", "None") {
+		text = bytes.TrimSpace(rest[:n])
+		s.rest = rest[n:]
+		if len(text) == 0 || isAmong(text, "null", "None") {
 			return v, p.refuse(nullElement)
 		}
 	}
@@ -119,7 +123,9 @@ func (s *scanner) singleQuoted() (text []byte) {
 	for s.accept('\''); ; text = append(text, '\'') {
 		part, rest, closed := bytes.Cut(s.rest, []byte("'"))
 		s.require(closed)
-		if text, s.rest = append(text, part...), rest; !s.accept('\'') {
+		text = append(text, part...)
+		s.rest = rest
+		if !s.accept('\'') {
 			return text
 		}
 	}

@@ -139,7 +139,8 @@ func (p *Parser) looksLike(text []byte) bool {
 		return !isPlainNumber(text) && !mayBeCode(text, p.options)
 	}
 	digits := bytes.TrimPrefix(toASCII(text), []byte("-"))
-	points, commas := bytes.Count(digits, []byte(".")), bytes.Count(digits, []byte(","))
+	points := bytes.Count(digits, []byte("."))
+	commas := bytes.Count(digits, []byte(","))
 	switch {
 	case len(digits) == 0 || digits[0] == '+' || len(digits) > 1 && digits[0] == '0' && digits[1]-'0' <= 9:
 		return false // a telephone number, a zip code

@@ -16,16 +16,24 @@ func (p *Parser) isoTimestamp(text []byte) (v keycodec.Value, ok bool) {
 		return v, false
 	}
 	if date := [dateLen]byte(text); date != p.lastDate || date[0] == 0 {
-		century, year, month, day := twoDigits(text), twoDigits(text[2:]), twoDigits(text[5:]), twoDigits(text[8:])
+		century := twoDigits(text)
+		year := twoDigits(text[2:])
+		month := twoDigits(text[5:])
+		day := twoDigits(text[8:])
 		t := time.Date(int(century*100+year), time.Month(month), int(day), 0, 0, 0, 0, time.UTC)
 		if century > 99 || year > 99 || text[4] != '-' || text[7] != '-' || t.Month() != time.Month(month) || t.Day() != int(day) {
 			return v, false
 		}
-		p.lastDate, p.lastMidnight = date, t.UnixMilli()
+		p.lastDate = date
+		p.lastMidnight = t.UnixMilli()
 	}
-	hour, minute, second, milli := twoDigits(text[11:]), twoDigits(text[14:]), twoDigits(text[17:]), int64(0)
+	hour := twoDigits(text[11:])
+	minute := twoDigits(text[14:])
+	second := twoDigits(text[17:])
+	milli := int64(0)
 	if len(text) == millisLen {
-		if milli = twoDigits(text[20:])*10 + int64(text[22]-'0'); text[19] != '.' || text[22]-'0' > 9 {
+		milli = twoDigits(text[20:])*10 + int64(text[22]-'0')
+		if text[19] != '.' || text[22]-'0' > 9 {
 			return v, false
 		}
 	}

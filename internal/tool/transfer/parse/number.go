@@ -27,7 +27,9 @@ func (p *Parser) plainNumber(text []byte) (v keycodec.Value, ok bool) {
 	if text[0] == '-' {
 		sign, text = -1, text[1:]
 	}
-	n, digits, scale := int64(0), len(text), 0
+	n := int64(0)
+	digits := len(text)
+	scale := 0
 	for i, c := range text {
 		if c-'0' <= 9 {
 			n = n*10 + int64(c-'0')

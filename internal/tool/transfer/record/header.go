@@ -58,7 +58,9 @@ func (r *Reader) beginDelimited(w *window, o Options) error {
 	case o.Escapes == "":
 		r.dump = newDumpSigns(d)
 	}
-	r.Format, r.Delimiter, r.next = cmp.Or(r.Format, CSV), d.delimiter, d.next
+	r.Format = cmp.Or(r.Format, CSV)
+	r.Delimiter = d.delimiter
+	r.next = d.next
 	return nil
 }
 
@@ -171,7 +173,8 @@ func findHeader(w *window, o Options) (first, best candidate) {
 			if !seen && (first.names == nil || len(first.names) != width && len(c.names) > len(first.names)) {
 				first = c
 			}
-			if seen = true; c.known > best.known || c.known == best.known && extent(c.names) > extent(best.names) {
+			seen = true
+			if c.known > best.known || c.known == best.known && extent(c.names) > extent(best.names) {
 				best = c
 			}
 		}

@@ -26,7 +26,8 @@ func sniffJSON(head []byte) Format {
 	format := JSONL
 	if bytes.HasPrefix(head[at:], []byte("[")) {
 		n, _ := skipFiller(head[at+1:], true)
-		if format, at = JSON, at+1+n; bytes.HasPrefix(head[at:], []byte("]")) {
+		format, at = JSON, at+1+n
+		if bytes.HasPrefix(head[at:], []byte("]")) {
 			return JSON
 		}
 	}
@@ -149,7 +150,10 @@ func (o *objects) step(r *Record) (done bool, err error) {
 	if o.inArray {
 		o.element++
 	}
-	if r.Line, r.Element, r.Raw = o.line, o.element, text[:n]; r.Flaw == nil {
+	r.Line = o.line
+	r.Element = o.element
+	r.Raw = text[:n]
+	if r.Flaw == nil {
 		o.name(r)
 	}
 	o.take(n)

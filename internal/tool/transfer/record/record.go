@@ -143,7 +143,8 @@ func Open(file io.Reader, o Options) (*Reader, error) {
 }
 
 func (r *Reader) begin(w *window, o Options) error {
-	if w.more(); len(w.rest()) == 0 && !errors.Is(w.err, io.EOF) {
+	w.more()
+	if len(w.rest()) == 0 && !errors.Is(w.err, io.EOF) {
 		return w.err
 	}
 	if bytes.HasPrefix(w.rest(), []byte("PAR1\x15")) {

@@ -48,13 +48,16 @@ func (s *splitter) ahead() *splitter {
 func (s *splitter) next(r *Record) error {
 	for {
 		if text := s.rest(); len(text) > 0 {
-			r.Line, r.Fields, s.scratch = s.line, r.Fields[:0], s.scratch[:0]
+			r.Line = s.line
+			r.Fields = r.Fields[:0]
+			s.scratch = s.scratch[:0]
 			end, plain, err := s.split(r, text)
 			if err != nil {
 				end, r.Fields = 0, r.Fields[:0]
 			}
 			if length, next, ok := lineEnd(text[end:], s.whole()); ok && err != errShort { //nolint:errorlint // never wrapped
-				if r.Raw, r.Flaw = text[:end+length], err; !plain {
+				r.Raw, r.Flaw = text[:end+length], err
+				if !plain {
 					s.line += countLines(r.Raw)
 				}
 				s.at, s.line = s.at+end+next, s.line+1
@@ -77,8 +80,11 @@ func (s *splitter) split(r *Record, text []byte) (at int, plain bool, err error)
 		start := at
 		if at < len(text) && text[at] == '"' && s.quoting != QuotingNone {
 			field, end, err := s.quoted(text, at)
-			if plain = false; err == nil {
-				if r.Fields, at = append(r.Fields, Field{field, Quoted}), end; at == len(text) || text[at] != s.delimiter {
+			plain = false
+			if err == nil {
+				r.Fields = append(r.Fields, Field{field, Quoted})
+				at = end
+				if at == len(text) || text[at] != s.delimiter {
 					return at, false, nil
 				}
 				continue
@@ -101,7 +107,8 @@ func (s *splitter) split(r *Record, text []byte) (at int, plain bool, err error)
 		if len(field.Text) == 0 {
 			field.Form = Blank
 		}
-		if r.Fields = append(r.Fields, field); at == len(text) || text[at] != s.delimiter {
+		r.Fields = append(r.Fields, field)
+		if at == len(text) || text[at] != s.delimiter {
 			return at, plain, nil
 		}
 	}
@@ -130,7 +137,8 @@ func (s *splitter) quoted(text []byte, open int) (field []byte, end int, err err
 			at++
 			from = at
 		default:
-			if field = text[from:at]; from > open+1 {
+			field = text[from:at]
+			if from > open+1 {
 				s.scratch = append(s.scratch, field...)
 				field = s.scratch[start:]
 			}

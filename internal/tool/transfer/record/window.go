@@ -47,7 +47,8 @@ func (w *window) more() bool {
 	if len(rest) > cap(w.buf)/2 && cap(w.buf) < mostRecord {
 		w.buf = make([]byte, 0, min(2*cap(w.buf), mostRecord))
 	}
-	w.buf, w.at = append(w.buf[:0], rest...), 0
+	w.buf = append(w.buf[:0], rest...)
+	w.at = 0
 	for len(w.buf) < cap(w.buf) && w.err == nil {
 		var n int
 		n, w.err = w.source.Read(w.buf[len(w.buf):cap(w.buf)])
