@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ringstone/ringstone/bench/care/internal/trial"
+	"github.com/ringstone/ringstone/bench/maintenance/internal/trial"
 )
 
 // report returns the table, in Markdown, and the labels of the targets that were missed.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ringstone/ringstone/bench/care/internal/trial"
+	"github.com/ringstone/ringstone/bench/maintenance/internal/trial"
 )
 
 func TestMain(m *testing.M) {

@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/ringstone/ringstone/bench/care/internal/trial"
+	"github.com/ringstone/ringstone/bench/maintenance/internal/trial"
 )
 
 // taskVariable holds a task, as JSON, in the environment of a child process.
@@ -45,7 +45,7 @@ func (o *options) findPrograms(ctx context.Context, dir string) (err error) {
 		return err
 	}
 	o.lean = filepath.Join(dir, "lean")
-	const self = "github.com/ringstone/ringstone/bench/care"
+	const self = "github.com/ringstone/ringstone/bench/maintenance"
 	if out, err := exec.CommandContext(ctx, "go", "build", "-tags", "lean", "-o", o.lean, self).CombinedOutput(); err != nil {
 		return fmt.Errorf("build %s without the peers (run it from its module): %w: %s", self, err, out)
 	}

@@ -1,9 +1,9 @@
 package main
 
 import (
-	"github.com/ringstone/ringstone/bench/care/internal/trial"
 	"github.com/ringstone/ringstone/bench/internal/driver"
 	"github.com/ringstone/ringstone/bench/internal/ringstone"
+	"github.com/ringstone/ringstone/bench/maintenance/internal/trial"
 )
 
 // engines are in the order of the table's columns. A line takes the first few.
