@@ -17,16 +17,26 @@ const module = "github.com/ringstone/ringstone"
 // layers lists the packages from the top down. Each imports only from its own layer and
 // those below. A folder stands for the packages under it too.
 var layers = [][]string{
-	{"cmd", "examples"},
-	{"internal/tool/cql", "internal/tool/transfer", "internal/tool/dump", "internal/tool/inspect", "internal/tool/salvage", "internal/testing/model"},
+	{"cmd", "examples", "internal/testing"},
+	{"internal/tool"},
 	{"engine"},
-	{"internal/db/commit", "internal/db/store"},
-	{"compaction", "internal/db/read"},
+	{"internal/db/store"},
+	{"internal/db/move"},
+	{"internal/db/ingest"},
+	{"internal/db/catalog"},
+	{"internal/db/background"},
+	{"internal/db/txn"},
+	{"internal/db/commit"},
+	{"internal/db/throttle"},
+	{"internal/db/read"},
+	{"internal/db/backup"},
+	{"internal/db/readonly"},
+	{"compaction"},
 	{"internal/db/version"},
+	{"internal/db/clock", "internal/db/lifecycle"},
 	{"wal", "memtable", "sstable"},
-	{"internal/format/batch", "internal/base/merge", "internal/format/manifest", "internal/format/block", "engine/internal/bind"},
-	{"internal/base/env", "internal/base/schema", "internal/base/row", "internal/base/purged", "internal/base/memory", "internal/base/wire", "internal/base/errs"},
-	{"internal/tool/literal", "internal/tool/humanize"},
+	{"internal/format"},
+	{"internal/base"},
 	{"keycodec"},
 	{"internal/base/keyframe"},
 }
@@ -43,8 +53,14 @@ func within(pkg string, folders ...string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(pkg+"/", folder+"/") })
 }
 
+// layerOf returns the place of the lowest layer that has pkg, or -1.
 func layerOf(pkg string) int {
-	return slices.IndexFunc(layers, func(layer []string) bool { return within(pkg, layer...) })
+	for i, layer := range slices.Backward(layers) {
+		if within(pkg, layer...) {
+			return i
+		}
+	}
+	return -1
 }
 
 // sourceFiles returns the module's Go files for every system, less its tests.
