@@ -135,7 +135,7 @@ func (b *Batch) commit(ctx context.Context, opts []WriteOption) error {
 		return err
 	}
 	b.writes.Tied = tied
-	return b.db.store.Commit(ctx, &b.writes, d.ofLog())
+	return b.db.store.Pipeline.Commit(ctx, &b.writes, d.ofLog())
 }
 
 // Size returns the bytes that the batch holds, of which the most is 256 MiB.

@@ -43,9 +43,9 @@ func (c *change) takesRowExpiry() bool {
 
 // mayMeetTTL reports whether the write, or anything in its table, may have a TTL. If not,
 // everything lives for ever and the write need not read. Outside a batch its commit then fails
-// with store.ErrOutdated if a TTL has come meanwhile.
+// with commit.ErrOutdated if a TTL has come meanwhile.
 func (wr *write) mayMeetTTL() bool {
-	if wr.stamp.TTL != 0 || wr.h.db.store.MayExpire(wr.h.id) {
+	if wr.stamp.TTL != 0 || wr.h.db.store.Current.MayExpire(wr.h.id) {
 		return true
 	}
 	switch scope := wr.scope.(type) {

@@ -44,7 +44,7 @@ func TestAbandonedCursorsLetGo(t *testing.T) {
 			theirs, cancel := context.WithCancel(ctx)
 			defer cancel()
 			cursors := abandonCursors(theirs, r)
-			budget := r.db.Store().Budget()
+			budget := r.db.Store().Budget
 			before, _ := budget.Usage()
 			c.end(r, cancel)
 			eventually(t, "the memory is back", func() bool {

@@ -125,7 +125,7 @@ func (db *DB) Sync(ctx context.Context) error {
 	if err := db.checkWith(ctx); err != nil {
 		return err
 	}
-	return db.store.Sync(ctx)
+	return db.store.Pipeline.Sync(ctx)
 }
 
 // Flush moves every commit made so far from the log to the tables' files. That
@@ -134,7 +134,7 @@ func (db *DB) Flush(ctx context.Context) error {
 	if err := db.checkWith(ctx); err != nil {
 		return err
 	}
-	return db.store.Flush(ctx)
+	return db.store.Flusher.Flush(ctx)
 }
 
 // Compact flushes, and then merges the files of the named tables, or of all if none is named.
@@ -147,11 +147,11 @@ func (db *DB) Compact(ctx context.Context, tables ...string) error {
 	}
 	schemas, err := db.lookUpAll(tables)
 	if err == nil && len(schemas) == 0 {
-		return db.store.Flush(ctx) // the log may hold rows of dropped tables
+		return db.store.Flusher.Flush(ctx) // the log may hold rows of dropped tables
 	}
 	for _, t := range schemas {
 		if err == nil {
-			err = db.store.Compact(ctx, t.ID, row.Everything)
+			err = db.store.CompactRange(ctx, t.ID, row.Everything)
 		}
 	}
 	return err
@@ -184,5 +184,5 @@ func (db *DB) ForgetDeletes(ctx context.Context, tables ...string) error {
 	for i, t := range schemas {
 		ids[i] = t.ID
 	}
-	return db.store.ForgetPurges(ctx, ids)
+	return db.store.Catalog.ForgetPurges(ctx, ids)
 }

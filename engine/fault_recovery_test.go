@@ -275,7 +275,7 @@ func TestFault26FullDiskFailsWritesUntilItIsFreed(t *testing.T) {
 			return try(engine.OpenTable[note](r.db, "notes", nil)).in(r).Put(ctx, note{P: "p", Text: long})
 		},
 		"flush":      func(r *rig) error { return r.db.Flush(ctx) },
-		"compaction": func(r *rig) error { return errOf(r.db.Store().Step(ctx)) },
+		"compaction": func(r *rig) error { return errOf(r.db.Store().Compactor.Step(ctx)) },
 		"manifest":   func(r *rig) error { return errOf(engine.OpenTable[routed](r.db, "new", nil)) },
 	} {
 		for _, restart := range []bool{false, true} {

@@ -83,7 +83,7 @@ func damageExercise(t testing.TB, fs env.FS) bool {
 		t.Fatalf("the statistics do not marshal: %v", err)
 	}
 	for steps, worked := 0, true; worked; steps++ {
-		worked, err = db.Store().Step(ctx)
+		worked, err = db.Store().Compactor.Step(ctx)
 		if steps > damageMostSteps {
 			t.Fatal("compaction does not end")
 		}

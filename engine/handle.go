@@ -10,7 +10,8 @@ import (
 
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/schema"
-	"github.com/ringstone/ringstone/internal/db/store"
+	"github.com/ringstone/ringstone/internal/db/metrics"
+	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -20,7 +21,7 @@ type handle struct {
 	db    *DB
 	id    uint32
 	name  string
-	usage *store.Usage
+	usage *metrics.Table
 
 	columns []schema.Column
 	kinds   []keycodec.Kind
@@ -92,7 +93,7 @@ type slot struct {
 }
 
 func newHandle(db *DB, t *schema.Table, names []string) (*handle, error) {
-	h := &handle{db: db, id: t.ID, name: t.Name, usage: db.store.Usage(t.ID), key: t}
+	h := &handle{db: db, id: t.ID, name: t.Name, usage: db.store.Metrics.Table(t.ID), key: t}
 	places := make(map[string]int, len(names))
 	for i, name := range names {
 		c, ok := t.Column(name)
@@ -136,7 +137,7 @@ func (h *handle) planFor(t *schema.Table) (*plan, error) {
 func (h *handle) newPlan(t *schema.Table) *plan {
 	p := &plan{schema: t}
 	if t == nil {
-		p.err = store.NoTable(h.name)
+		p.err = version.NoTable(h.name)
 		return p
 	}
 	for place, c := range h.columns {
@@ -174,7 +175,7 @@ func (h *handle) newPlan(t *schema.Table) *plan {
 
 // currentPlan returns the plan for the table as it is now.
 func (h *handle) currentPlan() (*plan, error) {
-	v, err := h.db.store.Tables()
+	v, err := h.db.store.Current.Tables()
 	if err != nil {
 		return nil, err
 	}

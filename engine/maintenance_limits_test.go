@@ -33,7 +33,7 @@ func TestMemoryAndOpenFilesAreBounded(t *testing.T) {
 					tables = append(tables, r.openTable(fmt.Sprint("table_", i)))
 				}
 				var memory, files atomic.Int64
-				budget := r.db.Store().Budget()
+				budget := r.db.Store().Budget
 				r.fs.SetHook(func(crashfs.Op) error {
 					used, _ := budget.Usage()
 					careRaise(&memory, used)
@@ -232,7 +232,7 @@ func TestBufferedCommitsAreWrittenOutBesideALongFlush(t *testing.T) {
 	careRun(t, func(r *careRig) {
 		r.fill(10)
 		resume := r.stall(crashfs.Sync, func(crashfs.Op) bool { return false })
-		r.ok(r.db.Store().Freeze(r.ctx))
+		r.ok(r.db.Store().Pipeline.Rotate(r.ctx))
 		r.remove(1) // an idle database would flush this
 		r.rest(time.Minute)
 		before := r.fs.Bytes(crashfs.Write)

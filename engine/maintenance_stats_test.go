@@ -230,7 +230,7 @@ func TestBusyIsSetDuringAFlush(t *testing.T) {
 	careRun(t, func(r *careRig) {
 		r.fill(10)
 		resume := r.stall(crashfs.Sync, func(crashfs.Op) bool { return false })
-		r.ok(r.db.Store().Freeze(r.ctx))
+		r.ok(r.db.Store().Pipeline.Rotate(r.ctx))
 		synctest.Wait()
 		during := r.db.Stats().Busy
 		resume()

@@ -142,7 +142,7 @@ func (db *DB) createFor(ctx context.Context, shape *bind.Struct, d schema.Defini
 			return inTable(d.Name, err)
 		}
 	}
-	return db.store.CreateTable(ctx, d)
+	return db.store.Catalog.Create(ctx, d)
 }
 
 // checkField fails unless field i of shape, which asks for want, can be bound to the stored

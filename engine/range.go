@@ -7,7 +7,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/ringstone/ringstone/internal/db/store"
+	"github.com/ringstone/ringstone/internal/db/move"
 	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/internal/format/parcel"
 	"github.com/ringstone/ringstone/keycodec"
@@ -27,7 +27,7 @@ type Range struct {
 	WholeRing bool
 }
 
-func (db *DB) selector(r Range) store.Selector {
+func (db *DB) selector(r Range) move.Selector {
 	return func(v *version.Version) (parcel.Area, []*version.Table, error) { return db.resolve(r, v) }
 }
 
@@ -44,7 +44,7 @@ func (db *DB) resolve(r Range, v *version.Version) (area parcel.Area, tables []*
 	}
 	for _, name := range r.Tables {
 		if v.Named(name) == nil {
-			return area, nil, store.NoTable(name)
+			return area, nil, version.NoTable(name)
 		}
 	}
 	for _, t := range v.Tables {
@@ -132,7 +132,7 @@ func (s *Snapshot) ExportRange(ctx context.Context, w io.Writer, what Range) (Re
 	} else if w == nil {
 		return Receipt{}, errNoStream
 	}
-	receipt, err := s.pinned.Export(ctx, w, s.db.selector(what))
+	receipt, err := s.db.store.Mover.Export(ctx, s.pinned, w, s.db.selector(what))
 	return Receipt{receipt}, err
 }
 
@@ -158,7 +158,7 @@ func (db *DB) ImportRange(ctx context.Context, r io.Reader) (Receipt, error) {
 	if r == nil {
 		return Receipt{}, errNoStream
 	}
-	receipt, err := db.store.Import(ctx, r)
+	receipt, err := db.store.Mover.Import(ctx, r)
 	return Receipt{receipt}, err
 }
 
@@ -188,7 +188,7 @@ func (db *DB) DropRange(ctx context.Context, what Range) error {
 	if len(what.Tables) == 0 {
 		return fmt.Errorf("%w: DropRange needs the names of the tables", ErrInvalid)
 	}
-	return db.store.Drop(ctx, db.selector(what))
+	return db.store.Mover.Drop(ctx, db.selector(what))
 }
 
 // DropExported is [DB.DropRange] of what a receipt describes, unless that has been
@@ -205,5 +205,5 @@ func (db *DB) DropExported(ctx context.Context, exported Receipt) error {
 	if exported.of == nil {
 		return fmt.Errorf("%w: the receipt is of no export", ErrInvalid)
 	}
-	return db.store.DropExported(ctx, exported.of)
+	return db.store.Mover.DropExported(ctx, exported.of)
 }

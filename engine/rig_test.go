@@ -164,13 +164,13 @@ func (r *rig) crash()   { r.Helper(); r.moveTo(r.fs.Crash(0)) }
 func (r *rig) reopen()  { r.Helper(); r.ok(r.db.Close()); r.ok(r.open()) }
 func (r *rig) flush()   { r.Helper(); r.ok(r.db.Flush(ctx)) }
 func (r *rig) compact() { r.Helper(); r.ok(r.db.Compact(ctx)) }
-func (r *rig) freeze()  { r.Helper(); r.ok(r.db.Store().Freeze(ctx)) }
+func (r *rig) freeze()  { r.Helper(); r.ok(r.db.Store().Pipeline.Rotate(ctx)) }
 
 // steps does all the compaction that an idle database would, and checks after each step.
 func (r *rig) steps(check func()) {
 	r.Helper()
-	r.ok(r.db.Store().Idle(ctx))
-	for n := 0; try(r.db.Store().Step(ctx)).in(r); n++ {
+	r.ok(r.db.Store().Idle.EnterIdle(ctx))
+	for n := 0; try(r.db.Store().Compactor.Step(ctx)).in(r); n++ {
 		check()
 		if n > 10_000 {
 			r.Fatal("compaction does not end")

@@ -72,5 +72,5 @@ func (r Route[T]) Compact(ctx context.Context) error {
 	} else if ctx == nil {
 		return errNilContext
 	}
-	return r.q.db.store.Compact(ctx, r.q.id, r.q.keys)
+	return r.q.db.store.CompactRange(ctx, r.q.id, r.q.keys)
 }

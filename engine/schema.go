@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/internal/base/schema"
-	"github.com/ringstone/ringstone/internal/db/store"
+	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -151,14 +151,14 @@ func (db *DB) lookUp(name string) (*schema.Table, error) {
 	if err := db.check(); err != nil {
 		return nil, err
 	}
-	v, err := db.store.Tables()
+	v, err := db.store.Current.Tables()
 	if err != nil {
 		return nil, err
 	}
 	if t := v.Named(name); t != nil {
 		return t.Schema, nil
 	}
-	return nil, store.NoTable(name)
+	return nil, version.NoTable(name)
 }
 
 // lookUpAll returns the named tables, or all if none is named.
@@ -166,7 +166,7 @@ func (db *DB) lookUpAll(names []string) ([]*schema.Table, error) {
 	if err := db.check(); err != nil {
 		return nil, err
 	}
-	v, err := db.store.Tables()
+	v, err := db.store.Current.Tables()
 	if err != nil {
 		return nil, err
 	}
@@ -214,7 +214,7 @@ func (db *DB) CreateTable(ctx context.Context, s Schema) error {
 	if err != nil {
 		return inTable(s.Name, err)
 	}
-	return db.store.CreateTable(ctx, d)
+	return db.store.Catalog.Create(ctx, d)
 }
 
 func (db *DB) alter(ctx context.Context, table string, edit func(schema.Definition) (schema.Definition, error)) error {
@@ -225,7 +225,7 @@ func (db *DB) alter(ctx context.Context, table string, edit func(schema.Definiti
 	if err != nil {
 		return err
 	}
-	return db.store.AlterTable(ctx, t.ID, func(d schema.Definition) (schema.Definition, error) {
+	return db.store.Catalog.Alter(ctx, t.ID, func(d schema.Definition) (schema.Definition, error) {
 		d, err := edit(d)
 		return d, inTable(table, err)
 	})
@@ -298,7 +298,7 @@ func (db *DB) Truncate(ctx context.Context, table string) error {
 	if err != nil {
 		return err
 	}
-	return db.store.Truncate(ctx, t.ID)
+	return db.store.Catalog.Truncate(ctx, t.ID)
 }
 
 // DropTable forgets the named tables and their rows, all or none. Each [Table] of them
@@ -316,5 +316,5 @@ func (db *DB) DropTable(ctx context.Context, tables ...string) error {
 		}
 		ids[i] = t.ID
 	}
-	return db.store.DropTables(ctx, ids)
+	return db.store.Catalog.Drop(ctx, ids)
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/ringstone/ringstone/internal/db/store"
+	"github.com/ringstone/ringstone/internal/db/read"
 )
 
 // Scope is what [Table.In] takes: a *[Batch], a *[Snapshot] or a *[Tx].
@@ -17,7 +17,7 @@ type Scope interface {
 // files until it is closed.
 type Snapshot struct {
 	db     *DB
-	pinned *store.Snapshot
+	pinned *read.Snapshot
 }
 
 // Snapshot returns a snapshot, which the caller must close.
@@ -25,7 +25,7 @@ func (db *DB) Snapshot() (*Snapshot, error) {
 	if err := db.check(); err != nil {
 		return nil, err
 	}
-	pinned, err := db.store.Snapshot()
+	pinned, err := db.store.Reads.NewSnapshot()
 	if err != nil {
 		return nil, err
 	}
@@ -77,8 +77,8 @@ func (t target) beginRead(ctx context.Context, w *work) error {
 	if t.scope != nil && t.scope.owner() != t.db {
 		return errForeignScope
 	}
-	var snapshot *store.Snapshot
-	var tx *store.Tx
+	var snapshot *read.Snapshot
+	var tx read.Transaction
 	switch s := t.scope.(type) {
 	case *Batch:
 		return fmt.Errorf("%w: a batch cannot be read; use Transact to read and write together", ErrInvalid)
@@ -91,7 +91,7 @@ func (t target) beginRead(ctx context.Context, w *work) error {
 		return errEmbeddedScope
 	}
 	clear(w.values)
-	def, err := w.reader.Open(t.db.store, t.id, snapshot, tx)
+	def, err := w.reader.Open(t.db.store.Reads, t.id, snapshot, tx)
 	w.reading = err == nil
 	if err == nil {
 		w.plan, err = t.planFor(def)

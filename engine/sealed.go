@@ -33,12 +33,12 @@ func (b *Batch) Seal(opts ...WriteOption) ([]byte, error) {
 	if len(b.steps) > 0 {
 		var err error
 		addAll := func(tx *Tx) error { return b.addTo(context.Background(), tx) }
-		if writes, err = b.db.store.Rehearse(b.db.attempt(tied, addAll)); err != nil {
+		if writes, err = b.db.store.Transactions.DryRun(b.db.attempt(tied, addAll)); err != nil {
 			return nil, err
 		}
 	}
 	writes.Tied = tied
-	sealed, err := b.db.store.Seal(writes)
+	sealed, err := b.db.store.Pipeline.Seal(writes)
 	if err == nil {
 		b.Reset()
 	}

@@ -79,7 +79,7 @@ func (s *sim) readBackup(fs *crashfs.FS, want *simState) string {
 	}
 	s.must(err)
 	d := s.dump(db)
-	now := db.Store().Now()
+	now := db.Store().Clock.Now().Clock
 	s.must(db.Close())
 	if want.differ(d, now) == "" {
 		return ""
@@ -107,7 +107,7 @@ func (s *sim) openAmidChanges() {
 	}, func() { s.tryRead(func() (err error) { db, err = s.open(s.fs, true); return err }) })
 	if db != nil {
 		s.quietly(func() {
-			s.match("read-only", s.dump(db), allowed, db.Store().Now())
+			s.match("read-only", s.dump(db), allowed, db.Store().Clock.Now().Clock)
 			s.must(db.Close())
 		})
 	}

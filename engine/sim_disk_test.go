@@ -180,7 +180,7 @@ func (s *sim) recoverImage(image simImage, depth int) {
 	if err != nil {
 		s.failf("%s: %v", image.how, err)
 	}
-	found := s.match(image.how, s.dump(db), image.allowed.candidates(), db.Store().Now())
+	found := s.match(image.how, s.dump(db), image.allowed.candidates(), db.Store().Clock.Now().Clock)
 	if image.killed && s.dice.IntN(2) == 0 && db.Sync(simCtx) == nil {
 		// What the killed process left must now be durable.
 		synced := simHistory{states: image.allowed.candidates()[found:][:1]}

@@ -176,7 +176,7 @@ func (s *sim) restart(allowed simHistory) {
 	s.start()
 	var d simDump
 	s.quietly(func() { d = s.dump(s.db) })
-	s.now = s.db.Store().Now()
+	s.now = s.db.Store().Clock.Now().Clock
 	candidates := allowed.candidates()
 	i := s.match("after a restart", d, candidates, s.now)
 	// States that look alike now may differ in their tombstones or expiries.

@@ -50,7 +50,7 @@ func (s *sim) verifyAndSalvage() {
 	db, err := engine.OpenWith("salvaged", &engine.Options{Memory: 4 << 20, ReadOnly: true}, func(c *store.Config) { c.Env = s.envOf(image) })
 	s.must(err)
 	allowed := s.promise(false)
-	s.match("salvaged", s.dump(db), allowed.candidates(), db.Store().Now())
+	s.match("salvaged", s.dump(db), allowed.candidates(), db.Store().Clock.Now().Clock)
 	s.must(db.Close())
 }
 

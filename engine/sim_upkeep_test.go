@@ -30,7 +30,7 @@ func (s *sim) setClock(wall int64) {
 	s.wall.Store(wall)
 	s.now = max(s.now, wall)
 	s.logf("clock %d, expiry clock %d", s.wall.Load()-simEpoch, s.now-simEpoch)
-	if got := s.db.Store().Now(); got != s.now {
+	if got := s.db.Store().Clock.Now().Clock; got != s.now {
 		s.failf("the expiry clock is %d, want %d", got, s.now)
 	}
 }
@@ -134,13 +134,13 @@ func (s *sim) sync() {
 	}
 }
 
-func (s *sim) freeze() { _ = s.work("freeze", simNoWork, s.db.Store().Freeze) }
+func (s *sim) freeze() { _ = s.work("freeze", simNoWork, s.db.Store().Pipeline.Rotate) }
 
-func (s *sim) idle() { _ = s.work("idle", simNoWork, s.db.Store().Idle) }
+func (s *sim) idle() { _ = s.work("idle", simNoWork, s.db.Store().Idle.EnterIdle) }
 
 func (s *sim) compactStep() {
 	_ = s.work("compaction step", simCompacting, func(ctx context.Context) error {
-		_, err := s.db.Store().Step(ctx)
+		_, err := s.db.Store().Compactor.Step(ctx)
 		return err
 	})
 }
@@ -170,7 +170,7 @@ func (s *sim) comeToRest() {
 			bound += 20*t.Files + int(t.Entries)
 		}
 		for range bound {
-			if worked, err := s.db.Store().Step(ctx); !worked || err != nil {
+			if worked, err := s.db.Store().Compactor.Step(ctx); !worked || err != nil {
 				return err
 			}
 		}
@@ -202,7 +202,7 @@ func (s *sim) checkFiles(fs *crashfs.FS, afterErrors bool) {
 		s.checkFiles(fs, false)
 		return
 	}
-	v, err := db.Store().Tables()
+	v, err := db.Store().Current.Tables()
 	s.must(err)
 	for f := range v.Files {
 		names = slices.DeleteFunc(names, func(name string) bool { return name == filepath.Base(f.Path) })
@@ -240,7 +240,7 @@ func (s *sim) openBeside() {
 		if err == nil {
 			s.quietly(func() {
 				allowed := s.promise(false)
-				s.match("read-only", s.dump(db), allowed.candidates(), db.Store().Now())
+				s.match("read-only", s.dump(db), allowed.candidates(), db.Store().Clock.Now().Clock)
 				s.must(db.Close())
 			})
 		}

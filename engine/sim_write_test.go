@@ -51,9 +51,9 @@ func (s *sim) drawTimestamp(t model.Table) int64 {
 // mayLoseToLead reports whether the engine may refuse a timestamp as later than some write
 // that it has had to stamp ahead of the clock.
 func (s *sim) mayLoseToLead(t model.Table, stamp int64) bool {
-	tables, err := s.db.Store().Tables()
+	tables, err := s.db.Store().Current.Tables()
 	s.must(err)
-	return s.db.Store().Leads(tables.Named(t.Name).Schema.ID, stamp) != nil
+	return s.db.Store().Timestamps.Leads(tables.Named(t.Name).Schema.ID, stamp) != nil
 }
 
 // drawSettings begins a write with a TTL and a timestamp, if it may have them.

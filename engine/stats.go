@@ -107,33 +107,33 @@ func (db *DB) Stats() Stats {
 	}
 	stats := Stats{
 		Memory: s.Memory, Memtables: s.Memtables, Cache: s.Cache, CacheHitRate: share(s.Lookups-s.Misses, s.Lookups),
-		Logged: s.Logged, Read: s.BytesRead,
+		Logged: s.WALBytes, Read: s.BytesRead,
 		ThrottledByFlush: s.ThrottledByFlush, ThrottledByCompaction: s.ThrottledByCompaction, Busy: s.Busy,
-		Snapshots: s.Snapshots, Cursors: s.Cursors, PinnedMemory: s.PinnedMemory, PinnedDisk: s.PinnedDisk,
+		Snapshots: s.Pinned.Snapshots, Cursors: s.Pinned.Cursors, PinnedMemory: s.Pinned.Memory, PinnedDisk: s.Pinned.Disk,
 	}
 	if s.Failure != nil {
 		stats.BackgroundError = s.Failure.Error()
 	}
-	if s.Snapshots > 0 {
-		stats.OldestSnapshot = time.UnixMicro(s.OldestSnapshot).UTC()
+	if s.Pinned.Snapshots > 0 {
+		stats.OldestSnapshot = time.UnixMicro(s.Pinned.OldestSnapshot).UTC()
 	}
 	for _, t := range s.Tables {
 		stats.Tables = append(stats.Tables, tableStats(t))
 	}
-	stats.WriteAmplification = share(s.Logged+s.Filed, s.Logged)
+	stats.WriteAmplification = share(s.WALBytes+s.SSTableBytes, s.WALBytes)
 	slices.SortFunc(stats.Tables, func(a, b TableStats) int { return strings.Compare(a.Name, b.Name) })
 	return stats
 }
 
 func tableStats(t store.TableStats) TableStats {
-	u := t.Usage
+	u := t.Metrics
 	asked := u.Asked.Load()
 	read := u.Read.Load()
-	misled := u.Misled.Load()
+	falsePositives := u.FalsePositives.Load()
 	s := TableStats{
 		Name: t.Schema.Name, Rows: int64(t.Rows), DeadBytes: int64(min(t.Bytes, max(t.Stale, t.Clipped)+t.Dead)),
 		Gets: u.Gets.Load(), Flushed: u.Flushed.Load(), Compacted: u.Compacted.Load(),
-		FilterHitRate: share(asked-read, asked-read+misled),
+		FilterHitRate: share(asked-read, asked-read+falsePositives),
 	}
 	s.ReadAmplification, s.WriteAmplification = share(read, s.Gets), share(s.Flushed+s.Compacted, s.Flushed)
 	for i, r := range t.Runs {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/ringstone/ringstone/internal/base/row"
-	"github.com/ringstone/ringstone/internal/db/store"
+	"github.com/ringstone/ringstone/internal/db/commit"
 )
 
 // Table reads and writes one table's rows as values of type T: a struct, from
@@ -70,7 +70,7 @@ func (t *Table[T]) Put(ctx context.Context, v T, opts ...WriteOption) error {
 		}
 		r.release(in.handle)
 		err = in.endWrite(ctx, &wr, err)
-		if err == nil || !errors.Is(err, store.ErrOutdated) {
+		if err == nil || !errors.Is(err, commit.ErrOutdated) {
 			return err
 		}
 	}
@@ -168,7 +168,7 @@ func (t target) find(ctx context.Context, w *work, key []byte, split int) (*row.
 		return nil, err
 	}
 	batch, err := w.reader.Get(row.Rows, key, split)
-	w.reader.Tally(t.usage)
+	w.reader.CountGet(t.usage)
 	if batch == nil && err == nil {
 		err = ErrNotFound
 	}

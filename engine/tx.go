@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/ringstone/ringstone/internal/db/store"
+	"github.com/ringstone/ringstone/internal/db/txn"
 )
 
 // Transact runs fn as a transaction. Every call that is given fn's context, or one made
@@ -51,7 +51,7 @@ func (db *DB) Update(ctx context.Context, fn func(tx *Tx) error, opts ...WriteOp
 // table or query within it fails with [ErrClosed].
 type Tx struct {
 	db   *DB
-	tx   *store.Tx
+	tx   *txn.Txn
 	tied bool
 
 	// changing is held by a write from its read to its end, unless the caller's code runs between.
@@ -112,12 +112,12 @@ func (db *DB) transact(ctx context.Context, opts []WriteOption, fn func(*Tx) err
 	if err != nil {
 		return err
 	}
-	return db.store.Update(ctx, d.ofLog(), db.attempt(tied, fn))
+	return db.store.Transactions.Update(ctx, d.ofLog(), db.attempt(tied, fn))
 }
 
 // attempt returns fn as the store runs it.
-func (db *DB) attempt(tied bool, fn func(*Tx) error) func(*store.Tx) error {
-	return func(inner *store.Tx) error {
+func (db *DB) attempt(tied bool, fn func(*Tx) error) func(*txn.Txn) error {
+	return func(inner *txn.Txn) error {
 		if tied {
 			inner.Tie()
 		}

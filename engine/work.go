@@ -8,7 +8,6 @@ import (
 	"github.com/ringstone/ringstone/internal/base/memory"
 	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/db/read"
-	"github.com/ringstone/ringstone/internal/db/store"
 	"github.com/ringstone/ringstone/internal/format/batch"
 	"github.com/ringstone/ringstone/keycodec"
 )
@@ -34,9 +33,9 @@ type work struct {
 	// committed is set once a write that has no scope has been made in a transaction of its own.
 	committed bool
 
-	reader  store.Reader
+	reader  read.Reader
 	reading bool
-	lease   store.Lease // of a Cursor
+	lease   read.Lease // of a Cursor
 	query   read.Query
 	scan    scanState
 }

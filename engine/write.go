@@ -10,7 +10,7 @@ import (
 	"github.com/ringstone/ringstone/internal/base/memory"
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/schema"
-	"github.com/ringstone/ringstone/internal/db/store"
+	"github.com/ringstone/ringstone/internal/db/commit"
 	"github.com/ringstone/ringstone/internal/format/batch"
 	"github.com/ringstone/ringstone/internal/format/manifest"
 	"github.com/ringstone/ringstone/keycodec"
@@ -91,7 +91,7 @@ func (t target) endWrite(ctx context.Context, wr *write, err error) error {
 	if err != nil {
 		err = t.failed(err)
 	} else if t.scope == nil && !wr.committed {
-		err = t.db.store.Commit(ctx, &wr.batch, wr.durability.ofLog())
+		err = t.db.store.Pipeline.Commit(ctx, &wr.batch, wr.durability.ofLog())
 	}
 	if wr.pooled {
 		wr.batch.Reset()
@@ -110,7 +110,7 @@ func (t target) write(ctx context.Context, opts []WriteOption, encode func(wr wr
 			err = encode(wr)
 		}
 		err = t.endWrite(ctx, &wr, err)
-		if !errors.Is(err, store.ErrOutdated) {
+		if !errors.Is(err, commit.ErrOutdated) {
 			return err
 		}
 	}
@@ -132,7 +132,7 @@ func (wr *write) addRow(section row.Section, key []byte, split int) error {
 		written := new(row.Row)
 		written.Decode(wr.body, row.Pending)
 		keys := row.Range{Lo: key, Hi: row.AppendNext(nil, key)}
-		if err := wr.checkLeads(leads, store.StampedWrite{Keys: keys, Row: written, Section: section}); err != nil {
+		if err := wr.checkLeads(leads, commit.BackdatedWrite{Keys: keys, Row: written, Section: section}); err != nil {
 			return err
 		}
 	}
@@ -158,12 +158,12 @@ func (wr *write) leads() []manifest.Lead {
 	if wr.stamp.Time == row.Pending.Time {
 		return nil
 	}
-	return wr.h.db.store.Leads(wr.h.id, wr.stamp.Time)
+	return wr.h.db.store.Timestamps.Leads(wr.h.id, wr.stamp.Time)
 }
 
-func (wr *write) checkLeads(leads []manifest.Lead, w store.StampedWrite) error {
+func (wr *write) checkLeads(leads []manifest.Lead, w commit.BackdatedWrite) error {
 	w.Table, w.Time = wr.h.id, wr.stamp.Time
-	return inTable(wr.h.name, wr.h.db.store.CheckAgainstLeads(wr.ctx, w, leads))
+	return inTable(wr.h.name, wr.h.db.store.Pipeline.CheckAgainstLeads(wr.ctx, w, leads))
 }
 
 // makeRoom readies the buffers for cells whose values take size bytes. Those of a large write
@@ -174,7 +174,7 @@ func (wr *write) makeRoom(size, cells int) {
 		return
 	}
 	size += perCell*cells + perWrite
-	wr.large = wr.h.db.store.Budget().TakeLarge(2*size + len(wr.key) + len(wr.batch.Bytes()))
+	wr.large = wr.h.db.store.Budget.TakeLarge(2*size + len(wr.key) + len(wr.batch.Bytes()))
 	wr.body = wr.large.Bytes[:0:size]
 	wr.batch.MoveTo(wr.large.Bytes[size:])
 }
@@ -328,7 +328,7 @@ func (wr *write) deleteRangeTombstone(extent row.Extent, owner []byte, keys row.
 		return wr.deleteRow(owner, len(owner)) // the partition is that row
 	}
 	if leads := wr.leads(); leads != nil {
-		if err := wr.checkLeads(leads, store.StampedWrite{Keys: keys}); err != nil {
+		if err := wr.checkLeads(leads, commit.BackdatedWrite{Keys: keys}); err != nil {
 			return err
 		}
 	}

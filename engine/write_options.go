@@ -101,7 +101,7 @@ func (db *DB) checkTimestamp(t time.Time) error {
 		return fmt.Errorf("%w: the timestamp is the zero time", ErrInvalid)
 	case t.Before(time.UnixMicro(math.MinInt64 + 1)):
 		return fmt.Errorf("%w: the timestamp is too early to be stored", ErrLimit)
-	case t.After(time.UnixMicro(db.store.Now()).Add(db.lead)):
+	case t.After(time.UnixMicro(db.store.Clock.Now().Clock).Add(db.lead)):
 		return fmt.Errorf("%w: the timestamp %s is over %v ahead of the clock", ErrLimit, t.UTC().Format(time.RFC3339), db.lead)
 	}
 	return nil

@@ -1,123 +1,107 @@
-package store
+package background
 
 import (
 	"context"
-	"errors"
 
 	"github.com/ringstone/ringstone/compaction"
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/db/version"
 )
 
-// Compact flushes, and then merges all that a table has within the given ranges of
-// keys. No file that held any of them is left, nor any that has learnt their words.
-func (s *Store) Compact(ctx context.Context, id uint32, ranges ...row.Range) error {
-	if err := s.Flush(ctx); err != nil {
+// CompactRange is a manual compaction. It merges all that a table's files have within some keys,
+// so the caller flushes first. It also erases: no file that held any of those keys is left, nor
+// any whose FSST symbols were learnt from them.
+func (c *Compactor) CompactRange(ctx context.Context, id uint32, keys row.Range) error {
+	if err := c.running.Acquire(ctx); err != nil {
 		return err
 	}
-	if err := s.acquire(ctx, s.compacting); err != nil {
-		return err
-	}
-	defer func() { <-s.compacting }()
-	ctx, cancel := context.WithCancel(ctx)
+	defer c.running.Release()
+	ctx, cancel := c.Life.UntilClose(ctx)
 	defer cancel()
-	defer context.AfterFunc(s.alive, cancel)()
 
-	var err error
-	for _, keys := range ranges {
-		if err == nil {
-			err = s.compactRange(ctx, id, keys)
-		}
-	}
+	err := c.mergeRange(ctx, id, keys)
 	if err == nil {
-		err = s.pruneSymbols(ctx)
+		err = c.pruneSymbols(ctx)
 	}
-	if err != nil && s.alive.Err() != nil {
-		return s.closedError()
+	if err != nil && c.Life.Closing() {
+		return c.Life.ClosedError()
 	}
 	return err
 }
 
-// pruneSymbols rewrites the files, of every table, whose symbol tables may hold words of
-// other files. The caller has the compacting token.
-func (s *Store) pruneSymbols(ctx context.Context) error {
+// The methods below are called with c.running held.
+
+// mergeRange merges keys into the table's largest sorted run, and then rewrites what is left of
+// the files from which it has excised them.
+func (c *Compactor) mergeRange(ctx context.Context, id uint32, keys row.Range) error {
+	table := c.Current.Peek().Table(id)
+	if table == nil {
+		return c.Versions.DroppedError(id)
+	}
+	merge := rangeMerge{policy: c.Policy, keys: keys, left: keys, into: compaction.LargestRun(table), inputs: map[uint64]bool{}}
+	if merge.into == 0 {
+		return nil // the table has no files
+	}
 	for {
-		worked, err := s.compactEach(ctx, compaction.Unpruned)
-		if worked && err == nil {
-			err = s.relieveLevels(ctx)
+		done, found, err := c.stepTable(ctx, id, merge.pick)
+		if err != nil {
+			return err
 		}
-		if !worked || err != nil {
+		if merge.err != nil || !found {
+			return merge.err
+		}
+		if !merge.left.Empty() {
+			merge.left.Lo = done.Hi
+		}
+		if err := c.payDebt(ctx); err != nil {
 			return err
 		}
 	}
 }
 
-// relieveLevels takes a step of the merges that are overdue, which a long request must not
-// hold up. The caller has the compacting token.
-func (s *Store) relieveLevels(ctx context.Context) error {
-	if s.lag.Load() <= 0 {
+// rangeMerge is the progress of one mergeRange.
+type rangeMerge struct {
+	policy     compaction.Policy
+	keys, left row.Range
+	into       uint64          // the sorted run that takes the output
+	inputs     map[uint64]bool // the numbers of the files that have held any of keys
+	err        error
+}
+
+// pick is a picker.
+func (m *rangeMerge) pick(t *version.Table, _ compaction.Conditions) (compaction.Plan, bool) {
+	for sst := range t.SSTs {
+		if sst.Stats.Keys.Overlaps(m.keys) {
+			m.inputs[sst.Number] = true
+		}
+	}
+	if plan, ok := m.policy.Whole(t, m.left, m.into); ok {
+		plan.Keys.Hi, m.err = compaction.EndOfRangeTombstone(t, row.Range{Lo: plan.Keys.Hi, Hi: m.left.Hi})
+		return plan, m.err == nil
+	}
+	m.left.Lo = m.left.Hi
+	return compaction.PickExcised(t, m.inputs)
+}
+
+// pruneSymbols rewrites the files, of every table, whose symbol tables may hold words of other files.
+func (c *Compactor) pruneSymbols(ctx context.Context) error {
+	for {
+		worked, err := c.stepEachTable(ctx, compaction.Unpruned)
+		if err != nil || !worked {
+			return err
+		}
+		if err := c.payDebt(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// payDebt takes a step of the merges that are overdue, which a long manual compaction must not
+// hold up.
+func (c *Compactor) payDebt(ctx context.Context) error {
+	if c.Throttle.Debt() <= 0 {
 		return nil
 	}
-	_, err := s.compactEach(ctx, s.mergesUpTo(compaction.Fanout*s.config.MemtableSize))
+	_, err := c.stepEachTable(ctx, c.mergesUpTo(compaction.Fanout*c.MemtableSize))
 	return err
-}
-
-// compactRange merges keys into the table's largest run, and then rewrites what is left of
-// the files that it has clipped. The caller has the compacting token.
-func (s *Store) compactRange(ctx context.Context, id uint32, keys row.Range) error {
-	t := s.state.Load().Table(id)
-	if t == nil {
-		return s.droppedError(id)
-	}
-	into := compaction.LargestRun(t)
-	left := keys
-	touched := map[uint64]bool{}
-	var pickErr error
-	pick := func(t *version.Table, _ compaction.Conditions) (compaction.Plan, bool) {
-		for p := range t.SSTs {
-			if p.Stats.Keys.Overlaps(keys) {
-				touched[p.Number] = true
-			}
-		}
-		if plan, ok := s.config.Policy.Whole(t, left, into); ok {
-			plan.Keys.Hi, pickErr = compaction.EndOfRangeTombstone(t, row.Range{Lo: plan.Keys.Hi, Hi: left.Hi})
-			return plan, pickErr == nil
-		}
-		left.Lo = left.Hi
-		return compaction.PickExcised(t, touched)
-	}
-	for into != 0 {
-		done, found, err := s.compactOnce(ctx, id, pick)
-		if !left.Empty() {
-			left.Lo = done.Hi
-		}
-		if err == nil {
-			err = pickErr
-		}
-		if found && err == nil {
-			err = s.relieveLevels(ctx)
-		}
-		if !found || err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// compactOnce takes one step in a table, if pick finds one, and returns the keys
-// that it dealt with. The caller has the compacting token.
-func (s *Store) compactOnce(ctx context.Context, id uint32, pick picker) (done row.Range, found bool, err error) {
-	m, err := s.Pin()
-	if err != nil {
-		return done, false, err
-	}
-	defer m.Unpin()
-	st, found, err := s.takeStep(ctx, m, id, pick)
-	if !found || err != nil {
-		return done, found, err
-	}
-	if err = s.installSteps(m, st); errors.Is(err, errOvertaken) {
-		return row.Range{Lo: st.plan.Keys.Lo, Hi: st.plan.Keys.Lo}, true, nil
-	}
-	return st.edit.Keys, true, err
 }

@@ -1,169 +1,231 @@
-package store
+package background
 
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/ringstone/ringstone/compaction"
 	"github.com/ringstone/ringstone/internal/base/purged"
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/db/lifecycle"
 	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/internal/format/manifest"
 )
 
+// Compactor compacts in steps. A step writes at most one SSTable, and excises its keys from the
+// inputs, so a long merge gives way to urgent ones and resumes after a restart. It works on the
+// goroutine that calls it, and is safe for concurrent use.
+type Compactor struct {
+	*Config
+	running *lifecycle.Semaphore
+	worker  *compaction.Worker // used by the holder of running
+	// idle is set during a pause in the commits, when less is worth compacting.
+	idle atomic.Bool
+}
+
+// NewCompactor returns a compactor. That of a read-only database needs no worker.
+func NewCompactor(config *Config, worker *compaction.Worker) *Compactor {
+	return &Compactor{Config: config, running: config.Life.NewSemaphore(), worker: worker}
+}
+
+// Step takes the next step of compaction in each table, and reports whether there was any.
+func (c *Compactor) Step(ctx context.Context) (worked bool, err error) {
+	if err := c.Life.CheckWritable(ctx); err != nil {
+		return false, err
+	}
+	if err := c.running.Acquire(ctx); err != nil {
+		return false, err
+	}
+	defer c.running.Release()
+	return c.stepEachTable(ctx, c.Policy.Pick)
+}
+
+// Stop waits for the compaction under way, and admits no other. Only Drain may follow.
+func (c *Compactor) Stop() { c.running.AcquireForClose() }
+
+// Drain does the small merges that are due, after Stop. Without it, a program that opens,
+// writes and closes at once would pile up sorted runs.
+func (c *Compactor) Drain() {
+	for worked := true; worked; {
+		worked, _ = c.stepEachTable(context.Background(), c.mergesUpTo(c.Policy.FileSize/4)) // the next Open tries again
+	}
+}
+
+// Conditions returns what the policy needs to know of a table, besides its files.
+func (c *Compactor) Conditions(sources *version.Sources) compaction.Conditions {
+	return compaction.Conditions{Now: c.Clock.Trusted(), Oldest: compaction.OldestInMemory(sources), Idle: c.idle.Load()}
+}
+
 // picker chooses a step of compaction for a table.
 type picker func(*version.Table, compaction.Conditions) (compaction.Plan, bool)
 
+// mergesUpTo picks only the merges of full levels, of at most the given size, and the rewriting
+// of files that still hold rows of a dropped range.
+func (c *Compactor) mergesUpTo(size int64) picker {
+	excised := c.Versions.ExcisedFiles()
+	return func(t *version.Table, conditions compaction.Conditions) (compaction.Plan, bool) {
+		if plan, ok := c.Policy.PickMerge(t, conditions, size); ok || excised == nil {
+			return plan, ok
+		}
+		return compaction.PickExcised(t, excised)
+	}
+}
+
+// The methods below are called with c.running held.
+
+// stepEachTable takes one step in each table that has one. A table that fails does not keep the
+// others from theirs.
+func (c *Compactor) stepEachTable(ctx context.Context, pick picker) (worked bool, err error) {
+	v, err := c.Current.Tables()
+	if err != nil {
+		return false, err
+	}
+	round := round{compactor: c, pick: pick, tables: v.Tables}
+	for len(round.tables) > 0 && ctx.Err() == nil {
+		round.stepGroup(ctx)
+	}
+	return round.worked, errors.Join(round.err, ctx.Err())
+}
+
+// round is one call of stepEachTable.
+type round struct {
+	compactor *Compactor
+	pick      picker
+	tables    []*version.Table // those yet to be looked at
+	worked    bool
+	err       error
+}
+
+// maxGroupSteps bounds the steps that share a manifest.
+const maxGroupSteps = 128
+
+// stepGroup takes a step in each of the next few tables. Small steps share a manifest, which
+// among many tables costs far more than they do.
+func (r *round) stepGroup(ctx context.Context) {
+	c := r.compactor
+	point, err := c.Current.Pin()
+	if err != nil {
+		r.err = errors.Join(r.err, err)
+		r.tables = nil
+		return
+	}
+	defer point.Unpin()
+	var group []*step
+	room := c.Policy.FileSize / 4
+	for len(r.tables) > 0 && len(group) < maxGroupSteps && room > 0 && ctx.Err() == nil {
+		id := r.tables[0].Schema.ID
+		r.tables = r.tables[1:]
+		step, err := c.runStep(ctx, point, id, r.pick)
+		r.err = errors.Join(r.err, err)
+		if step == nil {
+			continue
+		}
+		room -= step.written
+		if step.purgesAmongUserTimestamps() {
+			// It may turn out stale again and again, which must not void the other steps.
+			r.install(point, step)
+		} else {
+			group = append(group, step)
+		}
+	}
+	if len(group) > 0 {
+		r.install(point, group...)
+	}
+}
+
+func (r *round) install(began version.ReadPoint, steps ...*step) {
+	err := r.compactor.installSteps(began, steps...)
+	if err == nil || errors.Is(err, errStaleJob) {
+		r.worked = true // a stale step is picked again
+		return
+	}
+	r.err = errors.Join(r.err, err)
+}
+
 // step is a step of compaction that has been carried out, and is not yet installed.
 type step struct {
-	outcome
+	output
 	plan    compaction.Plan
 	written int64
 	took    time.Duration
 }
 
-// takeStep carries out a step in a table, if pick finds one.
-func (s *Store) takeStep(ctx context.Context, m version.ReadPoint, id uint32, pick picker) (_ step, found bool, err error) {
+// runStep carries out a step in a table. It returns nil if pick finds none, or on an error.
+func (c *Compactor) runStep(ctx context.Context, point version.ReadPoint, id uint32, pick picker) (*step, error) {
 	var sources version.Sources
-	if !m.Sources(id, &sources) {
-		return step{}, false, nil
+	if !point.Sources(id, &sources) {
+		return nil, nil
 	}
-	c := s.conditions(&sources)
-	plan, found := pick(m.Table(id), c)
+	conditions := c.Conditions(&sources)
+	plan, found := pick(point.Table(id), conditions)
 	if !found {
-		return step{}, false, nil
+		return nil, nil
 	}
 	start := time.Now()
-	st := step{plan: plan, outcome: outcome{schema: sources.Schema, edit: plan.Edit}}
+	s := &step{plan: plan, output: output{schema: sources.Schema, edit: plan.Edit}}
 	switch plan.Action {
 	case compaction.Move:
-		st.edit.Files = []*version.File{plan.SST.File}
+		s.edit.Files = []*version.File{plan.SST.File}
 	case compaction.Drop:
-		st.edit.Purged = purged.Map{purged.Over(plan.SST.Range, plan.SST.Stats.MaxTime)}
+		s.edit.Purged = purged.Map{purged.Over(plan.SST.Range, plan.SST.Stats.MaxTime)}
 	case compaction.Rewrite:
-		if err := s.manifest.CheckOwn(); err != nil {
-			return st, true, err // the new file might replace one of the same name
+		if err := c.Versions.Manifest.CheckOwn(); err != nil {
+			return nil, err // the new file might replace another database's of the same name
 		}
-		result, err := s.compactor.Run(ctx, plan.Job(&sources, c.Now))
+		result, err := c.worker.Run(ctx, plan.Job(&sources, conditions.Now))
 		if err != nil {
-			return st, true, err
+			return nil, err
 		}
-		st.edit.Keys = result.Keys
-		st.edit.Purged = result.Purged
+		s.edit.Keys = result.Keys
+		s.edit.Purged = result.Purged
 		if result.File != nil {
-			st.edit.Files = []*version.File{result.File}
-			st.written = result.File.Size
+			s.edit.Files = []*version.File{result.File}
+			s.written = result.File.Size
 		}
 	}
-	st.took = time.Since(start)
-	return st, true, nil
+	s.took = time.Since(start)
+	return s, nil
 }
 
 // installSteps installs steps of different tables, all or none, with one manifest.
-func (s *Store) installSteps(began version.ReadPoint, steps ...step) error {
-	var install change
-	var outcomes []outcome
-	for _, st := range steps {
-		outcomes = append(outcomes, st.outcome)
-		if st.plan.Action == compaction.Drop {
-			install.need = manifest.FreesSpace
+func (c *Compactor) installSteps(began version.ReadPoint, steps ...*step) error {
+	var change version.Change
+	var outputs []output
+	for _, s := range steps {
+		outputs = append(outputs, s.output)
+		if s.plan.Action == compaction.Drop {
+			change.Need = manifest.FreesSpace
 		}
 	}
-	if err := s.conclude(began, outcomes, install); err != nil {
+	if err := c.validateAndInstall(began, outputs, change); err != nil {
 		return err
 	}
-	for _, st := range steps {
-		s.Usage(st.schema.ID).Compacted.Add(st.written)
-		s.counters.filed.Add(st.written)
-		s.gauge.Note(st.written, st.took)
-		s.logger.Info("compacted", "table", st.schema.Name, "reason", st.plan.Reason, "written", st.written, "took", st.took)
+	for _, s := range steps {
+		c.Metrics.Table(s.schema.ID).Compacted.Add(s.written)
+		c.Metrics.SSTableBytes.Add(s.written)
+		c.Throttle.OnCompaction(s.written, s.took)
+		c.Logger.Info("compacted", "table", s.schema.Name, "reason", s.plan.Reason, "written", s.written, "took", s.took)
 	}
 	return nil
 }
 
-func (s *Store) conditions(sources *version.Sources) compaction.Conditions {
-	return compaction.Conditions{Now: s.clock.Trusted(), Oldest: compaction.OldestInMemory(sources), Idle: s.background.idle.Load()}
-}
-
-// compactEach takes one step in each table that has one. A table that fails does
-// not keep the others from their turn. The caller has the compacting token.
-func (s *Store) compactEach(ctx context.Context, pick picker) (worked bool, err error) {
-	v := s.state.Load()
-	if v == nil {
-		return false, s.closedError()
-	}
-	for rest := v.Tables; len(rest) > 0 && ctx.Err() == nil; {
-		n, did, someErr := s.compactSome(ctx, rest, pick)
-		rest = rest[n:]
-		worked = worked || did
-		err = errors.Join(err, someErr)
-	}
-	return worked, errors.Join(err, ctx.Err())
-}
-
-// mostSteps bounds the steps that share a manifest.
-const mostSteps = 128
-
-// compactSome takes a step in each of the first n tables. Small steps share a manifest,
-// which among many tables costs far more than they do.
-func (s *Store) compactSome(ctx context.Context, tables []*version.Table, pick picker) (n int, worked bool, err error) {
-	m, err := s.Pin()
+// stepTable takes and installs one step in a table, if pick finds one, and returns the keys that
+// it dealt with. Those of a stale step are an empty range at its start.
+func (c *Compactor) stepTable(ctx context.Context, id uint32, pick picker) (done row.Range, found bool, err error) {
+	point, err := c.Current.Pin()
 	if err != nil {
-		return len(tables), false, err
+		return done, false, err
 	}
-	defer m.Unpin()
-	install := func(steps ...step) {
-		if installErr := s.installSteps(m, steps...); installErr == nil || errors.Is(installErr, errOvertaken) {
-			worked = true
-		} else {
-			err = errors.Join(err, installErr)
-		}
+	defer point.Unpin()
+	s, err := c.runStep(ctx, point, id, pick)
+	if s == nil {
+		return done, false, err
 	}
-	var steps []step
-	for room := s.config.Policy.FileSize / 4; n < len(tables) && len(steps) < mostSteps && room > 0 && ctx.Err() == nil; n++ {
-		st, found, stepErr := s.takeStep(ctx, m, tables[n].Schema.ID, pick)
-		err = errors.Join(err, stepErr)
-		if !found || stepErr != nil {
-			continue
-		}
-		// A purge among callers' timestamps goes alone: it may be overtaken again and again,
-		// which would void the others too.
-		room -= st.written
-		if st.schema.UserTimestamps && st.purges() {
-			install(st)
-		} else {
-			steps = append(steps, st)
-		}
+	err = c.installSteps(point, s)
+	if errors.Is(err, errStaleJob) {
+		return row.Range{Lo: s.plan.Keys.Lo, Hi: s.plan.Keys.Lo}, true, nil
 	}
-	if len(steps) > 0 {
-		install(steps...)
-	}
-	return n, worked, err
-}
-
-// Step takes the next step of compaction in each table, as the background does,
-// and reports whether there was any.
-func (s *Store) Step(ctx context.Context) (bool, error) {
-	if err := s.checkWritable(ctx); err != nil {
-		return false, err
-	}
-	if err := s.acquire(ctx, s.compacting); err != nil {
-		return false, err
-	}
-	defer func() { <-s.compacting }()
-	return s.compactEach(ctx, s.config.Policy.Pick)
-}
-
-// mergesUpTo picks only the merges that levels call for, of at most the given size, and
-// the rewriting of the files that still hold rows of a dropped range.
-func (s *Store) mergesUpTo(size int64) picker {
-	s.manifestMu.Lock()
-	edges := s.edges
-	s.manifestMu.Unlock()
-	return func(t *version.Table, c compaction.Conditions) (compaction.Plan, bool) {
-		if plan, ok := s.config.Policy.PickMerge(t, c, size); ok || edges == nil {
-			return plan, ok
-		}
-		return compaction.PickExcised(t, edges)
-	}
+	return s.edit.Keys, true, err
 }

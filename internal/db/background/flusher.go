@@ -1,4 +1,4 @@
-package store
+package background
 
 import (
 	"context"
@@ -7,163 +7,232 @@ import (
 
 	"github.com/ringstone/ringstone/compaction"
 	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/db/commit"
+	"github.com/ringstone/ringstone/internal/db/lifecycle"
 	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/internal/format/manifest"
+	"github.com/ringstone/ringstone/memtable"
 )
 
-// Flush writes every commit made so far to files, and removes its log.
-func (s *Store) Flush(ctx context.Context) error {
-	if err := s.checkWritable(ctx); err != nil {
+// Flusher writes immutable memtables to SSTables, oldest first, and removes their part of the
+// WAL. It works on the goroutine that calls it, and is safe for concurrent use.
+type Flusher struct {
+	*Config
+	running *lifecycle.Semaphore
+	worker  *compaction.Worker // used by the holder of running
+}
+
+// NewFlusher returns a flusher. That of a read-only database needs no worker.
+func NewFlusher(config *Config, worker *compaction.Worker) *Flusher {
+	return &Flusher{Config: config, running: config.Life.NewSemaphore(), worker: worker}
+}
+
+// Flush writes every commit made so far to SSTables.
+func (f *Flusher) Flush(ctx context.Context) error {
+	if err := f.Life.CheckWritable(ctx); err != nil {
 		return err
 	}
 	// At most one memtable waits while another fills.
-	if err := s.flushFrozen(ctx); err != nil {
+	if err := f.FlushImmutables(ctx); err != nil {
 		return err
 	}
-	if err := s.Freeze(ctx); err != nil {
+	if err := f.Pipeline.Rotate(ctx); err != nil {
 		return err
 	}
-	return s.flushFrozen(ctx)
+	return f.FlushImmutables(ctx)
 }
 
-// Freeze hands the active memtable to the flusher, unless it is empty.
-func (s *Store) Freeze(ctx context.Context) error {
-	if err := s.commitMu.LockContext(ctx); err != nil {
-		return err
-	}
-	defer s.commitMu.Unlock()
-	if err := s.checkWritable(ctx); err != nil || s.active.Empty() {
-		return err
-	}
-	return s.freeze()
-}
-
-// flushFrozen flushes the memtables that are frozen now.
-func (s *Store) flushFrozen(ctx context.Context) error {
-	newest := s.frozenAt(-1)
+// FlushImmutables flushes the memtables that are immutable now, or waits for whoever is doing so.
+func (f *Flusher) FlushImmutables(ctx context.Context) error {
+	newest := f.Current.NewestImmutable()
 	if newest == nil {
 		return nil
 	}
-	if err := s.acquire(ctx, s.flushing); err != nil {
+	if err := f.running.Acquire(ctx); err != nil {
 		return err
 	}
-	defer func() { <-s.flushing }()
-	return s.flushThrough(ctx, newest)
+	defer f.running.Release()
+	return f.flushThrough(ctx, newest)
 }
 
-// frozenAt returns the oldest frozen memtable for 0 and the newest for -1, or nil.
-func (s *Store) frozenAt(i int) *frozen {
-	s.viewMu.Lock()
-	defer s.viewMu.Unlock()
-	if len(s.frozen) == 0 {
-		return nil
-	}
-	return s.frozen[(i+len(s.frozen))%len(s.frozen)]
-}
-
-// flushThrough flushes the frozen memtables up to and with newest. The caller has the
-// flushing token.
-func (s *Store) flushThrough(ctx context.Context, newest *frozen) error {
-	for {
-		f := s.frozenAt(0)
-		if f == nil || f.memtable.Generation > newest.memtable.Generation {
-			return nil
-		}
-		if err := s.flushOldest(ctx, f, false); err != nil {
-			return err
-		}
-	}
-}
-
-// flushOldest flushes f, the oldest frozen memtable, and removes its log. On a full disk it
-// uses the room that was reserved as that log grew. The caller has the flushing token.
-func (s *Store) flushOldest(ctx context.Context, f *frozen, keepTombstones bool) error {
-	attempt := func(need manifest.Need) error {
-		err := s.flush(ctx, f, keepTombstones, need)
-		if errors.Is(err, errOvertaken) {
-			err = s.flush(ctx, f, true, need) // with no purge it cannot be overtaken again
-		}
-		if err == nil {
-			s.dropLog(f)
-		}
+// flushAndAwaitCleanup is FlushImmutables, but also waits for a flush that has been installed
+// and has yet to remove its WAL.
+func (f *Flusher) flushAndAwaitCleanup(ctx context.Context) error {
+	if err := f.running.Acquire(ctx); err != nil {
 		return err
 	}
-	return s.withReserveIfFull(attempt)
+	defer f.running.Release()
+	return f.flushThrough(ctx, f.Current.NewestImmutable())
 }
 
-// flush writes f, the oldest frozen memtable, to a new run of each table. The caller has
-// the flushing token.
-func (s *Store) flush(ctx context.Context, f *frozen, keepTombstones bool, need manifest.Need) error {
-	if err := s.manifest.CheckOwn(); err != nil {
-		return err // a new file might replace one of the same name
-	}
-	m, err := s.Pin()
-	if err != nil {
+// Exclusive calls fn with commits stopped and durable, and with no flush under way. If the
+// memtables hold anything for which mustFlush is true, they are all flushed first.
+func (f *Flusher) Exclusive(ctx context.Context, mustFlush func() bool, fn func() error) error {
+	if err := f.running.Acquire(ctx); err != nil {
 		return err
 	}
-	defer m.Unpin()
-	start := time.Now()
-	now := s.clock.Trusted()
-	var outcomes []outcome
-	for _, t := range m.Tables {
-		job := compaction.Job{Inputs: version.Sources{Schema: t.Schema}, Keys: row.Everything, Now: now, KeepTombstones: keepTombstones}
-		job.Inputs.Add(f.memtable.Snapshot())
-		if len(job.Inputs.Memory) == 0 {
-			continue
-		}
-		m.Sources(t.Schema.ID, &job.Others)
-		job.Others.Memory = job.Others.Memory[:len(job.Others.Memory)-1] // less the one being flushed
-		o := outcome{schema: t.Schema, edit: version.Edit{Into: s.lastFile.Add(1)}}
-		o.edit.Files, o.edit.Purged, err = s.flusher.RunAll(ctx, job)
-		outcomes = append(outcomes, o)
+	defer f.running.Release()
+	return f.Pipeline.ExclusiveWrite(ctx, func(appender *commit.Appender) error {
+		synced, err := appender.Sync()
 		if err != nil {
-			s.discard(filesOf(outcomes), false)
+			return err
+		}
+		if !synced || mustFlush() {
+			if err := f.flushWithCommitsStopped(ctx, appender); err != nil {
+				return err
+			}
+		}
+		return fn()
+	})
+}
+
+// flushWithCommitsStopped flushes every memtable. It keeps all tombstones, since installing a
+// purge may need the commit lock, which the caller holds. f.running must be held.
+func (f *Flusher) flushWithCommitsStopped(ctx context.Context, appender *commit.Appender) error {
+	for {
+		var err error
+		switch oldest := f.Current.OldestImmutable(); {
+		case oldest != nil:
+			err = f.flushOldest(ctx, oldest, keepTombstones)
+		case appender.Empty():
+			return nil
+		default:
+			err = appender.Rotate()
+		}
+		if err != nil {
 			return err
 		}
 	}
-	s.watches.noteFlush(m, f.memtable)
-	c := change{flushed: true, need: need, count: func(c *manifest.Counters) { c.Log = f.resume }}
-	if err := s.conclude(m, outcomes, c); err != nil {
-		return err
+}
+
+// Stop waits for the flush under way, and admits no other. Only Drain may follow.
+func (f *Flusher) Stop() { f.running.AcquireForClose() }
+
+// Drain flushes the immutable memtables, after Stop.
+func (f *Flusher) Drain() error {
+	return f.flushThrough(context.Background(), f.Current.NewestImmutable())
+}
+
+// purgeMode says whether a flush may purge tombstones.
+type purgeMode bool
+
+const (
+	purgeTombstones purgeMode = false
+	keepTombstones  purgeMode = true
+)
+
+// flushThrough flushes the immutable memtables up to and including newest, which may be nil.
+// f.running must be held.
+func (f *Flusher) flushThrough(ctx context.Context, newest *version.Immutable) error {
+	for newest != nil {
+		oldest := f.Current.OldestImmutable()
+		if oldest == nil || oldest.Memtable.Generation > newest.Memtable.Generation {
+			break
+		}
+		if err := f.flushOldest(ctx, oldest, purgeTombstones); err != nil {
+			return err
+		}
 	}
-	var written int64
-	for _, o := range outcomes {
-		written += sizeOf(o.edit.Files)
-		s.Usage(o.schema.ID).Flushed.Add(sizeOf(o.edit.Files))
-	}
-	s.counters.filed.Add(written)
-	s.counters.flushed.Add(written)
-	s.logger.Info("flushed", "memory", f.memtable.Size(), "tables", len(outcomes), "written", written, "took", time.Since(start))
 	return nil
 }
 
-// dropLog removes the part of the log that a flush has made needless.
-func (s *Store) dropLog(f *frozen) {
-	for _, path := range f.segments {
-		s.remove(path)
+// flushOldest flushes the oldest immutable memtable, and removes its WAL. On a full disk it uses
+// the room that was reserved as that WAL grew. f.running must be held.
+func (f *Flusher) flushOldest(ctx context.Context, oldest *version.Immutable, mode purgeMode) error {
+	return f.withReserveIfFull(func(need manifest.Need) error {
+		err := f.writeAndInstall(ctx, oldest, mode, need)
+		if errors.Is(err, errStaleJob) {
+			err = f.writeAndInstall(ctx, oldest, keepTombstones, need) // only a purge makes a flush stale
+		}
+		if err != nil {
+			return err
+		}
+		f.removeWAL(oldest)
+		return nil
+	})
+}
+
+// writeAndInstall writes a memtable to a new sorted run of each table that it has rows of.
+func (f *Flusher) writeAndInstall(ctx context.Context, oldest *version.Immutable, mode purgeMode, need manifest.Need) error {
+	if err := f.Versions.Manifest.CheckOwn(); err != nil {
+		return err // a new file might replace another database's of the same name
 	}
+	point, err := f.Current.Pin()
+	if err != nil {
+		return err
+	}
+	defer point.Unpin()
+	start := time.Now()
+	outputs, err := f.write(ctx, point, oldest.Memtable, mode)
+	if err != nil {
+		for _, o := range outputs {
+			f.Versions.Folder.Discard(o.edit.Files)
+		}
+		return err
+	}
+	f.Watches.NoteFlush(point.Version, oldest.Memtable)
+	if err := f.validateAndInstall(point, outputs, version.Change{Flushed: oldest, Need: need}); err != nil {
+		return err
+	}
+	var written int64
+	for _, o := range outputs {
+		size := totalSize(o.edit.Files)
+		f.Metrics.Table(o.schema.ID).Flushed.Add(size)
+		written += size
+	}
+	f.Metrics.SSTableBytes.Add(written)
+	f.Metrics.FlushedBytes.Add(written)
+	f.Logger.Info("flushed", "memory", oldest.Memtable.Size(), "tables", len(outputs), "written", written, "took", time.Since(start))
+	return nil
+}
+
+// write writes the files of a flush. It returns those that it has written even after an error.
+func (f *Flusher) write(ctx context.Context, point version.ReadPoint, m *memtable.Memtable, mode purgeMode) (outputs []output, err error) {
+	now := f.Clock.Trusted()
+	for _, table := range point.Tables {
+		job := compaction.Job{
+			Inputs:         version.Sources{Schema: table.Schema},
+			Keys:           row.Everything,
+			Now:            now,
+			KeepTombstones: mode == keepTombstones,
+		}
+		job.Inputs.Add(m.Snapshot())
+		if len(job.Inputs.Memory) == 0 {
+			continue
+		}
+		point.Sources(table.Schema.ID, &job.Others)
+		job.Others.Memory = job.Others.Memory[:len(job.Others.Memory)-1] // less the one being flushed
+
+		edit := version.Edit{Into: f.Versions.NewFileNumber()}
+		edit.Files, edit.Purged, err = f.worker.RunAll(ctx, job)
+		outputs = append(outputs, output{schema: table.Schema, edit: edit})
+		if err != nil {
+			return outputs, err
+		}
+	}
+	return outputs, nil
+}
+
+// removeWAL removes the WAL segments that a flush has made obsolete.
+func (f *Flusher) removeWAL(flushed *version.Immutable) {
 	switch {
-	case f.log == nil:
-		s.manifest.Refund(f.segmentsSize)
-	case f.resume == 0:
-		f.log.Discard()
+	case flushed.WAL == nil:
+		for _, path := range flushed.Segments {
+			f.Versions.Folder.Delete(path)
+		}
+		f.Versions.Manifest.Refund(flushed.SegmentsSize)
+	case flushed.NextSegment == 0:
+		flushed.WAL.Discard()
 	default:
-		if err := f.log.Retire(f.resume); err != nil {
-			s.logger.Warn("cannot remove a log that is no longer used", "error", err)
+		if err := flushed.WAL.Retire(flushed.NextSegment); err != nil {
+			f.Logger.Warn("cannot remove a log that is no longer used", "error", err)
 		}
 	}
 }
 
-func filesOf(outcomes []outcome) (files []*version.File) {
-	for _, o := range outcomes {
-		files = append(files, o.edit.Files...)
-	}
-	return files
-}
-
-func sizeOf(files []*version.File) (n int64) {
+func totalSize(files []*version.File) (size int64) {
 	for _, f := range files {
-		n += f.Size
+		size += f.Size
 	}
-	return n
+	return size
 }

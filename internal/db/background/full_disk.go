@@ -1,4 +1,4 @@
-package store
+package background
 
 import (
 	"cmp"
@@ -8,115 +8,124 @@ import (
 
 	"github.com/ringstone/ringstone/compaction"
 	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/db/commit"
 	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/internal/format/manifest"
 )
 
-// withReserveIfFull does work that frees more room than it takes. If that finds the disk
-// full, it is done again in the reserve's room.
-func (s *Store) withReserveIfFull(work func(manifest.Need) error) error {
+// Reclaimer gives back room on a disk that is full, where the ordinary background work would
+// itself fail for want of it. It is safe for concurrent use.
+type Reclaimer struct {
+	*Config
+	Flusher   *Flusher
+	Compactor *Compactor
+	Scheduler *Scheduler
+}
+
+// withReserveIfFull does work that frees more room than it takes. If that finds the disk full,
+// it is done again in the room of the RESERVE file.
+func (c *Config) withReserveIfFull(work func(manifest.Need) error) error {
 	err := work(0)
 	if !errors.Is(err, errs.ErrNoSpace) {
 		return err
 	}
-	return s.manifest.UseReserve(func() error { return work(manifest.FreesSpace) })
+	return c.Versions.Manifest.UseReserve(func() error { return work(manifest.FreesSpace) })
 }
 
-// freeLog flushes every commit on a disk that is full. That gives back the log's room, and
-// what was reserved for it, less what the rows that are still wanted take in files.
-func (s *Store) freeLog(ctx context.Context) error {
-	s.manifest.NoteFull()
-	// A compaction under way may hold dropped files, and would take the room that is lent.
-	if err := s.acquire(ctx, s.background.step); err != nil {
-		return err
-	}
-	defer func() { <-s.background.step }()
-	if err := s.commitMu.LockContext(ctx); err != nil {
-		return err
-	}
-	err := s.checkWritable(ctx)
-	if err == nil && !s.active.Empty() {
-		err = s.syncAndEndLog()
-	}
-	s.commitMu.Unlock()
+// FreeWAL flushes every commit. That gives back the WAL's room, and what was reserved for it,
+// less what the rows that are still wanted take in SSTables.
+func (r *Reclaimer) FreeWAL(ctx context.Context) error {
+	r.Versions.Manifest.NoteFull()
+	// A compaction under way may hold dropped files, and would take the reserve's room.
+	resume, err := r.Scheduler.pauseCompaction(ctx)
 	if err != nil {
 		return err
 	}
-	// A flush that is under way has the token until it has removed its log.
-	if err := s.acquire(ctx, s.flushing); err != nil {
+	defer resume()
+	err = r.Pipeline.ExclusiveWrite(ctx, func(appender *commit.Appender) error {
+		if appender.Empty() {
+			return nil
+		}
+		return appender.SyncAndEndWAL()
+	})
+	if err != nil {
 		return err
 	}
-	defer func() { <-s.flushing }()
-	if newest := s.frozenAt(-1); newest != nil {
-		return s.flushThrough(ctx, newest)
-	}
-	return nil
+	return r.Flusher.flushAndAwaitCleanup(ctx)
 }
 
-// freeDropped gives back the room of the rows that a truncate or drop has forgotten, if the
-// disk is full. Otherwise background work does so in its own time. The drop stands whether
-// or not this succeeds. clipped is set if the drop has left parts of files in use.
-func (s *Store) freeDropped(ctx context.Context, clipped bool) {
-	if !s.manifest.WasFull() {
+// AfterTableDrop gives back the room of the rows that were truncated or dropped, if the disk is
+// full. Otherwise background work does so in its own time. The drop stands in any case.
+func (r *Reclaimer) AfterTableDrop(ctx context.Context) {
+	if r.Versions.Manifest.WasFull() {
+		r.warn(r.FreeWAL(ctx))
+	}
+}
+
+// AfterRangeDrop is AfterTableDrop for a drop that may have left files partly in use.
+func (r *Reclaimer) AfterRangeDrop(ctx context.Context) {
+	if !r.Versions.Manifest.WasFull() {
 		return
 	}
-	err := s.freeLog(ctx)
-	if err == nil && clipped {
-		err = s.rewriteEdges(ctx)
+	err := r.FreeWAL(ctx)
+	if err == nil {
+		err = r.Compactor.rewriteExcised(ctx)
 	}
-	if err != nil && s.alive.Err() == nil {
-		s.logger.Warn("cannot yet free all the room of the dropped rows", "error", err)
+	r.warn(err)
+}
+
+func (r *Reclaimer) warn(err error) {
+	if err != nil && !r.Life.Closing() {
+		r.Logger.Warn("cannot yet free all the room of the dropped rows", "error", err)
 	}
 }
 
-// edge is a file that a drop has clipped.
-type edge struct {
+// excisedFile is a file that a drop has left partly in use.
+type excisedFile struct {
 	table  uint32
 	number uint64
 	size   int64
 }
 
-// listEdges returns the edges, from small to large.
-func (s *Store) listEdges() (edges []edge) {
-	s.manifestMu.Lock()
-	defer s.manifestMu.Unlock()
-	state := s.state.Load()
+// listExcised returns those files, from small to large.
+func (c *Compactor) listExcised() (files []excisedFile) {
+	excised := c.Versions.ExcisedFiles()
+	state := c.Current.Peek()
 	if state == nil {
 		return nil
 	}
 	for _, t := range state.Tables {
-		for p := range t.SSTs {
-			if s.edges[p.Number] {
-				edges = append(edges, edge{t.Schema.ID, p.Number, p.Size})
+		for sst := range t.SSTs {
+			if excised[sst.Number] {
+				files = append(files, excisedFile{table: t.Schema.ID, number: sst.Number, size: sst.Size})
 			}
 		}
 	}
-	slices.SortStableFunc(edges, func(a, b edge) int { return cmp.Compare(a.size, b.size) })
-	return edges
+	slices.SortStableFunc(files, func(a, b excisedFile) int { return cmp.Compare(a.size, b.size) })
+	return files
 }
 
-// rewriteEdges writes again what is left of the files that drops have clipped. The smallest
-// goes first, since each makes room for the next.
-func (s *Store) rewriteEdges(ctx context.Context) error {
-	edges := s.listEdges()
-	if len(edges) == 0 {
+// rewriteExcised rewrites what is still in use of those files. The smallest goes first, since
+// each makes room for the next.
+func (c *Compactor) rewriteExcised(ctx context.Context) error {
+	files := c.listExcised()
+	if len(files) == 0 {
 		return nil
 	}
-	if err := s.acquire(ctx, s.compacting); err != nil {
+	if err := c.running.Acquire(ctx); err != nil {
 		return err
 	}
-	defer func() { <-s.compacting }()
-	ctx, cancel := context.WithCancel(ctx)
+	defer c.running.Release()
+	ctx, cancel := c.Life.UntilClose(ctx)
 	defer cancel()
-	defer context.AfterFunc(s.alive, cancel)()
 
-	for _, e := range edges {
+	for _, file := range files {
 		pick := func(t *version.Table, _ compaction.Conditions) (compaction.Plan, bool) {
-			return compaction.PickExcised(t, map[uint64]bool{e.number: true})
+			return compaction.PickExcised(t, map[uint64]bool{file.number: true})
 		}
 		for found := true; found; {
-			err := s.withReserveIfFull(func(manifest.Need) (err error) {
-				_, found, err = s.compactOnce(ctx, e.table, pick)
+			err := c.withReserveIfFull(func(manifest.Need) (err error) {
+				_, found, err = c.stepTable(ctx, file.table, pick)
 				return err
 			})
 			if err != nil {

@@ -1,78 +1,111 @@
-package store
+package background
 
 import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/ringstone/ringstone/compaction"
-	"github.com/ringstone/ringstone/internal/db/commit"
+	"github.com/ringstone/ringstone/internal/db/lifecycle"
 	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/memtable"
-	"github.com/ringstone/ringstone/wal"
 )
+
+// IdleMonitor follows the rhythm of commits, on a goroutine of its own. While they come, it
+// writes out the WAL's buffer. When they pause, it syncs the WAL. If the pause lasts, the
+// database is idle, and gives back disk that would not be worth the work while it is busy.
+// It is safe for concurrent use.
+type IdleMonitor struct {
+	*Config
+	scheduler *Scheduler
+	wake      *lifecycle.Signal
+
+	// written is set by a commit, and cleared by the goroutine.
+	written atomic.Bool
+	// dropped is set when a truncate or a drop may have left its rows in the WAL.
+	dropped atomic.Bool
+}
 
 const (
-	// bufferedDelay is how often buffered commits are handed to the operating system.
-	bufferedDelay = 50 * time.Millisecond
-	// markAfter is how long the log rests before it is synced and marked.
-	markAfter = time.Second
-	// idleFlushSize is the size from which an idle memtable is worth flushing for the
-	// sake of its log alone.
+	// writeInterval is how often buffered commits are handed to the operating system.
+	writeInterval = 50 * time.Millisecond
+	// syncAfter is the pause after which the WAL is synced.
+	syncAfter = time.Second
+	// idleFlushSize is the size from which an idle memtable is worth flushing for the sake of
+	// its WAL alone.
 	idleFlushSize = 1 << 20
-	// longestMortal is how long a memtable keeps deletes from the files that they would
-	// shrink, under writes too few to fill it and too frequent to leave it idle.
-	longestMortal = time.Minute
+	// maxDeleteAge is how long a memtable keeps deletes from the files that they would shrink,
+	// under writes too few to fill it and too frequent to leave it idle.
+	maxDeleteAge = time.Minute
 )
 
-func (b *background) noteWrite() {
-	if !b.written.Load() && !b.written.Swap(true) {
-		wake(b.keep)
+// NewIdleMonitor returns a monitor that does nothing by itself until Start.
+func NewIdleMonitor(config *Config, scheduler *Scheduler) *IdleMonitor {
+	return &IdleMonitor{Config: config, scheduler: scheduler, wake: config.Life.NewSignal()}
+}
+
+// Start starts the goroutine, which ends when Close begins.
+func (m *IdleMonitor) Start() { m.Life.Tasks.Go(m.run) }
+
+// NoteWrite must follow each commit. As a rule it costs one atomic load.
+func (m *IdleMonitor) NoteWrite() {
+	if !m.written.Load() && !m.written.Swap(true) {
+		m.wake.Notify()
 	}
 }
 
-func (b *background) noteForgotten() {
-	b.forgotten.Store(true)
-	b.noteWrite()
+// NoteDrop must follow each truncate or drop of a table.
+func (m *IdleMonitor) NoteDrop() {
+	m.dropped.Store(true)
+	m.NoteWrite()
 }
 
-// keepLog writes out buffered commits, marks the log when it rests, and notices
-// when the database has become idle.
-func (s *Store) keepLog() {
-	b := &s.background
-	var hasDeletesOrTTL ageing
-	for s.alive.Err() == nil {
-		for b.written.Load() && commit.Sleep(s.alive, bufferedDelay, nil) == nil {
-			b.idle.Store(false)
-			b.written.Store(false)
-			s.tend(func(log *wal.Writer) error { return log.Wait(log.End(), wal.Written) })
-			if hasDeletesOrTTL.overdue(s.state.Load().Memtables[0]) && s.waiting.Load() == 0 {
-				_ = s.Freeze(s.alive) // the next write meets whatever is wrong
-			}
-		}
-		if s.rest(min(markAfter, s.config.IdleAfter), b.keep) {
+func (m *IdleMonitor) run() {
+	var age deleteAge
+	for !m.Life.Closing() {
+		m.followWrites(&age)
+		if m.wake.Wait(min(syncAfter, m.IdleAfter)) {
 			continue
 		}
-		s.tend((*wal.Writer).Mark)
-		if s.rest(max(s.config.IdleAfter-markAfter, 1), b.keep) {
+		m.Pipeline.MarkSynced()
+		if m.wake.Wait(max(m.IdleAfter-syncAfter, time.Nanosecond)) {
 			continue
 		}
-		if err := s.idle(s.alive, s.unlessFlushing); err == nil {
-			s.rest(0, b.keep)
-		} else if s.alive.Err() == nil && !errors.Is(err, errFlushing) {
-			s.logger.Error("cannot flush the idle memtable", "error", err)
+		err := m.enterIdle(m.Life.Context(), m.failIfFlushing)
+		switch {
+		case err == nil:
+			m.wake.Wait(lifecycle.NoTimeout)
+		case !m.Life.Closing() && !errors.Is(err, errFlushing):
+			m.Logger.Error("cannot flush the idle memtable", "error", err)
 		}
 	}
 }
 
-// ageing follows how long the active memtable has held deletes or TTLs.
-type ageing struct {
+// followWrites returns once an interval has passed without a commit.
+func (m *IdleMonitor) followWrites(age *deleteAge) {
+	ctx := m.Life.Context()
+	for m.written.Load() {
+		if lifecycle.Sleep(ctx, writeInterval, nil) != nil {
+			return
+		}
+		m.scheduler.compactor.idle.Store(false)
+		m.written.Store(false)
+		m.Pipeline.WriteBuffered()
+		if age.overdue(m.Current.Peek().Active()) && m.Current.ImmutableCount() == 0 {
+			_ = m.Pipeline.Rotate(ctx) // the next commit meets whatever is wrong
+		}
+	}
+}
+
+// deleteAge follows how long the active memtable has held deletes or TTLs.
+type deleteAge struct {
 	generation uint64
 	since      time.Time
 }
 
-func (a *ageing) overdue(active *memtable.Memtable) bool {
+func (a *deleteAge) overdue(active *memtable.Memtable) bool {
 	if !active.HasDeletesOrTTL() {
 		return false
 	}
@@ -80,70 +113,58 @@ func (a *ageing) overdue(active *memtable.Memtable) bool {
 		a.generation = active.Generation
 		a.since = time.Now()
 	}
-	return time.Since(a.since) >= longestMortal
+	return time.Since(a.since) >= maxDeleteAge
 }
 
-// tend does something to the log, and gives the log up if that fails it.
-func (s *Store) tend(do func(*wal.Writer) error) {
-	log := s.currentLog()
-	if log == nil || s.alive.Err() != nil || do(log) == nil {
-		return
-	}
-	s.commitMu.Lock()
-	defer s.commitMu.Unlock()
-	if s.log == log && s.alive.Err() == nil {
-		_ = s.unlessLogFailed(nil) // the next write meets whatever is still wrong
-	}
-}
-
-// errFlushing means that an idle memtable must wait for the one before it.
+// errFlushing means that an idle memtable must wait for the flush of the one before it.
 var errFlushing = errors.New("a flush is under way")
 
-// unlessFlushing is the keeper's way with a frozen memtable. It cannot wait for the flush,
+// failIfFlushing stands in for a flush on the monitor's goroutine. That cannot wait for one,
 // since a buffered commit may come at any time.
-func (s *Store) unlessFlushing(context.Context) error {
-	if s.waiting.Load() > 0 {
+func (m *IdleMonitor) failIfFlushing(context.Context) error {
+	if m.Current.ImmutableCount() > 0 {
 		return errFlushing
 	}
 	return nil
 }
 
-// Idle tells the store that writes have paused, so that it can give back disk that
-// would not be worth the work while it is busy.
-func (s *Store) Idle(ctx context.Context) error { return s.idle(ctx, s.flushFrozen) }
+// EnterIdle does at once what the monitor does after a long pause.
+func (m *IdleMonitor) EnterIdle(ctx context.Context) error {
+	return m.enterIdle(ctx, m.scheduler.flusher.FlushImmutables)
+}
 
-// idle freezes the active memtable, if that is worth it, once noneFrozen has succeeded: at
-// most one memtable waits while another fills.
-func (s *Store) idle(ctx context.Context, noneFrozen func(context.Context) error) error {
-	b := &s.background
-	b.idle.Store(true)
-	wake(b.compact)
-	forgotten := b.forgotten.Swap(false)
-	if !forgotten && !s.worthFlushing() {
+// enterIdle lowers the thresholds of compaction, and rotates the active memtable if that is
+// worth it. At most one memtable may be immutable, so ensureFlushed must succeed first.
+func (m *IdleMonitor) enterIdle(ctx context.Context, ensureFlushed func(context.Context) error) error {
+	m.scheduler.compactor.idle.Store(true)
+	m.scheduler.WakeCompactor()
+	dropped := m.dropped.Swap(false)
+	if !dropped && !m.worthFlushing() {
 		return nil
 	}
-	err := noneFrozen(ctx)
+	err := ensureFlushed(ctx)
 	if err == nil {
-		err = s.Freeze(ctx)
+		err = m.Pipeline.Rotate(ctx)
 	}
-	if err != nil && forgotten {
-		b.forgotten.Store(true)
+	if err != nil && dropped {
+		m.dropped.Store(true)
 	}
 	return err
 }
 
 // worthFlushing reports whether disk may come back if the active memtable is flushed.
-func (s *Store) worthFlushing() bool {
-	m, err := s.Pin()
+func (m *IdleMonitor) worthFlushing() bool {
+	point, err := m.Current.Pin()
 	if err != nil {
 		return false
 	}
-	defer m.Unpin()
-	active := m.Memtables[0]
+	defer point.Unpin()
+	active := point.Active()
 	if active.HasDeletesOrTTL() || active.Size() >= idleFlushSize {
 		return true
 	}
-	return slices.ContainsFunc(m.Tables, func(t *version.Table) bool {
+	// An old write in the memtable can keep a file's tombstones from being purged.
+	return slices.ContainsFunc(point.Tables, func(t *version.Table) bool {
 		sources := version.Sources{Schema: t.Schema}
 		sources.Add(active.Snapshot())
 		return compaction.HeldBack(t, compaction.OldestInMemory(&sources))

@@ -1,90 +1,105 @@
-package store
+package background
 
 import (
+	"context"
 	"errors"
 	"slices"
 
 	"github.com/ringstone/ringstone/compaction"
 	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/db/commit"
 	"github.com/ringstone/ringstone/internal/db/version"
 )
 
-// outcome is what a flush or a compaction has made of one table.
-type outcome struct {
-	schema *schema.Table
+// output is what a flush or a compaction has made of one table.
+type output struct {
+	schema *schema.Table // as the job saw it
 	edit   version.Edit
 }
 
-func (o outcome) purges() bool { return len(o.edit.Purged) > 0 }
+func (o output) purges() bool { return len(o.edit.Purged) > 0 }
 
-// errOvertaken means that a job purged a tombstone which a write made since needs, or
-// merged rows that have since been dropped.
-var errOvertaken = errors.New("a flush or compaction was overtaken")
+// purgesAmongUserTimestamps reports whether a write that arrives at any time may be older than
+// a tombstone that the job has purged.
+func (o output) purgesAmongUserTimestamps() bool { return o.purges() && o.schema.UserTimestamps }
 
-// conclude installs the outcomes of a flush or compaction that began at the given
-// moment. It passes over those for tables that have been truncated or dropped.
-func (s *Store) conclude(began version.ReadPoint, outcomes []outcome, c change) error {
-	// Only a caller's timestamp can be below a tombstone's, and none must arrive
-	// between the check and the manifest.
-	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.purges() && o.schema.UserTimestamps }) {
-		s.commitMu.Lock()
-		defer s.commitMu.Unlock()
+// errStaleJob means that a job purged a tombstone which a write made since needs, or merged
+// rows that have since been dropped.
+var errStaleJob = errors.New("the inputs of a flush or compaction have changed")
+
+// validateAndInstall installs the outputs of a job that began at a read point, all or none, as
+// part of a change. It takes over their files.
+func (c *Config) validateAndInstall(began version.ReadPoint, outputs []output, change version.Change) error {
+	install := func(*commit.Appender) error {
+		return c.Versions.Apply(func(*version.Version) (version.Change, error) { return c.validate(began, outputs, change) })
 	}
-	s.manifestMu.Lock()
-	defer s.manifestMu.Unlock()
-	now, err := s.Pin()
+	if slices.ContainsFunc(outputs, output.purgesAmongUserTimestamps) {
+		// No back-dated write may arrive between the check and the manifest.
+		return c.Pipeline.Exclusive(context.Background(), install)
+	}
+	return install(nil)
+}
+
+// validate adds the outputs to change, unless the job is stale. It passes over the outputs for
+// tables that have been truncated or dropped, and discards the files that will not be installed.
+func (c *Config) validate(began version.ReadPoint, outputs []output, change version.Change) (version.Change, error) {
+	latest, err := c.Current.Pin()
 	if err != nil {
-		return err
+		return change, err
 	}
-	defer now.Unpin()
+	defer latest.Unpin()
 
 	known := map[*version.File]bool{}
 	for f := range began.Files {
 		known[f] = true
 	}
 	var edited []*version.Table
-	var void []*version.File
-	for _, o := range outcomes {
-		made := slices.DeleteFunc(slices.Clone(o.edit.Files), func(f *version.File) bool { return known[f] })
-		t := now.Table(o.schema.ID)
-		if t == nil || t.Schema.Since != o.schema.Since {
-			void = append(void, made...)
+	stale := false
+	for _, o := range outputs {
+		// A trivial move lists a file that is live already.
+		written := slices.DeleteFunc(slices.Clone(o.edit.Files), func(f *version.File) bool { return known[f] })
+		table := latest.Table(o.schema.ID)
+		if table == nil || table.Schema.Since != o.schema.Since {
+			c.Versions.Folder.Discard(written)
 			continue
 		}
-		if !t.Keeps(began.Table(o.schema.ID), o.edit) || o.purges() && overtaken(now, o, known, c.flushed) {
-			err = errOvertaken
+		inputsChanged := !table.Keeps(began.Table(o.schema.ID), o.edit)
+		purgeUnsafe := o.purges() && purgeConflicts(latest, o, known, change.Flushed != nil)
+		if inputsChanged || purgeUnsafe {
+			stale = true
 		}
-		edited = append(edited, t.Edited(o.edit))
-		c.added = append(c.added, made...)
+		edited = append(edited, table.Edited(o.edit))
+		change.Added = append(change.Added, written...)
 	}
-	s.discard(void, false)
-	if err != nil {
-		s.discard(c.added, false)
-		return err
+	if stale {
+		c.Versions.Folder.Discard(change.Added)
+		return change, errStaleJob
 	}
-	c.tables = now.With(edited...)
-	return s.install(c)
+	change.Tables = latest.With(edited...)
+	return change, nil
 }
 
-// overtaken checks the purge rule again, against all that has been written since a
-// job began: to memtables, and for a compaction also to files that are not known.
-func overtaken(now version.ReadPoint, o outcome, known map[*version.File]bool, flush bool) bool {
-	newest := o.edit.Purged.Newest()
+// purgeConflicts checks the purge rule again, against all that has been written since a job
+// began: to memtables, and for a compaction also to the files that it has not known.
+func purgeConflicts(latest version.ReadPoint, o output, known map[*version.File]bool, isFlush bool) bool {
 	var sources version.Sources
-	now.Sources(o.schema.ID, &sources)
-	if sources.Schema.GracePeriod() > o.schema.GracePeriod() || sources.Schema.UserTimestamps != o.schema.UserTimestamps {
+	latest.Sources(o.schema.ID, &sources)
+	graceGrew := sources.Schema.GracePeriod() > o.schema.GracePeriod()
+	if graceGrew || sources.Schema.UserTimestamps != o.schema.UserTimestamps {
 		return true
 	}
-	if flush && sources.Schema != o.schema {
-		return true // an import, whose files cannot be told from a compaction's
-	} else if flush {
-		sources.Memory = sources.Memory[:len(sources.Memory)-1] // the one being flushed
+	newestPurged := o.edit.Purged.Newest()
+	if isFlush {
+		if sources.Schema != o.schema {
+			return true // there may have been an import, whose files look like a compaction's
+		}
+		sources.Memory = sources.Memory[:len(sources.Memory)-1] // less the one being flushed
 	} else {
-		for p := range now.Table(o.schema.ID).SSTs {
-			if !known[p.File] && p.Stats.MinLive <= newest {
+		for sst := range latest.Table(o.schema.ID).SSTs {
+			if !known[sst.File] && sst.Stats.MinLive <= newestPurged {
 				return true
 			}
 		}
 	}
-	return compaction.OldestInMemory(&sources) <= newest
+	return compaction.OldestInMemory(&sources) <= newestPurged
 }

@@ -1,6 +1,7 @@
-package store
+package background
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -8,115 +9,151 @@ import (
 
 	"github.com/ringstone/ringstone/compaction"
 	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/db/lifecycle"
 )
 
-// background is three goroutines: a flusher, a compactor and a keeper of the log.
-// Each sleeps until it is woken or something is due, so at rest none runs at all.
-type background struct {
-	flush, compact, keep chan struct{}
-	running              sync.WaitGroup
-	// step is a token that the compactor has during each step. Whoever takes it pauses that.
-	step chan struct{}
+// Scheduler runs the Flusher and the Compactor, each on a goroutine that sleeps until it is
+// woken or something falls due. A job that fails is tried again with exponential backoff. It is
+// safe for concurrent use.
+type Scheduler struct {
+	*Config
+	flusher   *Flusher
+	compactor *Compactor
 
-	// written is set by a commit and cleared by the keeper.
-	written atomic.Bool
-	// forgotten is set when a truncate or drop may have left rows in the log.
-	forgotten atomic.Bool
-	// idle is set from a pause in the commits until the keeper sees the next.
-	idle atomic.Bool
-	// busy counts the flushes and compactions under way.
-	busy atomic.Int32
+	flushes, compactions *loop
+	// stepping is held during each step of background compaction. Whoever takes it pauses that.
+	stepping *lifecycle.Semaphore
+	started  bool
+}
+
+// loop is one of the scheduler's goroutines.
+type loop struct {
+	name string
+	wake *lifecycle.Signal
+	busy atomic.Bool
+
+	mu      sync.Mutex
+	failure error // guarded by mu: how its work last ended
 }
 
 const (
-	firstRetry, slowestRetry = 100 * time.Millisecond, 10 * time.Second
-	// longestSleep bounds a timer, which does not follow steps of the wall clock.
-	longestSleep = time.Hour
+	firstBackoff = 100 * time.Millisecond
+	maxBackoff   = 10 * time.Second
+	// maxSleep bounds a timer, which does not follow steps of the wall clock.
+	maxSleep = time.Hour
 )
 
-func wake(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
+// NewScheduler returns a scheduler that does nothing until Start.
+func NewScheduler(config *Config, flusher *Flusher, compactor *Compactor) *Scheduler {
+	return &Scheduler{
+		Config:      config,
+		flusher:     flusher,
+		compactor:   compactor,
+		flushes:     &loop{name: "flush", wake: config.Life.NewSignal()},
+		compactions: &loop{name: "compaction", wake: config.Life.NewSignal()},
+		stepping:    config.Life.NewSemaphore(),
 	}
 }
 
-func (s *Store) startBackground() {
-	b := &s.background
-	b.running.Go(func() { s.serve("flush", b.flush, s.flushInBackground) })
-	b.running.Go(func() { s.serve("compaction", b.compact, s.compactInBackground) })
-	b.running.Go(s.keepLog)
+// Start starts the goroutines, which end when Close begins. It must come before any concurrent use.
+func (s *Scheduler) Start() {
+	s.started = true
+	s.Life.Tasks.Go(func() { s.run(s.flushes, s.flush) })
+	s.Life.Tasks.Go(func() { s.run(s.compactions, s.compact) })
 }
 
-// serve calls work whenever it is woken, after the time that work returns unless
-// that is zero, and again ever more slowly while it fails.
-func (s *Store) serve(name string, woken chan struct{}, work func() (time.Duration, error)) {
-	retry := firstRetry
-	for {
-		s.background.busy.Add(1)
+// WakeFlusher says that there is an immutable memtable.
+func (s *Scheduler) WakeFlusher() { s.flushes.wake.Notify() }
+
+// WakeCompactor says that a compaction may be due.
+func (s *Scheduler) WakeCompactor() { s.compactions.wake.Notify() }
+
+// Status reports whether work is under way or waiting, and why it last failed if it still does.
+func (s *Scheduler) Status() (busy bool, failure error) {
+	for _, l := range []*loop{s.flushes, s.compactions} {
+		if s.started && (l.busy.Load() || l.wake.Pending()) {
+			busy = true
+		}
+		l.mu.Lock()
+		failure = cmp.Or(failure, l.failure)
+		l.mu.Unlock()
+	}
+	return busy || failure != nil, failure
+}
+
+// pauseCompaction waits for the step of background compaction under way, and keeps the next
+// from beginning until resume is called.
+func (s *Scheduler) pauseCompaction(ctx context.Context) (resume func(), err error) {
+	if err := s.stepping.Acquire(ctx); err != nil {
+		return nil, err
+	}
+	return s.stepping.Release, nil
+}
+
+// run calls work whenever the loop is woken, and after the time that work returns.
+func (s *Scheduler) run(l *loop, work func() (next time.Duration, err error)) {
+	backoff := firstBackoff
+	for !s.Life.Closing() {
+		l.busy.Store(true)
 		next, err := work()
-		s.background.busy.Add(-1)
-		if s.alive.Err() != nil {
+		l.busy.Store(false)
+		if s.Life.Closing() {
 			return
 		}
-		s.counters.noteFailure(name, err)
+		l.noteResult(err)
 		if err == nil {
-			retry = firstRetry
+			backoff = firstBackoff
 		} else {
-			s.logger.Error("background "+name+" failed", "error", err, "retry", retry)
-			next, retry = retry, min(2*retry, slowestRetry)
+			s.Logger.Error("background "+l.name+" failed", "error", err, "retry", backoff)
+			next = backoff
+			backoff = min(2*backoff, maxBackoff)
 		}
-		if !s.rest(next, woken) && s.alive.Err() != nil {
-			return
-		}
+		l.wake.Wait(next)
 	}
 }
 
-// rest waits for d, or for ever if it is zero, and reports whether it was woken.
-func (s *Store) rest(d time.Duration, woken chan struct{}) bool {
-	var due <-chan time.Time
-	if d > 0 {
-		timer := time.NewTimer(d)
-		defer timer.Stop()
-		due = timer.C
-	}
-	select {
-	case <-woken:
-		return true
-	case <-due:
-	case <-s.alive.Done():
-	}
-	return false
+// noteResult records how the loop's work ended, and reports whether it has begun to fail.
+func (l *loop) noteResult(err error) (newFailure bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	newFailure = err != nil && l.failure == nil
+	l.failure = err
+	return newFailure
 }
 
-func (s *Store) flushInBackground() (time.Duration, error) {
+func (s *Scheduler) flush() (next time.Duration, err error) {
 	// Close would only begin it again, so a flush is left to finish.
-	return 0, s.flushFrozen(context.Background())
+	return lifecycle.NoTimeout, s.flusher.FlushImmutables(context.Background())
 }
 
-// compactInBackground takes steps until there are none, and returns how long it is until
-// one may fall due.
-func (s *Store) compactInBackground() (time.Duration, error) {
+// compact takes steps until there are none, and returns how long it is until one may fall due.
+func (s *Scheduler) compact() (next time.Duration, err error) {
 	for {
+		if err := s.stepping.Acquire(context.Background()); err != nil {
+			return lifecycle.NoTimeout, err
+		}
 		// Whatever falls due from here on is either seen by the step or waited for.
-		s.background.step <- struct{}{}
-		now := s.clock.Trusted()
-		worked, err := s.Step(s.alive)
-		<-s.background.step
-		if worked {
-			// Under load some table always has a step, and serve would hear nothing of the others.
-			if s.alive.Err() == nil && s.counters.noteFailure("compaction", err) {
-				s.logger.Error("background compaction failed", "error", err, "retry", time.Duration(0))
-			}
-			continue
+		now := s.Clock.Trusted()
+		worked, err := s.compactor.Step(s.Life.Context())
+		s.stepping.Release()
+		if !worked {
+			return s.untilNextDue(now), err
 		}
-		next := row.Forever
-		for _, t := range s.state.Load().Tables {
-			next = min(next, compaction.NextDue(t, now))
+		// Under load some table always has a step, so run would never hear of another's failure.
+		if !s.Life.Closing() && s.compactions.noteResult(err) {
+			s.Logger.Error("background compaction failed", "error", err, "retry", time.Duration(0))
 		}
-		if next == row.Forever {
-			return 0, err
-		}
-		return time.Duration(min(next-now, longestSleep.Microseconds())) * time.Microsecond, err
 	}
+}
+
+// untilNextDue returns the time until expiry or the end of a grace period calls for a compaction.
+func (s *Scheduler) untilNextDue(now int64) time.Duration {
+	next := row.Forever
+	for _, t := range s.Current.Peek().Tables {
+		next = min(next, compaction.NextDue(t, now))
+	}
+	if next == row.Forever {
+		return lifecycle.NoTimeout
+	}
+	return time.Duration(min(next-now, maxSleep.Microseconds())) * time.Microsecond
 }

@@ -1,4 +1,9 @@
-package store
+// Package catalog creates, alters, truncates and drops tables.
+//
+// These changes are in the manifest alone, and in no WAL. Each is written with commits stopped
+// and the WAL synced, which gives it a place in the order of commits that recovery keeps.
+// Start with Catalog.Change.
+package catalog
 
 import (
 	"context"
@@ -9,194 +14,138 @@ import (
 	"github.com/ringstone/ringstone/internal/base/errs"
 	"github.com/ringstone/ringstone/internal/base/purged"
 	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/db/background"
+	"github.com/ringstone/ringstone/internal/db/clock"
+	"github.com/ringstone/ringstone/internal/db/commit"
+	"github.com/ringstone/ringstone/internal/db/metrics"
 	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/internal/format/manifest"
 )
 
-// alter makes a change that is in no log, at one place in the order of commits.
-// decide returns the new tables.
-func (s *Store) alter(ctx context.Context, need manifest.Need, decide func(v *version.Version) ([]*version.Table, error)) error {
-	if err := s.lockSynced(ctx); err != nil {
-		return err
-	}
-	defer s.commitMu.Unlock()
-	s.manifestMu.Lock()
-	defer s.manifestMu.Unlock()
-	tables, err := decide(s.state.Load().Version)
-	if err != nil {
-		return err
-	}
-	return s.installAlteration(change{tables: tables, need: need})
+// Config is what a Catalog works with.
+type Config struct {
+	Metrics    *metrics.Counters
+	Timestamps *clock.Timestamps
+	Versions   *version.Set
+	Pipeline   *commit.Pipeline
+	Idle       *background.IdleMonitor
+	Reclaimer  *background.Reclaimer
 }
 
-// installAlteration is the end of alter. The caller holds commitMu and manifestMu, and
-// every commit is durable.
-func (s *Store) installAlteration(c change) error {
-	count := c.count
-	c.count = func(counters *manifest.Counters) {
-		if count != nil {
-			count(counters)
-		}
-		counters.Changes++
-		if len(c.tables) > 0 {
-			counters.LastTable = max(counters.LastTable, c.tables[len(c.tables)-1].Schema.ID)
-		}
-	}
-	err := s.install(c)
-	if errors.Is(err, manifest.ErrUncertain) {
-		// A reader may have seen that manifest, so the next must not bear its count.
-		s.saved.Changes += 2
-		s.unsettled.Store(true)
-		return unknownOutcome{err}
-	}
-	return err
+// Catalog changes a database's tables. It has no state of its own, and is safe for concurrent use.
+type Catalog struct{ Config }
+
+// Change makes a change that is in no WAL, at one place in the order of commits. decide is
+// called with commits stopped and synced, and must not call the version.Set's locking methods.
+func (c *Catalog) Change(ctx context.Context, decide func(*version.Version) (version.Change, error)) error {
+	return c.Pipeline.ExclusiveSynced(ctx, func() error { return c.Versions.ApplyUnlogged(decide) })
 }
 
-// CreateTable makes a table. It gives the definition its ids.
-func (s *Store) CreateTable(ctx context.Context, d schema.Definition) error {
-	if err := s.lockSynced(ctx); err != nil {
-		return err
-	}
-	defer s.commitMu.Unlock()
-	s.manifestMu.Lock()
-	defer s.manifestMu.Unlock()
-	if s.state.Load().Named(d.Name) != nil {
-		return fmt.Errorf("table %.100q: %w", d.Name, errs.ErrTableExists)
-	}
-	columns := d.Columns
-	d.ID = s.saved.LastTable + 1
-	d.Since = s.seq.Load()
-	d.Columns = nil
-	t, err := schema.New(d.With(columns...))
-	if err != nil {
-		return err
-	}
-	count := func(counters *manifest.Counters) { counters.LastTable = t.ID }
-	return s.installAlteration(change{created: t, count: count})
-}
-
-// alterOne replaces a table with what decide returns.
-func (s *Store) alterOne(ctx context.Context, id uint32, need manifest.Need, decide func(*version.Table) (*version.Table, error)) error {
-	return s.alter(ctx, need, func(v *version.Version) ([]*version.Table, error) {
-		t := v.Table(id)
-		if t == nil {
-			return nil, s.droppedError(id)
-		}
-		t, err := decide(t)
-		if err != nil {
-			return nil, err
-		}
-		return v.With(t), nil
+// Create makes a table. It gives the definition its ids.
+func (c *Catalog) Create(ctx context.Context, d schema.Definition) error {
+	return c.Pipeline.ExclusiveSynced(ctx, func() error {
+		columns := d.Columns
+		d.Columns = nil
+		d.ID = c.Versions.NextTableID()
+		d.Since = c.Versions.LastSequence.Load()
+		return c.Versions.ApplyUnlogged(func(v *version.Version) (version.Change, error) {
+			if v.Named(d.Name) != nil {
+				return version.Change{}, fmt.Errorf("table %.100q: %w", d.Name, errs.ErrTableExists)
+			}
+			table, err := schema.New(d.With(columns...))
+			return version.Change{Created: table}, err
+		})
 	})
 }
 
-// AlterTable replaces a table's definition with what edit makes of it.
-func (s *Store) AlterTable(ctx context.Context, id uint32, edit func(schema.Definition) (schema.Definition, error)) error {
-	return s.alterOne(ctx, id, 0, func(t *version.Table) (*version.Table, error) {
+// Alter replaces a table's definition with what edit makes of it.
+func (c *Catalog) Alter(ctx context.Context, id uint32, edit func(schema.Definition) (schema.Definition, error)) error {
+	return c.replace(ctx, []uint32{id}, 0, func(t *version.Table) (*version.Table, error) {
 		d, err := edit(t.Schema.Definition)
 		if err != nil {
 			return nil, err
 		}
-		return redefined(t, d)
+		return t.Redefined(d)
 	})
 }
 
-// redefined returns t with a new schema.
-func redefined(t *version.Table, d schema.Definition) (*version.Table, error) {
-	checked, err := schema.New(d)
-	if err != nil {
-		return nil, err
+// EnableUserTimestamps records that a table takes user timestamps, which gives its tombstones a
+// grace period. It must come before the first such write.
+func (c *Catalog) EnableUserTimestamps(ctx context.Context, id uint32) error {
+	err := c.Alter(ctx, id, func(d schema.Definition) (schema.Definition, error) {
+		d.UserTimestamps = true
+		return d, nil
+	})
+	if unknown, ok := errors.AsType[errs.UnknownOutcome](err); ok {
+		return unknown.Cause // the caller's own write has certainly not happened
 	}
-	return t.With(checked, t.Purged), nil
+	return err
 }
 
-// DropTables forgets all of the tables, or none.
-func (s *Store) DropTables(ctx context.Context, ids []uint32) error {
-	defer s.background.noteForgotten()
-	err := s.alter(ctx, manifest.FreesSpace, func(v *version.Version) ([]*version.Table, error) {
+// Truncate forgets a table's rows. Those in the memtables and the WAL are ignored from now on,
+// since their sequence numbers are not above the schema's Since.
+func (c *Catalog) Truncate(ctx context.Context, id uint32) error {
+	defer c.Idle.NoteDrop()
+	err := c.replace(ctx, []uint32{id}, manifest.FreesSpace, func(t *version.Table) (*version.Table, error) {
+		d := t.Schema.Definition
+		d.Since = c.Versions.LastSequence.Load()
+		return new(version.Table).Redefined(d)
+	})
+	if err != nil {
+		return err
+	}
+	c.Reclaimer.AfterTableDrop(ctx)
+	return nil
+}
+
+// Drop forgets all of the tables, or none.
+func (c *Catalog) Drop(ctx context.Context, ids []uint32) error {
+	defer c.Idle.NoteDrop()
+	err := c.Change(ctx, func(v *version.Version) (version.Change, error) {
 		for _, id := range ids {
-			t := v.Table(id)
-			if t == nil {
-				return nil, s.droppedError(id)
+			table := v.Schema(id)
+			if table == nil {
+				return version.Change{}, c.Versions.DroppedError(id)
 			}
-			s.dropped.Store(id, t.Schema.Name)
+			c.Versions.NoteDropped(table)
 		}
-		return slices.DeleteFunc(slices.Clone(v.Tables), func(t *version.Table) bool { return slices.Contains(ids, t.Schema.ID) }), nil
+		dropped := func(t *version.Table) bool { return slices.Contains(ids, t.Schema.ID) }
+		return version.Change{Tables: slices.DeleteFunc(slices.Clone(v.Tables), dropped), Need: manifest.FreesSpace}, nil
 	})
 	if err != nil {
 		return err
 	}
 	for _, id := range ids {
-		s.counters.tables.Delete(id)
-		s.timestamps.Forget(id)
+		c.Metrics.ForgetTable(id)
+		c.Timestamps.Forget(id)
 	}
-	s.freeDropped(ctx, false)
+	c.Reclaimer.AfterTableDrop(ctx)
 	return nil
 }
 
-// Truncate forgets a table's rows.
-func (s *Store) Truncate(ctx context.Context, id uint32) error {
-	defer s.background.noteForgotten()
-	err := s.alterOne(ctx, id, manifest.FreesSpace, func(t *version.Table) (*version.Table, error) {
-		d := t.Schema.Definition
-		d.Since = s.seq.Load()
-		return redefined(new(version.Table), d)
+// ForgetPurges makes some tables forget which tombstones they have purged, so that they no
+// longer refuse the back-dated writes that those would have hidden.
+func (c *Catalog) ForgetPurges(ctx context.Context, ids []uint32) error {
+	return c.replace(ctx, ids, 0, func(t *version.Table) (*version.Table, error) {
+		return t.With(t.Schema, purged.Record{}), nil
 	})
-	if err == nil {
-		s.freeDropped(ctx, false)
-	}
-	return err
 }
 
-func (s *Store) droppedError(id uint32) error {
-	name, _ := s.dropped.Load(id)
-	return fmt.Errorf("table %.100q has been dropped: %w", name, errs.ErrNoTable)
-}
-
-// ForgetPurges makes some tables forget the deletes that have left no tombstone.
-func (s *Store) ForgetPurges(ctx context.Context, ids []uint32) error {
-	return s.alter(ctx, 0, func(v *version.Version) ([]*version.Table, error) {
-		var changed []*version.Table
+// replace replaces each of some tables with what edit makes of it, in one change.
+func (c *Catalog) replace(ctx context.Context, ids []uint32, need manifest.Need, edit func(*version.Table) (*version.Table, error)) error {
+	return c.Change(ctx, func(v *version.Version) (version.Change, error) {
+		var edited []*version.Table
 		for _, id := range ids {
-			t := v.Table(id)
-			if t == nil {
-				return nil, s.droppedError(id)
+			table := v.Table(id)
+			if table == nil {
+				return version.Change{}, c.Versions.DroppedError(id)
 			}
-			changed = append(changed, t.With(t.Schema, purged.Record{}))
+			table, err := edit(table)
+			if err != nil {
+				return version.Change{}, err
+			}
+			edited = append(edited, table)
 		}
-		return v.With(changed...), nil
+		return version.Change{Tables: v.With(edited...), Need: need}, nil
 	})
-}
-
-// ResetClock sets the expiry clock to the wall clock, even if that is earlier, and believes it.
-func (s *Store) ResetClock(ctx context.Context) error {
-	for {
-		// Replay would raise the clock again, so the log must be empty.
-		if err := s.Flush(ctx); err != nil {
-			return err
-		}
-		if done, err := s.resetClockIfFlushed(ctx); done {
-			return err
-		}
-	}
-}
-
-func (s *Store) resetClockIfFlushed(ctx context.Context) (done bool, err error) {
-	if err := s.commitMu.LockContext(ctx); err != nil {
-		return true, err
-	}
-	defer s.commitMu.Unlock()
-	if err := s.checkWritable(ctx); err != nil {
-		return true, err
-	}
-	if !s.active.Empty() || s.waiting.Load() > 0 {
-		// With no log to write to, writers too must wait for the next flush.
-		if s.log != nil {
-			err = s.endLog()
-		}
-		return err != nil, err
-	}
-	s.clock.Reset()
-	s.deadRanges.Forget()
-	return true, s.settle()
 }

@@ -1,11 +1,9 @@
-// Package commit says when a write happens: Clock tells the time by which it expires,
-// Timestamps gives it its place among other writes, Pacer slows it when background work
-// lags, Gate holds it back for a transaction that keeps losing, and Lock gives it its turn.
-// Grouping commits into one sync is package wal's work.
+// Package clock says when a write happens. Clock tells the time by which values expire,
+// and Timestamps gives each commit the timestamp by which it wins or loses against others.
 //
-// A table's timestamps only rise, and every wait is bounded and ends with its context.
-// The parts know nothing of one another; package store puts them together. Start with Clock.
-package commit
+// Both follow the wall clock, and neither lets a step of it lose, revive or reorder data.
+// Times are in microseconds since the Unix epoch. Start with Clock.
+package clock
 
 import (
 	"log/slog"
@@ -52,9 +50,9 @@ type Clock struct {
 	anchor, anchoredAt int64
 }
 
-// NewClock returns a clock that goes on from the manifest's. The caller must Replay the
+// New returns a clock that goes on from the manifest's. The caller must Replay the
 // later commits and then Start it.
-func NewClock(e env.Env, logger *slog.Logger, from manifest.Counters) *Clock {
+func New(e env.Env, logger *slog.Logger, from manifest.Counters) *Clock {
 	c := &Clock{env: e, logger: logger, steps: slices.Clone(from.Steps)}
 	c.last.Store(from.Clock)
 	c.written.Store(from.Clock)
@@ -203,3 +201,6 @@ func (c *Clock) Reset() {
 	c.last.Store(c.anchor)
 	c.written.Store(c.anchor)
 }
+
+// Format spells a time for an error message.
+func Format(micros int64) string { return time.UnixMicro(micros).UTC().Format(time.RFC3339Nano) }

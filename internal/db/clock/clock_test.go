@@ -1,4 +1,4 @@
-package commit_test
+package clock_test
 
 import (
 	"bytes"
@@ -12,7 +12,7 @@ import (
 	"github.com/ringstone/ringstone/internal/base/env"
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/schema"
-	"github.com/ringstone/ringstone/internal/db/commit"
+	"github.com/ringstone/ringstone/internal/db/clock"
 	"github.com/ringstone/ringstone/internal/format/batch"
 	"github.com/ringstone/ringstone/internal/format/manifest"
 )
@@ -26,7 +26,7 @@ const (
 
 // machine has clocks that tests set, and a database's Clock on them.
 type machine struct {
-	*commit.Clock
+	*clock.Clock
 	wall, elapsed int64
 	log           bytes.Buffer
 }
@@ -43,7 +43,7 @@ func (m *machine) env() env.Env {
 }
 
 func (m *machine) open(from manifest.Counters) {
-	m.Clock = commit.NewClock(m.env(), slog.New(slog.NewTextHandler(&m.log, nil)), from)
+	m.Clock = clock.New(m.env(), slog.New(slog.NewTextHandler(&m.log, nil)), from)
 	m.Start()
 }
 
@@ -133,7 +133,7 @@ func TestReplayFindsAStepThatWasTakenBack(t *testing.T) {
 	m.wall -= 20*day - second
 	fresh := m.write(hour)
 
-	m.Clock = commit.NewClock(m.env(), slog.New(slog.DiscardHandler), manifest.Counters{})
+	m.Clock = clock.New(m.env(), slog.New(slog.DiscardHandler), manifest.Counters{})
 	for _, s := range []row.Stamp{old, during, fresh} {
 		m.Replay(s.Wall)
 	}
@@ -206,7 +206,7 @@ func TestNoStepRevivesOrPurges(t *testing.T) {
 func TestTimestampsOfATableOnlyRise(t *testing.T) {
 	m := newMachine(100 * second)
 	schemas := []manifest.Table{{Schema: &schema.Table{Definition: schema.Definition{ID: 1}}}, {Schema: &schema.Table{Definition: schema.Definition{ID: 2}}}}
-	ts := commit.NewTimestamps(m.env(), &manifest.Manifest{Tables: schemas})
+	ts := clock.NewTimestamps(m.env(), &manifest.Manifest{Tables: schemas})
 	issue := func(table uint32, accepted int64) int64 {
 		return ts.Issue(m.ForCommit(), []batch.Use{{Table: table, Plain: accepted == 0}}, accepted)
 	}
@@ -214,7 +214,7 @@ func TestTimestampsOfATableOnlyRise(t *testing.T) {
 		saved := &manifest.Manifest{Tables: schemas}
 		m.Save(&saved.Counters)
 		ts.Save(&saved.Counters)
-		ts = commit.NewTimestamps(m.env(), saved)
+		ts = clock.NewTimestamps(m.env(), saved)
 	}
 	expect(t, "first timestamp", issue(1, 0), 100*second)
 	expect(t, "in the same microsecond", issue(2, 0), 100*second+1)
@@ -236,4 +236,11 @@ func TestTimestampsOfATableOnlyRise(t *testing.T) {
 	issue(2, 0)
 	restart()
 	expect(t, "leads a day after their end", len(ts.Leads(1, 100*second)), 0)
+}
+
+func expect[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
 }

@@ -1,188 +1,195 @@
-package store
+package commit
 
 import (
-	"context"
+	"cmp"
 	"errors"
-	"path/filepath"
 
 	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/db/version"
+	"github.com/ringstone/ringstone/internal/format/batch"
 	"github.com/ringstone/ringstone/internal/format/manifest"
 	"github.com/ringstone/ringstone/memtable"
 	"github.com/ringstone/ringstone/wal"
 )
 
-// frozen is a memtable that takes no more writes, and the log that it came from.
-type frozen struct {
-	memtable *memtable.Memtable
-	// resume is the segment at which replay starts once the memtable is flushed. It is
-	// zero if the log ends with it.
-	resume uint64
-	// log is nil for a log found by Open, whose files are in segments instead.
-	log          *wal.Writer
-	segments     []string
-	segmentsSize int64
-	// synced is set if the log has ended, and all of it is known to be durable.
-	synced bool
+// Appender owns the WAL that commits are appended to, and the active memtable. Only the holder
+// of the commit lock may use it; see Pipeline.Exclusive.
+//
+// A WAL is a series of segments, one or more for each memtable. It begins at the first commit,
+// and ends at Close, when the disk is full, or when a write to it fails. Replay never passes
+// from one WAL to another, so the next can begin only once every memtable has been flushed.
+type Appender struct {
+	config *Config
+	wal    *wal.Writer        // nil until a commit needs one
+	active *memtable.Memtable // empty while wal is nil; the read state holds the reference
+	// lastSynced is where in the WAL the last commit ends that asked to be synced.
+	lastSynced wal.Position
+	header     []byte // scratch
 }
 
-// beginLog starts a log. Nothing may be frozen: replay never passes from one log
-// to another. The caller holds commitMu.
-func (s *Store) beginLog() error {
-	number := s.lastLog.Add(1)
-	log, err := wal.CreateCharged(s.config.Env, &s.manifest, s.config.Dir, number)
+// Empty reports whether the active memtable has no commit.
+func (a *Appender) Empty() bool { return a.active.Empty() }
+
+// makeRoomForWrite ensures that the WAL is open, and that the active memtable has room for a
+// batch of the given size. It returns errNeedFlush if an immutable memtable must be flushed first.
+func (a *Appender) makeRoomForWrite(size int) error {
+	if versions := a.config.Versions; versions.Uncertain() {
+		if err := versions.Rewrite(); err != nil {
+			return err
+		}
+	}
+	fits := a.active.Empty() || a.active.Size()+int64(size) < a.config.Throttle.MemtableLimit()
+	switch {
+	case a.wal != nil && fits:
+		return nil
+	case a.config.Current.ImmutableCount() > 0:
+		return errNeedFlush
+	case a.wal == nil:
+		return a.beginWAL()
+	}
+	if err := a.Rotate(); err != nil {
+		return err
+	}
+	if a.wal == nil {
+		return errNeedFlush
+	}
+	return nil
+}
+
+// append adds a commit to the WAL's buffer and to the active memtable.
+func (a *Appender) append(header *batch.Header, ops []byte, d wal.Durability) (appendedCommit, error) {
+	a.header = header.Append(a.header[:0])
+	position, err := a.wal.Append(a.header, ops)
+	if err != nil {
+		return appendedCommit{}, cmp.Or(a.handleWALError(err), errNeedFlush)
+	}
+	a.config.Versions.LastSequence.Store(header.Seq)
+	a.config.Metrics.WALBytes.Add(int64(len(a.header) + len(ops)))
+	a.config.DeadRanges.Invalidate(ops)
+
+	behindSync := !a.active.AllVisible()
+	a.active.Apply(header, ops, a.config.Current.Peek().Version)
+	if d == wal.Synced {
+		a.lastSynced = position
+	} else if !behindSync {
+		a.active.Publish(a.active.Snapshot())
+	}
+	return appendedCommit{wal: a.wal, position: position, unpublished: a.Unpublished()}, nil
+}
+
+// beginWAL creates a WAL, and records its first segment in the manifest.
+func (a *Appender) beginWAL() error {
+	versions := a.config.Versions
+	segment := versions.LastSegment.Add(1)
+	log, err := wal.CreateCharged(a.config.Env, versions.Manifest, versions.Manifest.Dir, segment)
 	if err != nil {
 		return err
 	}
-	s.manifestMu.Lock()
-	defer s.manifestMu.Unlock()
-	err = s.install(change{count: func(c *manifest.Counters) { c.Log = number }})
+	err = versions.BeginWAL(segment)
 	switch {
 	case err == nil:
-		s.log = log
+		a.wal = log
 	case errors.Is(err, manifest.ErrUncertain):
 		_ = log.Close() // it holds no record
-		s.manifest.Refund(log.Size())
-		s.orphans = append(s.orphans, filepath.Join(s.config.Dir, wal.Name(number)))
+		versions.Manifest.Refund(log.Size())
 	default:
 		log.Discard()
 	}
 	return err
 }
 
-// freeze hands the active memtable to the flusher, and goes on in a new segment. If the
-// disk has no room for one, the log ends. The caller holds commitMu.
-func (s *Store) freeze() error {
-	if _, err := s.unpublished().publish(); err != nil {
-		return s.unlessLogFailed(err)
+// Rotate makes the active memtable immutable, and goes on in a new segment. If the disk has no
+// room for one, or the WAL has failed, the WAL ends. The memtable must not be empty.
+func (a *Appender) Rotate() error {
+	if err := a.Unpublished().Publish(); err != nil && !errors.Is(err, errNeedFlush) {
+		return a.handleWALError(err)
 	}
-	err := s.log.Rotate()
+	err := a.wal.Rotate()
 	if errors.Is(err, errs.ErrNoSpace) {
-		return s.syncAndEndLog()
+		return a.SyncAndEndWAL()
 	}
 	if err != nil {
-		return s.unlessLogFailed(err)
+		return a.handleWALError(err)
 	}
-	s.lastLog.Store(s.log.Segment())
-	return s.retire(&frozen{log: s.log, resume: s.log.Segment()})
+	segment := a.wal.Segment()
+	a.config.Versions.LastSegment.Store(segment)
+	return a.Retire(&version.Immutable{WAL: a.wal, NextSegment: segment})
 }
 
-// endLog hands the active memtable to the flusher, and leaves no log to write to. The
-// caller holds commitMu.
-func (s *Store) endLog() error {
-	// Commits that a failed log has left unsynced appear with the flush.
-	_, _ = s.unpublished().publish()
-	log := s.log
-	s.log, s.lastSynced = nil, 0
-	return s.retire(&frozen{log: log})
+// EndWAL makes the active memtable immutable, and leaves no WAL to write to, so that writers
+// wait for the flush. It does nothing if there is no WAL.
+func (a *Appender) EndWAL() error {
+	if a.wal == nil {
+		return nil
+	}
+	// If the WAL has failed, its unsynced commits become visible with the flush.
+	_ = a.Unpublished().Publish()
+	return a.endWAL(false)
 }
 
-// syncAndEndLog is endLog for a log that has not failed. It syncs the log first, so that
-// a drop need not wait for a flush that the disk may have no room for.
-func (s *Store) syncAndEndLog() error {
-	synced, err := s.syncLog()
-	if err != nil || s.log == nil {
+// SyncAndEndWAL is EndWAL, but syncs the WAL first. A drop can then go ahead without a flush,
+// for which the disk may have no room.
+func (a *Appender) SyncAndEndWAL() error {
+	synced, err := a.Sync()
+	if err != nil || a.wal == nil {
 		return err
 	}
-	ended := &frozen{log: s.log, synced: synced}
-	s.log, s.lastSynced = nil, 0
-	return s.retire(ended)
+	return a.endWAL(synced)
 }
 
-// retire makes the active memtable f's, and starts a new one. The caller holds commitMu,
-// or is Open.
-func (s *Store) retire(f *frozen) error {
-	next, err := memtable.New(s.config.Env, s.budget, s.active.Generation+1)
+func (a *Appender) endWAL(synced bool) error {
+	immutable := &version.Immutable{WAL: a.wal, Synced: synced}
+	a.wal = nil
+	a.lastSynced = 0
+	return a.Retire(immutable)
+}
+
+// Retire gives the active memtable to immutable, which says where its commits are logged, and
+// starts a new one.
+func (a *Appender) Retire(immutable *version.Immutable) error {
+	next, err := memtable.New(a.config.Env, a.config.Budget, a.active.Generation+1)
 	if err != nil {
 		return err
 	}
-	s.active.Seal()
-	s.viewMu.Lock()
-	f.memtable, s.active = s.active, next
-	s.frozen = append(s.frozen, f)
-	old := s.publish(s.state.Load().Version, next)
-	s.viewMu.Unlock()
-	old.Unpin()
-	next.Unref() // the views hold it from now on
-	wake(s.background.flush)
+	a.active.Seal()
+	immutable.Memtable = a.active
+	a.active = next
+	a.config.Current.AddImmutable(immutable, next)
+	next.Unref() // the read states hold it from now on
+	a.config.OnRotate()
 	return nil
 }
 
-// lockSynced takes commitMu at a time when every commit is durable. After an error
-// it is not held.
-func (s *Store) lockSynced(ctx context.Context) error {
-	for {
-		if err := s.commitMu.LockContext(ctx); err != nil {
-			return err
-		}
-		if err := s.checkWritable(ctx); err != nil {
-			s.commitMu.Unlock()
-			return err
-		}
-		synced, err := s.syncLog()
-		if synced {
-			return nil
-		}
-		s.commitMu.Unlock()
-		if err == nil {
-			err = s.flushFrozen(ctx)
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-// syncLog makes every commit durable and visible. If it reports neither that nor an error, only
-// a flush can. The caller holds commitMu.
-func (s *Store) syncLog() (synced bool, err error) {
-	if s.log != nil {
-		if err = s.log.Wait(s.log.End(), wal.Synced); err != nil {
-			return false, s.unlessLogFailed(err)
-		}
-		return s.unpublished().publish()
-	}
-	s.viewMu.Lock()
-	defer s.viewMu.Unlock()
-	return len(s.frozen) == 0 || s.frozen[len(s.frozen)-1].synced, nil
-}
-
-// currentLog returns the log that commits go to, or nil. It takes commitMu.
-func (s *Store) currentLog() *wal.Writer {
-	s.commitMu.Lock()
-	defer s.commitMu.Unlock()
-	return s.log
-}
-
-// Sync returns once every commit made so far is durable and visible.
-func (s *Store) Sync(ctx context.Context) error {
-	if err := s.syncCommits(ctx); err != nil {
+// handleWALError returns err if the WAL is still sound. If the WAL has failed for good, it ends
+// it and returns nil, since a flush can still make its commits durable.
+func (a *Appender) handleWALError(err error) error {
+	if a.wal.Err() == nil {
 		return err
 	}
-	err := s.checkFolder()
-	if err != nil && s.alive.Err() != nil {
-		return s.closedError() // Close may have let go of the folder
-	}
-	return err
+	a.config.Logger.Error("the log has failed; writes resume once its commits are flushed", "error", a.wal.Err())
+	return a.EndWAL()
 }
 
-func (s *Store) syncCommits(ctx context.Context) error {
-	if err := s.checkWritable(ctx); err != nil {
-		return err
+// Sync tries to make every commit durable and visible by syncing the WAL, and reports whether
+// they are. If the WAL has failed, only a flush can make them so.
+func (a *Appender) Sync() (synced bool, err error) {
+	err = a.sync()
+	if errors.Is(err, errNeedFlush) {
+		return false, nil
 	}
-	if err := s.commitMu.LockContext(ctx); err != nil {
-		return err
-	}
-	log := s.log
-	waiting := s.unpublished()
-	s.commitMu.Unlock()
-	if log != nil && log.Wait(log.End(), wal.Synced) == nil {
-		if visible, _ := waiting.publish(); visible {
-			return nil
+	return err == nil, err
+}
+
+// sync makes every commit durable and visible, or returns errNeedFlush if only a flush can.
+func (a *Appender) sync() error {
+	if a.wal == nil {
+		if newest := a.config.Current.NewestImmutable(); newest != nil && !newest.Synced {
+			return errNeedFlush
 		}
+		return nil
 	}
-	err := s.lockSynced(ctx)
-	if err == nil {
-		s.commitMu.Unlock()
+	if err := a.wal.Wait(a.wal.End(), wal.Synced); err != nil {
+		return cmp.Or(a.handleWALError(err), errNeedFlush)
 	}
-	return err
+	return a.Unpublished().Publish()
 }

@@ -1,24 +1,23 @@
-package store
+package commit
 
 import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/ringstone/ringstone/internal/base/errs"
 	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/db/clock"
 	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/internal/format/batch"
 	"github.com/ringstone/ringstone/internal/format/manifest"
 )
 
-// This file refuses the writes whose callers' timestamps would give a wrong result: those
+// This file refuses the writes whose user timestamps would give a wrong result: those
 // that might undo a delete, and those that would lose to an earlier write.
 
-const forgetHint = "ForgetDeletes (ringstone forget-deletes)"
-
-func spellTime(micros int64) string { return time.UnixMicro(micros).UTC().Format(time.RFC3339Nano) }
+// ForgetHint names the call and the command that allow a write which might undo a delete.
+const ForgetHint = "ForgetDeletes (ringstone forget-deletes)"
 
 // checkAgainstPurges refuses a batch with a value that a purged tombstone may have hidden.
 func checkAgainstPurges(v *version.Version, b *batch.Batch) error {
@@ -41,38 +40,34 @@ func checkAgainstPurges(v *version.Version, b *batch.Batch) error {
 		for c := range written.All {
 			if c.State == row.Live && c.Time <= horizon {
 				return fmt.Errorf("table %.100q: %w: a write stamped %s may bring back a row that was deleted or expired up to %s, and has been purged; "+
-					"stamp it later, or allow that with "+forgetHint, t.Schema.Name, errs.ErrTimestamp, spellTime(c.Time), spellTime(horizon))
+					"stamp it later, or allow that with "+ForgetHint, t.Schema.Name, errs.ErrTimestamp, clock.Format(c.Time), clock.Format(horizon))
 			}
 		}
 	}
 	return nil
 }
 
-// StampedWrite is a write with a caller's timestamp.
-type StampedWrite struct {
+// BackdatedWrite is a write with a user timestamp.
+type BackdatedWrite struct {
 	Table uint32
 	Time  int64
 	Keys  row.Range
-	// Row is what is written to one row of Section. It is nil for a span.
+	// Row is what is written to one row of Section. It is nil for a range tombstone.
 	Row     *row.Row
 	Section row.Section
 }
 
-// Leads returns the timestamps that the engine has issued ahead of the clock, in one table,
-// and that a later write stamped t would lose to. There are rarely any.
-func (s *Store) Leads(table uint32, t int64) []manifest.Lead { return s.timestamps.Leads(table, t) }
-
 // CheckAgainstLeads refuses a write that would lose to an earlier one only because the
-// engine stamped that within one of the leads.
-func (s *Store) CheckAgainstLeads(ctx context.Context, w StampedWrite, leads []manifest.Lead) error {
-	m, err := s.PinVisible()
+// engine had to give that one a timestamp ahead of the clock; see clock.Timestamps.Leads.
+func (p *Pipeline) CheckAgainstLeads(ctx context.Context, w BackdatedWrite, leads []manifest.Lead) error {
+	point, err := p.Current.PinVisible()
 	if err != nil {
 		return err
 	}
-	defer m.Unpin()
+	defer point.Unpin()
 	var sources version.Sources
-	if !m.Sources(w.Table, &sources) {
-		return s.droppedError(w.Table)
+	if !point.Sources(w.Table, &sources) {
+		return p.Versions.DroppedError(w.Table)
 	}
 	for section := range row.Sections {
 		if w.Row != nil && section != w.Section {
@@ -84,7 +79,7 @@ func (s *Store) CheckAgainstLeads(ctx context.Context, w StampedWrite, leads []m
 		}
 		if winner != row.Never {
 			return fmt.Errorf("%w: a write stamped %s would lose to an earlier one, which the engine had to stamp %s, ahead of the clock; "+
-				"leave out the timestamp, or give a later one", errs.ErrTimestamp, spellTime(w.Time), spellTime(winner))
+				"leave out the timestamp, or give a later one", errs.ErrTimestamp, clock.Format(w.Time), clock.Format(winner))
 		}
 	}
 	return nil
@@ -92,7 +87,7 @@ func (s *Store) CheckAgainstLeads(ctx context.Context, w StampedWrite, leads []m
 
 // findWinner returns the timestamp, within the leads, of something that w would fail to
 // replace, or row.Never.
-func (w StampedWrite) findWinner(ctx context.Context, sources *version.Sources, section row.Section, leads []manifest.Lead) (int64, error) {
+func (w BackdatedWrite) findWinner(ctx context.Context, sources *version.Sources, section row.Section, leads []manifest.Lead) (int64, error) {
 	wins := func(timestamp int64) bool {
 		return timestamp > w.Time && slices.ContainsFunc(leads, func(l manifest.Lead) bool { return l.First <= timestamp && timestamp <= l.Last })
 	}
@@ -117,11 +112,11 @@ func (w StampedWrite) findWinner(ctx context.Context, sources *version.Sources, 
 		for i := rows.From; i < rows.To; i++ {
 			stored := rows.Batch.Row(i)
 			for c := range stored.All {
-				meets := c.State == row.Live
+				competes := c.State == row.Live
 				if !deletes {
-					meets = c == &stored.Deletion || w.writes(c.Column)
+					competes = c == &stored.Deletion || w.writes(c.Column)
 				}
-				if meets && c.Time > rows.Cover && wins(c.Time) {
+				if competes && c.Time > rows.Cover && wins(c.Time) {
 					return c.Time, nil
 				}
 			}
@@ -130,7 +125,7 @@ func (w StampedWrite) findWinner(ctx context.Context, sources *version.Sources, 
 }
 
 // writes reports whether w has a cell for a column, where zero stands for the marker.
-func (w StampedWrite) writes(column uint32) bool {
+func (w BackdatedWrite) writes(column uint32) bool {
 	for c := range w.Row.All {
 		if c.Column == column {
 			return true

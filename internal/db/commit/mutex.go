@@ -6,13 +6,13 @@ import (
 	"sync"
 )
 
-// Lock is a mutex for which a wait can end with its context. The zero value is unlocked.
-type Lock struct {
+// contextMutex is a mutex for which a wait can end with its context. The zero value is unlocked.
+type contextMutex struct {
 	sync.Mutex
 }
 
 // LockContext takes the lock, unless ctx ends first.
-func (l *Lock) LockContext(ctx context.Context) error {
+func (l *contextMutex) LockContext(ctx context.Context) error {
 	// Most holders are done within a microsecond, and most contexts never end.
 	const spins = 16
 	done := ctx.Done()

@@ -1,195 +1,243 @@
-package store
+package commit
 
 import (
 	"context"
 	"errors"
-	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
+	"github.com/ringstone/ringstone/internal/base/env"
 	"github.com/ringstone/ringstone/internal/base/errs"
-	"github.com/ringstone/ringstone/internal/base/schema"
-	"github.com/ringstone/ringstone/internal/db/commit"
+	"github.com/ringstone/ringstone/internal/base/memory"
+	"github.com/ringstone/ringstone/internal/db/clock"
+	"github.com/ringstone/ringstone/internal/db/lifecycle"
+	"github.com/ringstone/ringstone/internal/db/metrics"
+	"github.com/ringstone/ringstone/internal/db/read"
+	"github.com/ringstone/ringstone/internal/db/throttle"
+	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/internal/format/batch"
 	"github.com/ringstone/ringstone/wal"
 )
 
-// Commit returns when a batch is as durable as d asks, and visible, all at once. A synced
-// one is not visible before it is durable. Unless the error is ErrOutcomeUnknown, nothing was written.
-func (s *Store) Commit(ctx context.Context, b *batch.Batch, d wal.Durability) error {
-	return s.commit(ctx, b, d, nil)
+// Config is what a Pipeline works with.
+type Config struct {
+	Env        env.Env
+	Logger     *slog.Logger
+	Budget     *memory.Budget
+	Life       *lifecycle.State
+	Metrics    *metrics.Counters
+	Clock      *clock.Clock
+	Timestamps *clock.Timestamps
+	Current    *version.Current
+	Versions   *version.Set
+	Throttle   *throttle.Controller
+	DeadRanges *read.DeadRangeCache
+	Hooks
 }
 
-// verdict is what one try at a commit comes to. At most one of its parts is set.
-type verdict struct {
-	err error
-	// It is in the log, at position.
-	log      *wal.Writer
-	position wal.Position
-	waiting  unpublished
-	// It must first wait for a turn to end, have a table marked as stamped, or else
-	// have the frozen memtables flushed.
-	turn  *commit.Turn
-	stamp uint32
+// Hooks are the pipeline's calls to the parts above it.
+type Hooks struct {
+	// These are called with the commit lock released, when a commit cannot go on without them.
+	FlushImmutables      func(context.Context) error
+	FreeWAL              func(context.Context) error // the disk is full
+	EnableUserTimestamps func(ctx context.Context, table uint32) error
+
+	// OnCommit follows each commit, and OnRotate each new immutable memtable. They must not block.
+	OnCommit, OnRotate func()
 }
 
-func (s *Store) commit(ctx context.Context, b *batch.Batch, d wal.Durability, tx *Tx) error {
-	if err := s.checkWritable(ctx); err != nil || len(b.Bytes()) == 0 {
+// Pipeline puts commits in order. It is safe for concurrent use.
+type Pipeline struct {
+	Config
+	// Priority lets a transaction that keeps losing hold other writers back.
+	Priority *PriorityLock
+
+	mu       contextMutex // the commit lock
+	appender Appender     // guarded by mu
+}
+
+// NewPipeline returns a pipeline that writes to the current read state's active memtable. It
+// creates a WAL at the first commit.
+func NewPipeline(config Config) *Pipeline {
+	p := &Pipeline{Config: config, Priority: NewPriorityLock()}
+	p.appender = Appender{config: &p.Config, active: config.Current.Peek().Active()}
+	return p
+}
+
+// Commit returns when a batch is as durable as d asks, and visible, all at once. Unless the
+// error is ErrOutcomeUnknown, nothing was written.
+func (p *Pipeline) Commit(ctx context.Context, b *batch.Batch, d wal.Durability) error {
+	return p.CommitTransaction(ctx, b, d, Transaction{})
+}
+
+// CommitTransaction is Commit for a batch that must first be validated.
+func (p *Pipeline) CommitTransaction(ctx context.Context, b *batch.Batch, d wal.Durability, txn Transaction) error {
+	if err := p.Life.CheckWritable(ctx); err != nil {
 		return err
 	}
-	b.ResolveOrder()
-	var err error
-	// Others commit while a transaction is throttled, so one that waited in every attempt
-	// might lose them all. It pays in the first.
-	if tx == nil || !tx.retried {
-		err = s.pace(ctx, len(b.Bytes()))
+	if len(b.Bytes()) == 0 {
+		return nil
 	}
-	var freedLog bool
-	for err == nil {
-		now := s.clock.ForCommit()
-		if err := s.commitMu.LockContext(ctx); err != nil {
+	b.ResolveOrder()
+	// Others commit while a transaction is stalled, so one that stalled in every attempt might
+	// lose them all. It pays in the first.
+	if !txn.Retry {
+		if err := p.Throttle.Wait(ctx, len(b.Bytes())); err != nil {
 			return err
 		}
-		v := s.tryCommit(b, now, d, tx)
-		s.commitMu.Unlock()
-		switch {
-		case errors.Is(v.err, errNeedReread):
-			err = tx.reread(ctx)
-		case errors.Is(v.err, errs.ErrNoSpace) && !freedLog:
-			freedLog = true
-			err = s.freeLog(ctx)
-		case v.err != nil:
-			return v.err
-		case v.log != nil:
-			if tx != nil {
-				tx.turn.End()
-			}
-			return s.await(v.log, v.position, d, v.waiting)
-		case v.turn != nil:
-			err = v.turn.Wait(ctx)
-		case v.stamp != 0:
-			err = s.markStamped(ctx, v.stamp)
-		default:
-			err = s.waitForMemory(ctx)
+	}
+	freedWAL := false
+	for {
+		now := p.Clock.ForCommit()
+		if err := p.mu.LockContext(ctx); err != nil {
+			return err
+		}
+		appended, err := p.tryCommit(b, now, d, txn)
+		p.mu.Unlock()
+		if err == nil {
+			txn.Lease.Release()
+			p.OnCommit()
+			return p.awaitVisible(appended, d)
+		}
+		if errors.Is(err, errs.ErrNoSpace) && !freedWAL {
+			freedWAL = true
+			err = p.FreeWAL(ctx)
+		} else {
+			err = p.unblock(ctx, err, txn)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return err
 }
 
-// tryCommit is called with commitMu held, and does no waiting but for the disk.
-func (s *Store) tryCommit(b *batch.Batch, now commit.Reading, d wal.Durability, tx *Tx) verdict {
-	if s.alive.Err() != nil {
-		return verdict{err: s.closedError()}
+// tryCommit appends a batch to the WAL and applies it to the memtable. It waits for nothing but
+// the disk: any other reason to wait is an error, which unblock deals with. p.mu must be held.
+func (p *Pipeline) tryCommit(b *batch.Batch, now clock.Reading, d wal.Durability, txn Transaction) (appendedCommit, error) {
+	if err := p.admit(b, txn); err != nil {
+		return appendedCommit{}, err
 	}
-	var own *commit.Turn
-	if tx != nil {
-		own = tx.turn
+	if err := p.appender.makeRoomForWrite(len(b.Bytes())); err != nil {
+		return appendedCommit{}, err
 	}
-	if turn := s.gate.Blocking(own); turn != nil {
-		return verdict{turn: turn}
+	oldest, newest := b.Stamps()
+	timestamp := p.Timestamps.Issue(now, b.Tables(), newest)
+	header := batch.Header{
+		Seq:    p.Versions.LastSequence.Load() + 1,
+		Time:   timestamp,
+		Oldest: min(oldest, timestamp),
+		Wall:   now.Expiry,
+		Tied:   b.Tied,
 	}
-	// Definitions change only under commitMu, so the view needs no pin for them.
-	state := s.state.Load()
+	return p.appender.append(&header, b.Bytes(), d)
+}
+
+// admit checks that a batch may be committed now. p.mu must be held.
+func (p *Pipeline) admit(b *batch.Batch, txn Transaction) error {
+	if p.Life.Closing() {
+		return p.Life.ClosedError()
+	}
+	if lease := p.Priority.blocking(txn.Lease); lease != nil {
+		return needLeaseEnd{lease}
+	}
+	// Schemas change only under the commit lock, so the read state needs no pin for them.
+	state := p.Current.Peek()
 	if err := checkAgainstPurges(state.Version, b); err != nil {
-		return verdict{err: err}
+		return err
 	}
 	for _, use := range b.Tables() {
-		if t := state.Schema(use.Table); t == nil {
-			return verdict{err: s.droppedError(use.Table)}
-		} else if use.UserTimestamp && !t.UserTimestamps {
-			return verdict{stamp: use.Table}
+		table := state.Schema(use.Table)
+		if table == nil {
+			return p.Versions.DroppedError(use.Table)
+		}
+		if use.UserTimestamp && !table.UserTimestamps {
+			return needUserTimestamps{use.Table}
 		}
 	}
 	if slices.ContainsFunc(b.WithoutTTLs, state.MayExpire) {
-		return verdict{err: ErrOutdated}
+		return ErrOutdated
 	}
-	if tx != nil {
-		if err := tx.validate(); err != nil {
-			return verdict{err: err}
-		}
+	if txn.Validator != nil {
+		return txn.Validator.Validate()
 	}
-	if ready, err := s.makeRoom(len(b.Bytes())); !ready {
-		return verdict{err: err}
-	}
-
-	oldest, newest := b.Stamps()
-	h := batch.Header{Seq: s.seq.Load() + 1, Time: s.timestamps.Issue(now, b.Tables(), newest), Wall: now.Expiry, Tied: b.Tied}
-	h.Oldest = min(oldest, h.Time)
-	s.header = h.Append(s.header[:0])
-	position, err := s.log.Append(s.header, b.Bytes())
-	if err != nil {
-		return verdict{err: s.unlessLogFailed(err)}
-	}
-	s.seq.Store(h.Seq)
-	s.deadRanges.cut(b.Bytes(), s.deadLimit())
-	behindSync := !s.active.AllVisible()
-	s.active.Apply(&h, b.Bytes(), state.Version)
-	if d == wal.Synced {
-		s.lastSynced = position
-	} else if !behindSync {
-		s.active.Publish(s.active.Snapshot())
-	}
-	s.counters.logged.Add(int64(len(s.header) + len(b.Bytes())))
-	return verdict{log: s.log, position: position, waiting: s.unpublished()}
+	return nil
 }
 
-// makeRoom readies a log, and a memtable with room for a batch of the given size. If it reports neither
-// that nor an error, a flush must come first. The caller holds commitMu.
-func (s *Store) makeRoom(size int) (ready bool, err error) {
-	if s.unsettled.Load() {
-		if err := s.settle(); err != nil {
-			return false, err
-		}
+// errNeedFlush means that the immutable memtables must be flushed first.
+var errNeedFlush = errors.New("a flush must come first")
+
+// needLeaseEnd means that a transaction holds the priority lock.
+type needLeaseEnd struct{ lease *Lease }
+
+func (needLeaseEnd) Error() string { return "a transaction has priority" }
+
+// needUserTimestamps means that a table's schema must first say that it takes user timestamps.
+type needUserTimestamps struct{ table uint32 }
+
+func (needUserTimestamps) Error() string { return "the table does not take user timestamps yet" }
+
+// unblock deals with an error of tryCommit. It returns nil if the commit can be tried again.
+func (p *Pipeline) unblock(ctx context.Context, err error, txn Transaction) error {
+	if need, ok := errors.AsType[needLeaseEnd](err); ok {
+		return need.lease.wait(ctx)
 	}
-	if s.log != nil && (s.active.Empty() || s.active.Size()+int64(size) < s.memtableSize.Load()) {
-		return true, nil
+	if need, ok := errors.AsType[needUserTimestamps](err); ok {
+		return p.EnableUserTimestamps(ctx, need.table)
 	}
-	if s.waiting.Load() > 0 {
-		return false, nil
+	switch {
+	case errors.Is(err, ErrNeedReread):
+		return txn.Validator.Reread(ctx)
+	case errors.Is(err, errNeedFlush):
+		start := time.Now()
+		err = p.FlushImmutables(ctx)
+		p.Throttle.OnFlushStall(time.Since(start))
 	}
-	if s.log == nil {
-		err = s.beginLog()
-	} else {
-		err = s.freeze()
-	}
-	return err == nil && s.log != nil, err
+	return err
 }
 
-// unlessLogFailed returns err if the log is still sound. If not it gives the log
-// up, so that a new one can begin after a flush. The caller holds commitMu.
-func (s *Store) unlessLogFailed(err error) error {
-	if s.log.Err() == nil {
+// Exclusive calls fn with commits stopped, whether or not the database is writable. fn may use
+// the Appender until it returns.
+func (p *Pipeline) Exclusive(ctx context.Context, fn func(*Appender) error) error {
+	if err := p.mu.LockContext(ctx); err != nil {
 		return err
 	}
-	s.logger.Error("the log has failed; writes resume once its commits are flushed", "error", s.log.Err())
-	return s.endLog()
+	defer p.mu.Unlock()
+	return fn(&p.appender)
 }
 
-// waitForMemory flushes the frozen memtables, or waits for whoever is doing so.
-func (s *Store) waitForMemory(ctx context.Context) error {
-	start := time.Now()
-	err := s.flushFrozen(ctx)
-	s.noteThrottled(&s.counters.throttledByFlush, time.Since(start))
-	return err
-}
-
-// markStamped records that a table takes callers' timestamps, which gives its
-// tombstones a grace period, before the first of them is written.
-func (s *Store) markStamped(ctx context.Context, id uint32) error {
-	err := s.AlterTable(ctx, id, func(d schema.Definition) (schema.Definition, error) {
-		d.UserTimestamps = true
-		return d, nil
+// ExclusiveWrite is Exclusive for an fn that changes the database. It fails if that is read-only
+// or closing, and Close does not begin until fn has returned.
+func (p *Pipeline) ExclusiveWrite(ctx context.Context, fn func(*Appender) error) error {
+	return p.Exclusive(ctx, func(a *Appender) error {
+		if err := p.Life.CheckWritable(ctx); err != nil {
+			return err
+		}
+		return fn(a)
 	})
-	if unknown, ok := errors.AsType[unknownOutcome](err); ok {
-		return unknown.cause // of the commit itself there is no doubt
+}
+
+// TryExclusive calls fn with commits stopped, unless it would have to wait for that.
+func (p *Pipeline) TryExclusive(fn func()) {
+	if p.mu.TryLock() {
+		defer p.mu.Unlock()
+		fn()
 	}
-	return err
 }
 
-// unknownOutcome is the error of a change that a crash may yet bring about.
-type unknownOutcome struct{ cause error }
-
-func (e unknownOutcome) Error() string {
-	return fmt.Sprintf("%v: %v", errs.ErrOutcomeUnknown, e.cause)
+// Rotate makes the active memtable immutable, unless it is empty.
+func (p *Pipeline) Rotate(ctx context.Context) error {
+	return p.ExclusiveWrite(ctx, func(a *Appender) error {
+		if a.Empty() {
+			return nil
+		}
+		return a.Rotate()
+	})
 }
-func (e unknownOutcome) Unwrap() []error { return []error{errs.ErrOutcomeUnknown, e.cause} }
+
+// BeginClose waits for the commit that holds the lock, and refuses all later ones.
+func (p *Pipeline) BeginClose() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.Life.BeginClose()
+}

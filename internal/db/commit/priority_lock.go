@@ -4,62 +4,66 @@ import (
 	"context"
 	"sync/atomic"
 	"time"
+
+	"github.com/ringstone/ringstone/internal/db/lifecycle"
 )
 
-// Gate lets one transaction at a time run while other writers wait, so that it
-// cannot lose for ever. Every wait is bounded: the transaction may itself be
-// waiting for one of those writers.
-type Gate struct {
-	queue chan struct{}
-	turn  atomic.Pointer[Turn]
+// PriorityLock keeps a transaction from losing for ever: while one holds a lease on it, other
+// writers wait. Every wait is bounded, since the transaction may itself be waiting for one of
+// those writers.
+type PriorityLock struct {
+	queue  chan struct{} // has an element while there is a lease
+	holder atomic.Pointer[Lease]
 }
 
-// Turn is one transaction's time at the gate.
-type Turn struct {
-	gate  *Gate
-	until time.Time
-	over  chan struct{}
+// Lease is one transaction's hold on a PriorityLock.
+type Lease struct {
+	lock     *PriorityLock
+	expires  time.Time
+	released chan struct{}
 }
 
-// longestQueue bounds the wait for a turn.
-const longestQueue = 2 * time.Second
+// maxLeaseWait bounds the wait for a lease.
+const maxLeaseWait = 2 * time.Second
 
-// NewGate returns an open gate.
-func NewGate() *Gate { return &Gate{queue: make(chan struct{}, 1)} }
+// NewPriorityLock returns a lock that holds no one back.
+func NewPriorityLock() *PriorityLock { return &PriorityLock{queue: make(chan struct{}, 1)} }
 
-// Take shuts the gate for at most d. It returns nil if ctx ends, or if others hold
-// the gate for too long.
-func (g *Gate) Take(ctx context.Context, d time.Duration) *Turn {
-	timer := time.NewTimer(longestQueue)
+// Acquire holds other writers back for at most d. It returns nil if ctx ends, or if others keep
+// the lock for too long.
+func (p *PriorityLock) Acquire(ctx context.Context, d time.Duration) *Lease {
+	timer := time.NewTimer(maxLeaseWait)
 	defer timer.Stop()
 	select {
-	case g.queue <- struct{}{}:
+	case p.queue <- struct{}{}:
 	case <-timer.C:
 		return nil
 	case <-ctx.Done():
 		return nil
 	}
-	t := &Turn{gate: g, until: time.Now().Add(d), over: make(chan struct{})}
-	g.turn.Store(t)
-	return t
+	lease := &Lease{lock: p, expires: time.Now().Add(d), released: make(chan struct{})}
+	p.holder.Store(lease)
+	return lease
 }
 
-// End opens the gate. It does nothing to a nil Turn, or the second time.
-func (t *Turn) End() {
-	if t != nil && t.gate.turn.CompareAndSwap(t, nil) {
-		close(t.over)
-		<-t.gate.queue
+// Release lets other writers go on. It does nothing to a nil Lease, or the second time.
+func (l *Lease) Release() {
+	if l != nil && l.lock.holder.CompareAndSwap(l, nil) {
+		close(l.released)
+		<-l.lock.queue
 	}
 }
 
-// Blocking returns the turn that a writer must wait for, or nil. own is the
-// writer's own turn, if it has one.
-func (g *Gate) Blocking(own *Turn) *Turn {
-	if t := g.turn.Load(); t != nil && t != own && time.Now().Before(t.until) {
-		return t
+// blocking returns the lease that a writer must wait for, or nil. own is the writer's own
+// lease, if it has one.
+func (p *PriorityLock) blocking(own *Lease) *Lease {
+	if lease := p.holder.Load(); lease != nil && lease != own && time.Now().Before(lease.expires) {
+		return lease
 	}
 	return nil
 }
 
-// Wait returns once the turn is over.
-func (t *Turn) Wait(ctx context.Context) error { return Sleep(ctx, time.Until(t.until), t.over) }
+// wait returns once the lease has expired or been released.
+func (l *Lease) wait(ctx context.Context) error {
+	return lifecycle.Sleep(ctx, time.Until(l.expires), l.released)
+}

@@ -1,4 +1,4 @@
-package store
+package commit
 
 import (
 	"context"
@@ -9,17 +9,17 @@ import (
 
 // Seal gives a batch the timestamp that a commit would have had, and returns it as bytes
 // for any database to commit. It writes nothing.
-func (s *Store) Seal(b *batch.Batch) ([]byte, error) {
-	if err := s.checkWritable(context.Background()); err != nil {
+func (p *Pipeline) Seal(b *batch.Batch) ([]byte, error) {
+	if err := p.Life.CheckWritable(context.Background()); err != nil {
 		return nil, err
 	}
-	tables, err := s.Tables()
+	tables, err := p.Current.Tables()
 	if err != nil {
 		return nil, err
 	}
 	for _, use := range b.Tables() {
 		if tables.Schema(use.Table) == nil {
-			return nil, s.droppedError(use.Table)
+			return nil, p.Versions.DroppedError(use.Table)
 		}
 	}
 	if err := checkAgainstPurges(tables, b); err != nil {
@@ -27,10 +27,10 @@ func (s *Store) Seal(b *batch.Batch) ([]byte, error) {
 	}
 	// Replicas are ordered by timestamps alone, so a seal's exceeds those of every table.
 	_, newest := b.Stamps()
-	now := s.clock.ForCommit()
+	now := p.Clock.ForCommit()
 	stamp := row.Stamp{Wall: now.Expiry}
-	s.commitMu.Lock()
-	stamp.Time = s.timestamps.Issue(now, b.Tables(), max(newest, s.timestamps.Newest()))
-	s.commitMu.Unlock()
+	p.mu.Lock()
+	stamp.Time = p.Timestamps.Issue(now, b.Tables(), max(newest, p.Timestamps.Newest()))
+	p.mu.Unlock()
 	return b.Seal(stamp, tables.Schema)
 }

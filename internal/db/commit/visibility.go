@@ -1,56 +1,68 @@
-package store
+package commit
 
 import (
 	"context"
+	"errors"
 
+	"github.com/ringstone/ringstone/internal/base/errs"
 	"github.com/ringstone/ringstone/memtable"
 	"github.com/ringstone/ringstone/wal"
 )
 
-// unpublished is the commits that are in the active memtable and that reads do not see yet.
-// A synced commit is published only once it is durable. Reads see a prefix of the commits,
-// so those behind it wait too, whatever their own durability. The zero value is no commit.
-type unpublished struct {
+// Unpublished is the commits that are in the active memtable but that reads do not see yet. A
+// synced commit is published only once it is durable. Reads see a prefix of the commits, so
+// those behind it wait too, whatever their own durability. The zero value is no commit.
+type Unpublished struct {
 	memtable *memtable.Memtable
 	through  memtable.Snapshot
-	// They may be published once log is synced up to lastSynced.
-	log        *wal.Writer
+	// They may be published once the WAL is synced up to lastSynced.
+	wal        *wal.Writer
 	lastSynced wal.Position
 }
 
-// unpublished returns the commits that wait now. The caller holds commitMu.
-func (s *Store) unpublished() unpublished {
-	if s.active.AllVisible() {
-		return unpublished{}
+// Unpublished returns the commits that wait now. The result may be used without the commit lock.
+func (a *Appender) Unpublished() Unpublished {
+	if a.active.AllVisible() {
+		return Unpublished{}
 	}
-	return unpublished{memtable: s.active, through: s.active.Snapshot(), log: s.log, lastSynced: s.lastSynced}
+	return Unpublished{memtable: a.active, through: a.active.Snapshot(), wal: a.wal, lastSynced: a.lastSynced}
 }
 
-// publish waits for the sync, and reports whether the commits are then visible. If they
-// are not, the log has failed, and they appear when their memtable is flushed.
-func (u unpublished) publish() (bool, error) {
+// Publish waits for the sync, and makes the commits visible. It returns errNeedFlush if a later
+// commit has made the WAL fail: they then become visible when their memtable is flushed.
+func (u Unpublished) Publish() error {
 	if u.memtable == nil {
-		return true, nil
+		return nil
 	}
-	if err := u.log.Wait(u.lastSynced, wal.Synced); err != nil {
-		return false, err
+	if err := u.wal.Wait(u.lastSynced, wal.Synced); err != nil {
+		return err
 	}
-	return u.memtable.Publish(u.through), nil
+	if !u.memtable.Publish(u.through) {
+		return errNeedFlush
+	}
+	return nil
 }
 
-// await returns once a logged commit is as durable as d asks, and visible.
-func (s *Store) await(log *wal.Writer, position wal.Position, d wal.Durability, waiting unpublished) error {
-	s.background.noteWrite()
-	if err := log.Wait(position, d); err != nil {
-		return unknownOutcome{err}
+// appendedCommit is a commit that is in the WAL's buffer and in the memtable.
+type appendedCommit struct {
+	wal      *wal.Writer
+	position wal.Position
+	// unpublished has this commit, unless it is visible already.
+	unpublished Unpublished
+}
+
+// awaitVisible returns once a commit is as durable as d asks, and visible. p.mu must not be held.
+func (p *Pipeline) awaitVisible(c appendedCommit, d wal.Durability) error {
+	if err := c.wal.Wait(c.position, d); err != nil {
+		return errs.UnknownOutcome{Cause: err}
 	}
-	visible, err := waiting.publish()
-	if !visible && err == nil {
-		// A later commit has failed the log. This one is durable, so its caller cannot give up.
-		err = s.flushFrozen(context.Background())
+	err := c.unpublished.Publish()
+	if errors.Is(err, errNeedFlush) {
+		// The commit is durable, so its caller cannot give up waiting.
+		err = p.FlushImmutables(context.Background())
 	}
 	if err != nil {
-		return unknownOutcome{err}
+		return errs.UnknownOutcome{Cause: err}
 	}
 	return nil
 }

@@ -1,144 +1,175 @@
-package store
+// Package ingest adds SSTables to a database past the WAL and the memtables, as RocksDB's
+// external file ingestion does.
+//
+// A Job writes files that no manifest lists, while commits go on. One manifest then lists them
+// all, so reads see all of them or none, and a crash before that leaves only obsolete files.
+// Start with Job, then Files.Install.
+package ingest
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/ringstone/ringstone/compaction"
+	"github.com/ringstone/ringstone/internal/base/memory"
 	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/db/background"
+	"github.com/ringstone/ringstone/internal/db/catalog"
+	"github.com/ringstone/ringstone/internal/db/clock"
+	"github.com/ringstone/ringstone/internal/db/commit"
+	"github.com/ringstone/ringstone/internal/db/lifecycle"
+	"github.com/ringstone/ringstone/internal/db/metrics"
 	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/internal/format/block"
-	"github.com/ringstone/ringstone/internal/format/parcel"
 )
 
-// importer writes the files of one import.
+// Config is what a Job works with.
+type Config struct {
+	Budget     *memory.Budget
+	Life       *lifecycle.State
+	Metrics    *metrics.Counters
+	Timestamps *clock.Timestamps
+	Current    *version.Current
+	Folder     *version.Folder
+	Pipeline   *commit.Pipeline
+	Idle       *background.IdleMonitor
+	Catalog    *catalog.Catalog
+
+	// NewWorker returns a writer of SSTables, which takes about WorkerMemory.
+	NewWorker    func() (*compaction.Worker, error)
+	WorkerMemory int64
+}
+
+// Job writes the SSTables of one ingestion. After BeginTable it is the sink for that table's rows.
 //
-// Close must neither leave it writing to a folder that may be another's, nor wait for a
-// stream that has stalled. So it touches the store only within do, and Close ends it
-// between two such calls.
-type importer struct {
-	store *Store
-	label *parcel.Label
-	now   int64
-	stop  func() bool // takes back the call of end by Close
+// Close must neither leave a job writing to a folder that may be another database's, nor wait
+// for its input, which may have stalled. So the job touches the database only within do, and
+// Close ends it between two such calls.
+type Job struct {
+	*Config
+	unregister func() bool // takes back the call of End by Close
 
-	mu       sync.Mutex
-	worker   *compaction.Worker // guarded by mu, as is the rest; nil once it has ended
-	arrivals []arrival
-	job      *compaction.Job
-	loader   *compaction.Loader // of the table being read
+	mu     sync.Mutex
+	worker *compaction.Worker // guarded by mu, as is the rest; nil once the job has ended
+	files  Files
+	// The table being written.
+	table  *compaction.Job
+	loader *compaction.Loader
 }
 
-// beginImport returns an importer, which the caller must end.
-func (s *Store) beginImport(ctx context.Context, label *parcel.Label) (_ *importer, err error) {
-	// Close begins under it
-	if err := s.commitMu.LockContext(ctx); err != nil {
+// Begin returns a job, which the caller must End. It first calls prepare with commits stopped.
+func Begin(ctx context.Context, config *Config, prepare func() error) (*Job, error) {
+	j := &Job{Config: config, files: Files{config: config}}
+	err := config.Pipeline.ExclusiveWrite(ctx, func(*commit.Appender) error {
+		if err := prepare(); err != nil {
+			return err
+		}
+		worker, err := config.NewWorker()
+		if err != nil {
+			return err
+		}
+		j.worker = worker
+		config.Life.Tasks.Add(1) // Close cannot begin meanwhile, so it will wait for the job
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
-	defer s.commitMu.Unlock()
-	if err := s.checkWritable(ctx); err != nil {
-		return nil, err
-	}
-	im := &importer{store: s, label: label, now: s.clock.Trusted()}
-	if im.arrivals, err = s.expect(label, im.now); err != nil {
-		return nil, err
-	}
-	if im.worker, err = s.newWorker(); err != nil {
-		return nil, err
-	}
-	s.budget.Charge(s.config.workerMemory())
-	s.background.running.Add(1)
-	im.mu.Lock()
-	defer im.mu.Unlock()
-	im.stop = context.AfterFunc(s.alive, im.end)
-	return im, nil
+	config.Budget.Charge(config.WorkerMemory)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.unregister = context.AfterFunc(config.Life.Context(), j.End)
+	return j, nil
 }
 
-// end removes the files that have not been installed. It may be called twice.
-func (im *importer) end() {
-	im.mu.Lock()
-	defer im.mu.Unlock()
-	if im.worker == nil {
+// End deletes the files that have not been installed. It may be called twice.
+func (j *Job) End() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.worker == nil {
 		return
 	}
-	im.stop()
-	if im.loader != nil {
-		im.loader.Abort()
+	j.unregister()
+	if j.loader != nil {
+		j.loader.Abort()
 	}
-	s := im.store
-	s.discard(im.files(), false)
-	s.budget.Charge(-s.config.workerMemory())
-	im.worker = nil
-	s.background.running.Done()
+	j.Folder.Discard(j.files.All())
+	j.Budget.Charge(-j.WorkerMemory)
+	j.worker = nil
+	j.Life.Tasks.Done()
 }
 
-func (im *importer) do(work func() error) error {
-	im.mu.Lock()
-	defer im.mu.Unlock()
-	if im.worker == nil {
-		return im.store.closedError()
+// do runs work, unless the job has ended.
+func (j *Job) do(work func() error) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.worker == nil {
+		return j.Life.ClosedError()
 	}
 	return work()
 }
 
-func (im *importer) files() (files []*version.File) {
-	for _, a := range im.arrivals {
-		if a.loader != nil {
-			files = append(files, slices.Concat(a.loader.Runs...)...)
-		}
-	}
-	return files
-}
-
-func (im *importer) beginTable(i int) (fit *parcel.Fit, _ parcel.Sink, err error) {
-	err = im.do(func() error {
-		if err := im.finishTable(); err != nil {
+// BeginTable finishes the last table, and has the next rows written for another. Values that
+// have expired by now are left out. rowFilter asks for bloom filters over rows.
+func (j *Job) BeginTable(table *schema.Table, now int64, rowFilter bool) error {
+	return j.do(func() error {
+		if err := j.finishTable(); err != nil {
 			return err
 		}
-		fit = im.arrivals[i].fit
-		im.job = &compaction.Job{Inputs: version.Sources{Schema: fit.To}, Now: min(im.now, im.label.Now)}
-		im.loader = im.worker.Load(im.job, im.label.Tables[i].RowFilter)
-		im.arrivals[i].loader = im.loader
+		j.table = &compaction.Job{Inputs: version.Sources{Schema: table}, Now: now}
+		j.loader = j.worker.Load(j.table, rowFilter)
+		j.files.tables = append(j.files.tables, tableFiles{id: table.ID, loader: j.loader})
 		return nil
 	})
-	return fit, im, err
 }
 
-func (im *importer) finishTable() error {
-	if im.loader == nil {
+func (j *Job) finishTable() error {
+	if j.loader == nil {
 		return nil
 	}
-	return im.loader.Finish()
+	return j.loader.Finish()
 }
 
-// BeginRun implements parcel.Sink.
-func (im *importer) BeginRun(symbols []block.Symbols) error {
-	return im.do(func() error { return im.loader.BeginRun(symbols) })
+// BeginRun begins a sorted run, whose blocks use the given symbol tables.
+func (j *Job) BeginRun(symbols []block.Symbols) error {
+	return j.do(func() error { return j.loader.BeginRun(symbols) })
 }
 
-// AddBlock implements parcel.Sink.
-func (im *importer) AddBlock(b *block.Rows, next func() (*row.ColumnBatch, error)) error {
-	return im.do(func() error { return im.loader.AddBlock(b, next) })
+// AddBlock adds an encoded block, whose rows next returns.
+func (j *Job) AddBlock(b *block.Rows, next func() (*row.ColumnBatch, error)) error {
+	return j.do(func() error { return j.loader.AddBlock(b, next) })
 }
 
-// AddRows implements parcel.Sink.
-func (im *importer) AddRows(section row.Section, batch *row.ColumnBatch, from, to int) error {
-	return im.do(func() error { return im.loader.AddRows(section, batch, from, to) })
+// AddRows implements row.Sink.
+func (j *Job) AddRows(section row.Section, batch *row.ColumnBatch, from, to int) error {
+	return j.do(func() error { return j.loader.AddRows(section, batch, from, to) })
 }
 
-// AddRangeTombstone implements parcel.Sink.
-func (im *importer) AddRangeTombstone(tombstone row.RangeTombstone) error {
-	return im.do(func() error {
-		m, err := im.store.Pin()
+// AddRangeTombstone implements row.Sink.
+func (j *Job) AddRangeTombstone(tombstone row.RangeTombstone) error {
+	return j.do(func() error {
+		// The loader measures what the tombstone hides in the table's live files.
+		point, err := j.Current.Pin()
 		if err != nil {
 			return err
 		}
-		defer m.Unpin()
-		im.job.Others.Runs = nil
-		if t := m.Table(im.job.Inputs.Schema.ID); t != nil {
-			im.job.Others.Runs = t.Runs
+		defer point.Unpin()
+		j.table.Others.Runs = nil
+		if t := point.Table(j.table.Inputs.Schema.ID); t != nil {
+			j.table.Others.Runs = t.Runs
 		}
-		return im.loader.AddRangeTombstone(tombstone)
+		return j.loader.AddRangeTombstone(tombstone)
+	})
+}
+
+// Finish completes the files, and calls install, which may read them and Install them. Close
+// waits for it.
+func (j *Job) Finish(install func(*Files) error) error {
+	return j.do(func() error {
+		if err := j.finishTable(); err != nil {
+			return err
+		}
+		return install(&j.files)
 	})
 }

@@ -1,4 +1,4 @@
-package store
+package move
 
 import (
 	"context"
@@ -6,55 +6,58 @@ import (
 	"sync"
 
 	"github.com/ringstone/ringstone/compaction"
+	"github.com/ringstone/ringstone/internal/db/read"
 	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/internal/format/parcel"
 )
 
-// Selector picks what is to be moved, from the tables as they are at the moment of the move.
-type Selector func(*version.Version) (parcel.Area, []*version.Table, error)
-
-// Export writes a part of the snapshot as a parcel.
-func (sn *Snapshot) Export(ctx context.Context, to io.Writer, selector Selector) (*parcel.Receipt, error) {
-	m, err := sn.pin()
+// Export writes a part of a snapshot as a parcel.
+func (m *Mover) Export(ctx context.Context, snapshot *read.Snapshot, to io.Writer, selector Selector) (*parcel.Receipt, error) {
+	point, err := snapshot.Pin()
 	if err != nil {
 		return nil, err
 	}
-	defer m.Unpin()
-	area, tables, err := selector(m.Version)
+	defer point.Unpin()
+	area, tables, err := selector(point.Version)
 	if err != nil {
 		return nil, err
-	} else if err := ctx.Err(); err != nil {
+	}
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	// After a step of the clock, values are kept as they are from compaction.
-	label := &parcel.Label{Area: area, Now: min(sn.now.Clock, sn.store.clock.Trusted())}
+	// Like compaction, an export keeps the values that only a recent step of the clock has expired.
+	label := &parcel.Label{Area: area, Now: min(snapshot.Now.Clock, m.Clock.Trusted())}
 	for _, t := range tables {
-		label.Tables = append(label.Tables, parcel.Table{Schema: t.Schema, RowFilter: compaction.RowFiltered(t), Purged: t.Purged.Map.Within(area.Keys())})
+		label.Tables = append(label.Tables, parcel.Table{
+			Schema:    t.Schema,
+			RowFilter: compaction.RowFiltered(t),
+			Purged:    t.Purged.Map.Within(area.Keys()),
+		})
 	}
-	return sn.store.export(ctx, m, label, to)
+	return m.writeParcel(ctx, point, label, to)
 }
 
-// export writes the frames. Blocks that go as they lie are not merged, and mostly not
-// decoded, so the digest takes a pass of its own, beside that.
-func (s *Store) export(ctx context.Context, m version.ReadPoint, label *parcel.Label, to io.Writer) (*parcel.Receipt, error) {
+// writeParcel writes the frames. Blocks that are copied whole are not merged, and mostly not
+// decoded, so the digest of the rows takes a pass of its own, in parallel.
+func (m *Mover) writeParcel(ctx context.Context, point version.ReadPoint, label *parcel.Label, to io.Writer) (*parcel.Receipt, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	var digesting sync.WaitGroup
 	defer digesting.Wait()
 	defer cancel()
-	digest := sync.OnceValues(func() (*parcel.Digest, error) { return s.digest(ctx, m, label) })
-	if !s.config.Manual {
-		digesting.Go(func() { _, _ = digest() }) // the second call gets the results
+	digestOnce := sync.OnceValues(func() (*parcel.Digest, error) { return m.digest(ctx, point, label) })
+	if !m.Serial {
+		digesting.Go(func() { _, _ = digestOnce() }) // the second call gets the results
 	}
 	w, err := parcel.NewWriter(to, label)
 	if err != nil {
 		return nil, err
 	}
-	err = s.eachTable(m, label, func(i int, worker *compaction.Worker, sources version.Sources) error {
+	err = m.eachTable(point, label, func(i int, worker *compaction.Worker, sources version.Sources) error {
 		if err := w.BeginTable(i); err != nil {
 			return err
 		}
-		// A route may be handed to its tenant. Which of its words have symbols would tell the
-		// tenant what is frequent in others' text.
+		// A route may be handed to its tenant, so its rows are encoded anew. In a copied block,
+		// the words that have FSST symbols would tell what is frequent in other tenants' text.
 		if len(label.Route) > 0 {
 			return worker.Walk(ctx, sources, label.Keys(), label.Now, w)
 		}
@@ -63,35 +66,41 @@ func (s *Store) export(ctx context.Context, m version.ReadPoint, label *parcel.L
 	if err != nil {
 		return nil, err
 	}
-	d, err := digest()
+	digest, err := digestOnce()
 	if err != nil {
 		return nil, err
 	}
-	return w.Finish(d)
+	return w.Finish(digest)
 }
 
 // digest sums up what the label's tables hold in its area, as of its clock.
-func (s *Store) digest(ctx context.Context, m version.ReadPoint, label *parcel.Label) (*parcel.Digest, error) {
-	d := parcel.NewDigester(label)
-	return &d.Digest, s.eachTable(m, label, func(i int, worker *compaction.Worker, sources version.Sources) error {
-		d.BeginTable(i)
-		return worker.Walk(ctx, sources, label.Keys(), label.Now, d)
+func (m *Mover) digest(ctx context.Context, point version.ReadPoint, label *parcel.Label) (*parcel.Digest, error) {
+	digester := parcel.NewDigester(label)
+	err := m.eachTable(point, label, func(i int, worker *compaction.Worker, sources version.Sources) error {
+		digester.BeginTable(i)
+		return worker.Walk(ctx, sources, label.Keys(), label.Now, digester)
 	})
+	return &digester.Digest, err
 }
 
-// walkBuffers is about what a pass over a range holds: a frame, and a window on each run.
-const walkBuffers = 1 << 20
+// passMemory is about what a pass over a range holds: a frame, and read-ahead for each sorted run.
+const passMemory = 1 << 20
 
-// eachTable lends fn a worker for each of the label's tables, all of which m has.
-func (s *Store) eachTable(m version.ReadPoint, label *parcel.Label, fn func(int, *compaction.Worker, version.Sources) error) error {
-	worker, err := s.newWorker()
-	buffers := min(walkBuffers, s.config.Memory/32)
-	s.budget.Charge(buffers)
-	defer s.budget.Charge(-buffers)
-	for i := 0; i < len(label.Tables) && err == nil; i++ {
-		var sources version.Sources
-		m.Sources(label.Tables[i].Schema.ID, &sources)
-		err = fn(i, worker, sources)
+// eachTable calls fn, with a worker, for each of the label's tables, all of which point has.
+func (m *Mover) eachTable(point version.ReadPoint, label *parcel.Label, fn func(int, *compaction.Worker, version.Sources) error) error {
+	worker, err := m.NewWorker()
+	if err != nil {
+		return err
 	}
-	return err
+	charge := min(passMemory, m.Memory/32)
+	m.Budget.Charge(charge)
+	defer m.Budget.Charge(-charge)
+	for i, table := range label.Tables {
+		var sources version.Sources
+		point.Sources(table.Schema.ID, &sources)
+		if err := fn(i, worker, sources); err != nil {
+			return err
+		}
+	}
+	return nil
 }

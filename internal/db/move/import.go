@@ -1,4 +1,4 @@
-package store
+package move
 
 import (
 	"context"
@@ -8,195 +8,201 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ringstone/ringstone/compaction"
 	"github.com/ringstone/ringstone/internal/base/errs"
-	"github.com/ringstone/ringstone/internal/base/purged"
 	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/db/ingest"
 	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/internal/format/parcel"
 )
 
-// arrival is what a parcel has for one table.
-type arrival struct {
-	fit *parcel.Fit
-	// creates is set if the table is to be made, under an id that has been taken for it.
-	creates bool
-	loader  *compaction.Loader // nil if the parcel has nothing for the table
+// importer is one import.
+type importer struct {
+	*Mover
+	label *parcel.Label
+	now   int64
+	// targets has an element for each of the label's tables.
+	targets []target
 }
 
-// Import merges a parcel into the database. It writes files that nothing lists, and then
-// one manifest that lists them all. Unless the error is ErrOutcomeUnknown, nothing has changed.
-func (s *Store) Import(ctx context.Context, from io.Reader) (*parcel.Receipt, error) {
-	if err := s.checkWritable(ctx); err != nil {
+// target is the table into which one of a parcel's tables goes.
+type target struct {
+	fit *parcel.Fit
+	// creates is set if the table is to be made, under an id that has been reserved for it.
+	creates bool
+}
+
+// Import merges a parcel into the database. Unless the error is ErrOutcomeUnknown, no row has changed.
+func (m *Mover) Import(ctx context.Context, from io.Reader) (*parcel.Receipt, error) {
+	if err := m.Life.CheckWritable(ctx); err != nil {
 		return nil, err
 	}
 	start := time.Now()
-	r, err := parcel.NewReader(from)
+	reader, err := parcel.NewReader(from)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.keepTombstones(ctx, &r.Label); err != nil {
+	im := &importer{Mover: m, label: &reader.Label}
+	if err := im.keepTombstones(ctx); err != nil {
 		return nil, err
 	}
-	release, err := s.awaitCreators(ctx, &r.Label)
+	release, err := im.lockCreation(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	im, err := s.beginImport(ctx, &r.Label)
+	job, err := ingest.Begin(ctx, &m.Config.Config, im.findTargets)
 	if err != nil {
 		return nil, err
 	}
-	defer im.end()
-	receipt, err := r.Read(ctx, im.beginTable)
-	if err == nil {
-		err = im.do(func() error { return im.install(ctx) })
-	}
+	defer job.End()
+	receipt, err := reader.Read(ctx, func(i int) (*parcel.Fit, parcel.Sink, error) {
+		fit := im.targets[i].fit
+		return fit, job, job.BeginTable(fit.To, min(im.now, im.label.Now), im.label.Tables[i].RowFilter)
+	})
 	if err != nil {
 		return nil, err
 	}
-	s.logger.Info("imported", "tables", len(r.Label.Tables), "rows", receipt.Digest.Rows, "took", time.Since(start))
+	if err := job.Finish(func(files *ingest.Files) error { return im.install(ctx, files) }); err != nil {
+		return nil, err
+	}
+	m.Logger.Info("imported", "tables", len(im.label.Tables), "rows", receipt.Digest.Rows, "took", time.Since(start))
 	return receipt, nil
 }
 
-// awaitCreators lets one import at a time make tables, so that several can begin at once
-// on an empty database. The caller must call release.
-func (s *Store) awaitCreators(ctx context.Context, label *parcel.Label) (release func(), err error) {
+// lockCreation lets one import at a time create tables, so that several can begin at once on an
+// empty database. One that finds all its tables takes no lock. The caller must call release.
+func (im *importer) lockCreation(ctx context.Context) (release func(), err error) {
 	for {
-		v, err := s.Tables()
-		if err != nil || !slices.ContainsFunc(label.Tables, func(t parcel.Table) bool { return v.Named(t.Schema.Name) == nil }) {
-			return func() {}, err
+		v, err := im.Current.Tables()
+		if err != nil {
+			return nil, err
+		}
+		missing := func(t parcel.Table) bool { return v.Named(t.Schema.Name) == nil }
+		if !slices.ContainsFunc(im.label.Tables, missing) {
+			return func() {}, nil
 		}
 		done := make(chan struct{})
-		if s.creating.CompareAndSwap(nil, &done) {
-			return func() { s.creating.Store(nil); close(done) }, nil
+		if im.creating.CompareAndSwap(nil, &done) {
+			return func() {
+				im.creating.Store(nil)
+				close(done)
+			}, nil
 		}
-		if other := s.creating.Load(); other != nil {
+		if other := im.creating.Load(); other != nil {
 			select {
 			case <-*other:
 			case <-ctx.Done():
 				return nil, ctx.Err()
-			case <-s.alive.Done():
-			}
-			if err := s.checkWritable(ctx); err != nil {
-				return nil, err
+			case <-im.Life.Context().Done():
 			}
 		}
-	}
-}
-
-// expect finds or defines the table for each of a label's.
-func (s *Store) expect(label *parcel.Label, now int64) (arrivals []arrival, err error) {
-	s.manifestMu.Lock()
-	defer s.manifestMu.Unlock()
-	v := s.state.Load()
-	for _, t := range label.Tables {
-		var a arrival
-		var to *schema.Table
-		if here := v.Named(t.Schema.Name); here != nil {
-			to = here.Schema
-		} else {
-			// The columns keep their ids, so that the parcel's blocks can be kept as they are.
-			d := t.Schema.Definition
-			d.ID = s.saved.LastTable + 1
-			d.Since = s.seq.Load()
-			d.UserTimestamps = true
-			a.creates = true
-			if to, err = schema.New(d); err != nil {
-				return nil, err
-			}
-			s.saved.LastTable = to.ID // the files must bear it before the table exists
-		}
-		if a.fit, err = parcel.NewFit(t.Schema, to, now); err != nil {
+		if err := im.Life.CheckWritable(ctx); err != nil {
 			return nil, err
 		}
-		arrivals = append(arrivals, a)
 	}
-	return arrivals, nil
 }
 
-// install gives the import its place in the order of commits.
-func (im *importer) install(ctx context.Context) error {
-	if err := im.finishTable(); err != nil {
-		return err
-	}
-	for {
-		checked, err := im.checkPurges(ctx)
-		if err == nil {
-			err = im.installChecked(ctx, checked)
-		}
-		if !errors.Is(err, errOvertaken) {
+// findTargets finds or defines the table for each of the label's. It runs with commits stopped.
+func (im *importer) findTargets() (err error) {
+	im.now = im.Clock.Trusted()
+	state := im.Current.Peek()
+	for _, from := range im.label.Tables {
+		var to *schema.Table
+		here := state.Named(from.Schema.Name)
+		if here != nil {
+			to = here.Schema
+		} else if to, err = im.define(from.Schema); err != nil {
 			return err
 		}
-	}
-}
-
-// installChecked fails with errOvertaken if the tables have purged more since they were checked.
-func (im *importer) installChecked(ctx context.Context, checked *version.Version) error {
-	s := im.store
-	if err := s.lockSynced(ctx); err != nil {
-		return err
-	}
-	defer s.commitMu.Unlock()
-	s.manifestMu.Lock()
-	defer s.manifestMu.Unlock()
-	v := s.state.Load().Version
-	if im.purgedSince(checked, v) {
-		return errOvertaken
-	}
-	var changed []*version.Table
-	for i, a := range im.arrivals {
-		t, err := s.arrived(v, a, im.label.Tables[i].Purged)
+		fit, err := parcel.NewFit(from.Schema, to, im.now)
 		if err != nil {
 			return err
 		}
-		changed = append(changed, t)
-		// The source's deletes count among its timestamps, though nothing is left of them.
-		s.timestamps.Accept(t.Schema.ID, im.label.Tables[i].Purged.Newest())
-	}
-	c := change{tables: v.With(changed...), added: im.files()}
-	for _, f := range c.added {
-		s.timestamps.Accept(f.Table.ID, f.Stats.MaxTime)
-	}
-	im.arrivals = nil // the files are no longer the importer's to discard
-	if err := s.installAlteration(c); err != nil {
-		return err
-	}
-	s.background.noteWrite() // the memtable may now hold back a purge
-	for _, f := range c.added {
-		s.watches.noteImport(f.Table.ID, im.label.Keys())
-		s.Usage(f.Table.ID).Flushed.Add(f.Size)
-		s.counters.filed.Add(f.Size)
+		im.targets = append(im.targets, target{fit: fit, creates: here == nil})
 	}
 	return nil
 }
 
-// arrived returns a table with its new runs. Its schema is a new one even if it reads the
-// same: that tells transactions, dead ranges and flushes that rows have come past the memtable.
-func (s *Store) arrived(v *version.Version, a arrival, purges purged.Map) (*version.Table, error) {
-	to := a.fit.To
-	t := v.Table(to.ID)
-	switch {
-	case a.creates && v.Named(to.Name) != nil:
-		return nil, fmt.Errorf("table %.100q was created during the import: %w", to.Name, errs.ErrConflict)
-	case a.creates:
-		t = version.NewTable(to, nil)
-	case t == nil:
-		return nil, s.droppedError(to.ID)
-	case !a.fit.Holds(t.Schema):
-		return nil, fmt.Errorf("table %.100q: %w: a column was dropped during the import", to.Name, errs.ErrSchema)
+// define returns the schema of a table that the import will create. Its columns keep their ids,
+// so that the parcel's blocks can be kept as they are.
+func (im *importer) define(from *schema.Table) (*schema.Table, error) {
+	d := from.Definition
+	d.ID = im.Versions.NextTableID()
+	d.Since = im.Versions.LastSequence.Load()
+	d.UserTimestamps = true
+	table, err := schema.New(d)
+	if err != nil {
+		return nil, err
 	}
-	record := t.Purged
-	record.Map = record.Map.With(purges...)
-	if a.loader != nil {
-		for _, files := range a.loader.Runs {
-			t = t.Edited(version.Edit{Into: s.lastFile.Add(1), Files: files})
-			for _, f := range files {
+	im.Versions.ReserveTableID(table.ID)
+	return table, nil
+}
+
+// errPurgedSince means that a table has purged more tombstones since the import was checked.
+var errPurgedSince = errors.New("a table has purged since the import was checked")
+
+// install checks the files against the tables' purges while commits go on, and then installs them.
+func (im *importer) install(ctx context.Context, files *ingest.Files) error {
+	for {
+		checked, err := im.checkPurges(ctx, files)
+		if err != nil {
+			return err
+		}
+		decide := func(v *version.Version) ([]*version.Table, error) {
+			if im.purgedSince(checked, v) {
+				return nil, errPurgedSince
+			}
+			return im.importedTables(v, files)
+		}
+		installed := func(f *version.File) { im.Watches.NoteImport(f.Table.ID, im.label.Keys()) }
+		if err := files.Install(ctx, decide, installed); !errors.Is(err, errPurgedSince) {
+			return err
+		}
+	}
+}
+
+// importedTables returns the targets as the import leaves them.
+func (im *importer) importedTables(v *version.Version, files *ingest.Files) (tables []*version.Table, err error) {
+	for i, target := range im.targets {
+		table, err := im.lookUp(v, target)
+		if err != nil {
+			return nil, err
+		}
+		sourcePurges := im.label.Tables[i].Purged
+		record := table.Purged
+		record.Map = record.Map.With(sourcePurges...)
+		for _, run := range files.Runs(table.Schema.ID) {
+			table = table.Edited(version.Edit{Into: im.Versions.NewFileNumber(), Files: run})
+			for _, f := range run {
 				record.NoteImport(f.Stats.MaxTime)
 			}
 		}
+		d := table.Schema.Definition
+		d.UserTimestamps = true
+		table, err = table.With(table.Schema, record).Redefined(d)
+		if err != nil {
+			return nil, err
+		}
+		tables = append(tables, table)
+		// The source's deletes count among its timestamps, though nothing is left of them.
+		im.Timestamps.Accept(d.ID, sourcePurges.Newest())
 	}
-	d := t.Schema.Definition
-	d.UserTimestamps = true
-	return redefined(t.With(t.Schema, record), d)
+	return tables, nil
+}
+
+// lookUp returns a target's table in v, unless it has changed so that the files no longer fit.
+func (im *importer) lookUp(v *version.Version, target target) (*version.Table, error) {
+	to := target.fit.To
+	table := v.Table(to.ID)
+	switch {
+	case target.creates && v.Named(to.Name) != nil:
+		return nil, fmt.Errorf("table %.100q was created during the import: %w", to.Name, errs.ErrConflict)
+	case target.creates:
+		return version.NewTable(to, nil), nil
+	case table == nil:
+		return nil, im.Versions.DroppedError(to.ID)
+	case !target.fit.Holds(table.Schema):
+		return nil, fmt.Errorf("table %.100q: %w: a column was dropped during the import", to.Name, errs.ErrSchema)
+	}
+	return table, nil
 }

@@ -1,4 +1,4 @@
-package store
+package read
 
 import (
 	"cmp"
@@ -10,8 +10,8 @@ import (
 )
 
 // A cursor is a scan that its caller drives, and may abandon. It would then hold its memtables
-// and files for ever, so the store takes those back when its context ends, when the
-// store is closed, or when nothing refers to it any more. Most cursors end before they hold
+// and files for ever, so the manager takes those back when its context ends, when the
+// database is closed, or when nothing refers to it any more. Most cursors end before they hold
 // anything that is not live, and cost only a place in a list.
 
 // Lease is a cursor's hold on what its Reader has pinned. The zero value is not held.
@@ -22,7 +22,7 @@ type Lease struct {
 	ctx     context.Context
 	revoked error // guarded by mu
 
-	// These are guarded by cursors.mu.
+	// These are guarded by cursorList.mu.
 	cursor     Holder
 	state      *version.ReadState
 	prev, next *Lease
@@ -32,36 +32,36 @@ type Lease struct {
 
 // Holder is a cursor.
 type Holder interface {
-	// CloseWhenUnreachable arranges that. The store keeps no reference to the cursor afterwards.
+	// CloseWhenUnreachable has the cursor closed once it is garbage.
+	// The manager keeps no reference to the cursor afterwards.
 	CloseWhenUnreachable()
 }
 
-// cursors lists the leases that are held.
-type cursors struct {
+// cursorList lists the leases that are held.
+type cursorList struct {
 	mu    sync.Mutex
 	first *Lease // guarded by mu
 	count int    // guarded by mu
 }
 
-// mostUnwatched bounds the cursors that may be abandoned unnoticed while the view stays as it is.
-const mostUnwatched = 64
+// maxUnwatched bounds the cursors that may be abandoned unnoticed while the read state stays the same.
+const maxUnwatched = 64
 
 // Begin holds the lease, for a reader whose scan has begun and has asked for copies.
 func (l *Lease) Begin(ctx context.Context, r *Reader, cursor Holder) {
-	s := r.store
 	l.reader, l.ctx = r, ctx
-	all := &s.cursors
-	all.mu.Lock()
-	defer all.mu.Unlock()
+	list := &r.manager.cursors
+	list.mu.Lock()
+	defer list.mu.Unlock()
 	l.cursor, l.state = cursor, r.point.ReadState
-	l.next = all.first
+	l.next = list.first
 	if l.next != nil {
 		l.next.prev = l
 	}
-	all.first = l
-	all.count++
-	// That of an old snapshot already holds what is not live.
-	if l.state != s.state.Load() || all.count > mostUnwatched {
+	list.first = l
+	list.count++
+	// A cursor in an old snapshot already holds what is not live.
+	if l.state != r.manager.Current.Peek() || list.count > maxUnwatched {
 		l.watch()
 	}
 }
@@ -82,12 +82,12 @@ func (l *Lease) Leave() { l.mu.Unlock() }
 // End gives the lease up, before the reader is closed. It reports whether the lease can be
 // used again: a revocation of one that was watched may still be on its way.
 func (l *Lease) End() (reusable bool) {
-	all := &l.reader.store.cursors
-	all.mu.Lock()
-	all.remove(l)
+	list := &l.reader.manager.cursors
+	list.mu.Lock()
+	list.remove(l)
 	watched, unwatch := l.watched, l.unwatch
 	l.cursor = nil
-	all.mu.Unlock()
+	list.mu.Unlock()
 	if !watched {
 		l.ctx = nil
 		return true
@@ -99,25 +99,25 @@ func (l *Lease) End() (reusable bool) {
 	return false
 }
 
-// remove does nothing to a lease that is not listed. all.mu must be held.
-func (all *cursors) remove(l *Lease) {
+// remove does nothing to a lease that is not listed. list.mu must be held.
+func (list *cursorList) remove(l *Lease) {
 	if l.state == nil {
 		return
 	}
 	if l.prev != nil {
 		l.prev.next = l.next
 	} else {
-		all.first = l.next
+		list.first = l.next
 	}
 	if l.next != nil {
 		l.next.prev = l.prev
 	}
-	all.count--
+	list.count--
 	l.prev, l.next = nil, nil
 	l.state = nil
 }
 
-// watch arranges for the lease to end without its cursor's help. cursors.mu must be held.
+// watch arranges for the lease to end without its cursor's help. cursorList.mu must be held.
 func (l *Lease) watch() {
 	if l.watched {
 		return
@@ -137,37 +137,29 @@ func (l *Lease) revoke(cause error) {
 		return
 	}
 	l.revoked = cause
-	all := &l.reader.store.cursors
-	all.mu.Lock()
-	all.remove(l)
-	all.mu.Unlock()
+	list := &l.reader.manager.cursors
+	list.mu.Lock()
+	list.remove(l)
+	list.mu.Unlock()
 	l.reader.unpin()
 }
 
-// watchAll is called when the view has been replaced, so that the open cursors may hold
-// memtables or files that nothing else needs. It returns their leases.
-func (all *cursors) watchAll() (leases []*Lease) {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	for l := all.first; l != nil; l = l.next {
+// watchAll watches every lease, and returns them.
+func (list *cursorList) watchAll() (leases []*Lease) {
+	list.mu.Lock()
+	defer list.mu.Unlock()
+	for l := list.first; l != nil; l = l.next {
 		l.watch()
 		leases = append(leases, l)
 	}
 	return leases
 }
 
-// revokeAll waits for the reads under way, and fails the later ones.
-func (all *cursors) revokeAll(cause error) {
-	for _, l := range all.watchAll() {
-		l.revoke(cause)
-	}
-}
-
-// views returns what each open cursor holds.
-func (all *cursors) states() (states []*version.ReadState) {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	for l := all.first; l != nil; l = l.next {
+// states returns what each open cursor holds.
+func (list *cursorList) states() (states []*version.ReadState) {
+	list.mu.Lock()
+	defer list.mu.Unlock()
+	for l := list.first; l != nil; l = l.next {
 		states = append(states, l.state)
 	}
 	return states

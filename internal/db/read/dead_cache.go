@@ -1,116 +1,131 @@
-package store
+package read
 
 import (
 	"sync/atomic"
 
 	"github.com/ringstone/ringstone/internal/base/row"
-	"github.com/ringstone/ringstone/internal/db/read"
 	"github.com/ringstone/ringstone/internal/db/version"
 )
 
-// deadRanges is what the scans of the database, of a snapshot or of a transaction know of
-// dead rows. The zero value knows nothing.
-type deadRanges struct {
-	known atomic.Pointer[knownDead]
+// DeadRangeCache remembers the DeadRanges that the scans of a database, a snapshot or a
+// transaction have found. Any goroutine may Load it, but changes must not overlap.
+type DeadRangeCache struct {
+	contents atomic.Pointer[CachedRanges]
+	limit    int // bytes
 }
 
-type knownDead struct {
-	read.DeadRanges
-	// resets counts the resets of the clock, which can bring dead rows back.
-	resets int
+// CachedRanges is the contents of a DeadRangeCache at one time.
+type CachedRanges struct {
+	DeadRanges
+	// epoch counts the calls of Clear. A scan that began in an earlier epoch adds nothing.
+	epoch int
 }
 
-func (d *deadRanges) load() knownDead {
-	if known := d.known.Load(); known != nil {
-		return *known
+// Load returns the cache's contents, which never change.
+func (c *DeadRangeCache) Load() CachedRanges {
+	if contents := c.contents.Load(); contents != nil {
+		return *contents
 	}
-	return knownDead{}
+	return CachedRanges{}
 }
 
-// Updates must not overlap.
-
-func (d *deadRanges) store(known knownDead) { d.known.Store(&known) }
-
-// cut takes out the rows that a batch writes. It must be called before they are visible.
-func (d *deadRanges) cut(ops []byte, limit int) {
-	known := d.load()
-	if rest := known.WithoutWrites(ops); rest != known.DeadRanges {
-		d.store(knownDead{rest.Trimmed(limit), known.resets})
-	}
+func (c *DeadRangeCache) copyFrom(other *DeadRangeCache) {
+	c.contents.Store(other.contents.Load())
+	c.limit = other.limit
 }
 
-func (d *deadRanges) add(found []read.DeadRange, limit int) {
-	known := d.load()
+func (c *DeadRangeCache) store(ranges DeadRanges, epoch int) {
+	c.contents.Store(&CachedRanges{DeadRanges: ranges.Trimmed(c.limit), epoch: epoch})
+}
+
+// Add remembers some ranges.
+func (c *DeadRangeCache) Add(found []DeadRange) {
+	old := c.Load()
+	ranges := old.DeadRanges
 	for _, r := range found {
-		known.DeadRanges = known.With(r)
+		ranges = ranges.With(r)
 	}
-	d.store(knownDead{known.Trimmed(limit), known.resets})
+	c.store(ranges, old.epoch)
 }
 
-// Forget drops every range, and those of the scans under way.
-func (d *deadRanges) Forget() { d.store(knownDead{resets: d.load().resets + 1}) }
+// Invalidate takes out the rows that a batch's operations write. It must be called before they
+// are visible.
+func (c *DeadRangeCache) Invalidate(ops []byte) {
+	old := c.Load()
+	if rest := old.WithoutWrites(ops); rest != old.DeadRanges {
+		c.store(rest, old.epoch)
+	}
+}
 
-// deadLimit bounds the bytes of one set of dead ranges.
-func (s *Store) deadLimit() int { return int(min(max(s.config.Memory/128, 512<<10), 16<<20)) }
+// Clear forgets every range, and those that the scans under way will find. A reset of the clock
+// calls for that, since it can bring expired rows back.
+func (c *DeadRangeCache) Clear() { c.store(DeadRanges{}, c.Load().epoch+1) }
 
-// mostBehind is how many commits a snapshot may be behind, or a transaction ahead, for the
-// database to learn from its scans. Each of them has to be looked through.
-const mostBehind = 256
+// maxCommitsApart is how many commits a snapshot may be behind, or a transaction ahead, for the
+// database's cache to learn from its scans. Each of those commits has to be looked through.
+const maxCommitsApart = 256
 
-// rememberDead passes on the dead ranges that the reader's scan has found.
-func (r *Reader) rememberDead() {
+// shareDeadRanges adds what the reader's scan has found to the cache of its snapshot or
+// transaction, and if possible to the database's.
+func (r *Reader) shareDeadRanges() {
 	found := r.Found()
 	if len(found) == 0 {
 		return
 	}
 	switch {
-	case r.tx != nil:
-		r.tx.addDead(found, r.steps)
+	case r.txn != nil:
+		r.txn.AddDeadRanges(found, r.own.Commits)
 	case r.snapshot != nil:
-		r.snapshot.addDead(found)
+		r.snapshot.addDeadRanges(found)
 	}
-	// What a commit has deleted is dead to all only once that is visible.
-	s := r.store
-	if r.point.HasUnpublished() || r.steps > mostBehind {
+	// What a commit has deleted is dead to all only once that commit is visible.
+	if r.point.HasUnpublished() || r.own.Commits > maxCommitsApart {
 		return
 	}
 	// A read never waits for a commit: the next scan can try again.
-	if !s.commitMu.TryLock() {
-		return
-	}
-	defer s.commitMu.Unlock()
-	now, err := s.Pin()
+	r.manager.TryExclusive(func() { r.addToDatabaseCache(found) })
+}
+
+// addToDatabaseCache runs with commits stopped.
+func (r *Reader) addToDatabaseCache(found []DeadRange) {
+	latest, err := r.manager.Current.Pin()
 	if err != nil {
 		return
 	}
-	defer now.Unpin()
-	then := r.point.CommitID()
-	table := r.sources.Schema
-	behind := now.CommitID().Generation > then.Generation || now.CommitID().Commit > then.Commit+mostBehind
-	if r.snapshot != nil && behind || now.Schema(table.ID) != table || !r.point.Reaches(now.ReadState) || s.deadRanges.load().resets != r.dead.resets {
+	defer latest.Unpin()
+	then, now := r.point.CommitID(), latest.CommitID()
+	farBehind := now.Generation > then.Generation || now.Commit > then.Commit+maxCommitsApart
+	if r.snapshot != nil && farBehind {
 		return
 	}
-	s.deadRanges.add(r.stillDead(found, now.ReadState), s.deadLimit())
+	cache := &r.manager.DeadRanges
+	schemaChanged := latest.Schema(r.sources.Schema.ID) != r.sources.Schema
+	writesFlushed := !r.point.Reaches(latest.ReadState)
+	cleared := cache.Load().epoch != r.dead.epoch
+	if schemaChanged || writesFlushed || cleared {
+		return
+	}
+	cache.Add(r.stillDead(found, latest.ReadState))
 }
 
-// stillDead returns what is left of some dead ranges without the keys that the reader's
-// transaction has written, or any commit since its moment. The caller holds commitMu.
-func (r *Reader) stillDead(found []read.DeadRange, now *version.ReadState) []read.DeadRange {
-	var dead read.DeadRanges
+// stillDead returns what is left of some dead ranges without the keys that have been written
+// since the reader's read point, by any commit or by its own transaction.
+func (r *Reader) stillDead(found []DeadRange, latest *version.ReadState) []DeadRange {
+	var dead DeadRanges
 	for _, f := range found {
 		dead = dead.With(f)
 	}
 	table := r.sources.Schema
-	cut := func(keys row.Range) (stop bool) {
+	remove := func(keys row.Range) (stop bool) {
 		for section := range row.Sections {
 			dead = dead.Without(table.ID, section, keys)
 		}
-		dead = dead.Trimmed(r.store.deadLimit())
+		dead = dead.Trimmed(r.manager.DeadRanges.limit)
 		return dead.Empty()
 	}
-	r.point.ChangedInMemory(now, table.ID, cut)
-	if r.private != nil {
-		r.tx.eachOwnWrite(table, cut)
+	r.point.ChangedInMemory(latest, table.ID, remove)
+	if r.own.Memtable != nil {
+		r.txn.EachOwnWrite(table, remove)
 	}
 	return dead.All()
 }

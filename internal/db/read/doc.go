@@ -1,9 +1,10 @@
-// Package read answers queries: it turns the versions and tombstones in a table's
-// sources into the rows that are visible at one instant.
+// Package read answers queries: it turns the versions and tombstones in a table's memtables and
+// SSTables into the rows that are visible at one instant.
 //
-// The caller keeps the sources pinned and gives the instant, so nothing here reads a clock
-// or changes a source. Rows are lent until the next call. Which cell wins is package row's rule.
+// A read pins a read point and reads the clock, once, and takes no lock that a writer holds for
+// long. Rows are valid until the next call. Which cell wins is package row's rule.
 //
-// Start with Getter, the short path for one row, then Scanner, which serves everything else.
-// DeadRanges lets scans pass over rows that are known to be dead, and Split divides a scan evenly.
+// Start with Reader, which pins a table for one read. Getter is its short path for one row, and
+// Scanner serves everything else. Manager keeps what outlives a read: snapshots, the leases of
+// open cursors, and the DeadRangeCache that lets scans skip deleted rows.
 package read

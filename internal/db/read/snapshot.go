@@ -1,4 +1,4 @@
-package store
+package read
 
 import (
 	"fmt"
@@ -9,88 +9,94 @@ import (
 
 	"github.com/ringstone/ringstone/internal/base/errs"
 	"github.com/ringstone/ringstone/internal/base/row"
-	"github.com/ringstone/ringstone/internal/db/read"
 	"github.com/ringstone/ringstone/internal/db/version"
 )
 
-// Snapshot is the database at one commit and one reading of the clock. It is safe
-// for concurrent use.
+// Snapshot is the database at one commit and one reading of the clock. It works by pinning
+// that commit's memtables and files, so compaction knows nothing of it. It is safe for
+// concurrent use.
 type Snapshot struct {
-	store  *Store
-	point  version.ReadPoint
-	now    row.Now
-	closed atomic.Bool
+	// Point and Now never change. Point stays pinned until Close.
+	Point version.ReadPoint
+	Now   row.Now
+	// DeadRanges starts as the database's, and gains what the snapshot's own scans find. It is
+	// changed under mu or, in a transaction's snapshot, under the transaction's lock.
+	DeadRanges DeadRangeCache
 
-	mu   sync.Mutex
-	dead deadRanges // updated under mu
+	manager *Manager
+	mu      sync.Mutex
+	stopped atomic.Bool
 }
 
-// begin fixes the snapshot at a moment, which it then owns.
-func (sn *Snapshot) begin(s *Store, m version.ReadPoint) {
-	sn.store, sn.point = s, m
-	// Each commit in m has been cut out of the ranges, and the clock is past their expiries.
-	sn.dead.known.Store(s.deadRanges.known.Load())
-	sn.now = s.clock.Now()
-}
-
-func (sn *Snapshot) addDead(found []read.DeadRange) {
-	sn.mu.Lock()
-	defer sn.mu.Unlock()
-	sn.dead.add(found, sn.store.deadLimit())
-}
-
-// snapshots lists the open ones, to report what they pin and to close them.
-type snapshots struct {
-	mu   sync.Mutex
-	open map[*Snapshot]struct{} // guarded by mu
-}
-
-// Snapshot returns a snapshot, which the caller must close.
-func (s *Store) Snapshot() (*Snapshot, error) {
-	all := &s.snapshots
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	m, err := s.PinVisible()
+// NewSnapshot returns a snapshot of the visible commits, which the caller must Close.
+func (m *Manager) NewSnapshot() (*Snapshot, error) {
+	list := &m.snapshots
+	list.mu.Lock()
+	defer list.mu.Unlock()
+	point, err := m.Current.PinVisible()
 	if err != nil {
 		return nil, err
 	}
 	snapshot := new(Snapshot)
-	snapshot.begin(s, m)
-	if all.open == nil {
-		all.open = map[*Snapshot]struct{}{}
+	snapshot.Init(m, point)
+	if list.open == nil {
+		list.open = map[*Snapshot]struct{}{}
 	}
-	all.open[snapshot] = struct{}{}
+	list.open[snapshot] = struct{}{}
 	return snapshot, nil
 }
 
-// Close lets go of what the snapshot pins, once the reads under way have ended.
-func (sn *Snapshot) Close() {
-	if sn.closed.Swap(true) {
+// Init makes s a snapshot that the manager does not list, as a transaction needs. In place of
+// Close, its owner calls StopReads and unpins the point.
+func (s *Snapshot) Init(m *Manager, point version.ReadPoint) {
+	s.manager = m
+	s.Point = point
+	// The order matters. Ranges loaded after the pin exclude every write in point, and a clock
+	// read after that is past the expiry of every row in them.
+	s.DeadRanges.copyFrom(&m.DeadRanges)
+	s.Now = m.Clock.Now()
+}
+
+// StopReads makes every later read of the snapshot fail.
+func (s *Snapshot) StopReads() { s.stopped.Store(true) }
+
+// Stopped reports whether StopReads or Close has been called.
+func (s *Snapshot) Stopped() bool { return s.stopped.Load() }
+
+// Close releases what the snapshot pins, once the reads under way have ended.
+func (s *Snapshot) Close() {
+	if s.stopped.Swap(true) {
 		return
 	}
-	all := &sn.store.snapshots
-	all.mu.Lock()
-	delete(all.open, sn)
-	all.mu.Unlock()
-	sn.point.Unpin()
+	list := &s.manager.snapshots
+	list.mu.Lock()
+	delete(list.open, s)
+	list.mu.Unlock()
+	s.Point.Unpin()
 }
 
-// pin returns the snapshot's moment, which the caller must Unpin.
-func (sn *Snapshot) pin() (version.ReadPoint, error) {
-	if sn.closed.Load() || !sn.point.Pin() {
+// Pin returns the snapshot's read point, which the caller must Unpin.
+func (s *Snapshot) Pin() (version.ReadPoint, error) {
+	if s.Stopped() || !s.Point.Pin() {
 		return version.ReadPoint{}, fmt.Errorf("snapshot or transaction: %w", errs.ErrClosed)
 	}
-	return sn.point, nil
+	return s.Point, nil
 }
 
-func (all *snapshots) list() []*Snapshot {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	return slices.Collect(maps.Keys(all.open))
+func (s *Snapshot) addDeadRanges(found []DeadRange) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.DeadRanges.Add(found)
 }
 
-func (all *snapshots) closeAll() {
-	for _, sn := range all.list() {
-		sn.Close()
-	}
+// snapshotList lists the open snapshots, to report what they pin and to close them.
+type snapshotList struct {
+	mu   sync.Mutex
+	open map[*Snapshot]struct{} // guarded by mu
+}
+
+func (l *snapshotList) all() []*Snapshot {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Collect(maps.Keys(l.open))
 }

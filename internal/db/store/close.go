@@ -3,93 +3,72 @@ package store
 import (
 	"context"
 	"errors"
-	"slices"
 
-	"github.com/ringstone/ringstone/internal/db/version"
+	"github.com/ringstone/ringstone/internal/db/commit"
 )
 
-// Close flushes, so that the next Open has no log to replay, and lets go of
-// everything. It returns an error only if some commit may not be durable. Later
-// calls return ErrClosed.
+// Close flushes, so that the next Open has no WAL to replay, and releases everything. It returns
+// an error only if some commit may not be durable. Later calls return ErrClosed.
 func (s *Store) Close() error {
-	err := s.closedError()
-	s.closing.Do(func() {
-		s.commitMu.Lock()
-		s.stop()
-		s.commitMu.Unlock()
-		s.background.running.Wait()
-		err = nil
-		if !s.config.ReadOnly {
-			s.compacting <- struct{}{}
-			s.flushing <- struct{}{}
-			err = errors.Join(s.shutDown(), s.checkFolder())
-		}
-		err = errors.Join(err, s.release())
-	})
+	err := s.life.ClosedError()
+	s.closing.Do(func() { err = s.close() })
 	return err
 }
 
-// shutDown is called with both tokens, which are never given back.
-func (s *Store) shutDown() (err error) {
-	ctx := context.Background()
-	s.commitMu.Lock()
-	if s.log != nil {
-		err = s.endLog()
+func (s *Store) close() (err error) {
+	s.Pipeline.BeginClose()
+	s.life.Tasks.Wait()
+	if !s.config.ReadOnly {
+		s.Compactor.Stop()
+		s.Flusher.Stop()
+		err = errors.Join(s.drain(), s.Versions.CheckFolder())
 	}
-	s.commitMu.Unlock()
-	if last := s.frozenAt(-1); last != nil && err == nil {
-		if err = s.flushThrough(ctx, last); err != nil {
-			return s.fallBackOnLog(last, err)
-		}
-	}
-	// A program that opens, writes and closes at once gives the background no time.
-	for worked := true; worked; {
-		worked, _ = s.compactEach(ctx, s.mergesUpTo(s.config.Policy.FileSize/4)) // the next Open tries again
-	}
-	// Rows that were seen to expire must stay so if the clock is set back.
-	expiring := slices.ContainsFunc(s.state.Load().Tables, (*version.Table).Expiring)
-	if s.unsettled.Load() || s.manifest.HasJournal() || expiring && s.clock.Last().Clock != s.saved.Clock {
-		if err := s.settle(); err != nil {
-			s.logger.Warn("cannot write the manifest at close", "error", err)
-		}
-	}
-	return err
+	s.release()
+	return errors.Join(err, s.folder.Close())
 }
 
-// fallBackOnLog leaves the commits in the log, which could not be flushed.
-func (s *Store) fallBackOnLog(last *frozen, flushErr error) error {
-	s.logger.Error("cannot flush at close; the next open replays the log", "error", flushErr)
-	if last.log == nil && last.synced {
-		return nil // nothing has been written since Open
-	} else if last.log == nil {
+// drain leaves the database on disk with nothing in the WAL.
+func (s *Store) drain() error {
+	endErr := s.Pipeline.Exclusive(context.Background(), (*commit.Appender).EndWAL)
+	if endErr == nil {
+		if err := s.Flusher.Drain(); err != nil {
+			return s.fallBackOnWAL(err)
+		}
+	}
+	s.Compactor.Drain()
+	if err := s.Versions.RewriteIfStale(); err != nil {
+		s.config.Logger.Warn("cannot write the manifest at close", "error", err)
+	}
+	return endErr
+}
+
+// fallBackOnWAL makes the commits durable in the WAL, since they could not be flushed.
+func (s *Store) fallBackOnWAL(flushErr error) error {
+	s.config.Logger.Error("cannot flush at close; the next open replays the log", "error", flushErr)
+	last := s.Current.NewestImmutable()
+	if last.WAL == nil {
+		// It is the one that recovery found, and nothing has been written since.
+		if last.Synced {
+			return nil
+		}
 		return flushErr
 	}
-	if err := last.log.Close(); err != nil {
+	if err := last.WAL.Close(); err != nil {
 		return errors.Join(err, flushErr)
 	}
 	return nil
 }
 
-// release lets go of the memory, the files and the folder.
-func (s *Store) release() error {
-	s.stop()
-	s.viewMu.Lock()
-	state := s.state.Swap(nil)
-	s.viewMu.Unlock()
-	s.cursors.revokeAll(s.closedError())
-	s.snapshots.closeAll()
-	if state != nil {
-		state.Unpin()
+// release frees the memory and closes the files, of a store that may be only partly assembled.
+func (s *Store) release() {
+	s.life.BeginClose()
+	if s.Current != nil {
+		s.Current.Close()
+		s.Reads.Close(s.life.ClosedError())
+		s.Versions.Folder.Leave()
 	}
 	if s.fileCache != nil {
 		s.fileCache.Close()
 	}
-	s.budget.Close()
-	if s.folder == nil {
-		return nil
-	}
-	s.folderMu.Lock()
-	defer s.folderMu.Unlock()
-	s.left = true
-	return s.folder.Close()
+	s.Budget.Close()
 }

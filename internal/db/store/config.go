@@ -23,8 +23,8 @@ type Config struct {
 	Policy               compaction.Policy
 	// IdleAfter is the time without a commit after which the database is idle.
 	IdleAfter time.Duration
-	// Manual starts no goroutine and slows no writer: background work is done only by
-	// Step and Idle, or by a writer that needs it. It makes a history repeatable.
+	// Manual starts no goroutine and stalls no writer: background work is done only by
+	// Compactor.Step and Idle.EnterIdle, or by a writer that needs it. It makes a history repeatable.
 	Manual bool
 }
 

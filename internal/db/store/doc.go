@@ -1,27 +1,30 @@
-// Package store is the running database: it orders commits, recovers from the log,
-// and does the background work.
+// Package store assembles the running database from its parts, recovers it, and closes it.
 //
-// A commit is appended to the log and applied to the active memtable under one
-// lock, and waits for its sync outside it. A full memtable is frozen, and flushed
-// whole. These hold throughout:
+// A Store forwards nothing: package engine calls the parts directly. Each part owns its state
+// and its lock, and knows only the parts below it. A call upward is a function that is passed
+// in by assemble. These hold throughout:
 //
-//   - The files that the manifest lists, followed by the log from the segment that
-//     it names, are a prefix of the commits.
-//   - A change that is only in the manifest is written after the log before it is
-//     synced, and with no commit under way.
-//   - Nothing is removed from disk until a durable manifest has let go of it.
+//   - The SSTables that the manifest lists, followed by the WAL from the segment that it names,
+//     are a prefix of the commits.
+//   - A change that is only in the manifest is written with commits stopped and the WAL synced.
+//   - Nothing is deleted from disk until a durable manifest no longer needs it.
 //
-// Tokens and locks are taken in the order of Store's fields. What needs none of them is
-// in the packages below this one: backup, folder and parcel.
+// Locks are taken in this order:
 //
-// Start with store.go, and then follow a write:
+//  1. move.Mover's lock on creating tables
+//  2. ingest.Job's mutex
+//  3. background.Scheduler's pause of compaction
+//  4. background.Compactor's semaphore
+//  5. background.Flusher's semaphore
+//  6. the commit lock, in commit.Pipeline
+//  7. version.Set's mutex
+//  8. version.Current's mutex
+//  9. the mutexes of the clocks, watches, snapshots, cursors, throttle and metrics
+//  10. version.Folder's mutex
 //
-//   - commit.go and log.go make it visible and durable, after pace.go has throttled it.
-//   - flush.go and compact.go write files, conclude.go checks them against what has
-//     happened meanwhile, and install.go replaces the manifest.
-//   - background.go and keeper.go decide when.
-//   - open.go recovers, and beside.go reads beside another process.
+// Two rules follow. A job that purges in a table with user timestamps installs under the commit
+// lock, so a flush that runs with that lock held must keep its tombstones. And a read only ever
+// tries the commit lock.
 //
-// Reads begin in reader.go, transactions in tx.go, changes of schema in alter.go, and the
-// moving of ranges in export.go, import.go and drop.go.
+// Start with Store, then assemble and Open.
 package store

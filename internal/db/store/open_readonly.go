@@ -9,79 +9,81 @@ import (
 	"github.com/ringstone/ringstone/internal/base/env"
 	"github.com/ringstone/ringstone/internal/base/errs"
 	"github.com/ringstone/ringstone/internal/db/readonly"
+	"github.com/ringstone/ringstone/internal/format/manifest"
 )
 
-// besideAttempts bounds how often a reader starts again because of the writer.
-const besideAttempts = 10
+// maxOpenAttempts bounds how often a read-only open starts again because of the writer.
+const maxOpenAttempts = 10
 
-// wholeLog is the last commit of a replay that is to stop at none.
-const wholeLog = math.MaxUint64
-
-// openBeside opens a database read-only, as one snapshot, while another process may
-// be writing to it. It takes no lock, so the writer may remove any file at any time.
-// It therefore takes hold of them all first, which is quick, and only then reads them.
-func openBeside(c Config) (*Store, error) {
-	opened, err := c.Env.FS().OpenFolder(c.Dir)
+// openReadOnly opens a database as one snapshot, while another process may be writing to it. It
+// takes no lock, so the writer may delete any file at any time. It therefore opens them all
+// first, which is quick, and only then reads them.
+func openReadOnly(c Config) (*Store, error) {
+	folder, err := c.Env.FS().OpenFolder(c.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s: %w", c.Dir, errs.ErrNoDatabase)
 	}
 	if err != nil {
 		return nil, err
 	}
-	c.Env = c.Env.WithFS(opened)
-	s, err := loadBeside(c)
+	s, err := loadWithRetries(c, folder)
 	if err != nil {
-		return nil, errors.Join(err, opened.Close())
+		return nil, errors.Join(err, folder.Close())
 	}
-	s.folder = opened
 	return s, nil
 }
 
-// loadBeside loads the database, and starts again if the writer gets in the way.
-func loadBeside(c Config) (*Store, error) {
-	c.OpenFiles = math.MaxInt
-	var overtaken bool
-	var suspicion error
-	for range besideAttempts {
-		h, err := readonly.Hold(c.Env.FS(), c.Dir)
+// loadWithRetries loads the database, and starts again if the writer gets in the way.
+func loadWithRetries(c Config, folder env.Folder) (*Store, error) {
+	c.OpenFiles = math.MaxInt // a file that was closed could not be opened again
+	schemaChanged := false
+	lastCorruption := ""
+	for range maxOpenAttempts {
+		held, err := readonly.Hold(folder, c.Dir)
 		if err != nil {
 			return nil, err
 		}
-		s := newStore(c)
-		err = s.loadHeld(h, overtaken)
-		h.Close()
+		s := newStore(c, folder)
+		err = s.loadHeld(held, schemaChanged)
+		held.Close()
 		if err == nil {
 			return s, nil
 		}
-		_ = s.release() // it has no lock, and has written nothing
+		s.release()
 		switch {
 		case errors.Is(err, errSchemaChanged):
-			overtaken = true
-		case !errors.Is(err, errs.ErrCorrupt) || suspicion != nil && suspicion.Error() == err.Error():
-			return nil, err
+			schemaChanged = true
+		case errors.Is(err, errs.ErrCorrupt) && err.Error() != lastCorruption:
+			// The writer may have deleted and recreated a WAL segment while it was read, which
+			// looks like corruption. The error is reported only if it recurs unchanged.
+			lastCorruption = err.Error()
 		default:
-			// Damage stays put. A segment that the writer took back and made again does not.
-			suspicion = err
+			return nil, err
 		}
 	}
 	return nil, readonly.TooFast(c.Dir)
 }
 
-// errSchemaChanged means that the end of the log may belong to a later manifest.
+// errSchemaChanged means that the end of the WAL may belong to a later manifest.
 var errSchemaChanged = errors.New("the schema changed while the log was read")
 
-// loadHeld loads the held files. If a change of schema has overtaken the Open, it stops
-// at the manifest's own last commit: that is after all that the Open must see, and before
-// any further change, so it is never overtaken twice.
-func (s *Store) loadHeld(h *readonly.Held, overtaken bool) error {
-	m, last := h.Manifest, uint64(wholeLog)
-	if overtaken {
-		last = m.Seq
+// loadHeld loads the held files. If the schema changed during an earlier attempt, replay stops at
+// the manifest's own last commit. That is after all that the open must see, and before any
+// further change, so this attempt cannot fail in the same way.
+func (s *Store) loadHeld(held *readonly.Held, schemaChanged bool) error {
+	m := held.Manifest
+	lastSequence := uint64(wholeWAL)
+	if schemaChanged {
+		lastSequence = m.Seq
 	}
-	_, err := s.load(env.New(h, nil), m, last)
-	h.SyncLog()
-	altered, err := h.Recheck(err)
-	if altered && !overtaken {
+	files := env.New(held, nil)
+	err := s.assemble(files, &manifest.Writer{FS: s.folder, Dir: s.config.Dir}, m)
+	if err == nil {
+		_, err = s.replay(files, m, lastSequence)
+	}
+	held.SyncLog()
+	altered, err := held.Recheck(err)
+	if altered && !schemaChanged {
 		return errSchemaChanged
 	}
 	return err

@@ -1,74 +1,142 @@
-package store
+// Package throttle stalls writes when background work falls behind.
+//
+// When compaction is in debt, writes are limited to a fraction of its measured throughput, and
+// the fraction shrinks as the debt grows. During a flush, writes slow as the active memtable
+// fills. Neither has a threshold at which latency jumps, and every wait ends with its context.
+// Start with Controller.Wait.
+package throttle
 
 import (
 	"context"
+	"log/slog"
+	"sync/atomic"
 	"time"
 
-	"github.com/ringstone/ringstone/internal/db/commit"
+	"github.com/ringstone/ringstone/compaction"
+	"github.com/ringstone/ringstone/internal/db/lifecycle"
+	"github.com/ringstone/ringstone/internal/db/metrics"
 	"github.com/ringstone/ringstone/internal/db/version"
 )
 
-// pace slows a writer while flushing or compaction lags.
-func (s *Store) pace(ctx context.Context, bytes int) error {
-	lag := s.lag.Load()
-	waiting := s.waiting.Load()
-	if lag == 0 && waiting == 0 || s.config.Manual {
+// Config is what a Controller works with.
+type Config struct {
+	Life    *lifecycle.State
+	Current *version.Current
+	Metrics *metrics.Counters
+	Logger  *slog.Logger
+	Policy  compaction.Policy
+	// Memory is the whole budget, and MemtableSize the most that a memtable is filled to.
+	Memory, MemtableSize int64
+	// Disabled makes Wait return at once.
+	Disabled bool
+}
+
+// Controller decides how long a write must stall, and when a memtable is full. It is safe for
+// concurrent use.
+type Controller struct {
+	Config
+	debt          atomic.Int32
+	memtableLimit atomic.Int64
+	limiter       rateLimiter
+	throughput    throughput
+	lastLogged    atomic.Int64 // when a stall was last logged, in Unix nanoseconds
+}
+
+// New returns a controller for the current version.
+func New(config Config) *Controller {
+	c := &Controller{Config: config}
+	c.OnVersion(config.Current.Peek().Version)
+	return c
+}
+
+// Debt returns the steps by which compaction has fallen behind.
+func (c *Controller) Debt() int { return int(c.debt.Load()) }
+
+// MemtableLimit returns the size at which a memtable is full.
+func (c *Controller) MemtableLimit() int64 { return c.memtableLimit.Load() }
+
+// Wait stalls a write of the given size while flushing or compaction is behind.
+func (c *Controller) Wait(ctx context.Context, bytes int) error {
+	debt := c.Debt()
+	flushing := c.Current.ImmutableCount() > 0
+	if c.Disabled || (debt == 0 && !flushing) {
 		return nil
 	}
-	cost := time.Duration(0)
-	spent := &s.counters.throttledByCompaction
-	if lag > 0 {
-		cost = s.gauge.Cost(bytes, int(lag), s.shrinkage())
+	var cost time.Duration
+	stalled := &c.Metrics.StalledByCompaction
+	if debt > 0 {
+		cost = c.throughput.cost(bytes, debt, c.compression())
 	}
-	if v := s.state.Load(); v != nil && waiting > 0 {
-		full := float64(v.Memtables[0].Size()) / float64(s.memtableSize.Load())
-		if ofFlush := commit.FlushCost(bytes, full); ofFlush > cost {
+	if state := c.Current.Peek(); state != nil && flushing {
+		fullness := float64(state.Active().Size()) / float64(c.MemtableLimit())
+		if ofFlush := flushCost(bytes, fullness); ofFlush > cost {
 			cost = ofFlush
-			spent = &s.counters.throttledByFlush
+			stalled = &c.Metrics.StalledByFlush
 		}
 	}
 	start := time.Now()
-	delay := s.pacer.Delay(start, cost)
+	delay := c.limiter.delay(start, cost)
 	if delay == 0 {
 		return nil
 	}
-	err := commit.Sleep(ctx, delay, s.alive.Done())
-	s.noteThrottled(spent, time.Since(start))
+	err := lifecycle.Sleep(ctx, delay, c.Life.Context().Done())
+	c.noteStall(stalled, time.Since(start))
 	if err != nil {
-		s.pacer.Refund(cost)
+		c.limiter.refund(cost)
 	}
 	return err
 }
 
-// shrinkage returns how many times less room writes have taken in files than in the log.
-func (s *Store) shrinkage() float64 {
-	const most = 16 // beyond this they were mostly overwritten before a flush
-	logged := s.counters.logged.Load()
-	flushed := s.counters.flushed.Load()
-	return min(max(float64(logged)/float64(flushed+1), 1), most)
+// compression returns how many times less room writes have taken in SSTables than in the WAL.
+func (c *Controller) compression() float64 {
+	const maxRatio = 16 // beyond this they were mostly overwritten before a flush
+	ratio := float64(c.Metrics.WALBytes.Load()) / float64(c.Metrics.FlushedBytes.Load()+1)
+	return min(max(ratio, 1), maxRatio)
 }
 
 const (
-	// fileMemory is about what a small file takes on the heap.
+	// fileMemory is about what a small SSTable takes on the heap.
 	fileMemory = 2 << 10
-	// crowdedLag is the lag at which the files that await a merge fill their share.
-	crowdedLag = 24
+	// crowdedDebt is the debt at which the files that await a merge fill their share of memory.
+	crowdedDebt = 24
 )
 
-// noteLag sets what slows writers, and the size of a memtable, from the files.
-func (s *Store) noteLag(v *version.Version) {
-	var most, excess, files int64
+// OnVersion works out the compaction debt and the memtable limit for a new version.
+func (c *Controller) OnVersion(v *version.Version) {
+	var worstDebt, excessFiles, files int64
 	for _, t := range v.Tables {
-		most = max(most, int64(s.config.Policy.Debt(t)))
-		excess += int64(s.config.Policy.Excess(t))
-		for _, r := range t.Runs {
-			files += int64(r.Files)
+		worstDebt = max(worstDebt, int64(c.Policy.Debt(t)))
+		excessFiles += int64(c.Policy.Excess(t))
+		for _, run := range t.Runs {
+			files += int64(run.Files)
 		}
 	}
-	// Among many tables it is the memory of their files that runs out first. What they
-	// take beyond their share comes out of the memtables.
-	share := s.config.Memory / 16
-	size := s.config.MemtableSize
-	s.lag.Store(int32(max(most, crowdedLag*excess*fileMemory/share)))
-	s.memtableSize.Store(max(size/2, min(size, size+share-files*fileMemory)))
+	// Among many tables it is the memory for their files that runs out first.
+	filesShare := c.Memory / 16
+	memoryDebt := crowdedDebt * excessFiles * fileMemory / filesShare
+	c.debt.Store(int32(max(worstDebt, memoryDebt)))
+
+	// What the files take beyond their share comes out of the memtables, up to half of each.
+	overflow := max(files*fileMemory-filesShare, 0)
+	c.memtableLimit.Store(max(c.MemtableSize/2, c.MemtableSize-overflow))
+}
+
+// OnCompaction measures a step of compaction that has been installed.
+func (c *Controller) OnCompaction(written int64, took time.Duration) { c.throughput.add(written, took) }
+
+// OnFlushStall counts the time for which a writer stopped because the memtables were full.
+func (c *Controller) OnFlushStall(d time.Duration) { c.noteStall(&c.Metrics.StalledByFlush, d) }
+
+// logInterval is the least time between two reports of stalls.
+const logInterval = 10 * time.Second
+
+func (c *Controller) noteStall(total *atomic.Int64, d time.Duration) {
+	total.Add(int64(d))
+	now := time.Now().UnixNano()
+	last := c.lastLogged.Load()
+	if now-last > int64(logInterval) && c.lastLogged.CompareAndSwap(last, now) {
+		c.Logger.Info("writers are being slowed",
+			"by_flush", time.Duration(c.Metrics.StalledByFlush.Load()),
+			"by_compaction", time.Duration(c.Metrics.StalledByCompaction.Load()))
+	}
 }

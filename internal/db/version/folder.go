@@ -1,44 +1,88 @@
-package store
+package version
 
 import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"path/filepath"
+	"sync"
 
 	"github.com/ringstone/ringstone/internal/base/env"
-	"github.com/ringstone/ringstone/internal/db/version"
+	"github.com/ringstone/ringstone/internal/db/lifecycle"
 	"github.com/ringstone/ringstone/internal/format/manifest"
 )
 
-// checkFolder fails if the database has been removed from under the store, since no commit
-// is then durable, however well it was synced. It looks for the manifest, which goes
-// whether the folder is removed or only emptied.
-func (s *Store) checkFolder() error {
-	if err := s.manifest.CheckOwn(); err != nil {
-		return err
-	}
-	path := filepath.Join(s.config.Dir, manifest.Name)
-	if s.checkPresent(path) == nil {
-		return nil
-	}
-	// On Windows the name may be missing for a moment while the manifest is replaced.
-	s.manifestMu.Lock()
-	defer s.manifestMu.Unlock()
-	return s.checkPresent(path)
+// Folder deletes a database's obsolete files, for as long as the folder is the database's
+// own. After Close, or a restore into the folder, a name may belong to another database.
+type Folder struct {
+	life     *lifecycle.State
+	fs       env.Folder
+	manifest *manifest.Writer
+	logger   *slog.Logger
+
+	mu   sync.RWMutex // read-locked while fs is used, so that Leave waits for that
+	left bool         // guarded by mu
 }
 
-// checkNotEmptied fails if the manifest is another's, or has been removed and a file of v with
-// it. A new manifest would hide that loss from checkFolder. The caller holds manifestMu.
-func (s *Store) checkNotEmptied(v *version.Version) error {
-	if err := s.manifest.CheckOwn(); err != nil {
+// NewFolder returns the folder in which w writes manifests. The caller closes fs, after Leave.
+func NewFolder(life *lifecycle.State, fs env.Folder, w *manifest.Writer, logger *slog.Logger) *Folder {
+	return &Folder{life: life, fs: fs, manifest: w, logger: logger}
+}
+
+// Delete deletes a file that nothing needs. If it cannot, the next Open does.
+func (f *Folder) Delete(path string) {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	if f.left || f.manifest.CheckOwn() != nil {
+		return
+	}
+	if err := f.fs.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		f.logger.Warn("cannot remove a file that is no longer used", "error", err)
+	}
+}
+
+// Discard closes and deletes SSTables that no manifest has ever listed.
+func (f *Folder) Discard(files []*File) {
+	for _, file := range files {
+		file.Close()
+		f.Delete(file.Path)
+	}
+}
+
+// Access returns who can read the database.
+func (f *Folder) Access() (fs.FileMode, error) {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	if f.left {
+		return 0, f.life.ClosedError()
+	}
+	return f.fs.Access()
+}
+
+// Leave waits for the deletions under way, and makes later ones do nothing. A read that
+// outlives Close may still release the last reference to an obsolete file.
+func (f *Folder) Leave() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.left = true
+}
+
+func (f *Folder) checkManifestPresent() error {
+	return f.checkPresent(filepath.Join(f.manifest.Dir, manifest.Name))
+}
+
+// checkNotEmptied fails if the manifest is another database's, or has been removed along with
+// a file of v. Writing a new manifest would then hide the loss from Set.CheckFolder.
+func (f *Folder) checkNotEmptied(v *Version) error {
+	if err := f.manifest.CheckOwn(); err != nil {
 		return err
 	}
-	if s.checkPresent(filepath.Join(s.config.Dir, manifest.Name)) == nil {
+	if f.checkManifestPresent() == nil {
 		return nil
 	}
-	for f := range v.Files {
-		if err := s.checkPresent(f.Path); err != nil {
+	for file := range v.Files {
+		if err := f.checkPresent(file.Path); err != nil {
 			return err
 		}
 	}
@@ -46,11 +90,11 @@ func (s *Store) checkNotEmptied(v *version.Version) error {
 }
 
 // checkPresent fails only if the file is known to be missing.
-func (s *Store) checkPresent(path string) error {
-	if s.folder.SameFile(path, path) {
+func (f *Folder) checkPresent(path string) error {
+	if f.fs.SameFile(path, path) {
 		return nil // the common case, which needs no descriptor
 	}
-	file, err := s.folder.Open(path)
+	file, err := f.fs.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s: %w", path, env.ErrRemoved)
 	}
@@ -58,14 +102,4 @@ func (s *Store) checkPresent(path string) error {
 		_ = file.Close() // it was not even read
 	}
 	return nil
-}
-
-// access returns who can read the database.
-func (s *Store) access() (fs.FileMode, error) {
-	s.folderMu.RLock()
-	defer s.folderMu.RUnlock()
-	if s.left {
-		return 0, s.closedError()
-	}
-	return s.folder.Access()
 }

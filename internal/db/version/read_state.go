@@ -30,6 +30,9 @@ func NewReadState(v *Version, memtables []*memtable.Memtable) *ReadState {
 	return state
 }
 
+// Active returns the memtable that takes writes.
+func (v *ReadState) Active() *memtable.Memtable { return v.Memtables[0] }
+
 // Pin adds a reference, unless the last one has gone.
 func (v *ReadState) Pin() bool {
 	for n := v.refs.Load(); n > 0; n = v.refs.Load() {

@@ -1,164 +1,306 @@
-package store
+package version
 
 import (
 	"errors"
-	"io/fs"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
 
+	"github.com/ringstone/ringstone/internal/base/errs"
 	"github.com/ringstone/ringstone/internal/base/schema"
-	"github.com/ringstone/ringstone/internal/db/version"
+	"github.com/ringstone/ringstone/internal/db/clock"
 	"github.com/ringstone/ringstone/internal/format/manifest"
+	"github.com/ringstone/ringstone/wal"
 )
 
-// change is what one new manifest brings about.
-type change struct {
-	// tables replaces all the tables, unless it is nil.
-	tables []*version.Table
-	// created, if not nil, is a new table, and the only change to the tables.
-	created *schema.Table
-	// added are the new files among them. If the change fails they are discarded.
-	added []*version.File
-	// flushed is set if the oldest frozen memtable is in them.
-	flushed bool
-	// count, if not nil, changes the new manifest's counters.
-	count func(*manifest.Counters)
-	need  manifest.Need
+// SetConfig is what a Set works with.
+type SetConfig struct {
+	// Manifest writes the manifests. Others may use its reserve, and CheckOwn.
+	Manifest   *manifest.Writer
+	Current    *Current
+	Folder     *Folder
+	Clock      *clock.Clock
+	Timestamps *clock.Timestamps
+	// BeforePublish and AfterPublish are called, with the Set locked, around the publishing of
+	// a version whose files may differ from the last one's.
+	BeforePublish func(*Version)
+	AfterPublish  func()
 }
 
-// install writes a manifest and then shows the change to readers. After an error
-// they see nothing of it. The caller holds manifestMu.
-func (s *Store) install(c change) error {
-	old := s.state.Load().Version // replaced only under manifestMu
-	if c.tables == nil {
-		c.tables = old.Tables
-	}
-	err := s.checkNotEmptied(old)
-	if err == nil {
-		err = s.writeManifest(c)
-	}
+// Set is the only way from one version to the next, like LevelDB's VersionSet. It writes a
+// manifest, publishes the version, and has the obsolete files deleted once nothing reads
+// them. It is safe for concurrent use.
+type Set struct {
+	SetConfig
+	Numbers
+
+	mu sync.Mutex
+	// saved is the counters of the last manifest, and the table ids reserved since. Guarded by mu.
+	saved manifest.Counters
+	// excised has the files that drops have left partly in use. Guarded by mu; replaced, never changed.
+	excised map[uint64]bool
+	// orphans are files that a manifest may list, though its write failed. They can be deleted
+	// once another has been written. Guarded by mu.
+	orphans []string
+	// uncertain is set if such a manifest may hold an unlogged change.
+	uncertain atomic.Bool
+
+	droppedNames sync.Map // from table id to name, for errors
+}
+
+// NewSet returns a set that goes on from the counters of the manifest on disk.
+func NewSet(config SetConfig, from manifest.Counters) *Set {
+	s := &Set{SetConfig: config, saved: from}
+	s.load(from)
+	return s
+}
+
+// Apply makes the change that decide returns for the latest version: first durable, and then
+// visible. After an error reads see nothing of it. decide runs with the Set locked.
+func (s *Set) Apply(decide func(*Version) (Change, error)) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	latest, err := s.Current.Tables()
 	if err != nil {
-		s.discard(c.added, errors.Is(err, manifest.ErrUncertain))
 		return err
 	}
-	s.unsettled.Store(false)
+	change, err := decide(latest)
+	if err != nil {
+		return err
+	}
+	return s.apply(change)
+}
+
+// ApplyUnlogged is Apply for a change to schemas or rows that is in no WAL. The caller holds the
+// commit lock and has synced the WAL, which gives the change a place in the order of commits.
+// If a crash may yet bring a failed one about, the error is ErrOutcomeUnknown.
+func (s *Set) ApplyUnlogged(decide func(*Version) (Change, error)) error {
+	return s.Apply(func(latest *Version) (Change, error) {
+		change, err := decide(latest)
+		change.unlogged = true
+		return change, err
+	})
+}
+
+// Rewrite writes the manifest again as reads see it. It works on a full disk.
+func (s *Set) Rewrite() error {
+	return s.Apply(func(*Version) (Change, error) { return Change{Need: manifest.FreesSpace}, nil })
+}
+
+// Uncertain reports whether the manifest on disk may hold an unlogged change that reads do not
+// see. No commit may be made until Rewrite has succeeded.
+func (s *Set) Uncertain() bool { return s.uncertain.Load() }
+
+// BeginWAL records that replay starts at a new segment. If it fails with manifest.ErrUncertain,
+// the segment must be left on disk, and the Set deletes it later.
+func (s *Set) BeginWAL(segment uint64) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err := s.apply(Change{firstSegment: segment})
+	if errors.Is(err, manifest.ErrUncertain) {
+		s.orphans = append(s.orphans, filepath.Join(s.Manifest.Dir, wal.Name(segment)))
+	}
+	return err
+}
+
+// apply is Apply with s.mu held.
+func (s *Set) apply(c Change) error {
+	old := s.Current.Peek().Version
+	if c.Tables == nil {
+		c.Tables = old.Tables
+	}
+	if err := s.Folder.checkNotEmptied(old); err != nil {
+		return s.abandon(c, err)
+	}
+	if err := s.writeManifest(c); err != nil {
+		return s.abandon(c, err)
+	}
+	s.uncertain.Store(false)
 	for _, path := range s.orphans {
-		s.remove(path)
+		s.Folder.Delete(path)
 	}
 	s.orphans = nil
-	if c.created != nil {
-		s.swapVersion(old.WithNew(c.created), false)
-	} else {
-		s.show(version.New(c.tables), old, c.flushed)
+	s.noteExcised(old, c.Excised)
+	s.publish(old, c)
+	if c.OnApplied != nil {
+		c.OnApplied()
 	}
 	return nil
 }
 
+// abandon cleans up after a change whose manifest could not be written, and returns its error.
+func (s *Set) abandon(c Change, err error) error {
+	if !errors.Is(err, manifest.ErrUncertain) {
+		s.Folder.Discard(c.Added)
+		return err
+	}
+	// The manifest may be on disk after all, so its files must stay until another replaces it.
+	for _, f := range c.Added {
+		f.Close()
+		s.orphans = append(s.orphans, f.Path)
+	}
+	if !c.unlogged {
+		return err
+	}
+	// A read-only open may have seen that manifest, so the next must have another count of changes.
+	s.saved.Changes += 2
+	s.uncertain.Store(true)
+	return errs.UnknownOutcome{Cause: err}
+}
+
 // writeManifest makes a change durable, and updates s.saved.
-func (s *Store) writeManifest(c change) error {
-	if c.created != nil && s.manifest.CanAppend() {
-		counters := s.countersAfter(c, s.timestamps.SaveChanged)
-		err := s.manifest.AppendTable(counters, c.created)
+func (s *Set) writeManifest(c Change) error {
+	if c.Created != nil && s.Manifest.CanAppend() {
+		// A new table is appended to the manifest's journal, which takes constant time.
+		counters := s.counters(s.Timestamps.SaveChanged)
+		c.update(&counters)
+		err := s.Manifest.AppendTable(counters, c.Created)
 		if err == nil {
 			s.saved = counters
+			return nil
 		}
-		if err == nil || errors.Is(err, manifest.ErrUncertain) {
+		if errors.Is(err, manifest.ErrUncertain) {
 			return err
 		}
 		// The journal cannot be added to, as when a copy of the folder shares it by a hard link.
 	}
-	m := manifest.Manifest{Counters: s.countersAfter(c, s.timestamps.Save), Tables: version.Describe(c.tables)}
-	if c.created != nil {
-		m.Tables = append(m.Tables, manifest.Table{Schema: c.created})
-		c.need |= manifest.AddsTable
+	m := manifest.Manifest{Counters: s.counters(s.Timestamps.Save), Tables: Describe(c.Tables)}
+	c.update(&m.Counters)
+	if c.Created != nil {
+		m.Tables = append(m.Tables, manifest.Table{Schema: c.Created})
+		c.Need |= manifest.AddsTable
 	}
-	if len(c.added) > 0 {
-		c.need |= manifest.NewFiles
+	if len(c.Added) > 0 {
+		c.Need |= manifest.NewFiles
 	}
-	if err := s.manifest.Write(&m, c.need); err != nil {
+	if err := s.Manifest.Write(&m, c.Need); err != nil {
 		return err
 	}
 	s.saved = m.Counters
 	return nil
 }
 
-// countersAfter returns the counters of the manifest that makes a change.
-func (s *Store) countersAfter(c change, saveTimestamps func(*manifest.Counters)) manifest.Counters {
-	counters := s.nextCounters(saveTimestamps)
-	if c.count != nil {
-		c.count(&counters)
-	}
-	counters.BranchIfRestored()
+// counters returns the counters of a manifest written now. s.mu must be held.
+func (s *Set) counters(saveTimestamps func(*manifest.Counters)) manifest.Counters {
+	counters := s.saved
+	s.save(&counters)
+	s.Clock.Save(&counters)
+	saveTimestamps(&counters)
 	return counters
 }
 
-// nextCounters returns the counters of a manifest written now. The caller holds manifestMu.
-func (s *Store) nextCounters(saveTimestamps func(*manifest.Counters)) manifest.Counters {
-	c := s.saved
-	c.Seq = s.seq.Load()
-	c.LastFile = s.lastFile.Load()
-	c.LastLog = s.lastLog.Load()
-	s.clock.Save(&c)
-	saveTimestamps(&c)
-	return c
-}
-
-// show makes next the version that readers see, and takes over its reference. The files
-// that only old has are removed once their last reader is done.
-func (s *Store) show(next, old *version.Version, flushed bool) {
-	live := map[*version.File]bool{}
+// publish shows a change to reads. The files that only old has are deleted once their last
+// reader is done.
+func (s *Set) publish(old *Version, c Change) {
+	if c.Created != nil {
+		s.Current.setVersion(old.WithNew(c.Created), false)
+		return
+	}
+	next := New(c.Tables)
+	live := map[*File]bool{}
 	for f := range next.Files {
 		live[f] = true
 	}
 	for f := range old.Files {
 		if !live[f] {
-			f.Remove = s.remove
+			f.Remove = s.Folder.Delete
 		}
 	}
-	s.noteLag(next)
-	s.swapVersion(next, flushed)
-	wake(s.background.compact)
+	s.BeforePublish(next)
+	s.Current.setVersion(next, c.Flushed != nil)
+	s.AfterPublish()
 }
 
-// swapVersion is show for a version that has the files of the last.
-func (s *Store) swapVersion(next *version.Version, flushed bool) {
-	s.viewMu.Lock()
-	if flushed {
-		s.frozen = s.frozen[1:]
-	}
-	state := s.publish(next, s.state.Load().Memtables[0])
-	s.viewMu.Unlock()
-	state.Unpin()
-	next.Unref()
-}
-
-// discard closes files that never became live, and removes them unless a manifest
-// may name them, in which case the caller holds manifestMu.
-func (s *Store) discard(files []*version.File, maybeNamed bool) {
-	for _, f := range files {
-		f.Close()
-		if maybeNamed {
-			s.orphans = append(s.orphans, f.Path)
-		} else {
-			s.remove(f.Path)
-		}
-	}
-}
-
-// remove removes a file that nothing needs. If it cannot, the next Open does.
-// So too for a read that ends after Close, or after a restore into the folder: the name may by then be another's.
-func (s *Store) remove(path string) {
-	s.folderMu.RLock()
-	defer s.folderMu.RUnlock()
-	if s.left || s.manifest.CheckOwn() != nil {
+// noteExcised adds to s.excised, and forgets the files that v no longer has.
+func (s *Set) noteExcised(v *Version, numbers []uint64) {
+	if len(numbers) == 0 {
 		return
 	}
-	if err := s.config.Env.FS().Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		s.logger.Warn("cannot remove a file that is no longer used", "error", err)
+	excised := map[uint64]bool{}
+	for f := range v.Files {
+		if s.excised[f.Number] {
+			excised[f.Number] = true
+		}
 	}
+	for _, number := range numbers {
+		excised[number] = true
+	}
+	s.excised = excised
 }
 
-// settle writes the manifest again as readers see it.
-func (s *Store) settle() error {
-	s.manifestMu.Lock()
-	defer s.manifestMu.Unlock()
-	return s.install(change{need: manifest.FreesSpace})
+// ExcisedFiles returns the numbers of the files that may still hold rows of a range that has
+// been dropped since Open. The caller must not change it.
+func (s *Set) ExcisedFiles() map[uint64]bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.excised
 }
+
+// NextTableID returns the id for a new table. The caller holds the commit lock until it has
+// created the table or called ReserveTableID.
+func (s *Set) NextTableID() uint32 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.saved.LastTable + 1
+}
+
+// ReserveTableID takes an id for a table whose files are written before it exists.
+func (s *Set) ReserveTableID(id uint32) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.saved.LastTable = id
+}
+
+// PinWithCounters returns the database as of its last commit, with the counters that a
+// manifest of it would have. The caller holds the commit lock, and must Unpin the result.
+func (s *Set) PinWithCounters() (ReadPoint, manifest.Counters, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	point, err := s.Current.Pin()
+	s.Clock.Now() // what has expired by now stays expired under these counters
+	return point, s.counters(s.Timestamps.Save), err
+}
+
+// RewriteIfStale is Rewrite, if a clean Close should not leave the manifest as it is.
+func (s *Set) RewriteIfStale() error {
+	s.mu.Lock()
+	// Rows that were seen to expire must stay expired if the wall clock is then set back.
+	expiring := slices.ContainsFunc(s.Current.Peek().Tables, (*Table).Expiring)
+	clockMoved := expiring && s.Clock.Last().Clock != s.saved.Clock
+	stale := s.Uncertain() || s.Manifest.HasJournal() || clockMoved
+	s.mu.Unlock()
+	if !stale {
+		return nil
+	}
+	return s.Rewrite()
+}
+
+// CheckFolder fails if the database has been removed from disk while open, since no commit is
+// then durable, however well it was synced. It looks for the manifest, which goes whether the
+// folder is removed or only emptied.
+func (s *Set) CheckFolder() error {
+	if err := s.Manifest.CheckOwn(); err != nil {
+		return err
+	}
+	if s.Folder.checkManifestPresent() == nil {
+		return nil
+	}
+	// On Windows the name may be missing for a moment while the manifest is replaced.
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.Folder.checkManifestPresent()
+}
+
+// NoteDropped remembers the name of a table that is being dropped, for DroppedError.
+func (s *Set) NoteDropped(t *schema.Table) { s.droppedNames.Store(t.ID, t.Name) }
+
+// DroppedError returns the error for a table id that no longer has a table.
+func (s *Set) DroppedError(id uint32) error {
+	name, _ := s.droppedNames.Load(id)
+	return fmt.Errorf("table %.100q has been dropped: %w", name, errs.ErrNoTable)
+}
+
+// NoTable returns the error for a name that no table has.
+func NoTable(name string) error { return fmt.Errorf("table %.100q: %w", name, errs.ErrNoTable) }

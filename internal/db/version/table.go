@@ -161,6 +161,16 @@ func (t *Table) With(s *schema.Table, p purged.Record) *Table {
 	return &next
 }
 
+// Redefined returns t with a new schema value. Even if the definition is the same, that tells
+// transactions, flushes and the dead-range cache that the table has changed outside the memtables.
+func (t *Table) Redefined(d schema.Definition) (*Table, error) {
+	checked, err := schema.New(d)
+	if err != nil {
+		return nil, err
+	}
+	return t.With(checked, t.Purged), nil
+}
+
 // SSTs yields the pieces of every run.
 func (t *Table) SSTs(yield func(VirtualSST) bool) {
 	for _, r := range t.Runs {

@@ -1,12 +1,15 @@
-// Package version keeps the live set of files and memtables, and counts who is
-// still reading each.
+// Package version keeps the live set of SSTables and memtables, and counts who is still
+// reading each.
 //
-// Nothing here changes once made. A Version lists the tables and their runs of
-// files; a View adds the memtables; a Moment is a View as of one commit. A file
-// is closed, and removed if no manifest names it any more, when the last Version
-// that lists it is let go.
+// Three values describe the database, and none changes once made. A Version lists the tables
+// and their sorted runs of files. A ReadState adds the memtables, like RocksDB's SuperVersion.
+// A ReadPoint is a ReadState as of one commit.
 //
-// Start with Table, then View, then Merger.
+// Three parts change it. Set writes a manifest and installs the next Version. Current publishes
+// the ReadState that reads pin. Folder deletes a file, which happens only after a durable
+// manifest has dropped it and the last Version that lists it has been released.
+//
+// Start with Table, then ReadState and Set. Merger reads a table's sources as one.
 package version
 
 import (

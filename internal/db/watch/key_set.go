@@ -1,4 +1,4 @@
-package store
+package watch
 
 import (
 	"bytes"
@@ -9,59 +9,63 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-// keySet is ranges of keys in any tables: what a transaction has read, or what a drop
+// KeySet is ranges of keys in any tables: what a transaction has read, or what a drop
 // watches. The zero value is empty. It must be normalized before it is searched.
-type keySet struct {
-	ranges []tableRange
-	// normal is how many ranges there were when the set was last normalized.
-	normal int
+type KeySet struct {
+	ranges []TableRange
+	// normalized is how many ranges there were when the set was last normalized.
+	normalized int
 }
 
-type tableRange struct {
-	table uint32
-	keys  row.Range
+// TableRange is a range of keys in one table.
+type TableRange struct {
+	Table uint32
+	Keys  row.Range
 }
 
-// add adds keys, and keeps their bytes. Memory grows with the distinct ranges, however
+// Add adds keys, and keeps their bytes. Memory grows with the distinct ranges, however
 // often each is added.
-func (s *keySet) add(table uint32, keys row.Range) {
-	const least = 1024
+func (s *KeySet) Add(table uint32, keys row.Range) {
+	const minRanges = 1024
 	if keys.Empty() {
 		return
 	}
-	s.ranges = append(s.ranges, tableRange{table, keys})
-	if len(s.ranges) >= max(2*s.normal, least) {
-		s.normalize()
+	s.ranges = append(s.ranges, TableRange{Table: table, Keys: keys})
+	if len(s.ranges) >= max(2*s.normalized, minRanges) {
+		s.Normalize()
 	}
 }
 
-// normalize sorts the ranges, and joins those that overlap.
-func (s *keySet) normalize() {
-	slices.SortFunc(s.ranges, func(a, b tableRange) int {
-		return cmp.Or(cmp.Compare(a.table, b.table), bytes.Compare(a.keys.Lo, b.keys.Lo))
+// Empty reports whether the set has no key.
+func (s *KeySet) Empty() bool { return len(s.ranges) == 0 }
+
+// Normalize sorts the ranges, and joins those that overlap.
+func (s *KeySet) Normalize() {
+	slices.SortFunc(s.ranges, func(a, b TableRange) int {
+		return cmp.Or(cmp.Compare(a.Table, b.Table), bytes.Compare(a.Keys.Lo, b.Keys.Lo))
 	})
 	joined := s.ranges[:0]
 	for _, r := range s.ranges {
 		last := len(joined) - 1
 		switch {
-		case last < 0 || joined[last].table != r.table || bytes.Compare(joined[last].keys.Hi, r.keys.Lo) < 0:
+		case last < 0 || joined[last].Table != r.Table || bytes.Compare(joined[last].Keys.Hi, r.Keys.Lo) < 0:
 			joined = append(joined, r)
-		case bytes.Compare(joined[last].keys.Hi, r.keys.Hi) < 0:
-			joined[last].keys.Hi = r.keys.Hi
+		case bytes.Compare(joined[last].Keys.Hi, r.Keys.Hi) < 0:
+			joined[last].Keys.Hi = r.Keys.Hi
 		}
 	}
 	clear(s.ranges[len(joined):])
-	s.ranges, s.normal = joined, len(joined)
+	s.ranges, s.normalized = joined, len(joined)
 }
 
-// tableRanges is the part of a normalized keySet that is of one table.
-type tableRanges []tableRange
+// TableRanges is the part of a normalized KeySet that is of one table.
+type TableRanges []TableRange
 
-// byTable yields each table's id and ranges.
-func (s *keySet) byTable(yield func(uint32, tableRanges) bool) {
+// ByTable yields each table's id and ranges.
+func (s *KeySet) ByTable(yield func(uint32, TableRanges) bool) {
 	for rest := s.ranges; len(rest) > 0; {
-		table := rest[0].table
-		end := sort.Search(len(rest), func(i int) bool { return rest[i].table != table })
+		table := rest[0].Table
+		end := sort.Search(len(rest), func(i int) bool { return rest[i].Table != table })
 		if !yield(table, rest[:end]) {
 			return
 		}
@@ -69,8 +73,8 @@ func (s *keySet) byTable(yield func(uint32, tableRanges) bool) {
 	}
 }
 
-// overlap reports whether any of the ranges shares a key with keys.
-func (ranges tableRanges) overlap(keys row.Range) bool {
-	i := sort.Search(len(ranges), func(i int) bool { return bytes.Compare(ranges[i].keys.Hi, keys.Lo) > 0 })
-	return i < len(ranges) && ranges[i].keys.Overlaps(keys)
+// Overlap reports whether any of the ranges shares a key with keys.
+func (ranges TableRanges) Overlap(keys row.Range) bool {
+	i := sort.Search(len(ranges), func(i int) bool { return bytes.Compare(ranges[i].Keys.Hi, keys.Lo) > 0 })
+	return i < len(ranges) && ranges[i].Keys.Overlaps(keys)
 }

@@ -1,4 +1,10 @@
-package store
+// Package watch tells whether some keys have been written since a given commit. A long
+// transaction asks that of what it has read, and the drop of an exported range of that range.
+//
+// A watch costs commits nothing. The writes that are still in memtables are looked up when the
+// question is asked, and the others were looked at as they were flushed or imported.
+// Start with Watch.
+package watch
 
 import (
 	"slices"
@@ -10,86 +16,99 @@ import (
 	"github.com/ringstone/ringstone/memtable"
 )
 
-// watch notices the writes to some keys of some tables after a place in the order of
-// commits. It costs a commit nothing: it looks at each memtable as that is flushed.
-type watch struct {
-	keys    keySet // normalized
+// Watch notices the writes to some keys that follow one commit.
+type Watch struct {
+	keys    KeySet
 	since   version.CommitID
-	written atomic.Bool
+	written atomic.Bool // set when such a write leaves the memtables, or bypasses them
 }
 
-// writtenIn reports whether a memtable has a watched write. No commit to it may be under way.
-func (w *watch) writtenIn(v *version.Version, m *memtable.Memtable) bool {
-	var after uint32
+// New returns a watch of a normalized set of keys. Until it is started, it counts every write
+// that is still in a memtable.
+func New(keys KeySet) *Watch { return &Watch{keys: keys} }
+
+// WrittenToFiles reports whether a watched write has been flushed or imported.
+func (w *Watch) WrittenToFiles() bool { return w.written.Load() }
+
+// WrittenInMemory reports whether a memtable of state has a watched write. The caller holds
+// the commit lock.
+func (w *Watch) WrittenInMemory(state *version.ReadState) bool {
+	return slices.ContainsFunc(state.Memtables, func(m *memtable.Memtable) bool { return w.writtenIn(state.Version, m) })
+}
+
+// writtenIn reports whether m has a watched write. No commit to m may be under way.
+func (w *Watch) writtenIn(v *version.Version, m *memtable.Memtable) bool {
 	if m.Generation < w.since.Generation {
 		return false
-	} else if m.Generation == w.since.Generation {
+	}
+	var after uint32
+	if m.Generation == w.since.Generation {
 		after = w.since.Commit
 	}
-	for id, ranges := range w.keys.byTable {
+	for id, ranges := range w.keys.ByTable {
 		t := v.Schema(id)
 		if t == nil {
 			continue
 		}
-		if part, ok := m.Snapshot().Part(t); ok && part.Changed(after, ranges.overlap) {
+		if part, ok := m.Snapshot().Part(t); ok && part.Changed(after, ranges.Overlap) {
 			return true
 		}
 	}
 	return false
 }
 
-// writtenInAny is writtenIn for all the memtables of a view.
-func (w *watch) writtenInAny(v *version.ReadState) bool {
-	return slices.ContainsFunc(v.Memtables, func(m *memtable.Memtable) bool { return w.writtenIn(v.Version, m) })
+// Registry lists the watches that have been started. The zero value is empty, and it is safe
+// for concurrent use.
+type Registry struct {
+	mu      sync.Mutex
+	watches []*Watch // guarded by mu
 }
 
-// watches lists those in force.
-type watches struct {
-	mu  sync.Mutex
-	all []*watch // guarded by mu
-}
-
-// startWatch pins the database, and watches from that moment on. Unless there is an error
-// the caller must Unpin it, and go on to watches.stop.
-func (s *Store) startWatch(w *watch) (version.ReadPoint, error) {
-	s.watches.mu.Lock()
-	defer s.watches.mu.Unlock()
-	m, err := s.Pin()
-	if err == nil {
-		w.since, s.watches.all = m.CommitID(), append(s.watches.all, w)
+// Start pins the database, and has w watch the commits after that point. Unless there is an
+// error, the caller must Unpin the point and later Stop the watch.
+func (r *Registry) Start(w *Watch, current *version.Current) (version.ReadPoint, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	point, err := current.Pin()
+	if err != nil {
+		return point, err
 	}
-	return m, err
+	w.since = point.CommitID()
+	r.watches = append(r.watches, w)
+	return point, nil
 }
 
-func (ws *watches) stop(w *watch) {
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	ws.all = slices.DeleteFunc(ws.all, func(other *watch) bool { return other == w })
+// Stop ends a watch.
+func (r *Registry) Stop(w *Watch) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.watches = slices.DeleteFunc(r.watches, func(other *Watch) bool { return other == w })
 }
 
-func (ws *watches) note(hits func(*watch) bool) {
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	for _, w := range ws.all {
-		if hits(w) {
-			w.written.Store(true)
-		}
-	}
+// NoteFlush must be called before a flushed memtable leaves the read state.
+func (r *Registry) NoteFlush(v *version.Version, flushed *memtable.Memtable) {
+	r.mark(func(w *Watch) bool { return w.writtenIn(v, flushed) })
 }
 
-// noteFlush must be called before the memtable leaves the view.
-func (ws *watches) noteFlush(m version.ReadPoint, flushed *memtable.Memtable) {
-	ws.note(func(w *watch) bool { return w.writtenIn(m.Version, flushed) })
-}
-
-// noteImport must be called after the files are in the view, and before commitMu is let go.
-func (ws *watches) noteImport(table uint32, keys []row.Range) {
-	ws.note(func(w *watch) bool {
-		for id, ranges := range w.keys.byTable {
-			if id == table && slices.ContainsFunc(keys, ranges.overlap) {
+// NoteImport must be called after imported files are in the read state, and before the commit
+// lock is released.
+func (r *Registry) NoteImport(table uint32, keys []row.Range) {
+	r.mark(func(w *Watch) bool {
+		for id, ranges := range w.keys.ByTable {
+			if id == table && slices.ContainsFunc(keys, ranges.Overlap) {
 				return true
 			}
 		}
 		return false
 	})
+}
+
+func (r *Registry) mark(written func(*Watch) bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, w := range r.watches {
+		if written(w) {
+			w.written.Store(true)
+		}
+	}
 }

@@ -163,7 +163,7 @@ func TestMidwayMergeIsFinished(t *testing.T) {
 	must(t, err)
 	defer s.Close()
 	for more := true; more; more = underWay(t, dir) {
-		if worked, err := s.Step(ctx); err != nil || !worked {
+		if worked, err := s.Compactor.Step(ctx); err != nil || !worked {
 			t.Fatalf("a step of the merge gives %v, %v", worked, err)
 		}
 		want.check(t, open(t, dir, readOnly(at(soon))))

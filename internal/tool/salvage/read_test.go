@@ -34,7 +34,7 @@ func read(t testing.TB, fs env.FS, dir string) (rows, error) {
 		return nil, err
 	}
 	all := rows{}
-	m, err := s.Pin()
+	m, err := s.Current.Pin()
 	check(t, err)
 	for _, table := range m.Tables {
 		var sources version.Sources

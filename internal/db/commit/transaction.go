@@ -1,0 +1,32 @@
+package commit
+
+import (
+	"context"
+	"errors"
+)
+
+var (
+	// ErrOutdated means that a write rests on what has since changed, and must be made anew.
+	ErrOutdated = errors.New("a write rests on what has since been written")
+	// ErrNeedReread means that writes made since a transaction began have left the memtables,
+	// so that Validate cannot tell whether they conflict.
+	ErrNeedReread = errors.New("transaction is older than the memtables")
+)
+
+// Validator checks what a transaction has read.
+type Validator interface {
+	// Validate is called with commits stopped. It returns ErrOutdated on a conflict.
+	Validate() error
+	// Reread is called, with commits running, after Validate has returned ErrNeedReread.
+	Reread(ctx context.Context) error
+}
+
+// Transaction is what the pipeline knows of the transaction whose writes it commits. The zero
+// value stands for a plain write.
+type Transaction struct {
+	Validator Validator
+	// Lease, if not nil, is released as soon as the commit is in the WAL.
+	Lease *Lease
+	// Retry is set if an earlier attempt has lost.
+	Retry bool
+}

@@ -1,0 +1,204 @@
+package store
+
+import (
+	"context"
+
+	"github.com/ringstone/ringstone/compaction"
+	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/db/background"
+	"github.com/ringstone/ringstone/internal/db/catalog"
+	"github.com/ringstone/ringstone/internal/db/clock"
+	"github.com/ringstone/ringstone/internal/db/commit"
+	"github.com/ringstone/ringstone/internal/db/ingest"
+	"github.com/ringstone/ringstone/internal/db/metrics"
+	"github.com/ringstone/ringstone/internal/db/move"
+	"github.com/ringstone/ringstone/internal/db/read"
+	"github.com/ringstone/ringstone/internal/db/throttle"
+	"github.com/ringstone/ringstone/internal/db/txn"
+	"github.com/ringstone/ringstone/internal/db/version"
+	"github.com/ringstone/ringstone/internal/db/watch"
+	"github.com/ringstone/ringstone/internal/format/manifest"
+	"github.com/ringstone/ringstone/memtable"
+	"github.com/ringstone/ringstone/sstable"
+)
+
+// assemble opens the SSTables that a manifest lists, which are in files, and builds the parts
+// from the bottom up. The active memtable is empty, and no goroutine runs yet.
+func (s *Store) assemble(files env.Env, writer *manifest.Writer, m *manifest.Manifest) error {
+	c := &s.config
+	s.Metrics = new(metrics.Counters)
+	s.Clock = clock.New(c.Env, c.Logger, m.Counters)
+	s.Timestamps = clock.NewTimestamps(c.Env, m)
+	if err := s.loadVersion(files, m); err != nil {
+		return err
+	}
+	writeStalls := throttle.New(throttle.Config{
+		Life:         s.life,
+		Current:      s.Current,
+		Metrics:      s.Metrics,
+		Logger:       c.Logger,
+		Policy:       c.Policy,
+		Memory:       c.Memory,
+		MemtableSize: c.MemtableSize,
+		Disabled:     c.Manual,
+	})
+	s.Versions = version.NewSet(version.SetConfig{
+		Manifest:      writer,
+		Current:       s.Current,
+		Folder:        version.NewFolder(s.life, s.folder, writer, c.Logger),
+		Clock:         s.Clock,
+		Timestamps:    s.Timestamps,
+		BeforePublish: writeStalls.OnVersion,
+		AfterPublish:  func() { s.Scheduler.WakeCompactor() },
+	}, m.Counters)
+	s.Reads = read.NewManager(read.Config{
+		Current:      s.Current,
+		Clock:        s.Clock,
+		Memory:       c.Memory,
+		TryExclusive: func(fn func()) { s.Pipeline.TryExclusive(fn) },
+	})
+
+	var reclaimer *background.Reclaimer
+	s.Pipeline = commit.NewPipeline(commit.Config{
+		Env:        c.Env,
+		Logger:     c.Logger,
+		Budget:     s.Budget,
+		Life:       s.life,
+		Metrics:    s.Metrics,
+		Clock:      s.Clock,
+		Timestamps: s.Timestamps,
+		Current:    s.Current,
+		Versions:   s.Versions,
+		Throttle:   writeStalls,
+		DeadRanges: &s.Reads.DeadRanges,
+		Hooks: commit.Hooks{
+			FlushImmutables:      func(ctx context.Context) error { return s.Flusher.FlushImmutables(ctx) },
+			FreeWAL:              func(ctx context.Context) error { return reclaimer.FreeWAL(ctx) },
+			EnableUserTimestamps: func(ctx context.Context, id uint32) error { return s.Catalog.EnableUserTimestamps(ctx, id) },
+			OnCommit:             func() { s.Idle.NoteWrite() },
+			OnRotate:             func() { s.Scheduler.WakeFlusher() },
+		},
+	})
+	watches := new(watch.Registry)
+	s.Transactions = &txn.Manager{Config: txn.Config{
+		Env:      c.Env,
+		Budget:   s.Budget,
+		Life:     s.life,
+		Clock:    s.Clock,
+		Current:  s.Current,
+		Reads:    s.Reads,
+		Watches:  watches,
+		Pipeline: s.Pipeline,
+	}}
+	reclaimer, err := s.assembleBackground(writeStalls, watches)
+	if err != nil {
+		return err
+	}
+	s.Catalog = &catalog.Catalog{Config: catalog.Config{
+		Metrics:    s.Metrics,
+		Timestamps: s.Timestamps,
+		Versions:   s.Versions,
+		Pipeline:   s.Pipeline,
+		Idle:       s.Idle,
+		Reclaimer:  reclaimer,
+	}}
+	s.assembleMover(watches, reclaimer)
+	return nil
+}
+
+// loadVersion publishes the first read state.
+func (s *Store) loadVersion(files env.Env, m *manifest.Manifest) (err error) {
+	s.fileCache, err = sstable.NewFileCache(files, s.Budget, s.config.OpenFiles)
+	if err != nil {
+		return err
+	}
+	active, err := memtable.New(s.config.Env, s.Budget, 1)
+	if err != nil {
+		return err
+	}
+	defer active.Unref()
+	v, err := version.Load(s.fileCache, s.config.Dir, m.Tables)
+	if err != nil {
+		return err
+	}
+	defer v.Unref()
+	s.Current = version.NewCurrent(s.life, v, active, func() { s.Reads.OnPublish() })
+	return nil
+}
+
+func (s *Store) assembleBackground(writeStalls *throttle.Controller, watches *watch.Registry) (*background.Reclaimer, error) {
+	c := &s.config
+	config := &background.Config{
+		Logger:       c.Logger,
+		Life:         s.life,
+		Metrics:      s.Metrics,
+		Clock:        s.Clock,
+		Current:      s.Current,
+		Versions:     s.Versions,
+		Watches:      watches,
+		Throttle:     writeStalls,
+		Pipeline:     s.Pipeline,
+		Policy:       c.Policy,
+		MemtableSize: c.MemtableSize,
+		IdleAfter:    c.IdleAfter,
+	}
+	flushWorker, err := s.newBackgroundWorker()
+	if err != nil {
+		return nil, err
+	}
+	compactionWorker, err := s.newBackgroundWorker()
+	if err != nil {
+		return nil, err
+	}
+	s.Flusher = background.NewFlusher(config, flushWorker)
+	s.Compactor = background.NewCompactor(config, compactionWorker)
+	s.Scheduler = background.NewScheduler(config, s.Flusher, s.Compactor)
+	s.Idle = background.NewIdleMonitor(config, s.Scheduler)
+	return &background.Reclaimer{Config: config, Flusher: s.Flusher, Compactor: s.Compactor, Scheduler: s.Scheduler}, nil
+}
+
+func (s *Store) assembleMover(watches *watch.Registry, reclaimer *background.Reclaimer) {
+	c := &s.config
+	s.Mover = &move.Mover{Config: move.Config{
+		Config: ingest.Config{
+			Budget:       s.Budget,
+			Life:         s.life,
+			Metrics:      s.Metrics,
+			Timestamps:   s.Timestamps,
+			Current:      s.Current,
+			Folder:       s.Versions.Folder,
+			Pipeline:     s.Pipeline,
+			Idle:         s.Idle,
+			Catalog:      s.Catalog,
+			NewWorker:    s.newWorker,
+			WorkerMemory: c.workerMemory(),
+		},
+		Logger:    c.Logger,
+		Clock:     s.Clock,
+		Versions:  s.Versions,
+		Watches:   watches,
+		Flusher:   s.Flusher,
+		Reclaimer: reclaimer,
+		Memory:    c.Memory,
+		Serial:    c.Manual,
+	}}
+}
+
+// newBackgroundWorker returns a worker that is charged to the budget until Close, or nil in a
+// read-only database.
+func (s *Store) newBackgroundWorker() (*compaction.Worker, error) {
+	if s.config.ReadOnly {
+		return nil, nil
+	}
+	s.Budget.Charge(s.config.workerMemory())
+	return s.newWorker()
+}
+
+func (s *Store) newWorker() (*compaction.Worker, error) {
+	return compaction.NewWorker(s.config.Env, compaction.Output{
+		Dir:       s.config.Dir,
+		Options:   s.config.Files,
+		FileCache: s.fileCache,
+		Number:    s.Versions.NewFileNumber,
+	})
+}

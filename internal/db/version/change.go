@@ -1,0 +1,50 @@
+package version
+
+import (
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/format/manifest"
+)
+
+// Change is what one new manifest brings about, like LevelDB's VersionEdit. The zero value
+// changes nothing.
+type Change struct {
+	// Tables replaces all the tables, unless it is nil.
+	Tables []*Table
+	// Created, if not nil, is a new table, and the only change to the tables.
+	Created *schema.Table
+	// Added are the new files in Tables. If the change fails they are discarded.
+	Added []*File
+	// Excised are the numbers of the files that a drop of a range leaves partly in use.
+	Excised []uint64
+	// Flushed is the oldest immutable memtable, if Added holds its rows.
+	Flushed *Immutable
+	// Need says what the manifest's writer must allow for.
+	Need manifest.Need
+	// OnApplied, if not nil, is called once reads see the change, before any lock is released.
+	OnApplied func()
+
+	// unlogged is set by Set.ApplyUnlogged.
+	unlogged bool
+	// firstSegment, if not zero, is the WAL segment at which replay is to start.
+	firstSegment uint64
+}
+
+// update makes the change to the counters of its manifest.
+func (c *Change) update(counters *manifest.Counters) {
+	if c.Flushed != nil {
+		counters.Log = c.Flushed.NextSegment
+	}
+	if c.firstSegment != 0 {
+		counters.Log = c.firstSegment
+	}
+	if c.unlogged {
+		counters.Changes++
+	}
+	if c.Created != nil {
+		counters.LastTable = c.Created.ID
+	}
+	if len(c.Tables) > 0 {
+		counters.LastTable = max(counters.LastTable, c.Tables[len(c.Tables)-1].Schema.ID)
+	}
+	counters.BranchIfRestored()
+}
