@@ -9,52 +9,52 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
-// Corruption is something wrong with a file.
+// Corruption describes one problem found in a file, and what it costs.
 type Corruption struct {
 	Offset int64
 	Cause  string
 	Loss   Loss
-	// Keys are those whose reads may fail or go wrong. If there is a loss, it is of the
-	// Stream and within them.
+	// Keys is the range in which reads may fail or be wrong. Any loss is confined to this range of
+	// Stream.
 	Keys   row.Range
 	Stream Stream
-	// Columns narrows LostCells, if it is not nil.
+	// Columns, if not nil, lists the only columns that LostCells affects.
 	Columns []uint32
 }
 
-// Loss says what a flaw has destroyed.
+// Loss says what a corruption has destroyed.
 type Loss uint8
 
 // The losses.
 const (
-	LostNothing Loss = iota // that cannot be made again from the blocks
-	LostCells               // of rows whose keys and other cells remain
-	LostEntries             // whole rows, static rows or spans
+	LostNothing Loss = iota // only data that can be rebuilt from the blocks, such as an index
+	LostCells               // some cells of rows whose keys and other cells remain
+	LostEntries             // whole rows, static rows or range tombstones
 )
 
-// Visitor is told what can be read of a file, stream by stream and in order of key.
-// What it is given is lent for the call.
+// Visitor receives everything readable in a file, stream by stream and in key order. Arguments
+// are valid only during the call.
 type Visitor interface {
-	// Block comes before a block's columns and entries, with its size once inflated.
-	Block(p *Page, inflated int)
+	// Block announces a block and its decompressed size, before its columns and entries.
+	Block(p *Page, decompressed int)
+	// Column reports the encoding and size of one column of that block.
 	Column(id uint32, e block.Encoding, size int)
-	// Rows may change run. Its last row has a page of large bytes to itself, unless that
-	// is zero.
+	// Rows may modify batch. If large is not zero, the last row has a value page of that size.
 	Rows(section row.Section, batch *row.ColumnBatch, large int64) error
 	RangeTombstone(row.RangeTombstone) error
 }
 
-// Findings are what Read found.
+// Findings is the result of PageMap.Read.
 type Findings struct {
 	// Corruptions are in order of offset.
 	Corruptions []Corruption
-	// Entries counts what could be read of each stream, and Filtered its entries in the
-	// filter.
+	// Entries counts the readable entries of each stream, and Filtered their filter entries.
 	Entries  [Streams]int64
 	Filtered int64
 }
 
-// checker is one reading of a whole file.
+// checker holds the state of one PageMap.Read. It recomputes the statistics with the writer's
+// own collector, and compares them with the stored ones.
 type checker struct {
 	*PageMap
 	Findings
@@ -62,33 +62,33 @@ type checker struct {
 	table   *schema.Table
 	visitor Visitor
 
-	tally   tally
-	largest map[string]int64 // the rows found of the partitions in Stats.Largest
-	told    map[int64]bool   // the offsets of the pages that a flaw accounts for
+	collector statsCollector
+	largest   map[string]int64 // rows counted for each partition in Stats.Largest
+	reported  map[int64]bool   // offsets of the pages that a Corruption already covers
 }
 
-// Read gives v every entry that can be read, and checks the rest of the file against
-// them. It reads them as those of table, which may be nil to check only the pages.
-func (s *PageMap) Read(table *schema.Table, v Visitor) (Findings, error) {
-	c := &checker{PageMap: s, table: table, visitor: v, largest: map[string]int64{}, told: map[int64]bool{}}
-	for _, p := range s.Stats.Largest {
+// Read passes every readable entry to v, and checks the filter, statistics and indexes against
+// them. It decodes rows with the schema table. If that is nil, it checks only the pages.
+func (m *PageMap) Read(table *schema.Table, v Visitor) (Findings, error) {
+	c := &checker{PageMap: m, table: table, visitor: v, largest: map[string]int64{}, reported: map[int64]bool{}}
+	for _, p := range m.Stats.Largest {
 		c.largest[string(p.Key)] = 0
 	}
 	if table != nil {
-		c.tally.reset(table, s.Stats.RowFilter)
-		var unread [Streams]map[*Page]string
+		c.collector.reset(table, m.Stats.RowFilter)
+		var unread [Streams]map[*Page]string // the unreadable blocks, each with the cause
 		for stream := range Streams {
 			var err error
 			if unread[stream], err = c.readStream(stream); err != nil {
 				return Findings{}, err
 			}
 		}
-		c.Entries = c.tally.Entries
+		c.Entries = c.collector.Entries
 		for stream := range Streams {
 			c.noteLosses(stream, unread[stream])
 		}
 	}
-	if s.Described && table == s.Table {
+	if m.Described && table == m.Table {
 		c.checkStats()
 		for stream := range Streams {
 			c.checkIndex(stream)
@@ -99,12 +99,15 @@ func (s *PageMap) Read(table *schema.Table, v Visitor) (Findings, error) {
 	return c.Findings, nil
 }
 
-// add notes a flaw, or widens the last if that is the same loss of earlier keys.
+// add records a corruption. The loss of the same columns in successive blocks is merged into one.
 func (c *checker) add(f Corruption) {
-	c.told[f.Offset] = true
-	if n := len(c.Corruptions); n > 0 && f.Columns != nil && f.Stream == c.Corruptions[n-1].Stream && slices.Equal(f.Columns, c.Corruptions[n-1].Columns) {
-		c.Corruptions[n-1].Keys.Hi = f.Keys.Hi
-		return
+	c.reported[f.Offset] = true
+	if n := len(c.Corruptions); n > 0 && f.Columns != nil {
+		last := &c.Corruptions[n-1]
+		if f.Stream == last.Stream && slices.Equal(f.Columns, last.Columns) {
+			last.Keys.Hi = f.Keys.Hi
+			return
+		}
 	}
 	if f.Keys.Hi == nil {
 		f.Keys = c.between(nil, nil)
@@ -112,15 +115,18 @@ func (c *checker) add(f Corruption) {
 	c.Corruptions = append(c.Corruptions, f)
 }
 
-// readStream returns the blocks that it could not read, each with the cause.
+// readStream reads the blocks of a stream in file order. It returns those that it could not
+// read, each with the cause.
 func (c *checker) readStream(stream Stream) (map[*Page]string, error) {
-	unread, read := map[*Page]string{}, c.readRows
-	c.tally.beginStream()
+	unread := map[*Page]string{}
+	read := c.readRows
+	c.collector.beginStream()
 	if stream == RangeTombstoneStream {
 		read = c.readRangeTombstones
 	}
-	var floor []byte
-	for _, p := range slices.Clone(c.Pages) { // finding a large value may add to them
+	var floor []byte // the least key that the next block may hold
+	// Iterate over a copy, because finding a large value may add to c.Pages.
+	for _, p := range slices.Clone(c.Pages) {
 		if !p.Holds(stream) {
 			continue
 		}
@@ -145,9 +151,10 @@ func (c *checker) readStream(stream Stream) (map[*Page]string, error) {
 	return unread, nil
 }
 
+// count adds a batch to the recomputed statistics.
 func (c *checker) count(section row.Section, batch *row.ColumnBatch) {
 	for from, to := 0, 0; from < batch.Len; from = to {
-		to, _ = c.tally.add(section, batch, from, batch.Len)
+		to, _ = c.collector.add(section, batch, from, batch.Len)
 		key := batch.Partition(from)
 		if _, listed := c.largest[string(key)]; listed && section == row.Rows {
 			c.largest[string(key)] += int64(to - from)
@@ -155,67 +162,84 @@ func (c *checker) count(section row.Section, batch *row.ColumnBatch) {
 	}
 }
 
-// noteLosses bounds what is lost of a stream by the readable blocks on either side.
-// Bytes that nothing points to may have been blocks too, unless the count is whole or
-// they follow the filter.
+// noteLosses reports each gap in a stream, bounding its keys by the readable blocks on either
+// side. A gap is an unreadable block or, if blocks may be missing, unidentified bytes before the
+// filter.
 func (c *checker) noteLosses(stream Stream, unread map[*Page]string) {
-	short := !c.Described || c.Entries[stream] < c.Stats.Entries[stream] && !c.indexed(stream)
-	if stream == StaticStream && !c.Described && c.table.LastColumn == uint32(len(c.table.Columns)) {
-		short = c.table.HasStatics()
-	}
-	var before *Page
-	var open *Corruption
-	end := func(after *Page) {
-		if open != nil {
-			open.Keys = c.between(before, after)
-			// Spans are sparse, and their index has each block's first start whole.
-			if i := slices.IndexFunc(c.Indexes[stream], func(e IndexEntry) bool { return e.Page.Offset == open.Offset }); i >= 0 && stream == RangeTombstoneStream {
-				open.Keys.Lo = c.Indexes[stream][i].Key
+	mayBeMissing := c.mayLackBlocks(stream)
+	var before *Page    // the last readable block
+	var gap *Corruption // the loss since that block, if any
+	closeGap := func(after *Page) {
+		if gap != nil {
+			gap.Keys = c.between(before, after)
+			// Range tombstones are sparse, and their index has each block's exact first key, which is a
+			// tighter bound.
+			i := slices.IndexFunc(c.Indexes[stream], func(e IndexEntry) bool { return e.Page.Offset == gap.Offset })
+			if i >= 0 && stream == RangeTombstoneStream {
+				gap.Keys.Lo = c.Indexes[stream][i].Key
 			}
-			c.add(*open)
+			c.add(*gap)
 		}
-		before, open = after, nil
+		before = after
+		gap = nil
 	}
 	for _, p := range c.Pages {
 		cause, lost := unread[p]
-		if short = short && p.kind != filterPage; short && p.kind == unknownPart {
+		if p.kind == filterPage {
+			mayBeMissing = false // no block follows the filter
+		}
+		if mayBeMissing && p.kind == unknownPart {
 			cause = p.Corruption
 			lost = true
-			c.told[p.Offset] = true
+			c.reported[p.Offset] = true
 		}
-		if lost && open == nil {
-			open = &Corruption{Offset: p.Offset, Cause: cause, Loss: LostEntries, Stream: stream}
+		if lost && gap == nil {
+			gap = &Corruption{Offset: p.Offset, Cause: cause, Loss: LostEntries, Stream: stream}
 		} else if !lost && p.Holds(stream) {
-			end(p)
+			closeGap(p)
 		}
 	}
-	if short && open == nil { // the file ends early, between two pages
-		open = &Corruption{Offset: c.Size, Cause: "file has been cut short", Loss: LostEntries, Stream: stream}
+	if mayBeMissing && gap == nil { // the file is truncated exactly between two pages
+		gap = &Corruption{Offset: c.Size, Cause: "file has been cut short", Loss: LostEntries, Stream: stream}
 	}
-	end(nil)
+	closeGap(nil)
 }
 
-// noteOthers adds the flaws that no block or index has accounted for.
+// mayLackBlocks reports whether the stream may have blocks that the page map did not identify.
+func (c *checker) mayLackBlocks(stream Stream) bool {
+	if c.Described {
+		return c.Entries[stream] < c.Stats.Entries[stream] && !c.indexed(stream)
+	}
+	if stream == StaticStream && c.table.LastColumn == uint32(len(c.table.Columns)) {
+		// The table never dropped a column, so it has static rows only if it has static columns now.
+		return c.table.HasStatics()
+	}
+	return true
+}
+
+// noteOthers reports the corrupt pages that no block or index has accounted for.
 func (c *checker) noteOthers() {
 	for _, p := range c.Pages {
-		switch {
-		case p.Corruption == "" || c.told[p.Offset] || p.kind <= rangeTombstonesPage && c.table != nil:
-		case p.kind >= footerPart:
-			c.add(Corruption{Offset: p.Offset, Cause: p.Corruption})
-		default:
-			c.add(Corruption{Offset: p.Offset, Cause: p.Kind() + ": " + p.Corruption})
+		readAsBlock := p.kind <= rangeTombstonesPage && c.table != nil
+		if p.Corruption == "" || c.reported[p.Offset] || readAsBlock {
+			continue
 		}
+		cause := p.Corruption
+		if p.kind < footerPart {
+			cause = p.Kind() + ": " + cause
+		}
+		c.add(Corruption{Offset: p.Offset, Cause: cause})
 	}
 	for _, f := range c.corruptions {
 		c.add(f)
 	}
 }
 
-// between returns the file's keys between two blocks. Either may be nil.
-func (s *PageMap) between(before, after *Page) row.Range {
+// between returns the key range between two blocks. A nil block stands for that end of the file.
+func (m *PageMap) between(before, after *Page) row.Range {
 	keys := row.Everything
-	if s.Described {
-		keys = s.Stats.Keys
+	if m.Described {
+		keys = m.Stats.Keys
 	}
 	if before != nil {
 		keys.Lo = before.Keys.Hi

@@ -9,48 +9,56 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
-// blockReader decodes blocks, and checks all that the engine's readers take on trust.
+// blockReader holds the buffers with which the checker decodes blocks.
 type blockReader struct {
 	stored, value   buffers
 	rows            block.Rows
 	rangeTombstones block.RangeTombstones
 	batch           row.ColumnBatch
 	keys            schema.KeyChecker
-	whole           row.ColumnBatch // run with the table's layout, where damage has narrowed its own
+	whole           row.ColumnBatch // one row in the table's full layout, when batch lacks lost columns
 }
 
-const unfitKey = "key does not fit the schema"
+const keyMismatch = "key does not fit the schema"
 
-// decoded is what a trial reading of a block found.
+// decoded is the result of validating a block.
 type decoded struct {
 	corruption string
 	entries    int
 	keys       row.Range
 }
 
-// readRows vets a block of rows whose keys must be at least floor, and then hands it on.
-// It returns why it could not, if it could not.
+// readRows validates a block of rows, whose keys must be at least floor, and passes it to the
+// visitor. If the block is unreadable it returns the cause. err is an error of I/O or from the
+// visitor.
 func (c *checker) readRows(p *Page, page, floor []byte) (corruption string, err error) {
 	section := row.Section(p.kind)
 	layout := c.table.Layouts[section]
-	d := c.vetRows(section, page, layout, floor)
+	d := c.validateRows(section, page, layout, floor)
 	if d.corruption == malformedBlock && c.lacksSymbols() {
-		// Only the columns that are coded with the lost table need go.
+		// Keep the columns that decode without the lost symbol table.
 		kept := new(row.Layout)
-		lost := []uint32(nil)
+		var lost []uint32
 		for _, column := range layout.Columns {
-			if c.vetRows(section, page, &row.Layout{Columns: []row.Column{column}}, floor).corruption == "" {
+			if c.validateRows(section, page, &row.Layout{Columns: []row.Column{column}}, floor).corruption == "" {
 				kept.Columns = append(kept.Columns, column)
 			} else {
 				lost = append(lost, column.ID)
 			}
 		}
 		layout = kept
-		d = c.vetRows(section, page, kept, floor)
+		d = c.validateRows(section, page, kept, floor)
 		if d.corruption != "" {
 			return "block needs a symbol table that is lost", nil
 		}
-		c.add(Corruption{Offset: p.Offset, Cause: "text needs a symbol table that is lost", Loss: LostCells, Stream: Stream(section), Keys: d.keys, Columns: lost})
+		c.add(Corruption{
+			Offset:  p.Offset,
+			Cause:   "text needs a symbol table that is lost",
+			Loss:    LostCells,
+			Stream:  Stream(section),
+			Keys:    d.keys,
+			Columns: lost,
+		})
 	}
 	if d.corruption != "" {
 		return d.corruption, nil
@@ -61,8 +69,8 @@ func (c *checker) readRows(p *Page, page, floor []byte) (corruption string, err 
 	c.rows.Columns(c.visitor.Column)
 	for from := 0; from < c.rows.Len && err == nil; from += c.batch.Len {
 		var large int64
-		if elsewhere := c.fill(layout, from); elsewhere != nil {
-			if large, err = c.readSpill(p, elsewhere); err != nil {
+		if spillHandle := c.fill(layout, from); spillHandle != nil {
+			if large, err = c.readSpill(p, spillHandle); err != nil {
 				break
 			}
 		}
@@ -71,17 +79,20 @@ func (c *checker) readRows(p *Page, page, floor []byte) (corruption string, err 
 	return "", err
 }
 
-// fill puts the next rows of the open block in c.run.
-func (b *blockReader) fill(layout *row.Layout, from int) (elsewhere []byte) {
+// fill decodes the next rows of the open block into b.batch. If the last row's spill is in a
+// value page, it returns the encoded handle of that page.
+func (b *blockReader) fill(layout *row.Layout, from int) (spillHandle []byte) {
 	b.batch.Reset(layout)
 	b.rows.FillKeys(&b.batch, from, min(b.rows.Len-from, layout.Rows()), 1)
 	return b.rows.FillCells(&b.batch, from, 1)
 }
 
-func (c *checker) vetRows(section row.Section, page []byte, layout *row.Layout, floor []byte) (d decoded) {
+// validateRows checks what the engine's readers take on trust: that keys ascend from floor, fit
+// the schema, and can be found by a search.
+func (c *checker) validateRows(section row.Section, page []byte, layout *row.Layout, floor []byte) (d decoded) {
 	c.rows.Open(page, c.symbols)
 	next := bytes.Clone(floor)
-	partition := []byte(nil)
+	var partition []byte
 	for batch := &c.batch; d.entries < c.rows.Len; d.entries += batch.Len {
 		c.fill(layout, d.entries)
 		if c.rows.Bad || batch.Len == 0 {
@@ -93,12 +104,13 @@ func (c *checker) vetRows(section row.Section, page []byte, layout *row.Layout, 
 			}
 			next = row.AppendNext(next[:0], batch.Key(i))
 			if partition == nil || !bytes.Equal(partition, batch.Partition(i)) {
-				if partition = append(partition[:0], batch.Partition(i)...); !c.keys.IsPartition(c.table, partition) {
-					return decoded{corruption: unfitKey}
+				partition = append(partition[:0], batch.Partition(i)...)
+				if !c.keys.IsPartition(c.table, partition) {
+					return decoded{corruption: keyMismatch}
 				}
 			}
 			if !c.isClustering(section, batch.Clustering(i)) {
-				return decoded{corruption: unfitKey}
+				return decoded{corruption: keyMismatch}
 			}
 			// A search reads parts of a block that a scan does not.
 			if at, found := c.rows.Find(partition, batch.Clustering(i)); !found || at != d.entries+i {
@@ -123,7 +135,8 @@ func (c *checker) isClustering(section row.Section, key []byte) bool {
 	return c.keys.IsClustering(c.table, key)
 }
 
-// readSpill completes the last row of c.run, and returns the size of the page that did.
+// readSpill adds the cells in a value page to the last row of c.batch, and returns the page's
+// size. If the page is unreadable it records the loss and returns zero.
 func (c *checker) readSpill(p *Page, handle []byte) (int64, error) {
 	in := wire.NewReader(handle)
 	value, err := c.find(readHandle(&in), valuePage)
@@ -154,25 +167,26 @@ func (c *checker) readSpill(p *Page, handle []byte) (int64, error) {
 	return 0, nil
 }
 
-// readRangeTombstones is readRows for a block of spans.
+// readRangeTombstones is readRows for a block of range tombstones.
 func (c *checker) readRangeTombstones(p *Page, page, floor []byte) (corruption string, err error) {
-	d := c.vetRangeTombstones(page, floor)
+	d := c.validateRangeTombstones(page, floor)
 	if d.corruption != "" {
 		return d.corruption, nil
 	}
 	p.Entries, p.Keys = d.entries, d.keys
 	c.visitor.Block(p, len(page))
 	for i := 0; i < d.entries && err == nil; i++ {
-		s, _ := c.rangeTombstones.At(i) // it has been vetted
-		c.tally.addRangeTombstone(s, 0)
+		s, _ := c.rangeTombstones.At(i) // validated above
+		c.collector.addRangeTombstone(s, 0)
 		err = c.visitor.RangeTombstone(s)
 	}
 	return "", err
 }
 
-// vetRangeTombstones holds one span at a time: each has a copy of the block's shared prefix, so
-// together they may be thousands of times its size.
-func (c *checker) vetRangeTombstones(page, floor []byte) (d decoded) {
+// validateRangeTombstones is validateRows for range tombstones. It decodes one at a time: each
+// repeats the block's shared prefix, so together they may be thousands of times the block's
+// size.
+func (c *checker) validateRangeTombstones(page, floor []byte) (d decoded) {
 	if !c.rangeTombstones.Open(page) {
 		return decoded{corruption: malformedBlock}
 	}
@@ -184,7 +198,7 @@ func (c *checker) vetRangeTombstones(page, floor []byte) (d decoded) {
 		case bytes.Compare(s.Lo, next) < 0:
 			return decoded{corruption: outOfOrder}
 		case !c.hasOwner(s):
-			return decoded{corruption: unfitKey}
+			return decoded{corruption: keyMismatch}
 		}
 		if at, ok := c.rangeTombstones.Search(s.Lo); !ok || at != d.entries {
 			return decoded{corruption: malformedBlock}
@@ -198,6 +212,7 @@ func (c *checker) vetRangeTombstones(page, floor []byte) (d decoded) {
 	return d
 }
 
+// hasOwner reports whether s starts with a well-formed partition key or route.
 func (c *checker) hasOwner(s row.RangeTombstone) bool {
 	if s.Extent == row.OfRoute {
 		return s.Owner > 0 && c.table.Codec.RouteLen(s.Lo) == s.Owner
@@ -205,7 +220,8 @@ func (c *checker) hasOwner(s row.RangeTombstone) bool {
 	return c.keys.IsPartition(c.table, s.Lo[:s.Owner])
 }
 
-// takeRows counts the rows of c.run and hands them on, less any that damage has emptied.
+// takeRows counts the rows of c.batch and passes them to the visitor, except those that
+// corruption has left empty.
 func (c *checker) takeRows(section row.Section, large int64) error {
 	batch := &c.batch
 	layout := c.table.Layouts[section]

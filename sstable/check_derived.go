@@ -7,13 +7,13 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-// The filter, the statistics and the indexes all follow from the blocks, and are judged
-// by them.
+// The filter, the statistics and the indexes are derived from the blocks, so this file checks
+// them against the blocks.
 
-// checkFilter looks up the filter entries of the block that has just been read.
+// checkFilter checks that the filter has every entry of the block p, which has just been read.
 func (c *checker) checkFilter(stream Stream, p *Page) error {
-	entries := c.tally.filter
-	c.tally.filter = entries[:0]
+	entries := c.collector.filter
+	c.collector.filter = entries[:0]
 	c.Filtered += int64(len(entries))
 	if !c.Described {
 		return nil
@@ -21,16 +21,18 @@ func (c *checker) checkFilter(stream Stream, p *Page) error {
 	for _, e := range entries {
 		line := c.filter.line(e)
 		h := c.filter.page(line)
-		if i := c.at(int64(h.Offset)); i == len(c.Pages) || c.Pages[i].handle() != h || c.Pages[i].Corruption != "" {
-			continue // that is a flaw of its own
+		i := c.at(int64(h.Offset))
+		if i == len(c.Pages) || c.Pages[i].handle() != h || c.Pages[i].Corruption != "" {
+			continue // a missing or corrupt filter page is reported separately
 		}
 		var words [lineWords]uint64
-		damage, err := damageIn(c.readLine(line, &words))
+		damage, err := asCorruption(c.readLine(line, &words))
 		if err != nil {
 			return err
 		}
-		at := locations(e)
-		if damage != nil || slices.ContainsFunc(at[:], func(bit uint64) bool { return words[bit/64]>>(bit%64)&1 == 0 }) {
+		at := probeBits(e)
+		isClear := func(bit uint64) bool { return words[bit/64]>>(bit%64)&1 == 0 }
+		if damage != nil || slices.ContainsFunc(at[:], isClear) {
 			c.add(Corruption{Offset: int64(h.Offset), Cause: "filter denies a key that the file has", Stream: stream, Keys: p.Keys})
 			break
 		}
@@ -38,32 +40,38 @@ func (c *checker) checkFilter(stream Stream, p *Page) error {
 	return nil
 }
 
-// checkStats compares the statistics with what was read. Bounds must hold whatever is
-// lost, and counts must be exact if nothing is. Estimates are not judged.
+// checkStats compares the stored statistics with the recomputed ones. Bounds must hold even if
+// data is lost, and counts must be exact if none is. Estimates are not checked.
 func (c *checker) checkStats() {
-	said, found := &c.Stats, &c.tally.Stats
+	stored, found := &c.Stats, &c.collector.Stats
 	holds := func(outer, inner row.Range) bool {
-		return inner.Hi == nil || bytes.Compare(outer.Lo, inner.Lo) <= 0 && bytes.Compare(inner.Hi, outer.Hi) <= 0
+		if inner.Hi == nil {
+			return true // nothing was read
+		}
+		return bytes.Compare(outer.Lo, inner.Lo) <= 0 && bytes.Compare(inner.Hi, outer.Hi) <= 0
 	}
+	expiryHolds := stored.Expiring || !found.Expiring
+	sameTombstones := stored.Tombstones == found.Tombstones && stored.routeRangeTombstones == found.routeRangeTombstones
+	miscounted := func(p Partition) bool { return c.largest[string(p.Key)] != p.Rows }
 	lossy := slices.ContainsFunc(c.Corruptions, func(f Corruption) bool { return f.Loss != LostNothing })
 	var size int64
-	for _, n := range said.Bytes {
+	for _, n := range stored.Bytes {
 		size += n
 	}
 	for _, check := range []struct {
 		what string
 		ok   bool
 	}{
-		{"range of keys", holds(said.Keys, found.Keys)},
-		{"range of clustering keys", holds(said.Clustering, found.Clustering)},
-		{"range of timestamps", said.MinTime <= found.MinTime && said.MaxTime >= found.MaxTime && said.MinLive <= found.MinLive},
-		{"expiry", said.Deadline >= found.Deadline && (said.Expiring || !found.Expiring)},
+		{"range of keys", holds(stored.Keys, found.Keys)},
+		{"range of clustering keys", holds(stored.Clustering, found.Clustering)},
+		{"range of timestamps", stored.MinTime <= found.MinTime && stored.MaxTime >= found.MaxTime && stored.MinLive <= found.MinLive},
+		{"expiry", stored.Deadline >= found.Deadline && expiryHolds},
 		{"sizes of the streams", uint64(size) == c.filter.offset},
-		{"count of entries", lossy || said.Entries == found.Entries},
-		{"count of partitions", lossy || said.Partitions == found.Partitions},
-		{"count of tombstones", lossy || said.Tombstones == found.Tombstones && said.routeRangeTombstones == found.routeRangeTombstones},
-		{"sketch of keys", lossy || said.Sketch == found.Sketch},
-		{"largest partitions", lossy || !slices.ContainsFunc(said.Largest, func(p Partition) bool { return c.largest[string(p.Key)] != p.Rows })},
+		{"count of entries", lossy || stored.Entries == found.Entries},
+		{"count of partitions", lossy || stored.Partitions == found.Partitions},
+		{"count of tombstones", lossy || sameTombstones},
+		{"sketch of keys", lossy || stored.Sketch == found.Sketch},
+		{"largest partitions", lossy || !slices.ContainsFunc(stored.Largest, miscounted)},
 	} {
 		if !check.ok {
 			c.add(Corruption{Offset: c.directoryOffset(), Cause: "statistics do not match the data: " + check.what})
@@ -73,16 +81,17 @@ func (c *checker) checkStats() {
 
 // checkIndex compares a stream's index with its blocks, which have been read.
 func (c *checker) checkIndex(stream Stream) {
-	entries, whole := c.Indexes[stream], true
+	entries := c.Indexes[stream]
+	intact := true // every index page is readable
 	var last *Page // the last readable block so far
 	for i, e := range entries {
-		whole = whole && (e.Page.kind != indexPage || e.Page.Corruption == "")
 		next := firstBlock(entries[i:])
-		if e.Depth > 0 && !e.fits(last, next) {
+		if e.Depth > 0 && !e.separates(last, next) {
 			c.add(Corruption{Offset: e.parent, Cause: "index does not match the blocks", Stream: stream, Keys: c.between(last, next)})
 			return
 		}
-		if e.Page.kind == indexPage && e.Page.Corruption != "" {
+		if e.Page.isCorruptIndex() {
+			intact = false
 			c.add(Corruption{Offset: e.Page.Offset, Cause: "index: " + e.Page.Corruption, Stream: stream, Keys: c.between(last, next)})
 		}
 		if e.Page.Entries > 0 {
@@ -90,12 +99,13 @@ func (c *checker) checkIndex(stream Stream) {
 		}
 	}
 	for _, p := range c.Pages {
-		if whole && p.Holds(stream) && !p.claimed {
+		if intact && p.Holds(stream) && !p.claimed {
 			c.add(Corruption{Offset: p.Offset, Cause: "block is in no index", Stream: stream, Keys: p.Keys})
 		}
 	}
 }
 
+// firstBlock returns the first readable block among entries, or nil.
 func firstBlock(entries []IndexEntry) *Page {
 	for _, e := range entries {
 		if e.Page.Entries > 0 {
@@ -105,12 +115,19 @@ func firstBlock(entries []IndexEntry) *Page {
 	return nil
 }
 
-// fits reports whether a search by e's key tells two blocks apart. Either may be nil.
-func (e *IndexEntry) fits(before, after *Page) bool {
+// separates reports whether e's key lies between two adjacent blocks, either of which may be
+// nil, and whether e's own block stays within e's partition.
+func (e *IndexEntry) separates(before, after *Page) bool {
 	key := e.wholeKey()
-	if before != nil && bytes.Compare(before.Keys.Hi, key) > 0 || after != nil && bytes.Compare(key, after.Keys.Lo) > 0 {
+	if before != nil && bytes.Compare(before.Keys.Hi, key) > 0 {
 		return false
 	}
+	if after != nil && bytes.Compare(key, after.Keys.Lo) > 0 {
+		return false
+	}
+	if e.Page.Entries == 0 {
+		return true
+	}
 	own := e.Page.Keys
-	return e.Page.Entries == 0 || bytes.HasPrefix(own.Lo, e.Partition) && bytes.HasPrefix(own.Hi, e.Partition)
+	return bytes.HasPrefix(own.Lo, e.Partition) && bytes.HasPrefix(own.Hi, e.Partition)
 }

@@ -19,13 +19,14 @@ const (
 	Zstd
 )
 
-// maxInflated bounds what a compressed page may claim to hold. A larger page
-// is stored as it is, where the file's own length bounds it.
-const maxInflated = 4 << 20
+// maxDecompressed bounds the decompressed size that a page may claim, so that a corrupt length
+// cannot force a huge allocation. Larger pages are stored uncompressed.
+const maxDecompressed = 4 << 20
 
-// The zstd coders start no goroutine when used on whole buffers, but each has a channel. One
-// that is made in a testing/synctest bubble ends the process if it is used outside. So no
-// coder is shared between databases, and each makes its channel along with its owner.
+// A zstd encoder or decoder starts no goroutine when used on whole buffers, but it owns a
+// channel. A channel made inside a testing/synctest bubble crashes the process if used outside
+// it. So databases share no encoder or decoder, and each is fully initialised when its owner is
+// created.
 
 func newZstdEncoder() (*zstd.Encoder, error) {
 	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false),
@@ -38,48 +39,51 @@ func newZstdEncoder() (*zstd.Encoder, error) {
 }
 
 func newZstdDecoder() (*zstd.Decoder, error) {
-	return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxMemory(maxInflated))
+	return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxMemory(maxDecompressed))
 }
 
-func (s *FileCache) inflate(codec Codec, packed []byte, buf *[]byte) ([]byte, bool) {
+// decompress decodes a compressed payload into *buf, and reports whether it was well formed.
+func (fc *FileCache) decompress(codec Codec, packed []byte, buf *[]byte) ([]byte, bool) {
 	size, n := binary.Uvarint(packed)
-	if n <= 0 || size > maxInflated {
+	if n <= 0 || size > maxDecompressed {
 		return nil, false
 	}
 	out := resize(buf, int(size))
 	var err error
 	switch codec {
-	case S2: // its own format begins with the size
+	case S2: // the size is part of S2's own format
 		out, err = s2.Decode(out, packed)
 	case Zstd:
-		out, err = s.zstd.DecodeAll(packed[n:], out[:0])
+		out, err = fc.zstd.DecodeAll(packed[n:], out[:0])
 	default:
 		return nil, false
 	}
 	return out, err == nil && len(out) == int(size)
 }
 
-// compressor compresses pages where that pays, and tries ever more seldom where
-// it does not.
+// compressor compresses pages when that saves enough. After a page that does not compress, it
+// backs off exponentially, so that incompressible data costs little CPU.
 type compressor struct {
-	codec      Codec
-	zstd       *zstd.Encoder // set if that is the codec
-	skip, wait int
-	buf        []byte
+	codec Codec
+	zstd  *zstd.Encoder // set if that is the codec
+	skip  int           // pages left to store without trying
+	wait  int           // the value of skip after the next failure
+	buf   []byte
 }
 
-const longestWait = 64
+// maxBackoff is the most pages that a compressor skips between attempts.
+const maxBackoff = 64
 
-// pack returns the payload as it should be stored, lent until the next call.
+// pack returns the payload as it should be stored, valid until the next call.
 func (c *compressor) pack(payload []byte) ([]byte, Codec) {
-	if c.codec == Uncompressed || len(payload) > maxInflated {
+	if c.codec == Uncompressed || len(payload) > maxDecompressed {
 		return payload, Uncompressed
 	}
 	if c.skip > 0 {
 		c.skip--
 		return payload, Uncompressed
 	}
-	// S2 is chosen for speed, so it must save more to be worth a reader's time.
+	// S2 must save a fifth, since its users want speed. zstd need only save a sixteenth.
 	var packed []byte
 	worthwhile := len(payload) - len(payload)/5
 	if c.codec == S2 {
@@ -94,6 +98,6 @@ func (c *compressor) pack(payload []byte) ([]byte, Codec) {
 		return packed, c.codec
 	}
 	c.skip = c.wait
-	c.wait = min(2*c.wait+1, longestWait)
+	c.wait = min(2*c.wait+1, maxBackoff)
 	return payload, Uncompressed
 }

@@ -8,51 +8,55 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
-// Cursor is the row.Source of one file. Its zero value is ready to Open, and it
-// can be opened again after Close.
+// Cursor iterates over the rows of one file, in column batches and in either direction. It is
+// the row.Source of an SSTable. The zero value is ready to Open, and can be reopened after
+// Close. It is not safe for concurrent use.
 type Cursor struct {
 	reader *Reader
 	scan   *row.Scan
-	// left is the keys still to come. Its near end is the edge.
-	left   row.Range
-	lo, hi []byte // memory for the ends of left
-	state  cursorState
-	// The open block's rows [from, to) are in left. If last is set, no later
-	// block has any.
+	// remaining is the range of keys not yet returned. The end of it that the scan advances is the
+	// cursor's bound.
+	remaining row.Range
+	lo, hi    []byte // buffers for the ends of remaining
+	state     cursorState
+	// Rows [from, to) of the open block are in that range. If last is set, no later block has any.
 	from, to int
 	last     bool
 
-	pinned   pinnedBlock
-	window   window
-	expander block.Expander
-	value    buffers
-	large    memory.Large // takes the place of value for a very large one that is read only once
+	pinned    pinnedBlock
+	readahead readahead
+	expander  block.Expander
+	value     buffers      // holds a bulk scan's current large value
+	large     memory.Large // replaces value for a huge one that is read only once
 }
 
+// cursorState says how much work remains before the cursor can return a row. Each step is put
+// off until a row is wanted, so a merge does no I/O on files that it never reaches.
 type cursorState uint8
 
 const (
-	finished cursorState = iota
-	unasked              // the filter has not been asked
-	unplaced             // no block is open
-	skipped              // the edge has moved since from and to were found
-	placed
+	finished    cursorState = iota // no rows remain
+	needsFilter                    // the Bloom filter has not been consulted
+	needsSeek                      // no block is open
+	needsLocate                    // Skip has moved the bound, so from and to are stale
+	positioned                     // a block is open, and from and to are current
 )
 
-// Open readies c for the rows of scan that lie within keys, without I/O. Both
-// must stay unchanged until Close.
+// Open prepares c, without I/O, to return the rows of scan that lie within keys. Neither may
+// change until Close.
 func (c *Cursor) Open(r *Reader, scan *row.Scan, keys row.Range) {
 	c.reader = r
 	c.scan = scan
-	c.left = scan.Intersect(keys)
-	c.state = unasked
+	c.remaining = scan.Intersect(keys)
+	c.state = needsFilter
 	if scan.Partition != nil && scan.Section == row.Rows {
-		// This is what keeps old files shut while "newest 20" is served from new ones.
+		// Narrow the range to the file's clustering bounds. A query for the newest rows of a time series
+		// then never opens the older files.
 		c.lo = append(append(c.lo[:0], scan.Partition...), r.Stats.Clustering.Lo...)
 		c.hi = append(append(c.hi[:0], scan.Partition...), r.Stats.Clustering.Hi...)
-		c.left = c.left.Intersect(row.Range{Lo: c.lo, Hi: c.hi})
+		c.remaining = c.remaining.Intersect(row.Range{Lo: c.lo, Hi: c.hi})
 	}
-	if r.Stats.Entries[scan.Section] == 0 || c.left.Empty() {
+	if r.Stats.Entries[scan.Section] == 0 || c.remaining.Empty() {
 		c.state = finished
 	}
 }
@@ -60,18 +64,19 @@ func (c *Cursor) Open(r *Reader, scan *row.Scan, keys row.Range) {
 // Bound implements row.Source.
 func (c *Cursor) Bound() ([]byte, bool) {
 	if c.scan.Reverse {
-		return c.left.Hi, c.state != finished
+		return c.remaining.Hi, c.state != finished
 	}
-	return c.left.Lo, c.state != finished
+	return c.remaining.Lo, c.state != finished
 }
 
+// moveBound advances the cursor's bound to a copy of to.
 func (c *Cursor) moveBound(to []byte) {
 	if c.scan.Reverse {
 		c.hi = append(c.hi[:0], to...)
-		c.left.Hi = c.hi
+		c.remaining.Hi = c.hi
 	} else {
 		c.lo = append(c.lo[:0], to...)
-		c.left.Lo = c.lo
+		c.remaining.Lo = c.lo
 	}
 }
 
@@ -81,10 +86,10 @@ func (c *Cursor) Skip(to []byte, newest int64) bool {
 		return false
 	}
 	c.moveBound(to)
-	if c.left.Empty() {
+	if c.remaining.Empty() {
 		c.state = finished
-	} else if c.state == placed {
-		c.state = skipped
+	} else if c.state == positioned {
+		c.state = needsLocate
 	}
 	return true
 }
@@ -92,7 +97,7 @@ func (c *Cursor) Skip(to []byte, newest int64) bool {
 // Fill implements row.Source.
 func (c *Cursor) Fill(batch *row.ColumnBatch, limit int) error {
 	batch.Reset(c.scan.Layout)
-	if err := c.place(); err != nil || c.state == finished {
+	if err := c.position(); err != nil || c.state == finished {
 		return err
 	}
 	first, dir := c.from, 1
@@ -101,7 +106,7 @@ func (c *Cursor) Fill(batch *row.ColumnBatch, limit int) error {
 	}
 	if c.scan.Once && c.reader.hasHugeRows() {
 		limit = 1
-		if c.waitAtNextKey(batch) {
+		if c.advanceToNextKey(batch) {
 			return nil
 		}
 	}
@@ -109,17 +114,17 @@ func (c *Cursor) Fill(batch *row.ColumnBatch, limit int) error {
 	if err := c.pinned.fillCells(batch, first, dir, c.largeValue); err != nil {
 		return err
 	}
-	// The edge must move on whatever the bytes, or a merge might never end.
-	if batch.Len == 0 || !c.left.Contains(batch.Key(batch.Len-1)) {
-		return c.reader.damaged(c.pinned.path.block.Offset, outOfOrder)
+	// The bound must advance even if the block is corrupt, or a merge might never end.
+	if batch.Len == 0 || !c.remaining.Contains(batch.Key(batch.Len-1)) {
+		return c.reader.corruptAt(c.pinned.index.block.Offset, outOfOrder)
 	}
 	c.moveBound(batch.Key(batch.Len - 1))
 	if c.scan.Reverse {
 		c.to -= batch.Len
 	} else {
-		c.lo = append(c.lo, 0)
+		c.lo = append(c.lo, 0) // the least key above the last one returned
 		c.from += batch.Len
-		c.left.Lo = c.lo
+		c.remaining.Lo = c.lo
 	}
 	if c.from == c.to && c.last {
 		c.state = finished
@@ -127,17 +132,21 @@ func (c *Cursor) Fill(batch *row.ColumnBatch, limit int) error {
 	return nil
 }
 
-// hasHugeRows reports whether a merge should not hold a row of r before its turn.
+// hasHugeRows reports whether r's rows are on average so large that a merge should not hold one
+// from every input at once.
 func (r *Reader) hasHugeRows() bool {
-	return r.Size >= memory.LeastLarge/4*(r.Stats.Entries[RowStream]+r.Stats.Entries[StaticStream])
+	rows := r.Stats.Entries[RowStream] + r.Stats.Entries[StaticStream]
+	return r.Size >= memory.LeastLarge/4*rows
 }
 
-// waitAtNextKey moves the edge up to the next row without reading its values, and reports
-// whether it was not there already. It leaves run empty.
-func (c *Cursor) waitAtNextKey(batch *row.ColumnBatch) bool {
+// advanceToNextKey moves the bound up to the next row's key without reading its values, so that
+// the merge asks for the row only when it is next in order. It reports whether the bound moved,
+// and leaves batch empty.
+func (c *Cursor) advanceToNextKey(batch *row.ColumnBatch) bool {
 	c.large.Release()
 	c.pinned.rows.FillKeys(batch, c.from, 1, 1)
-	moves := !c.scan.Reverse && batch.Len == 1 && c.left.Contains(batch.Key(0)) && !bytes.Equal(batch.Key(0), c.left.Lo)
+	inRange := !c.scan.Reverse && batch.Len == 1 && c.remaining.Contains(batch.Key(0))
+	moves := inRange && !bytes.Equal(batch.Key(0), c.remaining.Lo)
 	if moves {
 		c.moveBound(batch.Key(0))
 	}
@@ -145,7 +154,8 @@ func (c *Cursor) waitAtNextKey(batch *row.ColumnBatch) bool {
 	return moves
 }
 
-// largeValue reads a value that lies outside its block. The caller must release it.
+// largeValue reads a value page, using the block cache as the scan allows. The caller must
+// release the page.
 func (c *Cursor) largeValue(h block.Handle) (page memory.Page, err error) {
 	r := c.reader
 	if !c.scan.Bulk {
@@ -158,32 +168,35 @@ func (c *Cursor) largeValue(h block.Handle) (page memory.Page, err error) {
 		return page, err
 	}
 	if !c.scan.Once {
-		if page, ok := r.cache.Get(r.key(h)); ok {
+		if page, ok := r.cache.Get(r.cacheKey(h)); ok {
 			return page, nil
 		}
 	}
-	if page.Data, err = r.read(h, valuePage, &c.value); err == nil && !c.scan.Once {
-		r.cache.Offer(r.key(h), page.Data)
+	page.Data, err = r.read(h, valuePage, &c.value)
+	if err == nil && !c.scan.Once {
+		r.cache.Offer(r.cacheKey(h), page.Data)
 	}
 	return page, err
 }
 
-// place opens the block that has the next row, or finishes the cursor.
-func (c *Cursor) place() error {
+// position opens the block that has the next row, or finishes the cursor.
+func (c *Cursor) position() error {
 	switch c.state {
-	case unasked:
+	case needsFilter:
 		if may, err := c.reader.MayServe(c.scan); !may {
 			c.state = finished
 			return err
 		}
-		c.state = unplaced
-	case skipped:
+		c.state = needsSeek
+	case needsLocate:
 		c.locate()
 		if c.from == c.to && !c.last {
-			c.state, c.window.ahead = unplaced, 0
+			// The bound has left this block. Seek again, and restart readahead.
+			c.state = needsSeek
+			c.readahead.ahead = 0
 		}
 	}
-	if c.state == unplaced {
+	if c.state == needsSeek {
 		if err := c.seek(); err != nil {
 			return err
 		}
@@ -196,13 +209,15 @@ func (c *Cursor) place() error {
 	return c.pinned.check()
 }
 
+// seek searches the index for the bound, and opens the block that it leads to.
 func (c *Cursor) seek() error {
 	bound, _ := c.Bound()
-	if err := c.pinned.path.seek(c.reader, Stream(c.scan.Section), bound, c.scan.Reverse); err != nil {
+	if err := c.pinned.index.seek(c.reader, Stream(c.scan.Section), bound, c.scan.Reverse); err != nil {
 		return err
 	}
-	if c.pinned.path.past && !c.scan.Reverse {
-		c.state = placed
+	if c.pinned.index.past && !c.scan.Reverse {
+		// The block ends before the bound. Leave it unread, and let position step to the next.
+		c.state = positioned
 		c.from = 0
 		c.to = 0
 		c.last = false
@@ -212,21 +227,8 @@ func (c *Cursor) seek() error {
 }
 
 // nextBlock opens the next block, unless the index shows it to be out of range.
-func (c *Cursor) nextBlock() (err error) {
-	p, more := &c.pinned.path, !c.last
-	var key []byte
-	if more && c.scan.Reverse {
-		if key, err = p.key(); err == nil && bytes.Compare(key, c.left.Lo) > 0 {
-			more, err = p.step(-1)
-		} else {
-			more = false
-		}
-	} else if more {
-		if more, err = p.step(1); more {
-			key, err = p.key()
-			more = bytes.Compare(key, c.left.Hi) < 0
-		}
-	}
+func (c *Cursor) nextBlock() error {
+	more, err := c.stepIndex()
 	if err != nil || !more {
 		c.state = finished
 		return err
@@ -234,19 +236,42 @@ func (c *Cursor) nextBlock() (err error) {
 	return c.openBlock()
 }
 
+// stepIndex moves the index cursor one block in the scan's direction, and reports whether that
+// block may have keys in range.
+func (c *Cursor) stepIndex() (bool, error) {
+	if c.last {
+		return false, nil
+	}
+	index := &c.pinned.index
+	if c.scan.Reverse {
+		// All earlier blocks lie below the current block's index key.
+		key, err := index.key()
+		if err != nil || bytes.Compare(key, c.remaining.Lo) <= 0 {
+			return false, err
+		}
+		return index.step(-1)
+	}
+	if more, err := index.step(1); !more {
+		return false, err
+	}
+	key, err := index.key()
+	return bytes.Compare(key, c.remaining.Hi) < 0, err
+}
+
+// openBlock opens the block that the index cursor is at, from the block cache or from the file.
 func (c *Cursor) openBlock() (err error) {
-	l, r := &c.pinned, c.reader
-	key := r.key(l.path.block)
+	pinned, r := &c.pinned, c.reader
+	key := r.cacheKey(pinned.index.block)
 	cached := false
-	l.page.Release()
+	pinned.page.Release()
 	if !c.scan.Once {
-		l.page, cached = r.cache.Fetch(key, r.touched(l.path.block, pageKind(c.scan.Section)))
+		pinned.page, cached = r.cache.Fetch(key, r.prefetchSize(pinned.index.block, pageKind(c.scan.Section)))
 	}
 	if !c.scan.Bulk {
 		r.fileCache.Lookups.Add(1)
 	}
 	if cached {
-		err = l.open(l.page.Data)
+		err = pinned.open(pinned.page.Data)
 	} else {
 		err = c.readBlock(key)
 	}
@@ -256,23 +281,25 @@ func (c *Cursor) openBlock() (err error) {
 	return err
 }
 
-// readBlock opens a block that is not in the cache, and puts it there as the scan says.
+// readBlock reads and opens a block that missed the block cache. An ordinary scan then caches
+// it, a Bulk scan does so only if nothing is evicted, and a Once scan never does.
 func (c *Cursor) readBlock(key memory.Key) error {
-	l, r := &c.pinned, c.reader
+	pinned, r := &c.pinned, c.reader
 	if !c.scan.Bulk {
 		r.fileCache.Misses.Add(1)
 	}
-	payload, err := c.window.page(r, l.path.block, pageKind(c.scan.Section), c.scan.Reverse)
+	payload, err := c.readahead.page(r, pinned.index.block, pageKind(c.scan.Section), c.scan.Reverse)
 	if err == nil {
-		err = l.open(payload)
+		err = pinned.open(payload)
 	}
 	if err != nil || c.scan.Once {
 		return err
 	}
-	if len(l.symbols) > 0 && r.cache.Roomy() {
-		if plain, ok := c.expander.Expand(&l.rows, memory.MaxPage); ok {
+	// While memory is plentiful, cache the block with its FSST text already decoded.
+	if len(pinned.symbols) > 0 && r.cache.Roomy() {
+		if plain, ok := c.expander.Expand(&pinned.rows, memory.MaxPage); ok {
 			payload = plain
-			err = l.open(plain)
+			err = pinned.open(plain)
 		}
 	}
 	if c.scan.Bulk {
@@ -284,27 +311,28 @@ func (c *Cursor) readBlock(key memory.Key) error {
 	return err
 }
 
-// locate finds the open block's rows that are still to come.
+// locate sets from, to and last for the open block.
 func (c *Cursor) locate() {
 	b := &c.pinned.rows
 	if c.scan.Partition != nil {
-		c.from, c.to = b.Within(c.scan.Partition, c.left)
+		c.from, c.to = b.Within(c.scan.Partition, c.remaining)
 	} else {
-		c.from, c.to = b.Seek(c.left.Lo), b.Seek(c.left.Hi)
+		c.from, c.to = b.Seek(c.remaining.Lo), b.Seek(c.remaining.Hi)
 	}
-	c.state, c.to = placed, max(c.from, c.to)
+	c.to = max(c.from, c.to)
+	c.state = positioned
 	c.last = c.to < b.Len
 	if c.scan.Reverse {
 		c.last = c.from > 0
 	}
 }
 
-// PeekBlock returns the block that has the next row, if all its rows are still to come, and
-// otherwise nil. It is lent until the cursor is asked for a row beyond it. The scan must go
-// forward, and be Bulk and Once.
+// PeekBlock returns the block that has the next row if all of its rows are still to come, and
+// otherwise nil. It lets a caller copy whole blocks. The block is valid until the cursor moves
+// past it. The scan must be forward, Bulk and Once.
 func (c *Cursor) PeekBlock() (*block.Rows, error) {
 	b := &c.pinned.rows
-	err := c.place()
+	err := c.position()
 	if err != nil || c.state == finished || c.from > 0 || c.to < b.Len {
 		return nil, err
 	}
@@ -318,18 +346,18 @@ func (c *Cursor) SkipBlock() error {
 	return c.pinned.check()
 }
 
-// Block returns the offset of the block that the last run came from, or that was peeked at.
-func (c *Cursor) Block() int64 { return int64(c.pinned.path.block.Offset) }
+// Block returns the offset of the block of the last batch, or of the last PeekBlock.
+func (c *Cursor) Block() int64 { return int64(c.pinned.index.block.Offset) }
 
 // Close implements row.Source.
 func (c *Cursor) Close() {
 	c.pinned.release()
-	c.window.reset()
+	c.readahead.reset()
 	c.large.Release()
 	c.state = finished
-	if c.value.swollen() || c.window.swollen() {
+	if c.value.oversized() || c.readahead.oversized() {
 		c.value = buffers{}
-		c.window = window{}
+		c.readahead = readahead{}
 		c.pinned.rows = block.Rows{}
 	}
 }

@@ -8,26 +8,27 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
-// RangeTombstoneCursor is the row.SpanSource of one file. Its zero value is ready to
-// Open, and it can be opened again after Close.
+// RangeTombstoneCursor looks up the range tombstones of one file. The zero value is ready to
+// Open, and can be reopened after Close. It is not safe for concurrent use.
 type RangeTombstoneCursor struct {
 	reader          *Reader
-	path            path
-	page            memory.Page
+	index           indexCursor
+	page            memory.Page // pins the open block
 	rangeTombstones block.RangeTombstones
-	open            bool
+	open            bool // rangeTombstones is the block that index is at
 }
 
-// Open points c at a file that has spans.
+// Open points c at a file, which must have range tombstones.
 func (c *RangeTombstoneCursor) Open(r *Reader) { c.reader, c.open = r, false }
 
-// Find implements row.SpanSource.
+// Find returns the first range tombstone that ends above bound or, in reverse, the last that
+// starts below it. Its keys are valid until the next call.
 func (c *RangeTombstoneCursor) Find(bound []byte, reverse bool) (row.RangeTombstone, bool, error) {
 	i, err := c.search(bound, reverse)
 	if err != nil {
 		return row.RangeTombstone{}, false, err
 	}
-	// Span i is the first that starts at or above edge.
+	// Tombstone i is the first that starts at or above bound, so only i-1 can cover it.
 	if i > 0 {
 		s, err := c.at(i - 1)
 		if err == nil && bytes.Compare(s.Lo, bound) >= 0 {
@@ -42,7 +43,7 @@ func (c *RangeTombstoneCursor) Find(bound []byte, reverse bool) (row.RangeTombst
 	}
 	if i == c.rangeTombstones.Len {
 		c.open = false
-		more, err := c.path.step(1)
+		more, err := c.index.step(1)
 		if more {
 			err = c.openBlock()
 		}
@@ -58,7 +59,8 @@ func (c *RangeTombstoneCursor) Find(bound []byte, reverse bool) (row.RangeTombst
 	return s, err == nil, err
 }
 
-// search opens the block that edge falls in, and returns edge's place in it.
+// search opens the block that bound falls in, and returns the index of its first tombstone that
+// starts at or above bound.
 func (c *RangeTombstoneCursor) search(bound []byte, reverse bool) (int, error) {
 	if c.open {
 		if i, ok := c.rangeTombstones.Search(bound); ok && i > 0 && i < c.rangeTombstones.Len {
@@ -66,7 +68,7 @@ func (c *RangeTombstoneCursor) search(bound []byte, reverse bool) (int, error) {
 		}
 	}
 	c.open = false
-	if err := c.path.seek(c.reader, RangeTombstoneStream, bound, reverse); err != nil {
+	if err := c.index.seek(c.reader, RangeTombstoneStream, bound, reverse); err != nil {
 		return 0, err
 	}
 	if err := c.openBlock(); err != nil {
@@ -81,10 +83,11 @@ func (c *RangeTombstoneCursor) search(bound []byte, reverse bool) (int, error) {
 
 func (c *RangeTombstoneCursor) openBlock() (err error) {
 	c.page.Release()
-	if c.page, err = c.reader.page(c.path.block, rangeTombstonesPage); err != nil {
+	if c.page, err = c.reader.page(c.index.block, rangeTombstonesPage); err != nil {
 		return err
 	}
-	if c.open = c.rangeTombstones.Open(c.page.Data); !c.open {
+	c.open = c.rangeTombstones.Open(c.page.Data)
+	if !c.open {
 		return c.malformed()
 	}
 	return nil
@@ -99,15 +102,15 @@ func (c *RangeTombstoneCursor) at(i int) (row.RangeTombstone, error) {
 }
 
 func (c *RangeTombstoneCursor) malformed() error {
-	return c.reader.damaged(c.path.block.Offset, malformedBlock)
+	return c.reader.corruptAt(c.index.block.Offset, malformedBlock)
 }
 
-// Block returns the offset of the block that the last span came from.
-func (c *RangeTombstoneCursor) Block() int64 { return int64(c.path.block.Offset) }
+// Block returns the offset of the block that the last range tombstone came from.
+func (c *RangeTombstoneCursor) Block() int64 { return int64(c.index.block.Offset) }
 
-// Close ends the loan of the last span found.
+// Close unpins the cursor's pages, which invalidates the last range tombstone found.
 func (c *RangeTombstoneCursor) Close() {
-	c.path.release()
+	c.index.release()
 	c.page.Release()
 	c.open = false
 }

@@ -18,20 +18,25 @@ const (
 	knownFeatures = schema.FeatureMarshaled
 
 	footerSize    = 36
-	footerChecked = 24 // the bytes before its checksum
+	footerChecked = 24 // the bytes that the footer's checksum covers
 )
 
+// appendFooter appends a footer that points to the directory at h.
 func appendFooter(dst []byte, h block.Handle, features uint32) []byte {
 	start := len(dst)
-	dst = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, h.Offset), h.Size)
-	dst = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(dst, features), formatVersion)
-	return append(binary.LittleEndian.AppendUint32(dst, wire.Checksum(0, dst[start:])), magic...)
+	le := binary.LittleEndian
+	dst = le.AppendUint64(dst, h.Offset)
+	dst = le.AppendUint64(dst, h.Size)
+	dst = le.AppendUint32(dst, features)
+	dst = le.AppendUint32(dst, formatVersion)
+	dst = le.AppendUint32(dst, wire.Checksum(0, dst[start:]))
+	return append(dst, magic...)
 }
 
-// readFooter returns where the directory is.
+// readFooter checks the footer and returns the handle of the directory.
 func (r *Reader) readFooter() (block.Handle, error) {
 	if r.Size < footerSize {
-		return block.Handle{}, r.damaged(0, "file is too short to be an SSTable")
+		return block.Handle{}, r.corruptAt(0, "file is too short to be an SSTable")
 	}
 	var b [footerSize]byte
 	at := uint64(r.Size - footerSize)
@@ -44,9 +49,9 @@ func (r *Reader) readFooter() (block.Handle, error) {
 	var err error
 	switch {
 	case string(b[footerSize-len(magic):]) != magic:
-		err = r.damaged(at, "file does not end as an SSTable does")
+		err = r.corruptAt(at, "file does not end as an SSTable does")
 	case wire.Checksum(0, b[:footerChecked]) != le.Uint32(b[footerChecked:]):
-		err = r.damaged(at, "footer fails its checksum")
+		err = r.corruptAt(at, "footer fails its checksum")
 	case version != formatVersion:
 		err = fmt.Errorf("%s: SSTable format %d, and this release reads %d: %w", r.Path, version, formatVersion, errs.ErrVersion)
 	case features&^knownFeatures != 0:
@@ -55,20 +60,20 @@ func (r *Reader) readFooter() (block.Handle, error) {
 	return block.Handle{Offset: le.Uint64(b[:]), Size: le.Uint64(b[8:])}, err
 }
 
-// directory is the last page of a file: tagged sections, of which a reader
-// passes over those it does not know.
+// directory is the last page of a file, like LevelDB's metaindex block. It consists of tagged
+// sections, and a reader skips those that it does not know.
 type directory struct {
 	table *schema.Table
 	stats Stats
 	contents
 }
 
-// contents says where the pages are from which all others are reached.
+// contents locates the pages from which all others are reached.
 type contents struct {
-	tops        [Streams]block.Handle // of each stream's index
+	roots       [Streams]block.Handle // the root page of each stream's index
 	filter      filter
 	symbolPages []block.Handle
-	// pruned is set if the symbol tables hold only pieces of the file's own text.
+	// pruned is set if the symbol tables hold only substrings of the file's own text.
 	pruned bool
 }
 
@@ -79,15 +84,16 @@ const (
 	tagIndexes
 	tagFilter
 	tagSymbols
-	tags
+	numRequiredTags
 )
 
 // tagPruned is the tag of an optional section, which is empty and stands for contents.pruned.
-const tagPruned = tags
+const tagPruned = numRequiredTags
 
 func appendHandles(dst []byte, handles ...block.Handle) []byte {
 	for _, h := range handles {
-		dst = binary.AppendUvarint(binary.AppendUvarint(dst, h.Offset), h.Size)
+		dst = binary.AppendUvarint(dst, h.Offset)
+		dst = binary.AppendUvarint(dst, h.Size)
 	}
 	return dst
 }
@@ -97,10 +103,10 @@ func readHandle(in *wire.Reader) block.Handle {
 }
 
 func (d *directory) append(dst []byte) []byte {
-	for tag, section := range [tags][]byte{
+	for tag, section := range [numRequiredTags][]byte{
 		tagSchema:  d.table.Append(nil),
 		tagStats:   d.stats.append(nil),
-		tagIndexes: appendHandles(nil, d.tops[:]...),
+		tagIndexes: appendHandles(nil, d.roots[:]...),
 		tagFilter:  binary.AppendUvarint(binary.AppendUvarint(nil, d.filter.offset), d.filter.lines),
 		tagSymbols: appendHandles(nil, d.symbolPages...),
 	} {
@@ -112,14 +118,14 @@ func (d *directory) append(dst []byte) []byte {
 	return dst
 }
 
-// read reports whether page is a whole directory.
+// read decodes page, and reports whether it is well formed and has each required section once.
 func (d *directory) read(page []byte) bool {
 	all := wire.NewReader(page)
 	seen := 0
 	for all.Len() > 0 {
 		tag := all.Uvarint()
 		in := wire.NewReader(all.Bytes())
-		if tag >= tags {
+		if tag >= numRequiredTags {
 			d.pruned = d.pruned || tag == tagPruned
 			continue
 		}
@@ -129,7 +135,7 @@ func (d *directory) read(page []byte) bool {
 		}
 		seen |= 1 << tag
 	}
-	return all.Done() && seen == 1<<tags-1 && d.filter.lines > 0
+	return all.Done() && seen == 1<<numRequiredTags-1 && d.filter.lines > 0
 }
 
 func (d *directory) readSection(tag uint64, in *wire.Reader) {
@@ -139,8 +145,8 @@ func (d *directory) readSection(tag uint64, in *wire.Reader) {
 	case tagStats:
 		d.stats.read(in)
 	case tagIndexes:
-		for s := range d.tops {
-			d.tops[s] = readHandle(in)
+		for s := range d.roots {
+			d.roots[s] = readHandle(in)
 		}
 	case tagFilter:
 		d.filter = filter{offset: in.Uvarint(), lines: in.Uvarint()}

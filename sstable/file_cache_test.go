@@ -49,7 +49,7 @@ func countRows(c *sstable.Cursor, r *sstable.Reader, keys row.Range) (n int, err
 	return n, err
 }
 
-func TestShelfBoundsOpenFiles(t *testing.T) {
+func TestFileCacheBoundsOpenFiles(t *testing.T) {
 	const limit, files = 3, 12
 	fs := &countingFS{FS: env.Memory()}
 	d := newDisk(t, fs, sstable.Options{BlockSize: 64}, limit)

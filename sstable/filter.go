@@ -10,8 +10,9 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
-// A filter is many small bloom filters, each one cache line. An entry's hash
-// picks the line and then its bits, so a probe touches one line of one page.
+// filter locates a file's blocked Bloom filter: an array of small Bloom filters, each the size
+// of a CPU cache line. An entry's hash picks a line and then bits within it, so a lookup touches
+// one line of one page.
 type filter struct {
 	offset uint64 // of the first page; the rest follow it
 	lines  uint64
@@ -26,25 +27,31 @@ const (
 	probes       = 7
 )
 
-// claim is what an entry says of a key. It salts the key's hash.
-type claim uint64
+// entryKind says what a filter entry asserts about a key. It salts the key's hash, so that one
+// filter can answer several questions.
+type entryKind uint64
 
 const (
-	hasRows            claim = iota + 1 // of a partition
-	hasStatics                          // of a partition
-	hasRangeTombstones                  // of the partition or route that owns one
-	hasRoute                            // of a route with rows or static rows
-	hasRow                              // of a row, if Stats.RowFilter
+	hasRows            entryKind = iota + 1 // the partition has rows
+	hasStatics                              // the partition has a static row
+	hasRangeTombstones                      // the partition or route has a range tombstone
+	hasRoute                                // the route has rows or static rows
+	hasRow                                  // the row exists; only if Stats.RowFilter
 )
 
-func entry(c claim, hash uint64) uint64 { return row.Mix(hash + uint64(c)*0xD6E8FEB86659FD93) }
+// filterEntry returns the value that the filter stores for a key's hash.
+func filterEntry(kind entryKind, hash uint64) uint64 {
+	return row.Mix(hash + uint64(kind)*0xD6E8FEB86659FD93)
+}
 
+// line returns the number of the line that holds entry e.
 func (f filter) line(e uint64) uint64 {
 	line, _ := bits.Mul64(e, f.lines)
 	return line
 }
 
-func locations(e uint64) (at [probes]uint64) {
+// probeBits returns the bits that entry e sets in its line.
+func probeBits(e uint64) (at [probes]uint64) {
 	h := row.Mix(e)
 	for i := range at {
 		at[i], h = h%lineBits, h/lineBits
@@ -61,19 +68,21 @@ func (f filter) page(line uint64) block.Handle {
 	}
 }
 
+// writeFilter builds the filter for entries and writes its pages.
 func writeFilter(out *output, entries []uint64) filter {
 	f := filter{offset: out.size(), lines: uint64(len(entries))*bitsPerEntry/lineBits + 1}
 	words := make([]uint64, f.lines*lineWords)
 	set := bloom.FromWithM(words, uint(f.lines*lineBits), probes).BitSet()
 	for _, e := range entries {
 		start := f.line(e) * lineBits
-		for _, at := range locations(e) {
+		for _, at := range probeBits(e) {
 			set.Set(uint(start + at))
 		}
 	}
 	page := make([]byte, 0, pageLines*lineSize)
 	for i, word := range words {
-		if page = binary.LittleEndian.AppendUint64(page, word); len(page) == cap(page) || i == len(words)-1 {
+		page = binary.LittleEndian.AppendUint64(page, word)
+		if len(page) == cap(page) || i == len(words)-1 {
 			out.page(filterPage, page)
 			page = page[:0]
 		}
@@ -81,21 +90,28 @@ func writeFilter(out *output, entries []uint64) filter {
 	return f
 }
 
-// claims reports whether the filter may have the entry.
-func (r *Reader) claims(c claim, hash uint64) (bool, error) {
-	e := entry(c, hash)
+// mayContain probes the filter. False means that the entry is certainly absent.
+func (r *Reader) mayContain(kind entryKind, hash uint64) (bool, error) {
+	e := filterEntry(kind, hash)
 	line := r.filter.line(e)
-	var copied [lineWords]uint64
 	words, err := r.residentFilter()
+	if err != nil {
+		return false, err
+	}
+	var copied [lineWords]uint64
 	if words != nil {
 		words = words[line*lineWords:][:lineWords]
-	} else if words = copied[:]; err == nil {
-		err = r.readLine(line, &copied)
+	} else {
+		if err := r.readLine(line, &copied); err != nil {
+			return false, err
+		}
+		words = copied[:]
 	}
-	at := locations(e)
-	return err == nil && bloom.FromWithM(words, lineBits, probes).TestLocations(at[:]), err
+	at := probeBits(e)
+	return bloom.FromWithM(words, lineBits, probes).TestLocations(at[:]), nil
 }
 
+// readLine copies one line of the filter through the block cache.
 func (r *Reader) readLine(line uint64, words *[lineWords]uint64) error {
 	h := r.filter.page(line)
 	page, err := r.page(h, filterPage)
@@ -105,7 +121,7 @@ func (r *Reader) readLine(line uint64, words *[lineWords]uint64) error {
 	defer page.Release()
 	start := int(line%pageLines) * lineSize
 	if start+lineSize > len(page.Data) {
-		return r.damaged(h.Offset, "filter page is too short")
+		return r.corruptAt(h.Offset, "filter page is too short")
 	}
 	for i := range words {
 		words[i] = binary.LittleEndian.Uint64(page.Data[start+8*i:])
@@ -119,13 +135,13 @@ func (r *Reader) MayHold(p *row.Point) (bool, error) {
 	case r.Stats.Entries[p.Section] == 0:
 		return false, nil
 	case p.Section == row.Statics:
-		return r.claims(hasStatics, p.PartitionHash)
+		return r.mayContain(hasStatics, p.PartitionHash)
 	case p.Split < len(p.Key) && !r.Stats.Clustering.Contains(p.Key[p.Split:]):
 		return false, nil
 	case r.Stats.RowFilter:
-		return r.claims(hasRow, p.RowHash)
+		return r.mayContain(hasRow, p.RowHash)
 	}
-	return r.claims(hasRows, p.PartitionHash)
+	return r.mayContain(hasRows, p.PartitionHash)
 }
 
 // MayServe reports whether the file may have rows of the scan's section in its
@@ -135,35 +151,38 @@ func (r *Reader) MayServe(s *row.Scan) (bool, error) {
 	case r.Stats.Entries[s.Section] == 0:
 		return false, nil
 	case s.Partition != nil && s.Section == row.Statics:
-		return r.claims(hasStatics, row.Hash(0, s.Partition))
+		return r.mayContain(hasStatics, row.Hash(0, s.Partition))
 	case s.Partition != nil:
-		return r.claims(hasRows, row.Hash(0, s.Partition))
+		return r.mayContain(hasRows, row.Hash(0, s.Partition))
 	case s.Route != nil:
-		return r.claims(hasRoute, row.Hash(0, s.Route))
+		return r.mayContain(hasRoute, row.Hash(0, s.Route))
 	}
 	return true, nil
 }
 
-// MayCover reports whether the file may have a span in the scan's partition.
+// MayCover reports whether the file may have a range tombstone over the scan's partition.
 func (r *Reader) MayCover(s *row.Scan) (bool, error) {
-	if r.Stats.Entries[RangeTombstoneStream] == 0 || s.Partition == nil {
-		return r.Stats.Entries[RangeTombstoneStream] > 0, nil
+	if r.Stats.Entries[RangeTombstoneStream] == 0 {
+		return false, nil
 	}
-	may, err := r.claims(hasRangeTombstones, row.Hash(0, s.Partition))
+	if s.Partition == nil {
+		return true, nil
+	}
+	may, err := r.mayContain(hasRangeTombstones, row.Hash(0, s.Partition))
 	if may || err != nil || r.Stats.routeRangeTombstones == 0 {
 		return may, err
 	}
-	return r.claims(hasRangeTombstones, row.Hash(0, r.Table.RouteOf(s.Partition)))
+	return r.mayContain(hasRangeTombstones, row.Hash(0, r.Table.RouteOf(s.Partition)))
 }
 
-// FilterSize returns the bytes of the filter, without those of its pages' frames.
+// FilterSize returns the size of the filter in bytes, without page headers and checksums.
 func (r *Reader) FilterSize() int64 { return int64(r.filter.lines * lineSize) }
 
-// MeasureFilter returns the share of n made-up keys that the filter lets through.
+// MeasureFilter estimates the filter's false positive rate by probing n random keys.
 func (r *Reader) MeasureFilter(n int) (float64, error) {
 	passed := 0
 	for i := range uint64(n) {
-		may, err := r.claims(hasRows, row.Mix(row.Mix(i+1)))
+		may, err := r.mayContain(hasRows, row.Mix(row.Mix(i+1)))
 		if err != nil {
 			return 0, err
 		}

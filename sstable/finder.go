@@ -4,52 +4,54 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-// Finder reads single rows. Its zero value is ready, and it can be used again.
+// Finder does point lookups. The zero value is ready, and can be reused for any file. It is not
+// safe for concurrent use.
 type Finder struct{ pinned pinnedBlock }
 
-// Find looks for the row at p without asking the filter, and makes it the only
-// row of run. Its values are lent until the next call.
+// Find looks up the row at p and, if it exists, makes it the only row of batch. Its values are
+// valid until the next call. Find does not consult the filter; call Reader.MayHold first.
 func (f *Finder) Find(r *Reader, p *row.Point, batch *row.ColumnBatch) (bool, error) {
-	l := &f.pinned
-	l.release()
-	if err := l.path.seek(r, Stream(p.Section), p.Key, false); err != nil || l.path.past {
+	pinned := &f.pinned
+	pinned.release()
+	if err := pinned.index.seek(r, Stream(p.Section), p.Key, false); err != nil || pinned.index.past {
 		return false, err
 	}
-	if err := l.openCached(p.Section); err != nil {
+	if err := pinned.openCached(p.Section); err != nil {
 		return false, err
 	}
 	partition := p.Key[:p.Split]
 	clustering := p.Key[p.Split:]
-	i, found := l.rows.Find(partition, clustering)
+	i, found := pinned.rows.Find(partition, clustering)
 	if !found {
-		return false, l.check()
+		return false, pinned.check()
 	}
 	batch.Reset(p.Layout)
 	batch.AddKey(partition, clustering)
-	return true, l.fillCells(batch, i, 1, r.largeValue)
+	return true, pinned.fillCells(batch, i, 1, r.largeValue)
 }
 
-// openCached opens the block where the path ends, by way of the cache.
-func (l *pinnedBlock) openCached(section row.Section) (err error) {
-	l.page.Release()
-	l.path.reader.fileCache.Lookups.Add(1)
-	if l.page, err = l.path.reader.page(l.path.block, pageKind(section)); err != nil {
+// openCached opens the block that the index cursor is at, through the block cache.
+func (b *pinnedBlock) openCached(section row.Section) (err error) {
+	b.page.Release()
+	b.index.reader.fileCache.Lookups.Add(1)
+	if b.page, err = b.index.reader.page(b.index.block, pageKind(section)); err != nil {
 		return err
 	}
-	return l.open(l.page.Data)
+	return b.open(b.page.Data)
 }
 
-// Measure returns about how many bytes of r's rows lie in keys. It counts whole
-// blocks, so it is right only on average for a range smaller than one.
+// Measure estimates from the index how many bytes of r's rows lie in keys. It counts whole
+// blocks, so for a range smaller than a block it is right only on average.
 func (f *Finder) Measure(r *Reader, keys row.Range) (int64, error) {
 	f.pinned.release()
 	if r.Stats.Entries[RowStream] == 0 {
 		return 0, nil
 	}
-	if keys.Contains(r.Stats.Keys.Lo) && !r.Stats.Keys.Contains(keys.Hi) {
+	wholeFile := keys.Contains(r.Stats.Keys.Lo) && !r.Stats.Keys.Contains(keys.Hi)
+	if wholeFile {
 		return r.Stats.Bytes[RowStream], nil
 	}
-	p := &f.pinned.path
+	p := &f.pinned.index
 	if err := p.seek(r, RowStream, keys.Lo, false); err != nil {
 		return 0, err
 	}
@@ -64,5 +66,5 @@ func (f *Finder) Measure(r *Reader, keys row.Range) (int64, error) {
 	return int64(to - min(from, to)), nil
 }
 
-// Release ends the loan of the last row found.
+// Release unpins the Finder's pages, which invalidates the last row found.
 func (f *Finder) Release() { f.pinned.release() }

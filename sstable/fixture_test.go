@@ -57,7 +57,7 @@ func newEntry(partition []byte, clustering string, r row.Row) entry {
 	if clustering != "" {
 		clustering = "\x40" + clustering + "\x00"
 	}
-	return entry{slices.Concat(partition, []byte(clustering)), len(partition), r}
+	return entry{key: slices.Concat(partition, []byte(clustering)), split: len(partition), row: r}
 }
 
 func (e *entry) point(section row.Section) *row.Point {
@@ -91,7 +91,7 @@ func (c *content) sort() {
 }
 
 // shape says what content to draw.
-type shape struct{ partitions, mostRows, keyPadding, largeValue int }
+type shape struct{ partitions, maxRows, keyPadding, largeValue int }
 
 func (s shape) drawRow(r *rand.Rand, columns ...uint32) (w row.Row) {
 	stamp := row.Stamp{Time: 1000 + r.Int64N(50), Wall: 2000, TTL: r.Int64N(5) / 4 * 77}
@@ -138,7 +138,7 @@ func (s shape) draw(r *rand.Rand) *content {
 			c.rows[row.Statics] = append(c.rows[row.Statics], newEntry(partition, "", s.drawRow(r, label)))
 		}
 		if p%7 == 0 {
-			rows = 1 + s.mostRows/2 + r.IntN(s.mostRows/2)
+			rows = 1 + s.maxRows/2 + r.IntN(s.maxRows/2)
 		}
 		for i := range rows {
 			e := newEntry(partition, fmt.Sprintf("%s%06d", padding, 3*i), s.drawRow(r, temp, note))
@@ -154,7 +154,7 @@ func (s shape) draw(r *rand.Rand) *content {
 	return c
 }
 
-// disk is a folder in memory, with a writer and a shelf.
+// disk is a directory in memory, with a writer and a file cache.
 type disk struct {
 	t         testing.TB
 	fs        env.FS
@@ -163,16 +163,19 @@ type disk struct {
 }
 
 func newDisk(t testing.TB, fs env.FS, o sstable.Options, openFiles int) *disk {
+	return newDiskWithBudget(t, fs, o, openFiles, memory.NewBudget(4<<20))
+}
+
+func newDiskWithBudget(t testing.TB, fs env.FS, o sstable.Options, openFiles int, budget *memory.Budget) *disk {
 	must(t, fs.MkdirAll("d"))
 	e := env.New(fs, nil)
-	budget := memory.NewBudget(4 << 20)
 	writer, err := sstable.NewWriter(e, o)
 	must(t, err)
 	fileCache, err := sstable.NewFileCache(e, budget, openFiles)
 	must(t, err)
 	t.Cleanup(budget.Close)
 	t.Cleanup(fileCache.Close)
-	return &disk{t, fs, writer, fileCache}
+	return &disk{t: t, fs: fs, writer: writer, fileCache: fileCache}
 }
 
 func simpleDisk(t testing.TB, blockSize int) *disk {

@@ -52,7 +52,7 @@ func TestLaterFormatsAreRefusedByName(t *testing.T) {
 	}
 }
 
-func TestDamageDoesNotOutliveItsCursor(t *testing.T) {
+func TestCursorIsReusableAfterCorruption(t *testing.T) {
 	d := simpleDisk(t, 64)
 	sound := d.write("d/sound", onePartition(300, 8))
 	b := d.load(d.write("d/small", onePartition(1, 0)))
@@ -90,8 +90,8 @@ func TestWriterTakesAnEmptyPartitionKey(t *testing.T) {
 	}
 }
 
-// A scan would give such a row, and no read of its key.
-func TestSurveyRefusesAClusteringKeyThatNoWriteMakes(t *testing.T) {
+// A scan would return such a row, but no point read could find it.
+func TestPageMapReportsInvalidClusteringKey(t *testing.T) {
 	d := simpleDisk(t, 4096)
 	d.write("d/f", &content{rows: [row.Sections][]entry{{newEntry(partitionKey(1, "p"), "not UTF-8 \xc0", marked(row.Stamp{}))}}})
 	s, err := d.fileCache.MapPages("d/f")

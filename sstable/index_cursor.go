@@ -7,77 +7,82 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
-// path is a place in one stream's index: the pages from its top down to one
-// block, through a row index if the block belongs to a large partition.
-type path struct {
+// indexCursor is a position in one stream's index: the stack of pages from the root down to one
+// block. For a large partition the stack runs through the partition index and on into that
+// partition's row index. It pins its pages until release.
+type indexCursor struct {
 	reader *Reader
 	levels []*level
 	depth  int // how many levels are in use
-	// rowsFrom is the first level of the row index that the path runs through,
+	// rowIndexLevel is the first level of the row index that the stack runs through,
 	// whose keys lack the partition key. It is zero if there is none.
-	rowsFrom  int
-	partition []byte
+	rowIndexLevel int
+	partition     []byte // the key of that row index's partition
 
-	block block.Handle // where the path ends
-	// past is set if the last seek is known to have been for a key beyond the block.
+	block block.Handle // the block that the cursor is at
+	// past is set if the index shows that the key of the last seek is beyond that block.
 	past    bool
 	scratch []byte
 }
 
+// level is one page of an indexCursor's stack.
 type level struct {
-	index  *block.Index
-	node   *node // if the page is resident
+	index  *block.Index // points into node, or at own
+	node   *node        // nil unless the page is resident
 	offset uint64
-	at     int
-	page   memory.Page
-	own    block.Index
+	at     int         // the current entry
+	page   memory.Page // pins a page that is not resident
+	own    block.Index // reads that page
 }
 
 const (
 	malformedIndex = "index page is malformed"
-	// deepest is more levels than two indexes with two entries a page can have.
-	deepest = 96
+	// maxIndexDepth exceeds the depth of a partition index plus a row index, even at two entries a
+	// page.
+	maxIndexDepth = 96
 )
 
-func (p *path) push() *level {
-	if p.depth == len(p.levels) {
-		p.levels = append(p.levels, new(level))
+func (c *indexCursor) push() *level {
+	if c.depth == len(c.levels) {
+		c.levels = append(c.levels, new(level))
 	}
-	p.depth++
-	return p.levels[p.depth-1]
+	c.depth++
+	return c.levels[c.depth-1]
 }
 
-func (p *path) pop() {
-	p.depth--
-	p.levels[p.depth].page.Release()
-	if p.depth == p.rowsFrom {
-		p.rowsFrom = 0
+func (c *indexCursor) pop() {
+	c.depth--
+	c.levels[c.depth].page.Release()
+	if c.depth == c.rowIndexLevel {
+		c.rowIndexLevel = 0
 	}
 }
 
-func (p *path) release() {
-	for p.depth > 0 {
-		p.pop()
+func (c *indexCursor) release() {
+	for c.depth > 0 {
+		c.pop()
 	}
 }
 
 // seek goes to the last block whose index key is at most key, or below it if
 // strict. If there is none it goes to the first.
-func (p *path) seek(r *Reader, s Stream, key []byte, strict bool) error {
-	p.release()
-	top, err := r.top(s)
+func (c *indexCursor) seek(r *Reader, s Stream, key []byte, strict bool) error {
+	c.release()
+	root, err := r.root(s)
 	if err != nil {
 		return err
 	}
-	p.reader, p.past = r, false
-	l := p.push()
-	l.index = &top.Index
-	l.node = top
-	l.offset = r.tops[s].Offset
+	c.reader = r
+	c.past = false
+	l := c.push()
+	l.index = &root.Index
+	l.node = root
+	l.offset = r.roots[s].Offset
 	for l != nil {
-		if p.rowsFrom != 0 && p.rowsFrom == p.depth-1 {
-			rest, inside := bytes.CutPrefix(key, p.partition)
-			p.past = !inside && bytes.Compare(key, p.partition) > 0
+		if c.rowIndexLevel != 0 && c.rowIndexLevel == c.depth-1 {
+			// Entering a row index, whose keys lack the partition key.
+			rest, inside := bytes.CutPrefix(key, c.partition)
+			c.past = !inside && bytes.Compare(key, c.partition) > 0
 			if inside {
 				key = rest
 			} else {
@@ -85,68 +90,70 @@ func (p *path) seek(r *Reader, s Stream, key []byte, strict bool) error {
 			}
 		}
 		l.at = l.index.Len - 1
-		if !p.past {
-			i, equal, ok := l.index.Search(key, &p.scratch)
+		if !c.past {
+			i, equal, ok := l.index.Search(key, &c.scratch)
 			if !ok {
-				return r.damaged(l.offset, malformedIndex)
+				return r.corruptAt(l.offset, malformedIndex)
 			}
 			l.at = i
 			if !equal || strict {
 				l.at = max(i-1, 0)
 			}
 		}
-		if l, err = p.descend(l); err != nil {
+		if l, err = c.descend(l); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// descend follows the entry that l is at. It returns the next level, or nil at
-// a block.
-func (p *path) descend(l *level) (*level, error) {
+// descend follows l's current entry. It returns the level that it pushed or, on reaching a
+// block, nil.
+func (c *indexCursor) descend(l *level) (*level, error) {
 	h, ok := l.index.Handle(l.at)
 	if ok && h.Kind == block.RowIndex {
-		ok = p.rowsFrom == 0
-		p.rowsFrom = p.depth
+		ok = c.rowIndexLevel == 0
+		c.rowIndexLevel = c.depth
 		if ok {
-			p.partition, ok = l.index.AppendKey(p.partition[:0], l.at)
+			c.partition, ok = l.index.AppendKey(c.partition[:0], l.at)
 		}
 	}
-	if !ok || h.Offset >= l.offset || p.depth == deepest {
-		p.rowsFrom = 0
-		return nil, p.reader.damaged(l.offset, malformedIndex)
+	if !ok || h.Offset >= l.offset || c.depth == maxIndexDepth {
+		c.rowIndexLevel = 0
+		return nil, c.reader.corruptAt(l.offset, malformedIndex)
 	}
 	if h.Kind == block.Leaf {
-		p.block = h
+		c.block = h
 		return nil, nil
 	}
-	next := p.push()
+	next := c.push()
 	next.index, next.offset = &next.own, h.Offset
 	var err error
-	if next.node, err = p.reader.child(l.node, l.at, h); err != nil {
+	if next.node, err = c.reader.child(l.node, l.at, h); err != nil {
 		return next, err
 	}
 	if next.node != nil {
 		next.index = &next.node.Index
 		return next, nil
 	}
-	if next.page, err = p.reader.page(h, indexPage); err == nil && !next.own.Open(next.page.Data) {
-		err = p.reader.damaged(h.Offset, malformedIndex)
+	next.page, err = c.reader.page(h, indexPage)
+	if err == nil && !next.own.Open(next.page.Data) {
+		err = c.reader.corruptAt(h.Offset, malformedIndex)
 	}
 	return next, err
 }
 
 // step moves to the next block in direction dir, 1 or -1, if there is one.
-func (p *path) step(dir int) (bool, error) {
-	before := p.block.Offset
-	for ; p.depth > 0; p.pop() {
-		l := p.levels[p.depth-1]
-		if l.at += dir; l.at < 0 || l.at >= l.index.Len {
+func (c *indexCursor) step(dir int) (bool, error) {
+	before := c.block.Offset
+	for ; c.depth > 0; c.pop() {
+		l := c.levels[c.depth-1]
+		l.at += dir
+		if l.at < 0 || l.at >= l.index.Len {
 			continue
 		}
 		for {
-			next, err := p.descend(l)
+			next, err := c.descend(l)
 			if err != nil {
 				return false, err
 			}
@@ -160,35 +167,34 @@ func (p *path) step(dir int) (bool, error) {
 				l.at = l.index.Len - 1
 			}
 		}
-		// Blocks lie in order, so no walk is longer than the file.
-		if p.block.Offset == before || (p.block.Offset > before) != (dir > 0) {
-			return false, p.reader.damaged(l.offset, malformedIndex)
+		// Blocks are stored in key order. Insisting on that keeps a corrupt index from looping.
+		if c.block.Offset == before || (c.block.Offset > before) != (dir > 0) {
+			return false, c.reader.corruptAt(l.offset, malformedIndex)
 		}
 		return true, nil
 	}
 	return false, nil
 }
 
-// key returns the block's index key, lent until the next call: no key in the
-// block is below it, and every key in the blocks before it is.
-func (p *path) key() ([]byte, error) {
-	l := p.levels[p.depth-1]
-	p.scratch = p.scratch[:0]
-	if p.rowsFrom != 0 {
-		p.scratch = append(p.scratch, p.partition...)
+// key returns the current block's index key, valid until the next call. No key in the block is
+// below it, and every key in earlier blocks is.
+func (c *indexCursor) key() ([]byte, error) {
+	l := c.levels[c.depth-1]
+	c.scratch = c.scratch[:0]
+	if c.rowIndexLevel != 0 {
+		c.scratch = append(c.scratch, c.partition...)
 	}
 	var ok bool
-	if p.scratch, ok = l.index.AppendKey(p.scratch, l.at); !ok {
-		return nil, p.reader.damaged(l.offset, malformedIndex)
+	if c.scratch, ok = l.index.AppendKey(c.scratch, l.at); !ok {
+		return nil, c.reader.corruptAt(l.offset, malformedIndex)
 	}
-	return p.scratch, nil
+	return c.scratch, nil
 }
 
-// Trail returns the offsets of the index pages that a search for key passes through,
-// and of the block where it ends, or -1 if they rule the key out. The stream must not
-// be empty.
+// Trail returns the offsets of the index pages that a search for key visits, and the offset of
+// the block that it reaches, or -1 if the index rules the key out. The stream must not be empty.
 func (r *Reader) Trail(s Stream, key []byte) (index []int64, block int64, err error) {
-	var p path
+	var p indexCursor
 	defer p.release()
 	if err := p.seek(r, s, key, false); err != nil {
 		return nil, 0, err

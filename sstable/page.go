@@ -25,11 +25,12 @@ const (
 // A stored page is a byte for its kind and codec, the length of its payload, the
 // payload, and a checksum.
 const (
-	longestPageHeader = 1 + binary.MaxVarintLen64
-	checksumSize      = 4
+	maxPageHeader = 1 + binary.MaxVarintLen64
+	checksumSize  = 4
 )
 
-// pageSeed ties a page's checksum to its place.
+// pageSeed seeds a page's checksum with its offset, so that a page written or read at the wrong
+// offset fails it.
 func pageSeed(offset uint64) uint32 { return uint32(offset) ^ uint32(offset>>32) }
 
 func appendPageHeader(dst []byte, kind pageKind, codec Codec, size int) []byte {
@@ -38,16 +39,17 @@ func appendPageHeader(dst []byte, kind pageKind, codec Codec, size int) []byte {
 
 // storedSize returns the size of a page whose payload has the given size.
 func storedSize(payload uint64) uint64 {
-	return 1 + uint64(bits.Len64(payload|1)+6)/7 + payload + checksumSize
+	lengthSize := uint64(bits.Len64(payload|1)+6) / 7 // as a uvarint
+	return 1 + lengthSize + payload + checksumSize
 }
 
-// compressible reports whether a writer may compress such a page. Readers keep the others on
-// the heap, in amounts that they judge by the stored size.
+// compressible reports whether pages of this kind may be compressed. The other kinds may become
+// resident, and a reader budgets for them by their stored size.
 func (k pageKind) compressible() bool { return k == rowsPage || k == staticsPage || k == valuePage }
 
-// openPage returns the payload of the stored page, or else what is wrong with
-// it. A payload that was compressed lies in *buf.
-func (s *FileCache) openPage(stored []byte, offset uint64, kind pageKind, buf *[]byte) (payload []byte, corruption string) {
+// openPage verifies and decompresses a stored page. It returns the payload, or a description of
+// the corruption. The payload points into stored or, if it was compressed, into *buf.
+func (fc *FileCache) openPage(stored []byte, offset uint64, kind pageKind, buf *[]byte) (payload []byte, corruption string) {
 	body := len(stored) - checksumSize
 	if body < 0 || wire.Checksum(pageSeed(offset), stored[:body]) != binary.LittleEndian.Uint32(stored[body:]) {
 		return nil, "page fails its checksum"
@@ -63,22 +65,21 @@ func (s *FileCache) openPage(stored []byte, offset uint64, kind pageKind, buf *[
 			return nil, "page is of a kind that is never compressed"
 		}
 		var ok bool
-		if payload, ok = s.inflate(codec, payload, buf); !ok {
+		if payload, ok = fc.decompress(codec, payload, buf); !ok {
 			return nil, "page does not decompress"
 		}
 	}
 	return payload, ""
 }
 
-// keptBuffer is the size of a page after which a writer or a reader gives up its buffers
-// once it is idle. They may last as long as the database, and its budget allows only for
-// ordinary pages.
-const keptBuffer = 256 << 10
+// maxIdleBuffer is the largest buffer that an idle writer or cursor keeps. They may live as long
+// as the database, and the memory budget allows only for pages of ordinary size.
+const maxIdleBuffer = 256 << 10
 
-// buffers hold one page as it was stored and as it was inflated.
-type buffers struct{ stored, inflated []byte }
+// buffers holds one page, as stored and as decompressed.
+type buffers struct{ stored, decompressed []byte }
 
-func (b *buffers) swollen() bool { return max(cap(b.stored), cap(b.inflated)) > keptBuffer }
+func (b *buffers) oversized() bool { return max(cap(b.stored), cap(b.decompressed)) > maxIdleBuffer }
 
 // resize returns *buf with length n, replacing it if it is too small.
 func resize(buf *[]byte, n int) []byte {

@@ -12,25 +12,25 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
-// PageMap is a map of a file that may be damaged anywhere. It is made by walking the
-// pages from the first byte, so it needs neither the footer nor the indexes, and can
-// judge them. It holds a few words for each page, and no rows.
+// PageMap is the layout of a file that may be corrupt anywhere. Only the verify and salvage
+// tools use it. It is built by walking the pages from the first byte, so it needs neither the
+// footer nor the indexes, and can check them. It holds a few words for each page, and no rows.
 type PageMap struct {
-	// Reader has no Table or Stats unless Described is set.
+	// Described is set if the directory was readable. Otherwise Reader has no Table or Stats.
 	*Reader
 	Described bool
 	// Pages cover the file from end to end.
 	Pages []*Page
 	// Sections are those of the directory.
 	Sections []DirectorySection
-	// Indexes has the entries of each stream's index, in the order of a walk from its top.
+	// Indexes has the entries of each stream's index, in preorder.
 	Indexes [Streams][]IndexEntry
 
 	symbols     []block.Symbols // empty where the table is lost
-	corruptions []Corruption    // those that need no block to be read
+	corruptions []Corruption    // found while mapping, before any block is read
 }
 
-// Page is a page, the footer, or a stretch of bytes in which no page was found.
+// Page is a page, the footer, or a range of bytes in which no page was found.
 type Page struct {
 	Offset, Size int64
 	Codec        Codec
@@ -41,7 +41,7 @@ type Page struct {
 	Keys    row.Range
 
 	kind    pageKind
-	claimed bool // something points to it
+	claimed bool // another page, or the footer, points to it
 }
 
 // These are kinds of Page that no file stores.
@@ -53,13 +53,25 @@ const (
 // Kind says in a word or two what p holds.
 func (p *Page) Kind() string {
 	return cmp.Or(map[pageKind]string{
-		rowsPage: "rows", staticsPage: "static rows", rangeTombstonesPage: "spans", indexPage: "index", valuePage: "large value",
-		filterPage: "filter", symbolsPage: "symbols", repairPage: "repair", directoryPage: "directory", footerPart: "footer",
+		rowsPage:            "rows",
+		staticsPage:         "static rows",
+		rangeTombstonesPage: "spans",
+		indexPage:           "index",
+		valuePage:           "large value",
+		filterPage:          "filter",
+		symbolsPage:         "symbols",
+		repairPage:          "repair",
+		directoryPage:       "directory",
+		footerPart:          "footer",
 	}[p.kind], "unknown")
 }
 
 // Holds reports whether p is a block of a stream.
 func (p *Page) Holds(s Stream) bool { return p.kind == pageKind(s) }
+
+func (p *Page) isCorruptIndex() bool { return p.kind == indexPage && p.Corruption != "" }
+
+func (p *Page) end() int64 { return p.Offset + p.Size }
 
 func (p *Page) handle() block.Handle {
 	return block.Handle{Offset: uint64(p.Offset), Size: uint64(p.Size)}
@@ -71,46 +83,50 @@ type DirectorySection struct {
 	Size int
 }
 
-// MapPages maps a file. Damage is no error: Read reports it.
-func (s *FileCache) MapPages(path string) (*PageMap, error) {
-	v := &PageMap{Reader: s.newReader(path)}
-	if err := v.chart(); err != nil {
-		v.Close()
+// MapPages builds the page map of a file. Corruption is not an error here: PageMap.Read reports
+// it. The caller must Close the map.
+func (fc *FileCache) MapPages(path string) (*PageMap, error) {
+	m := &PageMap{Reader: fc.newReader(path)}
+	if err := m.build(); err != nil {
+		m.Close()
 		return nil, err
 	}
-	return v, nil
+	return m, nil
 }
 
-func (s *PageMap) chart() error {
-	unopened, err := damageIn(s.load())
+// build walks the pages, and then follows the pointers from the directory, to identify the
+// corrupt pages that the walk could not.
+func (m *PageMap) build() error {
+	openFailure, err := asCorruption(m.load())
 	if err != nil {
 		return err
 	}
-	if s.Pages, err = s.walkPages(); err != nil {
+	if m.Pages, err = m.walkPages(); err != nil {
 		return err
 	}
-	if err := s.findDirectory(unopened); err != nil {
+	if err := m.findDirectory(openFailure); err != nil {
 		return err
 	}
-	if err := s.findSymbols(); err != nil || !s.Described {
+	if err := m.findSymbols(); err != nil || !m.Described {
 		return err
 	}
-	for line := uint64(0); line < s.filter.lines; line += pageLines {
-		p, err := s.claim(s.filter.page(line), filterPage, s.filter.offset)
+	for line := uint64(0); line < m.filter.lines; line += pageLines {
+		p, err := m.claim(m.filter.page(line), filterPage, m.filter.offset)
 		if err != nil {
 			return err
-		} else if p == nil {
+		}
+		if p == nil {
 			break
 		}
 	}
-	for _, p := range s.Pages[s.at(int64(s.filter.offset)):] {
-		if p.kind == unknownPart && len(s.symbols) > 0 && p.Offset < s.directoryOffset() {
-			p.kind = repairPage // nothing else lies there
+	for _, p := range m.Pages[m.at(int64(m.filter.offset)):] {
+		if p.kind == unknownPart && len(m.symbols) > 0 && p.Offset < m.directoryOffset() {
+			p.kind = repairPage // only these lie between the filter and the directory
 		}
 	}
-	for stream, top := range s.tops {
-		if top.Size > 0 {
-			if _, err := s.walkIndex(Stream(stream), IndexEntry{}, top, uint64(s.Size)); err != nil {
+	for stream, root := range m.roots {
+		if root.Size > 0 {
+			if _, err := m.walkIndex(Stream(stream), IndexEntry{}, root, uint64(m.Size)); err != nil {
 				return err
 			}
 		}
@@ -118,51 +134,59 @@ func (s *PageMap) chart() error {
 	return nil
 }
 
-// damageIn tells damage, which a survey goes past, from other errors.
-func damageIn(err error) (*errs.Damage, error) {
+// asCorruption separates corruption, which mapping records and continues past, from other errors.
+func asCorruption(err error) (*errs.Damage, error) {
 	if d, ok := errors.AsType[*errs.Damage](err); ok {
 		return d, nil
 	}
 	return nil, err
 }
 
-// findDirectory reads the directory that the footer points to or, if the file did not
-// open, the last that the walk found.
-func (s *PageMap) findDirectory(unopened *errs.Damage) error {
-	h, err := s.readFooter()
-	if bad, err := damageIn(err); err != nil {
+// findDirectory reads the last directory page, whether the footer points to it or only the walk
+// found it. openFailure is the corruption that kept the file from opening, if any. It is
+// recorded unless a page already accounts for it.
+func (m *PageMap) findDirectory(openFailure *errs.Damage) error {
+	h, err := m.readFooter()
+	badFooter, err := asCorruption(err)
+	if err != nil {
 		return err
-	} else if bad == nil {
-		s.carve(s.Size-footerSize, footerSize, footerPart, "")
-		if _, err := s.claim(h, directoryPage, uint64(s.Size-footerSize)); err != nil {
+	}
+	n := len(m.Pages)
+	if badFooter == nil {
+		m.carve(m.Size-footerSize, footerSize, footerPart, "")
+		if _, err := m.claim(h, directoryPage, uint64(m.Size-footerSize)); err != nil {
 			return err
 		}
-	} else if n := len(s.Pages); n > 1 && s.Pages[n-2].kind == directoryPage && s.Pages[n-1].Corruption != "" {
-		s.Pages[n-1].kind, s.Pages[n-1].Corruption, unopened = footerPart, bad.Cause, nil
+	} else if n > 1 && m.Pages[n-2].kind == directoryPage && m.Pages[n-1].Corruption != "" {
+		// The unidentified bytes after the directory must be the footer.
+		m.Pages[n-1].kind = footerPart
+		m.Pages[n-1].Corruption = badFooter.Cause
+		openFailure = nil
 	}
-	for _, p := range slices.Backward(s.Pages) {
+	for _, p := range slices.Backward(m.Pages) {
 		if p.kind != directoryPage {
 			continue
 		}
 		var d directory
-		page, err := s.payload(p, new(buffers))
+		page, err := m.payload(p, new(buffers))
 		if err != nil {
 			return err
 		}
-		if s.Described = p.Corruption == "" && d.read(page); s.Described {
-			s.Table = d.table
-			s.Stats = d.stats
-			s.contents = d.contents
-			s.Sections = sectionsOf(page)
+		m.Described = p.Corruption == "" && d.read(page)
+		if m.Described {
+			m.Table = d.table
+			m.Stats = d.stats
+			m.contents = d.contents
+			m.Sections = sectionsOf(page)
 			p.claimed = true
 		}
-		if p.Corruption != "" && unopened != nil && unopened.Offset == p.Offset {
-			unopened = nil // the page's own flaw says it
+		if p.Corruption != "" && openFailure != nil && openFailure.Offset == p.Offset {
+			openFailure = nil // the page's own Corruption reports it
 		}
 		break
 	}
-	if unopened != nil {
-		s.corruptions = append(s.corruptions, Corruption{Offset: unopened.Offset, Cause: unopened.Cause})
+	if openFailure != nil {
+		m.corruptions = append(m.corruptions, Corruption{Offset: openFailure.Offset, Cause: openFailure.Cause})
 	}
 	return nil
 }
@@ -170,82 +194,95 @@ func (s *PageMap) findDirectory(unopened *errs.Damage) error {
 // sectionsOf lists the sections of a well-formed directory.
 func sectionsOf(page []byte) (sections []DirectorySection) {
 	names := map[uint64]string{
-		tagSchema: "schema", tagStats: "statistics", tagIndexes: "indexes", tagFilter: "filter", tagSymbols: "symbols", tagPruned: "pruned",
+		tagSchema:  "schema",
+		tagStats:   "statistics",
+		tagIndexes: "indexes",
+		tagFilter:  "filter",
+		tagSymbols: "symbols",
+		tagPruned:  "pruned",
 	}
 	for in := wire.NewReader(page); in.Len() > 0; {
-		sections = append(sections, DirectorySection{Name: cmp.Or(names[in.Uvarint()], "unknown"), Size: len(in.Bytes())})
+		name := cmp.Or(names[in.Uvarint()], "unknown")
+		sections = append(sections, DirectorySection{Name: name, Size: len(in.Bytes())})
 	}
 	return sections
 }
 
-func (s *PageMap) directoryOffset() int64 {
-	for _, p := range slices.Backward(s.Pages) {
+// directoryOffset returns the offset of the directory, or the file's size if none was found.
+func (m *PageMap) directoryOffset() int64 {
+	for _, p := range slices.Backward(m.Pages) {
 		if p.kind == directoryPage {
 			return p.Offset
 		}
 	}
-	return s.Size
+	return m.Size
 }
 
-// payload returns what a page holds, which lies in b, or nil if it has a flaw.
-func (s *PageMap) payload(p *Page, b *buffers) ([]byte, error) {
+// payload reads a page into b. If the page is corrupt it sets p.Corruption and returns nil.
+func (m *PageMap) payload(p *Page, b *buffers) ([]byte, error) {
 	if p.Corruption != "" {
 		return nil, nil
 	}
-	page, err := s.read(p.handle(), p.kind, b)
-	damage, err := damageIn(err)
+	page, err := m.read(p.handle(), p.kind, b)
+	damage, err := asCorruption(err)
 	if damage != nil {
 		p.Corruption = damage.Cause
 	}
 	return page, err
 }
 
-// at returns the index of the page that holds an offset, or len(s.Pages).
-func (s *PageMap) at(offset int64) int {
-	return sort.Search(len(s.Pages), func(i int) bool { return s.Pages[i].Offset+s.Pages[i].Size > offset })
+// at returns the index of the page that holds an offset, or len(m.Pages).
+func (m *PageMap) at(offset int64) int {
+	return sort.Search(len(m.Pages), func(i int) bool { return m.Pages[i].end() > offset })
 }
 
-// carve names some of the bytes in which no page was found. It returns nil if they are
-// not all such.
-func (s *PageMap) carve(offset, size int64, kind pageKind, corruption string) *Page {
-	i := s.at(offset)
-	if i == len(s.Pages) || s.Pages[i].kind != unknownPart || size == 0 || offset+size > s.Pages[i].Offset+s.Pages[i].Size {
+// carve splits a page of the given kind out of a range of unidentified bytes. It returns nil if
+// the page does not lie wholly within such a range.
+func (m *PageMap) carve(offset, size int64, kind pageKind, corruption string) *Page {
+	i := m.at(offset)
+	if i == len(m.Pages) || m.Pages[i].kind != unknownPart || size == 0 || offset+size > m.Pages[i].end() {
 		return nil
 	}
-	before, after := *s.Pages[i], *s.Pages[i]
+	before, after := *m.Pages[i], *m.Pages[i]
 	before.Size = offset - before.Offset
 	after.Offset = offset + size
 	after.Size = after.Size - before.Size - size
 	p := &Page{Offset: offset, Size: size, kind: kind, Corruption: corruption, claimed: true}
-	s.Pages = slices.Replace(s.Pages, i, i+1, slices.DeleteFunc([]*Page{&before, p, &after}, func(p *Page) bool { return p.Size == 0 })...)
+	parts := slices.DeleteFunc([]*Page{&before, p, &after}, func(p *Page) bool { return p.Size == 0 })
+	m.Pages = slices.Replace(m.Pages, i, i+1, parts...)
 	return p
 }
 
 // find returns the page that a handle points to, or nil if none of that kind is there.
-func (s *PageMap) find(h block.Handle, kind pageKind) (*Page, error) {
-	if s.checkHandle(h) != nil {
+func (m *PageMap) find(h block.Handle, kind pageKind) (*Page, error) {
+	if m.checkHandle(h) != nil {
 		return nil, nil
 	}
-	if p := s.carve(int64(h.Offset), int64(h.Size), kind, ""); p != nil {
+	if p := m.carve(int64(h.Offset), int64(h.Size), kind, ""); p != nil {
 		p.claimed = false
-		_, err := s.payload(p, new(buffers))
+		_, err := m.payload(p, new(buffers))
 		return p, err
 	}
-	if i := s.at(int64(h.Offset)); i < len(s.Pages) && s.Pages[i].kind == kind && s.Pages[i].handle() == (block.Handle{Offset: h.Offset, Size: h.Size}) {
-		return s.Pages[i], nil
+	h = block.Handle{Offset: h.Offset, Size: h.Size} // a Page's handle has no Kind
+	if i := m.at(int64(h.Offset)); i < len(m.Pages) && m.Pages[i].kind == kind && m.Pages[i].handle() == h {
+		return m.Pages[i], nil
 	}
 	return nil, nil
 }
 
-// claim is find for a page that only one other, at from, may point to. That no page is
-// claimed twice bounds every walk.
-func (s *PageMap) claim(h block.Handle, kind pageKind, from uint64) (*Page, error) {
-	p, err := s.find(h, kind)
+// claim is find for a page that only one pointer may lead to, which is in the page at offset
+// from. A bad or second pointer is recorded as corruption, and claim returns nil. Since no page
+// is claimed twice, every walk ends.
+func (m *PageMap) claim(h block.Handle, kind pageKind, from uint64) (*Page, error) {
+	p, err := m.find(h, kind)
 	if err != nil {
 		return nil, err
 	}
 	if p == nil || p.claimed {
-		s.corruptions = append(s.corruptions, Corruption{Offset: int64(min(from, uint64(s.Size))), Cause: "pointer leads to no " + (&Page{kind: kind}).Kind() + " page of its own"})
+		m.corruptions = append(m.corruptions, Corruption{
+			Offset: int64(min(from, uint64(m.Size))),
+			Cause:  "pointer leads to no " + (&Page{kind: kind}).Kind() + " page of its own",
+		})
 		return nil, nil
 	}
 	p.claimed = true

@@ -6,7 +6,7 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
-// IndexEntry is an entry of an index, or at depth zero its top page.
+// IndexEntry is an entry of an index or, at depth zero, its root page.
 type IndexEntry struct {
 	Depth int
 	// Partition is set on the entry that leads to a row index and on all under it. Those
@@ -26,34 +26,35 @@ func (e *IndexEntry) wholeKey() []byte {
 	return e.Key
 }
 
-// mostIndexKeyBytes bounds the keys of an index page, but for two. A page stores their shared
-// prefix once, so a forged one could stand for thousands of times its size. A writer ends a
-// page when its keys fill a block, which is far less than this.
-const mostIndexKeyBytes = 64 << 10
+// maxIndexKeyBytes bounds the decoded keys of an index page, beyond twice the page's size. A
+// page stores the keys' shared prefix once, so a forged page could expand to thousands of times
+// its size. A writer ends a page when its keys fill a block, far below this bound.
+const maxIndexKeyBytes = 64 << 10
 
-// walkIndex adds e, which points to h from the page at the given offset, and all that is
-// under it. It reports whether h leads to a page.
-func (s *PageMap) walkIndex(stream Stream, e IndexEntry, h block.Handle, from uint64) (bool, error) {
+// walkIndex records e, which points to h from the page at offset from, and then its whole
+// subtree. It reports whether h leads to a page.
+func (m *PageMap) walkIndex(stream Stream, e IndexEntry, h block.Handle, from uint64) (bool, error) {
 	kind := indexPage
 	if e.Depth > 0 && h.Kind == block.Leaf {
 		kind = pageKind(stream)
 	}
 	var err error
-	if e.Page, err = s.claim(h, kind, from); e.Page == nil {
+	e.Page, err = m.claim(h, kind, from)
+	if e.Page == nil {
 		return false, err
 	}
 	e.parent = int64(from)
-	s.Indexes[stream] = append(s.Indexes[stream], e)
+	m.Indexes[stream] = append(m.Indexes[stream], e)
 	if kind != indexPage {
 		return true, nil
 	}
-	page, err := s.payload(e.Page, new(buffers))
+	page, err := m.payload(e.Page, new(buffers))
 	if err != nil || e.Page.Corruption != "" {
 		return true, err
 	}
 	var index block.Index
-	ok := index.Open(page) && e.Depth < deepest-1
-	room := mostIndexKeyBytes + 2*len(page)
+	ok := index.Open(page) && e.Depth < maxIndexDepth-1
+	room := maxIndexKeyBytes + 2*len(page)
 	for i := 0; ok && i < index.Len; i++ {
 		below, known := index.Handle(i)
 		next := IndexEntry{Depth: e.Depth + 1, Partition: e.Partition, InRowIndex: e.Partition != nil}
@@ -65,7 +66,7 @@ func (s *PageMap) walkIndex(stream Stream, e IndexEntry, h block.Handle, from ui
 		room -= len(next.Key)
 		ok = ok && known && below.Offset < h.Offset && room >= 0
 		if ok {
-			if ok, err = s.walkIndex(stream, next, below, h.Offset); err != nil {
+			if ok, err = m.walkIndex(stream, next, below, h.Offset); err != nil {
 				return true, err
 			}
 		}
@@ -77,7 +78,7 @@ func (s *PageMap) walkIndex(stream Stream, e IndexEntry, h block.Handle, from ui
 }
 
 // indexed reports whether every page of a stream's index was read.
-func (s *PageMap) indexed(stream Stream) bool {
-	return len(s.Indexes[stream]) > 0 &&
-		!slices.ContainsFunc(s.Indexes[stream], func(e IndexEntry) bool { return e.Page.kind == indexPage && e.Page.Corruption != "" })
+func (m *PageMap) indexed(stream Stream) bool {
+	return len(m.Indexes[stream]) > 0 &&
+		!slices.ContainsFunc(m.Indexes[stream], func(e IndexEntry) bool { return e.Page.isCorruptIndex() })
 }

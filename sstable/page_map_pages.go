@@ -10,25 +10,25 @@ import (
 // pageWalker finds the pages of a file by their own headers and checksums.
 type pageWalker struct {
 	*Reader
-	window []byte
-	start  int64 // the offset of window
-	err    error
+	buf   []byte // a readahead buffer
+	start int64  // the file offset of buf
+	err   error  // the first I/O error
 }
 
 const (
-	// Random bytes often read as the header of a long page, so a search that summed each
-	// would take quadratic time. Above smallPage it sums only those that end where a
-	// sound page begins, of which it remembers mostGuesses.
-	smallPage   = 16 << 10
-	mostGuesses = 1 << 20
+	// Random bytes often parse as the header of a long page, so checksumming every candidate would
+	// take quadratic time. A search checksums a candidate above smallPage only if it ends where a
+	// valid page begins. It remembers up to maxCandidates of them.
+	smallPage     = 16 << 10
+	maxCandidates = 1 << 20
 )
 
-// walkPages returns the file's sound pages, and the stretches between them.
+// walkPages returns the file's valid pages, and the ranges of unidentified bytes between them.
 func (r *Reader) walkPages() (pages []*Page, err error) {
 	w := &pageWalker{Reader: r}
 	for offset := int64(0); offset < r.Size && w.err == nil; {
 		p, ok := w.header(offset)
-		if !ok || !w.sound(p) {
+		if !ok || !w.checksumMatches(p) {
 			p = Page{Offset: offset, Size: w.search(offset+1) - offset, kind: unknownPart, Corruption: "bytes are no sound page"}
 		}
 		pages = append(pages, &p)
@@ -37,18 +37,20 @@ func (r *Reader) walkPages() (pages []*Page, err error) {
 	return pages, w.err
 }
 
-// bytes returns up to n bytes, lent until the next call.
+// bytes returns up to n bytes of the file, valid until the next call.
 func (w *pageWalker) bytes(offset, n int64) []byte {
-	if n = min(n, w.Size-offset); offset < w.start || offset+n > w.start+int64(len(w.window)) {
+	n = min(n, w.Size-offset)
+	if offset < w.start || offset+n > w.start+int64(len(w.buf)) {
 		w.start = offset
-		w.err = cmp.Or(w.err, w.readAt(resize(&w.window, int(min(longestReadahead, w.Size-offset))), uint64(offset)))
+		resize(&w.buf, int(min(maxReadahead, w.Size-offset)))
+		w.err = cmp.Or(w.err, w.readAt(w.buf, uint64(offset)))
 	}
-	return w.window[offset-w.start:][:n]
+	return w.buf[offset-w.start:][:n]
 }
 
-// header returns the page that the bytes at offset say they begin.
+// header parses the bytes at offset as a page header, and reports whether that is plausible.
 func (w *pageWalker) header(offset int64) (Page, bool) {
-	b := w.bytes(offset, longestPageHeader)
+	b := w.bytes(offset, maxPageHeader)
 	p := Page{Offset: offset, kind: pageKind(b[0] >> 4), Codec: Codec(b[0] & 0xF)}
 	size, n := binary.Uvarint(b[1:])
 	if p.kind > repairPage || p.Codec > Zstd || n <= 0 || size == 0 || size > uint64(w.Size) {
@@ -58,7 +60,7 @@ func (w *pageWalker) header(offset int64) (Page, bool) {
 	return p, p.Size <= w.Size-offset
 }
 
-func (w *pageWalker) sound(p Page) bool {
+func (w *pageWalker) checksumMatches(p Page) bool {
 	sum := pageSeed(uint64(p.Offset))
 	end := p.Offset + p.Size - checksumSize
 	for at := p.Offset; at < end; at += smallPage {
@@ -67,26 +69,28 @@ func (w *pageWalker) sound(p Page) bool {
 	return sum == binary.LittleEndian.Uint32(w.bytes(end, checksumSize))
 }
 
-// search returns the offset of the next sound page, or the file's size.
+// search resynchronises after corruption. It returns the offset of the next valid page, or the
+// file's size.
 func (w *pageWalker) search(offset int64) int64 {
-	long := map[int64][]Page{} // by their ends
+	long := map[int64][]Page{} // unverified long candidates, by end offset
 	for ; offset < w.Size && w.err == nil; offset++ {
 		p, ok := w.header(offset)
-		if ok && p.Size <= smallPage && w.sound(p) {
+		if ok && p.Size <= smallPage && w.checksumMatches(p) {
 			break
 		}
-		if ok && p.Size > smallPage && len(long) < mostGuesses {
+		if ok && p.Size > smallPage && len(long) < maxCandidates {
 			long[offset+p.Size] = append(long[offset+p.Size], p)
 		}
 	}
 	if offset == w.Size {
 		long[offset] = append(long[offset], long[offset-footerSize]...)
 	}
-	for guesses := long[offset]; len(guesses) > 0; {
-		if p := guesses[0]; w.sound(p) {
-			offset, guesses = p.Offset, long[p.Offset]
+	// Walk backwards through the long pages that end where a valid one begins.
+	for candidates := long[offset]; len(candidates) > 0; {
+		if p := candidates[0]; w.checksumMatches(p) {
+			offset, candidates = p.Offset, long[p.Offset]
 		} else {
-			guesses = guesses[1:]
+			candidates = candidates[1:]
 		}
 	}
 	return offset

@@ -9,32 +9,31 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
-// findSymbols reads the symbol tables. With no directory their repair pages number them.
-// With neither they are numbered as they lie, but only up to the first damage, which may
-// hide one.
-func (s *PageMap) findSymbols() error {
-	repairs, err := s.findRepairs()
+// findSymbols reads the symbol tables, whose numbers come from the directory. Without a
+// directory the numbers come from the repair pages, and failing that from the order in the file.
+func (m *PageMap) findSymbols() error {
+	repairs, err := m.findRepairs()
 	if err != nil {
 		return err
 	}
 	var tables []*Page // by number; nil where none is found
-	for _, h := range s.symbolPages {
-		p, err := s.claim(h, symbolsPage, uint64(s.Size))
+	for _, h := range m.symbolPages {
+		p, err := m.claim(h, symbolsPage, uint64(m.Size))
 		if err != nil {
 			return err
 		}
 		tables = append(tables, p)
 	}
-	if !s.Described {
-		tables = s.tablesAsTheyLie()
+	if !m.Described {
+		tables = m.tablesInFileOrder()
 		for i, r := range repairs {
 			tables[i] = cmp.Or(r.table, tables[i])
 		}
 	}
-	s.symbols = make([]block.Symbols, len(tables))
+	m.symbols = make([]block.Symbols, len(tables))
 	for i, p := range tables {
 		if p != nil {
-			if s.symbols[i], err = s.readSymbols(i, p, repairs[i]); err != nil {
+			if m.symbols[i], err = m.readSymbols(i, p, repairs[i]); err != nil {
 				return err
 			}
 		}
@@ -42,37 +41,42 @@ func (s *PageMap) findSymbols() error {
 	return nil
 }
 
-func (s *PageMap) tablesAsTheyLie() []*Page {
-	tables, n := make([]*Page, block.MaxTables), 0
-	for _, p := range s.Pages {
+// tablesInFileOrder numbers the symbol tables by position. It stops at the first unidentified
+// bytes, which may hide a table.
+func (m *PageMap) tablesInFileOrder() []*Page {
+	tables := make([]*Page, block.MaxTables)
+	n := 0
+	for _, p := range m.Pages {
 		if p.kind == unknownPart || n == len(tables) {
 			break
-		} else if p.kind == symbolsPage {
-			tables[n], n = p, n+1
+		}
+		if p.kind == symbolsPage {
+			tables[n] = p
+			n++
 		}
 	}
 	return tables
 }
 
 // lacksSymbols reports whether a symbol table is lost, or may be.
-func (s *PageMap) lacksSymbols() bool {
-	return slices.ContainsFunc(s.symbols, func(t block.Symbols) bool { return len(t) == 0 })
+func (m *PageMap) lacksSymbols() bool {
+	return slices.ContainsFunc(m.symbols, func(t block.Symbols) bool { return len(t) == 0 })
 }
 
-// repair is a repair page's payload, and the table that it mends.
+// repair is a repair page's payload, and the page of the symbol table that it protects.
 type repair struct {
 	payload []byte
 	table   *Page
 }
 
-// findRepairs returns the repair pages by their tables' numbers. They need no directory,
-// and so can stand in for it.
-func (s *PageMap) findRepairs() (repairs [block.MaxTables]repair, err error) {
-	for _, p := range slices.Clone(s.Pages) { // finding a table may add to them
+// findRepairs returns the repair pages by the number of their symbol table. It needs no directory.
+func (m *PageMap) findRepairs() (repairs [block.MaxTables]repair, err error) {
+	// Iterate over a copy, because finding a table may add to m.Pages.
+	for _, p := range slices.Clone(m.Pages) {
 		if p.kind != repairPage {
 			continue
 		}
-		payload, err := s.payload(p, new(buffers))
+		payload, err := m.payload(p, new(buffers))
 		if err != nil {
 			return repairs, err
 		}
@@ -80,26 +84,27 @@ func (s *PageMap) findRepairs() (repairs [block.MaxTables]repair, err error) {
 			continue
 		}
 		in := wire.NewReader(payload[1:])
-		table, err := s.find(readHandle(&in), symbolsPage)
+		table, err := m.find(readHandle(&in), symbolsPage)
 		if err != nil {
 			return repairs, err
 		}
-		repairs[payload[0]] = repair{payload, table}
+		repairs[payload[0]] = repair{payload: payload, table: table}
 	}
 	return repairs, nil
 }
 
-// readSymbols returns the table in p, mended if need be, or nil if it is lost.
-func (s *PageMap) readSymbols(number int, p *Page, r repair) (block.Symbols, error) {
-	table, err := s.payload(p, new(buffers))
+// readSymbols returns the symbol table in p, repaired if necessary, or nil if it is lost.
+func (m *PageMap) readSymbols(number int, p *Page, r repair) (block.Symbols, error) {
+	table, err := m.payload(p, new(buffers))
 	if err != nil {
 		return nil, err
 	}
 	if p.Corruption == "" {
-		// A repair page that fails its checksum is a flaw already.
-		damaged := slices.ContainsFunc(s.Pages[s.at(int64(s.filter.offset)):], func(p *Page) bool { return p.Corruption != "" })
-		if s.Described && !damaged && !bytes.Equal(r.payload, repairOf(number, uint64(p.Offset), table)) {
-			s.corruptions = append(s.corruptions, Corruption{Offset: p.Offset, Cause: "symbol table has no repair page that matches it"})
+		// A corrupt repair page is reported separately.
+		tail := m.Pages[m.at(int64(m.filter.offset)):]
+		damaged := slices.ContainsFunc(tail, func(p *Page) bool { return p.Corruption != "" })
+		if m.Described && !damaged && !bytes.Equal(r.payload, repairOf(number, uint64(p.Offset), table)) {
+			m.corruptions = append(m.corruptions, Corruption{Offset: p.Offset, Cause: "symbol table has no repair page that matches it"})
 		}
 		return table, nil
 	}
@@ -107,8 +112,8 @@ func (s *PageMap) readSymbols(number int, p *Page, r repair) (block.Symbols, err
 		return nil, nil
 	}
 	stored := make([]byte, p.Size)
-	if err := s.readAt(stored, uint64(p.Offset)); err != nil {
+	if err := m.readAt(stored, uint64(p.Offset)); err != nil {
 		return nil, err
 	}
-	return s.fileCache.mend(stored, uint64(p.Offset), r.payload), nil
+	return m.fileCache.repairSymbols(stored, uint64(p.Offset), r.payload), nil
 }

@@ -7,15 +7,16 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
-// loan is an open block of rows, and every page that its values may lie in.
+// pinnedBlock is an open block of rows. It pins in the block cache every page that the decoded
+// values may point into, so they stay valid until the next block is opened or release is called.
 type pinnedBlock struct {
-	path    path
-	rows    block.Rows
-	page    memory.Page
-	value   memory.Page
-	pages   [block.MaxTables]memory.Page
-	symbols []block.Symbols
-	swollen bool // rows may point into a page that exceeds keptBuffer
+	index       indexCursor
+	rows        block.Rows
+	page        memory.Page                  // the block
+	value       memory.Page                  // the last large value
+	symbolPages [block.MaxTables]memory.Page // the symbol tables, unless they are resident
+	symbols     []block.Symbols
+	oversized   bool // rows may point into a page that exceeds maxIdleBuffer
 }
 
 const (
@@ -23,66 +24,79 @@ const (
 	outOfOrder     = "block's keys are out of order"
 )
 
-// open points l.rows at the payload of the block where the path ends.
-func (l *pinnedBlock) open(payload []byte) error {
-	if len(l.symbols) < len(l.path.reader.symbolPages) {
-		if err := l.borrowSymbols(); err != nil {
+// open parses payload, which is the block that the index cursor is at.
+func (b *pinnedBlock) open(payload []byte) error {
+	if len(b.symbols) < len(b.index.reader.symbolPages) {
+		if err := b.pinSymbols(); err != nil {
 			return err
 		}
 	}
-	l.rows.Open(payload, l.symbols)
-	l.swollen = l.swollen || len(payload) > keptBuffer
-	return l.check()
+	b.rows.Open(payload, b.symbols)
+	b.oversized = b.oversized || len(payload) > maxIdleBuffer
+	return b.check()
 }
 
-func (l *pinnedBlock) borrowSymbols() error {
-	r := l.path.reader
+// pinSymbols makes the file's symbol tables available in b.symbols.
+func (b *pinnedBlock) pinSymbols() error {
+	r := b.index.reader
 	tables, err := r.residentSymbols()
-	for i := len(l.symbols); i < len(r.symbolPages) && err == nil; i++ {
-		if tables != nil {
-			l.symbols = append(l.symbols, tables[i].symbols)
-		} else if l.pages[i], err = r.page(r.symbolPages[i], symbolsPage); err == nil {
-			l.symbols = append(l.symbols, l.pages[i].Data)
-		}
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-func (l *pinnedBlock) check() error {
-	if l.rows.Bad {
-		return l.path.reader.damaged(l.path.block.Offset, malformedBlock)
+	for i := len(b.symbols); i < len(r.symbolPages); i++ {
+		if tables != nil {
+			b.symbols = append(b.symbols, tables[i].symbols)
+			continue
+		}
+		if b.symbolPages[i], err = r.page(r.symbolPages[i], symbolsPage); err != nil {
+			return err
+		}
+		b.symbols = append(b.symbols, b.symbolPages[i].Data)
 	}
 	return nil
 }
 
-// fillCells gives the run's rows, which start at the given one, their cells.
-func (l *pinnedBlock) fillCells(batch *row.ColumnBatch, from, dir int, largeValue func(block.Handle) (memory.Page, error)) (err error) {
-	l.value.Release()
-	if elsewhere := l.rows.FillCells(batch, from, dir); elsewhere != nil && !l.rows.Bad {
-		in := wire.NewReader(elsewhere)
-		if l.value, err = largeValue(readHandle(&in)); err != nil {
-			return err
-		}
-		l.rows.Spill(batch, batch.Len-1, l.value.Data)
-		l.swollen = l.swollen || len(l.value.Data) > keptBuffer
+// check returns an error if decoding has found the block malformed.
+func (b *pinnedBlock) check() error {
+	if b.rows.Bad {
+		return b.index.reader.corruptAt(b.index.block.Offset, malformedBlock)
 	}
-	return l.check()
+	return nil
 }
 
-func (l *pinnedBlock) release() {
-	if l.path.reader == nil {
+// fillCells decodes the cells of batch, whose first row is row from of the block. It calls
+// largeValue if the last row's spill is in a value page.
+func (b *pinnedBlock) fillCells(
+	batch *row.ColumnBatch, from, dir int, largeValue func(block.Handle) (memory.Page, error),
+) (err error) {
+	b.value.Release()
+	if spillHandle := b.rows.FillCells(batch, from, dir); spillHandle != nil && !b.rows.Bad {
+		in := wire.NewReader(spillHandle)
+		if b.value, err = largeValue(readHandle(&in)); err != nil {
+			return err
+		}
+		b.rows.Spill(batch, batch.Len-1, b.value.Data)
+		b.oversized = b.oversized || len(b.value.Data) > maxIdleBuffer
+	}
+	return b.check()
+}
+
+// release unpins every page.
+func (b *pinnedBlock) release() {
+	if b.index.reader == nil {
 		return
 	}
-	l.path.release()
-	l.page.Release()
-	l.value.Release()
-	for i := range l.symbols {
-		l.pages[i].Release()
+	b.index.release()
+	b.page.Release()
+	b.value.Release()
+	for i := range b.symbols {
+		b.symbolPages[i].Release()
 	}
-	l.symbols = l.symbols[:0]
-	l.rows.Bad = false
-	l.path.reader = nil
-	if l.swollen {
-		l.rows, l.swollen = block.Rows{}, false
+	b.symbols = b.symbols[:0]
+	b.rows.Bad = false
+	b.index.reader = nil
+	if b.oversized {
+		b.rows = block.Rows{}
+		b.oversized = false
 	}
 }

@@ -12,8 +12,9 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
-// Reader is an open file. It is safe for concurrent use, and its exported fields must
-// not change once it is shared.
+// Reader is an open SSTable, from which Finders and Cursors read. Its file descriptor is opened
+// on demand by the FileCache. It is safe for concurrent use, and its exported fields must not
+// change once it is shared.
 type Reader struct {
 	Path  string
 	Size  int64
@@ -21,17 +22,17 @@ type Reader struct {
 	Stats Stats
 
 	fileCache  *FileCache
-	descriptor descriptor // guarded by the shelf's mu
-	cache      *memory.Cache
-	cacheFile  uint64
+	descriptor descriptor    // guarded by fileCache.mu
+	cache      *memory.Cache // the block cache
+	cacheFile  uint64        // this file's number in the block cache
 	resident   resident
 
 	contents
 }
 
 // Open reads a file's footer and directory.
-func (s *FileCache) Open(path string) (*Reader, error) {
-	r := s.newReader(path)
+func (fc *FileCache) Open(path string) (*Reader, error) {
+	r := fc.newReader(path)
 	if err := r.load(); err != nil {
 		r.Close()
 		return nil, err
@@ -39,17 +40,17 @@ func (s *FileCache) Open(path string) (*Reader, error) {
 	return r, nil
 }
 
-func (s *FileCache) newReader(path string) *Reader {
-	return &Reader{Path: path, fileCache: s, cache: s.budget.Cache(), cacheFile: s.budget.Cache().NewFile()}
+func (fc *FileCache) newReader(path string) *Reader {
+	return &Reader{Path: path, fileCache: fc, cache: fc.budget.Cache(), cacheFile: fc.budget.Cache().NewFile()}
 }
 
 func (r *Reader) load() error {
-	file, err := r.fileCache.borrow(r)
+	file, err := r.fileCache.acquire(r)
 	if err != nil {
 		return err
 	}
 	r.Size, err = file.Size()
-	r.fileCache.handBack(r)
+	r.fileCache.release(r)
 	if err != nil {
 		return err
 	}
@@ -63,59 +64,63 @@ func (r *Reader) load() error {
 	}
 	var d directory
 	if !d.read(page) {
-		return r.damaged(h.Offset, "directory is malformed")
+		return r.corruptAt(h.Offset, "directory is malformed")
 	}
 	r.Table = d.table
 	r.Stats = d.stats
 	r.contents = d.contents
-	r.charge(2 * len(page))
+	r.charge(2 * len(page)) // about the size of the decoded directory
 	return nil
 }
 
-// HasUnprunedSymbols reports whether the file's symbol tables may hold words that are not in
-// its rows, but were in those of any file written before it.
+// HasUnprunedSymbols reports whether the file's symbol tables may hold text from other files,
+// which matters when that text must be erased.
 func (r *Reader) HasUnprunedSymbols() bool { return len(r.symbolPages) > 0 && !r.pruned }
 
-// Close shuts the file. No read of it may be under way.
+// Close closes the file and frees its resident metadata. No read may be in progress.
 func (r *Reader) Close() {
-	r.evict()
+	r.releaseResident()
 	r.fileCache.mu.Lock()
 	defer r.fileCache.mu.Unlock()
-	r.fileCache.shut(r)
+	r.fileCache.closeFile(r)
 }
 
-func (r *Reader) damaged(offset uint64, cause string) error {
+// corruptAt returns an ErrCorrupt that names this file and the offset.
+func (r *Reader) corruptAt(offset uint64, cause string) error {
 	return errs.Damaged(r.Path, int64(offset), cause)
 }
 
+// readAt fills b from the file. A short read is corruption.
 func (r *Reader) readAt(b []byte, offset uint64) error {
-	file, err := r.fileCache.borrow(r)
+	file, err := r.fileCache.acquire(r)
 	if err != nil {
 		return err
 	}
 	n, err := file.ReadAt(b, int64(offset))
-	r.fileCache.handBack(r)
+	r.fileCache.release(r)
 	r.fileCache.Reads.Add(1)
 	r.fileCache.BytesRead.Add(int64(n))
 	switch {
 	case n == len(b):
 		return nil
 	case errors.Is(err, io.EOF):
-		return r.damaged(offset, "file has been cut short")
+		return r.corruptAt(offset, "file has been cut short")
 	}
 	return err
 }
 
+// checkHandle rejects a handle outside the file, before anything is allocated for it.
 func (r *Reader) checkHandle(h block.Handle) error {
 	if size := uint64(r.Size); h.Offset > size || h.Size > size-h.Offset || h.Size > math.MaxInt {
-		return r.damaged(min(h.Offset, size), "page lies outside the file")
+		return r.corruptAt(min(h.Offset, size), "page lies outside the file")
 	}
 	return nil
 }
 
+// spareBuffers holds the buffers through which pages are read into the block cache.
 var spareBuffers = sync.Pool{New: func() any { return new(buffers) }}
 
-// read returns a page's payload, which lies in b, without using the cache.
+// read reads a page into b and returns its payload, bypassing the block cache.
 func (r *Reader) read(h block.Handle, kind pageKind, b *buffers) ([]byte, error) {
 	if err := r.checkHandle(h); err != nil {
 		return nil, err
@@ -123,20 +128,21 @@ func (r *Reader) read(h block.Handle, kind pageKind, b *buffers) ([]byte, error)
 	if err := r.readAt(resize(&b.stored, int(h.Size)), h.Offset); err != nil {
 		return nil, err
 	}
-	return r.verify(b.stored, h, kind, &b.inflated)
+	return r.verify(b.stored, h, kind, &b.decompressed)
 }
 
+// verify is openPage with corruption turned into an error.
 func (r *Reader) verify(stored []byte, h block.Handle, kind pageKind, buf *[]byte) ([]byte, error) {
 	payload, corruption := r.fileCache.openPage(stored, h.Offset, kind, buf)
 	if corruption != "" {
-		return nil, r.damaged(h.Offset, corruption)
+		return nil, r.corruptAt(h.Offset, corruption)
 	}
 	return payload, nil
 }
 
-// touched returns how much of a cached page a reader should fetch at once. In a block of
-// numbers it will jump all over. In one of text, most lines are other rows' strings.
-func (r *Reader) touched(h block.Handle, kind pageKind) int {
+// prefetchSize returns how many bytes of a cached page to prefetch into the CPU cache. A lookup
+// reads all over a block of numbers, but little beyond the headers of a block of text.
+func (r *Reader) prefetchSize(h block.Handle, kind pageKind) int {
 	switch {
 	case kind == rowsPage && len(r.symbolPages) == 0:
 		return int(min(h.Size, 6<<10))
@@ -146,16 +152,16 @@ func (r *Reader) touched(h block.Handle, kind pageKind) int {
 	return 0
 }
 
-func (r *Reader) key(h block.Handle) memory.Key {
+func (r *Reader) cacheKey(h block.Handle) memory.Key {
 	return memory.Key{File: r.cacheFile, Offset: h.Offset}
 }
 
 func (r *Reader) largeValue(h block.Handle) (memory.Page, error) { return r.page(h, valuePage) }
 
-// page returns a page's payload by way of the cache. The caller must release it.
+// page returns a page's payload through the block cache. The caller must release it.
 func (r *Reader) page(h block.Handle, kind pageKind) (memory.Page, error) {
-	key := r.key(h)
-	if page, ok := r.cache.Fetch(key, r.touched(h, kind)); ok {
+	key := r.cacheKey(h)
+	if page, ok := r.cache.Fetch(key, r.prefetchSize(h, kind)); ok {
 		return page, nil
 	}
 	if kind <= staticsPage {
@@ -164,7 +170,7 @@ func (r *Reader) page(h block.Handle, kind pageKind) (memory.Page, error) {
 	b := spareBuffers.Get().(*buffers)
 	payload, err := r.read(h, kind, b)
 	if err != nil || len(payload) > memory.MaxPage {
-		return memory.Page{Data: payload}, err // the page keeps the buffers
+		return memory.Page{Data: payload}, err // too large to cache, so b is not returned to the pool
 	}
 	defer spareBuffers.Put(b)
 	return r.cache.Put(key, payload), nil

@@ -13,14 +13,13 @@ import (
 
 const copyBuffer = 256 << 10
 
-// CopyTo writes the file's bytes to w, and checks every one of them on the way. After
-// an error, what w has had may be damaged. It holds no page whole, and leaves the cache
-// alone.
+// CopyTo streams the file to w and verifies every checksum on the way. After an error, w may
+// have received corrupt bytes. It uses a fixed buffer and bypasses the block cache.
 func (r *Reader) CopyTo(ctx context.Context, w io.Writer) error {
 	in := bufio.NewReaderSize(&tee{ctx: ctx, file: r, to: w}, int(min(r.Size, copyBuffer)))
 	var last block.Handle
 	for offset := uint64(0); offset < uint64(r.Size-footerSize); offset += last.Size {
-		size, err := r.passPage(in, offset)
+		size, err := r.verifyNextPage(in, offset)
 		if err != nil {
 			return err
 		}
@@ -28,14 +27,14 @@ func (r *Reader) CopyTo(ctx context.Context, w io.Writer) error {
 	}
 	footer, err := in.Peek(footerSize)
 	if err == nil && !bytes.Equal(footer, appendFooter(nil, last, r.Table.Features())) {
-		return r.damaged(uint64(r.Size-footerSize), "footer is not that of the pages before it")
+		return r.corruptAt(uint64(r.Size-footerSize), "footer is not that of the pages before it")
 	}
 	return err
 }
 
-// passPage checks the page that comes next in a file, at offset, and returns its size.
-func (r *Reader) passPage(in *bufio.Reader, offset uint64) (uint64, error) {
-	header, err := in.Peek(longestPageHeader) // the footer is longer
+// verifyNextPage consumes the page at offset from in, checks it, and returns its size.
+func (r *Reader) verifyNextPage(in *bufio.Reader, offset uint64) (uint64, error) {
+	header, err := in.Peek(maxPageHeader) // the footer is longer
 	if err != nil {
 		return 0, err
 	}
@@ -43,7 +42,7 @@ func (r *Reader) passPage(in *bufio.Reader, offset uint64) (uint64, error) {
 	body := uint64(1+n) + length
 	room := uint64(r.Size-footerSize) - offset
 	if n <= 0 || length > room || body+checksumSize > room {
-		return 0, r.damaged(offset, "page lies outside the file")
+		return 0, r.corruptAt(offset, "page lies outside the file")
 	}
 	sum := pageSeed(offset)
 	for left := body; left > 0; {
@@ -60,7 +59,7 @@ func (r *Reader) passPage(in *bufio.Reader, offset uint64) (uint64, error) {
 		return 0, err
 	}
 	if sum != binary.LittleEndian.Uint32(stored[:]) {
-		return 0, r.damaged(offset, "page fails its checksum")
+		return 0, r.corruptAt(offset, "page fails its checksum")
 	}
 	return body + checksumSize, nil
 }
@@ -74,24 +73,24 @@ type tee struct {
 }
 
 func (t *tee) Read(p []byte) (int, error) {
-	if p = p[:min(int64(len(p)), t.file.Size-t.offset)]; len(p) == 0 {
+	p = p[:min(int64(len(p)), t.file.Size-t.offset)]
+	if len(p) == 0 {
 		return 0, io.EOF
 	}
-	err := t.ctx.Err()
-	if err == nil {
-		err = t.file.readAt(p, uint64(t.offset))
+	if err := t.ctx.Err(); err != nil {
+		return 0, err
 	}
-	if err == nil {
-		_, err = t.to.Write(p)
+	if err := t.file.readAt(p, uint64(t.offset)); err != nil {
+		return 0, err
 	}
-	if err != nil {
+	if _, err := t.to.Write(p); err != nil {
 		return 0, err
 	}
 	t.offset += int64(len(p))
 	return len(p), nil
 }
 
-// Symbols returns copies of the file's symbol tables, without which its blocks mean nothing.
+// Symbols returns copies of the file's FSST symbol tables, which are needed to decode its blocks.
 func (r *Reader) Symbols() ([]block.Symbols, error) {
 	tables := make([]block.Symbols, len(r.symbolPages))
 	for i, h := range r.symbolPages {

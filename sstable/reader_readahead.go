@@ -4,34 +4,35 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
-// window reads pages that lie one after another, ever more at a time. It knows nothing of the cache.
-type window struct {
+// readahead reads consecutive pages with reads that double in size, up to maxReadahead. It
+// bypasses the block cache.
+type readahead struct {
 	buffers
-	offset uint64 // of stored
-	ahead  uint64 // grows with each read
+	offset uint64 // the file offset of the buffered bytes
+	ahead  uint64 // extra bytes to fetch with the next read
 }
 
-const longestReadahead = 128 << 10
+const maxReadahead = 128 << 10
 
-func (w *window) reset() { w.stored, w.ahead = w.stored[:0], 0 }
+func (ra *readahead) reset() { ra.stored, ra.ahead = ra.stored[:0], 0 }
 
-// page returns a page's payload, lent until the next call.
-func (w *window) page(r *Reader, h block.Handle, kind pageKind, reverse bool) ([]byte, error) {
+// page returns a page's payload, valid until the next call.
+func (ra *readahead) page(r *Reader, h block.Handle, kind pageKind, reverse bool) ([]byte, error) {
 	if err := r.checkHandle(h); err != nil {
 		return nil, err
 	}
-	if end := h.Offset + h.Size; h.Offset < w.offset || end > w.offset+uint64(len(w.stored)) {
-		w.offset = h.Offset
+	if end := h.Offset + h.Size; h.Offset < ra.offset || end > ra.offset+uint64(len(ra.stored)) {
+		ra.offset = h.Offset
 		if reverse {
-			w.offset -= min(w.ahead, w.offset)
+			ra.offset -= min(ra.ahead, ra.offset)
 		} else {
-			end = min(end+w.ahead, uint64(r.Size))
+			end = min(end+ra.ahead, uint64(r.Size))
 		}
-		if err := r.readAt(resize(&w.stored, int(end-w.offset)), w.offset); err != nil {
-			w.reset()
+		if err := r.readAt(resize(&ra.stored, int(end-ra.offset)), ra.offset); err != nil {
+			ra.reset()
 			return nil, err
 		}
-		w.ahead = min(2*w.ahead+h.Size, longestReadahead)
+		ra.ahead = min(2*ra.ahead+h.Size, maxReadahead)
 	}
-	return r.verify(w.stored[h.Offset-w.offset:][:h.Size], h, kind, &w.inflated)
+	return r.verify(ra.stored[h.Offset-ra.offset:][:h.Size], h, kind, &ra.decompressed)
 }

@@ -9,44 +9,47 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
-// resident is what every point read passes through: a file's filter, the inner pages of
-// its indexes, and its symbol tables. They are kept on the heap, ready for use, while the
-// shelf has room, which saves a read half of its misses of the processor's cache. Without
-// room the same pages come through the page cache, so memory does not grow with the data.
+// resident is the metadata that every point read needs: a file's filter, inner index pages and
+// symbol tables. While there is room they are kept parsed on the heap, which halves a read's CPU
+// cache misses. Otherwise they go through the block cache, so memory does not grow with the
+// data. Each is loaded on first use, and published atomically.
 type resident struct {
-	tops    [Streams]atomic.Pointer[node] // these are kept whatever the room
+	roots   [Streams]atomic.Pointer[node] // index roots, kept even when there is no room
 	filter  atomic.Pointer[[]uint64]
 	symbols atomic.Pointer[[]*sharedTable]
 	// filterTried is set by the one read that loads the filter.
 	filterTried atomic.Bool
-	bytes       atomic.Int64
+	bytes       atomic.Int64 // charged to the budget, without the shared symbol tables
 }
 
-// One part in residentShare of the budget may be resident.
+// Resident metadata may take 1/residentShare of the memory budget.
 const residentShare = 16
 
 // node is a resident index page.
 type node struct {
 	block.Index
-	// children has a place for each entry, unless none leads to a page worth keeping.
+	// children has a slot for each entry. It is nil if no entry is worthKeeping.
 	children []atomic.Pointer[node]
 }
 
 // nodeSize is about what a node takes beyond its page.
 const nodeSize = 640
 
-// worthKeeping leaves out blocks, and the many small row indexes.
+// worthKeeping reports whether the page at h should become resident. Blocks and small row
+// indexes are too many.
 func worthKeeping(h block.Handle) bool {
-	return h.Kind == block.Branch || h.Kind == block.RowIndex && h.Size >= nodeSize/2
+	largeRowIndex := h.Kind == block.RowIndex && h.Size >= nodeSize/2
+	return h.Kind == block.Branch || largeRowIndex
 }
 
-func (s *FileCache) hasRoom(n uint64) bool {
-	return n <= uint64(max(0, s.budget.Limit()/residentShare-s.resident.Load()))
+// hasRoom reports whether n more bytes may become resident.
+func (fc *FileCache) hasRoom(n uint64) bool {
+	return n <= uint64(max(0, fc.budget.Limit()/residentShare-fc.resident.Load()))
 }
 
-func (s *FileCache) charge(n int64) {
-	s.resident.Add(n)
-	s.budget.Charge(n)
+func (fc *FileCache) charge(n int64) {
+	fc.resident.Add(n)
+	fc.budget.Charge(n)
 }
 
 func (r *Reader) charge(n int) {
@@ -54,12 +57,12 @@ func (r *Reader) charge(n int) {
 	r.fileCache.charge(int64(n))
 }
 
-// top returns the top page of a stream's index.
-func (r *Reader) top(s Stream) (*node, error) {
-	if n := r.resident.tops[s].Load(); n != nil {
+// root returns the root page of a stream's index.
+func (r *Reader) root(s Stream) (*node, error) {
+	if n := r.resident.roots[s].Load(); n != nil {
 		return n, nil
 	}
-	return r.loadNode(r.tops[s], &r.resident.tops[s])
+	return r.loadNode(r.roots[s], &r.resident.roots[s])
 }
 
 // child returns the page that entry i of parent leads to, or nil if it is not resident.
@@ -73,21 +76,23 @@ func (r *Reader) child(parent *node, i int, h block.Handle) (*node, error) {
 	return r.loadNode(h, &parent.children[i])
 }
 
-func (r *Reader) loadNode(h block.Handle, place *atomic.Pointer[node]) (*node, error) {
+// loadNode reads an index page and publishes it in slot. If two reads race, only the winner's
+// copy is kept and charged.
+func (r *Reader) loadNode(h block.Handle, slot *atomic.Pointer[node]) (*node, error) {
 	page, err := r.read(h, indexPage, new(buffers))
 	if err != nil {
 		return nil, err
 	}
 	n := new(node)
 	if !n.Open(page) {
-		return nil, r.damaged(h.Offset, malformedIndex)
+		return nil, r.corruptAt(h.Offset, malformedIndex)
 	}
 	for i := 0; i < n.Len && n.children == nil; i++ {
 		if below, _ := n.Handle(i); worthKeeping(below) {
 			n.children = make([]atomic.Pointer[node], n.Len)
 		}
 	}
-	if place.CompareAndSwap(nil, n) {
+	if slot.CompareAndSwap(nil, n) {
 		r.charge(cap(page) + nodeSize + 8*len(n.children))
 	}
 	return n, nil
@@ -100,11 +105,15 @@ func (r *Reader) residentFilter() ([]uint64, error) {
 		return *words, nil
 	}
 	f := r.filter
-	if f.lines > uint64(r.Size)/lineSize || !r.fileCache.hasRoom(f.lines*lineSize) || r.resident.filterTried.Swap(true) {
+	plausible := f.lines <= uint64(r.Size)/lineSize
+	if !plausible || !r.fileCache.hasRoom(f.lines*lineSize) {
 		return nil, nil
 	}
+	if r.resident.filterTried.Swap(true) {
+		return nil, nil // another read is loading it, or failed to
+	}
 	words := make([]uint64, 0, f.lines*lineWords)
-	ahead := window{ahead: min(f.lines*lineSize, longestReadahead)}
+	ahead := readahead{ahead: min(f.lines*lineSize, maxReadahead)}
 	for line := uint64(0); line < f.lines; line += pageLines {
 		page, err := ahead.page(r, f.page(line), filterPage, false)
 		if err != nil {
@@ -115,19 +124,19 @@ func (r *Reader) residentFilter() ([]uint64, error) {
 		}
 	}
 	if uint64(len(words)) != f.lines*lineWords {
-		return nil, r.damaged(f.offset, "filter is of the wrong length")
+		return nil, r.corruptAt(f.offset, "filter is of the wrong length")
 	}
 	r.resident.filter.Store(&words)
 	r.charge(8 * len(words))
 	return words, nil
 }
 
-// sharedTable is a resident symbol table. Large files written one after another often
-// have the same tables, and one copy stays in the processor's cache where many would not.
+// sharedTable is a resident symbol table, deduplicated by content. Large files written in
+// succession often have equal tables, and one copy stays in the CPU cache where many would not.
 type sharedTable struct {
 	symbols block.Symbols
 	sum     [sha256.Size]byte
-	users   int // guarded by the shelf's mu
+	users   int // guarded by FileCache.mu
 }
 
 // residentSymbols returns the file's symbol tables, or nil if they are not resident.
@@ -158,34 +167,36 @@ func (r *Reader) residentSymbols() ([]*sharedTable, error) {
 	return tables, nil
 }
 
-func (s *FileCache) share(table []byte) *sharedTable {
+// share returns a counted reference to the shared copy of table.
+func (fc *FileCache) share(table []byte) *sharedTable {
 	sum := sha256.Sum256(table)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	t := s.tables[sum]
+	fc.mu.Lock()
+	defer fc.mu.Unlock()
+	t := fc.tables[sum]
 	if t == nil {
 		t = &sharedTable{symbols: bytes.Clone(table), sum: sum}
-		s.tables[sum] = t
-		s.charge(int64(len(table)))
+		fc.tables[sum] = t
+		fc.charge(int64(len(table)))
 	}
 	t.users++
 	return t
 }
 
-func (s *FileCache) unshare(tables []*sharedTable) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+// unshare drops references that share returned.
+func (fc *FileCache) unshare(tables []*sharedTable) {
+	fc.mu.Lock()
+	defer fc.mu.Unlock()
 	for _, t := range tables {
 		t.users--
 		if t.users == 0 {
-			delete(s.tables, t.sum)
-			s.charge(-int64(len(t.symbols)))
+			delete(fc.tables, t.sum)
+			fc.charge(-int64(len(t.symbols)))
 		}
 	}
 }
 
-// evict gives back all that is resident of a file that is being closed.
-func (r *Reader) evict() {
+// releaseResident refunds the resident metadata of a file that is being closed.
+func (r *Reader) releaseResident() {
 	r.fileCache.charge(-r.resident.bytes.Swap(0))
 	if tables := r.resident.symbols.Swap(nil); tables != nil {
 		r.fileCache.unshare(*tables)

@@ -9,12 +9,13 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
-// Every block may need a symbol table, so one bad byte in it would cost a column of the
-// whole file. A repair page, at the file's other end, has a checksum of each chunk of the
-// table's page, and the XOR of its stripes. So it mends one chunk at each place in a stripe.
+// Any block may need a symbol table, so one bad byte in the table could lose a column of the
+// whole file. Each table therefore has a repair page at the other end of the file, with
+// RAID-style parity: a checksum of each chunk of the table's page, and the XOR of its stripes.
+// That can rebuild one bad chunk at each position in a stripe.
 const (
 	chunkSize = 512
-	// stripeSize holds any 4 KiB, wherever in a chunk they begin.
+	// stripeSize covers any 4 KiB disk sector, however it is aligned to the chunks.
 	stripeSize = 9 * chunkSize
 )
 
@@ -28,6 +29,7 @@ func repairOf(number int, offset uint64, table block.Symbols) []byte {
 	return append(repair, parityOf(stored)...)
 }
 
+// parityOf returns the XOR of the stripes of stored.
 func parityOf(stored []byte) []byte {
 	parity := make([]byte, min(len(stored), stripeSize))
 	for stripe := range slices.Chunk(stored, stripeSize) {
@@ -36,21 +38,26 @@ func parityOf(stored []byte) []byte {
 	return parity
 }
 
-// mend returns the table in a damaged page, which it changes, or nil if too much is lost.
-func (s *FileCache) mend(stored []byte, offset uint64, repair []byte) block.Symbols {
+// repairSymbols repairs a corrupt page in place and returns its symbol table, or nil if too much
+// is lost.
+func (fc *FileCache) repairSymbols(stored []byte, offset uint64, repair []byte) block.Symbols {
 	in := wire.NewReader(repair[1:])
 	wrong := parityOf(stored)
-	readHandle(&in)
+	readHandle(&in) // skip to the checksums
 	sums := repair[len(repair)-in.Len():]
-	if len(sums) != (len(stored)+chunkSize-1)/chunkSize*checksumSize+len(wrong) {
+	chunks := (len(stored) + chunkSize - 1) / chunkSize
+	if len(sums) != chunks*checksumSize+len(wrong) {
 		return nil
 	}
-	subtle.XORBytes(wrong, wrong, sums[len(sums)-len(wrong):]) // which leaves the bits that have changed
-	for at := 0; at < len(stored); at, sums = at+chunkSize, sums[checksumSize:] {
-		if chunk := stored[at:min(at+chunkSize, len(stored))]; wire.Checksum(0, chunk) != binary.LittleEndian.Uint32(sums) {
+	// The stored parity XOR the actual parity leaves the bits that have flipped.
+	subtle.XORBytes(wrong, wrong, sums[len(sums)-len(wrong):])
+	for i := range chunks {
+		at := i * chunkSize
+		chunk := stored[at:min(at+chunkSize, len(stored))]
+		if wire.Checksum(0, chunk) != binary.LittleEndian.Uint32(sums[i*checksumSize:]) {
 			subtle.XORBytes(chunk, chunk, wrong[at%stripeSize:])
 		}
 	}
-	table, _ := s.openPage(stored, offset, symbolsPage, new([]byte)) // the page's flaw is known
+	table, _ := fc.openPage(stored, offset, symbolsPage, new([]byte)) // nil if the checksum still fails
 	return table
 }

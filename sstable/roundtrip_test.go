@@ -19,12 +19,12 @@ func TestRoundTrip(t *testing.T) {
 		blockSize int
 		shape     shape
 	}{
-		{"one row to a block", 1, shape{partitions: 20, mostRows: 40}},
-		{"small partitions", 128, shape{partitions: 400, mostRows: 2}},
-		{"deep row indexes", 48, shape{partitions: 9, mostRows: 1500}},
-		{"usual blocks", 4096, shape{partitions: 30, mostRows: 1200}},
-		{"long keys", 256, shape{partitions: 8, mostRows: 6, keyPadding: 65000}},
-		{"large values", 256, shape{partitions: 10, mostRows: 20, largeValue: 300 << 10}},
+		{"one row to a block", 1, shape{partitions: 20, maxRows: 40}},
+		{"small partitions", 128, shape{partitions: 400, maxRows: 2}},
+		{"deep row indexes", 48, shape{partitions: 9, maxRows: 1500}},
+		{"usual blocks", 4096, shape{partitions: 30, maxRows: 1200}},
+		{"long keys", 256, shape{partitions: 8, maxRows: 6, keyPadding: 65000}},
+		{"large values", 256, shape{partitions: 10, maxRows: 20, largeValue: 300 << 10}},
 	} {
 		for codec := range sstable.Zstd + 1 {
 			if codec != sstable.Uncompressed && test.blockSize < 256 {
@@ -68,7 +68,8 @@ func (c *content) drawScan(r *rand.Rand, section row.Section, i int) *row.Scan {
 	if s.Empty() {
 		s.Lo, s.Hi = s.Hi, s.Lo
 	}
-	switch e := c.rows[row.Rows][r.IntN(len(c.rows[row.Rows]))]; r.IntN(3) {
+	e := c.rows[row.Rows][r.IntN(len(c.rows[row.Rows]))]
+	switch r.IntN(3) {
 	case 0:
 		s.Partition = e.key[:e.split]
 		s.Range = s.Intersect(row.Under(s.Partition))
@@ -89,7 +90,7 @@ func checkScan(t *testing.T, random *rand.Rand, c *sstable.Cursor, r *sstable.Re
 	var batch row.ColumnBatch
 	for bound, more := c.Bound(); more; bound, more = c.Bound() {
 		if len(want) > 0 && bytes.Compare(want[0].key, bound) >= 0 == s.Reverse {
-			t.Fatalf("the edge %.40x has passed %.40x", bound, want[0].key)
+			t.Fatalf("the bound %.40x has passed %.40x", bound, want[0].key)
 		}
 		if skips && len(want) > 0 && random.IntN(3) == 0 {
 			want = want[random.IntN(1+len(want)/4):]
@@ -104,7 +105,7 @@ func checkScan(t *testing.T, random *rand.Rand, c *sstable.Cursor, r *sstable.Re
 		limit := 1 + random.IntN(60)
 		must(t, c.Fill(&batch, limit))
 		if batch.Len > min(limit, len(want)) {
-			t.Fatalf("a run of %d rows, with a limit of %d and %d to come", batch.Len, limit, len(want))
+			t.Fatalf("a batch of %d rows, with a limit of %d and %d to come", batch.Len, limit, len(want))
 		}
 		for i := range batch.Len {
 			checkRow(t, &batch, i, &want[i])
@@ -147,17 +148,17 @@ func checkRangeTombstones(t *testing.T, random *rand.Rand, r *sstable.Reader, c 
 	if len(c.rangeTombstones) == 0 {
 		return
 	}
-	edges := [][]byte{row.Everything.Lo, row.Everything.Hi}
+	bounds := [][]byte{row.Everything.Lo, row.Everything.Hi}
 	for _, s := range c.rangeTombstones {
 		if may, err := r.MayCover(&row.Scan{Partition: s.Lo[:s.Owner]}); !may {
-			t.Fatalf("the filter denies a span: %v", err)
+			t.Fatalf("the filter denies a range tombstone: %v", err)
 		}
-		edges = append(edges, s.Lo, s.Hi, c.drawBound(random))
+		bounds = append(bounds, s.Lo, s.Hi, c.drawBound(random))
 	}
 	var cursor sstable.RangeTombstoneCursor
 	cursor.Open(r)
 	defer cursor.Close()
-	for _, bound := range edges {
+	for _, bound := range bounds {
 		for _, reverse := range []bool{false, true} {
 			want, wanted, _ := (&row.RangeTombstoneList{RangeTombstones: c.rangeTombstones}).Find(bound, reverse)
 			got, found, err := cursor.Find(bound, reverse)

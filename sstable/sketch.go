@@ -5,8 +5,8 @@ import (
 	"math/bits"
 )
 
-// Sketch is a HyperLogLog. The union of several tells, to about 3%, how many
-// of their files' rows are versions of one another.
+// Sketch is a HyperLogLog of a file's keys, accurate to about 3%. The union of several estimates
+// how many rows would remain if their files were compacted together.
 type Sketch [1 << sketchBits]uint8
 
 const sketchBits = 10

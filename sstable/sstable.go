@@ -4,40 +4,44 @@
 // It is a part of package engine, and not a supported API: any name in it may
 // change, and its constructors refuse callers in other modules.
 //
-// A file is a sequence of checksummed pages and a footer. It holds three streams,
-// each under an index of its own: rows, static rows and spans. In the first,
-// the partition index leads to a block of small partitions or to the row index
-// of a large one. These hold throughout:
+// A file is a sequence of checksummed pages and a footer. A page is a block, or part of an index
+// or of the Bloom filter, as stored with its checksum. A file holds three sorted streams, each
+// with its own index: rows, static rows and range tombstones. Rows are indexed in two tiers, as
+// in Cassandra: the partition index leads either to a block of small partitions or to the row
+// index of one large partition.
+//
+// Invariants:
 //
 //   - A page points only to pages before it, so no walk can loop.
-//   - No byte is used before its checksum is verified, and no length is believed
-//     beyond the file's own.
-//   - A file's symbol tables hold only pieces of its own text.
-//   - An open file needs only its statistics and top index pages in memory. The
-//     rest can pass through the cache.
+//   - No byte is used before its checksum is verified, and no stored length is
+//     trusted beyond the size of the file.
+//   - A file's FSST symbol tables hold only substrings of its own text.
+//   - An open file needs only its statistics and index roots in memory. The rest
+//     can go through the block cache.
 //
 // The package has four parts, best read in this order:
 //
 //   - The format: page.go and directory.go, then the pages that package block does
 //     not encode, in stats.go, filter.go and repair.go.
-//   - Writing: Writer, in writer*.go.
-//   - Reading: a Shelf opens a Reader, in reader*.go. A Finder reads one row from it,
-//     and a Cursor or a SpanCursor many. Each follows a path down an index.
-//   - Damaged files, which only the tools read: a Survey finds the pages, in
-//     survey*.go, and Survey.Read checks what they hold, in check*.go.
+//   - Writing: [Writer], in writer*.go.
+//   - Reading: a [FileCache] opens a [Reader], in reader*.go. A [Finder] does point
+//     lookups, a [Cursor] scans rows, and a [RangeTombstoneCursor] finds range
+//     tombstones. All three search the index with index_cursor.go.
+//   - Corrupt files, which only the tools read: a [PageMap] locates the pages, in
+//     page_map*.go, and [PageMap.Read] checks their contents, in check*.go.
 package sstable
 
 import "fmt"
 
-// Stream names one of a file's three sequences.
+// Stream names one of a file's three sorted sequences of entries.
 type Stream uint8
 
-// The streams. The first two are the sections of package row.
+// The streams. The first two have the values of the matching row.Section.
 const (
 	RowStream Stream = iota
 	StaticStream
 	RangeTombstoneStream
-	Streams
+	Streams // their number
 )
 
 // Name returns the name of the file with the given number.

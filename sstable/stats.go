@@ -10,35 +10,35 @@ import (
 	"github.com/ringstone/ringstone/internal/base/wire"
 )
 
-// Stats describe a file, so that reads and compaction can judge it unread.
+// Stats summarises a file, so that reads can skip it and compaction can rank it without I/O.
 type Stats struct {
-	// Keys holds every key and span of the file, and Clustering the clustering
-	// key of every row.
+	// Keys bounds every key and range tombstone of the file, and Clustering the clustering key of
+	// every row.
 	Keys, Clustering row.Range
 
 	// Entries and Bytes measure each stream.
 	Entries, Bytes       [Streams]int64
-	Partitions           int64 // that have rows
-	routeRangeTombstones int64 // spans that delete a route
+	Partitions           int64 // partitions that have rows
+	routeRangeTombstones int64 // range tombstones that delete a route
 	// Tombstones counts the rows and static rows that hold no value.
 	Tombstones int64
-	// Hides is about how many bytes of other files the spans covered when written,
-	// and the row tombstones that lay over large rows.
+	// Hides estimates the bytes of other files that this file's tombstones shadowed when it was
+	// written. It counts range tombstones, and row tombstones over large rows.
 	Hides int64
 
-	// MinTime and MaxTime bound every timestamp, and MinLive those of values and
-	// markers, which are all that a tombstone elsewhere has to hide.
+	// MinTime and MaxTime bound every timestamp. MinLive is the least timestamp of a value or row
+	// marker: an older tombstone in another file shadows nothing here.
 	MinTime, MaxTime, MinLive int64
 	// Expiring is set if some value has a TTL.
 	Expiring bool
-	// Deaths[i] is about when (i+1)/16 of the entries are tombstones or expired.
-	// Deadline is exactly when all are. Either may be row.Forever.
+	// Deaths[i] estimates the time by which (i+1)/16 of the entries are tombstones or expired.
+	// Deadline is the exact time by which all are. Either may be row.Forever.
 	Deaths   [16]int64
 	Deadline int64
-	// Swept is the time up to which the file's writer looked for dead data.
+	// Swept is the time up to which the file's writer looked for data to purge.
 	Swept int64
 
-	// RowFilter is set if the filter knows every row.
+	// RowFilter is set if the filter has an entry for each row, and not only each partition.
 	RowFilter bool
 	// Sketch counts the distinct keys of rows and static rows.
 	Sketch Sketch
@@ -52,12 +52,12 @@ type Partition struct {
 	Rows, Bytes int64
 }
 
-const largestKept = 5
+const maxLargest = 5
 
-// Largest sorts partitions by falling size and returns the first few.
+// Largest sorts partitions by descending size, in place, and returns the first few.
 func Largest(all []Partition) []Partition {
 	slices.SortStableFunc(all, func(a, b Partition) int { return cmp.Compare(b.Bytes, a.Bytes) })
-	return all[:min(len(all), largestKept)]
+	return all[:min(len(all), maxLargest)]
 }
 
 // numbers lists the fields that are stored as varints, in their stored order.
@@ -74,6 +74,7 @@ func (s *Stats) numbers() []*int64 {
 	return fields
 }
 
+// bounds lists the fields that are stored as byte strings, in their stored order.
 func (s *Stats) bounds() []*[]byte {
 	return []*[]byte{&s.Keys.Lo, &s.Keys.Hi, &s.Clustering.Lo, &s.Clustering.Hi}
 }
@@ -85,10 +86,14 @@ func (s *Stats) append(dst []byte) []byte {
 	for _, n := range s.numbers() {
 		dst = binary.AppendVarint(dst, *n)
 	}
-	dst = wire.AppendBool(wire.AppendBool(dst, s.Expiring), s.RowFilter)
-	dst = wire.AppendCount(append(dst, s.Sketch[:]...), len(s.Largest))
+	dst = wire.AppendBool(dst, s.Expiring)
+	dst = wire.AppendBool(dst, s.RowFilter)
+	dst = append(dst, s.Sketch[:]...)
+	dst = wire.AppendCount(dst, len(s.Largest))
 	for _, p := range s.Largest {
-		dst = binary.AppendVarint(binary.AppendVarint(wire.AppendBytes(dst, p.Key), p.Rows), p.Bytes)
+		dst = wire.AppendBytes(dst, p.Key)
+		dst = binary.AppendVarint(dst, p.Rows)
+		dst = binary.AppendVarint(dst, p.Bytes)
 	}
 	return dst
 }
@@ -103,7 +108,7 @@ func (s *Stats) read(in *wire.Reader) {
 	s.Expiring = in.Bool()
 	s.RowFilter = in.Bool()
 	copy(s.Sketch[:], in.Take(len(s.Sketch)))
-	for range in.Upto(largestKept) {
+	for range in.Upto(maxLargest) {
 		s.Largest = append(s.Largest, Partition{Key: bytes.Clone(in.Bytes()), Rows: in.Varint(), Bytes: in.Varint()})
 	}
 	if s.Keys.Empty() {

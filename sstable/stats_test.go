@@ -12,7 +12,7 @@ import (
 )
 
 func TestStatistics(t *testing.T) {
-	// Half of the entries expire at 7000. The row tombstone and the span die earlier.
+	// Half of the entries expire at 7000. The row tombstone and the range tombstone die earlier.
 	c := onePartition(4000, 8)
 	partition := partitionKey(1, "p")
 	rows := c.rows[row.Rows]
@@ -43,7 +43,7 @@ func TestStatistics(t *testing.T) {
 		t.Errorf("the sketch counts %.0f rows, want about 4000", n)
 	}
 	if may, err := r.MayCover(&row.Scan{Partition: partitionKey(1, "another")}); !may {
-		t.Errorf("the filter denies a route's span to one of its partitions: %v", err)
+		t.Errorf("the filter denies a route's range tombstone to one of its partitions: %v", err)
 	}
 	var f sstable.Finder
 	defer f.Release()

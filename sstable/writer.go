@@ -11,6 +11,7 @@ import (
 
 // Options say how files are written. Readers need none of them.
 type Options struct {
+	// BlockSize is the target size of a block or index page, before compression.
 	BlockSize int
 	// FileSize is the size at which a file is full.
 	FileSize int64
@@ -20,11 +21,12 @@ type Options struct {
 	Codec      Codec
 }
 
-// Writer writes files, one after another, and keeps its buffers and symbol
-// tables from each for the next.
+// Writer writes SSTables one after another, reusing its buffers and FSST encoders. It is not
+// safe for concurrent use.
 //
-// The streams of a file may come in any order, each whole and in ascending order
-// of key. Errors of I/O are kept for Err and Finish.
+// For each file call Begin, add the entries, and call Finish or Abort. The streams may come in
+// any order, but each must be contiguous and in ascending key order. The Add methods return no
+// error: the first I/O error is reported by Err and Finish.
 type Writer struct {
 	env      env.Env
 	options  Options
@@ -33,9 +35,9 @@ type Writer struct {
 	path      string
 	out       output
 	directory directory
-	tally     tally
+	collector statsCollector
 
-	stream              Stream // the one being written, or Streams
+	stream              Stream // the one being written, or Streams if none is
 	streamStart         uint64
 	rows                rowWriter
 	rangeTombstones     block.RangeTombstoneBuilder
@@ -63,8 +65,8 @@ func NewWriter(e env.Env, o Options) (*Writer, error) {
 	return w, nil
 }
 
-// Begin creates a file. With rowFilter its filter knows every row, and not only
-// every partition. The caller must go on to Finish or Abort.
+// Begin creates a file. With rowFilter, its Bloom filter has an entry for each row as well as
+// each partition. The caller must then call Finish or Abort.
 func (w *Writer) Begin(path string, table *schema.Table, rowFilter bool) error {
 	file, err := w.env.FS().Create(path)
 	if err != nil {
@@ -75,24 +77,28 @@ func (w *Writer) Begin(path string, table *schema.Table, rowFilter bool) error {
 	w.stream = Streams
 	w.directory = directory{table: table}
 	w.rows.largest = nil
-	w.tally.reset(table, rowFilter && len(table.Clustering) > 0)
+	w.collector.reset(table, rowFilter && len(table.Clustering) > 0)
 	return nil
 }
 
 // Err returns the first error in writing the file.
 func (w *Writer) Err() error { return w.out.err }
 
-// Fullness returns how much of its intended size the file has reached: 1 is full.
+// Fullness returns the file's progress towards FileSize or FilterKeys, whichever is nearer. At 1
+// the file is full.
 func (w *Writer) Fullness() float64 {
 	size := int64(w.out.size()) + w.rows.pending()
-	return max(float64(size)/float64(w.options.FileSize), float64(len(w.tally.filter))/float64(w.options.FilterKeys))
+	return max(
+		float64(size)/float64(w.options.FileSize),
+		float64(len(w.collector.filter))/float64(w.options.FilterKeys),
+	)
 }
 
-// AddRows adds rows [from, to) of run, which it may change. None may be empty.
+// AddRows adds rows [from, to) of batch, which it may modify. No row may be empty.
 func (w *Writer) AddRows(section row.Section, batch *row.ColumnBatch, from, to int) {
-	w.turnTo(Stream(section))
+	w.switchStream(Stream(section))
 	for from < to {
-		end, begins := w.tally.add(section, batch, from, to)
+		end, begins := w.collector.add(section, batch, from, to)
 		if begins {
 			w.rows.builder.StartPartition(w.Partition())
 		}
@@ -101,21 +107,22 @@ func (w *Writer) AddRows(section row.Section, batch *row.ColumnBatch, from, to i
 	}
 }
 
-// Partition returns the partition of the last row added, lent until the next is.
-func (w *Writer) Partition() []byte { return w.tally.partition }
+// Partition returns the partition key of the last row added, valid until the next is added.
+func (w *Writer) Partition() []byte { return w.collector.partition }
 
-// AddRangeTombstone adds a span, which hides about the given bytes of other files.
+// AddRangeTombstone adds a range tombstone, which shadows about hides bytes of other files.
 func (w *Writer) AddRangeTombstone(s row.RangeTombstone, hides int64) {
-	w.turnTo(RangeTombstoneStream)
-	w.tally.addRangeTombstone(s, hides)
+	w.switchStream(RangeTombstoneStream)
+	w.collector.addRangeTombstone(s, hides)
 	w.rangeTombstones.Add(s)
 	if w.rangeTombstones.Weight() >= 2*w.options.BlockSize || w.rangeTombstones.Len() == block.MaxRows {
 		w.writeRangeTombstones()
 	}
 }
 
-// AddHidden counts bytes of large rows, in other files, that the row tombstones hide.
-func (w *Writer) AddHidden(n int64) { w.tally.Hides += n }
+// AddHidden adds to Stats.Hides the bytes of large rows, in other files, that row tombstones
+// shadow.
+func (w *Writer) AddHidden(n int64) { w.collector.Hides += n }
 
 func (w *Writer) writeRangeTombstones() {
 	if w.rangeTombstones.Len() > 0 {
@@ -125,22 +132,23 @@ func (w *Writer) writeRangeTombstones() {
 	}
 }
 
-// turnTo ends the stream being written, if it is not next, and begins next.
-func (w *Writer) turnTo(next Stream) {
+// switchStream finishes the current stream and begins next, unless they are the same.
+func (w *Writer) switchStream(next Stream) {
 	if w.stream == next {
 		return
 	}
 	if w.stream == RangeTombstoneStream {
 		w.writeRangeTombstones()
-		w.directory.tops[RangeTombstoneStream] = w.rangeTombstoneIndex.finish()
+		w.directory.roots[RangeTombstoneStream] = w.rangeTombstoneIndex.finish()
 	} else if w.stream != Streams {
-		w.directory.tops[w.stream] = w.rows.finish()
+		w.directory.roots[w.stream] = w.rows.finish()
 	}
 	if w.stream != Streams {
-		w.tally.Bytes[w.stream] = int64(w.out.size() - w.streamStart)
+		w.collector.Bytes[w.stream] = int64(w.out.size() - w.streamStart)
 	}
-	w.stream, w.streamStart = next, w.out.size()
-	w.tally.beginStream()
+	w.stream = next
+	w.streamStart = w.out.size()
+	w.collector.beginStream()
 	switch next {
 	case RowStream:
 		w.rows.begin(row.Rows, w.directory.table.Layouts[row.Rows], &w.encoders)
@@ -149,19 +157,18 @@ func (w *Writer) turnTo(next Stream) {
 	}
 }
 
-// Finish completes the file, which must not be empty, and makes its bytes
-// durable. It records now as the time up to which dead data was looked for. On
-// an error the file is removed.
+// Finish writes the filter, symbol tables, directory and footer, then syncs and closes the file,
+// which must not be empty. It records now as Stats.Swept. On error it removes the file.
 func (w *Writer) Finish(now int64) error {
-	w.turnTo(Streams)
+	w.switchStream(Streams)
 	d := &w.directory
-	d.stats = w.tally.finish(now, w.rows.largest)
-	d.filter = writeFilter(&w.out, w.tally.filter)
+	d.stats = w.collector.finish(now, w.rows.largest)
+	d.filter = writeFilter(&w.out, w.collector.filter)
 	d.symbolPages = w.out.finishSymbols()
 	d.pruned = len(d.symbolPages) > 0
 	w.buf = d.append(w.buf[:0])
 	h := w.out.page(directoryPage, w.buf)
-	w.out.buf = appendFooter(w.out.buf, h, w.tally.table.Features())
+	w.out.buf = appendFooter(w.out.buf, h, w.collector.table.Features())
 	w.out.flush()
 	if w.out.err == nil {
 		w.out.err = w.out.file.Sync()
@@ -173,10 +180,10 @@ func (w *Writer) Finish(now int64) error {
 	return nil
 }
 
-// Abort gives up the file.
+// Abort closes and removes the unfinished file.
 func (w *Writer) Abort() {
 	w.out.err = errors.ErrUnsupported // so that emptying the buffers writes nothing
-	w.turnTo(Streams)
+	w.switchStream(Streams)
 	_ = w.out.file.Close() // its bytes are not wanted
 	w.remove()
 }

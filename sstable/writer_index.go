@@ -7,7 +7,8 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
-// indexWriter writes an index from the bottom up, holding one page a level.
+// indexWriter bulk-loads an index, a static B+tree, from the bottom up. It buffers one page for
+// each level.
 type indexWriter struct {
 	out      *output
 	pageSize int
@@ -24,13 +25,15 @@ func (x *indexWriter) addAt(level int, key []byte, h block.Handle) {
 	}
 	x.depth = max(x.depth, level+1)
 	b := x.levels[level]
-	// However long the keys, a page takes two, or the tree would never narrow.
-	if b.Len() >= 2 && b.Weight() >= x.pageSize || b.Len() == block.MaxRows {
+	// A page takes at least two keys, however long, or the tree would never narrow to a root.
+	full := b.Len() >= 2 && b.Weight() >= x.pageSize
+	if full || b.Len() == block.MaxRows {
 		x.promote(level)
 	}
 	b.Add(key, h)
 }
 
+// promote writes a level's page and adds an entry for it to the level above.
 func (x *indexWriter) promote(level int) {
 	first := bytes.Clone(x.levels[level].First())
 	x.addAt(level+1, first, x.writePage(level))
@@ -44,7 +47,8 @@ func (x *indexWriter) writePage(level int) block.Handle {
 	return h
 }
 
-// finish returns the top page, or no page if nothing was added, and empties x.
+// finish writes the buffered pages and resets x. It returns the root, or the zero Handle if
+// nothing was added.
 func (x *indexWriter) finish() block.Handle {
 	if x.depth == 0 {
 		return block.Handle{}
@@ -52,9 +56,9 @@ func (x *indexWriter) finish() block.Handle {
 	for level := 0; level < x.depth-1; level++ {
 		x.promote(level)
 	}
-	top := x.depth - 1
+	root := x.depth - 1
 	x.depth = 0
-	return x.writePage(top)
+	return x.writePage(root)
 }
 
 // separator returns the shortest prefix of key that is above previous.

@@ -8,24 +8,26 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
-// output appends pages to a file. After an error it writes no more, so its
-// users need check only now and then.
+// output appends pages to a file through a buffer. Its first error is sticky and stops all
+// writes, so callers need not check each one.
 type output struct {
-	file    env.File
-	written uint64
-	buf     []byte
-	rooms   []symbolRoom // for the symbol tables, by number
-	err     error
+	file     env.File
+	written  uint64 // the file offset of buf
+	buf      []byte
+	reserved []reservation // by symbol table number
+	err      error
 }
 
 const outputBuffer = 128 << 10
 
 func (o *output) size() uint64 { return o.written + uint64(len(o.buf)) }
 
+// page appends an uncompressed page.
 func (o *output) page(kind pageKind, payload []byte) block.Handle {
 	return o.packed(kind, payload, Uncompressed)
 }
 
+// packed appends a page whose payload is already compressed with codec.
 func (o *output) packed(kind pageKind, payload []byte, codec Codec) block.Handle {
 	offset := o.size()
 	start := len(o.buf)
@@ -37,7 +39,8 @@ func (o *output) packed(kind pageKind, payload []byte, codec Codec) block.Handle
 	} else {
 		o.buf = append(o.buf, payload...)
 	}
-	if o.buf = binary.LittleEndian.AppendUint32(o.buf, sum); len(o.buf) >= outputBuffer {
+	o.buf = binary.LittleEndian.AppendUint32(o.buf, sum)
+	if len(o.buf) >= outputBuffer {
 		o.flush()
 	}
 	return block.Handle{Offset: offset, Size: o.size() - offset}
@@ -55,7 +58,8 @@ func (o *output) write(b []byte) {
 	o.written += uint64(len(b))
 }
 
-// overwrite replaces bytes that were appended in one piece.
+// overwrite replaces earlier bytes. They must have been appended all at once, so that they are
+// either all in the buffer or all in the file.
 func (o *output) overwrite(offset uint64, b []byte) {
 	if offset >= o.written {
 		copy(o.buf[offset-o.written:], b)

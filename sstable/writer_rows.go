@@ -14,30 +14,32 @@ type rowWriter struct {
 	kind      pageKind
 	blockSize int
 	builder   block.Builder
-	blocks    compressor
-	values    compressor
-	// density is the encoded size of recent blocks over their rows' weight.
+	blocks    compressor // for blocks
+	values    compressor // for value pages
+	// density is a moving average of a block's encoded size over its rows' weight (their unencoded
+	// size). It predicts how many rows fill the next block.
 	density float64
 
-	// coders is nil once the symbol tables have been chosen, or if there are none.
+	// encoders is nil once the symbol tables have been chosen, or if the stream uses none.
 	encoders *block.FSSTEncoders
 
-	partitions, rows indexWriter
-	large            Partition // the one whose row index is open, if Key is not nil
+	partitions, rows indexWriter // the partition index, and the open row index
+	large            Partition   // the partition whose row index is open, if Key is not nil
 	largest          []Partition
 
-	lastPartition, lastClustering []byte // of the last block written
+	lastPartition, lastClustering []byte // the last key of the last block written
 	buf                           []byte
-	swollen                       bool // the buffers are too large to keep for the next stream
+	oversized                     bool // the buffers are too large to keep for the next stream
 }
 
 const (
-	// gathered is how many blocks' worth of rows wait before any is written.
-	gathered = 96
-	// leastDensity bounds the rows in a block, and so the cost of one damaged.
-	leastDensity = 1.0 / 16
-	// keptWeight is to the waiting rows what keptBuffer is to a page.
-	keptWeight = 2 << 20
+	// bufferedBlocks is how many blocks' worth of rows are buffered before any is written. They are
+	// the sample on which the symbol tables are trained.
+	bufferedBlocks = 96
+	// minDensity bounds the rows in a block, and so the rows that one corrupt block loses.
+	minDensity = 1.0 / 16
+	// maxIdleWeight is maxIdleBuffer for the builder's buffered rows.
+	maxIdleWeight = 2 << 20
 )
 
 func (w *rowWriter) begin(section row.Section, layout *row.Layout, encoders *block.FSSTEncoders) {
@@ -48,12 +50,12 @@ func (w *rowWriter) begin(section row.Section, layout *row.Layout, encoders *blo
 	w.builder.Reset(layout)
 }
 
-// pending returns about how many bytes the waiting rows will take.
+// pending estimates the encoded size of the buffered rows.
 func (w *rowWriter) pending() int64 {
 	return int64(float64(w.builder.Weight(0, w.builder.Len())) * w.density)
 }
 
-// add takes rows [from, to) of run, which are of one partition.
+// add buffers rows [from, to) of batch, which are of one partition.
 func (w *rowWriter) add(batch *row.ColumnBatch, from, to int) {
 	for i := from; i < to; i++ {
 		if !block.Regular(batch, i) {
@@ -67,37 +69,38 @@ func (w *rowWriter) add(batch *row.ColumnBatch, from, to int) {
 	if from < to {
 		w.builder.Add(batch, from, to)
 	}
-	if w.builder.Weight(0, w.builder.Len()) >= gathered*w.blockSize {
+	if w.builder.Weight(0, w.builder.Len()) >= bufferedBlocks*w.blockSize {
 		w.drain(false)
 	}
 }
 
+// storeValue writes a large spill as a value page, and returns its encoded handle.
 func (w *rowWriter) storeValue(spill []byte) []byte {
-	w.swollen = w.swollen || len(spill) > keptBuffer
+	w.oversized = w.oversized || len(spill) > maxIdleBuffer
 	packed, codec := w.values.pack(spill)
 	h := w.out.packed(valuePage, packed, codec)
 	w.buf = appendHandles(w.buf[:0], h)
 	return w.buf
 }
 
-// finish writes the waiting rows and returns the top of the partition index.
+// finish writes the buffered rows and returns the root of the partition index.
 func (w *rowWriter) finish() block.Handle {
 	w.drain(true)
-	if w.swollen {
+	if w.oversized {
 		w.builder = block.Builder{}
 		w.buf = nil
 		w.blocks.buf = nil
 		w.values.buf = nil
-		w.swollen = false
+		w.oversized = false
 	}
 	return w.partitions.finish()
 }
 
-// drain writes blocks. Unless it is the final call it keeps back the last rows,
-// whose partition may go on.
+// drain writes buffered rows as blocks, first training the symbol tables if that is still to do.
+// Unless final, it holds back the last rows, whose partition may continue.
 func (w *rowWriter) drain(final bool) {
 	b := &w.builder
-	w.swollen = w.swollen || b.Weight(0, b.Len()) > keptWeight
+	w.oversized = w.oversized || b.Weight(0, b.Len()) > maxIdleWeight
 	if w.encoders != nil && b.Len() > 0 {
 		for _, encoder := range b.Train(w.encoders) {
 			w.out.reserveSymbols(encoder.Track())
@@ -114,30 +117,33 @@ func (w *rowWriter) drain(final bool) {
 		}
 		w.writeBlock(from, to, split)
 		if weight := b.Weight(from, to); weight > target/2 {
-			w.density = min(1, max(leastDensity, (w.density+float64(len(w.buf))/float64(weight))/2))
+			observed := float64(len(w.buf)) / float64(weight)
+			w.density = min(1, max(minDensity, (w.density+observed)/2))
 		}
 		from = to
 	}
 	b.Drop(from)
 }
 
-// cut returns the end of the block that starts at the given row, and whether
-// that is inside a partition.
+// cut chooses the end of the block that starts at row from and should weigh about target. split
+// reports that the block ends inside a partition.
 func (w *rowWriter) cut(from, target int) (to int, split bool) {
 	b := &w.builder
 	_, _, end := b.Partition(from)
+	to = b.Reach(from, target)
 	if b.Reach(from, target+target/2) < end {
-		return b.Reach(from, target), true
+		return to, true // the first partition is too large even for a block and a half
 	}
-	if to = b.Reach(from, target); to <= end || w.large.Key != nil {
-		return end, false
+	if to <= end || w.large.Key != nil {
+		return end, false // it fills the block, or is the tail of a large partition
 	}
 	if _, start, stop := b.Partition(to - 1); stop != to {
-		return start, false
+		return start, false // leave the last partition whole for the next block
 	}
 	return to, false
 }
 
+// writeBlock encodes, writes and indexes rows [from, to).
 func (w *rowWriter) writeBlock(from, to int, split bool) {
 	b := &w.builder
 	w.buf = b.Encode(w.buf[:0], from, to)
@@ -145,26 +151,34 @@ func (w *rowWriter) writeBlock(from, to int, split bool) {
 	h := w.out.packed(w.kind, packed, codec)
 
 	key, _, _ := b.Partition(from)
-	w.index(placedBlock{h, to - from, separator(w.lastPartition, key), separator(w.lastClustering, b.Clustering(from))}, key, split)
+	written := writtenBlock{
+		handle:     h,
+		rows:       to - from,
+		partition:  separator(w.lastPartition, key),
+		clustering: separator(w.lastClustering, b.Clustering(from)),
+	}
+	w.index(written, key, split)
 	key, _, _ = b.Partition(to - 1)
 	w.lastPartition = append(w.lastPartition[:0], key...)
 	w.lastClustering = append(w.lastClustering[:0], b.Clustering(to-1)...)
 }
 
-// placedBlock is a block that has been written, with its key in either index.
-type placedBlock struct {
+// writtenBlock is a block in the file, with its separator keys for the partition index and for a
+// row index.
+type writtenBlock struct {
 	handle                block.Handle
 	rows                  int
 	partition, clustering []byte
 }
 
-// index puts a block in an index. If split, it is all of one partition, which goes on in
-// the next block.
-func (w *rowWriter) index(b placedBlock, partition []byte, split bool) {
+// index adds a block to the partition index or to a row index. split means that the block holds
+// one partition, which continues in the next block.
+func (w *rowWriter) index(b writtenBlock, partition []byte, split bool) {
 	switch {
 	case w.large.Key != nil:
 		w.rows.add(b.clustering, b.handle)
 	case split:
+		// Bytes starts at minus the first offset, and closeRowIndex adds the last.
 		w.large = Partition{Key: bytes.Clone(partition), Bytes: -int64(b.handle.Offset)}
 		w.rows.add(nil, b.handle)
 	default:
@@ -177,10 +191,11 @@ func (w *rowWriter) index(b placedBlock, partition []byte, split bool) {
 	}
 }
 
+// closeRowIndex finishes the large partition's row index and adds it to the partition index.
 func (w *rowWriter) closeRowIndex() {
-	top := w.rows.finish()
-	top.Kind = block.RowIndex
-	w.partitions.add(w.large.Key, top)
+	root := w.rows.finish()
+	root.Kind = block.RowIndex
+	w.partitions.add(w.large.Key, root)
 	w.large.Bytes += int64(w.out.size())
 	w.largest = Largest(append(w.largest, w.large))
 	w.large = Partition{}

@@ -7,15 +7,15 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
-// Splicer gives a Writer's stream of rows both rows and blocks that are already encoded,
-// which cost a fraction as much. It must be ended before the writer is given anything else.
+// Splicer feeds a Writer's row stream with a mix of rows and already encoded blocks. Copying a
+// block costs a fraction of encoding its rows again. Call End before using the Writer directly.
 type Splicer struct {
 	w    *Writer
-	uses []*block.SymbolUse // of the tables that the blocks came with
-	// held is the last block, if nothing has come since. How it is indexed depends on
-	// whether its last partition goes on.
+	uses []*block.SymbolUse // one for each symbol table that the blocks came with
+	// held is the last block copied, while it is not yet indexed (rows > 0). Which index it belongs
+	// in depends on whether its last partition continues.
 	held struct {
-		placedBlock
+		writtenBlock
 		onePartition bool
 	}
 }
@@ -23,8 +23,9 @@ type Splicer struct {
 // Begin starts the rows of a file that w has just begun. The blocks may use the given
 // symbol tables, in which case the rows are written with those and no others.
 func (s *Splicer) Begin(w *Writer, symbols []block.Symbols) {
-	s.w, s.held.rows = w, 0
-	w.turnTo(RowStream)
+	s.w = w
+	s.held.rows = 0
+	w.switchStream(RowStream)
 	s.uses = nil
 	for _, table := range symbols {
 		use := block.NewSymbolUse(table)
@@ -34,10 +35,15 @@ func (s *Splicer) Begin(w *Writer, symbols []block.Symbols) {
 	}
 }
 
-// Admits reports whether rows or a block that begin with the given partition can come
-// next. They cannot if that would leave a partition in several blocks, and not alone in one.
+// Admits reports whether rows or a block that begin with the given partition may come next.
+// sharesBlock says that the block also holds other partitions. A partition that spans blocks
+// must have them to itself.
 func (s *Splicer) Admits(partition []byte, sharesBlock bool) bool {
-	return !bytes.Equal(partition, s.w.Partition()) || !sharesBlock && (s.held.rows == 0 || s.held.onePartition)
+	if !bytes.Equal(partition, s.w.Partition()) {
+		return true
+	}
+	heldIsShared := s.held.rows != 0 && !s.held.onePartition
+	return !sharesBlock && !heldIsShared
 }
 
 // AddRows is Writer.AddRows.
@@ -46,8 +52,8 @@ func (s *Splicer) AddRows(batch *row.ColumnBatch, from, to int) {
 	s.w.AddRows(row.Rows, batch, from, to)
 }
 
-// AddBlock adds a portable block. Its rows are in first, and then in each run that next
-// returns, until that is nil.
+// AddBlock copies a block, which must be block.Rows.Portable. The statistics and filter need its
+// decoded rows: the batch first, and then each that next returns, until that is nil.
 func (s *Splicer) AddBlock(b *block.Rows, first *row.ColumnBatch, next func() (*row.ColumnBatch, error)) (err error) {
 	w := s.w
 	rows := &s.w.rows
@@ -56,14 +62,14 @@ func (s *Splicer) AddBlock(b *block.Rows, first *row.ColumnBatch, next func() (*
 	s.index(continues)
 	if len(s.uses) > 0 {
 		b.NoteSymbols(s.uses)
-		rows.builder.CodeLike(b, s.uses, &w.encoders)
+		rows.builder.ReuseSymbols(b, s.uses, &w.encoders)
 	}
-	s.writeWaiting(continues)
+	s.flushBuffered(continues)
 	held.partition = append(held.partition[:0], separator(rows.lastPartition, first.Partition(0))...)
 	held.clustering = append(held.clustering[:0], separator(rows.lastClustering, first.Clustering(0))...)
 	for batch := first; batch != nil; batch, err = next() {
 		for from := 0; from < batch.Len; {
-			from, _ = w.tally.add(row.Rows, batch, from, batch.Len)
+			from, _ = w.collector.add(row.Rows, batch, from, batch.Len)
 		}
 		rows.lastClustering = append(rows.lastClustering[:0], batch.Clustering(batch.Len-1)...)
 	}
@@ -85,14 +91,14 @@ func (s *Splicer) End() { s.index(false) }
 // index puts the held block, if there is one, in an index.
 func (s *Splicer) index(continues bool) {
 	if s.held.rows > 0 {
-		s.w.rows.index(s.held.placedBlock, s.w.Partition(), continues)
+		s.w.rows.index(s.held.writtenBlock, s.w.Partition(), continues)
 		s.held.rows = 0
 	}
 }
 
-// writeWaiting writes out the rows that wait for a block. If their last partition
-// continues, it gets blocks of its own.
-func (s *Splicer) writeWaiting(continues bool) {
+// flushBuffered writes all buffered rows as blocks. If their last partition continues, it gets
+// blocks of its own.
+func (s *Splicer) flushBuffered(continues bool) {
 	rows := &s.w.rows
 	b := &rows.builder
 	n := rows.builder.Len()
@@ -100,7 +106,8 @@ func (s *Splicer) writeWaiting(continues bool) {
 	for from := 0; from < n; {
 		to, split := rows.cut(from, int(float64(rows.blockSize)/rows.density))
 		if _, start, end := b.Partition(to - 1); continues && end == n {
-			if split = start <= from; !split {
+			split = start <= from
+			if !split {
 				to = start
 			}
 		}

@@ -7,34 +7,35 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
-// A file's symbol tables lie before its blocks, but hold only the symbols that those use,
-// so that erasing a row takes only the files that had the row. So the writer leaves room for
-// each table and fills that in last. No other symbol is in the file even for a moment.
+// A file's symbol tables precede its blocks, but are pruned to the symbols that those blocks
+// use. Erasing a row then needs only the files that held it to be rewritten. The writer
+// therefore reserves space for each table and fills it in last, so that no unused symbol ever
+// reaches the disk.
 
-// symbolRoom is the room left for one table.
-type symbolRoom struct {
+// reservation is the space reserved for one symbol table.
+type reservation struct {
 	offset uint64
 	use    *block.SymbolUse
 }
 
 // reserveSymbols leaves room for the file's next symbol table.
 func (o *output) reserveSymbols(use *block.SymbolUse) {
-	o.rooms = append(o.rooms, symbolRoom{offset: o.size(), use: use})
+	o.reserved = append(o.reserved, reservation{offset: o.size(), use: use})
 	o.buf = append(o.buf, make([]byte, storedSize(uint64(use.Size())))...)
 	if len(o.buf) >= outputBuffer {
 		o.flush()
 	}
 }
 
-// finishSymbols fills in the tables, appends their repair pages, and returns where the
-// tables are.
+// finishSymbols fills in the pruned tables, appends their repair pages, and returns the tables'
+// handles.
 func (o *output) finishSymbols() (handles []block.Handle) {
-	for number, room := range o.rooms {
-		table := room.use.Pruned()
-		stored := storedSymbols(room.offset, table)
-		o.overwrite(room.offset, stored)
-		o.page(repairPage, repairOf(number, room.offset, table))
-		handles = append(handles, block.Handle{Offset: room.offset, Size: uint64(len(stored))})
+	for number, space := range o.reserved {
+		table := space.use.Pruned()
+		stored := storedSymbols(space.offset, table)
+		o.overwrite(space.offset, stored)
+		o.page(repairPage, repairOf(number, space.offset, table))
+		handles = append(handles, block.Handle{Offset: space.offset, Size: uint64(len(stored))})
 	}
 	return handles
 }

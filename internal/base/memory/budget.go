@@ -1,12 +1,12 @@
-// Package memory keeps a database within one number.
+// Package memory keeps a database within one memory budget, and holds its block cache.
 //
-// Memtables and the page cache both live in chunks of one size, outside the Go
-// heap where the system allows: the collector neither scans them nor doubles
-// the heap on their account. The cache takes whatever the memtables and the
-// charged heap memory leave, and gives it back when they grow.
+// Memtables and the block cache both live in chunks of one size, outside the Go heap where the
+// system allows, so the garbage collector neither scans them nor doubles the heap on their
+// account. The cache takes whatever the memtables and the charged heap memory leave, and shrinks
+// when they grow.
 //
-// A chunk is never unmapped, so bytes used after their loan has ended are
-// wrong but do not fault. Start with Budget, then Cache.
+// A chunk is never unmapped, so a use after release reads wrong bytes but does not fault. Start
+// with [Budget], then [Cache]. The other files get memory from each operating system.
 package memory
 
 import "sync"
@@ -14,18 +14,19 @@ import "sync"
 // ChunkSize is the size of every chunk.
 const ChunkSize = 256 << 10
 
-// smallBudget is the limit up to which a budget asks for no huge pages: the system may
-// make one whole again around a chunk that has been given back.
+// smallBudget is the limit up to which a budget asks for no huge pages. The kernel may refill a
+// released chunk to complete a huge page, which a small budget cannot afford.
 const smallBudget = 64 << 20
 
-// Budget hands out chunks. It never refuses: when nothing is left to evict it
-// goes over the limit, and Usage shows that.
+// Budget allocates chunks, and evicts from the block cache to stay within its limit. It never
+// refuses: when nothing is left to evict it exceeds the limit, and Usage shows that. It is safe
+// for concurrent use.
 type Budget struct {
 	limit int64
 	cache Cache
 
 	mu      sync.Mutex
-	lent    int64    // guarded by mu: bytes in chunks that are in use
+	inUse   int64    // guarded by mu: bytes in use in chunks and Large buffers
 	charged int64    // guarded by mu: bytes on the Go heap
 	spare   [][]byte // guarded by mu: free chunks that are still resident
 	closed  bool     // guarded by mu
@@ -38,25 +39,25 @@ func NewBudget(limit int64) *Budget {
 	return b
 }
 
-// Limit returns the budget.
+// Limit returns the budget in bytes.
 func (b *Budget) Limit() int64 { return b.limit }
 
-// Cache returns the budget's page cache.
+// Cache returns the budget's block cache.
 func (b *Budget) Cache() *Cache { return &b.cache }
 
-// Take returns a chunk with arbitrary contents.
+// Take returns a chunk with arbitrary contents. The caller must return it with Give.
 func (b *Budget) Take() []byte {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.take()
 }
 
-// Give takes back a chunk.
+// Give returns a chunk to the budget. The caller must not use it again.
 func (b *Budget) Give(chunk []byte) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.give(chunk)
-	b.shed()
+	b.trimSpare()
 }
 
 // Charge counts n bytes of heap memory, or refunds them if n is negative.
@@ -65,18 +66,17 @@ func (b *Budget) Charge(n int64) {
 	defer b.mu.Unlock()
 	b.charged += n
 	b.makeRoom(0)
-	b.shed()
+	b.trimSpare()
 }
 
 // Usage returns the bytes in use, and how many of them are the cache's.
 func (b *Budget) Usage() (total, cache int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.lent + b.charged, int64(b.cache.segments()) * ChunkSize
+	return b.inUse + b.charged, int64(b.cache.segments()) * ChunkSize
 }
 
-// Close empties the cache. Chunks still lent go back to the system as they
-// are given back.
+// Close empties the cache. Chunks still in use go back to the system when they are returned.
 func (b *Budget) Close() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -84,41 +84,47 @@ func (b *Budget) Close() {
 	for b.cache.segments() > 0 {
 		b.cache.evict()
 	}
-	b.shed()
+	b.trimSpare()
 }
 
+// take is Take with b.mu held.
 func (b *Budget) take() []byte {
 	b.makeRoom(ChunkSize)
-	b.lent += ChunkSize
+	b.inUse += ChunkSize
 	if n := len(b.spare); n > 0 {
 		chunk := b.spare[n-1]
 		b.spare = b.spare[:n-1]
 		return chunk
 	}
-	return obtain(b.limit > smallBudget)
+	return allocChunk(b.limit > smallBudget)
 }
 
+// give makes a chunk spare. b.mu must be held.
 func (b *Budget) give(chunk []byte) {
-	b.lent -= ChunkSize
+	b.inUse -= ChunkSize
 	b.spare = append(b.spare, chunk)
 }
 
-// claimed counts the heap twice, since the collector lets as much garbage build up again.
-func (b *Budget) claimed() int64 { return b.lent + 2*b.charged }
+// footprint returns the bytes that count against the limit. The heap counts twice, since the
+// garbage collector lets it double between collections. b.mu must be held.
+func (b *Budget) footprint() int64 { return b.inUse + 2*b.charged }
 
+// makeRoom evicts from the cache until n more bytes fit, or the cache is at its minimum. b.mu
+// must be held.
 func (b *Budget) makeRoom(n int64) {
-	for b.claimed()+n > b.limit && b.cache.segments() > leastSegments {
+	for b.footprint()+n > b.limit && b.cache.segments() > minSegments {
 		b.cache.evict()
 	}
 }
 
-// shed returns to the system the spare chunks that the limit has no room for.
-func (b *Budget) shed() {
+// trimSpare returns to the system the spare chunks that exceed the limit. b.mu must be held.
+func (b *Budget) trimSpare() {
 	for n := len(b.spare); n > 0; n-- {
-		if !b.closed && b.claimed()+int64(n)*ChunkSize <= b.limit {
+		if !b.closed && b.footprint()+int64(n)*ChunkSize <= b.limit {
 			return
 		}
-		surrender(b.spare[n-1])
-		b.spare[n-1], b.spare = nil, b.spare[:n-1]
+		freeChunk(b.spare[n-1])
+		b.spare[n-1] = nil
+		b.spare = b.spare[:n-1]
 	}
 }

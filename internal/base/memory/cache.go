@@ -7,34 +7,40 @@ import (
 	"sync/atomic"
 )
 
-// Cache holds pages of files, checked and decompressed.
+// Cache is the block cache. It holds SSTable pages (blocks, indexes and filters) after they are
+// verified and decompressed. It is safe for concurrent use.
 //
-// It is a log: pages are appended to the newest segment (one chunk), and the
-// oldest segment is evicted whole, so there is no fragmentation and no list to
-// keep in order. A page that is hit shortly before its turn is appended again.
+// It is log-structured: pages are appended to the newest segment, which is one chunk, and the
+// oldest segment is evicted whole. So there is no fragmentation and no LRU list. Eviction is
+// FIFO with reinsertion: a page that is hit shortly before its eviction is appended again.
 //
-// A lookup takes no lock. The index is only a hint, which maps a hash to a
-// place in the log; the page's own header confirms it, and a place in an
-// evicted segment is simply a miss.
+// A lookup takes no lock, unless it reinserts. The index is only a hint from a hash to a
+// position in a segment. The page's own header confirms the key, and a position in an evicted
+// segment is a miss.
 type Cache struct {
 	budget *Budget
-	index  []atomic.Uint64           // buckets of slots: segment number, offset, tag
-	ring   []atomic.Pointer[segment] // by segment number
-	stale  atomic.Uint64             // segments below this number are close to eviction
-	files  atomic.Uint64
+	// index is a hash table of buckets of bucketSlots slots. From the high bits down, a slot holds a
+	// segment number, an offset in units of alignment, and a tag from the hash.
+	index []atomic.Uint64
+	ring  []atomic.Pointer[segment] // by segment number, modulo its length
+	stale atomic.Uint64             // segments below this number are close to eviction
+	files atomic.Uint64             // the last number that NewFile returned
 
 	oldest, next uint64 // guarded by budget.mu: the segment numbers in use
 	filled       int    // guarded by budget.mu: bytes used in the newest segment
 }
 
+// segment is one chunk of the cache. It returns to the budget when it has been evicted and no
+// page in it is pinned.
 type segment struct {
-	refs   atomic.Int64 // one for the cache and one for each page lent
+	refs   atomic.Int64 // one for the cache and one for each pinned Page
 	number uint64
 	data   []byte
 	budget *Budget
 }
 
-// Page is lent bytes. The zero Page is valid and empty.
+// Page is a pinned page: Data stays valid until Release, even if the page is evicted. Data must
+// not be modified. The zero Page is valid and empty.
 type Page struct {
 	Data    []byte
 	segment *segment // nil if Data is on the heap
@@ -50,15 +56,15 @@ const (
 	// MaxPage is the size of the largest page that is cached.
 	MaxPage = ChunkSize / 2
 
-	leastSegments = 2
-	bucketSlots   = 8
-	bytesPerSlot  = 2048 // half a typical page, so that buckets seldom overflow
-	headerSize    = 20   // key and length
-	alignment     = 64
+	minSegments  = 2
+	bucketSlots  = 8
+	bytesPerSlot = 2048 // half a typical page, so that buckets seldom overflow
+	headerSize   = 20   // key and length
+	alignment    = 64
 
-	tagBits    = 12
-	offsetBits = 12 // ChunkSize / alignment
-	placeShift = tagBits + offsetBits
+	tagBits      = 12
+	offsetBits   = 12 // ChunkSize / alignment
+	segmentShift = tagBits + offsetBits
 )
 
 // init sizes the cache for its budget and returns the heap bytes it took.
@@ -66,7 +72,7 @@ func (c *Cache) init(b *Budget) int64 {
 	powerOfTwo := func(n int64) int { return 1 << bits.Len64(uint64(n-1)) }
 	c.budget = b
 	c.index = make([]atomic.Uint64, powerOfTwo(max(b.limit/bytesPerSlot, bucketSlots)))
-	c.ring = make([]atomic.Pointer[segment], powerOfTwo(b.limit/ChunkSize+leastSegments+2))
+	c.ring = make([]atomic.Pointer[segment], powerOfTwo(b.limit/ChunkSize+minSegments+2))
 	c.oldest, c.next = 1, 1
 	return 8 * int64(len(c.index)+len(c.ring))
 }
@@ -84,12 +90,12 @@ func (c *Cache) bucket(k Key) (slots []atomic.Uint64, tag uint64) {
 	return c.index[at : at+bucketSlots], h >> (64 - tagBits)
 }
 
-// Get returns the page, which the caller must Release.
+// Get returns the page, pinned, if it is cached. The caller must Release it.
 func (c *Cache) Get(k Key) (Page, bool) { return c.Fetch(k, 0) }
 
-// Fetch is Get for a caller who will jump about in the page's first size bytes. It
-// touches them all at once, which takes as long as three or four misses of the
-// processor's cache, where the jumps would take ten.
+// Fetch is Get that also prefetches the page's first size bytes into the CPU cache. For a caller
+// that will read them in random order, the overlapped misses cost about as much as three or four
+// serial ones, in place of ten.
 func (c *Cache) Fetch(k Key, size int) (Page, bool) {
 	slots, tag := c.bucket(k)
 	for i := range slots {
@@ -97,18 +103,19 @@ func (c *Cache) Fetch(k Key, size int) (Page, bool) {
 		if slot&(1<<tagBits-1) != tag {
 			continue
 		}
-		s := c.ring[slot>>placeShift&uint64(len(c.ring)-1)].Load()
-		if s == nil || s.number != slot>>placeShift || !s.pin() {
+		s := c.ring[slot>>segmentShift&uint64(len(c.ring)-1)].Load()
+		if s == nil || s.number != slot>>segmentShift || !s.pin() {
 			continue
 		}
 		b := s.data[slot>>tagBits&(1<<offsetBits-1)*alignment:]
-		touch(b[:min(size, len(b))])
+		prefetch(b[:min(size, len(b))])
 		if binary.LittleEndian.Uint64(b) != k.File || binary.LittleEndian.Uint64(b[8:]) != k.Offset {
 			s.unpin()
 			continue
 		}
 		end := headerSize + binary.LittleEndian.Uint32(b[16:])
 		page := Page{Data: b[headerSize:end:end], segment: s}
+		// Reinsert a page that is about to be evicted. Clearing the slot picks one reader to do so.
 		if s.number < c.stale.Load() && slots[i].CompareAndSwap(slot, 0) {
 			fresh := c.Put(k, page.Data)
 			page.Release()
@@ -119,10 +126,11 @@ func (c *Cache) Fetch(k Key, size int) (Page, bool) {
 	return Page{}, false
 }
 
-// touch may read past a page into one that is being written, and makes no use of it.
+// prefetch loads one byte of each CPU cache line of b. It may read past a page into one that is
+// being written, which is a harmless race because the result is unused.
 //
 //go:norace
-func touch(b []byte) {
+func prefetch(b []byte) {
 	var sum byte
 	for ; len(b) > 3*alignment; b = b[min(len(b), 4*alignment):] {
 		sum += b[0] + b[alignment] + b[2*alignment] + b[3*alignment]
@@ -130,8 +138,8 @@ func touch(b []byte) {
 	runtime.KeepAlive(sum)
 }
 
-// Put returns a copy of data, which the caller must Release, and caches it
-// unless it exceeds MaxPage.
+// Put caches a copy of data and returns it, pinned. The caller must Release it. A page above
+// MaxPage is copied to the heap and not cached.
 func (c *Cache) Put(k Key, data []byte) Page {
 	s, at := c.reserve(headerSize + len(data))
 	if s == nil {
@@ -143,6 +151,7 @@ func (c *Cache) Put(k Key, data []byte) Page {
 	binary.LittleEndian.PutUint32(b[16:], uint32(len(data)))
 	copy(b[headerSize:], data)
 
+	// Replace the smallest slot, which is empty or else points to the oldest page.
 	slots, tag := c.bucket(k)
 	victim := &slots[0]
 	for i := range slots {
@@ -150,7 +159,7 @@ func (c *Cache) Put(k Key, data []byte) Page {
 			victim = &slots[i]
 		}
 	}
-	victim.Store(s.number<<placeShift | uint64(at/alignment)<<tagBits | tag)
+	victim.Store(s.number<<segmentShift | uint64(at/alignment)<<tagBits | tag)
 	return Page{Data: b[headerSize:len(b):len(b)], segment: s}
 }
 
@@ -170,10 +179,11 @@ func (c *Cache) room() int64 {
 	b := c.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.limit - b.claimed()
+	return b.limit - b.footprint()
 }
 
-// reserve returns a pinned segment and the offset of n bytes in it, or nil.
+// reserve allocates n bytes in the newest segment, and returns it, pinned, with their offset. It
+// returns nil if n is too large or the budget is closed.
 func (c *Cache) reserve(n int) (*segment, int) {
 	b := c.budget
 	b.mu.Lock()
@@ -185,7 +195,8 @@ func (c *Cache) reserve(n int) (*segment, int) {
 		s := &segment{number: c.next, data: b.take(), budget: b}
 		s.refs.Store(1)
 		c.slot(c.next).Store(s)
-		c.next, c.filled = c.next+1, 0
+		c.next++
+		c.filled = 0
 	}
 	s := c.slot(c.next - 1).Load()
 	at := c.filled
@@ -211,6 +222,7 @@ func (c *Cache) evict() {
 	}
 }
 
+// pin adds a reference, unless the segment has already been freed.
 func (s *segment) pin() bool {
 	for {
 		n := s.refs.Load()
@@ -229,7 +241,7 @@ func (s *segment) unpin() {
 	}
 }
 
-// Release ends the loan and empties p.
+// Release unpins the page and empties p. Releasing an empty Page does nothing.
 func (p *Page) Release() {
 	if p.segment != nil {
 		p.segment.unpin()

@@ -2,6 +2,8 @@
 
 package memory
 
-func obtain(bool) []byte { return make([]byte, ChunkSize) }
+// On these systems chunks come from the Go heap.
 
-func surrender([]byte) {}
+func allocChunk(bool) []byte { return make([]byte, ChunkSize) }
+
+func freeChunk([]byte) {}

@@ -17,7 +17,9 @@ var mapped struct {
 	regions int
 }
 
-func obtain(huge bool) []byte {
+// allocChunk returns a chunk of mapped memory, or of the heap if mapping fails. huge asks for
+// huge pages in any new region.
+func allocChunk(huge bool) []byte {
 	mapped.Lock()
 	defer mapped.Unlock()
 	if len(mapped.free) == 0 {
@@ -41,7 +43,8 @@ func obtain(huge bool) []byte {
 	return chunk
 }
 
-func surrender(chunk []byte) {
+// freeChunk returns a chunk's memory to the system, and keeps its addresses for reuse.
+func freeChunk(chunk []byte) {
 	releasePages(chunk)
 	mapped.Lock()
 	defer mapped.Unlock()

@@ -3,9 +3,9 @@ package memory
 // LeastLarge is the size from which a buffer is worth keeping off the heap.
 const LeastLarge = 1 << 20
 
-// Large is a buffer for one large value, outside the Go heap where the system allows. The
-// collector lets garbage grow with the heap, so there a few such would take twice their size.
-// Its bytes are wrong after Release, but do not fault. The zero value is empty.
+// Large is a buffer for one large value, outside the Go heap where the system allows. On the
+// heap it would cost twice its size, because garbage may grow in proportion to live data. A use
+// after Release reads wrong bytes but does not fault. The zero value is empty.
 type Large struct {
 	Bytes []byte
 
@@ -15,16 +15,16 @@ type Large struct {
 
 // NewLarge returns a buffer of n bytes, with arbitrary contents, that no budget counts.
 func NewLarge(n int) Large {
-	region := obtainLarge(n)
+	region := allocLarge(n)
 	return Large{Bytes: region[:n:n], region: region}
 }
 
-// TakeLarge is NewLarge within the budget.
+// TakeLarge is NewLarge with the buffer counted against the budget until its Release.
 func (b *Budget) TakeLarge(n int) Large {
 	b.mu.Lock()
 	b.makeRoom(int64(n))
-	b.lent += int64(n)
-	b.shed()
+	b.inUse += int64(n)
+	b.trimSpare()
 	b.mu.Unlock()
 	l := NewLarge(n)
 	l.budget = b
@@ -34,11 +34,11 @@ func (b *Budget) TakeLarge(n int) Large {
 // Release gives the memory back to the system, and empties l.
 func (l *Large) Release() {
 	if l.region != nil {
-		surrenderLarge(l.region)
+		freeLarge(l.region)
 	}
 	if b := l.budget; b != nil {
 		b.mu.Lock()
-		b.lent -= int64(len(l.Bytes))
+		b.inUse -= int64(len(l.Bytes))
 		b.mu.Unlock()
 	}
 	*l = Large{}

@@ -2,6 +2,6 @@
 
 package memory
 
-func obtainLarge(n int) []byte { return make([]byte, n) }
+func allocLarge(n int) []byte { return make([]byte, n) }
 
-func surrenderLarge([]byte) {}
+func freeLarge([]byte) {}

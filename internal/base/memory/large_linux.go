@@ -15,8 +15,8 @@ var freeRegions struct {
 
 func sizeClass(n int) int { return bits.Len(uint(n - 1)) }
 
-// obtainLarge returns a region of at least n bytes. Only the pages that are written take memory.
-func obtainLarge(n int) []byte {
+// allocLarge returns a region of at least n bytes. Only the pages that are written take memory.
+func allocLarge(n int) []byte {
 	class := sizeClass(n)
 	freeRegions.Lock()
 	defer freeRegions.Unlock()
@@ -26,16 +26,17 @@ func obtainLarge(n int) []byte {
 	}
 	region, err := unix.Mmap(-1, 0, 1<<class, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE|unix.MAP_NORESERVE)
 	if err != nil {
-		return make([]byte, n, n+1) // which surrenderLarge tells by its capacity
+		return make([]byte, n, n+1) // the extra capacity tells freeLarge that this is heap memory
 	}
-	// A page that is partly used then wastes at most an eighth.
+	// From this size, a partly used huge page wastes at most an eighth.
 	if n >= 16<<20 {
 		preferHugePages(region)
 	}
 	return region
 }
 
-func surrenderLarge(region []byte) {
+// freeLarge returns a region's memory to the system, and keeps its addresses for reuse.
+func freeLarge(region []byte) {
 	if cap(region) != len(region) {
 		return
 	}

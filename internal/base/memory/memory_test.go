@@ -35,8 +35,8 @@ func flood(c *Cache, size int) {
 
 func mustHaveEverythingBack(t *testing.T, b *Budget) {
 	t.Helper()
-	if _, cache := b.Usage(); b.lent != 0 || len(b.spare) != 0 || cache != 0 {
-		t.Errorf("%d bytes lent, %d spare chunks, %d bytes cached", b.lent, len(b.spare), cache)
+	if _, cache := b.Usage(); b.inUse != 0 || len(b.spare) != 0 || cache != 0 {
+		t.Errorf("%d bytes in use, %d spare chunks, %d bytes cached", b.inUse, len(b.spare), cache)
 	}
 }
 
@@ -152,7 +152,7 @@ func TestBudgetGoesOverRatherThanRefuse(t *testing.T) {
 	b := NewBudget(0)
 	flood(b.Cache(), 10*ChunkSize)
 	chunk := b.Take()
-	if total, cache := b.Usage(); len(chunk) != ChunkSize || cache != leastSegments*ChunkSize || total < cache+ChunkSize {
+	if total, cache := b.Usage(); len(chunk) != ChunkSize || cache != minSegments*ChunkSize || total < cache+ChunkSize {
 		t.Errorf("a chunk of %d bytes; %d in use, %d cached", len(chunk), total, cache)
 	}
 	b.Close()
@@ -172,8 +172,8 @@ func TestPinnedPageSurvivesEvictionAndClose(t *testing.T) {
 	}
 	b.Close()
 	late := c.Put(k, content(k))
-	if !bytes.Equal(page.Data, content(k)) || !bytes.Equal(late.Data, content(k)) || b.lent != ChunkSize {
-		t.Errorf("a page changed, or the %d bytes lent are not its chunk", b.lent)
+	if !bytes.Equal(page.Data, content(k)) || !bytes.Equal(late.Data, content(k)) || b.inUse != ChunkSize {
+		t.Errorf("a page changed, or the %d bytes in use are not its chunk", b.inUse)
 	}
 	page.Release()
 	page.Release()

@@ -1,9 +1,9 @@
 // Package wire reads the varints and byte strings that every stored format is
 // made of, and computes their checksum.
 //
-// A Reader never reads out of bounds and never allocates: at the first bad
-// field it fails for good and returns zeros, so a decoder checks once, at the
-// end.
+// A [Reader] never reads out of bounds and never allocates. Its failure is sticky: after the
+// first bad field every read returns zero, so a decoder checks once, at the end, with Done or
+// Failed.
 package wire
 
 import (
@@ -16,12 +16,12 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // Checksum returns the CRC-32C of b, continued from seed.
 func Checksum(seed uint32, b []byte) uint32 { return crc32.Update(seed, castagnoli, b) }
 
-// AppendBytes appends b after its length.
+// AppendBytes appends the length of b as a uvarint, and then b.
 func AppendBytes(dst, b []byte) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(b))), b...)
 }
 
-// AppendCount appends a length or a count.
+// AppendCount appends a length or a count as a uvarint.
 func AppendCount(dst []byte, n int) []byte { return binary.AppendUvarint(dst, uint64(n)) }
 
 // AppendBool appends one byte, 0 or 1.
@@ -133,6 +133,7 @@ func (r *Reader) Take(n int) []byte {
 
 // Bytes reads what AppendBytes wrote.
 func (r *Reader) Bytes() []byte {
+	// Fast path: a one-byte length.
 	if rest := r.data[r.at:]; len(rest) > 0 && rest[0] < 0x80 && int(rest[0]) < len(rest) {
 		end := 1 + int(rest[0])
 		r.at += end

@@ -37,7 +37,7 @@ func TestFieldsRoundTripAndEveryCutFails(t *testing.T) {
 	})
 }
 
-func TestBadFieldFailsForGood(t *testing.T) {
+func TestFailureIsSticky(t *testing.T) {
 	for name, c := range map[string]struct {
 		in   []byte
 		read func(*Reader) int

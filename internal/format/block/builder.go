@@ -12,20 +12,23 @@ import (
 // MaxRows is the most rows in a block.
 const MaxRows = 4096
 
-// A row's spill is a body with the cells that the vectors cannot hold: those with a
-// stamp of their own, and large values.
+// A row's spill is a row-wise encoding of the cells that the column vectors cannot hold: those
+// whose timestamp or TTL differs from the row's, and large values.
 
-// external is the flag, beside those of package row, of a row whose spill lies
-// outside the block.
+// external flags a row whose spill is stored outside the block, in a value page. It shares a
+// byte with the flags of package row.
 const external row.Flags = 1 << 4
 
-// largeValue is the size from which a value lies outside its block, so that
-// reading its neighbours does not read it.
-const largeValue = 4 << 10
+// minLargeValue is the size from which a value is stored outside its block, so that reading its
+// neighbours does not read it.
+const minLargeValue = 4 << 10
 
-// Builder gathers rows column by column and encodes any stretch of them as a
-// block. It holds more than a block, so that its user can cut at partitions
-// and symbol tables can be trained before the first block is written.
+// Builder buffers rows column by column, and encodes any range of them as a block. It holds many
+// blocks' worth, so that the caller can cut blocks at partition boundaries and can train symbol
+// tables before writing the first.
+//
+// Call Reset, then StartPartition and Add, then Encode and Drop. A Builder copies what it is
+// given, and is not safe for concurrent use.
 type Builder struct {
 	layout *row.Layout
 
@@ -34,21 +37,22 @@ type Builder struct {
 	clustering list
 	flags      []row.Flags
 	time       []int64
-	skew, ttl  []int64
-	columns    []pending
-	spills     list  // one for each row, once any row has one
-	weights    []int // running total of the rows' unencoded sizes
+	skew, ttl  []int64 // skew is the wall clock time minus the timestamp
+	columns    []columnBuffer
+	spills     list  // by row, up to the last row that has one
+	weights    []int // weights[i] is the unencoded size of the rows before i
 
-	partitionEncoder, clusteringEncoder *FSSTEncoder
+	partitionEncoder, clusteringEncoder *FSSTEncoder // nil without a symbol table
 
+	// Scratch space.
 	w           writer
 	ends        []uint64
 	spill, kept row.Row
 	body        []byte
 }
 
-// pending is one column of a Builder.
-type pending struct {
+// columnBuffer is one column of a Builder. It uses either words or texts.
+type columnBuffer struct {
 	states  []row.State
 	words   []uint64
 	texts   list
@@ -69,7 +73,7 @@ func (b *Builder) Reset(layout *row.Layout) {
 	}
 }
 
-// Len returns how many rows are waiting.
+// Len returns the number of buffered rows.
 func (b *Builder) Len() int { return len(b.flags) }
 
 // Weight returns the unencoded size of rows [from, to).
@@ -80,8 +84,8 @@ func (b *Builder) Weight(from, to int) int {
 	return b.weights[to] - b.weights[from]
 }
 
-// Reach returns the end of the longest stretch from the given row that weighs
-// at most weight. It holds at least one row.
+// Reach returns the greatest to for which Weight(from, to) is at most weight. The range holds at
+// least one row and at most MaxRows.
 func (b *Builder) Reach(from, weight int) int {
 	n := min(b.Len()-from, MaxRows)
 	return from + max(1, sort.SearchInts(b.weights[from+1:from+1+n], b.weights[from]+weight+1))
@@ -89,7 +93,7 @@ func (b *Builder) Reach(from, weight int) int {
 
 func (b *Builder) partitionOf(i int) int { return sort.SearchInts(b.starts, i+1) - 1 }
 
-// Partition returns the key of row i's partition, and its waiting rows [from, to).
+// Partition returns the key of row i's partition, and its buffered rows [from, to).
 func (b *Builder) Partition(i int) (key []byte, from, to int) {
 	p := b.partitionOf(i)
 	to = b.Len()
@@ -113,19 +117,19 @@ func (b *Builder) StartPartition(key []byte) {
 	b.starts = append(b.starts, b.Len())
 }
 
-// Regular reports whether row i of run fits the vectors alone. If not it must
-// be added with AddIrregular.
+// Regular reports whether row i of batch fits the column vectors without a spill. If not, it
+// must be added with AddIrregular.
 func Regular(batch *row.ColumnBatch, i int) bool {
 	for c := range batch.Vectors {
 		v := &batch.Vectors[c]
-		if batch.Layout.Columns[c].Form == row.Bytes && v.States[i] == row.Live && len(v.Bytes[i]) >= largeValue {
+		if batch.Layout.Columns[c].Form == row.Bytes && v.States[i] == row.Live && len(v.Bytes[i]) >= minLargeValue {
 			return false
 		}
 	}
 	return batch.Flags[i]&row.Mixed == 0
 }
 
-// Add appends rows [from, to) of run, which are Regular and of one partition.
+// Add appends rows [from, to) of batch, which must be Regular and of one partition.
 func (b *Builder) Add(batch *row.ColumnBatch, from, to int) {
 	first := b.Len()
 	if len(b.weights) == 0 {
@@ -133,7 +137,7 @@ func (b *Builder) Add(batch *row.ColumnBatch, from, to int) {
 	}
 	weight := b.weights[first]
 	if b.starts[len(b.starts)-1] == first {
-		weight += int(batch.Split[from])
+		weight += int(batch.Split[from]) // the partition key counts once
 	}
 	b.flags = append(b.flags, batch.Flags[from:to]...)
 	b.time = append(b.time, batch.Time[from:to]...)
@@ -164,12 +168,14 @@ func (b *Builder) Add(batch *row.ColumnBatch, from, to int) {
 	}
 }
 
-// AddIrregular appends row i of run, which it changes. If the row's spill is large,
-// store must write it elsewhere and return the bytes by which to find it.
+// AddIrregular appends row i of batch, which it modifies, moving to a spill the cells that the
+// vectors cannot hold. If the spill is large, store must write it elsewhere and return a
+// reference to it.
 func (b *Builder) AddIrregular(batch *row.ColumnBatch, i int, store func(spill []byte) []byte) {
 	stamp := batch.Stamp(i)
 	inVectors := func(c *row.Cell) bool {
-		return c.Shares(stamp) && (c.State != row.Live || len(c.Bytes) < largeValue)
+		isLarge := c.State == row.Live && len(c.Bytes) >= minLargeValue
+		return c.Shares(stamp) && !isLarge
 	}
 	b.spill.Set(batch.Row(i))
 	b.kept.Set(&b.spill)
@@ -189,7 +195,7 @@ func (b *Builder) AddIrregular(batch *row.ColumnBatch, i int, store func(spill [
 		b.body = b.spill.Append(b.body[:0], stamp)
 		body = b.body
 	}
-	if len(body) >= largeValue {
+	if len(body) >= minLargeValue {
 		body = store(body)
 		batch.Flags[i] |= external
 	}
@@ -199,31 +205,35 @@ func (b *Builder) AddIrregular(batch *row.ColumnBatch, i int, store func(spill [
 	b.weights[b.Len()] += len(body)
 }
 
+// padSpills gives an empty spill to each row that has none yet.
 func (b *Builder) padSpills() {
 	for b.spills.len() < b.Len() {
 		b.spills.add(nil)
 	}
 }
 
-// Train chooses symbol tables from the waiting rows, and returns them by slot.
+// Train chooses FSST symbol tables for the keys and text columns, with the buffered rows as the
+// sample. It returns their encoders in order of Slot.
 func (b *Builder) Train(encoders *FSSTEncoders) []*FSSTEncoder {
 	var chosen []*FSSTEncoder
-	var turn int
+	var next int
 	fit := func(sample list) *FSSTEncoder {
-		c := encoders.fitted(&turn, sample)
-		if c != nil {
-			c.Slot, chosen = uint8(len(chosen)), append(chosen, c)
+		encoder := encoders.forSample(&next, sample)
+		if encoder != nil {
+			encoder.Slot = uint8(len(chosen))
+			chosen = append(chosen, encoder)
 		}
-		return c
+		return encoder
 	}
-	// About ten bytes of a key go in the shared prefix and the head.
+	// Only the rest of a key is compressed. About ten bytes go in the shared prefix and the head.
 	rests := func(l list) (sample list) {
 		for i := range l.len() {
 			sample.add(l.at(i)[min(len(l.at(i)), 10):])
 		}
 		return sample
 	}
-	b.partitionEncoder, b.clusteringEncoder = fit(rests(b.partitions)), fit(rests(b.clustering))
+	b.partitionEncoder = fit(rests(b.partitions))
+	b.clusteringEncoder = fit(rests(b.clustering))
 	for c := range b.columns {
 		b.columns[c].encoder = fit(b.columns[c].texts)
 	}
@@ -244,7 +254,10 @@ func (b *Builder) Drop(n int) {
 	}
 	b.clustering.drop(n)
 	b.spills.drop(min(n, b.spills.len()))
-	b.flags, b.time, b.skew, b.ttl = dropFront(b.flags, n), dropFront(b.time, n), dropFront(b.skew, n), dropFront(b.ttl, n)
+	b.flags = dropFront(b.flags, n)
+	b.time = dropFront(b.time, n)
+	b.skew = dropFront(b.skew, n)
+	b.ttl = dropFront(b.ttl, n)
 	b.weights = dropFront(b.weights, n)
 	if b.Len() == 0 {
 		b.weights = b.weights[:0]
@@ -284,7 +297,7 @@ func (b *Builder) Encode(dst []byte, from, to int) []byte {
 	for i := from; i < to; i++ {
 		seen |= b.flags[i]
 		if b.flags[i]&^row.Marked == 0 && b.ttl[i] == 0 {
-			b.skew[i] = 0 // nothing in this row looks at its clock
+			b.skew[i] = 0 // only tombstones and TTLs need the wall clock time, and zeros pack best
 		}
 	}
 	putInts(w, b.flags[from:to])
@@ -302,19 +315,21 @@ func (b *Builder) Encode(dst []byte, from, to int) []byte {
 	return w.finish(dst)
 }
 
-func (p *pending) encode(w *writer, column row.Column, from, to int) {
-	states := p.states[from:to]
+// encode writes rows [from, to) of the column, or nothing if none of them has a cell.
+func (c *columnBuffer) encode(w *writer, column row.Column, from, to int) {
+	states := c.states[from:to]
 	if !slices.ContainsFunc(states, func(s row.State) bool { return s != row.Absent }) {
 		return
 	}
 	w.count(int(column.ID))
 	putInts(w, states)
 	if column.Form == row.Bytes {
-		w.putTexts(p.texts.slice(from, to), p.encoder)
+		w.putTexts(c.texts.slice(from, to), c.encoder)
 		return
 	}
-	// A slot with no value repeats a neighbour's, which widens nothing.
-	words, filler := p.words[from:to], uint64(0)
+	// A null repeats its neighbour's value, so that it does not widen the bit packing.
+	words := c.words[from:to]
+	var filler uint64
 	if i := slices.Index(states, row.Live); i >= 0 {
 		filler = words[i]
 	}

@@ -50,8 +50,8 @@ func (r *readers) read(t failer, page []byte, tables []Symbols) bool {
 		from := max(-dir*(b.Len-1), 0)
 		r.batch.Reset(testLayout)
 		b.FillKeys(&r.batch, from, min(b.Len, testLayout.Rows()), dir)
-		if place := b.FillCells(&r.batch, from, dir); place != nil {
-			b.Spill(&r.batch, r.batch.Len-1, place)
+		if ref := b.FillCells(&r.batch, from, dir); ref != nil {
+			b.Spill(&r.batch, r.batch.Len-1, ref)
 		}
 		for i := 0; i < r.batch.Len && !b.Bad; i++ {
 			r.scratch = r.batch.Row(i).Append(r.scratch[:0], row.Stamp{})
@@ -79,14 +79,14 @@ func (r *readers) read(t failer, page []byte, tables []Symbols) bool {
 		for i := range min(s.Len, row.MaxRows) {
 			tombstone, _ := s.At(i)
 			if at, _ := s.Search(tombstone.Lo); at < 0 || at > s.Len {
-				t.Fatalf("span %d of %d", at, s.Len)
+				t.Fatalf("range tombstone %d of %d", at, s.Len)
 			}
 		}
 	}
 	return opened
 }
 
-func TestDamagedPagesAreSafeToRead(t *testing.T) {
+func TestCorruptPagesAreSafeToRead(t *testing.T) {
 	pages, tables := samplePages()
 	var r readers
 	for n, page := range pages {
@@ -117,7 +117,7 @@ func FuzzBlock(f *testing.F) {
 		runtime.ReadMemStats(&before)
 		new(readers).read(t, slices.Clip(page), tables)
 		runtime.ReadMemStats(&after)
-		// Each row of a run may repeat a prefix as long as the page, in a buffer that grows.
+		// Each row of a batch may repeat a prefix as long as the page, in a buffer that grows.
 		if used, limit := after.TotalAlloc-before.TotalAlloc, uint64(1<<20+16*row.MaxRows*len(page)); used > limit {
 			t.Fatalf("allocated %d bytes for a page of %d", used, len(page))
 		}

@@ -2,17 +2,17 @@ package block
 
 import "math"
 
-// Expander rewrites blocks of rows with their coded text made plain. Such a block is
-// about twice the size, and its strings need no work to read. The zero value is ready.
+// Expander rewrites a block of rows with its FSST text decoded, for the block cache. The result
+// is about twice the size, and its strings can be read in place. The zero value is ready.
 type Expander struct {
 	w    writer
 	page []byte
 }
 
-// Expand returns b's page with no coded vector, lent until the next call. It reports
-// false if b has none or is bad, or if the page would exceed limit bytes.
+// Expand returns b's page with every FSST vector made plain, valid until the next call. It
+// reports false if b has no such vector, is malformed, or would exceed limit bytes.
 func (e *Expander) Expand(b *Rows, limit int) ([]byte, bool) {
-	b.needColumns()
+	b.ensureColumns()
 	page, w := b.rest.page, &e.w
 	if b.Bad || len(page) > limit {
 		return nil, false
@@ -20,33 +20,35 @@ func (e *Expander) Expand(b *Rows, limit int) ([]byte, bool) {
 	var start reader
 	start.open(page)
 	w.reset()
-	copied := place{start.head, start.data}
+	copied := position{head: start.head, data: start.data}
 	found := false
-	sound := true
-	copyTo := func(end place) {
+	valid := true
+	copyTo := func(end position) {
 		w.head = append(w.head, page[copied.head:end.head]...)
 		w.data = append(w.data, page[copied.data:end.data]...)
 	}
 	expand := func(v *texts, present bool) {
-		if !present || v.encoding != Coded {
+		if !present || v.encoding != FSST {
 			return
 		}
 		copyTo(v.from)
 		w.byte(byte(Plain))
 		w.putBuilt(v.size, math.MaxInt, func(dst []byte, i int) []byte {
-			if sound = sound && len(dst) <= limit; sound {
-				dst, sound = v.appendTo(dst, i)
+			valid = valid && len(dst) <= limit
+			if valid {
+				dst, valid = v.appendTo(dst, i)
 			}
 			return dst
 		})
-		copied, found = v.to, true
+		copied = v.to
+		found = true
 	}
 	expand(&b.partitions.rests, b.partitions.long)
 	expand(&b.clustering.rests, b.clustering.long)
 	for i := range b.columns {
-		expand(&b.columns[i].texts, b.columns[i].encoding == Coded)
+		expand(&b.columns[i].texts, b.columns[i].encoding == FSST)
 	}
-	copyTo(place{start.headEnd, len(page) - padding})
+	copyTo(position{head: start.headEnd, data: len(page) - padding})
 	e.page = w.finish(e.page[:0])
-	return e.page, found && sound && len(e.page) <= limit
+	return e.page, found && valid && len(e.page) <= limit
 }

@@ -6,8 +6,9 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-// Measured quantities are mostly short decimals. When every float of a vector
-// is exactly some integer divided by one power of ten, the integers are stored.
+// Measurements are mostly short decimals. When every float of a vector is exactly an integer
+// divided by one power of ten, the integers are stored and bit-packed, as in ALP (adaptive
+// lossless floating-point compression).
 var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
 
 // unscale returns the bits of n divided by power. It defines the encoding:
@@ -20,8 +21,8 @@ func unscale(n uint64, power float64, form row.Form) uint64 {
 	return math.Float64bits(f)
 }
 
-// scaleFloats returns the integers that stand for words, in dst's memory, and the
-// exponent of their power of ten.
+// scaleFloats finds the least exponent that turns all the floats in words into integers without
+// loss. It returns the integers in dst's memory.
 func scaleFloats(dst, words []uint64, form row.Form) (scaled []uint64, exponent int, ok bool) {
 next:
 	for exponent, power := range powersOfTen {
@@ -31,7 +32,9 @@ next:
 			if form == row.Float {
 				f = float64(math.Float32frombits(uint32(word)))
 			}
-			if f *= power; !(math.Abs(f) < 1<<51) {
+			f *= power
+			inRange := math.Abs(f) < 1<<51 // false for NaN too
+			if !inRange {
 				return dst, 0, false
 			}
 			n := uint64(int64(math.RoundToEven(f)))

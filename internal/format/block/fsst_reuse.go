@@ -1,37 +1,37 @@
 package block
 
-// CodeLike has the waiting and later rows coded as those of like are: each vector that uses a
-// symbol table there uses the same here. uses has a record for each of like's tables. A vector
-// that already has a coder keeps it.
-func (b *Builder) CodeLike(like *Rows, uses []*SymbolUse, encoders *FSSTEncoders) {
-	borrow := func(encoder **FSSTEncoder, v *texts) {
+// ReuseSymbols makes b encode each key and column with the symbol table that the block like uses
+// for it, so that new and copied blocks can share a file. uses has a record for each of like's
+// tables. A key or column that already has an encoder keeps it.
+func (b *Builder) ReuseSymbols(like *Rows, uses []*SymbolUse, encoders *FSSTEncoders) {
+	reuse := func(encoder **FSSTEncoder, v *texts) {
 		if *encoder == nil {
-			*encoder = encoders.borrowed(v.slot, uses[v.slot])
+			*encoder = encoders.forTable(v.slot, uses[v.slot])
 		}
 	}
-	if like.partitions.coded() {
-		borrow(&b.partitionEncoder, &like.partitions.rests)
+	if like.partitions.usesFSST() {
+		reuse(&b.partitionEncoder, &like.partitions.rests)
 	}
-	if like.clustering.coded() {
-		borrow(&b.clusteringEncoder, &like.clustering.rests)
+	if like.clustering.usesFSST() {
+		reuse(&b.clusteringEncoder, &like.clustering.rests)
 	}
-	like.needColumns()
+	like.ensureColumns()
 	stored := like.columns
 	for c, column := range b.layout.Columns {
 		for len(stored) > 0 && stored[0].id < column.ID {
 			stored = stored[1:]
 		}
-		if len(stored) > 0 && stored[0].id == column.ID && stored[0].encoding == Coded {
-			borrow(&b.columns[c].encoder, &stored[0].texts)
+		if len(stored) > 0 && stored[0].id == column.ID && stored[0].encoding == FSST {
+			reuse(&b.columns[c].encoder, &stored[0].texts)
 		}
 	}
 }
 
-// borrowed returns a coder for a table that was trained elsewhere, or nil if the table
-// cannot spell every text.
-func (cs *FSSTEncoders) borrowed(slot uint8, use *SymbolUse) *FSSTEncoder {
-	if cs.kept[slot] != nil && cs.kept[slot].use == use {
-		return cs.kept[slot]
+// forTable returns an encoder for a table that was trained elsewhere. It returns nil if the
+// table lacks any single byte, and so cannot encode every text.
+func (es *FSSTEncoders) forTable(slot uint8, use *SymbolUse) *FSSTEncoder {
+	if es.kept[slot] != nil && es.kept[slot].use == use {
+		return es.kept[slot]
 	}
 	table := use.table
 	if len(table) < singleBytes*entrySize {
@@ -42,20 +42,20 @@ func (cs *FSSTEncoders) borrowed(slot uint8, use *SymbolUse) *FSSTEncoder {
 			return nil
 		}
 	}
-	if cs.kept[slot] == nil {
-		cs.kept[slot] = new(FSSTEncoder)
+	if es.kept[slot] == nil {
+		es.kept[slot] = new(FSSTEncoder)
 	}
-	c := cs.kept[slot]
-	c.adopt(nil)
+	c := es.kept[slot]
+	c.setTable(nil)
 	for c.count = singleBytes; c.count < len(table)/entrySize; c.count++ {
-		// A table from a parcel may hold anything.
+		// An imported table is untrusted, so malformed entries are skipped.
 		s := load(table[c.count*entrySize:])
-		if s.length() >= 2 && s.length() <= maxSymbol && s == s.cut(s.length()) {
-			c.enter(s)
+		if s.length() >= 2 && s.length() <= maxSymbolLen && s == s.cut(s.length()) {
+			c.insert(s)
 		}
 	}
 	c.Slot = slot
 	c.use = use
-	c.ratio = worthwhile // unknown, so that fitted trains it anew
+	c.ratio = maxRatio // unknown; this value makes forSample retrain it
 	return c
 }

@@ -8,99 +8,104 @@ import (
 
 const trainRounds = 4
 
-// measure returns the coded size of every stride-th string over its plain size.
-func (c *FSSTEncoder) measure(sample list, stride int) float64 {
+// measure returns the encoded size of every stride-th string over its plain size.
+func (e *FSSTEncoder) measure(sample list, stride int) float64 {
 	var buf []byte
-	plain, coded := 1, 0
+	plain, encoded := 1, 0
 	for i := 0; i < sample.len(); i += stride {
-		c.split(sample.slice(i, i+1))
-		buf = c.append(buf[:0], 0)
+		e.split(sample.slice(i, i+1))
+		buf = e.append(buf[:0], 0)
 		plain += len(sample.at(i))
-		coded += len(buf)
+		encoded += len(buf)
 	}
-	return float64(coded) / float64(plain)
+	return float64(encoded) / float64(plain)
 }
 
-// train builds the table for sample. Each round codes the sample with the last
-// table, and keeps the symbols, words and joins of neighbours that cover the most.
-func (c *FSSTEncoder) train(sample list) {
-	c.adopt(nil)
+// train builds the table for sample, as FSST does. Each round encodes the sample with the
+// previous table, and counts symbols, whole words and pairs of adjacent symbols. Those that
+// cover the most bytes form the next table.
+func (e *FSSTEncoder) train(sample list) {
+	e.setTable(nil)
 	uses := make(map[symbol]int32, 1<<14)
 	var ranked []candidate
 	for round := range trainRounds {
 		clear(uses)
-		for i := 0; i < sample.len(); i += max(1, (trainRounds-1-round)*(trainRounds-1-round)) {
-			c.tally(uses, c.pad(sample.at(i)))
+		roundsLeft := trainRounds - 1 - round
+		stride := max(1, roundsLeft*roundsLeft) // early rounds see only part of the sample
+		for i := 0; i < sample.len(); i += stride {
+			e.countCandidates(uses, e.pad(sample.at(i)))
 		}
 		ranked = ranked[:0]
 		for s, n := range uses {
 			if n > 1 {
-				ranked = append(ranked, candidate{s, (n - 1) * int32(s.length())})
+				ranked = append(ranked, candidate{symbol: s, gain: (n - 1) * int32(s.length())})
 			}
 		}
 		slices.SortFunc(ranked, func(a, b candidate) int {
 			return cmp.Or(cmp.Compare(b.gain, a.gain), cmp.Compare(a.lo, b.lo), cmp.Compare(a.hi, b.hi))
 		})
-		c.adopt(ranked)
+		e.setTable(ranked)
 	}
-	c.dropRare(sample)
+	e.dropRare(sample)
 }
 
-// leastUses is how often a symbol must be written for the sample to stay in the table.
-const leastUses = 2
+// minUses is how often the sample must use a symbol for it to stay in the table.
+const minUses = 2
 
-// dropRare removes the symbols that the finished table hardly uses, which are mostly pieces of
+// dropRare removes the symbols that the finished table hardly uses, which are mostly parts of
 // words that have since got symbols of their own. A large file then tends to use every symbol,
 // so pruning leaves the tables of such files equal, and readers can share one copy.
-func (c *FSSTEncoder) dropRare(sample list) {
+func (e *FSSTEncoder) dropRare(sample list) {
 	var uses [maxSymbols]int32
 	for i := range sample.len() {
-		for s := c.pad(sample.at(i)); len(s) > 0; {
+		for s := e.pad(sample.at(i)); len(s) > 0; {
 			word := firstWord(s)
 			s = s[len(word):]
 			for len(word) > 0 {
-				code, length := c.match(word)
+				code, length := e.match(word)
 				uses[code]++
 				word = word[length:]
 			}
 		}
 	}
 	var kept []candidate
-	for code := singleBytes; code < c.count; code++ {
-		if uses[code] >= leastUses {
-			kept = append(kept, candidate{symbol: c.symbols[code]})
+	for code := singleBytes; code < e.count; code++ {
+		if uses[code] >= minUses {
+			kept = append(kept, candidate{symbol: e.symbols[code]})
 		}
 	}
-	c.adopt(kept)
+	e.setTable(kept)
 }
 
-// firstWord returns the start of s that is coded as one word.
+// firstWord returns the prefix of s that is encoded as one word.
 func firstWord(s []byte) []byte {
 	return s[:capped(uint(bits.TrailingZeros64(wordEnds(s[:min(len(s), entrySize)]))))]
 }
 
+// candidate is a possible symbol, with the bytes of the sample that it would cover.
 type candidate struct {
 	symbol
 	gain int32
 }
 
-// tally counts the uses that s would make of each symbol that the next table might have.
-func (c *FSSTEncoder) tally(uses map[symbol]int32, s []byte) {
+// countCandidates counts how often s would use each symbol that the next table might have.
+func (e *FSSTEncoder) countCandidates(uses map[symbol]int32, s []byte) {
 	for len(s) > 0 {
 		word := firstWord(s)
 		s = s[len(word):]
-		if len(word) > longestShort {
+		if len(word) > maxShort {
 			uses[load(word).cut(uint(len(word)))]++
 		}
 		var previous symbol
 		for before := uint(0); len(word) > 0; {
 			text := load(word)
-			_, length := c.match(word)
-			if length > 1 && (length <= longestShort || before > 0) {
+			_, length := e.match(word)
+			countedAsWord := length > maxShort && before == 0
+			if length > 1 && !countedAsWord {
 				uses[text.cut(length)]++
 			}
-			if before > 0 && before < longestShort {
-				uses[previous.cut(min(before+length, longestShort))]++
+			if before > 0 && before < maxShort {
+				uses[previous.cut(min(before+length, maxShort))]++
 			}
 			previous = text
 			before = length
@@ -109,40 +114,41 @@ func (c *FSSTEncoder) tally(uses map[symbol]int32, s []byte) {
 	}
 }
 
-// adopt fills the table from the best candidates whose hashes do not collide.
-func (c *FSSTEncoder) adopt(ranked []candidate) {
-	clear(c.symbols[:])
-	clear(c.words[:])
-	clear(c.shorts[:])
-	clear(c.pairs[:])
-	clear(c.recent[:])
-	c.use = nil
-	for c.count = 0; c.count < singleBytes; c.count++ {
-		c.symbols[c.count] = singleByte(c.count)
+// setTable replaces the table with the single bytes and the best candidates whose hashes do not
+// collide.
+func (e *FSSTEncoder) setTable(ranked []candidate) {
+	clear(e.symbols[:])
+	clear(e.words[:])
+	clear(e.shorts[:])
+	clear(e.pairs[:])
+	clear(e.recent[:])
+	e.use = nil
+	for e.count = 0; e.count < singleBytes; e.count++ {
+		e.symbols[e.count] = singleByte(e.count)
 	}
-	for i := 0; i < len(ranked) && c.count < maxSymbols; i++ {
-		if c.enter(ranked[i].symbol) {
-			c.count++
+	for i := 0; i < len(ranked) && e.count < maxSymbols; i++ {
+		if e.insert(ranked[i].symbol) {
+			e.count++
 		}
 	}
 }
 
-// enter gives s, of two bytes or more, the code c.count. It reports false if the hash of s
-// collides with another's.
-func (c *FSSTEncoder) enter(s symbol) bool {
+// insert gives s, of two bytes or more, the code e.count. It reports false if the hash of s
+// collides with another symbol's.
+func (e *FSSTEncoder) insert(s symbol) bool {
 	key := shortKey(s.lo, s.length())
-	word := &c.words[s.wordSlot()]
-	short := &c.shorts[shortSlot(key)]
+	word := &e.words[s.wordSlot()]
+	short := &e.shorts[shortSlot(key)]
 	switch {
 	case s.length() == 2:
-		c.pairs[uint16(s.lo)] = uint16(c.count)
-	case s.length() <= longestShort && *short == 0:
-		*short = key<<12 | uint64(c.count)
-	case s.length() > longestShort && *word == 0:
-		*word = uint16(c.count)
+		e.pairs[uint16(s.lo)] = uint16(e.count)
+	case s.length() <= maxShort && *short == 0:
+		*short = key<<12 | uint64(e.count)
+	case s.length() > maxShort && *word == 0:
+		*word = uint16(e.count)
 	default:
 		return false
 	}
-	c.symbols[c.count] = s
+	e.symbols[e.count] = s
 	return true
 }

@@ -5,13 +5,13 @@ type Kind uint8
 
 // The kinds that an index entry can point to. Files store these numbers.
 const (
-	Leaf     Kind = iota // a block of rows or of spans
+	Leaf     Kind = iota // a block of rows or of range tombstones
 	Branch               // a further page of the same index
-	RowIndex             // the top page of one partition's row index
-	kinds
+	RowIndex             // the root page of one partition's row index
+	kinds                // their number
 )
 
-// Handle says where a page is. A zero Size means no page.
+// Handle locates a page in a file, like LevelDB's BlockHandle. A zero Size means no page.
 type Handle struct {
 	Offset, Size uint64
 	Kind         Kind
@@ -83,8 +83,8 @@ func (x *Index) Open(page []byte) bool {
 	return r.done() && x.Len > 0
 }
 
-// Search returns the first entry whose key is at least key, or Len, and whether
-// it is equal. It may grow *scratch.
+// Search returns the first entry whose key is at least key, or Len, and whether it is equal. ok
+// is false if the page is malformed. It may grow *scratch.
 func (x *Index) Search(key []byte, scratch *[]byte) (i int, equal, ok bool) {
 	return x.keys.search(key, 0, x.Len, scratch)
 }
@@ -95,5 +95,5 @@ func (x *Index) Handle(i int) (Handle, bool) {
 	return Handle{Offset: x.offsets.at(i), Size: x.sizes.at(i), Kind: Kind(kind)}, kind < uint64(kinds)
 }
 
-// AppendKey appends entry i's key to dst.
+// AppendKey appends entry i's key to dst, and reports whether it is well formed.
 func (x *Index) AppendKey(dst []byte, i int) ([]byte, bool) { return x.keys.appendTo(dst, i) }

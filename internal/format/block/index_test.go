@@ -11,8 +11,8 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-func sortedKeys(t *rapid.T, prefix []byte, most int) [][]byte {
-	all := rapid.SliceOfN(awkward, 1, most).Draw(t, "keys")
+func sortedKeys(t *rapid.T, prefix []byte, maxKeys int) [][]byte {
+	all := rapid.SliceOfN(awkward, 1, maxKeys).Draw(t, "keys")
 	for i := range all {
 		all[i] = slices.Concat(prefix, all[i])
 	}
@@ -58,7 +58,7 @@ func TestIndexPageAgainstAPlainSearch(t *testing.T) {
 	})
 }
 
-func TestSpanBlockAgainstAPlainSearch(t *testing.T) {
+func TestRangeTombstoneBlockAgainstAPlainSearch(t *testing.T) {
 	var b RangeTombstoneBuilder
 	var read RangeTombstones
 	rapid.Check(t, func(t *rapid.T) {
@@ -77,11 +77,11 @@ func TestSpanBlockAgainstAPlainSearch(t *testing.T) {
 			b.Add(tombstones[i])
 		}
 		if !read.Open(b.Encode(nil)) || read.Len != len(tombstones) || !bytes.Equal(b.First(), starts[0]) {
-			t.Fatalf("%d spans of %d", read.Len, len(tombstones))
+			t.Fatalf("%d range tombstones of %d", read.Len, len(tombstones))
 		}
 		for i, want := range tombstones {
 			if got, ok := read.At(i); !ok || !reflect.DeepEqual(got, want) {
-				t.Fatalf("span %d: got %v, want %v", i, got, want)
+				t.Fatalf("range tombstone %d: got %v, want %v", i, got, want)
 			}
 		}
 		for _, probe := range near(starts) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// ints is a vector of 64-bit words. Element i is
+// ints is a vector of 64-bit integers, in frame-of-reference bit packing. Element i is
 //
 //	base + step*i + scale*packed[i]
 //
@@ -20,25 +20,26 @@ type ints struct {
 }
 
 const (
-	// widest is the most bits that one unaligned load is sure to hold. A vector
-	// that needs more takes all 64.
-	widest = 56
+	// maxPackedWidth is the most bits that an eight-byte load holds at any bit offset. A vector that
+	// needs more takes all 64.
+	maxPackedWidth = 56
 
 	intsExtended = 0x10 // a step and a scale follow the base
 )
 
+// read opens a vector of n elements. If it is malformed, r.bad is set and v stays safe to use.
 func (v *ints) read(r *reader, n int) {
-	// A point read opens some twenty vectors, so the usual header is read in line. The
-	// page's padding makes it safe to load eight bytes at any place among the headers.
+	// A point read opens about twenty vectors, so the common header, with only a base, is decoded
+	// inline. The page's padding makes an eight-byte load safe at any offset.
 	page, at := r.page, r.head
 	width, sizes := uint(page[at]), uint(page[at+1])
 	if sizes > 8 || at+2+int(sizes) > r.headEnd {
 		r.head = min(at+2, r.headEnd)
 		r.bad = r.bad || at+2 > r.headEnd || sizes&intsExtended == 0
-		v.base = r.short(byte(sizes) & 0xF)
+		v.base = r.zigzag(byte(sizes) & 0xF)
 		more := r.byte()
-		v.step = r.short(more & 0xF)
-		v.scale = r.short(more >> 4)
+		v.step = r.zigzag(more & 0xF)
+		v.scale = r.zigzag(more >> 4)
 	} else {
 		z := binary.LittleEndian.Uint64(page[at+2:at+10]) & (1<<(8*sizes) - 1)
 		v.base = z>>1 ^ -(z & 1)
@@ -47,7 +48,8 @@ func (v *ints) read(r *reader, n int) {
 		r.head = at + 2 + int(sizes)
 	}
 	size := int((uint(n)*width + 7) / 8)
-	if width > widest && width != 64 || size > len(page)-padding-r.data {
+	badWidth := width > maxPackedWidth && width != 64
+	if badWidth || size > len(page)-padding-r.data {
 		r.bad = true
 		width = 0
 		size = 0
@@ -65,7 +67,7 @@ func (v *ints) at(i int) uint64 {
 
 func (v *ints) constant() bool { return v.width == 0 && v.step == 0 }
 
-// nearby is how many elements a search tries around its guess.
+// nearby is how many elements around its interpolated guess a search tries.
 const nearby = 8
 
 // search returns the first index in [lo, hi) whose element is at least x, or hi.
@@ -73,8 +75,8 @@ func (v *ints) search(x uint64, lo, hi int) int {
 	if lo >= hi {
 		return lo
 	}
-	// Keys are mostly tokens or times, and so evenly spread. A guess from the two ends
-	// usually leaves a few neighbours to search, which lie in one cache line.
+	// Keys are mostly hash tokens or times, and so evenly spread. One step of interpolation search
+	// usually leaves a few neighbours, which lie in one CPU cache line.
 	if n := hi - lo; n > 4*nearby {
 		first := v.at(lo)
 		last := v.at(hi - 1)
@@ -95,7 +97,7 @@ func (v *ints) search(x uint64, lo, hi int) int {
 			lo, hi = from+1, from+nearby+1
 		}
 	}
-	// The halving does not branch on the data, which a processor cannot predict.
+	// Branch-free binary search, since the CPU cannot predict these comparisons.
 	for n := hi - lo; n > 1; {
 		half := n >> 1
 		_, less := bits.Sub64(v.at(lo+half-1), x, 0)
@@ -151,7 +153,7 @@ func unpackForward[W word](dst []W, v *ints, from int) {
 	base := v.base + v.step*uint64(from)
 	step := v.step
 	// One load holds four narrow elements.
-	for ; width <= widest/4 && len(dst) >= 4; dst, bit = dst[4:], bit+4*width {
+	for ; width <= maxPackedWidth/4 && len(dst) >= 4; dst, bit = dst[4:], bit+4*width {
 		four := binary.LittleEndian.Uint64(packed[bit>>3:bit>>3+8]) >> (bit & 7)
 		dst[0] = W(base + scale*(four&mask))
 		base, four = base+step, four>>(width&63)
@@ -168,7 +170,7 @@ func unpackForward[W word](dst []W, v *ints, from int) {
 	}
 }
 
-// frame is one way to encode a vector.
+// frame is the parameters of an ints vector: its frame of reference and bit width.
 type frame struct {
 	base, step, scale uint64
 	width             int
@@ -208,8 +210,9 @@ func divisor[W word](values []W, base uint64) uint64 {
 	return g
 }
 
-// choose returns the narrowest frame that it finds for values.
-func choose[W word](values []W) frame {
+// chooseFrame returns the narrowest frame that it finds. It tries the minimum as base, then a
+// line from the first value to the last, and then dividing by the common divisor.
+func chooseFrame[W word](values []W) frame {
 	if len(values) == 0 {
 		return frame{scale: 1}
 	}
@@ -220,11 +223,14 @@ func choose[W word](values []W) frame {
 	n := int64(len(values))
 	scale := divisor(values, f.base)
 	rise := int64(uint64(values[n-1]) - uint64(values[0]))
-	if n > 2 && f.width < 63 && bits.Len64(uint64(max(rise, -rise))) >= f.width-1 {
+	// A line can help only if the rise spans most of the values' range.
+	trending := bits.Len64(uint64(max(rise, -rise))) >= f.width-1
+	if n > 2 && f.width < 63 && trending {
 		units := rise / int64(scale)
 		if units < 0 {
 			units -= n - 1
 		}
+		// The mean step, rounded to a multiple of scale.
 		step := (units + (n-1)/2) / (n - 1) * int64(scale)
 		if sloped := fit(values, uint64(step)); sloped.width < f.width {
 			f = sloped
@@ -238,24 +244,25 @@ func choose[W word](values []W) frame {
 		f.scale = scale
 		f.width = bits.Len64(top / scale)
 	}
-	if f.width > widest {
+	if f.width > maxPackedWidth {
 		f.width = 64
 	}
 	return f
 }
 
+// putInts writes values as an ints vector.
 func putInts[W word](w *writer, values []W) {
-	f := choose(values)
+	f := chooseFrame(values)
 	at := len(w.head)
 	w.head = append(w.head, byte(f.width), 0)
-	size := w.short(f.base)
+	size := w.zigzag(f.base)
 	w.head[at+1] = size
 	if f.step != 0 || f.scale != 1 {
 		w.head[at+1] |= intsExtended
 		at = len(w.head)
 		w.head = append(w.head, 0)
-		size = w.short(f.step)
-		size |= w.short(f.scale) << 4
+		size = w.zigzag(f.step)
+		size |= w.zigzag(f.scale) << 4
 		w.head[at] = size
 	}
 	if f.width > 0 {
@@ -263,9 +270,11 @@ func putInts[W word](w *writer, values []W) {
 	}
 }
 
+// pack appends the bit-packed residuals of values in frame f.
 func pack[W word](dst []byte, values []W, f frame) []byte {
-	// Every distance is a multiple of the scale, so a shift and a product with
-	// the inverse of its odd part divide exactly.
+	// Every residual is a multiple of the scale, so it can be divided without a division: shift out
+	// the power of two, and multiply by the odd part's inverse modulo 2^64. Five steps of Newton's
+	// iteration find that inverse.
 	shift := uint(bits.TrailingZeros64(f.scale)) & 63
 	odd := f.scale >> shift
 	inverse := odd
@@ -283,8 +292,8 @@ func pack[W word](dst []byte, values []W, f frame) []byte {
 		binary.LittleEndian.PutUint64(out[at:at+8], pending)
 		filled += width
 		at += filled >> 3
-		pending = pending >> (filled &^ 7)
-		filled = filled & 7
+		pending >>= filled &^ 7
+		filled &= 7
 		line += f.step
 	}
 	return dst[:start+size]

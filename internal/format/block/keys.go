@@ -8,16 +8,16 @@ import (
 	"github.com/ringstone/ringstone/internal/base/wire"
 )
 
-// keys is a vector of byte strings that can be searched where it is sorted.
-// Each is the shared prefix, then up to eight bytes held as a number, then the
-// rest. A search compares numbers, and bytes only on a tie, so it needs no
+// keys is a vector of byte strings that can be searched wherever it is sorted. Each key is a
+// prefix that all share, then up to eight bytes held as an integer (the head, an "abbreviated
+// key"), then the rest. A search compares heads, and compares bytes only on a tie. It needs no
 // knowledge of the types in a key.
 type keys struct {
 	prefix []byte
-	heads  ints // the eight bytes, big-endian and padded with zeros
-	shorts ints // how many of the eight are the key's
-	rests  texts
-	long   bool // some key has a rest
+	heads  ints  // big-endian, padded with zeros
+	shorts ints  // how many bytes of the head belong to the key
+	rests  texts // valid only if long
+	long   bool  // some key has a rest
 }
 
 // headOf returns the first eight bytes of b, padded with zeros.
@@ -35,6 +35,7 @@ func headOf(b []byte) uint64 {
 	return head
 }
 
+// putKeys writes l as a keys vector. encoder compresses the rests, and may be nil.
 func (w *writer) putKeys(l list, encoder *FSSTEncoder) {
 	prefix := l.at(0)
 	for i := 1; i < l.len() && len(prefix) > 0; i++ {
@@ -68,18 +69,19 @@ func (v *keys) read(r *reader, n int, tables []Symbols) {
 	v.prefix = r.inline()
 	v.heads.read(r, n)
 	v.shorts.read(r, n)
-	if v.long = r.byte() != 0; v.long {
+	v.long = r.byte() != 0
+	if v.long {
 		v.rests.read(r, Encoding(r.byte()), n, tables)
 	}
 }
 
-// coded reports whether the keys use a symbol table.
-func (v *keys) coded() bool { return v.long && v.rests.encoding == Coded }
+// usesFSST reports whether the keys need a symbol table.
+func (v *keys) usesFSST() bool { return v.long && v.rests.encoding == FSST }
 
-// appendTo appends key i to dst.
+// appendTo appends key i to dst, and reports whether it is well formed.
 func (v *keys) appendTo(dst []byte, i int) ([]byte, bool) {
 	short := v.shorts.at(i)
-	if len(v.prefix) == 1 { // the usual case among tokens, and not worth a call
+	if len(v.prefix) == 1 { // common for tokens, and cheaper than a call to memmove
 		dst = append(dst, v.prefix[0])
 	} else {
 		dst = append(dst, v.prefix...)
@@ -91,8 +93,8 @@ func (v *keys) appendTo(dst []byte, i int) ([]byte, bool) {
 	return dst, short <= 8
 }
 
-// search returns the first index in [lo, hi) whose key is at least key, or hi,
-// and whether it is equal. It may grow *scratch.
+// search returns the first index in [lo, hi) whose key is at least key, or hi, and whether it is
+// equal. ok is false if the vector is malformed. It may grow *scratch.
 func (v *keys) search(key []byte, lo, hi int, scratch *[]byte) (index int, equal, ok bool) {
 	n := min(len(key), len(v.prefix))
 	switch c := bytes.Compare(key[:n], v.prefix); {
@@ -104,11 +106,12 @@ func (v *keys) search(key []byte, lo, hi int, scratch *[]byte) (index int, equal
 	key = key[n:]
 	head := headOf(key)
 	lo = v.heads.search(head, lo, hi)
-	// Mostly the first key with this head settles it, so try that one first.
+	// Binary search among equal heads. The first usually decides, so start there.
 	for mid := lo; lo < hi; mid = int(uint(lo+hi) >> 1) {
 		c := 1
 		if v.heads.at(mid) == head {
-			if c = cmp.Compare(v.shorts.at(mid), uint64(min(len(key), 8))); c == 0 {
+			c = cmp.Compare(v.shorts.at(mid), uint64(min(len(key), 8)))
+			if c == 0 {
 				if c, ok = v.compareRest(mid, key[min(len(key), 8):], scratch); !ok {
 					return lo, false, false
 				}
@@ -126,6 +129,7 @@ func (v *keys) search(key []byte, lo, hi int, scratch *[]byte) (index int, equal
 	return lo, false, true
 }
 
+// compareRest compares the rest of key i with rest, and reports whether it is well formed.
 func (v *keys) compareRest(i int, rest []byte, scratch *[]byte) (int, bool) {
 	if !v.long {
 		return -min(len(rest), 1), true

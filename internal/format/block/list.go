@@ -1,9 +1,9 @@
 package block
 
-// list is byte strings that are waiting to be encoded.
+// list is a sequence of byte strings to be encoded, stored end to end.
 type list struct {
 	data []byte
-	ends []int // one more than there are strings, once it has any
+	ends []int // string i is data[ends[i]:ends[i+1]]; empty if there are none
 }
 
 func (l *list) len() int { return max(len(l.ends)-1, 0) }
@@ -26,7 +26,8 @@ func (l *list) drop(n int) {
 		return
 	}
 	cut := l.ends[n]
-	l.data, l.ends = dropFront(l.data, cut), dropFront(l.ends, n)
+	l.data = dropFront(l.data, cut)
+	l.ends = dropFront(l.ends, n)
 	for i := range l.ends {
 		l.ends[i] -= cut
 	}
@@ -35,7 +36,7 @@ func (l *list) drop(n int) {
 // truncate keeps only the first n strings.
 func (l *list) truncate(n int) { l.data, l.ends = l.data[:l.ends[n]], l.ends[:n+1] }
 
-// slice returns a view of strings [from, to).
+// slice returns strings [from, to), sharing l's memory.
 func (l *list) slice(from, to int) list { return list{data: l.data, ends: l.ends[from : to+1]} }
 
 // size returns the bytes of all the strings.

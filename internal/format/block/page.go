@@ -1,18 +1,19 @@
-// Package block encodes the pages of an SSTable: blocks of rows, blocks of
-// spans and index pages. It does no I/O. docs/format/blocks.md has the grammar.
+// Package block encodes the pages of an SSTable: blocks of rows, blocks of range tombstones and
+// index pages. It does no I/O. docs/format/blocks.md has the grammar.
 //
-// Every page is a few vectors, and any element of a vector can be read in
-// place, so a point read decodes one row and nothing else. There are four
-// kinds: ints (bit-packed), floats (scaled to ints where that is exact), texts
-// (byte strings: plain, fixed, by dictionary or by symbol table) and sorted keys.
+// Unlike LevelDB's blocks, these are columnar (the PAX layout). A page is a few vectors, and any
+// element of a vector can be read in place, so a point read decodes only its own row. There are
+// four kinds of vector: ints (bit-packed), floats (scaled to ints where that is exact), texts
+// (byte strings: plain, fixed length, dictionary or FSST) and sorted keys.
 //
-// A decoder trusts nothing: whatever the bytes, it stays in bounds, and it
-// reports what makes no sense.
+// Decoders trust nothing: whatever the bytes, they stay in bounds and report what is malformed.
+// They point into the page, which must outlive them. No type here is safe for concurrent use,
+// except an opened [Index].
 //
-// Start with page.go, ints.go and keys.go, and then index.go, the simplest page
-// made of them. Builder writes a block of rows and Rows reads one. Symbol tables
-// stand apart: symbols.go reads text with one, coder*.go train one and write, and
-// symbols_use.go prunes one to what some blocks use.
+// Start with page.go, ints.go and keys.go, and then index.go, the simplest page made of them.
+// [Builder] writes a block of rows and [Rows] reads one. FSST text compression can be read
+// separately: symbols.go decodes, fsst*.go train a symbol table and encode, and symbols_use.go
+// prunes a table to the symbols in use.
 package block
 
 import (
@@ -23,12 +24,12 @@ import (
 // padding ends every page, so that eight bytes can be loaded at any offset.
 const padding = 8
 
-// writer builds a page. The vectors' headers come first and lie together, so
-// that opening a page touches few cache lines.
+// writer builds a page in two parts: head has the headers of all the vectors, and data their
+// elements. Keeping the headers together means that opening a page touches few CPU cache lines.
 type writer struct {
 	head, data []byte
 
-	// Scratch for the encoders, named for their user.
+	// Scratch space for the vector encoders.
 	offsets, codes, scaled, heads, shorts []uint64
 	rests                                 list
 }
@@ -42,12 +43,13 @@ func (w *writer) count(n int) { w.head = binary.AppendUvarint(w.head, uint64(n))
 // finish appends the page to dst.
 func (w *writer) finish(dst []byte) []byte {
 	dst = binary.AppendUvarint(dst, uint64(len(w.head)))
-	dst = append(append(dst, w.head...), w.data...)
+	dst = append(dst, w.head...)
+	dst = append(dst, w.data...)
 	return append(dst, make([]byte, padding)...)
 }
 
-// short appends the significant bytes of v, zigzagged, and returns their count.
-func (w *writer) short(v uint64) byte {
+// zigzag appends v in zigzag encoding, without its high zero bytes, and returns the length.
+func (w *writer) zigzag(v uint64) byte {
 	z := v<<1 ^ uint64(int64(v)>>63)
 	n := (bits.Len64(z) + 7) / 8
 	w.head = binary.LittleEndian.AppendUint64(w.head, z)[:len(w.head)+n]
@@ -60,14 +62,15 @@ func (w *writer) putInline(b []byte) {
 	w.head = append(w.head, b...)
 }
 
-// place is an offset in each of a page's two streams.
-type place struct{ head, data int }
+// position is an offset in each of a page's two parts.
+type position struct{ head, data int }
 
-// reader walks a page's headers and data side by side.
+// reader consumes a page's head and data in step. On malformed input it sets bad and returns
+// values that are safe to use, so a caller checks once, with done.
 type reader struct {
 	page          []byte
-	head, headEnd int
-	data          int
+	head, headEnd int // the next header byte, and the end of the headers
+	data          int // the next data byte
 	bad           bool
 }
 
@@ -80,6 +83,7 @@ func (r *reader) open(page []byte) bool {
 	return true
 }
 
+// done reports whether the page was well formed and has been consumed exactly.
 func (r *reader) done() bool {
 	return !r.bad && r.head == r.headEnd && r.data == len(r.page)-padding
 }
@@ -111,7 +115,8 @@ func (r *reader) count(limit int) int {
 	return int(v)
 }
 
-func (r *reader) short(size byte) uint64 {
+// zigzag reads size bytes that writer.zigzag wrote.
+func (r *reader) zigzag(size byte) uint64 {
 	if size > 8 || r.head+int(size) > r.headEnd {
 		r.bad = true
 		return 0
@@ -132,7 +137,7 @@ func (r *reader) inline() []byte {
 	return r.page[r.head-n : r.head]
 }
 
-// take consumes n bytes of data. The result runs on to the end of the page.
+// take consumes n bytes of data. The result extends to the end of the page.
 func (r *reader) take(n int) []byte {
 	if n > len(r.page)-padding-r.data {
 		r.bad = true

@@ -9,8 +9,8 @@ import (
 	"github.com/ringstone/ringstone/internal/base/schema"
 )
 
-// RefuseCrowdedSpills makes the block Bad if a row has far more cells than a table has
-// columns. A block from another machine must pass it before any of its rows is decoded.
+// RefuseCrowdedSpills sets Bad if a spill has far more cells than a table can have columns. That
+// bounds the memory needed to decode an untrusted block, so call it before decoding any row.
 func (b *Rows) RefuseCrowdedSpills() {
 	for i := 0; b.spilled && i < b.Len && !b.Bad; i++ {
 		spill, ok := b.spills.stored(i)
@@ -18,38 +18,52 @@ func (b *Rows) RefuseCrowdedSpills() {
 	}
 }
 
-// Portable reports whether the block can be put as it is in another file that has its
-// symbol tables: all of it lies in its page, it has no cell that layout lacks, and a
-// search finds each row that reading it through gives, if those are in order.
+// Portable reports whether the block can be copied unchanged into another file with the same
+// symbol tables. It must refer to no value page and have no cell outside layout. A search must
+// also find every row that a scan returns, provided that the rows are in order.
 func (b *Rows) Portable(layout *row.Layout) bool {
-	b.needColumns()
-	if b.Bad || slices.ContainsFunc(b.columns, func(v vector) bool { return placeIn(layout, v.id) == nil }) {
+	b.ensureColumns()
+	if b.Bad || slices.ContainsFunc(b.columns, func(v vector) bool { return findColumn(layout, v.id) == nil }) {
 		return false
 	}
 	for i := 0; b.spilled && i < b.Len; i++ {
-		if flags := row.Flags(b.flags.at(i)); flags&external != 0 || flags&row.Mixed != 0 && !b.spillFits(i, layout) {
+		flags := row.Flags(b.flags.at(i))
+		if flags&external != 0 {
+			return false
+		}
+		if flags&row.Mixed != 0 && !b.spillFits(i, layout) {
 			return false
 		}
 	}
 	return b.searchable()
 }
 
-func placeIn(layout *row.Layout, id uint32) *row.Column {
-	if i, ok := slices.BinarySearchFunc(layout.Columns, id, func(c row.Column, id uint32) int { return cmp.Compare(c.ID, id) }); ok {
+// findColumn returns the column of layout with the given id, or nil.
+func findColumn(layout *row.Layout, id uint32) *row.Column {
+	byID := func(c row.Column, id uint32) int { return cmp.Compare(c.ID, id) }
+	if i, ok := slices.BinarySearchFunc(layout.Columns, id, byID); ok {
 		return &layout.Columns[i]
 	}
 	return nil
 }
 
+// spillFits reports whether row i's spill is well formed and matches layout.
 func (b *Rows) spillFits(i int, layout *row.Layout) bool {
 	spill, ok := b.spills.stored(i)
-	return ok && b.spill.Decode(spill, row.Stamp{}) && !slices.ContainsFunc(b.spill.Cells, func(c row.Cell) bool {
-		column := placeIn(layout, c.Column)
-		return column == nil || c.State == row.Live && c.IsBytes != (column.Form == row.Bytes)
+	if !ok || !b.spill.Decode(spill, row.Stamp{}) {
+		return false
+	}
+	return !slices.ContainsFunc(b.spill.Cells, func(c row.Cell) bool {
+		column := findColumn(layout, c.Column)
+		if column == nil {
+			return true
+		}
+		return c.State == row.Live && c.IsBytes != (column.Form == row.Bytes)
 	})
 }
 
-// searchable checks what only a search relies on.
+// searchable checks what a search relies on but a scan does not: that partitions are distinct
+// and not empty, and that the heads of keys are padded with zeros.
 func (b *Rows) searchable() bool {
 	var end uint64
 	for p := range b.partitionCount {
@@ -59,7 +73,8 @@ func (b *Rows) searchable() bool {
 		}
 		end = next
 		if p > 0 && b.partitions.heads.at(p) == b.partitions.heads.at(p-1) {
-			if b.scratch = append(b.scratch[:0], b.partitionKey(p-1)...); bytes.Equal(b.scratch, b.partitionKey(p)) {
+			b.scratch = append(b.scratch[:0], b.partitionKey(p-1)...)
+			if bytes.Equal(b.scratch, b.partitionKey(p)) {
 				return false
 			}
 		}

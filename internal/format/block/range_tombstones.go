@@ -4,15 +4,16 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-// RangeTombstoneBuilder gathers the spans of one block, in order.
+// RangeTombstoneBuilder gathers the range tombstones of one block. They must be added in order,
+// and must not overlap.
 type RangeTombstoneBuilder struct {
-	starts, ends    list // an end is stored without its owner
+	starts, ends    list // an end omits the partition key or route that it shares with its start
 	time, skew      []int64
 	extents, owners []uint64
 	w               writer
 }
 
-// Add appends a span.
+// Add appends a range tombstone.
 func (b *RangeTombstoneBuilder) Add(s row.RangeTombstone) {
 	b.starts.add(s.Lo)
 	b.ends.add(s.Hi[s.Owner:])
@@ -22,7 +23,7 @@ func (b *RangeTombstoneBuilder) Add(s row.RangeTombstone) {
 	b.owners = append(b.owners, uint64(s.Owner))
 }
 
-// Len returns the number of spans.
+// Len returns the number of range tombstones.
 func (b *RangeTombstoneBuilder) Len() int { return len(b.time) }
 
 // Weight returns about how many bytes the block would take.
@@ -30,7 +31,7 @@ func (b *RangeTombstoneBuilder) Weight() int {
 	return len(b.starts.data) + len(b.ends.data) + 6*b.Len()
 }
 
-// First returns the first span's lower bound.
+// First returns the first range tombstone's lower bound.
 func (b *RangeTombstoneBuilder) First() []byte { return b.starts.at(0) }
 
 // Reset empties b.
@@ -56,7 +57,7 @@ func (b *RangeTombstoneBuilder) Encode(dst []byte) []byte {
 	return b.w.finish(dst)
 }
 
-// RangeTombstones reads a block of spans in place.
+// RangeTombstones reads a block of range tombstones in place.
 type RangeTombstones struct {
 	Len int
 
@@ -82,23 +83,30 @@ func (b *RangeTombstones) Open(page []byte) bool {
 	return r.done() && b.Len > 0
 }
 
-// Search returns the first span that starts at or above key, or Len.
+// Search returns the first range tombstone that starts at or above key, or Len. It reports false
+// if the block is malformed.
 func (b *RangeTombstones) Search(key []byte) (int, bool) {
 	i, _, ok := b.starts.search(key, 0, b.Len, &b.scratch)
 	return i, ok
 }
 
-// At returns span i, whose bounds are lent until the next call, and whether it
-// is well formed.
+// At returns range tombstone i, whose bounds are valid until the next call, and whether it is
+// well formed.
 func (b *RangeTombstones) At(i int) (row.RangeTombstone, bool) {
 	var ok bool
 	owner := b.owners.at(i)
 	extent := b.extents.at(i)
-	if b.lo, ok = b.starts.appendTo(b.lo[:0], i); !ok || owner > uint64(len(b.lo)) || extent > uint64(row.OfRoute) {
+	b.lo, ok = b.starts.appendTo(b.lo[:0], i)
+	if !ok || owner > uint64(len(b.lo)) || extent > uint64(row.OfRoute) {
 		return row.RangeTombstone{}, false
 	}
 	b.hi, ok = b.ends.appendTo(append(b.hi[:0], b.lo[:owner]...), i)
-	s := row.RangeTombstone{Range: row.Range{Lo: b.lo, Hi: b.hi}, Time: int64(b.time.at(i)), Extent: row.Extent(extent), Owner: int(owner)}
+	s := row.RangeTombstone{
+		Range:  row.Range{Lo: b.lo, Hi: b.hi},
+		Time:   int64(b.time.at(i)),
+		Extent: row.Extent(extent),
+		Owner:  int(owner),
+	}
 	s.Wall = s.Time + int64(b.skew.at(i))
 	return s, ok && !s.Empty()
 }

@@ -9,8 +9,9 @@ import (
 	"github.com/ringstone/ringstone/internal/base/schema"
 )
 
-// Rows reads a block of rows in place. Once any call has met bytes that make
-// no sense, Bad is true and results mean nothing.
+// Rows reads a block of rows in place. Its methods return no errors: any that meets malformed
+// bytes sets Bad, after which all results are meaningless until the next Open. Callers check Bad
+// before using a result.
 type Rows struct {
 	Len int
 	Bad bool
@@ -19,21 +20,23 @@ type Rows struct {
 	partitions, clustering keys
 	ends                   ints // one past the last row of each partition
 	flags, time, skew, ttl ints
-	spilled                bool
+	spilled                bool // some row has a spill
 	spills                 texts
 
-	// The columns' headers are parsed only when a row is wanted.
+	// The column headers are parsed on first use, so a failed search does not pay for them.
 	rest    reader
 	tables  []Symbols
 	parsed  bool
 	columns []vector
 
-	partition []byte // the key of partition number cached
+	partition []byte // the decoded key of the partition numbered cached
 	cached    int
-	scratch   []byte
-	numbers   [row.MaxRows + 1]uint64
-	spill     row.Row
-	merged    row.Row
+
+	// Scratch space.
+	scratch []byte
+	numbers [row.MaxRows + 1]uint64
+	spill   row.Row
+	merged  row.Row
 }
 
 // vector is one column of a block.
@@ -41,20 +44,22 @@ type vector struct {
 	id       uint32
 	size     int // bytes, without the header
 	encoding Encoding
-	exponent int
-	states   ints
-	words    ints
-	texts    texts
+	exponent int   // if Scaled
+	states   ints  // each row's row.State
+	words    ints  // if Packed or Scaled
+	texts    texts // otherwise
 }
 
-// Open points b at a page, which with tables must outlive its use.
+// Open points b at a page and its file's symbol tables. Both must stay valid while b, or any
+// value decoded from it, is in use.
 func (b *Rows) Open(page []byte, tables []Symbols) {
 	r := &b.rest
 	b.Len = 0
 	b.tables = tables
 	b.parsed = false
 	b.cached = -1
-	if b.Bad = !r.open(page); b.Bad {
+	b.Bad = !r.open(page)
+	if b.Bad {
 		return
 	}
 	n := r.count(MaxRows)
@@ -66,10 +71,12 @@ func (b *Rows) Open(page []byte, tables []Symbols) {
 	b.time.read(r, n)
 	b.skew.read(r, n)
 	b.ttl.read(r, n)
-	if b.spilled = r.byte() != 0; b.spilled {
+	b.spilled = r.byte() != 0
+	if b.spilled {
 		b.spills.read(r, Encoding(r.byte()), n, nil)
 	}
-	b.Bad = r.bad || b.partitionCount == 0 || b.spilled && b.spills.encoding != Plain
+	badSpills := b.spilled && b.spills.encoding != Plain
+	b.Bad = r.bad || b.partitionCount == 0 || badSpills
 	if !b.Bad {
 		b.Len = n
 	}
@@ -81,7 +88,7 @@ func (b *Rows) Page() []byte { return b.rest.page }
 // OnePartition reports whether all the block's rows are of one partition.
 func (b *Rows) OnePartition() bool { return b.partitionCount == 1 }
 
-func (b *Rows) needColumns() {
+func (b *Rows) ensureColumns() {
 	if !b.Bad && !b.parsed {
 		b.parseColumns()
 	}
@@ -89,16 +96,19 @@ func (b *Rows) needColumns() {
 
 func (b *Rows) parseColumns() {
 	r := &b.rest
-	b.parsed, b.columns = true, b.columns[:0]
+	b.parsed = true
+	b.columns = b.columns[:0]
 	for last := 0; r.head < r.headEnd && !r.bad && len(b.columns) < schema.MaxColumns; {
 		b.columns = slices.Grow(b.columns, 1)[:len(b.columns)+1]
 		v := &b.columns[len(b.columns)-1]
 		start := r.data
 		id := r.count(math.MaxInt32)
 		r.bad = r.bad || id <= last
-		v.id, last = uint32(id), id
+		v.id = uint32(id)
+		last = id
 		v.states.read(r, b.Len)
-		switch v.encoding = Encoding(r.byte()); v.encoding {
+		v.encoding = Encoding(r.byte())
+		switch v.encoding {
 		case Scaled:
 			v.exponent = r.count(len(powersOfTen) - 1)
 			fallthrough
@@ -114,7 +124,7 @@ func (b *Rows) parseColumns() {
 
 // Columns calls fn with each column's id, encoding and size in bytes.
 func (b *Rows) Columns(fn func(id uint32, e Encoding, size int)) {
-	b.needColumns()
+	b.ensureColumns()
 	for i := 0; i < len(b.columns) && !b.Bad; i++ {
 		fn(b.columns[i].id, b.columns[i].encoding, b.columns[i].size)
 	}
@@ -134,12 +144,13 @@ func (b *Rows) rowsOf(p int) (from, to int) {
 	return int(lo), int(hi)
 }
 
-// partitionKey returns the key of partition p, lent until the next call.
+// partitionKey returns the key of partition p, valid until the next call.
 func (b *Rows) partitionKey(p int) []byte {
 	if p != b.cached {
 		var ok bool
 		b.partition, ok = b.partitions.appendTo(b.partition[:0], p)
-		b.cached, b.Bad = p, b.Bad || !ok
+		b.cached = p
+		b.Bad = b.Bad || !ok
 	}
 	return b.partition
 }
@@ -187,7 +198,8 @@ func (b *Rows) Seek(key []byte) int {
 	return to
 }
 
-// Within returns the rows whose keys lie in r, all of which is in one partition.
+// Within returns the rows [from, to) whose keys lie in r. Both bounds of r must start with
+// partition.
 func (b *Rows) Within(partition []byte, r row.Range) (from, to int) {
 	if b.Bad {
 		return 0, 0

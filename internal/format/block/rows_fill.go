@@ -7,15 +7,15 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-// keyBytes is the size of keys at which a run is full, however few its rows.
-const keyBytes = 64 << 10
+// maxBatchKeyBytes is the size of keys at which a batch is full, however few its rows.
+const maxBatchKeyBytes = 64 << 10
 
-// longestKey is above the length of any key within the limits, all escaped.
-const longestKey = 320 << 10
+// maxKeySize exceeds the length of any legal key, even with every byte escaped.
+const maxKeySize = 320 << 10
 
-// FillKeys gives an empty run the keys of up to n rows from the given one, going
-// in direction dir, which is 1 or -1. It stops after a row whose spill lies
-// outside the block, so that a run holds at most one.
+// FillKeys decodes into an empty batch the keys of up to n rows, starting at row from and moving
+// in direction dir, 1 or -1. It stops after a row whose spill is outside the block, so that a
+// batch has at most one.
 func (b *Rows) FillKeys(batch *row.ColumnBatch, from, n, dir int) {
 	if b.Bad {
 		return
@@ -29,11 +29,11 @@ func (b *Rows) FillKeys(batch *row.ColumnBatch, from, n, dir int) {
 		}
 	}
 	if b.partitionCount == b.Len {
-		b.addLoneKeys(batch, from, n, dir)
+		b.addSingleRowKeys(batch, from, n, dir)
 		return
 	}
 	p := b.ends.search(uint64(from+1), 0, b.partitionCount)
-	for i := from; batch.Len < n && len(batch.Keys) < keyBytes && !b.Bad; p += dir {
+	for i := from; batch.Len < n && len(batch.Keys) < maxBatchKeyBytes && !b.Bad; p += dir {
 		if p < 0 || p >= b.partitionCount {
 			b.Bad = true
 			return
@@ -48,24 +48,25 @@ func (b *Rows) FillKeys(batch *row.ColumnBatch, from, n, dir int) {
 			count = i - lo + 1
 		}
 		partition := b.partitionKey(p)
-		count = min(count, n-batch.Len, 1+keyBytes/(1+len(partition)+len(b.clustering.prefix)))
+		count = min(count, n-batch.Len, 1+maxBatchKeyBytes/(1+len(partition)+len(b.clustering.prefix)))
 		b.addKeys(batch, partition, i, count, dir)
-		if i += count * dir; i >= lo && i < hi {
-			return
+		i += count * dir
+		if i >= lo && i < hi {
+			return // the batch filled up inside this partition
 		}
 	}
 }
 
-// addLoneKeys is FillKeys for a block in which each partition has one row.
-func (b *Rows) addLoneKeys(batch *row.ColumnBatch, from, n, dir int) {
+// addSingleRowKeys is FillKeys for a block in which each partition has one row.
+func (b *Rows) addSingleRowKeys(batch *row.ColumnBatch, from, n, dir int) {
 	keys, v := batch.Keys, &b.clustering
-	bare := len(v.prefix) == 0 && !v.long && v.shorts.constant() && v.shorts.base == 0
+	noClustering := len(v.prefix) == 0 && !v.long && v.shorts.constant() && v.shorts.base == 0
 	var ok bool
-	for ; batch.Len < n && len(keys) < keyBytes && !b.Bad; from += dir {
+	for ; batch.Len < n && len(keys) < maxBatchKeyBytes && !b.Bad; from += dir {
 		start := len(keys)
 		keys, ok = b.partitions.appendTo(keys, from)
 		batch.Split[batch.Len] = uint32(len(keys) - start)
-		if ok && !bare {
+		if ok && !noClustering {
 			keys, ok = v.appendTo(keys, from)
 		}
 		batch.Len++
@@ -83,8 +84,11 @@ func (b *Rows) addKeys(batch *row.ColumnBatch, partition []byte, from, count, di
 	ends := batch.Ends[batch.Len+1:][:count]
 	splits := batch.Split[batch.Len:][:count]
 	batch.Len += count
-	if shared := len(partition) + len(v.prefix); count > 1 && shared <= 32 && !v.long && v.shorts.constant() && v.shorts.base <= 8 {
-		// The keys have one length: copy the shared part as a whole array.
+	shared := len(partition) + len(v.prefix)
+	sameLength := !v.long && v.shorts.constant() && v.shorts.base <= 8
+	if count > 1 && shared <= 32 && sameLength {
+		// Fast path: write each key as a fixed 32-byte copy and an 8-byte head. The next key overwrites
+		// the excess.
 		var start [32]byte
 		copy(start[copy(start[:], partition):], v.prefix)
 		size, at := shared+int(v.shorts.base), len(keys)
@@ -107,7 +111,7 @@ func (b *Rows) addKeys(batch *row.ColumnBatch, partition []byte, from, count, di
 		start := len(keys)
 		keys, ok = v.appendTo(append(keys, partition...), from+k*dir)
 		ends[k], splits[k] = uint32(len(keys)), split
-		if !ok || len(keys)-start > longestKey {
+		if !ok || len(keys)-start > maxKeySize {
 			b.Bad = true
 			break
 		}
@@ -115,11 +119,11 @@ func (b *Rows) addKeys(batch *row.ColumnBatch, partition []byte, from, count, di
 	batch.Keys = keys
 }
 
-// FillCells gives the run's rows, which start at the given one, their cells. If
-// the last row's spill lies outside the block it returns the bytes by which to
-// find it, and the caller must go on to Spill.
-func (b *Rows) FillCells(batch *row.ColumnBatch, from, dir int) (elsewhere []byte) {
-	b.needColumns()
+// FillCells decodes the cells for the keys already in batch, with the same from and dir as
+// FillKeys. If the last row's spill is outside the block, it returns the reference to it. The
+// caller must then read the spill and pass it to Spill.
+func (b *Rows) FillCells(batch *row.ColumnBatch, from, dir int) (spillRef []byte) {
+	b.ensureColumns()
 	n := batch.Len
 	if b.Bad || n == 0 {
 		return nil
@@ -130,7 +134,8 @@ func (b *Rows) FillCells(batch *row.ColumnBatch, from, dir int) (elsewhere []byt
 	unpack(batch.TTL[:n], &b.ttl, from, dir)
 	batch.Plain = b.ttl.constant() && b.ttl.base == 0
 	b.fillVectors(batch, from, dir)
-	if b.Bad || b.flags.constant() && row.Flags(b.flags.base)&^row.HasNull == row.Marked {
+	onlyMarkers := b.flags.constant() && row.Flags(b.flags.base)&^row.HasNull == row.Marked
+	if b.Bad || onlyMarkers {
 		return nil
 	}
 	for i, flags := range batch.Flags[:n] {
@@ -144,19 +149,20 @@ func (b *Rows) FillCells(batch *row.ColumnBatch, from, dir int) (elsewhere []byt
 		if ok {
 			spill, ok = b.spills.stored(from + i*dir)
 		}
+		misplaced := flags&external != 0 && i != n-1 // FillKeys ends a batch at such a row
 		switch {
-		case !ok || len(spill) == 0 || flags&external != 0 && i != n-1:
+		case !ok || len(spill) == 0 || misplaced:
 			b.Bad = true
 		case flags&external != 0:
-			elsewhere = spill
+			spillRef = spill
 		default:
 			b.Spill(batch, i, spill)
 		}
 	}
-	return elsewhere
+	return spillRef
 }
 
-// Spill adds the cells of a spill to row i of run.
+// Spill merges the cells of a spill into row i of batch.
 func (b *Rows) Spill(batch *row.ColumnBatch, i int, spill []byte) {
 	if !b.spill.Decode(spill, batch.Stamp(i)) {
 		b.Bad = true
@@ -166,6 +172,7 @@ func (b *Rows) Spill(batch *row.ColumnBatch, i int, spill []byte) {
 	batch.SetRow(i, &b.merged)
 }
 
+// fillVectors decodes each column of the batch's layout. One that the block lacks has no cells.
 func (b *Rows) fillVectors(batch *row.ColumnBatch, from, dir int) {
 	n, stored := batch.Len, b.columns
 	for c, column := range batch.Layout.Columns {
@@ -178,7 +185,8 @@ func (b *Rows) fillVectors(batch *row.ColumnBatch, from, dir int) {
 			continue
 		}
 		v := &stored[0]
-		if (v.encoding >= Plain) != (column.Form == row.Bytes) || v.states.mask > uint64(row.Expired) {
+		storedAsBytes := v.encoding >= Plain
+		if storedAsBytes != (column.Form == row.Bytes) || v.states.mask > uint64(row.Expired) {
 			b.Bad = true
 			return
 		}

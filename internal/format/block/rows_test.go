@@ -13,7 +13,7 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-// checkScan reads the block in runs of the given size and compares it with want.
+// checkScan reads the block in batches of the given size and compares it with want.
 func (f *file) checkScan(t failer, b *Rows, want []entry, layout *row.Layout, size, dir int) {
 	var batch row.ColumnBatch
 	for done := 0; done < len(want); done += batch.Len {
@@ -23,8 +23,8 @@ func (f *file) checkScan(t failer, b *Rows, want []entry, layout *row.Layout, si
 		}
 		batch.Reset(layout)
 		b.FillKeys(&batch, from, min(size, len(want)-done), dir)
-		if place := b.FillCells(&batch, from, dir); place != nil {
-			b.Spill(&batch, batch.Len-1, f.spills[binary.LittleEndian.Uint32(place)])
+		if ref := b.FillCells(&batch, from, dir); ref != nil {
+			b.Spill(&batch, batch.Len-1, f.spills[binary.LittleEndian.Uint32(ref)])
 		}
 		if b.Bad || batch.Len == 0 {
 			t.Fatalf("from row %d, direction %d: bad %v, %d rows", from, dir, b.Bad, batch.Len)
@@ -38,7 +38,7 @@ func (f *file) checkScan(t failer, b *Rows, want []entry, layout *row.Layout, si
 				t.Fatalf("row %d:\n got %v\nwant %v", from+i*dir, got, want)
 			}
 			if batch.Plain && (batch.Flags[i]&^row.HasNull != row.Marked || batch.TTL[i] != 0) {
-				t.Fatalf("row %d is not plain, but its run is", from+i*dir)
+				t.Fatalf("row %d is not plain, but its batch is", from+i*dir)
 			}
 		}
 	}
@@ -106,7 +106,9 @@ func TestBlocksHoldTheRowsGiven(t *testing.T) {
 			for from < waiting && (from == 0 || random.IntN(3) > 0) {
 				weight := random.IntN(12000)
 				to := f.builder.Reach(from, weight)
-				if to > from+1 && f.builder.Weight(from, to) > weight || to < waiting && f.builder.Weight(from, to+1) <= weight {
+				tooLong := to > from+1 && f.builder.Weight(from, to) > weight
+				tooShort := to < waiting && f.builder.Weight(from, to+1) <= weight
+				if tooLong || tooShort {
 					t.Fatalf("Reach(%d, %d) = %d", from, weight, to)
 				}
 				f.checkBlock(t, &b, from, to, rest[from:to], 1+random.IntN(row.MaxRows))
@@ -122,7 +124,7 @@ func TestBlocksWithSymbolTables(t *testing.T) {
 	f, all := trainedFile(shape{perPartition: 30, clustering: 2, ragged: true})
 	var b Rows
 	f.checkBlock(t, &b, 100, 400, all[100:400], 50)
-	if b.clustering.rests.encoding != Coded || len(f.tables) < 2 {
+	if b.clustering.rests.encoding != FSST || len(f.tables) < 2 {
 		t.Errorf("keys are %v, with %d tables", b.clustering.rests.encoding, len(f.tables))
 	}
 
@@ -160,7 +162,7 @@ func TestTypicalColumnsGetTheirEncodings(t *testing.T) {
 	b.Open(f.builder.Encode(nil, 0, 100), f.tables)
 	got := map[uint32]Encoding{}
 	b.Columns(func(id uint32, e Encoding, _ int) { got[id] = e })
-	if want := (map[uint32]Encoding{1: Packed, 2: Scaled, 3: Scaled, 7: Dictionary, 8: Fixed, 200: Coded}); !maps.Equal(got, want) {
+	if want := (map[uint32]Encoding{1: Packed, 2: Scaled, 3: Scaled, 7: Dictionary, 8: Fixed, 200: FSST}); !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	if bits := b.clustering.heads.width + b.flags.width + b.time.width + b.skew.width + b.ttl.width; bits != 0 {

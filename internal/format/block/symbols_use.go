@@ -8,17 +8,17 @@ const singleBytes = 256
 // SymbolUse records which entries of a symbol table some blocks use.
 //
 // A table is trained on text that may lie in another file, belong to another tenant or have
-// been deleted. Pruned to the entries in use, it holds only pieces of the blocks' own text.
+// been deleted. Pruned to the entries in use, it holds only substrings of the blocks' own text.
 type SymbolUse struct {
 	table Symbols
 	used  [maxSymbols]bool
-	// settled is how many entries, from the first, pruning is known to leave as they are.
-	settled int
+	// checked is how many leading entries are known to be used or empty.
+	checked int
 }
 
 // NewSymbolUse returns a record in which no entry is used. It keeps table.
 func NewSymbolUse(table Symbols) *SymbolUse {
-	return &SymbolUse{table: table, settled: singleBytes}
+	return &SymbolUse{table: table, checked: singleBytes}
 }
 
 // Size returns the length of the table, which pruning does not change.
@@ -36,11 +36,11 @@ func (u *SymbolUse) Pruned() Symbols {
 	return pruned
 }
 
-// complete reports whether every symbol is in use, so that no more need be recorded. In a
-// large file that is so after the first few megabytes.
+// complete reports whether every symbol is in use, so that recording can stop. A large file
+// reaches that point after a few megabytes.
 func (u *SymbolUse) complete() bool {
-	for ; u.settled < min(len(u.table)/entrySize, maxSymbols); u.settled++ {
-		if !u.used[u.settled] && load(u.table[u.settled*entrySize:]) != (symbol{}) {
+	for ; u.checked < min(len(u.table)/entrySize, maxSymbols); u.checked++ {
+		if !u.used[u.checked] && load(u.table[u.checked*entrySize:]) != (symbol{}) {
 			return false
 		}
 	}
@@ -69,15 +69,15 @@ func (u *SymbolUse) note(codes []byte) {
 // NoteSymbols records the symbols that the block uses. uses has a record for each of the
 // tables that the block was opened with.
 func (b *Rows) NoteSymbols(uses []*SymbolUse) {
-	b.needColumns()
-	if b.partitions.coded() {
+	b.ensureColumns()
+	if b.partitions.usesFSST() {
 		b.noteVector(&b.partitions.rests, uses)
 	}
-	if b.clustering.coded() {
+	if b.clustering.usesFSST() {
 		b.noteVector(&b.clustering.rests, uses)
 	}
 	for i := range b.columns {
-		if b.columns[i].encoding == Coded {
+		if b.columns[i].encoding == FSST {
 			b.noteVector(&b.columns[i].texts, uses)
 		}
 	}

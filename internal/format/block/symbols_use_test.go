@@ -12,9 +12,9 @@ func codesOf(c *FSSTEncoder, text []byte) []byte {
 	return c.append(nil, 0)
 }
 
-func TestAPrunedTableSpellsItsTextAndNoOther(t *testing.T) {
+func TestPrunedTableDecodesItsTextAndHoldsNoOther(t *testing.T) {
 	encoder := trainedEncoder()
-	// Each text is coded twice, since a coder must record the words that it remembers too.
+	// Each text is encoded twice, since an encoder must also record the symbols of cached words.
 	for _, text := range slices.Repeat(sentences(2, 50), 2) {
 		written := encoder.Track()
 		codes := codesOf(encoder, text)
@@ -22,13 +22,13 @@ func TestAPrunedTableSpellsItsTextAndNoOther(t *testing.T) {
 		read.note(codes)
 		pruned := written.Pruned()
 		if !bytes.Equal(read.Pruned(), pruned) {
-			t.Fatalf("%q: its coder and its codes name different symbols", text)
+			t.Fatalf("%q: its encoder and its codes name different symbols", text)
 		}
-		if got, ok := pruned.expand(nil, codes); !ok || !bytes.Equal(got, text) {
+		if got, ok := pruned.decode(nil, codes); !ok || !bytes.Equal(got, text) {
 			t.Fatalf("got %q, want %q", got, text)
 		}
 		for entry := range slices.Chunk(pruned[singleBytes*entrySize:], entrySize) {
-			if symbol := entry[:entry[maxSymbol]]; !bytes.Contains(text, symbol) {
+			if symbol := entry[:entry[maxSymbolLen]]; !bytes.Contains(text, symbol) {
 				t.Fatalf("%q is kept, and is not in %q", symbol, text)
 			}
 		}
@@ -36,26 +36,26 @@ func TestAPrunedTableSpellsItsTextAndNoOther(t *testing.T) {
 }
 
 // A table comes from a parcel, so any of its entries may be malformed.
-func FuzzBorrowedTable(f *testing.F) {
+func FuzzReusedTable(f *testing.F) {
 	f.Add(uint16(0), []byte{}, []byte("the whole of the table is sound"))
 	f.Add(uint16('a'*entrySize), []byte("b"), []byte("a byte stands for another"))
 	f.Add(uint16(singleBytes*entrySize), []byte("of\x00x\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x02"), []byte("padding of a symbol"))
 	f.Add(uint16(singleBytes*entrySize), []byte("leng\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x14"), []byte("length too great"))
-	sound := trainedEncoder().Symbols()
+	valid := trainedEncoder().Symbols()
 	f.Fuzz(func(t *testing.T, at uint16, damage, text []byte) {
-		table := slices.Clone(sound)
+		table := slices.Clone(valid)
 		copy(table[int(at)%len(table):], damage)
 		use := NewSymbolUse(table)
-		encoder := new(FSSTEncoders).borrowed(0, use)
+		encoder := new(FSSTEncoders).forTable(0, use)
 		if encoder == nil {
-			if bytes.Equal(table[:singleBytes*entrySize], sound[:singleBytes*entrySize]) {
+			if bytes.Equal(table[:singleBytes*entrySize], valid[:singleBytes*entrySize]) {
 				t.Fatal("a table that has every byte is refused")
 			}
 			return
 		}
 		text = slices.Concat(text, sentences(2, 1)[0])
 		codes := codesOf(encoder, text)
-		if got, ok := use.Pruned().expand(nil, codes); !ok || !bytes.Equal(got, text) {
+		if got, ok := use.Pruned().decode(nil, codes); !ok || !bytes.Equal(got, text) {
 			t.Fatalf("got %q, want %q", got, text)
 		}
 	})
@@ -63,7 +63,7 @@ func FuzzBorrowedTable(f *testing.F) {
 
 // Files share a table in memory only if pruning leaves their copies equal.
 func TestPruningLeavesATableWholeForTheTextItWasTrainedOn(t *testing.T) {
-	// Long words that recur start out as pieces, which are useless once each word has a symbol.
+	// Long words that recur start out as several symbols, which are useless once each word has its own.
 	const seed = 1
 	t.Log("seed", seed)
 	random := rand.New(rand.NewPCG(seed, 0))

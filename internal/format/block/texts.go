@@ -11,13 +11,13 @@ type Encoding uint8
 
 // The encodings. Blocks store these numbers.
 const (
-	Packed     Encoding = iota // words, as ints
-	Scaled                     // floats, as ints over a power of ten
+	Packed     Encoding = iota // integers, bit-packed
+	Scaled                     // floats, as integers over a power of ten
 	Plain                      // strings, end to end
-	Dictionary                 // strings, as numbers of a few distinct ones
-	Coded                      // strings, as codes of one of the file's symbol tables
+	Dictionary                 // strings, as indexes into a few distinct ones
+	FSST                       // strings, compressed with one of the file's symbol tables
 	Fixed                      // strings of one length that differ only in their last eight bytes
-	encodings
+	encodings                  // their number
 )
 
 func (e Encoding) String() string {
@@ -36,10 +36,10 @@ type texts struct {
 	data     []byte // Fixed: the shared prefix
 	offsets  ints   // of each string, or of each dictionary entry, in data
 	codes    ints   // Dictionary: entry numbers. Fixed: the last bytes.
-	size     int    // Dictionary: entries. Fixed: bytes after the prefix. Coded: strings.
+	size     int    // Dictionary: entries. Fixed: bytes after the prefix. FSST: strings.
 	symbols  Symbols
-	slot     uint8 // Coded: the number of that table
-	from, to place // Coded: where in the page the vector lies
+	slot     uint8    // FSST: the number of that table
+	from, to position // FSST: where in the page the vector lies
 }
 
 // read opens a vector of n strings whose encoding byte has been read.
@@ -51,8 +51,9 @@ func (v *texts) read(r *reader, encoding Encoding, n int, tables []Symbols) {
 		v.size = r.count(maxDictionary)
 		v.codes.read(r, n)
 		n = v.size
-	case Coded:
-		v.from, v.size = place{r.head - 1, r.data}, n
+	case FSST:
+		v.from = position{head: r.head - 1, data: r.data}
+		v.size = n
 		v.slot = r.byte()
 		if int(v.slot) < len(tables) {
 			v.symbols = tables[v.slot]
@@ -73,7 +74,8 @@ func (v *texts) read(r *reader, encoding Encoding, n int, tables []Symbols) {
 	v.offsets.read(r, n+1)
 	v.data = r.take(size)
 	if !r.bad {
-		v.data, v.to = v.data[:size], place{r.head, r.data}
+		v.data = v.data[:size]
+		v.to = position{head: r.head, data: r.data}
 	}
 }
 
@@ -87,7 +89,7 @@ func (v *texts) stored(i int) ([]byte, bool) {
 	return v.data[lo:hi:hi], true
 }
 
-// appendTo appends string i to dst.
+// appendTo appends string i to dst, and reports whether it is well formed.
 func (v *texts) appendTo(dst []byte, i int) ([]byte, bool) {
 	switch v.encoding {
 	case Fixed:
@@ -101,15 +103,15 @@ func (v *texts) appendTo(dst []byte, i int) ([]byte, bool) {
 		i = int(code)
 	}
 	s, ok := v.stored(i)
-	if v.encoding == Coded && ok {
-		return v.symbols.expand(dst, s)
+	if v.encoding == FSST && ok {
+		return v.symbols.decode(dst, s)
 	}
 	return append(dst, s...), ok
 }
 
-// unpack sets dst to the strings from, from+dir and so on. They lie in the
-// page where they can, and otherwise are appended to buf, which is returned.
-// numbers must have room for one more than dst.
+// unpack sets dst to the strings from, from+dir and so on. They point into the page where
+// possible. Otherwise they are decoded onto the end of buf, which is returned. numbers is
+// scratch space, at least one longer than dst.
 func (v *texts) unpack(dst [][]byte, buf []byte, from, dir int, numbers []uint64) (_ []byte, ok bool) {
 	switch v.encoding {
 	case Dictionary:
@@ -138,7 +140,7 @@ func (v *texts) unpack(dst [][]byte, buf []byte, from, dir int, numbers []uint64
 			continue
 		}
 		at := len(buf)
-		if buf, ok = v.symbols.expand(buf, v.data[lo:hi]); !ok {
+		if buf, ok = v.symbols.decode(buf, v.data[lo:hi]); !ok {
 			return buf, false
 		}
 		dst[i] = buf[at:len(buf):len(buf)]
@@ -149,7 +151,7 @@ func (v *texts) unpack(dst [][]byte, buf []byte, from, dir int, numbers []uint64
 // lookUp sets dst to the dictionary's entries with the given numbers.
 func (v *texts) lookUp(dst [][]byte, codes []uint64) (ok bool) {
 	var bounds [maxDictionary + 1]uint32
-	many := len(dst) > v.size
+	many := len(dst) > v.size // enough lookups to repay decoding every offset first
 	for e := 0; many && e <= v.size; e++ {
 		bounds[e] = uint32(min(v.offsets.at(e), uint64(len(v.data))+1))
 	}
@@ -166,7 +168,7 @@ func (v *texts) lookUp(dst [][]byte, codes []uint64) (ok bool) {
 	return true
 }
 
-// putTexts writes l in the encoding that suits it. coder may be nil.
+// putTexts writes l in the first encoding that applies. encoder may be nil.
 func (w *writer) putTexts(l list, encoder *FSSTEncoder) Encoding {
 	switch {
 	case l.size() == 0:
@@ -174,8 +176,8 @@ func (w *writer) putTexts(l list, encoder *FSSTEncoder) Encoding {
 		return Dictionary
 	case w.putFixed(l):
 		return Fixed
-	case encoder != nil && w.putCoded(l, encoder):
-		return Coded
+	case encoder != nil && w.putFSST(l, encoder):
+		return FSST
 	}
 	w.putPlain(l)
 	return Plain
@@ -197,8 +199,10 @@ func (w *writer) putStored(data []byte) {
 	w.data = append(w.data, data...)
 }
 
+// putDictionary writes l as a dictionary if it has few distinct strings, and reports whether it
+// did.
 func (w *writer) putDictionary(l list) bool {
-	var slots [4 * maxDictionary]uint8 // entry number plus one
+	var slots [4 * maxDictionary]uint8 // a hash table with linear probing, of entry numbers plus one
 	var first [maxDictionary]int       // where in l each entry first occurs
 	entries := 0
 	limit := min(maxDictionary, l.len()*2/3)
@@ -228,6 +232,7 @@ func (w *writer) putDictionary(l list) bool {
 	return w.putBuilt(entries, l.size(), func(dst []byte, e int) []byte { return append(dst, l.at(first[e])...) })
 }
 
+// putFixed writes l in the Fixed encoding if that applies, and reports whether it did.
 func (w *writer) putFixed(l list) bool {
 	first := l.at(0)
 	if l.size() != len(first)*l.len() || len(first) > maxFixedPrefix+8 {
@@ -249,9 +254,10 @@ func (w *writer) putFixed(l list) bool {
 	return true
 }
 
-func (w *writer) putCoded(l list, encoder *FSSTEncoder) bool {
+// putFSST writes l compressed if that saves a sixteenth, and reports whether it did.
+func (w *writer) putFSST(l list, encoder *FSSTEncoder) bool {
 	mark := len(w.head)
-	w.head = append(w.head, byte(Coded), encoder.Slot)
+	w.head = append(w.head, byte(FSST), encoder.Slot)
 	encoder.split(l)
 	if w.putBuilt(l.len(), l.size()-l.size()/16, encoder.append) {
 		return true
@@ -273,7 +279,8 @@ func (w *writer) putBuilt(n, limit int, build func(dst []byte, i int) []byte) bo
 		w.data = w.data[:start]
 		return false
 	}
-	// The offsets belong before the strings: pack them after, then swap.
+	// The offsets precede the strings in the page, but are known only now. Append them, then rotate
+	// them to the front.
 	w.count(size)
 	putInts(w, w.offsets)
 	packed := len(w.data) - start - size

@@ -205,7 +205,7 @@ func TestTextsGetTheEncodingThatSuitsThem(t *testing.T) {
 		"64 distinct":  {func(i int) []byte { return fmt.Append(nil, i%64) }, Dictionary},
 		"65 distinct":  {func(i int) []byte { return fmt.Append(nil, i%65) }, Plain},
 		"serial names": {func(i int) []byte { return fmt.Appendf(nil, "order-number-%06d", i) }, Fixed},
-		"prose":        {func(i int) []byte { return sentences(uint64(i), 1)[0] }, Coded},
+		"prose":        {func(i int) []byte { return sentences(uint64(i), 1)[0] }, FSST},
 	} {
 		all := make([][]byte, 200)
 		for i := range all {
@@ -217,14 +217,14 @@ func TestTextsGetTheEncodingThatSuitsThem(t *testing.T) {
 	}
 }
 
-func TestCodersTrainOnTextAndKeepWhatStillFits(t *testing.T) {
+func TestEncodersTrainOnTextAndKeepWhatStillFits(t *testing.T) {
 	var encoders FSSTEncoders
-	first := encoders.fitted(new(int), listOf(sentences(1, 800)))
+	first := encoders.forSample(new(int), listOf(sentences(1, 800)))
 	if first == nil || first.ratio > 0.5 {
 		t.Fatal("no good table for prose")
 	}
 	table := first.Symbols()
-	if c := encoders.fitted(new(int), listOf(sentences(2, 1600))); c == nil || !bytes.Equal(c.Symbols(), table) {
+	if c := encoders.forSample(new(int), listOf(sentences(2, 1600))); c == nil || !bytes.Equal(c.Symbols(), table) {
 		t.Error("trained again on the same kind of text")
 	}
 	shouted := sentences(3, 800)
@@ -234,10 +234,13 @@ func TestCodersTrainOnTextAndKeepWhatStillFits(t *testing.T) {
 		shouted[i] = bytes.ToUpper(shouted[i])
 		_, _ = random.Read(noise[i]) // never fails
 	}
-	if c := encoders.fitted(new(int), listOf(shouted)); c == nil || bytes.Equal(c.Symbols(), table) {
+	if c := encoders.forSample(new(int), listOf(shouted)); c == nil || bytes.Equal(c.Symbols(), table) {
 		t.Error("not trained again on other text")
 	}
-	if encoders.fitted(new(1), listOf(noise)) != nil || encoders.fitted(new(1), listOf(shouted[:50])) != nil || encoders.fitted(new(MaxTables), listOf(shouted)) != nil {
+	forNoise := encoders.forSample(new(1), listOf(noise))
+	forSmallSample := encoders.forSample(new(1), listOf(shouted[:50]))
+	beyondLastSlot := encoders.forSample(new(MaxTables), listOf(shouted))
+	if forNoise != nil || forSmallSample != nil || beyondLastSlot != nil {
 		t.Error("a table for noise, for a small sample or beyond the last slot")
 	}
 }
