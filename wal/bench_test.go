@@ -68,3 +68,53 @@ func BenchmarkCommit(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkAppend measures queueing and framing 64-byte records, on a file system in memory.
+func BenchmarkAppend(b *testing.B) {
+	const recordsPerSegment = 1 << 16
+	w, err := Create(env.New(env.Memory(), nil), ".", 1)
+	ok(b, err)
+	defer w.Discard()
+	record := make([]byte, 64)
+	b.SetBytes(int64(len(record)))
+	b.ReportAllocs()
+	for b.Loop() {
+		p, err := w.Append(record[:8], record[8:])
+		if err != nil {
+			b.Fatal(err)
+		}
+		if err := w.Wait(p, Buffered); err != nil {
+			b.Fatal(err)
+		}
+		if p%recordsPerSegment == 0 { // keeps the memory in use bounded
+			ok(b, w.Rotate())
+			ok(b, w.Retire(w.Segment()))
+		}
+	}
+}
+
+// BenchmarkReplay replays a log of 64-byte records, on a file system in memory.
+func BenchmarkReplay(b *testing.B) {
+	const records, recordSize = 10_000, 64
+	e := env.New(env.Memory(), nil)
+	w, err := Create(e, ".", 1)
+	ok(b, err)
+	for range records {
+		p, err := w.Append(nil, make([]byte, recordSize))
+		ok(b, err)
+		ok(b, w.Wait(p, Written))
+	}
+	ok(b, w.Close())
+	b.SetBytes(records * recordSize)
+	b.ReportAllocs()
+	for b.Loop() {
+		replayed := 0
+		_, err := Replay(e, ".", 1, func(Record) error {
+			replayed++
+			return nil
+		})
+		if err != nil || replayed != records {
+			b.Fatalf("replayed %d records, %v; want %d", replayed, err, records)
+		}
+	}
+}

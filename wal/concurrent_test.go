@@ -133,7 +133,7 @@ func (r *race) check(fs *crashfs.FS, least uint64) {
 	}
 }
 
-func TestWritersBesideReplayCrashAndClose(t *testing.T) {
+func TestWritersRaceWithReplayCrashAndClose(t *testing.T) {
 	for seed := range uint64(4) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			r := &race{model: newModel(t, 0)}
@@ -172,7 +172,7 @@ func TestWritersBesideReplayCrashAndClose(t *testing.T) {
 
 // The Writer moves on before one call of Replay, each in turn, so that Replay
 // finds proof of a sync past a frame that was not there when it looked.
-func TestReplayOvertakenByWriter(t *testing.T) {
+func TestReplayWhileTheWriterAppends(t *testing.T) {
 	for n, overtaken := 1, true; overtaken; n++ {
 		m := newModel(t, 8)
 		ok(t, m.put(10, Written), m.w.Rotate())

@@ -16,7 +16,7 @@ const sweepSeed = 7
 // and returns them all.
 func (m *model) history() error {
 	errs := []error{m.put(700, Synced), m.put(10, Buffered), m.put(1200, Written), m.w.Rotate(), m.put(600, Written)}
-	for range zeroAfter + 3 {
+	for range smallSyncsBeforeZeroing + 3 {
 		errs = append(errs, m.put(90, Synced))
 	}
 	return errors.Join(errors.Join(errs...),

@@ -8,37 +8,48 @@ import (
 	"github.com/ringstone/ringstone/internal/base/errs"
 )
 
-// A Writer reserves a segment's length before it writes there, and each sync makes that
-// length durable. So the frames of a crashed log end before its file does, unless the file
-// had grown since the last sync. This file works out from the frames how long it was by then.
+// This file tells a segment that was truncated ("cut"), as by an incomplete copy, from one that a
+// crash tore. Only Scavenge uses it.
+//
+// A Writer reserves space before it writes there, and each sync makes the file's length durable. So
+// a crash never leaves a segment shorter than it was at its last sync, and that length can be
+// recomputed from the frames. The exception is a nearly full disk, where a Writer reserves only
+// what it needs: a length that such a request explains is not reported.
 
-// cutFinder follows a Writer's reservations through the frames of one segment.
+// cutFinder recomputes a Writer's space reservations from the frames of one segment.
 type cutFinder struct {
-	// growths are those of a Writer whose disk had room, in order.
+	// growths are the reservations of a Writer whose disk had room, in order.
 	growths []growth
-	// synced is the offset up to which a frame says that the segment was synced.
+	// synced is the greatest offset up to which a frame says that the segment was synced.
 	synced int64
-	// sources are the lengths from which whole steps lead to the file's. Explained is set if
-	// a Writer may have asked for just one of them, as it does on a disk that is nearly full.
-	sources   []int64
+	// sources are the lengths from which whole growth steps lead to the file's length.
+	sources []int64
+	// explained is set if a Writer on a nearly full disk may have reserved exactly one of sources.
 	explained bool
+	// afterMark is set if the previous frame was a mark frame.
 	afterMark bool
 }
 
 // growth says that once the record ending at end was appended, the file had that length.
 type growth struct{ end, length int64 }
 
-// findCut returns the place at which the segment ends inside its frames, if its length is one
-// that no crash leaves on a disk with room, and that no Writer asks of a full one.
+// findCut returns where the segment was truncated, or nil if a crash or a full disk can explain its
+// length.
 func (r *reader) findCut() (*errs.Damage, error) {
 	f := newCutFinder(r.size)
 	offset, overruns, err := f.follow(r)
-	if err != nil || !overruns || f.explained || r.size >= f.durableLength() {
+	if err != nil {
 		return nil, err
 	}
+	if !overruns || f.explained || r.size >= f.durableLength() {
+		return nil, nil
+	}
 	size, err := r.file.Size()
-	if err != nil || size != r.size { // a live Writer is making it longer
+	if err != nil {
 		return nil, err
+	}
+	if size != r.size {
+		return nil, nil // a live Writer is extending the file
 	}
 	cause := fmt.Sprintf("log segment has been cut short, from at least %d bytes to %d", f.durableLength(), size)
 	return &errs.Damage{File: r.path, Offset: offset, Cause: cause}, nil
@@ -54,12 +65,12 @@ func newCutFinder(size int64) *cutFinder {
 	return f
 }
 
-// follow returns the offset of the first frame that is not whole, and whether that is for
-// want of bytes in the file.
+// follow walks the frames. It returns the offset of the first that is not valid, and whether the
+// reason is that the file ends inside it.
 func (f *cutFinder) follow(r *reader) (offset int64, overruns bool, _ error) {
 	for offset = segmentHeaderSize; ; {
 		f.noteRequest(offset + trailerSize) // for a mark
-		b, err := r.from(offset, frameHeaderSize)
+		b, err := r.bytesAt(offset, frameHeaderSize)
 		if err != nil {
 			return 0, false, err
 		}
@@ -74,7 +85,7 @@ func (f *cutFinder) follow(r *reader) (offset int64, overruns bool, _ error) {
 			f.synced = max(f.synced, h.synced.offset)
 		}
 		start := offset + frameHeaderSize
-		payload, err := r.from(start, int(h.length))
+		payload, err := r.bytesAt(start, int(h.length))
 		if err != nil {
 			return 0, false, err
 		}
@@ -90,8 +101,8 @@ func (f *cutFinder) follow(r *reader) (offset int64, overruns bool, _ error) {
 	}
 }
 
-// noteRecords takes a payload that lies at start, or as much of it as there is. It reports
-// whether the records could be told apart, which they cannot past a sector that was lost.
+// noteRecords replays the reservations for the records of a payload, possibly incomplete, that lies
+// at start. It reports whether their lengths could be decoded, which fails after a lost sector.
 func (f *cutFinder) noteRecords(start int64, payload []byte) bool {
 	for at := int64(0); at < int64(len(payload)); {
 		size, n := binary.Uvarint(payload[at:])
@@ -118,11 +129,12 @@ func (f *cutFinder) noteRecords(start int64, payload []byte) bool {
 	return true
 }
 
+// noteRequest notes that a Writer may have needed the file to have this length.
 func (f *cutFinder) noteRequest(length int64) {
 	f.explained = f.explained || slices.Contains(f.sources, length)
 }
 
-// durableLength returns the file's length as of the last sync that a frame tells of.
+// durableLength returns the file's length as of the last sync that a frame records.
 func (f *cutFinder) durableLength() (length int64) {
 	for _, g := range f.growths {
 		if g.end <= f.synced {
@@ -131,6 +143,3 @@ func (f *cutFinder) durableLength() (length int64) {
 	}
 	return length
 }
-
-// nextLength returns the length to which a segment grows by one step.
-func nextLength(have int64) int64 { return have + min(max(have, minStep), maxStep) }

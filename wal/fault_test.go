@@ -12,7 +12,7 @@ import (
 	"github.com/ringstone/ringstone/internal/testing/crashfs"
 )
 
-func TestFault18CutTail(t *testing.T) {
+func TestTornTailEndsTheLog(t *testing.T) {
 	m := seeded(t, 18)
 	ok(t, m.put(20, Synced), m.w.Rotate(), m.put(20, Synced), m.mark())
 	ends := []int{m.end()} // of the mark, then of each unsynced record
@@ -68,7 +68,7 @@ func (m *model) wantDamage(image *crashfs.FS, number uint64, offset int) {
 	}
 }
 
-func TestFault19FlipEveryBit(t *testing.T) {
+func TestEveryFlippedBitIsCorruption(t *testing.T) {
 	m, files := closedLog(t)
 	for number, data := range files {
 		for bit := range 8 * len(data) {
@@ -84,7 +84,7 @@ func TestFault19FlipEveryBit(t *testing.T) {
 	}
 }
 
-func TestFault19CutAtEveryLength(t *testing.T) {
+func TestTruncationAtEveryLength(t *testing.T) {
 	m, files := closedLog(t)
 	for number, data := range files {
 		for cut := range len(data) {
@@ -98,7 +98,7 @@ func TestFault19CutAtEveryLength(t *testing.T) {
 	}
 }
 
-func TestFault19RemoveOrMisplaceSegment(t *testing.T) {
+func TestMissingOrMisplacedSegmentIsCorruption(t *testing.T) {
 	m, files := closedLog(t)
 	for number := range files {
 		image := m.fs.Kill()
@@ -116,7 +116,7 @@ func TestFault19RemoveOrMisplaceSegment(t *testing.T) {
 	m.wantDamage(m.fs, 2, 0)
 }
 
-func TestFault20StaleRecord(t *testing.T) {
+func TestStaleRecordIsNotReplayed(t *testing.T) {
 	old := seeded(t, 20)
 	ok(t, old.put(40, Written))
 	second := old.end()
@@ -147,7 +147,7 @@ func TestFault20StaleRecord(t *testing.T) {
 	m.check(m.with(1, slices.Concat(data, data[segmentHeaderSize:])), 1, "a frame repeated")
 }
 
-func TestFault25FailedSync(t *testing.T) {
+func TestFailedSyncFailsTheWriter(t *testing.T) {
 	m := seeded(t, 25)
 	ok(t, m.put(600, Synced))
 	acknowledged := m.w.End()
@@ -171,7 +171,7 @@ func TestFault25FailedSync(t *testing.T) {
 	next.checkImages(20, "in the next log")
 }
 
-func TestFault26FullDisk(t *testing.T) {
+func TestFullDiskRefusesTheRecord(t *testing.T) {
 	for _, spare := range []int64{0, 1, segmentHeaderSize + trailerSize, 1000} {
 		m := seeded(t, 26)
 		m.fs.SetCapacity(m.fs.Used() + spare)

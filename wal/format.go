@@ -23,21 +23,25 @@ const (
 var (
 	le = binary.LittleEndian
 
-	// zeros is never written to.
+	// zeros is a read-only source of zero bytes.
 	zeros [256 << 10]byte
 )
 
-// place is a byte of the log.
-type place struct {
+// location is the address of a byte in the log.
+type location struct {
 	segment uint64
 	offset  int64
 }
 
-func (p place) after(q place) bool {
-	return p.segment > q.segment || p.segment == q.segment && p.offset > q.offset
+func (p location) after(q location) bool {
+	if p.segment != q.segment {
+		return p.segment > q.segment
+	}
+	return p.offset > q.offset
 }
 
-// identity is what a segment's header says, and what its checksums are bound to.
+// identity is the content of a segment's header. It also salts the checksums of the segment's
+// frames.
 type identity struct {
 	number uint64
 	origin uint64 // the number of the segment that began this log
@@ -53,7 +57,7 @@ func (id identity) header() []byte {
 
 // parseSegmentHeader reads the header b of the file at path, which should be
 // segment number. It tests the checksum first, so that a flipped bit in the
-// version is damage and not a newer format.
+// version is corruption and not a newer format.
 func parseSegmentHeader(path string, number uint64, b []byte) (identity, error) {
 	switch {
 	case len(b) < segmentHeaderSize:
@@ -86,19 +90,19 @@ const (
 
 type frameHeader struct {
 	kind   frameKind
-	length uint32 // of the payload
-	synced place  // all before it was durable when the frame was written
-	sum    uint32 // of the payload
+	length uint32   // of the payload
+	synced location // the log was durable up to here when the frame was written
+	sum    uint32   // of the payload
 }
 
-// framer makes and checks the frames of one segment, for one goroutine at a time.
+// framer encodes and verifies the frames of one segment. It is not safe for concurrent use.
 type framer struct {
 	identity
-	scratch [24]byte // here because what is checksummed escapes to the heap
+	scratch [24]byte // for the salt; a local array would escape to the heap
 }
 
-// checksum binds b to the frame at offset, so that a frame is valid nowhere but
-// where it was written.
+// checksum returns the checksum of b, salted with the segment's identity and the frame's offset, so
+// that a stale or misplaced frame is not valid.
 func (f *framer) checksum(offset int64, b []byte) uint32 {
 	le.PutUint64(f.scratch[0:], f.origin)
 	le.PutUint64(f.scratch[8:], f.number)
@@ -106,9 +110,10 @@ func (f *framer) checksum(offset int64, b []byte) uint32 {
 	return wire.Checksum(wire.Checksum(0, f.scratch[:]), b)
 }
 
-// seal fills in the header of b, a whole frame that will lie at offset.
-func (f *framer) seal(b []byte, offset int64, kind frameKind, synced place) {
-	b[0], b[1] = frameTag, byte(kind)
+// fillHeader fills in the header of b, a whole frame that will lie at offset.
+func (f *framer) fillHeader(b []byte, offset int64, kind frameKind, synced location) {
+	b[0] = frameTag
+	b[1] = byte(kind)
 	le.PutUint32(b[2:], uint32(len(b)-frameHeaderSize))
 	le.PutUint32(b[6:], uint32(f.number-synced.segment))
 	le.PutUint64(b[10:], uint64(synced.offset))
@@ -116,17 +121,17 @@ func (f *framer) seal(b []byte, offset int64, kind frameKind, synced place) {
 	le.PutUint32(b[22:], f.checksum(offset, b[:22]))
 }
 
-// parse returns the frame header that b, read at offset, begins with, if it
-// begins with one that a Writer could have put there.
+// parse decodes the frame header at the start of b, which was read at offset, and reports whether
+// it is valid. If only its checksum is wrong, the decoded header is still returned.
 func (f *framer) parse(b []byte, offset int64) (frameHeader, bool) {
 	if len(b) < frameHeaderSize || b[0] != frameTag {
 		return frameHeader{}, false
 	}
-	lag := uint64(le.Uint32(b[6:]))
+	segmentsBack := uint64(le.Uint32(b[6:]))
 	h := frameHeader{
 		kind:   frameKind(b[1]),
 		length: le.Uint32(b[2:]),
-		synced: place{f.number - lag, int64(le.Uint64(b[10:]))},
+		synced: location{segment: f.number - segmentsBack, offset: int64(le.Uint64(b[10:]))},
 		sum:    le.Uint32(b[18:]),
 	}
 	switch h.kind {
@@ -141,7 +146,9 @@ func (f *framer) parse(b []byte, offset int64) (frameHeader, bool) {
 	default:
 		return frameHeader{}, false
 	}
-	if lag > f.number-f.origin || h.synced.offset < 0 || h.synced.after(place{f.number, offset}) {
+	beforeLog := segmentsBack > f.number-f.origin || h.synced.offset < 0
+	afterFrame := h.synced.after(location{segment: f.number, offset: offset})
+	if beforeLog || afterFrame {
 		return frameHeader{}, false
 	}
 	return h, f.checksum(offset, b[:22]) == le.Uint32(b[22:])

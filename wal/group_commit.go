@@ -11,48 +11,50 @@ import (
 
 // A sync over bytes that were already written need not update the file's
 // extents, and takes little over half as long. So zeros are written ahead once
-// zeroAfter syncs in a row have each covered at most smallSync bytes. For larger
+// smallSyncsBeforeZeroing syncs in a row have each covered at most smallSync bytes. For larger
 // or rarer syncs, writing everything twice would cost more than it saves.
 const (
-	smallSync = 32 << 10
-	zeroAfter = 8
+	smallSync               = 32 << 10
+	smallSyncsBeforeZeroing = 8
 )
 
-// leaders is the state of group commit, guarded by Writer.mu. One waiter at a
-// time writes and one at a time syncs. The two turns are apart, so that frames
-// can be written during a sync.
-type leaders struct {
+// groupCommit lets concurrent waiters share one sync. It is guarded by Writer.mu.
+//
+// The first waiter that needs a sync becomes the leader: it writes all queued frames and syncs
+// them, while the others sleep as followers. At most one write and one sync are in flight, and they
+// may overlap, so Written waiters do not wait for a sync.
+type groupCommit struct {
 	writing *segment // where a write is in flight, or nil
 	syncing *segment // where a sync is in flight, or nil
 
-	leading bool     // a waiter has the turn to sync, and may be writing first
-	covered Position // what that turn is sure to make durable
-	waiters int      // inside syncThrough, asleep or not
-	streak  int      // small syncs in a row, up to zeroAfter
+	leading    bool     // there is a leader, which may be writing or syncing
+	covered    Position // the leader's sync will cover at least this position
+	waiters    int      // goroutines inside syncThrough, asleep or not
+	smallSyncs int      // consecutive small syncs, up to smallSyncsBeforeZeroing
 
-	ioDone *sync.Cond // a write, a sync or a turn has ended
-	// Synced waiters sleep in two groups, so that the end of a turn wakes those
-	// that it served and only one of the others, to lead the next.
+	ioDone *sync.Cond // broadcast when a write or a sync ends, or a leader steps down
+	// Followers sleep on served if the leader's sync covers them, and otherwise on unserved.
+	// A leader that steps down wakes all of the first group, and one of the second to lead next.
 	served, unserved *sync.Cond
 }
 
-func newLeaders(mu *sync.Mutex) leaders {
-	return leaders{ioDone: sync.NewCond(mu), served: sync.NewCond(mu), unserved: sync.NewCond(mu)}
+func newGroupCommit(mu *sync.Mutex) groupCommit {
+	return groupCommit{ioDone: sync.NewCond(mu), served: sync.NewCond(mu), unserved: sync.NewCond(mu)}
 }
 
-func (l *leaders) wakeAll() {
-	l.ioDone.Broadcast()
-	l.served.Broadcast()
-	l.unserved.Broadcast()
+func (g *groupCommit) wakeAll() {
+	g.ioDone.Broadcast()
+	g.served.Broadcast()
+	g.unserved.Broadcast()
 }
 
 // Wait returns once the records up to p are as durable as d asks. If the Writer
 // fails first, it returns the failure, and they may or may not be in the log.
 //
 // Buffered returns at once unless 256 KiB are queued, and then is Written. A
-// position past the end stands for the end.
+// position past the last record means the last record.
 func (w *Writer) Wait(p Position, d Durability) error {
-	if d == Buffered && !w.urgent.Load() {
+	if d == Buffered && !w.needsWrite.Load() {
 		return nil
 	}
 	w.mu.Lock()
@@ -66,8 +68,10 @@ func (w *Writer) Wait(p Position, d Durability) error {
 	return fmt.Errorf("durability %d: %w", d, errs.ErrInvalid)
 }
 
-// The methods below are called with mu held, and let go of it to wait or do I/O.
+// The methods below are called with mu held, and release it to wait or do I/O.
 
+// writeThrough returns once everything up to p is written. It writes queued frames itself unless
+// another goroutine is writing.
 func (w *Writer) writeThrough(p Position) error {
 	for w.written < p {
 		switch {
@@ -82,35 +86,38 @@ func (w *Writer) writeThrough(p Position) error {
 	return nil
 }
 
+// writeFrame writes the oldest queued frame. No other write may be in flight.
 func (w *Writer) writeFrame() {
 	f := w.pop()
 	s := f.segment
-	file := f.segment.file
+	file := s.file
 	durable := w.durable
 	w.writing = s
 	w.mu.Unlock()
-	s.framer.seal(f.data, f.offset, f.kind, durable)
+	s.framer.fillHeader(f.data, f.offset, f.kind, durable)
 	_, err := file.WriteAt(f.data, f.offset)
 	w.mu.Lock()
 	w.writing = nil
-	if w.finish(s, err) {
+	if w.finishIO(s, err) {
 		s.written = f.offset + int64(len(f.data))
 		w.written = max(w.written, f.last)
 	}
 	w.recycle(f)
 }
 
-// finish ends a write or sync of s, and reports whether it succeeded.
-func (w *Writer) finish(s *segment, err error) bool {
+// finishIO records the outcome of a write or sync of s, and reports whether it succeeded. An error
+// fails the Writer permanently, unless s has been retired.
+func (w *Writer) finishIO(s *segment, err error) bool {
 	if err != nil && !s.retired && w.err == nil {
 		w.err = err
-		w.updateUrgent()
+		w.updateNeedsWrite()
 		w.wakeAll()
 	}
 	w.ioDone.Broadcast()
 	return err == nil
 }
 
+// syncThrough returns once everything up to p is durable, as the leader or as a follower.
 func (w *Writer) syncThrough(p Position) error {
 	w.waiters++
 	defer func() { w.waiters-- }()
@@ -119,7 +126,7 @@ func (w *Writer) syncThrough(p Position) error {
 		case w.err != nil:
 			return w.err
 		case !w.leading:
-			w.lead()
+			w.leadSync()
 		case p <= w.covered:
 			w.served.Wait()
 		default:
@@ -129,13 +136,15 @@ func (w *Writer) syncThrough(p Position) error {
 	return nil
 }
 
-// lead takes a turn that makes everything queued so far durable, or fails the Writer.
-func (w *Writer) lead() {
+// leadSync is one round of group commit: it makes everything queued so far durable, or fails the
+// Writer.
+func (w *Writer) leadSync() {
 	w.leading = true
+	// This sync will cover every follower that the previous one did not.
 	w.served, w.unserved = w.unserved, w.served
 	if w.waiters > 1 {
-		// Those that the last turn woke are likely to commit again. Unless they
-		// run first, busy writers split into two groups that sync by turns.
+		// The followers of the previous sync are likely to commit again, so yield to let them join this
+		// one. Otherwise busy writers split into two groups that sync alternately.
 		w.covered = math.MaxUint64
 		w.mu.Unlock()
 		runtime.Gosched()
@@ -149,7 +158,9 @@ func (w *Writer) lead() {
 	w.leading = false
 	w.ioDone.Broadcast()
 	if w.synced > w.covered {
-		w.unserved.Broadcast() // the one that Signal chose might have no need to lead
+		// The sync covered some unserved followers too. Signal might wake only one of
+		// those, which would return without leading for the rest.
+		w.unserved.Broadcast()
 	} else {
 		w.unserved.Signal()
 	}
@@ -172,10 +183,11 @@ func (w *Writer) syncWritten() {
 		err := file.Sync()
 		w.mu.Lock()
 		w.syncing = nil
-		if w.finish(s, err) && !s.retired {
+		succeeded := w.finishIO(s, err)
+		if succeeded && !s.retired {
 			s.synced = offset
 			w.synced = reached
-			w.durable = place{s.framer.number, offset}
+			w.durable = location{segment: s.framer.number, offset: offset}
 		}
 	}
 }
@@ -190,19 +202,21 @@ func (w *Writer) oldestUnsynced() *segment {
 	return w.current
 }
 
-// zeroAhead writes zeros past the last frame if the syncs to come will gain by it.
-// It takes the turn to write, or the zeros could land on a frame.
+// zeroAhead writes zeros past the last frame, if that will speed up the coming syncs. It sets
+// writing, so that the zeros cannot overwrite a frame that is being written.
 func (w *Writer) zeroAhead() {
 	s := w.current
 	if s.written-s.synced > smallSync {
-		w.streak = 0
+		w.smallSyncs = 0
 		return
 	}
-	if w.streak < zeroAfter {
-		w.streak++
+	if w.smallSyncs < smallSyncsBeforeZeroing {
+		w.smallSyncs++
 		return
 	}
-	if s.zeroed > s.written || s.reserved-s.written < smallSync || s.retired || w.writing != nil || w.err != nil {
+	worthZeroing := s.zeroed <= s.written && s.reserved-s.written >= smallSync
+	canWrite := !s.retired && w.writing == nil && w.err == nil
+	if !worthZeroing || !canWrite {
 		return
 	}
 	file := s.file
@@ -213,7 +227,7 @@ func (w *Writer) zeroAhead() {
 	_, err := file.WriteAt(zeros[:to-from], from)
 	w.mu.Lock()
 	w.writing = nil
-	if w.finish(s, err) {
+	if w.finishIO(s, err) {
 		s.zeroed = to
 	}
 }

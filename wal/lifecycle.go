@@ -14,8 +14,8 @@ import (
 // one gets an end frame, which is written and synced only when a waiter needs
 // what follows it. After an error nothing has changed.
 func (w *Writer) Rotate() error {
-	w.growing.Lock()
-	defer w.growing.Unlock()
+	w.growMu.Lock()
+	defer w.growMu.Unlock()
 	w.mu.Lock()
 	old := w.current
 	err := w.usable()
@@ -32,18 +32,19 @@ func (w *Writer) Rotate() error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	old.last = w.extend(w.push(kindEnd), 0)
+	endFrame := w.push(kindEnd)
+	old.last = w.extend(endFrame, 0)
 	w.segments = append(w.segments, next)
 	w.current = next
 	return nil
 }
 
-// Mark syncs every record, and then writes and syncs a frame that says so.
-// Without it, damage to the last records would pass for a torn tail. It does no
-// I/O if nothing was appended since the last mark.
+// Mark syncs every record, and then writes and syncs a mark frame that says so. Without it,
+// corruption of the last records would look like a torn tail. It does no I/O if nothing was
+// appended since the last mark.
 func (w *Writer) Mark() error {
-	w.marking.Lock()
-	defer w.marking.Unlock()
+	w.markMu.Lock()
+	defer w.markMu.Unlock()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err := w.usable(); err != nil {
@@ -52,7 +53,7 @@ func (w *Writer) Mark() error {
 	return w.mark()
 }
 
-// mark is called with marking and mu held.
+// mark implements Mark. markMu and mu must be held.
 func (w *Writer) mark() error {
 	end := w.end
 	if w.marked >= end {
@@ -61,13 +62,15 @@ func (w *Writer) mark() error {
 	if err := w.syncThrough(end); err != nil {
 		return err
 	}
-	// Append left room, unless a mark that ran beside it has used that.
+	// Append reserved room for this frame, but a concurrent mark may have used it.
 	for !w.hasRoom(trailerSize) {
 		if err := w.grow(trailerSize); err != nil {
 			return err
 		}
 	}
-	if err := w.syncThrough(w.extend(w.push(kindMark), 0)); err != nil {
+	mark := w.push(kindMark)
+	position := w.extend(mark, 0)
+	if err := w.syncThrough(position); err != nil {
 		return err
 	}
 	w.marked = max(w.marked, end)
@@ -89,7 +92,8 @@ func (w *Writer) Retire(first uint64) error {
 		w.mu.Unlock()
 		return nil
 	}
-	if start := (place{first, segmentHeaderSize}); start.after(w.durable) {
+	start := location{segment: first, offset: segmentHeaderSize}
+	if start.after(w.durable) {
 		w.durable = start
 	}
 	retired := w.retire(n, w.segments[n-1].last)
@@ -102,8 +106,8 @@ func (w *Writer) Retire(first uint64) error {
 // replay starts at a later log. Every position counts as synced from now on,
 // even if the Writer has failed. A segment that cannot be removed is left.
 func (w *Writer) Discard() {
-	w.marking.Lock()
-	defer w.marking.Unlock()
+	w.markMu.Lock()
+	defer w.markMu.Unlock()
 	w.refuseAppends()
 	w.mu.Lock()
 	retired := w.retire(len(w.segments), w.last)
@@ -116,8 +120,8 @@ func (w *Writer) Discard() {
 // there was one. Afterwards Wait still answers for the records appended, Retire
 // and Discard still remove segments, and Close does nothing.
 func (w *Writer) Close() error {
-	w.marking.Lock()
-	defer w.marking.Unlock()
+	w.markMu.Lock()
+	defer w.markMu.Unlock()
 	if !w.refuseAppends() {
 		return nil
 	}
@@ -126,7 +130,7 @@ func (w *Writer) Close() error {
 	if err == nil {
 		err = w.mark()
 	}
-	// Every record is synced or the Writer has failed, so no new turn will begin.
+	// Every record is synced or the Writer has failed, so no waiter will become the leader.
 	for w.leading || w.writing != nil {
 		w.ioDone.Wait()
 	}
@@ -144,8 +148,8 @@ func (w *Writer) Close() error {
 
 // refuseAppends sets closed, and reports whether it was not yet set.
 func (w *Writer) refuseAppends() bool {
-	w.growing.Lock()
-	defer w.growing.Unlock()
+	w.growMu.Lock()
+	defer w.growMu.Unlock()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	wasOpen := !w.closed
@@ -171,6 +175,7 @@ func (w *Writer) retire(n int, last Position) []*segment {
 	return retired
 }
 
+// remove closes and deletes retired segments. mu must not be held.
 func (w *Writer) remove(segments []*segment) error {
 	var failures error
 	for _, s := range segments {
@@ -183,8 +188,8 @@ func (w *Writer) remove(segments []*segment) error {
 	return failures
 }
 
-// closeSegment closes the file of s, on which no I/O can begin any more, once
-// the I/O in flight has ended.
+// closeSegment waits for the I/O in flight on s, and closes its file. The caller ensures that no
+// new I/O can begin, and must not hold mu.
 func (w *Writer) closeSegment(s *segment) error {
 	w.mu.Lock()
 	for w.writing == s || w.syncing == s {

@@ -9,7 +9,7 @@ import (
 	"github.com/ringstone/ringstone/internal/base/env"
 )
 
-// readAhead is the least that a reader asks of its file at once.
+// readAhead is the minimum size of a read from the file.
 const readAhead = 64 << 10
 
 // reader reads one segment through a window that slides along it.
@@ -29,21 +29,24 @@ func (r *reader) refresh() (err error) {
 	return err
 }
 
-// from returns the bytes at offset: at least n, or all that the file has. They
-// are lent until the next call.
-func (r *reader) from(offset int64, n int) ([]byte, error) {
+// bytesAt returns the bytes at offset: at least n, or all that the file has. They are valid until
+// the next call.
+func (r *reader) bytesAt(offset int64, n int) ([]byte, error) {
 	left := r.size - offset
 	if left <= 0 {
 		return nil, nil
 	}
-	if offset >= r.start && offset+min(int64(n), left) <= r.start+int64(len(r.window)) {
+	end := offset + min(int64(n), left)
+	windowEnd := r.start + int64(len(r.window))
+	if r.start <= offset && end <= windowEnd {
 		return r.window[offset-r.start:], nil
 	}
 	n = int(min(int64(max(n, readAhead)), left))
 	if cap(r.window) < n {
 		r.window = make([]byte, n)
 	}
-	r.window, r.start = r.window[:n], offset
+	r.window = r.window[:n]
+	r.start = offset
 	if got, err := r.file.ReadAt(r.window, offset); got < n {
 		if err == nil || errors.Is(err, io.EOF) {
 			err = fmt.Errorf("%s: offset %d: %w", r.path, offset+int64(got), io.ErrUnexpectedEOF)
@@ -54,12 +57,12 @@ func (r *reader) from(offset int64, n int) ([]byte, error) {
 	return r.window, nil
 }
 
-// identify reads the segment's header.
-func (r *reader) identify(number uint64) (identity, error) {
+// readHeader reads the segment's header.
+func (r *reader) readHeader(number uint64) (identity, error) {
 	if err := r.refresh(); err != nil {
 		return identity{}, err
 	}
-	b, err := r.from(0, segmentHeaderSize)
+	b, err := r.bytesAt(0, segmentHeaderSize)
 	if err != nil {
 		return identity{}, err
 	}
@@ -67,9 +70,9 @@ func (r *reader) identify(number uint64) (identity, error) {
 }
 
 // frameAt returns the frame at offset, if a whole and valid one is there. The
-// payload is lent until the next call.
+// payload is valid until the next call.
 func (r *reader) frameAt(offset int64) (kind frameKind, payload []byte, ok bool, err error) {
-	b, err := r.from(offset, frameHeaderSize)
+	b, err := r.bytesAt(offset, frameHeaderSize)
 	if err != nil {
 		return 0, nil, false, err
 	}
@@ -77,43 +80,45 @@ func (r *reader) frameAt(offset int64) (kind frameKind, payload []byte, ok bool,
 	if !ok || int64(h.length) > r.size-offset-frameHeaderSize {
 		return 0, nil, false, nil
 	}
-	if b, err = r.from(offset+frameHeaderSize, int(h.length)); err != nil {
+	if b, err = r.bytesAt(offset+frameHeaderSize, int(h.length)); err != nil {
 		return 0, nil, false, err
 	}
 	payload = b[:h.length]
 	return h.kind, payload, r.framer.checksum(offset, payload) == h.sum, nil
 }
 
-// nextTag returns the offset of the next byte that could begin a frame, or the file's
-// size, and whether there is more than zeros before it.
-func (r *reader) nextTag(offset int64) (next int64, junk bool, err error) {
+// nextTag returns the offset of the next frameTag byte, or the file's size, and whether it passed
+// any byte that is not zero.
+func (r *reader) nextTag(offset int64) (next int64, nonZero bool, err error) {
 	for offset < r.size {
-		b, err := r.from(offset, 1)
+		b, err := r.bytesAt(offset, 1)
 		if err != nil {
 			return 0, false, err
 		}
 		b, _, found := bytes.Cut(b[:min(len(b), len(zeros))], []byte{frameTag})
 		offset += int64(len(b))
-		junk = junk || !bytes.Equal(b, zeros[:len(b)])
+		nonZero = nonZero || !bytes.Equal(b, zeros[:len(b)])
 		if found {
 			break
 		}
 	}
-	return offset, junk, nil
+	return offset, nonZero, nil
 }
 
 // syncedPast looks at every byte from offset on for a frame header that says the
 // log was synced past bad. The header alone is proof, whatever became of its payload.
-func (r *reader) syncedPast(bad place, offset int64) (synced bool, err error) {
+func (r *reader) syncedPast(bad location, offset int64) (synced bool, err error) {
 	for {
-		if offset, _, err = r.nextTag(offset); err != nil || offset >= r.size {
+		offset, _, err = r.nextTag(offset)
+		if err != nil || offset >= r.size {
 			return false, err
 		}
-		b, err := r.from(offset, frameHeaderSize)
+		b, err := r.bytesAt(offset, frameHeaderSize)
 		if err != nil {
 			return false, err
 		}
-		switch h, ok := r.framer.parse(b, offset); {
+		h, ok := r.framer.parse(b, offset)
+		switch {
 		case !ok:
 			offset++
 		case h.synced.after(bad):

@@ -16,7 +16,7 @@ import (
 type Record struct {
 	File   string // the path of its segment
 	Offset int64  // of Data in File
-	Data   []byte // lent until the callback returns
+	Data   []byte // valid until the callback returns
 }
 
 // Replay calls fn for each record of the log in dir, from the start of segment
@@ -28,9 +28,9 @@ type Record struct {
 // which also matches fs.ErrNotExist. The records that fn has had by then are a
 // prefix of the log.
 //
-// Replay may run beside a Writer, and then gives at least what was written before
+// Replay may run concurrently with a Writer, and then gives at least what was written before
 // it began. If the Writer retires segment first meanwhile, Replay may report
-// damage, and the caller should start again from the new first segment.
+// corruption, and the caller should start again from the new first segment.
 func Replay(e env.Env, dir string, first uint64, fn func(r Record) error) (segments []string, err error) {
 	if err := e.Check(); err != nil {
 		return nil, err
@@ -44,6 +44,7 @@ func Replay(e env.Env, dir string, first uint64, fn func(r Record) error) (segme
 	}
 }
 
+// replay is the state of one call of Replay.
 type replay struct {
 	fs       env.FS
 	dir      string
@@ -63,23 +64,25 @@ func (p *replay) read(number uint64, use func(*reader) error) error {
 		return err
 	}
 	err = use(&reader{path: path, file: file})
-	if closeErr := file.Close(); err == nil {
-		err = closeErr
+	closeErr := file.Close()
+	if err != nil {
+		return err
 	}
-	return err
+	return closeErr
 }
 
 // segment replays a segment that must exist, and reports whether it has an end frame.
 func (p *replay) segment(number uint64) (ended bool, err error) {
 	err = p.read(number, func(r *reader) error {
-		id, err := r.identify(number)
+		id, err := r.readHeader(number)
 		if err != nil {
 			return err
 		}
 		if len(p.segments) > 0 && id.origin != p.origin {
 			return errs.Damaged(r.path, 20, "segment belongs to another log")
 		}
-		p.origin, r.framer.identity = id.origin, id
+		p.origin = id.origin
+		r.framer.identity = id
 		p.segments = append(p.segments, r.path)
 		ended, err = p.frames(r)
 		return err
@@ -87,6 +90,7 @@ func (p *replay) segment(number uint64) (ended bool, err error) {
 	return ended, err
 }
 
+// frames replays the frames of a segment, and reports whether it reached an end frame.
 func (p *replay) frames(r *reader) (ended bool, err error) {
 	offset := int64(segmentHeaderSize)
 	synced := false // the frame at offset is known to have been synced
@@ -102,12 +106,14 @@ func (p *replay) frames(r *reader) (ended bool, err error) {
 			if err := p.records(r.path, offset, payload); err != nil {
 				return false, err
 			}
-			offset, synced = offset+int64(len(payload)), false
+			offset += int64(len(payload))
+			synced = false
 		case synced:
 			return false, errs.Damaged(r.path, offset, "bad or missing frame in the synced part of the log")
 		default:
-			if synced, err = p.wasSynced(r, offset); !synced {
-				return false, err
+			synced, err = p.wasSynced(r, offset)
+			if !synced {
+				return false, err // without an error, this is a torn tail: the log ends here
 			}
 			// A live Writer may have written and synced the frame since it was read.
 			if err := r.refresh(); err != nil {
@@ -117,14 +123,15 @@ func (p *replay) frames(r *reader) (ended bool, err error) {
 	}
 }
 
-// records hands out the records of a payload that lies at offset.
+// records calls fn for each record of a payload that lies at offset.
 func (p *replay) records(path string, offset int64, payload []byte) error {
 	for at := 0; at < len(payload); {
 		length, n := binary.Uvarint(payload[at:])
 		if n <= 0 || length > uint64(len(payload)-at-n) {
 			return errs.Damaged(path, offset+int64(at), "record overruns its frame")
 		}
-		start, end := at+n, at+n+int(length)
+		start := at + n
+		end := start + int(length)
 		if err := p.fn(Record{File: path, Offset: offset + int64(start), Data: payload[start:end:end]}); err != nil {
 			return err
 		}
@@ -136,7 +143,7 @@ func (p *replay) records(path string, offset int64, payload []byte) error {
 // wasSynced reports whether anything in the rest of the log says that the bad or missing
 // frame at offset in r was synced.
 func (p *replay) wasSynced(r *reader, offset int64) (bool, error) {
-	bad := place{r.framer.number, offset}
+	bad := location{segment: r.framer.number, offset: offset}
 	if synced, err := r.syncedPast(bad, offset); err != nil || synced {
 		return synced, err
 	}
@@ -151,7 +158,7 @@ func (p *replay) wasSynced(r *reader, offset int64) (bool, error) {
 			return false, err
 		}
 		// A segment is durable before the next is begun, so no crash leaves a
-		// gap. A listing made beside a live Writer can, so ask for each by name.
+		// gap. A listing made while a Writer runs can show one, so open each by name.
 		for ours && previous+1 < number {
 			previous++
 			if err := p.read(previous, func(*reader) error { return nil }); err != nil {
@@ -170,13 +177,15 @@ func (p *replay) wasSynced(r *reader, offset int64) (bool, error) {
 
 // searchLater is syncedPast for a segment that the replay will not reach. It also reports
 // whether the segment's header places it in this log.
-func (p *replay) searchLater(number uint64, bad place) (synced, ours bool, err error) {
+func (p *replay) searchLater(number uint64, bad location) (synced, ours bool, err error) {
 	err = p.read(number, func(r *reader) error {
-		id, err := r.identify(number)
+		id, err := r.readHeader(number)
 		if err != nil && !errors.Is(err, errs.ErrCorrupt) {
 			return err
 		}
-		if ours = err == nil && id.origin == p.origin; err == nil && !ours {
+		hasHeader := err == nil
+		ours = hasHeader && id.origin == p.origin
+		if hasHeader && !ours {
 			return nil
 		}
 		// A bad header is most likely a torn one with nothing after it. If
@@ -191,6 +200,7 @@ func (p *replay) searchLater(number uint64, bad place) (synced, ours bool, err e
 	return synced, ours, err
 }
 
+// segmentsAfter lists the segments in the directory whose numbers are greater, in order.
 func (p *replay) segmentsAfter(number uint64) ([]uint64, error) {
 	names, err := p.fs.List(p.dir)
 	var later []uint64

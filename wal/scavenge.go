@@ -11,10 +11,11 @@ import (
 // Gap is a part of a log that cannot be read.
 type Gap struct {
 	errs.Damage
-	// Mended is set for a segment's header that its frames have stood in for.
+	// Mended is set if only a segment's header is corrupt, and its content was recovered from the
+	// frames.
 	Mended bool
-	// Cut is set for the end of a segment that is shorter than any crash leaves it, unless the
-	// power failed while the disk was nearly full.
+	// Cut is set if the segment has been truncated: it is shorter than a crash can leave it, unless
+	// the power failed while the disk was nearly full.
 	Cut bool
 }
 
@@ -32,8 +33,10 @@ func Scavenge(e env.Env, dir string, segments []uint64, record func(Record) erro
 	}
 	for _, number := range segments {
 		err := s.read(number, func(r *reader) error { return s.segment(r, number) })
-		if missing, ok := errors.AsType[*errs.Damage](err); ok && errors.Is(err, fs.ErrNotExist) && s.stopped == nil {
-			err = gap(Gap{Damage: *missing})
+		damage, isDamage := errors.AsType[*errs.Damage](err)
+		segmentMissing := isDamage && errors.Is(err, fs.ErrNotExist)
+		if segmentMissing && s.stopped == nil {
+			err = gap(Gap{Damage: *damage})
 		}
 		if err != nil {
 			return err
@@ -42,14 +45,16 @@ func Scavenge(e env.Env, dir string, segments []uint64, record func(Record) erro
 	return nil
 }
 
+// scavenger is the state of one call of Scavenge.
 type scavenger struct {
 	replay
 	gap     func(Gap) error
-	stopped error // by the caller
+	stopped error // the error of the caller's record function, which is never reported as a gap
 }
 
+// segment reports the records and gaps of one segment.
 func (s *scavenger) segment(r *reader, number uint64) error {
-	id, err := r.identify(number)
+	id, err := r.readHeader(number)
 	if damage, ok := errors.AsType[*errs.Damage](err); ok {
 		var found bool
 		if id, found, err = r.guessIdentity(number); err != nil {
@@ -77,45 +82,56 @@ func (s *scavenger) segment(r *reader, number uint64) error {
 	return s.gap(Gap{Damage: *cut, Cut: true})
 }
 
-func (s *scavenger) framesBefore(r *reader, end int64) (err error) {
-	for offset := int64(segmentHeaderSize); err == nil && offset < end; {
-		var kind frameKind
-		var payload []byte
-		var ok bool
-		switch kind, payload, ok, err = r.frameAt(offset); {
-		case err != nil || ok && kind == kindEnd:
+// framesBefore reports the records and gaps of a segment up to the offset end.
+func (s *scavenger) framesBefore(r *reader, end int64) error {
+	for offset := int64(segmentHeaderSize); offset < end; {
+		kind, payload, ok, err := r.frameAt(offset)
+		if err != nil {
 			return err
-		case ok:
-			err = s.records(r.path, offset+frameHeaderSize, payload)
-			if damage, ok := errors.AsType[*errs.Damage](err); ok && s.stopped == nil {
-				err = s.gap(Gap{Damage: *damage})
-			}
-			offset += frameHeaderSize + int64(len(payload))
-		default:
-			offset, err = s.cross(r, offset)
 		}
+		if !ok {
+			offset, err = s.skipGap(r, offset)
+			if err != nil {
+				return err
+			}
+			continue
+		}
+		if kind == kindEnd {
+			return nil
+		}
+		err = s.records(r.path, offset+frameHeaderSize, payload)
+		if damage, ok := errors.AsType[*errs.Damage](err); ok && s.stopped == nil {
+			err = s.gap(Gap{Damage: *damage})
+		}
+		if err != nil {
+			return err
+		}
+		offset += frameHeaderSize + int64(len(payload))
 	}
-	return err
+	return nil
 }
 
-// cross reports the gap at offset, unless it is only zeros to the end, and returns where
+// skipGap reports the gap at offset, unless it is only zeros to the end, and returns where
 // to go on.
-func (s *scavenger) cross(r *reader, offset int64) (int64, error) {
-	next, written := offset, false
+func (s *scavenger) skipGap(r *reader, offset int64) (int64, error) {
+	next := offset
+	written := false // the gap holds something other than zeros
 	for found := false; !found; {
-		var junk bool
+		var nonZero bool
 		var err error
-		if next, junk, err = r.nextTag(next); err != nil {
+		if next, nonZero, err = r.nextTag(next); err != nil {
 			return 0, err
 		}
-		written = written || junk
+		written = written || nonZero
 		if next >= r.size {
 			break
 		}
 		if _, _, found, err = r.frameAt(next); err != nil {
 			return 0, err
-		} else if !found {
-			next, written = next+1, true
+		}
+		if !found {
+			next++
+			written = true
 		}
 	}
 	if next >= r.size && !written {
@@ -129,28 +145,32 @@ func (s *scavenger) cross(r *reader, offset int64) (int64, error) {
 	return next, s.gap(Gap{Damage: errs.Damage{File: r.path, Offset: offset, Cause: "bad or missing frame"}})
 }
 
-// These bound the search for a lost origin: so many segments back, for so many frames.
-const mostOrigins, mostTrials = 1 << 20, 8
+// Limits on the search for the origin of a segment whose header is corrupt.
+const (
+	maxOrigins     = 1 << 20 // how many origins are tried for a frame
+	maxTrialFrames = 8       // how many frames are tried
+)
 
 // guessIdentity finds the origin of a segment whose header is lost, as the one under
 // which a frame's two checksums hold.
 func (r *reader) guessIdentity(number uint64) (identity, bool, error) {
 	offset := int64(segmentHeaderSize)
-	for trials := 0; trials < mostTrials; offset++ {
+	for trials := 0; trials < maxTrialFrames; offset++ {
 		var err error
-		if offset, _, err = r.nextTag(offset); err != nil || offset >= r.size {
+		offset, _, err = r.nextTag(offset)
+		if err != nil || offset >= r.size {
 			return identity{}, false, err
 		}
-		b, err := r.from(offset, frameHeaderSize)
+		b, err := r.bytesAt(offset, frameHeaderSize)
 		if err != nil {
 			return identity{}, false, err
 		}
 		r.framer.identity = identity{number: number}
 		if h, _ := r.framer.parse(b, offset); h.kind == 0 {
-			continue // under no origin is it a frame
+			continue // not a frame header, whatever the origin
 		}
 		trials++
-		for back := range min(number, mostOrigins) {
+		for back := range min(number, maxOrigins) {
 			r.framer.origin = number - back
 			if _, _, ok, err := r.frameAt(offset); ok || err != nil {
 				return r.framer.identity, ok, err

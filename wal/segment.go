@@ -18,7 +18,7 @@ const (
 	trailerSize = 2 * frameHeaderSize
 )
 
-// Account is told of the room that a log takes on the disk, and may refuse it more.
+// Account tracks the disk space of a log, and may refuse it more.
 type Account interface {
 	// Charge is called before the log grows by n bytes. If it fails the log does not grow.
 	Charge(n int64) error
@@ -50,32 +50,47 @@ type segment struct {
 
 // createSegment makes a segment whose header and name are durable.
 func createSegment(fs env.FS, account Account, dir string, id identity) (*segment, error) {
-	s := &segment{
-		path: filepath.Join(dir, Name(id.number)), framer: framer{identity: id},
-		synced: segmentHeaderSize, written: segmentHeaderSize, end: segmentHeaderSize,
-	}
-	var err error
-	if s.file, err = fs.Create(s.path); err != nil {
+	path := filepath.Join(dir, Name(id.number))
+	file, err := fs.Create(path)
+	if err != nil {
 		return nil, err
 	}
-	if s.reserved, err = reserve(s.file, account, 0, segmentHeaderSize+trailerSize); err == nil {
-		_, err = s.file.WriteAt(id.header(), 0)
+	s := &segment{
+		path:    path,
+		framer:  framer{identity: id},
+		file:    file,
+		synced:  segmentHeaderSize,
+		written: segmentHeaderSize,
+		end:     segmentHeaderSize,
 	}
-	if err == nil {
-		err = s.file.Sync()
-	}
-	if err == nil {
-		err = fs.SyncDir(dir)
-	}
-	if err != nil {
+	if err := s.initialize(fs, account, dir); err != nil {
 		// If the file stays, or a crash brings it back, it has no frames and
 		// no end frame leads to it, so Replay ignores it.
-		err = errors.Join(err, s.file.Close(), fs.Remove(s.path))
+		err = errors.Join(err, file.Close(), fs.Remove(path))
 		account.Refund(s.reserved)
 		return nil, err
 	}
 	return s, nil
 }
+
+// initialize reserves the first space of a new segment, and makes its header and name durable.
+func (s *segment) initialize(fs env.FS, account Account, dir string) error {
+	var err error
+	s.reserved, err = reserve(s.file, account, 0, segmentHeaderSize+trailerSize)
+	if err != nil {
+		return err
+	}
+	if _, err := s.file.WriteAt(s.framer.header(), 0); err != nil {
+		return err
+	}
+	if err := s.file.Sync(); err != nil {
+		return err
+	}
+	return fs.SyncDir(dir)
+}
+
+// nextLength returns the length to which a segment grows by one step.
+func nextLength(have int64) int64 { return have + min(max(have, minStep), maxStep) }
 
 // reserve grows a file of have bytes to at least need, and returns its length.
 // On a disk that is nearly full it takes no more than need.

@@ -1,25 +1,32 @@
-// Package wal is the write-ahead log: it makes records of bytes durable, in
-// order, and gives them back after a crash. docs/format/log.md specifies the files.
+// Package wal is the write-ahead log (WAL). It makes records durable in order, with group commit,
+// and replays them after a crash. A record is an opaque byte string. docs/format/log.md specifies
+// the files.
 //
-// It is a part of package engine, and not a supported API: any name in it may
-// change, and what touches files refuses callers in other modules.
+// It is a part of package engine, and not a supported API: any name in it may change, and the
+// functions that touch files refuse callers in other modules.
 //
-// A log is the run of consecutively numbered segments that one Writer makes.
-// These hold throughout:
+// A log is the consecutively numbered segment files that one Writer makes. A segment is a header
+// followed by checksummed frames, of three kinds:
 //
-//   - Replay gives a prefix of the records appended, with every synced one in
-//     it, or an error. It never gives a gap.
-//   - A segment is durable, header and name, before the one before it is ended.
-//   - A frame never says that more is synced than is, and an earlier segment is
-//     synced before a later one, so any later frame can tell a torn tail from damage.
-//   - Space is reserved before a record is accepted.
-//   - A failed write or sync is never tried again, and no segment is written
-//     again after recovery.
+//   - A records frame holds the records that were queued for one write.
+//   - A mark frame is empty. It is written after a sync, to record that the sync happened.
+//   - An end frame says that the log continues in the next segment.
 //
-// The package starts no goroutine and no timer: those who wait do the I/O.
+// Invariants:
 //
-// Start with Writer.Append, then Writer.Wait, which is group commit, and then Replay.
-// Scavenge is for the tools, and reads what Replay refuses.
+//   - Replay returns a prefix of the appended records that includes every synced one, or an error.
+//     It never skips a record.
+//   - A new segment's header and name are durable before the previous segment gets its end frame.
+//   - Every frame records how far the log was synced when the frame was written, and segments are
+//     synced in order. So any later frame can tell corruption from a torn tail, which is an
+//     unsynced write that a crash interrupted.
+//   - Disk space is reserved before a record is accepted.
+//   - A failed write or sync is never retried, and no segment is written again after recovery.
+//
+// The package starts no goroutine and no timer: the callers of Wait do the I/O.
+//
+// Start with Writer.Append, then Writer.Wait, which is group commit, and then Replay. Scavenge
+// serves the repair tools, and reads past the corruption at which Replay stops.
 package wal
 
 import (
@@ -28,8 +35,7 @@ import (
 	"strings"
 )
 
-// maxRecord is the greatest length of a record: the largest batch, and room for
-// what is logged with it.
+// maxRecord is the maximum length of a record: the largest batch, plus room for its commit header.
 const maxRecord = 257 << 20
 
 // Durability is how far a record must get before Wait returns.
@@ -44,8 +50,8 @@ const (
 	Buffered
 )
 
-// Position is a place in one Writer's log. A later record has a greater
-// Position, whatever its segment, and zero is before every record.
+// Position orders the records of one Writer's log. A later record has a greater Position, whatever
+// its segment, and zero is before every record. It is a counter, not a byte offset.
 type Position uint64
 
 // Name returns the file name of a segment, such as "000012.log".

@@ -16,9 +16,10 @@ import (
 const (
 	// bufferLimit is how many queued bytes make a Buffered waiter write.
 	bufferLimit = 256 << 10
-	// frameLimit bounds a frame of several records, and a buffer that is kept.
+	// frameLimit is the maximum size of a frame of several records, and of a buffer kept for reuse.
 	frameLimit = 1 << 20
-	// maxSpares allows for a frame being written, one being filled and an end frame.
+	// maxSpares is how many buffers are kept for reuse: one each for the frame being written, the
+	// frame being filled and an end frame.
 	maxSpares = 3
 )
 
@@ -33,9 +34,9 @@ type Writer struct {
 	dir     string
 
 	// Locks are taken in this order. The first two are held across I/O, mu never.
-	marking sync.Mutex // one Mark, Close or Discard at a time
-	growing sync.Mutex // held to reserve space, to change current and to set closed
-	mu      sync.Mutex // guards the rest
+	markMu sync.Mutex // one Mark, Close or Discard at a time
+	growMu sync.Mutex // held to reserve space, to change current and to set closed
+	mu     sync.Mutex // guards the rest
 
 	segments []*segment // those not retired, oldest first
 	current  *segment
@@ -43,21 +44,21 @@ type Writer struct {
 	queued   int64    // bytes in queue
 	spares   [][]byte // buffers for new frames
 
-	// Each record, mark and end frame takes one Position.
+	// Each record, mark frame and end frame takes one Position.
 	last    Position // the last one taken
-	end     Position // of the last record
-	written Position
-	synced  Position
-	marked  Position // a synced mark vouches for the records up to here
-	durable place    // where synced lies, for frames to carry
+	end     Position // that of the last record
+	written Position // everything up to here has been handed to the operating system
+	synced  Position // everything up to here is durable
+	marked  Position // a durable mark frame follows the records up to here
+	durable location // the byte address of synced, which each new frame records
 
-	leaders
+	groupCommit
 	err    error // the first failed write or sync
 	closed bool
 
-	// urgent is set while a Buffered waiter has something to write or to
-	// report, and spares the others the lock. It is stored under mu.
-	urgent atomic.Bool
+	// needsWrite is set while a Buffered waiter has a full buffer to write or an error to report.
+	// While it is clear, such a waiter returns without locking. It is stored under mu.
+	needsWrite atomic.Bool
 }
 
 // frame is a queued frame. Its header is filled in when it is written.
@@ -67,7 +68,7 @@ type frame struct {
 	kind    frameKind
 	data    []byte
 	large   memory.Large // holds data, if that is one large record
-	last    Position
+	last    Position     // of its last record, or its own if it has none
 }
 
 // Create begins a log in dir with the given segment, which is durable on return.
@@ -89,8 +90,15 @@ func CreateCharged(e env.Env, account Account, dir string, number uint64) (*Writ
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{fs: e.FS(), account: account, dir: dir, segments: []*segment{s}, current: s, durable: place{number, s.synced}}
-	w.leaders = newLeaders(&w.mu)
+	w := &Writer{
+		fs:       e.FS(),
+		account:  account,
+		dir:      dir,
+		segments: []*segment{s},
+		current:  s,
+		durable:  location{segment: number, offset: s.synced},
+	}
+	w.groupCommit = newGroupCommit(&w.mu)
 	return w, nil
 }
 
@@ -102,7 +110,8 @@ func (w *Writer) Append(head, body []byte) (Position, error) {
 	if length > maxRecord {
 		return 0, fmt.Errorf("log record of %d bytes is over %d: %w", length, maxRecord, errs.ErrLimit)
 	}
-	size := (bits.Len64(uint64(length)|1)+6)/7 + int(length)
+	prefixSize := (bits.Len64(uint64(length)|1) + 6) / 7 // of the length as a uvarint
+	size := prefixSize + int(length)
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -123,8 +132,10 @@ func (w *Writer) Append(head, body []byte) (Position, error) {
 		f.large = memory.NewLarge(len(f.data) + size)
 		f.data = append(f.large.Bytes[:0], f.data...)
 	}
-	f.data = binary.AppendUvarint(slices.Grow(f.data, size), uint64(length))
-	f.data = append(append(f.data, head...), body...)
+	f.data = slices.Grow(f.data, size)
+	f.data = binary.AppendUvarint(f.data, uint64(length))
+	f.data = append(f.data, head...)
+	f.data = append(f.data, body...)
 	w.end = w.extend(f, size)
 	return w.end, nil
 }
@@ -162,6 +173,7 @@ func (w *Writer) Size() (size int64) {
 
 // The methods below are called with mu held.
 
+// usable returns an error if the Writer is closed or has failed.
 func (w *Writer) usable() error {
 	if w.closed {
 		return fmt.Errorf("%s: %w", w.current.path, errs.ErrClosed)
@@ -171,12 +183,12 @@ func (w *Writer) usable() error {
 
 func (w *Writer) hasRoom(n int64) bool { return w.current.end+n <= w.current.reserved }
 
-// grow reserves n more bytes in the current segment. It lets go of mu meanwhile,
-// so the caller must look again at the room and at the Writer's health.
+// grow reserves n more bytes in the current segment. It releases mu during the I/O, so the caller
+// must check hasRoom and usable again.
 func (w *Writer) grow(n int64) error {
 	w.mu.Unlock()
-	w.growing.Lock()
-	defer w.growing.Unlock()
+	w.growMu.Lock()
+	defer w.growMu.Unlock()
 	w.mu.Lock()
 	s := w.current
 	if s.file == nil || s.retired || w.hasRoom(n) {
@@ -192,8 +204,8 @@ func (w *Writer) grow(n int64) error {
 	return err
 }
 
-// frameFor returns the queued frame that a record of size bytes should join.
-// A last frame of records is in the current segment, or an end frame would follow it.
+// frameFor returns the queued frame that a record of size bytes should join. If the last frame
+// holds records it is in the current segment, since Rotate queues an end frame.
 func (w *Writer) frameFor(size int) *frame {
 	if n := len(w.queue); n > 0 {
 		if f := &w.queue[n-1]; f.kind == kindRecords && len(f.data)+size <= frameLimit {
@@ -221,7 +233,7 @@ func (w *Writer) push(kind frameKind) *frame {
 func (w *Writer) extend(f *frame, size int) Position {
 	w.current.end += int64(size)
 	w.queued += int64(size)
-	w.updateUrgent()
+	w.updateNeedsWrite()
 	w.last++
 	f.last = w.last
 	return w.last
@@ -232,10 +244,11 @@ func (w *Writer) pop() frame {
 	f := w.queue[0]
 	w.queue = slices.Delete(w.queue, 0, 1)
 	w.queued -= int64(len(f.data))
-	w.updateUrgent()
+	w.updateNeedsWrite()
 	return f
 }
 
+// recycle releases the buffer of a frame that has left the queue, or keeps it for reuse.
 func (w *Writer) recycle(f frame) {
 	if f.large.Bytes != nil {
 		f.large.Release()
@@ -244,8 +257,11 @@ func (w *Writer) recycle(f frame) {
 	}
 }
 
-func (w *Writer) updateUrgent() {
-	if urgent := w.queued >= bufferLimit || w.err != nil; urgent != w.urgent.Load() {
-		w.urgent.Store(urgent)
+// updateNeedsWrite recomputes needsWrite. It stores only a change, because an atomic store is
+// costly.
+func (w *Writer) updateNeedsWrite() {
+	needsWrite := w.queued >= bufferLimit || w.err != nil
+	if needsWrite != w.needsWrite.Load() {
+		w.needsWrite.Store(needsWrite)
 	}
 }

@@ -43,12 +43,12 @@ func TestRoundTripOnDisk(t *testing.T) {
 	w, err := Create(e, dir, 7)
 	ok(t, err)
 	var want, got []byte
-	for i := range byte(3 * zeroAfter) {
+	for i := range byte(3 * smallSyncsBeforeZeroing) {
 		record := bytes.Repeat([]byte{i}, 100)
 		want = append(want, record...)
 		p, err := w.Append(nil, record)
 		ok(t, err, w.Wait(p, Synced))
-		if i == 2*zeroAfter {
+		if i == 2*smallSyncsBeforeZeroing {
 			ok(t, w.Rotate())
 		}
 	}
