@@ -2,7 +2,6 @@ package memtable
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"github.com/ringstone/ringstone/internal/base/memory"
 	"github.com/ringstone/ringstone/internal/base/row"
@@ -141,7 +140,7 @@ func (w *writer) merge(old entry, body []byte) []byte {
 	w.old.Decode(old.body())
 	w.new.Decode(body, stamp)
 	if old.commit() == w.commit && !w.header.Tied {
-		w.yield()
+		row.Supersede(&w.old, &w.new, w.header.Time)
 	}
 	w.merged.Merge(&w.old, &w.new)
 	if size := w.merged.MaxSize(); size >= memory.LeastLarge {
@@ -150,23 +149,4 @@ func (w *writer) merge(old entry, body []byte) []byte {
 	}
 	w.body = w.merged.Append(w.body[:0], stamp)
 	return w.body
-}
-
-// yield makes what this commit has already written to a row give way to its
-// next write, though both have one timestamp. A sealed batch has no order, so
-// batch.Batch.Seal does the same ahead of time, and the two must agree.
-func (w *writer) yield() {
-	now, written := w.header.Time, w.new.Cells
-	if lead, _ := w.new.Stamp(); lead.Time != now {
-		return
-	}
-	if w.old.Deletion.Time == now {
-		w.old.Deletion.Time--
-	}
-	if w.new.Marker.State != row.Absent && w.old.Marker.Time == now {
-		w.old.Marker.State = row.Absent
-	}
-	w.old.Cells = slices.DeleteFunc(w.old.Cells, func(c row.Cell) bool {
-		return c.Time == now && slices.ContainsFunc(written, func(d row.Cell) bool { return d.Column == c.Column })
-	})
 }

@@ -150,3 +150,34 @@ func TestCheckerRefusesMalformedOperations(t *testing.T) {
 		}
 	}
 }
+
+func TestCheckerAcceptsOnlyTheNextCommit(t *testing.T) {
+	h, ops := example()
+	record := func(seq uint64, ops []byte) []byte {
+		h.Seq = seq
+		return append(h.Append(nil), ops...)
+	}
+	var checker batch.Checker
+	for _, step := range []struct {
+		name    string
+		record  []byte
+		wantSeq uint64
+		wantOK  bool
+	}{
+		{"the first, with any number", record(7, ops), 7, true},
+		{"a repeat", record(7, ops), 7, false},
+		{"a gap", record(9, ops), 9, false},
+		{"malformed operations", record(8, ops[:len(ops)-1]), 8, false},
+		{"a truncated header", record(8, nil)[:3], 0, false},
+		{"the next, after refusals", record(8, ops), 8, true},
+		{"the one after", record(9, ops), 9, true},
+	} {
+		got, gotOps, ok := checker.Next(step.record, func(uint32) *schema.Table { return table })
+		if ok != step.wantOK || got.Seq != step.wantSeq {
+			t.Errorf("%s: got commit %d, %v; want %d, %v", step.name, got.Seq, ok, step.wantSeq, step.wantOK)
+		}
+		if ok && !bytes.Equal(gotOps, ops) {
+			t.Errorf("%s: got the operations % x, want % x", step.name, gotOps, ops)
+		}
+	}
+}

@@ -6,12 +6,36 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// Checker vets batches that come from disk, which the memtable then trusts. The
-// zero value is ready.
+// Checker validates commits that were read from disk, since the memtable trusts its input. The zero
+// value is ready to check a log from any commit on.
 type Checker struct {
+	started bool   // Next has accepted a commit
+	lastSeq uint64 // the sequence number of the last one
+
+	// Scratch space.
 	row    row.Row
 	values []keycodec.Value
 	buf    []byte
+}
+
+// Next splits a WAL record, and reports whether it is a valid next commit: it is well formed,
+// and its sequence number is one more than that of the last commit that Next accepted, if any.
+// schemaOf is as in Check. ops shares the bytes of record.
+//
+// If the record is refused, c still expects the same sequence number, and h is the record's
+// header if that could be decoded, and otherwise zero.
+func (c *Checker) Next(record []byte, schemaOf func(uint32) *schema.Table) (h Header, ops []byte, ok bool) {
+	h, ops, ok = Split(record)
+	if !ok {
+		return Header{}, nil, false
+	}
+	inSequence := !c.started || h.Seq == c.lastSeq+1
+	if !inSequence || !c.Check(&h, ops, schemaOf) {
+		return h, nil, false
+	}
+	c.started = true
+	c.lastSeq = h.Seq
+	return h, ops, true
 }
 
 // Check reports whether ops are well formed. tables returns nil for a table

@@ -42,7 +42,7 @@ func (b *Batch) Seal(stamp row.Stamp, tables func(id uint32) *schema.Table) ([]b
 	for _, use := range b.tables {
 		s.tables[use.Table] = newSealedTable(tables(use.Table))
 	}
-	bodies := b.unordered()
+	bodies := b.supersededBodies()
 	for op, place := NewReader(b.data, row.Pending), 0; op.Next(); place++ {
 		if body, changed := bodies[place]; changed {
 			op.Body = body
@@ -69,11 +69,10 @@ func (b *Batch) Seal(stamp row.Stamp, tables func(id uint32) *schema.Table) ([]b
 
 func inBounds(time int64) bool { return -farthest <= time && time <= farthest }
 
-// unordered does ahead of time what the memtable does to a commit's writes to one row,
-// so that they can be merged like any others: an earlier write loses the cells that a
-// later one has, and a tombstone that a write follows is stamped one earlier. It returns
-// the bodies that this changes, by their places in b, with nil for one that is left out.
-func (b *Batch) unordered() map[int][]byte {
+// supersededBodies applies row.Supersede to the rows that b writes more than once, since the
+// operations of a sealed batch have no order. It returns the new bodies by the indexes of their
+// operations, with nil for an operation that has nothing left.
+func (b *Batch) supersededBodies() map[int][]byte {
 	if b.Tied {
 		return nil
 	}
@@ -83,43 +82,31 @@ func (b *Batch) unordered() map[int][]byte {
 		key     string
 	}
 	type write struct {
-		place int
+		index int
 		body  []byte
 	}
-	writes := map[rowKey][]write{}
-	for op, place := NewReader(b.data, row.Pending), 0; op.Next(); place++ {
+	writesByRow := map[rowKey][]write{}
+	for op, index := NewReader(b.data, row.Pending), 0; op.Next(); index++ {
 		if !op.IsRangeTombstone && !op.UserTimestamp {
-			k := rowKey{op.Table, op.Section, string(op.Partition) + string(op.Clustering)}
-			writes[k] = append(writes[k], write{place, op.Body})
+			k := rowKey{table: op.Table, section: op.Section, key: string(op.Partition) + string(op.Clustering)}
+			writesByRow[k] = append(writesByRow[k], write{index: index, body: op.Body})
 		}
 	}
 	bodies := map[int][]byte{}
-	var r row.Row
-	for _, all := range writes {
-		if len(all) == 1 {
+	var current, later, merged row.Row
+	for _, writes := range writesByRow {
+		if len(writes) == 1 {
 			continue
 		}
-		deleted, written := false, map[uint32]bool{} // later on; the marker is column 0
-		for _, w := range slices.Backward(all) {
-			r.Decode(w.body, row.Pending)
-			switch {
-			case deleted:
-				r.Reset()
-			case r.Deletion.State != row.Absent:
-				deleted = true
-				if len(written) > 0 {
-					r.Deletion.Time--
-				}
-			default:
-				r.Filter(func(c *row.Cell) bool {
-					last := !written[c.Column]
-					written[c.Column] = true
-					return last
-				})
-			}
-			bodies[w.place] = nil
-			if !r.Empty() {
-				bodies[w.place] = r.Append(nil, row.Pending)
+		later.Reset() // the merge of all the writes after the current one
+		for _, w := range slices.Backward(writes) {
+			current.Decode(w.body, row.Pending)
+			merged.Merge(&current, &later)
+			row.Supersede(&current, &later, row.Pending.Time)
+			later.Set(&merged)
+			bodies[w.index] = nil
+			if !current.Empty() {
+				bodies[w.index] = current.Append(nil, row.Pending)
 			}
 		}
 	}

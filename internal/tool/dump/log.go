@@ -149,12 +149,18 @@ func (l *logReader) record(r wal.Record) error {
 	here := func(cause string) Gap {
 		return Gap{Gap: wal.Gap{Damage: errs.Damage{File: r.File, Offset: r.Offset, Cause: cause}}, Torn: l.sound && l.recovered < 0}
 	}
-	h, ops, ok := batch.Split(r.Data)
-	if !ok || h.Seq > math.MaxInt64 || !l.checker.Check(&h, ops, l.tables.Schema) || !l.hasOwnTokens(&h, ops) {
+	h, ops, inSequence := l.checker.Next(r.Data, l.tables.Schema)
+	wellFormed := inSequence
+	if !inSequence {
+		// Unlike recovery, go on from a break in the sequence: a new Checker accepts any number.
+		l.checker = batch.Checker{}
+		h, ops, wellFormed = l.checker.Next(r.Data, l.tables.Schema)
+	}
+	if !wellFormed || h.Seq > math.MaxInt64 || !l.hasOwnTokens(&h, ops) {
 		l.gaps = append(l.gaps, here("commit is malformed"))
 		return nil
 	}
-	if l.last != nil && h.Seq != l.last.Seq+1 && !slices.ContainsFunc(l.gaps, func(g Gap) bool { return !g.Mended }) {
+	if !inSequence && !slices.ContainsFunc(l.gaps, func(g Gap) bool { return !g.Mended }) {
 		l.gaps = append(l.gaps, here("commit is out of sequence"))
 	}
 	if err := l.tell(&h); err != nil {
