@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/google/btree"
+
 	"github.com/ringstone/ringstone/internal/base/memory"
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/schema"
@@ -15,33 +17,36 @@ import (
 type writer struct {
 	header batch.Header
 	commit uint32
-	// directory is the one to publish, if it differs from the last.
+	// directory is the one to publish, or nil if the commit has not changed it.
 	directory *directory
-	// drafted is set once directory shares no entries with the last, and so may be changed.
-	drafted bool
+	// directoryCopied is set once directory has its own slice of tables, and so may be edited.
+	directoryCopied bool
 
-	group   [16]arrival
-	grouped int
+	// Writes are added in small groups, so that their cache misses overlap: see prefetchGroup.
+	group    [16]pendingWrite
+	groupLen int
 
+	// Scratch space for merging a write with the row's previous version.
 	old, new, merged row.Row
 	body             []byte
-	large            memory.Large // takes the place of body for a large row
-	// roomy has the capacities of this commit's entries that have room to grow.
-	roomy map[ref]int
+	large            memory.Large // replaces body for a large row
+
+	// spareCapacity has the allocated sizes of this commit's entries that can be overwritten in place.
+	spareCapacity map[ref]int
 }
 
-// arrival is a write to a row that is about to be added.
-type arrival struct {
+// pendingWrite is a write to a row that is waiting in writer.group.
+type pendingWrite struct {
 	table                       *table
 	section                     row.Section
 	partition, clustering, body []byte
 
-	stripe *stripe
-	hash   uint32
-	ahead  ref // how far addGroup has looked ahead
+	stripe      *stripe
+	hash        uint32
+	prefetchRef ref // the record that prefetchGroup touches next
 }
 
-// What a table and a span cost on the heap, beyond their keys.
+// The heap bytes charged for a table, and for a range tombstone apart from its keys.
 const (
 	tableCost          = 2560
 	rangeTombstoneCost = 224
@@ -53,83 +58,86 @@ type Tables interface {
 	Schema(id uint32) *schema.Table
 }
 
-// Apply adds one commit, whose operations must be well formed. Snapshot then has it, and
-// Visible does after Publish. It passes over those for tables since dropped or truncated.
+// Apply adds one commit, whose operations must be well formed. Snapshot then includes it, and
+// Visible does after Publish. Operations on tables that have since been dropped or truncated are
+// skipped. Calls must not overlap. Apply copies what it needs of ops.
 func (m *Memtable) Apply(h *batch.Header, ops []byte, tables Tables) {
 	w := &m.writer
 	w.header = *h
 	w.commit = m.commits.Load() + 1
 	w.directory = nil
-	w.drafted = false
-	w.roomy = nil
+	w.directoryCopied = false
+	w.spareCapacity = nil
 	var t *table
 	var id uint32
 	for op := batch.NewReader(ops, h.Stamp()); op.Next(); {
 		if op.Table != id {
-			t, id = nil, op.Table
+			id = op.Table
+			t = nil
 			if def := tables.Schema(id); def != nil && h.Seq > def.Since {
-				t = m.open(def)
+				t = m.openTable(def)
 			}
 		}
 		switch {
-		case t == nil:
+		case t == nil: // dropped or truncated since
 		case op.IsRangeTombstone:
 			m.addRangeTombstone(t, op.RangeTombstone())
 		default:
-			a := &w.group[w.grouped]
-			a.table = t
-			a.section = op.Section
-			a.partition = op.Partition
-			a.clustering = op.Clustering
-			a.body = op.Body
-			w.grouped++
-			if w.grouped == len(w.group) {
+			write := &w.group[w.groupLen]
+			write.table = t
+			write.section = op.Section
+			write.partition = op.Partition
+			write.clustering = op.Clustering
+			write.body = op.Body
+			w.groupLen++
+			if w.groupLen == len(w.group) {
 				m.addGroup()
 			}
 		}
 	}
 	m.addGroup()
-	m.arena.account()
+	m.arena.publishSize()
 	if w.directory != nil {
 		m.directory.Store(w.directory)
 	}
 	m.commits.Store(w.commit)
 }
 
-// latest returns the directory as this commit has made it so far.
-func (m *Memtable) latest() *directory {
+// currentDirectory returns the directory as this commit has made it so far.
+func (m *Memtable) currentDirectory() *directory {
 	if d := m.writer.directory; d != nil {
 		return d
 	}
 	return m.directory.Load()
 }
 
-// draft returns the directory that this commit will publish, to be changed.
-func (m *Memtable) draft() *directory {
+// mutableDirectory returns the directory that this commit will publish, copying it on first use.
+func (m *Memtable) mutableDirectory() *directory {
 	w := &m.writer
-	if !w.drafted {
-		w.directory = &directory{commit: w.commit, tables: slices.Clone(m.latest().tables)}
-		w.drafted = true
+	if !w.directoryCopied {
+		w.directory = &directory{commit: w.commit, tables: slices.Clone(m.currentDirectory().tables)}
+		w.directoryCopied = true
 	}
 	return w.directory
 }
 
-// open returns the rows of a table that this commit writes to.
-func (m *Memtable) open(def *schema.Table) *table {
+// openTable returns the table that this commit is about to write to, creating it if need be, and
+// widens its bounds on timestamps.
+func (m *Memtable) openTable(def *schema.Table) *table {
 	h := &m.writer.header
-	d := m.latest()
+	d := m.currentDirectory()
 	i, listed := d.search(def.ID)
 	switch {
 	case i == len(d.tables):
-		// Earlier directories never look past their ends, so they can share the entries.
-		d = &directory{commit: m.writer.commit, tables: append(d.tables, &listing{table: m.newTable(def)})}
+		// Appending needs no copy: earlier directories never read past their own lengths.
+		d = &directory{commit: m.writer.commit, tables: append(d.tables, &tableState{table: m.newTable(def)})}
 		m.writer.directory = d
 	case !listed:
-		d = m.draft()
-		d.tables = slices.Insert(d.tables, i, &listing{table: m.newTable(def)})
-	case d.tables[i].since != def.Since:
-		d = m.draft()
-		d.tables[i] = &listing{table: m.newTable(def)}
+		d = m.mutableDirectory()
+		d.tables = slices.Insert(d.tables, i, &tableState{table: m.newTable(def)})
+	case d.tables[i].since != def.Since: // truncated: start afresh
+		d = m.mutableDirectory()
+		d.tables[i] = &tableState{table: m.newTable(def)}
 	}
 	t := d.tables[i].table
 	if h.Oldest < t.oldest.Load() {
@@ -151,83 +159,89 @@ func (m *Memtable) newTable(def *schema.Table) *table {
 }
 
 func (m *Memtable) addRangeTombstone(t *table, s row.RangeTombstone) {
-	d := m.draft()
+	d := m.mutableDirectory()
 	i, _ := d.search(t.id)
-	d.tables[i] = &listing{table: t, rangeTombstones: d.tables[i].rangeTombstones.With(s)}
+	d.tables[i] = &tableState{table: t, rangeTombstones: d.tables[i].rangeTombstones.With(s)}
 	t.rangeTombstoneLog = append(t.rangeTombstoneLog, loggedRangeTombstone{commit: m.writer.commit, keys: s.Range})
 	m.arena.addHeap(rangeTombstoneCost + len(s.Lo) + len(s.Hi))
-	raise(&m.hasDeletesOrTTL)
+	setFlag(&m.hasDeletesOrTTL)
 }
 
-// addGroup adds the waiting rows. Each would miss the processor's cache four times in
-// turn: at its slot, its partition, the partition's array and the row at its end. So
-// it first looks a step ahead for all of them, four times, and the misses overlap. Only
-// the writer changes what it looks at, so that needs no lock.
+// addGroup adds the writes in writer.group, and empties it.
 func (m *Memtable) addGroup() {
-	group := m.writer.group[:m.writer.grouped]
+	group := m.writer.group[:m.writer.groupLen]
 	for i := range group {
-		a := &group[i]
-		a.stripe, a.hash = &a.table.stripes[stripeOf(a.partition)], hashOf(a.partition)
+		op := &group[i]
+		op.stripe = &op.table.stripes[stripeOf(op.partition)]
+		op.hash = hashOf(op.partition)
 	}
-	if len(group) > 2 && m.arena.used > cached {
-		m.lookAhead(group)
+	if len(group) > 2 && m.arena.used > prefetchThreshold {
+		m.prefetchGroup(group)
 	}
 	for i := range group {
 		m.addRow(&group[i])
 	}
-	m.writer.grouped = 0
+	m.writer.groupLen = 0
 }
 
-// cached is the size up to which a memtable is likely to be in the processor's cache.
-const cached = 1 << 20
+// prefetchThreshold is the size up to which a memtable is likely to fit in the CPU cache.
+const prefetchThreshold = 1 << 20
 
-func (m *Memtable) lookAhead(group []arrival) {
+// prefetchGroup loads into the CPU cache what addRow will read. Each write would miss the cache
+// four times in turn: at its hash slot, its partition, the partition's array and the row at the
+// array's end. Taking each step for the whole group lets the misses overlap. Go has no prefetch
+// instruction, so this reads bytes and discards them.
+//
+// It needs no lock, because only the writer changes what it reads.
+func (m *Memtable) prefetchGroup(group []pendingWrite) {
 	var seen byte
 	for i := range group {
-		group[i].ahead = group[i].stripe.guess(group[i].hash)
+		group[i].prefetchRef = group[i].stripe.findByHash(group[i].hash)
 	}
 	for i := range group {
-		if r := group[i].ahead; r != 0 {
+		if r := group[i].prefetchRef; r != 0 {
 			p := m.arena.at(r)
 			seen += p[0] + p[min(len(p)-1, partitionHeader+len(group[i].partition))]
 		}
 	}
 	for i := range group {
-		if a := &group[i]; a.ahead != 0 {
-			a.ahead = m.arena.end(m.arena.at(a.ahead), a.table.growsAtFront())
+		if a := &group[i]; a.prefetchRef != 0 {
+			a.prefetchRef = m.arena.end(m.arena.at(a.prefetchRef), a.table.growsAtFront())
 		}
 	}
 	for i := range group {
-		if r := group[i].ahead; r != 0 {
+		if r := group[i].prefetchRef; r != 0 {
 			seen += m.arena.at(r)[entryHeader]
 		}
 	}
 	runtime.KeepAlive(seen)
 }
 
+// growsAtFront reports whether rows mostly arrive in descending order.
 func (t *table) growsAtFront() bool { return t.arrived.front > t.arrived.back }
 
-func (m *Memtable) addRow(op *arrival) {
+// addRow makes op the newest version of its row, under its stripe's lock.
+func (m *Memtable) addRow(op *pendingWrite) {
 	t := op.table
 	s := op.stripe
 	hash := op.hash
-	raise(&t.has[op.section])
+	setFlag(&t.has[op.section])
 	if deletes, expires := row.Mortality(op.body); deletes || expires {
-		raise(&m.hasDeletesOrTTL)
+		setFlag(&m.hasDeletesOrTTL)
 		if expires {
-			raise(&t.expiring)
+			setFlag(&t.expiring)
 		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	home := s.find(op.partition, hash)
-	if home == 0 {
-		home = s.add(op.partition, hash, m.writer.commit)
+	partitionRef := s.find(op.partition, hash)
+	if partitionRef == 0 {
+		partitionRef = s.add(op.partition, hash, m.writer.commit)
 	}
-	p := partition(m.arena.at(home))
+	p := partition(m.arena.at(partitionRef))
 	p.setNewest(max(p.newest(), m.writer.header.Time))
 	if op.section == row.Statics {
-		p.setStatic(m.newEntry(t, home, p.static(), op))
+		p.setStatic(m.newEntry(t, partitionRef, p.static(), op))
 		return
 	}
 	if p.capacity() != inTree {
@@ -235,27 +249,34 @@ func (m *Memtable) addRow(op *arrival) {
 		i, found := m.arena.search(l, op.clustering, t.growsAtFront())
 		t.noteArrival(i, l.len(), found)
 		if found {
-			l.set(i, m.newEntry(t, home, l.at(i), op))
+			l.set(i, m.newEntry(t, partitionRef, l.at(i), op))
 			return
 		}
-		if min(i, l.len()-i) <= longestShift {
-			m.arena.insert(p, i, m.newEntry(t, home, 0, op))
+		if min(i, l.len()-i) <= maxShift {
+			m.arena.insert(p, i, m.newEntry(t, partitionRef, 0, op))
 			return
 		}
-		s.plant(p)
+		s.convertToTree(p)
 	}
+	m.addRowToTree(s.trees[p.rows()], partitionRef, op)
+}
+
+// addRowToTree is the end of addRow for a partition whose rows are in a B-tree.
+func (m *Memtable) addRowToTree(tree *btree.BTreeG[item], partitionRef ref, op *pendingWrite) {
+	t := op.table
 	// The entry is made as if the row were new, which saves a search if it is.
-	tree := s.trees[p.rows()]
-	fresh := m.newEntry(t, home, 0, op)
-	if old, found := tree.ReplaceOrInsert(itemOf(op.clustering, fresh)); found {
-		tree.ReplaceOrInsert(itemOf(op.clustering, m.newEntry(t, home, old.entry, op)))
+	added := m.newEntry(t, partitionRef, 0, op)
+	if old, found := tree.ReplaceOrInsert(itemOf(op.clustering, added)); found {
+		merged := m.newEntry(t, partitionRef, old.entry, op)
+		tree.ReplaceOrInsert(itemOf(op.clustering, merged))
 	} else {
 		m.arena.addHeap(treeItemCost)
 	}
 	t.noteArrival(1, 2, false) // as if in the middle
 }
 
-// noteArrival counts a row that came at place i among n.
+// noteArrival counts a write at index i of a partition of n rows, unless it found its row there.
+// The table is scattered while over a quarter of its rows go against the prevailing direction.
 func (t *table) noteArrival(i, n int, found bool) {
 	switch {
 	case n == 0 || found:
@@ -269,13 +290,15 @@ func (t *table) noteArrival(i, n int, found bool) {
 	front := t.arrived.front
 	middle := t.arrived.middle
 	back := t.arrived.back
-	if scattered := middle+min(front, back) > (front+middle+back)/4; scattered != t.scattered.Load() {
+	outOfOrder := middle + min(front, back)
+	scattered := outOfOrder > (front+middle+back)/4
+	if scattered != t.scattered.Load() {
 		t.scattered.Store(scattered)
 	}
 }
 
-// raise sets a flag, without a costly store if it is set already.
-func raise(flag *atomic.Bool) {
+// setFlag sets a flag, without a costly store if it is set already.
+func setFlag(flag *atomic.Bool) {
 	if !flag.Load() {
 		flag.Store(true)
 	}

@@ -7,45 +7,47 @@ import (
 	"github.com/ringstone/ringstone/internal/base/memory"
 )
 
-// ref is a place in an arena: a chunk, and a multiple of four bytes into it.
-// Zero is no place. Refs reach at least 8 GiB, and a memtable is frozen long before.
+// ref is a 32-bit pointer into an arena: the index of a chunk, and an offset into it in units of
+// four bytes. Zero is nil. Refs can address at least 8 GiB, and a memtable is rotated long before
+// that.
 type ref uint32
 
 const (
 	offsetBits = 16
-	// ownChunk is the size from which a record is given a chunk of its own.
-	ownChunk = memory.ChunkSize / 2
+	// minOwnChunkSize is the size from which a record is given a chunk of its own.
+	minOwnChunkSize = memory.ChunkSize / 2
 )
 
-// arena holds records until the whole memtable is freed. One goroutine allocates
-// while any number read.
+// arena is a bump allocator, whose records live until the whole memtable is freed. One goroutine
+// allocates while any number read.
 type arena struct {
 	budget *memory.Budget
 	chunks atomic.Pointer[[][]byte]
 	size   atomic.Int64 // as of the last commit
 
-	// The rest is the writer's.
-	borrowed [][]byte       // the chunks that are the budget's
-	large    []memory.Large // the chunks of the largest records
-	free     []byte         // the rest of the last of them
-	next     ref            // where free begins
-	used     int64          // bytes in records, and on the heap
-	heap     int64          // bytes on the heap
-	charged  int64          // how many of those the budget knows of
+	// Only the writer uses the rest.
+	budgetChunks [][]byte       // the chunks to return to the budget
+	large        []memory.Large // the chunks of the largest records
+	free         []byte         // the unused part of the last of budgetChunks
+	next         ref            // where free begins
+	used         int64          // bytes in records, plus heap
+	heap         int64          // bytes on the Go heap
+	charged      int64          // how much of heap has been charged to the budget
 }
 
+// at returns the bytes from r to the end of its chunk.
 func (a *arena) at(r ref) []byte {
 	return (*a.chunks.Load())[r>>offsetBits][r&(1<<offsetBits-1)*4:]
 }
 
 // alloc returns n bytes with arbitrary contents.
 func (a *arena) alloc(n int) (ref, []byte) {
-	if n >= ownChunk && n < memory.LeastLarge {
+	if n >= minOwnChunkSize && n < memory.LeastLarge {
 		b := make([]byte, n)
 		a.addHeap(n)
 		return a.addChunk(b), b
 	}
-	if n >= ownChunk {
+	if n >= minOwnChunkSize {
 		large := a.budget.TakeLarge(n)
 		a.large = append(a.large, large)
 		a.used += int64(n)
@@ -55,17 +57,20 @@ func (a *arena) alloc(n int) (ref, []byte) {
 	if padded > len(a.free) {
 		a.used += int64(len(a.free))
 		a.free = a.budget.Take()
-		a.borrowed, a.next = append(a.borrowed, a.free), a.addChunk(a.free)
+		a.budgetChunks = append(a.budgetChunks, a.free)
+		a.next = a.addChunk(a.free)
 	}
-	r, b := a.next, a.free[:n]
+	r := a.next
+	b := a.free[:n]
 	a.next = r + ref(padded/4)
 	a.free = a.free[padded:]
 	a.used += int64(padded)
 	return r, b
 }
 
+// addChunk makes b addressable, and returns a ref to its start.
 func (a *arena) addChunk(b []byte) ref {
-	chunks := [][]byte{nil}
+	chunks := [][]byte{nil} // chunk zero is unused, so that no record has the ref zero
 	if old := a.chunks.Load(); old != nil {
 		chunks = *old
 	}
@@ -75,10 +80,14 @@ func (a *arena) addChunk(b []byte) ref {
 }
 
 // addHeap counts memory that lies outside the chunks.
-func (a *arena) addHeap(n int) { a.heap, a.used = a.heap+int64(n), a.used+int64(n) }
+func (a *arena) addHeap(n int) {
+	a.heap += int64(n)
+	a.used += int64(n)
+}
 
-// account publishes the size, and tells the budget of the heap now and then.
-func (a *arena) account() {
+// publishSize ends a commit: it updates size, and charges the budget for the heap once enough has
+// built up.
+func (a *arena) publishSize() {
 	a.size.Store(a.used)
 	if a.heap-a.charged >= memory.ChunkSize/4 {
 		a.budget.Charge(a.heap - a.charged)
@@ -86,8 +95,9 @@ func (a *arena) account() {
 	}
 }
 
+// release returns all memory to the budget. Every ref is then invalid.
 func (a *arena) release() {
-	for _, chunk := range a.borrowed {
+	for _, chunk := range a.budgetChunks {
 		a.budget.Give(chunk)
 	}
 	for i := range a.large {
@@ -95,8 +105,12 @@ func (a *arena) release() {
 	}
 	a.large = nil
 	a.budget.Charge(-a.charged)
-	a.borrowed, a.charged = nil, 0
+	a.budgetChunks = nil
+	a.charged = 0
 	a.chunks.Store(nil)
 }
 
-var le, be = binary.LittleEndian, binary.BigEndian
+var (
+	le = binary.LittleEndian
+	be = binary.BigEndian
+)

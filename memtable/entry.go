@@ -8,28 +8,30 @@ import (
 	"github.com/ringstone/ringstone/internal/base/wire"
 )
 
-// entry is one version of one row: all that the memtable has for its key as of
-// one commit. Its body can change until that commit is visible, and the rest never.
+// entry is one version of one row: the merge of all the memtable's writes to its key up to one
+// commit. Its body may be overwritten until that commit is complete, and nothing else ever changes.
 //
-//	older      ref     the version before it
-//	commit     uint32
-//	partition  ref
-//	before     ref     the table's entry that was made before it
-//	time       int64   the commit's stamp, which the body is relative to
-//	keyLen     uint32
-//	clustering bytes
-//	skew       varint
-//	body       bytes after their length
+//	older            ref     the row's previous version, or zero
+//	commit           uint32
+//	partition        ref
+//	previousInTable  ref     the entry that the table got before this one, for Part.Changed
+//	time             int64   the commit's timestamp, which the body is relative to
+//	keyLen           uint32
+//	clustering       keyLen bytes
+//	skew             varint  the commit's wall clock less its timestamp
+//	bodyLen          uvarint
+//	body             bodyLen bytes
 type entry []byte
 
 const entryHeader = 28
 
-func (e entry) older() ref         { return ref(le.Uint32(e)) }
-func (e entry) commit() uint32     { return le.Uint32(e[4:]) }
-func (e entry) partition() ref     { return ref(le.Uint32(e[8:])) }
-func (e entry) before() ref        { return ref(le.Uint32(e[12:])) }
-func (e entry) clustering() []byte { return e[entryHeader:][:le.Uint32(e[24:])] }
+func (e entry) older() ref           { return ref(le.Uint32(e)) }
+func (e entry) commit() uint32       { return le.Uint32(e[4:]) }
+func (e entry) partition() ref       { return ref(le.Uint32(e[8:])) }
+func (e entry) previousInTable() ref { return ref(le.Uint32(e[12:])) }
+func (e entry) clustering() []byte   { return e[entryHeader:][:le.Uint32(e[24:])] }
 
+// body returns the encoded row, and the base stamp to decode it rewrittenst.
 func (e entry) body() ([]byte, row.Stamp) {
 	rest := e[entryHeader+le.Uint32(e[24:]):]
 	time := int64(le.Uint64(e[16:]))
@@ -38,103 +40,112 @@ func (e entry) body() ([]byte, row.Stamp) {
 	return rest[n+m:][:size], row.Stamp{Time: time, Wall: time + skew}
 }
 
-// shortcut lies just before an entry that has an older version. It leads distance versions
-// back. The distances are those of a skew binary list, so that any version is a logarithmic
-// number of steps away.
+// skipPointer is stored just before an entry that has an older version, and leads distance versions
+// back. The distances are those of a skew binary random-access list (Myers, 1983), so a reader with
+// an old snapshot reaches its version of a hot row in a logarithmic number of steps.
 //
 //	to        ref
 //	distance  uint32
-type shortcut struct {
+type skipPointer struct {
 	to       ref
 	distance uint32
 }
 
-const shortcutSize = 8
+const skipPointerSize = 8
 
-// shortcutOf returns an entry's shortcut, which is zero for the row's first version.
-func (a *arena) shortcutOf(r ref) shortcut {
+// skipPointerOf returns an entry's skip pointer, which is zero for the row's first version.
+func (a *arena) skipPointerOf(r ref) skipPointer {
 	if entry(a.at(r)).older() == 0 {
-		return shortcut{}
+		return skipPointer{}
 	}
-	b := a.at(r - shortcutSize/4)
-	return shortcut{to: ref(le.Uint32(b)), distance: le.Uint32(b[4:])}
+	b := a.at(r - skipPointerSize/4)
+	return skipPointer{to: ref(le.Uint32(b)), distance: le.Uint32(b[4:])}
 }
 
-// allocAfter returns n bytes for the entry that follows older, which may be zero.
+// allocAfter allocates n bytes for the version that follows older, and writes its skip pointer.
+// older is zero for a row's first version.
 func (a *arena) allocAfter(older ref, n int) (ref, []byte) {
 	if older == 0 {
 		return a.alloc(n)
 	}
-	next := shortcut{to: older, distance: 1}
-	if first := a.shortcutOf(older); first.to != 0 {
-		if second := a.shortcutOf(first.to); second.distance == first.distance {
-			next = shortcut{to: second.to, distance: 2*first.distance + 1}
+	next := skipPointer{to: older, distance: 1}
+	if first := a.skipPointerOf(older); first.to != 0 {
+		if second := a.skipPointerOf(first.to); second.distance == first.distance {
+			next = skipPointer{to: second.to, distance: 2*first.distance + 1}
 		}
 	}
-	r, b := a.alloc(shortcutSize + n)
+	r, b := a.alloc(skipPointerSize + n)
 	le.PutUint32(b, uint32(next.to))
 	le.PutUint32(b[4:], next.distance)
-	return r + shortcutSize/4, b[shortcutSize:]
+	return r + skipPointerSize/4, b[skipPointerSize:]
 }
 
-// visible returns the version of a row that a reader of the given commit sees.
+// visible returns the version of a row that a reader of the given commit sees, or zero if there is
+// none.
 func (a *arena) visible(r ref, commit uint32) ref {
 	for r != 0 && entry(a.at(r)).commit() > commit {
-		r = a.towards(r, commit)
+		r = a.stepBack(r, commit)
 	}
 	return r
 }
 
-// towards returns an older version than r, and passes none that a reader of commit sees.
-func (a *arena) towards(r ref, commit uint32) ref {
-	if far := a.shortcutOf(r).to; far != 0 && entry(a.at(far)).commit() > commit {
+// stepBack returns an older version than r, without passing the one that a reader of commit sees.
+func (a *arena) stepBack(r ref, commit uint32) ref {
+	if far := a.skipPointerOf(r).to; far != 0 && entry(a.at(far)).commit() > commit {
 		return far
 	}
 	return entry(a.at(r)).older()
 }
 
-// roomySize is the size from which an entry is worth writing over within its commit.
-const roomySize = 256
+// minReusableSize is the size from which an entry is worth overwriting within its commit.
+const minReusableSize = 256
 
-// newEntry returns the entry for a write to the row whose newest entry is older.
-func (m *Memtable) newEntry(t *table, home, older ref, op *arrival) ref {
-	w, body := &m.writer, op.body
+// newEntry returns the entry that results from applying op to the row whose newest entry is older,
+// which is zero for a new row.
+func (m *Memtable) newEntry(t *table, partitionRef, older ref, op *pendingWrite) ref {
+	w := &m.writer
+	body := op.body
 	if older != 0 {
 		body = w.merge(m.arena.at(older), body)
 		defer w.large.Release()
 	}
 	var sizes [2 * binary.MaxVarintLen64]byte
-	tail := wire.AppendCount(binary.AppendVarint(sizes[:0], w.header.Wall-w.header.Time), len(body))
-	size := entryHeader + len(op.clustering) + len(tail) + len(body)
-	// Many writes of one commit to a large row must not each keep a copy of it.
-	again := size >= roomySize && older != 0 && entry(m.arena.at(older)).commit() == w.commit
-	if again && size <= w.roomy[older] {
+	bodyPrefix := binary.AppendVarint(sizes[:0], w.header.Wall-w.header.Time)
+	bodyPrefix = wire.AppendCount(bodyPrefix, len(body))
+	size := entryHeader + len(op.clustering) + len(bodyPrefix) + len(body)
+	// If one commit writes to a large row many times, each write must not leave a copy of the row. So
+	// its second entry gets spare capacity, and later ones overwrite that while they fit.
+	rewritten := size >= minReusableSize && older != 0 && entry(m.arena.at(older)).commit() == w.commit
+	if rewritten && size <= w.spareCapacity[older] {
 		e := m.arena.at(older)[entryHeader+len(op.clustering):]
-		copy(e[copy(e, tail):], body)
+		e = e[copy(e, bodyPrefix):]
+		copy(e, body)
 		return older
 	}
-	if again {
+	if rewritten {
 		size += size / 4
 	}
 	r, e := m.arena.allocAfter(older, size)
-	if again {
-		if w.roomy == nil {
-			w.roomy = map[ref]int{}
+	if rewritten {
+		if w.spareCapacity == nil {
+			w.spareCapacity = map[ref]int{}
 		}
-		w.roomy[r] = size
+		w.spareCapacity[r] = size
 	}
 	le.PutUint64(e, uint64(older)|uint64(w.commit)<<32)
-	le.PutUint64(e[8:], uint64(home)|uint64(t.last)<<32)
+	le.PutUint64(e[8:], uint64(partitionRef)|uint64(t.last)<<32)
 	le.PutUint64(e[16:], uint64(w.header.Time))
 	le.PutUint32(e[24:], uint32(len(op.clustering)))
 	e = e[entryHeader:]
 	e = e[copy(e, op.clustering):]
-	copy(e[copy(e, tail):], body)
+	e = e[copy(e, bodyPrefix):]
+	copy(e, body)
 	t.last = r
 	return r
 }
 
-// merge returns the body that settles an entry with a new write.
+// merge returns the body of old merged with a new write. It is valid until the next call, or until
+// w.large is released.
 func (w *writer) merge(old entry, body []byte) []byte {
 	stamp := w.header.Stamp()
 	w.old.Decode(old.body())

@@ -19,7 +19,7 @@ func TestAnyVersionIsFewStepsAway(t *testing.T) {
 	}
 	for want := uint32(1); want <= versions; want += 997 {
 		steps := 0
-		for r := newest; entry(a.at(r)).commit() > want; r = a.towards(r, want) {
+		for r := newest; entry(a.at(r)).commit() > want; r = a.stepBack(r, want) {
 			steps++
 		}
 		if got := entry(a.at(a.visible(newest, want))).commit(); got != want || steps > 50 {

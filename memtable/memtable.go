@@ -1,22 +1,33 @@
-// Package memtable holds the commits that are not yet in files.
+// Package memtable holds the commits that have not yet been flushed to SSTables, and serves reads
+// of them.
 //
-// It is a part of package engine, and not a supported API: any name in it may
-// change, and New refuses callers in other modules.
+// It is a part of package engine, and not a supported API: any name in it may change, and New
+// refuses callers in other modules.
 //
-// One Memtable serves every table, so a flush always takes whole commits and no
-// idle table can pin the log. Within a table a hash table leads to a partition,
-// and a partition keeps its rows in an array, or in a B-tree once many arrive
-// out of order. Records lie in an arena that the collector does not scan.
+// One Memtable serves every table, so a flush always takes whole commits, and an idle table cannot
+// keep a WAL segment alive. Where LevelDB has one skip list, this has a hash table of partitions,
+// each with its rows in order:
 //
-//   - One goroutine writes at a time, and any number read beside it.
-//   - A visible entry never changes. A write to its row merges the two and makes
-//     a new entry that points to the old, so a reader finds its version by
-//     commit number and holds a lock only to collect a run's worth of entries.
-//   - A Snapshot sees whole commits. Flushes and conflict checks take one of all that
-//     has been applied, and reads one of what has been published.
+//	Memtable
+//	  directory     the tables, by id, with their range tombstones; copied on write
+//	    stripe      a sixteenth of a table's token range: a lock and a hash table
+//	      partition its rows, in a sorted array or, if many arrive out of order, a B-tree
+//	        entry   the newest version of a row, linked to the older ones
 //
-// Start with Memtable.Apply, then Snapshot and Source. entry.go and partition.go
-// lay out the records.
+// Partitions are sorted by key only when a scan or a flush needs their order. Partitions and
+// entries are byte records in an arena, which the garbage collector does not scan.
+//
+// Invariants:
+//
+//   - One goroutine writes at a time, and any number read concurrently.
+//   - A visible entry never changes. A write to its row makes a new entry that holds the merge of
+//     the two and points to the old one (multi-version concurrency control). A reader finds its
+//     version by commit number, and holds a lock only to collect the entries of one column batch.
+//   - A Snapshot sees whole commits. Flushes and conflict checks see all that have been applied,
+//     and reads only those that have been published.
+//
+// Start with Memtable.Apply for writes, Part.Get for point reads and Source for scans. entry.go and
+// partition.go lay out the records.
 package memtable
 
 import (
@@ -28,33 +39,36 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-// Memtable is the rows of a stretch of commits, which it numbers from one.
+// Memtable holds the writes of consecutive commits, which it numbers from one. These commit numbers
+// are local to it, and are not the sequence numbers of the WAL.
 type Memtable struct {
-	// Generation counts a database's memtables.
+	// Generation numbers a database's memtables in order of creation.
 	Generation uint64
 
 	arena           arena
 	refs            atomic.Int64
-	commits         atomic.Uint32
+	commits         atomic.Uint32 // how many have been applied
 	directory       atomic.Pointer[directory]
 	hasDeletesOrTTL atomic.Bool
 	visible         visibility
 	writer          writer // only Apply uses it
 }
 
-// directory lists the tables, by id, with their spans. It never changes: a
-// commit that adds a table or a span ends by replacing it.
+// directory lists the tables in order of id. Once published it never changes: a commit that adds a
+// table or a range tombstone ends by replacing it.
 type directory struct {
 	commit uint32 // that made it
-	tables []*listing
+	tables []*tableState
 }
 
+// search returns the index at which a table is, or would be inserted.
 func (d *directory) search(id uint32) (int, bool) {
-	return slices.BinarySearchFunc(d.tables, id, func(l *listing, id uint32) int { return int(l.id) - int(id) })
+	return slices.BinarySearchFunc(d.tables, id, func(l *tableState, id uint32) int { return int(l.id) - int(id) })
 }
 
-// listing is a table as of one directory.
-type listing struct {
+// tableState is a table's rows, which all directories share, and its range tombstones as of one
+// directory.
+type tableState struct {
 	*table
 	rangeTombstones row.RangeTombstoneSet
 }
@@ -62,21 +76,21 @@ type listing struct {
 // table is one table's rows.
 type table struct {
 	id      uint32
-	since   uint64
+	since   uint64 // schema.Definition.Since, which a truncation changes
 	stripes [stripes]stripe
 
-	// oldest bounds the timestamps of values, and newest those of everything.
+	// Statistics, which Part's methods of the same names describe.
 	oldest, newest      atomic.Int64
 	expiring, scattered atomic.Bool
 	has                 [row.Sections]atomic.Bool
 
-	// The rest is the writer's.
-	last              ref // the newest entry
-	rangeTombstoneLog []loggedRangeTombstone
-	arrived           struct{ front, middle, back int } // how many rows came where in their partitions
+	// Only Apply changes the rest.
+	last              ref                               // the entry that was made last
+	rangeTombstoneLog []loggedRangeTombstone            // in order of commit
+	arrived           struct{ front, middle, back int } // counts new rows by where they fell in their partitions
 }
 
-// loggedRangeTombstone tells Part.Changed of a span.
+// loggedRangeTombstone records which commit deleted a range, for Part.Changed.
 type loggedRangeTombstone struct {
 	commit uint32
 	keys   row.Range
@@ -98,8 +112,8 @@ func New(e env.Env, budget *memory.Budget, generation uint64) (*Memtable, error)
 // Ref adds a reference.
 func (m *Memtable) Ref() { m.refs.Add(1) }
 
-// Unref drops a reference. The last gives back the memory, and lets go of the rows on
-// the heap too: the budget no longer counts them, and a stale Part may still lead here.
+// Unref drops a reference. The last one returns the arena to the budget. It also clears the
+// stripes, which the budget no longer counts and a stale Part could otherwise keep on the heap.
 func (m *Memtable) Unref() {
 	if m.refs.Add(-1) != 0 {
 		return
@@ -117,5 +131,5 @@ func (m *Memtable) Size() int64 { return m.arena.size.Load() }
 // Empty reports whether m has had no commit.
 func (m *Memtable) Empty() bool { return m.commits.Load() == 0 }
 
-// HasDeletesOrTTL reports whether m holds a row tombstone, a span or a TTL.
+// HasDeletesOrTTL reports whether m holds a row tombstone, a range tombstone or a TTL.
 func (m *Memtable) HasDeletesOrTTL() bool { return m.hasDeletesOrTTL.Load() }

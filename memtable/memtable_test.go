@@ -40,7 +40,7 @@ func (f *fixture) Schema(id uint32) *schema.Table {
 	return f.table
 }
 
-func newFixture(t *testing.T) *fixture {
+func newFixture(t testing.TB) *fixture {
 	f := &fixture{table: &schema.Table{Definition: schema.Definition{ID: 1}}, budget: memory.NewBudget(64 << 20)}
 	idle, _ := f.budget.Usage()
 	var err error
@@ -144,7 +144,9 @@ func checkAgainst(t *testing.T, random *rand.Rand, p memtable.Part, model map[st
 			t.Errorf("get %x: %d, %v; want %d", key, got, ok, model[key])
 		}
 		s := row.Scan{Range: row.Everything, Reverse: i&1 != 0, Section: row.Section(i / 2 % 2)}
-		if a, b := key[:1+random.IntN(len(key))], pick(); i >= 4 {
+		a := key[:1+random.IntN(len(key))]
+		b := pick()
+		if i >= 4 {
 			s.Range = row.Range{Lo: []byte(min(a, b)), Hi: []byte(max(a, b))}
 		}
 		if i >= 16 {
@@ -230,7 +232,7 @@ func TestReadersSeeWholeCommits(t *testing.T) {
 					tombstones += len(list.RangeTombstones)
 				}
 				if len(rows) != 8 || tombstones != int(s.Commit) || slices.ContainsFunc(rows, func(w write) bool { return w.value != uint64(s.Commit) }) {
-					t.Errorf("commit %d shows %d spans and the rows %x", s.Commit, tombstones, rows)
+					t.Errorf("commit %d shows %d range tombstones and the rows %x", s.Commit, tombstones, rows)
 				}
 			}
 		})
@@ -242,7 +244,7 @@ func TestReadersSeeWholeCommits(t *testing.T) {
 	readers.Wait()
 }
 
-func TestChanged(t *testing.T) {
+func TestChangedFindsWritesAfterACommit(t *testing.T) {
 	f := newFixture(t)
 	f.commit(write{rowKey(1, 1), 1})
 	f.commit(write{rowKey(1, 2), 1})

@@ -3,6 +3,8 @@ package memtable
 import (
 	"bytes"
 	"sort"
+
+	"github.com/ringstone/ringstone/internal/base/keyframe"
 )
 
 // partition is a partition's record in the arena. Its key never changes, and the
@@ -14,7 +16,7 @@ import (
 //	capacity uint32  of the array; zero for one row or none; or inTree
 //	first    uint32  where in the array the rows begin
 //	rows     uint32  the only row's entry, the array, or the number of the tree
-//	newest   int64   bounds the timestamps in it
+//	newest   int64   an upper bound on its timestamps
 //	key      bytes
 //
 // The array holds each row's newest entry, in order, with room at both ends.
@@ -22,11 +24,13 @@ type partition []byte
 
 const (
 	partitionHeader = 32
-	inTree          = 1<<31 - 1
 
-	// longestShift is the most rows that an insert moves. One that would move more
-	// turns the array into a tree.
-	longestShift = 192
+	// inTree is the capacity of a partition whose rows are in a B-tree.
+	inTree = 1<<31 - 1
+
+	// maxShift is the most rows that an insert moves. An insert that would move more converts the
+	// array to a B-tree.
+	maxShift = 192
 )
 
 func (p partition) key() []byte       { return p[partitionHeader:][:le.Uint32(p)] }
@@ -43,7 +47,7 @@ func (p partition) setFirst(n int)    { le.PutUint32(p[16:], uint32(n)) }
 func (p partition) setRows(r ref)     { le.PutUint32(p[20:], uint32(r)) }
 func (p partition) setNewest(t int64) { le.PutUint64(p[24:], uint64(t)) }
 
-// refs is entries, four bytes each.
+// refs is an array of references to entries, four bytes each.
 type refs []byte
 
 func (l refs) len() int         { return len(l) / 4 }
@@ -58,7 +62,7 @@ func (a *arena) list(p partition) refs {
 	return a.at(p.rows())[4*p.first():][:4*p.count()]
 }
 
-// end returns a partition's first or last row, or zero if that is not at hand.
+// end returns a partition's first or last row, or zero if it is empty or in a B-tree.
 func (a *arena) end(p partition, first bool) ref {
 	switch {
 	case p.capacity() == inTree || p.count() == 0:
@@ -96,17 +100,21 @@ func (a *arena) search(l refs, key []byte, frontFirst bool) (int, bool) {
 func (a *arena) insert(p partition, i int, r ref) {
 	n := p.count()
 	first := p.first()
-	front := i < n-i
-	if n > 0 && (front && first == 0 || !front && first+n >= p.capacity()) {
+	front := i < n-i // shift whichever side has fewer rows
+	endIsFull := first+n >= p.capacity()
+	if front {
+		endIsFull = first == 0
+	}
+	if n > 0 && endIsFull {
 		// Most of the new room goes to the end that ran out.
 		capacity := 2*n + 4
 		first = (capacity - n) / 8
 		if front {
 			first = capacity - n - first
 		}
-		place, array := a.alloc(4 * capacity)
+		arrayRef, array := a.alloc(4 * capacity)
 		copy(array[4*first:], a.list(p))
-		p.setRows(place)
+		p.setRows(arrayRef)
 		p.setCapacity(capacity)
 	}
 	if front {
@@ -123,7 +131,7 @@ func (a *arena) insert(p partition, i int, r ref) {
 	l.set(i, r)
 }
 
-// row returns the newest entry for a clustering key, or zero.
+// row returns the newest entry for a clustering key, or zero. s.mu must be held.
 func (s *stripe) row(p partition, key []byte) ref {
 	if p.capacity() == inTree {
 		it, _ := s.trees[p.rows()].Get(s.probeFor(key))
@@ -137,7 +145,7 @@ func (s *stripe) row(p partition, key []byte) ref {
 }
 
 // walk calls fn, until it returns false, with the newest entry of each row whose
-// clustering key is in [lo, hi).
+// clustering key is in [lo, hi). s.mu must be held.
 func (s *stripe) walk(p partition, lo, hi []byte, reverse bool, fn func(ref) bool) {
 	if p.capacity() == inTree {
 		s.walkTree(s.trees[p.rows()], lo, hi, reverse, fn)
@@ -149,14 +157,20 @@ func (s *stripe) walk(p partition, lo, hi []byte, reverse bool, fn func(ref) boo
 	if len(lo) > 0 {
 		from, _ = s.arena.search(l, lo, true)
 	}
-	if len(hi) == 0 || hi[0] != 0xFF {
+	if len(hi) == 0 || hi[0] != keyframe.AfterAll {
 		to, _ = s.arena.search(l, hi, false)
 	}
 	if reverse {
-		for i := to - 1; i >= from && fn(l.at(i)); i-- {
+		for i := to - 1; i >= from; i-- {
+			if !fn(l.at(i)) {
+				return
+			}
 		}
 		return
 	}
-	for i := from; i < to && fn(l.at(i)); i++ {
+	for i := from; i < to; i++ {
+		if !fn(l.at(i)) {
+			return
+		}
 	}
 }

@@ -5,8 +5,9 @@ import (
 	"sync/atomic"
 )
 
-// visibility is how much of a memtable reads may see. It trails the applied commits while
-// one of those waits for its sync.
+// visibility is how much of a memtable reads may see. A commit that needs a WAL sync is applied
+// before the sync and published after it, so that no read sees it while a crash could still lose
+// it.
 type visibility struct {
 	commits   atomic.Uint32             // written under mu
 	directory atomic.Pointer[directory] // written under mu
@@ -37,8 +38,8 @@ func (m *Memtable) Publish(s Snapshot) bool {
 	return true
 }
 
-// Seal fixes what is visible for good, so that readers of a frozen memtable need not note
-// how much of it they see. Any later commits appear when it is flushed.
+// Seal stops further publishing, so that all readers of an immutable memtable see the same commits.
+// Any that are still unpublished become visible when the memtable is flushed.
 func (m *Memtable) Seal() {
 	m.visible.mu.Lock()
 	defer m.visible.mu.Unlock()

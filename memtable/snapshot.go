@@ -18,10 +18,11 @@ type Snapshot struct {
 // Snapshot returns m as of the last commit that was applied.
 func (m *Memtable) Snapshot() Snapshot { return snapshotOf(&m.commits, &m.directory) }
 
-func snapshotOf(commits *atomic.Uint32, latest *atomic.Pointer[directory]) Snapshot {
-	// A directory that is newer than the count is of a commit that is complete.
+func snapshotOf(commits *atomic.Uint32, current *atomic.Pointer[directory]) Snapshot {
+	// Apply stores the directory after all its rows, and then the count. So if the directory is newer
+	// than the count, its commit is complete, and the snapshot must include all of it.
 	commit := commits.Load()
-	d := latest.Load()
+	d := current.Load()
 	return Snapshot{Commit: max(commit, d.commit), directory: d}
 }
 
@@ -31,40 +32,40 @@ func (s Snapshot) Part(t *schema.Table) (Part, bool) {
 	if !ok || s.directory.tables[i].since != t.Since {
 		return Part{}, false
 	}
-	return Part{listing: s.directory.tables[i], commit: s.Commit}, true
+	return Part{tableState: s.directory.tables[i], commit: s.Commit}, true
 }
 
 // Part is one table's rows in a Snapshot.
 type Part struct {
-	listing *listing
-	commit  uint32
+	tableState *tableState
+	commit     uint32
 }
 
-// RangeTombstones returns the part's spans.
-func (p Part) RangeTombstones() row.RangeTombstoneSet { return p.listing.rangeTombstones }
+// RangeTombstones returns the part's range tombstones.
+func (p Part) RangeTombstones() row.RangeTombstoneSet { return p.tableState.rangeTombstones }
 
 // Has reports whether the part may have rows of a section.
-func (p Part) Has(s row.Section) bool { return p.listing.has[s].Load() }
+func (p Part) Has(s row.Section) bool { return p.tableState.has[s].Load() }
 
 // Oldest bounds the timestamps of the part's values from below.
-func (p Part) Oldest() int64 { return p.listing.oldest.Load() }
+func (p Part) Oldest() int64 { return p.tableState.oldest.Load() }
 
 // Newest bounds all the part's timestamps from above.
-func (p Part) Newest() int64 { return p.listing.newest.Load() }
+func (p Part) Newest() int64 { return p.tableState.newest.Load() }
 
 // Expiring reports whether some value may have a TTL.
-func (p Part) Expiring() bool { return p.listing.expiring.Load() }
+func (p Part) Expiring() bool { return p.tableState.expiring.Load() }
 
-// Scattered reports whether rows came in no order within their partitions, so
-// that their range will not tell one file from another.
-func (p Part) Scattered() bool { return p.listing.scattered.Load() }
+// Scattered reports whether rows arrived in no particular order within their partitions. The
+// clustering ranges of flushed files will then overlap, so a flush gives them a filter of rows.
+func (p Part) Scattered() bool { return p.tableState.scattered.Load() }
 
-// Get makes the row at a point, if there is one, the only row of run. Its values are
-// lent for as long as the memtable has a reference.
+// Get looks up one row, and reports whether it exists. If so it becomes the only row of batch.
+// Unless at.Copies is set, its values are valid only while the memtable has a reference.
 func (p Part) Get(at *row.Point, batch *row.ColumnBatch) bool {
 	key := at.Key[:at.Split]
 	clustering := at.Key[at.Split:]
-	s := &p.listing.stripes[stripeOf(key)]
+	s := &p.tableState.stripes[stripeOf(key)]
 	hash := hashOf(key)
 	s.mu.Lock()
 	r := s.find(key, hash)
@@ -74,7 +75,8 @@ func (p Part) Get(at *row.Point, batch *row.ColumnBatch) bool {
 		r = s.row(s.arena.at(r), clustering)
 	}
 	s.mu.Unlock()
-	if r = s.arena.visible(r, p.commit); r == 0 {
+	r = s.arena.visible(r, p.commit)
+	if r == 0 {
 		return false
 	}
 	batch.Reset(at.Layout)
@@ -86,10 +88,10 @@ func (p Part) Get(at *row.Point, batch *row.ColumnBatch) bool {
 	return true
 }
 
-// Changed reports whether touches is true of the keys of any write after the
-// given commit. No commit may be under way.
+// Changed reports whether any write after the given commit has keys for which touches returns true.
+// Transactions use it to detect conflicts. It must not run concurrently with Apply.
 func (p Part) Changed(after uint32, touches func(row.Range) bool) bool {
-	for _, s := range slices.Backward(p.listing.rangeTombstoneLog) {
+	for _, s := range slices.Backward(p.tableState.rangeTombstoneLog) {
 		if s.commit <= after {
 			break
 		}
@@ -97,9 +99,9 @@ func (p Part) Changed(after uint32, touches func(row.Range) bool) bool {
 			return true
 		}
 	}
-	a := p.listing.stripes[0].arena
+	a := p.tableState.stripes[0].arena
 	var next []byte
-	for r := p.listing.last; r != 0; {
+	for r := p.tableState.last; r != 0; {
 		e := entry(a.at(r))
 		if e.commit() <= after {
 			break
@@ -108,7 +110,7 @@ func (p Part) Changed(after uint32, touches func(row.Range) bool) bool {
 		if touches(row.Range{Lo: next[:len(next)-1], Hi: next}) {
 			return true
 		}
-		r = e.before()
+		r = e.previousInTable()
 	}
 	return false
 }

@@ -5,69 +5,73 @@ import (
 	"runtime"
 	"sort"
 
+	"github.com/ringstone/ringstone/internal/base/keyframe"
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-// Source is the row.Source of a Part. Its zero value is ready to Open, and it
-// can be opened again after Close.
+// Source is the iterator over a Part, and implements row.Source. Its zero value is ready to Open,
+// and it can be opened again after Close.
 //
-// It keeps its place as a key, and finds that again for each run, so writes
-// between two runs cannot disturb it.
+// It remembers its position as a key and seeks to it for each column batch, so it holds no lock
+// between calls, and concurrent writes cannot invalidate it.
 type Source struct {
-	part  Part
-	scan  *row.Scan
-	left  row.Range // the keys still to come
-	bound []byte    // memory for the near end of left
-	done  bool
-	hits  []hit
-	// visited is how many partitions the last run took.
-	visited int
+	part      Part
+	scan      *row.Scan
+	remaining row.Range // the keys still to come
+	bound     []byte    // backs the end of remaining that moves
+	done      bool
+	found     []foundRow // the rows of the column batch being filled
+	visited   int        // how many partitions the last batch took, and so how many to prefetch
 }
 
-// hit is a row that is waiting to be decoded.
-type hit struct{ partition, entry ref }
+// foundRow is a row that was collected under the lock, to be decoded after its release.
+type foundRow struct{ partition, entry ref }
 
-// mostVisited bounds the partitions looked at under one hold of a lock.
-const mostVisited = 2 * row.MaxRows
+// maxPartitionsPerLock bounds the partitions looked at under one hold of a lock.
+const maxPartitionsPerLock = 2 * row.MaxRows
 
 // Open readies s for the rows of scan, which must stay unchanged until Close.
 func (s *Source) Open(p Part, scan *row.Scan) {
 	s.part = p
 	s.scan = scan
-	s.left = scan.Range
+	s.remaining = scan.Range
 	s.done = !p.Has(scan.Section) || scan.Empty()
 }
 
 // Bound implements row.Source.
 func (s *Source) Bound() ([]byte, bool) {
 	if s.scan.Reverse {
-		return s.left.Hi, !s.done
+		return s.remaining.Hi, !s.done
 	}
-	return s.left.Lo, !s.done
+	return s.remaining.Lo, !s.done
 }
 
-// moveBound makes s.edge the edge.
+// moveBound advances the scan to s.bound.
 func (s *Source) moveBound() {
 	if s.scan.Reverse {
-		s.left.Hi = s.bound
+		s.remaining.Hi = s.bound
 	} else {
-		s.left.Lo = s.bound
+		s.remaining.Lo = s.bound
 	}
-	s.done = s.done || s.left.Empty()
+	s.done = s.done || s.remaining.Empty()
 }
 
-// leave moves the edge past a partition.
-func (s *Source) leave(key []byte) {
+// skipPartition advances the scan past the partition with the given key.
+func (s *Source) skipPartition(key []byte) {
 	s.bound = append(s.bound[:0], key...)
 	if !s.scan.Reverse {
-		s.bound = append(s.bound, 0xFF)
+		s.bound = append(s.bound, keyframe.AfterAll)
 	}
 	s.moveBound()
 }
 
 // Skip implements row.Source.
 func (s *Source) Skip(to []byte, newest int64) bool {
-	if s.done || s.part.Newest() > newest && !s.partitionIsOlder(newest) {
+	if s.done {
+		return false
+	}
+	allOlder := s.part.Newest() <= newest || s.partitionIsOlder(newest)
+	if !allOlder {
 		return false
 	}
 	s.bound = append(s.bound[:0], to...)
@@ -82,7 +86,7 @@ func (s *Source) partitionIsOlder(newest int64) bool {
 	if key == nil {
 		return false
 	}
-	st := &s.part.listing.stripes[stripeOf(key)]
+	st := &s.part.tableState.stripes[stripeOf(key)]
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	p := st.find(key, hashOf(key))
@@ -92,7 +96,8 @@ func (s *Source) partitionIsOlder(newest int64) bool {
 // Fill implements row.Source.
 func (s *Source) Fill(batch *row.ColumnBatch, limit int) error {
 	batch.Reset(s.scan.Layout)
-	s.hits, limit = s.hits[:0], min(limit, s.scan.Layout.Rows())
+	s.found = s.found[:0]
+	limit = min(limit, s.scan.Layout.Rows())
 	st := s.nextStripe()
 	st.mu.Lock()
 	if key := s.scan.Partition; key == nil {
@@ -104,15 +109,16 @@ func (s *Source) Fill(batch *row.ColumnBatch, limit int) error {
 	st.mu.Unlock()
 
 	a := st.arena
-	if len(s.hits) == limit {
-		s.stopAfter(st, s.hits[limit-1])
+	if len(s.found) == limit {
+		s.stopAfter(st, s.found[limit-1])
 	}
-	a.touch(s.hits)
-	for _, h := range s.hits {
+	a.prefetch(s.found)
+	for _, h := range s.found {
 		r := a.visible(h.entry, s.part.commit)
-		if r == 0 {
+		if r == 0 { // the row was first written after the snapshot
 			if s.scan.Blanks {
-				batch.SetBody(batch.AddKey(st.key(h.partition), entry(a.at(h.entry)).clustering()), blankBody, row.Stamp{Time: row.Never})
+				i := batch.AddKey(st.key(h.partition), entry(a.at(h.entry)).clustering())
+				batch.SetBody(i, blankBody, row.Stamp{Time: row.Never})
 			}
 			continue
 		}
@@ -122,7 +128,7 @@ func (s *Source) Fill(batch *row.ColumnBatch, limit int) error {
 			body = batch.Keep(body)
 		}
 		batch.SetBody(batch.AddKey(st.key(h.partition), e.clustering()), body, stamp)
-		if len(batch.Buffer) > mostCopied {
+		if len(batch.Buffer) > maxCopiedBytes {
 			s.done = false
 			s.stopAfter(st, h)
 			break
@@ -131,12 +137,13 @@ func (s *Source) Fill(batch *row.ColumnBatch, limit int) error {
 	return nil
 }
 
-// mostCopied is the bytes of copies at which a run ends.
-const mostCopied = 64 << 10
+// maxCopiedBytes ends a column batch early once it holds this many bytes of copied values.
+const maxCopiedBytes = 64 << 10
 
-// stopAfter moves the edge to just past a row.
-func (s *Source) stopAfter(st *stripe, last hit) {
-	s.bound = append(append(s.bound[:0], st.key(last.partition)...), entry(st.arena.at(last.entry)).clustering()...)
+// stopAfter advances the scan to just past a row.
+func (s *Source) stopAfter(st *stripe, last foundRow) {
+	s.bound = append(s.bound[:0], st.key(last.partition)...)
+	s.bound = append(s.bound, entry(st.arena.at(last.entry)).clustering()...)
 	if !s.scan.Reverse {
 		s.bound = append(s.bound, 0)
 	}
@@ -149,11 +156,14 @@ var blankBody = row.AppendHead(nil, false, false, row.Stamp{}, row.Stamp{})
 // touch reads the first lines of scattered entries, so that their misses overlap. It may
 // read bytes that are being written, and makes no use of them.
 //
+// prefetch reads the first cache lines of the entries, so that their cache misses overlap. It may
+// read neighbouring bytes that are being written, but discards what it reads.
+//
 //go:norace
-func (a *arena) touch(hits []hit) {
+func (a *arena) prefetch(found []foundRow) {
 	chunks := *a.chunks.Load()
 	seen := byte(0)
-	for _, h := range hits {
+	for _, h := range found {
 		e := chunks[h.entry>>offsetBits][h.entry&(1<<offsetBits-1)*4:]
 		seen += e[0] + e[min(64, len(e)-1)] + e[min(128, len(e)-1)]
 	}
@@ -161,48 +171,55 @@ func (a *arena) touch(hits []hit) {
 }
 
 // nextStripe returns the stripe that the next row would lie in.
-func (s *Source) nextStripe() *stripe { return &s.part.listing.stripes[s.stripeIndex()] }
+func (s *Source) nextStripe() *stripe { return &s.part.tableState.stripes[s.stripeIndex()] }
 
 func (s *Source) stripeIndex() int {
 	bound, _ := s.Bound()
 	i := stripeOf(bound)
-	if s.scan.Reverse && i > 0 && len(bound) == 1 && int(bound[0]) == i*256/stripes {
-		return i - 1
+	atStripeStart := len(bound) == 1 && int(bound[0]) == i*256/stripes
+	if s.scan.Reverse && atStripeStart && i > 0 {
+		return i - 1 // an upper bound is exclusive
 	}
 	return i
 }
 
-// place compares a partition's key with a bound, as zero if the bound lies in it.
-func place(key, bound []byte) int { return bytes.Compare(key, bound[:min(len(bound), len(key))]) }
+// comparePartition compares a partition's key with a bound. It returns zero if the bound lies
+// inside the partition.
+func comparePartition(key, bound []byte) int {
+	return bytes.Compare(key, bound[:min(len(bound), len(key))])
+}
 
-// collectStripe gathers rows from one stripe. Unless it reaches limit, it moves
-// the edge past all that it has looked at.
+// collectStripe adds rows of one stripe to s.found. Unless it reaches limit, it advances the scan
+// past all that it has looked at. st.mu must be held.
 func (s *Source) collectStripe(st *stripe, limit int) {
 	order := st.ordered(s.part.commit)
 	index := s.stripeIndex()
-	i := sort.Search(len(order), func(i int) bool { return place(st.key(order[i]), s.left.Lo) >= 0 })
+	i := sort.Search(len(order), func(i int) bool { return comparePartition(st.key(order[i]), s.remaining.Lo) >= 0 })
 	dir := 1
 	if s.scan.Reverse {
-		i = sort.Search(len(order), func(i int) bool { return bytes.Compare(st.key(order[i]), s.left.Hi) >= 0 }) - 1
+		i = sort.Search(len(order), func(i int) bool { return bytes.Compare(st.key(order[i]), s.remaining.Hi) >= 0 }) - 1
 		dir = -1
 	}
-	// The partitions lie scattered: touch the next ones together, so that the misses overlap.
+	// Prefetch the next partitions, which are scattered over the arena.
 	var seen byte
 	for k, j := 0, i; k < min(limit, s.visited+1) && j >= 0 && j < len(order); k, j = k+1, j+dir {
 		seen += st.arena.at(order[j])[partitionHeader]
 	}
 	runtime.KeepAlive(seen)
-	for visited := 1; i >= 0 && i < len(order); i, visited = i+dir, visited+1 {
+	for visited := 1; i >= 0 && i < len(order); visited++ {
 		key := st.key(order[i])
 		s.visited = visited
-		if s.done = place(key, s.left.Hi) > 0 || place(key, s.left.Lo) < 0; s.done || !s.collect(st, order[i], limit) {
+		s.done = comparePartition(key, s.remaining.Hi) > 0 || comparePartition(key, s.remaining.Lo) < 0
+		if s.done || !s.collect(st, order[i], limit) {
 			return
 		}
-		if visited == mostVisited {
-			s.leave(key)
+		if visited == maxPartitionsPerLock {
+			s.skipPartition(key)
 			return
 		}
+		i += dir
 	}
+	// The stripe is exhausted: advance to its boundary with the next one.
 	if !s.scan.Reverse {
 		index++
 	}
@@ -211,32 +228,36 @@ func (s *Source) collectStripe(st *stripe, limit int) {
 	s.moveBound()
 }
 
-var afterAllRows = []byte{0xFF}
+// afterAllRows is greater than every clustering key.
+var afterAllRows = []byte{keyframe.AfterAll}
 
-// collect gathers a partition's rows that are still to come, and reports whether
-// there is room for more.
-func (s *Source) collect(st *stripe, home ref, limit int) bool {
-	p := partition(st.arena.at(home))
+// collect adds a partition's remaining rows to s.found, and reports whether there is room for more.
+// st.mu must be held.
+func (s *Source) collect(st *stripe, partitionRef ref, limit int) bool {
+	p := partition(st.arena.at(partitionRef))
 	key := p.key()
-	lo := []byte(nil)
+	var lo []byte
 	hi := afterAllRows
-	if bytes.HasPrefix(s.left.Lo, key) {
-		lo = s.left.Lo[len(key):]
+	if bytes.HasPrefix(s.remaining.Lo, key) {
+		lo = s.remaining.Lo[len(key):]
 	}
-	if bytes.HasPrefix(s.left.Hi, key) {
-		hi = s.left.Hi[len(key):]
+	if bytes.HasPrefix(s.remaining.Hi, key) {
+		hi = s.remaining.Hi[len(key):]
 	}
 	add := func(r ref) bool {
-		s.hits = append(s.hits, hit{home, r})
-		return len(s.hits) < limit
+		s.found = append(s.found, foundRow{partition: partitionRef, entry: r})
+		return len(s.found) < limit
 	}
 	if s.scan.Section == row.Rows {
 		st.walk(p, lo, hi, s.scan.Reverse, add)
 	} else if p.static() != 0 && len(lo) == 0 && len(hi) > 0 {
 		add(p.static())
 	}
-	return len(s.hits) < limit
+	return len(s.found) < limit
 }
 
 // Close implements row.Source.
-func (s *Source) Close() { s.part, s.done = Part{}, true }
+func (s *Source) Close() {
+	s.part = Part{}
+	s.done = true
+}

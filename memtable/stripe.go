@@ -13,10 +13,11 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-// stripes is how many slices of the ring a table is cut into. Each has its own
-// lock, and grows and sorts alone, so no pause is for the whole table.
+// stripes is how many equal token ranges a table is divided into (lock striping). Each has its own
+// lock, and is resized and sorted on its own, so no pause affects the whole table.
 const stripes = 16
 
+// stripeOf returns the stripe of a key or a bound, from the first byte of its token.
 func stripeOf(key []byte) int {
 	if len(key) == 0 {
 		return 0
@@ -24,22 +25,24 @@ func stripeOf(key []byte) int {
 	return int(key[0]) * stripes / 256
 }
 
-// stripe holds the partitions of one slice of the ring.
+// stripe holds the partitions of one token range. Its methods need mu held, unless they say
+// otherwise.
 type stripe struct {
 	arena *arena
 
-	mu    sync.Mutex
-	slots []uint64 // guarded by mu: a hash table of hash<<32 | partition
-	// order lists the partitions: the first sorted of them by key, the rest as they
-	// came, from commit unsortedSince on. Guarded by mu.
+	mu sync.Mutex // guards the rest, and the partitions' records
+	// slots is a hash table with linear probing. A slot is hash<<32 | partition, or zero if empty.
+	slots []uint64
+	// order lists the partitions. order[:sorted] is sorted by key. The rest are in order of
+	// arrival, and the first of those was added by the commit unsortedSince.
 	order         []ref
 	sorted        int
 	unsortedSince uint32
-	trees         []*btree.BTreeG[item] // guarded by mu
-	probe         []byte                // guarded by mu
+	trees         []*btree.BTreeG[item] // of the partitions whose capacity is inTree
+	probe         []byte                // the key being searched for in a tree
 }
 
-// seed differs in each process, so that no choice of keys can crowd a table.
+// seed differs in each process, so that no fixed set of keys causes collisions.
 var seed = maphash.MakeSeed()
 
 func hashOf(key []byte) uint32 { return uint32(maphash.Bytes(seed, key)) }
@@ -55,8 +58,9 @@ func (s *stripe) find(key []byte, hash uint32) ref {
 	return 0
 }
 
-// guess returns what find most likely would, without looking at any key.
-func (s *stripe) guess(hash uint32) ref {
+// findByHash is find without the comparison of keys, so it may return another partition. It is for
+// prefetching, and the writer may call it without mu.
+func (s *stripe) findByHash(hash uint32) ref {
 	mask := uint32(len(s.slots) - 1)
 	for i := hash & mask; len(s.slots) > 0; i = (i + 1) & mask {
 		if slot := s.slots[i]; slot == 0 || uint32(slot>>32) == hash {
@@ -66,6 +70,7 @@ func (s *stripe) guess(hash uint32) ref {
 	return 0
 }
 
+// key returns a partition's key, which never changes and so needs no lock.
 func (s *stripe) key(p ref) []byte { return partition(s.arena.at(p)).key() }
 
 // add makes an empty partition.
@@ -77,17 +82,9 @@ func (s *stripe) add(key []byte, hash, commit uint32) ref {
 	partition(b).setNewest(row.Never)
 
 	if 4*len(s.order) >= 3*len(s.slots) {
-		old := s.slots
-		s.slots = make([]uint64, max(2*len(old), 4))
-		s.order = slices.Grow(s.order, 3*len(s.slots)/4-len(s.order))
-		s.arena.addHeap((8 + 3) * (len(s.slots) - len(old)))
-		for _, slot := range old {
-			if slot != 0 {
-				s.place(slot)
-			}
-		}
+		s.grow()
 	}
-	s.place(uint64(hash)<<32 | uint64(r))
+	s.insertSlot(uint64(hash)<<32 | uint64(r))
 	if s.sorted == len(s.order) {
 		s.unsortedSince = commit
 	}
@@ -95,7 +92,21 @@ func (s *stripe) add(key []byte, hash, commit uint32) ref {
 	return r
 }
 
-func (s *stripe) place(slot uint64) {
+// grow doubles the hash table, and makes room in order for as many partitions as it can take.
+func (s *stripe) grow() {
+	old := s.slots
+	s.slots = make([]uint64, max(2*len(old), 4))
+	s.order = slices.Grow(s.order, 3*len(s.slots)/4-len(s.order))
+	const bytesPerSlot = 8 + 3 // the slot, and three quarters of a ref in order
+	s.arena.addHeap(bytesPerSlot * (len(s.slots) - len(old)))
+	for _, slot := range old {
+		if slot != 0 {
+			s.insertSlot(slot)
+		}
+	}
+}
+
+func (s *stripe) insertSlot(slot uint64) {
 	mask := uint32(len(s.slots) - 1)
 	i := uint32(slot>>32) & mask
 	for s.slots[i] != 0 {
@@ -114,11 +125,11 @@ func (s *stripe) ordered(commit uint32) []ref {
 		token uint64
 		ref   ref
 	}
-	fresh := make([]keyed, len(s.order)-s.sorted)
+	added := make([]keyed, len(s.order)-s.sorted)
 	for i, r := range s.order[s.sorted:] {
-		fresh[i] = keyed{be.Uint64(s.key(r)), r}
+		added[i] = keyed{token: be.Uint64(s.key(r)), ref: r}
 	}
-	slices.SortFunc(fresh, func(x, y keyed) int {
+	slices.SortFunc(added, func(x, y keyed) int {
 		if x.token != y.token {
 			return cmp.Compare(x.token, y.token)
 		}
@@ -126,10 +137,11 @@ func (s *stripe) ordered(commit uint32) []ref {
 	})
 	// Merge from the back, so that each old partition moves once.
 	end := s.sorted
-	for i, f := range slices.Backward(fresh) {
+	for i, f := range slices.Backward(added) {
 		at := sort.Search(end, func(j int) bool { return bytes.Compare(s.key(s.order[j]), s.key(f.ref)) > 0 })
 		copy(s.order[at+i+1:], s.order[at:end])
-		s.order[at+i], end = f.ref, at
+		s.order[at+i] = f.ref
+		end = at
 	}
 	s.sorted = len(s.order)
 	return s.order

@@ -11,9 +11,9 @@ const (
 	treeItemCost = 40 // an item, and its share of a node that is part empty
 )
 
-// item is a row in a tree. With no entry it stands for its stripe's probe.
+// item is a row in a B-tree. An item with no entry is a search key, and stands for stripe.probe.
 type item struct {
-	head  [2]uint64 // the first bytes of the key, which mostly settle a comparison
+	head  [2]uint64 // the first bytes of the key, which decide most comparisons without reading the entry
 	entry ref
 }
 
@@ -46,8 +46,8 @@ func (s *stripe) probeFor(key []byte) item {
 	return itemOf(key, 0)
 }
 
-// plant moves a partition's rows into a tree.
-func (s *stripe) plant(p partition) {
+// convertToTree moves a partition's rows from its array into a B-tree.
+func (s *stripe) convertToTree(p partition) {
 	tree := btree.NewG(treeDegree, s.less)
 	l := s.arena.list(p)
 	for i := range l.len() {
@@ -59,11 +59,15 @@ func (s *stripe) plant(p partition) {
 	s.trees = append(s.trees, tree)
 }
 
+// walkTree is walk for a partition whose rows are in a B-tree.
 func (s *stripe) walkTree(tree *btree.BTreeG[item], lo, hi []byte, reverse bool, fn func(ref) bool) {
 	if reverse {
 		tree.DescendLessOrEqual(s.probeFor(hi), func(it item) bool {
 			key := s.keyOf(it)
-			return bytes.Equal(key, hi) || bytes.Compare(key, lo) >= 0 && fn(it.entry)
+			if bytes.Equal(key, hi) {
+				return true // hi is exclusive
+			}
+			return bytes.Compare(key, lo) >= 0 && fn(it.entry)
 		})
 		return
 	}
