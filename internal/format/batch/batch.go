@@ -1,16 +1,17 @@
-// Package batch encodes the writes of one commit. The same bytes go to the log
-// and to the memtable, and come back from the log in recovery.
+// Package batch encodes the writes of one commit, like LevelDB's WriteBatch. The same bytes go to
+// the WAL and to the memtable, and come back from the WAL in recovery. docs/format/log.md has the
+// grammar.
 //
-// A batch is encoded before it has a timestamp: its stamps are relative to
-// row.Pending, and the commit's Header supplies the real one. docs/format/log.md
-// has the grammar.
+// A batch is encoded before it has a timestamp: its stamps are relative to row.Pending, and the
+// commit's Header supplies the real one. A write may instead carry a user timestamp, which it
+// keeps.
 //
-// Its writes share that timestamp and yet, unless it is Tied, take effect in the
-// order given. Settle sees to that between spans and rows, and the memtable
-// between writes to one row.
+// The other writes share the commit's timestamp and yet, unless the batch is Tied, take effect in
+// the order given. Batch.ResolveOrder ensures that between range tombstones and rows, and
+// row.Supersede between two writes to one row.
 //
-// Start with Batch, then Reader. Batch.Seal turns a batch into bytes for other
-// databases, and Batch.AddSealed checks and takes them.
+// Start with Batch, then Reader. Checker validates what comes from disk. Batch.Seal turns a batch
+// into bytes that other databases can apply, and Batch.AddSealed validates and adds those.
 package batch
 
 import (
@@ -24,7 +25,7 @@ import (
 	"github.com/ringstone/ringstone/internal/base/wire"
 )
 
-// The limits on one write, in bytes as logged.
+// The size limits of one write to a row and of one batch, in encoded bytes.
 const (
 	MaxRow   = 64 << 20
 	MaxBatch = 256 << 20
@@ -38,28 +39,34 @@ const (
 	opSamePartition
 	opUserTimestamp
 
+	// The bits above those hold the row.Extent of a range tombstone.
 	extentShift = iota
 )
 
-// Batch is writes that have not been committed. The zero value is empty.
+// Batch is writes that have not been committed. The zero value is empty. It is not safe for
+// concurrent use.
 type Batch struct {
-	// Tied makes the batch's writes meet as if they had no order.
+	// Tied makes the batch's writes unordered, as in a CQL batch: conflicts between them are
+	// decided by row.Cell.Beats.
 	Tied bool
-	// WithoutTTLs lists the tables whose writes are right only while they hold nothing with a TTL.
+	// WithoutTTLs lists the tables whose writes are correct only if the table holds nothing
+	// with a TTL. The commit checks that.
 	WithoutTTLs []uint32
 
-	data   []byte
+	data   []byte // the encoded operations
 	tables []Use
-	// oldest and newest bound the callers' timestamps, if stamped.
-	oldest, newest                 int64
-	stamped, rangeTombstones, rows bool
 
-	// withdrawn gives, for some cells, the length of data up to which their writes are void.
-	// afterWithdrawal is that length when they were last taken out.
-	withdrawn       map[cellKey]int
+	hasRows, hasRangeTombstones, hasUserTimestamps bool
+	// oldest and newest bound the user timestamps, if there are any.
+	oldest, newest int64
+
+	// withdrawn maps a cell to the length of data when it was withdrawn. Writes to the cell
+	// that end within that length are void, and finishWithdrawals removes them.
+	withdrawn map[cellKey]int
+	// afterWithdrawal is the length of data after the last finishWithdrawals.
 	afterWithdrawal int
 
-	// These are of the last operation.
+	// These describe the last operation, so that the next need not repeat its table and partition.
 	table            uint32
 	partition        []byte
 	hadUserTimestamp bool
@@ -68,16 +75,16 @@ type Batch struct {
 // Use is a table that a batch writes to.
 type Use struct {
 	Table uint32
-	// UserTimestamp is set if it does so with a caller's timestamp, and Plain if with the commit's.
+	// UserTimestamp is set if it does so with a user timestamp, and Plain if with the commit's timestamp.
 	UserTimestamp, Plain bool
 }
 
-// keptBytes bounds what an empty batch holds on to.
-const keptBytes = 1 << 20
+// maxRetainedBytes is the largest buffer that Reset keeps for reuse.
+const maxRetainedBytes = 1 << 20
 
 // Reset empties b.
 func (b *Batch) Reset() {
-	if cap(b.data) > keptBytes {
+	if cap(b.data) > maxRetainedBytes {
 		b.data = nil
 	}
 	*b = Batch{data: b.data[:0], tables: b.tables[:0], WithoutTTLs: b.WithoutTTLs[:0]}
@@ -93,16 +100,16 @@ func (b *Batch) AssumeNoTTLs(table uint32) {
 // MoveTo makes b keep its operations in buf, for as long as they fit.
 func (b *Batch) MoveTo(buf []byte) { b.data = append(buf[:0], b.data...) }
 
-// Bytes returns the encoded operations, lent until b next changes.
+// Bytes returns the encoded operations, valid until b next changes.
 func (b *Batch) Bytes() []byte { return b.data }
 
-// Tables returns the tables that b writes to, lent until b next changes.
+// Tables returns the tables that b writes to, valid until b next changes.
 func (b *Batch) Tables() []Use { return b.tables }
 
-// Stamps returns the least and greatest of the callers' timestamps, or
+// Stamps returns the least and greatest of the user timestamps, or
 // row.Forever and row.Never if there are none.
 func (b *Batch) Stamps() (oldest, newest int64) {
-	if !b.stamped {
+	if !b.hasUserTimestamps {
 		return row.Forever, row.Never
 	}
 	return b.oldest, b.newest
@@ -131,12 +138,13 @@ func CheckSizes(write, batch int) error {
 }
 
 func (b *Batch) addRow(table uint32, section row.Section, partition, clustering, body []byte, timestamp int64) {
-	b.begin(byte(section)*opStatic, table, partition, timestamp)
-	b.data = wire.AppendBytes(wire.AppendBytes(b.data, clustering), body)
-	b.rows = true
+	b.beginOp(byte(section)*opStatic, table, partition, timestamp)
+	b.data = wire.AppendBytes(b.data, clustering)
+	b.data = wire.AppendBytes(b.data, body)
+	b.hasRows = true
 }
 
-// AddRangeTombstone adds a span, whose Time and Wall may be those of row.Pending.
+// AddRangeTombstone adds a range tombstone, whose Time and Wall may be those of row.Pending.
 func (b *Batch) AddRangeTombstone(table uint32, s row.RangeTombstone) error {
 	if len(b.data)+len(s.Lo)+len(s.Hi) > MaxBatch {
 		return errFull
@@ -146,30 +154,34 @@ func (b *Batch) AddRangeTombstone(table uint32, s row.RangeTombstone) error {
 }
 
 func (b *Batch) addRangeTombstone(table uint32, s row.RangeTombstone) {
-	b.begin(opRangeTombstone|byte(s.Extent)<<extentShift, table, s.Lo[:s.Owner], s.Time)
-	b.data = wire.AppendBytes(wire.AppendBytes(b.data, s.Lo[s.Owner:]), s.Hi[s.Owner:])
+	b.beginOp(opRangeTombstone|byte(s.Extent)<<extentShift, table, s.Lo[:s.Owner], s.Time)
+	b.data = wire.AppendBytes(b.data, s.Lo[s.Owner:])
+	b.data = wire.AppendBytes(b.data, s.Hi[s.Owner:])
 	b.data = row.AppendStamp(b.data, row.Stamp{Time: s.Time, Wall: s.Wall}, row.Pending)
-	b.rangeTombstones = true
+	b.hasRangeTombstones = true
 }
 
 var errFull = fmt.Errorf("%w: a batch holds at most 256 MiB", errs.ErrLimit)
 
-func (b *Batch) begin(tag byte, table uint32, partition []byte, timestamp int64) {
-	stamped := timestamp < row.Pending.Time-1
-	if stamped {
+// beginOp appends the start of an operation: its tag, and its table and partition unless they are
+// those of the previous operation.
+func (b *Batch) beginOp(tag byte, table uint32, partition []byte, timestamp int64) {
+	userTimestamp := timestamp < row.Pending.Time-1 // ResolveOrder uses Pending.Time-1
+	if userTimestamp {
 		oldest, newest := b.Stamps()
 		b.oldest = min(oldest, timestamp)
 		b.newest = max(newest, timestamp)
-		b.stamped = true
+		b.hasUserTimestamps = true
 		tag |= opUserTimestamp
 	}
-	if table != b.table || stamped != b.hadUserTimestamp {
-		b.tables = withUse(b.tables, Use{Table: table, UserTimestamp: stamped, Plain: !stamped})
-		b.hadUserTimestamp = stamped
+	if table != b.table || userTimestamp != b.hadUserTimestamp {
+		b.tables = withUse(b.tables, Use{Table: table, UserTimestamp: userTimestamp, Plain: !userTimestamp})
+		b.hadUserTimestamp = userTimestamp
 	}
 	switch {
 	case table != b.table:
-		b.data = binary.AppendUvarint(append(b.data, tag|opNewTable), uint64(table))
+		b.data = append(b.data, tag|opNewTable)
+		b.data = binary.AppendUvarint(b.data, uint64(table))
 	case bytes.Equal(partition, b.partition):
 		b.data = append(b.data, tag|opSamePartition)
 		return
@@ -181,6 +193,7 @@ func (b *Batch) begin(tag byte, table uint32, partition []byte, timestamp int64)
 	b.partition = b.data[len(b.data)-len(partition):]
 }
 
+// withUse merges use into the element of uses for the same table, or appends it.
 func withUse(uses []Use, use Use) []Use {
 	i := slices.IndexFunc(uses, func(u Use) bool { return u.Table == use.Table })
 	if i < 0 {
@@ -204,19 +217,21 @@ func (b *Batch) AddAll(other *Batch) error {
 	if len(b.data)+len(other.data) > MaxBatch {
 		return errFull
 	}
-	// The first operation of a batch names its table and partition, as the next will have to.
+	// other's first operation names its table and partition, so its bytes can be appended as they are.
+	// Forgetting b's last operation makes the next one name them too.
 	b.data = append(b.data, other.data...)
-	b.table, b.partition = 0, nil
+	b.table = 0
+	b.partition = nil
 	for _, use := range other.tables {
 		b.tables = withUse(b.tables, use)
 	}
-	if other.stamped {
+	if other.hasUserTimestamps {
 		oldest, newest := b.Stamps()
 		b.oldest = min(oldest, other.oldest)
 		b.newest = max(newest, other.newest)
-		b.stamped = true
+		b.hasUserTimestamps = true
 	}
-	b.rangeTombstones = b.rangeTombstones || other.rangeTombstones
-	b.rows = b.rows || other.rows
+	b.hasRangeTombstones = b.hasRangeTombstones || other.hasRangeTombstones
+	b.hasRows = b.hasRows || other.hasRows
 	return nil
 }

@@ -23,9 +23,9 @@ type cell struct {
 	partition, slot byte
 }
 
-// Settled, the batch must leave under the timestamp rule just what doing its operations
-// one by one leaves, also when it is settled again after more were added.
-func TestSettleActsAsTheOrderGiven(t *testing.T) {
+// After ResolveOrder, the batch must leave under the timestamp rule just what doing its operations
+// one by one leaves, also when it is resolved again after more were added.
+func TestResolveOrderActsAsTheOrderGiven(t *testing.T) {
 	const now, slots = 100, 6
 	rapid.Check(t, func(t *rapid.T) {
 		var b batch.Batch
@@ -61,14 +61,14 @@ func TestSettleActsAsTheOrderGiven(t *testing.T) {
 			}
 		}
 		maps.DeleteFunc(got, func(c cell, _ byte) bool { return cover[c] >= now })
-		// Every span must still hide the commit before this one.
+		// Every range tombstone must still hide the commit before this one.
 		if !maps.Equal(got, want) || !maps.EqualFunc(cover, hidden, func(time int64, _ bool) bool { return time >= now-1 }) {
-			t.Fatalf("got %v under %v; want %v, and spans over %v", got, cover, want, hidden)
+			t.Fatalf("got %v under %v; want %v, and range tombstones over %v", got, cover, want, hidden)
 		}
 	})
 }
 
-func TestSettleKeepsCallersTimestamps(t *testing.T) {
+func TestResolveOrderKeepsUserTimestamps(t *testing.T) {
 	var b batch.Batch
 	s := row.RangeTombstone{Range: row.Under([]byte("p")), Time: 7, Wall: row.Pending.Wall, Owner: 1}
 	_ = b.AddRow(1, row.Rows, []byte("pa"), 1, []byte{1}, 9)
@@ -139,7 +139,7 @@ func TestCheckerRefusesMalformedOperations(t *testing.T) {
 		"no table":                slices.Concat([]byte{ops[0] &^ 0x04}, ops[2:]),
 		"table zero":              set(1, 0),
 		"unknown extent":          set(0, ops[0]|0x60),
-		"static span":             set(0, ops[0]|0x01),
+		"static range tombstone":  set(0, ops[0]|0x01),
 		"row with an extent":      set(second, ops[second]|0x20),
 		"clustered static row":    set(second, ops[second]|0x01),
 		"bad clustering key":      set(second+2, 0),

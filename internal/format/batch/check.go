@@ -38,24 +38,34 @@ func (c *Checker) Next(record []byte, schemaOf func(uint32) *schema.Table) (h He
 	return h, ops, true
 }
 
-// Check reports whether ops are well formed. tables returns nil for a table
-// whose operations will be passed over.
-func (c *Checker) Check(h *Header, ops []byte, tables func(id uint32) *schema.Table) bool {
+// Check reports whether ops are well formed. schemaOf returns nil for a table that has been
+// dropped, whose keys and bodies are not checked.
+func (c *Checker) Check(h *Header, ops []byte, schemaOf func(id uint32) *schema.Table) bool {
 	r := NewReader(ops, h.Stamp())
 	for r.Next() {
-		if !c.check(&r, tables(r.Table)) {
+		if !c.check(&r, schemaOf(r.Table)) {
 			return false
 		}
 	}
 	return r.in.Done()
 }
 
-// check vets one operation. If that is a row of a table, it is left in c.row.
+// check validates one operation. If it is a write to a row and t is not nil, its decoded body is
+// left in c.row.
 func (c *Checker) check(r *Reader, t *schema.Table) bool {
-	if r.Table == 0 || r.IsRangeTombstone && r.tag&opStatic != 0 || !r.IsRangeTombstone && r.tag>>extentShift != 0 {
+	if r.Table == 0 {
 		return false
 	}
-	return t == nil || r.IsRangeTombstone && c.checkRangeTombstone(r, t) || !r.IsRangeTombstone && c.checkRow(r, t)
+	if r.IsRangeTombstone {
+		if r.tag&opStatic != 0 {
+			return false
+		}
+		return t == nil || c.checkRangeTombstone(r, t)
+	}
+	if r.tag>>extentShift != 0 {
+		return false
+	}
+	return t == nil || c.checkRow(r, t)
 }
 
 func (c *Checker) checkRangeTombstone(r *Reader, t *schema.Table) bool {

@@ -8,48 +8,54 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-// placed is one operation and its place in the batch.
-type placed struct {
+// indexedOp is one operation and its index in the batch.
+type indexedOp struct {
 	Reader
-	place   int64
+	index   int64
 	key     []byte // of a row that takes the commit's timestamp
 	dropped bool
 }
 
-func byKey(a, b *placed) int {
+func byKey(a, b *indexedOp) int {
 	return cmp.Or(cmp.Compare(a.Table, b.Table), bytes.Compare(a.key, b.key))
 }
 
-// ResolveOrder makes one timestamp act as the order in which b's spans and rows were
-// added: a span removes the earlier rows that it covers, and if it covers a later
-// one it is stamped one earlier. Two writes to one row are left to the memtable,
-// which meets both anyway. Operations with a caller's timestamp keep it.
+// ResolveOrder rewrites b so that its range tombstones and rows take effect in the order in which
+// they were added, though they share one timestamp. A row that a later range tombstone covers is
+// removed. A range tombstone that covers a later row is stamped one microsecond earlier. Operations
+// with a user timestamp are left alone.
+//
+// Two writes to one row are left to row.Supersede, which the memtable calls when it merges them.
 func (b *Batch) ResolveOrder() {
 	b.finishWithdrawals()
-	if b.Tied || !b.rangeTombstones || !b.rows {
+	if b.Tied || !b.hasRangeTombstones || !b.hasRows {
 		return
 	}
-	var all, rows []*placed
-	tombstones := map[uint32]row.RangeTombstoneSet{} // with their places for timestamps
+	var all, rows []*indexedOp
+	// By table. Each has its index as its Time, so that the last one added wins an overlap.
+	tombstones := map[uint32]row.RangeTombstoneSet{}
 	for r := NewReader(b.data, row.Pending); r.Next(); {
-		op := &placed{Reader: r, place: int64(len(all))}
+		op := &indexedOp{Reader: r, index: int64(len(all))}
 		all = append(all, op)
 		switch {
 		case r.UserTimestamp:
 		case r.IsRangeTombstone:
 			s := r.RangeTombstone()
-			s.Time = op.place
+			s.Time = op.index
 			tombstones[r.Table] = tombstones[r.Table].With(s)
 		default:
-			op.key, rows = slices.Concat(r.Partition, r.Clustering), append(rows, op)
+			op.key = slices.Concat(r.Partition, r.Clustering)
+			rows = append(rows, op)
 		}
 	}
 	slices.SortFunc(rows, byKey)
-	b.rewrite(all, dropCovered(rows, tombstones))
+	kept := dropCovered(rows, tombstones)
+	b.rewrite(all, kept)
 }
 
-// dropCovered marks the rows that a later span covers, and returns the others.
-func dropCovered(rows []*placed, tombstones map[uint32]row.RangeTombstoneSet) []*placed {
+// dropCovered marks the rows that a later range tombstone covers, and returns the others. rows must
+// be sorted by byKey.
+func dropCovered(rows []*indexedOp, tombstones map[uint32]row.RangeTombstoneSet) []*indexedOp {
 	var cover row.Cover
 	var table uint32
 	for _, op := range rows {
@@ -58,15 +64,15 @@ func dropCovered(rows []*placed, tombstones map[uint32]row.RangeTombstoneSet) []
 			cover.Reset(false)
 			tombstones[table].AddTo(&cover)
 		}
-		last, _, _ := cover.At(op.key) // spans in memory cannot fail
-		op.dropped = last != nil && last.Time > op.place
+		last, _, _ := cover.At(op.key) // only sources on disk can fail
+		op.dropped = last != nil && last.Time > op.index
 	}
-	return slices.DeleteFunc(rows, func(op *placed) bool { return op.dropped })
+	return slices.DeleteFunc(rows, func(op *indexedOp) bool { return op.dropped })
 }
 
-// rewrite encodes b anew from all its operations, less those dropped. A span is stamped
-// one earlier if it covers a row of kept, which is sorted by key.
-func (b *Batch) rewrite(all, kept []*placed) {
+// rewrite encodes b again from all its operations, except those dropped. A range tombstone is
+// stamped one microsecond earlier if it covers a row of kept, which is sorted by byKey.
+func (b *Batch) rewrite(all, kept []*indexedOp) {
 	b.data = make([]byte, 0, len(b.data))
 	b.table = 0
 	b.partition = nil
@@ -74,13 +80,15 @@ func (b *Batch) rewrite(all, kept []*placed) {
 		switch {
 		case op.IsRangeTombstone:
 			s := op.RangeTombstone()
-			i, _ := slices.BinarySearchFunc(kept, &placed{Reader: op.Reader, key: s.Lo}, byKey)
-			if !op.UserTimestamp && i < len(kept) && kept[i].Table == op.Table && s.Contains(kept[i].key) {
+			i, _ := slices.BinarySearchFunc(kept, &indexedOp{Reader: op.Reader, key: s.Lo}, byKey)
+			coversKeptRow := i < len(kept) && kept[i].Table == op.Table && s.Contains(kept[i].key)
+			if coversKeptRow && !op.UserTimestamp {
 				s.Time = row.Pending.Time - 1
 			}
 			b.addRangeTombstone(op.Table, s)
 		case !op.dropped:
-			// Any caller's timestamp will do: the bounds on them are known already.
+			// The real timestamp is in the body. addRow needs this one only to set the tag and to widen b's
+			// bounds, which already include the real one.
 			timestamp := row.Pending.Time
 			if op.UserTimestamp {
 				timestamp = b.oldest

@@ -8,16 +8,16 @@ import (
 	"github.com/ringstone/ringstone/internal/base/wire"
 )
 
-// Header is what a commit adds to its batch. A log record is the two together.
+// Header is what a commit adds to its batch. A WAL record is the two together.
 type Header struct {
-	// Seq counts the database's commits.
+	// Seq is the sequence number, which counts the database's commits.
 	Seq uint64
 	// Time is the commit's timestamp, which exceeds every other in the batch, and
 	// Wall the clock.
 	Time, Wall int64
 	// Oldest is the least timestamp of a value in the batch.
 	Oldest int64
-	// Tied is that of the Batch.
+	// Tied is Batch.Tied.
 	Tied bool
 }
 
@@ -26,12 +26,14 @@ func (h *Header) Stamp() row.Stamp { return row.Stamp{Time: h.Time, Wall: h.Wall
 
 // Append appends h.
 func (h *Header) Append(dst []byte) []byte {
-	dst = binary.AppendUvarint(wire.AppendBool(dst, h.Tied), h.Seq)
+	dst = wire.AppendBool(dst, h.Tied)
+	dst = binary.AppendUvarint(dst, h.Seq)
 	dst = binary.AppendVarint(dst, h.Wall)
-	return binary.AppendVarint(binary.AppendVarint(dst, h.Time-h.Wall), h.Time-h.Oldest)
+	dst = binary.AppendVarint(dst, h.Time-h.Wall)
+	return binary.AppendVarint(dst, h.Time-h.Oldest)
 }
 
-// Split returns the header and the operations of a log record.
+// Split returns the header and the operations of a WAL record.
 func Split(record []byte) (h Header, ops []byte, ok bool) {
 	in := wire.NewReader(record)
 	flags := in.Byte()
@@ -40,25 +42,28 @@ func Split(record []byte) (h Header, ops []byte, ok bool) {
 	h.Wall = in.Varint()
 	h.Time = h.Wall + in.Varint()
 	h.Oldest = h.Time - in.Varint()
-	return h, in.Take(in.Len()), !in.Failed() && flags <= 1
+	ops = in.Take(in.Len())
+	return h, ops, !in.Failed() && flags <= 1
 }
 
 // Reader walks a batch's operations. Its fields describe the last one read, and
 // share the batch's bytes.
 type Reader struct {
 	Table            uint32
-	Partition        []byte // for a span, its owner
-	UserTimestamp    bool   // its timestamp is the caller's
+	Partition        []byte // for a range tombstone, the partition key or route that it lies in
+	UserTimestamp    bool   // it has a user timestamp, and not the commit's
 	IsRangeTombstone bool
 
+	// Of a write to a row.
 	Section          row.Section
 	Clustering, Body []byte
 
-	tag    byte
+	// Of a range tombstone. lo and hi follow Partition.
 	lo, hi []byte
 	stamp  row.Stamp
 	extent row.Extent
 
+	tag  byte
 	in   wire.Reader
 	base row.Stamp
 }
@@ -66,7 +71,8 @@ type Reader struct {
 // NewReader returns a Reader of ops, in which row.Pending stands for base.
 func NewReader(ops []byte, base row.Stamp) Reader { return Reader{in: wire.NewReader(ops), base: base} }
 
-// Next reads an operation, and reports whether there was a well-framed one.
+// Next reads an operation. It returns false at the end, or if the operation is truncated. It does
+// not validate keys or bodies: see Checker.
 func (r *Reader) Next() bool {
 	in := &r.in
 	if in.Len() == 0 {
@@ -83,7 +89,10 @@ func (r *Reader) Next() bool {
 	r.UserTimestamp = tag&opUserTimestamp != 0
 	r.IsRangeTombstone = tag&opRangeTombstone != 0
 	if r.IsRangeTombstone {
-		r.lo, r.hi, r.stamp, r.extent = in.Bytes(), in.Bytes(), row.ReadStamp(in, r.base), row.Extent(tag>>extentShift)
+		r.lo = in.Bytes()
+		r.hi = in.Bytes()
+		r.stamp = row.ReadStamp(in, r.base)
+		r.extent = row.Extent(tag >> extentShift)
 	} else {
 		r.Section = row.Section(tag & opStatic)
 		r.Clustering = in.Bytes()
@@ -92,13 +101,20 @@ func (r *Reader) Next() bool {
 	return !in.Failed()
 }
 
-// RangeTombstone returns the last operation's span, with bounds of its own.
+// RangeTombstone returns the last operation, which must be a range tombstone. Its bounds are
+// copies.
 func (r *Reader) RangeTombstone() row.RangeTombstone {
-	n := len(r.Partition)
-	b := make([]byte, 0, 2*n+len(r.lo)+len(r.hi))
-	b = append(append(append(append(b, r.Partition...), r.lo...), r.Partition...), r.hi...)
+	b := make([]byte, 0, 2*len(r.Partition)+len(r.lo)+len(r.hi))
+	b = append(b, r.Partition...)
+	b = append(b, r.lo...)
+	loLen := len(b)
+	b = append(b, r.Partition...)
+	b = append(b, r.hi...)
 	return row.RangeTombstone{
-		Range: row.Range{Lo: b[: n+len(r.lo) : n+len(r.lo)], Hi: b[n+len(r.lo):]},
-		Time:  r.stamp.Time, Wall: r.stamp.Wall, Extent: r.extent, Owner: n,
+		Range:  row.Range{Lo: b[:loLen:loLen], Hi: b[loLen:]},
+		Time:   r.stamp.Time,
+		Wall:   r.stamp.Wall,
+		Extent: r.extent,
+		Owner:  len(r.Partition),
 	}
 }

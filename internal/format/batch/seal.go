@@ -11,22 +11,24 @@ import (
 	"github.com/ringstone/ringstone/internal/base/wire"
 )
 
-// A sealed batch is a commit made portable: its stamp, the definitions that give its
-// ids their names, and operations that need no order. docs/format/sealed.md has the
-// grammar.
+// A sealed batch is a commit in a form that any database can apply, for replication. It holds the
+// timestamp, the table definitions that map its ids to names, and operations whose order does not
+// matter. docs/format/sealed.md has the grammar.
 const (
 	sealedMagic   = "RSEL"
 	sealedVersion = 1
-	// The byte of the version has the required features above it.
+	// The version byte holds the required feature bits from this bit up.
 	featureShift = 4
 
-	// farthest bounds a sealed clock and timestamp, either way. It leaves room above for
-	// every later commit's, and depends on no clock, so replicas refuse alike.
-	farthest = 1 << 61
+	// maxSealedTime bounds the magnitude of a sealed clock reading or timestamp. It leaves room for
+	// the timestamps of later commits. It is a constant, so all replicas refuse the same batches.
+	maxSealedTime = 1 << 61
 
-	// An operation grows when it is unsealed: it gets a whole stamp and other ids. These
-	// bound what it then takes beyond its key and its values' bytes.
-	opOverhead, cellOverhead = 64, 16
+	// An operation grows when it is unsealed, since it gets an explicit stamp and local ids. These
+	// bound its size apart from its key and values.
+	opOverhead   = 64
+	cellOverhead = 16
+
 	// maxSealed leaves room in the batch that takes it for a few writes of its own.
 	maxSealed = MaxBatch - 1<<20
 )
@@ -43,31 +45,37 @@ func (b *Batch) Seal(stamp row.Stamp, tables func(id uint32) *schema.Table) ([]b
 		s.tables[use.Table] = newSealedTable(tables(use.Table))
 	}
 	bodies := b.supersededBodies()
-	for op, place := NewReader(b.data, row.Pending), 0; op.Next(); place++ {
-		if body, changed := bodies[place]; changed {
+	for op, index := NewReader(b.data, row.Pending), 0; op.Next(); index++ {
+		if body, changed := bodies[index]; changed {
 			op.Body = body
 		}
 		if err := s.add(&op); err != nil {
 			return nil, err
 		}
 	}
+	return s.encode(stamp), nil
+}
+
+// encode returns the sealed batch of the operations that have been added.
+func (s *sealer) encode(stamp row.Stamp) []byte {
 	definitions := make([]schema.Definition, len(s.ops.tables))
 	var features uint32
 	for i, use := range s.ops.tables {
-		definitions[i] = s.tables[use.Table].shared()
+		definitions[i] = s.tables[use.Table].sharedDefinition()
 		features |= definitions[i].Features()
 	}
 	dst := append([]byte(sealedMagic), sealedVersion|byte(features)<<featureShift)
-	dst = binary.AppendVarint(binary.AppendVarint(dst, stamp.Wall), stamp.Time-stamp.Wall)
+	dst = binary.AppendVarint(dst, stamp.Wall)
+	dst = binary.AppendVarint(dst, stamp.Time-stamp.Wall)
 	dst = wire.AppendCount(dst, len(s.ops.tables))
 	for i := range definitions {
 		dst = definitions[i].Append(dst)
 	}
 	dst = append(slices.Grow(dst, len(s.ops.data)+4), s.ops.data...)
-	return binary.LittleEndian.AppendUint32(dst, wire.Checksum(0, dst)), nil
+	return binary.LittleEndian.AppendUint32(dst, wire.Checksum(0, dst))
 }
 
-func inBounds(time int64) bool { return -farthest <= time && time <= farthest }
+func inBounds(time int64) bool { return -maxSealedTime <= time && time <= maxSealedTime }
 
 // supersededBodies applies row.Supersede to the rows that b writes more than once, since the
 // operations of a sealed batch have no order. It returns the new bodies by the indexes of their
@@ -113,8 +121,8 @@ func (b *Batch) supersededBodies() map[int][]byte {
 	return bodies
 }
 
-// weight bounds the bytes that operations take in any database's batch. Seal refuses what
-// might not fit there, since a replica could then never go on.
+// weight is an upper bound on the bytes that operations take in any database's batch. Seal refuses
+// a batch that might not fit, since a replica that cannot apply it would be stuck.
 type weight int
 
 // add counts an operation. If that is a row, r is its body.
@@ -127,8 +135,10 @@ func (w *weight) add(op *Reader, r *row.Row) error {
 			size += cellOverhead + len(r.Cells[i].Bytes)
 		}
 	}
-	if *w += weight(size + keys); size > MaxRow || *w > maxSealed {
-		return fmt.Errorf("%w: a sealed batch holds at most 255 MiB and a row of it 64 MiB, counting %d bytes more for each write and %d for each value",
+	*w += weight(size + keys)
+	if size > MaxRow || *w > maxSealed {
+		return fmt.Errorf("%w: a sealed batch holds at most 255 MiB and a row of it 64 MiB, "+
+			"counting %d bytes more for each write and %d for each value",
 			errs.ErrLimit, opOverhead, cellOverhead)
 	}
 	return nil
@@ -144,6 +154,7 @@ type sealer struct {
 	body []byte
 }
 
+// add appends an operation, without its cells of dropped columns. A row with a nil Body is skipped.
 func (s *sealer) add(op *Reader) error {
 	if op.IsRangeTombstone {
 		s.ops.addRangeTombstone(op.Table, op.RangeTombstone())
@@ -173,7 +184,7 @@ func (s *sealer) add(op *Reader) error {
 // sealedTable is a table that is being written to.
 type sealedTable struct {
 	*schema.Table
-	written map[uint32]bool // has every column
+	written map[uint32]bool // by column id: whether the batch writes to it. Dropped columns are missing
 }
 
 func newSealedTable(t *schema.Table) *sealedTable {
@@ -181,11 +192,12 @@ func newSealedTable(t *schema.Table) *sealedTable {
 	for _, c := range t.Columns {
 		written[c.ID] = false
 	}
-	return &sealedTable{t, written}
+	return &sealedTable{Table: t, written: written}
 }
 
-// shared returns the part of the definition that a replica must share.
-func (t *sealedTable) shared() schema.Definition {
+// sharedDefinition returns the part of the definition that a replica must share: the key, and the
+// columns written.
+func (t *sealedTable) sharedDefinition() schema.Definition {
 	d := schema.Definition{ID: t.ID, Name: t.Name}
 	for _, c := range t.Columns {
 		if c.Role.IsKey() || t.written[c.ID] {

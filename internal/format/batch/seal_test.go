@@ -45,7 +45,7 @@ func TestDocumentedSealedBatch(t *testing.T) {
 	}
 }
 
-func TestEveryDamageToASealedBatchIsFound(t *testing.T) {
+func TestEveryCorruptionOfASealedBatchIsFound(t *testing.T) {
 	sealed, _ := seal(exampleBatch(), table)
 	for i := range sealed {
 		damaged := [][]byte{sealed[:i], append(bytes.Clone(sealed), byte(i))}
@@ -75,7 +75,7 @@ var rich, _ = schema.New(schema.Definition{ID: 1, Name: "t"}.With(
 
 var richKey, _ = rich.Codec.AppendPartition(nil, []keycodec.Value{keycodec.FromBytes(keycodec.KindText, []byte("k"))})
 
-// A checksum vouches only for the journey, so what it covers is checked too.
+// A good checksum does not prove that the writer was correct, so the content is validated too.
 func TestSealedBatchThatNoWriterMakesIsRefused(t *testing.T) {
 	header := func(wall, lead int64, tables ...*schema.Table) []byte {
 		b := wire.AppendCount(binary.AppendVarint(binary.AppendVarint([]byte("RSEL\x01"), wall), lead), len(tables))
@@ -115,42 +115,42 @@ func TestSealedBatchThatNoWriterMakesIsRefused(t *testing.T) {
 		}
 	}
 	for name, sealed := range map[string][]byte{
-		"no header":                 checksummed([]byte("RSEL\x01")),
-		"timestamp near overflow":   checksummed(header(1000, math.MaxInt64-1000)),
-		"clock near overflow":       checksummed(header(math.MaxInt64, 1000-math.MaxInt64)),
-		"table twice":               checksummed(header(1000, 2, rich, rich)),
-		"table not listed":          writeAt(2, row.Rows, richKey, "@c\x00", head(true, false)),
-		"write cut short":           checksummed(sound, []byte{0x04, 1, 9}),
-		"wrong token":               writeAt(1, row.Rows, slices.Concat(richKey[:8], []byte("j\x00")), "@c\x00", head(true, false)),
-		"key that is not UTF-8":     writeAt(1, row.Rows, richKey, "@\xc3\x00", head(true, false)),
-		"no clustering key":         writeAt(1, row.Rows, richKey, "", head(true, false)),
-		"static row with a marker":  writeAt(1, row.Statics, richKey, "", head(true, false)),
-		"deleted static row":        writeAt(1, row.Statics, richKey, "", head(false, true)),
-		"empty row":                 write(head(false, false)),
-		"deleted and put":           write(head(true, true)),
-		"cell of a key column":      write(row.AppendNull(head(true, false), 2)),
-		"cell of a static column":   write(row.AppendNull(head(true, false), 5)),
-		"cell of no column":         write(row.AppendNull(head(true, false), 7)),
-		"boolean 2":                 write(row.AppendWord(head(true, false), 3, 2)),
-		"word for text":             write(row.AppendWord(head(true, false), 4, 0)),
-		"bytes for a boolean":       write(row.AppendBytes(head(true, false), 3, nil)),
-		"text that is not UTF-8":    write(row.AppendBytes(head(true, false), 4, []byte{0xc3})),
-		"set of another type":       tags("set<blob>", []byte("a")),
-		"set out of order":          tags("list<text>", "b", "a"),
-		"empty set":                 tags("frozen<set<text>>"),
-		"expired cell":              cells(row.Cell{Column: 3, State: row.Expired, Stamp: sealedAt}),
-		"two stamps":                cells(row.Cell{Column: 3, State: row.Live, Stamp: sealedAt}, row.Cell{Column: 4, State: row.Deleted}),
-		"write after its batch":     stamped(row.Stamp{Time: 1003}),
-		"write stamped never":       stamped(row.Stamp{Time: row.Never}),
-		"expiry that overflows":     stamped(row.Stamp{Wall: math.MaxInt64 - 1, TTL: 1e6}),
-		"negative TTL":              stamped(row.Stamp{TTL: -1e6}),
-		"TTL over 100 years":        stamped(row.Stamp{TTL: 1 << 60}),
-		"span after its batch":      tombstone(row.OfPartition, "", "\xff", 1003),
-		"part of a partition":       tombstone(row.OfPartition, "@", "\xff", 5),
-		"route of a table of none":  tombstone(row.OfRoute, "", "\xff", 5),
-		"range over the static row": tombstone(row.OfRange, "", "\xff", 5),
-		"bound cut short":           tombstone(row.OfRange, "@", "@c", 5),
-		"bound with a tail":         tombstone(row.OfRange, "@", "@c\x00\x01", 5),
+		"no header":                       checksummed([]byte("RSEL\x01")),
+		"timestamp near overflow":         checksummed(header(1000, math.MaxInt64-1000)),
+		"clock near overflow":             checksummed(header(math.MaxInt64, 1000-math.MaxInt64)),
+		"table twice":                     checksummed(header(1000, 2, rich, rich)),
+		"table not listed":                writeAt(2, row.Rows, richKey, "@c\x00", head(true, false)),
+		"write cut short":                 checksummed(sound, []byte{0x04, 1, 9}),
+		"wrong token":                     writeAt(1, row.Rows, slices.Concat(richKey[:8], []byte("j\x00")), "@c\x00", head(true, false)),
+		"key that is not UTF-8":           writeAt(1, row.Rows, richKey, "@\xc3\x00", head(true, false)),
+		"no clustering key":               writeAt(1, row.Rows, richKey, "", head(true, false)),
+		"static row with a marker":        writeAt(1, row.Statics, richKey, "", head(true, false)),
+		"deleted static row":              writeAt(1, row.Statics, richKey, "", head(false, true)),
+		"empty row":                       write(head(false, false)),
+		"deleted and put":                 write(head(true, true)),
+		"cell of a key column":            write(row.AppendNull(head(true, false), 2)),
+		"cell of a static column":         write(row.AppendNull(head(true, false), 5)),
+		"cell of no column":               write(row.AppendNull(head(true, false), 7)),
+		"boolean 2":                       write(row.AppendWord(head(true, false), 3, 2)),
+		"word for text":                   write(row.AppendWord(head(true, false), 4, 0)),
+		"bytes for a boolean":             write(row.AppendBytes(head(true, false), 3, nil)),
+		"text that is not UTF-8":          write(row.AppendBytes(head(true, false), 4, []byte{0xc3})),
+		"set of another type":             tags("set<blob>", []byte("a")),
+		"set out of order":                tags("list<text>", "b", "a"),
+		"empty set":                       tags("frozen<set<text>>"),
+		"expired cell":                    cells(row.Cell{Column: 3, State: row.Expired, Stamp: sealedAt}),
+		"two stamps":                      cells(row.Cell{Column: 3, State: row.Live, Stamp: sealedAt}, row.Cell{Column: 4, State: row.Deleted}),
+		"write after its batch":           stamped(row.Stamp{Time: 1003}),
+		"write stamped never":             stamped(row.Stamp{Time: row.Never}),
+		"expiry that overflows":           stamped(row.Stamp{Wall: math.MaxInt64 - 1, TTL: 1e6}),
+		"negative TTL":                    stamped(row.Stamp{TTL: -1e6}),
+		"TTL over 100 years":              stamped(row.Stamp{TTL: 1 << 60}),
+		"range tombstone after its batch": tombstone(row.OfPartition, "", "\xff", 1003),
+		"part of a partition":             tombstone(row.OfPartition, "@", "\xff", 5),
+		"route of a table of none":        tombstone(row.OfRoute, "", "\xff", 5),
+		"range over the static row":       tombstone(row.OfRange, "", "\xff", 5),
+		"bound cut short":                 tombstone(row.OfRange, "@", "@c", 5),
+		"bound with a tail":               tombstone(row.OfRange, "@", "@c\x00\x01", 5),
 	} {
 		if err := unseal(sealed, rich); !errors.Is(err, errs.ErrCorrupt) || !strings.Contains(err.Error(), "sealed batch: offset ") {
 			t.Errorf("%s: got %v, want ErrCorrupt with its place", name, err)
@@ -181,11 +181,11 @@ func TestSealRefusesWhatAReplicaMight(t *testing.T) {
 		}
 		return &b
 	}
-	const most = batch.MaxRow - 64 - 16
-	if sealed, err := seal(static(most), rich); errors.Join(err, unseal(sealed, rich)) != nil {
+	const maxValue = batch.MaxRow - 64 - 16
+	if sealed, err := seal(static(maxValue), rich); errors.Join(err, unseal(sealed, rich)) != nil {
 		t.Errorf("the largest row: %v, %v", err, unseal(sealed, rich))
 	}
-	if _, err := seal(static(most+1), rich); !errors.Is(err, errs.ErrLimit) {
+	if _, err := seal(static(maxValue+1), rich); !errors.Is(err, errs.ErrLimit) {
 		t.Errorf("a byte more: got %v, want ErrLimit", err)
 	}
 

@@ -9,16 +9,16 @@ import (
 	"slices"
 
 	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/base/keyframe"
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/base/wire"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// AddSealed adds the writes of a sealed batch, each with a caller's timestamp. The bytes
-// may come from anywhere, so it takes only what Seal could have made of valid writes.
-// named returns a table of this database, or an error. After an error b may hold some
-// of the writes, and must not be committed.
+// AddSealed adds the writes of a sealed batch, each with a user timestamp. The bytes are untrusted,
+// so it accepts only what Seal could have made from valid writes. named looks up a table of this
+// database. After an error b may hold some of the writes, and must not be committed.
 func (b *Batch) AddSealed(sealed []byte, named func(string) (*schema.Table, error)) error {
 	content, err := contentOf(sealed)
 	if err != nil {
@@ -26,26 +26,27 @@ func (b *Batch) AddSealed(sealed []byte, named func(string) (*schema.Table, erro
 	}
 	in := wire.NewReader(content)
 	in.Take(len(sealedMagic) + 1)
-	u := unsealer{into: b, tables: map[uint32]*renaming{}}
+	u := unsealer{into: b, tables: map[uint32]*tableMapping{}}
 	u.stamp.Wall = in.Varint()
-	if u.stamp.Time = u.stamp.Wall + in.Varint(); !inBounds(u.stamp.Wall) || !inBounds(u.stamp.Time) {
+	u.stamp.Time = u.stamp.Wall + in.Varint()
+	if !inBounds(u.stamp.Wall) || !inBounds(u.stamp.Time) {
 		return damaged(len(sealedMagic)+1, "its timestamp is out of range")
 	}
 	names := map[string]bool{}
 	for range in.Count() {
 		at := len(content) - in.Len()
-		theirs := schema.Read(&in)
-		if theirs == nil || theirs.ID == 0 || u.tables[theirs.ID] != nil || names[theirs.Name] {
+		sealedDef := schema.Read(&in)
+		if sealedDef == nil || sealedDef.ID == 0 || u.tables[sealedDef.ID] != nil || names[sealedDef.Name] {
 			return damaged(at, "a table's definition is malformed")
 		}
-		ours, err := named(theirs.Name)
+		local, err := named(sealedDef.Name)
 		if err != nil {
 			return err
 		}
-		if u.tables[theirs.ID], err = newRenaming(theirs, ours); err != nil {
+		if u.tables[sealedDef.ID], err = newTableMapping(sealedDef, local); err != nil {
 			return err
 		}
-		names[theirs.Name] = true
+		names[sealedDef.Name] = true
 	}
 	if in.Failed() {
 		return damaged(len(sealedMagic)+1, "its header is malformed")
@@ -53,7 +54,8 @@ func (b *Batch) AddSealed(sealed []byte, named func(string) (*schema.Table, erro
 	return u.addAll(in.Take(in.Len()), len(content))
 }
 
-// contentOf returns what a sealed batch's checksum covers, if that is sound and readable.
+// contentOf verifies a sealed batch's magic, checksum and version, and returns it without the
+// checksum.
 func contentOf(sealed []byte) ([]byte, error) {
 	end := len(sealed) - 4
 	switch {
@@ -71,25 +73,26 @@ func damaged(offset int, cause string) error {
 	return errs.Damaged("sealed batch", int64(offset), cause)
 }
 
-// renaming leads from a sealed table to this database's.
-type renaming struct {
+// tableMapping maps a table of a sealed batch to this database's table of the same name.
+type tableMapping struct {
 	*schema.Table
-	columns map[uint32]*ownColumn // outside the key, by their sealed ids
+	columns map[uint32]*localColumn // outside the key, by their sealed ids
 }
 
-type ownColumn struct {
+type localColumn struct {
 	schema.Column
 	kind keycodec.Kind
 }
 
-func newRenaming(theirs, ours *schema.Table) (*renaming, error) {
-	if err := ours.Takes(theirs, "sealed batch"); err != nil {
+func newTableMapping(sealedDef, local *schema.Table) (*tableMapping, error) {
+	if err := local.Takes(sealedDef, "sealed batch"); err != nil {
 		return nil, err
 	}
-	r := &renaming{ours, make(map[uint32]*ownColumn, len(theirs.Columns))}
-	for _, c := range theirs.Columns {
-		if own, _ := ours.Column(c.Name); !c.Role.IsKey() {
-			r.columns[c.ID] = &ownColumn{own, own.Type.Kind()}
+	r := &tableMapping{Table: local, columns: make(map[uint32]*localColumn, len(sealedDef.Columns))}
+	for _, c := range sealedDef.Columns {
+		if !c.Role.IsKey() {
+			column, _ := local.Column(c.Name) // Takes has checked that it exists
+			r.columns[c.ID] = &localColumn{Column: column, kind: column.Type.Kind()}
 		}
 	}
 	return r, nil
@@ -100,7 +103,7 @@ type unsealer struct {
 	Checker
 	into   *Batch
 	stamp  row.Stamp
-	tables map[uint32]*renaming
+	tables map[uint32]*tableMapping
 	weight weight
 	keys   schema.KeyChecker
 
@@ -119,7 +122,8 @@ func (u *unsealer) addAll(ops []byte, end int) error {
 		}
 		if errors.Is(err, errs.ErrLimit) {
 			return err
-		} else if err != nil {
+		}
+		if err != nil {
 			return damaged(at, err.Error())
 		}
 	}
@@ -128,48 +132,64 @@ func (u *unsealer) addAll(ops []byte, end int) error {
 
 func (u *unsealer) add(op *Reader) error {
 	t := u.tables[op.Table]
-	if t == nil || !op.IsRangeTombstone && u.overfull(op.Body) || !u.check(op, t.Table) {
+	if t == nil {
 		return errMalformed
 	}
-	if err := cmp.Or(u.weight.add(op, &u.row), u.checkKey(op, t.Table)); err != nil {
+	oversized := !op.IsRangeTombstone && u.isOversized(op.Body)
+	if oversized || !u.check(op, t.Table) {
+		return errMalformed
+	}
+	if err := u.weight.add(op, &u.row); err != nil {
+		return err
+	}
+	if err := u.checkKey(op, t.Table); err != nil {
 		return err
 	}
 	if !op.IsRangeTombstone {
 		return u.addRow(op, t)
 	}
-	if !u.plausible(op.stamp) || op.stamp.TTL != 0 || !u.fitsExtent(op, t.Table) {
+	if !u.isValidStamp(op.stamp) || op.stamp.TTL != 0 || !u.fitsExtent(op, t.Table) {
 		return errMalformed
 	}
 	return u.into.AddRangeTombstone(t.ID, op.RangeTombstone())
 }
 
-// overfull reports whether a body is plainly more than one write can be.
-func (u *unsealer) overfull(body []byte) bool {
+// isOversized reports, without decoding all of it, whether a body is larger than one write can be.
+func (u *unsealer) isOversized(body []byte) bool {
 	return len(body) > MaxRow || u.row.Crowded(body, schema.MaxColumns)
 }
 
-// checkKey vets op's key, which is that of a span's owner, a static row or a row.
+// checkKey validates op's route or partition key, and its clustering key if it has one.
 func (u *unsealer) checkKey(op *Reader, t *schema.Table) error {
-	switch route := op.IsRangeTombstone && op.extent == row.OfRoute; {
-	case route && !u.keys.IsRoute(t, op.Partition), !route && !u.keys.IsPartition(t, op.Partition):
+	var valid bool
+	if op.IsRangeTombstone && op.extent == row.OfRoute {
+		valid = u.keys.IsRoute(t, op.Partition)
+	} else {
+		valid = u.keys.IsPartition(t, op.Partition)
+	}
+	if !valid {
 		return errors.New("a partition key is not valid, or not that of its token")
-	case !op.IsRangeTombstone && op.Section == row.Rows && !u.keys.IsClustering(t, op.Clustering):
+	}
+	hasClustering := !op.IsRangeTombstone && op.Section == row.Rows
+	if hasClustering && !u.keys.IsClustering(t, op.Clustering) {
 		return errors.New("a clustering key is not valid")
 	}
 	return nil
 }
 
-// plausible reports whether a write of this batch can have the stamp s.
-func (u *unsealer) plausible(s row.Stamp) bool {
-	return s.Time > row.Never && s.Time <= u.stamp.Time && inBounds(s.Wall) && (s.TTL == 0 || schema.IsTTL(s.TTL))
+// isValidStamp reports whether a write of this batch can have the stamp s.
+func (u *unsealer) isValidStamp(s row.Stamp) bool {
+	validTime := row.Never < s.Time && s.Time <= u.stamp.Time
+	validTTL := s.TTL == 0 || schema.IsTTL(s.TTL)
+	return validTime && validTTL && inBounds(s.Wall)
 }
 
 // maxBound is more than any prefix and bound of a clustering key take.
 const maxBound = 1 << 20
 
-// fitsExtent reports whether a span's bounds are those of its kind of delete.
+// fitsExtent reports whether a range tombstone's bounds are those of its kind of delete.
 func (u *unsealer) fitsExtent(op *Reader, t *schema.Table) bool {
-	whole := len(op.lo) == 0 && string(op.hi) == "\xff"
+	whole := len(op.lo) == 0 && isMark(op.hi, keyframe.AfterAll)
 	switch {
 	case op.extent == row.OfRoute:
 		return whole && t.Routed()
@@ -180,18 +200,26 @@ func (u *unsealer) fitsExtent(op *Reader, t *schema.Table) bool {
 	}
 	isBound := func(b []byte) bool {
 		_, _, rest, err := t.Codec.DecodeClustering(u.values[:0], u.buf[:0], b)
-		return err == nil && len(b) > 0 && len(b) <= maxBound && (len(rest) == 0 || string(rest) == "\xff" || string(rest) == "\x40")
+		validEnd := len(rest) == 0 || isMark(rest, keyframe.AfterAll) || isMark(rest, keyframe.Separator)
+		return err == nil && validEnd && len(b) > 0 && len(b) <= maxBound
 	}
 	return isBound(op.lo) && isBound(op.hi)
 }
 
-// addRow adds u.row, which is op's.
-func (u *unsealer) addRow(op *Reader, t *renaming) error {
+func isMark(b []byte, mark byte) bool { return len(b) == 1 && b[0] == mark }
+
+// addRow validates u.row, which is op's decoded body, and adds it under the local column ids.
+func (u *unsealer) addRow(op *Reader, t *tableMapping) error {
 	r := &u.row
 	marks := r.Marker.State != row.Absent
 	deletes := r.Deletion.State != row.Absent
 	stamp, shared := r.Stamp()
-	if r.Empty() || !shared || !u.plausible(stamp) || deletes && (marks || len(r.Cells) > 0) || op.Section == row.Statics && (marks || deletes) {
+	if r.Empty() || !shared || !u.isValidStamp(stamp) {
+		return errMalformed
+	}
+	deletesAndWrites := deletes && (marks || len(r.Cells) > 0)
+	staticWithMoreThanCells := op.Section == row.Statics && (marks || deletes)
+	if deletesAndWrites || staticWithMoreThanCells {
 		return errMalformed
 	}
 	for i := range r.Cells {
@@ -206,13 +234,14 @@ func (u *unsealer) addRow(op *Reader, t *renaming) error {
 		c.Column = column.ID
 	}
 	slices.SortFunc(r.Cells, func(a, b row.Cell) int { return cmp.Compare(a.Column, b.Column) })
-	u.key = append(append(u.key[:0], op.Partition...), op.Clustering...)
+	u.key = append(u.key[:0], op.Partition...)
+	u.key = append(u.key, op.Clustering...)
 	u.body = r.Append(u.body[:0], row.Pending)
 	return u.into.AddRow(t.ID, op.Section, u.key, len(op.Partition), u.body, stamp.Time)
 }
 
-// check vets a cell's value.
-func (c *ownColumn) check(cell *row.Cell) error {
+// check validates a cell's value.
+func (c *localColumn) check(cell *row.Cell) error {
 	switch {
 	case cell.State != row.Live:
 		return nil

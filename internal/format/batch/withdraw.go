@@ -14,29 +14,34 @@ type cellKey struct {
 	column  uint32
 }
 
-// Withdraw takes back what b has written, at the commit's timestamp, to one cell of the row
-// at key. A tied batch needs this before a write that was computed from that cell, which
-// would otherwise tie with what it is meant to replace.
+// Withdraw cancels what b has written, at the commit's timestamp, to one cell of the row at key. A
+// Tied batch needs this before a write that was computed from that cell, such as a counter's
+// increment, which would otherwise tie with the value that it replaces.
 //
-// Taking anything out means encoding b anew. So that waits until b has doubled, or is settled.
+// Removing a write means encoding b again. To keep the total cost linear, that is deferred until b
+// has doubled in size or used half of its remaining room, or until ResolveOrder.
 func (b *Batch) Withdraw(table uint32, section row.Section, key []byte, column uint32) {
 	if b.withdrawn == nil {
 		b.withdrawn = map[cellKey]int{}
 	}
-	b.withdrawn[cellKey{table, section, string(key), column}] = len(b.data)
-	if len(b.data) >= min(2*b.afterWithdrawal, b.afterWithdrawal+(MaxBatch-b.afterWithdrawal)/2) {
+	cell := cellKey{table: table, section: section, key: string(key), column: column}
+	b.withdrawn[cell] = len(b.data)
+	doubled := 2 * b.afterWithdrawal
+	halfwayToFull := b.afterWithdrawal + (MaxBatch-b.afterWithdrawal)/2
+	if len(b.data) >= min(doubled, halfwayToFull) {
 		b.finishWithdrawals()
 	}
 }
 
+// finishWithdrawals encodes b again without the withdrawn cells.
 func (b *Batch) finishWithdrawals() {
 	if len(b.withdrawn) == 0 {
 		return
 	}
-	var all []*placed
+	var all []*indexedOp
 	var written row.Row
 	for r := NewReader(b.data, row.Pending); r.Next(); {
-		op := &placed{Reader: r}
+		op := &indexedOp{Reader: r}
 		all = append(all, op)
 		if r.IsRangeTombstone || r.UserTimestamp {
 			continue
@@ -55,5 +60,6 @@ func (b *Batch) finishWithdrawals() {
 		}
 	}
 	b.rewrite(all, nil)
-	b.withdrawn, b.afterWithdrawal = nil, len(b.data)
+	b.withdrawn = nil
+	b.afterWithdrawal = len(b.data)
 }
