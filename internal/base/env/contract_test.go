@@ -17,9 +17,9 @@ import (
 	"github.com/ringstone/ringstone/internal/testing/crashfs"
 )
 
-// TestContract holds every FS to the same behaviour, so that what is proved on
+// TestFileSystemsKeepTheFSContract holds every FS to the same behaviour, so that what is proved on
 // one that can be crashed is true of the real one.
-func TestContract(t *testing.T) {
+func TestFileSystemsKeepTheFSContract(t *testing.T) {
 	systems := map[string]func() env.FS{
 		"os": env.OS, "memory": env.Memory, "crashfs": func() env.FS { return crashfs.New() },
 	}

@@ -1,9 +1,12 @@
-// Package env is the engine's only way to the outside world: every file goes
-// through an FS and every reading of time through a Clock, so that tests can
-// crash the one and set the other.
+// Package env abstracts the file system and the clock, like LevelDB's Env, so that tests can crash
+// the one and set the other.
 //
-// Start with FS, whose comments say what the engine may assume of a disk. OS and
-// Memory implement it, as does package crashfs for tests.
+// All of the engine's file I/O goes through an FS. Every reading of the time that decides a
+// timestamp or an expiry goes through an Env. Timers and measured durations do not: write stalls,
+// backoff and periodic work use package time directly, and are tested with testing/synctest.
+//
+// Start with FS, whose comments say what the engine may assume of a disk. OS and Memory implement
+// it, as does package crashfs for tests.
 package env
 
 import (
@@ -34,7 +37,7 @@ type FS interface {
 	// Rename atomically moves from to to, replacing any file there.
 	Rename(from, to string) error
 	// Link gives a file a second name, which must be free. Many file systems cannot,
-	// and none can to another.
+	// and none can link across file systems.
 	Link(from, to string) error
 	// SameFile reports whether two names are known to lead to one file or folder.
 	SameFile(a, b string) bool
@@ -50,28 +53,28 @@ type FS interface {
 	// Lock takes an exclusive lock on a file, creating it if need be, or fails
 	// at once with errs.ErrLocked. It also excludes callers in this process.
 	Lock(name string) (io.Closer, error)
-	// OpenFolder takes hold of the folder that dir leads to now.
+	// OpenFolder opens a handle on the directory that dir names now.
 	OpenFolder(dir string) (Folder, error)
 	// CreateCost returns how many bytes must be free for a file to be made in dir,
 	// beyond those of the file itself.
 	CreateCost(dir string) int64
 }
 
-// Folder is an FS that holds one folder open. The path that it was opened by, and the
-// paths of the files directly in that, lead to this folder wherever it is moved and
-// whatever takes its place. Other paths lead where they do in the FS that it came from.
+// Folder is an FS that holds a handle on one directory, as for openat(2). The path that it was
+// opened by, and the paths of the files directly in it, refer to that directory even if it is moved
+// or replaced. Other paths resolve as in the FS that it came from.
 //
-// Lock on a file in the folder locks the folder too, so that removing the file admits
-// no second holder.
+// Lock on a file in the directory locks the directory too, so that deleting the lock file does not
+// let a second writer in.
 type Folder interface {
 	FS
-	// Close lets go of the folder. Its open files and locks are not affected.
+	// Close releases the handle. Its open files and locks are not affected.
 	io.Closer
 	// Access returns who can read the folder and all its files, as a mask of
 	// permissions: 0o700, with 0o070 if the group can and 0o007 if others can.
 	Access() (fs.FileMode, error)
-	// Restrict keeps the folder, and the files made in it from now on, from those whom
-	// access leaves out. It must not be called concurrently with any other method.
+	// Restrict removes the permissions that are not in access from the folder, and from files created
+	// in it later. It must not be called concurrently with any other method.
 	Restrict(access fs.FileMode) error
 }
 
@@ -85,10 +88,10 @@ type File interface {
 	// Allocate grows the file to size with zeros and reserves the space, so
 	// that writing below size does not find the disk full. A file system that
 	// copies on write (ZFS, Btrfs, APFS) may break that promise. It never shrinks
-	// the file, and must not run beside a write past the file's end.
-	// After a failure the file may keep room that it took: see Grow.
+	// the file, and must not run concurrently with a write past the file's end.
+	// After a failure the file may keep space that it took: see Grow.
 	Allocate(size int64) error
-	// Truncate frees all the room beyond size, which is at most the file's length.
+	// Truncate frees all the space beyond size, which is at most the file's length.
 	Truncate(size int64) error
 	// Sync makes the file's bytes and length durable. After a failure the
 	// unsynced bytes may be gone, though a later Sync succeeds. If the file
@@ -102,8 +105,9 @@ type File interface {
 // ErrRemoved means that a file which is in use has been removed. It matches fs.ErrNotExist.
 var ErrRemoved = fmt.Errorf("the file, or its folder, was removed while in use: %w", fs.ErrNotExist)
 
-// Grow allocates a file of length from up to length to. If that fails it gives back what
-// it took, which on ext4 is all that was free.
+// Grow extends a file from the length from to the length to. If that fails it truncates the file
+// back, because a failed allocation keeps the space that it took, which on ext4 is all that was
+// free.
 func Grow(f File, from, to int64) error {
 	if err := f.Allocate(to); err != nil {
 		return errors.Join(err, f.Truncate(from))
@@ -131,8 +135,8 @@ func New(fs FS, clock Clock) Env {
 	return Env{fs: fs, clock: clock, monotonic: func() time.Duration { return time.Since(start) }}
 }
 
-// WithMonotonic returns e with another measure of the time that passes, for tests whose
-// clock stands for time passing and not for a step.
+// WithMonotonic returns e with another monotonic clock. A test uses it to make a change of its
+// Clock count as elapsed time, and not as a clock step.
 func (e Env) WithMonotonic(elapsed func() time.Duration) Env {
 	e.monotonic = elapsed
 	return e

@@ -12,8 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// One part in keptShare of the process's descriptors may go to files that are kept.
-const keptShare = 4
+// Kept files switch to mappings once 1/keptDescriptorDivisor of the process's file descriptors are
+// in use.
+const keptDescriptorDivisor = 4
 
 // Keep exchanges the descriptor for a mapping, which holds a removed file as well but counts
 // against no limit on open files. A file that cannot be mapped keeps its descriptor.
@@ -39,12 +40,12 @@ func (f *osFile) Keep() File {
 	return mapped
 }
 
-// descriptorsAreShort takes the newest descriptor. The system gives out the lowest that is
-// free, so at least that many are in use.
+// descriptorsAreShort estimates the descriptors in use from the newest one. The system hands out
+// the lowest that is free, so at least that many are open.
 func descriptorsAreShort(newest uintptr) bool {
 	var limit unix.Rlimit
 	err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit)
-	return err == nil && uint64(newest) >= uint64(limit.Cur)/keptShare //nolint:unconvert // Cur is signed on FreeBSD
+	return err == nil && uint64(newest) >= uint64(limit.Cur)/keptDescriptorDivisor //nolint:unconvert // Cur is signed on FreeBSD
 }
 
 // mappedFile is a file that is read through a mapping, and cannot be written.

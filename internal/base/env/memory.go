@@ -149,7 +149,9 @@ func (m *memoryFS) SameFile(a, b string) bool {
 	defer m.mu.Unlock()
 	a = filepath.Clean(a)
 	b = filepath.Clean(b)
-	return m.files[a] != nil && m.files[a] == m.files[b] || a == b && m.hasDir(a)
+	sameFile := m.files[a] != nil && m.files[a] == m.files[b]
+	sameDir := a == b && m.hasDir(a)
+	return sameFile || sameDir
 }
 
 func (m *memoryFS) MkdirAll(dir string) error {
@@ -171,7 +173,8 @@ func (m *memoryFS) MkdirAll(dir string) error {
 func (m *memoryFS) List(dir string) ([]string, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if dir = filepath.Clean(dir); !m.hasDir(dir) {
+	dir = filepath.Clean(dir)
+	if !m.hasDir(dir) {
 		return nil, pathError("list", dir, fs.ErrNotExist)
 	}
 	return m.children(dir), nil

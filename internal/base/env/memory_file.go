@@ -18,7 +18,7 @@ type memoryData struct {
 	size   int64
 }
 
-// memoryFile is one opening of a memoryData.
+// memoryFile is an open handle on a memoryData.
 type memoryFile struct {
 	name     string
 	writable bool
@@ -53,17 +53,20 @@ func (f *memoryFile) ReadAt(p []byte, off int64) (int, error) {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
 	if left := max(d.size-off, 0); left < int64(len(p)) {
-		p, err = p[:left], io.EOF
+		p = p[:left]
+		err = io.EOF
 	}
 	for rest := p; len(rest) > 0; {
-		i, at := off/chunkSize, int(off%chunkSize)
+		i := off / chunkSize
+		at := int(off % chunkSize)
 		part := rest[:min(len(rest), chunkSize-at)]
 		stored := 0
 		if i < int64(len(d.chunks)) && at < len(d.chunks[i]) {
 			stored = copy(part, d.chunks[i][at:])
 		}
 		clear(part[stored:])
-		rest, off = rest[len(part):], off+int64(len(part))
+		rest = rest[len(part):]
+		off += int64(len(part))
 	}
 	return len(p), err
 }
@@ -76,9 +79,12 @@ func (f *memoryFile) WriteAt(p []byte, off int64) (int, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for rest := p; len(rest) > 0; {
-		i, at := off/chunkSize, int(off%chunkSize)
-		n := copy(d.chunk(i, min(at+len(rest), chunkSize))[at:], rest)
-		rest, off = rest[n:], off+int64(n)
+		i := off / chunkSize
+		at := int(off % chunkSize)
+		chunk := d.chunk(i, min(at+len(rest), chunkSize))
+		n := copy(chunk[at:], rest)
+		rest = rest[n:]
+		off += int64(n)
 		d.size = max(d.size, off)
 	}
 	return len(p), nil

@@ -16,8 +16,8 @@ const (
 )
 
 // OS returns the operating system's file system. What each system promises,
-// and where it falls short of FS, is told beside the calls in the os_*.go files.
-func OS() FS { return osFS{byPath{}} }
+// and where it falls short of FS, is described at the calls in the os_*.go files.
+func OS() FS { return osFS{names: byPath{}} }
 
 // osFS is an FS made of the calls of a namespace.
 type osFS struct{ names namespace }
@@ -45,7 +45,7 @@ func (byPath) link(from, to string) error                       { return os.Link
 func (byPath) syncDir(dir string) error                         { return syncDir(dir) }
 
 func (o osFS) openFile(name string, flag int) (f *os.File, err error) {
-	err = patiently(func() error {
+	err = retryTransient(func() error {
 		f, err = o.names.openFile(name, flag)
 		return err
 	})
@@ -57,9 +57,10 @@ func (o osFS) Create(name string) (File, error) {
 	const flag = os.O_RDWR | os.O_CREATE | os.O_EXCL
 	f, err := o.openFile(name, flag)
 	if errors.Is(err, fs.ErrExist) && !o.isDir(name) {
-		if err = o.Remove(name); err == nil {
-			f, err = o.openFile(name, flag)
+		if err := o.Remove(name); err != nil {
+			return nil, err
 		}
+		f, err = o.openFile(name, flag)
 	}
 	if err != nil {
 		return nil, err
@@ -95,11 +96,11 @@ func (o osFS) Edit(name string) (File, error) {
 }
 
 func (o osFS) Remove(name string) error {
-	return classify(patiently(func() error { return o.names.remove(name) }))
+	return classify(retryTransient(func() error { return o.names.remove(name) }))
 }
 
 func (o osFS) Rename(from, to string) error {
-	return classify(patiently(func() error { return o.names.rename(from, to) }))
+	return classify(retryTransient(func() error { return o.names.rename(from, to) }))
 }
 
 func (o osFS) Link(from, to string) error { return classify(o.names.link(from, to)) }
@@ -114,8 +115,8 @@ func (o osFS) MkdirAll(dir string) error {
 	dir = filepath.Clean(dir)
 	parent := filepath.Dir(dir)
 	if o.isDir(dir) {
-		// Whoever made it may have died before syncing. The parent need not be
-		// ours to open, so this cannot be required to work.
+		// The process that created it may have crashed before syncing the parent. This is best effort,
+		// since the parent may not be readable.
 		_ = o.SyncDir(parent)
 		return nil
 	}
@@ -156,7 +157,8 @@ func (o osFS) SyncFile(name string) error {
 		return err
 	}
 	// After a failed fsync Linux keeps pages that it will not write unless they are dirtied.
-	if _, err = io.Copy(io.NewOffsetWriter(f, 0), io.NewSectionReader(f, 0, math.MaxInt64)); err == nil {
+	_, err = io.Copy(io.NewOffsetWriter(f, 0), io.NewSectionReader(f, 0, math.MaxInt64))
+	if err == nil {
 		err = syncData(f)
 	}
 	return classify(errors.Join(err, f.Close()))
@@ -167,7 +169,7 @@ func (o osFS) CreateCost(dir string) int64 {
 	if err != nil {
 		return 0 // no file can be made there at any cost
 	}
-	defer func() { _ = f.Close() }() // it was not even read
+	defer func() { _ = f.Close() }() // nothing was written, so an error loses nothing
 	return createCost(f)
 }
 
@@ -184,13 +186,13 @@ func lockFile(f *os.File) (io.Closer, error) {
 	if err := control(f, "lock", lock); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
-	return osLock{f}, nil
+	return osLock{file: f}, nil
 }
 
 type osLock struct{ file *os.File }
 
 // Close unlocks first, because closing alone frees the lock late: on Unix a
-// child between fork and exec shares it, and Windows frees it at leisure.
+// child between fork and exec shares it, and Windows may release it only later.
 func (l osLock) Close() error {
 	return errors.Join(control(l.file, "unlock", unlock), l.file.Close())
 }

@@ -15,7 +15,8 @@ import (
 type osFile struct {
 	file    *os.File
 	growing sync.Mutex // held by Allocate from measuring the file to growing it
-	// linked is set if the file was seen to have a name. Some file systems count none.
+	// linked is set if the link count was above zero at opening. Some file systems always report zero,
+	// and there Sync cannot detect a removal.
 	linked bool
 }
 
@@ -66,9 +67,13 @@ func writeZeros(f io.WriterAt, from, to int64) error {
 func (f *osFile) Truncate(size int64) error { return classify(f.file.Truncate(size)) }
 
 func (f *osFile) Sync() error {
-	if err := syncData(f.file); err != nil || !f.linked {
+	if err := syncData(f.file); err != nil {
 		return classify(err)
 	}
+	if !f.linked {
+		return nil
+	}
+	// Syncing a removed file succeeds, though nothing of it will survive.
 	links, err := countLinks(f.file)
 	if err == nil && links == 0 {
 		return pathError("sync", f.file.Name(), ErrRemoved)
@@ -93,11 +98,12 @@ func control(f *os.File, op string, call func(fd uintptr) error) error {
 	if err != nil {
 		return err
 	}
-	if raw.Control(func(fd uintptr) {
+	controlErr := raw.Control(func(fd uintptr) {
 		for err = call(fd); interrupted(err); {
 			err = call(fd)
 		}
-	}) != nil {
+	})
+	if controlErr != nil {
 		err = fs.ErrClosed
 	}
 	if err != nil {
@@ -106,7 +112,7 @@ func control(f *os.File, op string, call func(fd uintptr) error) error {
 	return nil
 }
 
-// classify makes a full disk or a spent quota match errs.ErrNoSpace too.
+// classify makes a full disk or an exceeded quota match errs.ErrNoSpace too.
 func classify(err error) error {
 	if err != nil && isFull(err) {
 		return fmt.Errorf("%w: %w", errs.ErrNoSpace, err)

@@ -36,7 +36,7 @@ func (osFS) OpenFolder(dir string) (Folder, error) {
 		resolved = dir // Windows cannot resolve every kind of mount
 	}
 	held := &heldFolder{root: root, path: filepath.Clean(dir), resolved: resolved, access: fs.ModePerm}
-	return osFolder{osFS{held}, held}, nil
+	return osFolder{osFS: osFS{names: held}, held: held}, nil
 }
 
 func (f osFolder) Close() error { return f.held.root.Close() }
@@ -81,11 +81,12 @@ func (f osFolder) Access() (fs.FileMode, error) {
 			readers &= modeForOwnGroup(file)
 		}
 	}
+	// Widen each read bit to the whole of its class.
 	return 0o700 | readers | readers>>1 | readers>>2, nil
 }
 
-// modeForOwnGroup returns a file's permissions as they are for the group that the process's new
-// files get. If the file is of another group, that one's members may be only others to it.
+// modeForOwnGroup returns a file's permissions as they apply to the process's own group, which new
+// files get. If the file belongs to another group, the group bits are limited to those for others.
 func modeForOwnGroup(file fs.FileInfo) fs.FileMode {
 	mode := file.Mode().Perm()
 	if isOfOwnGroup(file) {

@@ -11,7 +11,7 @@ import (
 	"github.com/ringstone/ringstone/internal/base/errs"
 )
 
-// openFile needs no care here: by unlink(2), a removed file lives on until its
+// openFile needs no special flags here: by unlink(2), a removed file lives on until its
 // last descriptor is closed. NFS keeps that promise only within one client.
 func openFile(name string, flag int) (*os.File, error) {
 	return os.OpenFile(name, flag, fileMode)

@@ -67,7 +67,7 @@ func rename(from, to string) error {
 	}
 	// The file has moved, so only this step may be tried again.
 	var f *os.File
-	err = patiently(func() (err error) {
+	err = retryTransient(func() (err error) {
 		f, err = openFile(to, syncAccess)
 		return err
 	})

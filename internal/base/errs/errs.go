@@ -1,7 +1,7 @@
 // Package errs holds one sentinel error for each kind of failure that more
 // than one package reports. Package engine exports them under the same names.
 //
-// Wrap a sentinel with its place, so that errors.Is finds the kind and the
+// Wrap a sentinel with its context, so that errors.Is finds the kind and the
 // message finds the file, table or column.
 package errs
 
@@ -35,7 +35,7 @@ type noDatabase struct{}
 func (noDatabase) Error() string { return "no such database" }
 func (noDatabase) Unwrap() error { return fs.ErrNotExist }
 
-// Damage is an ErrCorrupt that knows where it is.
+// Damage is an ErrCorrupt with the file and offset of the corruption.
 type Damage struct {
 	File   string
 	Offset int64

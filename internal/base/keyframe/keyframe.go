@@ -1,7 +1,6 @@
-// Package keyframe holds the bytes of an encoded key that spell no value: the
-// token in front, and the marks between and after components. Package keycodec
-// writes keys with them, and the engine builds the bounds between keys.
-// They are specified in docs/format/keys.md.
+// Package keyframe defines the framing of an encoded key: the token in front, and the marker bytes
+// between and after its components. Package keycodec writes keys with them, and the engine uses
+// them to build the bounds between keys. docs/format/keys.md specifies them.
 package keyframe
 
 import (
@@ -14,7 +13,7 @@ const (
 	TokenLen = 8
 	// Separator comes before every component but the first.
 	Separator = 0x40
-	// AfterAll, in place of a Separator, follows all the components that could come next.
+	// AfterAll, in place of a Separator, makes a bound that sorts after every key with that prefix.
 	AfterAll = 0xFF
 )
 

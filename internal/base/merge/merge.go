@@ -1,11 +1,17 @@
-// Package merge joins the sources of a table into one sequence in which each key
-// stands once. Scans, flushes and compactions all read through it.
+// Package merge is the merging iterator. It joins the sources of a table, which are memtables and
+// sorted runs of files, into one sequence in which each key appears once, with its versions
+// reconciled. Scans, flushes and compactions all read through it.
 //
-// It works in runs: it takes rows from the first source up to the next key of
-// the second, so sources that do not interleave cost nothing for each row. A
-// source is not read until its edge comes first, and one that a span wholly
-// covers is skipped. It drops no cell but those that another version or a row
-// tombstone beats: what spans and the clock hide is for its caller to judge.
+// It differs from LevelDB's merging iterator in three ways:
+//
+//   - It returns slices of column batches. It takes rows from the first source up to the next key
+//     of the second, so sources that do not interleave cost nothing per row.
+//   - It is lazy. A source is not read until its bound comes first, and rows that a range tombstone
+//     is known to hide are skipped unread.
+//   - It reconciles versions cell by cell, and does not just pick the newest.
+//
+// Of the rows that it reads, it drops only the cells that lose to another version or to a row
+// tombstone. The caller applies range tombstones and expiry, using Slice.Cover.
 //
 // Start with Cursor.Next, then take.
 package merge
@@ -14,51 +20,57 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"slices"
 	"sort"
 
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-// Slice is rows [From, To) of a run, which the caller may change. All lie under a
-// deletion stamped Cover, which is row.Never if no span covers them.
+// Slice is the rows [From, To) of a column batch, which the caller may modify. Cover is the
+// timestamp of the range tombstone that covers them all, or row.Never.
 type Slice struct {
 	Batch    *row.ColumnBatch
 	From, To int
 	Cover    int64
 }
 
-// Cursor merges sources. Its zero value is ready to Reset.
+// Cursor merges sources. Call Reset, then Add for each source, then Next until it returns an empty
+// Slice. The zero value is ready to Reset. It is not safe for concurrent use.
 type Cursor struct {
-	// RangeTombstones takes the spans of the sources, after Reset and before Next.
+	// RangeTombstones takes the sources' range tombstones, after Reset and before Next.
 	RangeTombstones row.Cover
-	// Crossed is the spans that the merge has come under since the caller last set its Count to zero.
+	// Crossed sums up the range tombstones met since the caller last set its Count to zero.
 	Crossed Crossed
 
-	scan   *row.Scan
-	sign   int // times a comparison of keys, it is negative for the one read first
-	first  int // how many rows a source is first asked for
-	inputs []*input
-	used   int
-	order  []*input // those with rows left, the first to be read first
-	taken  bool     // the first has moved since order was sorted
+	scan      *row.Scan
+	sign      int // 1 going forward and -1 in reverse; key comparisons are multiplied by it
+	firstFill int // how many rows a source is first asked for
 
-	// cover is in force up to until, or to the end if that is nil.
+	inputs []*input // inputs[:used] are open, and the rest are kept for reuse
+	used   int
+	// order is the inputs that have rows left, sorted by their next keys. There are few,
+	// so it is a sorted slice and not a heap.
+	order    []*input
+	topMoved bool // order[0] has advanced, and must be repositioned
+
+	// If coverKnown, cover is the timestamp of the range tombstone in force up to until,
+	// or to the end if until is nil.
 	cover      int64
 	until      []byte
 	coverKnown bool
 
 	scratch row.Row
-	bound   []byte
+	bound   []byte // scratch space for findCover
 }
 
-// Crossed sums up some spans.
+// Crossed sums up the range tombstones that a merge has met.
 type Crossed struct {
 	Count int
-	// Keys holds them all, unless Count is zero.
+	// Keys is a range that contains them all, unless Count is zero.
 	Keys row.Range
 }
 
-// Add counts one more.
+// Add counts a range tombstone over keys.
 func (c *Crossed) Add(keys row.Range) {
 	if c.Count == 0 || bytes.Compare(keys.Lo, c.Keys.Lo) < 0 {
 		c.Keys.Lo = append(c.Keys.Lo[:0], keys.Lo...)
@@ -69,18 +81,22 @@ func (c *Crossed) Add(keys row.Range) {
 	c.Count++
 }
 
-// input is one source and its last run.
+// input is one source and the last column batch that it returned.
 type input struct {
-	source row.Source
-	rank   int // settles ties: newer sources are added first
-	batch  row.ColumnBatch
-	at     int // the next row of run
-	want   int
-	// key is that row's key if loaded, and otherwise the source's edge. head is its
-	// first bytes, inverted in reverse.
-	key    []byte
-	head   uint64
-	loaded bool
+	source   row.Source
+	rank     int // breaks ties between equal keys: newer sources are added first
+	batch    row.ColumnBatch
+	at       int // the index of the next row in batch
+	fillSize int // how many rows to ask for next; it doubles with each read
+
+	loaded bool   // batch has a row at the index at
+	key    []byte // that row's key if loaded, and otherwise the source's bound
+	prefix uint64 // prefixOf(key), which decides most comparisons
+}
+
+// hasRowAt reports whether in's next row is loaded and has the same key as other's.
+func (in *input) hasRowAt(other *input) bool {
+	return in.loaded && in.prefix == other.prefix && bytes.Equal(in.key, other.key)
 }
 
 // Reset closes the last sources and readies c for a scan, of which the caller
@@ -90,9 +106,10 @@ func (c *Cursor) Reset(scan *row.Scan, expected int) {
 	c.RangeTombstones.Reset(scan.Reverse)
 	c.scan = scan
 	c.sign = 1
-	c.first = min(max(expected, 1), row.MaxRows)
+	c.firstFill = min(max(expected, 1), row.MaxRows)
 	c.Crossed.Count = 0
-	c.taken, c.coverKnown = false, false
+	c.topMoved = false
+	c.coverKnown = false
 	if scan.Reverse {
 		c.sign = -1
 	}
@@ -107,31 +124,33 @@ func (c *Cursor) Add(s row.Source) {
 	in.source = s
 	in.at = 0
 	in.batch.Len = 0
-	in.want = c.first
+	in.fillSize = c.firstFill
 	c.used++
-	c.order = append(c.order, nil)
-	copy(c.order[1:], c.order)
-	c.order[0] = in
-	c.sink(0)
+	c.order = slices.Insert(c.order, 0, in)
+	c.reposition(0)
 }
 
 // Close closes the sources.
 func (c *Cursor) Close() {
 	for _, in := range c.inputs[:c.used] {
-		// A flush or a compaction keeps its cursor for good, and a value may be huge.
 		in.source.Close()
 		if c.scan.Once {
+			// Flushes and compactions reuse their cursors indefinitely, which must not keep a huge value alive.
 			in.batch.Forget()
 			c.scratch = row.Row{}
 		}
 	}
-	c.used, c.order = 0, c.order[:0]
+	c.used = 0
+	c.order = c.order[:0]
 }
 
-// sink moves input i of the order, which has advanced, to its new place.
-func (c *Cursor) sink(i int) {
-	in, order := c.order[i], c.order
-	if in.loaded = in.at < in.batch.Len; in.loaded {
+// reposition moves order[i], which has advanced, to its sorted position, or removes it if it is
+// exhausted.
+func (c *Cursor) reposition(i int) {
+	order := c.order
+	in := order[i]
+	in.loaded = in.at < in.batch.Len
+	if in.loaded {
 		in.key = in.batch.Key(in.at)
 	} else if bound, more := in.source.Bound(); more {
 		in.key = bound
@@ -139,32 +158,36 @@ func (c *Cursor) sink(i int) {
 		c.order = append(order[:i], order[i+1:]...)
 		return
 	}
-	for in.head = c.headOf(in.key); i+1 < len(order) && c.before(order[i+1], in); i++ {
+	in.prefix = c.prefixOf(in.key)
+	for ; i+1 < len(order) && c.before(order[i+1], in); i++ {
 		order[i] = order[i+1]
 	}
 	order[i] = in
 }
 
-func (c *Cursor) headOf(key []byte) uint64 {
-	var head uint64
+// prefixOf returns a key's first eight bytes as a number, inverted in reverse so that the smaller
+// is always read first (Pebble's abbreviated key).
+func (c *Cursor) prefixOf(key []byte) uint64 {
+	var prefix uint64
 	if len(key) >= 8 {
-		head = binary.BigEndian.Uint64(key)
+		prefix = binary.BigEndian.Uint64(key)
 	} else {
 		var padded [8]byte
 		copy(padded[:], key)
-		head = binary.BigEndian.Uint64(padded[:])
+		prefix = binary.BigEndian.Uint64(padded[:])
 	}
 	if c.sign < 0 {
-		return ^head
+		return ^prefix
 	}
-	return head
+	return prefix
 }
 
-// before reports whether a must be dealt with before b. Going forward a source
-// may have a row at its edge, so the edge comes first; in reverse it has none.
+// before reports whether a comes before b in the order. Where a row's key equals another source's
+// bound, that source must be read first going forward, since it may have a row there. In reverse it
+// cannot.
 func (c *Cursor) before(a, b *input) bool {
-	if a.head != b.head {
-		return a.head < b.head
+	if a.prefix != b.prefix {
+		return a.prefix < b.prefix
 	}
 	if order := bytes.Compare(a.key, b.key) * c.sign; order != 0 {
 		return order < 0
@@ -175,12 +198,11 @@ func (c *Cursor) before(a, b *input) bool {
 	return a.rank < b.rank
 }
 
-// Next returns the next rows, lent until the next call, or an empty Slice at the
-// end.
+// Next returns the next rows, or an empty Slice at the end. They are valid until the next call.
 func (c *Cursor) Next(ctx context.Context) (Slice, error) {
-	if c.taken {
-		c.taken = false
-		c.sink(0)
+	if c.topMoved {
+		c.topMoved = false
+		c.reposition(0)
 	}
 	for len(c.order) > 0 {
 		top := c.order[0]
@@ -190,40 +212,46 @@ func (c *Cursor) Next(ctx context.Context) (Slice, error) {
 		if top.loaded {
 			from := top.at
 			top.at = c.take(top)
-			c.taken = true
+			c.topMoved = true
 			return Slice{Batch: &top.batch, From: from, To: top.at, Cover: c.cover}, nil
 		}
 		if err := c.load(ctx, top); err != nil {
 			return Slice{}, err
 		}
-		c.sink(0)
+		c.reposition(0)
 	}
 	return Slice{}, nil
 }
 
-// afterSkip is how many rows a source is asked for after a span. Another often follows.
-const afterSkip = 4
+// rowsAfterSkip is how many rows a source is asked for after skipping a range tombstone. It is
+// small because another often follows.
+const rowsAfterSkip = 4
 
+// load advances an input that has no row loaded. It skips what the range tombstone in force is
+// known to hide, or else reads the next column batch.
 func (c *Cursor) load(ctx context.Context, in *input) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	if c.cover != row.Never && in.source.Skip(c.until, c.cover) {
-		in.want = min(in.want, afterSkip)
+		in.fillSize = min(in.fillSize, rowsAfterSkip)
 		return nil
 	}
-	want := in.want
-	in.at, in.want = 0, min(2*want, row.MaxRows)
-	return in.source.Fill(&in.batch, want)
+	fillSize := in.fillSize
+	in.at = 0
+	in.fillSize = min(2*fillSize, row.MaxRows)
+	return in.source.Fill(&in.batch, fillSize)
 }
 
-// findCover finds the deletion in force at an input's key.
+// findCover updates cover and until for an input's key.
 func (c *Cursor) findCover(in *input) error {
-	if c.coverKnown && (c.until == nil || c.within(in.key, c.until, in.loaded)) {
+	stillInForce := c.coverKnown && (c.until == nil || c.precedes(in.key, c.until, in.loaded))
+	if stillInForce {
 		return nil
 	}
 	bound := in.key
 	if c.scan.Reverse && in.loaded && !c.RangeTombstones.Empty() {
+		// In reverse, At answers for the keys below a bound, so ask just above the row.
 		c.bound = row.AppendNext(c.bound[:0], bound)
 		bound = c.bound
 	}
@@ -238,63 +266,71 @@ func (c *Cursor) findCover(in *input) error {
 	return err
 }
 
-// within reports whether a row's key, or else an edge, comes before a bound.
-func (c *Cursor) within(key, bound []byte, isRow bool) bool {
+// precedes reports whether key comes before bound in the direction of the scan. key is a row's if
+// isRow is set, and otherwise a source's bound.
+func (c *Cursor) precedes(key, bound []byte, isRow bool) bool {
 	order := bytes.Compare(key, bound) * c.sign
-	return order < 0 || order == 0 && isRow && c.scan.Reverse
+	if order != 0 {
+		return order < 0
+	}
+	// A row that equals a bound is above it, and so comes first only in reverse.
+	return isRow && c.scan.Reverse
 }
 
-// take returns the end of the first input's rows that can be handed out, having
-// merged any other versions into the first of them.
+// take merges the other inputs' versions of top's next row into that row. It returns the end of the
+// rows of top that can be returned together: those before the next input's key, and under the same
+// range tombstone.
 func (c *Cursor) take(top *input) int {
 	end := top.batch.Len
 	if len(c.order) > 1 {
 		tied := false
-		for len(c.order) > 1 && c.order[1].loaded && c.order[1].head == top.head && bytes.Equal(c.order[1].key, top.key) {
+		for len(c.order) > 1 && c.order[1].hasRowAt(top) {
 			other := c.order[1]
 			top.batch.Absorb(top.at, &other.batch, other.at, &c.scratch)
-			other.at, tied = other.at+1, true
-			c.sink(1)
+			other.at++
+			tied = true
+			c.reposition(1)
 		}
-		// A tie is handed out alone: the others' bytes are lent only until they load.
-		if end == top.at+1 || tied || c.headOf(top.batch.Key(top.at+1)) > c.order[1].head {
+		// A merged row is returned alone, since it shares bytes of other inputs that are valid only until
+		// those load again. So is a row whose successor is plainly past the next input's key.
+		if end == top.at+1 || tied || c.prefixOf(top.batch.Key(top.at+1)) > c.order[1].prefix {
 			return top.at + 1
 		}
 		second := c.order[1]
-		end = c.reach(top, top.at+1, end, second.key, !second.loaded)
+		end = c.searchBatch(top, top.at+1, end, second.key, !second.loaded)
 	}
 	if c.until != nil {
-		end = c.reach(top, top.at+1, end, c.until, true)
+		end = c.searchBatch(top, top.at+1, end, c.until, true)
 	}
 	return end
 }
 
-// reach returns the first of an input's rows [from, to) that does not come before
-// a bound or, if it is not a bound, another row's key.
-func (c *Cursor) reach(in *input, from, to int, key []byte, isBound bool) int {
-	if from == to || !c.within(in.batch.Key(from), key, isBound) {
+// searchBatch returns the first of an input's rows [from, to) that does not come before key, or to.
+// key is a bound if isBound is set, and otherwise another row's key.
+func (c *Cursor) searchBatch(in *input, from, to int, key []byte, isBound bool) int {
+	if from == to || !c.precedes(in.batch.Key(from), key, isBound) {
 		return from
 	}
-	if c.within(in.batch.Key(to-1), key, isBound) {
+	if c.precedes(in.batch.Key(to-1), key, isBound) {
 		return to
 	}
-	return from + 1 + sort.Search(to-from-2, func(i int) bool { return !c.within(in.batch.Key(from+1+i), key, isBound) })
+	return from + 1 + sort.Search(to-from-2, func(i int) bool { return !c.precedes(in.batch.Key(from+1+i), key, isBound) })
 }
 
-// SkipTo passes over the rows that come before a bound, which ends the loan of
-// the last Slice.
+// SkipTo skips the rows that come before a bound. It invalidates the last Slice.
 func (c *Cursor) SkipTo(bound []byte) {
-	if c.taken {
-		c.taken = false
-		c.sink(0)
+	if c.topMoved {
+		c.topMoved = false
+		c.reposition(0)
 	}
-	for len(c.order) > 0 && c.within(c.order[0].key, bound, c.order[0].loaded) {
-		if in := c.order[0]; in.loaded {
-			in.at = c.reach(in, in.at, in.batch.Len, bound, true)
+	for len(c.order) > 0 && c.precedes(c.order[0].key, bound, c.order[0].loaded) {
+		in := c.order[0]
+		if in.loaded {
+			in.at = c.searchBatch(in, in.at, in.batch.Len, bound, true)
 		} else {
 			in.source.Skip(bound, row.Forever)
-			in.want = c.first
+			in.fillSize = c.firstFill
 		}
-		c.sink(0)
+		c.reposition(0)
 	}
 }

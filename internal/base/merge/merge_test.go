@@ -32,14 +32,14 @@ type source struct {
 	rows          []version // in the order of reading
 	reverse       bool
 	bound         []byte
-	most          int
+	maxRows       int
 	fills, closed int
 	newest        int64
 	err           error
 }
 
-func newSource(rows []version, reverse bool, most int) *source {
-	s := &source{rows: slices.Clone(rows), reverse: reverse, bound: key(0), most: most}
+func newSource(rows []version, reverse bool, maxRows int) *source {
+	s := &source{rows: slices.Clone(rows), reverse: reverse, bound: key(0), maxRows: maxRows}
 	for _, v := range rows {
 		s.newest = max(s.newest, v.time)
 	}
@@ -55,7 +55,7 @@ func (s *source) Close()                { s.closed++ }
 
 func (s *source) Fill(batch *row.ColumnBatch, limit int) error {
 	batch.Reset(layout)
-	for s.fills++; len(s.rows) > 0 && batch.Len < min(limit, s.most); s.rows = s.rows[1:] {
+	for s.fills++; len(s.rows) > 0 && batch.Len < min(limit, s.maxRows); s.rows = s.rows[1:] {
 		s.bound = key(s.rows[0].key)
 		batch.SetRow(batch.AddKey(s.bound, nil), &row.Row{Marker: row.Cell{State: row.Live, Stamp: row.Stamp{Time: s.rows[0].time}}})
 		if !s.reverse {
@@ -99,10 +99,10 @@ func TestMergeGivesEachKeyOnceWithItsCover(t *testing.T) {
 				rows = append(rows, v)
 				newest[k] = max(newest[k], v.time)
 			}
-			sources = append(sources, newSource(rows, reverse, rapid.IntRange(1, 20).Draw(t, "most")))
+			sources = append(sources, newSource(rows, reverse, rapid.IntRange(1, 20).Draw(t, "maxRows")))
 		}
 		var tombstones row.RangeTombstoneSet
-		for range rapid.IntRange(0, 4).Draw(t, "spans") {
+		for range rapid.IntRange(0, 4).Draw(t, "range tombstones") {
 			lo := rapid.IntRange(0, keys-1).Draw(t, "lo")
 			time := rapid.Int64Range(1, 6).Draw(t, "time")
 			hi := rapid.IntRange(lo+1, keys).Draw(t, "hi")
@@ -172,8 +172,8 @@ func TestSourcesAreReadOnlyWhenNeeded(t *testing.T) {
 	}
 }
 
-// lender hands out one row, with a value in a stamp of its own if mixed.
-type lender struct {
+// valueSource hands out one row, with a value in a stamp of its own if mixed.
+type valueSource struct {
 	source
 	value []byte
 	mixed bool
@@ -181,7 +181,7 @@ type lender struct {
 
 var textLayout = &row.Layout{Columns: []row.Column{{ID: 1, Form: row.Bytes}}}
 
-func (l *lender) Fill(batch *row.ColumnBatch, _ int) error {
+func (l *valueSource) Fill(batch *row.ColumnBatch, _ int) error {
 	w := row.Row{Cells: []row.Cell{{Column: 1, State: row.Live, IsBytes: true, Bytes: l.value}}}
 	if l.mixed {
 		w.Marker = row.Cell{State: row.Live, Stamp: row.Stamp{Time: 1}}
@@ -200,7 +200,7 @@ func TestClosedCursorKeepsNoValueOfACompaction(t *testing.T) {
 	for i := range 3 {
 		value := bytes.Repeat([]byte{byte(i)}, 100)
 		values = append(values, weak.Make(&value[0]))
-		c.Add(&lender{*newSource(make([]version, 1), false, 1), value, i > 0})
+		c.Add(&valueSource{*newSource(make([]version, 1), false, 1), value, i > 0})
 	}
 	if s, err := c.Next(t.Context()); s.To != 1 || err != nil {
 		t.Fatalf("got %d rows, %v; want 1", s.To, err)

@@ -3,7 +3,7 @@ package purged
 // Builder gathers the purges of a flush or compaction. The zero value is empty.
 type Builder struct {
 	done   Map
-	recent []Interval
+	recent []Interval // not yet merged into done
 }
 
 // Add notes that something stamped time has been purged at a key.
@@ -24,4 +24,7 @@ func (b *Builder) Add(key []byte, time int64) {
 func (b *Builder) Map() Map { return b.done.With(b.recent...) }
 
 // Reset empties b.
-func (b *Builder) Reset() { b.done, b.recent = nil, b.recent[:0] }
+func (b *Builder) Reset() {
+	b.done = nil
+	b.recent = b.recent[:0]
+}

@@ -1,9 +1,10 @@
-// Package purged remembers where a table's tombstones have been purged. A value that arrives
-// later with an older timestamp would have been hidden by one of those, so it must be
-// refused: otherwise a deleted row would come back.
+// Package purged records where a table's tombstones have been purged by compaction. A write that
+// arrives later with an older user timestamp should have been hidden by such a tombstone, so it
+// must be refused. Otherwise a deleted row would come back.
 //
-// The memory is small, and of a bounded size. It knows tokens by their first 32 bits, and
-// joins neighbours when it is full, so it may err towards refusing and never the other way.
+// The record has a bounded size. It identifies tokens by their first 32 bits, and joins
+// neighbouring intervals when it is full. So it may refuse a write needlessly, but never accepts
+// one wrongly.
 //
 // Start with Map.
 package purged
@@ -36,7 +37,7 @@ type Interval struct {
 	Time        int64
 }
 
-// Over returns the stretch of the slots that keys touch.
+// Over returns the interval of the slots that keys touch.
 func Over(keys row.Range, time int64) Interval {
 	return Interval{First: SlotOf(keys.Lo), Last: SlotOf(keys.Hi), Time: time}
 }
@@ -53,10 +54,10 @@ func (s Interval) Keys() row.Range {
 	return keys
 }
 
-// Map is stretches that do not overlap, in order. It never changes.
+// Map is intervals that do not overlap, in order. It is immutable.
 type Map []Interval
 
-// maxIntervals bounds a Map, which every manifest holds.
+// maxIntervals bounds the length of a Map, which is written in every manifest.
 const maxIntervals = 64
 
 // At returns the newest timestamp that may have been purged at a key, or row.Never.
@@ -78,14 +79,14 @@ func (m Map) Newest() int64 {
 	return newest
 }
 
-// With returns m with more stretches, which may overlap and be in any order.
+// With returns m with more intervals, which may overlap and be in any order.
 func (m Map) With(more ...Interval) Map {
 	if len(more) == 0 {
 		return m
 	}
 	all := slices.Concat(m, more)
 	slices.SortFunc(all, func(a, b Interval) int { return cmp.Compare(a.First, b.First) })
-	// Overlapping stretches are joined, and then those across the narrowest gaps.
+	// Overlapping intervals are joined, and then those across the narrowest gaps.
 	all = all.joined(func(a, b Interval) bool { return b.First <= a.Last })
 	if len(all) <= maxIntervals {
 		return all
@@ -95,11 +96,12 @@ func (m Map) With(more ...Interval) Map {
 		gaps[i] = all[i+1].First - all[i].Last
 	}
 	slices.Sort(gaps)
-	widest := gaps[len(all)-maxIntervals-1]
-	return slices.Clone(all.joined(func(a, b Interval) bool { return b.First-a.Last <= widest }))
+	maxJoinedGap := gaps[len(all)-maxIntervals-1]
+	all = all.joined(func(a, b Interval) bool { return b.First-a.Last <= maxJoinedGap })
+	return slices.Clone(all) // frees the spare capacity
 }
 
-// joined joins neighbours, in place.
+// joined merges, in place, each pair of neighbours for which join returns true.
 func (m Map) joined(join func(a, b Interval) bool) Map {
 	kept := m[:1]
 	for _, s := range m[1:] {
@@ -156,13 +158,14 @@ func (m Map) Append(dst []byte) []byte {
 	return dst
 }
 
-// Read reads what Append wrote, and fails in unless that is a Map.
+// Read reads what Append wrote, and marks in as failed unless that is a valid Map.
 func Read(in *wire.Reader) (m Map) {
 	for i := range in.Upto(maxIntervals) {
 		first := in.Uvarint()
 		width := in.Uvarint()
 		tooHigh := first > math.MaxUint32 || width > math.MaxUint32-first
-		if tooHigh || i > 0 && Slot(first) <= m[i-1].Last {
+		outOfOrder := i > 0 && Slot(first) <= m[i-1].Last
+		if tooHigh || outOfOrder {
 			in.Fail()
 			return nil
 		}

@@ -7,9 +7,10 @@ import (
 	"github.com/ringstone/ringstone/internal/base/wire"
 )
 
-// A body is a row as bytes, in the log, the memtable and a block's spill. Its
-// stamps are relative to a base that the container supplies, so a commit is
-// encoded before it has a timestamp. docs/format/rows.md has the grammar.
+// A body is the encoding of a row without its key. The WAL and the memtable hold bodies, and so
+// does an SSTable block for rows that do not fit its columnar layout. A body's stamps are relative
+// to a base that its container supplies, so a commit can be encoded before it has a timestamp.
+// docs/format/rows.md has the grammar.
 
 // Pending stands for the timestamp and clock of a commit that has not
 // happened yet. A body encoded against it takes its container's stamp.
@@ -34,14 +35,14 @@ const (
 	formExpired
 
 	formMask   = 7
-	cellOwn    = 8
-	columnStep = 4
+	cellOwn    = 8 // the cell has its own stamp, after its value
+	columnStep = 4 // the shift of the step
 )
 
 // The bits of a stamp's first byte: which fields differ from the base.
 const (
-	stampTime = 1 << iota
-	stampBefore
+	stampTime   = 1 << iota
+	stampBefore // the time is one less than that of the base
 	stampWall
 	stampTTL
 	stampUnknown = 0xFF &^ (1<<iota - 1)
@@ -148,17 +149,19 @@ func (r *Row) Append(dst []byte, base Stamp) []byte {
 	}
 	head := len(dst)
 	dst = AppendHead(dst, r.Marker.State != Absent, r.Deletion.State != Absent, s, base)
-	own := func(c *Cell, at int, bit byte) {
+	// appendOwnStamp appends c's stamp if it is not the row's, and then sets bit in dst[at].
+	appendOwnStamp := func(c *Cell, at int, bit byte) {
 		if !c.Shares(s) {
 			dst = AppendStamp(dst, c.Stamp, s)
 			dst[at] |= bit
 		}
 	}
-	own(&r.Marker, head, bodyMarkerOwn)
-	own(&r.Deletion, head, bodyDeletionOwn)
+	appendOwnStamp(&r.Marker, head, bodyMarkerOwn)
+	appendOwnStamp(&r.Deletion, head, bodyDeletionOwn)
 	var last uint32
 	for i := range r.Cells {
-		c, at := &r.Cells[i], len(dst)
+		c := &r.Cells[i]
+		at := len(dst)
 		switch step := c.Column - last; {
 		case c.State == Deleted:
 			dst = AppendNull(dst, step)
@@ -169,7 +172,7 @@ func (r *Row) Append(dst []byte, base Stamp) []byte {
 		default:
 			dst = AppendWord(dst, step, c.Word)
 		}
-		own(c, at, cellOwn)
+		appendOwnStamp(c, at, cellOwn)
 		last = c.Column
 	}
 	return dst
@@ -197,7 +200,9 @@ func (r *Row) Decode(body []byte, base Stamp) bool {
 	var column uint64
 	for in.Len() > 0 {
 		header := in.Uvarint()
-		if column += header >> columnStep; header>>columnStep == 0 || column > math.MaxUint32 {
+		step := header >> columnStep
+		column += step
+		if step == 0 || column > math.MaxUint32 {
 			return false
 		}
 		c := Cell{Column: uint32(column), State: Live}
@@ -222,7 +227,7 @@ func (r *Row) Decode(body []byte, base Stamp) bool {
 	return in.Done() && bits&bodyUnknown == 0
 }
 
-// SetBody sets row i of the run from a body that is known to be well formed.
+// SetBody sets row i of the batch from a body that is known to be well formed.
 func (r *ColumnBatch) SetBody(i int, body []byte, base Stamp) {
 	if !r.setSharedBody(i, body, base) {
 		r.scratch.Decode(body, base)
@@ -230,8 +235,8 @@ func (r *ColumnBatch) SetBody(i int, body []byte, base Stamp) {
 	}
 }
 
-// setSharedBody is SetBody's short path, for a body with one stamp and only
-// columns that the layout has.
+// setSharedBody is SetBody's fast path, for a body with one stamp and only
+// columns that the layout has. It reports whether the body was of that kind.
 func (r *ColumnBatch) setSharedBody(i int, body []byte, s Stamp) bool {
 	in := wire.NewReader(body)
 	bits := in.Byte()
@@ -254,8 +259,10 @@ func (r *ColumnBatch) setSharedBody(i int, body []byte, s Stamp) bool {
 		if next == len(columns) || columns[next].ID != id || header&cellOwn != 0 {
 			return false
 		}
-		v, form := &r.Vectors[next], header&formMask
-		if form <= formBytes && (form == formBytes) != (columns[next].Form == Bytes) {
+		v := &r.Vectors[next]
+		form := header & formMask
+		hasValue := form <= formBytes
+		if hasValue && (form == formBytes) != (columns[next].Form == Bytes) {
 			return false
 		}
 		v.States[i] = Live
@@ -267,7 +274,8 @@ func (r *ColumnBatch) setSharedBody(i int, body []byte, s Stamp) bool {
 		case formBytes:
 			v.Bytes[i] = in.Bytes()
 		case formDeleted:
-			v.States[i], flags = Deleted, flags|HasNull
+			v.States[i] = Deleted
+			flags |= HasNull
 		default:
 			return false
 		}
@@ -285,20 +293,22 @@ func (r *ColumnBatch) setSharedBody(i int, body []byte, s Stamp) bool {
 func Mortality(body []byte) (deletes, expires bool) {
 	in := wire.NewReader(body)
 	bits := in.Byte()
-	return bits&bodyDeletion != 0, bits&bodyStamp != 0 && in.Byte()&stampTTL != 0
+	deletes = bits&bodyDeletion != 0
+	expires = bits&bodyStamp != 0 && in.Byte()&stampTTL != 0
+	return deletes, expires
 }
 
 // IsTombstone reports whether the body of one write deletes its row. It then has no value.
 func IsTombstone(body []byte) bool { return len(body) > 0 && body[0]&bodyDeletion != 0 }
 
-// Crowded reports whether a long body plainly has more than the given number of cells,
-// without holding them all: a cell of one byte takes dozens once decoded. So a body from
-// another machine is tried with it first. It uses r as scratch space.
-func (r *Row) Crowded(body []byte, most int) bool {
+// Crowded reports whether a long body has more than maxCells cells, by decoding ever longer
+// prefixes of it. It guards Decode against untrusted input, since a cell of one byte takes dozens
+// once decoded. Cells in the last 64 KiB are not counted. It uses r as scratch space.
+func (r *Row) Crowded(body []byte, maxCells int) bool {
 	const step = 64 << 10
 	for end := step; end < len(body); end += step {
 		r.Decode(body[:end], Stamp{})
-		if len(r.Cells) > most {
+		if len(r.Cells) > maxCells {
 			return true
 		}
 	}

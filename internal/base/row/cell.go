@@ -1,13 +1,3 @@
-// Package row says what a table's data is, apart from where it is stored:
-// cells, rows and span tombstones, the one rule that settles two versions of
-// them, and the contract of every source that hands them out.
-//
-// A key is one byte string (see package keycodec), so a bound is a byte string
-// too and every range is half open: [Lo, Hi). A table has three sequences in
-// that one key space: its rows, its static rows (keyed by the partition alone)
-// and its spans, which delete a clustering range, a partition or a route.
-//
-// Start with Cell.Beats, then Row.Merge, then Run and Source.
 package row
 
 import (
@@ -16,7 +6,7 @@ import (
 )
 
 const (
-	// Never is below every timestamp: the cover of a row that no span deletes.
+	// Never is below every timestamp. It is the deletion time of a row that no range tombstone covers.
 	Never int64 = math.MinInt64
 	// Forever is above every timestamp and every reading of the clock.
 	Forever int64 = math.MaxInt64
@@ -27,7 +17,7 @@ type Stamp struct {
 	// Time is the write timestamp, which decides between versions.
 	Time int64
 	// Wall is the clock at the write. It matters only to a tombstone, whose
-	// grace it starts, and to a cell with a TTL, which expires at Wall+TTL.
+	// grace period it starts, and to a cell with a TTL, which expires at Wall+TTL.
 	Wall int64
 	// TTL is zero for a cell that does not expire.
 	TTL int64
@@ -62,7 +52,8 @@ type Cell struct {
 	Bytes   []byte
 }
 
-// Beats reports whether c wins over d. This is Cassandra's rule. It looks at
+// Beats reports whether c wins over d. This is Cassandra's reconciliation rule: the greater
+// timestamp wins, then a tombstone, then an expiring value, then the greater value. It looks at
 // neither the clock nor the order of arrival, so versions merge in any order.
 func (c *Cell) Beats(d *Cell) bool {
 	switch {
@@ -94,12 +85,12 @@ func (c *Cell) Visible(cover int64, now Now) bool {
 	return c.State == Live && c.Time > cover && !now.Expired(c.Stamp)
 }
 
-// Spends reports whether c was written with marker and has lost its value to their expiry.
-// The marker then stays expired even if the clock is reset, or it would bring back a row
-// without its values.
+// Spends reports whether c was written together with marker, has expired, and has had its value
+// discarded by compaction. The marker then counts as expired even if the clock is reset. Otherwise
+// the row would come back without its values.
 func (c *Cell) Spends(marker *Cell) bool { return c.State == Expired && c.Stamp == marker.Stamp }
 
-// DeadAt returns the instant from which c holds no value, or Forever.
+// DeadAt returns the wall time at which c was deleted or expires, or Forever.
 func (c *Cell) DeadAt() int64 {
 	if c.State == Deleted {
 		return c.Wall
@@ -107,7 +98,8 @@ func (c *Cell) DeadAt() int64 {
 	return c.Expiry()
 }
 
-// Shares reports whether s can stand for c's own stamp.
+// Shares reports whether s equals c's stamp in every field that matters to c, so that c need not
+// store its own.
 func (c *Cell) Shares(s Stamp) bool {
 	switch c.State {
 	case Absent:
@@ -115,5 +107,8 @@ func (c *Cell) Shares(s Stamp) bool {
 	case Deleted:
 		return c.Time == s.Time && c.Wall == s.Wall
 	}
-	return c.Time == s.Time && c.TTL == s.TTL && (c.TTL == 0 || c.Wall == s.Wall)
+	if c.Time != s.Time || c.TTL != s.TTL {
+		return false
+	}
+	return c.TTL == 0 || c.Wall == s.Wall
 }

@@ -5,10 +5,10 @@ import (
 	"slices"
 )
 
-// MaxRows is the most rows that a Run holds.
+// MaxRows is the most rows that a ColumnBatch holds.
 const MaxRows = 128
 
-// Flags describe one row of a Run.
+// Flags describe one row of a ColumnBatch.
 type Flags uint8
 
 // The flags. Blocks store these numbers.
@@ -19,7 +19,7 @@ const (
 	Mixed                        // its cells do not all share its stamp
 )
 
-// Vector is one column of a Run. A value is there where the state is Live.
+// Vector is one column of a ColumnBatch. A value is there where the state is Live.
 type Vector struct {
 	States []State
 	Words  []uint64
@@ -27,12 +27,12 @@ type Vector struct {
 }
 
 // ColumnBatch is a few consecutive rows, column by column, in the order of reading.
-// A Source fills it, and its bytes are lent until that source's next call.
+// A Source fills it, and its bytes are valid until that source's next call.
 type ColumnBatch struct {
 	Layout *Layout
 	Len    int
 	// Plain promises that every row is Marked, not Mixed, not RowDeleted and
-	// has no TTL, so that all are visible unless a span covers them.
+	// has no TTL, so that all are visible unless a range tombstone covers them.
 	Plain bool
 
 	// Row i's key is Keys[Ends[i]:Ends[i+1]], and its first Split[i] bytes are
@@ -45,19 +45,19 @@ type ColumnBatch struct {
 	Time, Skew, TTL []int64 // each row's stamp; Skew is Wall less Time
 	Vectors         []Vector
 
-	// Buffer is the source's to decode values into.
+	// Buffer is scratch space in which the source may keep decoded values.
 	Buffer []byte
 
-	mixed   []Row // the whole of each Mixed row
+	mixed   []Row // by index: each Mixed row, with the stamps of its cells
 	scratch Row
 }
 
-// keptBuffer bounds what an idle Run holds on to.
-const keptBuffer = 256 << 10
+// maxRetainedBuffer is the largest Buffer that Reset keeps for reuse.
+const maxRetainedBuffer = 256 << 10
 
-// Reset empties the run and readies it for up to layout.Rows() rows.
+// Reset empties the batch and readies it for up to layout.Rows() rows.
 func (r *ColumnBatch) Reset(layout *Layout) {
-	if cap(r.Buffer) > keptBuffer {
+	if cap(r.Buffer) > maxRetainedBuffer {
 		r.Buffer = nil
 	}
 	r.Len = 0
@@ -65,12 +65,12 @@ func (r *ColumnBatch) Reset(layout *Layout) {
 	r.Keys = r.Keys[:0]
 	r.Buffer = r.Buffer[:0]
 	if r.Layout != layout {
-		r.shape(layout)
+		r.resize(layout)
 	}
 }
 
-// Forget empties the run, and drops what it still has of lent values, which would keep
-// the collector from freeing them.
+// Forget empties the batch and drops its references to the source's values, so that the garbage
+// collector can free them.
 func (r *ColumnBatch) Forget() {
 	vectors := r.Vectors[:cap(r.Vectors)]
 	for c := range vectors {
@@ -82,11 +82,16 @@ func (r *ColumnBatch) Forget() {
 	r.scratch = Row{}
 }
 
-func (r *ColumnBatch) shape(layout *Layout) {
+// resize sizes the vectors for a layout.
+func (r *ColumnBatch) resize(layout *Layout) {
 	n := layout.Rows()
 	r.Layout = layout
-	r.Ends, r.Split, r.Flags = sized(r.Ends, n+1), sized(r.Split, n), sized(r.Flags, n)
-	r.Time, r.Skew, r.TTL = sized(r.Time, n), sized(r.Skew, n), sized(r.TTL, n)
+	r.Ends = sized(r.Ends, n+1)
+	r.Split = sized(r.Split, n)
+	r.Flags = sized(r.Flags, n)
+	r.Time = sized(r.Time, n)
+	r.Skew = sized(r.Skew, n)
+	r.TTL = sized(r.TTL, n)
 	r.Vectors = sized(r.Vectors, len(layout.Columns))
 	for c, column := range layout.Columns {
 		v := &r.Vectors[c]
@@ -101,7 +106,7 @@ func (r *ColumnBatch) shape(layout *Layout) {
 
 func sized[E any](s []E, n int) []E { return slices.Grow(s[:0], n)[:n] }
 
-// Keep returns a copy of b, which lasts until the run is reset.
+// Keep returns a copy of b, which lasts until the batch is reset.
 func (r *ColumnBatch) Keep(b []byte) []byte {
 	at := len(r.Buffer)
 	r.Buffer = append(r.Buffer, b...)
@@ -155,6 +160,7 @@ func (r *ColumnBatch) Stamp(i int) Stamp {
 	return Stamp{Time: r.Time[i], Wall: r.Time[i] + r.Skew[i], TTL: r.TTL[i]}
 }
 
+// setHead sets row i's flags and stamp, and keeps Plain true only if the row allows it.
 func (r *ColumnBatch) setHead(i int, flags Flags, s Stamp) {
 	r.Flags[i] = flags
 	r.Time[i] = s.Time
@@ -165,7 +171,7 @@ func (r *ColumnBatch) setHead(i int, flags Flags, s Stamp) {
 	}
 }
 
-// Row returns row i whole. It is lent until the next call on the run.
+// Row returns row i whole. It is valid until the next call on the batch.
 func (r *ColumnBatch) Row(i int) *Row {
 	if r.Flags[i]&Mixed != 0 {
 		return &r.mixed[i]
@@ -185,9 +191,10 @@ func (r *ColumnBatch) Row(i int) *Row {
 		switch {
 		case cell.State == Absent:
 			continue
-		case cell.State != Live:
+		case cell.State != Live: // it has no value
 		case column.Form == Bytes:
-			cell.IsBytes, cell.Bytes = true, v.Bytes[i]
+			cell.IsBytes = true
+			cell.Bytes = v.Bytes[i]
 		default:
 			cell.Word = v.Words[i]
 		}
@@ -206,7 +213,8 @@ func (r *ColumnBatch) SetRow(i int, w *Row) {
 	if w.Deletion.State != Absent {
 		flags |= RowDeleted
 	}
-	cells, kept := w.Cells, w.Cells[:0]
+	cells := w.Cells
+	kept := w.Cells[:0]
 	for c, column := range r.Layout.Columns {
 		v := &r.Vectors[c]
 		v.States[i] = Absent
@@ -242,8 +250,9 @@ func (r *ColumnBatch) SetRow(i int, w *Row) {
 	r.setHead(i, flags, s)
 }
 
-// Shadows reports whether row i leaves nothing visible of any version whose
-// timestamps are all at most newest: it is deleted, or has a marker and every column.
+// Shadows reports whether row i hides all of any other version whose timestamps are at most newest,
+// so that a read need not look at that version. It does if it is deleted, or has a marker and every
+// column.
 func (r *ColumnBatch) Shadows(i int, newest int64) bool {
 	flags := r.Flags[i]
 	if flags&RowDeleted != 0 {
@@ -278,8 +287,9 @@ func (r *ColumnBatch) Absorb(i int, other *ColumnBatch, j int, w *Row) {
 	r.SetRow(i, w)
 }
 
-// Reveal reports whether a read at now sees row i under a deletion stamped
-// cover. If so, the Live states of the row are then exactly its visible values.
+// Reveal applies deletions and expiry to row i, and reports whether a read at now sees the row.
+// cover is the timestamp of the range tombstone over it, or Never. If the row is visible, its Live
+// states are then exactly its visible values.
 func (r *ColumnBatch) Reveal(i int, cover int64, now Now) bool {
 	if r.Flags[i]&Mixed != 0 {
 		w := &r.mixed[i]

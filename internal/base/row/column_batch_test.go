@@ -23,7 +23,7 @@ func TestSetBodyIsDecodeThenSetRow(t *testing.T) {
 			t.Fatalf("flags %b, plain %v; want %b, %v", got.Flags[0], got.Plain, want.Flags[0], want.Plain)
 		}
 		if got.Plain && !got.Reveal(0, Never, Now{Clock: Forever - 1}) && got.Time[0] != Never {
-			t.Fatal("a plain run holds a row that is not visible")
+			t.Fatal("a plain batch holds a row that is not visible")
 		}
 	})
 }
@@ -92,7 +92,7 @@ func TestPartitionEnd(t *testing.T) {
 	})
 }
 
-func TestFillingARunDoesNotAllocate(t *testing.T) {
+func TestFillingAColumnBatchDoesNotAllocate(t *testing.T) {
 	layout := &Layout{Columns: testColumns}
 	key := []byte("p")
 	shared := AppendBytes(AppendWord(AppendHead(nil, true, false, Pending, Pending), 1, 5), 1, key)

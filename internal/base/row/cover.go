@@ -5,14 +5,14 @@ import (
 	"slices"
 )
 
-// Cover tells which span is in force at each key, among those of several
-// sources. The keys asked about must not go back against its direction.
+// Cover merges the range tombstones of several sources, and tells which one is in force at each
+// key. It is an iterator: the keys asked about must only advance in its direction.
 type Cover struct {
 	reverse bool
 	heads   []rangeTombstoneHead
 }
 
-// rangeTombstoneHead is a source that may have spans left, and the next of them.
+// rangeTombstoneHead is a source that may have range tombstones left, and the next of them.
 type rangeTombstoneHead struct {
 	source         RangeTombstoneSource
 	rangeTombstone RangeTombstone
@@ -22,18 +22,19 @@ type rangeTombstoneHead struct {
 // Reset empties c.
 func (c *Cover) Reset(reverse bool) {
 	clear(c.heads)
-	c.reverse, c.heads = reverse, c.heads[:0]
+	c.reverse = reverse
+	c.heads = c.heads[:0]
 }
 
 // Add adds a source.
 func (c *Cover) Add(s RangeTombstoneSource) { c.heads = append(c.heads, rangeTombstoneHead{source: s}) }
 
-// Empty reports whether no span is left.
+// Empty reports whether no range tombstone is left.
 func (c *Cover) Empty() bool { return len(c.heads) == 0 }
 
-// At returns the span in force, or nil, for the keys from edge up to until or,
-// in reverse, from until up to edge. A nil until means that no span is left.
-// Both are lent until the next call.
+// At returns the range tombstone in force at bound, or nil, and the bound until which that answer
+// holds: for the keys in [bound, until) going forward, and in [until, bound) in reverse. A nil
+// until means that no range tombstone is left. Both results are valid until the next call.
 func (c *Cover) At(bound []byte) (winner *RangeTombstone, until []byte, err error) {
 	// Multiplied by sign, a comparison says "further on" in either direction.
 	sign := 1
@@ -42,6 +43,7 @@ func (c *Cover) At(bound []byte) (winner *RangeTombstone, until []byte, err erro
 	}
 	for i := 0; i < len(c.heads); {
 		h := &c.heads[i]
+		// Load the next range tombstone of a source whose last one has been passed.
 		if _, far := h.ends(c.reverse); !h.loaded || bytes.Compare(far, bound)*sign <= 0 {
 			if h.rangeTombstone, h.loaded, err = h.source.Find(bound, c.reverse); err != nil {
 				return nil, nil, err
@@ -51,6 +53,7 @@ func (c *Cover) At(bound []byte) (winner *RangeTombstone, until []byte, err erro
 				continue
 			}
 		}
+		// This source next changes the answer where its range tombstone starts or, if it has started, ends.
 		change, far := h.ends(c.reverse)
 		if bytes.Compare(change, bound)*sign <= 0 {
 			change = far
@@ -63,7 +66,7 @@ func (c *Cover) At(bound []byte) (winner *RangeTombstone, until []byte, err erro
 		}
 		i++
 	}
-	// No span that begins under such a one can change anything.
+	// Nothing beats a range tombstone stamped Forever, so the answer holds to its end.
 	if winner != nil && winner.Time == Forever {
 		until = winner.Hi
 		if c.reverse {
@@ -73,6 +76,7 @@ func (c *Cover) At(bound []byte) (winner *RangeTombstone, until []byte, err erro
 	return winner, until, nil
 }
 
+// ends returns the bounds of the head's range tombstone in the order in which a scan meets them.
 func (h *rangeTombstoneHead) ends(reverse bool) (near, far []byte) {
 	if reverse {
 		return h.rangeTombstone.Hi, h.rangeTombstone.Lo
@@ -80,8 +84,8 @@ func (h *rangeTombstoneHead) ends(reverse bool) (near, far []byte) {
 	return h.rangeTombstone.Lo, h.rangeTombstone.Hi
 }
 
-// Each calls fn, until it returns false, with what is in force within r: spans
-// that do not overlap, in order, each lent for the call. c must go forward.
+// Each calls fn, until it returns false, with the range tombstones in force within r, in order and
+// cut so that they do not overlap. Each is valid only during the call. c must go forward.
 func (c *Cover) Each(r Range, fn func(RangeTombstone) bool) error {
 	var held RangeTombstone // grows while the same delete stays in force
 	holding := false
@@ -102,7 +106,8 @@ func (c *Cover) Each(r Range, fn func(RangeTombstone) bool) error {
 		if s != nil {
 			if !holding {
 				bounds := Range{Lo: append(held.Lo[:0], bound...), Hi: held.Hi}
-				held, holding = *s, true
+				held = *s
+				holding = true
 				held.Range = bounds
 			}
 			held.Hi = append(held.Hi[:0], until...)
@@ -115,6 +120,7 @@ func (c *Cover) Each(r Range, fn func(RangeTombstone) bool) error {
 	return nil
 }
 
+// continues reports whether s and t are fragments of the same delete.
 func (s *RangeTombstone) continues(t *RangeTombstone) bool {
 	return s.Time == t.Time && s.Wall == t.Wall && s.Extent == t.Extent && bytes.Equal(s.Lo[:s.Owner], t.Lo[:t.Owner])
 }

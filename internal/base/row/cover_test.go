@@ -10,12 +10,12 @@ import (
 	"pgregory.net/rapid"
 )
 
-// Spans here lie over the one-byte keys below coverKeys.
+// Range tombstones here lie over the one-byte keys below coverKeys.
 const coverKeys = 24
 
 func drawRangeTombstones(t *rapid.T) (tombstones []RangeTombstone, sets []RangeTombstoneSet) {
 	sets = make([]RangeTombstoneSet, rapid.IntRange(1, 3).Draw(t, "sets"))
-	for range rapid.IntRange(0, 30).Draw(t, "spans") {
+	for range rapid.IntRange(0, 30).Draw(t, "range tombstones") {
 		lo := rapid.ByteRange(0, coverKeys-1).Draw(t, "lo")
 		s := RangeTombstone{
 			Range: Range{Lo: []byte{lo}, Hi: []byte{rapid.ByteRange(lo+1, coverKeys).Draw(t, "hi")}},
@@ -29,7 +29,7 @@ func drawRangeTombstones(t *rapid.T) (tombstones []RangeTombstone, sets []RangeT
 	return tombstones, sets
 }
 
-// rangeTombstoneRank orders spans by time, wall and extent. No span has the rank zero.
+// rangeTombstoneRank orders range tombstones by time, wall and extent. No range tombstone has the rank zero.
 func rangeTombstoneRank(s *RangeTombstone) int64 {
 	if s == nil {
 		return 0
@@ -106,7 +106,7 @@ func TestCoverEach(t *testing.T) {
 	})
 }
 
-func TestSpanSetNeverChanges(t *testing.T) {
+func TestRangeTombstoneSetNeverChanges(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		tombstones, _ := drawRangeTombstones(t)
 		history := []RangeTombstoneSet{nil}
@@ -119,7 +119,7 @@ func TestSpanSetNeverChanges(t *testing.T) {
 				held = append(held, list.RangeTombstones...)
 			}
 			if got, want := ranksInForce(held), ranksInForce(tombstones[:i]); got != want {
-				t.Fatalf("the set of %d spans has the ranks %v, want %v", i, got, want)
+				t.Fatalf("the set of %d range tombstones has the ranks %v, want %v", i, got, want)
 			}
 		}
 	})
@@ -127,7 +127,7 @@ func TestSpanSetNeverChanges(t *testing.T) {
 
 // Each With makes one new list, by merges that at least double in size, so the sum
 // of those lists' lengths measures the work.
-func TestSpanSetTakesNLogN(t *testing.T) {
+func TestRangeTombstoneSetTakesNLogN(t *testing.T) {
 	const n, seed = 1 << 12, 1
 	random := rand.New(rand.NewPCG(seed, 0))
 	for name, shape := range map[string]func(i int) (lo, hi int){
@@ -146,11 +146,11 @@ func TestSpanSetTakesNLogN(t *testing.T) {
 			set = set.With(RangeTombstone{Range: Range{Lo: key(lo), Hi: key(hi)}, Time: int64(i)})
 			work += len(set[len(set)-1].RangeTombstones)
 			if len(set) > log+1 {
-				t.Fatalf("%s, seed %d: %d lists for %d spans", name, seed, len(set), i+1)
+				t.Fatalf("%s, seed %d: %d lists for %d range tombstones", name, seed, len(set), i+1)
 			}
 		}
 		if work > 2*n*log {
-			t.Errorf("%s, seed %d: %d spans were copied in adding %d", name, seed, work, n)
+			t.Errorf("%s, seed %d: %d range tombstones were copied in adding %d", name, seed, work, n)
 		}
 	}
 }

@@ -122,7 +122,7 @@ func project(r *Row, layout *Layout) *Row {
 	return p
 }
 
-// batchOf returns a run whose one row is r.
+// batchOf returns a column batch whose one row is r.
 func batchOf(r *Row, layout *Layout) *ColumnBatch {
 	batch, w := new(ColumnBatch), new(Row)
 	w.Set(r)

@@ -21,5 +21,5 @@ type Column struct {
 // Cells of any other column, which has been dropped, vanish as they are read.
 type Layout struct{ Columns []Column }
 
-// Rows returns how many rows a Run of this layout holds: fewer as it widens.
+// Rows returns how many rows a ColumnBatch of this layout holds: fewer as it widens.
 func (l *Layout) Rows() int { return min(MaxRows, max(2, 4096/(len(l.Columns)+1))) }

@@ -92,7 +92,7 @@ func permute(cells []Cell, k int, fn func([]Cell)) {
 	}
 }
 
-func TestFault14OneTimestampMergesInAnyOrder(t *testing.T) {
+func TestEqualTimestampsMergeInAnyOrder(t *testing.T) {
 	// From the weakest to the strongest, so that the values disagree with the order.
 	versions := []Cell{
 		{Stamp: Stamp{7, 100, 0}, Column: 1, State: Live, Word: 9},
@@ -132,12 +132,12 @@ func TestFault14OneTimestampMergesInAnyOrder(t *testing.T) {
 	}
 }
 
-func TestSpanBeatsByTimeThenWallThenExtent(t *testing.T) {
+func TestRangeTombstoneBeatsByTimeThenWallThenExtent(t *testing.T) {
 	ascending := []RangeTombstone{{Time: 1, Wall: 9, Extent: OfRoute}, {Time: 2, Wall: 1, Extent: OfRoute}, {Time: 2, Wall: 2}, {Time: 2, Wall: 2, Extent: OfPartition}}
 	for i := range ascending {
 		for j := range ascending {
 			if ascending[i].Beats(&ascending[j]) != (i > j) {
-				t.Errorf("span %d against span %d", i, j)
+				t.Errorf("range tombstone %d against range tombstone %d", i, j)
 			}
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// Range is the keys from Lo up to, but without, Hi.
+// Range is the keys from Lo up to but excluding Hi.
 type Range struct{ Lo, Hi []byte }
 
 // Everything holds every key: none begins with nine 0xFF bytes.
@@ -37,7 +37,7 @@ func (r Range) Intersect(s Range) Range {
 	return r
 }
 
-// Hull returns the least range that holds both.
+// Hull returns the smallest range that holds both.
 func (r Range) Hull(s Range) Range {
 	if bytes.Compare(s.Lo, r.Lo) < 0 {
 		r.Lo = s.Lo

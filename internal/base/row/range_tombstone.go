@@ -1,6 +1,6 @@
 package row
 
-// Extent says what kind of delete a span came from.
+// Extent says what kind of delete a range tombstone came from.
 type Extent uint8
 
 // The extents, from narrow to wide. Files store these numbers.
@@ -10,9 +10,9 @@ const (
 	OfRoute
 )
 
-// RangeTombstone is a tombstone over a range of keys, or what is left of one where newer
-// spans or a file's edge have cut it. It hides every cell in the range whose
-// timestamp is at most its own.
+// RangeTombstone deletes a range of keys: it hides every cell in the range whose timestamp is at
+// most its own. It may be only a fragment of the original delete, cut by newer range tombstones or
+// at the bounds of a file.
 type RangeTombstone struct {
 	Range
 	Time, Wall int64
@@ -33,9 +33,9 @@ func (s *RangeTombstone) Beats(t *RangeTombstone) bool {
 	return s.Extent > t.Extent
 }
 
-// RangeTombstoneSource looks up sorted spans that do not overlap.
+// RangeTombstoneSource looks up range tombstones that are sorted and do not overlap.
 type RangeTombstoneSource interface {
-	// Find returns the first span that ends above edge or, in reverse, the last
-	// that starts below it. Its bounds are lent until the next call.
+	// Find returns the first range tombstone that ends above bound or, in reverse, the last that
+	// starts below it. Its bounds are valid until the next call.
 	Find(bound []byte, reverse bool) (RangeTombstone, bool, error)
 }

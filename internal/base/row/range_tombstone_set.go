@@ -5,10 +5,10 @@ import (
 	"sort"
 )
 
-// RangeTombstoneList is sorted spans that do not overlap.
+// RangeTombstoneList is range tombstones that are sorted and do not overlap.
 type RangeTombstoneList struct{ RangeTombstones []RangeTombstone }
 
-// Find implements SpanSource.
+// Find implements RangeTombstoneSource.
 func (l *RangeTombstoneList) Find(bound []byte, reverse bool) (RangeTombstone, bool, error) {
 	s := l.RangeTombstones
 	var i int
@@ -23,8 +23,9 @@ func (l *RangeTombstoneList) Find(bound []byte, reverse bool) (RangeTombstone, b
 	return s[i], true, nil
 }
 
-// RangeTombstoneSet is an immutable set of spans: a few lists, each under half the size
-// of the one before. However n spans overlap, adding them takes n log n time.
+// RangeTombstoneSet is an immutable set of range tombstones, which may overlap. It is a small LSM
+// tree of its own: a few lists, each under half the size of the one before, merged as they grow. So
+// adding n range tombstones takes O(n log n) time however they overlap.
 type RangeTombstoneSet []*RangeTombstoneList
 
 // With returns the set with s added. It keeps s's bounds.
@@ -37,25 +38,29 @@ func (set RangeTombstoneSet) With(s RangeTombstone) RangeTombstoneSet {
 	return append(set[:n:n], list)
 }
 
-// AddTo makes the set's spans a part of c.
+// AddTo adds the set's lists to c as sources.
 func (set RangeTombstoneSet) AddTo(c *Cover) {
 	for _, list := range set {
 		c.Add(list)
 	}
 }
 
-// overlay returns what is in force of two lists, sharing their bounds.
+// overlay merges two lists into one, in which each key is under the range tombstone that wins
+// there. The result shares the bytes of their bounds.
 func overlay(a, b []RangeTombstone) *RangeTombstoneList {
 	out := make([]RangeTombstone, 0, len(a)+len(b))
-	var done []byte // everything below it has been settled
+	var done []byte // everything below it is already in out
 	for len(a) > 0 || len(b) > 0 {
-		if len(a) == 0 || len(b) > 0 && startsBefore(&b[0], &a[0], done) {
+		// Make a the list whose first range tombstone comes into force next.
+		bIsNext := len(b) > 0 && (len(a) == 0 || startsBefore(&b[0], &a[0], done))
+		if bIsNext {
 			a, b = b, a
 		}
 		s := a[0]
 		if bytes.Compare(s.Lo, done) < 0 {
 			s.Lo = done
 		}
+		// End s where one of b beats it, and discard those of b that s wholly hides.
 		for len(b) > 0 && bytes.Compare(b[0].Lo, s.Hi) < 0 {
 			if b[0].Beats(&s) {
 				s.Hi = b[0].Lo
@@ -77,7 +82,8 @@ func overlay(a, b []RangeTombstone) *RangeTombstoneList {
 // startsBefore reports whether s is in force before t is, from done onwards.
 func startsBefore(s, t *RangeTombstone, done []byte) bool {
 	c := bytes.Compare(s.Lo, t.Lo)
-	if c == 0 || bytes.Compare(s.Lo, done) <= 0 && bytes.Compare(t.Lo, done) <= 0 {
+	bothStarted := bytes.Compare(s.Lo, done) <= 0 && bytes.Compare(t.Lo, done) <= 0
+	if c == 0 || bothStarted {
 		return s.Beats(t)
 	}
 	return c < 0

@@ -2,8 +2,8 @@ package row
 
 // Row is every cell that one source, or a merge of several, has for one key.
 type Row struct {
-	// Marker is a cell with no value that keeps an inserted row in being when
-	// all its columns are null.
+	// Marker is a cell with no value that keeps an inserted row alive when all its columns are null
+	// (Cassandra's row marker, or liveness info).
 	Marker Cell
 	// Deletion is the row's tombstone. No cell that it covers is kept.
 	Deletion Cell
@@ -58,7 +58,8 @@ func (r *Row) Merge(a, b *Row) {
 			y = y[1:]
 		}
 	}
-	r.Cells = append(append(cells, x...), y...)
+	cells = append(cells, x...)
+	r.Cells = append(cells, y...)
 	if r.Deletion.State != Absent {
 		cover := r.Deletion.Time
 		r.filterValues(func(c *Cell) bool { return c.Time > cover })
@@ -73,6 +74,7 @@ func (r *Row) Filter(keep func(*Cell) bool) {
 	r.filterValues(keep)
 }
 
+// filterValues is Filter for the marker and the cells only.
 func (r *Row) filterValues(keep func(*Cell) bool) {
 	if r.Marker.State != Absent && !keep(&r.Marker) {
 		r.Marker.State = Absent
@@ -102,11 +104,15 @@ func (r *Row) All(yield func(*Cell) bool) {
 	}
 }
 
-// Stamp returns the stamp that r's cells most likely share, and whether all do.
+// Stamp returns a stamp for the whole row, and whether all its cells share it. It is that of the
+// first cell that is not a tombstone, since only such a cell has a TTL, or else of the first
+// tombstone.
 func (r *Row) Stamp() (s Stamp, shared bool) {
 	var lead *Cell
 	for c := range r.All {
-		if lead == nil || lead.State == Deleted && c.State != Deleted {
+		if lead == nil {
+			lead = c
+		} else if lead.State == Deleted && c.State != Deleted {
 			lead = c
 		}
 	}

@@ -10,7 +10,8 @@ const (
 	Sections
 )
 
-// Point names one row, with the hashes that every file's filter needs.
+// Point is the key of a point read, with the hashes that the filters of SSTables need, computed
+// once.
 type Point struct {
 	Key     []byte
 	Split   int // the length of the partition key
@@ -21,14 +22,15 @@ type Point struct {
 	PartitionHash, RowHash uint64
 }
 
-// Locate sets p's key.
+// Locate sets p's key, whose first split bytes are the partition key, and computes its hashes.
 func (p *Point) Locate(key []byte, split int) {
-	p.Key, p.Split = key, split
+	p.Key = key
+	p.Split = split
 	p.PartitionHash = Hash(0, key[:split])
 	p.RowHash = Hash(p.PartitionHash, key[split:])
 }
 
-// Scan says which rows a Source hands out. It is fixed while the source is open.
+// Scan says which rows a Source returns. It is fixed while the source is open.
 type Scan struct {
 	Range
 	Section Section
@@ -38,31 +40,30 @@ type Scan struct {
 	Partition []byte
 	// Route, if not nil, is the route that holds the whole range.
 	Route []byte
-	// Bulk marks a long scan, whose rows evict nothing from the cache. With Once as
-	// well they pass it by, as those of a flush or a compaction do.
+	// Bulk marks a long scan, whose blocks evict nothing from the block cache. With Once as well they
+	// bypass it, as for a flush or a compaction.
 	Bulk, Once bool
-	// Blanks asks a memtable for an empty row at each key that was first written after its
-	// snapshot. The scan then knows what passing those costs.
+	// Blanks asks a memtable for an empty row at each key that was first written after its snapshot,
+	// so that the scan can count the work of skipping those.
 	Blanks bool
-	// Copies asks a memtable for copies of its values, which stay when it is freed.
+	// Copies asks a memtable for copies of its values, which stay valid after it is freed.
 	Copies bool
 }
 
-// Source hands out the rows of a memtable or of a sorted run of files.
+// Source is an iterator over the rows of a memtable or of a sorted run of files.
 //
-// A source has an edge: the rows still to come are at or above it going
-// forward, and below it in reverse. The edge lets a merge leave the source
-// unread until it is needed.
+// Its position is a bound: the remaining rows are at or above it going forward, and below it in
+// reverse. The bound is known without I/O, so a merge can leave a source unread until it is needed.
 type Source interface {
-	// Bound returns the edge, lent until the next Fill or Skip, or false when no
-	// row is left. It does no I/O.
+	// Bound returns the bound, or false when no row is left. It does no I/O. The bytes are
+	// valid until the next Fill or Skip.
 	Bound() ([]byte, bool)
-	// Fill resets run and puts up to limit of the next rows in it. It may give
-	// none, but then moves the edge on.
+	// Fill resets batch and puts up to limit of the next rows in it. It may return
+	// none, but then it advances the bound.
 	Fill(batch *ColumnBatch, limit int) error
-	// Skip moves the edge on towards to, for as long as the source can tell
-	// without I/O that no timestamp exceeds newest. It reports whether it moved.
+	// Skip advances the bound towards to, for as long as the source can tell without I/O
+	// that no skipped timestamp exceeds newest. It reports whether the bound moved.
 	Skip(to []byte, newest int64) bool
-	// Close ends the loan of every byte that the source handed out.
+	// Close releases the source, and invalidates all the bytes that it has returned.
 	Close()
 }

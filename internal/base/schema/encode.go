@@ -16,7 +16,7 @@ const (
 )
 
 // FeatureMarshaled is the feature bit of a file or message that holds a schema with a
-// marshaled column. A release that does not know the mark would take it for damage.
+// marshaled column. A release that does not know the column flag would report it as corruption.
 const FeatureMarshaled = 1 << 2
 
 // Features returns the feature bits that a reader must know to read d.
@@ -34,7 +34,8 @@ func (d *Definition) Append(dst []byte) []byte {
 	dst = binary.AppendUvarint(dst, uint64(d.ID))
 	dst = wire.AppendBytes(dst, []byte(d.Name))
 	dst = binary.AppendUvarint(dst, d.Since)
-	dst = binary.AppendVarint(binary.AppendVarint(dst, d.TTL), d.Grace)
+	dst = binary.AppendVarint(dst, d.TTL)
+	dst = binary.AppendVarint(dst, d.Grace)
 	dst = wire.AppendBool(dst, d.UserTimestamps)
 	dst = binary.AppendUvarint(dst, uint64(d.LastColumn))
 	dst = wire.AppendCount(dst, len(d.Columns))
@@ -49,28 +50,38 @@ func (d *Definition) Append(dst []byte) []byte {
 		if c.Marshaled {
 			flags |= flagMarshaled
 		}
-		dst = append(binary.AppendUvarint(dst, uint64(c.ID)), flags)
-		dst = wire.AppendBytes(wire.AppendBytes(dst, []byte(c.Name)), []byte(c.Type))
+		dst = binary.AppendUvarint(dst, uint64(c.ID))
+		dst = append(dst, flags)
+		dst = wire.AppendBytes(dst, []byte(c.Name))
+		dst = wire.AppendBytes(dst, []byte(c.Type))
 	}
 	return dst
 }
 
-// Read reads what Append wrote. It fails in, and returns nil, unless that is a
-// valid table.
+// Read reads what Append wrote. Unless that is a valid table, it marks in as failed and returns
+// nil.
 func Read(in *wire.Reader) *Table {
 	d := Definition{
-		ID: uint32(in.Upto(math.MaxInt32)), Name: string(in.Bytes()), Since: in.Uvarint(),
-		TTL: in.Varint(), Grace: in.Varint(), UserTimestamps: in.Bool(), LastColumn: uint32(in.Upto(math.MaxInt32)),
+		ID:             uint32(in.Upto(math.MaxInt32)),
+		Name:           string(in.Bytes()),
+		Since:          in.Uvarint(),
+		TTL:            in.Varint(),
+		Grace:          in.Varint(),
+		UserTimestamps: in.Bool(),
+		LastColumn:     uint32(in.Upto(math.MaxInt32)),
 	}
 	d.Columns = make([]Column, in.Upto(min(in.Len(), MaxColumns)))
 	for i := range d.Columns {
 		id := in.Upto(math.MaxInt32)
 		flags := in.Byte()
 		d.Columns[i] = Column{
-			ID: uint32(id), Name: string(in.Bytes()), Type: keycodec.Type(in.Bytes()),
-			Role:    Role(flags &^ (flagRouting | flagDescending | flagMarshaled)),
-			Routing: flags&flagRouting != 0, Descending: flags&flagDescending != 0,
-			Marshaled: flags&flagMarshaled != 0,
+			ID:         uint32(id),
+			Name:       string(in.Bytes()),
+			Type:       keycodec.Type(in.Bytes()),
+			Role:       Role(flags &^ (flagRouting | flagDescending | flagMarshaled)),
+			Routing:    flags&flagRouting != 0,
+			Descending: flags&flagDescending != 0,
+			Marshaled:  flags&flagMarshaled != 0,
 		}
 	}
 	t, err := New(d)

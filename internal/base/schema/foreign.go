@@ -14,18 +14,20 @@ import (
 // has the same primary key, and each of the other's columns by name, type and role.
 // A marshaled column matches only another, since the same bytes mean other values in it.
 // carrier says what brings the rows, such as "parcel".
-func (t *Table) Takes(theirs *Table, carrier string) error {
+func (t *Table) Takes(foreign *Table, carrier string) error {
 	refuse := func(format string, args ...any) error {
 		return fmt.Errorf("table %.100q: %w: %s", t.Name, errs.ErrSchema, fmt.Sprintf(format, args...))
 	}
-	if !t.SameKey(theirs) {
-		return refuse("its primary key is %.500s in the %s, and %.500s here", theirs.spellKey(), carrier, t.spellKey())
+	if !t.SameKey(foreign) {
+		return refuse("its primary key is %.500s in the %s, and %.500s here", foreign.describeKey(), carrier, t.describeKey())
 	}
-	for _, c := range theirs.Columns {
-		if own, ok := t.Column(c.Name); !ok {
-			return refuse("the %s has the column %.200s, which must be added here first", carrier, c.spell())
-		} else if !own.sameAs(c) {
-			return refuse("a column is %.200s in the %s, and %.200s here", c.spell(), carrier, own.spell())
+	for _, c := range foreign.Columns {
+		own, ok := t.Column(c.Name)
+		if !ok {
+			return refuse("the %s has the column %.200s, which must be added here first", carrier, c.describe())
+		}
+		if !own.sameAs(c) {
+			return refuse("a column is %.200s in the %s, and %.200s here", c.describe(), carrier, own.describe())
 		}
 	}
 	return nil
@@ -41,28 +43,34 @@ func (c Column) sameAs(other Column) bool {
 		c.Descending == other.Descending && c.Marshaled == other.Marshaled
 }
 
-func (t *Table) spellKey() string {
+// describeKey formats the primary key for a message, with routing columns in brackets.
+func (t *Table) describeKey() string {
 	list := func(columns []Column) string {
 		parts := make([]string, len(columns))
 		for i, c := range columns {
-			parts[i] = c.spell()
+			parts[i] = c.describe()
 			if c.Routing && t.Routed() {
 				parts[i] = "[" + parts[i] + "]"
 			}
 		}
 		return strings.Join(parts, ", ")
 	}
-	return "(" + strings.TrimSuffix("("+list(t.Partition)+"), "+list(t.Clustering), ", ") + ")"
+	key := "(" + list(t.Partition) + ")"
+	if len(t.Clustering) > 0 {
+		key += ", " + list(t.Clustering)
+	}
+	return "(" + key + ")"
 }
 
-func (c Column) spell() string {
+func (c Column) describe() string {
 	s := fmt.Sprintf("%q %s", c.Name, c.Type)
 	if c.Marshaled {
 		s += " marshaled"
 	}
 	if c.Descending {
 		return s + " desc"
-	} else if c.Role == Static {
+	}
+	if c.Role == Static {
 		return s + " static"
 	}
 	return s

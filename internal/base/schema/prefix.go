@@ -10,9 +10,9 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// blobs has an ascending and a descending clustering column. Ascii, text and blob
-// have the same components, and as a blob a bound may hold any bytes.
-var blobs, _ = keycodec.NewCodec( // these columns make a key
+// blobCodec encodes bounds. It has an ascending and a descending clustering column of type blob.
+// Ascii, text and blob are encoded alike, and as a blob a bound may hold any bytes.
+var blobCodec, _ = keycodec.NewCodec( // cannot fail for these columns
 	[]keycodec.Column{{Kind: keycodec.KindBlob}},
 	[]keycodec.Column{{Kind: keycodec.KindBlob}, {Kind: keycodec.KindBlob, Descending: true}})
 
@@ -56,9 +56,9 @@ func (c *Column) Bound(stem, value []byte) ([]byte, error) {
 		position = 1
 	}
 	key := append(make([]byte, 0, len(stem)+len(value)+marks), stem...)
-	key, err := blobs.AppendClustering(key, position, []keycodec.Value{keycodec.FromBytes(keycodec.KindBlob, value)})
+	key, err := blobCodec.AppendClustering(key, position, []keycodec.Value{keycodec.FromBytes(keycodec.KindBlob, value)})
 	if err != nil {
-		return nil, fmt.Errorf("column %q: %w", c.Name, errors.Unwrap(err)) // in place of the column of blobs
+		return nil, fmt.Errorf("column %q: %w", c.Name, errors.Unwrap(err)) // names c, and not blobCodec's column
 	}
 	return key, nil
 }

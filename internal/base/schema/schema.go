@@ -3,7 +3,7 @@
 // A Table is immutable; a change makes a new one. Table and column ids are
 // never reused, so data stored under a dropped one cannot come back.
 //
-// Start with Definition, then New. foreign.go and keys.go vet what comes from
+// Start with Definition, then New. foreign.go and keys.go validate what comes from
 // another database.
 package schema
 
@@ -39,9 +39,9 @@ type Column struct {
 	Name       string
 	Type       keycodec.Type
 	Role       Role
-	Routing    bool
+	Routing    bool // it is one of the partition columns that are hashed into the token
 	Descending bool
-	// Marshaled says that a named Go type is stored here as its methods spell it. It is
+	// Marshaled says that a named Go type is stored here in the form that its marshaling methods give. It is
 	// fixed when the column is made, and changes nothing in how values are encoded.
 	Marshaled bool
 }
@@ -55,7 +55,8 @@ const (
 	MinTTL, MaxTTL = time.Second, 36525 * 24 * time.Hour
 
 	// AutomaticGrace is the Grace of a table that has not set one.
-	AutomaticGrace     = -1
+	AutomaticGrace = -1
+	// userTimestampGrace is the automatic grace period of a table with user timestamps: Cassandra's default.
 	userTimestampGrace = 10 * 24 * time.Hour
 )
 
@@ -69,13 +70,13 @@ type Definition struct {
 	Columns []Column // in declared order, which is that of their ids
 	// LastColumn is the highest id that a column has ever had.
 	LastColumn uint32
-	// Since is the commit at which the table was made or last truncated. Earlier
-	// commits in the log are not its own.
+	// Since is the sequence number at which the table was made or last truncated. Replay
+	// skips its operations in commits up to this one.
 	Since uint64
 	// TTL is the default time to live and Grace how long a tombstone is kept, in
 	// microseconds.
 	TTL, Grace int64
-	// UserTimestamps is set once the table has taken a caller's timestamp.
+	// UserTimestamps is set once the table has taken a user timestamp.
 	UserTimestamps bool
 }
 
@@ -90,8 +91,9 @@ func (d Definition) With(columns ...Column) Definition {
 	return d
 }
 
-// GracePeriod returns how long a tombstone must be kept. Without callers'
-// timestamps no later write can be older than a tombstone, so it need not wait.
+// GracePeriod returns how long a tombstone must be kept, in microseconds (Cassandra's
+// gc_grace_seconds). Without user timestamps no later write can be older than a tombstone, so the
+// automatic period is zero.
 func (d *Definition) GracePeriod() int64 {
 	switch {
 	case d.Grace != AutomaticGrace:
@@ -102,7 +104,7 @@ func (d *Definition) GracePeriod() int64 {
 	return 0
 }
 
-// Table is a checked Definition, with what follows from it.
+// Table is a validated Definition, with its key codec and column layouts.
 type Table struct {
 	Definition
 	Codec *keycodec.Codec
@@ -113,7 +115,7 @@ type Table struct {
 	Layouts [row.Sections]*row.Layout
 }
 
-// New checks d. Its errors are ErrSchema or ErrLimit.
+// New validates d and returns its Table. Its errors match ErrSchema or ErrLimit.
 func New(d Definition) (*Table, error) {
 	t := &Table{Definition: d, Layouts: [row.Sections]*row.Layout{{}, {}}}
 	if err := t.build(); err != nil {
@@ -184,16 +186,18 @@ func (d *Definition) check() error {
 		if err != nil {
 			return fmt.Errorf("column %.100q: %w", c.Name, err)
 		}
-		seen[c.Name], last = true, c.ID
+		seen[c.Name] = true
+		last = c.ID
 	}
 	return nil
 }
 
 func (c Column) check() error {
+	fitsKey := c.Type != keycodec.Counter && !c.Type.Kind().IsCollection()
 	switch {
 	case c.Type.Kind() == keycodec.KindNull:
-		return fmt.Errorf("%w: %w", errs.ErrSchema, misspelled(c.Type))
-	case c.Role.IsKey() && (c.Type == keycodec.Counter || c.Type.Kind().IsCollection()):
+		return fmt.Errorf("%w: %w", errs.ErrSchema, invalidTypeError(c.Type))
+	case c.Role.IsKey() && !fitsKey:
 		return fmt.Errorf("%w: a key cannot have type %.100s", errs.ErrSchema, c.Type)
 	case c.Marshaled && c.Type == keycodec.Counter:
 		return fmt.Errorf("%w: a counter cannot be marshaled", errs.ErrSchema)
@@ -207,8 +211,8 @@ func (c Column) check() error {
 	return checkName(c.Name)
 }
 
-// misspelled says why t is not a type.
-func misspelled(t keycodec.Type) error {
+// invalidTypeError says why t is not a type.
+func invalidTypeError(t keycodec.Type) error {
 	canonical, err := keycodec.ParseType(string(t))
 	if err != nil {
 		return err
@@ -259,7 +263,8 @@ func (d *Definition) Column(name string) (Column, bool) {
 	return Column{}, false
 }
 
-// Routed reports whether a route can hold many partitions.
+// Routed reports whether only some of the partition columns are hashed. A route, which is the
+// partitions that agree in those columns, can then hold many partitions.
 func (t *Table) Routed() bool { return len(t.Routing) < len(t.Partition) }
 
 // RouteOf returns the route of a partition key, or nil if the table's routes
