@@ -83,7 +83,7 @@ func TestRetireDuringAFailingSync(t *testing.T) {
 	})
 }
 
-// race runs writers of numbered records, in every mode, beside rotations and marks.
+// race runs writers of numbered records, in every mode, concurrently with rotations and marks.
 type race struct {
 	*model
 	order           sync.Mutex // guards next
@@ -119,11 +119,11 @@ func (r *race) write(random *rand.Rand) error {
 	return err
 }
 
-func (r *race) check(fs *crashfs.FS, least uint64) {
+func (r *race) check(fs *crashfs.FS, minRecords uint64) {
 	r.t.Helper()
 	got, err := readAll(fs, 1)
-	if err != nil || uint64(len(got)) < least {
-		r.t.Errorf("%d records, %v; want at least %d", len(got), err, least)
+	if err != nil || uint64(len(got)) < minRecords {
+		r.t.Errorf("%d records, %v; want at least %d", len(got), err, minRecords)
 	}
 	for i, record := range got {
 		if n := le.Uint64(record); n != uint64(i) {
@@ -148,8 +148,8 @@ func TestWritersRaceWithReplayCrashAndClose(t *testing.T) {
 						switch steps.Add(1) % 1000 {
 						case 150, 350, 550, 750:
 							r.check(r.fs, r.written.Load())
-							least := r.synced.Load()
-							r.check(r.fs.Crash(seed), least)
+							minRecords := r.synced.Load()
+							r.check(r.fs.Crash(seed), minRecords)
 						case 0:
 							err = r.w.Close()
 						default:

@@ -110,14 +110,14 @@ func (m *model) isPrefix(got [][]byte) bool {
 }
 
 // check replays image, which must give a prefix that reaches record number
-// least, and returns how far it does reach. It reports only a test's first
+// minRecords, and returns how far it does reach. It reports only a test's first
 // failure, and carries on, since a hook must return into the Writer.
-func (m *model) check(image *crashfs.FS, least int, when string) int {
+func (m *model) check(image *crashfs.FS, minRecords int, when string) int {
 	m.t.Helper()
 	got, err := readAll(image, m.first)
-	if (err != nil || !m.isPrefix(got) || m.retired+len(got) < least) && !m.t.Failed() {
+	if (err != nil || !m.isPrefix(got) || m.retired+len(got) < minRecords) && !m.t.Failed() {
 		m.t.Errorf("%s: replay gave %d records after %d retired (a prefix: %t), %v; want %d to %d",
-			when, len(got), m.retired, m.isPrefix(got), err, least, len(m.records))
+			when, len(got), m.retired, m.isPrefix(got), err, minRecords, len(m.records))
 	}
 	return m.retired + len(got)
 }

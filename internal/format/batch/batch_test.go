@@ -31,7 +31,11 @@ func TestResolveOrderActsAsTheOrderGiven(t *testing.T) {
 		var b batch.Batch
 		want, hidden := map[cell]byte{}, map[cell]bool{}
 		for n := range byte(rapid.IntRange(1, 20).Draw(t, "operations")) {
-			c := cell{rapid.Uint32Range(1, 2).Draw(t, "table"), rapid.ByteRange(0, 1).Draw(t, "partition"), rapid.ByteRange(0, slots-1).Draw(t, "slot")}
+			c := cell{
+				table:     rapid.Uint32Range(1, 2).Draw(t, "table"),
+				partition: rapid.ByteRange(0, 1).Draw(t, "partition"),
+				slot:      rapid.ByteRange(0, slots-1).Draw(t, "slot"),
+			}
 			key := []byte{c.partition, c.slot}
 			switch rapid.IntRange(0, 4).Draw(t, "kind") {
 			case 0:
@@ -41,7 +45,8 @@ func TestResolveOrderActsAsTheOrderGiven(t *testing.T) {
 				_ = b.AddRow(c.table, row.Rows, key, 1, []byte{n}, row.Pending.Time)
 			default:
 				end := rapid.ByteRange(c.slot+1, slots).Draw(t, "end")
-				_ = b.AddRangeTombstone(c.table, row.RangeTombstone{Range: row.Range{Lo: key, Hi: []byte{c.partition, end}}, Time: row.Pending.Time, Wall: row.Pending.Wall, Owner: 1})
+				keys := row.Range{Lo: key, Hi: []byte{c.partition, end}}
+				_ = b.AddRangeTombstone(c.table, row.RangeTombstone{Range: keys, Time: row.Pending.Time, Wall: row.Pending.Wall, Owner: 1})
 				for ; c.slot < end; c.slot++ {
 					delete(want, c)
 					hidden[c] = true
@@ -79,7 +84,8 @@ func TestResolveOrderKeepsUserTimestamps(t *testing.T) {
 	before := bytes.Clone(b.Bytes())
 	b.ResolveOrder()
 	oldest, newest := b.Stamps()
-	if !bytes.Equal(b.Bytes(), before) || oldest != 7 || newest != 9 || !slices.Equal(b.Tables(), []batch.Use{{Table: 1, UserTimestamp: true, Plain: true}, {Table: 2, UserTimestamp: true, Plain: true}}) {
+	wantUses := []batch.Use{{Table: 1, UserTimestamp: true, Plain: true}, {Table: 2, UserTimestamp: true, Plain: true}}
+	if !bytes.Equal(b.Bytes(), before) || oldest != 7 || newest != 9 || !slices.Equal(b.Tables(), wantUses) {
 		t.Errorf("got % x\nwant % x\nwith stamps from %d to %d, in %v", b.Bytes(), before, oldest, newest, b.Tables())
 	}
 }
@@ -103,7 +109,13 @@ func exampleBatch() *batch.Batch {
 	partition, _ := table.Codec.AppendPartition(nil, one)
 	key, _ := table.Codec.AppendClustering(bytes.Clone(partition), 0, one)
 	var b batch.Batch
-	_ = b.AddRangeTombstone(1, row.RangeTombstone{Range: row.Under(partition), Time: row.Pending.Time, Wall: row.Pending.Wall, Extent: row.OfPartition, Owner: len(partition)})
+	_ = b.AddRangeTombstone(1, row.RangeTombstone{
+		Range:  row.Under(partition),
+		Time:   row.Pending.Time,
+		Wall:   row.Pending.Wall,
+		Extent: row.OfPartition,
+		Owner:  len(partition),
+	})
 	body := row.AppendWord(row.AppendHead(nil, true, false, row.Pending, row.Pending), 3, 21)
 	_ = b.AddRow(1, row.Rows, key, len(partition), body, row.Pending.Time)
 	return &b

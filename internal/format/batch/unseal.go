@@ -64,7 +64,8 @@ func contentOf(sealed []byte) ([]byte, error) {
 	case end <= len(sealedMagic) || wire.Checksum(0, sealed[:end]) != binary.LittleEndian.Uint32(sealed[end:]):
 		return nil, damaged(end, "the checksum does not match")
 	case sealed[len(sealedMagic)]&^(schema.FeatureMarshaled<<featureShift) != sealedVersion:
-		return nil, fmt.Errorf("sealed batch of format %d, and this release reads %d: %w", sealed[len(sealedMagic)], sealedVersion, errs.ErrVersion)
+		return nil, fmt.Errorf("sealed batch of format %d, and this release reads %d: %w",
+			sealed[len(sealedMagic)], sealedVersion, errs.ErrVersion)
 	}
 	return sealed[:end], nil
 }
