@@ -5,42 +5,50 @@ import (
 	"github.com/ringstone/ringstone/internal/db/version"
 )
 
-// Debt returns how many steps compaction has fallen behind in a table. Writers should be
-// slowed a little more for each.
-func (p Policy) Debt(t *version.Table) int { return max(p.backlog(t), p.spaceAmplification(t)) }
+const (
+	// spareRuns is how many excess runs a table may have without any debt.
+	spareRuns = 4
 
-// spareRuns is how many runs a table may have beyond what its levels should hold.
-const spareRuns = 4
+	// Space amplification is debt from this ratio of overwritten bytes to live ones, which is
+	// about where a merge is due.
+	spaceDebtFrom = 0.4
+	// spaceDebtSlope is the debt for each further 1.0 of that ratio. It is steep enough that
+	// a merge ends before the table is twice its live size.
+	spaceDebtSlope = 30
+)
 
-// backlog is the lag in merging levels: a step for each further run.
-func (p Policy) backlog(t *version.Table) int { return max(0, p.Excess(t)-spareRuns) }
+// Debt returns a table's compaction debt: how far compaction has fallen behind, on a scale where
+// one run too many counts 1. Write stalls grow a little with each unit.
+func (p Policy) Debt(t *version.Table) int { return max(p.runDebt(t), p.spaceDebt(t)) }
 
-// Excess returns how many runs t has beyond what its levels should hold.
+// runDebt is the debt from read amplification: too many sorted runs.
+func (p Policy) runDebt(t *version.Table) int { return max(0, p.Excess(t)-spareRuns) }
+
+// Excess returns how many runs t has beyond the Fanout-1 that each level may hold.
 func (p Policy) Excess(t *version.Table) int {
-	var counts [32]int
+	var runsInLevel [32]int
 	excess := 0
 	for _, r := range withoutExpiringSoon(t.Runs) {
-		counts[p.Level(r)]++
-		if counts[p.Level(r)] >= Fanout {
+		level := p.Level(r)
+		runsInLevel[level]++
+		if runsInLevel[level] >= Fanout {
 			excess++
 		}
 	}
 	return excess
 }
 
-// Bloat begins at this ratio of overwritten bytes to live ones, which is about where a
-// merge is due. It then rises so that a merge ends before the table is twice its live size.
-const spaceAmplificationFrom, stepsPerLive = 0.4, 30
-
-// bloat is the lag in merging overwrites away. Deletes do not count: they come all at
-// once, and cannot be slowed.
-func (p Policy) spaceAmplification(t *version.Table) int {
-	if len(t.Runs) < 2 || group(t.Runs).size() <= p.Slack {
+// spaceDebt is the debt from space amplification: overwritten rows that are still on disk.
+// Deleted rows do not count. One delete can cover any number, so a write stall would not help.
+func (p Policy) spaceDebt(t *version.Table) int {
+	if len(t.Runs) < 2 || sizeOfRuns(t.Runs) <= p.Slack {
 		return 0
 	}
+	// Debt does not depend on the clock, so ask about a time before anything has expired.
 	e := Estimated(t, Conditions{Now: row.Never / 2})
 	slack := float64(p.Slack)
 	live := max(e.Bytes-e.Stale, slack)
-	over := e.Stale - e.deleted - max(spaceAmplificationFrom*live, slack)
-	return int(max(0, over/live*stepsPerLive))
+	overwritten := e.Stale - e.deleted
+	allowed := max(spaceDebtFrom*live, slack)
+	return int(max(0, (overwritten-allowed)/live*spaceDebtSlope))
 }

@@ -1,21 +1,36 @@
-// Package compaction decides what to merge, and merges it. It is a part of package
+// Package compaction decides which SSTables to merge, and merges them. It is a part of package
 // engine. Other modules can import it but it is not supported: its names may change in
 // any release, and NewWorker refuses an Env that engine did not make.
 //
-// Every flush covers the whole ring, so a table is a few sorted runs. A run's
-// level is its size in powers of four, and four runs of one level are merged into
-// one. A merge goes in steps of one output file, each of which cuts its keys out
-// of the inputs, so it needs room for a few files and can stop at any step.
+// # Size-tiered compaction
 //
-// Dead data starts work too: versions of the same rows, rows under tombstones,
-// and values that have expired. Runs that will soon expire are left to do so.
+// Each flush adds one sorted run to a table: SSTables that do not overlap, and that may have keys
+// anywhere on the token ring. A run's level is its size tier, in powers of [Fanout]. Once a level
+// has Fanout runs they are merged into the largest of them, the target. The others are its donors.
 //
-// These hold throughout:
+// A merge is incremental. Each step writes at most one file, adds it to the target, and excises the
+// keys that it covers from the inputs, whose remainders stay in use as virtual SSTables. So a merge
+// needs free space for only a few files, gives way to smaller merges, and resumes after a restart.
+//
+// Dead data starts work too: overwritten rows, rows under tombstones, and expired values.
+//
+// # From Pick to the output file
+//
+//  1. [Policy.Pick] (pick.go) chooses the runs. planStep (step.go) chooses the keys of the
+//     next step, and returns a [Plan].
+//  2. [Plan.Job] (job.go) divides the table's sources into the inputs and all the others.
+//  3. [Worker.Run] (worker.go) reads the inputs through a merging iterator, a version.Merger.
+//  4. The purger (purge.go) removes what is dead from each row, by the rule of [Horizon.CanPurge].
+//  5. The rest goes to an sstable.Writer, until the file is full (output.go).
+//  6. The caller puts the [Result] in the plan's version.Edit, validates that and installs it.
+//
+// A flush is a [Job] whose input is a memtable; see [Worker.RunAll]. The same Worker serves the
+// export of a token range (walk.go, export.go) and its import (load.go). debt.go measures how far
+// compaction is behind, for write stalls.
+//
+// # Invariants
 //
 //   - Policy decides from file statistics alone, with no I/O and no clock.
-//   - No step changes an answer, and a table that is left alone runs out of steps.
+//   - No step changes the result of a read, and a table that takes no writes runs out of steps.
 //   - Worker only writes new files. The caller installs them, and checks Result.Purged first.
-//
-// Start with Policy.Pick, then Worker.Run, then the purge rule in sweep.go. Flushes use the
-// same Worker, and so do the two ends of a moving range, in walk.go, ship.go and load.go.
 package compaction

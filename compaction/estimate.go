@@ -6,53 +6,70 @@ import (
 	"github.com/ringstone/ringstone/sstable"
 )
 
-// Estimate is a guess at what a table's files would come to if they were merged.
+// Estimate predicts, from file statistics, what merging all of a table's files would leave.
 type Estimate struct {
 	// Rows counts the live rows and static rows.
 	Rows float64
-	// Bytes is the size of the files. Stale of them are older versions or lie under a
+	// Bytes is the size of the files. Stale of those bytes are overwritten or lie under a
 	// tombstone in another file, and Dead are tombstones or have expired.
 	Bytes, Stale, Dead float64
-	// Clipped of the Bytes lie outside the files' pieces.
+	// Clipped of the Bytes have been excised: they lie outside the files' virtual SSTables.
 	Clipped float64
-	// deleted is the part of Stale that tombstones account for. stuck is the part of
-	// Dead that only a merge can remove.
-	deleted, stuck float64
+
+	// deleted is the part of Stale that tombstones account for.
+	deleted float64
+	// needsMerge is the part of Dead that is past its grace period but may hide data
+	// elsewhere, so that rewriting its file alone would not purge it.
+	needsMerge float64
 }
 
-// Estimated returns the estimate for a table.
+// Estimated returns the estimate for a table. It finds overwrites by comparing the number of
+// entries with the number of distinct keys, which it has from the files' HyperLogLog sketches.
 func Estimated(t *version.Table, c Conditions) Estimate {
-	var e Estimate
-	var keys sstable.Sketch
-	// inUse is the entries that lie within the pieces.
-	var entries, inUse, tombstones, expired, hidden float64
+	var (
+		e            Estimate
+		keys         sstable.Sketch
+		entries      float64 // rows and static rows, with tombstones
+		entriesInUse float64 // those that have not been excised
+		tombstones   float64
+		expired      float64
+		hiddenBytes  float64 // under range tombstones, or in large deleted rows
+	)
 	for _, r := range t.Runs {
-		for sst, share := range r.EachFile {
-			s, size := &sst.Stats, float64(sst.Size)
-			n := float64(s.Entries[sstable.RowStream] + s.Entries[sstable.StaticStream])
-			keys.Union(&s.Sketch)
+		for sst, shareInUse := range r.EachFile {
+			stats := &sst.Stats
+			size := float64(sst.Size)
+			n := float64(stats.Entries[sstable.RowStream] + stats.Entries[sstable.StaticStream])
+			deadShare := diedBetween(stats, row.Never, c.Now)
+
+			keys.Union(&stats.Sketch)
 			entries += n
-			inUse += share * n
-			tombstones += float64(s.Tombstones)
-			hidden += float64(s.Hides)
-			dead := diedBetween(s, row.Never, c.Now)
-			expired += max(0, dead*n-float64(s.Tombstones))
+			entriesInUse += shareInUse * n
+			tombstones += float64(stats.Tombstones)
+			expired += max(0, deadShare*n-float64(stats.Tombstones))
+			hiddenBytes += float64(stats.Hides)
+
 			e.Bytes += size
-			e.Dead += dead * size
-			e.Clipped += (1 - share) * size
-			if due := purgeable(s, t.Schema, c.Now); due > 0 && blocked(t, sst, c) {
-				e.stuck += due * size
+			e.Dead += deadShare * size
+			e.Clipped += (1 - shareInUse) * size
+			if pastGrace := sharePastGrace(stats, t.Schema, c.Now); pastGrace > 0 && mayHideData(t, sst, c) {
+				e.needsMerge += pastGrace * size
 			}
 		}
 	}
-	if values := entries - tombstones; values > 0 {
-		distinct := entries
-		if len(t.Runs) > 1 {
-			distinct = min(entries, keys.Count())
-			e.Stale = min(e.Bytes, hidden+e.Bytes*(entries-distinct)/values)
-			e.deleted = min(e.Bytes, hidden+e.Bytes*tombstones/values)
-		}
-		e.Rows = max(0, distinct-tombstones-expired) * max(0, 1-hidden/e.Bytes) * min(1, inUse/distinct)
+	values := entries - tombstones
+	if values <= 0 {
+		return e
 	}
+	distinct := entries
+	if len(t.Runs) > 1 {
+		distinct = min(entries, keys.Count())
+		e.Stale = min(e.Bytes, hiddenBytes+e.Bytes*(entries-distinct)/values)
+		e.deleted = min(e.Bytes, hiddenBytes+e.Bytes*tombstones/values)
+	}
+	liveKeys := max(0, distinct-tombstones-expired)
+	shareNotHidden := max(0, 1-hiddenBytes/e.Bytes)
+	shareNotExcised := min(1, entriesInUse/distinct)
+	e.Rows = liveKeys * shareNotHidden * shareNotExcised
 	return e
 }

@@ -9,47 +9,49 @@ import (
 	"github.com/ringstone/ringstone/sstable"
 )
 
-// RunSink is a row.Sink whose rows come in pieces. Each is in order, and they may overlap.
+// RunSink is a row.Sink whose rows come as sorted runs. Each is in key order, and they may overlap.
 type RunSink interface {
 	row.Sink
-	// BeginRun starts a piece, whose blocks may use the symbol tables.
+	// BeginRun starts a sorted run, whose blocks may use the symbol tables.
 	BeginRun(symbols []block.Symbols) error
-	// AddBlock takes rows that are already encoded, and portable.
+	// AddBlock takes a portable block: rows that are already encoded.
 	AddBlock(page []byte) error
 }
 
 const (
-	// A table is merged for shipping if this share of it is dead.
-	shipDead = 0.25
-	// So is a run that has under this share of a file to ship, which its symbol tables might outweigh.
-	shipLeast = 1.0 / 128
+	// From this share of dead data, a table is exported by a full merge.
+	maxDeadShare = 0.25
+	// A run is exported by a merge if it has under this share of a file's target size to export.
+	// Its symbol tables might otherwise outweigh its rows.
+	minRunShare = 1.0 / 128
 )
 
-// Ship is Walk for a sink that takes pieces, and gives it the same cells.
+// Ship exports a table's sources within some ranges of keys. It gives the sink the same cells as
+// Walk does, but avoids most of the encoding, which is most of what a merge costs.
 //
-// Encoding is most of what a merge costs, so each file of a large run is a piece of its own.
-// Its clean blocks, which have nothing dead and nothing outside the ranges, go as they lie,
-// with only the symbols that they use. Its other rows go through a sieve.
+// Each SSTable of a large run is exported as a sorted run of its own. Its clean blocks, which have
+// nothing dead and nothing outside the ranges, are copied as they are, with only the symbols that they
+// use. Its other rows go through a shadowFilter. The memtables and small runs are merged into one more run.
 func (w *Worker) Ship(ctx context.Context, sources version.Sources, ranges []row.Range, now int64, sink RunSink) error {
-	e := Estimated(&version.Table{Schema: sources.Schema, Runs: sources.Runs}, Conditions{Now: now})
-	if e.Stale+e.Dead >= shipDead*e.Bytes {
+	estimate := Estimated(&version.Table{Schema: sources.Schema, Runs: sources.Runs}, Conditions{Now: now})
+	if estimate.Stale+estimate.Dead >= maxDeadShare*estimate.Bytes {
 		return w.Walk(ctx, sources, ranges, now, sink)
 	}
 	w.beginWalk(sources, now)
-	s := &shipper{all: sources, sink: sink, sieve: sieve{Sink: sink, ctx: ctx, purger: &w.purger}}
+	e := &exporter{all: sources, sink: sink, filter: shadowFilter{Sink: sink, ctx: ctx, purger: &w.purger}}
 	var small, large []*version.SortedRun
 	for _, r := range sources.Runs {
-		ssts, size, err := w.within(r, ranges)
+		ssts, size, err := w.partsWithin(r, ranges)
 		if err != nil {
 			return err
 		}
-		if float64(size) < shipLeast*float64(w.output.Options.FileSize) {
+		if float64(size) < minRunShare*float64(w.output.Options.FileSize) {
 			small = append(small, r)
 			continue
 		}
 		large = append(large, r)
 		for _, sst := range ssts {
-			if err := s.shipPiece(ctx, r, sst); err != nil {
+			if err := e.exportSST(ctx, r, sst); err != nil {
 				return err
 			}
 		}
@@ -57,7 +59,7 @@ func (w *Worker) Ship(ctx context.Context, sources version.Sources, ranges []row
 	if len(large) == 0 {
 		return w.Walk(ctx, sources, ranges, now, sink)
 	}
-	if err := s.shipMerged(ctx, w, ranges, small, large); err != nil {
+	if err := e.exportMerged(ctx, w, ranges, small, large); err != nil {
 		return err
 	}
 	if err := w.walkStream(ctx, sstable.StaticStream, ranges, sink); err != nil {
@@ -66,60 +68,60 @@ func (w *Worker) Ship(ctx context.Context, sources version.Sources, ranges []row
 	return w.walkStream(ctx, sstable.RangeTombstoneStream, ranges, sink)
 }
 
-// within returns the parts of a run that may have rows in some ranges, and about how many
+// partsWithin returns the parts of a run that may have rows in some ranges, and about how many
 // bytes those take.
-func (w *Worker) within(r *version.SortedRun, ranges []row.Range) (ssts []version.VirtualSST, size int64, _ error) {
+func (w *Worker) partsWithin(r *version.SortedRun, ranges []row.Range) (ssts []version.VirtualSST, size int64, _ error) {
 	defer w.purger.finder.Release()
 	for _, keys := range ranges {
-		for _, p := range r.Overlapping(keys) {
-			if p.Stats.Entries[sstable.RowStream] == 0 {
+		for _, sst := range r.Overlapping(keys) {
+			if sst.Stats.Entries[sstable.RowStream] == 0 {
 				continue
 			}
-			p.Range = p.Intersect(keys)
-			n, err := w.purger.finder.Measure(p.Reader, p.Range)
+			sst.Range = sst.Intersect(keys)
+			n, err := w.purger.finder.Measure(sst.Reader, sst.Range)
 			if err != nil {
 				return nil, 0, err
 			}
-			ssts = append(ssts, p)
+			ssts = append(ssts, sst)
 			size += n
 		}
 	}
 	return ssts, size, nil
 }
 
-// shipper ships the rows of one table.
-type shipper struct {
+// exporter exports the rows of one table, for Ship.
+type exporter struct {
 	all    version.Sources
 	sink   RunSink
-	sieve  sieve
+	filter shadowFilter
 	cursor sstable.Cursor
 	batch  row.ColumnBatch
 }
 
-func (s *shipper) layout() *row.Layout { return s.all.Schema.Layouts[row.Rows] }
+func (e *exporter) layout() *row.Layout { return e.all.Schema.Layouts[row.Rows] }
 
-// shipMerged ships the rows of the memtables and the small runs as one piece.
-func (s *shipper) shipMerged(ctx context.Context, w *Worker, ranges []row.Range, small, large []*version.SortedRun) error {
-	if err := s.sink.BeginRun(nil); err != nil {
+// exportMerged merges the rows of the memtables and the small runs into one sorted run.
+func (e *exporter) exportMerged(ctx context.Context, w *Worker, ranges []row.Range, small, large []*version.SortedRun) error {
+	if err := e.sink.BeginRun(nil); err != nil {
 		return err
 	}
-	oldest := OldestInMemory(&s.all)
+	oldest := OldestInMemory(&e.all)
 	for _, r := range small {
 		for _, sst := range r.SSTs {
 			oldest = min(oldest, sst.Stats.MinTime)
 		}
 	}
-	others := version.Sources{Schema: s.all.Schema, Runs: reaching(large, oldest)}
-	s.sieve.rivals.open(&others, &s.all, row.Everything, s.layout())
-	defer s.sieve.rivals.close()
+	others := version.Sources{Schema: e.all.Schema, Runs: runsNotOlderThan(large, oldest)}
+	e.filter.overlaps.open(&others, &e.all, row.Everything, e.layout())
+	defer e.filter.overlaps.close()
 	w.job.Inputs.Runs = small
-	defer func() { w.job.Inputs.Runs = s.all.Runs }()
-	return w.walkStream(ctx, sstable.RowStream, ranges, &s.sieve)
+	defer func() { w.job.Inputs.Runs = e.all.Runs }()
+	return w.walkStream(ctx, sstable.RowStream, ranges, &e.filter)
 }
 
-// reaching returns the runs that have a timestamp of at least oldest. No other can hide
-// anything written since.
-func reaching(runs []*version.SortedRun, oldest int64) (found []*version.SortedRun) {
+// runsNotOlderThan returns the runs that have a timestamp of at least oldest. No other
+// can shadow anything that was written from then on.
+func runsNotOlderThan(runs []*version.SortedRun, oldest int64) (found []*version.SortedRun) {
 	for _, r := range runs {
 		if r.MaxTime >= oldest {
 			found = append(found, r)
@@ -128,66 +130,66 @@ func reaching(runs []*version.SortedRun, oldest int64) (found []*version.SortedR
 	return found
 }
 
-// open readies the cursor for a piece of the run own, and the sieve for its rows.
-func (s *shipper) open(own *version.SortedRun, sst version.VirtualSST, layout, rivalLayout *row.Layout) {
-	others := version.Sources{Schema: s.all.Schema, Memory: s.all.Memory}
-	for _, r := range reaching(s.all.Runs, sst.Stats.MinTime) {
+// open positions the cursor on sst, which belongs to the run own, and prepares the filter for its rows.
+func (e *exporter) open(own *version.SortedRun, sst version.VirtualSST, layout, overlapLayout *row.Layout) {
+	others := version.Sources{Schema: e.all.Schema, Memory: e.all.Memory}
+	for _, r := range runsNotOlderThan(e.all.Runs, sst.Stats.MinTime) {
 		if r != own {
 			others.Runs = append(others.Runs, r)
 		}
 	}
-	s.sieve.rivals.open(&others, &s.all, sst.Range, rivalLayout)
-	s.cursor.Open(sst.Reader, &row.Scan{Range: sst.Range, Layout: layout, Bulk: true, Once: true}, sst.Range)
+	e.filter.overlaps.open(&others, &e.all, sst.Range, overlapLayout)
+	e.cursor.Open(sst.Reader, &row.Scan{Range: sst.Range, Layout: layout, Bulk: true, Once: true}, sst.Range)
 }
 
-func (s *shipper) close() {
-	s.cursor.Close()
-	s.sieve.rivals.close()
+func (e *exporter) close() {
+	e.cursor.Close()
+	e.filter.overlaps.close()
 }
 
 // more reports whether the cursor may have rows left.
-func (s *shipper) more() bool {
-	_, more := s.cursor.Bound()
+func (e *exporter) more() bool {
+	_, more := e.cursor.Bound()
 	return more
 }
 
-// shipPiece reads a piece twice, since its symbol tables go before the blocks that decide
-// what is in them.
-func (s *shipper) shipPiece(ctx context.Context, own *version.SortedRun, sst version.VirtualSST) error {
-	clean, err := s.screen(ctx, own, sst)
+// exportSST exports one SSTable of the run own. It reads it twice: the symbol tables must be sent
+// first, but are pruned to what the clean blocks use.
+func (e *exporter) exportSST(ctx context.Context, own *version.SortedRun, sst version.VirtualSST) error {
+	clean, err := e.findCleanBlocks(ctx, own, sst)
 	if err != nil {
 		return err
 	}
-	if err := s.sink.BeginRun(clean.symbols); err != nil {
+	if err := e.sink.BeginRun(clean.symbols); err != nil {
 		return err
 	}
-	s.open(own, sst, s.layout(), s.layout())
-	defer s.close()
-	for s.more() {
+	e.open(own, sst, e.layout(), e.layout())
+	defer e.close()
+	for e.more() {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := s.shipNext(clean); err != nil {
+		if err := e.exportNext(clean); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// shipNext ships the cursor's next block if that is clean, and otherwise its next rows.
-func (s *shipper) shipNext(clean cleanBlocks) error {
-	b, err := s.cursor.PeekBlock()
+// exportNext exports the cursor's next block if that is clean, and otherwise its next rows.
+func (e *exporter) exportNext(clean cleanBlocks) error {
+	b, err := e.cursor.PeekBlock()
 	if err != nil {
 		return err
 	}
-	if b != nil && clean.has(s.cursor.Block()) {
-		if err := s.sink.AddBlock(b.Page()); err != nil {
+	if b != nil && clean.has(e.cursor.Block()) {
+		if err := e.sink.AddBlock(b.Page()); err != nil {
 			return err
 		}
-		return s.cursor.SkipBlock()
+		return e.cursor.SkipBlock()
 	}
-	if err := s.cursor.Fill(&s.batch, row.MaxRows); err != nil {
+	if err := e.cursor.Fill(&e.batch, row.MaxRows); err != nil {
 		return err
 	}
-	return s.sieve.AddRows(row.Rows, &s.batch, 0, s.batch.Len)
+	return e.filter.AddRows(row.Rows, &e.batch, 0, e.batch.Len)
 }

@@ -6,19 +6,19 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-// sieve is a row.Sink that passes on, of the rows of some sources, only the cells that a merge
+// shadowFilter is a row.Sink that passes on, of the rows of some sources, only the cells that a merge
 // with all the others would keep.
-type sieve struct {
+type shadowFilter struct {
 	row.Sink
-	ctx    context.Context // of the Ship, since AddRows is given none
-	rivals rivals
-	purger *purger
+	ctx      context.Context // of the call to Ship, since AddRows is given none
+	overlaps overlapFinder
+	purger   *purger
 }
 
-// AddRows implements Sink.
-func (s *sieve) AddRows(section row.Section, batch *row.ColumnBatch, from, to int) error {
+// AddRows implements row.Sink.
+func (f *shadowFilter) AddRows(section row.Section, batch *row.ColumnBatch, from, to int) error {
 	for i := from; i < to; i++ {
-		keep, err := s.sift(batch, i)
+		keep, err := f.filterRow(batch, i)
 		if err != nil {
 			return err
 		}
@@ -26,7 +26,7 @@ func (s *sieve) AddRows(section row.Section, batch *row.ColumnBatch, from, to in
 			continue
 		}
 		if from < i {
-			if err := s.Sink.AddRows(section, batch, from, i); err != nil {
+			if err := f.Sink.AddRows(section, batch, from, i); err != nil {
 				return err
 			}
 		}
@@ -35,36 +35,36 @@ func (s *sieve) AddRows(section row.Section, batch *row.ColumnBatch, from, to in
 	if from == to {
 		return nil
 	}
-	return s.Sink.AddRows(section, batch, from, to)
+	return f.Sink.AddRows(section, batch, from, to)
 }
 
-// sift takes what is dead out of row i of run, and reports whether anything is left.
-func (s *sieve) sift(batch *row.ColumnBatch, i int) (bool, error) {
-	cover, err := s.rivals.coverAt(batch.Key(i))
+// filterRow removes what is shadowed or dead from row i, and reports whether anything is left.
+func (f *shadowFilter) filterRow(batch *row.ColumnBatch, i int) (bool, error) {
+	cover, err := f.overlaps.coverAt(batch.Key(i))
 	if err != nil {
 		return false, err
 	}
-	found, err := s.rivals.seek(s.ctx, batch.Key(i))
+	found, err := f.overlaps.seek(f.ctx, batch.Key(i))
 	if err != nil {
 		return false, err
 	}
 	if found {
 		own := batch.Row(i)
-		dropBeaten(own, s.rivals.row())
+		dropShadowed(own, f.overlaps.row())
 		batch.SetRow(i, own)
 	}
-	return s.purger.untouched(batch, i, cover) || s.purger.purgeRow(row.Rows, batch, i, cover), nil
+	return f.purger.isPlainLive(batch, i, cover) || f.purger.purgeRow(row.Rows, batch, i, cover), nil
 }
 
-// dropBeaten takes out of own what a merge with rival would drop.
-func dropBeaten(own, rival *row.Row) {
-	if rival.Marker.Beats(&own.Marker) {
+// dropShadowed takes out of own what a merge with other, a row with the same key, would drop.
+func dropShadowed(own, other *row.Row) {
+	if other.Marker.Beats(&own.Marker) {
 		own.Marker.State = row.Absent
 	}
-	if rival.Deletion.Beats(&own.Deletion) {
+	if other.Deletion.Beats(&own.Deletion) {
 		own.Deletion.State = row.Absent
 	}
-	theirs := rival.Cells
+	theirs := other.Cells
 	for i := range own.Cells {
 		cell := &own.Cells[i]
 		for len(theirs) > 0 && theirs[0].Column < cell.Column {
@@ -75,10 +75,13 @@ func dropBeaten(own, rival *row.Row) {
 		}
 	}
 	deletedAt := row.Never
-	if rival.Deletion.State != row.Absent {
-		deletedAt = rival.Deletion.Time
+	if other.Deletion.State != row.Absent {
+		deletedAt = other.Deletion.Time
 	}
 	own.Filter(func(c *row.Cell) bool {
-		return c == &own.Deletion || c.State != row.Absent && c.Time > deletedAt
+		if c == &own.Deletion {
+			return true
+		}
+		return c.State != row.Absent && c.Time > deletedAt
 	})
 }

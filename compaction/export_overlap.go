@@ -9,9 +9,9 @@ import (
 	"github.com/ringstone/ringstone/internal/db/version"
 )
 
-// rivals finds what may hide the rows that are being shipped: other sources' rows with the
-// same keys, and spans. The keys asked about must ascend.
-type rivals struct {
+// overlapFinder finds what may shadow the rows that are being exported: rows with the same keys in
+// overlapping newer sources, and range tombstones. The keys asked about must ascend.
+type overlapFinder struct {
 	merger version.Merger
 	ahead  merge.Slice // the merger's rows that have not been passed
 	ended  bool        // the merger has no more
@@ -20,30 +20,30 @@ type rivals struct {
 	cover           row.Cover
 }
 
-// rivalRows is how many rows are read after a skip. Few are wasted if the next key is far off.
-const rivalRows = 32
+// rowsAfterSkip is how many rows are read after a skip. Few are wasted if the next key is far off.
+const rowsAfterSkip = 32
 
-// open begins with the rows of one set of sources and the spans of another, within keys.
-func (r *rivals) open(rows, tombstones *version.Sources, keys row.Range, layout *row.Layout) {
+// open begins with the rows of one set of sources and the range tombstones of another, within keys.
+func (f *overlapFinder) open(rows, tombstones *version.Sources, keys row.Range, layout *row.Layout) {
 	scan := &row.Scan{Range: keys, Layout: layout, Bulk: true, Once: true}
-	r.merger.Open(rows, scan, rivalRows)
-	r.ahead = merge.Slice{}
-	r.ended = false
-	r.cover.Reset(false)
-	r.rangeTombstones.Open(tombstones, scan, &r.cover)
+	f.merger.Open(rows, scan, rowsAfterSkip)
+	f.ahead = merge.Slice{}
+	f.ended = false
+	f.cover.Reset(false)
+	f.rangeTombstones.Open(tombstones, scan, &f.cover)
 }
 
-func (r *rivals) close() {
-	r.merger.Close()
-	r.rangeTombstones.Close()
+func (f *overlapFinder) close() {
+	f.merger.Close()
+	f.rangeTombstones.Close()
 }
 
-// exhausted reports whether it is known that no later key has a rival.
-func (r *rivals) exhausted() bool { return r.ended && r.cover.Empty() }
+// exhausted reports whether it is known that nothing overlaps any later key.
+func (f *overlapFinder) exhausted() bool { return f.ended && f.cover.Empty() }
 
-// coverAt returns the timestamp of the span in force at key, or row.Never.
-func (r *rivals) coverAt(key []byte) (int64, error) {
-	tombstone, _, err := r.cover.At(key)
+// coverAt returns the timestamp of the range tombstone that covers key, or row.Never.
+func (f *overlapFinder) coverAt(key []byte) (int64, error) {
+	tombstone, _, err := f.cover.At(key)
 	if tombstone == nil {
 		return row.Never, err
 	}
@@ -51,44 +51,49 @@ func (r *rivals) coverAt(key []byte) (int64, error) {
 }
 
 // seek passes over the rows before key, and reports whether the next has that key.
-func (r *rivals) seek(ctx context.Context, key []byte) (bool, error) {
-	for !r.ended {
-		for ; r.ahead.From < r.ahead.To; r.ahead.From++ {
-			if order := bytes.Compare(r.ahead.Batch.Key(r.ahead.From), key); order >= 0 {
+func (f *overlapFinder) seek(ctx context.Context, key []byte) (bool, error) {
+	for !f.ended {
+		for ; f.ahead.From < f.ahead.To; f.ahead.From++ {
+			if order := bytes.Compare(f.ahead.Batch.Key(f.ahead.From), key); order >= 0 {
 				return order == 0, nil
 			}
 		}
-		r.merger.SkipTo(key)
-		next, err := r.merger.Next(ctx)
+		f.merger.SkipTo(key)
+		next, err := f.merger.Next(ctx)
 		if err != nil {
 			return false, err
 		}
-		r.ahead = next
-		r.ended = next.From == next.To
+		f.ahead = next
+		f.ended = next.From == next.To
 	}
 	return false, nil
 }
 
-// row returns the row that seek found, lent until the next call.
-func (r *rivals) row() *row.Row { return r.ahead.Batch.Row(r.ahead.From) }
+// row returns the row that seek found. It is valid until the next call.
+func (f *overlapFinder) row() *row.Row { return f.ahead.Batch.Row(f.ahead.From) }
 
-// contest reports whether some row of run has a rival row, or lies under a span that is
-// stamped oldest or later.
-func (r *rivals) contest(ctx context.Context, batch *row.ColumnBatch, oldest int64) (bool, error) {
-	for i := 0; i < batch.Len && !r.cover.Empty(); i++ {
-		cover, err := r.coverAt(batch.Key(i))
+// mayShadow reports whether some row of the batch has a row with the same key elsewhere, or lies
+// under a range tombstone with a timestamp of oldest or later.
+func (f *overlapFinder) mayShadow(ctx context.Context, batch *row.ColumnBatch, oldest int64) (bool, error) {
+	for i := 0; i < batch.Len && !f.cover.Empty(); i++ {
+		cover, err := f.coverAt(batch.Key(i))
 		if err != nil || cover >= oldest {
 			return true, err
 		}
 	}
 	for i := range batch.Len {
-		found, err := r.seek(ctx, batch.Key(i))
+		found, err := f.seek(ctx, batch.Key(i))
 		if found || err != nil {
 			return true, err
 		}
-		if i == 0 && (r.ended || bytes.Compare(r.ahead.Batch.Key(r.ahead.From), batch.Key(batch.Len-1)) > 0) {
-			break
+		if i == 0 && f.isPast(batch.Key(batch.Len-1)) {
+			break // the usual case: no other row lies among the batch's
 		}
 	}
 	return false, nil
+}
+
+// isPast reports whether the last seek has passed over every row up to and including key.
+func (f *overlapFinder) isPast(key []byte) bool {
+	return f.ended || bytes.Compare(f.ahead.Batch.Key(f.ahead.From), key) > 0
 }

@@ -24,11 +24,11 @@ var policy = Policy{FileSize: 1000, LevelBase: 400, Slack: 1500}
 //
 //	table [grace=N] [dropped]     start again; dropped takes a column from the schema
 //	run ID [into=ID]
-//	file LO-HI SIZE [clip=LO-HI] [time=N [since=N]] [keys=NAME] [hides=BYTES] [dead=SIXTEENTHS at=N [swept=N] [ttl]]
+//	file LO-HI SIZE [bounds=LO-HI] [time=N [since=N]] [keys=NAME] [hides=BYTES] [dead=SIXTEENTHS at=N [swept=N] [ttl]]
 //	pick [now=N] [memory=OLDEST] [idle]
 //	due now=N
-//	backlog
-//	lag
+//	excess
+//	debt
 //
 // Files with the same keys=NAME hold versions of the same rows.
 func TestPick(t *testing.T) {
@@ -111,9 +111,9 @@ func (s *scenario) do(t *testing.T, words []string) string {
 			return fmt.Sprintln(">", due)
 		}
 		return "> never\n"
-	case "backlog":
+	case "excess":
 		return fmt.Sprintln(">", policy.Excess(s.table()))
-	case "lag":
+	case "debt":
 		return fmt.Sprintln(">", policy.Debt(s.table()))
 	default:
 		t.Fatalf("unknown command %q", words)
@@ -154,8 +154,8 @@ func (s *scenario) sst(args arguments) version.VirtualSST {
 	}
 	r.Stats.Entries[sstable.RowStream] = rows
 	sst := (&version.File{Reader: r, Number: s.files}).Whole()
-	if args["clip"] != "" {
-		sst.Range = keyRange(args["clip"])
+	if args["bounds"] != "" {
+		sst.Range = keyRange(args["bounds"])
 	}
 	return sst
 }
@@ -165,8 +165,8 @@ func describe(p Plan, found bool) string {
 		return "> nothing\n"
 	}
 	text := fmt.Sprintf("> %s %s-%s", []string{"rewrite", "move", "drop"}[p.Action], p.Keys.Lo, p.Keys.Hi)
-	if p.least != nil {
-		text += fmt.Sprintf(", at least past %s,", p.least)
+	if p.mustPass != nil {
+		text += fmt.Sprintf(", at least past %s,", p.mustPass)
 	}
 	if len(p.From) > 0 {
 		text += fmt.Sprintf(" from %v", p.From)

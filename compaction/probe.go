@@ -7,49 +7,57 @@ import (
 )
 
 const (
-	// largeRow is the size from which a deleted row is weighed. Estimated takes the others
-	// to be of the table's average size.
+	// largeRow is the size from which a deleted row is counted by its own size. Estimated takes
+	// the others to be of the table's average size.
 	largeRow = 4 << 10
-	// The stride between probes doubles after this many.
+	// The stride between sampled tombstones doubles after this many probes.
 	probesPerStride = 16
 )
 
-// prober looks under a sample of a job's row tombstones for large rows, so that deleting
-// a few of them among many small ones still starts a merge.
+// prober looks up a sample of a job's row tombstones in the other files, to find large rows under
+// them. That way deleting a few large rows among many small ones still starts a merge.
 type prober struct {
-	seen, probes int
-	// hides is about how far the large rows under the tombstones so far exceed the average.
-	hides int64
+	sinceProbe int // tombstones since the last that was looked up
+	probes     int
+	// hiddenBytes estimates by how much the large deleted rows exceed average ones, in all.
+	hiddenBytes int64
 
 	point  row.Point
 	finder sstable.Finder
 	found  row.ColumnBatch
 }
 
-// note takes the tombstone that is row i of run.
-func (p *prober) note(others *version.Sources, batch *row.ColumnBatch, i int) {
+func (p *prober) reset() {
+	p.sinceProbe = 0
+	p.probes = 0
+	p.hiddenBytes = 0
+}
+
+// noteRowTombstone counts the tombstone that is row i, and looks it up if it is in the sample.
+func (p *prober) noteRowTombstone(others *version.Sources, batch *row.ColumnBatch, i int) {
 	stride := 1 << (p.probes / probesPerStride)
-	p.seen++
-	if p.seen < stride {
+	p.sinceProbe++
+	if p.sinceProbe < stride {
 		return
 	}
-	p.seen, p.probes = 0, p.probes+1
+	p.sinceProbe = 0
+	p.probes++
 	p.point.Section = row.Rows
 	p.point.Layout = others.Schema.Layouts[row.Rows]
 	p.point.Locate(batch.Key(i), int(batch.Split[i]))
 	for _, r := range others.Runs {
 		if sst := r.Holding(p.point.Key); sst != nil {
 			average := r.Size / max(r.Entries[sstable.RowStream], 1)
-			if size := p.weigh(sst); size >= max(largeRow, 2*average) {
-				p.hides += int64(stride) * (size - average)
+			if size := p.rowSize(sst); size >= max(largeRow, 2*average) {
+				p.hiddenBytes += int64(stride) * (size - average)
 			}
 		}
 	}
 }
 
-// weigh returns the size of the row at p.point. A file that cannot be read counts for
-// nothing: a guess must not fail a flush, and whoever needs the file will report it.
-func (p *prober) weigh(sst *version.VirtualSST) (size int64) {
+// rowSize returns the size of the row at p.point. A file that cannot be read counts for
+// nothing: an estimate must not fail a flush, and whoever needs the file will report it.
+func (p *prober) rowSize(sst *version.VirtualSST) (size int64) {
 	if may, err := sst.MayHold(&p.point); !may || err != nil {
 		return 0
 	}

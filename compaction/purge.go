@@ -9,185 +9,216 @@ import (
 	"github.com/ringstone/ringstone/sstable"
 )
 
-// sweeper removes what is dead from the rows and spans of one job.
+// purger removes what is dead from the rows and range tombstones of one job.
 //
-// What a deletion among the inputs covers always goes. A tombstone or an expired
-// cell itself goes only under the purge rule: its grace is over, and no memtable
-// or other file can hold a value that it hides.
+// A cell that a tombstone among the inputs covers is always dropped, and an expired cell loses its
+// value. The tombstone or expired cell itself is dropped only if Horizon.CanPurge says so.
+//
+// In its methods, cover is the timestamp of the range tombstone over a row, or row.Never.
 type purger struct {
 	job *Job
-	// Nothing that died after graceOver is purged. memory and files bound the timestamps of
-	// the values in the other sources of each kind. What is stamped at or above memory
-	// stays, and for what is below files no file need be asked.
-	graceOver, memory, files int64
-	// graceless is set if the table has no grace period.
-	graceless bool
-	purged    purged.Builder
+	// memtableHorizon takes only the other memtables into account. What it keeps is kept.
+	memtableHorizon Horizon
+	// jobHorizon also takes in every other file that overlaps the job's keys. What it lets go is
+	// purged. Between the two, the files' bloom filters decide: see rowHorizon.
+	jobHorizon Horizon
+	noGrace    bool           // the table has no grace period
+	purged     purged.Builder // what has been purged, for Result.Purged
 
 	prober prober
 	point  row.Point
 	finder sstable.Finder
-	err    error
+	err    error // from reading another file; it fails the job
 }
 
-func (s *purger) reset(job *Job) {
-	s.job, s.err = job, nil
-	s.purged.Reset()
-	s.graceless = job.Inputs.Schema.GracePeriod() == 0
-	s.prober.seen = 0
-	s.prober.probes = 0
-	s.prober.hides = 0
-	s.graceOver = job.Now - job.Inputs.Schema.GracePeriod()
-	s.memory = OldestInMemory(&job.Others)
-	s.files = row.Forever
+func (p *purger) reset(job *Job) {
+	p.job = job
+	p.err = nil
+	p.purged.Reset()
+	p.prober.reset()
+	p.noGrace = job.Inputs.Schema.GracePeriod() == 0
+
+	p.memtableHorizon = NewHorizon(job.Inputs.Schema, job.Now).Including(OldestInMemory(&job.Others))
 	if job.KeepTombstones {
-		s.memory = row.Never
+		p.memtableHorizon.OldestElsewhere = row.Never // as if every tombstone hid something
 	}
+	p.jobHorizon = p.memtableHorizon
 	for _, r := range job.Others.Runs {
 		for _, sst := range r.Overlapping(job.Keys) {
-			s.files = min(s.files, sst.Stats.MinLive)
+			p.jobHorizon = p.jobHorizon.Including(sst.Stats.MinLive)
 		}
 	}
 }
 
-// OldestInMemory bounds the timestamps of the values in the sources' memtables.
-func OldestInMemory(s *version.Sources) int64 {
-	oldest := row.Forever
-	for _, part := range s.Memory {
-		oldest = min(oldest, part.Oldest())
+// deletedAt returns the time from which the grace period of a tombstone written at wall counts.
+// With no grace period the clock is ignored, so that a clock that steps cannot delay an erasure.
+func (p *purger) deletedAt(wall int64) int64 {
+	if p.noGrace {
+		return row.Never
 	}
-	return oldest
+	return wall
 }
 
-// inGrace reports whether a tombstone written at wall must still be kept. With no grace
-// period the clock has no say, so that no step of it holds up an erasure.
-func (s *purger) inGrace(wall int64) bool { return !s.graceless && wall > s.graceOver }
-
-// untouched reports, at little cost, that sweeping would leave a row as it is.
-func (s *purger) untouched(batch *row.ColumnBatch, i int, cover int64) bool {
-	flags := batch.Flags[i]
-	return batch.Time[i] > cover && (batch.TTL[i] == 0 || s.job.Now < batch.Stamp(i).Expiry()) &&
-		(flags == row.Marked || flags == row.Marked|row.HasNull)
-}
-
-// purgeRow sweeps row i of run, and reports whether anything is left of it.
-func (s *purger) purgeRow(section row.Section, batch *row.ColumnBatch, i int, cover int64) bool {
-	if batch.Flags[i]&row.Mixed == 0 && batch.Time[i] <= cover {
+// isPlainLive is the fast path before purgeRow. It reports whether row i was written by one put,
+// and is neither covered nor expired, so that purgeRow would leave it as it is.
+func (p *purger) isPlainLive(batch *row.ColumnBatch, i int, cover int64) bool {
+	onePut := batch.Flags[i]&^row.HasNull == row.Marked
+	if !onePut || batch.Time[i] <= cover {
 		return false
 	}
-	w := batch.Row(i)
-	// The nulls that a put wrote take no room, and stay with its marker. So a table that has
-	// had no delete knows of no purge, and takes any back-dated write.
-	marker := w.Marker
-	lives := marker.Visible(cover, row.Now{Clock: s.job.Now})
-	oldest, asked := row.Never, false
-	w.Filter(func(c *row.Cell) bool {
+	return batch.TTL[i] == 0 || p.job.Now < batch.Stamp(i).Expiry()
+}
+
+// purgeRow removes what is dead from row i, in place, and reports whether anything is left.
+func (p *purger) purgeRow(section row.Section, batch *row.ColumnBatch, i int, cover int64) (keep bool) {
+	oneTimestamp := batch.Flags[i]&row.Mixed == 0
+	if oneTimestamp && batch.Time[i] <= cover {
+		return false
+	}
+	r := batch.Row(i)
+	marker := r.Marker
+	markerLives := marker.Visible(cover, row.Now{Clock: p.job.Now})
+	horizon := p.jobHorizon
+	askedFilters := false
+	r.Filter(func(c *row.Cell) (keep bool) {
 		if c.Time <= cover {
 			return false
 		}
-		kept := c.DeadAt() > s.graceOver
+		diedAt := c.DeadAt()
 		if c.State == row.Deleted {
-			kept = s.inGrace(c.Wall) || lives && c.Time == marker.Time
+			// The nulls that a put wrote take no room, and stay as long as its row marker. So a
+			// table that has had no delete records no purge, and takes any back-dated write.
+			if markerLives && c.Time == marker.Time {
+				return true
+			}
+			diedAt = p.deletedAt(c.Wall)
 		}
-		if kept || c.Time >= s.memory {
+		if !p.memtableHorizon.CanPurge(diedAt, c.Time) {
 			return true
 		}
-		if c.Time >= s.files && !asked {
-			oldest = s.oldestElsewhere(section, batch, i)
-			asked = true
+		if !askedFilters && horizon.MayHide(c.Time) {
+			horizon = p.rowHorizon(section, batch, i)
+			askedFilters = true
 		}
-		if c.Time >= max(s.files, oldest) {
+		if !horizon.CanPurge(diedAt, c.Time) {
 			return true
 		}
-		s.purged.Add(batch.Key(i), c.Time)
+		p.purged.Add(batch.Key(i), c.Time)
 		return false
 	})
-	for c := range w.Cells {
-		if cell := &w.Cells[c]; cell.State == row.Live && cell.Expiry() <= s.job.Now {
+	dropExpiredValues(r, p.job.Now)
+	if section == row.Rows && r.Deletion.State != row.Absent && len(p.job.Others.Runs) > 0 {
+		p.prober.noteRowTombstone(&p.job.Others, batch, i)
+	}
+	batch.SetRow(i, r)
+	return !r.Empty()
+}
+
+// dropExpiredValues frees the values that have expired by now. Their cells stay, since each still
+// hides older versions as a tombstone does.
+func dropExpiredValues(r *row.Row, now int64) {
+	for i := range r.Cells {
+		cell := &r.Cells[i]
+		if cell.State == row.Live && cell.Expiry() <= now {
 			*cell = row.Cell{Stamp: cell.Stamp, Column: cell.Column, State: row.Expired}
 		}
 	}
-	if section == row.Rows && w.Deletion.State != row.Absent && len(s.job.Others.Runs) > 0 {
-		s.prober.note(&s.job.Others, batch, i)
-	}
-	batch.SetRow(i, w)
-	return !w.Empty()
 }
 
-// oldestElsewhere bounds the timestamps of the values that other files may have
-// for row i of run.
-func (s *purger) oldestElsewhere(section row.Section, batch *row.ColumnBatch, i int) int64 {
-	s.point.Section = section
-	s.point.Locate(batch.Key(i), int(batch.Split[i]))
+// rowHorizon returns the horizon for row i alone. Of the other files it counts only those whose
+// bloom filters may hold the row.
+func (p *purger) rowHorizon(section row.Section, batch *row.ColumnBatch, i int) Horizon {
+	p.point.Section = section
+	p.point.Locate(batch.Key(i), int(batch.Split[i]))
 	oldest := row.Forever
-	for _, r := range s.job.Others.Runs {
-		if sst := r.Holding(s.point.Key); sst != nil && sst.Stats.MinLive < oldest && s.may(sst.MayHold(&s.point)) {
+	for _, r := range p.job.Others.Runs {
+		sst := r.Holding(p.point.Key)
+		if sst == nil || sst.Stats.MinLive >= oldest {
+			continue
+		}
+		if p.trueOnError(sst.MayHold(&p.point)) {
 			oldest = sst.Stats.MinLive
 		}
 	}
-	return oldest
+	return p.memtableHorizon.Including(oldest)
 }
 
-// may takes a filter's answer, and errs on the side of yes.
-func (s *purger) may(answer bool, err error) bool {
+// trueOnError takes a bloom filter's answer. It records an error and counts it as a match, so
+// that nothing is purged because of it.
+func (p *purger) trueOnError(match bool, err error) bool {
 	if err != nil {
-		s.err = err
+		p.err = err
+		return true
 	}
-	return answer || err != nil
+	return match
 }
 
-// sweepRangeTombstone reports whether a span must be kept, and about how many bytes of other
-// files it hides.
-func (s *purger) sweepRangeTombstone(tombstone row.RangeTombstone) (keep bool, hides int64) {
-	keep = s.inGrace(tombstone.Wall) || tombstone.Time >= s.memory
-	defer s.finder.Release()
-	for _, r := range s.job.Others.Runs {
+// purgeRangeTombstone reports whether a range tombstone must be kept, and about how many bytes of
+// other files it hides. The picker later finds that number in the file's statistics.
+func (p *purger) purgeRangeTombstone(tombstone row.RangeTombstone) (keep bool, hiddenBytes int64) {
+	defer p.finder.Release()
+	horizon := p.memtableHorizon
+	for _, r := range p.job.Others.Runs {
 		for _, sst := range r.Overlapping(tombstone.Range) {
-			if sst.Stats.MinLive <= tombstone.Time && s.mayHaveUnder(sst, tombstone) {
-				n, err := s.finder.Measure(sst.Reader, tombstone.Intersect(sst.Range))
-				if n == 0 {
-					n = withinBlock(&sst.Stats, tombstone)
-				}
-				keep = s.may(true, err)
-				hides += n
+			allNewer := sst.Stats.MinLive > tombstone.Time
+			if allNewer || !p.mayHaveKeysUnder(sst, tombstone) {
+				continue
 			}
+			horizon = horizon.Including(sst.Stats.MinLive)
+			hiddenBytes += p.measureUnder(sst, tombstone)
 		}
 	}
-	if !keep {
-		s.purged.Add(tombstone.Lo, tombstone.Time)
+	if !horizon.CanPurge(p.deletedAt(tombstone.Wall), tombstone.Time) {
+		return true, hiddenBytes
 	}
-	return keep, hides
+	p.purged.Add(tombstone.Lo, tombstone.Time)
+	return false, hiddenBytes
 }
 
-// withinBlock guesses what a span hides if it begins and ends in one block. Ranges in
-// a large partition cross the ends of blocks as often as they should to add up, but a
-// small partition never does.
-func withinBlock(s *sstable.Stats, tombstone row.RangeTombstone) int64 {
-	const blockSize = 4 << 10
-	partition := s.Bytes[sstable.RowStream] / max(s.Partitions, 1)
-	switch {
-	case tombstone.Extent != row.OfRange:
-		return min(partition, blockSize)
-	case partition <= blockSize:
-		return partition / 2
-	}
-	return 0
-}
-
-func (s *purger) mayHaveUnder(sst version.VirtualSST, tombstone row.RangeTombstone) bool {
-	owner := tombstone.Lo[:tombstone.Owner]
-	stats := &sst.Stats
+// mayHaveKeysUnder asks an SSTable's clustering bounds and bloom filter whether it may have a row
+// or a static row within a range tombstone.
+func (p *purger) mayHaveKeysUnder(sst version.VirtualSST, tombstone row.RangeTombstone) bool {
+	owner := tombstone.Lo[:tombstone.Owner] // the key of its partition, or of its route
 	scan := row.Scan{Partition: owner}
 	switch tombstone.Extent {
 	case row.OfRoute:
 		scan = row.Scan{Route: owner}
-	case row.OfRange:
-		rows := row.Range{Lo: slices.Concat(owner, stats.Clustering.Lo), Hi: slices.Concat(owner, stats.Clustering.Hi)}
-		return rows.Overlaps(tombstone.Range) && s.may(sst.MayServe(&scan))
+	case row.OfRange: // which covers no static row
+		clustering := sst.Stats.Clustering
+		rows := row.Range{Lo: slices.Concat(owner, clustering.Lo), Hi: slices.Concat(owner, clustering.Hi)}
+		return rows.Overlaps(tombstone.Range) && p.trueOnError(sst.MayServe(&scan))
 	}
-	if s.may(sst.MayServe(&scan)) {
+	if p.trueOnError(sst.MayServe(&scan)) {
 		return true
 	}
 	scan.Section = row.Statics
-	return s.may(sst.MayServe(&scan))
+	return p.trueOnError(sst.MayServe(&scan))
+}
+
+// measureUnder returns about how many bytes of an SSTable lie within a range tombstone, going by
+// its index.
+func (p *purger) measureUnder(sst version.VirtualSST, tombstone row.RangeTombstone) int64 {
+	size, err := p.finder.Measure(sst.Reader, tombstone.Intersect(sst.Range))
+	if err != nil {
+		p.err = err
+	}
+	if size == 0 {
+		return guessWithinBlock(&sst.Stats, tombstone)
+	}
+	return size
+}
+
+// guessWithinBlock guesses how many bytes a range tombstone hides if it begins and ends in one
+// block, where the index measures nothing. In large partitions no guess is needed: other ranges
+// cross the end of a block and count all of it, which evens out. In small ones none does.
+func guessWithinBlock(s *sstable.Stats, tombstone row.RangeTombstone) int64 {
+	const blockSize = 4 << 10
+	partitionSize := s.Bytes[sstable.RowStream] / max(s.Partitions, 1)
+	switch {
+	case tombstone.Extent != row.OfRange:
+		return min(partitionSize, blockSize)
+	case partitionSize <= blockSize:
+		return partitionSize / 2
+	}
+	return 0
 }

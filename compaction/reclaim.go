@@ -7,19 +7,24 @@ import (
 	"github.com/ringstone/ringstone/sstable"
 )
 
-// The share of dead data from which work is worth doing, busy and idle.
+// This file picks the work that reclaims the space of dead data, whether or not a level is full.
+
+// The shares of dead data from which work is worth doing. An idle database has lower ones.
 const (
-	// A table's runs are merged at these. The first keeps a table that is overwritten
+	// All of a table's runs are merged at these. The first keeps a table that is overwritten
 	// for ever under twice its live size; the second is above the sketches' error.
-	mergeBusy, mergeIdle = 0.3, 0.12
-	// An idle table's runs are also merged when its tombstones alone come to this.
-	deletedIdle = 0.03
-	// One file is rewritten at these. The first keeps a feed with a TTL under one and
+	mergeShareBusy = 0.3
+	mergeShareIdle = 0.12
+	// An idle table's runs are also merged when its deleted rows alone come to this.
+	deletedShareIdle = 0.03
+	// One file is rewritten at these. The first keeps a time series with a TTL under one and
 	// a half times its live size.
-	rewriteBusy, rewriteIdle = 3.0 / 16, 2.0 / 16
+	rewriteShareBusy = 3.0 / 16
+	rewriteShareIdle = 2.0 / 16
 )
 
-// diedBetween returns the share of a file's entries that died in (after, until].
+// diedBetween returns the share of a file's entries that were deleted or expired in (after, until].
+// Stats.Deaths holds the quantiles of those times.
 func diedBetween(s *sstable.Stats, after, until int64) float64 {
 	n := 0
 	for _, death := range s.Deaths {
@@ -30,120 +35,132 @@ func diedBetween(s *sstable.Stats, after, until int64) float64 {
 	return float64(n) / float64(len(s.Deaths))
 }
 
-// purgeable returns the share of a file's entries whose grace is over.
-func purgeable(s *sstable.Stats, t *schema.Table, now int64) float64 {
-	return diedBetween(s, row.Never, now-t.GracePeriod())
+// sharePastGrace returns the share of a file's entries that are dead and past their grace period.
+func sharePastGrace(s *sstable.Stats, t *schema.Table, now int64) float64 {
+	return diedBetween(s, row.Never, NewHorizon(t, now).GraceOver)
 }
 
-// blocked reports whether something else may hold a value that a piece hides.
-func blocked(t *version.Table, sst version.VirtualSST, c Conditions) bool {
-	for _, r := range t.Runs {
-		for _, other := range r.Overlapping(sst.Range) {
-			if other.File != sst.File && other.Stats.MinLive <= sst.Stats.MaxTime {
-				return true
-			}
-		}
-	}
-	return c.Oldest <= sst.Stats.MaxTime
+// mayHideData reports whether a tombstone in sst may hide a value in a memtable or another file.
+func mayHideData(t *version.Table, sst version.VirtualSST, c Conditions) bool {
+	return fileHorizon(t, sst, c).MayHide(sst.Stats.MaxTime)
 }
 
-// HeldBack reports whether memtables whose values go back to oldest keep some of a table's
-// files from being purged, now or when those die.
+// HeldBack reports whether memtables with timestamps from oldest up keep dead data in a table's
+// files from being purged, now or once it has died. A flush then lets compaction go on.
 func HeldBack(t *version.Table, oldest int64) bool {
+	memtables := Horizon{OldestElsewhere: oldest}
 	for sst := range t.SSTs {
-		if sst.Stats.Deaths[0] != row.Forever && oldest <= sst.Stats.MaxTime {
+		hasDeletesOrTTL := sst.Stats.Deaths[0] != row.Forever
+		if hasDeletesOrTTL && memtables.MayHide(sst.Stats.MaxTime) {
 			return true
 		}
 	}
 	return false
 }
 
-func inPlace(r *version.SortedRun, sst version.VirtualSST, action Action, reason string) Plan {
+// singleFilePlan returns a step that replaces or removes one SSTable within its own run.
+func singleFilePlan(r *version.SortedRun, sst version.VirtualSST, action Action, reason string) Plan {
 	return Plan{Edit: version.Edit{Keys: sst.Range, Into: r.ID}, Action: action, SST: sst, Reason: reason}
 }
 
+// pickDrop finds a fully expired SSTable: one of which every entry can be purged.
 func pickDrop(t *version.Table, c Conditions) (Plan, bool) {
+	horizon := NewHorizon(t.Schema, c.Now)
 	for _, r := range t.Runs {
 		for _, sst := range r.SSTs {
-			if sst.Stats.Deadline <= c.Now-t.Schema.GracePeriod() && !blocked(t, sst, c) {
-				return inPlace(r, sst, Drop, "dead file"), true
+			allDeadAt := sst.Stats.Deadline
+			if !horizon.PastGrace(allDeadAt) {
+				continue // spares nearly every file the search for overlaps
+			}
+			if fileHorizon(t, sst, c).CanPurge(allDeadAt, sst.Stats.MaxTime) {
+				return singleFilePlan(r, sst, Drop, "dead file"), true
 			}
 		}
 	}
 	return Plan{}, false
 }
 
-// pickRewrite finds a file that would shrink if it were written again. Whatever
-// makes a file due is untrue of the one that replaces it.
+// pickRewrite finds a file that would shrink if it were rewritten by itself. No reason for that
+// holds of the file that replaces it, so the rewriting ends.
 func (p Policy) pickRewrite(t *version.Table, c Conditions) (Plan, bool) {
-	enough := rewriteBusy
+	minShare := rewriteShareBusy
 	if c.Idle {
-		enough = rewriteIdle
+		minShare = rewriteShareIdle
 	}
 	for _, r := range t.Runs {
 		for _, sst := range r.SSTs {
-			switch s := &sst.Stats; {
-			case diedBetween(s, s.Swept, c.Now) >= enough:
-				return inPlace(r, sst, Rewrite, "expired rows"), true
-			case purgeable(s, t.Schema, c.Now) >= enough && !blocked(t, sst, c):
-				return inPlace(r, sst, Rewrite, "tombstones"), true
+			stats := &sst.Stats
+			switch {
+			case diedBetween(stats, stats.Swept, c.Now) >= minShare: // since the file was written
+				return singleFilePlan(r, sst, Rewrite, "expired rows"), true
+			case sharePastGrace(stats, t.Schema, c.Now) >= minShare && !mayHideData(t, sst, c):
+				return singleFilePlan(r, sst, Rewrite, "tombstones"), true
 			case c.Idle && hasDroppedColumn(sst.Table, t.Schema):
-				return inPlace(r, sst, Rewrite, "dropped column"), true
+				return singleFilePlan(r, sst, Rewrite, "dropped column"), true
 			}
 		}
 	}
 	return PickExcised(t, nil)
 }
 
-// PickExcised returns the rewriting of a piece that is less than its file. If among is
-// not nil, the file must be one of them.
+// PickExcised returns the rewriting of a virtual SSTable that is only a part of its file, which
+// frees the space of the excised keys. If among is not nil, the file's number must be in it.
 func PickExcised(t *version.Table, among map[uint64]bool) (Plan, bool) {
 	for _, r := range t.Runs {
 		for _, sst := range r.SSTs {
-			if sst.Excised() && (among == nil || among[sst.Number]) {
-				return inPlace(r, sst, Rewrite, "clipped file"), true
+			eligible := among == nil || among[sst.Number]
+			if eligible && sst.Excised() {
+				return singleFilePlan(r, sst, Rewrite, "clipped file"), true
 			}
 		}
 	}
 	return Plan{}, false
 }
 
-func hasDroppedColumn(then, now *schema.Table) bool {
+// hasDroppedColumn reports whether a column of the schema written is missing from current.
+func hasDroppedColumn(written, current *schema.Table) bool {
 	kept := 0
-	for _, c := range now.Columns {
-		if c.ID <= then.LastColumn {
+	for _, c := range current.Columns {
+		if c.ID <= written.LastColumn {
 			kept++
 		}
 	}
-	return kept < len(then.Columns)
+	return kept < len(written.Columns)
 }
 
-// worthMerging reports whether merging all of a table's runs would free enough.
-// It leaves one run, so it cannot be asked for twice.
-func (p Policy) worthMerging(t *version.Table, c Conditions) bool {
+// worthMergingAll reports whether merging all of a table's runs would free enough space.
+// That leaves one run, so it cannot be asked for twice.
+func (p Policy) worthMergingAll(t *version.Table, c Conditions) bool {
 	if len(t.Runs) < 2 {
 		return false
 	}
 	e := Estimated(t, c)
+	reclaimable := e.Stale + e.needsMerge
 	if !c.Idle {
-		return e.Stale+e.stuck >= mergeBusy*e.Bytes
+		return reclaimable >= mergeShareBusy*e.Bytes
 	}
-	// Tombstones in their grace stay after a merge, and would be counted again.
-	deleted := e.deleted >= deletedIdle*e.Bytes && (t.Schema.GracePeriod() == 0 || e.Stale >= deletedIdle*e.Bytes)
-	cheap := e.Bytes <= float64(p.FileSize)/4 && e.deleted+e.stuck > 0
-	return e.Stale+e.stuck >= mergeIdle*e.Bytes || deleted || cheap
+	if reclaimable >= mergeShareIdle*e.Bytes {
+		return true
+	}
+	manyDeleted := e.deleted >= deletedShareIdle*e.Bytes
+	if t.Schema.GracePeriod() != 0 {
+		// Tombstones in their grace period outlast a merge, and would be counted again.
+		manyDeleted = manyDeleted && e.Stale >= deletedShareIdle*e.Bytes
+	}
+	tinyWithDeletes := e.Bytes <= float64(p.FileSize)/4 && e.deleted+e.needsMerge > 0
+	return manyDeleted || tinyWithDeletes
 }
 
-// NextDue returns the next time after now at which Pick may find more to do in a
-// table that does not change, or row.Forever.
+// NextDue returns the next time after now at which Pick may find more to do in a table that
+// takes no writes, because data expires or a grace period ends. It may be row.Forever.
 func NextDue(t *version.Table, now int64) int64 {
 	next := row.Forever
-	grace := t.Schema.GracePeriod()
+	horizon := NewHorizon(t.Schema, now)
 	consider := func(death int64) {
 		if death > now {
 			next = min(next, death)
-		} else if death > now-grace {
-			next = min(next, death+grace)
+		} else if !horizon.PastGrace(death) {
+			next = min(next, death+t.Schema.GracePeriod())
 		}
 	}
 	for sst := range t.SSTs {

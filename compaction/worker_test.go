@@ -18,15 +18,15 @@ import (
 	"github.com/ringstone/ringstone/wal"
 )
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-// bench is a worker over a table with a grace of 10.
-type bench struct {
+// fixture is a worker over a table with a grace of 10.
+type fixture struct {
 	t      *testing.T
 	env    env.Env
 	budget *memory.Budget
@@ -35,27 +35,27 @@ type bench struct {
 	files  uint64
 }
 
-func newBench(t *testing.T) *bench {
-	b := &bench{t: t, env: env.New(env.Memory(), nil), budget: memory.NewBudget(4 << 20)}
-	t.Cleanup(b.budget.Close)
-	must(t, b.env.FS().MkdirAll("d"))
-	fileCache, err := sstable.NewFileCache(b.env, b.budget, 9)
+func newFixture(t *testing.T) *fixture {
+	f := &fixture{t: t, env: env.New(env.Memory(), nil), budget: memory.NewBudget(4 << 20)}
+	t.Cleanup(f.budget.Close)
+	must(t, f.env.FS().MkdirAll("d"))
+	fileCache, err := sstable.NewFileCache(f.env, f.budget, 9)
 	must(t, err)
-	b.table, err = schema.New(schema.Definition{ID: 1, Name: "t", Grace: 10}.With(schema.Column{Name: "k", Type: "int", Role: schema.Partition}))
+	f.table, err = schema.New(schema.Definition{ID: 1, Name: "t", Grace: 10}.With(schema.Column{Name: "k", Type: "int", Role: schema.Partition}))
 	must(t, err)
-	b.worker, err = compaction.NewWorker(b.env, compaction.Output{
+	f.worker, err = compaction.NewWorker(f.env, compaction.Output{
 		Dir: "d", FileCache: fileCache, Options: sstable.Options{BlockSize: 64, FileSize: 1 << 20, FilterKeys: 1 << 20},
-		Number: func() uint64 { b.files++; return b.files },
+		Number: func() uint64 { f.files++; return f.files },
 	})
 	must(t, err)
-	return b
+	return f
 }
 
-func (b *bench) Schema(uint32) *schema.Table { return b.table }
+func (f *fixture) Schema(uint32) *schema.Table { return f.table }
 
 // inMemory returns a memtable of one write of the given kind, stamped at time, to the
 // partitions that each of keys names. What is not a put is dead from 50 on.
-func (b *bench) inMemory(kind string, time int64, keys string) version.Sources {
+func (f *fixture) inMemory(kind string, time int64, keys string) version.Sources {
 	var ops batch.Batch
 	for _, k := range []byte(keys) {
 		key := []byte{k, 0, 0, 0, 0, 0, 0, 0, 0x80, 0, 0, 0}
@@ -63,30 +63,30 @@ func (b *bench) inMemory(kind string, time int64, keys string) version.Sources {
 		if kind == "expiring" {
 			s.Wall, s.TTL = 45, 5
 		}
-		if kind == "span" {
-			must(b.t, ops.AddRangeTombstone(1, row.RangeTombstone{Range: row.Under(key), Time: time, Wall: 50, Extent: row.OfPartition, Owner: len(key)}))
+		if kind == "partition delete" {
+			must(f.t, ops.AddRangeTombstone(1, row.RangeTombstone{Range: row.Under(key), Time: time, Wall: 50, Extent: row.OfPartition, Owner: len(key)}))
 		} else {
-			must(b.t, ops.AddRow(1, row.Rows, key, len(key), row.AppendHead(nil, kind != "delete", kind == "delete", s, row.Pending), time))
+			must(f.t, ops.AddRow(1, row.Rows, key, len(key), row.AppendHead(nil, kind != "delete", kind == "delete", s, row.Pending), time))
 		}
 	}
-	m, err := memtable.New(b.env, b.budget, 1)
-	must(b.t, err)
-	b.t.Cleanup(m.Unref)
-	m.Apply(&batch.Header{Seq: 1, Time: time + 1, Oldest: time}, ops.Bytes(), b)
-	s := version.Sources{Schema: b.table}
+	m, err := memtable.New(f.env, f.budget, 1)
+	must(f.t, err)
+	f.t.Cleanup(m.Unref)
+	m.Apply(&batch.Header{Seq: 1, Time: time + 1, Oldest: time}, ops.Bytes(), f)
+	s := version.Sources{Schema: f.table}
 	s.Add(m.Snapshot())
 	return s
 }
 
-func (b *bench) inFile(time int64, keys string) version.Sources {
-	result, err := b.worker.Run(context.Background(), &compaction.Job{Inputs: b.inMemory("put", time, keys), Keys: row.Everything})
-	must(b.t, err)
-	return version.Sources{Schema: b.table, Runs: []*version.SortedRun{version.NewSortedRun(1, 0, []version.VirtualSST{result.File.Whole()})}}
+func (f *fixture) inFile(time int64, keys string) version.Sources {
+	result, err := f.worker.Run(context.Background(), &compaction.Job{Inputs: f.inMemory("put", time, keys), Keys: row.Everything})
+	must(f.t, err)
+	return version.Sources{Schema: f.table, Runs: []*version.SortedRun{version.NewSortedRun(1, 0, []version.VirtualSST{result.File.Whole()})}}
 }
 
 func TestPurgeRule(t *testing.T) {
 	const stamp = 20
-	b := newBench(t)
+	f := newFixture(t)
 	for _, test := range []struct {
 		name   string
 		job    compaction.Job
@@ -95,16 +95,16 @@ func TestPurgeRule(t *testing.T) {
 		{"within its grace", compaction.Job{Now: 59}, false},
 		{"after its grace", compaction.Job{Now: 60}, true},
 		{"when purging is forbidden", compaction.Job{Now: 60, KeepTombstones: true}, false},
-		{"over a memtable", compaction.Job{Now: 60, Others: b.inMemory("put", stamp, "m")}, false},
-		{"under a memtable", compaction.Job{Now: 60, Others: b.inMemory("put", stamp+1, "m")}, true},
-		{"over a file", compaction.Job{Now: 60, Others: b.inFile(stamp, "amz")}, false},
-		{"under a file", compaction.Job{Now: 60, Others: b.inFile(stamp+1, "amz")}, true},
-		{"over a file of other keys", compaction.Job{Now: 60, Others: b.inFile(stamp, "az")}, true},
+		{"over a memtable", compaction.Job{Now: 60, Others: f.inMemory("put", stamp, "m")}, false},
+		{"under a memtable", compaction.Job{Now: 60, Others: f.inMemory("put", stamp+1, "m")}, true},
+		{"over a file", compaction.Job{Now: 60, Others: f.inFile(stamp, "amz")}, false},
+		{"under a file", compaction.Job{Now: 60, Others: f.inFile(stamp+1, "amz")}, true},
+		{"over a file of other keys", compaction.Job{Now: 60, Others: f.inFile(stamp, "az")}, true},
 	} {
-		for _, kind := range []string{"delete", "expiring", "span"} {
-			test.job.Inputs = b.inMemory(kind, stamp, "m")
+		for _, kind := range []string{"delete", "expiring", "partition delete"} {
+			test.job.Inputs = f.inMemory(kind, stamp, "m")
 			test.job.Keys = row.Everything
-			result, err := b.worker.Run(context.Background(), &test.job)
+			result, err := f.worker.Run(context.Background(), &test.job)
 			must(t, err)
 			if (result.File == nil) != test.purged || (result.Purged.Newest() == stamp) != test.purged {
 				t.Errorf("%s, %s: wrote a file: %v; purged up to %d", kind, test.name, result.File != nil, result.Purged.Newest())
@@ -113,14 +113,14 @@ func TestPurgeRule(t *testing.T) {
 	}
 }
 
-func TestWhatIsCoveredGoesAtOnce(t *testing.T) {
-	b := newBench(t)
-	job := &compaction.Job{Inputs: b.inMemory("span", 20, "m"), Keys: row.Everything}
-	job.Inputs.Runs = b.inFile(20, "amz").Runs
-	result, err := b.worker.Run(context.Background(), job)
+func TestCoveredRowsAreDroppedWithinTheGracePeriod(t *testing.T) {
+	f := newFixture(t)
+	job := &compaction.Job{Inputs: f.inMemory("partition delete", 20, "m"), Keys: row.Everything}
+	job.Inputs.Runs = f.inFile(20, "amz").Runs
+	result, err := f.worker.Run(context.Background(), job)
 	must(t, err)
 	if result.File.Stats.Entries != [sstable.Streams]int64{2, 0, 1} {
-		t.Errorf("entries: %v, want two rows and the span", result.File.Stats.Entries)
+		t.Errorf("entries: %v, want two rows and the range tombstone", result.File.Stats.Entries)
 	}
 }
 

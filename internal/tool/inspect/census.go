@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math/bits"
 
+	"github.com/ringstone/ringstone/compaction"
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/format/block"
 	"github.com/ringstone/ringstone/sstable"
@@ -11,9 +12,8 @@ import (
 
 // census is the sstable.Visitor that counts what a file holds.
 type census struct {
-	now int64
-	// What died by graceOver may be purged, if it is stamped below oldestElsewhere.
-	graceOver, oldestElsewhere int64
+	now     int64
+	horizon compaction.Horizon // of the file, among the others of its table
 
 	columns          map[uint32]*columnCensus
 	inflated, stored int64 // of the blocks of rows and static rows
@@ -38,7 +38,8 @@ type columnCensus struct {
 	blocks        map[string]int // by encoding
 }
 
-type deadCensus struct{ all, due, held int64 }
+// deadCensus counts one kind of dead data. Each count is a part of the one before.
+type deadCensus struct{ all, pastGrace, purgeable int64 }
 
 // The kinds of dead data. The last three are in the order of row.Extent.
 const (
@@ -141,14 +142,14 @@ func (c *census) RangeTombstone(s row.RangeTombstone) error {
 	return nil
 }
 
-func (c *census) addDead(kind int, timestamp, death int64) {
+func (c *census) addDead(kind int, timestamp, diedAt int64) {
 	d := &c.dead[kind]
 	d.all++
-	if death <= c.graceOver {
-		d.due++
-		if timestamp >= c.oldestElsewhere {
-			d.held++
-		}
+	if c.horizon.PastGrace(diedAt) {
+		d.pastGrace++
+	}
+	if c.horizon.CanPurge(diedAt, timestamp) {
+		d.purgeable++
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ringstone/ringstone/compaction"
 	"github.com/ringstone/ringstone/internal/base/errs"
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/schema"
@@ -30,10 +31,10 @@ func Meta(w io.Writer, fileCache *dump.FileCache, path string, table *version.Ta
 		return nil, err
 	}
 	defer s.Close()
-	c := &census{now: times.Now, oldestElsewhere: row.Forever, columns: map[uint32]*columnCensus{}, firstExpiry: row.Forever, lastExpiry: row.Never}
+	c := &census{now: times.Now, columns: map[uint32]*columnCensus{}, firstExpiry: row.Forever, lastExpiry: row.Never}
 	m := &meta{page: newPage(w), Text: dump.Text{Times: times, Table: s.Table}, file: s, census: c}
 	if s.Described {
-		m.place(table)
+		m.setHorizon(table)
 	}
 	if m.found, err = s.Read(s.Table, c); err != nil || !s.Described {
 		return damageOf(path, m.found), err
@@ -64,20 +65,24 @@ type meta struct {
 	inUse  []row.Range // if the file is clipped
 }
 
-// place takes from the file's table what bears on purging.
-func (m *meta) place(table *version.Table) {
-	m.grace = m.Table.GracePeriod()
-	if table != nil {
-		m.grace = table.Schema.GracePeriod()
-		for p := range table.SSTs {
-			if p.Path == m.file.Path && p.Excised() {
-				m.inUse = append(m.inUse, p.Range)
-			} else if p.Path != m.file.Path && p.Overlaps(m.file.Stats.Keys) {
-				m.census.oldestElsewhere = min(m.census.oldestElsewhere, p.Stats.MinLive)
-			}
+// setHorizon works out which of the file's dead data could be purged, and which of its keys are
+// in use. If table is nil it has only the file to go by.
+func (m *meta) setHorizon(table *version.Table) {
+	if table == nil {
+		table = version.NewTable(m.Table, nil)
+	}
+	m.grace = table.Schema.GracePeriod()
+	horizon := compaction.NewHorizon(table.Schema, m.Now)
+	for sst := range table.SSTs {
+		isThisFile := sst.Path == m.file.Path
+		if isThisFile && sst.Excised() {
+			m.inUse = append(m.inUse, sst.Range)
+		}
+		if !isThisFile && sst.Overlaps(m.file.Stats.Keys) {
+			horizon = horizon.Including(sst.Stats.MinLive)
 		}
 	}
-	m.census.graceOver = m.Now - m.grace
+	m.census.horizon = horizon
 }
 
 func duration(microseconds int64) string {
@@ -174,12 +179,17 @@ func (m *meta) deadData(inFolder bool) {
 	m.heading("  DEAD AT %s\tCOUNT\tPAST GRACE\tPURGEABLE", m.Time(m.Now))
 	for kind, name := range [kindsOfDead]string{"expired cells", "expired row markers", "cell tombstones", "row tombstones", "range tombstones", "partition tombstones", "route tombstones"} {
 		d := m.census.dead[kind]
-		purgeable := fmt.Sprint(d.due)
-		if d.held > 0 || !inFolder && d.due > 0 {
+		// Statistics show only that another file may have older data, and a file alone shows nothing.
+		surelyPurgeable := d.purgeable
+		if !inFolder {
+			surelyPurgeable = 0
+		}
+		purgeable := fmt.Sprint(d.pastGrace)
+		if surelyPurgeable < d.pastGrace {
 			purgeable = "up to " + purgeable
 		}
 		if d.all > 0 {
-			m.line("  %s\t%d\t%d\t%s", name, d.all, d.due, purgeable)
+			m.line("  %s\t%d\t%d\t%s", name, d.all, d.pastGrace, purgeable)
 		}
 	}
 }
