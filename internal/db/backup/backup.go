@@ -1,14 +1,15 @@
-// Package backup copies one moment of a database to another folder.
+// Package backup copies a database, as of one read point, to another directory. It is RocksDB's
+// checkpoint, made incremental: SSTables that the directory already has are not copied again.
 //
-// A backup has no log: the memtables are written to it as files. These hold throughout:
+// A backup has no WAL: the memtables are written to it as SSTables. Its invariants are:
 //
-//   - New files get names that the folder's manifest does not use, so replacing that
+//   - New files get names that the directory's manifest does not use, so replacing that
 //     manifest is the one step from the last backup to this one.
-//   - A folder that holds anything but a backup of the same database is left as it was.
+//   - A directory that holds anything but a backup of the same database is left as it was.
 //     So is a backup with commits that the database lacks, unless the caller says otherwise.
 //   - Every byte that the backup relies on has been read and checked.
 //
-// Start with Make, then destination.go, which claims the folder, and files.go, which fills it.
+// Start with Make. destination.go locks and checks the directory, and files.go fills it.
 package backup
 
 import (
@@ -29,7 +30,7 @@ import (
 
 // Source is a database to back up.
 type Source struct {
-	// ReadPoint stays pinned until Make returns. Counters cover all that it holds.
+	// The caller keeps ReadPoint pinned until Make returns. Counters must cover every commit in it.
 	ReadPoint version.ReadPoint
 	Counters  manifest.Counters
 	// Now is the time up to which data may be treated as dead.
@@ -57,13 +58,14 @@ type Target struct {
 	DiscardNewer bool
 }
 
-// Stats counts a backup's data files, and those that were not yet in its folder.
+// Stats counts a backup's data files, and those that were not yet in its directory.
 type Stats struct {
 	Files, NewFiles int
 	Bytes, NewBytes int64
 }
 
-// Make makes the target hold what the source does.
+// Make backs the source up to the target. After an error the target still holds a whole backup, if
+// it held one before.
 func Make(ctx context.Context, to Target, from *Source) (_ Stats, err error) {
 	d := destination{Target: to, local: to.FS == nil, counters: from.Counters}
 	if d.local {
@@ -78,15 +80,10 @@ func Make(ctx context.Context, to Target, from *Source) (_ Stats, err error) {
 	}
 	defer func() { err = errors.Join(err, lock.Close()) }()
 
-	tables, err := d.placeFiles(ctx, from.ReadPoint.Version)
-	if err == nil {
-		err = d.writeMemtables(ctx, from, tables)
-	}
-	if err == nil {
-		err = d.commit(tables)
-	}
+	err = d.write(ctx, from)
+	// If it is uncertain which manifest is in force, the files of both must stay.
 	if !errors.Is(err, manifest.ErrUncertain) {
-		if err := d.clearOut(); err != nil {
+		if err := d.removeObsolete(); err != nil {
 			from.Logger.Warn("cannot remove a file that the backup does not use", "error", err)
 		}
 	}
@@ -96,7 +93,19 @@ func Make(ctx context.Context, to Target, from *Source) (_ Stats, err error) {
 	return d.stats, nil
 }
 
-// writeMemtables adds a run to each of tables, which are the source's, that has rows in memory.
+// write puts the source's SSTables and memtables in the directory, and then a manifest that lists them.
+func (d *destination) write(ctx context.Context, from *Source) error {
+	tables, err := d.placeFiles(ctx, from.ReadPoint.Version)
+	if err != nil {
+		return err
+	}
+	if err := d.writeMemtables(ctx, from, tables); err != nil {
+		return err
+	}
+	return d.commit(tables)
+}
+
+// writeMemtables flushes the source's memtables to the directory, and adds the new sorted runs to tables.
 func (d *destination) writeMemtables(ctx context.Context, from *Source, tables []manifest.Table) error {
 	e := env.New(d.FS, nil)
 	fileCache, err := sstable.NewFileCache(e, from.Budget, math.MaxInt)

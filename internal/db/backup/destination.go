@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,21 +11,20 @@ import (
 
 	"github.com/ringstone/ringstone/internal/base/errs"
 	"github.com/ringstone/ringstone/internal/db/readonly"
+	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/internal/format/manifest"
-	"github.com/ringstone/ringstone/sstable"
 )
 
 // ErrNewer refuses to replace a backup that may be the only copy of some commits.
 var ErrNewer = errors.New("it holds a backup with commits that this database lacks")
 
-// destination is the folder of a backup that is being made.
+// destination is the directory of a backup that is being made.
 type destination struct {
 	Target
 	// local is set if the database's files are on the same FS.
-	local bool
-	// current is the folder's manifest, or nil. counters are those of the next.
-	current  *manifest.Manifest
-	counters manifest.Counters
+	local    bool
+	current  *manifest.Manifest // the one in the directory, or nil
+	counters manifest.Counters  // of the manifest that will replace it
 	stats    Stats
 }
 
@@ -34,7 +34,8 @@ func (d *destination) refuse(why string) error {
 	return fmt.Errorf("%w: cannot back up to %s: it %s", errs.ErrInvalid, d.Dir, why)
 }
 
-// claim locks the folder and readies it. One that is refused is left as it was.
+// claim locks the directory and prepares it. It checks the directory before it creates the lock
+// file, so that one which is refused is left as it was.
 func (d *destination) claim(access fs.FileMode) (io.Closer, error) {
 	if err := d.inspect(); err != nil {
 		return nil, err
@@ -42,20 +43,21 @@ func (d *destination) claim(access fs.FileMode) (io.Closer, error) {
 	lock, err := manifest.LockFolder(d.FS, d.Dir)
 	if errors.Is(err, errs.ErrLocked) {
 		return nil, fmt.Errorf("cannot back up to %s: %w", d.Dir, errs.ErrLocked)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	d.FS = lock
-	if err = d.prepare(); err == nil {
-		err = lock.Restrict(access)
+	if err := d.prepare(); err != nil {
+		return nil, errors.Join(err, lock.Close())
 	}
-	if err != nil {
+	if err := lock.Restrict(access); err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
 	return lock, nil
 }
 
-// inspect reads the folder's manifest, and checks that all it holds may be replaced.
+// inspect reads the directory's manifest, and checks that all it holds may be replaced.
 func (d *destination) inspect() (err error) {
 	d.current = nil
 	names, err := d.FS.List(d.Dir)
@@ -78,7 +80,8 @@ func (d *destination) inspect() (err error) {
 }
 
 func (d *destination) inspectDatabase() (err error) {
-	switch d.current, err = manifest.Read(d.FS, d.Dir); {
+	d.current, err = manifest.Read(d.FS, d.Dir)
+	switch {
 	case err != nil:
 		return fmt.Errorf("cannot tell whether %s is a backup that may be replaced: %w", d.Dir, err)
 	case !d.current.WasBackup():
@@ -93,9 +96,9 @@ func (d *destination) inspectDatabase() (err error) {
 	return nil
 }
 
-// prepare leaves the folder with only what its last backup uses. The caller has its lock.
+// prepare leaves the directory with only what its last backup uses. The caller has its lock.
 func (d *destination) prepare() error {
-	if err := d.inspect(); err != nil { // a writer may have come and gone
+	if err := d.inspect(); err != nil { // again: a writer may have been here before the lock was taken
 		return err
 	}
 	if d.current != nil {
@@ -107,9 +110,10 @@ func (d *destination) prepare() error {
 	if err := d.FS.SyncDir(d.Dir); err != nil {
 		return err
 	}
-	return d.clearOut()
+	return d.removeObsolete()
 }
 
+// markUnfinished marks the directory as that of a first backup, unless an earlier attempt has.
 func (d *destination) markUnfinished() error {
 	// Creating it again would for a moment leave the last attempt's files without it.
 	mark, err := d.FS.Open(d.path(readonly.UnfinishedName))
@@ -122,13 +126,13 @@ func (d *destination) markUnfinished() error {
 	return mark.Close()
 }
 
-// newNumber returns a number that neither the database nor the folder has used.
+// newNumber returns a number that neither the database nor the directory has used.
 func (d *destination) newNumber() uint64 {
 	d.counters.LastFile++
 	return d.counters.LastFile
 }
 
-// commit replaces the manifest.
+// commit replaces the manifest, which is the one step that makes the new backup current.
 func (d *destination) commit(tables []manifest.Table) error {
 	next := &manifest.Manifest{Counters: d.counters, Tables: tables}
 	next.MarkBackup()
@@ -140,19 +144,16 @@ func (d *destination) commit(tables []manifest.Table) error {
 	return err
 }
 
-// clearOut removes the files that the folder's manifest, which is durable, has no use for.
-func (d *destination) clearOut() error {
-	live := map[uint64]bool{}
-	if d.current != nil {
-		for _, f := range d.current.Files {
-			live[f.Number] = true
-		}
-	}
+// removeObsolete removes the SSTables that the directory's manifest does not list, and the mark of
+// an unfinished first backup once there is a manifest. That manifest must be durable.
+func (d *destination) removeObsolete() error {
 	names, err := d.FS.List(d.Dir)
-	for _, name := range names {
-		if number, ok := sstable.ParseName(name); ok && !live[number] || name == readonly.UnfinishedName && d.current != nil {
-			err = errors.Join(err, d.FS.Remove(d.path(name)))
-		}
+	obsolete, _ := version.Obsolete(cmp.Or(d.current, &manifest.Manifest{}), names) // a backup writes no WAL
+	if d.current != nil && slices.Contains(names, readonly.UnfinishedName) {
+		obsolete = append(obsolete, readonly.UnfinishedName)
+	}
+	for _, name := range obsolete {
+		err = errors.Join(err, d.FS.Remove(d.path(name)))
 	}
 	return err
 }

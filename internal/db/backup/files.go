@@ -12,49 +12,64 @@ import (
 	"github.com/ringstone/ringstone/sstable"
 )
 
-// likeness is what two files that are the same must share, and a manifest knows. A number
-// says nothing: a database that was restored gives its numbers out again.
-type likeness struct {
+// fileKey is what a manifest knows that identical SSTables have in common. Their numbers prove
+// nothing: a database that was restored from a backup uses the same numbers again.
+type fileKey struct {
 	table uint32
 	size  int64
 }
 
-// placeFiles makes the folder hold each of v's files, and returns v's tables with the
+// reusableFiles returns the numbers of the SSTables in the last backup.
+func (d *destination) reusableFiles() map[fileKey][]uint64 {
+	reusable := map[fileKey][]uint64{}
+	if d.current == nil {
+		return reusable
+	}
+	for table, f := range d.current.Files {
+		key := fileKey{table: table, size: f.Size}
+		if !slices.Contains(reusable[key], f.Number) {
+			reusable[key] = append(reusable[key], f.Number)
+		}
+	}
+	return reusable
+}
+
+// placeFile ensures that the directory has f, and returns its number there. If a file of the last
+// backup is identical it uses that one, and takes it out of reusable.
+func (d *destination) placeFile(ctx context.Context, f *version.File, reusable map[fileKey][]uint64) (uint64, error) {
+	key := fileKey{table: f.Table.ID, size: f.Size}
+	i, err := d.findIdentical(ctx, f, reusable[key])
+	if err != nil {
+		return 0, err
+	}
+	if i >= 0 {
+		number := reusable[key][i]
+		reusable[key] = slices.Delete(reusable[key], i, i+1)
+		d.count(f.Size, false)
+		return number, nil
+	}
+	number := f.Number
+	if d.current != nil && number <= d.current.LastFile {
+		number = d.newNumber() // the last backup may use that name
+	}
+	d.count(f.Size, true)
+	return number, d.linkOrCopy(ctx, f, d.path(sstable.Name(number)))
+}
+
+// placeFiles ensures that the directory has each of v's files, and returns v's tables with the
 // numbers that the files have there.
 func (d *destination) placeFiles(ctx context.Context, v *version.Version) ([]manifest.Table, error) {
-	unmatched := map[likeness][]uint64{}
-	lastUsed := uint64(0)
-	if d.current != nil {
-		for table, f := range d.current.Files {
-			if like := (likeness{table, f.Size}); !slices.Contains(unmatched[like], f.Number) {
-				unmatched[like] = append(unmatched[like], f.Number)
-			}
-		}
-		lastUsed = d.current.LastFile
-	}
-	placed := map[uint64]uint64{}
+	reusable := d.reusableFiles()
+	placed := map[uint64]uint64{} // from the number in the database to that in the backup
 	for f := range v.Files {
 		if _, done := placed[f.Number]; done {
 			continue
 		}
-		like := likeness{f.Table.ID, f.Size}
-		i, err := d.find(ctx, f, unmatched[like])
+		number, err := d.placeFile(ctx, f, reusable)
 		if err != nil {
 			return nil, err
 		}
-		d.count(f.Size, i < 0)
-		if i >= 0 {
-			placed[f.Number] = unmatched[like][i]
-			unmatched[like] = slices.Delete(unmatched[like], i, i+1)
-			continue
-		}
-		placed[f.Number] = f.Number
-		if f.Number <= lastUsed {
-			placed[f.Number] = d.newNumber()
-		}
-		if err := d.add(ctx, f, d.path(sstable.Name(placed[f.Number]))); err != nil {
-			return nil, err
-		}
+		placed[f.Number] = number
 	}
 	tables := version.Describe(v.Tables)
 	for _, t := range tables {
@@ -69,19 +84,20 @@ func (d *destination) placeFiles(ctx context.Context, v *version.Version) ([]man
 
 func (d *destination) count(size int64, isNew bool) {
 	s := &d.stats
-	s.Files, s.Bytes = s.Files+1, s.Bytes+size
+	s.Files++
+	s.Bytes += size
 	if isNew {
 		s.NewFiles++
 		s.NewBytes += size
 	}
 }
 
-// find returns the index of a file among the folder's that can stand for f, or -1.
-func (d *destination) find(ctx context.Context, f *version.File, among []uint64) (int, error) {
+// findIdentical returns the index in among of a file of the backup that has the same bytes as f, or -1.
+func (d *destination) findIdentical(ctx context.Context, f *version.File, among []uint64) (int, error) {
 	for i, number := range among {
 		path := d.path(sstable.Name(number))
 		if !d.Link && d.local && d.FS.SameFile(f.Path, path) {
-			continue // damage to one would be damage to both
+			continue // a hard link from an earlier backup, where the caller now wants a copy
 		}
 		if err := d.compare(ctx, f, path); !errors.Is(err, errDiffers) {
 			return i, err
@@ -91,10 +107,10 @@ func (d *destination) find(ctx context.Context, f *version.File, among []uint64)
 }
 
 // errDiffers is also the error of a file in the backup that cannot be read, since a new
-// copy mends that too.
+// copy repairs that too.
 var errDiffers = errors.New("files differ")
 
-// compare returns nil if f is sound, and the file at path has just the same bytes.
+// compare returns nil if f is sound, and the file at path has exactly the same bytes.
 func (d *destination) compare(ctx context.Context, f *version.File, path string) error {
 	file, err := d.FS.Open(path)
 	if err != nil {
@@ -107,7 +123,7 @@ func (d *destination) compare(ctx context.Context, f *version.File, path string)
 	return f.CopyTo(ctx, &comparer{with: io.NewSectionReader(file, 0, f.Size)})
 }
 
-// comparer fails once it is given other bytes than it reads.
+// comparer is an io.Writer that fails with errDiffers unless what is written matches what it reads.
 type comparer struct {
 	with io.Reader
 	buf  []byte
@@ -121,10 +137,10 @@ func (c *comparer) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// add checks f, and links or copies it to path. Its bytes are then durable, though its
+// linkOrCopy checks f, and links or copies it to path. Its bytes are then durable, though its
 // name is not yet.
-func (d *destination) add(ctx context.Context, f *version.File, path string) error {
-	// In a database that is read-only, f's name may be gone by now, or be another's.
+func (d *destination) linkOrCopy(ctx context.Context, f *version.File, path string) error {
+	// After a read-only open, the writer may have removed f or reused its name. So a link is compared too.
 	if d.Link && d.local && d.FS.Link(f.Path, path) == nil {
 		if err := d.compare(ctx, f, path); !errors.Is(err, errDiffers) {
 			return err
@@ -134,7 +150,8 @@ func (d *destination) add(ctx context.Context, f *version.File, path string) err
 	if err != nil {
 		return err
 	}
-	if err = f.CopyTo(ctx, io.NewOffsetWriter(file, 0)); err == nil {
+	err = f.CopyTo(ctx, io.NewOffsetWriter(file, 0))
+	if err == nil {
 		err = file.Sync()
 	}
 	return errors.Join(err, file.Close())

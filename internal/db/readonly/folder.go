@@ -1,10 +1,11 @@
-// Package readonly looks at a database's folder without its lock: whether it holds a
-// database, and which files make one snapshot of it while another process writes.
+// Package readonly opens a database's directory without its lock, while another process may be
+// writing there. It finds a manifest and the SSTables and WAL segments that go with it, and holds
+// those open, so that they stay readable whatever the writer removes.
 //
-// It changes nothing, and relies on one promise of the writer's: a file is removed only
-// after a manifest has let go of it.
+// It changes nothing. It relies on one invariant of the writer: a file is removed only after the
+// manifest has ceased to list it.
 //
-// Start with Hold.
+// Start with Hold, which serves a read-only open. HoldDamaged serves the tools.
 package readonly
 
 import (
@@ -22,33 +23,34 @@ import (
 	"github.com/ringstone/ringstone/wal"
 )
 
-// UnfinishedName marks a folder whose first backup has begun. Without it, the files of
-// one that was cut short would look like those of a database that lost its manifest.
+// UnfinishedName marks a directory whose first backup has begun. Without it, the files of
+// a backup that was cut short would look like those of a database that lost its manifest.
 const UnfinishedName = "UNFINISHED"
 
-// ReadManifest reads the manifest of a folder that must hold a database. If there is none
+// ReadManifest reads the manifest of a directory that must hold a database. If there is none
 // it returns ErrNoDatabase, or what CheckHoldsNoData does.
 func ReadManifest(disk env.FS, dir string) (*manifest.Manifest, error) {
 	m, err := manifest.Read(disk, dir)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return m, err
 	}
-	names, _ := disk.List(dir) // a folder that is missing holds nothing
+	names, _ := disk.List(dir) // a directory that is missing holds nothing
 	if slices.Contains(names, manifest.Name) {
 		return manifest.Read(disk, dir) // a writer has just made it
 	}
 	return nil, cmp.Or(CheckHoldsNoData(dir, names), fmt.Errorf("%s: %w", dir, errs.ErrNoDatabase))
 }
 
-// CheckHoldsNoData takes the names in a folder with no manifest. If they show that it should
-// have one, it returns ErrCorrupt.
+// CheckHoldsNoData takes the file names of a directory that has no manifest. It returns ErrCorrupt
+// if they show that there should be one.
 func CheckHoldsNoData(dir string, names []string) error {
 	if slices.Contains(names, UnfinishedName) {
 		return errs.Damaged(filepath.Join(dir, manifest.Name), 0, "file is missing, since the backup to this folder was not finished")
 	}
 	for _, name := range names {
-		_, isTable := sstable.ParseName(name)
-		if _, isLog := wal.ParseName(name); isTable || isLog {
+		_, isSSTable := sstable.ParseName(name)
+		_, isSegment := wal.ParseName(name)
+		if isSSTable || isSegment {
 			return errs.Damaged(filepath.Join(dir, manifest.Name), 0, "file is missing, though the folder holds "+name)
 		}
 	}

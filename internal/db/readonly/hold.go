@@ -1,6 +1,7 @@
 package readonly
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,40 +16,75 @@ import (
 	"github.com/ringstone/ringstone/wal"
 )
 
-// Held is a database's folder as of one manifest. Its files are open, so they stay
-// readable whatever the writer removes. A file that it lacks is truly missing.
+// Held is a database's directory as of one manifest. That manifest's files are open, so they stay
+// readable whatever the writer removes. A file that is not held was lost, not removed by the writer.
+//
+// As an env.FS it shows only the held files. It is not safe for concurrent use.
 type Held struct {
 	env.FS
-	dir      string
-	Manifest *manifest.Manifest
-	// tables and segments are by name. A table's file is handed over when it is opened.
-	tables, segments map[string]env.File
-	// nextSegment is the first that did not follow on from the manifest's.
+	// Manifest is nil only after HoldDamaged. ManifestErr then says why, and no file is held.
+	Manifest    *manifest.Manifest
+	ManifestErr error
+	// Names is set by HoldDamaged. It lists the directory, after Manifest was read and before
+	// the WAL segments were opened.
+	Names []string
+
+	dir            string
+	tolerateDamage bool
+	sstables       map[string]env.File // by name; Open hands each over to its caller
+	segments       map[string]env.File // of the WAL, by name
+	// nextSegment is the number after the last of the consecutive segments from Manifest.Log on.
 	nextSegment uint64
 }
 
-// holdRounds bounds how often a reader finds that the writer was quicker.
-const holdRounds = 1000
+// maxAttempts bounds how often Hold starts again because the writer was quicker.
+const maxAttempts = 1000
 
-// Hold opens the files that dir's manifest needs. Each round keeps the tables' files of
-// the last, so all but the first take a few calls, however large the database is. Unless
-// there is an error the caller must Close the result.
-func Hold(disk env.FS, dir string) (_ *Held, err error) {
-	h := &Held{FS: disk, dir: dir, tables: map[string]env.File{}, segments: map[string]env.File{}}
-	if h.Manifest, err = ReadManifest(disk, dir); err != nil {
+// errManifestReplaced means that the writer may have removed a file before it could be opened.
+var errManifestReplaced = errors.New("the manifest was replaced")
+
+// Hold opens the files that dir's manifest needs. Unless there is an error the caller must Close
+// the result.
+func Hold(disk env.FS, dir string) (*Held, error) {
+	m, err := ReadManifest(disk, dir)
+	if err != nil {
 		return nil, err
 	}
-	for range holdRounds {
-		var done bool
-		if done, err = h.round(); done {
+	return hold(&Held{FS: disk, dir: dir, Manifest: m})
+}
+
+// HoldDamaged is Hold for tools that report or repair damage. It tolerates a manifest that is lost
+// or unreadable, and files that cannot be opened. Read the result through Held.Overlay.
+func HoldDamaged(disk env.FS, dir string) (*Held, error) {
+	h := &Held{FS: disk, dir: dir, tolerateDamage: true}
+	h.Manifest, h.ManifestErr = manifest.Read(disk, dir)
+	if h.Manifest != nil {
+		return hold(h)
+	}
+	names, err := disk.List(dir)
+	if err != nil {
+		return nil, err
+	}
+	h.Names = names
+	return h, nil
+}
+
+// hold follows the writer from manifest to manifest until h has all the files of one. Each attempt
+// keeps the SSTables of the last, so all but the first are quick, however large the database is.
+func hold(h *Held) (*Held, error) {
+	h.segments = map[string]env.File{}
+	for range maxAttempts {
+		err := h.tryHold()
+		if err == nil {
 			return h, nil
-		} else if err != nil {
+		}
+		if !errors.Is(err, errManifestReplaced) {
 			h.Close()
 			return nil, err
 		}
 	}
 	h.Close()
-	return nil, TooFast(dir)
+	return nil, TooFast(h.dir)
 }
 
 // TooFast returns the error of a reader that has given up on catching the writer.
@@ -56,47 +92,54 @@ func TooFast(dir string) error {
 	return fmt.Errorf("database %s changes faster than it can be opened: %w", dir, errs.ErrConflict)
 }
 
-// round reports whether h has its manifest's files. If not, it moves on to a later one.
-func (h *Held) round() (done bool, err error) {
-	missing, err := h.openTables()
-	if err == nil {
-		err = h.openSegments()
+// tryHold opens the files of h.Manifest, and then reads the manifest again. If the writer may have
+// removed one of them first, it sets h.Manifest to the new one and returns errManifestReplaced.
+func (h *Held) tryHold() error {
+	missing, err := h.openSSTables()
+	if err != nil {
+		return err
+	}
+	if err := h.openSegments(); err != nil {
+		return err
+	}
+	latest, err := manifest.Read(h.FS, h.dir)
+	if err != nil && h.tolerateDamage {
+		return nil // there is no later manifest to follow
 	}
 	if err != nil {
-		return false, err
+		return err
 	}
-	// The writer removes only what a later manifest has let go of.
-	now, err := manifest.Read(h.FS, h.dir)
-	if err != nil {
-		return false, err
-	}
-	for _, f := range now.Files {
+	// A missing file that is still listed was not removed by the writer. Whoever reads it reports it.
+	for _, f := range latest.Files {
 		delete(missing, f.Number)
 	}
-	if done = len(missing) == 0 && now.Log == h.Manifest.Log; !done {
-		h.Manifest = now
+	if len(missing) > 0 || latest.Log != h.Manifest.Log {
+		h.Manifest = latest
+		return errManifestReplaced
 	}
-	return done, nil
+	return nil
 }
 
-func (h *Held) openTables() (missing map[uint64]bool, err error) {
-	earlier := h.tables
+// openSSTables holds the SSTables of h.Manifest and no others. It returns the numbers of those
+// that it did not find.
+func (h *Held) openSSTables() (missing map[uint64]bool, err error) {
+	earlier := h.sstables
 	defer closeAll(earlier)
-	h.tables = map[string]env.File{}
+	h.sstables = map[string]env.File{}
 	missing = map[uint64]bool{}
 	for _, f := range h.Manifest.Files {
 		name := sstable.Name(f.Number)
 		if file := earlier[name]; file != nil {
-			h.tables[name] = file
+			h.sstables[name] = file
 			delete(earlier, name)
 			continue
 		}
-		found, err := h.take(h.tables, name)
+		found, err := h.openInto(h.sstables, name)
 		if err != nil {
 			return nil, err
 		}
 		if found {
-			h.tables[name] = env.Keep(h.tables[name])
+			h.sstables[name] = env.Keep(h.sstables[name])
 		} else {
 			missing[f.Number] = true
 		}
@@ -104,27 +147,37 @@ func (h *Held) openTables() (missing map[uint64]bool, err error) {
 	return missing, nil
 }
 
+// openSegments holds the WAL segments from h.Manifest.Log on.
 func (h *Held) openSegments() error {
 	closeAll(h.segments)
-	if h.Manifest.Log == 0 {
+	hasWAL := h.Manifest.Log != 0
+	if !hasWAL && !h.tolerateDamage {
 		return nil
 	}
-	// A segment beyond a gap is evidence of damage. The listing comes first, so that
-	// none begun later can pass for such.
+	// A segment after a gap in the numbers is evidence of corruption, so it is held too. The
+	// directory is listed first, so that one which the writer creates meanwhile is not taken for that.
 	names, err := h.FS.List(h.dir)
 	if err != nil {
 		return err
 	}
+	if h.tolerateDamage {
+		h.Names = names
+	}
+	if !hasWAL {
+		return nil
+	}
 	for h.nextSegment = h.Manifest.Log; ; h.nextSegment++ {
-		if found, err := h.take(h.segments, wal.Name(h.nextSegment)); err != nil {
+		found, err := h.openInto(h.segments, wal.Name(h.nextSegment))
+		if err != nil {
 			return err
-		} else if !found {
+		}
+		if !found {
 			break
 		}
 	}
 	for _, name := range names {
 		if number, ok := wal.ParseName(name); ok && number > h.nextSegment {
-			if _, err := h.take(h.segments, name); err != nil {
+			if _, err := h.openInto(h.segments, name); err != nil {
 				return err
 			}
 		}
@@ -132,68 +185,91 @@ func (h *Held) openSegments() error {
 	return nil
 }
 
-// take puts a file in files, unless it is there already or does not exist.
-func (h *Held) take(files map[string]env.File, name string) (found bool, err error) {
+// openInto opens a file and puts it in files, unless it is there already. If damage is tolerated,
+// any failure counts as not found; the error recurs when the file is opened through Overlay.
+func (h *Held) openInto(files map[string]env.File, name string) (found bool, err error) {
 	if files[name] != nil {
 		return true, nil
 	}
 	file, err := h.FS.Open(filepath.Join(h.dir, name))
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	} else if err == nil {
+	switch {
+	case err == nil:
 		files[name] = file
+		return true, nil
+	case h.tolerateDamage || errors.Is(err, fs.ErrNotExist):
+		return false, nil
 	}
-	return err == nil, err
+	return false, err
 }
 
-// Open returns a held file.
+// Open returns a held file. An SSTable can be opened only once: it becomes the caller's, and
+// outlives h. A WAL segment is valid until h is closed.
 func (h *Held) Open(path string) (env.File, error) {
 	name := filepath.Base(path)
-	if file := h.tables[name]; file != nil {
-		delete(h.tables, name)
+	if file := h.sstables[name]; file != nil {
+		delete(h.sstables, name)
 		return file, nil
 	}
 	if file := h.segments[name]; file != nil {
-		return lent{file}, nil
+		return sharedFile{file}, nil
 	}
 	return nil, &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
 }
 
-// List returns the names of the held segments.
+// List returns the names of the held WAL segments.
 func (h *Held) List(string) ([]string, error) { return slices.Sorted(maps.Keys(h.segments)), nil }
 
-// SyncLog makes durable what has been read of the held segments, so that the reader shows
-// no commit that a power loss takes back. The writer's own sync may still be under way.
+// Overlay returns the underlying file system with the held files laid over it. Through it each of
+// those can be opened any number of times, and is valid until h is closed.
+func (h *Held) Overlay() env.FS { return overlayFS{FS: h.FS, held: h} }
+
+type overlayFS struct {
+	env.FS
+	held *Held
+}
+
+func (o overlayFS) Open(path string) (env.File, error) {
+	name := filepath.Base(path)
+	file := cmp.Or(o.held.sstables[name], o.held.segments[name])
+	if file == nil || path != filepath.Join(o.held.dir, name) {
+		return o.FS.Open(path)
+	}
+	return sharedFile{file}, nil
+}
+
+// SyncLog makes durable what has been read of the held WAL segments, so that the reader shows
+// no commit that a power loss could undo. The writer's own sync may still be under way.
 func (h *Held) SyncLog() {
 	for _, name := range slices.Sorted(maps.Keys(h.segments)) {
 		_ = h.segments[name].SyncForeign() // a disk that is read-only or failing can still be read
 	}
 }
 
-// Recheck is called once the held log has been replayed, with the error of that. It
-// returns the error unless the writer's progress explains it, and reports whether the
-// schema has changed, in which case the end of the log may belong to a later manifest.
-func (h *Held) Recheck(err error) (altered bool, _ error) {
+// Recheck is called after the held WAL has been replayed, with the error of that replay. It returns
+// the error again unless the writer's progress explains it. It also reports whether the schema has
+// changed since Hold, in which case the end of the WAL may belong to a later manifest.
+func (h *Held) Recheck(replayErr error) (schemaChanged bool, _ error) {
 	m := h.Manifest
 	if m.Log == 0 {
+		return false, replayErr
+	}
+	// The last held segment may by now point to one that was created after Hold. Replay reports
+	// that one as missing. The reader does not follow it, or it might never catch up.
+	next := filepath.Join(h.dir, wal.Name(h.nextSegment))
+	damage, _ := errors.AsType[*errs.Damage](replayErr)
+	failedAtNext := damage != nil && damage.File == next && h.nextSegment > m.Log
+	nextNotHeld := failedAtNext && errors.Is(replayErr, fs.ErrNotExist)
+	if nextNotHeld && exists(h.FS, next) {
+		replayErr = nil
+	}
+	latest, err := manifest.Read(h.FS, h.dir)
+	if err != nil {
 		return false, err
 	}
-	// The log may by now lead on to a segment that was begun after the hold. The reader
-	// does not follow it, or it might never catch up.
-	next := filepath.Join(h.dir, wal.Name(h.nextSegment))
-	damage, _ := errors.AsType[*errs.Damage](err)
-	leadsOn := damage != nil && damage.File == next && h.nextSegment > m.Log && errors.Is(err, fs.ErrNotExist)
-	if leadsOn && exists(h.FS, next) {
-		err = nil
+	if nextNotHeld && latest.Log != m.Log { // it may have been flushed and removed already
+		replayErr = nil
 	}
-	now, readErr := manifest.Read(h.FS, h.dir)
-	if readErr != nil {
-		return false, readErr
-	}
-	if leadsOn && now.Log != m.Log { // it has come and gone
-		err = nil
-	}
-	return now.Changes != m.Changes, err
+	return latest.Changes != m.Changes, replayErr
 }
 
 func exists(disk env.FS, path string) bool {
@@ -204,13 +280,13 @@ func exists(disk env.FS, path string) bool {
 	return err == nil
 }
 
-// Close lets go of all that has not been handed over.
+// Close closes the files that Open has not handed over.
 func (h *Held) Close() {
-	closeAll(h.tables)
+	closeAll(h.sstables)
 	closeAll(h.segments)
 }
 
-// closeAll closes in order of name, so that a history can be repeated.
+// closeAll closes in order of name, so that a seeded test repeats exactly.
 func closeAll(files map[string]env.File) {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		_ = files[name].Close() // it was only read
@@ -218,7 +294,7 @@ func closeAll(files map[string]env.File) {
 	clear(files)
 }
 
-// lent is a file that stays open for its owner.
-type lent struct{ env.File }
+// sharedFile is a held file whose Close does nothing.
+type sharedFile struct{ env.File }
 
-func (lent) Close() error { return nil }
+func (sharedFile) Close() error { return nil }

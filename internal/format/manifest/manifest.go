@@ -44,6 +44,9 @@ type Counters struct {
 	branches []branch
 }
 
+// Replays reports whether recovery would replay the WAL segment with the given number.
+func (c *Counters) Replays(segment uint64) bool { return c.Log != 0 && segment >= c.Log }
+
 // progress is above zero, and grows with every commit and every change.
 func (c *Counters) progress() uint64 { return 1 + c.Seq + c.Changes }
 

@@ -10,162 +10,101 @@ import (
 	"github.com/ringstone/ringstone/internal/base/env"
 	"github.com/ringstone/ringstone/internal/base/errs"
 	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/db/readonly"
+	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/internal/format/manifest"
 	"github.com/ringstone/ringstone/sstable"
 	"github.com/ringstone/ringstone/wal"
 )
 
-// Folder is a database's folder as of one manifest. It holds that manifest's files open,
+// Folder is a database's directory as of one manifest. It holds that manifest's files open,
 // so they can be read however slowly, and whatever a writer removes meanwhile.
 type Folder struct {
 	Dir string
-	// Env opens the held files by their paths.
+	// Env opens the held files by their paths, and any other from the disk.
 	Env env.Env
 	// Manifest is nil if it could not be read, and ManifestErr then says why.
 	Manifest    *manifest.Manifest
 	ManifestErr error
-	// Spare has the schemas that the reserve has, if Manifest is nil.
+	// Spare is the copy of the schemas in the RESERVE file. It is read only if Manifest is nil.
 	Spare []*schema.Table
-	// Files and Segments are the numbers of all the SSTables that are there, and of the
-	// segments of the log, in order.
+	// Files has the numbers of all the SSTables in the directory, and Segments those of the
+	// WAL segments to replay. Both are in order.
 	Files, Segments []uint64
-
-	// Unused names the SSTables and then the segments that Manifest has no use for.
+	// Unused names the obsolete files: first the SSTables, then the WAL segments.
 	Unused []string
 
-	held *heldFS
+	held *readonly.Held
 }
 
-// attempts bounds how often a folder is opened again because of its writer.
-const attempts = 100
-
-// Pin opens a folder, however damaged.
+// Pin opens a database's directory, however damaged. The caller must Close it.
 func Pin(e env.Env, dir string) (*Folder, error) {
 	if err := e.Check(); err != nil {
 		return nil, err
 	}
-	for range attempts {
-		f := &Folder{Dir: dir, held: &heldFS{FS: e.FS(), files: map[string]env.File{}}}
-		f.Env = env.New(f.held, nil)
-		if err := f.list(); err != nil {
-			return nil, err
-		}
-		// A missing file counts only if the writer cannot have removed it.
-		if f.hold() || f.later() == nil {
-			return f, nil
-		}
-		f.Close()
+	held, err := readonly.HoldDamaged(e.FS(), dir)
+	if err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("%s: database changes faster than it can be opened: %w", dir, errs.ErrConflict)
+	f := &Folder{
+		Dir:         dir,
+		Env:         env.New(held.Overlay(), nil),
+		Manifest:    held.Manifest,
+		ManifestErr: held.ManifestErr,
+		held:        held,
+	}
+	f.noteFiles(held.Names)
+	if f.Manifest == nil {
+		f.Spare = manifest.SpareSchemas(e.FS(), dir)
+	} else {
+		f.Unused = slices.Concat(version.Obsolete(f.Manifest, held.Names))
+	}
+	if errors.Is(f.ManifestErr, fs.ErrNotExist) {
+		f.ManifestErr = f.missingManifestError()
+	}
+	return f, nil
 }
 
-func (f *Folder) list() error {
-	if f.Manifest, f.ManifestErr = manifest.Read(f.held, f.Dir); f.Manifest == nil {
-		f.Spare = manifest.SpareSchemas(f.held, f.Dir)
+// noteFiles sets Files and Segments from a listing of the directory.
+func (f *Folder) noteFiles(names []string) {
+	m := f.Manifest
+	if m != nil && m.Log != 0 {
+		f.Segments = []uint64{m.Log} // even if it is missing, so that replay reports that
 	}
-	names, err := f.held.List(f.Dir)
 	for _, name := range names {
-		if n, ok := sstable.ParseName(name); ok {
-			f.Files = append(f.Files, n)
-		} else if n, ok := wal.ParseName(name); ok && (f.Manifest == nil || f.Manifest.Log != 0 && n > f.Manifest.Log) {
-			f.Segments = append(f.Segments, n)
+		if number, ok := sstable.ParseName(name); ok {
+			f.Files = append(f.Files, number)
 		}
-	}
-	f.Unused = unused(f.Manifest, names)
-	if f.Manifest != nil && f.Manifest.Log != 0 {
-		f.Segments = append(f.Segments, f.Manifest.Log)
+		number, isSegment := wal.ParseName(name)
+		replayed := m == nil || m.Replays(number)
+		if isSegment && replayed {
+			f.Segments = append(f.Segments, number)
+		}
 	}
 	slices.Sort(f.Files)
 	slices.Sort(f.Segments)
-	switch {
-	case !errors.Is(f.ManifestErr, fs.ErrNotExist):
-	case len(f.Files)+len(f.Segments) == 0:
-		f.ManifestErr = fmt.Errorf("%s: %w", f.Dir, errs.ErrNoDatabase)
-	default:
-		f.ManifestErr = errs.Damaged(filepath.Join(f.Dir, manifest.Name), 0, "file is missing")
-	}
-	return err
+	f.Segments = slices.Compact(f.Segments)
 }
 
-func unused(m *manifest.Manifest, names []string) []string {
-	if m == nil {
-		return nil
+// missingManifestError tells a database that has lost its manifest from a directory that has no database.
+func (f *Folder) missingManifestError() error {
+	if len(f.Files)+len(f.Segments) == 0 {
+		return fmt.Errorf("%s: %w", f.Dir, errs.ErrNoDatabase)
 	}
-	listed := map[uint64]bool{}
-	for _, file := range m.Files {
-		listed[file.Number] = true
-	}
-	var files, segments []string
-	for _, name := range slices.Sorted(slices.Values(names)) {
-		if n, ok := sstable.ParseName(name); ok && !listed[n] {
-			files = append(files, name)
-		} else if n, ok := wal.ParseName(name); ok && (m.Log == 0 || n < m.Log) {
-			segments = append(segments, name)
-		}
-	}
-	return append(files, segments...)
+	return errs.Damaged(filepath.Join(f.Dir, manifest.Name), 0, "file is missing")
 }
 
-// hold opens what the manifest names, and reports whether all of it was there.
-func (f *Folder) hold() bool {
+// flushedSincePin reports whether a writer has flushed a WAL segment since f was opened.
+func (f *Folder) flushedSincePin(segment uint64) bool {
 	if f.Manifest == nil {
-		return true
+		return false
 	}
-	whole := true
-	for _, n := range f.Segments {
-		whole = f.held.hold(filepath.Join(f.Dir, wal.Name(n))) && whole
-	}
-	for _, file := range f.Manifest.Files {
-		path := f.Path(file.Number)
-		whole = f.held.hold(path) && whole
-		if held := f.held.files[path]; held != nil {
-			f.held.files[path] = env.Keep(held)
-		}
-	}
-	return whole
-}
-
-// later returns the manifest that a writer has put in the place of f's, or nil.
-func (f *Folder) later() *manifest.Manifest {
-	m, err := manifest.Read(f.held, f.Dir)
-	if err != nil || f.Manifest == nil || string(m.Encode()) == string(f.Manifest.Encode()) {
-		return nil
-	}
-	return m
+	latest, err := manifest.Read(f.Env.FS(), f.Dir)
+	return err == nil && latest.Log != f.Manifest.Log && !latest.Replays(segment)
 }
 
 // Path returns the path of an SSTable.
 func (f *Folder) Path(number uint64) string { return filepath.Join(f.Dir, sstable.Name(number)) }
 
-// Close lets go of the files.
-func (f *Folder) Close() {
-	for _, file := range f.held.files {
-		_ = file.Close() // it was only read
-	}
-}
-
-// heldFS opens some files from descriptors that it has kept.
-type heldFS struct {
-	env.FS
-	files map[string]env.File
-}
-
-// hold reports whether the file is there. Any other error comes again when it is opened.
-func (h *heldFS) hold(path string) bool {
-	file, err := h.Open(path)
-	if err == nil && h.files[path] == nil {
-		h.files[path] = file
-	}
-	return !errors.Is(err, fs.ErrNotExist)
-}
-
-func (h *heldFS) Open(path string) (env.File, error) {
-	if file := h.files[path]; file != nil {
-		return heldFile{file}, nil
-	}
-	return h.FS.Open(path)
-}
-
-type heldFile struct{ env.File }
-
-func (heldFile) Close() error { return nil }
+// Close closes the held files.
+func (f *Folder) Close() { f.held.Close() }

@@ -20,7 +20,7 @@ type Tables map[uint32]*schema.Table
 // Schema returns a table, or nil.
 func (t Tables) Schema(id uint32) *schema.Table { return t[id] }
 
-// Tables returns the tables that the manifest lists or, with none, its reserve.
+// Tables returns the tables that the manifest lists or, with none, those in the RESERVE file.
 func (f *Folder) Tables() Tables {
 	tables, schemas := Tables{}, f.Spare
 	if f.Manifest != nil {
@@ -32,17 +32,17 @@ func (f *Folder) Tables() Tables {
 	return tables
 }
 
-// Commit is a well-formed record of the log. Its bytes are lent.
+// Commit is a well-formed record of the WAL. Its bytes are valid until the callback returns.
 type Commit struct {
 	wal.Record
 	batch.Header
 	Ops []byte
 }
 
-// Gap is a part of the log that cannot be read.
+// Gap is a part of the WAL that cannot be read.
 type Gap struct {
 	wal.Gap
-	// Torn is set if recovery takes it for the unsynced end of the log, and not for damage.
+	// Torn is set if recovery takes it for the unsynced end of the WAL, and not for corruption.
 	Torn bool
 	// After and Before are the commits on either side. Either may be nil.
 	After, Before *batch.Header
@@ -81,8 +81,8 @@ func (g *Gap) Commits(t Times) string {
 	}
 }
 
-// Replay reads the log as recovery does. A writer need not finish a segment that it has
-// flushed and retired since Pin, so there the log ends, and Segments is cut to match.
+// Replay reads the WAL as recovery does. A writer need not finish a segment that it has flushed
+// since Pin, so corruption in one of those is taken for the end, and Segments is cut to match.
 func (f *Folder) Replay(fn func(wal.Record) error) error {
 	if len(f.Segments) == 0 {
 		return nil
@@ -90,7 +90,7 @@ func (f *Folder) Replay(fn func(wal.Record) error) error {
 	_, err := wal.Replay(f.Env, f.Dir, f.Segments[0], fn)
 	if damage, ok := errors.AsType[*errs.Damage](err); ok {
 		last := segmentOf(damage.File)
-		if later := f.later(); later != nil && later.Log != f.Manifest.Log && (later.Log == 0 || later.Log > last) {
+		if f.flushedSincePin(last) {
 			f.Segments = slices.DeleteFunc(f.Segments, func(n uint64) bool { return n > last })
 			return nil
 		}

@@ -138,22 +138,22 @@ func (r *replay) flush() error {
 	return nil
 }
 
-// flushTable gives the worker no time, so that nothing counts as expired either.
-func (r *replay) flushTable(t *schema.Table) (files []manifest.File, err error) {
-	job := &compaction.Job{Inputs: version.Sources{Schema: t}, Keys: row.Everything, KeepTombstones: true}
-	for job.Inputs.Add(r.active.Snapshot()); len(job.Inputs.Memory) > 0 && !job.Keys.Empty(); {
-		result, err := r.worker.Run(r.ctx, job)
-		if err != nil {
-			return nil, err
-		}
-		if f := result.File; f != nil {
-			files = append(files, manifest.File{Number: f.Number, Size: f.Size})
-			r.count(f.Reader)
-			f.Close()
-		}
-		job.Keys.Lo = result.Keys.Hi
+// flushTable writes one table's part of the memtable to files. It keeps every tombstone, and leaves
+// Job.Now at zero so that nothing counts as expired either.
+func (r *replay) flushTable(t *schema.Table) ([]manifest.File, error) {
+	job := compaction.Job{Inputs: version.Sources{Schema: t}, Keys: row.Everything, KeepTombstones: true}
+	job.Inputs.Add(r.active.Snapshot())
+	if len(job.Inputs.Memory) == 0 {
+		return nil, nil
 	}
-	return files, nil
+	written, _, err := r.worker.RunAll(r.ctx, job)
+	var files []manifest.File
+	for _, f := range written {
+		files = append(files, manifest.File{Number: f.Number, Size: f.Size})
+		r.count(f.Reader)
+		f.Close()
+	}
+	return files, err
 }
 
 func (r *replay) release() {
