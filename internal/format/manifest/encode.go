@@ -21,16 +21,17 @@ const (
 
 	// featureHistory marks a manifest that ends with its Times and its tables' purges.
 	featureHistory = 1 << 0
-	// featureJournal marks a file that is no manifest, but points to a journal.
+	// featureJournal marks a file that is not a manifest, but points to a journal.
 	featureJournal = 1 << 3
 	// featureLineage marks a manifest that has branches, after all else.
 	featureLineage = 1 << 4
 	knownFeatures  = featureHistory | featureLineage | schema.FeatureMarshaled
 )
 
-// features returns those that a reader of m needs.
+// features returns the feature bits that a reader of m must know.
 func (m *Manifest) features() (features uint32) {
-	if hasHistory(&m.Times) || slices.ContainsFunc(m.Tables, func(t Table) bool { return !t.Purged.Empty() }) {
+	hasPurges := slices.ContainsFunc(m.Tables, func(t Table) bool { return !t.Purged.Empty() })
+	if hasPurges || hasHistory(&m.Times) {
 		features |= featureHistory
 	}
 	if len(m.branches) > 0 {
@@ -47,14 +48,18 @@ func (m *Manifest) Encode() []byte {
 	features := m.features()
 	b := appendHeader(nil, features)
 	b = binary.LittleEndian.AppendUint64(b, m.ID)
-	b = appendTimes(b, m.Time, m.Clock, 0, 0) // a hold is written as one of the Steps
-	b = appendAll(b, m.Seq, m.Log, m.LastLog, m.LastFile, uint64(m.LastTable), m.Changes, m.backup, uint64(len(m.Tables)))
+	b = appendTimes(b, m.Time, m.Clock, 0, 0) // the zeros are holdAt and holdUntil, which Steps has replaced
+	b = appendUvarints(b, m.Seq, m.Log, m.LastLog, m.LastFile, uint64(m.LastTable), m.Changes, m.backup)
+	b = wire.AppendCount(b, len(m.Tables))
 	for _, t := range m.Tables {
-		b = wire.AppendCount(t.Schema.Append(b), len(t.Runs))
+		b = t.Schema.Append(b)
+		b = wire.AppendCount(b, len(t.Runs))
 		for _, r := range t.Runs {
-			b = appendAll(b, r.ID, r.Into, uint64(len(r.Files)))
+			b = appendUvarints(b, r.ID, r.Into, uint64(len(r.Files)))
 			for _, f := range r.Files {
-				b = wire.AppendBytes(wire.AppendBytes(appendAll(b, f.Number, uint64(f.Size)), f.Bounds.Lo), f.Bounds.Hi)
+				b = appendUvarints(b, f.Number, uint64(f.Size))
+				b = wire.AppendBytes(b, f.Bounds.Lo)
+				b = wire.AppendBytes(b, f.Bounds.Hi)
 			}
 		}
 	}
@@ -76,7 +81,7 @@ func appendHeader(dst []byte, features uint32) []byte {
 	return binary.LittleEndian.AppendUint32(dst, features)
 }
 
-func appendAll(dst []byte, numbers ...uint64) []byte {
+func appendUvarints(dst []byte, numbers ...uint64) []byte {
 	for _, n := range numbers {
 		dst = binary.AppendUvarint(dst, n)
 	}
@@ -100,20 +105,24 @@ func Decode(path string, b []byte) (*Manifest, error) {
 		return nil, fmt.Errorf("%s: database requires unknown features %#x: %w", path, unknown, errs.ErrVersion)
 	}
 	in := wire.NewReader(b[headerSize:end])
-	id := in.Uint64()
-	newest := in.Varint()
-	clock := in.Varint()
+	m := new(Manifest)
+	m.ID = in.Uint64()
+	m.Time = in.Varint()
+	m.Clock = in.Varint()
 	holdAt := in.Varint()
 	holdUntil := in.Varint()
-	m := &Manifest{Counters: Counters{
-		ID: id, Time: newest, Clock: clock,
-		Seq: in.Uvarint(), Log: in.Uvarint(), LastLog: in.Uvarint(), LastFile: in.Uvarint(),
-		LastTable: uint32(in.Upto(math.MaxInt32)), Changes: in.Uvarint(), backup: in.Uvarint(),
-	}}
+	m.Seq = in.Uvarint()
+	m.Log = in.Uvarint()
+	m.LastLog = in.Uvarint()
+	m.LastFile = in.Uvarint()
+	m.LastTable = uint32(in.Upto(math.MaxInt32))
+	m.Changes = in.Uvarint()
+	m.backup = in.Uvarint()
 	var last uint32
 	for n := in.Count(); n > 0 && !in.Failed(); n-- {
 		t := Table{Schema: schema.Read(&in), Runs: readRuns(&in)}
-		if t.Schema == nil || t.Schema.ID <= last || t.Schema.ID > m.LastTable || !t.numberedUpTo(m.LastFile) || t.mergesInCycle() {
+		validID := t.Schema != nil && last < t.Schema.ID && t.Schema.ID <= m.LastTable
+		if !validID || !t.numberedUpTo(m.LastFile) || t.mergesInCycle() {
 			in.Fail()
 			break
 		}
@@ -142,7 +151,8 @@ func readRuns(in *wire.Reader) (runs []SortedRun) {
 		r := SortedRun{ID: in.Uvarint(), Into: in.Uvarint()}
 		for n := in.Count(); n > 0 && !in.Failed(); n-- {
 			r.Files = append(r.Files, File{
-				Number: in.Uvarint(), Size: int64(in.Uvarint()),
+				Number: in.Uvarint(),
+				Size:   int64(in.Uvarint()),
 				Bounds: row.Range{Lo: bytes.Clone(in.Bytes()), Hi: bytes.Clone(in.Bytes())},
 			})
 		}
@@ -154,12 +164,13 @@ func readRuns(in *wire.Reader) (runs []SortedRun) {
 	return runs
 }
 
-// numberedUpTo reports whether t's runs can be told apart, and no number that is yet to
-// be given out is that of a run or a live file.
+// numberedUpTo reports whether t's runs have distinct IDs, and no run or file has a number above
+// last, which would be given out again.
 func (t *Table) numberedUpTo(last uint64) bool {
 	seen := map[uint64]bool{0: true}
 	for _, r := range t.Runs {
-		if seen[r.ID] || r.ID > last || slices.ContainsFunc(r.Files, func(f File) bool { return f.Number > last }) {
+		fileAboveLast := slices.ContainsFunc(r.Files, func(f File) bool { return f.Number > last })
+		if seen[r.ID] || r.ID > last || fileAboveLast {
 			return false
 		}
 		seen[r.ID] = true
@@ -168,7 +179,7 @@ func (t *Table) numberedUpTo(last uint64) bool {
 }
 
 // mergesInCycle reports whether following Into from some run leads back to it. Such
-// runs would hand their rows round for ever.
+// runs would be merged into each other for ever.
 func (t *Table) mergesInCycle() bool {
 	into := map[uint64]uint64{}
 	for _, r := range t.Runs {

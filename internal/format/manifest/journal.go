@@ -22,25 +22,25 @@ import (
 // Replacing that file is still the one point at which a change takes effect. The next change
 // of any other kind writes a whole manifest again, and removes the journal.
 //
-// An entry is a manifest after its size. The tables are those of all the entries, and the
-// counters those of the last, but that a table's times are in the last entry that lists them.
+// An entry is a manifest after its size. The tables are those of all the entries, and the counters
+// are those of the last. The exception is a table's TableTimes: the last entry that lists them counts.
 
 const (
-	// leastJournaled is the size from which a manifest is worth a journal.
-	leastJournaled = 16 << 10
+	// minJournaledSize is the size from which a manifest is worth a journal.
+	minJournaledSize = 16 << 10
 
 	sizeField   = 4
 	pointerSize = headerSize + 8 + 8 + 4
 )
 
-// pointer is the part of the journal that is in force.
+// pointer is what the file Name holds while there is a journal. It says how much of that is in force.
 type pointer struct {
 	length int64
-	// changes is the count in its last entry, which tells it from a later journal.
+	// changes is Counters.Changes of the last entry, which tells this journal from a later one.
 	changes uint64
 }
 
-// pointerHeader begins a pointer. No whole manifest has its feature.
+// pointerHeader begins a pointer. No whole manifest has featureJournal.
 var pointerHeader = appendHeader(nil, featureJournal)
 
 func (p pointer) encode() []byte {
@@ -89,12 +89,12 @@ func readJournal(disk env.FS, dir string, p pointer) (*Manifest, error) {
 	if whole.Changes != p.changes {
 		return nil, errs.Damaged(path, 0, "journal is not the one that the manifest points to")
 	}
-	whole.Ahead = lastOfEach(whole.Ahead)
+	whole.Ahead = latestPerTable(whole.Ahead)
 	return whole, nil
 }
 
-// lastOfEach returns the last times of each table, by id.
-func lastOfEach(times []TableTimes) []TableTimes {
+// latestPerTable returns the last times of each table, by id.
+func latestPerTable(times []TableTimes) []TableTimes {
 	slices.Reverse(times)
 	slices.SortStableFunc(times, func(a, b TableTimes) int { return cmp.Compare(a.Table, b.Table) })
 	return slices.CompactFunc(times, func(a, b TableTimes) bool { return a.Table == b.Table })
@@ -124,7 +124,7 @@ func readEntry(path string, r io.Reader) (*Manifest, error) {
 	if _, err := io.ReadFull(r, size[:]); err != nil {
 		return nil, errs.Damaged(path, 0, "entry has been cut short")
 	}
-	// The size may be damaged, so memory is taken only for bytes that are there.
+	// The size may be corrupt, so memory is allocated only for bytes that are there.
 	b, err := io.ReadAll(io.LimitReader(r, int64(binary.LittleEndian.Uint32(size[:]))))
 	if err != nil {
 		return nil, err
@@ -132,7 +132,7 @@ func readEntry(path string, r io.Reader) (*Manifest, error) {
 	return Decode(path, b)
 }
 
-// journal is what a Writer knows of the file.
+// journal is what a Writer knows of the JOURNAL file.
 type journal struct {
 	// exists is set if there may be a file, and so a pointer to it.
 	exists bool
@@ -141,7 +141,7 @@ type journal struct {
 	inForce pointer
 }
 
-// FoundJournal tells w that the folder was found with a journal.
+// FoundJournal tells w that recovery found a journal in the directory.
 func (w *Writer) FoundJournal() { w.journal.exists = true }
 
 // HasJournal reports whether there is a journal for the next Write to remove. Calls must not
@@ -191,7 +191,7 @@ func (w *Writer) writeEntry(entry []byte, offset int64) error {
 	return writeAndClose(file, entry, offset)
 }
 
-// removeJournal is called once a whole manifest is in force.
+// removeJournal removes the journal, if there is one. A whole manifest must be in force.
 func (w *Writer) removeJournal() {
 	if !w.journal.exists {
 		return

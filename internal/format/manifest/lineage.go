@@ -20,15 +20,17 @@ type branch struct {
 // BranchIfRestored begins a branch if c is of a backup that has taken a write, or is about
 // to, and has no branch for it yet. A writer calls it for each manifest.
 func (c *Counters) BranchIfRestored() {
-	if !c.WasBackup() || c.IsBackup() || c.lastBranch().since == c.backup {
+	writtenSinceRestore := c.WasBackup() && !c.IsBackup()
+	hasBranch := c.lastBranch().since == c.backup
+	if !writtenSinceRestore || hasBranch {
 		return
 	}
 	next := branch{id: rand.Uint64() | 1, since: c.backup}
 	c.branches = append(slices.Clip(c.branches), next)
 }
 
-// dropEmptyBranch forgets a branch that has no commit. In a backup it would pass for the
-// branch of each database that is restored from it.
+// dropEmptyBranch forgets a branch that has no commit. In a backup it would be taken for the
+// branch of every database that is restored from it.
 func (c *Counters) dropEmptyBranch() {
 	if c.lastBranch().since == c.progress() {
 		c.branches = c.branches[:len(c.branches)-1]
@@ -46,7 +48,7 @@ func (c *Counters) lastBranch() branch {
 // has the same ID.
 func (c *Counters) Includes(other *Counters) bool {
 	wanted := other.lastBranch().id
-	end := c.progress()
+	end := c.progress() // of the branch that the loop is at
 	for _, b := range slices.Backward(c.branches) {
 		if b.id == wanted {
 			return other.progress() <= end

@@ -8,9 +8,9 @@ import (
 	"github.com/ringstone/ringstone/internal/base/env"
 )
 
-// LockFolder makes dir if need be, and holds and locks it for whoever is to write its
-// manifest. All of that one's I/O must go through the result, so that it reaches no other
-// folder that comes to bear the name. Closing the result unlocks the folder.
+// LockFolder creates dir if need be, opens it, and takes the lock that a writer of its manifest
+// must hold. All the caller's I/O must go through the result, so that none reaches another
+// directory that is later moved to the same path. Closing the result releases the lock.
 func LockFolder(disk env.FS, dir string) (env.Folder, error) {
 	if err := disk.MkdirAll(dir); err != nil {
 		return nil, err
@@ -23,7 +23,7 @@ func LockFolder(disk env.FS, dir string) (env.Folder, error) {
 	if err != nil {
 		return nil, errors.Join(err, folder.Close())
 	}
-	return lockedFolder{folder, lock}, nil
+	return lockedFolder{Folder: folder, lock: lock}, nil
 }
 
 type lockedFolder struct {

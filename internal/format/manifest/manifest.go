@@ -1,10 +1,13 @@
-// Package manifest stores the one file that says what a database is: its tables,
-// their files, and where its log begins. It is replaced whole and atomically, and
-// that is the only point at which a flush, a compaction or a schema change takes
-// effect. While many tables are being created it only points to a journal.
-// docs/format/manifest.md specifies the bytes.
+// Package manifest stores the one file that says what a database is: its tables, their SSTables,
+// and where its write-ahead log (WAL) begins. docs/format/manifest.md specifies the bytes.
 //
-// Start with Manifest, then Writer.Write.
+// Unlike LevelDB's MANIFEST, it is not a log of edits. It is a snapshot, which is replaced whole by
+// an atomic rename. That rename is the only point at which a flush, a compaction or a schema change
+// takes effect, so after a crash either the old manifest or the new one is in force.
+//
+// Start with Manifest, then Writer.Write in writer.go. The other files each handle one special case:
+// creating many tables (journal.go), a full disk (reserve.go), a manifest that something else has
+// replaced (ownership.go), restored backups (lineage.go) and a clock that jumps (times.go).
 package manifest
 
 import (
@@ -13,33 +16,34 @@ import (
 	"github.com/ringstone/ringstone/internal/base/schema"
 )
 
-// Manifest is the durable state of a database, less its log.
+// Manifest is the durable state of a database, apart from its WAL.
 type Manifest struct {
 	Counters
-	Tables []Table // by id
+	Tables []Table // in order of ID
 }
 
-// Counters are what must never go back, where the log begins, and whose it all is.
+// Counters is the part of a manifest that is not per table: the database's identity, the numbers
+// that must never be reused, and the start of the WAL.
 type Counters struct {
 	// ID is drawn at random for a new database. Its backups share it.
 	ID uint64
-	// Seq and Time are at least the number and the timestamp of every commit that
-	// is in a file.
+	// Seq and Time are at least the sequence number and the timestamp of every commit that
+	// is in an SSTable.
 	Seq  uint64
 	Time int64
 	// Clock is the last reading of the expiry clock.
 	Clock int64
 	Times
-	// Log is the segment at which replay starts, or zero if there is no log.
+	// Log is the WAL segment at which replay starts, or zero if there is no WAL.
 	Log uint64
-	// These are the last numbers used. Files and runs share LastFile.
+	// These are the last numbers used. SSTables and sorted runs share LastFile.
 	LastLog, LastFile uint64
 	LastTable         uint32
-	// Changes counts the changes that are in no log: those of the schema.
+	// Changes counts the changes that are not in the WAL: schema changes, and imports and drops of ranges.
 	Changes uint64
 	// backup is what progress was when the database was written as a backup, or zero.
 	backup uint64
-	// branches has one for each restore that the database descends from, oldest first. Copies
+	// branches has an entry for each restore that the database descends from, oldest first. Copies
 	// of the Counters share it, so it is never changed in place.
 	branches []branch
 }
@@ -47,10 +51,11 @@ type Counters struct {
 // Replays reports whether recovery would replay the WAL segment with the given number.
 func (c *Counters) Replays(segment uint64) bool { return c.Log != 0 && segment >= c.Log }
 
-// progress is above zero, and grows with every commit and every change.
+// progress is a position in the database's history. It is above zero, and grows with every commit
+// and every change.
 func (c *Counters) progress() uint64 { return 1 + c.Seq + c.Changes }
 
-// MarkBackup makes IsBackup true.
+// MarkBackup makes c the counters of a backup, which has no WAL.
 func (c *Counters) MarkBackup() {
 	c.Log = 0
 	c.backup = c.progress()
@@ -61,17 +66,17 @@ func (c *Counters) MarkBackup() {
 // since. Opening and compacting it do not count.
 func (c *Counters) IsBackup() bool { return c.Log == 0 && c.backup == c.progress() }
 
-// WasBackup reports whether the database was made as a backup.
+// WasBackup reports whether the database was made as a backup, even if it has been written to since.
 func (c *Counters) WasBackup() bool { return c.backup != 0 }
 
-// Table is a table and its runs.
+// Table is a table, its sorted runs, and the record of where its tombstones have been purged.
 type Table struct {
 	Schema *schema.Table
 	Runs   []SortedRun
 	Purged purged.Record
 }
 
-// SortedRun is files that do not overlap, in order.
+// SortedRun is SSTables that do not overlap, in key order.
 type SortedRun struct {
 	ID uint64
 	// Into is the run that this one is being merged into, or zero.
@@ -79,7 +84,7 @@ type SortedRun struct {
 	Files []File
 }
 
-// File lists a piece: a file, or the part of it within Bounds if that is not empty.
+// File lists a virtual SSTable: a whole file, or the part of it within Bounds if that is not empty.
 type File struct {
 	Number uint64
 	Size   int64

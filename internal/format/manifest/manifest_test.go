@@ -64,7 +64,7 @@ func TestLaterFormatsAreRefusedByName(t *testing.T) {
 }
 
 // Each of these would let later work overwrite a live file, lose a run or never end.
-func TestContradictionsAreDamage(t *testing.T) {
+func TestContradictionsAreCorruption(t *testing.T) {
 	type runs = []manifest.SortedRun
 	for name, edit := range map[string]func(*manifest.Manifest, runs){
 		"table twice":           func(m *manifest.Manifest, _ runs) { m.Tables = append(m.Tables, m.Tables[0]) },
@@ -87,7 +87,7 @@ func TestContradictionsAreDamage(t *testing.T) {
 	}
 }
 
-func TestMergesThatEndAreSound(t *testing.T) {
+func TestMergesWithoutACycleAreValid(t *testing.T) {
 	// Of runs 1 to 4: a chain each way, a fan, and two into a run that has gone.
 	for _, into := range [][]uint64{{2, 3, 4, 0}, {0, 1, 2, 3}, {3, 3, 0, 3}, {5, 5, 1, 0}} {
 		m := example()
@@ -124,7 +124,7 @@ func (fs *troubledFS) Rename(name, to string) error {
 
 func (fs *troubledFS) SyncDir(string) error { return fs.syncErr }
 
-func TestFailedWriteSaysWhichManifestStands(t *testing.T) {
+func TestFailedWriteSaysWhichManifestIsInForce(t *testing.T) {
 	broken := errors.New("broken")
 	for name, test := range map[string]struct {
 		fs       troubledFS

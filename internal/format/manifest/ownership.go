@@ -11,11 +11,11 @@ import (
 )
 
 // ownership tells a Writer's manifest from one that has been put in its place, as when a backup
-// is copied into the folder of a running program. A manifest is known by its checksum.
+// is copied into the directory of a running program. A manifest is known by its checksum.
 type ownership struct {
 	// checksums has those of the manifests that may be in force, or is nil if none is known.
 	checksums atomic.Pointer[[]uint32]
-	lost      atomic.Bool
+	lost      atomic.Bool // set once a foreign manifest has been seen
 }
 
 func checksumOf(file []byte) uint32 { return binary.LittleEndian.Uint32(file[len(file)-4:]) }
@@ -29,26 +29,27 @@ func (o *ownership) expect(file []byte) {
 	o.checksums.Store(&checksums)
 }
 
-// settle notes the file that is in force.
-func (o *ownership) settle(file []byte) { o.checksums.Store(&[]uint32{checksumOf(file)}) }
+// confirm notes the file that is in force.
+func (o *ownership) confirm(file []byte) { o.checksums.Store(&[]uint32{checksumOf(file)}) }
 
-// Adopt reads the folder's manifest, and takes it for w's own.
+// Adopt reads the directory's manifest, and records it as w's own.
 func (w *Writer) Adopt() (*Manifest, error) {
 	m, file, err := read(w.FS, w.Dir)
 	if err == nil {
-		w.own.settle(file)
+		w.own.confirm(file)
 	}
 	return m, err
 }
 
-// CheckOwn fails, for good, once the folder has had a sound manifest that is not w's. One that is
-// missing, damaged or unreadable is no one's. It may be called at any time.
+// CheckOwn fails, permanently, once the directory has had a valid manifest that w did not write or
+// adopt. A missing, corrupt or unreadable one does not count. It may be called at any time.
 func (w *Writer) CheckOwn() error {
 	known := w.own.checksums.Load()
-	if known != nil && !w.own.lost.Load() && !w.mayEndIn(*known) {
+	if known != nil && !w.own.lost.Load() && !w.mayHaveChecksum(*known) {
 		_, file, err := read(w.FS, w.Dir)
-		// A Write that has begun meanwhile explains any checksum.
-		if err == nil && !slices.Contains(*known, checksumOf(file)) && w.own.checksums.Load() == known {
+		foreign := err == nil && !slices.Contains(*known, checksumOf(file))
+		writeBegan := w.own.checksums.Load() != known // which would explain any checksum
+		if foreign && !writeBegan {
 			w.own.lost.Store(true)
 		}
 	}
@@ -58,8 +59,9 @@ func (w *Writer) CheckOwn() error {
 	return nil
 }
 
-// mayEndIn reports whether the manifest ends in one of some checksums, or cannot be read.
-func (w *Writer) mayEndIn(checksums []uint32) bool {
+// mayHaveChecksum is the cheap part of CheckOwn. It reports whether the manifest ends in one of
+// the checksums, or cannot be read.
+func (w *Writer) mayHaveChecksum(checksums []uint32) bool {
 	file, err := w.FS.Open(filepath.Join(w.Dir, Name))
 	if err != nil {
 		return true

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,60 +16,60 @@ import (
 )
 
 const (
-	leastReserve = 16 << 10
+	minReserveSize = 16 << 10
 
-	// A flush writes a file for each table in the log. One takes about fileOverhead beyond
-	// its rows, and a table's rows take at least leastLogged in the log.
-	fileOverhead = 4 << 10
-	leastLogged  = 64
+	// A flush writes a file for each table in the WAL. One takes about fileOverhead beyond
+	// its rows, and a table's rows take at least minWALPerTable in the WAL.
+	fileOverhead   = 4 << 10
+	minWALPerTable = 64
 
-	// ampleCharge is a charge whose success shows that the disk is no longer full.
-	ampleCharge = 1 << 20
+	// largeCharge is a charge whose success shows that the disk is no longer full.
+	largeCharge = 1 << 20
 )
 
-// reserve is the state of the file that keeps a full disk from being a dead end. It holds
-// room for three things:
+// reserve is the state of the RESERVE file, which lets a database recover from a full disk. It holds
+// disk space for three things:
 //
 //   - A manifest. The file itself becomes the manifest, so a drop needs no new file.
-//   - The files to which the log would be flushed. A log can be removed only as a whole, so
-//     the room of a dropped table's rows comes back only once the others' are in files.
-//   - What the file system wants free in order to make a file.
+//   - The files to which the WAL would be flushed. All tables share the WAL, so the space of a
+//     dropped table's rows there is freed only once the others' rows are in SSTables.
+//   - What the file system needs free in order to create a file.
 //
-// It begins with a copy of the schemas, without which the log would mean nothing if the
+// It begins with a copy of the schemas, without which the WAL could not be read if the
 // manifest were lost.
 type reserve struct {
 	mu sync.Mutex // guards the rest, and is held across all I/O on the file
 
 	// What the file should hold.
 	manifestRoom int64
-	logSize      int64
+	walSize      int64
 	schemas      []*schema.Table
-	loans        int // while there are any, it holds only manifestRoom
+	borrowers    int // calls of UseReserve in progress; while there are any, it holds only manifestRoom
 
 	// What it does hold. These mean nothing unless known is set.
 	known      bool
 	length     int64
-	copied     int   // how many of schemas its copy has, or -1 if it has no sound copy of them
+	copied     int   // how many of schemas its copy has, or -1 if it has no valid copy of them
 	copyLength int64 // the length of that copy
-	dirty      int64 // from here on there are only zeros
-	createCost int64
+	zerosFrom  int64 // from here on there are only zeros
+	createCost int64 // see env.FS.CreateCost
 
 	// wasFull is set from when the disk is found full until it is seen to have room.
 	wasFull bool
 }
 
 // wanted returns the length that the file should have.
-func (r *reserve) wanted() int64 {
-	if r.loans > 0 {
+func (r *reserve) wantedLength() int64 {
+	if r.borrowers > 0 {
 		return r.manifestRoom
 	}
-	files := min(int64(len(r.schemas)), r.logSize/leastLogged)
-	flushRoom := r.logSize + r.logSize/8 + files*fileOverhead
+	files := min(int64(len(r.schemas)), r.walSize/minWALPerTable)
+	flushRoom := r.walSize + r.walSize/8 + files*fileOverhead
 	return r.manifestRoom + flushRoom + r.createCost
 }
 
-// describe notes the manifest in force, of the given size.
-func (r *reserve) describe(m *Manifest, size int) {
+// setManifest notes the manifest in force, of the given size.
+func (r *reserve) setManifest(m *Manifest, size int) {
 	schemas := m.Schemas()
 	if !slices.Equal(schemas, r.schemas) {
 		r.schemas = schemas
@@ -79,23 +78,23 @@ func (r *reserve) describe(m *Manifest, size int) {
 	r.makeRoom(int64(size))
 }
 
-// makeRoom sees that there is room for a manifest of the given size.
+// makeRoom ensures that there is room for a manifest of the given size.
 func (r *reserve) makeRoom(size int64) {
 	if size+size/8 > r.manifestRoom {
-		r.manifestRoom = max(2*size, leastReserve)
+		r.manifestRoom = max(2*size, minReserveSize)
 	}
 }
 
 func (w *Writer) reservePath() string { return filepath.Join(w.Dir, ReserveName) }
 
-// Resume tells w of the manifest that the folder was found with, and of the size of its log,
+// Resume tells w of the manifest that recovery found, and of the size of its WAL,
 // which counts as charged.
-func (w *Writer) Resume(m *Manifest, logSize int64) {
+func (w *Writer) Resume(m *Manifest, walSize int64) {
 	r := &w.reserve
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.describe(m, len(m.Encode()))
-	r.logSize = logSize
+	r.setManifest(m, len(m.Encode()))
+	r.walSize = walSize
 }
 
 // reserveFor fits the reserve to a new manifest, as far as the disk allows.
@@ -103,8 +102,8 @@ func (w *Writer) reserveFor(m *Manifest, size int) {
 	r := &w.reserve
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.describe(m, size)
-	w.refill()
+	r.setManifest(m, size)
+	w.tryResizeReserve()
 }
 
 // reserveForTable is reserveFor for a manifest, of at most the given size, that adds a table.
@@ -114,54 +113,54 @@ func (w *Writer) reserveForTable(added *schema.Table, size int64) {
 	defer r.mu.Unlock()
 	r.schemas = append(r.schemas, added)
 	r.makeRoom(size)
-	w.refill()
+	w.tryResizeReserve()
 }
 
-// Charge reserves the room to flush n more bytes of log, or fails and reserves nothing.
+// Charge reserves the room to flush n more bytes of WAL, or fails and reserves nothing.
 func (w *Writer) Charge(n int64) error {
 	r := &w.reserve
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.loans > 0 {
+	if r.borrowers > 0 {
 		return fmt.Errorf("%s: the reserve is in use: %w", w.reservePath(), errs.ErrNoSpace)
 	}
-	r.logSize += n
-	if err := w.fit(false); err != nil {
-		r.logSize -= n
-		w.refill()
+	r.walSize += n
+	if err := w.resizeReserve(false); err != nil {
+		r.walSize -= n
+		w.tryResizeReserve()
 		return err
 	}
-	if n >= ampleCharge {
+	if n >= largeCharge {
 		r.wasFull = false
 	}
 	return nil
 }
 
-// Refund undoes a Charge, for bytes that the log no longer takes.
+// Refund undoes a Charge, for bytes that the WAL no longer takes.
 func (w *Writer) Refund(n int64) {
 	r := &w.reserve
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.logSize -= n
-	w.refill()
+	r.walSize -= n
+	w.tryResizeReserve()
 }
 
-// UseReserve frees all of the reserve but a manifest's room while work runs, and keeps the log
+// UseReserve frees all of the reserve but a manifest's room while work runs, and keeps the WAL
 // from growing into it. It is for work that has found the disk full, and that will free
 // more than it takes.
 func (w *Writer) UseReserve(work func() error) error {
-	w.changeLoans(+1)
-	defer w.changeLoans(-1)
+	w.addBorrowers(+1)
+	defer w.addBorrowers(-1)
 	return work()
 }
 
-func (w *Writer) changeLoans(by int) {
+func (w *Writer) addBorrowers(by int) {
 	r := &w.reserve
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.loans += by
+	r.borrowers += by
 	r.wasFull = true
-	w.refill()
+	w.tryResizeReserve()
 }
 
 // NoteFull records that the disk has been found full.
@@ -178,7 +177,7 @@ func (w *Writer) WasFull() bool {
 	return w.reserve.wasFull
 }
 
-// writeInReserve makes the reserve's own file the manifest b.
+// writeInReserve writes the manifest b into the RESERVE file and renames that, which needs no free space.
 func (w *Writer) writeInReserve(b []byte, need Need) error {
 	r := &w.reserve
 	r.mu.Lock()
@@ -196,11 +195,12 @@ func (w *Writer) writeInReserve(b []byte, need Need) error {
 	if err != nil {
 		return errors.Join(err, file.Close())
 	}
-	if err = writeAndClose(file, b, 0); err == nil {
-		err = w.promote(w.reservePath(), need)
+	err = writeAndClose(file, b, 0)
+	if err == nil {
+		err = w.renameIntoPlace(w.reservePath(), need)
 	}
 	if err != nil {
-		w.refill()
+		w.tryResizeReserve()
 	}
 	return err
 }
@@ -217,16 +217,16 @@ func (w *Writer) openReserve() (env.File, error) {
 	return file, err
 }
 
-// refill is fit for callers that can go on without the reserve.
-func (w *Writer) refill() {
-	_ = w.fit(true) // the next change tries again
+// tryResizeReserve is resizeReserve for callers that can go on without the reserve.
+func (w *Writer) tryResizeReserve() {
+	_ = w.resizeReserve(true) // the next change tries again
 }
 
-// fit gives the file its schemas and its length. If the disk has too little room it fails,
-// though if partly is set it first takes what it can.
-func (w *Writer) fit(partly bool) error {
+// resizeReserve gives the file its schemas and its length. If the disk has too little room it fails,
+// though if bestEffort is set it first takes what it can.
+func (w *Writer) resizeReserve(bestEffort bool) error {
 	r := &w.reserve
-	if r.known && r.length == r.wanted() && r.copied == len(r.schemas) {
+	if r.known && r.length == r.wantedLength() && r.copied == len(r.schemas) {
 		return nil
 	}
 	file, err := w.openReserve()
@@ -241,19 +241,21 @@ func (w *Writer) fit(partly bool) error {
 		}
 		r.createCost = w.FS.CreateCost(w.Dir)
 		r.length = 0
-		r.dirty = 0
+		r.zerosFrom = 0
 		r.copied = -1
 		r.known = true
 	}
-	err = r.resize(file, partly)
+	err = r.resize(file, bestEffort)
 	if r.copied != len(r.schemas) {
 		r.copySchemas(file)
 	}
 	return err
 }
 
-func (r *reserve) resize(file env.File, partly bool) error {
-	wanted := r.wanted()
+// resize truncates or grows the file to wantedLength. With bestEffort it tries ever smaller lengths
+// while the disk is full.
+func (r *reserve) resize(file env.File, bestEffort bool) error {
+	wanted := r.wantedLength()
 	if wanted < r.length {
 		err := file.Truncate(wanted)
 		if err == nil {
@@ -261,7 +263,7 @@ func (r *reserve) resize(file env.File, partly bool) error {
 		}
 		return err
 	}
-	var refusal error
+	var noSpace error
 	for length := wanted; length > r.length; length -= max(length/16, 512) {
 		err := env.Grow(file, r.length, length)
 		if err == nil {
@@ -272,16 +274,16 @@ func (r *reserve) resize(file env.File, partly bool) error {
 			return err
 		}
 		r.wasFull = true
-		refusal = err
-		if !partly {
+		noSpace = err
+		if !bestEffort {
 			break
 		}
 	}
-	return refusal
+	return noSpace
 }
 
 // copySchemas writes the schemas that the copy lacks, as one more entry like the journal's, or
-// else all of them over the last copy. If that fails the next fit tries again.
+// else all of them over the last copy. If that fails the next resize tries again.
 func (r *reserve) copySchemas(file env.File) {
 	if r.copied < 0 {
 		r.copied = 0
@@ -295,19 +297,19 @@ func (r *reserve) copySchemas(file env.File) {
 	b := encodeEntry(&spare)
 	offset := r.copyLength
 	r.copyLength += int64(len(b))
-	if offset == 0 && r.dirty > r.copyLength {
-		b = append(b, make([]byte, r.dirty-r.copyLength)...)
+	if offset == 0 && r.zerosFrom > r.copyLength {
+		b = append(b, make([]byte, r.zerosFrom-r.copyLength)...)
 	}
 	n, err := file.WriteAt(b, offset)
-	r.dirty = max(r.dirty, offset+int64(n))
-	r.length = max(r.length, r.dirty)
+	r.zerosFrom = max(r.zerosFrom, offset+int64(n))
+	r.length = max(r.length, r.zerosFrom)
 	r.copied = len(r.schemas)
 	if err != nil {
 		r.copied = -1
 	}
 }
 
-// SpareSchemas returns the schemas in dir's reserve, or nil if it has none that are sound.
+// SpareSchemas returns the schemas in dir's reserve, or nil if it has none that are valid.
 // After a crash they may be those of an earlier manifest.
 func SpareSchemas(disk env.FS, dir string) []*schema.Table {
 	path := filepath.Join(dir, ReserveName)
@@ -320,10 +322,14 @@ func SpareSchemas(disk env.FS, dir string) []*schema.Table {
 	entries := io.NewSectionReader(file, 0, math.MaxInt64)
 	for {
 		entry, err := readEntry(path, entries)
-		if err != nil || spare != nil && !spare.extend(entry) {
+		if err != nil {
+			break // at the zeros after the last entry, or at corruption
+		}
+		if spare == nil {
+			spare = entry
+		} else if !spare.extend(entry) {
 			break
 		}
-		spare = cmp.Or(spare, entry)
 	}
 	if spare == nil {
 		return nil

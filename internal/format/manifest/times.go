@@ -9,28 +9,32 @@ import (
 	"github.com/ringstone/ringstone/internal/base/wire"
 )
 
-// Times is what a database remembers of clocks and timestamps that went astray. Usually it
-// is empty. Package commit gives it its meaning.
+// Times is what a database remembers of jumps of the system clock, and of timestamps that were
+// issued ahead of it. Usually it is empty. This package only stores it.
 type Times struct {
-	// Steps are the steps forward of the clock that purging does not follow yet, oldest first.
-	Steps     []Step
+	// Steps are the forward jumps of the clock that purging does not trust yet, oldest first.
+	Steps []Step
+	// Rollbacks are the jumps that have since been undone.
 	Rollbacks []row.Rollback
 	// SharedLag is how far the timestamps of the tables that are not in Ahead lie below
 	// Counters.Time.
 	SharedLag int64
-	Ahead     []TableTimes
+	// Ahead has the tables whose timestamps have run ahead of the others.
+	Ahead []TableTimes
 }
 
-// Step is a step forward of the clock, between two consecutive readings.
+// Step is a forward jump of the clock, between two consecutive readings.
 type Step struct {
 	From, To int64
-	// Size is how far purging lags for it: that distance, and those of the steps joined to it.
+	// Size is how far purging stays behind the clock for it: that distance, plus those of the
+	// steps that were merged into it.
 	Size int64
-	// Until is the reading from which the step is believed.
+	// Until is the reading from which the step is trusted.
 	Until int64
 }
 
-// StepHold is how long there is to correct a step before it starts to cost data.
+// StepHold is how long a step is distrusted. If the clock is corrected within that time, no data
+// has been purged early.
 const StepHold = 24 * time.Hour
 
 // TableTimes is the timestamps of a table whose own are ahead of the others'.
@@ -42,7 +46,7 @@ type TableTimes struct {
 }
 
 // Lead is the timestamps from First to Last, which the engine issued ahead of the clock,
-// from when that read Since.
+// starting when the clock read Since.
 type Lead struct{ Since, First, Last int64 }
 
 func hasHistory(t *Times) bool {
@@ -103,7 +107,8 @@ func readTimes(in *wire.Reader) (t Times) {
 	return t
 }
 
-// stepOfHold returns the step that the fields holdAt and holdUntil stand for.
+// stepOfHold returns the step that the fields holdAt and holdUntil stand for in a manifest
+// without featureHistory.
 func stepOfHold(at, until int64) Step {
 	to := max(until-StepHold.Microseconds(), at)
 	return Step{From: at, To: to, Size: to - at, Until: until}

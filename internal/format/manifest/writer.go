@@ -14,18 +14,20 @@ import (
 
 // The files of this package.
 const (
-	Name      = "MANIFEST"
+	// Name is the manifest in force.
+	Name = "MANIFEST"
+	// DraftName is the next manifest, until it is renamed.
 	DraftName = "MANIFEST.new"
 	// JournalName holds the manifest while many tables are being created.
 	JournalName = "JOURNAL"
-	// ReserveName holds the room that it takes to drop a table, and to flush the
-	// log, when the disk is full. It begins with a copy of the schemas.
+	// ReserveName holds the disk space that it takes to drop a table, and to flush the
+	// WAL, when the disk is full. It begins with a copy of the schemas.
 	ReserveName = "RESERVE"
 	// LockName is the file that whoever writes the manifest locks.
 	LockName = "LOCK"
 )
 
-// Read returns the manifest in dir. A writer may be at work there.
+// Read returns the manifest in dir. It is safe while another process writes there.
 func Read(fs env.FS, dir string) (*Manifest, error) {
 	m, _, err := read(fs, dir)
 	return m, err
@@ -49,7 +51,9 @@ func read(fs env.FS, dir string) (*Manifest, []byte, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		if p == failed { // so it was not that the writer had moved on
+		// The writer may have removed or replaced the journal since we read the pointer, which looks
+		// like corruption. Retry, and report the error only if the pointer has not changed.
+		if p == failed {
 			return nil, nil, failure
 		}
 		m, err := readJournal(fs, dir, p)
@@ -86,7 +90,7 @@ func readFile(fs env.FS, path string, limit int64) ([]byte, error) {
 	return b, nil
 }
 
-// Writer replaces the manifest of one folder, and keeps its reserve. Calls of Write and
+// Writer replaces the manifest of one directory, and maintains its RESERVE file. Calls of Write and
 // AppendTable must not overlap; the other methods may be called at any time.
 type Writer struct {
 	FS      env.FS
@@ -96,10 +100,10 @@ type Writer struct {
 	reserve reserve
 }
 
-// Need says what else a Write must see to.
+// Need is a set of options for Write.
 type Need uint8
 
-// The needs.
+// The options.
 const (
 	// NewFiles makes the names of new files durable before the manifest is.
 	NewFiles Need = 1 << iota
@@ -119,25 +123,29 @@ func (w *Writer) Write(m *Manifest, need Need) error {
 	}
 	b := m.Encode()
 	w.journal.inForce = pointer{}
-	var err error
-	if need&AddsTable != 0 && len(b) >= leastJournaled && !w.journal.exists {
-		err = w.appendEntry(m, NewFiles)
-	} else if err = w.replace(b, need); err == nil {
+	beginsJournal := need&AddsTable != 0 && len(b) >= minJournaledSize && !w.journal.exists
+	if beginsJournal {
+		if err := w.appendEntry(m, NewFiles); err != nil {
+			return err
+		}
+	} else {
+		if err := w.replace(b, need); err != nil {
+			return err
+		}
 		w.removeJournal()
 	}
-	if err == nil {
-		w.reserveFor(m, len(b))
-	}
-	return err
+	w.reserveFor(m, len(b))
+	return nil
 }
 
-// replace durably makes b the contents of the file Name.
+// replace durably makes b the contents of the file Name: it writes and syncs a draft, and renames
+// that. On a full disk it may use the RESERVE file as the draft.
 func (w *Writer) replace(b []byte, need Need) error {
 	w.own.expect(b)
 	draft := filepath.Join(w.Dir, DraftName)
 	err := w.writeFile(draft, b)
 	if err == nil {
-		err = w.promote(draft, need)
+		err = w.renameIntoPlace(draft, need)
 	}
 	if err != nil && !errors.Is(err, ErrUncertain) {
 		_ = w.FS.Remove(draft) // the next write replaces it if this fails
@@ -146,13 +154,13 @@ func (w *Writer) replace(b []byte, need Need) error {
 		}
 	}
 	if err == nil {
-		w.own.settle(b)
+		w.own.confirm(b)
 	}
 	return err
 }
 
-// promote durably makes a synced file the manifest.
-func (w *Writer) promote(path string, need Need) error {
+// renameIntoPlace makes a synced file the manifest, and syncs the directory.
+func (w *Writer) renameIntoPlace(path string, need Need) error {
 	if need&NewFiles != 0 {
 		if err := w.FS.SyncDir(w.Dir); err != nil {
 			return err

@@ -10,17 +10,16 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// checker vets one table's part of a parcel. Its methods return what is wrong, or "".
+// checker validates one table's part of a parcel. Its methods return what is wrong, or "".
 type checker struct {
 	table *schema.Table
 	keys  schema.KeyChecker
-	// wide is set if each clustering component is any eight bytes.
-	wide    bool
-	area    Area
-	columns [row.Sections][]checkedColumn // as in the layouts
-	// last is the stream's last key, or the end of its last span, and partition the last
-	// that was found good.
-	last, partition []byte
+	// wordsOnly is set if any eight bytes are valid for each clustering column.
+	wordsOnly bool
+	area      Area
+	columns   [row.Sections][]checkedColumn // as in the layouts
+	last      []byte                        // the stream's last key, or the end of its last range tombstone
+	partition []byte                        // the last partition key that was found valid
 }
 
 type checkedColumn struct {
@@ -29,13 +28,14 @@ type checkedColumn struct {
 }
 
 func newChecker(area Area, t *schema.Table) *checker {
-	c := &checker{table: t, area: area, wide: true}
+	c := &checker{table: t, area: area, wordsOnly: true}
 	for _, column := range t.Clustering {
-		c.wide = c.wide && takesAnyWord(column.Type.Kind()) && column.Type != keycodec.Double // which has one NaN
+		c.wordsOnly = c.wordsOnly && takesAnyWord(column.Type.Kind()) && column.Type != keycodec.Double // which has one NaN
 	}
 	for _, column := range t.Columns {
 		if !column.Role.IsKey() {
-			c.columns[column.Section()] = append(c.columns[column.Section()], checkedColumn{column, column.Type.Kind()})
+			section := column.Section()
+			c.columns[section] = append(c.columns[section], checkedColumn{Column: column, kind: column.Type.Kind()})
 		}
 	}
 	return c
@@ -45,46 +45,57 @@ func takesAnyWord(k keycodec.Kind) bool {
 	return k == keycodec.KindBigint || k == keycodec.KindTimestamp || k == keycodec.KindUint64 || k == keycodec.KindDouble
 }
 
-// restart begins a piece or a stream, whose keys need not follow the last.
+// restart begins a sorted run or a stream, whose keys need not follow the last.
 func (c *checker) restart() { c.last = c.last[:0] }
 
 const (
-	// farthest bounds timestamps and clocks, at 73,000 years, so that their sums cannot
-	// overflow and the engine can always issue a later one.
-	farthest = 1 << 61
-	// longestBound is above the length of any key within the limits, all escaped.
-	longestBound = 320 << 10
+	// maxTime bounds timestamps and clocks, at 73,000 years, so that their sums cannot
+	// overflow and the engine can always issue a later timestamp.
+	maxTime = 1 << 61
+	// maxBoundSize is above the length of any key within the limits, all escaped.
+	maxBoundSize = 320 << 10
 
-	badKey     = "key is malformed, or has the wrong token"
-	badOrder   = "keys are out of order"
-	badStamp   = "timestamp, expiry or TTL is out of range"
-	outOfArea  = "key lies outside the parcel's range"
-	impossible = "row is one that no write makes"
+	badKey    = "key is malformed, or has the wrong token"
+	badOrder  = "keys are out of order"
+	badStamp  = "timestamp, expiry or TTL is out of range"
+	outOfArea = "key lies outside the parcel's range"
+	badRow    = "row is one that no write makes"
 )
 
-func isClock(t int64) bool     { return -farthest < t && t < farthest }
-func isTimestamp(t int64) bool { return row.Never < t && t < farthest }
+func isClock(t int64) bool     { return -maxTime < t && t < maxTime }
+func isTimestamp(t int64) bool { return row.Never < t && t < maxTime }
 
 // isStamp reports whether s can be a value's stamp.
 func isStamp(s row.Stamp) bool {
-	return isTimestamp(s.Time) && (s.TTL == 0 || isClock(s.Wall) && schema.IsTTL(s.TTL))
+	if s.TTL == 0 {
+		return isTimestamp(s.Time)
+	}
+	return isTimestamp(s.Time) && isClock(s.Wall) && schema.IsTTL(s.TTL)
+}
+
+// hasValidStamp is isStamp for a cell of any state.
+func hasValidStamp(c *row.Cell) bool {
+	if c.State == row.Deleted {
+		return isTimestamp(c.Time) && isClock(c.Wall)
+	}
+	return isStamp(c.Stamp)
 }
 
 func (c *checker) checkRows(section row.Section, batch *row.ColumnBatch) string {
-	if corruption := c.checkKeys(section, batch); corruption != "" {
-		return corruption
+	if problem := c.checkKeys(section, batch); problem != "" {
+		return problem
 	}
 	for i := range c.columns[section] {
-		if corruption := c.columns[section][i].check(&batch.Vectors[i], batch); corruption != "" {
-			return corruption
+		if problem := c.columns[section][i].check(&batch.Vectors[i], batch); problem != "" {
+			return problem
 		}
 	}
 	for i, flags := range batch.Flags[:batch.Len] {
 		if flags == row.Marked && section == row.Rows && isStamp(batch.Stamp(i)) {
 			continue
 		}
-		if corruption := checkCells(section, batch.Row(i)); corruption != "" {
-			return corruption
+		if problem := checkCells(section, batch.Row(i)); problem != "" {
+			return problem
 		}
 	}
 	return ""
@@ -96,12 +107,17 @@ func (c *checker) checkKeys(section row.Section, batch *row.ColumnBatch) string 
 		if partition := batch.Partition(i); len(partition) == 0 || !bytes.Equal(partition, c.partition) {
 			if !c.keys.IsPartition(c.table, partition) {
 				return badKey
-			} else if !c.area.holds(partition) {
+			}
+			if !c.area.holds(partition) {
 				return outOfArea
 			}
 			c.partition = append(c.partition[:0], partition...)
 		}
-		if clustering := batch.Clustering(i); section == row.Statics && len(clustering) > 0 || section == row.Rows && !c.isClustering(clustering) {
+		clustering := batch.Clustering(i)
+		if section == row.Statics && len(clustering) > 0 {
+			return badKey
+		}
+		if section == row.Rows && !c.isClustering(clustering) {
 			return badKey
 		}
 		if bytes.Compare(last, batch.Key(i)) >= 0 {
@@ -115,7 +131,7 @@ func (c *checker) checkKeys(section row.Section, batch *row.ColumnBatch) string 
 
 // isClustering is asked of every row, so it decodes nothing where any bytes would do.
 func (c *checker) isClustering(key []byte) bool {
-	if !c.wide {
+	if !c.wordsOnly {
 		return c.keys.IsClustering(c.table, key)
 	}
 	const component = 1 + 8 // a separator and a word
@@ -127,16 +143,17 @@ func (c *checker) isClustering(key []byte) bool {
 	return len(key) == component*len(c.table.Clustering)
 }
 
-// check vets the column's vector in run.
+// check validates the column's vector in a batch.
 func (c *checkedColumn) check(v *row.Vector, batch *row.ColumnBatch) string {
 	anyWord := takesAnyWord(c.kind)
 	for i, state := range v.States[:batch.Len] {
 		var err error
 		switch {
-		case state == row.Absent || state == row.Live && anyWord:
+		case state == row.Absent:
+		case state == row.Live && anyWord:
 		case state != row.Live:
 			if batch.Flags[i]&row.HasNull == 0 {
-				return impossible
+				return badRow
 			}
 		case c.kind.IsWord():
 			err = keycodec.FromWord(c.kind, v.Words[i]).Check()
@@ -150,29 +167,43 @@ func (c *checkedColumn) check(v *row.Vector, batch *row.ColumnBatch) string {
 	return ""
 }
 
-func checkCells(section row.Section, w *row.Row) string {
-	deleted := w.Deletion.State != row.Absent
-	if w.Empty() || section == row.Statics && (deleted || w.Marker.State != row.Absent) {
-		return impossible
+func checkCells(section row.Section, r *row.Row) string {
+	if r.Empty() {
+		return badRow
 	}
-	for c := range w.All {
-		switch {
-		case c.State == row.Deleted && (!isTimestamp(c.Time) || !isClock(c.Wall)), c.State != row.Deleted && !isStamp(c.Stamp):
+	deleted := r.Deletion.State != row.Absent
+	hasMarker := r.Marker.State != row.Absent
+	if section == row.Statics && (deleted || hasMarker) {
+		return badRow
+	}
+	for c := range r.All {
+		if !hasValidStamp(c) {
 			return badStamp
-		case c.State == row.Expired && c.TTL == 0, deleted && c != &w.Deletion && c.Time <= w.Deletion.Time:
-			return impossible
+		}
+		expiredWithoutTTL := c.State == row.Expired && c.TTL == 0
+		underRowTombstone := deleted && c != &r.Deletion && c.Time <= r.Deletion.Time
+		if expiredWithoutTTL || underRowTombstone {
+			return badRow
 		}
 	}
 	return ""
 }
 
+// isOwner reports whether a range tombstone of the given extent can belong to the key owner.
+func (c *checker) isOwner(extent row.Extent, owner []byte) bool {
+	if extent == row.OfRoute {
+		return c.table.Routed() && c.keys.IsRoute(c.table, owner)
+	}
+	return c.keys.IsPartition(c.table, owner)
+}
+
 func (c *checker) checkRangeTombstone(s row.RangeTombstone) string {
 	owner := s.Lo[:s.Owner]
+	rangeCoversStaticRow := s.Extent == row.OfRange && len(s.Lo) == s.Owner
+	endsBeyondOwner := bytes.Compare(s.Hi[s.Owner:], []byte{0xFF}) > 0
+	tooLong := max(len(s.Lo), len(s.Hi)) > maxBoundSize
 	switch {
-	case s.Extent == row.OfRoute && (!c.table.Routed() || !c.keys.IsRoute(c.table, owner)),
-		s.Extent != row.OfRoute && !c.keys.IsPartition(c.table, owner),
-		s.Extent == row.OfRange && len(s.Lo) == s.Owner, // it would cover the static row
-		bytes.Compare(s.Hi[s.Owner:], []byte{0xFF}) > 0, max(len(s.Lo), len(s.Hi)) > longestBound:
+	case !c.isOwner(s.Extent, owner), rangeCoversStaticRow, endsBeyondOwner, tooLong:
 		return badKey
 	case !c.area.holds(owner):
 		return outOfArea

@@ -30,7 +30,7 @@ func TestRowsThatNoCommitWritesAreRefused(t *testing.T) {
 		change(&e)
 		return []entry{e}
 	}
-	stamped := func(s row.Stamp) []entry { return changed(func(e *entry) { e.Marker.Stamp = s }) }
+	withStamp := func(s row.Stamp) []entry { return changed(func(e *entry) { e.Marker.Stamp = s }) }
 	none := must(keycodec.Type("frozen<list<int>>").ValueOf([]int{}))
 	texts := must(keycodec.Type("list<text>").ValueOf([]string{"x"}))
 	for name, c := range map[string]struct {
@@ -50,10 +50,10 @@ func TestRowsThatNoCommitWritesAreRefused(t *testing.T) {
 		"value is not UTF-8": {[]entry{put(1, "a", blob(words, "\xff"))}, `column "words"`},
 		"other elements":     {[]entry{put(1, "a", blob(list, string(texts.Bytes())))}, `column "list"`},
 		"empty list":         {[]entry{put(1, "a", blob(list, string(none.Bytes())))}, `column "list"`},
-		"endless timestamp":  {stamped(row.Stamp{Time: math.MaxInt64}), "out of range"},
-		"no timestamp":       {stamped(row.Stamp{Time: row.Never}), "out of range"},
-		"negative TTL":       {stamped(row.Stamp{TTL: -1e6}), "out of range"},
-		"expiry overflows":   {stamped(row.Stamp{Wall: math.MaxInt64, TTL: 1e6}), "out of range"},
+		"endless timestamp":  {withStamp(row.Stamp{Time: math.MaxInt64}), "out of range"},
+		"no timestamp":       {withStamp(row.Stamp{Time: row.Never}), "out of range"},
+		"negative TTL":       {withStamp(row.Stamp{TTL: -1e6}), "out of range"},
+		"expiry overflows":   {withStamp(row.Stamp{Wall: math.MaxInt64, TTL: 1e6}), "out of range"},
 		"empty":              {changed(func(e *entry) { e.Reset() }), "no write makes"},
 		"under its deletion": {changed(func(e *entry) { e.Deletion = row.Cell{State: row.Deleted, Stamp: stamp} }), "no write makes"},
 		"expired for ever":   {[]entry{put(1, "a", row.Cell{Stamp: stamp, Column: number, State: row.Expired})}, "no write makes"},
@@ -75,22 +75,22 @@ func TestPartsThatNoExportWritesAreRefused(t *testing.T) {
 		parts []part
 		words string
 	}{
-		"row of another range":  {elsewhere, []part{rows(row.Rows, put(1, "a"))}, "outside"},
-		"row of another route":  {parcel.Area{Route: route("b")}, []part{rows(row.Rows, put(1, "a"))}, "outside"},
-		"span of another range": {elsewhere, []part{rangeTombstone(row.OfPartition, p, "", "\xff")}, "outside"},
-		"route is a token":      {parcel.Area{Route: route("a")[:8]}, nil, "label"},
-		"order across frames":   {parts: []part{rows(row.Rows, put(1, "b")), stored(table.Layouts[row.Rows], put(1, "a"))}, words: "out of order"},
-		"rows after statics":    {parts: []part{rows(row.Statics, statics), rows(row.Rows, put(1, "a"))}, words: "frame is out of order"},
-		"piece after spans":     {parts: []part{rangeTombstone(row.OfPartition, p, "", "\xff"), piece()}, words: "frame is out of order"},
-		"clustered statics":     {parts: []part{rows(row.Statics, entry{p, clustering("a"), statics.Row})}, words: "malformed"},
-		"statics with a marker": {parts: []part{rows(row.Statics, entry{p, nil, put(1, "").Row})}, words: "no write makes"},
-		"spans overlap":         {parts: []part{rangeTombstone(row.OfRange, p, "\x40a", "\x40c"), rangeTombstone(row.OfRange, p, "\x40b", "\xff")}, words: "out of order"},
-		"span of a token":       {parts: []part{rangeTombstone(row.OfRoute, p[:8], "", "\xff")}, words: "malformed"},
-		"span of the ring":      {parts: []part{rangeTombstone(row.OfPartition, nil, "", "\xff")}, words: "malformed"},
-		"range over statics":    {parts: []part{rangeTombstone(row.OfRange, p, "", "\xff")}, words: "malformed"},
-		"span beyond its owner": {parts: []part{rangeTombstone(row.OfPartition, p, "", "\xff\x00")}, words: "malformed"},
-		"short symbol table":    {parts: []part{piece(make(block.Symbols, 15))}, words: "symbol table"},
-		"many symbol tables":    {parts: []part{piece(slices.Repeat([]block.Symbols{make(block.Symbols, 16)}, 9)...)}, words: "symbol table"},
+		"row of another range":             {elsewhere, []part{rows(row.Rows, put(1, "a"))}, "outside"},
+		"row of another route":             {parcel.Area{Route: route("b")}, []part{rows(row.Rows, put(1, "a"))}, "outside"},
+		"range tombstone of another range": {elsewhere, []part{rangeTombstone(row.OfPartition, p, "", "\xff")}, "outside"},
+		"route is a token":                 {parcel.Area{Route: route("a")[:8]}, nil, "label"},
+		"order across frames":              {parts: []part{rows(row.Rows, put(1, "b")), stored(table.Layouts[row.Rows], put(1, "a"))}, words: "out of order"},
+		"rows after statics":               {parts: []part{rows(row.Statics, statics), rows(row.Rows, put(1, "a"))}, words: "frame is out of order"},
+		"run after range tombstones":       {parts: []part{rangeTombstone(row.OfPartition, p, "", "\xff"), sortedRun()}, words: "frame is out of order"},
+		"clustered statics":                {parts: []part{rows(row.Statics, entry{p, clustering("a"), statics.Row})}, words: "malformed"},
+		"statics with a marker":            {parts: []part{rows(row.Statics, entry{p, nil, put(1, "").Row})}, words: "no write makes"},
+		"range tombstones overlap":         {parts: []part{rangeTombstone(row.OfRange, p, "\x40a", "\x40c"), rangeTombstone(row.OfRange, p, "\x40b", "\xff")}, words: "out of order"},
+		"range tombstone of a token":       {parts: []part{rangeTombstone(row.OfRoute, p[:8], "", "\xff")}, words: "malformed"},
+		"range tombstone of the ring":      {parts: []part{rangeTombstone(row.OfPartition, nil, "", "\xff")}, words: "malformed"},
+		"range over statics":               {parts: []part{rangeTombstone(row.OfRange, p, "", "\xff")}, words: "malformed"},
+		"range tombstone beyond its owner": {parts: []part{rangeTombstone(row.OfPartition, p, "", "\xff\x00")}, words: "malformed"},
+		"short symbol table":               {parts: []part{sortedRun(make(block.Symbols, 15))}, words: "symbol table"},
+		"many symbol tables":               {parts: []part{sortedRun(slices.Repeat([]block.Symbols{make(block.Symbols, 16)}, 9)...)}, words: "symbol table"},
 	} {
 		t.Run(name, func(t *testing.T) { refuses(t, build(t, c.area, c.parts...), errs.ErrCorrupt, c.words) })
 	}

@@ -8,12 +8,13 @@ import (
 	"github.com/ringstone/ringstone/internal/base/wire"
 )
 
-// Digest sums up rows and spans in a way that compaction does not disturb.
+// Digest is a hash of rows and range tombstones that compaction does not change.
 //
 // Compaction throws a value away once it has expired, and the rest of a dead cell
-// once its grace is over. So each is hashed as a fact of its own, and added to the sum
-// of the period in which it lapses. Two digests of one range agree in every period of
-// which nothing has been thrown away, unless the range was written between them.
+// once its grace period is over. So each of the two is hashed separately, as a "fact". A fact
+// "lapses" when compaction may remove it, and is added to the sum of the period in which that
+// happens. Two digests of one range agree in every period that has not yet begun, unless the
+// range was written between them.
 type Digest struct {
 	// Rows counts the rows and static rows, dead ones too.
 	Rows int64
@@ -31,7 +32,7 @@ type period struct {
 	last uint64
 }
 
-// Times are in one period if they have the same length and the same leading periodBits
+// Times are in one period if they have the same bit length and the same leading periodBits
 // bits. So a period lasts at most 1/32 of the time from the label's clock to its start.
 const (
 	periodBits  = 6
@@ -66,11 +67,13 @@ func (d *Digest) Compare(later *Digest, elapsed uint64) (same bool, wait uint64)
 }
 
 func (d *Digest) append(dst []byte) []byte {
-	dst = binary.AppendVarint(binary.AppendVarint(dst, d.Rows), d.Newest)
+	dst = binary.AppendVarint(dst, d.Rows)
+	dst = binary.AppendVarint(dst, d.Newest)
 	dst = binary.LittleEndian.AppendUint64(dst, d.lasting)
 	for i := range d.periods {
 		if p := d.periods[i]; p.last != 0 {
-			dst = binary.LittleEndian.AppendUint64(binary.AppendUvarint(dst, p.last), p.sum)
+			dst = binary.AppendUvarint(dst, p.last)
+			dst = binary.LittleEndian.AppendUint64(dst, p.sum)
 		}
 	}
 	return dst
@@ -88,7 +91,8 @@ func (d *Digest) read(b []byte) bool {
 		if i <= before {
 			return false
 		}
-		d.periods[i], before = p, i
+		d.periods[i] = p
+		before = i
 	}
 	return in.Done() && d.Rows >= 0
 }
@@ -105,16 +109,17 @@ type Digester struct {
 // NewDigester returns a Digester that has been given nothing.
 func NewDigester(l *Label) *Digester { return &Digester{Digest: Digest{Newest: row.Never}, label: l} }
 
-// BeginTable turns to the label's table i.
+// BeginTable begins the label's table i.
 func (d *Digester) BeginTable(i int) {
-	d.seed, d.grace = uint64(i), d.label.Tables[i].Schema.GracePeriod()
+	d.seed = uint64(i)
+	d.grace = d.label.Tables[i].Schema.GracePeriod()
 }
 
 // The parts of a row that are not columns.
 const markerPart, deletionPart = 1 << 32, 1 << 33
 
-// fact hashes one thing that is so of a cell, given the hash of its key and stamp.
-func fact(stamped, part, value uint64) uint64 { return row.Mix(row.Mix(stamped+part) ^ value) }
+// fact hashes one property of a cell, given the hash of its key and timestamp.
+func fact(cellHash, part, value uint64) uint64 { return row.Mix(row.Mix(cellHash+part) ^ value) }
 
 // AddRows implements row.Sink.
 func (d *Digester) AddRows(_ row.Section, batch *row.ColumnBatch, from, to int) error {
@@ -122,7 +127,8 @@ func (d *Digester) AddRows(_ row.Section, batch *row.ColumnBatch, from, to int) 
 	for from < to {
 		partition := row.Hash(d.seed, batch.Partition(from))
 		for end := batch.PartitionEnd(from, to); from < end; from++ {
-			if key := row.Hash(partition, batch.Clustering(from)); batch.Flags[from] == row.Marked && batch.TTL[from] == 0 {
+			key := row.Hash(partition, batch.Clustering(from))
+			if batch.Flags[from] == row.Marked && batch.TTL[from] == 0 {
 				d.addLasting(key, batch, from)
 			} else {
 				d.addRow(key, batch.Row(from))
@@ -132,17 +138,17 @@ func (d *Digester) AddRows(_ row.Section, batch *row.ColumnBatch, from, to int) 
 	return nil
 }
 
-// addLasting is the short path of addRow, for a row that has only values that never expire.
+// addLasting is the fast path of addRow, for a row that has only values that never expire.
 func (d *Digester) addLasting(key uint64, batch *row.ColumnBatch, i int) {
-	stamped := row.Mix(key ^ uint64(batch.Time[i]))
-	sum := fact(stamped, markerPart, 0)
+	cellHash := row.Mix(key ^ uint64(batch.Time[i]))
+	sum := fact(cellHash, markerPart, 0)
 	for c, column := range batch.Layout.Columns {
 		switch v := &batch.Vectors[c]; {
 		case v.States[i] != row.Live:
 		case column.Form == row.Bytes:
-			sum += fact(stamped, uint64(column.ID), row.Hash(0, v.Bytes[i]))
+			sum += fact(cellHash, uint64(column.ID), row.Hash(0, v.Bytes[i]))
 		default:
-			sum += fact(stamped, uint64(column.ID), v.Words[i])
+			sum += fact(cellHash, uint64(column.ID), v.Words[i])
 		}
 	}
 	d.lasting += sum
@@ -163,19 +169,19 @@ func (d *Digester) addCell(key, part uint64, c *row.Cell) {
 	}
 	d.Newest = max(d.Newest, c.Time)
 	if c.State == row.Deleted && d.grace == 0 {
-		return // with no grace a tombstone may go at once, even one from a clock that is ahead
+		return // with no grace period a tombstone may be purged at once, even one from a clock that is ahead
 	}
-	stamped := row.Mix(key ^ uint64(c.Time))
+	cellHash := row.Mix(key ^ uint64(c.Time))
 	death := c.DeadAt()
 	if death != row.Forever {
-		d.add(fact(^stamped, part, uint64(death)), death+d.grace)
+		d.add(fact(^cellHash, part, uint64(death)), death+d.grace)
 	}
 	switch {
 	case c.State != row.Live:
 	case c.IsBytes:
-		d.add(fact(stamped, part, row.Hash(0, c.Bytes)), death)
+		d.add(fact(cellHash, part, row.Hash(0, c.Bytes)), death)
 	default:
-		d.add(fact(stamped, part, c.Word), death)
+		d.add(fact(cellHash, part, c.Word), death)
 	}
 }
 
@@ -190,12 +196,14 @@ func (d *Digester) AddRangeTombstone(s row.RangeTombstone) error {
 	return nil
 }
 
+// add adds a fact to the sum for the time at which it lapses. One that has lapsed is left out.
 func (d *Digester) add(hash uint64, lapses int64) {
 	if lapses == row.Forever {
 		d.lasting += hash
 	} else if lapses > d.label.Now {
 		after := uint64(lapses - d.label.Now)
 		p := &d.periods[periodOf(after)]
-		p.sum, p.last = p.sum+hash, max(p.last, after)
+		p.sum += hash
+		p.last = max(p.last, after)
 	}
 }

@@ -8,14 +8,15 @@ import (
 	"github.com/ringstone/ringstone/internal/base/schema"
 )
 
-// Fit makes the rows of a parcel's table into those of a database's.
+// Fit converts the rows of a parcel's table, From, to the schema and the clock of the importing
+// database's table, To.
 type Fit struct {
 	From, To *schema.Table
 	now      int64
 	// ids maps From's columns to To's. sources gives, for each of To's vectors, the index
 	// of From's, or -1.
 	ids       map[uint32]uint32
-	renumbers bool // some column of a row has another id
+	renumbers bool // some regular column has another ID in To, so no block can be kept as it is
 	sources   [row.Sections][]int
 	batch     row.ColumnBatch
 }
@@ -30,12 +31,15 @@ func NewFit(from, to *schema.Table, now int64) (*Fit, error) {
 	for _, c := range from.Columns {
 		match, _ := to.Column(c.Name)
 		f.ids[c.ID] = match.ID
-		f.renumbers = f.renumbers || c.Role == schema.Regular && c.ID != match.ID
+		if c.Role == schema.Regular && c.ID != match.ID {
+			f.renumbers = true
+		}
 	}
+	byID := func(c row.Column, id uint32) int { return cmp.Compare(c.ID, id) }
 	for section, layout := range to.Layouts {
 		f.sources[section] = slices.Repeat([]int{-1}, len(layout.Columns))
 		for i, c := range from.Layouts[section].Columns {
-			at, _ := slices.BinarySearchFunc(layout.Columns, f.ids[c.ID], func(c row.Column, id uint32) int { return cmp.Compare(c.ID, id) })
+			at, _ := slices.BinarySearchFunc(layout.Columns, f.ids[c.ID], byID)
 			f.sources[section][at] = i
 		}
 	}
@@ -51,9 +55,8 @@ func (f *Fit) Holds(t *schema.Table) bool {
 	})
 }
 
-// convert returns the rows of in under To's layout, lent until the next call. then is
-// the exporter's clock.
-func (f *Fit) convert(section row.Section, in *row.ColumnBatch, then int64) *row.ColumnBatch {
+// convert returns the rows of in under To's layout. They are valid until the next call.
+func (f *Fit) convert(section row.Section, in *row.ColumnBatch, exporterNow int64) *row.ColumnBatch {
 	out, n := &f.batch, in.Len
 	out.Reset(f.To.Layouts[section])
 	out.Len = n
@@ -69,28 +72,33 @@ func (f *Fit) convert(section row.Section, in *row.ColumnBatch, then int64) *row
 		v := &out.Vectors[c]
 		if source < 0 {
 			clear(v.States)
-		} else if copy(v.States, in.Vectors[source].States[:n]); out.Layout.Columns[c].Form == row.Bytes {
+			continue
+		}
+		copy(v.States, in.Vectors[source].States[:n])
+		if out.Layout.Columns[c].Form == row.Bytes {
 			copy(v.Bytes, in.Vectors[source].Bytes[:n])
 		} else {
 			copy(v.Words, in.Vectors[source].Words[:n])
 		}
 	}
 	for i, flags := range in.Flags[:n] {
-		if flags&row.Mixed != 0 || f.early(in.Stamp(i), then) {
-			out.SetRow(i, f.convertRow(in.Row(i), then))
+		if flags&row.Mixed != 0 || f.expiredOnlyThere(in.Stamp(i), exporterNow) {
+			out.SetRow(i, f.convertRow(in.Row(i), exporterNow))
 		}
 	}
 	return out
 }
 
-// early reports whether a value had expired for the exporter, and has not by the clock here.
-func (f *Fit) early(s row.Stamp, then int64) bool { return f.now < s.Expiry() && s.Expiry() <= then }
+// expiredOnlyThere reports whether a value had expired by the exporter's clock, but has not by the importer's.
+func (f *Fit) expiredOnlyThere(s row.Stamp, exporterNow int64) bool {
+	return f.now < s.Expiry() && s.Expiry() <= exporterNow
+}
 
-// anyEarly reports whether some value in run is early.
-func (f *Fit) anyEarly(batch *row.ColumnBatch, then int64) bool {
+// anyExpiredOnlyThere reports whether expiredOnlyThere holds of some value in the batch.
+func (f *Fit) anyExpiredOnlyThere(batch *row.ColumnBatch, exporterNow int64) bool {
 	for i := 0; i < batch.Len && !batch.Plain; i++ {
 		for c := range batch.Row(i).All {
-			if f.early(c.Stamp, then) {
+			if f.expiredOnlyThere(c.Stamp, exporterNow) {
 				return true
 			}
 		}
@@ -98,14 +106,15 @@ func (f *Fit) anyEarly(batch *row.ColumnBatch, then int64) bool {
 	return false
 }
 
-func (f *Fit) convertRow(w *row.Row, then int64) *row.Row {
+func (f *Fit) convertRow(w *row.Row, exporterNow int64) *row.Row {
 	for i := range w.Cells {
 		w.Cells[i].Column = f.ids[w.Cells[i].Column]
 	}
 	slices.SortFunc(w.Cells, func(a, b row.Cell) int { return cmp.Compare(a.Column, b.Column) })
 	for c := range w.All {
-		// Its value is gone, so its marker must not bring the row back.
-		if c.State != row.Deleted && f.early(c.Stamp, then) {
+		// The exporter has dropped the expired values. Back-date the cell so that it has expired here
+		// too, or the row marker would bring the row back without them.
+		if c.State != row.Deleted && f.expiredOnlyThere(c.Stamp, exporterNow) {
 			c.Wall = f.now - c.TTL
 		}
 	}

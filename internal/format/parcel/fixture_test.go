@@ -107,7 +107,7 @@ func stored(layout *row.Layout, entries ...entry) part {
 	return func(w *parcel.Writer) error { return w.AddBlock(b.Encode(nil, 0, b.Len())) }
 }
 
-func piece(symbols ...block.Symbols) part {
+func sortedRun(symbols ...block.Symbols) part {
 	return func(w *parcel.Writer) error { return w.BeginRun(symbols) }
 }
 
@@ -139,12 +139,12 @@ func sample(t testing.TB) []byte {
 	expiring.TTL = 5e6
 	deleted := entry{partition(3), clustering("z"), row.Row{Deletion: row.Cell{State: row.Deleted, Stamp: stamp}}}
 	return build(t, parcel.Area{},
-		piece(make(block.Symbols, 16)),
+		sortedRun(make(block.Symbols, 16)),
 		rows(row.Rows, put(1, "a"), put(2, "a", word(number, 1))),
 		stored(layout, put(2, "b", blob(words, "one")), put(2, "c, a long one", blob(words, "two"))),
 		stored(layout, put(2, "d", expiring, null)),
 		stored(layout, put(3, "a"), deleted, put(4, "a", word(number, 4)), put(5, "")),
-		piece(),
+		sortedRun(),
 		rows(row.Rows, put(1, "a", word(number, 9)), put(9, "é")),
 		rows(row.Statics, entry{partition(1), nil, row.Row{Cells: []row.Cell{word(static, 7)}}}),
 		rangeTombstone(row.OfRoute, route("a"), "", "\x40"),

@@ -1,17 +1,17 @@
-// Package parcel is the stream in which a token range or a route moves from one
-// database to another. docs/format/parcel.md specifies the bytes.
+// Package parcel is the stream in which a token range or a route moves from one database to
+// another, as in Cassandra's streaming. docs/format/parcel.md specifies the bytes.
 //
-// A parcel is a series of checksummed frames: a label that says what it holds, blocks of
-// rows and spans in order of table and stream, and an end. Rows come in sorted pieces. Most
-// are blocks just as they lay in a file, which an import checks and keeps. These hold throughout:
+// A parcel is a series of checksummed frames: a label that says what it holds; blocks of rows and
+// range tombstones, in order of table and stream; and an end. Rows come in sorted runs, mostly as
+// blocks copied from an SSTable, which an import checks and keeps. Its invariants are:
 //
 //   - Each checksum continues the one before, so no frame can be lost or moved.
-//   - A Reader takes no byte beyond the end, and allocates only for bytes that came.
-//   - A Reader hands on only what a commit could have written. The rest of the engine
-//     trusts its files, and a parcel comes from elsewhere.
+//   - A Reader takes no byte beyond the end, and allocates only for bytes that have arrived.
+//   - A Reader passes on only what a commit could have written. The rest of the engine
+//     trusts its files, but a parcel comes from elsewhere.
 //
-// Start with Writer, then Reader and check.go. Digest is how a drop knows that a range
-// is still as it was exported.
+// Start with Writer, then Reader and check.go. Fit converts rows to the importer's schema. Digest
+// is how a drop knows that a range is still as it was exported.
 package parcel
 
 import (
@@ -35,13 +35,13 @@ const (
 	rowsFrame frameKind = iota
 	staticsFrame
 	rangeTombstonesFrame
-	runFrame
-	blocksFrame
+	runFrame    // begins a sorted run, and has its symbol tables
+	blocksFrame // blocks copied from an SSTable
 	labelFrame
 	endFrame
 )
 
-// stream returns the stream that a frame is a part of, as its first kind.
+// stream returns the kind that stands for the frame's stream: rowsFrame for all three that carry rows.
 func (k frameKind) stream() frameKind {
 	if k == runFrame || k == blocksFrame {
 		return rowsFrame
@@ -73,18 +73,19 @@ type output struct {
 func (o *output) writePreamble(features uint16) error {
 	b := binary.LittleEndian.AppendUint16([]byte(magic), formatVersion)
 	b = binary.LittleEndian.AppendUint16(b, features)
-	return o.write(o.seal(b))
+	return o.write(o.appendChecksum(b))
 }
 
-// seal appends the checksum of b.
-func (o *output) seal(b []byte) []byte {
+// appendChecksum adds b to the running checksum, and appends that.
+func (o *output) appendChecksum(b []byte) []byte {
 	o.checksum = wire.Checksum(o.checksum, b)
 	return binary.LittleEndian.AppendUint32(b, o.checksum)
 }
 
 // begin returns the start of a frame, to which the caller appends the payload.
 func (o *output) begin(kind frameKind) []byte {
-	return append(append(o.buf[:0], byte(kind)), make([]byte, headSize-1)...)
+	frame := append(o.buf[:0], byte(kind))
+	return append(frame, make([]byte, headSize-1)...)
 }
 
 // finish writes a frame that begin started.
@@ -93,7 +94,9 @@ func (o *output) finish(frame []byte) error {
 	if len(payload) > maxPayload {
 		return errHugeRow
 	}
-	o.seal(binary.LittleEndian.AppendUint32(frame[:1], uint32(len(payload))))
+	// These two appends fill in the head, in the space that begin left.
+	head := binary.LittleEndian.AppendUint32(frame[:1], uint32(len(payload)))
+	o.appendChecksum(head)
 	o.checksum = wire.Checksum(o.checksum, payload)
 	o.buf = binary.LittleEndian.AppendUint32(frame, o.checksum)
 	return o.write(o.buf)
@@ -132,9 +135,11 @@ func (in *input) damaged(cause string) error { return errs.Damaged("parcel", in.
 
 func (in *input) readPreamble() (features uint16, _ error) {
 	b, err := in.read(len(magic) + 4)
+	// Check the magic first, so that another kind of file is not reported as a short or corrupt parcel.
 	if n := min(len(in.buf), len(magic)); string(in.buf[:n]) != magic[:n] {
 		return 0, in.damaged("it does not begin as a parcel does")
-	} else if err != nil {
+	}
+	if err != nil {
 		return 0, err
 	}
 	if version := binary.LittleEndian.Uint16(b[len(magic):]); version != formatVersion {
@@ -155,30 +160,35 @@ func (in *input) next() error {
 		return err
 	}
 	length := binary.LittleEndian.Uint32(head[1:])
-	if in.kind = frameKind(head[0]); in.kind > endFrame || length > maxPayload {
+	in.kind = frameKind(head[0])
+	if in.kind > endFrame || length > maxPayload {
 		return in.damaged(malformedFrame)
 	}
 	in.payload, err = in.read(int(length))
 	return err
 }
 
-// read returns the next n bytes, once the checksum after them has been verified.
+// read returns the next n bytes, once the checksum after them has been verified. They are valid
+// until the next call. The buffer grows only as bytes arrive, since n comes from outside.
 func (in *input) read(n int) ([]byte, error) {
-	const leastGrowth = 64 << 10
-	for in.buf = in.buf[:0]; len(in.buf) < n+checksumSize; {
+	const minGrowth = 64 << 10
+	in.buf = in.buf[:0]
+	for len(in.buf) < n+checksumSize {
 		have := len(in.buf)
-		want := min(n+checksumSize-have, max(have, leastGrowth, cap(in.buf)-have))
+		want := min(n+checksumSize-have, max(have, minGrowth, cap(in.buf)-have))
 		in.buf = slices.Grow(in.buf, want)
 		got, err := io.ReadFull(in.r, in.buf[have:have+want])
 		in.buf = in.buf[:have+got]
 		in.size += int64(got)
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return nil, errs.Damaged("parcel", in.size, "it has been cut short")
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, fmt.Errorf("reading the parcel: %w", err)
 		}
 	}
-	if in.checksum = wire.Checksum(in.checksum, in.buf[:n]); in.checksum != binary.LittleEndian.Uint32(in.buf[n:]) {
+	in.checksum = wire.Checksum(in.checksum, in.buf[:n])
+	if in.checksum != binary.LittleEndian.Uint32(in.buf[n:]) {
 		return nil, in.damaged("frame fails its checksum")
 	}
 	return in.buf[:n], nil

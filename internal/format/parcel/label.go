@@ -11,7 +11,7 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// Area is the part of the ring that is moved. No span crosses its edges, since none
+// Area is the part of the token ring that is moved. No range tombstone crosses its bounds, since none
 // reaches beyond its route.
 type Area struct {
 	// Route is an encoded route. If it is empty the area is Tokens.
@@ -56,13 +56,13 @@ type Label struct {
 // Table is one table of a parcel.
 type Table struct {
 	Schema *schema.Table
-	// RowFilter advises that the files' filters should know every row.
+	// RowFilter advises that the SSTables' bloom filters should hold every row's key.
 	RowFilter bool
 	// Purged is where, in the area, the exporter has purged tombstones.
 	Purged purged.Map
 }
 
-// features returns those that a reader of the parcel needs.
+// features returns the feature bits that a reader of the parcel must know.
 func (l *Label) features() (features uint16) {
 	for _, t := range l.Tables {
 		features |= uint16(t.Schema.Features())
@@ -76,11 +76,14 @@ func (l *Label) features() (features uint16) {
 func (l *Label) append(dst []byte) []byte {
 	dst = wire.AppendBytes(dst, l.Route)
 	if len(l.Route) == 0 {
-		dst = binary.AppendVarint(binary.AppendVarint(dst, int64(l.Tokens.From)), int64(l.Tokens.To))
+		dst = binary.AppendVarint(dst, int64(l.Tokens.From))
+		dst = binary.AppendVarint(dst, int64(l.Tokens.To))
 	}
-	dst = wire.AppendCount(binary.AppendVarint(dst, l.Now), len(l.Tables))
+	dst = binary.AppendVarint(dst, l.Now)
+	dst = wire.AppendCount(dst, len(l.Tables))
 	for _, t := range l.Tables {
-		dst = wire.AppendBool(t.Schema.Append(dst), t.RowFilter)
+		dst = t.Schema.Append(dst)
+		dst = wire.AppendBool(dst, t.RowFilter)
 	}
 	if l.features()&featurePurges != 0 {
 		for _, t := range l.Tables {
@@ -90,13 +93,14 @@ func (l *Label) append(dst []byte) []byte {
 	return dst
 }
 
-// mostColumnIDs leaves a table that an import creates room for more columns.
-const mostColumnIDs = 1 << 30
+// maxColumnID leaves a table that an import creates room for more columns.
+const maxColumnID = 1 << 30
 
 // read reads what append wrote, and reports whether it is valid.
 func (l *Label) read(b []byte, features uint16) bool {
 	in := wire.NewReader(b)
-	if l.Route = bytes.Clone(in.Bytes()); len(l.Route) == 0 {
+	l.Route = bytes.Clone(in.Bytes())
+	if len(l.Route) == 0 {
 		l.Tokens = keycodec.TokenRange{From: keycodec.Token(in.Varint()), To: keycodec.Token(in.Varint())}
 	}
 	l.Now = in.Varint()
@@ -104,7 +108,10 @@ func (l *Label) read(b []byte, features uint16) bool {
 	named := map[string]bool{}
 	for n := in.Count(); n > 0; n-- {
 		t := Table{Schema: schema.Read(&in), RowFilter: in.Bool()}
-		if t.Schema == nil || t.Schema.LastColumn > mostColumnIDs || named[t.Schema.Name] || len(l.Route) > 0 && !keys.IsRoute(t.Schema, l.Route) {
+		if t.Schema == nil || t.Schema.LastColumn > maxColumnID || named[t.Schema.Name] {
+			return false
+		}
+		if len(l.Route) > 0 && !keys.IsRoute(t.Schema, l.Route) {
 			return false
 		}
 		l.Tables = append(l.Tables, t)
@@ -115,10 +122,11 @@ func (l *Label) read(b []byte, features uint16) bool {
 			l.Tables[i].Purged = purged.Read(&in).Within(l.Keys())
 		}
 	}
-	return in.Done() && isClock(l.Now) && (len(l.Route) == 0 || len(l.Tables) > 0)
+	routeUnchecked := len(l.Route) > 0 && len(l.Tables) == 0
+	return in.Done() && isClock(l.Now) && !routeUnchecked
 }
 
-// Receipt is what a parcel says of itself.
+// Receipt summarizes a whole parcel: its label, the digest of its contents, and its size.
 type Receipt struct {
 	Label
 	Digest Digest

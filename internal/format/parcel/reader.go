@@ -15,12 +15,12 @@ import (
 type Sink interface {
 	row.Sink
 	BeginRun(symbols []block.Symbols) error
-	// AddBlock must call next until it returns no rows: the block is good only if that
+	// AddBlock must call next until it returns no rows: the block is valid only if that
 	// gives no error.
 	AddBlock(b *block.Rows, next func() (*row.ColumnBatch, error)) error
 }
 
-// Reader reads a parcel. It is of no more use after an error.
+// Reader reads a parcel. It must not be used after an error.
 type Reader struct {
 	Label Label
 
@@ -33,7 +33,7 @@ type Reader struct {
 	symbols []block.Symbols
 
 	rows            block.Rows
-	at              int // the next of them
+	at              int // the next of those rows to decode
 	batch           row.ColumnBatch
 	rangeTombstones block.RangeTombstones
 }
@@ -54,33 +54,38 @@ func NewReader(from io.Reader) (*Reader, error) {
 	return r, nil
 }
 
-// Read checks the rest of the parcel, and hands each table's part, if it has one, to the
-// sink that begin returns for it. The rows are as the Fit beside the sink makes them.
+// Read checks the rest of the parcel. For each table that has any data it calls begin, converts
+// the rows with the Fit that this returns, and passes them to the Sink.
 func (r *Reader) Read(ctx context.Context, begin func(table int) (*Fit, Sink, error)) (*Receipt, error) {
 	for ctx.Err() == nil {
-		stream := r.in.kind.stream()
+		previousStream := r.in.kind.stream()
 		if err := r.in.next(); err != nil {
 			return nil, err
-		} else if r.in.kind == endFrame {
+		}
+		if r.in.kind == endFrame {
 			return r.end()
 		}
 		in := wire.NewReader(r.in.payload)
-		var err error
-		switch table := in.Upto(len(r.Label.Tables) - 1); {
+		table := in.Upto(len(r.Label.Tables) - 1)
+		stream := r.in.kind.stream()
+		streamGoesBack := table == r.table && stream < previousStream
+		switch {
 		case in.Failed() || r.in.kind == labelFrame:
-			err = r.in.damaged(malformedFrame)
-		case table < r.table || table == r.table && r.in.kind.stream() < stream:
-			err = r.in.damaged("frame is out of order")
+			return nil, r.in.damaged(malformedFrame)
+		case table < r.table || streamGoesBack:
+			return nil, r.in.damaged("frame is out of order")
 		case table > r.table:
-			r.table, r.checker, r.symbols = table, newChecker(r.Label.Area, r.Label.Tables[table].Schema), nil
-			r.fit, r.sink, err = begin(table)
-		case r.in.kind.stream() > stream:
+			r.table = table
+			r.checker = newChecker(r.Label.Area, r.Label.Tables[table].Schema)
+			r.symbols = nil
+			var err error
+			if r.fit, r.sink, err = begin(table); err != nil {
+				return nil, err
+			}
+		case stream > previousStream:
 			r.checker.restart()
 		}
-		if err == nil {
-			err = r.readFrame(&in)
-		}
-		if err != nil {
+		if err := r.readFrame(&in); err != nil {
 			return nil, err
 		}
 	}
@@ -97,8 +102,8 @@ func (r *Reader) end() (*Receipt, error) {
 
 const malformedBlock = "block is malformed"
 
-func (r *Reader) flawed(corruption string) error {
-	return r.in.damaged(fmt.Sprintf("table %.100q: %s", r.Label.Tables[r.table].Schema.Name, corruption))
+func (r *Reader) corrupt(problem string) error {
+	return r.in.damaged(fmt.Sprintf("table %.100q: %s", r.Label.Tables[r.table].Schema.Name, problem))
 }
 
 func (r *Reader) readFrame(in *wire.Reader) (err error) {
@@ -119,10 +124,12 @@ func (r *Reader) readFrame(in *wire.Reader) (err error) {
 
 func (r *Reader) readRun(in *wire.Reader) error {
 	r.checker.restart()
-	for r.symbols = nil; in.Len() > 0; {
+	r.symbols = nil
+	for in.Len() > 0 {
 		table := block.Symbols(bytes.Clone(in.Bytes()))
-		if r.symbols = append(r.symbols, table); !table.Valid() || len(r.symbols) > block.MaxTables {
-			return r.flawed("symbol table is malformed")
+		r.symbols = append(r.symbols, table)
+		if !table.Valid() || len(r.symbols) > block.MaxTables {
+			return r.corrupt("symbol table is malformed")
 		}
 	}
 	if r.fit.renumbers {
@@ -137,13 +144,13 @@ func (r *Reader) open(page []byte, symbols []block.Symbols) {
 	r.at = 0
 }
 
-// readBlock hands a block on as it is, unless some of its rows must be changed.
+// readBlock passes a block on as it is, unless some of its rows must be changed.
 func (r *Reader) readBlock(page []byte) error {
 	r.open(page, r.symbols)
 	keep := !r.fit.renumbers && r.rows.Portable(r.checker.table.Layouts[row.Rows])
 	if keep && r.fit.now < r.Label.Now {
 		for keep && r.decode(row.Rows) {
-			keep = !r.fit.anyEarly(&r.batch, r.Label.Now)
+			keep = !r.fit.anyExpiredOnlyThere(&r.batch, r.Label.Now)
 		}
 		r.at = 0
 	}
@@ -153,19 +160,21 @@ func (r *Reader) readBlock(page []byte) error {
 	return r.sink.AddBlock(&r.rows, func() (*row.ColumnBatch, error) { return r.next(row.Rows) })
 }
 
+// convertRows decodes the open block, and passes its rows on in the layout of the importing table.
 func (r *Reader) convertRows(section row.Section) error {
 	for {
 		batch, err := r.next(section)
-		if batch != nil {
-			err = r.sink.AddRows(section, r.fit.convert(section, batch, r.Label.Now), 0, batch.Len)
+		if batch == nil {
+			return err
 		}
-		if batch == nil || err != nil {
+		converted := r.fit.convert(section, batch, r.Label.Now)
+		if err := r.sink.AddRows(section, converted, 0, batch.Len); err != nil {
 			return err
 		}
 	}
 }
 
-// decode puts the block's next rows in r.run, and reports whether there were any.
+// decode puts the block's next rows in r.batch, and reports whether there were any.
 func (r *Reader) decode(section row.Section) bool {
 	b := &r.rows
 	batch := &r.batch
@@ -174,7 +183,8 @@ func (r *Reader) decode(section row.Section) bool {
 		return false
 	}
 	batch.Reset(layout)
-	b.FillKeys(batch, r.at, min(b.Len-r.at, layout.Rows(), r.fit.To.Layouts[section].Rows()), 1)
+	maxRows := min(b.Len-r.at, layout.Rows(), r.fit.To.Layouts[section].Rows())
+	b.FillKeys(batch, r.at, maxRows, 1)
 	if spill := b.FillCells(batch, r.at, 1); spill != nil && !b.Bad {
 		b.Spill(batch, batch.Len-1, spill)
 	}
@@ -183,30 +193,33 @@ func (r *Reader) decode(section row.Section) bool {
 	return !b.Bad
 }
 
-// next returns the block's next rows once they have been checked, or nil.
+// next returns the block's next rows once they have been checked, or nil at its end or with an
+// error. They are valid until the next call.
 func (r *Reader) next(section row.Section) (*row.ColumnBatch, error) {
-	if more := r.decode(section); r.rows.Bad {
-		return nil, r.flawed(malformedBlock)
-	} else if !more {
+	more := r.decode(section)
+	if r.rows.Bad {
+		return nil, r.corrupt(malformedBlock)
+	}
+	if !more {
 		return nil, nil
 	}
-	if corruption := r.checker.checkRows(section, &r.batch); corruption != "" {
-		return nil, r.flawed(corruption)
+	if problem := r.checker.checkRows(section, &r.batch); problem != "" {
+		return nil, r.corrupt(problem)
 	}
 	return &r.batch, nil
 }
 
 func (r *Reader) readRangeTombstones(page []byte) error {
 	if !r.rangeTombstones.Open(page) {
-		return r.flawed(malformedBlock)
+		return r.corrupt(malformedBlock)
 	}
 	for i := range r.rangeTombstones.Len {
 		s, ok := r.rangeTombstones.At(i)
 		if !ok {
-			return r.flawed(malformedBlock)
+			return r.corrupt(malformedBlock)
 		}
-		if corruption := r.checker.checkRangeTombstone(s); corruption != "" {
-			return r.flawed(corruption)
+		if problem := r.checker.checkRangeTombstone(s); problem != "" {
+			return r.corrupt(problem)
 		}
 		if err := r.sink.AddRangeTombstone(s); err != nil {
 			return err

@@ -9,10 +9,10 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
-// fullFrame is the weight of rows or spans at which they are written out.
-const fullFrame = 128 << 10
+// targetFrameSize is the approximate size at which a frame of rows or range tombstones is written out.
+const targetFrameSize = 128 << 10
 
-// Writer writes a parcel. It is the compaction.PieceSink of each of the label's tables in turn.
+// Writer writes a parcel. It is the compaction.RunSink of each of the label's tables in turn.
 type Writer struct {
 	out   output
 	label *Label
@@ -35,16 +35,16 @@ func NewWriter(to io.Writer, l *Label) (*Writer, error) {
 	return w, w.out.finish(l.append(w.out.begin(labelFrame)))
 }
 
-// BeginTable turns to the label's table i.
+// BeginTable begins the label's table i.
 func (w *Writer) BeginTable(i int) error {
-	err := w.turnTo(labelFrame)
+	err := w.switchFrame(labelFrame)
 	w.table = i
 	return err
 }
 
-// BeginRun implements compaction.PieceSink.
+// BeginRun implements compaction.RunSink.
 func (w *Writer) BeginRun(symbols []block.Symbols) error {
-	if err := w.turnTo(labelFrame); err != nil {
+	if err := w.switchFrame(labelFrame); err != nil {
 		return err
 	}
 	frame := wire.AppendCount(w.out.begin(runFrame), w.table)
@@ -54,21 +54,26 @@ func (w *Writer) BeginRun(symbols []block.Symbols) error {
 	return w.out.finish(frame)
 }
 
-// AddBlock implements compaction.PieceSink.
+// AddBlock implements compaction.RunSink.
 func (w *Writer) AddBlock(page []byte) error {
-	err := w.turnTo(blocksFrame)
-	if w.blocks = wire.AppendBytes(w.blocks, page); err == nil && len(w.blocks) >= fullFrame {
-		err = w.flush()
+	if err := w.switchFrame(blocksFrame); err != nil {
+		return err
 	}
-	return err
+	w.blocks = wire.AppendBytes(w.blocks, page)
+	if len(w.blocks) >= targetFrameSize {
+		return w.flush()
+	}
+	return nil
 }
 
-func (w *Writer) turnTo(kind frameKind) error {
+// switchFrame writes out the frame being gathered, unless it is of the given kind.
+func (w *Writer) switchFrame(kind frameKind) error {
 	if w.kind == kind {
 		return nil
 	}
 	err := w.flush()
-	w.kind, w.partition = kind, w.partition[:0]
+	w.kind = kind
+	w.partition = w.partition[:0]
 	if kind <= staticsFrame {
 		w.rows.Reset(w.label.Tables[w.table].Schema.Layouts[kind])
 	}
@@ -77,24 +82,34 @@ func (w *Writer) turnTo(kind frameKind) error {
 
 // AddRows implements row.Sink.
 func (w *Writer) AddRows(section row.Section, batch *row.ColumnBatch, from, to int) error {
-	err := w.turnTo(frameKind(section))
-	for from < to && err == nil {
+	if err := w.switchFrame(frameKind(section)); err != nil {
+		return err
+	}
+	for from < to {
 		// Only a malformed block has an empty key, which must not pass for "no partition yet".
 		if key := batch.Partition(from); len(key) == 0 || !bytes.Equal(key, w.partition) {
 			w.partition = append(w.partition[:0], key...)
 			w.rows.StartPartition(key)
 		}
-		from, err = w.addSome(batch, from, batch.PartitionEnd(from, to))
-		if n := w.rows.Len(); err == nil && (n > block.MaxRows-row.MaxRows || w.rows.Weight(0, n) >= fullFrame) {
-			err = w.flush()
+		next, err := w.addLeadingRows(batch, from, batch.PartitionEnd(from, to))
+		if err != nil {
+			return err
+		}
+		from = next
+		n := w.rows.Len()
+		nextBatchMayOverflow := n > block.MaxRows-row.MaxRows
+		if nextBatchMayOverflow || w.rows.Weight(0, n) >= targetFrameSize {
+			if err := w.flush(); err != nil {
+				return err
+			}
 		}
 	}
-	return err
+	return nil
 }
 
-// addSome adds the first of rows [from, to), which are of one partition, and returns
-// where it stopped.
-func (w *Writer) addSome(batch *row.ColumnBatch, from, to int) (int, error) {
+// addLeadingRows adds the regular rows at the start of [from, to), or else one irregular row, and
+// returns where it stopped. The rows are of one partition.
+func (w *Writer) addLeadingRows(batch *row.ColumnBatch, from, to int) (int, error) {
 	end := from
 	for end < to && block.Regular(batch, end) {
 		end++
@@ -110,18 +125,18 @@ func (w *Writer) addSome(batch *row.ColumnBatch, from, to int) (int, error) {
 	if size > maxPayload {
 		return from, errHugeRow
 	}
-	// A parcel has no other place for a large spill, so it stands for itself.
+	// An SSTable keeps a large spill in a page of its own. A parcel has no pages, so it stays inline.
 	w.rows.AddIrregular(batch, from, func(spill []byte) []byte { return spill })
 	return from + 1, nil
 }
 
 // AddRangeTombstone implements row.Sink.
 func (w *Writer) AddRangeTombstone(s row.RangeTombstone) error {
-	if err := w.turnTo(rangeTombstonesFrame); err != nil {
+	if err := w.switchFrame(rangeTombstonesFrame); err != nil {
 		return err
 	}
 	w.rangeTombstones.Add(s)
-	if w.rangeTombstones.Len() == block.MaxRows || w.rangeTombstones.Weight() >= fullFrame {
+	if w.rangeTombstones.Len() == block.MaxRows || w.rangeTombstones.Weight() >= targetFrameSize {
 		return w.flush()
 	}
 	return nil
@@ -148,11 +163,10 @@ func (w *Writer) flush() error {
 
 // Finish ends the parcel with the digest of what it was made from.
 func (w *Writer) Finish(d *Digest) (*Receipt, error) {
-	err := w.flush()
-	if err == nil {
-		err = w.out.finish(d.append(w.out.begin(endFrame)))
+	if err := w.flush(); err != nil {
+		return nil, err
 	}
-	if err != nil {
+	if err := w.out.finish(d.append(w.out.begin(endFrame))); err != nil {
 		return nil, err
 	}
 	return &Receipt{Label: *w.label, Digest: *d, Size: w.out.size}, nil
