@@ -53,7 +53,7 @@ func newFixture(t *testing.T) *fixture {
 
 func (f *fixture) Schema(uint32) *schema.Table { return f.table }
 
-// inMemory returns a memtable of one write of the given kind, stamped at time, to the
+// inMemory returns a memtable of one write of the given kind, with the timestamp time, to the
 // partitions that each of keys names. What is not a put is dead from 50 on.
 func (f *fixture) inMemory(kind string, time int64, keys string) version.Sources {
 	var ops batch.Batch

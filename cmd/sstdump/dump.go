@@ -43,7 +43,8 @@ func (s *session) dumpCommand() *cobra.Command {
   sstdump -l -o --from=0 --to=4611686018427387904 data`,
 	}
 	var o dump.Options
-	q := dump.Query{Tokens: keycodec.TokenRange{From: keycodec.MaxToken, To: keycodec.MaxToken}} // each end is the ring's until it is given
+	// Without --from or --to, that end of the range is the end of the ring.
+	q := dump.Query{Tokens: keycodec.TokenRange{From: keycodec.MaxToken, To: keycodec.MaxToken}}
 	flags := cmd.Flags()
 	times := timeFlags(cmd)
 	table := tableFlag(cmd)
@@ -97,7 +98,8 @@ func (s *session) dump(paths []string, table *tableFilter, q *dump.Query, o dump
 			if !table.admits(sst.Table) || out.Failed() {
 				continue
 			}
-			if err := out.Add(sst, q.Select(sst.Table)); !out.Failed() {
+			err := out.Add(sst, q.Select(sst.Table))
+			if !out.Failed() { // a write error is reported once, by Close
 				s.report(err)
 			}
 		}

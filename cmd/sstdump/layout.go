@@ -40,11 +40,11 @@ A level is a size of run, which follows from the memory budget: give the writer'
 			return cli.Misusef("--width is from 16 to 1000")
 		}
 		var tables []*schema.Table
-		part := s.parts()
-		list := func(fileCache *dump.FileCache, path string) {
+		separate := s.separator()
+		showFile := func(fileCache *dump.FileCache, path string) {
 			pageMap, err := fileCache.MapPages(path)
-			s.report(err)
 			if err != nil {
+				s.report(err)
 				return
 			}
 			defer pageMap.Close()
@@ -56,24 +56,25 @@ A level is a size of run, which follows from the memory budget: give the writer'
 					return
 				}
 			}
-			part()
+			separate()
 			damage, err := inspect.Layout(s.stdout, pageMap, partitions)
 			s.report(append(damage, err)...)
 		}
+		showTable := func(fileCache *dump.FileCache, t *version.Table) {
+			tables = append(tables, t.Schema)
+			if len(q.Keys) == 0 {
+				separate()
+				s.report(inspect.Ring(s.stdout, t, inspect.Levels(memory), *width))
+				return
+			}
+			for sst := range t.SSTs {
+				if slices.ContainsFunc(q.Select(t.Schema).Ranges, sst.Overlaps) {
+					showFile(fileCache, sst.Path)
+				}
+			}
+		}
 		for _, path := range paths {
-			s.visit(path, filter, func(fileCache *dump.FileCache) { list(fileCache, path) }, func(fileCache *dump.FileCache, t *version.Table) {
-				tables = append(tables, t.Schema)
-				if len(q.Keys) == 0 {
-					part()
-					s.report(inspect.Ring(s.stdout, t, inspect.Levels(memory), *width))
-					return
-				}
-				for p := range t.SSTs {
-					if slices.ContainsFunc(q.Select(t.Schema).Ranges, p.Overlaps) {
-						list(fileCache, p.Path)
-					}
-				}
-			})
+			s.visit(path, filter, showFile, showTable)
 		}
 		if err := q.Check(tables); err != nil {
 			return cli.Misusef("%w", err)

@@ -72,7 +72,9 @@ func timeFlags(cmd *cobra.Command) *dump.Times {
 	cmd.Flags().BoolVarP(&t.Raw, "raw-times", "t", false, "show times as microseconds since 1970")
 	cmd.Flags().Func("now", "judge expiry at `TIME`, such as 2024-05-01T12:00:00Z", func(text string) error {
 		now, err := literal.Parse(keycodec.Instant, text)
-		if t.Now = now.Time().UnixMicro(); err != nil || time.UnixMicro(t.Now).Unix() != now.Time().Unix() {
+		t.Now = now.Time().UnixMicro()
+		overflows := time.UnixMicro(t.Now).Unix() != now.Time().Unix()
+		if err != nil || overflows {
 			return errors.New("want a time such as 2024-05-01T12:00:00Z")
 		}
 		return nil
@@ -80,8 +82,9 @@ func timeFlags(cmd *cobra.Command) *dump.Times {
 	return t
 }
 
-// parts returns a function that puts an empty line before each part but the first.
-func (s *session) parts() func() {
+// separator returns a function to call before each part of the output. It prints an empty line,
+// except the first time.
+func (s *session) separator() func() {
 	begun := false
 	return func() {
 		if begun {

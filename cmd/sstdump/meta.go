@@ -22,22 +22,24 @@ values. Dead data is purgeable once its grace is over, unless it hides something
 	times := timeFlags(cmd)
 	filter := tableFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
-		part := s.parts()
+		separate := s.separator()
 		describe := func(fileCache *dump.FileCache, path string, table *version.Table) {
-			part()
+			separate()
 			damage, err := inspect.Meta(s.stdout, fileCache, path, table, *times)
 			s.report(append(damage, err)...)
 		}
-		for _, path := range paths {
-			s.visit(path, filter, func(fileCache *dump.FileCache) { describe(fileCache, path, nil) }, func(fileCache *dump.FileCache, t *version.Table) {
-				seen := map[uint64]bool{}
-				for p := range t.SSTs {
-					if !seen[p.Number] {
-						seen[p.Number] = true
-						describe(fileCache, p.Path, t)
-					}
+		describeTable := func(fileCache *dump.FileCache, t *version.Table) {
+			seen := map[uint64]bool{} // a file may have several virtual SSTables
+			for sst := range t.SSTs {
+				if !seen[sst.Number] {
+					seen[sst.Number] = true
+					describe(fileCache, sst.Path, t)
 				}
-			})
+			}
+		}
+		describeFile := func(fileCache *dump.FileCache, path string) { describe(fileCache, path, nil) }
+		for _, path := range paths {
+			s.visit(path, filter, describeFile, describeTable)
 		}
 		return filter.check(s)
 	}

@@ -23,28 +23,43 @@ func (s *session) open(path string) *dump.Source {
 	return source
 }
 
-// visit calls table for each wanted table of a folder. For a file, which may be too
-// damaged to open, it calls file.
-func (s *session) visit(path string, filter *tableFilter, file func(*dump.FileCache), table func(*dump.FileCache, *version.Table)) {
+type (
+	fileVisitor  func(fileCache *dump.FileCache, path string)
+	tableVisitor func(fileCache *dump.FileCache, t *version.Table)
+)
+
+// visit calls onTable for each wanted table if path is a database's directory, and otherwise onFile.
+func (s *session) visit(path string, filter *tableFilter, onFile fileVisitor, onTable tableVisitor) {
 	if dump.IsFolder(s.env, path) {
-		if source := s.open(path); source != nil {
-			defer source.Close()
-			for _, t := range source.Tables() {
-				if filter.admits(t.Schema) {
-					table(source.FileCache, t)
-				}
-			}
-		}
+		s.visitTables(path, filter, onTable)
+	} else {
+		s.visitFile(path, filter, onFile)
+	}
+}
+
+func (s *session) visitTables(dir string, filter *tableFilter, onTable tableVisitor) {
+	source := s.open(dir)
+	if source == nil {
 		return
 	}
+	defer source.Close()
+	for _, t := range source.Tables() {
+		if filter.admits(t.Schema) {
+			onTable(source.FileCache, t)
+		}
+	}
+}
+
+func (s *session) visitFile(path string, filter *tableFilter, onFile fileVisitor) {
 	fileCache, err := dump.NewFileCache(s.env)
 	if err = errors.Join(err, dump.CheckName(path)); err != nil {
 		s.report(err)
 		return
 	}
 	defer fileCache.Close()
-	if r, err := fileCache.Open(path); err != nil || filter.admits(r.Table) { // file meets the error again
-		file(fileCache)
+	// A file that is too corrupt to open is passed on too: onFile reports that, and shows what it can.
+	if r, err := fileCache.Open(path); err != nil || filter.admits(r.Table) {
+		onFile(fileCache, path)
 	}
 }
 
@@ -60,6 +75,7 @@ func tableFlag(cmd *cobra.Command) *tableFilter {
 	return f
 }
 
+// admits reports whether t is wanted, and notes for check that the name has been seen.
 func (f *tableFilter) admits(t *schema.Table) bool {
 	f.seen = f.seen || t.Name == f.name
 	return f.name == "" || t.Name == f.name

@@ -50,7 +50,8 @@ func within(dir, path string) bool {
 	if err != nil {
 		return false // opening it will say why
 	}
-	for path, _ = env.Abs(path); ; path = filepath.Dir(path) {
+	path, _ = env.Abs(path)
+	for {
 		if resolved, err := filepath.EvalSymlinks(path); err == nil {
 			path = resolved
 		}
@@ -60,5 +61,6 @@ func within(dir, path string) bool {
 		if path == filepath.Dir(path) {
 			return false
 		}
+		path = filepath.Dir(path)
 	}
 }

@@ -23,11 +23,14 @@ be read, and 2 for wrong usage.`,
 			bar := cli.NewBar(s.stderr, "verifying")
 			verdict, err := inspect.Verify(s.env, path, bar.Set)
 			bar.Clear()
-			s.report(err)
-			if err == nil {
-				s.report(append(verdict.Errors, verdict.Print(s.stdout))...)
-				s.failed = s.failed || verdict.Failed()
+			if err != nil {
+				s.report(err)
+				continue
 			}
+			printErr := verdict.Print(s.stdout)
+			s.report(verdict.Errors...)
+			s.report(printErr)
+			s.failed = s.failed || verdict.Failed()
 		}
 		return nil
 	}

@@ -11,13 +11,14 @@ import (
 	"github.com/ringstone/ringstone/internal/tool/humanize"
 )
 
-// PrintLog writes every commit of the folder's log that can be read, a line for it and
+// PrintLog writes every commit of the directory's WAL that can be read, a line for it and
 // one for each of its operations, and returns the damage between them.
 func PrintLog(w io.Writer, f *Folder, times Times) (damage []error, err error) {
 	out := bufio.NewWriter(w)
 	tables := f.Tables()
 	err = f.Commits(tables, func(c *Commit) error {
-		fmt.Fprintf(out, "%s@%d commit %d %s", humanize.Printable(c.File), c.Offset, c.Seq, Text{Times: times}.Deletion(Deletion{c.Time, c.Wall}))
+		when := Text{Times: times}.Deletion(Deletion{Time: c.Time, Wall: c.Wall}) // a commit is shown as a delete is
+		fmt.Fprintf(out, "%s@%d commit %d %s", humanize.Printable(c.File), c.Offset, c.Seq, when)
 		if c.Tied {
 			fmt.Fprint(out, " tied")
 		}

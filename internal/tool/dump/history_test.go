@@ -48,7 +48,7 @@ func (l latest) delete(at time.Time, covers func(key) bool) {
 	}
 }
 
-// Whatever is written and however its files are clipped, the dump alone tells when each
+// Whatever is written and however its files are excised, the dump alone tells when each
 // key was last deleted and whether a put outlives that.
 func TestDumpTellsTheHistory(t *testing.T) {
 	base := t.TempDir()
@@ -62,7 +62,7 @@ func TestDumpTellsTheHistory(t *testing.T) {
 		split, text, err := dumpOf(t, dir)
 		check(t, err)
 		if countRows(split) != countRows(whole) {
-			t.Fatalf("%d rows in whole files and %d in their pieces:\n%s", countRows(whole), countRows(split), text)
+			t.Fatalf("%d rows in whole files and %d in their virtual SSTables:\n%s", countRows(whole), countRows(split), text)
 		}
 		for _, got := range []latest{interpret(t, whole), interpret(t, split)} {
 			for k := range allKeys {
@@ -122,7 +122,7 @@ func writeHistory(t *rapid.T, dir string) latest {
 	return want
 }
 
-// splitFiles lists each file as two pieces, as a compaction that was interrupted may.
+// splitFiles lists each file as two virtual SSTables, as a compaction that was interrupted may.
 func splitFiles(t *rapid.T, dir string) {
 	m, err := manifest.Read(disk.FS(), dir)
 	check(t, err)

@@ -8,18 +8,18 @@ import (
 )
 
 // jsonFormat writes the shape of Cassandra's sstabledump: one array or, with lines, one
-// object to a line. It is well formed even if some pieces are damaged.
+// object to a line. It is well formed even if some SSTables are damaged.
 type jsonFormat struct {
-	out   *document
+	out   *jsonWriter
 	lines bool
 	Text
 	inPartition bool
 }
 
-func newJSON(out *document, lines bool) *jsonFormat {
-	out.flat = lines
+func newJSON(out *jsonWriter, lines bool) *jsonFormat {
+	out.oneLine = lines
 	if !lines {
-		out.open(tallArray)
+		out.open(multilineArray)
 	}
 	return &jsonFormat{out: out, lines: lines}
 }
@@ -57,7 +57,7 @@ func (j *jsonFormat) closeElement() {
 	}
 }
 
-// instant is a string even if raw, as in sstabledump.
+// instant writes a time. It is a string even with Times.Raw, as in sstabledump.
 func (j *jsonFormat) instant(name string, microseconds int64) {
 	j.out.field(name).text(j.Time(microseconds))
 }
@@ -72,7 +72,7 @@ func (j *jsonFormat) Route(h Head) error {
 // Partition implements Visitor.
 func (j *jsonFormat) Partition(h Head) error {
 	j.head("partition", h)
-	j.out.field("rows").open(tallArray)
+	j.out.field("rows").open(multilineArray)
 	j.inPartition = true
 	return j.out.emit()
 }
@@ -87,11 +87,11 @@ func (j *jsonFormat) EndPartition() error {
 
 func (j *jsonFormat) head(kind string, h Head) {
 	o := j.out
-	j.openElement(tallObject)
+	j.openElement(multilineObject)
 	o.field("table").text(h.File.Table.Name)
 	o.field("file").text(h.File.Path)
-	o.field(kind).open(tallObject)
-	o.field("key").open(flatArray)
+	o.field(kind).open(multilineObject)
+	o.field("key").open(inlineArray)
 	for _, v := range h.Key {
 		o.item().text(v.String())
 	}
@@ -104,32 +104,34 @@ func (j *jsonFormat) head(kind string, h Head) {
 }
 
 func (j *jsonFormat) deletion(d *Deletion) {
-	if o := j.out; d != nil {
-		o.field("deletion_info").open(flatObject)
-		j.instant("marked_deleted", d.Time)
-		j.instant("local_delete_time", d.Wall)
-		o.close()
+	if d == nil {
+		return
 	}
+	j.out.field("deletion_info").open(inlineObject)
+	j.instant("marked_deleted", d.Time)
+	j.instant("local_delete_time", d.Wall)
+	j.out.close()
 }
 
 // Row implements Visitor.
 func (j *jsonFormat) Row(r Row) error {
-	o, kind := j.out, "row"
+	o := j.out
+	kind := "row"
 	if r.Static {
 		kind = "static_block"
 	}
-	o.item().open(tallObject)
+	o.item().open(multilineObject)
 	o.field("type").text(kind)
 	o.field("position").integer(r.Position)
 	j.clustering(r.Clustering)
 	if r.Marker.State != row.Absent {
-		o.field("liveness_info").open(flatObject)
+		o.field("liveness_info").open(inlineObject)
 		j.instant("tstamp", r.Marker.Time)
 		j.expiry(&r.Marker, row.Stamp{})
 		o.close()
 	}
 	j.deletion(rowDeletion(&r.Row))
-	o.field("cells").open(tallArray)
+	o.field("cells").open(multilineArray)
 	for i := range r.Cells {
 		j.cell(&r.Cells[i], &r.Marker)
 	}
@@ -142,7 +144,7 @@ func (j *jsonFormat) clustering(values []keycodec.Value) {
 	if len(values) == 0 {
 		return
 	}
-	j.out.field("clustering").open(flatArray)
+	j.out.field("clustering").open(inlineArray)
 	for i := range j.Table.Clustering {
 		if i < len(values) {
 			j.out.item().value(values[i])
@@ -157,11 +159,11 @@ func (j *jsonFormat) clustering(values []keycodec.Value) {
 func (j *jsonFormat) cell(c, marker *row.Cell) {
 	o := j.out
 	column := j.Column(c.Column)
-	o.item().open(flatObject)
+	o.item().open(inlineObject)
 	o.field("name").text(column.Name)
 	switch c.State {
 	case row.Deleted:
-		o.field("deletion_info").open(flatObject)
+		o.field("deletion_info").open(inlineObject)
 		j.instant("local_delete_time", c.Wall)
 		o.close()
 	case row.Expired:
@@ -194,13 +196,14 @@ func (j *jsonFormat) expiry(c *row.Cell, implied row.Stamp) {
 	}
 }
 
-// Edge implements Visitor.
-func (j *jsonFormat) Edge(e Edge) error {
-	o, kind := j.out, "range_tombstone_bound"
+// Boundary implements Visitor.
+func (j *jsonFormat) Boundary(e Boundary) error {
+	o := j.out
+	kind := "range_tombstone_bound"
 	if e.Start != nil && e.End != nil {
 		kind = "range_tombstone_boundary"
 	}
-	o.item().open(tallObject)
+	o.item().open(multilineObject)
 	o.field("type").text(kind)
 	j.bound("start", e.Start, e.Clustering)
 	j.bound("end", e.End, e.Clustering)
@@ -212,11 +215,12 @@ func (j *jsonFormat) bound(side string, b *Bound, clustering []keycodec.Value) {
 	if b == nil {
 		return
 	}
-	o, kind := j.out, "exclusive"
+	o := j.out
+	kind := "exclusive"
 	if b.Inclusive {
 		kind = "inclusive"
 	}
-	o.field(side).open(tallObject)
+	o.field(side).open(multilineObject)
 	o.field("type").text(kind)
 	j.clustering(clustering)
 	j.deletion(&b.Deletion)
@@ -231,13 +235,13 @@ func (keysFormat) Route(Head) error { return nil }
 
 // Partition implements Visitor.
 func (k keysFormat) Partition(h Head) error {
-	k.openElement(flatArray)
+	k.openElement(inlineArray)
 	for _, v := range h.Key {
 		k.out.item().text(v.String())
 	}
 	k.closeElement()
-	if k.out.emit() != nil {
-		return k.out.err
+	if err := k.out.emit(); err != nil {
+		return err
 	}
 	return ErrSkipPartition
 }

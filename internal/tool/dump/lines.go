@@ -10,7 +10,7 @@ import (
 // rowFormat writes a line for each row and tombstone. Each says where it is from, so
 // that it can be searched for.
 type rowFormat struct {
-	out *document
+	out *jsonWriter
 	Text
 	file, partition string
 }
@@ -53,8 +53,8 @@ func (f *rowFormat) Row(r Row) error {
 	return f.line(r.Position, text)
 }
 
-// Edge implements Visitor.
-func (f *rowFormat) Edge(e Edge) error {
+// Boundary implements Visitor.
+func (f *rowFormat) Boundary(e Boundary) error {
 	if e.End != nil {
 		if err := f.bound(e, e.End, "ends", "after", "before"); err != nil {
 			return err
@@ -66,25 +66,25 @@ func (f *rowFormat) Edge(e Edge) error {
 	return nil
 }
 
-func (f *rowFormat) bound(e Edge, b *Bound, verb, inclusive, exclusive string) error {
-	place := exclusive + " " + tuple(e.Clustering)
+func (f *rowFormat) bound(e Boundary, b *Bound, verb, inclusive, exclusive string) error {
+	where := exclusive + " " + tuple(e.Clustering)
 	if len(e.Clustering) == 0 {
-		place = "with the partition"
+		where = "with the partition"
 	} else if b.Inclusive {
-		place = inclusive + " " + tuple(e.Clustering)
+		where = inclusive + " " + tuple(e.Clustering)
 	}
-	return f.line(e.Position, fmt.Sprintf("range %s %s deleted %s", verb, place, f.Deletion(b.Deletion)))
+	return f.line(e.Position, fmt.Sprintf("range %s %s deleted %s", verb, where, f.Deletion(b.Deletion)))
 }
 
-// tombstones passes on only deletes and expired cells, and the partitions that have any.
-type tombstones struct {
+// tombstoneFilter passes on only deletes and expired cells, and the partitions that have any.
+type tombstoneFilter struct {
 	Visitor
 	now  int64
 	head *Head // of a partition that has not been passed on
 }
 
 // Partition implements Visitor.
-func (t *tombstones) Partition(h Head) error {
+func (t *tombstoneFilter) Partition(h Head) error {
 	t.head = &h
 	if h.Deletion == nil {
 		return nil
@@ -92,7 +92,8 @@ func (t *tombstones) Partition(h Head) error {
 	return t.open()
 }
 
-func (t *tombstones) open() error {
+// open passes the partition's head on, if that is still to do.
+func (t *tombstoneFilter) open() error {
 	h := t.head
 	t.head = nil
 	if h == nil {
@@ -102,7 +103,7 @@ func (t *tombstones) open() error {
 }
 
 // Row implements Visitor.
-func (t *tombstones) Row(r Row) error {
+func (t *tombstoneFilter) Row(r Row) error {
 	r.Cells = append([]row.Cell(nil), r.Cells...)
 	r.Filter(func(c *row.Cell) bool { return c.State != row.Live || c.Expiry() <= t.now })
 	if r.Empty() {
@@ -114,16 +115,16 @@ func (t *tombstones) Row(r Row) error {
 	return t.Visitor.Row(r)
 }
 
-// Edge implements Visitor.
-func (t *tombstones) Edge(e Edge) error {
+// Boundary implements Visitor.
+func (t *tombstoneFilter) Boundary(e Boundary) error {
 	if err := t.open(); err != nil {
 		return err
 	}
-	return t.Visitor.Edge(e)
+	return t.Visitor.Boundary(e)
 }
 
 // EndPartition implements Visitor.
-func (t *tombstones) EndPartition() error {
+func (t *tombstoneFilter) EndPartition() error {
 	if t.head != nil {
 		return nil
 	}

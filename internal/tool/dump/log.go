@@ -103,7 +103,8 @@ func (f *Folder) Replay(fn func(wal.Record) error) error {
 func (f *Folder) Commits(tables Tables, commit func(*Commit) error, gap func(*Gap) error) error {
 	l := logReader{tables: tables, commit: commit, gap: gap}
 	err := f.Replay(func(wal.Record) error { l.recovered++; return nil })
-	if l.verdict, _ = errors.AsType[*errs.Damage](err); err != nil && l.verdict == nil {
+	l.verdict, _ = errors.AsType[*errs.Damage](err)
+	if err != nil && l.verdict == nil {
 		return err
 	}
 	l.sound = err == nil
@@ -123,8 +124,8 @@ type logReader struct {
 	checker    batch.Checker
 	partitions schema.KeyChecker
 
-	// sound is set if recovery reads the log without error. Otherwise verdict is its
-	// error, until that has been told.
+	// sound is set if recovery reads the WAL without error. Otherwise verdict is its
+	// error, until that has been reported.
 	sound     bool
 	verdict   *errs.Damage
 	recovered int // how many more records recovery takes
@@ -179,6 +180,7 @@ func (l *logReader) hasOwnTokens(h *batch.Header, ops []byte) bool {
 	return true
 }
 
+// tell reports the gaps that lie between the last commit and next, which is nil at the end.
 func (l *logReader) tell(next *batch.Header) error {
 	for _, g := range l.gaps {
 		g.After, g.Before = l.last, next

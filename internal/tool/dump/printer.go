@@ -9,7 +9,7 @@ import (
 	"github.com/ringstone/ringstone/internal/db/version"
 )
 
-// Options say what a Printer writes. The zero value is all, as one JSON array.
+// Options say what a Printer writes. The zero value writes everything, as one JSON array.
 type Options struct {
 	Times
 	// Lines writes each element of the array on a line, without the array. Rows writes a
@@ -24,43 +24,44 @@ type Options struct {
 // format is a Visitor that writes.
 type format interface {
 	Visitor
-	// begin and end come before and after each piece, and finish after the last.
+	// begin and end come before and after each SSTable, and finish after the last.
 	begin(Text)
 	end()
 	finish()
 }
 
-// Printer writes pieces, one after another.
+// Printer writes SSTables, one after another.
 type Printer struct {
 	options Options
-	out     *document
+	out     *jsonWriter
 	format  format
 }
 
 // NewPrinter begins the output.
 func NewPrinter(w io.Writer, o Options) *Printer {
-	p := &Printer{options: o, out: &document{w: bufio.NewWriterSize(w, 64<<10)}}
+	p := &Printer{options: o, out: &jsonWriter{w: bufio.NewWriterSize(w, 64<<10)}}
 	switch {
 	case o.Rows:
 		p.format = &rowFormat{out: p.out}
 	case o.Keys:
-		p.format = keysFormat{newJSON(p.out, o.Lines)}
+		p.format = keysFormat{jsonFormat: newJSON(p.out, o.Lines)}
 	default:
 		p.format = newJSON(p.out, o.Lines)
 	}
 	return p
 }
 
-// Add writes what a selection has of a piece, or as much of that as can be read.
+// Add writes what a selection has of an SSTable, or as much of that as can be read.
 func (p *Printer) Add(sst version.VirtualSST, s Selection) error {
 	p.format.begin(Text{Times: p.options.Times, Table: sst.Table})
 	defer p.format.end()
 	v := &selector{Visitor: p.format, excluded: s.Excluded}
 	if p.options.Tombstones {
-		v.Visitor = &tombstones{Visitor: p.format, now: p.options.Now}
+		v.Visitor = &tombstoneFilter{Visitor: p.format, now: p.options.Now}
 	}
 	for _, keys := range s.Ranges {
-		if keys = keys.Intersect(sst.Range); keys.Empty() {
+		keys = keys.Intersect(sst.Range)
+		if keys.Empty() {
 			continue
 		}
 		if err := Walk(version.VirtualSST{File: sst.File, Range: keys}, v); err != nil {
@@ -79,25 +80,25 @@ func (p *Printer) Close() error {
 	return p.out.finish()
 }
 
-// selector leaves out some partitions. It tells a route's delete once, though each range
+// selector leaves out some partitions. It reports a route's delete once, though each range
 // that is walked in the route finds it.
 type selector struct {
 	Visitor
 	excluded [][]byte
 	route    []byte
-	told     []Deletion // of route
+	reported []Deletion // of route
 }
 
 // Route implements Visitor.
 func (s *selector) Route(h Head) error {
 	if !bytes.Equal(h.Encoded, s.route) {
 		s.route = bytes.Clone(h.Encoded)
-		s.told = nil
+		s.reported = nil
 	}
-	if slices.Contains(s.told, *h.Deletion) {
+	if slices.Contains(s.reported, *h.Deletion) {
 		return nil
 	}
-	s.told = append(s.told, *h.Deletion)
+	s.reported = append(s.reported, *h.Deletion)
 	return s.Visitor.Route(h)
 }
 

@@ -31,7 +31,7 @@ var Everything = Selection{Ranges: []row.Range{row.Everything}}
 
 // Select returns what q wants of a table. A key that the table cannot have selects nothing.
 func (q *Query) Select(t *schema.Table) Selection {
-	s, _ := q.fit(t)
+	s, _ := q.selection(t)
 	return s
 }
 
@@ -40,9 +40,10 @@ func (q *Query) Check(tables []*schema.Table) error {
 	misfits := map[string]int{}
 	errs := map[string]error{}
 	for _, t := range slices.Backward(tables) {
-		_, unfit := q.fit(t)
+		_, unfit := q.selection(t)
 		for text, err := range unfit {
-			misfits[text], errs[text] = misfits[text]+1, err
+			misfits[text]++
+			errs[text] = err
 		}
 	}
 	for _, text := range slices.Concat(q.Keys, q.Routes, q.Excluded) {
@@ -53,9 +54,11 @@ func (q *Query) Check(tables []*schema.Table) error {
 	return nil
 }
 
-func (q *Query) fit(t *schema.Table) (s Selection, unfit map[string]error) {
+// selection is Select that also returns, for each key that does not fit the table, why not.
+func (q *Query) selection(t *schema.Table) (s Selection, unfit map[string]error) {
 	unfit = map[string]error{}
-	encode := func(texts []string, columns []schema.Column, add func([]byte, []keycodec.Value) ([]byte, error)) (keys [][]byte) {
+	type encoder func(dst []byte, values []keycodec.Value) ([]byte, error)
+	encode := func(texts []string, columns []schema.Column, add encoder) (keys [][]byte) {
 		for _, text := range texts {
 			var key []byte
 			values, err := ParseKey(columns, literal.SplitKey(text, len(columns)))
@@ -71,14 +74,18 @@ func (q *Query) fit(t *schema.Table) (s Selection, unfit map[string]error) {
 		return keys
 	}
 	s.Excluded = encode(q.Excluded, t.Partition, t.Codec.AppendPartition)
-	prefixes := append(encode(q.Keys, t.Partition, t.Codec.AppendPartition), encode(q.Routes, t.Routing, t.Codec.Route().AppendPartition)...)
+	partitions := encode(q.Keys, t.Partition, t.Codec.AppendPartition)
+	routes := encode(q.Routes, t.Routing, t.Codec.Route().AppendPartition)
+	prefixes := slices.Concat(partitions, routes)
 	slices.SortFunc(s.Excluded, bytes.Compare)
 	slices.SortFunc(prefixes, bytes.Compare)
 	if len(q.Keys)+len(q.Routes) == 0 {
 		s.Ranges = parcel.Area{Tokens: q.Tokens}.Keys()
 	}
 	for _, prefix := range prefixes {
-		if n := len(s.Ranges); q.Tokens.Contains(row.KeyToken(prefix)) && (n == 0 || !s.Ranges[n-1].Contains(prefix)) {
+		n := len(s.Ranges)
+		alreadySelected := n > 0 && s.Ranges[n-1].Contains(prefix)
+		if !alreadySelected && q.Tokens.Contains(row.KeyToken(prefix)) {
 			s.Ranges = append(s.Ranges, row.Under(prefix))
 		}
 	}

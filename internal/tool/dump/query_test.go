@@ -50,7 +50,7 @@ func TestLargePartitionIsSoughtPast(t *testing.T) {
 	}
 }
 
-// The files of a pinned folder stay readable when the writer has removed them all.
+// The files of a pinned directory stay readable when the writer has removed them all.
 func TestPinOutlastsTheWriter(t *testing.T) {
 	dir := t.TempDir()
 	ctx := t.Context()

@@ -1,13 +1,12 @@
-// Package dump shows what files hold, as they hold it: nothing is merged, and
-// tombstones and expired cells are shown with the rest.
+// Package dump shows what SSTables and the write-ahead log (WAL) hold, as they hold it: nothing
+// is merged, and tombstones and expired cells are shown with the rest.
 //
-// It reads through the engine's own readers, takes no lock and writes nothing, so
-// it works beside a writer. It holds a few blocks at a time, whatever the size of
-// a partition.
+// It reads through the engine's own readers, takes no lock and writes nothing, so another process
+// may be writing to the database. It holds a few blocks at a time, whatever the size of a partition.
 //
-// Start with Open, which finds the pieces of files to show, then Walk, which tells
-// a Visitor what is in one, then Printer. Folder holds a live database still, and
-// reads its log. Text puts keys and cells in words for every part of sstdump.
+// Start with Open, which finds the SSTables to show, then Walk, which tells a Visitor what is in
+// one, then Printer. Folder holds the files of a live database open, and reads its WAL. Text
+// formats keys and cells for every part of sstdump.
 package dump
 
 import (
@@ -28,9 +27,9 @@ import (
 // Source is one file, or the files of a database at one instant. They stay open
 // until Close, since a writer may remove them.
 type Source struct {
-	// Pieces are in the manifest's order: table by table, and run by run.
+	// Pieces are the virtual SSTables, in the manifest's order: table by table, and run by run.
 	Pieces []version.VirtualSST
-	// Unflushed is set if the log holds commits that are in none of the pieces.
+	// Unflushed is set if the WAL holds commits that are in none of the SSTables.
 	Unflushed bool
 	// Faults says which files of a database, or of its log, could not be read.
 	Faults []error
@@ -39,29 +38,29 @@ type Source struct {
 	FileCache *FileCache
 }
 
-// cacheSize is small because only index pages and spans are read more than once.
+// cacheSize is small because only index pages and range tombstones are read more than once.
 const cacheSize = 8 << 20
 
-// FileCache is an sstable.FileCache with a small cache of its own.
+// FileCache is an sstable.FileCache with a small block cache of its own.
 type FileCache struct {
 	*sstable.FileCache
 	Budget *memory.Budget
 }
 
-// NewFileCache returns a shelf that shuts no file until it is told to.
+// NewFileCache returns a file cache that keeps every file open until Close.
 func NewFileCache(e env.Env) (*FileCache, error) {
 	budget := memory.NewBudget(cacheSize)
 	fileCache, err := sstable.NewFileCache(e, budget, math.MaxInt)
 	return &FileCache{FileCache: fileCache, Budget: budget}, err
 }
 
-// Close shuts the files and frees the cache.
+// Close closes the files and frees the cache.
 func (s *FileCache) Close() {
 	s.FileCache.Close()
 	s.Budget.Close()
 }
 
-// Close shuts the files.
+// Close closes the files.
 func (s *Source) Close() {
 	s.FileCache.Close()
 	if s.Folder != nil {
@@ -76,7 +75,7 @@ func IsFolder(e env.Env, path string) bool {
 	return err == nil
 }
 
-// Open opens an SSTable, or the folder of a database.
+// Open opens an SSTable, or the directory of a database.
 func Open(e env.Env, path string) (*Source, error) {
 	if err := e.Check(); err != nil {
 		return nil, err
@@ -96,10 +95,12 @@ func Open(e env.Env, path string) (*Source, error) {
 		fileCache.Close()
 		return nil, err
 	}
-	return &Source{Pieces: []version.VirtualSST{(&version.File{Reader: r}).Whole()}, FileCache: fileCache}, nil
+	file := &version.File{Reader: r}
+	return &Source{Pieces: []version.VirtualSST{file.Whole()}, FileCache: fileCache}, nil
 }
 
-// keepingFS lets a command hold more sources than the process has descriptors.
+// keepingFS opens files through env.Keep. That lets a command hold more files than the process
+// has descriptors.
 type keepingFS struct{ env.FS }
 
 func (k keepingFS) Open(path string) (env.File, error) {
@@ -113,7 +114,9 @@ func (k keepingFS) Open(path string) (env.File, error) {
 // CheckName refuses the files of a database that are not SSTables.
 func CheckName(path string) error {
 	name := filepath.Base(path)
-	if _, isLog := wal.ParseName(name); isLog || slices.Contains([]string{manifest.Name, manifest.DraftName, manifest.JournalName, manifest.ReserveName, manifest.LockName}, name) {
+	_, isSegment := wal.ParseName(name)
+	metadata := []string{manifest.Name, manifest.DraftName, manifest.JournalName, manifest.ReserveName, manifest.LockName}
+	if isSegment || slices.Contains(metadata, name) {
 		return fmt.Errorf("%s: not an SSTable; give a .sst file or a database's folder", path)
 	}
 	return nil
@@ -125,7 +128,8 @@ func openFolder(e env.Env, dir string) (*Source, error) {
 		return nil, err
 	}
 	s := &Source{Folder: f}
-	if err = f.ManifestErr; err == nil {
+	err = f.ManifestErr
+	if err == nil {
 		s.FileCache, err = NewFileCache(f.Env)
 	} else if len(f.Files) > 0 {
 		err = fmt.Errorf("%w; the .sst files can be given by name", err)
@@ -138,15 +142,20 @@ func openFolder(e env.Env, dir string) (*Source, error) {
 	for _, t := range f.Manifest.Tables {
 		for _, run := range t.Runs {
 			for _, file := range run.Files {
-				if p, err := s.FileCache.SST(dir, t.Schema, file); err != nil {
+				sst, err := s.FileCache.SST(dir, t.Schema, file)
+				if err != nil {
 					s.Faults = append(s.Faults, err)
-				} else {
-					s.Pieces = append(s.Pieces, p)
+					continue
 				}
+				s.Pieces = append(s.Pieces, sst)
 			}
 		}
 	}
-	if err := f.Replay(func(wal.Record) error { s.Unflushed = true; return nil }); err != nil {
+	err = f.Replay(func(wal.Record) error {
+		s.Unflushed = true
+		return nil
+	})
+	if err != nil {
 		s.Faults = append(s.Faults, err)
 	}
 	return s, nil
@@ -162,7 +171,7 @@ func (s *FileCache) SST(dir string, table *schema.Table, file manifest.File) (ve
 	return v.Tables[0].Runs[0].SSTs[0], nil
 }
 
-// Schemas returns the folder's tables, or the file's one.
+// Schemas returns the directory's tables, or the file's one.
 func (s *Source) Schemas() (tables []*schema.Table) {
 	if s.Folder == nil {
 		return []*schema.Table{s.Pieces[0].Table}
@@ -173,7 +182,7 @@ func (s *Source) Schemas() (tables []*schema.Table) {
 	return tables
 }
 
-// HasAllOf reports whether every piece of one of the folder's tables could be opened.
+// HasAllOf reports whether every SSTable of one of the directory's tables could be opened.
 func (s *Source) HasAllOf(t *version.Table) bool {
 	missing := 0
 	for id := range s.Folder.Manifest.Files {
@@ -187,13 +196,13 @@ func (s *Source) HasAllOf(t *version.Table) bool {
 	return missing == 0
 }
 
-// Tables returns the folder's tables, with the pieces that could be opened.
+// Tables returns the directory's tables, with the SSTables that could be opened.
 func (s *Source) Tables() (tables []*version.Table) {
 	ssts := s.Pieces
 	for _, t := range s.Folder.Manifest.Tables {
 		var runs []*version.SortedRun
 		for _, run := range t.Runs {
-			n := 0
+			n := 0 // ssts is in the same order as the manifest, less the files that did not open
 			for _, file := range run.Files {
 				if n < len(ssts) && ssts[n].Number == file.Number {
 					n++

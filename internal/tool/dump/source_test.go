@@ -135,9 +135,9 @@ func TestNothingIsChanged(t *testing.T) {
 	}
 }
 
-// Each dump beside a writer that flushes and compacts has every row up to some commit,
+// Each dump taken while a writer flushes and compacts has every row up to some commit,
 // once.
-func TestBesideAWriter(t *testing.T) {
+func TestDumpIsConsistentWhileAWriterCompacts(t *testing.T) {
 	const rows = 150
 	dir := t.TempDir()
 	ctx := context.Background()
@@ -215,8 +215,8 @@ func TestWriterRemovesWhatTheManifestListed(t *testing.T) {
 	}
 }
 
-// A file's keys end just after its last row, so a neighbour can be clipped there.
-func TestRangeClippedJustAfterARow(t *testing.T) {
+// A file's keys end just after its last row, so a neighbour can be excised there.
+func TestRangeExcisedJustAfterARow(t *testing.T) {
 	path, _ := writeFile(t, 0)
 	source, err := dump.Open(disk, path)
 	check(t, err)

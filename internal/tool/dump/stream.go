@@ -9,7 +9,7 @@ import (
 	"github.com/ringstone/ringstone/sstable"
 )
 
-// rowStream stands on one row, or static row, of a piece at a time.
+// rowStream is an iterator over the rows, or the static rows, of an SSTable.
 type rowStream struct {
 	scan   row.Scan
 	cursor sstable.Cursor
@@ -17,30 +17,33 @@ type rowStream struct {
 	at     int
 }
 
-func (s *rowStream) open(p version.VirtualSST, section row.Section) error {
-	s.scan = row.Scan{Range: p.Range, Section: section, Layout: p.Table.Layouts[section], Bulk: true, Once: true}
-	s.cursor.Open(p.Reader, &s.scan, p.Range)
+func (s *rowStream) open(sst version.VirtualSST, section row.Section) error {
+	s.scan = row.Scan{Range: sst.Range, Section: section, Layout: sst.Table.Layouts[section], Bulk: true, Once: true}
+	s.cursor.Open(sst.Reader, &s.scan, sst.Range)
 	return s.next()
 }
 
 func (s *rowStream) next() error {
-	for s.at++; s.at >= s.batch.Len; s.at = 0 {
+	s.at++
+	for s.at >= s.batch.Len {
 		if _, more := s.cursor.Bound(); !more {
 			return nil
 		}
 		if err := s.cursor.Fill(&s.batch, row.MaxRows); err != nil {
 			return err
 		}
+		s.at = 0
 	}
 	return nil
 }
 
-// leave moves past a partition, through the index if it goes on beyond the run.
-func (s *rowStream) leave(partition []byte) error {
+// skipPartition moves past a partition, through the index if it goes on beyond the batch.
+func (s *rowStream) skipPartition(partition []byte) error {
 	if !bytes.Equal(s.owner(), partition) {
 		return nil
 	}
-	if s.at = s.batch.PartitionEnd(s.at, s.batch.Len) - 1; s.at == s.batch.Len-1 {
+	s.at = s.batch.PartitionEnd(s.at, s.batch.Len) - 1
+	if s.at == s.batch.Len-1 {
 		s.cursor.Skip(row.AppendAfter(nil, partition), row.Forever)
 	}
 	return s.next()
@@ -54,32 +57,34 @@ func (s *rowStream) owner() []byte {
 	return s.batch.Partition(s.at)
 }
 
-// rangeTombstoneStream stands on one of a piece's spans at a time, clipped to the piece.
+// rangeTombstoneStream is an iterator over the range tombstones of a virtual SSTable, cut to its bounds.
 type rangeTombstoneStream struct {
-	row.RangeTombstone // has bounds of its own
+	row.RangeTombstone // the current one; its bounds are copies
 	sst                version.VirtualSST
 	wanted             func(row.Extent) bool
 	cursor             sstable.RangeTombstoneCursor
 	done               bool
 }
 
-func (s *rangeTombstoneStream) open(p version.VirtualSST, wanted func(row.Extent) bool) error {
-	s.sst = p
+func (s *rangeTombstoneStream) open(sst version.VirtualSST, wanted func(row.Extent) bool) error {
+	s.sst = sst
 	s.wanted = wanted
-	s.Hi = p.Lo
-	s.done = p.Stats.Entries[sstable.RangeTombstoneStream] == 0
-	s.cursor.Open(p.Reader)
+	s.Hi = sst.Lo
+	s.done = sst.Stats.Entries[sstable.RangeTombstoneStream] == 0
+	s.cursor.Open(sst.Reader)
 	return s.next()
 }
 
 func (s *rangeTombstoneStream) next() error {
 	for !s.done {
 		left := row.Range{Lo: s.Hi, Hi: s.sst.Hi}
-		if s.done = left.Empty(); s.done {
+		if left.Empty() {
+			s.done = true
 			break
 		}
 		tombstone, found, err := s.cursor.Find(left.Lo, false)
-		if s.done = !found || !tombstone.Overlaps(left); s.done {
+		if !found || !tombstone.Overlaps(left) {
+			s.done = true
 			return err
 		}
 		s.RangeTombstone = tombstone
@@ -94,7 +99,7 @@ func (s *rangeTombstoneStream) next() error {
 	return nil
 }
 
-func (s *rangeTombstoneStream) leave(partition []byte) error {
+func (s *rangeTombstoneStream) skipPartition(partition []byte) error {
 	if !bytes.Equal(s.owner(), partition) {
 		return nil
 	}
@@ -104,7 +109,7 @@ func (s *rangeTombstoneStream) leave(partition []byte) error {
 	return s.next()
 }
 
-// owner returns the span's partition or route, or nil at the end.
+// owner returns the range tombstone's partition or route, or nil at the end.
 func (s *rangeTombstoneStream) owner() []byte {
 	if s.done {
 		return nil

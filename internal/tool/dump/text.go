@@ -31,15 +31,15 @@ func (t Times) Time(microseconds int64) string {
 	return time.UnixMicro(microseconds).UTC().Format(time.RFC3339Nano)
 }
 
-// Text puts one table's keys, cells and tombstones in words, each on one line and safe
+// Text formats one table's keys, cells and tombstones, each on one line and safe
 // for a terminal.
 type Text struct {
 	Times
 	Table *schema.Table
 }
 
-// spelt returns a value, in quotes if it is text.
-func spelt(v keycodec.Value) string {
+// formatValue formats a value, in quotes if it is text.
+func formatValue(v keycodec.Value) string {
 	if literal.IsText(v.Kind()) {
 		return strconv.QuoteToGraphic(v.String())
 	}
@@ -50,7 +50,7 @@ func spelt(v keycodec.Value) string {
 func tuple(values []keycodec.Value) string {
 	texts := make([]string, len(values))
 	for i, v := range values {
-		texts[i] = spelt(v)
+		texts[i] = formatValue(v)
 	}
 	return "(" + strings.Join(texts, ", ") + ")"
 }
@@ -80,7 +80,8 @@ func (t Text) name(b []byte) (name string, after bool) {
 		name = tuple(partition)
 		if err != nil {
 			return fmt.Sprintf("%s 0x%x", name, b[n:]), false
-		} else if len(clustering) > 0 {
+		}
+		if len(clustering) > 0 {
 			name += " " + tuple(clustering)
 		}
 		return name, liesAfter(t.Table, clustering, rest)
@@ -98,7 +99,7 @@ func liesAfter(table *schema.Table, values []keycodec.Value, rest []byte) bool {
 	return len(rest) > 0 && (rest[0] == 0xFF || len(values) == len(table.Clustering))
 }
 
-// TokenAt returns the least token of the keys at or above a bound.
+// TokenAt returns the lowest token of the keys at or above a bound.
 func TokenAt(bound []byte) keycodec.Token {
 	var padded [8]byte
 	copy(padded[:], bound)
@@ -122,21 +123,24 @@ func (t Text) Range(r row.Range) string {
 	if afterLo {
 		from = "after " + lo
 	}
-	if afterHi {
+	switch {
+	case afterHi:
 		to = "through " + hi
-	} else if !afterLo {
-		to = "to " + to
-	} else {
+	case afterLo:
 		to = "and " + to
+	default:
+		to = "to " + to
 	}
-	switch open, endless := len(r.Lo) == 0, string(r.Hi) >= string(row.Everything.Hi); {
-	case open && endless:
+	noStart := len(r.Lo) == 0
+	noEnd := string(r.Hi) >= string(row.Everything.Hi)
+	switch {
+	case noStart && noEnd:
 		return "anywhere"
-	case open && afterHi:
+	case noStart && afterHi:
 		return "up to " + hi
-	case open:
+	case noStart:
 		return "before " + hi
-	case endless:
+	case noEnd:
 		return from + " on"
 	case lo == hi && !afterLo && afterHi:
 		return "at " + lo
@@ -144,7 +148,7 @@ func (t Text) Range(r row.Range) string {
 	return from + " " + to
 }
 
-// Deletion returns when a delete is stamped, and when it was made if that differs.
+// Deletion returns a delete's timestamp, and when it was made if that differs.
 func (t Text) Deletion(d Deletion) string {
 	if d.Wall != d.Time {
 		return "@" + t.Time(d.Time) + " made " + t.Time(d.Wall)
@@ -152,7 +156,7 @@ func (t Text) Deletion(d Deletion) string {
 	return "@" + t.Time(d.Time)
 }
 
-// ExtentName returns what a span deletes.
+// ExtentName returns what a range tombstone deletes.
 func ExtentName(e row.Extent) string {
 	return [...]string{row.OfRange: "range", row.OfPartition: "partition", row.OfRoute: "route"}[e]
 }
@@ -163,13 +167,13 @@ func (t Text) RangeTombstone(s row.RangeTombstone) string {
 	if s.Extent != row.OfRange {
 		keys = strings.TrimPrefix(t.Key(s.Lo[:s.Owner]), "route ")
 	}
-	return fmt.Sprintf("delete %s %s %s", ExtentName(s.Extent), keys, t.Deletion(Deletion{s.Time, s.Wall}))
+	return fmt.Sprintf("delete %s %s %s", ExtentName(s.Extent), keys, t.Deletion(Deletion{Time: s.Time, Wall: s.Wall}))
 }
 
 // Stamp returns a cell's timestamp and expiry.
 func (t Text) Stamp(c *row.Cell) string {
 	if c.State == row.Deleted {
-		return t.Deletion(Deletion{c.Time, c.Wall})
+		return t.Deletion(Deletion{Time: c.Time, Wall: c.Wall})
 	}
 	if c.TTL == 0 {
 		return "@" + t.Time(c.Time)
@@ -193,7 +197,7 @@ func (t Text) Value(c *row.Cell) string {
 	case row.Expired:
 		return "<expired>"
 	}
-	return spelt(valueOf(t.Column(c.Column), c))
+	return formatValue(valueOf(t.Column(c.Column), c))
 }
 
 // Row returns a row's tombstone, marker and cells. A cell's stamp is left out if it is
@@ -209,10 +213,19 @@ func (t Text) Row(r *row.Row) string {
 	for i := range r.Cells {
 		c := &r.Cells[i]
 		text := humanize.Printable(t.Column(c.Column).Name) + "=" + t.Value(c)
-		if r.Marker.State == row.Absent || !c.Shares(r.Marker.Stamp) && (c.State != row.Deleted || c.Time != r.Marker.Time || c.Wall != c.Time) {
+		if !writtenWith(c, &r.Marker) {
 			text += " " + t.Stamp(c)
 		}
 		parts = append(parts, text)
 	}
 	return strings.Join(parts, " | ")
+}
+
+// writtenWith reports whether a cell's stamp says nothing that its row marker's does not.
+func writtenWith(c, marker *row.Cell) bool {
+	if marker.State == row.Absent {
+		return false
+	}
+	nullOfSamePut := c.State == row.Deleted && c.Time == marker.Time && c.Wall == c.Time
+	return nullOfSamePut || c.Shares(marker.Stamp)
 }

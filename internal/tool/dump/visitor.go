@@ -12,15 +12,15 @@ import (
 // partition. EndPartition is then not called.
 var ErrSkipPartition = errors.New("skip the partition")
 
-// Visitor is told what a piece holds. What it is given is lent for the call.
+// Visitor receives the contents of an SSTable. Its arguments are valid only during the call.
 type Visitor interface {
 	// Route is the delete of a route. It comes before the route's partitions.
 	Route(Head) error
-	// Partition begins a partition. Its static row follows, then its rows and edges
+	// Partition begins a partition. Its static row follows, then its rows and boundaries
 	// in clustering order, and then EndPartition, unless the walk fails.
 	Partition(Head) error
 	Row(Row) error
-	Edge(Edge) error
+	Boundary(Boundary) error
 	EndPartition() error
 }
 
@@ -57,8 +57,8 @@ type Row struct {
 	Position   int64 // the offset of its block
 }
 
-// Edge is a place between rows where a range tombstone starts, or ends, or both.
-type Edge struct {
+// Boundary is a position between rows where a range tombstone starts, or ends, or both.
+type Boundary struct {
 	// Clustering may lack values at its end. With none, the range is open on this side.
 	Clustering []keycodec.Value
 	Start, End *Bound
@@ -67,7 +67,7 @@ type Edge struct {
 
 // Bound is one side of a range tombstone.
 type Bound struct {
-	// Inclusive is set if the range holds the rows that begin with the edge's values.
+	// Inclusive is set if the range holds the rows that begin with the boundary's values.
 	Inclusive bool
 	Deletion
 }

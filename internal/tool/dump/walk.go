@@ -12,30 +12,33 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// Walk tells v what a piece holds, in storage order, and stops at the first error.
-// Narrow the piece's Range to see less of it.
+// Walk tells v what an SSTable holds, in storage order, and stops at the first error.
+// Narrow the SSTable's Range to see less of it.
 //
 // A file stores a delete as fragments where newer ones have cut it. Walk reports
 // the delete of a partition or a route once, as it was made.
-func Walk(p version.VirtualSST, v Visitor) error {
-	w := &walker{sst: p, visitor: v}
+func Walk(sst version.VirtualSST, v Visitor) error {
+	w := &walker{sst: sst, visitor: v}
 	defer w.close()
 	err := cmp.Or(
-		w.rows.open(p, row.Rows),
-		w.statics.open(p, row.Statics),
-		w.routes.open(p, func(e row.Extent) bool { return e == row.OfRoute }),
-		w.partitions.open(p, func(e row.Extent) bool { return e == row.OfPartition }),
-		w.ranges.open(p, func(e row.Extent) bool { return e != row.OfRoute }),
+		w.rows.open(sst, row.Rows),
+		w.statics.open(sst, row.Statics),
+		w.routes.open(sst, func(e row.Extent) bool { return e == row.OfRoute }),
+		w.partitions.open(sst, func(e row.Extent) bool { return e == row.OfPartition }),
+		w.ranges.open(sst, func(e row.Extent) bool { return e != row.OfRoute }),
 	)
 	for err == nil {
 		key, position := w.nextPartition()
-		switch route := w.routes.owner(); {
-		case route != nil && (key == nil || bytes.Compare(route, key) <= 0):
+		route := w.routes.owner()
+		routeIsFirst := key == nil || bytes.Compare(route, key) <= 0
+		switch {
+		case route != nil && routeIsFirst:
 			err = w.route()
 		case key != nil:
 			key = bytes.Clone(key)
-			if err = w.partition(key, position); errors.Is(err, ErrSkipPartition) {
-				err = w.leave(key)
+			err = w.partition(key, position)
+			if errors.Is(err, ErrSkipPartition) {
+				err = w.skipPartition(key)
 			}
 		default:
 			return nil
@@ -44,16 +47,16 @@ func Walk(p version.VirtualSST, v Visitor) error {
 	return err
 }
 
-// walker weaves a file's three streams into partitions.
+// walker interleaves a file's three streams into partitions.
 type walker struct {
 	sst     version.VirtualSST
 	visitor Visitor
 
 	rows, statics rowStream
-	// The spans are read three times over, because a delete is announced before its
+	// The range tombstones are read three times, because a delete is reported before its
 	// partition or route, though its first fragment may lie deep inside.
 	routes, partitions, ranges rangeTombstoneStream
-	// inside is set once the start of the span that ranges stands on has been told.
+	// inside is set once the start of the current range tombstone of ranges has been reported.
 	inside bool
 
 	values []keycodec.Value
@@ -72,7 +75,7 @@ func (w *walker) badKey(position int64, err error) error {
 	return errs.Damaged(w.sst.Path, position, "key does not fit the schema: "+err.Error())
 }
 
-// nextPartition returns the least partition that a stream stands on, or nil.
+// nextPartition returns the lowest partition that a stream is at, or nil.
 func (w *walker) nextPartition() (key []byte, position int64) {
 	consider := func(owner []byte, block int64) {
 		if owner != nil && (key == nil || bytes.Compare(owner, key) < 0) {
@@ -85,17 +88,17 @@ func (w *walker) nextPartition() (key []byte, position int64) {
 	return key, position
 }
 
-// route tells each distinct delete of the route that w.routes stands on.
+// route reports each distinct delete of the route that w.routes is at.
 func (w *walker) route() (err error) {
 	key := w.routes.owner()
 	head := Head{File: w.sst.Reader, Encoded: key, Token: row.KeyToken(key), Position: w.routes.cursor.Block()}
 	if head.Key, _, _, err = w.sst.Table.Codec.Route().DecodePartition(nil, nil, key); err != nil {
 		return w.badKey(head.Position, err)
 	}
-	var told []Deletion
+	var reported []Deletion
 	for err == nil && bytes.Equal(w.routes.owner(), key) {
-		if d := w.routes.deletion(); !slices.Contains(told, d) {
-			told = append(told, d)
+		if d := w.routes.deletion(); !slices.Contains(reported, d) {
+			reported = append(reported, d)
 			head.Deletion = &d
 			head.Position = w.routes.cursor.Block()
 			if err = w.visitor.Route(head); err != nil {
@@ -125,10 +128,10 @@ func (w *walker) partition(key []byte, position int64) (err error) {
 		hasRow := bytes.Equal(w.rows.owner(), key)
 		hasRangeTombstone := bytes.Equal(w.ranges.owner(), key)
 		switch {
-		case hasRangeTombstone && !w.inside && w.announced(head.Deletion):
+		case hasRangeTombstone && !w.inside && w.atPartitionDelete(head.Deletion):
 			err = w.ranges.next()
-		case hasRangeTombstone && (!hasRow || bytes.Compare(w.edge(), w.rows.batch.Key(w.rows.at)) <= 0):
-			err = w.cross(head.Deletion)
+		case hasRangeTombstone && (!hasRow || w.boundaryPrecedesRow()):
+			err = w.crossBoundary(head.Deletion)
 		case hasRow:
 			err = w.row(&w.rows)
 		default:
@@ -138,10 +141,10 @@ func (w *walker) partition(key []byte, position int64) (err error) {
 	return err
 }
 
-// leave moves every stream past a partition.
-func (w *walker) leave(key []byte) error {
+// skipPartition moves every stream past a partition.
+func (w *walker) skipPartition(key []byte) error {
 	w.inside = false
-	return cmp.Or(w.rows.leave(key), w.statics.leave(key), w.ranges.leave(key))
+	return cmp.Or(w.rows.skipPartition(key), w.statics.skipPartition(key), w.ranges.skipPartition(key))
 }
 
 // deletionOf returns the newest delete of a whole partition, or nil.
@@ -167,7 +170,8 @@ func (w *walker) row(s *rowStream) (err error) {
 		r.Deletion.State = row.Absent
 	}
 	if !r.Static {
-		if w.values, w.buf, _, err = w.sst.Table.Codec.DecodeClustering(w.values[:0], w.buf[:0], s.batch.Clustering(s.at)); err != nil {
+		w.values, w.buf, _, err = w.sst.Table.Codec.DecodeClustering(w.values[:0], w.buf[:0], s.batch.Clustering(s.at))
+		if err != nil {
 			return w.badKey(r.Position, err)
 		}
 		r.Clustering = w.values
@@ -180,37 +184,43 @@ func (w *walker) row(s *rowStream) (err error) {
 	return s.next()
 }
 
-// announced reports whether w.ranges stands on a fragment of the given partition delete.
-func (w *walker) announced(d *Deletion) bool {
+// atPartitionDelete reports whether w.ranges is at a fragment of the given partition delete.
+func (w *walker) atPartitionDelete(d *Deletion) bool {
 	return d != nil && w.ranges.Extent == row.OfPartition && w.ranges.deletion() == *d
 }
 
-// edge returns the next key at which a range starts or ends.
-func (w *walker) edge() []byte {
+// nextBoundary returns the next key at which a range starts or ends.
+func (w *walker) nextBoundary() []byte {
 	if w.inside {
 		return w.ranges.Hi
 	}
 	return w.ranges.Lo
 }
 
-// cross tells what ends and what starts at the edge, and crosses it.
-func (w *walker) cross(partitionDelete *Deletion) error {
-	edge := w.edge()
+func (w *walker) boundaryPrecedesRow() bool {
+	return bytes.Compare(w.nextBoundary(), w.rows.batch.Key(w.rows.at)) <= 0
+}
+
+// crossBoundary reports what ends and what starts at the next boundary, and moves past it.
+func (w *walker) crossBoundary(partitionDelete *Deletion) error {
+	key := w.nextBoundary()
 	position := w.ranges.cursor.Block()
-	values, _, rest, err := w.sst.Table.Codec.DecodeClustering(nil, nil, edge[w.ranges.Owner:])
+	values, _, rest, err := w.sst.Table.Codec.DecodeClustering(nil, nil, key[w.ranges.Owner:])
 	if err != nil {
 		return w.badKey(position, err)
 	}
 	after := liesAfter(w.sst.Table, values, rest)
-	e := Edge{Clustering: values, Position: position}
+	e := Boundary{Clustering: values, Position: position}
 	if w.inside {
 		e.End = &Bound{Inclusive: after || len(values) == 0, Deletion: w.ranges.deletion()}
 		if err := w.ranges.next(); err != nil {
 			return err
 		}
 	}
-	if w.inside = !w.ranges.done && bytes.Equal(w.ranges.Lo, edge) && !w.announced(partitionDelete); w.inside {
+	startsHere := !w.ranges.done && bytes.Equal(w.ranges.Lo, key)
+	w.inside = startsHere && !w.atPartitionDelete(partitionDelete)
+	if w.inside {
 		e.Start = &Bound{Inclusive: !after || len(values) == 0, Deletion: w.ranges.deletion()}
 	}
-	return w.visitor.Edge(e)
+	return w.visitor.Boundary(e)
 }

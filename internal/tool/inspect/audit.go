@@ -1,8 +1,8 @@
 // Package inspect tells people about a database's files: whether they are sound, what
 // they hold, how they are laid out, and why a row is there or not.
 //
-// It takes no lock and writes nothing, so it works beside a writer. Whatever reads a whole
-// file does so through an sstable.Survey, and so goes on past damage.
+// It takes no lock and writes nothing, so another process may be writing to the database. Whatever
+// reads a whole file does so through an sstable.PageMap, and so goes on past corruption.
 //
 // Start with Audit, which Verify prints and package salvage acts on. Meta, Layout, Ring
 // and Explain each stand alone.
@@ -32,16 +32,17 @@ type File struct {
 	Size   int64
 	// Table is the file's own or, failing that, the manifest's. It may be nil.
 	Table *schema.Table
-	// Stats is nil if the directory is lost.
+	// Stats is nil if the file's directory page is lost.
 	Stats *sstable.Stats
 	sstable.Findings
 	// Useless is set if the file is missing, or is not the one that the manifest lists.
 	Useless bool
-	// Clips are the parts that the manifest uses, or else everything.
-	Clips []row.Range
+	// Ranges are the bounds of the file's virtual SSTables or, with no manifest, all keys.
+	Ranges []row.Range
 	// Err is what kept the file from being judged: an I/O error, or a newer format.
 	Err error
 
+	// These are what the manifest says of the file. listed is nil if there is none.
 	listed     *schema.Table
 	listedSize int64
 }
@@ -49,13 +50,13 @@ type File struct {
 // Progress is told how many bytes have been read, of how many. It may be nil.
 type Progress func(done, total int64)
 
-// Audit reads every file that a folder's manifest lists or, with none, that it has.
+// Audit reads every file that the manifest lists or, if that is lost, every SSTable in the directory.
 func Audit(f *dump.Folder, fileCache *dump.FileCache, progress Progress) []*File {
-	files := []*File(nil)
+	var files []*File
 	byNumber := map[uint64]*File{}
 	if f.Manifest == nil {
 		for _, n := range f.Files {
-			files = append(files, &File{Path: f.Path(n), Number: n, Clips: dump.Everything.Ranges})
+			files = append(files, &File{Path: f.Path(n), Number: n, Ranges: dump.Everything.Ranges})
 		}
 		auditAll(f, fileCache, files, progress)
 		return files
@@ -68,7 +69,7 @@ func Audit(f *dump.Folder, fileCache *dump.FileCache, progress Progress) []*File
 				files = append(files, file)
 				byNumber[listed.Number] = file
 			}
-			file.Clips = append(file.Clips, BoundsOf(listed))
+			file.Ranges = append(file.Ranges, BoundsOf(listed))
 		}
 	}
 	auditAll(f, fileCache, files, progress)
@@ -99,9 +100,9 @@ func BoundsOf(f manifest.File) row.Range {
 }
 
 func auditAll(folder *dump.Folder, fileCache *dump.FileCache, files []*File, progress Progress) {
-	m := &meter{progress: progress}
+	m := &progressMeter{progress: progress}
 	for _, f := range files {
-		if file, err := folder.Env.FS().Open(f.Path); err == nil { // otherwise the survey will say why
+		if file, err := folder.Env.FS().Open(f.Path); err == nil { // otherwise examine will say why
 			f.Size, _ = file.Size()
 			m.total += f.Size
 			_ = file.Close() // it was only read
@@ -114,7 +115,8 @@ func auditAll(folder *dump.Folder, fileCache *dump.FileCache, files []*File, pro
 	}
 }
 
-func (f *File) examine(fileCache *dump.FileCache, m *meter) {
+// examine reads the whole file, and checks it against what the manifest says of it.
+func (f *File) examine(fileCache *dump.FileCache, m *progressMeter) {
 	f.Table = f.listed
 	s, err := fileCache.MapPages(f.Path)
 	f.Err = err
@@ -125,10 +127,12 @@ func (f *File) examine(fileCache *dump.FileCache, m *meter) {
 		return
 	}
 	defer s.Close()
-	f.Size, m.total = s.Size, max(m.total, s.Size)
+	f.Size = s.Size
+	m.total = max(m.total, s.Size)
 	if s.Described {
 		stats := s.Stats
-		f.Table, f.Stats = s.Table, &stats
+		f.Table = s.Table
+		f.Stats = &stats
 	}
 	if s.Described && f.listed != nil && !Compatible(s.Table, f.listed) {
 		f.reject(fmt.Sprintf("file is of a table %.100q that is not the manifest's", s.Table.Name))
@@ -140,26 +144,33 @@ func (f *File) examine(fileCache *dump.FileCache, m *meter) {
 	}
 	cause := fmt.Sprintf("file has %d bytes, and the manifest lists one of %d", f.Size, f.listedSize)
 	if len(f.Corruptions) == 0 {
-		f.reject(cause)
-	} else {
-		f.Corruptions = append(f.Corruptions, sstable.Corruption{Offset: min(f.Size, f.listedSize), Cause: cause, Keys: row.Everything})
+		f.reject(cause) // it is a valid file, but another one
+		return
 	}
+	corruption := sstable.Corruption{Offset: min(f.Size, f.listedSize), Cause: cause, Keys: row.Everything}
+	f.Corruptions = append(f.Corruptions, corruption)
 }
 
+// reject records that none of the file can be used.
 func (f *File) reject(cause string) {
 	f.Useless = true
 	f.Table = f.listed
 	f.Stats = nil
 	f.Err = nil
-	f.Findings = sstable.Findings{Corruptions: []sstable.Corruption{{Cause: cause, Loss: sstable.LostEntries, Stream: sstable.Streams, Keys: row.Everything}}}
+	total := sstable.Corruption{Cause: cause, Loss: sstable.LostEntries, Stream: sstable.Streams, Keys: row.Everything}
+	f.Findings = sstable.Findings{Corruptions: []sstable.Corruption{total}}
 }
 
 // Compatible reports whether a file written under one definition can be read under a
 // later one.
 func Compatible(written, later *schema.Table) bool {
-	same := func(a, b schema.Column) bool { a.Name = b.Name; return a == b }
+	same := func(a, b schema.Column) bool {
+		a.Name = b.Name // a column may be renamed
+		return a == b
+	}
+	byID := func(c schema.Column, id uint32) int { return cmp.Compare(c.ID, id) }
 	for _, c := range later.Columns {
-		i, found := slices.BinarySearchFunc(written.Columns, c.ID, func(c schema.Column, id uint32) int { return cmp.Compare(c.ID, id) })
+		i, found := slices.BinarySearchFunc(written.Columns, c.ID, byID)
 		if found && !same(written.Columns[i], c) {
 			return false
 		}
@@ -167,16 +178,16 @@ func Compatible(written, later *schema.Table) bool {
 	return written.ID == later.ID && written.LastColumn <= later.LastColumn && slices.EqualFunc(written.Key, later.Key, same)
 }
 
-// auditRun checks a run against its files, and bounds the flaws of those whose own keys
-// are unknown by their neighbours.
+// auditRun checks a sorted run against its files. If a file has lost its statistics, and so its
+// range of keys, the neighbouring files bound the keys that its corruption can affect.
 func auditRun(t *schema.Table, run manifest.SortedRun, files map[uint64]*File, newest int64) {
-	edge := row.Everything.Lo
-	unbounded := []*File(nil)
+	previousEnd := row.Everything.Lo
+	var unbounded []*File // since the last file whose keys are known
 	for _, listed := range run.Files {
 		f := files[listed.Number]
 		if f.Stats == nil {
-			if len(f.Clips) == 1 {
-				f.narrow(row.Range{Lo: edge, Hi: row.Everything.Hi})
+			if len(f.Ranges) == 1 {
+				f.narrow(row.Range{Lo: previousEnd, Hi: row.Everything.Hi})
 				unbounded = append(unbounded, f)
 			}
 			continue
@@ -188,7 +199,7 @@ func auditRun(t *schema.Table, run manifest.SortedRun, files map[uint64]*File, n
 			cause = "the manifest lists this file twice, and differently"
 		case keys.Empty():
 			cause = "the manifest lists keys that this file does not have"
-		case bytes.Compare(keys.Lo, edge) < 0:
+		case bytes.Compare(keys.Lo, previousEnd) < 0:
 			cause = "file overlaps the one before it in its run"
 		case f.Stats.MaxTime > newest:
 			cause = "file has a timestamp later than the manifest's last"
@@ -200,16 +211,17 @@ func auditRun(t *schema.Table, run manifest.SortedRun, files map[uint64]*File, n
 		for _, before := range unbounded {
 			before.narrow(row.Range{Lo: row.Everything.Lo, Hi: keys.Lo})
 		}
-		edge, unbounded = keys.Hi, nil
+		previousEnd = keys.Hi
+		unbounded = nil
 	}
 }
 
-func (f *File) narrow(keys row.Range) { f.Clips = []row.Range{f.Clips[0].Intersect(keys)} }
+func (f *File) narrow(keys row.Range) { f.Ranges = []row.Range{f.Ranges[0].Intersect(keys)} }
 
 // InUse returns the parts of keys that the database uses of the file.
 func (f *File) InUse(keys row.Range) (used []row.Range) {
-	for _, clip := range f.Clips {
-		if part := clip.Intersect(keys); !part.Empty() {
+	for _, bounds := range f.Ranges {
+		if part := bounds.Intersect(keys); !part.Empty() {
 			used = append(used, part)
 		}
 	}
@@ -231,15 +243,16 @@ func (Ignore) Rows(row.Section, *row.ColumnBatch, int64) error { return nil }
 // RangeTombstone implements sstable.Visitor.
 func (Ignore) RangeTombstone(row.RangeTombstone) error { return nil }
 
-type meter struct {
+// progressMeter is the sstable.Visitor that reports how many bytes have been read.
+type progressMeter struct {
 	Ignore
 	progress    Progress
 	done, total int64
 }
 
-func (m *meter) Block(p *sstable.Page, _ int) { m.add(p.Size) }
+func (m *progressMeter) Block(p *sstable.Page, _ int) { m.add(p.Size) }
 
-func (m *meter) add(n int64) {
+func (m *progressMeter) add(n int64) {
 	m.done += n
 	if m.progress != nil {
 		m.progress(m.done, m.total)

@@ -17,7 +17,7 @@ type census struct {
 
 	columns          map[uint32]*columnCensus
 	inflated, stored int64 // of the blocks of rows and static rows
-	inColumns        int64 // of inflated
+	inColumns        int64 // the part of inflated that is column values
 	values           int64
 	expiring         [2]int64 // cells and row markers
 	dead             [kindsOfDead]deadCensus
@@ -105,7 +105,9 @@ func (c *census) Rows(section row.Section, batch *row.ColumnBatch, large int64) 
 		total += float64(len(cell.Bytes))
 	}
 	for _, cell := range cells {
-		if share := int64(float64(large) * float64(len(cell.Bytes)) / max(total, 1)); len(cell.Bytes) >= int(total)/len(cells) {
+		atLeastAverage := len(cell.Bytes) >= int(total)/len(cells)
+		if atLeastAverage {
+			share := int64(float64(large) * float64(len(cell.Bytes)) / max(total, 1))
 			c.column(cell.Column).bytes += share
 			c.column(cell.Column).blocks["large"]++
 		}
@@ -158,7 +160,9 @@ func (c *census) endPartition() {
 		return
 	}
 	c.partition.Bytes = int64(c.bytes + 0.5)
-	c.histogram[(bits.Len64(uint64(c.partition.Bytes)|1)-1)/2]++
+	log4 := (bits.Len64(uint64(c.partition.Bytes)|1) - 1) / 2
+	c.histogram[log4]++
 	c.largest = sstable.Largest(append(c.largest, c.partition))
-	c.partition, c.bytes = sstable.Partition{}, 0
+	c.partition = sstable.Partition{}
+	c.bytes = 0
 }

@@ -17,9 +17,11 @@ import (
 // PointOf returns the row that a whole primary key names, or the static row that a
 // partition key does. The values are in the order of the table's Key.
 func PointOf(t *schema.Table, texts []string) (*row.Point, error) {
-	columns, p := t.Key, &row.Point{Section: row.Rows}
+	columns := t.Key
+	p := &row.Point{Section: row.Rows}
 	if t.HasStatics() && len(texts) == len(t.Partition) {
-		columns, p.Section = t.Partition, row.Statics
+		columns = t.Partition
+		p.Section = row.Statics
 	}
 	values, err := dump.ParseKey(columns, texts)
 	if err != nil {
@@ -35,25 +37,25 @@ func PointOf(t *schema.Table, texts []string) (*row.Point, error) {
 	return p, err
 }
 
-// witness is what one memtable or file has of a row.
-type witness struct {
+// sourceRow is what one memtable or file has of a row.
+type sourceRow struct {
 	path           string
 	row            row.Row
 	rangeTombstone *row.RangeTombstone
 }
 
 type explanation struct {
-	page
+	printer
 	dump.Text
-	point     *row.Point
-	witnesses []*witness
-	now       row.Now
+	point      *row.Point
+	sourceRows []*sourceRow
+	now        row.Now
 }
 
 // Explain tells what each of a table's sources has of a row, and which of that wins.
 // The verdict is that of the engine's own read.
 func Explain(w io.Writer, source *dump.Source, table *version.Table, p *row.Point, times dump.Times) error {
-	x := &explanation{page: newPage(w), Text: dump.Text{Times: times, Table: table.Schema}, point: p}
+	x := &explanation{printer: newPrinter(w), Text: dump.Text{Times: times, Table: table.Schema}, point: p}
 	x.Now = max(x.Now, source.Folder.Manifest.Clock)
 	x.now = row.Now{Clock: x.Now, Rollbacks: source.Folder.Manifest.Rollbacks}
 	segments, err := x.replay(source)
@@ -73,9 +75,9 @@ func Explain(w io.Writer, source *dump.Source, table *version.Table, p *row.Poin
 
 	x.line("%s %s %s, token %d, at %s", x.Table.Name, nouns[p.Section], x.Key(p.Key), row.KeyToken(p.Key), x.Time(x.Now))
 	for _, s := range slices.Backward(segments) {
-		x.askSegment(s)
+		x.explainSegment(s)
 	}
-	asked := getter.Asked
+	asked := getter.Asked // how many files the read looked at before it could stop
 	for _, r := range table.Runs {
 		sst := r.Holding(p.Key)
 		if sst == nil {
@@ -87,13 +89,13 @@ func Explain(w io.Writer, source *dump.Source, table *version.Table, p *row.Poin
 		if asked < 0 && readErr == nil {
 			x.line("  skipped\ta read does not ask it for the row, as nothing in it can win")
 		}
-		if err := x.askFile(sst); err != nil {
+		if err := x.explainFile(sst); err != nil {
 			x.line("  error\t%s", err.Error())
 			readErr = cmp.Or(readErr, err)
 		}
 	}
 	if readErr == nil {
-		x.conclude(answer != nil)
+		x.printVerdict(answer != nil)
 	}
 	return cmp.Or(x.w.Flush(), readErr)
 }
@@ -102,7 +104,7 @@ func Explain(w io.Writer, source *dump.Source, table *version.Table, p *row.Poin
 type winner struct {
 	cell  row.Cell
 	path  string
-	beats int
+	beats int // how many other versions there are
 }
 
 func (w *winner) consider(c *row.Cell, path string) {
@@ -113,14 +115,17 @@ func (w *winner) consider(c *row.Cell, path string) {
 		w.beats++
 	}
 	if c.Beats(&w.cell) {
-		w.cell, w.path = *c, path
+		w.cell = *c
+		w.path = path
 	}
 }
 
-func (x *explanation) conclude(visible bool) {
+// printVerdict reconciles the sources' versions of each cell, and says why the row is visible or not.
+func (x *explanation) printVerdict(visible bool) {
 	var marker, deletion winner
-	cells, what := map[uint32]*winner{}, "row"
-	for _, w := range x.witnesses {
+	cells := map[uint32]*winner{}
+	what := "row" // that the winning tombstone deletes
+	for _, w := range x.sourceRows {
 		marker.consider(&w.row.Marker, w.path)
 		deletion.consider(&w.row.Deletion, w.path)
 		for _, c := range w.row.Cells {
@@ -128,8 +133,12 @@ func (x *explanation) conclude(visible bool) {
 			cells[c.Column].consider(&c, w.path)
 		}
 	}
-	for _, w := range x.witnesses {
-		if s := w.rangeTombstone; s != nil && (deletion.cell.State == row.Absent || s.Time > deletion.cell.Time) {
+	for _, w := range x.sourceRows {
+		s := w.rangeTombstone
+		if s == nil {
+			continue
+		}
+		if deletion.cell.State == row.Absent || s.Time > deletion.cell.Time {
 			deletion = winner{cell: row.Cell{State: row.Deleted, Stamp: row.Stamp{Time: s.Time, Wall: s.Wall}}, path: w.path}
 			what = dump.ExtentName(s.Extent)
 		}

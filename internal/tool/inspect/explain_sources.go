@@ -13,8 +13,8 @@ import (
 	"github.com/ringstone/ringstone/sstable"
 )
 
-// segment stands for a writer's memtable, each of which has a segment of the log to
-// itself. Only the commits that bear on the row are in it.
+// segment stands for a writer's memtable, each of which has a segment of the WAL to
+// itself. Only the commits that touch the row are in it.
 type segment struct {
 	path     string
 	memtable *memtable.Memtable
@@ -39,7 +39,7 @@ func (x *explanation) replay(source *dump.Source) (segments []*segment, err erro
 			segments = append(segments, &segment{path: c.File, memtable: m})
 		}
 		x.Now = max(x.Now, c.Wall)
-		if c.Seq > x.Table.Since && x.bearsOnRow(c) {
+		if c.Seq > x.Table.Since && x.touchesRow(c) {
 			s := segments[len(segments)-1]
 			s.memtable.Apply(&c.Header, c.Ops, tables)
 			s.commits = append(s.commits[max(0, len(s.commits)+1-commitsShown):], c.Seq)
@@ -56,20 +56,22 @@ func (x *explanation) replay(source *dump.Source) (segments []*segment, err erro
 	return segments, err
 }
 
-func (x *explanation) bearsOnRow(c *dump.Commit) bool {
+func (x *explanation) touchesRow(c *dump.Commit) bool {
 	p := x.point
 	for op := batch.NewReader(c.Ops, c.Stamp()); op.Next(); {
 		if op.Table != x.Table.ID || !bytes.HasPrefix(p.Key, op.Partition) {
 			continue
 		}
-		if op.IsRangeTombstone && op.RangeTombstone().Contains(p.Key) || !op.IsRangeTombstone && op.Section == p.Section && bytes.Equal(op.Clustering, p.Key[p.Split:]) {
+		coversRow := op.IsRangeTombstone && op.RangeTombstone().Contains(p.Key)
+		writesRow := !op.IsRangeTombstone && op.Section == p.Section && bytes.Equal(op.Clustering, p.Key[p.Split:])
+		if coversRow || writesRow {
 			return true
 		}
 	}
 	return false
 }
 
-func (x *explanation) askSegment(s *segment) {
+func (x *explanation) explainSegment(s *segment) {
 	x.heading("%s, as a memtable", s.path)
 	part, ok := s.memtable.Snapshot().Part(x.Table)
 	if !ok {
@@ -81,13 +83,14 @@ func (x *explanation) askSegment(s *segment) {
 		commits += fmt.Sprintf(", and %d before", s.count-len(s.commits))
 	}
 	x.line("  commits\t%s", commits)
-	w := x.newWitness(s.path)
-	if columnBatch := new(row.ColumnBatch); part.Get(x.point, columnBatch) {
+	w := x.newSourceRow(s.path)
+	columnBatch := new(row.ColumnBatch)
+	if part.Get(x.point, columnBatch) {
 		x.noteRow(w, columnBatch)
 	}
 	var cover row.Cover
 	part.RangeTombstones().AddTo(&cover)
-	if tombstone, _, _ := cover.At(x.point.Key); tombstone != nil { // a memtable's spans cannot fail
+	if tombstone, _, _ := cover.At(x.point.Key); tombstone != nil { // a memtable does no I/O, so there is no error
 		x.noteRangeTombstone(w, *tombstone)
 	}
 }
@@ -96,12 +99,12 @@ func list[N int64 | uint64](numbers []N) string {
 	return strings.ReplaceAll(strings.Trim(fmt.Sprint(numbers), "[]"), " ", ", ")
 }
 
-func (x *explanation) newWitness(path string) *witness {
-	x.witnesses = append(x.witnesses, &witness{path: path})
-	return x.witnesses[len(x.witnesses)-1]
+func (x *explanation) newSourceRow(path string) *sourceRow {
+	x.sourceRows = append(x.sourceRows, &sourceRow{path: path})
+	return x.sourceRows[len(x.sourceRows)-1]
 }
 
-func (x *explanation) noteRow(w *witness, columnBatch *row.ColumnBatch) {
+func (x *explanation) noteRow(w *sourceRow, columnBatch *row.ColumnBatch) {
 	w.row.Set(columnBatch.Row(0))
 	for i := range w.row.Cells {
 		w.row.Cells[i].Bytes = bytes.Clone(w.row.Cells[i].Bytes)
@@ -109,21 +112,26 @@ func (x *explanation) noteRow(w *witness, columnBatch *row.ColumnBatch) {
 	x.line("  holds\t%s", x.Row(&w.row))
 }
 
-func (x *explanation) noteRangeTombstone(w *witness, s row.RangeTombstone) {
+func (x *explanation) noteRangeTombstone(w *sourceRow, s row.RangeTombstone) {
 	s.Range = s.Clone()
 	w.rangeTombstone = &s
 	x.line("  holds\t%s", x.RangeTombstone(s))
 }
 
-func (x *explanation) askFile(sst *version.VirtualSST) error {
-	w := x.newWitness(sst.Path)
-	if err := x.askForRow(w, sst.Reader); err != nil || sst.Stats.Entries[sstable.RangeTombstoneStream] == 0 {
+func (x *explanation) explainFile(sst *version.VirtualSST) error {
+	w := x.newSourceRow(sst.Path)
+	if err := x.explainRow(w, sst.Reader); err != nil {
 		return err
 	}
+	if sst.Stats.Entries[sstable.RangeTombstoneStream] == 0 {
+		return nil
+	}
 	p := x.point
-	if may, err := sst.MayCover(&row.Scan{Partition: p.Key[:p.Split]}); err != nil {
+	may, err := sst.MayCover(&row.Scan{Partition: p.Key[:p.Split]})
+	if err != nil {
 		return err
-	} else if !may {
+	}
+	if !may {
 		x.line("  filter\thas no span of the partition or its route")
 		return nil
 	}
@@ -131,7 +139,7 @@ func (x *explanation) askFile(sst *version.VirtualSST) error {
 	var cursor sstable.RangeTombstoneCursor
 	cursor.Open(sst.Reader)
 	defer cursor.Close()
-	if err := x.trail(sst.Reader, sstable.RangeTombstoneStream); err != nil {
+	if err := x.printPagesRead(sst.Reader, sstable.RangeTombstoneStream); err != nil {
 		return err
 	}
 	tombstone, found, err := cursor.Find(p.Key, false)
@@ -143,8 +151,9 @@ func (x *explanation) askFile(sst *version.VirtualSST) error {
 	return err
 }
 
-func (x *explanation) askForRow(w *witness, file *sstable.Reader) error {
-	p, subject := x.point, "the partition"
+func (x *explanation) explainRow(w *sourceRow, file *sstable.Reader) error {
+	p := x.point
+	subject := "the partition"
 	if p.Section == row.Statics || file.Stats.RowFilter {
 		subject = "the " + nouns[p.Section]
 	}
@@ -162,27 +171,34 @@ func (x *explanation) askForRow(w *witness, file *sstable.Reader) error {
 		return nil
 	}
 	x.line("  filter\tmay have %s", subject)
-	if err := x.trail(file, sstable.Stream(p.Section)); err != nil {
+	if err := x.printPagesRead(file, sstable.Stream(p.Section)); err != nil {
 		return err
 	}
 	var finder sstable.Finder
 	defer finder.Release()
 	columnBatch := new(row.ColumnBatch)
 	found, err := finder.Find(file, p, columnBatch)
-	if found && err == nil {
+	if err != nil {
+		return err
+	}
+	if found {
 		x.noteRow(w, columnBatch)
-	} else if err == nil {
+	} else {
 		x.line("  holds\tno version of the row")
 	}
-	return err
+	return nil
 }
 
-func (x *explanation) trail(file *sstable.Reader, s sstable.Stream) error {
+// printPagesRead prints the offsets of the index pages and the block that a lookup of the row reads.
+func (x *explanation) printPagesRead(file *sstable.Reader, s sstable.Stream) error {
 	index, block, err := file.Trail(s, x.point.Key)
-	if block >= 0 && err == nil {
+	if err != nil {
+		return err
+	}
+	if block >= 0 {
 		x.line("  reads\tindex at %s; block at %d", list(index), block)
-	} else if err == nil {
+	} else {
 		x.line("  reads\tindex at %s; no block", list(index))
 	}
-	return err
+	return nil
 }

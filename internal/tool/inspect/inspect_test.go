@@ -17,7 +17,7 @@ import (
 	"github.com/ringstone/ringstone/internal/tool/inspect"
 )
 
-// Verify's dealings with damage are tested beside salvage's, in that package.
+// How Verify reports corruption is tested in package salvage.
 
 var disk = env.New(env.OS(), nil)
 
@@ -113,7 +113,7 @@ func TestSizesAndOffsets(t *testing.T) {
 	}
 }
 
-func TestVerifyBesideAWriter(t *testing.T) {
+func TestVerifyWhileAWriterRuns(t *testing.T) {
 	dir, db, items := open(t)
 	done := make(chan error, 1)
 	go func() {
@@ -148,7 +148,7 @@ func TestVerifyBesideAWriter(t *testing.T) {
 	}
 }
 
-func TestManifestThatLies(t *testing.T) {
+func TestManifestThatContradictsItsFiles(t *testing.T) {
 	dir, db, items := open(t)
 	for range 2 {
 		for i := range int32(10) {

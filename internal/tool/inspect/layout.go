@@ -20,7 +20,7 @@ func Layout(w io.Writer, s *sstable.PageMap, partitions []row.Range) (damage []e
 	if err != nil {
 		return nil, err
 	}
-	l := &layout{page: newPage(w), Text: dump.Text{Table: s.Table}, file: s}
+	l := &layout{printer: newPrinter(w), Text: dump.Text{Table: s.Table}, file: s}
 	if s.Described {
 		l.line("%s: %s, table %s", s.Path, humanize.Size(s.Size), s.Table.Name)
 	} else {
@@ -42,7 +42,7 @@ func Layout(w io.Writer, s *sstable.PageMap, partitions []row.Range) (damage []e
 }
 
 type layout struct {
-	page
+	printer
 	dump.Text
 	file *sstable.PageMap
 }
@@ -73,8 +73,8 @@ func (l *layout) contents(p *sstable.Page) string {
 	return "-"
 }
 
-// longestKey is how many bytes of an index's key are shown.
-const longestKey = 24
+// maxKeyShown is how many bytes of an index's key are shown.
+const maxKeyShown = 24
 
 // index lists a tree of entries, less those in row indexes unless they are wanted.
 func (l *layout) index(entries []sstable.IndexEntry, rowIndexes bool) {
@@ -83,11 +83,11 @@ func (l *layout) index(entries []sstable.IndexEntry, rowIndexes bool) {
 		if e.InRowIndex && !rowIndexes {
 			continue
 		}
-		key := fmt.Sprintf("0x%x", e.Key[:min(len(e.Key), longestKey)])
+		key := fmt.Sprintf("0x%x", e.Key[:min(len(e.Key), maxKeyShown)])
 		target := l.contents(e.Page)
 		if i == 0 {
 			key = "top"
-		} else if len(e.Key) > longestKey {
+		} else if len(e.Key) > maxKeyShown {
 			key += "..."
 		}
 		if e.Partition != nil && !e.InRowIndex && e.Page.Corruption == "" {
@@ -96,7 +96,8 @@ func (l *layout) index(entries []sstable.IndexEntry, rowIndexes bool) {
 				blocks += min(below.Page.Entries, 1)
 				rows += below.Page.Entries
 			}
-			target = fmt.Sprintf("row index of %s: %s in %s", l.Key(e.Partition), humanize.Count(rows, "row"), humanize.Count(blocks, "block"))
+			target = fmt.Sprintf("row index of %s: %s in %s",
+				l.Key(e.Partition), humanize.Count(rows, "row"), humanize.Count(blocks, "block"))
 		} else if target == "-" {
 			target = e.Page.Kind() + " page"
 		}
@@ -116,12 +117,17 @@ func rowIndexAt(entries []sstable.IndexEntry) []sstable.IndexEntry {
 func (l *layout) partition(keys row.Range) {
 	entries := l.file.Indexes[sstable.RowStream]
 	name := l.Key(keys.Lo)
-	if i := slices.IndexFunc(entries, func(e sstable.IndexEntry) bool { return bytes.Equal(e.Partition, keys.Lo) }); i >= 0 {
+	isRowIndex := func(e sstable.IndexEntry) bool { return bytes.Equal(e.Partition, keys.Lo) }
+	if i := slices.IndexFunc(entries, isRowIndex); i >= 0 {
 		l.heading("Row index of %s", name)
 		l.index(rowIndexAt(entries[i:]), true)
-	} else if i := slices.IndexFunc(entries, func(e sstable.IndexEntry) bool { return e.Page.Entries > 0 && e.Page.Keys.Overlaps(keys) }); i >= 0 {
-		l.heading("%s has no row index. Any rows of it are in the block at %d, of %s.", name, entries[i].Page.Offset, l.contents(entries[i].Page))
-	} else {
-		l.heading("%s has no rows here.", name)
+		return
 	}
+	isBlock := func(e sstable.IndexEntry) bool { return e.Page.Entries > 0 && e.Page.Keys.Overlaps(keys) }
+	if i := slices.IndexFunc(entries, isBlock); i >= 0 {
+		block := entries[i].Page
+		l.heading("%s has no row index. Any rows of it are in the block at %d, of %s.", name, block.Offset, l.contents(block))
+		return
+	}
+	l.heading("%s has no rows here.", name)
 }

@@ -32,11 +32,12 @@ func Meta(w io.Writer, fileCache *dump.FileCache, path string, table *version.Ta
 	}
 	defer s.Close()
 	c := &census{now: times.Now, columns: map[uint32]*columnCensus{}, firstExpiry: row.Forever, lastExpiry: row.Never}
-	m := &meta{page: newPage(w), Text: dump.Text{Times: times, Table: s.Table}, file: s, census: c}
+	m := &meta{printer: newPrinter(w), Text: dump.Text{Times: times, Table: s.Table}, file: s, census: c}
 	if s.Described {
 		m.setHorizon(table)
 	}
-	if m.found, err = s.Read(s.Table, c); err != nil || !s.Described {
+	m.found, err = s.Read(s.Table, c)
+	if err != nil || !s.Described {
 		return damageOf(path, m.found), err
 	}
 	c.endPartition()
@@ -56,13 +57,13 @@ func damageOf(path string, found sstable.Findings) (damage []error) {
 }
 
 type meta struct {
-	page
+	printer
 	dump.Text
 	file   *sstable.PageMap
 	census *census
 	found  sstable.Findings
 	grace  int64
-	inUse  []row.Range // if the file is clipped
+	inUse  []row.Range // if a part of the file has been excised
 }
 
 // setHorizon works out which of the file's dead data could be purged, and which of its keys are
@@ -96,7 +97,8 @@ func (m *meta) summary() {
 		options += ", default TTL " + duration(m.Table.TTL)
 	}
 	m.line("  table\t%s (id %d, %s)", m.Table.Name, m.Table.ID, options)
-	m.line("  size\t%s: rows %s, static rows %s, spans %s", humanize.Size(m.file.Size), humanize.Size(s.Bytes[0]), humanize.Size(s.Bytes[1]), humanize.Size(s.Bytes[2]))
+	m.line("  size\t%s: rows %s, static rows %s, spans %s", humanize.Size(m.file.Size), humanize.Size(s.Bytes[sstable.RowStream]),
+		humanize.Size(s.Bytes[sstable.StaticStream]), humanize.Size(s.Bytes[sstable.RangeTombstoneStream]))
 	first, last := tokens(s.Keys)
 	m.line("  tokens\t%d to %d", first, last)
 	m.line("  keys\t%s", m.Range(s.Keys))
@@ -129,7 +131,14 @@ func roleOf(c schema.Column) string {
 	case c.Descending:
 		return "clustering, desc"
 	}
-	return map[schema.Role]string{schema.Regular: "regular", schema.Partition: "partition", schema.Clustering: "clustering", schema.Static: "static"}[c.Role]
+	return roleNames[c.Role]
+}
+
+var roleNames = map[schema.Role]string{
+	schema.Regular:    "regular",
+	schema.Partition:  "partition",
+	schema.Clustering: "clustering",
+	schema.Static:     "static",
 }
 
 func (m *meta) schema() {
@@ -140,35 +149,47 @@ func (m *meta) schema() {
 			continue
 		}
 		c := m.census.column(column.ID)
-		encodings := []string(nil)
+		var encodings []string
 		for _, name := range slices.Sorted(maps.Keys(c.blocks)) {
 			encodings = append(encodings, name+" "+fmt.Sprint(c.blocks[name]))
 		}
-		m.line("  %s\t%s\t%s\t%d\t%s\t%s", column.Name, column.Type, roleOf(column), c.values, humanize.Size(c.bytes), cmp.Or(strings.Join(encodings, ", "), "-"))
+		m.line("  %s\t%s\t%s\t%d\t%s\t%s", column.Name, column.Type, roleOf(column), c.values,
+			humanize.Size(c.bytes), cmp.Or(strings.Join(encodings, ", "), "-"))
 	}
 	c := m.census
-	m.line("  Blocks take %s, or %s inflated, of which keys, stamps, spills and headers take %s.", humanize.Size(c.stored), humanize.Size(c.inflated), humanize.Size(c.inflated-c.inColumns))
+	m.line("  Blocks take %s, or %s inflated, of which keys, stamps, spills and headers take %s.",
+		humanize.Size(c.stored), humanize.Size(c.inflated), humanize.Size(c.inflated-c.inColumns))
 }
 
-const longestBar = 40
+const maxBarWidth = 40
 
 func (m *meta) partitions() {
 	c := m.census
-	most := slices.Max(c.histogram[:])
-	if most == 0 {
+	maxCount := slices.Max(c.histogram[:])
+	if maxCount == 0 {
 		return
 	}
 	m.heading("  PARTITION SIZE\tPARTITIONS")
 	begun := false
 	for i, n := range c.histogram {
-		if begun = begun || n > 0; begun && slices.Max(c.histogram[i:]) > 0 {
-			m.line("  under %s\t%s", strings.Replace(humanize.Size(4<<(2*i)), ".0", "", 1), strings.TrimSpace(strings.Repeat("#", int((n*longestBar+most-1)/most))+" "+fmt.Sprint(n)))
+		begun = begun || n > 0
+		ended := slices.Max(c.histogram[i:]) == 0
+		if !begun || ended {
+			continue
 		}
+		limit := strings.Replace(humanize.Size(4<<(2*i)), ".0", "", 1)
+		bar := strings.Repeat("#", int((n*maxBarWidth+maxCount-1)/maxCount))
+		m.line("  under %s\t%s", limit, strings.TrimSpace(bar+" "+fmt.Sprint(n)))
 	}
 	m.heading("  LARGEST\tROWS\tBYTES")
 	for _, p := range c.largest {
 		m.line("  %s\t%d\t%s", m.Key(p.Key), p.Rows, humanize.Size(p.Bytes))
 	}
+}
+
+var deadNames = [kindsOfDead]string{
+	"expired cells", "expired row markers", "cell tombstones", "row tombstones",
+	"range tombstones", "partition tombstones", "route tombstones",
 }
 
 func (m *meta) deadData(inFolder bool) {
@@ -177,7 +198,7 @@ func (m *meta) deadData(inFolder bool) {
 		return
 	}
 	m.heading("  DEAD AT %s\tCOUNT\tPAST GRACE\tPURGEABLE", m.Time(m.Now))
-	for kind, name := range [kindsOfDead]string{"expired cells", "expired row markers", "cell tombstones", "row tombstones", "range tombstones", "partition tombstones", "route tombstones"} {
+	for kind, name := range deadNames {
 		d := m.census.dead[kind]
 		// Statistics show only that another file may have older data, and a file alone shows nothing.
 		surelyPurgeable := d.purgeable

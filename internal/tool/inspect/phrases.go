@@ -16,14 +16,15 @@ func tokens(keys row.Range) (first, last keycodec.Token) {
 	first = dump.TokenAt(keys.Lo)
 	last = dump.TokenAt(keys.Hi)
 	if len(keys.Hi) <= 8 && last > first {
-		last--
+		last-- // the bound is exclusive, and lies before every key of its token
 	}
 	return first, last
 }
 
+// nouns are the words that the commands print for the entries of each stream.
 var nouns = [sstable.Streams]string{"row", "static row", "span"}
 
-// Entries returns how many rows, static rows and spans there are.
+// Entries returns how many rows, static rows and range tombstones there are.
 func Entries(counts [sstable.Streams]int64) string {
 	parts := []string{humanize.Count(counts[0], nouns[0])}
 	for s := sstable.StaticStream; s < sstable.Streams; s++ {
@@ -34,7 +35,7 @@ func Entries(counts [sstable.Streams]int64) string {
 	return strings.Join(parts, ", ")
 }
 
-// Affects says which of the file's keys a flaw bears on, and what is lost of them. It
+// Affects describes the keys that a corruption in the file touches, and what is lost of them. It
 // returns nothing if the database uses none of them.
 func (f *File) Affects(corruption sstable.Corruption) string {
 	if f.Table == nil {

@@ -8,13 +8,13 @@ import (
 	"github.com/ringstone/ringstone/internal/tool/humanize"
 )
 
-// page writes lines whose tab-separated fields it aligns.
-type page struct{ w *tabwriter.Writer }
+// printer writes lines whose tab-separated fields it aligns.
+type printer struct{ w *tabwriter.Writer }
 
-func newPage(w io.Writer) page { return page{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)} }
+func newPrinter(w io.Writer) printer { return printer{w: tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)} }
 
-// line escapes every string among its arguments.
-func (p page) line(format string, args ...any) {
+// line prints a line, and escapes every string among its arguments.
+func (p printer) line(format string, args ...any) {
 	for i, arg := range args {
 		if s, ok := arg.(string); ok {
 			args[i] = humanize.Printable(s)
@@ -24,4 +24,4 @@ func (p page) line(format string, args ...any) {
 }
 
 // heading begins a part, whose fields are aligned apart from those before.
-func (p page) heading(format string, args ...any) { p.line("\n"+format, args...) }
+func (p printer) heading(format string, args ...any) { p.line("\n"+format, args...) }

@@ -25,9 +25,9 @@ func Levels(memory int64) compaction.Policy {
 }
 
 // Ring draws a table's runs across the token ring, in so many columns, and lists their
-// pieces.
+// SSTables.
 func Ring(w io.Writer, t *version.Table, levels compaction.Policy, width int) error {
-	p := newPage(w)
+	p := newPrinter(w)
 	var total int64
 	runs := slices.Clone(t.Runs)
 	slices.SortStableFunc(runs, func(a, b *version.SortedRun) int { return cmp.Compare(levels.Level(a), levels.Level(b)) })
@@ -60,20 +60,20 @@ func Ring(w io.Writer, t *version.Table, levels compaction.Policy, width int) er
 	return p.w.Flush()
 }
 
-// draw shows a piece as [===], or as [---] if it is clipped. Where a piece has only one
-// column, or two meet in one, that is |.
+// draw shows an SSTable as [===], or as [---] if a part of its file has been excised. Where an
+// SSTable has only one column, or two meet in one, that is |.
 func draw(r *version.SortedRun, width int) string {
 	line := bytes.Repeat([]byte{'.'}, width)
 	column := func(t keycodec.Token) uint64 {
 		at, _ := bits.Mul64(uint64(t)^1<<63, uint64(width))
 		return at
 	}
-	for _, p := range r.SSTs {
-		first, last := tokens(p.Range)
+	for _, sst := range r.SSTs {
+		first, last := tokens(sst.Range)
 		from := column(first)
 		to := column(last)
 		fill := byte('=')
-		if p.Excised() {
+		if sst.Excised() {
 			fill = '-'
 		}
 		for i := from; i <= to; i++ {

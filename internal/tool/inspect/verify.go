@@ -18,9 +18,9 @@ import (
 // Verdict is what Verify found.
 type Verdict struct {
 	Path string
-	// Problems are what no crash can explain.
+	// Problems are corruption that no crash can explain.
 	Problems []Problem
-	// Doubts are what is most likely damage, though a rare kind of crash leaves the same.
+	// Doubts are what is most likely corruption, though a rare kind of crash leaves the same.
 	Doubts []Problem
 	// Errors kept some of it from being judged.
 	Errors []error
@@ -32,13 +32,13 @@ type Verdict struct {
 	entries        [sstable.Streams]int64
 }
 
-// Problem is damage, and what it bears on.
+// Problem is one corruption, and the data that it affects.
 type Problem struct {
 	errs.Damage
 	Effect string
 }
 
-// Verify checks an SSTable, or a database's folder.
+// Verify checks an SSTable, or a database's directory.
 func Verify(e env.Env, path string, progress Progress) (*Verdict, error) {
 	if dump.IsFolder(e, path) {
 		return verifyFolder(e, path, progress)
@@ -51,9 +51,9 @@ func Verify(e env.Env, path string, progress Progress) (*Verdict, error) {
 		return nil, err
 	}
 	defer fileCache.Close()
-	f := &File{Path: path, Clips: dump.Everything.Ranges}
+	f := &File{Path: path, Ranges: dump.Everything.Ranges}
 	v := &Verdict{Path: path}
-	f.examine(fileCache, &meter{progress: progress})
+	f.examine(fileCache, &progressMeter{progress: progress})
 	if f.Err != nil {
 		return nil, f.Err
 	}
@@ -69,7 +69,7 @@ func verifyFolder(e env.Env, dir string, progress Progress) (*Verdict, error) {
 	defer folder.Close()
 	v := &Verdict{Path: dir}
 	if damage, ok := errors.AsType[*errs.Damage](folder.ManifestErr); ok {
-		v.Problems = append(v.Problems, Problem{*damage, "affects every table"})
+		v.Problems = append(v.Problems, Problem{Damage: *damage, Effect: "affects every table"})
 	} else if folder.ManifestErr != nil {
 		return nil, folder.ManifestErr
 	}
@@ -82,7 +82,8 @@ func verifyFolder(e env.Env, dir string, progress Progress) (*Verdict, error) {
 		v.addFile(f)
 	}
 	for _, name := range folder.Unused {
-		v.Notes = append(v.Notes, fmt.Sprintf("%s is not in the %s: it is being written, or was left by a crash", filepath.Join(dir, name), manifest.Name))
+		path := filepath.Join(dir, name)
+		v.Notes = append(v.Notes, fmt.Sprintf("%s is not in the %s: it is being written, or was left by a crash", path, manifest.Name))
 	}
 	v.addLog(folder)
 	return v, nil
@@ -93,7 +94,8 @@ func (v *Verdict) addFile(f *File) {
 		v.Errors = append(v.Errors, f.Err)
 		return
 	}
-	v.files, v.bytes = v.files+1, v.bytes+f.Size
+	v.files++
+	v.bytes += f.Size
 	for s, n := range f.Entries {
 		v.entries[s] += n
 	}
@@ -109,7 +111,8 @@ func (v *Verdict) addFile(f *File) {
 		default:
 			effect = "loses " + effect
 		}
-		v.Problems = append(v.Problems, Problem{errs.Damage{File: f.Path, Offset: corruption.Offset, Cause: corruption.Cause}, effect})
+		damage := errs.Damage{File: f.Path, Offset: corruption.Offset, Cause: corruption.Cause}
+		v.Problems = append(v.Problems, Problem{Damage: damage, Effect: effect})
 	}
 }
 
@@ -121,14 +124,15 @@ func (v *Verdict) addLog(f *dump.Folder) {
 		}
 		return nil
 	}, func(g *dump.Gap) error {
-		if !g.Torn {
-			v.Problems = append(v.Problems, Problem{g.Damage, "loses " + g.Commits(dump.Times{})})
-		} else if g.Cut {
+		switch {
+		case !g.Torn:
+			v.Problems = append(v.Problems, Problem{Damage: g.Damage, Effect: "loses " + g.Commits(dump.Times{})})
+		case g.Cut:
 			torn = true
-			doubt := Problem{g.Damage, "may lose " + g.Commits(dump.Times{})}
+			doubt := Problem{Damage: g.Damage, Effect: "may lose " + g.Commits(dump.Times{})}
 			doubt.Cause = g.CutEnd()
 			v.Doubts = append(v.Doubts, doubt)
-		} else if !torn {
+		case !torn:
 			torn = true
 			v.Notes = append(v.Notes, g.TornEnd())
 		}
@@ -144,7 +148,7 @@ func (v *Verdict) Failed() bool { return len(v.Problems)+len(v.Doubts) > 0 }
 
 // Print writes the verdict for people, less its Errors.
 func (v *Verdict) Print(w io.Writer) error {
-	p := newPage(w)
+	p := newPrinter(w)
 	for _, problem := range slices.Concat(v.Problems, v.Doubts) {
 		p.line("%s: offset %d: %s", problem.File, problem.Offset, problem.Cause)
 		p.line("  %s", problem.Effect)
@@ -153,11 +157,12 @@ func (v *Verdict) Print(w io.Writer) error {
 		p.line("note: %s", note)
 	}
 	state := "sound"
-	if len(v.Problems) > 0 {
+	switch {
+	case len(v.Problems) > 0:
 		state = "damaged, with " + humanize.Count(len(v.Problems), "problem")
-	} else if len(v.Doubts) > 0 {
+	case len(v.Doubts) > 0:
 		state = "probably cut short"
-	} else if len(v.Errors) > 0 {
+	case len(v.Errors) > 0:
 		state = "not wholly checked"
 	}
 	read := fmt.Sprintf("%s (%s), %s", humanize.Count(v.files, "file"), humanize.Size(v.bytes), Entries(v.entries))

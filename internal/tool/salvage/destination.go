@@ -14,19 +14,18 @@ import (
 	"github.com/ringstone/ringstone/sstable"
 )
 
-// unfinished stands in the manifest's place from before the first file is made until
-// after the last. No database opens with it, and by it the next salvage knows that the
-// folder is its own.
+// unfinished is what the MANIFEST file holds while a salvage runs. No database opens with it, and
+// it tells the next salvage that it may clear the directory.
 const unfinished = "This salvage has not finished. Run it again.\n"
 
-// destination is the folder being built, locked. Its files must be reached through fs.
+// destination is the directory being built, locked. Its files must be reached through fs.
 type destination struct {
 	fs   env.FS
 	dir  string
 	lock io.Closer
 }
 
-// claim locks dir and readies it. Only those who can read the folder source can read it.
+// claim locks dir and prepares it. Only those who can read source will be able to read it.
 func claim(disk env.FS, dir, source string) (*destination, error) {
 	access, err := accessTo(disk, source)
 	if err != nil {
@@ -41,8 +40,10 @@ func claim(disk env.FS, dir, source string) (*destination, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.fs, d.lock = locked, locked
-	if err = d.checkFree(); err == nil {
+	d.fs = locked
+	d.lock = locked
+	err = d.checkFree()
+	if err == nil {
 		err = locked.Restrict(access)
 	}
 	if err == nil {
@@ -65,9 +66,13 @@ func accessTo(disk env.FS, dir string) (fs.FileMode, error) {
 
 func (d *destination) path(name string) string { return filepath.Join(d.dir, name) }
 
+// checkFree fails unless the directory is absent, empty, or left by an unfinished salvage.
 func (d *destination) checkFree() error {
 	names, err := d.fs.List(d.dir)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && d.isUnfinished() {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err == nil && d.isUnfinished() {
 		return nil
 	}
 	if slices.ContainsFunc(names, func(name string) bool { return name != manifest.LockName && name != manifest.DraftName }) {
@@ -87,6 +92,7 @@ func (d *destination) isUnfinished() bool {
 	return string(b[:n]) == unfinished
 }
 
+// begin durably marks the directory as unfinished, and removes the files of an earlier attempt.
 func (d *destination) begin() error {
 	err := d.write(manifest.DraftName, func(w io.Writer) error {
 		_, err := io.WriteString(w, unfinished)
@@ -110,7 +116,8 @@ func (d *destination) write(name string, fill func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	if err = fill(io.NewOffsetWriter(file, 0)); err == nil {
+	err = fill(io.NewOffsetWriter(file, 0))
+	if err == nil {
 		err = file.Sync()
 	}
 	return errors.Join(err, file.Close())
@@ -135,7 +142,7 @@ func (d *destination) commit(m *manifest.Manifest) error {
 	return w.Write(m, manifest.NewFiles)
 }
 
-// close unlocks the folder. After a failure it first gives back the space, if the
+// close unlocks the directory. After a failure it first gives back the space, if the
 // manifest is surely not in force.
 func (d *destination) close(failure error) error {
 	if failure != nil && !errors.Is(failure, manifest.ErrUncertain) {

@@ -37,8 +37,10 @@ func TestCrashLeavesNoPartialDatabase(t *testing.T) {
 		if op.Kind.Mutates() && !strings.HasPrefix(op.Name, "new") {
 			t.Errorf("the source is changed: %v", op)
 		}
-		if n := uint64(len(images)); op.Kind.Mutates() {
-			images[fmt.Sprint("killed before ", n, op)], images[fmt.Sprint("crashed before ", n, op)] = fs.Kill(), fs.Crash(n)
+		if op.Kind.Mutates() {
+			n := uint64(len(images))
+			images[fmt.Sprint("killed before ", n, op)] = fs.Kill()
+			images[fmt.Sprint("crashed before ", n, op)] = fs.Crash(n)
 		}
 		return nil
 	})
@@ -68,7 +70,7 @@ func TestFailureLeavesNoPartialDatabase(t *testing.T) {
 	}
 }
 
-func TestCancel(t *testing.T) {
+func TestCancelLeavesNoDatabase(t *testing.T) {
 	fs := damagedDisk(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()

@@ -10,17 +10,17 @@ import (
 	"github.com/ringstone/ringstone/internal/base/env"
 )
 
-// forgivingFS reads zeros in place of the sectors that the disk cannot read. Checksums
+// zeroFillFS reads zeros in place of the sectors that the disk cannot read. Checksums
 // then fail for those alone, where the error would have cost a whole read or a file.
-type forgivingFS struct {
+type zeroFillFS struct {
 	env.FS
 	failures map[string]error // the last of each file
-	hidden   string           // a file that is taken to be missing
+	hidden   string           // the path of a file that is treated as missing
 }
 
 const sector = 512
 
-func (d *forgivingFS) Open(path string) (env.File, error) {
+func (d *zeroFillFS) Open(path string) (env.File, error) {
 	if path == d.hidden {
 		return nil, fs.ErrNotExist
 	}
@@ -28,22 +28,22 @@ func (d *forgivingFS) Open(path string) (env.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &forgivingFile{File: file, path: path, disk: d}, nil
+	return &zeroFillFile{File: file, path: path, disk: d}, nil
 }
 
-type forgivingFile struct {
+type zeroFillFile struct {
 	env.File
 	path string
-	disk *forgivingFS
+	disk *zeroFillFS
 }
 
 // Keep implements env.Keeper.
-func (f *forgivingFile) Keep() env.File {
+func (f *zeroFillFile) Keep() env.File {
 	f.File = env.Keep(f.File)
 	return f
 }
 
-func (f *forgivingFile) ReadAt(b []byte, offset int64) (int, error) {
+func (f *zeroFillFile) ReadAt(b []byte, offset int64) (int, error) {
 	n, err := f.File.ReadAt(b, offset)
 	if n == len(b) || errors.Is(err, io.EOF) {
 		return n, err
@@ -51,9 +51,11 @@ func (f *forgivingFile) ReadAt(b []byte, offset int64) (int, error) {
 	for n < len(b) {
 		at := offset + int64(n)
 		part := b[n:min(len(b), n+int(sector-at%sector))]
-		if got, err := f.File.ReadAt(part, at); errors.Is(err, io.EOF) {
+		got, err := f.File.ReadAt(part, at)
+		if errors.Is(err, io.EOF) {
 			return n + got, err
-		} else if got < len(part) {
+		}
+		if got < len(part) {
 			clear(part)
 			f.disk.failures[f.path] = err
 		}
@@ -62,7 +64,7 @@ func (f *forgivingFile) ReadAt(b []byte, offset int64) (int, error) {
 	return n, nil
 }
 
-func (j *job) noteDisk() {
+func (j *job) noteReadErrors() {
 	for _, path := range slices.Sorted(maps.Keys(j.disk.failures)) {
 		j.report.note("%s: the disk could not read all of it: %v", path, j.disk.failures[path])
 	}

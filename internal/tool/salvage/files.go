@@ -13,68 +13,73 @@ import (
 	"github.com/ringstone/ringstone/sstable"
 )
 
-// piece is a part of a file in the destination.
-type piece struct {
+// salvagedSST is a virtual SSTable in the destination.
+type salvagedSST struct {
 	manifest.File
 	keys row.Range
 }
 
-// keepFiles gives the destination the plan's tables, with what is left of their files.
-func (j *job) keepFiles(plan *manifest.Manifest) error {
+// salvageFiles gives the destination the tables of plan, which is the source's manifest or a rebuilt
+// one, with what is left of their files.
+func (j *job) salvageFiles(plan *manifest.Manifest) error {
 	var done, total int64
 	files := map[uint64]*inspect.File{}
 	for _, f := range j.files {
-		files[f.Number], total = f, total+f.Size
+		files[f.Number] = f
+		total += f.Size
 	}
 	for _, t := range plan.Tables {
-		kept := map[uint64]*piece{}
+		salvaged := map[uint64]*salvagedSST{} // by number in the source; a file may be listed twice
 		table := manifest.Table{Schema: t.Schema, Purged: t.Purged}
 		for _, run := range t.Runs {
-			var pieces []piece
+			var ssts []salvagedSST
 			for _, listed := range run.Files {
 				f := files[listed.Number]
-				if _, seen := kept[f.Number]; !seen {
+				whole, seen := salvaged[f.Number]
+				if !seen {
 					var err error
-					if kept[f.Number], err = j.keepFile(f, t.Schema); err != nil {
+					if whole, err = j.salvageFile(f, t.Schema); err != nil {
 						return err
 					}
+					salvaged[f.Number] = whole
 					done += f.Size
 					j.progress(1)(min(done, total), total)
 				}
-				if whole := kept[f.Number]; whole != nil {
-					p := piece{File: whole.File, keys: whole.keys.Intersect(inspect.BoundsOf(listed))}
-					p.Bounds = listed.Bounds
-					if !p.keys.Empty() {
-						pieces = append(pieces, p)
-					}
+				if whole == nil {
+					continue
+				}
+				sst := salvagedSST{File: whole.File, keys: whole.keys.Intersect(inspect.BoundsOf(listed))}
+				sst.Bounds = listed.Bounds
+				if !sst.keys.Empty() {
+					ssts = append(ssts, sst)
 				}
 			}
-			table.Runs = append(table.Runs, j.runsOf(pieces)...)
+			table.Runs = append(table.Runs, j.runsOf(ssts)...)
 		}
 		j.manifest.Tables = append(j.manifest.Tables, table)
 	}
 	return nil
 }
 
-// runsOf puts pieces in as few runs as can hold them.
-func (j *job) runsOf(pieces []piece) (runs []manifest.SortedRun) {
-	slices.SortStableFunc(pieces, func(a, b piece) int { return bytes.Compare(a.keys.Lo, b.keys.Lo) })
+// runsOf puts SSTables in as few sorted runs as can hold them.
+func (j *job) runsOf(ssts []salvagedSST) (runs []manifest.SortedRun) {
+	slices.SortStableFunc(ssts, func(a, b salvagedSST) int { return bytes.Compare(a.keys.Lo, b.keys.Lo) })
 	var ends [][]byte
-	for _, p := range pieces {
-		i := slices.IndexFunc(ends, func(end []byte) bool { return bytes.Compare(end, p.keys.Lo) <= 0 })
+	for _, sst := range ssts {
+		i := slices.IndexFunc(ends, func(end []byte) bool { return bytes.Compare(end, sst.keys.Lo) <= 0 })
 		if i < 0 {
 			i = len(runs)
 			runs = append(runs, manifest.SortedRun{ID: j.number()})
 			ends = append(ends, nil)
 		}
-		runs[i].Files = append(runs[i].Files, p.File)
-		ends[i] = p.keys.Hi
+		runs[i].Files = append(runs[i].Files, sst.File)
+		ends[i] = sst.keys.Hi
 	}
 	return runs
 }
 
-// keepFile returns the whole of what f has become, or nil if nothing is left.
-func (j *job) keepFile(f *inspect.File, table *schema.Table) (*piece, error) {
+// salvageFile copies or rewrites f, and returns all of the new file, or nil if nothing is left.
+func (j *job) salvageFile(f *inspect.File, table *schema.Table) (*salvagedSST, error) {
 	if err := j.ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -85,10 +90,10 @@ func (j *job) keepFile(f *inspect.File, table *schema.Table) (*piece, error) {
 	number := j.number()
 	written := true
 	var err error
-	if len(f.Corruptions) == 0 && j.disk.failures[f.Path] == nil {
+	if j.isIntact(f) {
 		err = j.copy(f, number)
 	}
-	if len(f.Corruptions) > 0 || j.disk.failures[f.Path] != nil { // the copy too may have met a bad sector
+	if !j.isIntact(f) { // asked again, since the copy may have met a bad sector
 		written, err = j.rewrite(f, number)
 	}
 	if err != nil || !written {
@@ -100,7 +105,12 @@ func (j *job) keepFile(f *inspect.File, table *schema.Table) (*piece, error) {
 	}
 	defer r.Close()
 	j.count(r)
-	return &piece{File: manifest.File{Number: number, Size: r.Size}, keys: r.Stats.Keys}, nil
+	return &salvagedSST{File: manifest.File{Number: number, Size: r.Size}, keys: r.Stats.Keys}, nil
+}
+
+// isIntact reports whether no corruption and no read error has been seen in f so far.
+func (j *job) isIntact(f *inspect.File) bool {
+	return len(f.Corruptions) == 0 && j.disk.failures[f.Path] == nil
 }
 
 // count notes a file that the destination has gained.
@@ -138,7 +148,7 @@ func (j *job) rewrite(f *inspect.File, number uint64) (bool, error) {
 	if err := j.writer.Begin(j.dest.path(sstable.Name(number)), table, s.Stats.RowFilter); err != nil {
 		return false, err
 	}
-	// What each span hides is not stored. The file's sum goes to the new one whole.
+	// Only the sum of the bytes that the range tombstones hide is stored, so it is carried over whole.
 	j.writer.AddHidden(s.Stats.Hides)
 	found, err := s.Read(table, &copier{job: j})
 	if err == nil {
@@ -157,6 +167,7 @@ func (j *job) rewrite(f *inspect.File, number uint64) (bool, error) {
 	return true, j.writer.Finish(s.Stats.Swept)
 }
 
+// copier is the sstable.Visitor that passes every readable entry to the job's writer.
 type copier struct {
 	inspect.Ignore
 	*job

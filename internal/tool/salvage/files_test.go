@@ -73,7 +73,7 @@ func TestADamagedPageCostsOnlyItself(t *testing.T) {
 	}
 }
 
-// Whatever is wiped, the blocks outside it are kept, and the flaws hold every key lost.
+// Whatever is wiped, the blocks outside it are kept, and the corruptions hold every key lost.
 func TestWideDamage(t *testing.T) {
 	f := varied()
 	all := f.rows(t)
@@ -128,7 +128,7 @@ func checkHarmless(t *testing.T, what string, corruptions []sstable.Corruption, 
 		if strings.HasSuffix(p.Kind(), "rows") && slices.ContainsFunc(corruptions, func(f sstable.Corruption) bool {
 			return f.Offset == p.Offset && f.Loss == sstable.LostNothing && f.Cause == "bytes are no sound page"
 		}) {
-			t.Fatalf("%s: the block at %d is lost, and the flaws are %+v", what, p.Offset, corruptions)
+			t.Fatalf("%s: the block at %d is lost, and the corruptions are %+v", what, p.Offset, corruptions)
 		}
 	}
 }
@@ -147,7 +147,7 @@ func TestDamageAcrossIndexPages(t *testing.T) {
 	corruptions := corruptionsOf(t, f.with(first, func(b []byte) []byte { clear(b[index[0].Offset-100 : index[1].Offset+10]); return b }).disk(t))
 	checkHarmless(t, "wiped", corruptions, pages)
 	if len(corruptions) != 3 {
-		t.Errorf("the flaws are %+v", corruptions)
+		t.Errorf("the corruptions are %+v", corruptions)
 	}
 }
 
@@ -348,7 +348,7 @@ func TestLostManifestWithStaleFiles(t *testing.T) {
 }
 
 // A file that lies under good checksums is found out, and put right from its blocks.
-func TestLiesUnderGoodChecksums(t *testing.T) {
+func TestWrongContentsUnderValidChecksums(t *testing.T) {
 	f := varied()
 	all := f.rows(t)
 	var least []byte
@@ -382,7 +382,7 @@ func TestLiesUnderGoodChecksums(t *testing.T) {
 
 // Whichever bit of an index is wrong under a good checksum, verify objects unless every
 // row is still found.
-func TestIndexThatLies(t *testing.T) {
+func TestWrongIndexUnderAValidChecksum(t *testing.T) {
 	f := varied()
 	caught := map[string]bool{}
 	blocks := blocksOf(t, f)
@@ -422,7 +422,7 @@ func TestIndexThatLies(t *testing.T) {
 }
 
 // A block can scan well and yet fail a seek, which reads other parts of it.
-func TestBlockThatLies(t *testing.T) {
+func TestWrongBlockUnderAValidChecksum(t *testing.T) {
 	f := small().with(small().log(), func(b []byte) []byte { return b[:32] })
 	p := f.page(t, second, "static rows")
 	for offset := p.Offset + 2; offset < p.Offset+p.Size-12; offset++ {

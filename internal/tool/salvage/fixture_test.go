@@ -44,7 +44,7 @@ type item struct {
 // folder is a database's files by name.
 type folder map[string][]byte
 
-// build returns a folder as a crash would leave it after fill.
+// build returns a directory as a crash would leave it after fill.
 func build(fill func(ctx context.Context, db *engine.DB, items *engine.Table[item]) error) folder {
 	must := func(err error) {
 		if err != nil {
@@ -96,7 +96,7 @@ func noise(r *rand.Rand, n int) string {
 const first, second = "000002.sst", "000004.sst"
 
 // varied is one file with every kind of page but a symbol table: small partitions, one
-// with a row index, large values, static rows and spans.
+// with a row index, large values, static rows and range tombstones.
 var varied = sync.OnceValue(func() folder {
 	return build(func(ctx context.Context, db *engine.DB, items *engine.Table[item]) (err error) {
 		r := rand.New(rand.NewPCG(1, 1))
@@ -141,7 +141,7 @@ func flip(offset int64) func([]byte) []byte {
 
 func remove([]byte) []byte { return nil }
 
-// disk returns a file system with f as the folder "db".
+// disk returns a file system with f as the directory "db".
 func (f folder) disk(t testing.TB) *crashfs.FS {
 	fs := crashfs.New()
 	check(t, fs.MkdirAll("db"))

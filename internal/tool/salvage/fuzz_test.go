@@ -33,7 +33,7 @@ func fuzzDamage(f *testing.F, try func(t *testing.T, damaged folder, changed, se
 	names := slices.Sorted(maps.Keys(sound))
 	pages := map[string][]*sstable.Page{}
 	for i, name := range names {
-		offsets := []int64{33, 62, 70, 78} // in the log, the last is of a token
+		offsets := []int64{33, 62, 70, 78} // in the WAL, the last is of a token
 		if filepath.Ext(name) == ".sst" {
 			pages[name] = sound.pages(f, name)
 			offsets = nil

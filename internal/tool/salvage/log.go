@@ -15,23 +15,23 @@ import (
 	"github.com/ringstone/ringstone/memtable"
 )
 
-// replay turns the log's commits into files.
+// replay applies the WAL's commits to a memtable, and flushes that to the destination.
 type replay struct {
 	*job
 	tables dump.Tables
 	worker *compaction.Worker
 	active *memtable.Memtable // nil if no commit waits
 
-	ended   bool // by Prefix
-	dropped int  // commits after that
-	// With the manifest lost, these count the writes that no known table or column takes.
-	strayTables  map[uint32]int
-	strayColumns map[uint32]int // by table
-	row          row.Row
+	ended   bool // Options.Prefix has ended the WAL at a gap
+	dropped int  // the readable commits after that gap
+	// With the manifest lost, these count the writes that belong to no known table or column.
+	unknownTables  map[uint32]int
+	unknownColumns map[uint32]int // by table
+	row            row.Row
 }
 
-func (j *job) keepLog() (err error) {
-	r := &replay{job: j, tables: dump.Tables{}, strayTables: map[uint32]int{}, strayColumns: map[uint32]int{}}
+func (j *job) salvageWAL() (err error) {
+	r := &replay{job: j, tables: dump.Tables{}, unknownTables: map[uint32]int{}, unknownColumns: map[uint32]int{}}
 	for _, t := range j.manifest.Tables {
 		r.tables[t.Schema.ID] = t.Schema
 	}
@@ -46,11 +46,13 @@ func (j *job) keepLog() (err error) {
 	if r.dropped > 0 {
 		j.report.lose("%s that could be read after that, so that those kept are a prefix", humanize.Count(r.dropped, "commit"))
 	}
-	for _, id := range slices.Sorted(maps.Keys(r.strayTables)) {
-		j.report.lose("%s in the log to table number %d, which no file describes; it was dropped, or never flushed", humanize.Count(r.strayTables[id], "write"), id)
+	for _, id := range slices.Sorted(maps.Keys(r.unknownTables)) {
+		j.report.lose("%s in the log to table number %d, which no file describes; it was dropped, or never flushed",
+			humanize.Count(r.unknownTables[id], "write"), id)
 	}
-	for _, id := range slices.Sorted(maps.Keys(r.strayColumns)) {
-		j.report.lose("%s in the log for columns that were added to %s after its last flush", humanize.Count(r.strayColumns[id], "cell"), r.tables[id].Name)
+	for _, id := range slices.Sorted(maps.Keys(r.unknownColumns)) {
+		j.report.lose("%s in the log for columns that were added to %s after its last flush",
+			humanize.Count(r.unknownColumns[id], "cell"), r.tables[id].Name)
 	}
 	return r.flush()
 }
@@ -101,18 +103,18 @@ func (r *replay) learnFrom(c *dump.Commit) {
 		t := r.tables[op.Table]
 		r.manifest.LastTable = max(r.manifest.LastTable, op.Table)
 		if t == nil {
-			r.strayTables[op.Table]++
+			r.unknownTables[op.Table]++
 			continue
 		}
 		if op.UserTimestamp && !t.UserTimestamps {
-			stamped := *t
-			stamped.UserTimestamps = true
-			r.tables[t.ID] = &stamped
+			withUserTimestamps := *t
+			withUserTimestamps.UserTimestamps = true
+			r.tables[t.ID] = &withUserTimestamps
 		}
 		if !op.IsRangeTombstone && r.row.Decode(op.Body, c.Stamp()) {
 			for _, cell := range r.row.Cells {
 				if cell.Column > t.LastColumn {
-					r.strayColumns[t.ID]++
+					r.unknownColumns[t.ID]++
 				}
 			}
 		}

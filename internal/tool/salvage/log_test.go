@@ -23,7 +23,7 @@ func (f folder) log() string {
 	panic("the folder has no log")
 }
 
-// frames returns where each frame of the log begins, and where the last ends.
+// frames returns where each frame of the WAL begins, and where the last ends.
 func (f folder) frames() (offsets []int64) {
 	b := f[f.log()]
 	at := 32

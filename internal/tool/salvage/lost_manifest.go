@@ -10,12 +10,11 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 	"github.com/ringstone/ringstone/internal/format/manifest"
 	"github.com/ringstone/ringstone/internal/tool/inspect"
-	"github.com/ringstone/ringstone/sstable"
 )
 
-// guessManifest makes from the reserve's and the files' schemas what a lost manifest would have said.
-// A table's files are all in one run, which keepFiles takes apart.
-func (j *job) guessManifest(backup []*schema.Table) (*manifest.Manifest, error) {
+// rebuildManifest makes up for a lost manifest, from the schemas in the RESERVE file, the SSTables
+// and a backup. It lists all of a table's files as one run, which salvageFiles splits where they overlap.
+func (j *job) rebuildManifest(backup []*schema.Table) (*manifest.Manifest, error) {
 	describer := "its newest file"
 	if j.source.Spare != nil {
 		describer = manifest.ReserveName
@@ -30,19 +29,22 @@ func (j *job) guessManifest(backup []*schema.Table) (*manifest.Manifest, error) 
 	runs := map[uint32][]manifest.File{}
 	for _, f := range j.files {
 		if f.Table == nil {
-			if err := j.adopt(f, tables); err != nil {
+			if err := j.inferTable(f, tables); err != nil {
 				return nil, err
 			}
 		}
 		if f.Table == nil {
 			j.report.lose("all of %s: it has lost its schema, and not just one table fits its rows", f.Path)
-		} else if t := tables[f.Table.ID]; t == nil {
+			continue
+		}
+		switch t := tables[f.Table.ID]; {
+		case t == nil:
 			j.report.note("%s is left out: its table %s was dropped, and made again", f.Path, f.Table.Name)
-		} else if f.Table.Since < t.Since {
+		case f.Table.Since < t.Since:
 			j.report.note("%s is left out: %s was truncated after it was written", f.Path, t.Name)
-		} else if !inspect.Compatible(f.Table, t) {
+		case !inspect.Compatible(f.Table, t):
 			j.report.lose("all of %s: its columns are not those of the other files of %s", f.Path, t.Name)
-		} else {
+		default:
 			runs[t.ID] = append(runs[t.ID], manifest.File{Number: f.Number})
 		}
 	}
@@ -64,7 +66,12 @@ func (j *job) newestSchemas(backup []*schema.Table, c *manifest.Counters) map[ui
 	all = append(all, j.source.Spare...)
 	// Since and LastColumn only grow, and columns are dropped only while LastColumn stays.
 	slices.SortStableFunc(all, func(a, b *schema.Table) int {
-		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Since, b.Since), cmp.Compare(a.LastColumn, b.LastColumn), cmp.Compare(len(b.Columns), len(a.Columns)))
+		return cmp.Or(
+			cmp.Compare(a.ID, b.ID),
+			cmp.Compare(a.Since, b.Since),
+			cmp.Compare(a.LastColumn, b.LastColumn),
+			cmp.Compare(len(b.Columns), len(a.Columns)),
+		)
 	})
 	tables := map[uint32]*schema.Table{}
 	named := map[string]uint32{}
@@ -79,27 +86,32 @@ func (j *job) newestSchemas(backup []*schema.Table, c *manifest.Counters) map[ui
 	return tables
 }
 
-// adopt gives a file that has lost its schema the one table that its blocks fit, if
+// inferTable gives a file that has lost its schema the one table that its blocks fit, if
 // there is just one.
-func (j *job) adopt(f *inspect.File, tables map[uint32]*schema.Table) error {
+func (j *job) inferTable(f *inspect.File, tables map[uint32]*schema.Table) error {
 	s, err := j.fileCache.MapPages(f.Path)
 	if err != nil {
 		return err
 	}
 	defer s.Close()
 	var fit []*schema.Table
-	var most int64
+	var maxEntries int64
 	for _, t := range tables {
 		v := &columnChecker{last: t.LastColumn}
 		found, err := s.Read(t, v)
 		if err != nil {
 			return err
 		}
-		switch n := found.Entries[sstable.RowStream] + found.Entries[sstable.StaticStream] + found.Entries[sstable.RangeTombstoneStream]; {
-		case v.strange || n == 0:
-		case n > most:
-			fit, most = []*schema.Table{t}, n
-		case n == most:
+		var n int64
+		for _, entries := range found.Entries {
+			n += entries
+		}
+		switch {
+		case v.unknown || n == 0:
+		case n > maxEntries:
+			fit = []*schema.Table{t}
+			maxEntries = n
+		case n == maxEntries:
 			fit = append(fit, t)
 		}
 	}
@@ -114,9 +126,9 @@ func (j *job) adopt(f *inspect.File, tables map[uint32]*schema.Table) error {
 type columnChecker struct {
 	inspect.Ignore
 	last    uint32
-	strange bool
+	unknown bool
 }
 
 func (c *columnChecker) Column(id uint32, _ block.Encoding, _ int) {
-	c.strange = c.strange || id > c.last
+	c.unknown = c.unknown || id > c.last
 }

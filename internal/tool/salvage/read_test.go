@@ -14,8 +14,8 @@ import (
 	"github.com/ringstone/ringstone/internal/tool/dump"
 )
 
-// rows are the rows and static rows that no span hides, as text with every stamp, and the
-// spans. They are by table, stream and key.
+// rows are the rows and static rows that no range tombstone hides, as text with every stamp, and the
+// range tombstones. They are by table, stream and key.
 type rows map[place]string
 
 type place struct {

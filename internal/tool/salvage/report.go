@@ -37,13 +37,14 @@ func (r *Report) note(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
+// risk adds to Revived.
 func (r *Report) risk(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !slices.Contains(r.Revived, text) {
 		r.Revived = append(r.Revived, text)
 	}
 }
 
-// noteCorruptions reports what a file's flaws have cost.
+// noteCorruptions reports what a file's corruptions have cost.
 func (j *job) noteCorruptions(f *inspect.File, corruptions []sstable.Corruption) {
 	var losses [sstable.Streams + 1]int
 	for _, corruption := range corruptions {
@@ -57,8 +58,10 @@ func (j *job) noteCorruptions(f *inspect.File, corruptions []sstable.Corruption)
 			j.report.note("%s: offset %d: %s; that itself costs no data", f.Path, corruption.Offset, corruption.Cause)
 			continue
 		}
-		// The statistics tell how many, if one flaw took them all and all were in use.
-		if f.Stats != nil && corruption.Loss == sstable.LostEntries && losses[corruption.Stream] == 1 && len(f.Clips) == 1 && isWhole(f.Clips[0]) {
+		// The statistics tell how many, if one corruption took them all and all were in use.
+		onlyLoss := corruption.Loss == sstable.LostEntries && losses[corruption.Stream] == 1
+		allInUse := len(f.Ranges) == 1 && isWhole(f.Ranges[0])
+		if f.Stats != nil && onlyLoss && allInUse {
 			what += fmt.Sprintf(", %d in all", f.Stats.Entries[corruption.Stream]-f.Entries[corruption.Stream])
 		}
 		j.report.lose("%s (%s: offset %d: %s)", what, f.Path, corruption.Offset, corruption.Cause)
@@ -70,10 +73,12 @@ func (j *job) noteCorruptions(f *inspect.File, corruptions []sstable.Corruption)
 	}
 }
 
-// noteUnused tells of files that may be rubbish, or the only copy of the latest writes.
+// noteUnused tells of files that may be obsolete, or the only copy of the latest writes.
 func (j *job) noteUnused() {
-	if j.report.Unused = j.source.Unused; j.report.Unused != nil {
-		j.report.note("the manifest does not list %s, and what it does not list is left out. A crash or a writer at work leaves such files; "+
+	j.report.Unused = j.source.Unused
+	if j.report.Unused != nil {
+		j.report.note("the manifest does not list %s, and what it does not list is left out. "+
+			"A crash or a writer at work leaves such files; "+
 			"but if the manifest is an earlier one that was put back, use --ignore-manifest", strings.Join(j.report.Unused, ", "))
 	}
 }
@@ -98,8 +103,10 @@ func (j *job) olderFiles(f *inspect.File, keys row.Range) (names []string) {
 			names = append(names, filepath.Base(other.Path))
 		}
 	}
-	// Only a caller's timestamp can make a later write the older one.
-	if t := j.source.Tables()[f.Table.ID]; len(j.source.Segments) > 0 && (t == nil || t.UserTimestamps) {
+	// Only a user timestamp can make a later write the older one.
+	t := j.source.Tables()[f.Table.ID]
+	mayBeBackDated := t == nil || t.UserTimestamps
+	if mayBeBackDated && len(j.source.Segments) > 0 {
 		names = append(names, "the log")
 	}
 	return names
@@ -119,7 +126,8 @@ func (r *Report) Print(w io.Writer) error {
 			fmt.Fprintln(out, " ", humanize.Printable(line))
 		}
 	}
-	fmt.Fprintf(out, "%s: %s, with %s in %s", humanize.Printable(r.Dest), humanize.Count(r.Tables, "table"), inspect.Entries(r.Entries), humanize.Count(r.Files, "file"))
+	fmt.Fprintf(out, "%s: %s, with %s in %s", humanize.Printable(r.Dest),
+		humanize.Count(r.Tables, "table"), inspect.Entries(r.Entries), humanize.Count(r.Files, "file"))
 	if r.Commits > 0 {
 		fmt.Fprintf(out, ", counting %s from the log", humanize.Count(r.Commits, "commit"))
 	}

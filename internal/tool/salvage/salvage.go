@@ -1,13 +1,14 @@
 // Package salvage builds a working database from what can be read of a damaged one.
 //
-// Sound files are copied. A damaged one is written again from its readable blocks, and the
-// log's readable commits are flushed, with every tombstone kept. These hold throughout:
+// It is LevelDB's RepairDB, but into a new directory. Intact SSTables are copied, a corrupt one is
+// rewritten from its readable blocks, and the readable commits of the write-ahead log (WAL) are
+// flushed, with every tombstone kept. Its invariants are:
 //
 //   - The source is only read.
 //   - The destination does not open until it is whole and durable.
 //   - Nothing that fails a checksum is used, and every loss is in the Report.
 //
-// Start with Run, then files.go and log.go. tables.go is for a lost manifest.
+// Start with Run, then files.go and log.go. lost_manifest.go is for a lost manifest.
 package salvage
 
 import (
@@ -30,12 +31,12 @@ import (
 
 // Options adjust a salvage. The zero value keeps all that can be kept.
 type Options struct {
-	// Prefix ends the log at its first lost commit, so that those kept have no gap.
+	// Prefix ends the WAL at its first lost commit, so that those kept have no gap.
 	Prefix bool
-	// IgnoreManifest takes the manifest for lost, though it can be read.
+	// IgnoreManifest treats the manifest as lost, even if it can be read.
 	IgnoreManifest bool
-	// Schemas is a backup of the database. If the manifest is lost, its tables are taken
-	// for those that neither its reserve nor a file describes.
+	// Schemas is a backup of the database. If the manifest is lost, it supplies the tables
+	// that neither the RESERVE file nor an SSTable describes.
 	Schemas string
 	// Progress is told of the reading of the files, and then of their writing.
 	Progress inspect.Progress
@@ -52,7 +53,7 @@ type job struct {
 	report *Report
 
 	source    *dump.Folder
-	disk      *forgivingFS    // under source
+	disk      *zeroFillFS     // under source
 	fileCache *dump.FileCache // of source
 	files     []*inspect.File
 
@@ -68,7 +69,12 @@ func Run(ctx context.Context, e env.Env, dir, dest string, o Options) (*Report, 
 	if err := e.Check(); err != nil {
 		return nil, err
 	}
-	j := &job{Options: o, ctx: ctx, report: &Report{Dest: dest}, disk: &forgivingFS{FS: e.FS(), failures: map[string]error{}}}
+	j := &job{
+		Options: o,
+		ctx:     ctx,
+		report:  &Report{Dest: dest},
+		disk:    &zeroFillFS{FS: e.FS(), failures: map[string]error{}},
+	}
 	if o.IgnoreManifest {
 		j.disk.hidden = filepath.Join(dir, manifest.Name)
 	}
@@ -114,6 +120,7 @@ func (j *job) readSchemas() ([]*schema.Table, error) {
 	return m.Schemas(), nil
 }
 
+// build fills the destination, and ends by writing its manifest.
 func (j *job) build(backup []*schema.Table) (err error) {
 	if j.built, err = dump.NewFileCache(j.config.Env); err != nil {
 		return err
@@ -130,23 +137,27 @@ func (j *job) build(backup []*schema.Table) (err error) {
 	}
 	plan := j.source.Manifest
 	if plan == nil {
-		if plan, err = j.guessManifest(backup); err != nil {
+		if plan, err = j.rebuildManifest(backup); err != nil {
 			return err
 		}
 	}
-	// It is another database, so that no backup of the old one is replaced by one of it.
+	// The result gets a new ID, so that its backups never replace those of the original.
 	j.manifest.Counters = manifest.Counters{
-		ID: rand.Uint64(), Seq: plan.Seq, Time: plan.Time, LastTable: plan.LastTable,
-		Clock: plan.Clock, Times: manifest.Times{Steps: plan.Steps, Rollbacks: plan.Rollbacks},
+		ID:        rand.Uint64(),
+		Seq:       plan.Seq,
+		Time:      plan.Time,
+		LastTable: plan.LastTable,
+		Clock:     plan.Clock,
+		Times:     manifest.Times{Steps: plan.Steps, Rollbacks: plan.Rollbacks},
 	}
-	if err := j.keepFiles(plan); err != nil {
+	if err := j.salvageFiles(plan); err != nil {
 		return err
 	}
-	if err := j.keepLog(); err != nil {
+	if err := j.salvageWAL(); err != nil {
 		return err
 	}
 	j.noteUnused()
-	j.noteDisk()
+	j.noteReadErrors()
 	for _, t := range j.manifest.Tables {
 		j.manifest.Seq = max(j.manifest.Seq, t.Schema.Since)
 	}
