@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ringstone/ringstone/compaction"
+	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/db/commit"
 	"github.com/ringstone/ringstone/internal/db/version"
@@ -88,7 +89,8 @@ func purgeConflicts(latest version.ReadPoint, o output, known map[*version.File]
 	if graceGrew || sources.Schema.UserTimestamps != o.schema.UserTimestamps {
 		return true
 	}
-	newestPurged := o.edit.Purged.Newest()
+	// The job has checked the grace period. What is left is the data written since.
+	horizon := compaction.Horizon{GraceOver: row.Forever, OldestElsewhere: row.Forever}
 	if isFlush {
 		if sources.Schema != o.schema {
 			return true // there may have been an import, whose files look like a compaction's
@@ -96,10 +98,11 @@ func purgeConflicts(latest version.ReadPoint, o output, known map[*version.File]
 		sources.Memory = sources.Memory[:len(sources.Memory)-1] // less the one being flushed
 	} else {
 		for sst := range latest.Table(o.schema.ID).SSTs {
-			if !known[sst.File] && sst.Stats.MinLive <= newestPurged {
-				return true
+			if !known[sst.File] {
+				horizon = horizon.Including(sst.Stats.MinLive)
 			}
 		}
 	}
-	return compaction.OldestInMemory(&sources) <= newestPurged
+	horizon = horizon.Including(compaction.OldestInMemory(&sources))
+	return horizon.MayHide(o.edit.Purged.Newest())
 }

@@ -74,8 +74,8 @@ func (s *Store) recover() error {
 	if err != nil {
 		return err
 	}
-	segments, err := s.deleteObsoleteFiles(m, names)
-	if err != nil {
+	segments := s.noteFiles(m, names)
+	if err := s.deleteObsoleteFiles(m, names); err != nil {
 		return err
 	}
 	recovered := &version.Immutable{Segments: segments, SegmentsSize: s.sizeOnDisk(segments)}
@@ -114,17 +114,15 @@ func (s *Store) replay(files env.Env, m *manifest.Manifest, lastSequence uint64)
 	state := s.Current.Peek()
 	active := state.Active()
 	var checker batch.Checker
-	var last uint64
 	var uses []batch.Use
 	segments, err = wal.Replay(files, s.config.Dir, m.Log, func(record wal.Record) error {
-		header, ops, ok := batch.Split(record.Data)
-		if ok && header.Seq > lastSequence {
+		header, ops, ok := checker.Next(record.Data, state.Schema)
+		if header.Seq > lastSequence {
 			return errReplayDone
 		}
-		if !ok || last != 0 && header.Seq != last+1 || !checker.Check(&header, ops, state.Schema) {
+		if !ok {
 			return errs.Damaged(record.File, record.Offset, "commit is malformed")
 		}
-		last = header.Seq
 		// The manifest's counters cover the commits up to its own last one.
 		if header.Seq > m.Seq {
 			s.Versions.LastSequence.Store(header.Seq)
@@ -145,41 +143,42 @@ func (s *Store) replay(files env.Env, m *manifest.Manifest, lastSequence uint64)
 	return segments, err
 }
 
-// deleteObsoleteFiles deletes the files that the manifest has no use for, and returns the
-// segments of its WAL.
-func (s *Store) deleteObsoleteFiles(m *manifest.Manifest, names []string) (segments []string, err error) {
-	live := map[uint64]bool{}
-	for f := range s.Current.Peek().Files {
-		live[f.Number] = true
-	}
-	var unused []string
+// noteFiles keeps the numbers of the files in the folder from being given out again, and returns
+// the segments of the manifest's WAL.
+func (s *Store) noteFiles(m *manifest.Manifest, names []string) (segments []string) {
+	numbers := &s.Versions.Numbers
 	for _, name := range names {
-		path := filepath.Join(s.config.Dir, name)
+		if number, ok := sstable.ParseName(name); ok {
+			numbers.LastFile.Store(max(numbers.LastFile.Load(), number))
+		}
 		if number, ok := wal.ParseName(name); ok {
-			s.Versions.LastSegment.Store(max(s.Versions.LastSegment.Load(), number))
-			if m.Log != 0 && number >= m.Log {
-				segments = append(segments, path)
-			} else {
-				unused = append(unused, path)
+			numbers.LastSegment.Store(max(numbers.LastSegment.Load(), number))
+			if m.Replays(number) {
+				segments = append(segments, filepath.Join(s.config.Dir, name))
 			}
-		} else if number, ok := sstable.ParseName(name); ok && !live[number] {
-			s.Versions.LastFile.Store(max(s.Versions.LastFile.Load(), number))
-			unused = append(unused, path)
-		} else if name == readonly.UnfinishedName {
-			unused = append(unused, path)
-		} else if name == manifest.JournalName {
+		}
+		if name == manifest.JournalName {
 			s.Versions.Manifest.FoundJournal()
 		}
 	}
+	return segments
+}
+
+// deleteObsoleteFiles deletes the files that the manifest has no use for.
+func (s *Store) deleteObsoleteFiles(m *manifest.Manifest, names []string) error {
 	// A killed process may have left the manifest visible but not yet durable. Both the
 	// deletions and a later Sync rely on it.
 	if err := s.folder.SyncDir(s.config.Dir); err != nil {
-		return nil, err
+		return err
 	}
-	for _, path := range unused {
-		s.Versions.Folder.Delete(path)
+	obsolete := slices.Concat(version.Obsolete(m, names))
+	if slices.Contains(names, readonly.UnfinishedName) {
+		obsolete = append(obsolete, readonly.UnfinishedName)
 	}
-	return segments, nil
+	for _, name := range obsolete {
+		s.Versions.Folder.Delete(filepath.Join(s.config.Dir, name))
+	}
+	return nil
 }
 
 // sizeOnDisk returns the sum of the lengths of those files that can be measured.
