@@ -46,7 +46,7 @@ func TestAppendValueDoesNotBoxItsArgument(t *testing.T) {
 	buf := make([]byte, 0, 256)
 	text := samples[KindText]
 	number := 70000
-	moment := time.Unix(1e9, 0)
+	when := time.Unix(1e9, 0)
 	addr := netip.IPv6Loopback()
 	decimal := samples[KindDecimal]
 	id := samples[KindUUID]
@@ -57,7 +57,7 @@ func TestAppendValueDoesNotBoxItsArgument(t *testing.T) {
 		"int":          func() { _, _, err = AppendValue(buf, KindInt, number) },
 		"uint32":       func() { _, _, err = AppendValue(buf, KindVarint, uint32(number)) },
 		"float64":      func() { _, _, err = AppendValue(buf, KindDouble, float64(number)) },
-		"time.Time":    func() { _, _, err = AppendValue(buf, KindInstant, moment) },
+		"time.Time":    func() { _, _, err = AppendValue(buf, KindInstant, when) },
 		"netip.Addr":   func() { _, _, err = AppendValue(buf, KindInet, addr) },
 		"named array":  func() { _, _, err = AppendValue(buf, KindUUID, identity{byte(number)}) },
 		"decimal text": func() { _, _, err = AppendValue(buf, KindDecimal, decimal) },

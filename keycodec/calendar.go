@@ -8,7 +8,7 @@ import (
 
 // Package time parses only the years 0 to 9999, and keeps a year in an int,
 // which on 32-bit machines cannot hold an instant's. The calendar repeats
-// every 400 years, so this file gives it only the place within one era.
+// every 400 years, so this file gives package time only the offset within one such era.
 const (
 	yearsPerEra = 400
 	daysPerEra  = 146097
@@ -30,8 +30,8 @@ func formatClock(sec, nsec int64) string {
 	return fmt.Sprintf("%02d:%02d:%02d.%09d", sec/3600, sec/60%60, sec%60, nsec)
 }
 
-// formatMoment formats seconds since year 1, with nine digits of fraction and no zone.
-func formatMoment(sec, nsec int64) string {
+// formatDateTime formats seconds since year 1, with nine digits of fraction and no zone.
+func formatDateTime(sec, nsec int64) string {
 	days, sec := floorDiv(sec, secondsPerDay)
 	return formatDate(days) + "T" + formatClock(sec, nsec)
 }
@@ -86,8 +86,8 @@ func (s *scanner) clock() (sec, nsec int64) {
 	return sec, nsec
 }
 
-// moment consumes a date, a time and a zone, and returns the seconds since year 1.
-func (s *scanner) moment() (sec, nsec int64) {
+// dateTime consumes a date, a time and a zone, and returns the seconds since year 1.
+func (s *scanner) dateTime() (sec, nsec int64) {
 	days := s.date()
 	s.expect("T ")
 	sec, nsec = s.clock()
@@ -100,6 +100,6 @@ func (s *scanner) moment() (sec, nsec int64) {
 	days += carry
 	sec += days * secondsPerDay
 	back, _ := floorDiv(sec, secondsPerDay)
-	s.require(back == days) // else the product wrapped
+	s.require(back == days) // fails if the multiplication overflowed
 	return sec, nsec
 }

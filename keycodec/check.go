@@ -10,38 +10,41 @@ import (
 // [Type.Parse] return. Whether a collection's elements suit a column is for
 // [Type.ValueOf] to say.
 func (v Value) Check() error {
-	if v.kind.in(anyWordKinds) && v.held == "" {
+	if v.kind.in(anyWordKinds) && v.data == "" {
 		return nil
 	}
 	return v.check()
 }
 
 // anyWordKinds are the kinds of which every word is valid.
-const anyWordKinds = wideKinds | 1<<KindDouble
+const anyWordKinds = integer64Kinds | 1<<KindDouble
 
 func (v Value) check() error {
-	if v.plainlyValid() {
+	if v.isValidFast() {
 		return nil
 	}
-	if cause := v.flaw(); cause != "" {
+	if cause := v.problem(); cause != "" {
 		return badValue(v.kind, cause)
 	}
 	return nil
 }
 
-// plainlyValid accepts the commonest values at less cost than flaw.
-func (v Value) plainlyValid() bool {
+// isValidFast is the fast path of Check. False means only that v needs the full check.
+func (v Value) isValidFast() bool {
 	if v.kind.IsWord() {
 		t := &traits[v.kind]
-		return v.held == "" && v.n+t.bias <= t.span
+		return v.data == "" && v.n+t.bias <= t.maxRank
 	}
-	return v.n == 0 && v.kind.in(stringKinds) && (v.kind == KindBlob || isASCII(v.Bytes()))
+	if v.n != 0 || !v.kind.in(stringKinds) {
+		return false
+	}
+	return v.kind == KindBlob || isASCII(v.Bytes())
 }
 
 const outOfRange = "out of range"
 
-// flaw returns what makes v invalid, or "".
-func (v Value) flaw() string {
+// problem returns what makes v invalid, or "".
+func (v Value) problem() string {
 	if v.kind >= kindCount {
 		return "unknown kind"
 	}
@@ -50,7 +53,7 @@ func (v Value) flaw() string {
 		if len(v.Bytes()) != 0 {
 			return "bytes in place of a word"
 		}
-		if v.n+t.bias > t.span {
+		if v.n+t.bias > t.maxRank {
 			return outOfRange
 		}
 		return ""
@@ -71,9 +74,9 @@ func (v Value) flaw() string {
 			return "invalid UTF-8"
 		}
 	case KindVarint:
-		return numberFlaw(v.Bytes(), 0)
+		return numberProblem(v.Bytes(), 0)
 	case KindDecimal:
-		return numberFlaw(v.Bytes(), scaleLen)
+		return numberProblem(v.Bytes(), scaleLen)
 	case KindTimeUUID:
 		if v.Bytes()[6]>>4 != 1 {
 			return "not a version 1 UUID"
@@ -87,11 +90,12 @@ func (v Value) flaw() string {
 			return outOfRange
 		}
 	case KindList, KindSet, KindMap:
-		return v.collectionFlaw(1)
+		return v.collectionProblem(1)
 	}
 	return ""
 }
 
+// isASCII reports whether no byte of b has its top bit set. It tests eight bytes at a time.
 func isASCII(b []byte) bool {
 	var seen uint64
 	if len(b) < 8 {
@@ -99,7 +103,8 @@ func isASCII(b []byte) bool {
 			seen |= uint64(c)
 		}
 	} else {
-		for seen = binary.LittleEndian.Uint64(b[len(b)-8:]); len(b) > 8; b = b[8:] {
+		seen = binary.LittleEndian.Uint64(b[len(b)-8:]) // the last eight, which the loop may not reach
+		for ; len(b) > 8; b = b[8:] {
 			seen |= binary.LittleEndian.Uint64(b)
 		}
 	}

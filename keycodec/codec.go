@@ -15,6 +15,7 @@ type Column struct {
 	Routing    bool   // a partition column that is hashed into the token
 }
 
+// mask returns the byte that the column's components are XORed with: 0xFF if it is descending.
 func (c *Column) mask() byte {
 	if c.Descending {
 		return 0xFF
@@ -22,11 +23,11 @@ func (c *Column) mask() byte {
 	return 0
 }
 
-// wideKinds are the kinds whose component is any eight bytes.
-const wideKinds uint64 = 1<<KindBigint | 1<<KindTimestamp | 1<<KindUint64
+// integer64Kinds are the kinds whose component is any eight bytes.
+const integer64Kinds uint64 = 1<<KindBigint | 1<<KindTimestamp | 1<<KindUint64
 
-// flip returns the bits in which a word of one of wideKinds differs from its component.
-func (c *Column) flip() uint64 { return traits[c.Kind].bias ^ uint64(int8(c.mask())) }
+// flippedBits returns the bits in which a word of one of integer64Kinds differs from its component.
+func (c *Column) flippedBits() uint64 { return traits[c.Kind].bias ^ uint64(int8(c.mask())) }
 
 func (c *Column) wrap(err error) error { return fmt.Errorf("column %q: %w", c.Name, err) }
 
@@ -46,8 +47,8 @@ type Codec struct {
 	partition, clustering []Column // in declared order
 	order                 []int    // for each component of a partition key, its index in partition
 	routing               int      // how many components, from the first, are hashed
-	mayBeEmpty            bool     // the table has several partition columns
-	route                 *Codec
+	mayBeEmpty            bool     // empty values are allowed, because the table has several partition columns
+	route                 *Codec   // encodes the routing columns alone; its own route is itself
 }
 
 const (
@@ -60,9 +61,10 @@ var errNoCodec = fmt.Errorf("%w: the Codec is not from NewCodec", ErrBadKey)
 
 func (c *Codec) isZero() bool { return c == nil || c.route == nil }
 
-// isSeparated reports whether a separator comes before component n of a key
-// with token t. MaxToken is eight 0xFF bytes, and a component may begin with a ninth.
-func isSeparated(n int, t Token) bool { return n > 0 || t == MaxToken }
+// needsSeparator reports whether a separator comes before component n of a key
+// with token t. The first component has one only after MaxToken, which encodes as eight
+// 0xFF bytes: the separator ensures that no key begins with nine.
+func needsSeparator(n int, t Token) bool { return n > 0 || t == MaxToken }
 
 // NewCodec returns the codec for a primary key. If no partition column is
 // marked Routing, all are routing columns. It fails with [ErrBadKey] if there
@@ -82,7 +84,13 @@ func NewCodec(partition, clustering []Column) (*Codec, error) {
 		}
 	}
 	route := &Codec{name: "routing key", mayBeEmpty: len(partition) > 1}
-	c := &Codec{name: "partition key", mayBeEmpty: route.mayBeEmpty, partition: slices.Clone(partition), clustering: slices.Clone(clustering)}
+	c := &Codec{
+		name:       "partition key",
+		partition:  slices.Clone(partition),
+		clustering: slices.Clone(clustering),
+		mayBeEmpty: route.mayBeEmpty,
+	}
+	// Routing columns come first in a key, and the other partition columns after them.
 	marked := slices.ContainsFunc(partition, func(col Column) bool { return col.Routing })
 	var others []int
 	for i, col := range partition {
@@ -95,8 +103,10 @@ func NewCodec(partition, clustering []Column) (*Codec, error) {
 		route.partition = append(route.partition, col)
 	}
 	c.order = append(c.order, others...)
-	c.routing, route.routing = len(route.partition), len(route.partition)
-	c.route, route.route = route, route
+	c.routing = len(route.partition)
+	c.route = route
+	route.routing = len(route.partition)
+	route.route = route
 	return c, nil
 }
 

@@ -17,12 +17,12 @@ func (t Type) Collect(elements []Value) (Value, error) {
 	case err != nil:
 		return Value{}, err
 	case !tree.kind.IsCollection():
-		return Value{}, tree.refuse("it is not a collection")
+		return Value{}, tree.badValue("it is not a collection")
 	case len(elements)%len(tree.parts) != 0:
-		return Value{}, tree.refuse("the last key has no value")
+		return Value{}, tree.badValue("the last key has no value")
 	}
 	for i, e := range elements {
-		if err := tree.part(i).admit(e); err != nil {
+		if err := tree.part(i).checkElement(e); err != nil {
 			return Value{}, tree.inElement(i, err)
 		}
 	}
@@ -30,11 +30,11 @@ func (t Type) Collect(elements []Value) (Value, error) {
 	return v, nil
 }
 
-func (t *typeTree) refuse(cause string) error {
-	return fmt.Errorf("%w for %.100s: %s", ErrBadValue, t.spell(), cause)
+func (t *typeTree) badValue(cause string) error {
+	return fmt.Errorf("%w for %.100s: %s", ErrBadValue, t.canonicalName(), cause)
 }
 
-// inElement adds to err the place of element i, counting from 1.
+// inElement adds to err the position of element i, counting from 1.
 func (t *typeTree) inElement(i int, err error) error {
 	if t.kind == KindMap {
 		return fmt.Errorf("%s %d: %w", [...]string{"key", "value"}[i%2], i/2+1, err)
@@ -44,27 +44,28 @@ func (t *typeTree) inElement(i int, err error) error {
 
 const nullElement = "a collection cannot hold null"
 
-// admit checks that v is a valid value of type t, and not null.
-func (t *typeTree) admit(v Value) error {
-	switch err := v.Check(); {
+// checkElement checks that v is a valid value of type t, and not null.
+func (t *typeTree) checkElement(v Value) error {
+	err := v.Check()
+	switch {
 	case v.IsNull():
-		return t.refuse(nullElement)
+		return t.badValue(nullElement)
 	case v.kind != t.kind:
-		return t.refuse("got a value of kind " + v.kind.String())
+		return t.badValue("got a value of kind " + v.kind.String())
 	case err != nil:
 		return err
-	case !t.describes(v):
-		return t.refuse("got a " + v.kind.String() + " of another type")
+	case !t.matches(v):
+		return t.badValue("got a " + v.kind.String() + " of another type")
 	}
 	return nil
 }
 
-// describes reports whether the elements of v, which is valid and of t's kind,
+// matches reports whether the elements of v, which is valid and of t's kind,
 // have the right kinds at every depth.
-func (t *typeTree) describes(v Value) bool {
+func (t *typeTree) matches(v Value) bool {
 	nested := false
 	for i := range t.parts {
-		if Kind(v.held[i]) != t.parts[i].kind {
+		if Kind(v.data[i]) != t.parts[i].kind {
 			return false
 		}
 		nested = nested || t.parts[i].kind.IsCollection()
@@ -74,7 +75,10 @@ func (t *typeTree) describes(v Value) bool {
 	}
 	for r := v.reader(); r.more(); {
 		first, second := r.entry()
-		if !t.part(0).describes(first) || t.kind == KindMap && !t.part(1).describes(second) {
+		if !t.part(0).matches(first) {
+			return false
+		}
+		if t.kind == KindMap && !t.part(1).matches(second) {
 			return false
 		}
 	}
@@ -89,7 +93,8 @@ func (t *typeTree) collect(elements []Value) (_ Value, repeated bool) {
 	}
 	if t.kind != KindList {
 		unique := sortedUnique(elements, len(t.parts))
-		elements, repeated = unique, len(unique) < len(elements)
+		repeated = len(unique) < len(elements)
+		elements = unique
 	}
 	size := len(t.parts)
 	for _, e := range elements {
@@ -105,8 +110,8 @@ func (t *typeTree) collect(elements []Value) (_ Value, repeated bool) {
 	return FromBytes(t.kind, b), repeated
 }
 
-// sortedUnique returns the entries, each of width elements, in the order of their
-// first, and of equal ones only the last. It leaves elements as they are.
+// sortedUnique sorts entries by their first element, and keeps the last of those that are equal.
+// An entry is width elements: two in a map, and one in a set. It does not modify elements.
 func sortedUnique(elements []Value, width int) []Value {
 	sorted := true
 	for i := width; i < len(elements) && sorted; i += width {
@@ -123,7 +128,7 @@ func sortedUnique(elements []Value, width int) []Value {
 		if c := compareElements(elements[i], elements[j]); c != 0 {
 			return c
 		}
-		return j - i
+		return j - i // the later entry first, so that CompactFunc keeps it
 	})
 	starts = slices.CompactFunc(starts, func(i, j int) bool { return compareElements(elements[i], elements[j]) == 0 })
 	unique := make([]Value, 0, len(starts)*width)
@@ -146,17 +151,17 @@ func (t *typeTree) convert(v reflect.Value, nested bool) (Value, error) {
 		return Value{}, nil
 	}
 	if v.Type() == reflect.TypeFor[Value]() {
-		return t.adopt(v.Interface().(Value))
+		return t.convertValue(v.Interface().(Value))
 	}
 	parts, ok := t.goElements(v)
 	if !ok {
-		return Value{}, t.refuse("got Go type " + v.Type().String())
+		return Value{}, t.badValue("got Go type " + v.Type().String())
 	}
 	if !nested && v.Kind() != reflect.Array && v.IsNil() {
 		return Value{}, nil
 	}
 	elements := make([]Value, len(parts))
-	buf := []byte(nil)
+	var buf []byte
 	for i, part := range parts {
 		var err error
 		if typ := t.part(i); typ.kind.IsCollection() {
@@ -165,28 +170,33 @@ func (t *typeTree) convert(v reflect.Value, nested bool) (Value, error) {
 			elements[i], buf, err = AppendValue(buf, typ.kind, part.Interface())
 		}
 		if err == nil && elements[i].IsNull() {
-			err = t.part(i).refuse(nullElement)
+			err = t.part(i).badValue(nullElement)
 		}
 		if err != nil && v.Kind() == reflect.Map {
 			return Value{}, fmt.Errorf("key %.64q: %w", fmt.Sprint(parts[i-i%len(t.parts)]), err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return Value{}, t.inElement(i, err)
 		}
 	}
 	value, repeated := t.collect(elements)
 	if repeated && v.Kind() == reflect.Map && t.kind == KindMap {
-		return Value{}, t.refuse("two keys of the Go map are equal as " + string(t.parts[0].spell()))
+		return Value{}, t.badValue("two keys of the Go map are equal as " + string(t.parts[0].canonicalName()))
 	}
 	return value, nil
 }
 
-// adopt returns a caller's Value, if it suits the collection t.
-func (t *typeTree) adopt(v Value) (Value, error) {
+// convertValue returns a caller's Value, if it suits the collection t.
+func (t *typeTree) convertValue(v Value) (Value, error) {
 	if v.IsNull() {
 		return Value{}, nil
 	}
-	if err := t.admit(v); err != nil || !t.frozen && len(v.held) == len(t.parts) {
+	if err := t.checkElement(v); err != nil {
 		return Value{}, err
+	}
+	isEmpty := len(v.data) == len(t.parts) // only the header of element kinds
+	if isEmpty && !t.frozen {
+		return Value{}, nil
 	}
 	return v, nil
 }
@@ -197,7 +207,8 @@ func (t *typeTree) goElements(v reflect.Value) (parts []reflect.Value, ok bool) 
 		return nil, false
 	}
 	parts = make([]reflect.Value, 0, v.Len()*len(t.parts))
-	switch elem := v.Type().Elem(); {
+	elem := v.Type().Elem()
+	switch {
 	case v.Kind() == reflect.Map && t.kind == KindMap:
 		for it := v.MapRange(); it.Next(); {
 			parts = append(parts, it.Key(), it.Value())

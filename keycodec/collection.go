@@ -12,12 +12,12 @@ import (
 // end, each after its length unless its kind has a fixed width. In this
 // package's own lists of elements, a map's keys and values alternate.
 
-// Elements yields each element of a list or set, with null beside it, or each
+// Elements yields each element of a list or set, paired with null, or each
 // key of a map with its value, in order. Their bytes are a part of v's. Any
 // other value, or an invalid one, has no elements.
 func (v Value) Elements() iter.Seq2[Value, Value] {
 	return func(yield func(Value, Value) bool) {
-		if !v.kind.IsCollection() || v.flaw() != "" {
+		if !v.kind.IsCollection() || v.problem() != "" {
 			return
 		}
 		for r := v.reader(); r.more(); {
@@ -37,6 +37,7 @@ type elementReader struct {
 	failed        bool
 }
 
+// reader returns a reader positioned after the header of element kinds.
 func (v Value) reader() elementReader {
 	b := v.Bytes()
 	n := 1
@@ -75,13 +76,16 @@ func (r *elementReader) entry() (first, second Value) {
 // cutElement returns the element of kind k that b begins with, and what follows.
 func cutElement(k Kind, b []byte) (v Value, rest []byte, ok bool) {
 	t := &traits[k]
-	size, start := uint64(t.width), 0
+	size := uint64(t.width)
+	start := 0
 	if size == 0 {
-		if size, start = binary.Uvarint(b); start != uvarintLen(size) {
+		size, start = binary.Uvarint(b)
+		if start != uvarintLen(size) { // truncated, or not the shortest encoding
 			return Value{}, nil, false
 		}
 	}
-	if b = b[start:]; size > uint64(len(b)) {
+	b = b[start:]
+	if size > uint64(len(b)) {
 		return Value{}, nil, false
 	}
 	if !k.IsWord() {
@@ -89,7 +93,7 @@ func cutElement(k Kind, b []byte) (v Value, rest []byte, ok bool) {
 	}
 	w := readUint(b[:size], 0)
 	if k.in(signedKinds) {
-		w = (w+t.bias)&t.span - t.bias // extends the sign
+		w = (w+t.bias)&t.maxRank - t.bias // extends the sign
 	}
 	return FromWord(k, w), b[size:], true
 }
@@ -102,30 +106,31 @@ func appendElement(dst []byte, v Value) []byte {
 		return appendUint(dst, v.n, width)
 	}
 	if width == 0 {
-		dst = binary.AppendUvarint(dst, uint64(len(v.held)))
+		dst = binary.AppendUvarint(dst, uint64(len(v.data)))
 	}
-	return append(dst, v.held...)
+	return append(dst, v.data...)
 }
 
 // elementLen returns how many bytes appendElement appends.
 func elementLen(v Value) int {
-	return cmp.Or(traits[v.kind].width, uvarintLen(uint64(len(v.held)))+len(v.held))
+	return cmp.Or(traits[v.kind].width, uvarintLen(uint64(len(v.data)))+len(v.data))
 }
 
-// collectionFlaw is flaw for a collection at the given depth, from 1.
-func (v Value) collectionFlaw(depth int) string {
+// collectionProblem is problem for a collection at the given depth, from 1.
+func (v Value) collectionProblem(depth int) string {
 	if depth > maxNesting {
 		return tooDeep
 	}
 	r := v.reader()
-	for last := (Value{}); r.more(); {
+	var last Value
+	for r.more() {
 		first, second := r.entry()
 		for _, e := range [...]Value{first, second} {
 			var cause string
 			if e.kind.IsCollection() {
-				cause = e.collectionFlaw(depth + 1)
+				cause = e.collectionProblem(depth + 1)
 			} else {
-				cause = e.flaw()
+				cause = e.problem()
 			}
 			if cause != "" {
 				return cause
@@ -168,9 +173,11 @@ func compareCollections(a, b Value) int {
 
 // collectionAny is Any for a valid collection.
 func (v Value) collectionAny() any {
-	elements, pairs := []any{}, [][2]any{}
+	elements := []any{}
+	pairs := [][2]any{}
 	for r := v.reader(); r.more(); {
-		if first, second := r.entry(); v.kind == KindMap {
+		first, second := r.entry()
+		if v.kind == KindMap {
 			pairs = append(pairs, [2]any{first.Any(), second.Any()})
 		} else {
 			elements = append(elements, first.Any())

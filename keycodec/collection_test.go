@@ -344,7 +344,8 @@ func FuzzLiteral(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, name, text string) {
 		v, err := Type(name).Parse(text)
-		if err != nil && !errors.Is(err, ErrBadValue) || v.Check() != nil {
+		wrongError := err != nil && !errors.Is(err, ErrBadValue)
+		if wrongError || v.Check() != nil {
 			t.Fatalf("got %v, %v", v, err)
 		}
 		if v.kind.IsCollection() {

@@ -12,16 +12,17 @@ import (
 // numeric value; -0.0 is before 0.0; all NaNs are equal and after +Infinity.
 // Collections compare element by element, a key before its value, and a prefix
 // comes first. Values of different kinds sort by kind, so null is first. The
-// place of an invalid value is unspecified.
+// order of an invalid value is unspecified.
 func Compare(a, b Value) int {
-	switch k := a.kind; {
+	k := a.kind
+	switch {
 	case k != b.kind:
 		return cmp.Compare(k, b.kind)
 	case k == KindNull:
 		return 0
 	case k.IsWord():
 		return cmp.Compare(wordRank(k, a.n), wordRank(k, b.n))
-	case k.in(stringKinds|1<<KindInet|1<<KindInstant) || a.flaw() != "" || b.flaw() != "":
+	case k.in(bytewiseKinds) || a.problem() != "" || b.problem() != "":
 		return bytes.Compare(a.Bytes(), b.Bytes())
 	case k.IsCollection():
 		return compareCollections(a, b)
@@ -37,13 +38,16 @@ func Compare(a, b Value) int {
 	}
 }
 
+// bytewiseKinds are the kinds whose values sort as their bytes do.
+const bytewiseKinds = stringKinds | 1<<KindInet | 1<<KindInstant
+
 // The NaNs of Java and Python. Go's math.NaN differs, and would get another token.
 const (
 	floatNaN  = 0x7fc00000
 	doubleNaN = 0x7ff8000000000000
 )
 
-// canonicalWord maps every NaN to one.
+// canonicalWord replaces any NaN with the canonical one, and returns other words unchanged.
 func canonicalWord(k Kind, w uint64) uint64 {
 	switch {
 	case k == KindFloat && w&math.MaxInt32 > 0x7f800000:
@@ -62,25 +66,25 @@ func wordRank(k Kind, w uint64) uint64 {
 		return w + t.bias
 	}
 	w = canonicalWord(k, w)
-	if sign := t.span>>1 + 1; w&sign == 0 {
+	if sign := t.maxRank>>1 + 1; w&sign == 0 {
 		return w | sign
 	}
-	return w ^ t.span
+	return w ^ t.maxRank
 }
 
-// rankedWord undoes wordRank.
-func rankedWord(k Kind, rank uint64) uint64 {
+// wordFromRank undoes wordRank.
+func wordFromRank(k Kind, rank uint64) uint64 {
 	t := &traits[k]
 	if k != KindFloat && k != KindDouble {
 		return rank - t.bias
 	}
-	if sign := t.span>>1 + 1; rank&sign != 0 {
+	if sign := t.maxRank>>1 + 1; rank&sign != 0 {
 		return rank ^ sign
 	}
-	return rank ^ t.span
+	return rank ^ t.maxRank
 }
 
-// Cassandra compares each byte of a timeuuid's low half as signed.
+// byteSigns is the sign bit of each byte of a word.
 const byteSigns = 0x8080808080808080
 
 // uuidRank rearranges a UUID into 128 bits that sort as it does: the version,
@@ -90,7 +94,7 @@ func uuidRank(k Kind, b []byte) (hi, lo uint64) {
 	hi = binary.BigEndian.Uint64(b)
 	lo = binary.BigEndian.Uint64(b[8:])
 	if k == KindTimeUUID {
-		lo ^= byteSigns
+		lo ^= byteSigns // Cassandra compares each byte of a timeuuid's low half as signed
 	}
 	version := hi >> 12 & 0xf
 	if version == 1 {
@@ -99,8 +103,8 @@ func uuidRank(k Kind, b []byte) (hi, lo uint64) {
 	return version<<60 | hi>>16<<12 | hi&0xfff, lo
 }
 
-// appendRankedUUID undoes uuidRank.
-func appendRankedUUID(dst []byte, k Kind, hi, lo uint64) []byte {
+// appendUUIDFromRank undoes uuidRank.
+func appendUUIDFromRank(dst []byte, k Kind, hi, lo uint64) []byte {
 	if k == KindTimeUUID {
 		lo ^= byteSigns
 	}
@@ -109,5 +113,6 @@ func appendRankedUUID(dst []byte, k Kind, hi, lo uint64) []byte {
 	} else {
 		hi = hi>>12<<16 | version<<12 | hi&0xfff
 	}
-	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, hi), lo)
+	dst = binary.BigEndian.AppendUint64(dst, hi)
+	return binary.BigEndian.AppendUint64(dst, lo)
 }

@@ -11,13 +11,14 @@ import (
 // values do and none is a prefix of another, so inverting their bits reverses
 // their order. Readers take a mask, which is 0xFF for inverted bytes and else 0.
 const (
+	// A string ends with terminator. Within it, 0x00 and 0x01 are written as escape and the byte plus one.
 	terminator = 0x00
 	escape     = 0x01
 
-	varintShort = 0x80 // plus the length less one
-	varintLong  = 0xFF // then the length in two bytes
+	varintShort = 0x80 // a varint's header is this plus its length less one
+	varintLong  = 0xFF // or this, and then its length in two bytes
 
-	decimalZero = 0x80 // plus the sign
+	decimalZero = 0x80 // a decimal's first byte is this plus its sign: -1, 0 or 1
 )
 
 func invert(b []byte) {
@@ -54,7 +55,7 @@ func readUint(b []byte, mask byte) (n uint64) {
 	return n
 }
 
-// appendComponent appends the ascending component of an admitted value.
+// appendComponent appends the ascending component of a value that has passed checkKeyValue.
 func appendComponent(dst []byte, v Value) []byte {
 	switch v.kind {
 	case KindASCII, KindText, KindBlob, KindInet:
@@ -63,7 +64,8 @@ func appendComponent(dst []byte, v Value) []byte {
 		return append(dst, v.Bytes()...)
 	case KindUUID, KindTimeUUID:
 		hi, lo := uuidRank(v.kind, v.Bytes())
-		return appendUint(appendUint(dst, hi, 8), lo, 8)
+		dst = appendUint(dst, hi, 8)
+		return appendUint(dst, lo, 8)
 	case KindVarint:
 		return appendVarintComponent(dst, v.Bytes())
 	case KindDecimal:
@@ -72,9 +74,10 @@ func appendComponent(dst []byte, v Value) []byte {
 	return appendUint(dst, wordRank(v.kind, v.n), traits[v.kind].width)
 }
 
-// plainLen returns how many bytes at the start of b need no escape.
-func plainLen(b []byte) int {
-	special := func(at int) uint64 { // the lowest bit set is in the first byte below 2
+// unescapedPrefixLen returns how many bytes at the start of b need no escape.
+func unescapedPrefixLen(b []byte) int {
+	// special tests eight bytes at once. The lowest bit set in its result is in the first byte below 2.
+	special := func(at int) uint64 {
 		w := binary.LittleEndian.Uint64(b[at:])
 		return (w - 0x0202020202020202) &^ w & byteSigns
 	}
@@ -90,11 +93,13 @@ func plainLen(b []byte) int {
 			return n + bits.TrailingZeros64(found)/8
 		}
 	}
+	// The last eight bytes may overlap those tested. With no bit set, TrailingZeros64 gives 64.
 	return len(b) - 8 + bits.TrailingZeros64(special(len(b)-8))/8
 }
 
+// appendEscaped appends b with each 0x00 and 0x01 escaped, and no terminator.
 func appendEscaped(dst, b []byte) []byte {
-	plain := plainLen(b)
+	plain := unescapedPrefixLen(b)
 	dst = append(dst, b[:plain]...)
 	for _, c := range b[plain:] {
 		if c <= escape {
@@ -106,6 +111,7 @@ func appendEscaped(dst, b []byte) []byte {
 	return dst
 }
 
+// appendVarintComponent appends a header that sorts by sign and length, and then the varint.
 func appendVarintComponent(dst, varint []byte) []byte {
 	start := len(dst)
 	if len(varint) <= varintLong-varintShort {
@@ -114,11 +120,12 @@ func appendVarintComponent(dst, varint []byte) []byte {
 		dst = appendUint(append(dst, varintLong), uint64(len(varint)), 2)
 	}
 	if isNegative(varint) {
-		invert(dst[start:]) // among negative numbers the longer is the less
+		invert(dst[start:]) // a longer negative number is smaller
 	}
 	return append(dst, varint...)
 }
 
+// appendDecimalComponent appends the sign, the exponent and the digits, two to a byte.
 func appendDecimalComponent(dst, decimal []byte) []byte {
 	var digits digitBuffer
 	n := splitDecimal(digits[:0], decimal)
@@ -148,7 +155,7 @@ func appendDecimalComponent(dst, decimal []byte) []byte {
 func componentLen(k Kind, b []byte, mask byte) int {
 	n := traits[k].width
 	switch {
-	case n != 0:
+	case n != 0: // fixed width
 	case k == KindVarint:
 		head, body := varintLens(b, mask)
 		n = head + body
@@ -164,7 +171,7 @@ func componentLen(k Kind, b []byte, mask byte) int {
 }
 
 // varintLens returns the lengths of a varint component's header and body, or
-// zeros if the header is cut or is not the shortest.
+// zeros if the header is truncated or is not the shortest.
 func varintLens(b []byte, mask byte) (head, body int) {
 	if len(b) == 0 {
 		return 0, 0
@@ -186,12 +193,14 @@ func varintLens(b []byte, mask byte) (head, body int) {
 // decimalSign returns the sign that begins a decimal component, and the mask
 // for the rest of it.
 func decimalSign(first, mask byte) (sign int, restMask byte) {
-	if sign = int(first^mask) - decimalZero; sign < 0 {
+	sign = int(first^mask) - decimalZero
+	if sign < 0 {
 		return sign, ^mask
 	}
 	return sign, mask
 }
 
+// decimalLen is componentLen for a decimal.
 func decimalLen(b []byte, mask byte) int {
 	if len(b) == 0 {
 		return 0
@@ -202,7 +211,8 @@ func decimalLen(b []byte, mask byte) int {
 	}
 	exponent := componentLen(KindVarint, b[1:], mask)
 	pairs := bytes.IndexByte(b[1+exponent:], terminator^mask)
-	if sign*sign != 1 || exponent == 0 || pairs <= 0 {
+	validSign := sign == 1 || sign == -1
+	if !validSign || exponent == 0 || pairs <= 0 {
 		return 0
 	}
 	return 1 + exponent + pairs + 1
@@ -213,15 +223,17 @@ func decimalLen(b []byte, mask byte) int {
 // text unchecked: a bound may hold any bytes there.
 func decodeComponent(buf []byte, k Kind, b []byte, mask byte) (v Value, _ []byte, ok bool) {
 	if k.IsWord() {
-		w := rankedWord(k, readUint(b, mask))
-		return FromWord(k, w), buf, w+traits[k].bias <= traits[k].span && w == canonicalWord(k, w)
+		w := wordFromRank(k, readUint(b, mask))
+		inRange := w+traits[k].bias <= traits[k].maxRank
+		return FromWord(k, w), buf, inRange && w == canonicalWord(k, w)
 	}
-	switch start := len(buf); k {
+	start := len(buf)
+	switch k {
 	case KindInstant:
 		v, buf = unmask(buf, k, b, mask)
 		ok = true
 	case KindUUID, KindTimeUUID:
-		buf = appendRankedUUID(buf, k, readUint(b[:8], mask), readUint(b[8:], mask))
+		buf = appendUUIDFromRank(buf, k, readUint(b[:8], mask), readUint(b[8:], mask))
 		v = tail(k, buf, start)
 		ok = true
 	case KindVarint:
@@ -232,7 +244,7 @@ func decodeComponent(buf []byte, k Kind, b []byte, mask byte) (v Value, _ []byte
 	default:
 		v, buf, ok = unescape(buf, k, b[:len(b)-1], mask)
 	}
-	return v, buf, ok && (k.in(stringKinds) || v.flaw() == "")
+	return v, buf, ok && (k.in(stringKinds) || v.problem() == "")
 }
 
 // unmask returns b as a value, copying it to buf only if it is inverted.
@@ -246,6 +258,7 @@ func unmask(buf []byte, k Kind, b []byte, mask byte) (Value, []byte) {
 	return tail(k, buf, start), buf
 }
 
+// unescape decodes a string component without its terminator. It copies to buf only if it must.
 func unescape(buf []byte, k Kind, b []byte, mask byte) (v Value, _ []byte, ok bool) {
 	if bytes.IndexByte(b, escape^mask) < 0 {
 		v, buf = unmask(buf, k, b, mask)
@@ -259,7 +272,8 @@ func unescape(buf []byte, k Kind, b []byte, mask byte) (v Value, _ []byte, ok bo
 			if i == len(b) {
 				return Value{}, buf, false
 			}
-			if c = (b[i] ^ mask) - 1; c > escape {
+			c = (b[i] ^ mask) - 1
+			if c > escape {
 				return Value{}, buf, false
 			}
 		}
@@ -271,13 +285,15 @@ func unescape(buf []byte, k Kind, b []byte, mask byte) (v Value, _ []byte, ok bo
 func decodeVarint(buf, b []byte, mask byte) (v Value, _ []byte, ok bool) {
 	head, _ := varintLens(b, mask)
 	v, buf = unmask(buf, KindVarint, b[head:], mask)
-	return v, buf, !isPadded(v.Bytes()) && isNegative(v.Bytes()) == (b[0]^mask < varintShort)
+	headerIsNegative := b[0]^mask < varintShort
+	return v, buf, !isPadded(v.Bytes()) && isNegative(v.Bytes()) == headerIsNegative
 }
 
 // decodeDecimal appends the decimal in a measured component to buf.
 func decodeDecimal(buf, b []byte, mask byte) (_ []byte, ok bool) {
 	var n numeric
-	if n.sign, mask = decimalSign(b[0], mask); n.sign == 0 {
+	n.sign, mask = decimalSign(b[0], mask)
+	if n.sign == 0 {
 		return n.appendDecimal(buf), true
 	}
 	end := 1 + componentLen(KindVarint, b[1:], mask)
@@ -299,8 +315,9 @@ func decodeDecimal(buf, b []byte, mask byte) (_ []byte, ok bool) {
 		n.digits = n.digits[:last]
 	}
 	count := int64(len(n.digits))
-	if n.digits[0] == '0' || n.digits[count-1] == '0' ||
-		max(count, n.exponent) > maxDigits || count-n.exponent > math.MaxInt32 {
+	zeroAtEnd := n.digits[0] == '0' || n.digits[count-1] == '0'
+	tooLarge := max(count, n.exponent) > maxDigits || count-n.exponent > math.MaxInt32
+	if zeroAtEnd || tooLarge {
 		return buf, false
 	}
 	return n.appendDecimal(buf), true

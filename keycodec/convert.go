@@ -124,7 +124,7 @@ func convertByReflection(buf []byte, k Kind, v reflect.Value) (Value, []byte, er
 	case v.CanFloat():
 		return convertFloat(buf, k, v.Float())
 	case v.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8 && k.in(stringKinds):
-		return checkedTail(k, append(buf, v.Bytes()...), len(buf))
+		return checkedSuffix(k, append(buf, v.Bytes()...), len(buf))
 	case v.Kind() == reflect.Array && t.Elem().Kind() == reflect.Uint8 && v.Len() == 16:
 		var id [16]byte
 		for i := range id {
@@ -136,6 +136,7 @@ func convertByReflection(buf []byte, k Kind, v reflect.Value) (Value, []byte, er
 	}
 }
 
+// mismatch returns the error for a Go value, described by got, that kind k cannot take.
 func mismatch(buf []byte, k Kind, got string) (Value, []byte, error) {
 	if k.IsCollection() {
 		return Value{}, buf, badValue(k, "a collection needs Type.ValueOf")
@@ -143,6 +144,7 @@ func mismatch(buf []byte, k Kind, got string) (Value, []byte, error) {
 	return Value{}, buf, badValue(k, "got "+got)
 }
 
+// checked returns v if it is valid. It passes buf through, to suit AppendValue's results.
 func checked(v Value, buf []byte) (Value, []byte, error) {
 	if err := v.Check(); err != nil {
 		return Value{}, buf, err
@@ -150,8 +152,8 @@ func checked(v Value, buf []byte) (Value, []byte, error) {
 	return v, buf, nil
 }
 
-// checkedTail returns the value in buf[start:], which it removes if invalid.
-func checkedTail(k Kind, buf []byte, start int) (Value, []byte, error) {
+// checkedSuffix returns the value in buf[start:], which it removes if invalid.
+func checkedSuffix(k Kind, buf []byte, start int) (Value, []byte, error) {
 	v := tail(k, buf, start)
 	if err := v.Check(); err != nil {
 		return Value{}, buf[:start], err
@@ -169,7 +171,7 @@ func convertValue(buf []byte, k Kind, v Value) (Value, []byte, error) {
 func convertString(buf []byte, k Kind, s string) (Value, []byte, error) {
 	switch k {
 	case KindASCII, KindText, KindBlob:
-		return checkedTail(k, append(buf, s...), len(buf))
+		return checkedSuffix(k, append(buf, s...), len(buf))
 	case KindDecimal, KindUUID, KindTimeUUID, KindInet:
 		return appendParsed(buf, k, s)
 	}
@@ -194,8 +196,9 @@ func convertInt(buf []byte, k Kind, n int64) (Value, []byte, error) {
 		}
 		return FromWord(k, uint64(n)), buf, nil
 	case KindVarint, KindDecimal:
-		return checkedTail(k, appendSmallVarint(appendZeroScale(buf, k), n), len(buf))
+		return checkedSuffix(k, appendSmallVarint(appendZeroScale(buf, k), n), len(buf))
 	case KindFloat, KindDouble:
+		// A float64 has 53 significant bits.
 		magnitude := uint64(max(n, -n))
 		if bits.Len64(magnitude)-bits.TrailingZeros64(magnitude) > 53 {
 			return Value{}, buf, badValue(k, inexact)
@@ -212,7 +215,10 @@ func convertUint(buf []byte, k Kind, n uint64) (Value, []byte, error) {
 	case n <= math.MaxInt64:
 		return convertInt(buf, k, int64(n))
 	case k == KindVarint || k == KindDecimal:
-		return checkedTail(k, appendUint(append(appendZeroScale(buf, k), 0), n, 8), len(buf))
+		start := len(buf)
+		buf = appendZeroScale(buf, k)
+		buf = append(buf, 0) // keeps the varint positive, since the top bit of n is set
+		return checkedSuffix(k, appendUint(buf, n, 8), start)
 	}
 	return convertBig(buf, k, new(big.Int).SetUint64(n))
 }
@@ -224,7 +230,7 @@ func convertBig(buf []byte, k Kind, n *big.Int) (Value, []byte, error) {
 	case k == KindUint64 && n.IsUint64():
 		return FromWord(k, n.Uint64()), buf, nil
 	case k == KindVarint || k == KindDecimal:
-		return checkedTail(k, appendBigVarint(appendZeroScale(buf, k), n), len(buf))
+		return checkedSuffix(k, appendBigVarint(appendZeroScale(buf, k), n), len(buf))
 	case k == KindFloat || k == KindDouble:
 		f, accuracy := n.Float64()
 		if accuracy != big.Exact {
@@ -255,14 +261,14 @@ func convertTime(buf []byte, k Kind, t time.Time) (Value, []byte, error) {
 	if k != KindInstant && k != KindTimestamp && k != KindDate {
 		return mismatch(buf, k, "a time.Time")
 	}
-	return appendMoment(buf, k, seconds(t), int64(t.Nanosecond()))
+	return appendDateTime(buf, k, seconds(t), int64(t.Nanosecond()))
 }
 
 func convertUUID(buf []byte, k Kind, id [16]byte) (Value, []byte, error) {
 	if k != KindUUID && k != KindTimeUUID {
 		return mismatch(buf, k, "a [16]byte")
 	}
-	return checkedTail(k, append(buf, id[:]...), len(buf))
+	return checkedSuffix(k, append(buf, id[:]...), len(buf))
 }
 
 func convertAddr(buf []byte, k Kind, addr netip.Addr) (Value, []byte, error) {
@@ -275,5 +281,5 @@ func convertAddr(buf []byte, k Kind, addr netip.Addr) (Value, []byte, error) {
 		return Value{}, buf, badValue(k, "the address has a zone")
 	}
 	b := addr.As16()
-	return checkedTail(k, append(buf, b[16-addr.BitLen()/8:]...), len(buf))
+	return checkedSuffix(k, append(buf, b[16-addr.BitLen()/8:]...), len(buf))
 }

@@ -9,7 +9,7 @@ import (
 
 // Decode returns the values of a key that [Codec.Encode] made, in memory of
 // their own. A decimal comes back at the smallest scale of 0 or more that holds
-// it, and every NaN as one. Any other bytes are an [ErrBadKey].
+// it, and every NaN as the canonical one. Any other bytes are an [ErrBadKey].
 func (c *Codec) Decode(key []byte) ([]Value, error) {
 	key = bytes.Clone(key)
 	values, buf, n, err := c.DecodePartition(nil, nil, key)
@@ -19,7 +19,9 @@ func (c *Codec) Decode(key []byte) ([]Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch again, err := c.Encode(values...); {
+	// Encoding the values again verifies the token, the length and the text.
+	again, err := c.Encode(values...)
+	switch {
 	case errors.Is(err, ErrKeyTooLong):
 		return nil, fmt.Errorf("%w: %w", ErrBadKey, err)
 	case err != nil:
@@ -41,9 +43,13 @@ func (c *Codec) DecodePartition(values []Value, buf, key []byte) (newValues []Va
 	if c.isZero() {
 		return values, buf, 0, errNoCodec
 	}
-	if k := c.partition[0].Kind; len(c.partition) == 1 && k.in(stringKinds) && keyToken(key) != MaxToken && len(key) > tokenLen {
-		if n := plainLen(key[tokenLen:]); tokenLen+n < len(key) && key[tokenLen+n] == terminator {
-			return append(values, FromBytes(k, key[tokenLen:][:n])), buf, tokenLen + n + 1, nil
+	// Fast path: one string column, with no separator before it and no escape in it.
+	kind := c.partition[0].Kind
+	oneString := len(c.partition) == 1 && kind.in(stringKinds)
+	if oneString && keyToken(key) != MaxToken && len(key) > tokenLen {
+		end := tokenLen + unescapedPrefixLen(key[tokenLen:])
+		if end < len(key) && key[end] == terminator {
+			return append(values, FromBytes(kind, key[tokenLen:end])), buf, end + 1, nil
 		}
 	}
 	vals := slices.Grow(values, len(c.partition))[:len(values)+len(c.partition)]
@@ -53,7 +59,7 @@ func (c *Codec) DecodePartition(values []Value, buf, key []byte) (newValues []Va
 	for n, i := range c.order {
 		col := &c.partition[i]
 		var start int
-		start, end = col.locate(key, end, isSeparated(n, token))
+		start, end = col.locate(key, end, needsSeparator(n, token))
 		ok := start < end
 		if ok {
 			vals[len(values)+i], extended, ok = decodeComponent(extended, col.Kind, key[start:end], 0)
@@ -104,7 +110,8 @@ func (c *Codec) RouteLen(key []byte) int {
 	end := tokenLen
 	token := keyToken(key)
 	for i := range c.route.partition {
-		if start, end = c.route.partition[i].locate(key, end, isSeparated(i, token)); start == end {
+		start, end = c.route.partition[i].locate(key, end, needsSeparator(i, token))
+		if start == end {
 			return 0
 		}
 	}
@@ -114,10 +121,13 @@ func (c *Codec) RouteLen(key []byte) int {
 // locate returns the bounds of the partition column's component at offset at
 // of key, after its separator if it has one. They are equal if it is not there.
 func (c *Column) locate(key []byte, at int, separated bool) (start, end int) {
-	if at >= len(key) || separated && key[at] != separator {
+	if at >= len(key) {
 		return at, at
 	}
 	if separated {
+		if key[at] != separator {
+			return at, at
+		}
 		at++
 	}
 	return at, at + componentLen(c.Kind, key[at:], 0)

@@ -2,7 +2,7 @@
 // primary keys into bytes that sort in storage order.
 //
 // Start with [Type], the type of a column, and [Value], one value, made by
-// [Type.ValueOf] or [Type.Parse]. A [Token] is the place of a key on the ring,
+// [Type.ValueOf] or [Type.Parse]. A [Token] is a key's position on the ring,
 // and a [Ring] says which node owns it. A [Codec] encodes and decodes the keys
 // of one table. The bytes are specified in docs/format/keys.md, and those of a
 // collection in docs/format/rows.md.

@@ -33,29 +33,34 @@ func (c *Codec) AppendPartition(dst []byte, values []Value) ([]byte, error) {
 	if c.isZero() {
 		return dst, errNoCodec
 	}
-	if len(values) == 1 && len(c.partition) == 1 && c.partition[0].takesAsItIs(values[0]) {
+	// Fast path: one string column, whose bytes can be hashed where they are.
+	if len(values) == 1 && len(c.partition) == 1 && c.partition[0].isSimpleStringKey(values[0]) {
 		b := values[0].Bytes()
 		if token := hash(b); token != MaxToken {
-			return append(appendEscaped(appendToken(dst, token), b), terminator), nil
+			dst = appendToken(dst, token)
+			dst = appendEscaped(dst, b)
+			return append(dst, terminator), nil
 		}
 	}
 	if len(values) != len(c.partition) {
 		return dst, fmt.Errorf("%w: got %d values for the %s %q", ErrBadKey, len(values), c.name, names(c.partition))
 	}
-	size, err := admitAll(framingLen(len(values)), c.partition, values)
+	size, err := checkKeyValues(framingLen(len(values)), c.partition, values)
 	if err != nil {
 		return dst, err
 	}
 	if size == 0 && !c.mayBeEmpty {
 		return dst, c.partition[0].wrap(fmt.Errorf("%w: a partition key of one column cannot be empty", ErrBadKey))
 	}
-	// The hash's argument escapes, so a scratch array here would be allocated.
+	// Serialize the routing key into dst, hash it, and then overwrite it with the real key.
+	// A scratch array would be allocated on the heap, because the hash's argument escapes.
 	start := len(dst)
-	dst = appendRoutingKey(slices.Grow(dst, tokenLen+size+1), values, c.order[:c.routing])
+	dst = slices.Grow(dst, tokenLen+size+1)
+	dst = appendRoutingKey(dst, values, c.order[:c.routing])
 	token := hash(dst[start:])
 	dst = appendToken(dst[:start], token)
 	for n, i := range c.order {
-		if isSeparated(n, token) {
+		if needsSeparator(n, token) {
 			dst = append(dst, separator)
 		}
 		dst = appendComponent(dst, values[i])
@@ -63,10 +68,10 @@ func (c *Codec) AppendPartition(dst []byte, values []Value) ([]byte, error) {
 	return dst, nil
 }
 
-// takesAsItIs reports whether v is the commonest sort of partition key: a string
-// that is its own serialization, and plainly within the limits.
-func (c *Column) takesAsItIs(v Value) bool {
-	return v.kind == c.Kind && v.kind.in(stringKinds) && uint(len(v.held)-1) < maxKeyLen && v.plainlyValid()
+// isSimpleStringKey reports whether v is the commonest sort of partition key: a valid
+// string of 1 to maxKeyLen bytes, which is its own serialization.
+func (c *Column) isSimpleStringKey(v Value) bool {
+	return v.kind == c.Kind && v.kind.in(stringKinds) && uint(len(v.data)-1) < maxKeyLen && v.isValidFast()
 }
 
 // AppendClustering appends the components for values, which belong to the
@@ -82,10 +87,12 @@ func (c *Codec) AppendClustering(dst []byte, first int, values []Value) ([]byte,
 			ErrBadKey, len(values), first, names(c.clustering))
 	}
 	columns := c.clustering[first:]
-	if len(values) == 1 && values[0].kind == columns[0].Kind && values[0].kind.in(wideKinds) && values[0].held == "" {
-		return binary.BigEndian.AppendUint64(append(dst, separator), values[0].n^columns[0].flip()), nil
+	// Fast path: one 64-bit integer or timestamp, of which every word is valid.
+	if len(values) == 1 && values[0].kind == columns[0].Kind && values[0].kind.in(integer64Kinds) && values[0].data == "" {
+		dst = append(dst, separator)
+		return binary.BigEndian.AppendUint64(dst, values[0].n^columns[0].flippedBits()), nil
 	}
-	if _, err := admitAll(0, columns, values); err != nil {
+	if _, err := checkKeyValues(0, columns, values); err != nil {
 		return dst, err
 	}
 	for i := range values {
@@ -95,27 +102,28 @@ func (c *Codec) AppendClustering(dst []byte, first int, values []Value) ([]byte,
 }
 
 func (c *Column) appendClustering(dst []byte, v Value) []byte {
-	start := len(dst) + 1
-	dst = appendComponent(append(dst, separator), v)
+	dst = append(dst, separator)
+	start := len(dst)
+	dst = appendComponent(dst, v)
 	if c.Descending {
 		invert(dst[start:])
 	}
 	return dst
 }
 
-// admitAll admits each value for the column at its index.
-func admitAll(size int, columns []Column, values []Value) (_ int, err error) {
+// checkKeyValues calls checkKeyValue for each value and the column at its index.
+func checkKeyValues(size int, columns []Column, values []Value) (_ int, err error) {
 	for i := range values {
-		if size, err = admit(size, columns[i].Kind, values[i]); err != nil {
+		if size, err = checkKeyValue(size, columns[i].Kind, values[i]); err != nil {
 			return 0, columns[i].wrap(err)
 		}
 	}
 	return size, nil
 }
 
-// admit checks that v can be a key value of kind k, and adds its serialized
+// checkKeyValue checks that v can be a key value of kind k, and adds its serialized
 // length to size, the length of the key so far.
-func admit(size int, k Kind, v Value) (int, error) {
+func checkKeyValue(size int, k Kind, v Value) (int, error) {
 	if v.kind != k || k.in(1<<KindNull|collectionKinds) {
 		return 0, wrongKind(k, v.kind)
 	}
@@ -126,7 +134,7 @@ func admit(size int, k Kind, v Value) (int, error) {
 	if k.IsWord() {
 		n = traits[k].width
 	} else if k == KindDecimal {
-		n = keyedDecimalLen(v.Bytes())
+		n = decimalKeyLen(v.Bytes())
 	}
 	if n > maxKeyLen-size {
 		return 0, ErrKeyTooLong
@@ -134,9 +142,9 @@ func admit(size int, k Kind, v Value) (int, error) {
 	return size + n, nil
 }
 
-// keyedDecimalLen returns the length of a decimal at the scale that keys give
+// decimalKeyLen returns the length of a decimal at the scale that keys give
 // it, or any length over the limit if it is that long.
-func keyedDecimalLen(b []byte) int {
+func decimalKeyLen(b []byte) int {
 	var digits, decimal digitBuffer
 	n := splitDecimal(digits[:0], b)
 	if n.exponent > maxDigits {

@@ -47,10 +47,10 @@ func ExampleValue_Any() {
 
 func ExampleFromBytes() {
 	line := []byte("north")
-	lent := keycodec.FromBytes(keycodec.KindText, line)
-	kept := lent.Clone()
+	shared := keycodec.FromBytes(keycodec.KindText, line)
+	kept := shared.Clone()
 	copy(line, "south")
-	fmt.Println(lent, kept)
+	fmt.Println(shared, kept)
 	fmt.Println(keycodec.FromBytes(keycodec.KindText, []byte{0xFF}).Check())
 	// Output:
 	// south north

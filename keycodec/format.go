@@ -37,7 +37,7 @@ func (v Value) String() string {
 	if v.kind == KindASCII || v.kind == KindText {
 		return string(v.Bytes())
 	}
-	if cause := v.flaw(); cause != "" {
+	if cause := v.problem(); cause != "" {
 		return "<" + v.kind.String() + ": " + cause + ">"
 	}
 	switch v.kind {
@@ -57,10 +57,11 @@ func (v Value) String() string {
 		return formatFloat(v.Float64(), 8*traits[v.kind].width)
 	case KindTimestamp:
 		sec, ms := floorDiv(v.Int64(), 1000)
-		return strings.TrimSuffix(formatMoment(sec+unixEpoch, ms*1e6), "000000") + "Z"
+		return strings.TrimSuffix(formatDateTime(sec+unixEpoch, ms*1e6), "000000") + "Z"
 	case KindInstant:
 		sec, nsec, _ := splitInstant(v.Bytes())
-		return strings.TrimSuffix(strings.TrimRight(formatMoment(sec, nsec), "0"), ".") + "Z"
+		text := strings.TrimRight(formatDateTime(sec, nsec), "0")
+		return strings.TrimSuffix(text, ".") + "Z"
 	case KindDate:
 		return formatDate(v.Int64() + unixEpoch/secondsPerDay)
 	case KindTime:
@@ -79,17 +80,17 @@ func (v Value) String() string {
 
 // formatDecimal keeps the scale, so a negative one always takes an exponent.
 func formatDecimal(b []byte) string {
-	const mostLeadingZeros = 20
+	const maxLeadingZeros = 20
 	sign := ""
 	if isNegative(b[scaleLen:]) {
 		sign = "-"
 	}
 	digits := string(appendDigits(nil, b[scaleLen:]))
 	scale := decimalScale(b)
-	switch point := int64(len(digits)) - scale; {
+	switch point := int64(len(digits)) - scale; { // the digits before the decimal point
 	case scale == 0:
 		return sign + digits
-	case scale < 0 || point < -mostLeadingZeros:
+	case scale < 0 || point < -maxLeadingZeros:
 		mantissa := strings.TrimSuffix(digits[:1]+"."+digits[1:], ".")
 		return fmt.Sprintf("%s%sE%+d", sign, mantissa, point-1)
 	case point > 0:
@@ -108,14 +109,16 @@ func formatFloat(f float64, bitSize int) string {
 		}
 		return s + ".0"
 	}
-	switch size := math.Abs(f); {
+	size := math.Abs(f)
+	inPlainRange := size >= 1e-3 && size < 1e7
+	switch {
 	case math.IsNaN(f):
 		return "NaN"
 	case math.IsInf(f, 1):
 		return "Infinity"
 	case math.IsInf(f, -1):
 		return "-Infinity"
-	case size == 0 || size >= 1e-3 && size < 1e7:
+	case size == 0 || inPlainRange:
 		return withPoint(strconv.FormatFloat(f, 'f', -1, bitSize))
 	}
 	mantissa, exponent, _ := strings.Cut(strconv.FormatFloat(f, 'e', -1, bitSize), "e")

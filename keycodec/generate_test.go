@@ -79,7 +79,7 @@ func drawValue(t *rapid.T, k Kind) Value {
 		return must(typeOf(k).ValueOf(drawTime(t)))
 	}
 	// The bias puts the words that rapid favours at both ends and at zero.
-	w := rapid.Uint64Max(traits[k].span).Draw(t, "word")
+	w := rapid.Uint64Max(traits[k].maxRank).Draw(t, "word")
 	if traits[k].bias != 0 && w < traits[k].bias && rapid.Bool().Draw(t, "from zero") {
 		return FromWord(k, w)
 	}

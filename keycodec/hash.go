@@ -23,11 +23,13 @@ func hash(key []byte) Token {
 	if isASCII(key) && Token(h1) != MinToken {
 		return Token(h1)
 	}
+	// The tail is the last len%16 bytes, as two words.
 	var last [16]byte
 	copy(last[:], key[len(key)&^15:])
 	k1 := binary.LittleEndian.Uint64(last[:])
 	k2 := binary.LittleEndian.Uint64(last[8:])
 	if (k1|k2)&byteSigns != 0 {
+		// Undo the finalizer.
 		h2 -= h1
 		h1 -= h2
 		h1 = unmix(h1)
@@ -35,15 +37,17 @@ func hash(key []byte) Token {
 		h2 -= h1
 		h1 -= h2
 
+		// Replace the standard tail with the sign-extended one.
 		h1 ^= scrambleLow(k1) ^ scrambleLow(signExtended(k1))
 		h2 ^= scrambleHigh(k2) ^ scrambleHigh(signExtended(k2))
 
+		// Finalize again.
 		h1 += h2
 		h2 += h1
 		h1 = mix(h1) + mix(h2)
 	}
 	if Token(h1) == MinToken {
-		return MaxToken
+		return MaxToken // as in Cassandra, MinToken is reserved for the empty key
 	}
 	return Token(h1)
 }
@@ -84,6 +88,7 @@ const (
 func scrambleLow(k uint64) uint64  { return bits.RotateLeft64(k*scramble1, 31) * scramble2 }
 func scrambleHigh(k uint64) uint64 { return bits.RotateLeft64(k*scramble2, 33) * scramble1 }
 
+// mix is Murmur3's fmix64, and unmix is its inverse.
 func mix(h uint64) uint64 {
 	h = (h ^ h>>33) * mix1
 	h = (h ^ h>>33) * mix2

@@ -31,10 +31,11 @@ func appendInstant(dst []byte, sec, nsec int64) []byte {
 	hi, lo := bits.Mul64(uint64(sec)+signBit, 1e9)
 	lo, carry := bits.Add64(lo, firstInstantLo+uint64(nsec), 0)
 	hi += firstInstantHi + carry
-	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(dst, uint32(hi)), lo)
+	dst = binary.BigEndian.AppendUint32(dst, uint32(hi))
+	return binary.BigEndian.AppendUint64(dst, lo)
 }
 
-// splitInstant undoes appendInstant. It fails for bytes that are no time.Time.
+// splitInstant undoes appendInstant. It fails for bytes outside the range of time.Time.
 func splitInstant(b []byte) (sec, nsec int64, ok bool) {
 	if len(b) != instantLen {
 		return 0, 0, false
@@ -46,7 +47,8 @@ func splitInstant(b []byte) (sec, nsec int64, ok bool) {
 		return sec + unixEpoch, nsec, true
 	}
 	lo, borrow := bits.Sub64(lo, firstInstantLo, 0)
-	if hi -= firstInstantHi + borrow; hi >= 1e9 {
+	hi -= firstInstantHi + borrow
+	if hi >= 1e9 {
 		return 0, 0, false
 	}
 	quo, rem := bits.Div64(hi, lo, 1e9)
@@ -67,9 +69,9 @@ func dateOf(days int64) Value {
 	return FromWord(KindDate, uint64(days-unixEpoch/secondsPerDay+dateBias))
 }
 
-// appendMoment converts a time, given as for appendInstant, to an instant, a
+// appendDateTime converts a time, given as for appendInstant, to an instant, a
 // timestamp or a date.
-func appendMoment(buf []byte, k Kind, sec, nsec int64) (Value, []byte, error) {
+func appendDateTime(buf []byte, k Kind, sec, nsec int64) (Value, []byte, error) {
 	if k == KindInstant {
 		start := len(buf)
 		buf = appendInstant(buf, sec, nsec)

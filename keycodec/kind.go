@@ -43,32 +43,34 @@ const (
 
 const signBit = 1 << 63
 
-// traits is indexed by Kind. A word w is valid when w+bias <= span, wrapping.
+// traits describes each Kind, by which it is indexed.
 var traits = [kindCount]struct {
-	typ        Type
-	width      int // of the serialized value and of its key component; 0 if it varies
-	bias, span uint64
+	typ   Type
+	width int // of the serialized value and of its key component; 0 if it varies
+	// Adding bias to a word, with wraparound, moves the kind's smallest word to 0.
+	// The word is valid if the sum is at most maxRank.
+	bias, maxRank uint64
 }{
 	KindNull:      {typ: "null"},
 	KindASCII:     {typ: ASCII},
 	KindText:      {typ: Text},
 	KindBlob:      {typ: Blob},
-	KindBoolean:   {Boolean, 1, 0, 1},
-	KindTinyint:   {Tinyint, 1, 1 << 7, math.MaxUint8},
-	KindSmallint:  {Smallint, 2, 1 << 15, math.MaxUint16},
-	KindInt:       {Int, 4, 1 << 31, math.MaxUint32},
-	KindBigint:    {Bigint, 8, signBit, math.MaxUint64},
+	KindBoolean:   {typ: Boolean, width: 1, maxRank: 1},
+	KindTinyint:   {typ: Tinyint, width: 1, bias: 1 << 7, maxRank: math.MaxUint8},
+	KindSmallint:  {typ: Smallint, width: 2, bias: 1 << 15, maxRank: math.MaxUint16},
+	KindInt:       {typ: Int, width: 4, bias: 1 << 31, maxRank: math.MaxUint32},
+	KindBigint:    {typ: Bigint, width: 8, bias: signBit, maxRank: math.MaxUint64},
 	KindVarint:    {typ: Varint},
 	KindDecimal:   {typ: Decimal},
-	KindFloat:     {Float, 4, 0, math.MaxUint32},
-	KindDouble:    {Double, 8, 0, math.MaxUint64},
-	KindTimestamp: {Timestamp, 8, signBit, math.MaxUint64},
-	KindDate:      {Date, 4, 0, math.MaxUint32},
-	KindTime:      {Time, 8, 0, uint64(24*time.Hour - 1)},
+	KindFloat:     {typ: Float, width: 4, maxRank: math.MaxUint32},
+	KindDouble:    {typ: Double, width: 8, maxRank: math.MaxUint64},
+	KindTimestamp: {typ: Timestamp, width: 8, bias: signBit, maxRank: math.MaxUint64},
+	KindDate:      {typ: Date, width: 4, maxRank: math.MaxUint32},
+	KindTime:      {typ: Time, width: 8, maxRank: uint64(24*time.Hour - 1)},
 	KindUUID:      {typ: UUID, width: 16},
 	KindTimeUUID:  {typ: TimeUUID, width: 16},
 	KindInet:      {typ: Inet},
-	KindUint64:    {Uint64, 8, 0, math.MaxUint64},
+	KindUint64:    {typ: Uint64, width: 8, maxRank: math.MaxUint64},
 	KindInstant:   {typ: Instant, width: instantLen},
 	KindList:      {typ: "list"},
 	KindSet:       {typ: "set"},

@@ -11,7 +11,7 @@ func (t *typeTree) parseLiteral(text string) (Value, error) {
 	v, err := p.collection(t)
 	p.skipSpace()
 	if err == nil && p.text != "" {
-		err = t.refuse("text follows the closing bracket")
+		err = t.badValue("text follows the closing bracket")
 	}
 	if err != nil {
 		return Value{}, fmt.Errorf("%.64q, after %d bytes: %w", text, len(text)-len(p.text), err)
@@ -33,7 +33,9 @@ func brackets(k Kind) (opening, closing string) {
 // appendLiteral appends a valid value as CQL writes it.
 func appendLiteral(dst []byte, v Value) []byte {
 	if v.kind.in(quotedKinds) {
-		return append(append(append(dst, '\''), strings.ReplaceAll(v.String(), "'", "''")...), '\'')
+		dst = append(dst, '\'')
+		dst = append(dst, strings.ReplaceAll(v.String(), "'", "''")...)
+		return append(dst, '\'')
 	}
 	if !v.kind.IsCollection() {
 		return append(dst, v.String()...)
@@ -53,8 +55,8 @@ func appendLiteral(dst []byte, v Value) []byte {
 	return append(dst, closing...)
 }
 
-// A literalParser reads a collection. The type leads it, so it goes no deeper
-// than a type can.
+// A literalParser reads a collection. It recurses over the type and not over the text,
+// so the depth is bounded by maxNesting.
 type literalParser struct {
 	scanner
 	buf []byte // the bytes of the single values read so far
@@ -62,21 +64,21 @@ type literalParser struct {
 
 func (p *literalParser) collection(t *typeTree) (Value, error) {
 	opening, closing := brackets(t.kind)
-	if !p.acceptMark(opening) {
-		return Value{}, t.refuse("want " + opening)
+	if !p.acceptPunct(opening) {
+		return Value{}, t.badValue("want " + opening)
 	}
 	var elements []Value
 	for i := 0; ; i++ {
 		atValue := i%len(t.parts) == 1
 		switch {
-		case atValue && !p.acceptMark(":"):
-			return Value{}, t.refuse("want : after a key")
+		case atValue && !p.acceptPunct(":"):
+			return Value{}, t.badValue("want : after a key")
 		case atValue:
-		case p.acceptMark(closing):
+		case p.acceptPunct(closing):
 			v, _ := t.collect(elements)
 			return v, nil
-		case i > 0 && !p.acceptMark(","):
-			return Value{}, t.refuse("want , or " + closing)
+		case i > 0 && !p.acceptPunct(","):
+			return Value{}, t.badValue("want , or " + closing)
 		}
 		e, err := p.element(t.part(i))
 		if err != nil {
@@ -91,17 +93,21 @@ func (p *literalParser) element(t *typeTree) (v Value, err error) {
 		return p.collection(t)
 	}
 	var text string
-	if p.acceptMark("'") {
+	if p.acceptPunct("'") {
 		text = p.quoted()
 		if p.failed {
-			return v, t.refuse("a quote is not closed")
+			return v, t.badValue("a quote is not closed")
 		}
-	} else if text = p.word(",:[]{}'"); strings.EqualFold(text, "null") {
-		return v, t.refuse(nullElement)
-	} else if text == "" {
-		return v, t.refuse("want an element")
-	} else if t.kind.in(quotedKinds) {
-		return v, t.refuse("it must stand in single quotes")
+	} else {
+		text = p.word(",:[]{}'")
+		switch {
+		case strings.EqualFold(text, "null"):
+			return v, t.badValue(nullElement)
+		case text == "":
+			return v, t.badValue("want an element")
+		case t.kind.in(quotedKinds):
+			return v, t.badValue("it must stand in single quotes")
+		}
 	}
 	v, p.buf, err = appendParsed(p.buf, t.kind, text)
 	return v, err

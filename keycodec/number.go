@@ -20,11 +20,14 @@ const (
 	scaleLen    = 4
 )
 
+// "Varint" here is CQL's type, an integer of any size in big-endian two's complement, and not
+// the LEB128 of encoding/binary. A decimal is a 4-byte scale and then a varint, the unscaled value.
+
 // digitBuffer holds the digits of any int64.
 type digitBuffer [20]byte
 
-// numberFlaw returns what is wrong with the varint that follows skip bytes of b, or "".
-func numberFlaw(b []byte, skip int) string {
+// numberProblem returns what is wrong with the varint that follows skip bytes of b, or "".
+func numberProblem(b []byte, skip int) string {
 	switch {
 	case len(b) <= skip:
 		return "wrong length"
@@ -36,6 +39,7 @@ func numberFlaw(b []byte, skip int) string {
 	return ""
 }
 
+// isPadded reports whether the first byte of a varint only repeats the sign of the second.
 func isPadded(varint []byte) bool {
 	return len(varint) > 1 && int8(varint[0]) == int8(varint[1])>>7
 }

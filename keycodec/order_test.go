@@ -71,7 +71,8 @@ func TestComponentsSortAsValues(t *testing.T) {
 			c := clusteredBy(Column{Kind: k, Descending: descending})
 			x := clusteringKey(c, a)
 			y := clusteringKey(c, b)
-			if bytes.Compare(x, y) != directed(want, descending) || want != 0 && bytes.HasPrefix(x, y) {
+			isPrefix := want != 0 && bytes.HasPrefix(x, y)
+			if bytes.Compare(x, y) != directed(want, descending) || isPrefix {
 				t.Fatalf("descending=%v: %q and %q compare %d, but encode as %x and %x", descending, a, b, want, x, y)
 			}
 		}

@@ -47,12 +47,12 @@ func parse(buf []byte, k Kind, text string) (Value, []byte, error) {
 	s := scanner{text: text}
 	switch k {
 	case KindASCII, KindText:
-		return checkedTail(k, append(buf, text...), len(buf))
+		return checkedSuffix(k, append(buf, text...), len(buf))
 	case KindBlob:
 		s.expect("0")
 		s.expect("xX")
 		if b, err := hex.AppendDecode(buf, []byte(s.text)); err == nil && !s.failed {
-			return checkedTail(k, b, len(buf))
+			return checkedSuffix(k, b, len(buf))
 		}
 	case KindBoolean:
 		switch text {
@@ -68,19 +68,22 @@ func parse(buf []byte, k Kind, text string) (Value, []byte, error) {
 		n, err := strconv.ParseUint(strings.TrimPrefix(text, "+"), 10, 64)
 		return parsedWord(buf, k, n, err)
 	case KindVarint, KindDecimal:
-		return parseExact(buf, k, text)
+		return parseVarintOrDecimal(buf, k, text)
 	case KindFloat, KindDouble:
 		return parseFloat(buf, k, text)
 	case KindTimestamp, KindInstant:
-		if sec, nsec := s.moment(); s.done() {
-			return appendMoment(buf, k, sec, nsec)
+		sec, nsec := s.dateTime()
+		if s.done() {
+			return appendDateTime(buf, k, sec, nsec)
 		}
 	case KindDate:
-		if days := s.date(); s.done() {
+		days := s.date()
+		if s.done() {
 			return checked(dateOf(days), buf)
 		}
 	case KindTime:
-		if sec, nsec := s.clock(); s.done() {
+		sec, nsec := s.clock()
+		if s.done() {
 			return FromWord(k, uint64(sec*1e9+nsec)), buf, nil
 		}
 	case KindUUID, KindTimeUUID:
@@ -133,9 +136,10 @@ func parseNumeral(text string) (n numeral, ok bool) {
 	return n, s.done()
 }
 
-func parseExact(buf []byte, k Kind, text string) (Value, []byte, error) {
+func parseVarintOrDecimal(buf []byte, k Kind, text string) (Value, []byte, error) {
 	n, ok := parseNumeral(text)
-	if !ok || k == KindVarint && !n.integer {
+	fractionalVarint := k == KindVarint && !n.integer
+	if !ok || fractionalVarint {
 		return Value{}, buf, badValue(k, badSyntax)
 	}
 	var small digitBuffer
@@ -151,7 +155,9 @@ func parseExact(buf []byte, k Kind, text string) (Value, []byte, error) {
 	if k == KindDecimal {
 		buf = binary.BigEndian.AppendUint32(buf, uint32(scale))
 	}
-	return checkedTail(k, appendVarintOfDigits(buf, n.negative, append(digits, n.fraction...), 0), start)
+	digits = append(digits, n.fraction...)
+	buf = appendVarintOfDigits(buf, n.negative, digits, 0)
+	return checkedSuffix(k, buf, start)
 }
 
 func parseFloat(buf []byte, k Kind, text string) (Value, []byte, error) {

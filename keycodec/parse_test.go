@@ -67,8 +67,8 @@ func TestParseRefuses(t *testing.T) {
 func TestCalendarAgreesWithPackageTime(t *testing.T) {
 	check(t, func(t *rapid.T) {
 		sec := rapid.Int64Range(-62167219200, 253402300799).Draw(t, "seconds") // the years 0 to 9999
-		moment := time.Unix(sec, rapid.Int64Range(0, 1e9-1).Draw(t, "nanoseconds")).UTC()
-		if got, want := must(Instant.ValueOf(moment)).String(), moment.Format(time.RFC3339Nano); got != want {
+		when := time.Unix(sec, rapid.Int64Range(0, 1e9-1).Draw(t, "nanoseconds")).UTC()
+		if got, want := must(Instant.ValueOf(when)).String(), when.Format(time.RFC3339Nano); got != want {
 			t.Fatalf("got %s, want %s", got, want)
 		}
 	})

@@ -34,13 +34,14 @@ func NewRing(nodes map[string][]Token) (*Ring, error) {
 			return nil, fmt.Errorf("%w: node %.100q: a node needs a name and a token", ErrBadValue, node)
 		}
 		for _, t := range nodes[node] {
-			arcs = append(arcs, arc{t, node})
+			arcs = append(arcs, arc{end: t, node: node})
 		}
 	}
 	if len(arcs) == 0 {
 		return nil, fmt.Errorf("%w: a ring needs a node", ErrBadValue)
 	}
 	slices.SortStableFunc(arcs, func(a, b arc) int { return cmp.Compare(a.end, b.end) })
+	// Merge neighbouring arcs of one node, by keeping only the last.
 	r := new(Ring)
 	for i, a := range arcs {
 		next := arcs[(i+1)%len(arcs)]
@@ -98,13 +99,14 @@ func (r *Ring) Ranges(node string) []TokenRange {
 	arcs := r.all()
 	for i, a := range arcs {
 		if a.node == node {
-			ranges = append(ranges, TokenRange{arcs[(i+len(arcs)-1)%len(arcs)].end, a.end})
+			previous := arcs[(i+len(arcs)-1)%len(arcs)]
+			ranges = append(ranges, TokenRange{From: previous.end, To: a.end})
 		}
 	}
 	return ranges
 }
 
-// A Move is a range that changes hands.
+// A Move is a token range whose owner changes.
 type Move struct {
 	Range          TokenRange // the tokens that move
 	Source, Target string     // their owners before and after
@@ -130,7 +132,8 @@ func (r *Ring) Moves(next *Ring) []Move {
 	var moves []Move
 	for i, end := range ends {
 		if source, target := r.Owner(end), next.Owner(end); source != target {
-			moves = append(moves, Move{TokenRange{ends[(i+len(ends)-1)%len(ends)], end}, source, target})
+			from := ends[(i+len(ends)-1)%len(ends)]
+			moves = append(moves, Move{Range: TokenRange{From: from, To: end}, Source: source, Target: target})
 		}
 	}
 	return moves

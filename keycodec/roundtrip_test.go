@@ -19,7 +19,10 @@ type failer interface {
 // checkValue takes a valid value through text and through a Go value.
 func checkValue(t failer, v Value) {
 	t.Helper()
-	same := func(w Value) bool { return identical(v, w) || math.IsNaN(v.Float64()) && math.IsNaN(w.Float64()) }
+	same := func(w Value) bool {
+		bothNaN := math.IsNaN(v.Float64()) && math.IsNaN(w.Float64())
+		return identical(v, w) || bothNaN
+	}
 	if got, err := typeOf(v.Kind()).Parse(v.String()); err != nil || !same(got) {
 		t.Fatalf("Parse(%v, %.60q) = %.60q, %v", v.Kind(), v, got, err)
 	}

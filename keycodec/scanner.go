@@ -49,11 +49,11 @@ func (s *scanner) digits() string {
 	return digits
 }
 
-// number consumes a number of shortest to longest digits that is at most limit.
-func (s *scanner) number(shortest, longest int, limit int64) int64 {
+// number consumes a number of minLen to maxLen digits that is at most limit.
+func (s *scanner) number(minLen, maxLen int, limit int64) int64 {
 	digits := s.digits()
 	n, err := strconv.ParseInt(digits, 10, 64)
-	s.require(err == nil && len(digits) >= shortest && len(digits) <= longest && n <= limit)
+	s.require(err == nil && len(digits) >= minLen && len(digits) <= maxLen && n <= limit)
 	return n
 }
 
@@ -61,13 +61,13 @@ const spaces = " \t\r\n"
 
 func (s *scanner) skipSpace() { s.text = strings.TrimLeft(s.text, spaces) }
 
-// acceptMark and expectMark are accept and expect after any spaces.
-func (s *scanner) acceptMark(set string) bool {
+// acceptPunct and expectPunct are accept and expect after any spaces.
+func (s *scanner) acceptPunct(set string) bool {
 	s.skipSpace()
 	return s.accept(set)
 }
 
-func (s *scanner) expectMark(set string) { s.require(s.acceptMark(set)) }
+func (s *scanner) expectPunct(set string) { s.require(s.acceptPunct(set)) }
 
 // word consumes any spaces, and then all up to the next space or one of marks.
 func (s *scanner) word(marks string) string {
@@ -89,7 +89,8 @@ func (s *scanner) quoted() string {
 		if s.failed {
 			return ""
 		}
-		if n += i; !strings.HasPrefix(s.text[n:], "''") {
+		n += i
+		if !strings.HasPrefix(s.text[n:], "''") {
 			text := s.text[:n]
 			s.text = s.text[n+1:]
 			return strings.ReplaceAll(text, "''", "'")

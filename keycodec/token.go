@@ -9,7 +9,7 @@ import (
 	"github.com/ringstone/ringstone/internal/base/keyframe"
 )
 
-// A Token is a place on the ring: the hash of a routing key, and the first
+// A Token is a position on the ring: the hash of a routing key, and the first
 // thing that keys sort by.
 type Token int64
 
@@ -29,7 +29,7 @@ func TokenOf(values ...Value) (Token, error) {
 	order := make([]int, len(values))
 	for i, v := range values {
 		var err error
-		if size, err = admit(size, v.kind, v); err != nil {
+		if size, err = checkKeyValue(size, v.kind, v); err != nil {
 			return 0, fmt.Errorf("value %d: %w", i+1, err)
 		}
 		order[i] = i
@@ -48,6 +48,7 @@ type TokenRange struct{ From, To Token }
 
 // Contains reports whether t is in r.
 func (r TokenRange) Contains(t Token) bool {
+	// Unsigned distances from the first token of the range handle the wraparound.
 	return uint64(t-r.From-1) <= uint64(r.To-r.From-1)
 }
 
@@ -64,13 +65,13 @@ func SplitRing(n int) []TokenRange {
 			offset, _ := bits.Div64(uint64(i+1), 0, uint64(len(ranges)))
 			to += Token(offset)
 		}
-		ranges[i] = TokenRange{from, to}
+		ranges[i] = TokenRange{From: from, To: to}
 		from = to
 	}
 	return ranges
 }
 
-// framingLen is what Cassandra adds to the values of a partition key of n columns.
+// framingLen returns the bytes that Cassandra's composite format adds to a partition key of n columns.
 func framingLen(n int) int {
 	if n == 1 {
 		return 0
@@ -79,14 +80,15 @@ func framingLen(n int) int {
 }
 
 // appendRoutingKey appends what is hashed: Cassandra's serialization of the
-// admitted values that order selects.
+// checked values that order selects.
 func appendRoutingKey(dst []byte, values []Value, order []int) []byte {
 	if len(order) == 1 {
 		return appendSerialized(dst, values[order[0]])
 	}
 	for _, i := range order {
 		start := len(dst)
-		dst = appendSerialized(append(dst, 0, 0), values[i])
+		dst = append(dst, 0, 0) // the length, filled in below
+		dst = appendSerialized(dst, values[i])
 		binary.BigEndian.PutUint16(dst[start:], uint16(len(dst)-start-2))
 		dst = append(dst, 0)
 	}

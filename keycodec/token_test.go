@@ -35,7 +35,7 @@ func TestEmptyRoutingValueHasMinToken(t *testing.T) {
 func TestEveryNaNHasOneToken(t *testing.T) {
 	for _, k := range []Kind{KindFloat, KindDouble} {
 		want := must(TokenOf(parsed(k, "NaN")))
-		for _, nan := range []Value{must(typeOf(k).ValueOf(math.NaN())), FromWord(k, traits[k].span)} {
+		for _, nan := range []Value{must(typeOf(k).ValueOf(math.NaN())), FromWord(k, traits[k].maxRank)} {
 			if got := must(TokenOf(nan)); got != want {
 				t.Errorf("%v %#x has token %d, want %d", k, nan.Word(), got, want)
 			}
@@ -65,7 +65,8 @@ func TestSplitRingCoversTheRingEvenly(t *testing.T) {
 			// Both sides are a size less one, so that the whole ring fits a uint64.
 			size := uint64(r.To - r.From - 1)
 			fair := math.MaxUint64 / uint64(count)
-			if r.From != from || size != fair && size != fair-1 {
+			unfair := size != fair && size != fair-1
+			if r.From != from || unfair {
 				t.Fatalf("SplitRing(%d) has %v after %d", n, r, from)
 			}
 			from = r.To

@@ -56,7 +56,7 @@ func ParseType(name string) (Type, error) {
 	if err != nil {
 		return "", err
 	}
-	return tree.spell(), nil
+	return tree.canonicalName(), nil
 }
 
 // Kind returns the kind of t's values, or KindNull if t is not a type as
@@ -73,7 +73,7 @@ func (t Type) Kind() Kind {
 // "" for any other type.
 func (t Type) Elem() Type {
 	if tree, _ := t.tree(); len(tree.parts) > 0 {
-		return tree.parts[len(tree.parts)-1].spell()
+		return tree.parts[len(tree.parts)-1].canonicalName()
 	}
 	return ""
 }
@@ -81,7 +81,7 @@ func (t Type) Elem() Type {
 // Key returns the type of a map's keys, and "" for any other type.
 func (t Type) Key() Type {
 	if tree, _ := t.tree(); tree.kind == KindMap {
-		return tree.parts[0].spell()
+		return tree.parts[0].canonicalName()
 	}
 	return ""
 }
@@ -105,7 +105,7 @@ func (t Type) scalarKind() Kind {
 	return KindNull
 }
 
-// A typeTree is a Type taken apart.
+// A typeTree is a parsed Type.
 type typeTree struct {
 	kind            Kind
 	frozen, counter bool
@@ -114,10 +114,10 @@ type typeTree struct {
 	parts []typeTree
 }
 
-// tree takes t apart. With an error it returns the zero tree.
+// tree parses t. With an error it returns the zero tree.
 func (t Type) tree() (typeTree, error) {
 	tree, err := parseTree(string(t))
-	if err == nil && tree.spell() != t {
+	if err == nil && tree.canonicalName() != t {
 		return typeTree{}, fmt.Errorf("%w: type %.64q is not as ParseType spells it", ErrBadValue, t)
 	}
 	return tree, err
@@ -126,7 +126,7 @@ func (t Type) tree() (typeTree, error) {
 // part returns the type of element i, where a map's keys and values alternate.
 func (t *typeTree) part(i int) *typeTree { return &t.parts[i%len(t.parts)] }
 
-func (t *typeTree) spell() Type {
+func (t *typeTree) canonicalName() Type {
 	var short [64]byte
 	return Type(t.appendName(short[:0]))
 }
@@ -140,7 +140,8 @@ func (t *typeTree) appendName(dst []byte) []byte {
 	}
 	dst = append(dst, traits[t.kind].typ...)
 	for i := range t.parts {
-		dst = t.parts[i].appendName(append(dst, [...]string{"<", ", "}[i]...))
+		dst = append(dst, [...]string{"<", ", "}[i]...)
+		dst = t.parts[i].appendName(dst)
 	}
 	if len(t.parts) > 0 {
 		dst = append(dst, '>')
@@ -172,9 +173,9 @@ func (s *scanner) typeTree(depth int, frozen bool) (typeTree, error) {
 	if name != "frozen" {
 		return s.namedTree(name, depth, frozen)
 	}
-	s.expectMark("<")
+	s.expectPunct("<")
 	tree, err := s.namedTree(s.word("<>,"), depth, true)
-	s.expectMark(">")
+	s.expectPunct(">")
 	if err == nil && !tree.kind.IsCollection() {
 		err = errors.New("only a list, set or map can be frozen")
 	}
@@ -209,11 +210,11 @@ func (s *scanner) namedTree(name string, depth int, frozen bool) (tree typeTree,
 		return tree, fmt.Errorf("a %s within a collection must be frozen", name)
 	}
 	for i := range tree.parts {
-		s.expectMark([...]string{"<", ","}[i])
+		s.expectPunct([...]string{"<", ","}[i])
 		if tree.parts[i], err = s.typeTree(depth+1, frozen); err != nil {
 			return tree, err
 		}
 	}
-	s.expectMark(">")
+	s.expectPunct(">")
 	return tree, nil
 }

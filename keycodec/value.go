@@ -9,14 +9,14 @@ import (
 
 // A Value is one value of one [Kind]. The zero Value is null.
 //
-// A Value refers to its bytes and does not own them: it is good for as long
-// as they stay unchanged. Use [Value.Clone] to keep one whose bytes are lent.
+// A Value refers to its bytes and does not own them: it is valid for as long
+// as they stay unchanged. Use [Value.Clone] to keep one whose buffer will be reused.
 //
 // Two Values are == if they have the same kind and physical form. [Compare]
 // says whether they are the same key, as the decimals 1.0 and 1.00 are.
 type Value struct {
-	held string // see hold
-	n    uint64
+	data string // the bytes, of a kind that is not a word; see unsafe.go
+	n    uint64 // the word, of a kind that is one
 	kind Kind
 }
 
@@ -26,7 +26,7 @@ func FromWord(k Kind, w uint64) Value { return Value{kind: k, n: w} }
 
 // FromBytes returns the value of kind k whose physical form is b. It neither
 // copies nor checks b; see [Value.Check].
-func FromBytes(k Kind, b []byte) Value { return Value{kind: k, held: hold(b)} }
+func FromBytes(k Kind, b []byte) Value { return Value{kind: k, data: bytesToString(b)} }
 
 // tail returns the value whose bytes are buf[start:].
 func tail(k Kind, buf []byte, start int) Value { return FromBytes(k, buf[start:]) }
@@ -45,11 +45,11 @@ func (v Value) Word() uint64 { return v.n }
 // Bytes returns the physical form of a value that is not a word, and
 // otherwise nil. It may be nil for an empty value too. The bytes are not a
 // copy and must not be changed.
-func (v Value) Bytes() []byte { return release(v.held) }
+func (v Value) Bytes() []byte { return stringToBytes(v.data) }
 
 // Clone returns v with bytes of its own.
 func (v Value) Clone() Value {
-	v.held = hold(bytes.Clone(v.Bytes()))
+	v.data = bytesToString(bytes.Clone(v.Bytes()))
 	return v
 }
 
@@ -115,7 +115,7 @@ func (v Value) Time() time.Time {
 //	list, set                         []any
 //	map                               [][2]any: each key with its value, in order
 func (v Value) Any() any {
-	if v.flaw() != "" {
+	if v.problem() != "" {
 		return nil
 	}
 	switch v.kind {
