@@ -16,26 +16,27 @@ type Access struct {
 	slots    []slot
 	pointers []int // the slots of pointer fields
 
-	buf     []byte // holds the bytes of the last Get
+	buf []byte // holds the bytes of the last Get
+	// strings and blobs are the copies that the Set in progress has yet to make.
 	strings []pending[string]
 	blobs   []pending[[]byte]
 }
 
-// A slot is one field, ready for use without reflection.
+// A slot is one field, resolved once so that each row can be read or written without reflection.
 type slot struct {
 	// target points to the field, as a pointer to its shape's base type, or is
-	// its *collection or *marshaled. For a pointer field it stands for standIn,
-	// which is copied from and to the pointee.
+	// its *collection or *marshaled. For a pointer field it points to scratch,
+	// which Get copies from the pointee and Set copies to a new one.
 	target any
 	kind   keycodec.Kind
 
 	// nullable says that the zero value, if the column cannot hold it, means null.
 	nullable bool
-	// The integers from min to max are their own word.
+	// An integer from min to max is already a valid word of kind, and needs no conversion.
 	min, max int64
 
 	field            reflect.Value
-	pointer, standIn reflect.Value // valid only for a pointer field
+	pointer, scratch reflect.Value // valid only for a pointer field
 
 	name string // empty within a collection
 	key  bool
@@ -49,7 +50,8 @@ func NewAccess(s *Struct, ptr any, columns []schema.Column) *Access {
 	root := reflect.ValueOf(ptr).Elem()
 	for i, src := range s.sources {
 		key := s.Fields[i].Role.isKey()
-		a.add(slot{name: src.name, key: key, nullable: !key}, root.FieldByIndex(src.index), columns[i].Type, s.ruleFor(i, columns[i]))
+		field := root.FieldByIndex(src.index)
+		a.add(slot{name: src.name, key: key, nullable: !key}, field, columns[i].Type, s.ruleFor(i, columns[i]))
 	}
 	return a
 }
@@ -64,24 +66,25 @@ func (a *Access) add(s slot, field reflect.Value, column keycodec.Type, r rule) 
 	s.min, s.max = wordRange(s.kind)
 	if field.Kind() == reflect.Pointer {
 		s.pointer = field
-		s.standIn = reflect.New(field.Type().Elem()).Elem()
+		s.scratch = reflect.New(field.Type().Elem()).Elem()
 		s.nullable = false
-		field = s.standIn
+		field = s.scratch
 		a.pointers = append(a.pointers, len(a.slots))
 	}
 	if m := r.marshalerFor(field.Type(), column); m != nil {
-		s.target = &marshaled{m, field}
+		s.target = &marshaled{marshaler: m, field: field}
 	} else if s.kind.IsCollection() {
 		s.target = newCollection(field, column, r)
 	} else {
-		s.target = field.Addr().Convert(reflect.PointerTo(shapeOf(field.Type()).base)).Interface()
+		base := shapeOf(field.Type()).base
+		s.target = field.Addr().Convert(reflect.PointerTo(base)).Interface()
 	}
 	a.slots = append(a.slots, s)
 }
 
 // wordRange returns the int64s that are valid words of an integer kind. For
 // any other kind the range is empty.
-func wordRange(k keycodec.Kind) (lowest, highest int64) {
+func wordRange(k keycodec.Kind) (minWord, maxWord int64) {
 	switch k {
 	case keycodec.KindTinyint:
 		return math.MinInt8, math.MaxInt8
@@ -99,7 +102,7 @@ func wordRange(k keycodec.Kind) (lowest, highest int64) {
 	return 0, -1
 }
 
-// isText reports whether a string holds the very bytes of a value of kind k.
+// isText reports whether a string holds a value of kind k byte for byte, with no parsing.
 func isText(k keycodec.Kind) bool {
 	return k == keycodec.KindText || k == keycodec.KindASCII || k == keycodec.KindBlob
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // accessTo binds *ptr to columns of the types it asks for, and returns room for a row.
-func accessTo[T any](t *testing.T, ptr *T) (*Access, []keycodec.Value) {
+func accessTo[T any](t testing.TB, ptr *T) (*Access, []keycodec.Value) {
 	t.Helper()
 	s, err := Describe(reflect.TypeFor[T]())
 	if err != nil {
@@ -32,7 +32,7 @@ func columnsOf(s *Struct) (columns []schema.Column) {
 }
 
 // rowOf returns the values of v, in memory that nothing else uses.
-func rowOf[T any](t *testing.T, v T) []keycodec.Value {
+func rowOf[T any](t testing.TB, v T) []keycodec.Value {
 	t.Helper()
 	a, values := accessTo(t, &v)
 	if err := a.Get(values); err != nil {
@@ -129,7 +129,7 @@ func TestSetRefusesWrongAndMalformedValues(t *testing.T) {
 	}
 }
 
-// references has a field of every kind that holds or lends memory.
+// references has a field of every kind that refers to memory.
 type references struct {
 	origin
 	Text        string
@@ -165,7 +165,7 @@ func TestSetSharesNoMemory(t *testing.T) {
 	}
 }
 
-func TestSetTakesTheValuesThatGetLent(t *testing.T) {
+func TestSetTakesValuesThatShareTheStructsMemory(t *testing.T) {
 	r := referencesOf('a')
 	a, values := accessTo(t, &r)
 	if err := errors.Join(a.Get(values), a.Set(values)); err != nil || !reflect.DeepEqual(r, referencesOf('a')) {

@@ -34,7 +34,7 @@ func (s *Struct) Converter(i int, column schema.Column) Converter {
 // Marshals reports whether c can change any value.
 func (c Converter) Marshals() bool { return c.rule == byMethods }
 
-// Key returns what stands for a key's value, for [keycodec.AppendValue] to take. That is
+// Key returns the value to pass to [keycodec.AppendValue] for a key column. That is
 // given itself unless it is marshaled.
 func (c Converter) Key(given any) (any, error) {
 	m, v, err := c.resolve(copyScalar(given))
@@ -50,7 +50,7 @@ func (c Converter) Bound(given any) (any, error) {
 	if m == nil {
 		return given, err
 	}
-	return m.form(v)
+	return m.marshal(v)
 }
 
 // copyScalar returns a copy of a number, string or byte slice, or of the one that given
@@ -104,13 +104,24 @@ func (c Converter) resolve(v reflect.Value) (*marshaler, reflect.Value, error) {
 // sameKind reports whether a value of type from can stand for one of type to, as an
 // untyped constant or a literal of the underlying type can.
 func sameKind(from, to reflect.Type) bool {
-	return from.ConvertibleTo(to) && (from.Kind() == to.Kind() || isNumber(from) && isNumber(to))
+	bothNumbers := isNumber(from) && isNumber(to)
+	return from.ConvertibleTo(to) && (from.Kind() == to.Kind() || bothNumbers)
 }
 
 // sameNumber reports whether converting v kept its value.
 func sameNumber(v, converted reflect.Value) bool {
-	isNegative := func(n reflect.Value) bool { return n.CanInt() && n.Int() < 0 || n.CanFloat() && n.Float() < 0 }
-	return v.Kind() == converted.Kind() || converted.Convert(v.Type()).Equal(v) && isNegative(v) == isNegative(converted)
+	if v.Kind() == converted.Kind() {
+		return true
+	}
+	roundTrips := converted.Convert(v.Type()).Equal(v)
+	return roundTrips && isNegative(v) == isNegative(converted)
+}
+
+func isNegative(n reflect.Value) bool {
+	if n.CanInt() {
+		return n.Int() < 0
+	}
+	return n.CanFloat() && n.Float() < 0
 }
 
 // ValueOf is [keycodec.Type.ValueOf] for a column outside the key.
@@ -140,7 +151,8 @@ func (c Converter) marshal(given reflect.Value, nested bool) (keycodec.Value, er
 		return m.encode(converted, c.column.Kind())
 	}
 	elements, ok := elementsOf(v, c.column.Kind())
-	if !ok || len(elements) == 0 && !nested {
+	emptyAtTop := len(elements) == 0 && !nested
+	if !ok || emptyAtTop {
 		return c.column.ValueOf(given.Interface())
 	}
 	return c.collect(elements, v.Kind() == reflect.Map)
@@ -176,10 +188,10 @@ func elementsOf(v reflect.Value, k keycodec.Kind) (elements []reflect.Value, ok 
 // collect converts and gathers the elements of a collection.
 func (c Converter) collect(elements []reflect.Value, fromMap bool) (keycodec.Value, error) {
 	var parts []Converter
-	for i, column := range columnParts(c.column) {
+	for i, column := range columnElementTypes(c.column) {
 		part := Converter{column: column, rule: c.rule}
 		if c.field != nil {
-			part.field = goParts(pointee(c.field))[i]
+			part.field = goElementTypes(pointee(c.field))[i]
 		}
 		parts = append(parts, part)
 	}

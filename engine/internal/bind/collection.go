@@ -12,9 +12,9 @@ func isSet(t reflect.Type) bool {
 	return t.Kind() == reflect.Map && t.Elem().Kind() == reflect.Struct && t.Elem().NumField() == 0
 }
 
-// goParts returns the type of a slice's or set's elements, or those of a map's
+// goElementTypes returns the type of a slice's or set's elements, or those of a map's
 // keys and values. Any other type has none.
-func goParts(t reflect.Type) []reflect.Type {
+func goElementTypes(t reflect.Type) []reflect.Type {
 	switch {
 	case t.Kind() == reflect.Slice:
 		return []reflect.Type{t.Elem()}
@@ -26,16 +26,16 @@ func goParts(t reflect.Type) []reflect.Type {
 	return nil
 }
 
-// columnParts is goParts for a collection's type.
-func columnParts(column keycodec.Type) []keycodec.Type {
+// columnElementTypes is goElementTypes for a collection's type.
+func columnElementTypes(column keycodec.Type) []keycodec.Type {
 	if key := column.Key(); key != "" {
 		return []keycodec.Type{key, column.Elem()}
 	}
 	return []keycodec.Type{column.Elem()}
 }
 
-// A collection is a slice or map, ready for use. Each of its entries, an element
-// or a key with its value, moves as a struct of one or two fields would.
+// A collection is the target of a slot whose field is a slice or map. Each entry, an element
+// or a key with its value, is converted as a struct of one or two fields would be.
 type collection struct {
 	field  reflect.Value
 	column keycodec.Type
@@ -46,8 +46,8 @@ type collection struct {
 
 func newCollection(field reflect.Value, column keycodec.Type, r rule) *collection {
 	c := &collection{field: field, column: column, entry: new(Access)}
-	columns := columnParts(column)
-	for i, t := range goParts(field.Type()) {
+	columns := columnElementTypes(column)
+	for i, t := range goElementTypes(field.Type()) {
 		c.parts = append(c.parts, reflect.New(t).Elem())
 		c.entry.add(slot{}, c.parts[i], columns[i], r)
 	}
@@ -59,7 +59,7 @@ func newCollection(field reflect.Value, column keycodec.Type, r rule) *collectio
 func (c *collection) get() (keycodec.Value, error) {
 	n := c.field.Len()
 	elements := make([]keycodec.Value, 0, n*len(c.parts))
-	buf := []byte(nil)
+	var buf []byte
 	var it *reflect.MapIter
 	if c.field.Kind() == reflect.Map {
 		it = c.field.MapRange()
@@ -73,13 +73,16 @@ func (c *collection) get() (keycodec.Value, error) {
 				c.parts[1].SetIterValue(it)
 			}
 		}
-		if err := c.entry.Get(c.values); err != nil && it != nil {
-			return keycodec.Value{}, fmt.Errorf("key %.64q: %w", fmt.Sprint(c.parts[0]), err)
-		} else if err != nil {
+		if err := c.entry.Get(c.values); err != nil {
+			if it != nil {
+				return keycodec.Value{}, fmt.Errorf("key %.64q: %w", fmt.Sprint(c.parts[0]), err)
+			}
 			return keycodec.Value{}, fmt.Errorf("element %d: %w", i+1, err)
 		}
 		for _, v := range c.values {
-			if start := len(buf); len(v.Bytes()) > 0 { // which are only lent
+			if len(v.Bytes()) > 0 {
+				// Copy the bytes, which are valid only until the next Get.
+				start := len(buf)
 				buf = append(buf, v.Bytes()...)
 				v = keycodec.FromBytes(v.Kind(), buf[start:])
 			}
@@ -92,11 +95,12 @@ func (c *collection) get() (keycodec.Value, error) {
 	return c.column.Collect(elements)
 }
 
-// collectMap gathers the keys and values of a Go map. Of two keys that have become equal
-// neither is the later, so it refuses them.
+// collectMap gathers the keys and values of a Go map. It refuses two keys that convert to
+// equal values: a Go map has no order that could say which one wins.
 func collectMap(column keycodec.Type, elements []keycodec.Value) (keycodec.Value, error) {
 	v, err := column.Collect(elements)
-	if entries := len(elements) / 2; err == nil && entries > 1 && count(v) < entries {
+	entries := len(elements) / 2
+	if err == nil && entries > 1 && count(v) < entries {
 		return keycodec.Value{}, fmt.Errorf("%w: two keys of the map are equal as %s", keycodec.ErrBadValue, column.Key())
 	}
 	return v, err

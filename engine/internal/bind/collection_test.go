@@ -39,7 +39,7 @@ func TestCollectionsRoundTrip(t *testing.T) {
 		{map[string]int{"\xff": 1, "": 2}, ",type=map<blob, int>", "map<blob, int>", "{0x: 2, 0xff: 1}"},
 		{[]*big.Int{big.NewInt(1), big.NewInt(-300)}, "", "list<varint>", "[1, -300]"},
 		{[]identity{{1}, {2}}, "", "list<uuid>", "[01000000-0000-0000-0000-000000000000, 02000000-0000-0000-0000-000000000000]"},
-		{map[moment]time.Duration{moment(leapDay): 1}, ",type=map<date,time>", "map<date, time>", "{'2020-02-29': '00:00:00.000000001'}"},
+		{map[namedTime]time.Duration{namedTime(leapDay): 1}, ",type=map<date,time>", "map<date, time>", "{'2020-02-29': '00:00:00.000000001'}"},
 		{[]int{}, ",type=frozen<list<int>>", "frozen<list<int>>", "[]"},
 		{&[]int{1}, "", "list<bigint>", "[1]"},
 		{uint8(7), ",type=counter", "counter", "7"},
@@ -181,7 +181,9 @@ func TestWhichStoredCollectionsAFieldFits(t *testing.T) {
 			t.Fatal(err)
 		}
 		for i, column := range columns {
-			if err := s.Fits(0, schema.Column{Type: column}); (err == nil) != (want[i] == 'y') || err != nil && !errors.Is(err, errs.ErrSchema) {
+			err := s.Fits(0, schema.Column{Type: column})
+			wrongError := err != nil && !errors.Is(err, errs.ErrSchema)
+			if (err == nil) != (want[i] == 'y') || wrongError {
 				t.Errorf("[]int%s on a stored %s: got %v", tag, column, err)
 			}
 		}

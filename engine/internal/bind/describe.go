@@ -115,8 +115,8 @@ func Describe(t reflect.Type) (*Struct, error) {
 const skipAdvice = "tag it `ringstone:\"-\"` to skip it"
 
 // addFields adds the fields of t, which is the row's type or, if index is not empty, one
-// that it embeds. Only the row's own unexported fields are left out unasked: an embedded
-// type's are not in sight of whoever embeds it.
+// that it embeds. The row's own unexported fields are skipped silently. Those of an embedded
+// type are an error, because whoever embeds it may not know that they would be lost.
 func (s *Struct) addFields(t reflect.Type, path string, index []int) error {
 	for f := range t.Fields() {
 		src := source{name: path + "." + f.Name, index: slices.Concat(index, f.Index), typ: f.Type}
@@ -178,20 +178,22 @@ func (src *source) chooseType(field *Field) error {
 	case field.Role.isKey() && src.typ.Kind() == reflect.Pointer && !isIndirect(src.typ):
 		return errors.New("a key is never null, so it cannot be a pointer")
 	}
-	allowed := rule(src.use != neverMarshaled)
-	if field.Role.isKey() && native.Kind().IsCollection() {
+	// allowed decides which column types the field may have, and preferring which it gets by default.
+	allowed := byMethods
+	collectionInKey := field.Role.isKey() && native.Kind().IsCollection()
+	if src.use == neverMarshaled || collectionInKey {
 		allowed = byKind
 	}
 	preferring := allowed
-	if field.Role.isKey() && src.use == asColumnSays {
-		preferring = allowed && keyRule(src.typ)
+	if allowed == byMethods && field.Role.isKey() && src.use == followColumn {
+		preferring = keyRule(src.typ)
 	}
 	switch {
 	case !field.Explicit:
 		field.Type, err = preferring.preferredType(src.typ)
 	case field.Type == anySet && native.Kind().IsCollection() && native.Key() == "":
 		src.anyElements = true
-		element, _ := preferring.preferredName(goParts(pointee(src.typ))[0], 1) // native has one
+		element, _ := preferring.preferredName(goElementTypes(pointee(src.typ))[0], 1) // cannot fail, since native was found
 		field.Type = keycodec.Type("set<" + element + ">")
 	case !allowed.fits(src.typ, field.Type):
 		err = fmt.Errorf("a %v cannot be stored as %s", src.typ, field.Type)
@@ -206,6 +208,7 @@ func (src *source) chooseType(field *Field) error {
 	return nil
 }
 
+// refuse returns an [errs.ErrSchema] that names the field.
 func (src *source) refuse(cause error) error {
 	return fmt.Errorf("field %s: %w: %w", src.name, cause, errs.ErrSchema)
 }

@@ -10,14 +10,16 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// Fits returns a [fault.ErrSchema] unless field i may be bound to a stored column: one
+// Fits returns an [errs.ErrSchema] unless field i may be bound to a stored column: one
 // whose type its type= names or, if it has none, any that a type= could name.
 func (s *Struct) Fits(i int, column schema.Column) error {
-	field, src := &s.Fields[i], &s.sources[i]
+	field := &s.Fields[i]
+	src := &s.sources[i]
 	rule := s.ruleFor(i, column)
 	// A frozen column holds all that the same one unfrozen does.
-	named := column.Type == field.Type || column.Type == "frozen<"+field.Type+">" ||
-		src.anyElements && column.Type.Kind() == keycodec.KindSet
+	sameType := column.Type == field.Type || column.Type == "frozen<"+field.Type+">"
+	matchesAnySet := src.anyElements && column.Type.Kind() == keycodec.KindSet
+	named := sameType || matchesAnySet
 	fitting := rule.fits(src.typ, column.Type)
 	switch {
 	case field.Explicit && !named:
@@ -36,10 +38,11 @@ func (s *Struct) Fits(i int, column schema.Column) error {
 	return nil
 }
 
-// Holds returns a [fault.ErrSchema] if field i, which fits a stored column, has values
+// Holds returns an [errs.ErrSchema] if field i, which fits a stored column, has values
 // that the column cannot hold, and no type= that accepts the risk.
 func (s *Struct) Holds(i int, column schema.Column) error {
-	field, src := &s.Fields[i], &s.sources[i]
+	field := &s.Fields[i]
+	src := &s.sources[i]
 	if field.Explicit && !src.anyElements {
 		return nil
 	}
@@ -50,7 +53,7 @@ func (s *Struct) Holds(i int, column schema.Column) error {
 		field.Name, column.Type, src.typ, column.Type, field.moveAdvice()))
 }
 
-// CanCreate returns a [fault.ErrSchema] unless field i may be bound to a new column.
+// CanCreate returns an [errs.ErrSchema] unless field i may be bound to a new column.
 func (s *Struct) CanCreate(i int) error {
 	if s.sources[i].use == neverMarshaled {
 		return nil
@@ -86,14 +89,16 @@ func (r rule) fits(t reflect.Type, column keycodec.Type) bool {
 }
 
 func (r rule) fitsCollection(t reflect.Type, column keycodec.Type) bool {
-	parts := goParts(t)
-	columns := columnParts(column)
-	if len(parts) != len(columns) || isSet(t) && column.Kind() != keycodec.KindSet {
+	parts := goElementTypes(t)
+	columns := columnElementTypes(column)
+	setInOtherKind := isSet(t) && column.Kind() != keycodec.KindSet
+	if len(parts) != len(columns) || setInOtherKind {
 		return false
 	}
 	// A Go map cannot have []byte keys, so a string stands in.
 	if t.Kind() == reflect.Map && t.Key().Kind() == reflect.String && columns[0] == keycodec.Blob {
-		parts, columns = parts[1:], columns[1:]
+		parts = parts[1:]
+		columns = columns[1:]
 	}
 	return slices.EqualFunc(parts, columns, r.fits)
 }
@@ -104,14 +109,14 @@ func (r rule) holds(t reflect.Type, column keycodec.Type, asSet bool) bool {
 	t = pointee(t)
 	k := column.Kind()
 	if m := r.marshalerFor(t, column); m != nil {
-		return m.gives == nil || byKind.holds(m.gives, column, false)
+		return m.output == nil || byKind.holds(m.output, column, false)
 	}
 	if k.IsCollection() {
 		if t.Kind() == reflect.Slice && k == keycodec.KindSet && !asSet {
 			return false
 		}
 		holdsPart := func(part reflect.Type, column keycodec.Type) bool { return r.holds(part, column, false) }
-		return slices.EqualFunc(goParts(t), columnParts(column), holdsPart)
+		return slices.EqualFunc(goElementTypes(t), columnElementTypes(column), holdsPart)
 	}
 	// Only an integer has a narrower Go type to choose. A time or a string that its column
 	// cannot hold is refused when it is written.
@@ -123,14 +128,14 @@ func (r rule) holds(t reflect.Type, column keycodec.Type, asSet bool) bool {
 // holdsIntegers reports whether t is an integer type whose whole range is that of words of
 // kind k. An int counts as 64 bits, so that a table suits every machine or none.
 func holdsIntegers(k keycodec.Kind, t reflect.Type) bool {
-	lowest, highest := wordRange(k)
+	minWord, maxWord := wordRange(k)
 	switch t.Kind() {
 	case reflect.Int8, reflect.Int16, reflect.Int32:
-		return lowest <= -1<<(t.Bits()-1)
+		return minWord <= -1<<(t.Bits()-1)
 	case reflect.Uint8, reflect.Uint16, reflect.Uint32:
-		return highest >= 1<<t.Bits()-1
+		return maxWord >= 1<<t.Bits()-1
 	case reflect.Int, reflect.Int64:
-		return lowest == math.MinInt64
+		return minWord == math.MinInt64
 	}
 	return false
 }

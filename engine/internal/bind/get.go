@@ -11,7 +11,7 @@ import (
 )
 
 // Get sets values[i] to the valid value of field i, for every field. The bytes
-// are lent until the next Get, and may be the struct's own. Once its buffer has
+// are valid until the next Get, and may be the struct's own. Once its buffer has
 // grown, Get allocates only for numbers beyond an int64, collections and
 // marshaled fields.
 //
@@ -23,13 +23,14 @@ func (a *Access) Get(values []keycodec.Value) error {
 	a.buf = a.buf[:0]
 	values = values[:len(a.slots)]
 	for i := range a.slots {
-		s, v := &a.slots[i], &values[i]
+		s := &a.slots[i]
+		v := &values[i]
 		if s.pointer.IsValid() {
 			if s.pointer.IsNil() {
 				*v = keycodec.Value{}
 				continue
 			}
-			s.standIn.Set(s.pointer.Elem())
+			s.scratch.Set(s.pointer.Elem())
 		}
 		var err error
 		switch p := s.target.(type) {

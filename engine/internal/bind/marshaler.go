@@ -9,22 +9,22 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// A marshaler converts the values of a named type through one pair of its methods. What
-// the first of the pair returns is the value's form. A marshaler is immutable.
+// A marshaler converts the values of a named type through one pair of its methods:
+// Value and Scan, or MarshalText and UnmarshalText. It is immutable.
 type marshaler struct {
 	typ   reflect.Type
 	isSQL bool // the pair is Value and Scan, and not MarshalText and UnmarshalText
-	// gives is the type of the forms, as a key of formKinds, or nil if it is not known.
-	gives reflect.Type
+	// output is the type that Value or MarshalText returns, as a key of kindsForOutput, or nil if it is not known.
+	output reflect.Type
 }
 
 // probe learns the type of what Value returns, which its signature does not say. Zero is
 // often null or not valid, so a second value is tried too.
 func (m *marshaler) probe() reflect.Type {
 	for _, sample := range []reflect.Value{reflect.Zero(m.typ), nonzero(m.typ)} {
-		form, err := m.form(sample)
-		if err == nil && formKinds[reflect.TypeOf(form)] != nil {
-			return reflect.TypeOf(form)
+		out, err := m.marshal(sample)
+		if err == nil && kindsForOutput[reflect.TypeOf(out)] != nil {
+			return reflect.TypeOf(out)
 		}
 	}
 	return nil
@@ -61,38 +61,38 @@ func (m *marshaler) call(method string, run func() error) (err error) {
 	return nil
 }
 
-// form returns the form of v, or nil for null.
-func (m *marshaler) form(v reflect.Value) (form any, err error) {
+// marshal returns what Value or MarshalText makes of v, or nil for null.
+func (m *marshaler) marshal(v reflect.Value) (out any, err error) {
 	receiver := reflect.New(m.typ) // a copy, which a pointer method may change
 	receiver.Elem().Set(v)
 	if !m.isSQL {
 		err = m.call("MarshalText", func() error {
 			text, err := receiver.Interface().(encoding.TextMarshaler).MarshalText()
-			form = string(text)
+			out = string(text)
 			return err
 		})
-		return form, err
+		return out, err
 	}
 	err = m.call("Value", func() (err error) {
-		form, err = receiver.Interface().(driver.Valuer).Value()
+		out, err = receiver.Interface().(driver.Valuer).Value()
 		return err
 	})
-	if b, ok := form.([]byte); ok && b == nil {
-		form = nil // as it is to a driver
+	if b, ok := out.([]byte); ok && b == nil {
+		out = nil // as it is to a driver
 	}
-	return form, err
+	return out, err
 }
 
 // encode returns the value that stands for v in a column of kind k, in memory of its own.
 // It refuses one that the type cannot read back, which would fail every scan that met it.
 func (m *marshaler) encode(v reflect.Value, k keycodec.Kind) (keycodec.Value, error) {
-	form, err := m.form(v)
+	out, err := m.marshal(v)
 	if err != nil {
 		return keycodec.Value{}, err
 	}
-	value, _, err := keycodec.AppendValue(nil, k, form)
+	value, _, err := keycodec.AppendValue(nil, k, out)
 	if err != nil {
-		return keycodec.Value{}, fmt.Errorf("%v marshals to a %T: %w", m.typ, form, err)
+		return keycodec.Value{}, fmt.Errorf("%v marshals to a %T: %w", m.typ, out, err)
 	}
 	value = value.Clone()
 	if _, err := m.decode(value); err != nil {
@@ -101,17 +101,17 @@ func (m *marshaler) encode(v reflect.Value, k keycodec.Kind) (keycodec.Value, er
 	return value, nil
 }
 
-// encodeKey is encode for a key, whose row could never be found if its form varied.
+// encodeKey is encode for a key, whose row could never be found if marshaling were not deterministic.
 func (m *marshaler) encodeKey(v reflect.Value, k keycodec.Kind) (keycodec.Value, error) {
 	value, err := m.encode(v, k)
 	if err != nil {
 		return keycodec.Value{}, err
 	}
-	form, err := m.form(v)
+	out, err := m.marshal(v)
 	if err != nil {
 		return keycodec.Value{}, err
 	}
-	again, _, err := keycodec.AppendValue(nil, k, form)
+	again, _, err := keycodec.AppendValue(nil, k, out)
 	switch {
 	case value.IsNull():
 		return keycodec.Value{}, fmt.Errorf("%w: %v marshals to null", keycodec.ErrBadValue, m.typ)
@@ -164,10 +164,10 @@ func (m *marshaler) scanSource(stored keycodec.Value) any {
 	case keycodec.KindUUID, keycodec.KindTimeUUID, keycodec.KindInet:
 		return stored.String()
 	case keycodec.KindText, keycodec.KindASCII, keycodec.KindBlob:
-		if m.gives == reflect.TypeFor[string]() {
+		if m.output == reflect.TypeFor[string]() {
 			return string(stored.Bytes())
 		}
-		if m.gives != nil {
+		if m.output != nil {
 			return textOf(stored)
 		}
 	}

@@ -25,15 +25,18 @@ const (
 type methodUse uint8
 
 const (
-	asColumnSays methodUse = iota
-	alwaysMarshaled
-	neverMarshaled
+	followColumn    methodUse = iota // no option: the column's Marshaled flag decides
+	alwaysMarshaled                  // the option marshaled
+	neverMarshaled                   // the option raw
 )
 
 // ruleFor returns the rule by which field i is bound to a stored column.
 func (s *Struct) ruleFor(i int, column schema.Column) rule {
 	use := s.sources[i].use
-	return rule(use == alwaysMarshaled || use == asColumnSays && column.Marshaled)
+	if use == followColumn {
+		return rule(column.Marshaled)
+	}
+	return rule(use == alwaysMarshaled)
 }
 
 // scanner is sql.Scanner, without the rest of package sql.
@@ -42,20 +45,20 @@ type scanner interface{ Scan(src any) error }
 // methods is what a named type offers for storing its values.
 type methods struct {
 	sql, text *marshaler // nil unless the type has both halves of the pair
-	// unpaired is an error if the type could write a form that it cannot read.
+	// unpaired is an error if the type could write a value that it cannot read.
 	unpaired error
 }
 
-var knownMethods sync.Map // from reflect.Type to methods
+var methodCache sync.Map // from reflect.Type to methods
 
 // methodsOf returns the methods of t, with either kind of receiver.
 func methodsOf(t reflect.Type) methods {
 	if t.PkgPath() == "" || isNative(t) {
 		return methods{}
 	}
-	known, ok := knownMethods.Load(t)
+	known, ok := methodCache.Load(t)
 	if !ok {
-		known, _ = knownMethods.LoadOrStore(t, findMethods(t))
+		known, _ = methodCache.LoadOrStore(t, findMethods(t))
 	}
 	return known.(methods)
 }
@@ -63,7 +66,8 @@ func methodsOf(t reflect.Type) methods {
 // isNative reports whether t is stored by its kind whatever its methods. Times, addresses,
 // big integers and UUIDs have column types that keep their order, as their text would not.
 func isNative(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct || t.Kind() == reflect.Array || t.PkgPath() == "net" && t.Name() == "IP"
+	isNetIP := t.PkgPath() == "net" && t.Name() == "IP"
+	return t.Kind() == reflect.Struct || t.Kind() == reflect.Array || isNetIP
 }
 
 func findMethods(t reflect.Type) (m methods) {
@@ -72,10 +76,10 @@ func findMethods(t reflect.Type) (m methods) {
 	hasMarshalText := p.Implements(reflect.TypeFor[encoding.TextMarshaler]())
 	if hasValue && p.Implements(reflect.TypeFor[scanner]()) {
 		m.sql = &marshaler{typ: t, isSQL: true}
-		m.sql.gives = m.sql.probe()
+		m.sql.output = m.sql.probe()
 	}
 	if hasMarshalText && p.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) {
-		m.text = &marshaler{typ: t, gives: reflect.TypeFor[string]()}
+		m.text = &marshaler{typ: t, output: reflect.TypeFor[string]()}
 	}
 	switch {
 	case m.sql != nil:
@@ -87,11 +91,11 @@ func findMethods(t reflect.Type) (m methods) {
 	return m
 }
 
-// isNumber counts booleans too.
+// isNumber reports whether t is an integer, floating-point or boolean type.
 func isNumber(t reflect.Type) bool { return reflect.Bool <= t.Kind() && t.Kind() <= reflect.Float64 }
 
-// formKinds has the column kinds that suit each type which a marshaler can give.
-var formKinds = map[reflect.Type][]keycodec.Kind{
+// kindsForOutput has the column kinds that suit each type which a marshaler can give.
+var kindsForOutput = map[reflect.Type][]keycodec.Kind{
 	reflect.TypeFor[string](): {
 		keycodec.KindText, keycodec.KindASCII, keycodec.KindBlob,
 		keycodec.KindDecimal, keycodec.KindUUID, keycodec.KindTimeUUID, keycodec.KindInet,
@@ -112,24 +116,27 @@ func (r rule) marshalerFor(t reflect.Type, column keycodec.Type) *marshaler {
 	k := column.Kind()
 	m := methodsOf(t)
 	for _, pair := range []*marshaler{m.sql, m.text} {
-		if pair != nil && !k.IsCollection() && (pair.gives == nil || slices.Contains(formKinds[pair.gives], k)) {
+		if pair == nil || k.IsCollection() {
+			continue
+		}
+		if pair.output == nil || slices.Contains(kindsForOutput[pair.output], k) {
 			return pair
 		}
 	}
 	return nil
 }
 
-// formOf returns the Go type that decides the preferred column type of t.
-func (r rule) formOf(t reflect.Type) reflect.Type {
+// outputType returns the Go type that decides the preferred column type of t.
+func (r rule) outputType(t reflect.Type) reflect.Type {
 	if r == byKind {
 		return t
 	}
 	m := methodsOf(t)
 	switch {
-	case m.sql != nil && m.sql.gives != nil:
-		return m.sql.gives
+	case m.sql != nil && m.sql.output != nil:
+		return m.sql.output
 	case m.sql == nil && m.text != nil:
-		return m.text.gives
+		return m.text.output
 	case m.sql != nil && shapeOf(t) == nil:
 		return reflect.TypeFor[[]byte]() // a collection's Value gives text or bytes
 	}
@@ -139,27 +146,31 @@ func (r rule) formOf(t reflect.Type) reflect.Type {
 // keyRule returns the rule that gives a key field its preferred type. A number stays one
 // if its methods give text, which would sort in another order.
 func keyRule(t reflect.Type) rule {
-	form := byMethods.formOf(t)
-	return rule(!isNumber(t) || form.Kind() != reflect.String && !isBytes(form))
+	out := byMethods.outputType(t)
+	marshalsToText := out.Kind() == reflect.String || isBytes(out)
+	if isNumber(t) && marshalsToText {
+		return byKind
+	}
+	return byMethods
 }
 
-// leaves calls visit for each type within t that is stored as a single value, with that
+// forEachLeaf calls visit for each type within t that is stored as a single value, with that
 // value's column type. t fits the column by its methods.
-func leaves(t reflect.Type, column keycodec.Type, visit func(reflect.Type, keycodec.Type)) {
+func forEachLeaf(t reflect.Type, column keycodec.Type, visit func(reflect.Type, keycodec.Type)) {
 	t = pointee(t)
 	if !column.Kind().IsCollection() {
 		visit(t, column)
 		return
 	}
-	columns := columnParts(column)
-	for i, part := range goParts(t) {
-		leaves(part, columns[i], visit)
+	columns := columnElementTypes(column)
+	for i, part := range goElementTypes(t) {
+		forEachLeaf(part, columns[i], visit)
 	}
 }
 
 // usesMethods reports whether any part of a t goes through its methods to reach a column.
 func usesMethods(t reflect.Type, column keycodec.Type) (uses bool) {
-	leaves(t, column, func(leaf reflect.Type, column keycodec.Type) {
+	forEachLeaf(t, column, func(leaf reflect.Type, column keycodec.Type) {
 		uses = uses || byMethods.marshalerFor(leaf, column) != nil
 	})
 	return uses
@@ -175,7 +186,7 @@ func (src *source) checkPairs(column keycodec.Type) error {
 		}
 	}
 	note(pointee(src.typ), column)
-	leaves(src.typ, column, note)
+	forEachLeaf(src.typ, column, note)
 	if unpaired == nil {
 		return nil
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// A Side says where a bound lies beside a value of its column. No other value of the
+// A Side says where a bound lies relative to a value of its column. No other value of the
 // column lies between the two.
 type Side int8
 
@@ -100,17 +100,17 @@ func nearestFloat(k keycodec.Kind, exact *big.Float) (keycodec.Value, Side) {
 
 // endOfRange places a bound that is below, or else above, every value of kind k.
 func endOfRange(k keycodec.Kind, below bool) (keycodec.Value, Side) {
-	lowest, highest := wordRange(k)
+	minWord, maxWord := wordRange(k)
 	switch k {
 	case keycodec.KindUint64:
-		highest = -1 // as a word, every bit
+		maxWord = -1 // as a word, every bit
 	case keycodec.KindTimestamp:
-		lowest, highest = math.MinInt64, math.MaxInt64
+		minWord, maxWord = math.MinInt64, math.MaxInt64
 	case keycodec.KindDate:
-		lowest, highest = 0, math.MaxUint32
+		minWord, maxWord = 0, math.MaxUint32
 	}
 	if below {
-		return keycodec.FromWord(k, uint64(lowest)), Below
+		return keycodec.FromWord(k, uint64(minWord)), Below
 	}
-	return keycodec.FromWord(k, uint64(highest)), Above
+	return keycodec.FromWord(k, uint64(maxWord)), Above
 }

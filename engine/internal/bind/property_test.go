@@ -31,7 +31,7 @@ type (
 	}
 	WrapsOpaque  struct{ Opaque }
 	WrapsLabel   struct{ label }
-	WrapsMoment  struct{ moment }
+	WrapsTime    struct{ namedTime }
 	WrapsPrivate struct{ origin }
 	Shadowing    struct {
 		origin
@@ -82,7 +82,7 @@ var samples = [][]any{
 	{0.1, math.SmallestNonzeroFloat64},
 	{time.Duration(-1), time.Hour},
 	{time.Time{}, leapDay.Add(1)},
-	{moment(leapDay)},
+	{namedTime(leapDay)},
 	{[16]byte{}, uuidBytes},
 	{netip.Addr{}, netip.MustParseAddr("::ffff:1.2.3.4"), netip.MustParseAddr("fe80::1%eth0")},
 	{(*big.Int)(nil), big.NewInt(-300), new(big.Int).Lsh(big.NewInt(1), 100)},
@@ -94,7 +94,7 @@ var samples = [][]any{
 	{HalfOpaque{1, 2}},
 	{WrapsOpaque{Opaque{7}}},
 	{WrapsLabel{"a"}},
-	{WrapsMoment{moment(leapDay)}},
+	{WrapsTime{namedTime(leapDay)}},
 	{WrapsPrivate{origin{"a"}}},
 	{Shadowing{origin{"a"}, 2}},
 	{Reversed(""), Reversed("ab")},

@@ -27,10 +27,12 @@ type pending[T any] struct {
 // formatted take their own. A value that its field cannot hold is a
 // [keycodec.ErrBadValue], after which the struct is only partly set.
 func (a *Access) Set(values []keycodec.Value) error {
-	a.strings, a.blobs = a.strings[:0], a.blobs[:0]
+	a.strings = a.strings[:0]
+	a.blobs = a.blobs[:0]
 	values = values[:len(a.slots)]
 	for i := range a.slots {
-		s, v := &a.slots[i], &values[i]
+		s := &a.slots[i]
+		v := &values[i]
 		if v.Kind() != s.kind && !v.IsNull() {
 			return s.wrap(fmt.Errorf("%w: got %v, want %v", keycodec.ErrBadValue, v.Kind(), s.kind))
 		}
@@ -38,14 +40,15 @@ func (a *Access) Set(values []keycodec.Value) error {
 		switch p := s.target.(type) {
 		case *string:
 			if !isText(s.kind) && !v.IsNull() {
-				*p, err = v.String(), v.Check()
+				*p = v.String()
+				err = v.Check()
 			} else if *p != string(v.Bytes()) {
-				a.strings = append(a.strings, pending[string]{p, v.Bytes()})
+				a.strings = append(a.strings, pending[string]{to: p, from: v.Bytes()})
 			}
 		case *[]byte:
 			*p = nil
 			if !v.IsNull() {
-				a.blobs = append(a.blobs, pending[[]byte]{p, v.Bytes()})
+				a.blobs = append(a.blobs, pending[[]byte]{to: p, from: v.Bytes()})
 			}
 		case *bool:
 			*p = v.Bool()
@@ -70,7 +73,8 @@ func (a *Access) Set(values []keycodec.Value) error {
 		case *uint64:
 			err = setInteger(p, v)
 		case *big.Int:
-			*p, err = *bigInteger(v), v.Check()
+			*p = *bigInteger(v)
+			err = v.Check()
 		case *float32:
 			*p = math.Float32frombits(uint32(v.Word()))
 		case *float64:
@@ -81,9 +85,10 @@ func (a *Access) Set(values []keycodec.Value) error {
 				err = v.Check()
 			}
 		case *[16]byte:
-			var id [16]byte // v may be the bytes of *p, lent by Get
+			var id [16]byte // a value from Get may share the bytes of *p
 			copy(id[:], v.Bytes())
-			*p, err = id, v.Check()
+			err = v.Check()
+			*p = id
 		case *netip.Addr:
 			*p, _ = netip.AddrFromSlice(v.Bytes())
 			err = v.Check()
@@ -121,7 +126,8 @@ func copyStrings(copies []pending[string]) {
 	for i, c := range copies {
 		start := all.Len()
 		all.Write(c.from)
-		*c.to, copies[i].from = all.String()[start:], nil
+		*c.to = all.String()[start:]
+		copies[i].from = nil // do not keep the caller's buffer alive
 	}
 }
 
@@ -129,17 +135,20 @@ func copyBlobs(copies []pending[[]byte]) {
 	all := make([]byte, totalLen(copies))
 	for i, c := range copies {
 		n := copy(all, c.from)
-		*c.to, all, copies[i].from = all[:n:n], all[n:], nil
+		*c.to = all[:n:n]
+		all = all[n:]
+		copies[i].from = nil // do not keep the caller's buffer alive
 	}
 }
 
+// setPointer sets a pointer field to nil, or to a new copy of scratch.
 func (s *slot) setPointer(null bool) {
 	if null {
 		s.pointer.SetZero()
 		return
 	}
-	fresh := reflect.New(s.standIn.Type())
-	fresh.Elem().Set(s.standIn)
+	fresh := reflect.New(s.scratch.Type())
+	fresh.Elem().Set(s.scratch)
 	s.pointer.Set(fresh)
 }
 
@@ -147,6 +156,7 @@ type integer interface {
 	int | int8 | int16 | int32 | int64 | uint | uint8 | uint16 | uint32 | uint64
 }
 
+// setInteger stores a value of any integer kind in *p, or fails if T cannot hold it.
 func setInteger[T integer](p *T, v *keycodec.Value) error {
 	word := v.Word()
 	fits := true
@@ -157,7 +167,8 @@ func setInteger[T integer](p *T, v *keycodec.Value) error {
 		}
 		b := v.Bytes()
 		negative = b[0] >= 0x80
-		fits = len(b) <= 8 || len(b) == 9 && b[0] == 0
+		isLargeUint64 := len(b) == 9 && b[0] == 0
+		fits = len(b) <= 8 || isLargeUint64
 		word = uint64(int8(b[0]))
 		for _, c := range b[1:] {
 			word = word<<8 | uint64(c)

@@ -10,7 +10,7 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// A shape is a Go type that binds, together with all types defined as it.
+// A shape is a Go type that can be bound to a column. It also covers every named type with that underlying type.
 type shape struct {
 	base      reflect.Type
 	preferred keycodec.Type
@@ -84,21 +84,22 @@ func (r rule) preferredType(t reflect.Type) (keycodec.Type, error) {
 	return keycodec.ParseType(name)
 }
 
-// deepest ends the search of a type that holds itself. It is over keycodec's
+// maxTypeDepth ends the search of a type that holds itself. It is over keycodec's
 // limit, so that types which are merely too deep get its error.
-const deepest = 64
+const maxTypeDepth = 64
 
 // preferredName spells the preferred type of t, which lies within depth collections.
 func (r rule) preferredName(t reflect.Type, depth int) (name string, ok bool) {
-	if depth > deepest || depth > 0 && t.Kind() == reflect.Pointer && !isIndirect(t) {
+	nestedPointer := depth > 0 && t.Kind() == reflect.Pointer && !isIndirect(t)
+	if depth > maxTypeDepth || nestedPointer {
 		return "", false
 	}
-	if s := shapeOf(r.formOf(pointee(t))); s != nil {
+	if s := shapeOf(r.outputType(pointee(t))); s != nil {
 		return string(s.preferred), !s.indirect || isIndirect(t)
 	}
 	t = pointee(t)
 	var parts []any
-	for _, part := range goParts(t) {
+	for _, part := range goElementTypes(t) {
 		if name, ok = r.preferredName(part, depth+1); !ok {
 			return "", false
 		}

@@ -106,21 +106,23 @@ func (f *parsedTag) apply(option string) error {
 		f.Routing = f.Routing || option == "routing"
 	case option == "desc":
 		f.Descending = true
-	case methodUses[option] != asColumnSays:
-		if f.use != asColumnSays {
+	case methodUses[option] != followColumn:
+		if f.use != followColumn {
 			return errors.New("it can be only one of marshaled and raw")
 		}
 		f.use = methodUses[option]
 	case isType && f.Explicit:
 		return errors.New("type= is given twice")
 	case isType && strings.EqualFold(typeName, string(anySet)):
-		f.Type, f.Explicit = anySet, true
+		f.Type = anySet
+		f.Explicit = true
 	case isType:
 		t, err := keycodec.ParseType(typeName)
 		if err != nil {
 			return err
 		}
-		f.Type, f.Explicit = t, true
+		f.Type = t
+		f.Explicit = true
 	default:
 		return fmt.Errorf("unknown tag option %q", option)
 	}
@@ -129,7 +131,7 @@ func (f *parsedTag) apply(option string) error {
 
 // snakeCase returns a field's default column name. These names are stored, so
 // the rule cannot change: a word begins at a capital that follows a small
-// letter or digit (UserID), and at the last capital of a run if a small letter
+// letter or digit (UserID), and at the last of several capitals if a small letter
 // follows (HTTPServer), unless that is a plural (IDs) or a version (IPv4).
 func snakeCase(name string) string {
 	runes := []rune(name)
@@ -143,8 +145,11 @@ func snakeCase(name string) string {
 	for i, r := range runes {
 		before := at(i - 1)
 		after := at(i + 1)
-		suffix := after == 's' && !unicode.IsLower(at(i+2)) || after == 'v' && unicode.IsDigit(at(i+2))
-		if unicode.IsUpper(r) && before != '_' && (!unicode.IsUpper(before) || unicode.IsLower(after) && !suffix) {
+		plural := after == 's' && !unicode.IsLower(at(i+2))
+		version := after == 'v' && unicode.IsDigit(at(i+2))
+		followsAcronym := unicode.IsLower(after) && !plural && !version
+		beginsWord := !unicode.IsUpper(before) || followsAcronym
+		if unicode.IsUpper(r) && before != '_' && beginsWord {
 			b.WriteByte('_')
 		}
 		b.WriteRune(unicode.ToLower(r))

@@ -69,11 +69,11 @@ func pointerTo(v any) any {
 }
 
 type (
-	label    string
-	payload  []byte
-	level    uint8
-	moment   time.Time
-	identity [16]byte
+	label     string
+	payload   []byte
+	level     uint8
+	namedTime time.Time
+	identity  [16]byte
 )
 
 const (
@@ -112,7 +112,7 @@ var typeTable = []struct {
 	{float32(-0.1), "float", ""},
 	{-0.1, "double", ""},
 	{leapDay, "instant", "timestamp date"},
-	{moment(leapDay), "instant", "timestamp date"},
+	{namedTime(leapDay), "instant", "timestamp date"},
 	{uuidBytes, "uuid", "timeuuid"},
 	{identity(uuidBytes), "uuid", "timeuuid"},
 	{netip.MustParseAddr("::ffff:1.2.3.4"), "inet", ""},
@@ -145,7 +145,7 @@ func TestTypeTable(t *testing.T) {
 			newCell(t, typ, tag).roundTrip(t, sample)
 			stored := newCell(t, typ, tag+",partition").roundTrip(t, sample)
 			// A row is found by a key given as Go values, so the two must agree.
-			if want, err := keycodec.Type(k.String()).ValueOf(sample); typ != reflect.TypeFor[moment]() && (err != nil || keycodec.Compare(stored, want) != 0) {
+			if want, err := keycodec.Type(k.String()).ValueOf(sample); typ != reflect.TypeFor[namedTime]() && (err != nil || keycodec.Compare(stored, want) != 0) {
 				t.Errorf("%v as %v: stored %v, but ValueOf gives %v, %v", typ, k, stored, want, err)
 			}
 			if typ.Kind() != reflect.Pointer {
