@@ -9,7 +9,8 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// accumulator makes one value of many. Its add is lent its value, which may be null.
+// An accumulator computes an aggregate function. The value given to add may be null, and
+// is valid only during the call.
 type accumulator interface {
 	add(keycodec.Value) error
 	result() (keycodec.Value, error)
@@ -21,7 +22,7 @@ type aggregate struct {
 	accumulator
 }
 
-func (a aggregate) see(cursor *engine.Cursor) error {
+func (a aggregate) addRow(cursor *engine.Cursor) error {
 	v, err := a.evaluate(cursor)
 	if err != nil {
 		return err
@@ -47,7 +48,11 @@ func hasAggregate(t syntax.Term) bool {
 
 // countsRows reports whether t is count(*) or count(1).
 func countsRows(t syntax.Term) bool {
-	return t.Text == "count" && t.Items.Len() == 1 && (t.Items.First().Kind == syntax.Star || t.Items.First().Kind == syntax.Integer)
+	if t.Text != "count" || t.Items.Len() != 1 {
+		return false
+	}
+	kind := t.Items.First().Kind
+	return kind == syntax.Star || kind == syntax.Integer
 }
 
 func (c *compiler) aggregate(t syntax.Term) (expression, error) {
@@ -67,9 +72,9 @@ func (c *compiler) aggregate(t syntax.Term) (expression, error) {
 	case "count":
 		return c.aggregated(e, keycodec.Bigint, new(count)), nil
 	case "min":
-		return c.aggregated(e, e.typ, &extreme{wins: -1}), nil
+		return c.aggregated(e, e.typ, &minMax{wins: -1}), nil
 	case "max":
-		return c.aggregated(e, e.typ, &extreme{wins: +1}), nil
+		return c.aggregated(e, e.typ, &minMax{wins: +1}), nil
 	}
 	average := t.Text == "avg"
 	switch kind := e.typ.Kind(); {
@@ -83,12 +88,13 @@ func (c *compiler) aggregate(t syntax.Term) (expression, error) {
 	return e, t.At.Errorf("%s takes a number, not %s", describeTerm(t), e.typ)
 }
 
-// aggregated returns the expression, of the given type, for what a makes of e's values.
+// aggregated registers a to be fed e's value for each row, and returns the expression for its result.
 func (c *compiler) aggregated(e expression, typ keycodec.Type, a accumulator) expression {
-	c.aggregates = append(c.aggregates, aggregate{e, a})
-	return expression{typ, func(*engine.Cursor) (keycodec.Value, error) { return a.result() }}
+	c.aggregates = append(c.aggregates, aggregate{expression: e, accumulator: a})
+	return expression{typ: typ, evaluate: func(*engine.Cursor) (keycodec.Value, error) { return a.result() }}
 }
 
+// count counts the values that are not null.
 type count int64
 
 func (c *count) result() (keycodec.Value, error) { return bigint(int64(*c)), nil }
@@ -100,6 +106,7 @@ func (c *count) add(v keycodec.Value) error {
 	return nil
 }
 
+// first keeps the first value that it is given.
 type first struct {
 	value keycodec.Value
 	seen  bool
@@ -115,14 +122,15 @@ func (f *first) add(v keycodec.Value) error {
 	return nil
 }
 
-type extreme struct {
+// minMax keeps the smallest or the largest value.
+type minMax struct {
 	value keycodec.Value
-	wins  int // how a new extreme compares with the old
+	wins  int // the result of Compare at which a value replaces the one kept: -1 for min, +1 for max
 }
 
-func (e *extreme) result() (keycodec.Value, error) { return e.value, nil }
+func (e *minMax) result() (keycodec.Value, error) { return e.value, nil }
 
-func (e *extreme) add(v keycodec.Value) error {
+func (e *minMax) add(v keycodec.Value) error {
 	if !v.IsNull() && (e.value.IsNull() || keycodec.Compare(v, e.value) == e.wins) {
 		e.value = v.Clone()
 	}

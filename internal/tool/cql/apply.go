@@ -10,8 +10,8 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// applyEdits returns what the edits of one cell, which share a timestamp, make of it. Old is
-// null if one of them writes the whole column.
+// applyEdits returns the value of a cell after edits, which all have one timestamp.
+// The old value is null if one of them writes the whole column.
 func applyEdits(old keycodec.Value, edits []*edit) (keycodec.Value, error) {
 	if len(edits) == 1 && edits[0].isWhole() {
 		return edits[0].value, nil
@@ -33,7 +33,8 @@ func applyEdits(old keycodec.Value, edits []*edit) (keycodec.Value, error) {
 func applyToCounter(old keycodec.Value, edits []*edit) (keycodec.Value, error) {
 	sum := big.NewInt(old.Int64())
 	for _, e := range edits {
-		switch delta := big.NewInt(e.value.Int64()); e.action {
+		delta := big.NewInt(e.value.Int64())
+		switch e.action {
 		case syntax.Add:
 			sum.Add(sum, delta)
 		case syntax.Subtract:
@@ -48,9 +49,9 @@ func applyToCounter(old keycodec.Value, edits []*edit) (keycodec.Value, error) {
 	return bigint(sum.Int64()), nil
 }
 
-// compareTied orders two values of one element by which wins a tie: null, which removes
+// compareTiedValues orders two values of one element by which wins a tie: null, which removes
 // it, and otherwise the greater in bytes.
-func compareTied(a, b keycodec.Value) int {
+func compareTiedValues(a, b keycodec.Value) int {
 	if a.IsNull() || b.IsNull() {
 		return keycodec.Compare(b, a)
 	}
@@ -64,7 +65,8 @@ func appendElements(elements []keycodec.Value, list keycodec.Value) []keycodec.V
 	return elements
 }
 
-// applyToList takes indexes and removals to be of the list before anything was added to it.
+// applyToList returns the elements of a list after edits. As in Cassandra, indexes and
+// removals refer to the list as it was before any append or prepend.
 func applyToList(old keycodec.Value, edits []*edit) ([]keycodec.Value, error) {
 	var front, back, removed []keycodec.Value
 	middle := appendElements(nil, old)
@@ -86,11 +88,14 @@ func applyToList(old keycodec.Value, edits []*edit) ([]keycodec.Value, error) {
 	slices.SortFunc(removed, keycodec.Compare)
 	written := map[int64]keycodec.Value{}
 	for _, e := range edits {
-		if index := e.subscript.Int64(); e.subscript.IsNull() {
+		if e.subscript.IsNull() {
 			continue
-		} else if index >= int64(len(middle)) {
+		}
+		index := e.subscript.Int64()
+		if index >= int64(len(middle)) {
 			return nil, e.at.Errorf("the list has no index %d, since its length is %d", index, len(middle))
-		} else if other, tied := written[index]; !tied || compareTied(e.value, other) > 0 {
+		}
+		if other, tied := written[index]; !tied || compareTiedValues(e.value, other) > 0 {
 			written[index] = e.value
 		}
 	}
@@ -111,7 +116,7 @@ func applyToSorted(old keycodec.Value, edits []*edit) (elements []keycodec.Value
 	// An entry with a null value is a removal. An element of a set is its own value.
 	type entry struct {
 		key, value keycodec.Value
-		age        int
+		age        int // 1 for what is stored, and 0 for an edit, which wins
 	}
 	var entries []entry
 	isMap := edits[0].column.Type.Kind() == keycodec.KindMap
@@ -120,7 +125,7 @@ func applyToSorted(old keycodec.Value, edits []*edit) (elements []keycodec.Value
 			if !isMap && !removal {
 				value = key
 			}
-			entries = append(entries, entry{key, value, age})
+			entries = append(entries, entry{key: key, value: value, age: age})
 		}
 	}
 	add(old, false, 1)
@@ -128,17 +133,20 @@ func applyToSorted(old keycodec.Value, edits []*edit) (elements []keycodec.Value
 		if e.subscript.IsNull() {
 			add(e.value, e.action == syntax.Subtract, 0)
 		} else {
-			entries = append(entries, entry{e.subscript, e.value, 0})
+			entries = append(entries, entry{key: e.subscript, value: e.value})
 		}
 	}
 	slices.SortFunc(entries, func(a, b entry) int {
-		return cmp.Or(keycodec.Compare(a.key, b.key), a.age-b.age, compareTied(b.value, a.value))
+		return cmp.Or(keycodec.Compare(a.key, b.key), a.age-b.age, compareTiedValues(b.value, a.value))
 	})
-	for _, winner := range slices.CompactFunc(entries, func(a, b entry) bool { return keycodec.Compare(a.key, b.key) == 0 }) {
-		if !winner.value.IsNull() && isMap {
-			elements = append(elements, winner.key, winner.value)
-		} else if !winner.value.IsNull() {
-			elements = append(elements, winner.key)
+	winners := slices.CompactFunc(entries, func(a, b entry) bool { return keycodec.Compare(a.key, b.key) == 0 })
+	for _, winner := range winners {
+		if winner.value.IsNull() {
+			continue
+		}
+		elements = append(elements, winner.key)
+		if isMap {
+			elements = append(elements, winner.value)
 		}
 	}
 	return elements

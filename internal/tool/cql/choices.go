@@ -6,7 +6,7 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// choices is tuples of one width. They lie end to end, since IN may list millions.
+// choices is the right side of a relation: tuples of one width, in one flat slice because IN may list millions.
 type choices struct {
 	width  int
 	values []keycodec.Value
@@ -42,7 +42,7 @@ func (c *choices) sortDistinct() {
 	c.values = c.values[:kept*c.width]
 }
 
-// contains searches tuples that are sorted.
+// contains reports whether t is among the tuples, which must be sorted.
 func (c *choices) contains(t tuple) bool {
 	_, found := sort.Find(c.Len(), func(i int) int { return compareTuples(t, c.at(i)) })
 	return found

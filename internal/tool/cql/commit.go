@@ -12,7 +12,7 @@ import (
 
 // commit gathers what a write, or the writes of a batch, will do in one transaction.
 type commit struct {
-	*run
+	*execution
 	tables map[string]*table
 	opened map[*table]*engine.Table[engine.Row]
 	// keys counts the keys that the statements touch.
@@ -20,33 +20,37 @@ type commit struct {
 
 	checks []check
 	edits  []*edit
-	// The steps run in this order. The commit's timestamp is above any that is given, so an
-	// edit builds on the stamped writes. It ties with the plain ones, and must not read them.
-	stamped, reading, plain []step
+	// The steps run in the order of these fields. The commit's own timestamp is above any
+	// USING TIMESTAMP, so an edit must see the timestamped writes. It ties with the plain
+	// writes, so it must not see those.
+	timestamped []step // writes with USING TIMESTAMP
+	reading     []step // edits, which read the cell's old value
+	plain       []step // all other writes
 }
 
-// step is a write to the engine. It may run more than once.
+// step is a write to the engine. It runs again if the transaction is retried.
 type step func(context.Context) error
 
 // add adds a step that reads nothing.
 func (w *write) add(s step) {
-	steps := &w.stamped
-	if w.stamp.timestamp.IsNull() {
+	steps := &w.timestamped
+	if w.using.timestamp.IsNull() {
 		steps = &w.plain
 	}
 	*steps = append(*steps, func(ctx context.Context) error { return w.source.At.Wrap(s(ctx)) })
 }
 
 // write runs a batch, or a statement as a batch of one.
-func (r *run) write(b *syntax.Batch, isBatch bool) error {
+func (r *execution) write(b *syntax.Batch, isBatch bool) error {
 	if b.Using.TTL != nil {
 		return b.Using.TTL.At.Errorf("a batch takes no TTL: give one to each of its statements")
 	}
-	c := &commit{run: r, tables: map[string]*table{}, opened: map[*table]*engine.Table[engine.Row]{}}
+	c := &commit{execution: r, tables: map[string]*table{}, opened: map[*table]*engine.Table[engine.Row]{}}
 	for _, w := range b.Writes {
-		if b.Using.Timestamp != nil && w.Using.Timestamp != nil {
-			return w.Using.Timestamp.At.Errorf("the batch has a timestamp already")
-		} else if b.Using.Timestamp != nil {
+		if b.Using.Timestamp != nil {
+			if w.Using.Timestamp != nil {
+				return w.Using.Timestamp.At.Errorf("the batch has a timestamp already")
+			}
 			w.Using.Timestamp = b.Using.Timestamp
 		}
 		if err := c.statement(w); err != nil {
@@ -56,34 +60,42 @@ func (r *run) write(b *syntax.Batch, isBatch bool) error {
 	if err := c.combineEdits(); err != nil {
 		return err
 	}
-	steps := slices.Concat(c.stamped, c.reading, c.plain)
+	steps := slices.Concat(c.timestamped, c.reading, c.plain)
 
-	var verdict verdict
+	var result conditionResult
 	err := r.db.Transact(r.ctx, func(ctx context.Context) (err error) {
-		verdict, err = c.judge(ctx, isBatch)
-		for i := 0; i < len(steps) && verdict.applied && err == nil; i++ {
-			err = steps[i](ctx)
+		result, err = c.checkConditions(ctx, isBatch)
+		if err != nil || !result.applied {
+			return err
 		}
-		return err
+		for _, step := range steps {
+			if err := step(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
 	}, engine.Tied())
 	if err != nil || c.checks == nil {
 		return err
 	}
-	return verdict.report(r.out)
+	return result.report(r.out)
 }
 
 // table returns the same table for each statement that names it.
-func (c *commit) table(name syntax.TableName) (t *table, err error) {
-	if t = c.tables[c.stored(name)]; t == nil {
-		if t, err = c.Session.table(name); err == nil {
-			c.tables[t.name] = t
-		}
+func (c *commit) table(name syntax.TableName) (*table, error) {
+	if t := c.tables[c.stored(name)]; t != nil {
+		return t, nil
 	}
-	return t, err
+	t, err := c.Session.table(name)
+	if err != nil {
+		return nil, err
+	}
+	c.tables[t.name] = t
+	return t, nil
 }
 
-// open returns t with rows of its key. The statements of a batch share one handle, which
-// takes far more memory than each of them.
+// open returns a handle on t whose rows are its key columns. The statements of a batch share
+// one handle, because a handle takes far more memory than a statement.
 func (c *commit) open(t *table) (_ *engine.Table[engine.Row], err error) {
 	if c.opened[t] == nil {
 		c.opened[t], err = t.open(c.db, t.key)
@@ -91,14 +103,14 @@ func (c *commit) open(t *table) (_ *engine.Table[engine.Row], err error) {
 	return c.opened[t], err
 }
 
-// stamp is a USING clause.
-type stamp struct {
+// usingClause is the TTL and timestamp of a write.
+type usingClause struct {
 	options   []engine.WriteOption
 	timestamp keycodec.Value // null for the commit's own
 	ttl       time.Duration  // the table's, if none is given
 }
 
-func (s *Session) stamp(w *syntax.Write, defaultTTL time.Duration) (st stamp, err error) {
+func (s *Session) usingClause(w *syntax.Write, defaultTTL time.Duration) (st usingClause, err error) {
 	st.ttl = defaultTTL
 	st.options = []engine.WriteOption{engine.ExpireApart()}
 	if t := w.Using.TTL; t != nil {
@@ -114,7 +126,7 @@ func (s *Session) stamp(w *syntax.Write, defaultTTL time.Duration) (st stamp, er
 		if isConditional(w) {
 			return st, t.At.Errorf("a conditional write takes no timestamp")
 		}
-		st.timestamp, err = s.present(*t, keycodec.Bigint, "a timestamp")
+		st.timestamp, err = s.nonNullValue(*t, keycodec.Bigint, "a timestamp")
 		st.options = append(st.options, engine.Timestamp(time.UnixMicro(st.timestamp.Int64())))
 	}
 	return st, err

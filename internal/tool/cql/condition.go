@@ -21,7 +21,7 @@ func isConditional(w *syntax.Write) bool { return w.If != nil || w.IfExists || w
 
 func (w *write) testsExistence() bool { return w.source.IfExists || w.source.IfNotExists }
 
-// addCheck notes the statement's IF clause, if it has one.
+// addCheck records the statement's IF clause, if it has one.
 func (w *write) addCheck(key tuple) error {
 	if !isConditional(w.source) {
 		return nil
@@ -29,30 +29,30 @@ func (w *write) addCheck(key tuple) error {
 	if w.checks != nil && w.checks[0].table != w.table {
 		return w.source.Table.At.Errorf("the conditions of a batch must all be on one table")
 	}
-	ofRow := w.testsExistence()
+	aboutRow := w.testsExistence()
 	for _, r := range w.conditions {
 		if r.columns[0].isKey() {
 			return r.at.Errorf("column %s is in the primary key, and belongs in WHERE rather than IF", r.columns[0])
 		}
-		ofRow = ofRow || r.columns[0].Role == engine.Regular
+		aboutRow = aboutRow || r.columns[0].Role == engine.Regular
 	}
-	if !ofRow {
+	if !aboutRow {
 		key = key[:len(w.table.partition)]
 	}
-	w.checks = append(w.checks, check{w, key})
+	w.checks = append(w.checks, check{write: w, key: key})
 	return nil
 }
 
-// verdict says whether the conditions of a commit hold and, if not, what they met.
-type verdict struct {
+// conditionResult says whether the conditions of a commit hold and, if not, the rows that they were tested on.
+type conditionResult struct {
 	applied bool
 	columns []*column
 	rows    []engine.Row
 }
 
-// judge reads what the conditions are about.
-func (c *commit) judge(ctx context.Context, isBatch bool) (verdict, error) {
-	v := verdict{applied: true}
+// checkConditions reads the rows that the IF clauses name, and tests them.
+func (c *commit) checkConditions(ctx context.Context, isBatch bool) (conditionResult, error) {
+	v := conditionResult{applied: true}
 	if c.checks == nil {
 		return v, nil
 	}
@@ -65,7 +65,7 @@ func (c *commit) judge(ctx context.Context, isBatch bool) (verdict, error) {
 	if err != nil {
 		return v, err
 	}
-	var stand engine.Row // stands for the partition if none of the rows is there
+	var partitionRow engine.Row // reported if none of the rows exists
 	for _, check := range c.checks {
 		row, exists, err := check.read(ctx, rows)
 		if err != nil {
@@ -74,29 +74,30 @@ func (c *commit) judge(ctx context.Context, isBatch bool) (verdict, error) {
 		v.applied = v.applied && check.holds(row, exists)
 		if exists && len(check.key) == len(t.key) {
 			v.rows = append(v.rows, row)
-		} else if stand == nil {
-			stand = row
+		} else if partitionRow == nil {
+			partitionRow = row
 		}
 	}
 	if v.applied {
-		return verdict{applied: true}, nil
+		return conditionResult{applied: true}, nil
 	}
-	n, key := len(t.partition), len(t.key)
+	partitionLen := len(t.partition)
+	keyLen := len(t.key)
 	byKey := func(a, b engine.Row) int {
-		if order := compareTuples(tuple(a[:n]), tuple(b[:n])); order != 0 {
+		if order := compareTuples(tuple(a[:partitionLen]), tuple(b[:partitionLen])); order != 0 {
 			return order
 		}
-		return t.compareClustering(tuple(a[n:key]), tuple(b[n:key]))
+		return t.compareClustering(tuple(a[partitionLen:keyLen]), tuple(b[partitionLen:keyLen]))
 	}
 	slices.SortFunc(v.rows, byKey)
 	v.rows = slices.CompactFunc(v.rows, func(a, b engine.Row) bool { return byKey(a, b) == 0 })
-	if v.rows == nil && stand != nil {
-		v.rows = []engine.Row{stand}
+	if v.rows == nil && partitionRow != nil {
+		v.rows = []engine.Row{partitionRow}
 	}
 	return v, nil
 }
 
-// reportedColumns are Cassandra's: all if existence is tested, and otherwise those of the
+// reportedColumns returns the columns that a failed condition shows, as in Cassandra: all if existence is tested, and otherwise those of the
 // conditions, which in a batch follow the key.
 func (c *commit) reportedColumns(isBatch bool) (columns []*column) {
 	t := c.checks[0].table
@@ -116,21 +117,25 @@ func (c *commit) reportedColumns(isBatch bool) (columns []*column) {
 	return columns
 }
 
-// read returns the row at c.key, and whether it exists. A partition exists, in this sense,
-// if it has a static value; its row is its first. In place of a missing row comes one of
-// the static values alone, or nil.
+// read returns the row at c.key, and whether it exists. For a missing row it returns the
+// partition's static values alone, or nil if there are none. If c.key names a partition,
+// read returns its first row, and it counts as existing if it has a static value.
 func (c check) read(ctx context.Context, rows *engine.Table[engine.Row]) (_ engine.Row, exists bool, _ error) {
 	partition := rows.Partition(c.key[:len(c.table.partition)].arguments()...)
-	ofRow := len(c.key) == len(c.table.key)
-	if ofRow {
+	aboutRow := len(c.key) == len(c.table.key)
+	if aboutRow {
 		if row, err := rows.Get(ctx, c.key.arguments()...); !errors.Is(err, engine.ErrNotFound) {
 			return row, true, err
 		}
 	}
 	statics, err := partition.Statics(ctx)
-	if exists = err == nil; ofRow || !exists && !errors.Is(err, engine.ErrNotFound) {
-		return statics, false, unless(true, engine.ErrNotFound, err)
+	if err != nil && !errors.Is(err, engine.ErrNotFound) {
+		return statics, false, err
 	}
+	if aboutRow {
+		return statics, false, nil
+	}
+	exists = err == nil
 	first, err := partition.StaticRows().Limit(1).All(ctx)
 	if len(first) == 0 {
 		return nil, false, err
@@ -148,19 +153,25 @@ func (c check) holds(row engine.Row, exists bool) bool {
 	return allHold(c.conditions, row)
 }
 
-func (v verdict) report(out Output) error {
+// report writes Cassandra's result for a conditional write: [applied], and then the rows that were tested.
+func (v conditionResult) report(out Output) error {
 	header := Header{Columns: []string{"[applied]"}}
 	applied := keycodec.FromWord(keycodec.KindBoolean, 0)
 	if v.applied {
 		applied = keycodec.FromWord(keycodec.KindBoolean, 1)
 	}
 	if v.rows == nil {
-		v.columns, v.rows = nil, []engine.Row{nil}
+		v.columns = nil
+		v.rows = []engine.Row{nil}
 	}
 	header.Columns = append(header.Columns, namesOf(v.columns)...)
-	err := out.Begin(header)
-	for i := 0; i < len(v.rows) && err == nil; i++ {
-		err = out.Row(engine.Row(tuple{applied}.pick(v.rows[i], v.columns)))
+	if err := out.Begin(header); err != nil {
+		return err
 	}
-	return err
+	for _, row := range v.rows {
+		if err := out.Row(engine.Row(tuple{applied}.pick(row, v.columns))); err != nil {
+			return err
+		}
+	}
+	return nil
 }

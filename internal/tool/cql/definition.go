@@ -59,7 +59,8 @@ func Definition(s engine.Schema) string {
 func joinPartition(columns []string) string {
 	for i := 1; i < len(columns); i++ {
 		if strings.HasSuffix(columns[i-1], "]") && strings.HasPrefix(columns[i], "[") {
-			columns[i-1], columns[i] = strings.TrimSuffix(columns[i-1], "]"), columns[i][1:]
+			columns[i-1] = strings.TrimSuffix(columns[i-1], "]")
+			columns[i] = strings.TrimPrefix(columns[i], "[")
 		}
 	}
 	return strings.Join(columns, ", ")

@@ -6,7 +6,7 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-func (r *run) describe(s *syntax.Describe) error {
+func (r *execution) describe(s *syntax.Describe) error {
 	schemas, err := r.described(s)
 	if err != nil {
 		return err
@@ -34,7 +34,7 @@ func (r *run) describe(s *syntax.Describe) error {
 func text(s string) keycodec.Value { return keycodec.FromBytes(keycodec.KindText, []byte(s)) }
 
 // described returns the tables that s is about, in order of name.
-func (r *run) described(s *syntax.Describe) ([]engine.Schema, error) {
+func (r *execution) described(s *syntax.Describe) ([]engine.Schema, error) {
 	switch {
 	case s.Subject == syntax.OfSchema, s.Subject == syntax.OfKeyspaces, s.Subject == syntax.OfTables && r.keyspace == "":
 		return r.db.Schemas()
@@ -43,7 +43,7 @@ func (r *run) described(s *syntax.Describe) ([]engine.Schema, error) {
 	case s.Subject == syntax.OfKeyspace:
 		schemas, err := r.tablesOf(s.Name.Name)
 		if err == nil && schemas == nil {
-			err = s.Name.At.Errorf("keyspace %s has no tables", brief(s.Name.Name))
+			err = s.Name.At.Errorf("keyspace %s has no tables", errorName(s.Name.Name))
 		}
 		return schemas, err
 	}
@@ -74,7 +74,7 @@ func checkKeyspace(name syntax.Name) error {
 	return nil
 }
 
-func (r *run) dropKeyspace(s *syntax.DropKeyspace) error {
+func (r *execution) dropKeyspace(s *syntax.DropKeyspace) error {
 	if err := checkKeyspace(s.Keyspace); err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ func (r *run) dropKeyspace(s *syntax.DropKeyspace) error {
 		return err
 	}
 	if schemas == nil && !s.IfExists {
-		r.note(s.Keyspace.At, "keyspace %s has no tables", brief(s.Keyspace.Text))
+		r.note(s.Keyspace.At, "keyspace %s has no tables", errorName(s.Keyspace.Text))
 	}
 	names := make([]string, len(schemas))
 	for i, schema := range schemas {

@@ -13,7 +13,7 @@ import (
 
 // In Cassandra each element of a collection is a cell, and increments add up, so all the
 // changes that a batch makes to such a column take effect. Here the column is one cell, and
-// two writes to it would tie. So the changes are gathered, and made one write.
+// of two writes with one timestamp only one would win. So the changes are combined into one write.
 
 // edit is a change to one cell that must be combined with the others to it.
 type edit struct {
@@ -22,14 +22,16 @@ type edit struct {
 	key   tuple
 }
 
-// mostEdits bounds the memory of a statement that makes many changes at each of many keys.
-const mostEdits = 1 << 21
+// maxEdits bounds the memory of a statement that makes many changes at each of many keys.
+const maxEdits = 1 << 21
 
-// combines reports whether c is an edit. To delete the whole column is not: its tombstone
-// wins the tie with whatever the edits make.
+// combines reports whether c must be combined with the other changes to its cell. Deleting
+// the whole column need not be: a tombstone wins the tie with whatever the edits write.
 func (c change) combines() bool {
 	typ := c.column.Type
-	return (typ == keycodec.Counter || typ.Kind().IsCollection() && !typ.Frozen()) && (!c.isWhole() || c.action == syntax.Assign)
+	unfrozenCollection := typ.Kind().IsCollection() && !typ.Frozen()
+	deletesColumn := c.isWhole() && c.action != syntax.Assign
+	return (typ == keycodec.Counter || unfrozenCollection) && !deletesColumn
 }
 
 // bindEdit finishes a change that reads the column's old value.
@@ -54,7 +56,7 @@ func (w *write) bindEdit(c *change, given syntax.Change) (err error) {
 	case w.source.Using.TTL != nil || w.source.Using.Timestamp != nil:
 		return c.at.Errorf("an increment or an edit of elements keeps the expiry of column %s, and takes no TTL or timestamp", c.column)
 	case typ == keycodec.Counter:
-		c.value, err = w.present(given.Value, typ, "an increment")
+		c.value, err = w.nonNullValue(given.Value, typ, "an increment")
 		return err
 	case c.action == syntax.Subtract && kind == keycodec.KindMap:
 		typ = "set<" + typ.Key() + ">"
@@ -64,8 +66,12 @@ func (w *write) bindEdit(c *change, given syntax.Change) (err error) {
 }
 
 func compareCells(a, b *edit) int {
-	return cmp.Or(strings.Compare(a.write.table.name, b.write.table.name), strings.Compare(a.column.Name, b.column.Name),
-		compareTuples(a.key, b.key), keycodec.Compare(a.write.stamp.timestamp, b.write.stamp.timestamp))
+	return cmp.Or(
+		strings.Compare(a.write.table.name, b.write.table.name),
+		strings.Compare(a.column.Name, b.column.Name),
+		compareTuples(a.key, b.key),
+		keycodec.Compare(a.write.using.timestamp, b.write.using.timestamp),
+	)
 }
 
 // combineEdits makes one step for each cell.
@@ -93,7 +99,7 @@ func (c *commit) combine(edits []*edit) error {
 		c.reading = append(c.reading, func(ctx context.Context) error { return e.at.Wrap(e.store(ctx, apply)) })
 		return nil
 	}
-	e, err := expiryGiver(edits)
+	e, err := ttlSource(edits)
 	if err != nil {
 		return err
 	}
@@ -112,17 +118,18 @@ func (e *edit) store(ctx context.Context, value any) error {
 	return e.write.setAt(ctx, e.column.Role, e.key, engine.Columns{e.column.Name: value})
 }
 
-// expiryGiver returns the edit whose TTL a cell takes when it is written whole: one that
+// ttlSource returns the edit whose TTL a cell takes when it is written whole: one that
 // gives it a value or, if those are all empty, one that then changes it.
-func expiryGiver(edits []*edit) (giver *edit, _ error) {
+func ttlSource(edits []*edit) (source *edit, _ error) {
 	for _, e := range edits {
 		if !e.isWhole() || e.value.IsNull() {
 			continue
 		}
-		if giver = cmp.Or(giver, e); giver.write.stamp.ttl != e.write.stamp.ttl {
+		source = cmp.Or(source, e)
+		if source.write.using.ttl != e.write.using.ttl {
 			return nil, e.at.Errorf("the batch writes column %s with two TTLs, and all of it expires together", e.column)
 		}
 	}
 	changer := slices.IndexFunc(edits, func(e *edit) bool { return !e.isWhole() })
-	return cmp.Or(giver, edits[max(changer, 0)]), nil
+	return cmp.Or(source, edits[max(changer, 0)]), nil
 }

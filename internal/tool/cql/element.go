@@ -7,17 +7,18 @@ import (
 
 // subscript returns the k of c[k]: an index in a list, a key of a map, or an element of a set.
 func (s *Session) subscript(t syntax.Term, c *column) (keycodec.Value, error) {
-	switch key := t.Items.First(); c.Type.Kind() {
+	key := t.Items.First()
+	switch c.Type.Kind() {
 	case keycodec.KindList:
-		index, err := s.present(key, keycodec.Int, "an index")
+		index, err := s.nonNullValue(key, keycodec.Int, "an index")
 		if index.Int64() < 0 {
 			err = key.At.Errorf("an index cannot be negative")
 		}
 		return index, err
 	case keycodec.KindSet:
-		return s.present(key, c.Type.Elem(), "an element")
+		return s.nonNullValue(key, c.Type.Elem(), "an element")
 	case keycodec.KindMap:
-		return s.present(key, c.Type.Key(), "a key")
+		return s.nonNullValue(key, c.Type.Key(), "a key")
 	}
 	return keycodec.Value{}, t.At.Errorf("column %s is of type %s, which has no elements", c, c.Type)
 }

@@ -9,19 +9,19 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// expression makes a value, which may be lent by the cursor's row.
+// An expression is a compiled term. The value that it gives may be valid only until the cursor moves.
 type expression struct {
 	typ      keycodec.Type
 	evaluate func(*engine.Cursor) (keycodec.Value, error)
 }
 
 func constant(typ keycodec.Type, v keycodec.Value) expression {
-	return expression{typ, func(*engine.Cursor) (keycodec.Value, error) { return v, nil }}
+	return expression{typ: typ, evaluate: func(*engine.Cursor) (keycodec.Value, error) { return v, nil }}
 }
 
 // then returns the expression that applies fn to e's value, unless that is null.
 func (e expression) then(typ keycodec.Type, fn func(keycodec.Value) (keycodec.Value, error)) expression {
-	return expression{typ, func(c *engine.Cursor) (keycodec.Value, error) {
+	return expression{typ: typ, evaluate: func(c *engine.Cursor) (keycodec.Value, error) {
 		v, err := e.evaluate(c)
 		if err != nil || v.IsNull() {
 			return v, err
@@ -82,7 +82,7 @@ func (c *compiler) column(t syntax.Term) (*column, error) {
 	return c.table.column(t.At, t.Text)
 }
 
-// ofRow finishes an expression that reads a column. Beside an aggregate it gives the
+// ofRow finishes an expression that reads a column. In a query with aggregates it gives the
 // first row's value, as in Cassandra.
 func (c *compiler) ofRow(column *column, e expression) expression {
 	c.table.fetch(column)
@@ -94,8 +94,8 @@ func (c *compiler) ofRow(column *column, e expression) expression {
 }
 
 func (c *compiler) columnValue(column *column) expression {
-	return c.ofRow(column, expression{column.Type, func(cursor *engine.Cursor) (keycodec.Value, error) {
-		return cursor.Row()[column.place], nil
+	return c.ofRow(column, expression{typ: column.Type, evaluate: func(cursor *engine.Cursor) (keycodec.Value, error) {
+		return cursor.Row()[column.index], nil
 	}})
 }
 
@@ -120,12 +120,12 @@ func (c *compiler) call(t syntax.Term) (expression, error) {
 		if t.Items.Len() > 0 {
 			return expression{}, t.At.Errorf("%s takes no argument", describeTerm(t))
 		}
-		return expression{generator.typ, func(*engine.Cursor) (keycodec.Value, error) { return generator.make(c.Session) }}, nil
+		return expression{typ: generator.typ, evaluate: func(*engine.Cursor) (keycodec.Value, error) { return generator.make(c.Session) }}, nil
 	}
 	conversion, converts := conversions[name]
 	switch {
 	case !converts && !isAggregate(t) && name != "writetime" && name != "ttl":
-		return expression{}, t.At.Errorf("the function %s is not supported", brief(t.Text))
+		return expression{}, t.At.Errorf("the function %s is not supported", errorName(t.Text))
 	case t.Items.Len() != 1:
 		return expression{}, t.At.Errorf("%s takes one argument", describeTerm(t))
 	case converts:
@@ -150,11 +150,12 @@ func (c *compiler) token(t syntax.Term) (expression, error) {
 		var err error
 		if arguments[i], err = c.compileAs(item, table.routing[i].Type); err != nil {
 			return expression{}, err
-		} else if arguments[i].typ.Kind() != table.routing[i].Type.Kind() {
+		}
+		if arguments[i].typ.Kind() != table.routing[i].Type.Kind() {
 			return expression{}, table.tokenError(t)
 		}
 	}
-	return expression{keycodec.Bigint, func(cursor *engine.Cursor) (_ keycodec.Value, err error) {
+	return expression{typ: keycodec.Bigint, evaluate: func(cursor *engine.Cursor) (_ keycodec.Value, err error) {
 		for i, argument := range arguments {
 			if values[i], err = argument.evaluate(cursor); err != nil || values[i].IsNull() {
 				return keycodec.Value{}, err
@@ -166,7 +167,7 @@ func (c *compiler) token(t syntax.Term) (expression, error) {
 }
 
 func (t *table) tokenError(call syntax.Term) error {
-	return call.At.Errorf("token() takes the routing key of table %s, which is (%s)", briefTable(t.name), briefList(t.routing))
+	return call.At.Errorf("token() takes the routing key of table %s, which is (%s)", errorTableName(t.name), errorColumnList(t.routing))
 }
 
 func bigint(n int64) keycodec.Value { return keycodec.FromWord(keycodec.KindBigint, uint64(n)) }
@@ -185,13 +186,14 @@ func (c *compiler) cellInfo(t syntax.Term, ttl bool) (expression, error) {
 		return expression{}, argument.At.Errorf("%s is in the primary key, and so has no %s", column, describeTerm(t))
 	}
 	now := c.clock()
-	return c.ofRow(column, expression{keycodec.Bigint, func(cursor *engine.Cursor) (keycodec.Value, error) {
-		switch info, ok := cursor.Info(column.place); {
+	return c.ofRow(column, expression{typ: keycodec.Bigint, evaluate: func(cursor *engine.Cursor) (keycodec.Value, error) {
+		switch info, ok := cursor.Info(column.index); {
 		case ok && !ttl:
 			return bigint(info.Written.UnixMicro()), nil
 		case ok && !info.Expires.IsZero():
 			// Rounded up, since to write the value again with a TTL of 0 would keep it for ever.
-			return bigint(max(1, int64((info.Expires.Sub(now)+time.Second-1)/time.Second))), nil
+			remaining := info.Expires.Sub(now)
+			return bigint(max(1, int64((remaining+time.Second-1)/time.Second))), nil
 		}
 		return keycodec.Value{}, nil
 	}}), nil

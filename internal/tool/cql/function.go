@@ -10,17 +10,17 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// generators are the functions that take nothing.
+// generators are the functions that take no argument.
 var generators = map[string]struct {
 	typ  keycodec.Type
 	make func(*Session) (keycodec.Value, error)
 }{
-	"uuid":             {keycodec.UUID, (*Session).randomUUID},
-	"now":              {keycodec.TimeUUID, (*Session).uniqueTimeUUID},
-	"currenttimeuuid":  {keycodec.TimeUUID, (*Session).uniqueTimeUUID},
-	"currenttimestamp": {keycodec.Timestamp, func(s *Session) (keycodec.Value, error) { return toTimestamp(s.clock()) }},
-	"currentdate":      {keycodec.Date, func(s *Session) (keycodec.Value, error) { return toDate(s.clock()) }},
-	"currenttime": {keycodec.Time, func(s *Session) (keycodec.Value, error) {
+	"uuid":             {typ: keycodec.UUID, make: (*Session).randomUUID},
+	"now":              {typ: keycodec.TimeUUID, make: (*Session).uniqueTimeUUID},
+	"currenttimeuuid":  {typ: keycodec.TimeUUID, make: (*Session).uniqueTimeUUID},
+	"currenttimestamp": {typ: keycodec.Timestamp, make: func(s *Session) (keycodec.Value, error) { return toTimestamp(s.clock()) }},
+	"currentdate":      {typ: keycodec.Date, make: func(s *Session) (keycodec.Value, error) { return toDate(s.clock()) }},
+	"currenttime": {typ: keycodec.Time, make: func(s *Session) (keycodec.Value, error) {
 		now := s.clock()
 		return keycodec.Time.ValueOf(now.Sub(now.Truncate(day)))
 	}},
@@ -33,17 +33,17 @@ type conversion struct {
 }
 
 var conversions = map[string]conversion{
-	"totimestamp":     {keycodec.Timestamp, toTimestamp},
-	"todate":          {keycodec.Date, toDate},
-	"tounixtimestamp": {keycodec.Bigint, toUnixTimestamp},
-	"dateof":          {keycodec.Timestamp, toTimestamp},
-	"unixtimestampof": {keycodec.Bigint, toUnixTimestamp},
+	"totimestamp":     {typ: keycodec.Timestamp, apply: toTimestamp},
+	"todate":          {typ: keycodec.Date, apply: toDate},
+	"tounixtimestamp": {typ: keycodec.Bigint, apply: toUnixTimestamp},
+	"dateof":          {typ: keycodec.Timestamp, apply: toTimestamp},
+	"unixtimestampof": {typ: keycodec.Bigint, apply: toUnixTimestamp},
 	// A timeuuid's last eight bytes sort as signed ones.
-	"mintimeuuid": {keycodec.TimeUUID, func(t time.Time) (keycodec.Value, error) {
+	"mintimeuuid": {typ: keycodec.TimeUUID, apply: func(t time.Time) (keycodec.Value, error) {
 		ticks, err := ticksOf(t.Truncate(time.Millisecond))
 		return timeUUID(ticks, 0x8080808080808080), err
 	}},
-	"maxtimeuuid": {keycodec.TimeUUID, func(t time.Time) (keycodec.Value, error) {
+	"maxtimeuuid": {typ: keycodec.TimeUUID, apply: func(t time.Time) (keycodec.Value, error) {
 		ticks, err := ticksOf(t.Truncate(time.Millisecond).Add(time.Millisecond - tick))
 		return timeUUID(ticks, 0x7f7f7f7f7f7f7f7f), err
 	}},
@@ -118,7 +118,7 @@ func (s *Session) uniqueTimeUUID() (keycodec.Value, error) {
 	ticks, err := ticksOf(s.clock())
 	s.lastTick = max(ticks, s.lastTick+1)
 	id := randomID()
-	id[10] |= 1 // the node is no network card's address
+	id[10] |= 1 // the multicast bit marks the node ID as random, and not a MAC address
 	return timeUUID(s.lastTick, binary.BigEndian.Uint64(id[8:])), err
 }
 
@@ -129,7 +129,8 @@ func (*Session) randomUUID() (keycodec.Value, error) {
 // randomID returns a version 4 UUID.
 func randomID() []byte {
 	id := make([]byte, 16)
-	rand.Read(id) // it never fails
-	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
+	rand.Read(id)             // it never fails
+	id[6] = id[6]&0x0f | 0x40 // version 4
+	id[8] = id[8]&0x3f | 0x80 // the variant of RFC 4122
 	return id
 }

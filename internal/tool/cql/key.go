@@ -17,6 +17,7 @@ var keyWord = regexp.MustCompile(`"[^"]*"|\w+`)
 // ParseKey reads what stands within CQL's PRIMARY KEY (...), in which a clustering
 // column may also have ASC or DESC after it. The columns have no types.
 func ParseKey(given string) ([]engine.Column, error) {
+	// CQL allows no ASC or DESC here, so note each one and blank it out before parsing.
 	text := "CREATE TABLE t (PRIMARY KEY (" + given + "))"
 	descendingAt := map[syntax.Pos]bool{} // by where the column's name begins
 	name := 0
@@ -54,17 +55,18 @@ func ParseKey(given string) ([]engine.Column, error) {
 
 // HasKey reports whether key, whose types do not count, is that of s.
 func HasKey(s engine.Schema, key []engine.Column) bool {
-	return slices.Equal(bareKey(s.Columns), bareKey(key))
+	return slices.Equal(keyColumns(s.Columns), keyColumns(key))
 }
 
-// bareKey returns the key's columns in order, without types, and with Routing marked
+// keyColumns returns the key's columns in order, without types, and with Routing marked
 // only if some partition column lacks it.
-func bareKey(columns []engine.Column) (key []engine.Column) {
+func keyColumns(columns []engine.Column) (key []engine.Column) {
 	routed := slices.ContainsFunc(columns, func(c engine.Column) bool { return c.Role == engine.PartitionKey && !c.Routing })
 	for _, role := range []engine.Role{engine.PartitionKey, engine.ClusteringKey} {
 		for _, c := range columns {
 			if c.Role == role {
-				c.Type, c.Routing = "", c.Routing && routed
+				c.Type = ""
+				c.Routing = c.Routing && routed
 				key = append(key, c)
 			}
 		}

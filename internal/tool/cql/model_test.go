@@ -75,7 +75,8 @@ func randomWhere(random *rand.Rand, filter bool) restriction {
 			parts = append(parts, randomBound(random, depth, depth+1+random.IntN(4-depth), operator))
 		}
 	}
-	if first := 1 + random.IntN(3); filter {
+	first := 1 + random.IntN(3)
+	if filter {
 		parts = append(parts, randomBound(random, first, 4, ">"))
 	}
 	random.Shuffle(len(parts), func(i, j int) { parts[i], parts[j] = parts[j], parts[i] })

@@ -12,13 +12,16 @@ import (
 // a statement would read it: Shop.Orders is "shop.orders", and "Orders" keeps its case.
 func TableName(db *engine.DB, typed string) string {
 	name, err := syntax.ParseTableName(typed)
-	if _, missing := db.Schema(typed); missing == nil || err != nil {
+	if err != nil {
+		return typed
+	}
+	if _, err := db.Schema(typed); err == nil {
 		return typed
 	}
 	return storedName(name, "")
 }
 
-// storedName applies the whole meaning of a keyspace: it is a prefix of its tables' names.
+// storedName returns the engine's name for a table. A keyspace is nothing but a prefix of its tables' names.
 func storedName(name syntax.TableName, inUse string) string {
 	if !name.Qualified {
 		name.Keyspace = inUse
@@ -31,7 +34,8 @@ func storedName(name syntax.TableName, inUse string) string {
 
 // splitName is the reverse of storedName.
 func splitName(stored string) (keyspace, name string) {
-	if keyspace, name, _ = strings.Cut(stored, "."); keyspace == "" || name == "" {
+	keyspace, name, _ = strings.Cut(stored, ".")
+	if keyspace == "" || name == "" {
 		return "", stored
 	}
 	return keyspace, name
@@ -46,12 +50,12 @@ func quoteTable(stored string) string {
 	return syntax.Quote(keyspace) + "." + syntax.Quote(name)
 }
 
-// brief, briefTable and briefList spell names for an error.
-func brief(name string) string { return syntax.Quote(shorten(name)) }
+// errorName, errorTableName and errorColumnList quote and shorten names for an error message.
+func errorName(name string) string { return syntax.Quote(shorten(name)) }
 
-func briefTable(stored string) string { return quoteTable(shorten(stored)) }
+func errorTableName(stored string) string { return quoteTable(shorten(stored)) }
 
-func briefList(columns []*column) string {
+func errorColumnList(columns []*column) string {
 	names := make([]string, len(columns))
 	for i, c := range columns {
 		names[i] = c.String()

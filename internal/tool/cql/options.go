@@ -15,9 +15,9 @@ const (
 	graceOption = "gc_grace_seconds"
 )
 
-// idleOptions are the other table options of Cassandra and ScyllaDB, past and present. An
+// ignoredOptions are the other table options of Cassandra and ScyllaDB, past and present. An
 // unknown one is refused, since it may be one of the two above, misspelt.
-var idleOptions = append(strings.Fields(`additional_write_policy allow_auto_snapshot auto_repair bloom_filter_fp_chance
+var ignoredOptions = append(strings.Fields(`additional_write_policy allow_auto_snapshot auto_repair bloom_filter_fp_chance
 	caching cdc comment compaction compression crc_check_chance dclocal_read_repair_chance extensions fast_path id
 	incremental_backups index_interval max_index_interval memtable memtable_flush_period_in_ms min_index_interval
 	nodesync paxos_grace_seconds per_partition_rate_limit populate_io_cache_on_flush read_repair read_repair_chance
@@ -41,10 +41,10 @@ func applyOptions(o *engine.TableOptions, options []syntax.Option) (ignored []sy
 		case name == graceOption:
 			o.Grace = new(time.Duration)
 			*o.Grace, err = seconds(option.Value)
-		case slices.Contains(idleOptions, name):
+		case slices.Contains(ignoredOptions, name):
 			ignored = append(ignored, option)
 		default:
-			err = option.Name.At.Errorf("%s is not a table option", brief(name))
+			err = option.Name.At.Errorf("%s is not a table option", errorName(name))
 		}
 		seen[option.Name.Text] = true
 		if err != nil {
@@ -55,7 +55,7 @@ func applyOptions(o *engine.TableOptions, options []syntax.Option) (ignored []sy
 }
 
 // ignore gives one note of options that have no effect.
-func (r *run) ignore(options []syntax.Option) {
+func (r *execution) ignore(options []syntax.Option) {
 	names := make([]string, len(options))
 	for i, option := range options {
 		names[i] = shorten(option.Name.Text)
@@ -74,8 +74,8 @@ func seconds(t syntax.Term) (time.Duration, error) {
 	}
 	isNumber := t.Kind == syntax.Integer || t.Kind == syntax.Float || t.Kind == syntax.String
 	d, err := time.ParseDuration(t.Text + "s")
-	vanishes := d == 0 && strings.Trim(t.Text, "0.") != "" // and a TTL of zero is for ever
-	if !isNumber || err != nil || vanishes || strings.Trim(t.Text, "0123456789.") != "" {
+	roundsToZero := d == 0 && strings.Trim(t.Text, "0.") != "" // refused, because a TTL of zero means no expiry
+	if !isNumber || err != nil || roundsToZero || strings.Trim(t.Text, "0123456789.") != "" {
 		return 0, t.At.Errorf("expected a number of seconds, from 0 to 100 years, found %s", describeTerm(t))
 	}
 	return d, nil

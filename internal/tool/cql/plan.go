@@ -8,18 +8,18 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// reach is how much of a table's partition key a WHERE clause names.
-type reach uint8
+// scope is how much of a table's partition key a WHERE clause names.
+type scope uint8
 
 const (
-	ofPartitions reach = iota // all of it
-	ofRoutes                  // the routing columns, and not all the others
-	ofRing                    // less
+	scopePartitions scope = iota // all of it
+	scopeRoutes                  // the routing columns, and not all the others
+	scopeRing                    // less
 )
 
 // plan is the keys that a WHERE clause touches, and what is left to test on their rows.
 type plan struct {
-	reach reach
+	scope scope
 	// keys are of partitions or routes, in the order of their values. A plan of the ring
 	// has one, which is empty, unless no token can match.
 	keys []tuple
@@ -34,10 +34,10 @@ type plan struct {
 	filters []*relation
 }
 
-// mostKeys bounds the combinations that the IN lists of one statement make.
-const mostKeys = 1 << 20
+// maxKeys bounds the combinations that the IN lists of one statement make.
+const maxKeys = 1 << 20
 
-var errTooManyKeys = fmt.Errorf("the IN lists make over %d combinations", mostKeys)
+var errTooManyKeys = fmt.Errorf("the IN lists make over %d combinations", maxKeys)
 
 func newPlan(t *table, where []*relation) (*plan, error) {
 	p := &plan{low: keycodec.MinToken, high: keycodec.MaxToken, slices: []slice{{}}}
@@ -51,7 +51,7 @@ func newPlan(t *table, where []*relation) (*plan, error) {
 	if err := p.findKeys(t); err != nil {
 		return nil, err
 	}
-	if p.reach == ofPartitions {
+	if p.scope == scopePartitions {
 		if err := p.findSlices(t); err != nil {
 			return nil, err
 		}
@@ -62,10 +62,12 @@ func newPlan(t *table, where []*relation) (*plan, error) {
 	return p, nil
 }
 
+// narrowTokens applies a relation on token() to p.low and p.high.
 func (p *plan) narrowTokens(r *relation) {
 	token := keycodec.Token(r.choices.at(0)[0].Int64())
 	switch {
 	case r.operator == syntax.Greater && token == keycodec.MaxToken, r.operator == syntax.Less && token == keycodec.MinToken:
+		// No token can match.
 		p.low = keycodec.MaxToken
 		p.high = keycodec.MinToken
 	case r.operator == syntax.Greater:
@@ -82,15 +84,16 @@ func (p *plan) narrowTokens(r *relation) {
 }
 
 func (p *plan) wantsToken(t *table, key tuple) bool {
-	if p.reach == ofRing {
+	if p.scope == scopeRing {
 		return p.low <= p.high
 	}
-	if p.reach == ofPartitions {
+	if p.scope == scopePartitions {
 		key = tuple(nil).pick([]keycodec.Value(key), t.routing)
 	}
 	// A key without a token is kept, for the engine to say what is wrong with it.
 	token, err := keycodec.TokenOf(key...)
-	return err != nil || p.low <= token && token <= p.high
+	inRange := p.low <= token && token <= p.high
+	return err != nil || inRange
 }
 
 // find returns the index in p.filters of a relation that begins with c and passes the
@@ -110,17 +113,20 @@ func (p *plan) take(c *column, test func(*relation) bool) *relation {
 	return r
 }
 
-// unnamed returns those of the columns whose values no = or IN among the filters gives.
-func (p *plan) unnamed(columns []*column) []*column {
+// unrestricted returns those of the columns whose values no = or IN among the filters gives.
+func (p *plan) unrestricted(columns []*column) []*column {
 	return slices.DeleteFunc(slices.Clone(columns), func(c *column) bool { return p.find(c, (*relation).isChoice) >= 0 })
 }
 
+// findKeys sets p.scope and p.keys from the relations on the partition key, and removes those from p.filters.
 func (p *plan) findKeys(t *table) (err error) {
 	columns := t.partition
-	if len(p.unnamed(t.routing)) > 0 {
-		p.reach, columns = ofRing, nil
-	} else if len(p.unnamed(t.partition)) > 0 {
-		p.reach, columns = ofRoutes, t.routing
+	if len(p.unrestricted(t.routing)) > 0 {
+		p.scope = scopeRing
+		columns = nil
+	} else if len(p.unrestricted(t.partition)) > 0 {
+		p.scope = scopeRoutes
+		columns = t.routing
 	}
 	p.keys = []tuple{nil}
 	for i := 0; i < len(columns) && err == nil; i++ {
@@ -132,7 +138,7 @@ func (p *plan) findKeys(t *table) (err error) {
 // extend returns each prefix followed by each of r's choices. Each of those will be used
 // the given number of times.
 func extend(prefixes []tuple, r *relation, uses int) ([]tuple, error) {
-	if int64(len(prefixes))*int64(r.choices.Len())*int64(max(uses, 1)) > mostKeys {
+	if int64(len(prefixes))*int64(r.choices.Len())*int64(max(uses, 1)) > maxKeys {
 		return nil, r.at.Wrap(errTooManyKeys)
 	}
 	longer := make([]tuple, 0, len(prefixes)*r.choices.Len())
@@ -151,7 +157,8 @@ func extend(prefixes []tuple, r *relation, uses int) ([]tuple, error) {
 // findSlices uses the relations that name the first clustering columns, and then a lower
 // and an upper bound on the next.
 func (p *plan) findSlices(t *table) (err error) {
-	prefixes, before := []tuple{nil}, len(p.filters)
+	prefixes := []tuple{nil}
+	before := len(p.filters)
 	var lower, upper bound
 	for p.depth < len(t.clustering) {
 		c := t.clustering[p.depth]
@@ -182,12 +189,12 @@ func (p *plan) whyFiltered(t *table) (syntax.Pos, string) {
 	switch {
 	case !c.isKey():
 		return r.at, fmt.Sprintf("%s is not in the primary key", c)
-	case p.reach != ofPartitions:
-		return r.at, fmt.Sprintf("%s is restricted, but not all of the partition key (%s) is given by = or IN", c, briefList(t.partition))
+	case p.scope != scopePartitions:
+		return r.at, fmt.Sprintf("%s is restricted, but not all of the partition key (%s) is given by = or IN", c, errorColumnList(t.partition))
 	case r.operator == syntax.NotEqual:
 		return r.at, "!= names no range of keys"
 	}
-	if c.place > len(t.partition)+p.depth {
+	if c.index > len(t.partition)+p.depth {
 		return r.at, fmt.Sprintf("%s is restricted, but not all the clustering columns before it are given by = or IN", c)
 	}
 	return r.at, fmt.Sprintf("%s is restricted more than once", c)

@@ -8,7 +8,7 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// relation is a test of a WHERE or IF clause, tied to a table.
+// relation is a test of a WHERE or IF clause, with its names resolved against a table.
 type relation struct {
 	at       syntax.Pos
 	operator syntax.Operator
@@ -19,14 +19,14 @@ type relation struct {
 	element keycodec.Value
 	// choices is the right side. Only IN has other than one, and they are sorted and distinct.
 	choices choices
-	// ofNull is set in an IF clause, where null is a value that can be equal or not.
-	ofNull bool
+	// nullIsValue is set in an IF clause, where null is a value that can be equal or not.
+	nullIsValue bool
 }
 
-func (s *Session) relations(t *table, given []syntax.Relation, ofNull bool) ([]*relation, error) {
+func (s *Session) relations(t *table, given []syntax.Relation, nullIsValue bool) ([]*relation, error) {
 	all := make([]*relation, len(given))
 	for i, g := range given {
-		r := &relation{at: g.Left.At, operator: g.Operator, ofNull: ofNull}
+		r := &relation{at: g.Left.At, operator: g.Operator, nullIsValue: nullIsValue}
 		if err := s.bindLeft(r, t, g.Left); err != nil {
 			return nil, err
 		}
@@ -66,7 +66,7 @@ func (s *Session) bindLeft(r *relation, t *table, left syntax.Term) (err error) 
 	case left.Kind == syntax.Tuple:
 		first := slices.Index(t.clustering, r.columns[0])
 		if first < 0 || !slices.Equal(r.columns, t.clustering[first:min(first+len(r.columns), len(t.clustering))]) {
-			err = left.At.Errorf("a tuple must be of neighbouring clustering columns, in their order: (%s)", briefList(t.clustering))
+			err = left.At.Errorf("a tuple must be of neighbouring clustering columns, in their order: (%s)", errorColumnList(t.clustering))
 		}
 	}
 	return err
@@ -88,11 +88,13 @@ func (r *relation) rightTypes() ([]keycodec.Type, error) {
 	}
 	switch r.operator {
 	case syntax.Contains:
-		if types[0] = types[0].Elem(); types[0] == "" {
+		types[0] = types[0].Elem()
+		if types[0] == "" {
 			return nil, r.at.Errorf("CONTAINS needs a list, a set or a map")
 		}
 	case syntax.ContainsKey:
-		if types[0] = types[0].Key(); types[0] == "" {
+		types[0] = types[0].Key()
+		if types[0] == "" {
 			return nil, r.at.Errorf("CONTAINS KEY needs a map")
 		}
 	}
@@ -132,7 +134,7 @@ func (s *Session) addChoice(r *relation, t *table, choice syntax.Term, types []k
 		return s.addOperand(r, t, choice, types[0])
 	}
 	if choice.Kind != syntax.Tuple || choice.Items.Len() != len(types) {
-		return choice.At.Errorf("expected a tuple of values for (%s)", briefList(r.columns))
+		return choice.At.Errorf("expected a tuple of values for (%s)", errorColumnList(r.columns))
 	}
 	for i, term := range choice.Items.All {
 		if err := s.addOperand(r, t, term, types[i]); err != nil {
@@ -153,7 +155,7 @@ func (s *Session) operand(r *relation, t *table, term syntax.Term, typ keycodec.
 		return s.tokenOf(t, term)
 	}
 	v, err = s.value(term, typ)
-	mayBeNull := r.ofNull && (r.isChoice() || r.operator == syntax.NotEqual)
+	mayBeNull := r.nullIsValue && (r.isChoice() || r.operator == syntax.NotEqual)
 	if err == nil && v.IsNull() && !mayBeNull {
 		err = term.At.Errorf("what %s is compared with cannot be null", r.columns[0])
 	}
@@ -166,7 +168,7 @@ func (s *Session) tokenOf(t *table, call syntax.Term) (_ keycodec.Value, err err
 	}
 	key := make(tuple, len(t.routing))
 	for i, item := range call.Items.All {
-		if key[i], err = s.present(item, t.routing[i].Type, "a key"); err != nil {
+		if key[i], err = s.nonNullValue(item, t.routing[i].Type, "a key"); err != nil {
 			return keycodec.Value{}, err
 		}
 	}
@@ -187,26 +189,33 @@ func (r *relation) isInclusive() bool {
 	return r.operator != syntax.Less && r.operator != syntax.Greater
 }
 
-// holds tests a row. It is not for token().
+// holds reports whether a row satisfies r, which must not be a relation on token().
 func (r *relation) holds(row engine.Row) bool {
 	// A tuple is of key columns, which are neighbours in the row too.
-	place := r.columns[0].place
-	left := tuple(row[place : place+len(r.columns)])
+	index := r.columns[0].index
+	left := tuple(row[index : index+len(r.columns)])
 	if !r.element.IsNull() {
 		left = tuple{elementAt(left[0], r.element)}
 	}
 	switch {
-	case left[0].IsNull() && (!r.ofNull || r.isBound()):
+	case left[0].IsNull() && (!r.nullIsValue || r.isBound()):
 		return false
 	case r.isChoice():
 		return r.choices.contains(left)
 	case r.operator == syntax.Contains || r.operator == syntax.ContainsKey:
-		return contains(left[0], r.choices.at(0)[0], r.operator == syntax.Contains && left[0].Kind() == keycodec.KindMap)
+		amongValues := r.operator == syntax.Contains && left[0].Kind() == keycodec.KindMap
+		return contains(left[0], r.choices.at(0)[0], amongValues)
 	case r.operator == syntax.NotEqual:
 		return compareTuples(left, r.choices.at(0)) != 0
 	}
 	order := compareTuples(left, r.choices.at(0))
-	return order == 0 && r.isInclusive() || order != 0 && order > 0 == r.isLower()
+	switch {
+	case order == 0:
+		return r.isInclusive()
+	case r.isLower():
+		return order > 0
+	}
+	return order < 0
 }
 
 func allHold(relations []*relation, row engine.Row) bool {

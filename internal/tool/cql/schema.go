@@ -10,15 +10,16 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// unless returns err, or nil if IF EXISTS or IF NOT EXISTS excuses it.
-func unless(lenient bool, excused, err error) error {
-	if lenient && errors.Is(err, excused) {
+// ignoreIf returns nil if lenient is set and err is target, as IF EXISTS and IF NOT EXISTS
+// ask. Otherwise it returns err.
+func ignoreIf(lenient bool, target, err error) error {
+	if lenient && errors.Is(err, target) {
 		return nil
 	}
 	return err
 }
 
-func (r *run) createTable(s *syntax.CreateTable) error {
+func (r *execution) createTable(s *syntax.CreateTable) error {
 	if s.Table.Name == "" {
 		return s.Table.At.Errorf("a name cannot be empty")
 	}
@@ -32,7 +33,7 @@ func (r *run) createTable(s *syntax.CreateTable) error {
 	}
 	ignored, err := applyOptions(&schema.Options, s.Options)
 	if err == nil {
-		err = unless(s.IfNotExists, engine.ErrTableExists, r.db.CreateTable(r.ctx, schema))
+		err = ignoreIf(s.IfNotExists, engine.ErrTableExists, r.db.CreateTable(r.ctx, schema))
 	}
 	if err == nil {
 		r.ignore(ignored)
@@ -45,15 +46,15 @@ func defineColumns(definitions []syntax.Definition) ([]engine.Column, error) {
 	seen := map[string]bool{}
 	for i, d := range definitions {
 		if seen[d.Name.Text] {
-			return nil, d.Name.At.Errorf("column %s is defined twice", brief(d.Name.Text))
+			return nil, d.Name.At.Errorf("column %s is defined twice", errorName(d.Name.Text))
 		}
 		seen[d.Name.Text] = true
-		spelt, err := spellType(d.Type)
+		typeText, err := typeName(d.Type)
 		if err != nil {
 			return nil, err
 		}
 		columns[i].Name = d.Name.Text
-		if columns[i].Type, err = keycodec.ParseType(spelt); err != nil {
+		if columns[i].Type, err = keycodec.ParseType(typeText); err != nil {
 			return nil, d.Type.Name.At.Wrap(err)
 		}
 		if d.Static {
@@ -63,10 +64,10 @@ func defineColumns(definitions []syntax.Definition) ([]engine.Column, error) {
 	return columns, nil
 }
 
-func spellType(t syntax.Type) (string, error) {
+func typeName(t syntax.Type) (string, error) {
 	name := t.Name.Text
 	if _, err := keycodec.ParseType(name); err != nil && !slices.Contains([]string{"frozen", "list", "set", "map"}, name) {
-		return "", t.Name.At.Errorf("%s is not a built-in type, and user types are not supported", brief(name))
+		return "", t.Name.At.Errorf("%s is not a built-in type, and user types are not supported", errorName(name))
 	}
 	if t.Arguments == nil {
 		return name, nil
@@ -74,7 +75,7 @@ func spellType(t syntax.Type) (string, error) {
 	arguments := make([]string, len(t.Arguments))
 	for i, argument := range t.Arguments {
 		var err error
-		if arguments[i], err = spellType(argument); err != nil {
+		if arguments[i], err = typeName(argument); err != nil {
 			return "", err
 		}
 	}
@@ -100,7 +101,7 @@ func defineKey(columns []engine.Column, s *syntax.CreateTable) error {
 	}
 	for i, o := range s.Order {
 		if i >= len(clustering) || clustering[i].Name != o.Column.Text {
-			return o.Column.At.Errorf("CLUSTERING ORDER BY must name the clustering columns in their order, and %s is not the next", brief(o.Column.Text))
+			return o.Column.At.Errorf("CLUSTERING ORDER BY must name the clustering columns in their order, and %s is not the next", errorName(o.Column.Text))
 		}
 		clustering[i].Descending = o.Descending
 	}
@@ -122,7 +123,8 @@ func defineKey(columns []engine.Column, s *syntax.CreateTable) error {
 
 func assignRole(named map[string]*engine.Column, names []syntax.Name, role engine.Role) (key []*engine.Column, _ error) {
 	for _, name := range names {
-		c, problem := named[name.Text], ""
+		c := named[name.Text]
+		problem := ""
 		switch {
 		case c == nil:
 			problem = "is not defined"
@@ -136,17 +138,18 @@ func assignRole(named map[string]*engine.Column, names []syntax.Name, role engin
 			problem = "cannot be a counter"
 		}
 		if problem != "" {
-			return nil, name.At.Errorf("key column %s %s", brief(name.Text), problem)
+			return nil, name.At.Errorf("key column %s %s", errorName(name.Text), problem)
 		}
-		c.Role, key = role, append(key, c)
+		c.Role = role
+		key = append(key, c)
 	}
 	return key, nil
 }
 
-func (r *run) alterTable(s *syntax.AlterTable) error {
+func (r *execution) alterTable(s *syntax.AlterTable) error {
 	schema, err := r.schema(s.Table)
 	if err != nil {
-		return unless(s.IfExists, engine.ErrNoTable, err)
+		return ignoreIf(s.IfExists, engine.ErrNoTable, err)
 	}
 	has := make(map[string]bool, len(schema.Columns))
 	for _, c := range schema.Columns {
@@ -169,28 +172,28 @@ func (r *run) alterTable(s *syntax.AlterTable) error {
 	return s.Options[0].Name.At.Wrap(err)
 }
 
-func (r *run) addColumns(s *syntax.AlterTable, table string, has map[string]bool) error {
+func (r *execution) addColumns(s *syntax.AlterTable, table string, has map[string]bool) error {
 	columns, err := defineColumns(s.Add)
 	if err != nil {
 		return err
 	}
 	for _, d := range s.Add {
 		if has[d.Name.Text] && !s.Lenient {
-			return d.Name.At.Errorf("table %s has a column %s already", briefTable(table), brief(d.Name.Text))
+			return d.Name.At.Errorf("table %s has a column %s already", errorTableName(table), errorName(d.Name.Text))
 		}
 	}
 	columns = slices.DeleteFunc(columns, func(c engine.Column) bool { return has[c.Name] })
 	return s.Add[0].Name.At.Wrap(r.db.AddColumns(r.ctx, table, columns...))
 }
 
-func (r *run) dropColumns(s *syntax.AlterTable, table string, has map[string]bool) error {
+func (r *execution) dropColumns(s *syntax.AlterTable, table string, has map[string]bool) error {
 	var names []string
 	for _, name := range s.Drop {
 		if has[name.Text] {
 			names = append(names, name.Text)
 			has[name.Text] = false
 		} else if !s.Lenient {
-			return name.At.Errorf("table %s has no column %s", briefTable(table), brief(name.Text))
+			return name.At.Errorf("table %s has no column %s", errorTableName(table), errorName(name.Text))
 		}
 	}
 	return s.Drop[0].At.Wrap(r.db.DropColumns(r.ctx, table, names...))

@@ -12,7 +12,7 @@ import (
 
 const unlimited = math.MaxInt64
 
-// selection is a SELECT that has been checked.
+// selection is a SELECT that has been compiled and planned.
 type selection struct {
 	compiler
 	*plan
@@ -29,7 +29,7 @@ type selection struct {
 	reverse    bool
 }
 
-func (r *run) selectRows(s *syntax.Select) error {
+func (r *execution) selectRows(s *syntax.Select) error {
 	q, err := r.prepare(s)
 	if err != nil {
 		return err
@@ -57,30 +57,36 @@ func (r *run) selectRows(s *syntax.Select) error {
 		err = r.out.Row(row)
 		left--
 		if err == nil && left == 0 {
-			return errEnough
+			return errLimitReached
 		}
 		return err
 	}
-	if !q.aggregating {
+	if q.aggregating {
+		err = q.each(r.ctx, rows.In(snapshot), q.accumulate)
+		if err == nil {
+			err = emit(nil)
+		}
+	} else {
 		err = q.each(r.ctx, rows.In(snapshot), emit)
-	} else if err = q.each(r.ctx, rows.In(snapshot), q.accumulate); err == nil {
-		err = emit(nil)
 	}
-	return unless(true, errEnough, err)
+	if errors.Is(err, errLimitReached) {
+		return nil
+	}
+	return err
 }
 
-var errEnough = errors.New("the limit is reached")
+var errLimitReached = errors.New("the limit is reached")
 
 func (q *selection) accumulate(cursor *engine.Cursor) error {
 	for _, a := range q.aggregates {
-		if err := a.see(cursor); err != nil {
+		if err := a.addRow(cursor); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *run) prepare(s *syntax.Select) (*selection, error) {
+func (r *execution) prepare(s *syntax.Select) (*selection, error) {
 	t, err := r.table(s.Table)
 	if err != nil {
 		return nil, err
@@ -100,7 +106,7 @@ func (r *run) prepare(s *syntax.Select) (*selection, error) {
 		at, why := q.whyFiltered(t)
 		return nil, at.Errorf("%s, so the query needs ALLOW FILTERING", why)
 	}
-	q.staticRows = !slices.ContainsFunc(where, func(r *relation) bool { return !r.columns[0].ofPartition() })
+	q.staticRows = !slices.ContainsFunc(where, func(r *relation) bool { return !r.columns[0].isPerPartition() })
 	if q.limit, err = r.limit(s.Limit); err != nil {
 		return nil, err
 	}
@@ -139,7 +145,7 @@ func (s *Session) limit(t *syntax.Term) (int64, error) {
 	if t == nil {
 		return unlimited, nil
 	}
-	v, err := s.present(*t, keycodec.Bigint, "a limit")
+	v, err := s.nonNullValue(*t, keycodec.Bigint, "a limit")
 	if err == nil && v.Int64() <= 0 {
 		err = t.At.Errorf("a limit must be positive")
 	}
@@ -150,7 +156,7 @@ func (q *selection) setDistinct(s *syntax.Select) error {
 	if !s.Distinct {
 		return nil
 	}
-	if i := slices.IndexFunc(q.used, func(c *column) bool { return !c.ofPartition() }); i >= 0 {
+	if i := slices.IndexFunc(q.used, func(c *column) bool { return !c.isPerPartition() }); i >= 0 {
 		return s.Table.At.Errorf("SELECT DISTINCT takes only partition and static columns, and %s is neither", q.used[i])
 	}
 	if !q.staticRows {
@@ -162,11 +168,11 @@ func (q *selection) setDistinct(s *syntax.Select) error {
 	onlyRouting := !slices.ContainsFunc(q.used, func(c *column) bool { return !c.Routing })
 	q.perGroup = 1
 	switch {
-	case q.reach == ofPartitions || q.aggregating || selects(q.table.partition):
+	case q.scope == scopePartitions || q.aggregating || selects(q.table.partition):
 	case onlyRouting && selects(q.table.routing):
 		q.group = q.table.routing
-	case q.reach == ofRing:
-		return s.Table.At.Errorf("SELECT DISTINCT must select all of the partition key: (%s)", briefList(q.table.partition))
+	case q.scope == scopeRing:
+		return s.Table.At.Errorf("SELECT DISTINCT must select all of the partition key: (%s)", errorColumnList(q.table.partition))
 	}
 	return nil
 }
@@ -190,12 +196,12 @@ func (q *selection) setOrder(orderBy []syntax.Ordering, where []*relation) error
 			rest = rest[1:]
 		}
 		switch reverse := o.Descending != c.Descending; {
-		case q.reach != ofPartitions:
-			return at.Errorf("ORDER BY needs all of the partition key (%s) to be given by = or IN", briefList(q.table.partition))
-		case len(q.keys) > mostMerged:
-			return at.Errorf("ORDER BY merges at most %d partitions", mostMerged)
+		case q.scope != scopePartitions:
+			return at.Errorf("ORDER BY needs all of the partition key (%s) to be given by = or IN", errorColumnList(q.table.partition))
+		case len(q.keys) > maxMergedPartitions:
+			return at.Errorf("ORDER BY merges at most %d partitions", maxMergedPartitions)
 		case len(rest) == 0 || rest[0] != c:
-			return at.Errorf("ORDER BY takes the clustering columns in their order, which is (%s)", briefList(q.table.clustering))
+			return at.Errorf("ORDER BY takes the clustering columns in their order, which is (%s)", errorColumnList(q.table.clustering))
 		case i > 0 && reverse != q.reverse:
 			return at.Errorf("ORDER BY gives the table's clustering order or all of it reversed, and nothing else")
 		default:

@@ -1,8 +1,8 @@
 // Package cql runs CQL statements against a database, through the engine's public API
 // alone. docs/cql.md gives the language.
 //
-// Start with [Session.Run]. Package syntax has made the statement a tree; this package
-// ties its names to a table (table.go) and its terms to values (value.go, relation.go), plans
+// Start with [Session.Run]. Package syntax parses the statement. This package resolves its
+// names against a table (table.go) and converts its terms to values (value.go, relation.go), plans
 // which keys it touches (plan.go), and then reads (select.go) or writes (commit.go).
 //
 // A statement that fails has changed nothing: all of it is checked first, and its writes
@@ -28,13 +28,13 @@ type Header struct {
 	Script bool
 }
 
-// Output takes what a statement gives. One with a result calls Begin once and then Row
+// Output receives a statement's results. A statement with a result calls Begin once and then Row
 // for each row, and may fail at any point. An error from either ends the statement.
 type Output interface {
 	Begin(Header) error
-	// Row is lent its values until it returns.
+	// Row receives one row, whose values are valid only during the call.
 	Row(engine.Row) error
-	// Note is told of what was accepted and has no effect.
+	// Note receives a warning about something that was accepted but has no effect.
 	Note(text string)
 }
 
@@ -62,20 +62,21 @@ func (s *Session) Run(ctx context.Context, source syntax.Source, out Output) err
 		note := func(at syntax.Pos, format string, args ...any) {
 			out.Note(source.Locate(at.Errorf(format, args...)).Error())
 		}
-		err = (&run{s, ctx, out, note}).statement(statement)
+		e := &execution{Session: s, ctx: ctx, out: out, note: note}
+		err = e.statement(statement)
 	}
 	return source.Locate(err)
 }
 
-// run is one statement under way.
-type run struct {
+// execution is the state of one statement while it runs.
+type execution struct {
 	*Session
 	ctx  context.Context
 	out  Output
 	note func(at syntax.Pos, format string, args ...any)
 }
 
-func (r *run) statement(statement syntax.Statement) error {
+func (r *execution) statement(statement syntax.Statement) error {
 	switch s := statement.(type) {
 	case *syntax.Select:
 		return r.selectRows(s)
@@ -88,7 +89,8 @@ func (r *run) statement(statement syntax.Statement) error {
 	case *syntax.AlterTable:
 		return r.alterTable(s)
 	case *syntax.DropTable:
-		return s.Table.At.Wrap(unless(s.IfExists, engine.ErrNoTable, r.db.DropTable(r.ctx, r.stored(s.Table))))
+		err := r.db.DropTable(r.ctx, r.stored(s.Table))
+		return s.Table.At.Wrap(ignoreIf(s.IfExists, engine.ErrNoTable, err))
 	case *syntax.Truncate:
 		return s.Table.At.Wrap(r.db.Truncate(r.ctx, r.stored(s.Table)))
 	case *syntax.DefineKeyspace:
@@ -125,7 +127,7 @@ func (s *Session) schema(name syntax.TableName) (engine.Schema, error) {
 		// A Go program's names keep their case, and a statement's only in quotes.
 		all, _ := s.db.Schemas()
 		if i := slices.IndexFunc(all, func(t engine.Schema) bool { return strings.EqualFold(t.Name, s.stored(name)) }); i >= 0 {
-			err = fmt.Errorf("%w, but there is %s", err, briefTable(all[i].Name))
+			err = fmt.Errorf("%w, but there is %s", err, errorTableName(all[i].Name))
 		}
 	}
 	return schema, name.At.Wrap(err)

@@ -129,7 +129,7 @@ func numbers(n int) string {
 	return spell(values)
 }
 
-func TestSelectSeesOneMoment(t *testing.T) {
+func TestSelectReadsOneSnapshot(t *testing.T) {
 	r := newRig(t)
 	r.run("CREATE TABLE t (k int PRIMARY KEY, v int)")
 	r.run("UPDATE t SET v = 0 WHERE k IN (1, 2)")
@@ -139,7 +139,7 @@ func TestSelectSeesOneMoment(t *testing.T) {
 	}
 }
 
-func TestCancelledSelectStopsAndLetsGo(t *testing.T) {
+func TestCancelledSelectStopsAndReleasesItsSnapshot(t *testing.T) {
 	r := newRig(t)
 	r.run("CREATE TABLE t (k int, c int, v int, PRIMARY KEY (k, c))")
 	r.run("UPDATE t SET v = 0 WHERE k IN (1, 2) AND c IN (%s)", numbers(3000))
@@ -212,9 +212,9 @@ func TestConditionsAreAtomic(t *testing.T) {
 	var group sync.WaitGroup
 	for range 3 {
 		group.Go(func() {
-			rival := &rig{session: cql.NewSession(r.db, time.Now)}
+			competitor := &rig{session: cql.NewSession(r.db, time.Now)}
 			for k := range keys {
-				if _, err := rival.try(t.Context(), fmt.Sprintf("UPDATE t SET wins += 1, taken = true WHERE k = %d IF taken = null", k)); err != nil {
+				if _, err := competitor.try(t.Context(), fmt.Sprintf("UPDATE t SET wins += 1, taken = true WHERE k = %d IF taken = null", k)); err != nil {
 					t.Error(err)
 				}
 			}

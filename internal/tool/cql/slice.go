@@ -17,17 +17,18 @@ func boundOf(r *relation) bound {
 	if r == nil {
 		return bound{}
 	}
-	return bound{r.choices.at(0), r.isInclusive()}
+	return bound{values: r.choices.at(0), inclusive: r.isInclusive()}
 }
 
 func (b bound) isOpen() bool { return len(b.values) == 0 }
 
-// rest is what b asks of the rows that have its first value, of which it may admit none.
+// rest returns the bound on the remaining columns, for the rows whose first column equals
+// b's first value. It also reports whether any such row can be within b.
 func (b bound) rest() (_ bound, admitsAny bool) {
-	return bound{b.values[1:], b.inclusive}, len(b.values) > 1 || b.inclusive
+	return bound{values: b.values[1:], inclusive: b.inclusive}, len(b.values) > 1 || b.inclusive
 }
 
-// first is what b asks of the rows that can be judged by their first value alone.
+// first returns the bound on the first column alone, leaving out the rows that rest covers.
 func (b bound) first() bound {
 	if len(b.values) <= 1 {
 		return b
@@ -49,15 +50,17 @@ type slice struct {
 // those with a > 1; if a is descending and b is not, other rows lie between the two.
 func (t *table) appendBetween(dst []slice, prefix tuple, lower, upper bound) []slice {
 	if len(lower.values) <= 1 && len(upper.values) <= 1 {
-		return append(dst, slice{prefix, lower, upper})
+		return append(dst, slice{prefix: prefix, lower: lower, upper: upper})
 	}
 	under := func(b bound) tuple { return slices.Concat(prefix, b.values[:1]) }
 	if !lower.isOpen() && !upper.isOpen() {
 		lowerRest, lowerAdmits := lower.rest()
 		upperRest, upperAdmits := upper.rest()
-		if order := keycodec.Compare(lower.values[0], upper.values[0]); order == 0 && lowerAdmits && upperAdmits {
+		order := keycodec.Compare(lower.values[0], upper.values[0])
+		if order == 0 && lowerAdmits && upperAdmits {
 			return t.appendBetween(dst, under(lower), lowerRest, upperRest)
-		} else if order >= 0 {
+		}
+		if order >= 0 {
 			return dst
 		}
 	}
@@ -74,7 +77,7 @@ func (t *table) appendBetween(dst []slice, prefix tuple, lower, upper bound) []s
 		low, high = high, low
 	}
 	dst = append(dst, low...)
-	dst = append(dst, slice{prefix, lower.first(), upper.first()})
+	dst = append(dst, slice{prefix: prefix, lower: lower.first(), upper: upper.first()})
 	return append(dst, high...)
 }
 

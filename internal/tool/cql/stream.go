@@ -10,8 +10,8 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// mostMerged bounds the cursors that are open at once.
-const mostMerged = 4096
+// maxMergedPartitions bounds the cursors that are open at once.
+const maxMergedPartitions = 4096
 
 // each calls fn with a cursor at each row that q selects, in order, until fn fails.
 func (q *selection) each(ctx context.Context, rows *engine.Table[engine.Row], fn func(*engine.Cursor) error) error {
@@ -26,7 +26,7 @@ func (q *selection) each(ctx context.Context, rows *engine.Table[engine.Row], fn
 	}
 	for first := 0; first < len(q.keys); first += width {
 		for i, s := range streams {
-			*s = stream{selection: q, ctx: ctx, rows: rows, index: first + i}
+			*s = stream{selection: q, ctx: ctx, rows: rows, keyIndex: first + i}
 		}
 		if err := streams.merge(fn); err != nil {
 			return err
@@ -39,20 +39,20 @@ func (q *selection) each(ctx context.Context, rows *engine.Table[engine.Row], fn
 // each partition.
 type stream struct {
 	*selection
-	ctx   context.Context
-	rows  *engine.Table[engine.Row]
-	index int // in keys
+	ctx      context.Context
+	rows     *engine.Table[engine.Row]
+	keyIndex int // in keys
 
-	cursor *engine.Cursor // of the slice before the next, or nil
-	slice  int            // how many have been begun
-	// taken rows have been given of those that have the values last.
+	cursor *engine.Cursor // over the current slice, or nil between slices
+	slice  int            // the index of the next slice to open
+	// last is the key of the current group, of which taken rows have been counted. current is scratch space.
 	last, current tuple
 	taken         int64
 }
 
 // next moves to the next row, and reports whether there is one.
 func (s *stream) next() (bool, error) {
-	for s.reach != ofPartitions || s.taken < s.perGroup {
+	for s.scope != scopePartitions || s.taken < s.perGroup {
 		if s.cursor == nil {
 			if s.slice == len(s.slices) {
 				break
@@ -66,19 +66,20 @@ func (s *stream) next() (bool, error) {
 			if err != nil {
 				return false, err
 			}
-		} else if row := s.cursor.Row(); allHold(s.filters, row) && s.hasRoom(row) {
+		} else if row := s.cursor.Row(); allHold(s.filters, row) && s.countInGroup(row) {
 			return true, nil
 		}
 	}
 	return false, nil
 }
 
-// hasRoom counts row in its group, and reports whether it is within the limit.
-func (s *stream) hasRoom(row engine.Row) bool {
+// countInGroup counts row in its group, and reports whether it is within the limit.
+func (s *stream) countInGroup(row engine.Row) bool {
 	if s.perGroup == unlimited {
 		return true
 	}
-	if s.current = s.current[:0].pick(row, s.group); compareTuples(s.current, s.last) != 0 {
+	s.current = s.current[:0].pick(row, s.group)
+	if compareTuples(s.current, s.last) != 0 {
 		s.last = tuple(engine.Row(s.current).Clone())
 		s.taken = 0
 	}
@@ -86,13 +87,13 @@ func (s *stream) hasRoom(row engine.Row) bool {
 	return s.taken <= s.perGroup
 }
 
-// query returns the next slice's.
+// query returns the engine's query for the next slice.
 func (s *stream) query() (q engine.Query[engine.Row]) {
-	switch key := s.keys[s.index].arguments(); {
-	case s.reach == ofRing:
-		// Before the first token comes the last, and a range from a token to itself is the ring.
+	switch key := s.keys[s.keyIndex].arguments(); {
+	case s.scope == scopeRing:
+		// From is exclusive. MinToken-1 wraps to MaxToken, and a range from a token to itself is the whole ring.
 		q = s.rows.Tokens(keycodec.TokenRange{From: s.low - 1, To: s.high})
-	case s.reach == ofRoutes:
+	case s.scope == scopeRoutes:
 		q = s.rows.Route(key...).Query
 	case !s.sliced:
 		q = s.rows.Partition(key...).Query
@@ -110,7 +111,7 @@ func (s *stream) query() (q engine.Query[engine.Row]) {
 	if s.staticRows {
 		q = q.StaticRows()
 	}
-	// Where every row counts, the engine can leave those past a limit unread.
+	// With no filter, the engine can leave those past a limit unread.
 	if len(s.filters) == 0 && s.perGroup < math.MaxInt32 {
 		q = q.LimitPerPartition(int(s.perGroup))
 	}
@@ -127,21 +128,26 @@ func (h streams) merge(fn func(*engine.Cursor) error) error {
 	defer h.close()
 	var live streams
 	for _, s := range h {
-		if more, err := s.next(); err != nil {
+		more, err := s.next()
+		if err != nil {
 			return err
-		} else if more {
+		}
+		if more {
 			live = append(live, s)
 		}
 	}
-	for heap.Init(&live); len(live) > 0; {
+	heap.Init(&live)
+	for len(live) > 0 {
 		if err := fn(live[0].cursor); err != nil {
 			return err
 		}
-		if more, err := live[0].next(); err != nil {
+		more, err := live[0].next()
+		switch {
+		case err != nil:
 			return err
-		} else if !more {
+		case !more:
 			heap.Pop(&live)
-		} else if len(live) > 1 {
+		case len(live) > 1:
 			heap.Fix(&live, 0)
 		}
 	}
@@ -161,12 +167,12 @@ func (h streams) Less(i, j int) bool {
 	b := h[j]
 	order := 0
 	for _, c := range a.order {
-		order = cmp.Or(order, c.compareStored(a.cursor.Row()[c.place], b.cursor.Row()[c.place]))
+		order = cmp.Or(order, c.compareStored(a.cursor.Row()[c.index], b.cursor.Row()[c.index]))
 	}
 	if a.reverse {
 		order = -order
 	}
-	return cmp.Or(order, a.index-b.index) < 0
+	return cmp.Or(order, a.keyIndex-b.keyIndex) < 0
 }
 
 func (h streams) Len() int      { return len(h) }

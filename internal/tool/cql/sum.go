@@ -28,7 +28,8 @@ func (s *floatSum) add(v keycodec.Value) error {
 	if math.Abs(large) < math.Abs(small) {
 		large, small = small, large
 	}
-	s.sum, s.n = large+small, s.n+1
+	s.sum = large + small
+	s.n++
 	s.lost += large - s.sum + small
 	return nil
 }
@@ -56,9 +57,9 @@ type exactSum struct {
 	scale, n    int64
 }
 
-// widestShift bounds the digits by which two decimals' scales may differ. No decimal
+// maxScaleShift bounds the digits by which two decimals' scales may differ. No decimal
 // holds so many, and 1E+2000000000 + 1 would take gigabytes to find that out.
-const widestShift = 160_000
+const maxScaleShift = 160_000
 
 var errSumTooLong = errors.New("the sum has more digits than a decimal holds")
 
@@ -67,7 +68,8 @@ func (s *exactSum) add(v keycodec.Value) error {
 		return err
 	}
 	var scale int64
-	switch b := v.Bytes(); v.Kind() {
+	b := v.Bytes()
+	switch v.Kind() {
 	case keycodec.KindNull:
 		return nil
 	case keycodec.KindDecimal:
@@ -85,13 +87,15 @@ func (s *exactSum) add(v keycodec.Value) error {
 		s.scale = scale
 	}
 	if scale != s.scale {
-		coarser, shift := &s.term, s.scale-scale
+		// Multiply the number with the smaller scale up to the larger one.
+		coarser := &s.term
+		shift := s.scale - scale
 		if shift < 0 {
 			coarser = &s.total
 			shift = -shift
 			s.scale = scale
 		}
-		if shift > widestShift || coarser.BitLen() > 4*widestShift {
+		if shift > maxScaleShift || coarser.BitLen() > 4*maxScaleShift {
 			return errSumTooLong
 		}
 		coarser.Mul(coarser, new(big.Int).Exp(big.NewInt(10), big.NewInt(shift), nil))
@@ -116,7 +120,8 @@ func (s *exactSum) result() (keycodec.Value, error) {
 		rest := new(big.Int)
 		total, _ = new(big.Int).QuoRem(total, n, rest)
 		half := new(big.Int).Lsh(rest, 1).CmpAbs(n)
-		if s.kind == keycodec.KindDecimal && (half > 0 || half == 0 && total.Bit(0) == 1) {
+		tieAtOdd := half == 0 && total.Bit(0) == 1
+		if s.kind == keycodec.KindDecimal && (half > 0 || tieAtOdd) {
 			total.Add(total, big.NewInt(int64(rest.Sign())))
 		}
 	}

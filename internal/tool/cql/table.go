@@ -25,17 +25,19 @@ type table struct {
 
 type column struct {
 	engine.Column
-	// place is the column's index in its table's fetched, or -1.
-	place int
+	// index is the column's position in its table's fetched, and so in a row, or -1.
+	index int
 }
 
 // String returns the name as a statement spells it, cut to a length that suits an error.
-func (c *column) String() string { return brief(c.Name) }
+func (c *column) String() string { return errorName(c.Name) }
 
 func (c *column) isKey() bool { return c.Role == engine.PartitionKey || c.Role == engine.ClusteringKey }
 
-// ofPartition reports whether all the rows of a partition share c's value.
-func (c *column) ofPartition() bool { return c.Role == engine.PartitionKey || c.Role == engine.Static }
+// isPerPartition reports whether all the rows of a partition share c's value.
+func (c *column) isPerPartition() bool {
+	return c.Role == engine.PartitionKey || c.Role == engine.Static
+}
 
 var roleOrder = map[engine.Role]int{engine.PartitionKey: 0, engine.ClusteringKey: 1, engine.Static: 2, engine.Regular: 3}
 
@@ -46,7 +48,7 @@ func (s *Session) table(name syntax.TableName) (*table, error) {
 	}
 	t := &table{name: schema.Name, ttl: schema.Options.TTL, named: make(map[string]*column, len(schema.Columns))}
 	for _, defined := range schema.Columns {
-		c := &column{defined, -1}
+		c := &column{Column: defined, index: -1}
 		t.columns = append(t.columns, c)
 		t.named[c.Name] = c
 		switch c.Role {
@@ -81,16 +83,17 @@ func (t *table) column(at syntax.Pos, name string) (*column, error) {
 	}
 	for _, c := range t.columns {
 		if strings.EqualFold(c.Name, name) {
-			return nil, at.Errorf("table %s has no column %s, but has %s", briefTable(t.name), brief(name), c)
+			return nil, at.Errorf("table %s has no column %s, but has %s", errorTableName(t.name), errorName(name), c)
 		}
 	}
-	return nil, at.Errorf("table %s has no column %s", briefTable(t.name), brief(name))
+	return nil, at.Errorf("table %s has no column %s", errorTableName(t.name), errorName(name))
 }
 
-// fetch gives c a place in the rows that are read.
+// fetch adds c to the columns that the statement reads, if it is not there.
 func (t *table) fetch(c *column) {
-	if c.place < 0 {
-		c.place, t.fetched = len(t.fetched), append(t.fetched, c)
+	if c.index < 0 {
+		c.index = len(t.fetched)
+		t.fetched = append(t.fetched, c)
 	}
 }
 
@@ -115,7 +118,7 @@ func compareTuples(a, b tuple) int { return slices.CompareFunc(a, b, keycodec.Co
 // pick appends to t the values that row has for columns.
 func (t tuple) pick(row engine.Row, columns []*column) tuple {
 	for _, c := range columns {
-		t = append(t, row[c.place])
+		t = append(t, row[c.index])
 	}
 	return t
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// spellings lists the kinds of value that each kind of term can stand for.
-var spellings = map[syntax.Kind][]keycodec.Kind{
+// valueKinds lists the kinds of value that each kind of term can stand for.
+var valueKinds = map[syntax.Kind][]keycodec.Kind{
 	syntax.String: {
 		keycodec.KindText, keycodec.KindASCII, keycodec.KindInet,
 		keycodec.KindTimestamp, keycodec.KindInstant, keycodec.KindDate, keycodec.KindTime,
@@ -34,11 +34,12 @@ var spellings = map[syntax.Kind][]keycodec.Kind{
 // value returns what a term stands for where a value of the given type is wanted.
 func (s *Session) value(t syntax.Term, typ keycodec.Type) (v keycodec.Value, err error) {
 	kind := typ.Kind()
-	switch emptyMap := t.Kind == syntax.Set && t.Items.Len() == 0 && kind == keycodec.KindMap; {
+	emptyMap := t.Kind == syntax.Set && t.Items.Len() == 0 && kind == keycodec.KindMap // {} parses as a set
+	switch {
 	case t.Kind == syntax.Null:
 	case t.Kind == syntax.Call:
 		v, err = s.valueOfCall(t, typ)
-	case !slices.Contains(spellings[t.Kind], kind) && !emptyMap:
+	case !slices.Contains(valueKinds[t.Kind], kind) && !emptyMap:
 		err = fmt.Errorf("expected a value of type %s, found %s%s", typ, describeTerm(t), hint(t, typ))
 	case kind.IsCollection():
 		v, err = s.collection(t.Items, typ)
@@ -50,8 +51,8 @@ func (s *Session) value(t syntax.Term, typ keycodec.Type) (v keycodec.Value, err
 	return v, t.At.Wrap(err)
 }
 
-// present is value where null makes no sense. Role says what the value is to be.
-func (s *Session) present(t syntax.Term, typ keycodec.Type, role string) (keycodec.Value, error) {
+// nonNullValue is like value, but refuses null. The error names the value by its role.
+func (s *Session) nonNullValue(t syntax.Term, typ keycodec.Type, role string) (keycodec.Value, error) {
 	v, err := s.value(t, typ)
 	if err == nil && v.IsNull() {
 		err = t.At.Errorf("%s cannot be null", role)
@@ -68,7 +69,7 @@ func (s *Session) collection(items syntax.Items, typ keycodec.Type) (_ keycodec.
 		if keyType != "" && i%2 == 0 {
 			wanted = keyType
 		}
-		if elements[i], err = s.present(item, wanted, "an element"); err != nil {
+		if elements[i], err = s.nonNullValue(item, wanted, "an element"); err != nil {
 			return keycodec.Value{}, err
 		}
 	}
@@ -121,7 +122,7 @@ func describeTerm(t syntax.Term) string {
 	case syntax.String:
 		return "the string " + strconv.Quote(shorten(t.Text))
 	case syntax.Column:
-		return "the name " + brief(t.Text)
+		return "the name " + errorName(t.Text)
 	case syntax.Call:
 		return shorten(t.Text) + "()"
 	}
@@ -131,12 +132,16 @@ func describeTerm(t syntax.Term) string {
 	return shorten(t.Text)
 }
 
-// hint is for the commonest mistake, which is in the quotes.
+// hint returns advice for the commonest mistake: missing or needless quotes.
 func hint(t syntax.Term, typ keycodec.Type) string {
-	quoted := slices.Contains(spellings[syntax.String], typ.Kind())
+	quoted := slices.Contains(valueKinds[syntax.String], typ.Kind())
 	if quoted && t.Kind == syntax.Column {
 		return " (a string stands in single quotes)"
-	} else if _, err := typ.Parse(strings.TrimSpace(t.Text)); !quoted && t.Kind == syntax.String && err == nil {
+	}
+	if quoted || t.Kind != syntax.String {
+		return ""
+	}
+	if _, err := typ.Parse(strings.TrimSpace(t.Text)); err == nil {
 		return " (write it without quotes)"
 	}
 	return ""

@@ -15,13 +15,13 @@ type write struct {
 	source *syntax.Write
 	table  *table
 	rows   *engine.Table[engine.Row] // of the key's columns
-	stamp  stamp
+	using  usingClause
 
 	changes    []change
 	conditions []*relation
 }
 
-// change is a syntax.Change, tied to a table.
+// change is a syntax.Change, resolved against a table.
 type change struct {
 	at     syntax.Pos
 	column *column
@@ -42,7 +42,7 @@ func (c *commit) statement(s *syntax.Write) (err error) {
 	if w.rows, err = c.open(w.table); err != nil {
 		return err
 	}
-	if w.stamp, err = c.stamp(s, w.table.ttl); err != nil {
+	if w.using, err = c.usingClause(s, w.table.ttl); err != nil {
 		return err
 	}
 	if err := w.bindChanges(); err != nil {
@@ -89,7 +89,7 @@ func (w *write) bindChange(given syntax.Change) (c change, err error) {
 	case c.column.isKey() && w.source.Verb != syntax.Insert:
 		return c, c.at.Errorf("column %s is in the primary key, which cannot be changed", c.column)
 	case c.column.isKey():
-		c.value, err = w.present(given.Value, typ, "key column "+c.column.String())
+		c.value, err = w.nonNullValue(given.Value, typ, "key column "+c.column.String())
 	case given.Target.Kind == syntax.Column && c.isWhole():
 		c.value, err = w.value(given.Value, typ)
 	default:
@@ -100,9 +100,10 @@ func (w *write) bindChange(given syntax.Change) (c change, err error) {
 
 // onlyStatics reports whether the statement is about a partition, and none of its rows.
 func (w *write) onlyStatics() bool {
-	return slices.ContainsFunc(w.changes, func(c change) bool { return c.column.Role == engine.Static }) &&
-		!slices.ContainsFunc(w.changes, func(c change) bool { return !c.column.ofPartition() }) &&
-		!slices.ContainsFunc(w.conditions, func(r *relation) bool { return !r.columns[0].ofPartition() })
+	changesStatic := slices.ContainsFunc(w.changes, func(c change) bool { return c.column.Role == engine.Static })
+	changesRow := slices.ContainsFunc(w.changes, func(c change) bool { return !c.column.isPerPartition() })
+	testsRow := slices.ContainsFunc(w.conditions, func(r *relation) bool { return !r.columns[0].isPerPartition() })
+	return changesStatic && !changesRow && !testsRow
 }
 
 func (w *write) insert() error {
@@ -113,11 +114,12 @@ func (w *write) insert() error {
 	key := make(tuple, len(columns))
 	for _, c := range w.changes {
 		if c.column.isKey() {
-			key[c.column.place] = c.value
+			key[c.column.index] = c.value
 		}
 	}
-	if missing := slices.DeleteFunc(slices.Clone(columns), func(c *column) bool { return !key[c.place].IsNull() }); len(missing) > 0 {
-		return w.source.Table.At.Errorf("the INSERT has no value for the key's (%s)", briefList(missing))
+	missing := slices.DeleteFunc(slices.Clone(columns), func(c *column) bool { return !key[c.index].IsNull() })
+	if len(missing) > 0 {
+		return w.source.Table.At.Errorf("the INSERT has no value for the key's (%s)", errorColumnList(missing))
 	}
 	w.changes = slices.DeleteFunc(w.changes, func(c change) bool { return c.column.isKey() })
 	if err := w.addCheck(key); err != nil {
@@ -144,7 +146,7 @@ func (w *write) put(key tuple) error {
 		return plain
 	})
 	rows, err := w.table.open(w.db, columns)
-	w.add(func(ctx context.Context) error { return rows.Put(ctx, row, w.stamp.options...) })
+	w.add(func(ctx context.Context) error { return rows.Put(ctx, row, w.using.options...) })
 	return err
 }
 
@@ -165,7 +167,8 @@ func (w *write) plan() (*plan, error) {
 		at, why := p.whyFiltered(w.table)
 		return nil, at.Errorf("%s, and only a SELECT can filter", why)
 	}
-	if w.keys += len(p.keys) * len(p.slices); w.keys > mostKeys {
+	w.keys += len(p.keys) * len(p.slices)
+	if w.keys > maxKeys {
 		return nil, errTooManyKeys
 	}
 	return p, nil
@@ -179,10 +182,10 @@ func (w *write) wholeKeys(p *plan) (keys []tuple, _ error) {
 	switch {
 	case statics && p.sliced:
 		return nil, at.Errorf("the %s changes only static columns, and so cannot restrict clustering columns", w.source.Verb)
-	case statics && p.reach != ofPartitions:
-		return nil, at.Errorf("this %s needs all of the partition key (%s) to be given by = or IN", w.source.Verb, briefList(w.table.partition))
-	case !statics && (p.reach != ofPartitions || p.depth < len(w.table.clustering)):
-		return nil, at.Errorf("this %s needs all of the primary key (%s) to be given by = or IN", w.source.Verb, briefList(w.table.key))
+	case statics && p.scope != scopePartitions:
+		return nil, at.Errorf("this %s needs all of the partition key (%s) to be given by = or IN", w.source.Verb, errorColumnList(w.table.partition))
+	case !statics && (p.scope != scopePartitions || p.depth < len(w.table.clustering)):
+		return nil, at.Errorf("this %s needs all of the primary key (%s) to be given by = or IN", w.source.Verb, errorColumnList(w.table.key))
 	}
 	keys = make([]tuple, 0, len(p.keys)*len(p.slices))
 	for _, partition := range p.keys {
@@ -216,11 +219,11 @@ func (w *write) set(keys []tuple) error {
 			continue
 		}
 		owners := w.keysOf(c.column.Role, keys)
-		if len(w.edits)+len(owners) > mostEdits {
-			return c.at.Errorf("a statement makes at most %d changes to counters and collections", mostEdits)
+		if len(w.edits)+len(owners) > maxEdits {
+			return c.at.Errorf("a statement makes at most %d changes to counters and collections", maxEdits)
 		}
 		for _, key := range owners {
-			w.edits = append(w.edits, &edit{c, w, key})
+			w.edits = append(w.edits, &edit{change: c, write: w, key: key})
 		}
 	}
 	for _, role := range []engine.Role{engine.Regular, engine.Static} {
@@ -255,9 +258,9 @@ func (w *write) setter(role engine.Role, keys []tuple, columns engine.Columns) s
 
 func (w *write) setAt(ctx context.Context, role engine.Role, key tuple, columns engine.Columns) error {
 	if role == engine.Static {
-		return w.rows.Partition(key.arguments()...).SetStatics(ctx, columns, w.stamp.options...)
+		return w.rows.Partition(key.arguments()...).SetStatics(ctx, columns, w.using.options...)
 	}
-	return w.rows.Row(key.arguments()...).Set(ctx, columns, w.stamp.options...)
+	return w.rows.Row(key.arguments()...).Set(ctx, columns, w.using.options...)
 }
 
 // delete deletes routes, partitions, ranges or rows, each with one tombstone.
@@ -281,8 +284,10 @@ func (w *write) delete(p *plan) error {
 }
 
 func (w *write) deleteAt(ctx context.Context, p *plan, key tuple, s slice) error {
-	switch rows, options := w.rows, w.stamp.options; {
-	case p.reach == ofRoutes:
+	rows := w.rows
+	options := w.using.options
+	switch {
+	case p.scope == scopeRoutes:
 		return rows.Route(key.arguments()...).DeleteAll(ctx, options...)
 	case !p.sliced:
 		return rows.Partition(key.arguments()...).DeleteAll(ctx, options...)

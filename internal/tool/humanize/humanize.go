@@ -24,14 +24,16 @@ func Size(bytes int64) string {
 	if bytes < 1<<10 {
 		return fmt.Sprint(bytes, " B")
 	}
-	size, prefixes := float64(bytes)/(1<<10), "KMGTPE"
+	size := float64(bytes) / (1 << 10)
+	prefixes := "KMGTPE"
 	for size >= 1023.95 { // what would round to 1024.0
-		size, prefixes = size/(1<<10), prefixes[1:]
+		size /= 1 << 10
+		prefixes = prefixes[1:]
 	}
 	return fmt.Sprintf("%.1f %ciB", size, prefixes[0])
 }
 
-// Name returns text as it is, or in quotes if it is empty, or would steer a terminal or
+// Name returns text as it is, or in quotes if it is empty, or holds a control character, or could
 // pass for several names.
 func Name(text string) string {
 	if quoted := strconv.Quote(text); text == "" || len(quoted) != len(text)+2 || strings.Contains(text, ",") {
@@ -48,7 +50,8 @@ func Printable(s string) string {
 	var b strings.Builder
 	for len(s) > 0 {
 		r, n := utf8.DecodeRuneInString(s)
-		if r == utf8.RuneError && n == 1 || isUnprintable(r) {
+		invalid := r == utf8.RuneError && n == 1
+		if invalid || isUnprintable(r) {
 			b.WriteString(strings.Trim(strconv.Quote(s[:n]), `"`))
 		} else {
 			b.WriteString(s[:n])

@@ -20,7 +20,7 @@ func AppendJSON(dst []byte, v keycodec.Value) []byte {
 	case k == keycodec.KindMap:
 		dst = append(dst, '{')
 		for key, value := range v.Elements() {
-			dst = append(AppendJSON(append(AppendJSONString(dst, key.String()), ':'), value), ',')
+			dst = appendJSONMember(dst, key.String(), value)
 		}
 		return CloseJSON(dst, '}')
 	case k.IsCollection():
@@ -33,6 +33,14 @@ func AppendJSON(dst []byte, v keycodec.Value) []byte {
 	return AppendJSONString(dst, v.String())
 }
 
+// appendJSONMember appends one member of an object, and a comma.
+func appendJSONMember(dst []byte, name string, v keycodec.Value) []byte {
+	dst = AppendJSONString(dst, name)
+	dst = append(dst, ':')
+	dst = AppendJSON(dst, v)
+	return append(dst, ',')
+}
+
 // CloseJSON ends an array or object, each of whose items has a comma after it.
 func CloseJSON(dst []byte, bracket byte) []byte {
 	return append(bytes.TrimSuffix(dst, []byte(",")), bracket)
@@ -42,7 +50,7 @@ func CloseJSON(dst []byte, bracket byte) []byte {
 func AppendJSONObject(dst []byte, names []string, row []keycodec.Value) []byte {
 	dst = append(dst, '{')
 	for i, name := range names {
-		dst = append(AppendJSON(append(AppendJSONString(dst, name), ':'), row[i]), ',')
+		dst = appendJSONMember(dst, name, row[i])
 	}
 	return CloseJSON(dst, '}')
 }

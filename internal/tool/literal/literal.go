@@ -3,7 +3,7 @@
 //
 // Whatever [keycodec.Value.String] gives, [Parse] reads back, so a key that a command has
 // printed can be given to another. Nothing is guessed; the many ways in which files spell
-// values are for package spell. Start with Parse.
+// values are for package transfer/parse. Start with Parse.
 package literal
 
 import (
@@ -14,18 +14,21 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// momentForm is Cassandra's form of a timestamp, in which all after the date is optional.
-var momentForm = regexp.MustCompile(`^([+-]?\d{4,})-(\d\d?)-(\d\d?)(?:[T ](\d\d?):(\d\d?)(?::(\d\d?)(\.\d+)?)?)? ?(?:Z|UTC|GMT|([+-]\d\d):?(\d\d)?)?$`)
+// timestampPattern is Cassandra's form of a timestamp, in which all after the date is optional.
+var timestampPattern = regexp.MustCompile(`^([+-]?\d{4,})-(\d\d?)-(\d\d?)` + // date
+	`(?:[T ](\d\d?):(\d\d?)(?::(\d\d?)(\.\d+)?)?)?` + // time
+	` ?(?:Z|UTC|GMT|([+-]\d\d):?(\d\d)?)?$`) // zone
 
 // Parse returns the value of type t that text spells, without CQL's quotes. That is its
 // canonical text, or Cassandra's shorter forms of a timestamp, which are in UTC unless
 // they say otherwise.
 func Parse(t keycodec.Type, text string) (keycodec.Value, error) {
 	v, err := t.Parse(text)
-	if err == nil || len(text) > 100 || t != keycodec.Timestamp && t != keycodec.Instant {
+	isTimestamp := t == keycodec.Timestamp || t == keycodec.Instant
+	if err == nil || len(text) > 100 || !isTimestamp {
 		return v, err
 	}
-	p := momentForm.FindStringSubmatch(text)
+	p := timestampPattern.FindStringSubmatch(text)
 	if p == nil {
 		return v, fmt.Errorf("%w (it is not like '2024-12-31 23:59:59.999+01:00')", err)
 	}

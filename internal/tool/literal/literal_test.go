@@ -23,7 +23,8 @@ func TestParse(t *testing.T) {
 		{keycodec.Text, " 'a' ", " 'a' "},
 	} {
 		v, err := literal.Parse(c.typ, c.text)
-		if (err != nil) != (c.want == "") || err == nil && v.String() != c.want {
+		wrongValue := err == nil && v.String() != c.want
+		if (err != nil) != (c.want == "") || wrongValue {
 			t.Errorf("%s %q: got %v and %v, want %q", c.typ, c.text, v, err, c.want)
 		}
 	}

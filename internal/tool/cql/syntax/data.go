@@ -3,9 +3,10 @@ package syntax
 func (p *parser) selection() *Select {
 	s := new(Select)
 	if p.atModifier("json") {
-		p.refuse("json", "use --format json: SELECT JSON is")
+		p.rejectFeature("json", "use --format json: SELECT JSON is")
 	}
-	if s.Distinct = p.atModifier("distinct"); s.Distinct {
+	s.Distinct = p.atModifier("distinct")
+	if s.Distinct {
 		p.advance()
 	}
 	if !p.accept("*") {
@@ -16,7 +17,7 @@ func (p *parser) selection() *Select {
 	if p.accept("where") {
 		s.Where = p.relations()
 	}
-	p.refuse("group", "GROUP BY is")
+	p.rejectFeature("group", "GROUP BY is")
 	if p.accept("order", "by") {
 		s.OrderBy = list(p, ",", p.ordering)
 	}
@@ -52,7 +53,8 @@ func (p *parser) ordering() Ordering {
 
 func (p *parser) batch() *Batch {
 	b := new(Batch)
-	p.refuse("transaction", "use BEGIN BATCH: transactions are")
+	p.rejectFeature("transaction", "use BEGIN BATCH: transactions are")
+	// Every kind of batch is one transaction here.
 	_ = p.accept("unlogged") || p.accept("logged") || p.accept("counter")
 	p.expect("batch")
 	b.Using = p.using()
@@ -90,7 +92,8 @@ func (p *parser) write() *Write {
 	p.expect("where")
 	w.Where = p.relations()
 	if p.accept("if") {
-		if w.IfExists = p.token.is("exists") && endsWrite(p.peek()); w.IfExists {
+		w.IfExists = p.token.is("exists") && endsWrite(p.peek())
+		if w.IfExists {
 			p.advance()
 		} else {
 			w.If = p.relations()
@@ -101,18 +104,21 @@ func (p *parser) write() *Write {
 
 // endsWrite tells IF EXISTS from a condition on a column of that name.
 func endsWrite(t token) bool {
-	return t.kind == endToken || t.is(";") || t.kind == wordToken && !t.is("in") && !t.is("contains")
+	if t.kind == wordToken {
+		return !t.is("in") && !t.is("contains")
+	}
+	return t.kind == endToken || t.is(";")
 }
 
 func (p *parser) insert(w *Write) {
 	w.Verb = Insert
 	w.Table = p.tableName()
-	p.refuse("json", "use ringstone import: INSERT JSON is")
+	p.rejectFeature("json", "use ringstone import: INSERT JSON is")
 	if p.token.is("values") {
 		p.expected("the columns' names, in parentheses")
 	}
 	var columns []Name
-	p.within("(", ")", func() { columns = list(p, ",", p.column) })
+	p.bracketed("(", ")", func() { columns = list(p, ",", p.column) })
 	p.expect("values")
 	at := p.token.at
 	values := p.terms("(", ")")
@@ -131,7 +137,8 @@ func (p *parser) insert(w *Write) {
 
 func (p *parser) using() (u Using) {
 	for more := p.accept("using"); more; more = p.accept("and") {
-		setting, at := &u.TTL, p.token.at
+		setting := &u.TTL
+		at := p.token.at
 		if p.accept("timestamp") {
 			setting = &u.Timestamp
 		} else if !p.accept("ttl") {
@@ -146,7 +153,8 @@ func (p *parser) using() (u Using) {
 }
 
 func (p *parser) target() Term {
-	if p.token.kind != wordToken && p.token.kind != quotedToken || p.startsClause() {
+	isWord := p.token.kind == wordToken || p.token.kind == quotedToken
+	if !isWord || p.startsClause() {
 		p.expected("a column's name")
 	}
 	t := p.term()
@@ -172,15 +180,17 @@ func (p *parser) assignment() Change {
 		plus := p.token.is("+")
 		at := p.token.at
 		if !p.accept("+") && !p.accept("-") {
-			return Change{c.Target, Assign, first}
+			return Change{Target: c.Target, Action: Assign, Value: first}
 		}
-		switch c.Value = p.value(); {
+		c.Value = p.value()
+		switch {
 		case isTarget(first) && plus:
 			c.Action = Add
 		case isTarget(first):
 			c.Action = Subtract
 		case isTarget(c.Value) && plus:
-			c.Action, c.Value = Prepend, first
+			c.Action = Prepend
+			c.Value = first
 		default:
 			p.failAt(at, "arithmetic is not supported, except c = c + v, c = c - v and c = v + c")
 		}

@@ -35,14 +35,14 @@ func (items Items) First() Term {
 	return Term{}
 }
 
-// beginItems returns no items yet. The first will be at the next token.
+// beginItems returns an empty list whose first term will be at the next token.
 func (p *parser) beginItems() Items { return Items{text: p.text, from: p.token.at} }
 
-// item checks one more of items.
+// item parses one term, only to check it, and counts it in items.
 func (p *parser) item(items *Items) {
 	p.value()
 	if p.err != nil {
-		*items = Items{} // they could not be read again
+		*items = Items{} // so that All never parses bad text
 		return
 	}
 	items.count++

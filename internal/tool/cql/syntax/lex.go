@@ -26,14 +26,14 @@ type token struct {
 
 var errOpenComment = errors.New("a comment has no closing */")
 
-func isSpace(b byte) bool    { return b == ' ' || b >= '\t' && b <= '\r' }
+func isSpace(b byte) bool    { return b == ' ' || (b >= '\t' && b <= '\r') }
 func isDigit(b byte) bool    { return b >= '0' && b <= '9' }
 func isLetter(b byte) bool   { return b|0x20 >= 'a' && b|0x20 <= 'z' }
-func isHex(b byte) bool      { return isDigit(b) || b|0x20 >= 'a' && b|0x20 <= 'f' }
+func isHex(b byte) bool      { return isDigit(b) || (isLetter(b) && b|0x20 <= 'f') }
 func isWordByte(b byte) bool { return isLetter(b) || isDigit(b) || b == '_' }
 
-// span returns the end of the run of bytes, from i on, that pass the test.
-func span(text string, i int, test func(byte) bool) int {
+// skipWhile returns the index of the first byte from i on that fails the test, or len(text).
+func skipWhile(text string, i int, test func(byte) bool) int {
 	for i < len(text) && test(text[i]) {
 		i++
 	}
@@ -52,9 +52,14 @@ func lex(text string, from Pos) (token, error) {
 	return t, t.at.Wrap(err)
 }
 
+// skipBlank returns the index of the first byte from i on that is in no space or comment.
 func skipBlank(text string, i int) (int, error) {
 	for {
-		if i = span(text, i, isSpace); i+1 >= len(text) || text[i] != '-' && text[i] != '/' {
+		i = skipWhile(text, i, isSpace)
+		if i+1 >= len(text) {
+			return i, nil
+		}
+		if text[i] != '-' && text[i] != '/' {
 			return i, nil
 		}
 		closer := closers[[2]byte{text[i], text[i+1]}]
@@ -104,7 +109,7 @@ func lexFirst(text string) (t token, size int, err error) {
 		}
 		return t, size + 2, err
 	case isLetter(text[0]) || text[0] == '_':
-		size = span(text, 0, isWordByte)
+		size = skipWhile(text, 0, isWordByte)
 		return token{kind: wordToken, text: strings.ToLower(text[:size])}, size, nil
 	case len(text) > 1 && text[1] == '=' && strings.IndexByte("<>!+-", text[0]) >= 0:
 		return token{kind: symbolToken, text: text[:2]}, 2, nil
@@ -120,7 +125,10 @@ func beginsWithUUID(text string) bool {
 		return false
 	}
 	for i, want := range []byte(uuidShape) {
-		if want == '-' && text[i] != '-' || want == 'x' && !isHex(text[i]) {
+		if want == '-' && text[i] != '-' {
+			return false
+		}
+		if want == 'x' && !isHex(text[i]) {
 			return false
 		}
 	}
@@ -129,25 +137,26 @@ func beginsWithUUID(text string) bool {
 
 func lexNumber(text string) (token, int, error) {
 	kind := Integer
-	end := span(text, 0, isDigit)
+	end := skipWhile(text, 0, isDigit)
 	if len(text) > 1 && text[0] == '0' && text[1]|0x20 == 'x' {
 		kind = Blob
-		end = span(text, 2, isHex)
+		end = skipWhile(text, 2, isHex)
 	} else {
 		if end < len(text) && text[end] == '.' {
 			kind = Float
-			end = span(text, end+1, isDigit)
+			end = skipWhile(text, end+1, isDigit)
 		}
 		if digits := end + 1; digits < len(text) && text[end]|0x20 == 'e' {
 			if text[digits] == '+' || text[digits] == '-' {
 				digits++
 			}
-			if after := span(text, digits, isDigit); after > digits {
-				kind, end = Float, after
+			if after := skipWhile(text, digits, isDigit); after > digits {
+				kind = Float
+				end = after
 			}
 		}
 	}
-	if all := span(text, end, isWordByte); all > end {
+	if all := skipWhile(text, end, isWordByte); all > end {
 		return token{}, 0, fmt.Errorf("%.40s is not a number, a blob or a UUID", text[:all])
 	}
 	return constant(kind, text[:end]), end, nil
@@ -161,7 +170,8 @@ func unquote(text, unclosed string) (body string, size int, err error) {
 		if n < 0 {
 			return "", 0, errors.New(unclosed)
 		}
-		if size += n + 1; !strings.HasPrefix(text[size:], quote) {
+		size += n + 1
+		if !strings.HasPrefix(text[size:], quote) {
 			return strings.ReplaceAll(text[1:size-1], quote+quote, quote), size, nil
 		}
 	}

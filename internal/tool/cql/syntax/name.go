@@ -24,7 +24,8 @@ var reserved = func() map[string]bool {
 // Quote returns name as a statement must spell it. A name that has a character which
 // does not print takes SQL's form U&"\+00001B", so the result is safe on a terminal.
 func Quote(name string) string {
-	if name != "" && isLetter(name[0]) && span(name, 0, isWordByte) == len(name) && name == strings.ToLower(name) && !reserved[name] {
+	isWord := name != "" && isLetter(name[0]) && skipWhile(name, 0, isWordByte) == len(name)
+	if isWord && name == strings.ToLower(name) && !reserved[name] {
 		return name
 	}
 	name = strings.ReplaceAll(name, `"`, `""`)
@@ -90,17 +91,20 @@ func ParseTableName(text string) (TableName, error) {
 	p := newParser(text)
 	name := p.tableName()
 	p.expectEnd()
-	if p.err == nil && int(p.taken) != len(text) {
-		p.failAt(p.taken, "expected nothing after the name")
+	if p.err == nil && int(p.previousEnd) != len(text) {
+		p.failAt(p.previousEnd, "expected nothing after the name")
 	}
 	return name, p.err
 }
 
 func (t token) isName() bool {
-	return t.kind == quotedToken || t.kind == wordToken && !reserved[t.text]
+	if t.kind == wordToken {
+		return !reserved[t.text]
+	}
+	return t.kind == quotedToken
 }
 
-// name reads a name, which may be empty. What says whose, for errors.
+// name reads a name, which may be empty. An error describes it as what.
 func (p *parser) name(what string) Name {
 	t := p.token
 	if t.kind == wordToken && reserved[t.text] {
@@ -109,7 +113,7 @@ func (p *parser) name(what string) Name {
 		p.expected(what)
 	}
 	p.advance()
-	return Name{t.at, t.text}
+	return Name{At: t.at, Text: t.text}
 }
 
 func (p *parser) column() Name { return p.name("a column's name") }

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-// Parse reads one statement, as a [Splitter] gives it. [Source.Locate] places its error.
+// Parse reads one statement, as a [Splitter] gives it. [Source.Locate] gives its error a line and column.
 func Parse(text string) (Statement, error) {
 	p := newParser(text)
 	s := p.statement()
@@ -18,14 +18,14 @@ func Parse(text string) (Statement, error) {
 	return s, nil
 }
 
-// parser descends recursively. After its first error it sees only the end of the text,
+// parser is a recursive-descent parser. After its first error it sees only the end of the text,
 // so every loop stops and no rule needs to check.
 type parser struct {
-	text  string
-	token token // the next, not yet taken
-	taken Pos   // the end of the one before it
-	err   error
-	depth int
+	text        string
+	token       token // the next token, not yet consumed
+	previousEnd Pos   // the end of the last token consumed
+	err         error
+	depth       int
 }
 
 func newParser(text string) *parser {
@@ -47,14 +47,15 @@ func checkEncoding(text string) error {
 	}
 }
 
-// checkTokens counts before anything is built. It leaves other errors for the parser to meet.
+// checkTokens enforces maxTokens before any tree is built. It leaves other errors for the parser to meet.
 func checkTokens(text string) error {
 	var t token
 	for n := 0; n <= maxTokens; n++ {
-		var err error
 		if len(text)-int(t.end) <= maxTokens-n {
-			return nil
-		} else if t, err = lex(text, t.end); err != nil || t.kind == endToken {
+			return nil // too few bytes are left to reach the limit
+		}
+		var err error
+		if t, err = lex(text, t.end); err != nil || t.kind == endToken {
 			return nil
 		}
 	}
@@ -63,8 +64,8 @@ func checkTokens(text string) error {
 
 func (p *parser) advance() {
 	if p.err == nil {
-		p.taken = p.token.end
-		p.token, p.err = lex(p.text, p.taken)
+		p.previousEnd = p.token.end
+		p.token, p.err = lex(p.text, p.previousEnd)
 	}
 	if p.err != nil {
 		p.token = token{}
@@ -99,8 +100,8 @@ func (p *parser) expected(what string) {
 	p.failAt(p.token.at, "expected %s, found %s", what, p.found())
 }
 
-// refuse fails if the next token is the given one, which begins a feature.
-func (p *parser) refuse(text, feature string) {
+// rejectFeature fails with "<feature> not supported" if the next token is text.
+func (p *parser) rejectFeature(text, feature string) {
 	if p.token.is(text) {
 		p.failAt(p.token.at, "%s not supported", feature)
 	}
@@ -111,7 +112,7 @@ func (t token) is(text string) bool {
 	return t.text == text && (t.kind == wordToken || t.kind == symbolToken)
 }
 
-// accept takes the first of the tokens if it is next, and then insists on the others.
+// accept consumes first if it is the next token, and then requires the others to follow.
 func (p *parser) accept(first string, others ...string) bool {
 	if !p.token.is(first) {
 		return false
@@ -139,8 +140,8 @@ func (p *parser) expectEnd() {
 	}
 }
 
-// within reads what stands between two brackets.
-func (p *parser) within(opener, closer string, read func()) {
+// bracketed reads what stands between two brackets.
+func (p *parser) bracketed(opener, closer string, read func()) {
 	p.depth++
 	if p.depth > maxDepth {
 		p.failAt(p.token.at, "brackets nest at most %d deep", maxDepth)
@@ -161,19 +162,19 @@ func list[T any](p *parser, separator string, item func() T) []T {
 // changes is list for those of an UPDATE or DELETE, of which one collection can take very many.
 func (p *parser) changes(item func() Change) []Change { return listUpTo(p, maxTokens, ",", item) }
 
-func listUpTo[T any](p *parser, most int, separator string, item func() T) []T {
+func listUpTo[T any](p *parser, limit int, separator string, item func() T) []T {
 	items := []T{item()}
 	for p.accept(separator) {
-		p.checkRoom(len(items), most)
+		p.checkListLen(len(items), limit)
 		items = append(items, item())
 	}
 	return items
 }
 
-// checkRoom fails if a clause that has so many parts can take no more.
-func (p *parser) checkRoom(parts, most int) {
-	if parts >= most {
-		p.failAt(p.token.at, "a clause has at most %d parts", most)
+// checkListLen fails if a clause already has as many parts as its limit.
+func (p *parser) checkListLen(parts, limit int) {
+	if parts >= limit {
+		p.failAt(p.token.at, "a clause has at most %d parts", limit)
 	}
 }
 
@@ -193,22 +194,22 @@ func (p *parser) statement() Statement {
 		return p.drop()
 	case p.accept("truncate"):
 		p.acceptTable()
-		return &Truncate{p.tableName()}
+		return &Truncate{Table: p.tableName()}
 	case p.accept("use"):
-		return &Use{p.name("a keyspace's name")}
+		return &Use{Keyspace: p.name("a keyspace's name")}
 	case p.accept("describe"), p.accept("desc"):
 		return p.describe()
 	case p.accept("flush"):
-		return &Flush{p.optionalTable()}
+		return &Flush{Table: p.optionalTable()}
 	case p.accept("compact"):
-		return &Compact{p.optionalTable()}
+		return &Compact{Table: p.optionalTable()}
 	}
 	for _, word := range []string{"grant", "revoke", "list"} {
-		p.refuse(word, "roles and permissions are")
+		p.rejectFeature(word, "roles and permissions are")
 	}
-	p.refuse("copy", "use ringstone import or ringstone export: COPY is")
-	p.refuse("source", "use ringstone exec --file: SOURCE is")
-	p.refuse("consistency", "consistency levels are")
+	p.rejectFeature("copy", "use ringstone import or ringstone export: COPY is")
+	p.rejectFeature("source", "use ringstone exec --file: SOURCE is")
+	p.rejectFeature("consistency", "consistency levels are")
 	p.expected("a statement, such as SELECT, INSERT or CREATE")
 	return nil
 }

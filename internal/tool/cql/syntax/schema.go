@@ -10,15 +10,15 @@ var otherObjects = map[string]string{
 	"trigger": "triggers are", "role": "roles are", "user": "roles are",
 }
 
-func (p *parser) refuseOtherObjects() {
+func (p *parser) rejectOtherObjects() {
 	if feature, ok := otherObjects[p.token.text]; ok {
-		p.refuse(p.token.text, feature)
+		p.rejectFeature(p.token.text, feature)
 	}
 }
 
-// expectTable is for the place where a keyspace was the other choice.
+// expectTable consumes TABLE where KEYSPACE would have been valid too.
 func (p *parser) expectTable() {
-	p.refuseOtherObjects()
+	p.rejectOtherObjects()
 	if !p.acceptTable() {
 		p.expected("TABLE or KEYSPACE")
 	}
@@ -40,7 +40,7 @@ func (p *parser) create() Statement {
 	p.expectTable()
 	c := &CreateTable{IfNotExists: p.accept("if", "not", "exists")}
 	c.Table = p.tableName()
-	p.within("(", ")", func() {
+	p.bracketed("(", ")", func() {
 		for more := true; more; more = p.accept(",") && !p.token.is(")") {
 			p.tablePart(c)
 		}
@@ -51,9 +51,9 @@ func (p *parser) create() Statement {
 	for more := p.accept("with"); more; more = p.accept("and") {
 		switch at := p.token.at; {
 		case p.accept("clustering", "order", "by"):
-			p.within("(", ")", func() { c.Order = append(c.Order, list(p, ",", p.ordering)...) })
+			p.bracketed("(", ")", func() { c.Order = append(c.Order, list(p, ",", p.ordering)...) })
 		case p.accept("compact", "storage"):
-			c.Options = append(c.Options, Option{Name: Name{at, "compact storage"}})
+			c.Options = append(c.Options, Option{Name: Name{At: at, Text: "compact storage"}})
 		default:
 			c.Options = append(c.Options, p.option())
 		}
@@ -75,13 +75,13 @@ func (p *parser) tablePart(c *CreateTable) {
 	case inline:
 		c.Key.Partition = []Name{c.Columns[len(c.Columns)-1].Name}
 	default:
-		p.within("(", ")", func() { p.key(&c.Key) })
+		p.bracketed("(", ")", func() { p.key(&c.Key) })
 	}
 }
 
 func (p *parser) key(k *Key) {
 	if p.token.is("(") {
-		p.within("(", ")", func() {
+		p.bracketed("(", ")", func() {
 			for more := true; more; more = p.accept(",") {
 				p.partitionPart(k)
 			}
@@ -93,7 +93,7 @@ func (p *parser) key(k *Key) {
 		if p.token.is("[") {
 			p.failAt(p.token.at, "only partition columns can be routing columns")
 		} else if p.token.is("(") {
-			p.within("(", ")", func() { k.Clustering = append(k.Clustering, list(p, ",", p.column)...) })
+			p.bracketed("(", ")", func() { k.Clustering = append(k.Clustering, list(p, ",", p.column)...) })
 		} else {
 			k.Clustering = append(k.Clustering, p.column())
 		}
@@ -105,7 +105,7 @@ func (p *parser) partitionPart(k *Key) {
 		k.Partition = append(k.Partition, p.column())
 		return
 	}
-	p.within("[", "]", func() {
+	p.bracketed("[", "]", func() {
 		routing := list(p, ",", p.column)
 		k.Partition = append(k.Partition, routing...)
 		k.Routing = append(k.Routing, routing...)
@@ -114,28 +114,28 @@ func (p *parser) partitionPart(k *Key) {
 
 func (p *parser) definition() Definition {
 	d := Definition{Name: p.column(), Type: p.columnType(), Static: p.accept("static")}
-	p.refuse("masked", "masked columns are")
+	p.rejectFeature("masked", "masked columns are")
 	return d
 }
 
 func (p *parser) columnType() (t Type) {
-	p.refuse("tuple", "tuple columns are")
-	p.refuse("vector", "vector columns are")
-	p.refuse("duration", "duration columns are")
+	p.rejectFeature("tuple", "tuple columns are")
+	p.rejectFeature("vector", "vector columns are")
+	p.rejectFeature("duration", "duration columns are")
 	switch at := p.token.at; {
 	case p.token.kind == constantToken && p.token.constant == String:
 		p.failAt(at, "custom types are not supported")
-	case p.token.kind == quotedToken || p.token.kind == wordToken && p.peek().is("."):
+	case p.token.kind == quotedToken, p.token.kind == wordToken && p.peek().is("."):
 		p.failAt(at, "user types are not supported")
 	case p.accept("set"):
-		t.Name = Name{at, "set"}
+		t.Name = Name{At: at, Text: "set"}
 	case p.token.isName():
 		t.Name = p.name("a type")
 	default:
 		p.expected("a type")
 	}
 	if p.token.is("<") {
-		p.within("<", ">", func() { t.Arguments = list(p, ",", p.columnType) })
+		p.bracketed("<", ">", func() { t.Arguments = list(p, ",", p.columnType) })
 	}
 	return t
 }
@@ -158,25 +158,29 @@ func (p *parser) alter() Statement {
 	switch {
 	case p.accept("add"):
 		a.Lenient = p.accept("if", "not", "exists")
-		p.refuseKeyChange()
+		p.rejectKeyChange()
 		a.Add = bareOrBracketed(p, p.definition)
 	case p.accept("drop"):
 		a.Lenient = p.accept("if", "exists")
-		p.refuseKeyChange()
+		p.rejectKeyChange()
 		a.Drop = bareOrBracketed(p, p.column)
 	case p.accept("with"):
-		a.Options = list(p, "and", func() Option { p.refuseKeyChange(); return p.option() })
+		a.Options = list(p, "and", func() Option {
+			p.rejectKeyChange()
+			return p.option()
+		})
 	default:
-		p.refuse("rename", "renaming a column is")
-		p.refuse("alter", "changing a column's type is")
+		p.rejectFeature("rename", "renaming a column is")
+		p.rejectFeature("alter", "changing a column's type is")
 		p.expected("ADD, DROP or WITH")
 	}
-	p.refuseKeyChange()
+	p.rejectKeyChange()
 	return a
 }
 
-func (p *parser) refuseKeyChange() {
-	if p.token.is("primary") || p.token.is("clustering") && p.peek().is("order") {
+func (p *parser) rejectKeyChange() {
+	atClusteringOrder := p.token.is("clustering") && p.peek().is("order")
+	if p.token.is("primary") || atClusteringOrder {
 		p.failAt(p.token.at, "the primary key and its order cannot be altered")
 	}
 }
@@ -185,7 +189,7 @@ func bareOrBracketed[T any](p *parser, item func() T) (items []T) {
 	if !p.token.is("(") {
 		return list(p, ",", item)
 	}
-	p.within("(", ")", func() { items = list(p, ",", item) })
+	p.bracketed("(", ")", func() { items = list(p, ",", item) })
 	return items
 }
 
@@ -210,13 +214,13 @@ func (p *parser) describe() *Describe {
 		return &Describe{Subject: OfKeyspace}
 	case p.accept("keyspace"):
 		name := p.name("a keyspace's name")
-		return &Describe{OfKeyspace, &TableName{At: name.At, Name: name.Text}}
+		return &Describe{Subject: OfKeyspace, Name: &TableName{At: name.At, Name: name.Text}}
 	case p.acceptTable():
-		return &Describe{OfTable, new(p.tableName())}
+		return &Describe{Subject: OfTable, Name: new(p.tableName())}
 	case !alone && !p.peek().is("."):
-		p.refuseOtherObjects()
+		p.rejectOtherObjects()
 	case p.token.kind == endToken:
 		p.expected("a table's name, TABLES, KEYSPACES or SCHEMA")
 	}
-	return &Describe{OfEither, new(p.tableName())}
+	return &Describe{Subject: OfEither, Name: new(p.tableName())}
 }

@@ -35,25 +35,25 @@ type Source struct {
 // Pos is an offset in a Source's text.
 type Pos int32
 
-type placedError struct {
+type positionedError struct {
 	error
 	at Pos
 }
 
-func (e placedError) Unwrap() error { return e.error }
+func (e positionedError) Unwrap() error { return e.error }
 
 // Errorf returns an error at p, which [Source.Locate] turns into a line and column.
 func (p Pos) Errorf(format string, args ...any) error { return p.Wrap(fmt.Errorf(format, args...)) }
 
-// Wrap puts err at p, unless it is nil or has a place already.
+// Wrap puts err at p, unless it is nil or has a position already.
 func (p Pos) Wrap(err error) error {
-	if _, placed := errors.AsType[placedError](err); placed || err == nil {
+	if _, positioned := errors.AsType[positionedError](err); positioned || err == nil {
 		return err
 	}
-	return placedError{err, p}
+	return positionedError{error: err, at: p}
 }
 
-// Error is a failure at a place in the input.
+// Error is a failure at a position in the input.
 type Error struct {
 	Line, Column int
 	Err          error
@@ -62,13 +62,14 @@ type Error struct {
 func (e *Error) Error() string { return fmt.Sprintf("line %d, column %d: %v", e.Line, e.Column, e.Err) }
 func (e *Error) Unwrap() error { return e.Err }
 
-// Locate returns err as an [Error], at the start of s if it has no place. Nil stays nil.
+// Locate returns err as an [Error], at the start of s if it has no position. Nil stays nil.
 func (s Source) Locate(err error) error {
 	if err == nil {
 		return nil
 	}
-	placed, _ := errors.AsType[placedError](err)
-	before, column := s.Text[:placed.at], s.Column
+	positioned, _ := errors.AsType[positionedError](err)
+	before := s.Text[:positioned.at]
+	column := s.Column
 	if i := strings.LastIndexByte(before, '\n'); i >= 0 {
 		column = 1 + utf8.RuneCountInString(before[i+1:])
 	} else {

@@ -24,8 +24,8 @@ type Splitter struct {
 type statement struct {
 	text                   strings.Builder
 	startLine, startColumn int
-	// refused is set once the statement has been reported as too long.
-	refused bool
+	// tooLong is set once the statement has been reported as too long.
+	tooLong bool
 
 	// closer is what ends the quotation or comment that is open, if one is.
 	closer string
@@ -49,23 +49,26 @@ func (s *statement) begun() bool { return s.startLine != 0 }
 // the statement that it cut short.
 func (s *Splitter) Next() (Source, error) {
 	for !s.ended {
-		s.skim()
+		s.copyPlainBytes()
 		done, err := s.step()
-		if s.ended = errors.Is(err, io.EOF); err != nil && !s.ended {
+		s.ended = errors.Is(err, io.EOF)
+		if err != nil && !s.ended {
 			s.statement = statement{}
 			return Source{}, err
 		}
 		if s.text.Len() > maxBytes {
-			s.text, s.refused = strings.Builder{}, true
-			return Source{}, &Error{s.startLine, s.startColumn, fmt.Errorf("a statement is at most %d MiB", maxBytes>>20)}
+			s.text = strings.Builder{}
+			s.tooLong = true
+			err := fmt.Errorf("a statement is at most %d MiB", maxBytes>>20)
+			return Source{}, &Error{Line: s.startLine, Column: s.startColumn, Err: err}
 		}
 		if s.ended && s.closer == "*/" && !s.begun() {
-			return Source{}, &Error{s.line, s.column + 1, errOpenComment}
+			return Source{}, &Error{Line: s.line, Column: s.column + 1, Err: errOpenComment}
 		}
 		if done || s.ended {
-			source := Source{s.text.String(), s.startLine, s.startColumn}
-			whole := s.begun() && !s.refused
-			s.statement = (statement{})
+			source := Source{Text: s.text.String(), Line: s.startLine, Column: s.startColumn}
+			whole := s.begun() && !s.tooLong
+			s.statement = statement{}
 			if whole {
 				return source, nil
 			}
@@ -74,8 +77,8 @@ func (s *Splitter) Next() (Source, error) {
 	return Source{}, io.EOF
 }
 
-// skim takes at once the buffered bytes that step would only keep.
-func (s *Splitter) skim() {
+// copyPlainBytes is a fast path: it consumes buffered bytes up to the next that could change the state.
+func (s *Splitter) copyPlainBytes() {
 	buffered, _ := s.in.Peek(s.in.Buffered())
 	n := 0
 	if s.closer != "" {
@@ -85,17 +88,18 @@ func (s *Splitter) skim() {
 	}
 	if n == 0 {
 		return
-	} else if n > 0 {
+	}
+	if n > 0 {
 		buffered = buffered[:n]
 	}
 	for _, b := range buffered {
-		s.pass(b)
+		s.trackPosition(b)
 		if s.closer == "" {
-			s.see(b)
+			s.feed(b)
 		}
 	}
-	if s.begun() && !s.refused {
-		s.text.Grow(len(buffered) + 2) // which doubles, as appending does not
+	if s.begun() && !s.tooLong {
+		s.text.Grow(len(buffered) + 2) // Grow doubles the buffer, where appending would grow it by less
 		s.text.Write(buffered)
 	}
 	_, _ = s.in.Discard(len(buffered))
@@ -123,13 +127,14 @@ func (s *Splitter) step() (done bool, err error) {
 		s.closer = ""
 		return false, nil
 	}
-	s.see(b)
+	s.feed(b)
 	if b == ';' && !s.inBatch {
 		return true, nil
 	}
 	return false, s.stepInCode(b)
 }
 
+// stepInCode is step for a byte that is in no quotation or comment.
 func (s *Splitter) stepInCode(b byte) (err error) {
 	var next byte
 	switch b {
@@ -166,14 +171,15 @@ var closers = map[[2]byte]string{{'-', '-'}: "\n", {'/', '/'}: "\n", {'/', '*'}:
 func (s *Splitter) read() (byte, error) {
 	b, err := s.in.ReadByte()
 	if err == nil {
-		s.pass(b)
+		s.trackPosition(b)
 	}
 	return b, err
 }
 
-func (s *Splitter) pass(b byte) {
+func (s *Splitter) trackPosition(b byte) {
 	if b == '\n' {
-		s.line, s.column = s.line+1, 0
+		s.line++
+		s.column = 0
 	} else if utf8.RuneStart(b) {
 		s.column++
 	}
@@ -194,7 +200,7 @@ func (s *Splitter) take() {
 }
 
 func (s *statement) keep(b byte) {
-	if s.begun() && !s.refused {
+	if s.begun() && !s.tooLong {
 		s.text.WriteByte(b)
 	}
 }

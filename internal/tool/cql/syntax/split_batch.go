@@ -11,28 +11,28 @@ type batchFinder struct {
 	size  int                   // of that word, or one more than word holds
 	words int
 	// These are the two words before it, since the last comma.
-	earlier, last landmark
+	earlier, last batchKeyword
 }
 
-// landmark is what a word says of batches.
-type landmark uint8
+// batchKeyword classifies a word by its part in the syntax of a batch.
+type batchKeyword uint8
 
 const (
-	otherWord landmark = iota
+	otherWord batchKeyword = iota
 	beginWord
-	sortWord // between BEGIN and BATCH
+	batchKindWord // between BEGIN and BATCH
 	batchWord
 	applyWord
 	verbWord // after which "batch" is meant as a name
 )
 
-var landmarks = map[string]landmark{
-	"begin": beginWord, "unlogged": sortWord, "logged": sortWord, "counter": sortWord, "batch": batchWord, "apply": applyWord,
+var batchKeywords = map[string]batchKeyword{
+	"begin": beginWord, "unlogged": batchKindWord, "logged": batchKindWord, "counter": batchKindWord, "batch": batchWord, "apply": applyWord,
 	"select": verbWord, "update": verbWord, "delete": verbWord,
 }
 
-// see takes a byte that is in no quotation or comment.
-func (f *batchFinder) see(b byte) {
+// feed takes a byte that is in no quotation or comment.
+func (f *batchFinder) feed(b byte) {
 	if isWordByte(b) {
 		if f.size < len(f.word) {
 			f.word[f.size] = b | 0x20
@@ -44,21 +44,28 @@ func (f *batchFinder) see(b byte) {
 		f.endWord()
 	}
 	if b == ',' {
-		f.earlier, f.last = otherWord, otherWord
+		f.earlier = otherWord
+		f.last = otherWord
 	}
 }
 
 func (f *batchFinder) endWord() {
 	word := otherWord
 	if f.size >= len("begin") && f.size <= len(f.word) {
-		word = landmarks[string(f.word[:f.size])]
+		word = batchKeywords[string(f.word[:f.size])]
 	}
 	f.words++
+	isThird := f.words == 3
+	// BEGIN BATCH or BEGIN UNLOGGED BATCH, anywhere. At the start, BEGIN may be misspelt.
+	afterBeginAndKind := f.last == batchKindWord && (f.earlier == beginWord || isThird)
+	opensBatch := word == batchWord && (f.last == beginWord || afterBeginAndKind)
+	// A statement of three words or more that begins "BEGIN x" or "x BATCH".
+	batchIsSecond := f.earlier == otherWord && f.last == batchWord
+	misspeltBatch := isThird && (f.earlier == beginWord || batchIsSecond)
 	switch {
 	case word == batchWord && f.last == applyWord:
 		f.inBatch = false
-	case word == batchWord && (f.last == beginWord || f.last == sortWord && (f.earlier == beginWord || f.words == 3)),
-		f.words == 3 && (f.earlier == beginWord || f.earlier == otherWord && f.last == batchWord):
+	case opensBatch, misspeltBatch:
 		f.inBatch = true
 	}
 	f.earlier = f.last

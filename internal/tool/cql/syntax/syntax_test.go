@@ -17,11 +17,15 @@ import (
 func split(r io.Reader) (all []string) {
 	for s := NewSplitter(r); ; {
 		source, err := s.Next()
-		if _, refused := errors.AsType[*Error](err); errors.Is(err, io.EOF) {
+		if errors.Is(err, io.EOF) {
 			return all
-		} else if err == nil {
+		}
+		if err == nil {
 			all = append(all, fmt.Sprintf("%d:%d %s", source.Line, source.Column, source.Text))
-		} else if all = append(all, err.Error()); !refused {
+			continue
+		}
+		all = append(all, err.Error())
+		if _, tooLong := errors.AsType[*Error](err); !tooLong {
 			return all
 		}
 	}

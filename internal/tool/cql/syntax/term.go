@@ -15,9 +15,11 @@ func (p *parser) term() Term {
 	case p.accept("true"), p.accept("false"):
 		t.Kind = Boolean
 	case p.accept("nan"):
-		t.Kind, t.Text = Float, "NaN"
+		t.Kind = Float
+		t.Text = "NaN"
 	case p.accept("infinity"):
-		t.Kind, t.Text = Float, "Infinity"
+		t.Kind = Float
+		t.Text = "Infinity"
 	case p.accept("-"):
 		t.Kind, t.Text = p.negated()
 	case next.is("["):
@@ -30,16 +32,16 @@ func (p *parser) term() Term {
 			p.failAt(t.At, "type hints are not supported")
 		}
 	case next.is("{"):
-		p.within("{", "}", func() { t.Kind, t.Items = p.setOrMap() })
+		p.bracketed("{", "}", func() { t.Kind, t.Items = p.setOrMap() })
 	case next.is("token") && p.peek().is("("):
 		p.advance()
 		t.Kind = Call
 		t.Items = p.terms("(", ")")
-	case next.isName() || next.kind == wordToken && !p.startsClause():
+	case next.isName(), next.kind == wordToken && !p.startsClause():
 		p.named(&t)
 	default:
-		p.refuse("?", "bind markers are")
-		p.refuse(":", "bind markers are")
+		p.rejectFeature("?", "bind markers are")
+		p.rejectFeature(":", "bind markers are")
 		p.expected("a column or a value")
 	}
 	return t
@@ -65,13 +67,14 @@ func (p *parser) negated() (Kind, string) {
 
 func (p *parser) named(t *Term) {
 	if p.token.is("cast") && p.peek().is("(") {
-		p.refuse("cast", "CAST is")
+		p.rejectFeature("cast", "CAST is")
 	}
 	p.column()
-	switch t.Kind = Column; {
+	t.Kind = Column
+	switch {
 	case p.token.is("["):
 		t.Kind = Element
-		p.within("[", "]", func() {
+		p.bracketed("[", "]", func() {
 			t.Items = p.beginItems()
 			p.item(&t.Items)
 		})
@@ -85,12 +88,12 @@ func (p *parser) named(t *Term) {
 		t.Kind = Call
 		t.Items = p.terms("(", ")")
 	default:
-		p.refuse(".", "fields of user types, and user functions, are")
+		p.rejectFeature(".", "fields of user types, and user functions, are")
 	}
 }
 
 func (p *parser) terms(opener, closer string) (items Items) {
-	p.within(opener, closer, func() {
+	p.bracketed(opener, closer, func() {
 		items = p.beginItems()
 		for more := !p.token.is(closer); more; more = p.accept(",") {
 			p.item(&items)
@@ -99,11 +102,11 @@ func (p *parser) terms(opener, closer string) (items Items) {
 	return items
 }
 
-// value is a term where no sum may stand.
+// value reads a term, and refuses any arithmetic after it.
 func (p *parser) value() Term {
 	t := p.term()
 	if next := p.token; next.kind == symbolToken && len(next.text) == 1 && strings.Contains("+-*/%", next.text) {
-		p.refuse(next.text, "arithmetic is")
+		p.rejectFeature(next.text, "arithmetic is")
 	}
 	return t
 }
@@ -132,26 +135,26 @@ func (p *parser) setOrMap() (Kind, Items) {
 // relations reads the tests of a WHERE or IF clause.
 func (p *parser) relations() (all []Relation) {
 	for more := true; more; more = p.accept("and") {
-		p.checkRoom(len(all), maxListed)
+		p.checkListLen(len(all), maxListed)
 		if p.atBracketedRelation() {
-			p.within("(", ")", func() { all = append(all, p.relations()...) })
+			p.bracketed("(", ")", func() { all = append(all, p.relations()...) })
 			continue
 		}
 		left := p.value()
 		if p.accept("between") {
-			all = append(all, Relation{left, GreaterEqual, p.value()})
+			all = append(all, Relation{Left: left, Operator: GreaterEqual, Right: p.value()})
 			p.expect("and")
-			all = append(all, Relation{left, LessEqual, p.value()})
+			all = append(all, Relation{Left: left, Operator: LessEqual, Right: p.value()})
 			continue
 		}
 		operator := p.operator()
 		if operator == In && !p.token.is("(") {
-			p.refuse("?", "bind markers are")
+			p.rejectFeature("?", "bind markers are")
 			p.expect("(")
 		}
-		all = append(all, Relation{left, operator, p.value()})
+		all = append(all, Relation{Left: left, Operator: operator, Right: p.value()})
 	}
-	p.refuse("or", "OR is")
+	p.rejectFeature("or", "OR is")
 	return all
 }
 
@@ -162,7 +165,8 @@ func (p *parser) atBracketedRelation() bool {
 	}
 	first := p.peek()
 	second, _ := lex(p.text, first.end)
-	return first.is("(") || !first.is(")") && !second.is(",") && !second.is(")")
+	isTuple := first.is(")") || second.is(",") || second.is(")")
+	return first.is("(") || !isTuple
 }
 
 func (p *parser) operator() Operator {
@@ -180,9 +184,9 @@ func (p *parser) operator() Operator {
 		}
 		return Contains
 	}
-	p.refuse("like", "LIKE is")
-	p.refuse("is", "IS NULL and IS NOT NULL are")
-	p.refuse("not", "NOT is")
+	p.rejectFeature("like", "LIKE is")
+	p.rejectFeature("is", "IS NULL and IS NOT NULL are")
+	p.rejectFeature("not", "NOT is")
 	p.expected("an operator, such as =, <, IN or CONTAINS")
 	return Equal
 }
