@@ -100,7 +100,7 @@ func TestFilesHoldAllOfFormat1(t *testing.T) {
 		}
 	}
 	for _, f := range m.Files {
-		c.note(!f.Bounds.Empty(), "clipped file")
+		c.note(!f.Bounds.Empty(), "excised file")
 		s, err := fileCache.MapPages(filepath.Join(dir, sstable.Name(f.Number)))
 		must(t, err)
 		c.file(t, s)
@@ -108,9 +108,9 @@ func TestFilesHoldAllOfFormat1(t *testing.T) {
 	}
 	c.has(t, slices.Concat(writes, numbered("kind", 1, 23), numbered("encoding", 0, 5),
 		numbered("rows, codec", 0, 2), numbered("static rows, codec", 0, 2), numbered("large value, codec", 0, 2))...)
-	c.has(t, "counter", "several runs", "dropped column", "clipped file", "several stamps", "expired cell", "row filter",
+	c.has(t, "counter", "several runs", "dropped column", "excised file", "several stamps", "expired cell", "row filter",
 		"repair, codec 0", "short symbol table", "full symbol table", "keys in symbols",
-		"deep partition index", "deep row index", "several blocks of spans")
+		"deep partition index", "deep row index", "several blocks of range tombstones")
 	if got := manifest.SpareSchemas(e.FS(), dir); len(got) != len(m.Tables) {
 		t.Errorf("the reserve has %d schemas, want %d", len(got), len(m.Tables))
 	}
@@ -122,7 +122,7 @@ func (c census) file(t *testing.T, s *sstable.PageMap) {
 	must(t, err)
 	onlyKeys := !slices.ContainsFunc(s.Table.Columns, func(column schema.Column) bool { return !column.Role.IsKey() })
 	c.note(s.Stats.RowFilter, "row filter")
-	c.note(len(s.Indexes[sstable.RangeTombstoneStream]) > 2, "several blocks of spans")
+	c.note(len(s.Indexes[sstable.RangeTombstoneStream]) > 2, "several blocks of range tombstones")
 	for _, p := range s.Pages {
 		c[fmt.Sprintf("%s, codec %d", p.Kind(), p.Codec)] = true
 		c.note(p.Kind() == "symbols" && onlyKeys, "keys in symbols")
@@ -149,7 +149,7 @@ func TestLogHoldsAllOfFormat1(t *testing.T) {
 			c.note(op.UserTimestamp, "caller's timestamp")
 			var r row.Row
 			if op.IsRangeTombstone {
-				c.note(op.RangeTombstone().Time == h.Time-1, "span before a put")
+				c.note(op.RangeTombstone().Time == h.Time-1, "range tombstone before a put")
 				must(t, c.RangeTombstone(op.RangeTombstone()))
 			} else if r.Decode(op.Body, h.Stamp()) {
 				c.row(op.Section, &r)
@@ -160,7 +160,7 @@ func TestLogHoldsAllOfFormat1(t *testing.T) {
 	must(t, err)
 	c.note(len(segments) > 1, "several segments")
 	c.has(t, writes...)
-	c.has(t, "tied commit", "dropped table", "truncated table", "caller's timestamp", "span before a put", "several segments")
+	c.has(t, "tied commit", "dropped table", "truncated table", "caller's timestamp", "range tombstone before a put", "several segments")
 }
 
 func TestParcelHoldsAllOfFormat1(t *testing.T) {

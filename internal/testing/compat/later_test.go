@@ -156,7 +156,7 @@ func TestOptionalAdditionsArePassedOver(t *testing.T) {
 			for i := range run.Files {
 				f := &run.Files[i]
 				edit(t, filepath.Join(dir, sstable.Name(f.Number)), func(b []byte) []byte {
-					if !grown[f.Number] { // a clipped file is listed twice
+					if !grown[f.Number] { // an excised file is listed twice
 						b = withSection(b, section)
 					}
 					grown[f.Number], f.Size = true, int64(len(b))

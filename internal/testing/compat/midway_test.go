@@ -53,35 +53,38 @@ func TestMidwayHasHalfAMerge(t *testing.T) {
 			c.note(run.Into == 0 && len(run.Files) > 1 && isExcised(run.Files[len(run.Files)-1]), table.Schema.Name+": merged part")
 		}
 		for _, run := range merging(table) {
-			c.note(isExcised(run.Files[0]), table.Schema.Name+": clipped input")
+			c.note(isExcised(run.Files[0]), table.Schema.Name+": excised input")
 		}
 	}
 	for name := range expected(t, afterLeap) {
-		c.has(t, name+": merged part", name+": clipped input")
+		c.has(t, name+": merged part", name+": excised input")
 	}
 }
 
 func TestMidwayHasAHold(t *testing.T) {
 	m := manifestOf(t, filepath.Join(fixtures, midwayDB))
 	since := func(micros int64) time.Duration { return time.UnixMicro(micros).Sub(origin) }
-	if from, clock, until := since(m.Steps[0].From), since(m.Clock), since(m.Steps[0].Until); from <= 0 || from >= soon || clock < leapt || clock >= until || until != holdEnds {
+	from := since(m.Steps[0].From)
+	clock := since(m.Clock)
+	until := since(m.Steps[0].Until)
+	if from <= 0 || from >= soon || clock < leapt || clock >= until || until != holdEnds {
 		t.Errorf("the hold is from %v until %v, and the clock reads %v", from, until, clock)
 	}
 }
 
-// cutRangeTombstones is a visitor that notes the spans that begin before a piece and end in it.
+// cutRangeTombstones is a visitor that notes the range tombstones that begin before a virtual SSTable and end in it.
 type cutRangeTombstones struct {
 	census
-	table string
-	piece row.Range
+	table  string
+	bounds row.Range
 }
 
 func (c cutRangeTombstones) RangeTombstone(s row.RangeTombstone) error {
-	c.note(bytes.Compare(s.Lo, c.piece.Lo) < 0 && s.Overlaps(c.piece), fmt.Sprintf("%s: cut extent %d", c.table, s.Extent))
+	c.note(bytes.Compare(s.Lo, c.bounds.Lo) < 0 && s.Overlaps(c.bounds), fmt.Sprintf("%s: cut extent %d", c.table, s.Extent))
 	return nil
 }
 
-func TestMidwayHasClippedSpans(t *testing.T) {
+func TestMidwayHasExcisedRangeTombstones(t *testing.T) {
 	dir := filepath.Join(fixtures, midwayDB)
 	fileCache, err := sstable.NewFileCache(env.New(env.OS(), nil), memory.NewBudget(32<<20), 4)
 	must(t, err)
@@ -139,7 +142,7 @@ func TestMidwayRecovery(t *testing.T) {
 	db := open(t, dir, at(soon))
 	want.check(t, db)
 	for _, name := range []string{"partition", "range", "route"} {
-		for _, n := range []int{6, 150} { // under the span, on either side of the cut
+		for _, n := range []int{6, 150} { // under the range tombstone, on either side of the cut
 			late := tableOf(t, db, name).Row("big", "roof", n)
 			must(t, late.Set(ctx, engine.Columns{"v": []byte("late")}, engine.Timestamp(origin)))
 		}
@@ -170,7 +173,7 @@ func TestMidwayMergeIsFinished(t *testing.T) {
 	}
 	for _, f := range manifestOf(t, dir).Files {
 		if isExcised(f) {
-			t.Errorf("file %d is still clipped", f.Number)
+			t.Errorf("file %d is still excised", f.Number)
 		}
 	}
 	must(t, s.Close())

@@ -39,7 +39,8 @@ func (c *FS) Crash(seed uint64) *FS {
 	image := c.emptyImage()
 	image.durable = maps.Clone(c.durable)
 	if seed != 0 {
-		for _, change := range survivors(c.pending, rand.New(rand.NewPCG(seed, 0))) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		for _, change := range randomSubset(c.pending, r) {
 			change.apply(image.durable)
 		}
 	}
@@ -47,9 +48,9 @@ func (c *FS) Crash(seed uint64) *FS {
 	for name, n := range image.durable {
 		survivor := found[n]
 		if survivor == nil {
-			left := n.crash(seed)
-			image.used += left.size
-			survivor = &inode{id: n.id, cache: left.share(), disk: left.share()}
+			kept := n.crash(seed)
+			image.used += kept.size
+			survivor = &inode{id: n.id, cache: kept.share(), disk: kept.share()}
 			found[n] = survivor
 		}
 		survivor.refs++
@@ -59,15 +60,16 @@ func (c *FS) Crash(seed uint64) *FS {
 	return image
 }
 
-// crash draws from a generator of the inode's own, so the order in which inodes
-// are visited does not matter.
+// crash returns the contents that the file might have after a power loss. It draws from a
+// generator of the inode's own, so the order in which inodes are visited does not matter.
 func (n *inode) crash(seed uint64) contents {
-	left := n.disk.share()
+	kept := n.disk.share()
 	if seed == 0 || len(n.writes)+len(n.lengths) == 0 {
-		return left
+		return kept
 	}
 	r := rand.New(rand.NewPCG(seed, n.id))
-	writes := survivors(n.writes, r)
+	writes := randomSubset(n.writes, r)
+	// One crash in four tears a write: only a prefix of its sector reaches the disk.
 	torn := -1
 	if len(writes) > 0 && r.IntN(4) == 0 {
 		torn = r.IntN(len(writes))
@@ -75,34 +77,35 @@ func (n *inode) crash(seed uint64) contents {
 	for i, w := range writes {
 		if i == torn {
 			var s sector
-			if old := left.get(w.index); old != nil {
+			if old := kept.get(w.index); old != nil {
 				s = *old
 			}
 			copy(s[:r.IntN(sectorSize)], w.data[:])
 			w.data = &s
 		}
-		left.set(w.index, w.data)
+		kept.set(w.index, w.data)
 	}
 	if len(n.lengths) > 0 {
 		switch r.IntN(6) {
 		case 0: // the synced length
-		case 1:
-			left.size = n.lengths[r.IntN(len(n.lengths))]
+		case 1: // any length that it has had since the sync
+			kept.size = n.lengths[r.IntN(len(n.lengths))]
 		case 2:
-			shorter := min(left.size, n.cache.size)
-			longer := max(left.size, n.cache.size)
-			left.size = shorter + r.Int64N(max(longer-shorter, 1))
+			// Any length between the synced one and the present one.
+			shorter := min(kept.size, n.cache.size)
+			longer := max(kept.size, n.cache.size)
+			kept.size = shorter + r.Int64N(max(longer-shorter, 1))
 		default:
-			left.size = n.cache.size
+			kept.size = n.cache.size
 		}
 	}
-	left.cut(left.size)
-	return left
+	kept.resize(kept.size)
+	return kept
 }
 
-// survivors returns a subset of changes, in order. Tossing a coin for each would
-// almost never keep all, none, or all but one of many, so those are drawn apart.
-func survivors[T any](changes []T, r *rand.Rand) []T {
+// randomSubset returns a subset of changes, in order. Tossing a coin for each would
+// almost never keep all, none, or all but one of many, so those are cases of their own.
+func randomSubset[T any](changes []T, r *rand.Rand) []T {
 	if len(changes) == 0 {
 		return nil
 	}
@@ -132,8 +135,12 @@ func (c *FS) Kill() *FS {
 	copyOf := func(n *inode) *inode {
 		if _, ok := copies[n]; !ok {
 			copies[n] = &inode{
-				id: n.id, taken: n.taken, cache: n.cache.share(), disk: n.disk.share(),
-				writes: slices.Clip(n.writes), lengths: slices.Clip(n.lengths),
+				id:       n.id,
+				reserved: n.reserved,
+				cache:    n.cache.share(),
+				disk:     n.disk.share(),
+				writes:   slices.Clip(n.writes),
+				lengths:  slices.Clip(n.lengths),
 			}
 		}
 		return copies[n]
@@ -142,7 +149,7 @@ func (c *FS) Kill() *FS {
 		image.names[name] = copyOf(n)
 		image.names[name].refs++
 		if image.names[name].refs == 1 {
-			image.used += n.room()
+			image.used += n.diskUsage()
 		}
 	}
 	for name, n := range c.durable {

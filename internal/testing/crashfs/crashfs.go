@@ -1,7 +1,7 @@
 // Package crashfs is an env.FS for tests that can lose power, fail any call
 // and run out of space. Only tests import it.
 //
-// It keeps two views of everything: what a running process sees, and what is
+// It keeps two states of everything: what a running process sees, and what is
 // on the disk, with the unsynced changes that lie between them. Crash and Kill
 // return new file systems and leave the old one running, so a Hook can take an
 // image before every call. Sectors never change once made, so images share them.
@@ -33,12 +33,12 @@ type FS struct {
 	mu sync.Mutex // guards the rest, and every inode and file; not held during a Hook
 
 	// The maps are keyed by clean path.
-	names   map[string]*inode // what a process sees
-	durable map[string]*inode // what the disk holds
-	pending []nameChange      // what lies between them, oldest first
-	dirs    map[string]bool
-	places  map[string]*place      // the folders that have been opened
-	access  map[string]fs.FileMode // of the folders that have been restricted
+	names    map[string]*inode // what a process sees
+	durable  map[string]*inode // what the disk holds
+	pending  []nameChange      // what lies between them, oldest first
+	dirs     map[string]bool
+	dirNodes map[string]*dirNode    // the folders that have been opened
+	access   map[string]fs.FileMode // of the folders that have been restricted
 
 	inodes     uint64 // how many were ever made
 	open       int
@@ -59,7 +59,7 @@ func New() *FS {
 		names:    map[string]*inode{},
 		durable:  map[string]*inode{},
 		dirs:     map[string]bool{},
-		places:   map[string]*place{},
+		dirNodes: map[string]*dirNode{},
 		access:   map[string]fs.FileMode{},
 		capacity: Unlimited,
 	}
@@ -67,7 +67,7 @@ func New() *FS {
 
 // SetCapacity limits the sum of the files' lengths. A file can always be written below
 // its length; only growth fails, with errs.ErrNoSpace. An Allocate that fails keeps all
-// the room that was free, until its file is truncated or removed.
+// the space that was free, until its file is truncated or removed.
 func (c *FS) SetCapacity(bytes int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -116,7 +116,7 @@ func (c *FS) ReadFile(name string) ([]byte, error) {
 	return data, nil
 }
 
-// WriteFile makes data the durable contents of a file, as damage would: those
+// WriteFile makes data the durable contents of a file, as corruption would: those
 // who have it open see the change. It creates the file if need be, ignores the
 // capacity, and is neither counted nor hooked.
 func (c *FS) WriteFile(name string, data []byte) error {
@@ -131,7 +131,7 @@ func (c *FS) WriteFile(name string, data []byte) error {
 		}
 		c.syncNames(func(change nameChange) bool { return change.name == name })
 	}
-	c.used += int64(len(data)) - n.room()
+	c.used += int64(len(data)) - n.diskUsage()
 	*n = inode{id: n.id, refs: n.refs, opens: n.opens, locked: n.locked}
 	n.write(data, 0)
 	n.sync()
@@ -253,7 +253,9 @@ func (c *FS) SameFile(a, b string) bool {
 	defer c.mu.Unlock()
 	a = filepath.Clean(a)
 	b = filepath.Clean(b)
-	return c.names[a] != nil && c.names[a] == c.names[b] || a == b && c.hasDir(a)
+	sameInode := c.names[a] != nil && c.names[a] == c.names[b]
+	sameDir := a == b && c.hasDir(a)
+	return sameInode || sameDir
 }
 
 // MkdirAll implements env.FS.
@@ -302,14 +304,14 @@ func (c *FS) SyncDir(dir string) error {
 // SyncFile implements env.FS. If it fails, it drops the unsynced bytes as Sync does.
 func (c *FS) SyncFile(name string) error {
 	name = filepath.Clean(name)
-	return c.doFaulty(Op{Kind: SyncFile, Name: name}, func(injected error) error {
+	return c.doWithFault(Op{Kind: SyncFile, Name: name}, func(injected error) error {
 		if c.names[name] == nil {
 			return fs.ErrNotExist
 		}
 		if injected == nil {
 			c.names[name].disk = c.names[name].cache.share()
 		}
-		return c.names[name].syncUnless(injected)
+		return c.names[name].syncOrFail(injected)
 	})
 }
 
@@ -317,11 +319,12 @@ func (c *FS) SyncFile(name string) error {
 func (c *FS) Lock(name string) (io.Closer, error) { return c.lock(name, nil) }
 
 // lock locks a file, and a folder too unless that is nil.
-func (c *FS) lock(name string, folder *place) (lock io.Closer, err error) {
+func (c *FS) lock(name string, folder *dirNode) (lock io.Closer, err error) {
 	name = filepath.Clean(name)
 	err = c.do(Op{Kind: Lock, Name: name}, func() error {
 		fileLocked := c.names[name] != nil && c.names[name].locked
-		if fileLocked || folder != nil && folder.locked {
+		folderLocked := folder != nil && folder.locked
+		if fileLocked || folderLocked {
 			return errs.ErrLocked
 		}
 		if c.names[name] == nil {
@@ -333,7 +336,7 @@ func (c *FS) lock(name string, folder *place) (lock io.Closer, err error) {
 		f.locks = true
 		f.inode.locked = true
 		if folder != nil {
-			f.place = folder
+			f.dirNode = folder
 			folder.locked = true
 		}
 		lock = f
@@ -346,6 +349,7 @@ func (c *FS) lock(name string, folder *place) (lock io.Closer, err error) {
 
 func (c *FS) hasDir(dir string) bool { return c.dirs[dir] || dir == filepath.Dir(dir) }
 
+// checkName returns an error unless a file could have the given name.
 func (c *FS) checkName(name string) error {
 	if !c.hasDir(filepath.Dir(name)) {
 		return fs.ErrNotExist
@@ -394,10 +398,11 @@ func (c *FS) unlink(name string) {
 	c.pending = append(c.pending, nameChange{name: name})
 }
 
+// release drops one reference to n, and frees its space with the last.
 func (c *FS) release(n *inode) {
 	n.refs--
 	if n.refs == 0 {
-		c.used -= n.room()
+		c.used -= n.diskUsage()
 	}
 }
 
@@ -405,6 +410,7 @@ func (c *FS) syncDir(dir string) {
 	c.syncNames(func(change nameChange) bool { return filepath.Dir(change.name) == dir })
 }
 
+// syncNames makes the chosen pending changes durable, in order.
 func (c *FS) syncNames(chosen func(nameChange) bool) {
 	left := c.pending[:0]
 	for _, change := range c.pending {

@@ -10,17 +10,17 @@ import (
 	"github.com/ringstone/ringstone/internal/base/errs"
 )
 
-// file is one opening of an inode, or a lock on it.
+// file is an open handle on an inode, or a lock on it.
 type file struct {
 	fs       *FS
 	name     string
 	writable bool
 	locks    bool
-	place    *place // the folder that it locks too, or nil
-	inode    *inode // nil once closed; guarded by fs.mu
+	dirNode  *dirNode // the folder that it locks too, or nil
+	inode    *inode   // nil once closed; guarded by fs.mu
 }
 
-// openInode is called with mu held.
+// openInode returns a new handle on n. c.mu must be held.
 func (c *FS) openInode(name string, n *inode, writable bool) *file {
 	n.refs++
 	n.opens++
@@ -28,8 +28,8 @@ func (c *FS) openInode(name string, n *inode, writable bool) *file {
 	return &file{fs: c, name: name, writable: writable, inode: n}
 }
 
-// refuse returns why a call cannot go ahead, if it cannot.
-func (f *file) refuse(off int64, write bool) error {
+// checkCall returns why a call cannot go ahead, if it cannot.
+func (f *file) checkCall(off int64, write bool) error {
 	switch {
 	case f.inode == nil:
 		return fs.ErrClosed
@@ -41,14 +41,14 @@ func (f *file) refuse(off int64, write bool) error {
 	return nil
 }
 
-// limit returns the greatest length that the file can reach.
-func (f *file) limit() int64 {
-	return f.inode.room() + max(f.fs.capacity-f.fs.used, 0)
+// maxSize returns the greatest length that the file can reach.
+func (f *file) maxSize() int64 {
+	return f.inode.diskUsage() + max(f.fs.capacity-f.fs.used, 0)
 }
 
 func (f *file) ReadAt(p []byte, off int64) (n int, err error) {
 	err = f.fs.do(Op{Kind: Read, Name: f.name, Offset: off, Bytes: int64(len(p))}, func() error {
-		if err := f.refuse(off, false); err != nil {
+		if err := f.checkCall(off, false); err != nil {
 			return err
 		}
 		n = int(min(int64(len(p)), max(f.inode.cache.size-off, 0)))
@@ -62,8 +62,8 @@ func (f *file) ReadAt(p []byte, off int64) (n int, err error) {
 }
 
 func (f *file) WriteAt(p []byte, off int64) (n int, err error) {
-	err = f.fs.doFaulty(Op{Kind: Write, Name: f.name, Offset: off, Bytes: int64(len(p))}, func(failure error) error {
-		if err := f.refuse(off, true); err != nil {
+	err = f.fs.doWithFault(Op{Kind: Write, Name: f.name, Offset: off, Bytes: int64(len(p))}, func(failure error) error {
+		if err := f.checkCall(off, true); err != nil {
 			return err
 		}
 		n = len(p)
@@ -71,13 +71,13 @@ func (f *file) WriteAt(p []byte, off int64) (n int, err error) {
 			short, _ := errors.AsType[ShortWrite](failure)
 			n = min(n, max(int(short), 0))
 		}
-		if room := max(f.limit()-off, 0); room < int64(n) {
-			n = int(room)
+		if diskUsage := max(f.maxSize()-off, 0); diskUsage < int64(n) {
+			n = int(diskUsage)
 			failure = cmp.Or(failure, errs.ErrNoSpace)
 		}
-		before := f.inode.room()
+		before := f.inode.diskUsage()
 		f.inode.write(p[:n], off)
-		f.fs.used += f.inode.room() - before
+		f.fs.used += f.inode.diskUsage() - before
 		return failure
 	})
 	return n, err
@@ -85,7 +85,7 @@ func (f *file) WriteAt(p []byte, off int64) (n int, err error) {
 
 func (f *file) Size() (size int64, err error) {
 	err = f.fs.do(Op{Kind: Size, Name: f.name}, func() error {
-		if err := f.refuse(0, false); err != nil {
+		if err := f.checkCall(0, false); err != nil {
 			return err
 		}
 		size = f.inode.cache.size
@@ -96,13 +96,13 @@ func (f *file) Size() (size int64, err error) {
 
 func (f *file) Allocate(size int64) error {
 	return f.fs.do(Op{Kind: Allocate, Name: f.name, Bytes: size}, func() error {
-		if err := f.refuse(0, true); err != nil {
+		if err := f.checkCall(0, true); err != nil {
 			return err
 		}
-		before := f.inode.room()
-		defer func() { f.fs.used += f.inode.room() - before }()
-		if size > f.limit() {
-			f.inode.taken = f.limit() // as on ext4
+		before := f.inode.diskUsage()
+		defer func() { f.fs.used += f.inode.diskUsage() - before }()
+		if size > f.maxSize() {
+			f.inode.reserved = f.maxSize() // as on ext4
 			return errs.ErrNoSpace
 		}
 		f.inode.grow(size)
@@ -112,22 +112,22 @@ func (f *file) Allocate(size int64) error {
 
 func (f *file) Truncate(size int64) error {
 	return f.fs.do(Op{Kind: Truncate, Name: f.name, Bytes: size}, func() error {
-		if err := f.refuse(size, true); err != nil {
+		if err := f.checkCall(size, true); err != nil {
 			return err
 		}
-		before := f.inode.room()
+		before := f.inode.diskUsage()
 		f.inode.truncate(size)
-		f.fs.used += f.inode.room() - before
+		f.fs.used += f.inode.diskUsage() - before
 		return nil
 	})
 }
 
 func (f *file) Sync() error {
-	return f.fs.doFaulty(Op{Kind: Sync, Name: f.name}, func(injected error) error {
-		if err := f.refuse(0, false); err != nil {
+	return f.fs.doWithFault(Op{Kind: Sync, Name: f.name}, func(injected error) error {
+		if err := f.checkCall(0, false); err != nil {
 			return err
 		}
-		err := f.inode.syncUnless(injected)
+		err := f.inode.syncOrFail(injected)
 		if err == nil && f.writable && f.inode.links() == 0 {
 			return env.ErrRemoved
 		}
@@ -137,7 +137,7 @@ func (f *file) Sync() error {
 
 func (f *file) SyncForeign() error {
 	return f.fs.do(Op{Kind: SyncForeign, Name: f.name}, func() error {
-		if err := f.refuse(0, false); err != nil {
+		if err := f.checkCall(0, false); err != nil {
 			return err
 		}
 		f.inode.sync()
@@ -146,15 +146,15 @@ func (f *file) SyncForeign() error {
 }
 
 func (f *file) Close() error {
-	return f.fs.doFaulty(Op{Kind: Close, Name: f.name}, func(injected error) error {
-		if err := f.refuse(0, false); err != nil {
+	return f.fs.doWithFault(Op{Kind: Close, Name: f.name}, func(injected error) error {
+		if err := f.checkCall(0, false); err != nil {
 			return err
 		}
 		if f.locks {
 			f.inode.locked = false
 		}
-		if f.place != nil {
-			f.place.locked = false
+		if f.dirNode != nil {
+			f.dirNode.locked = false
 		}
 		f.inode.opens--
 		f.fs.release(f.inode)

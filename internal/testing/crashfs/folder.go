@@ -10,18 +10,18 @@ import (
 	"github.com/ringstone/ringstone/internal/base/env"
 )
 
-// place is a folder apart from its name. It is guarded by FS.mu.
-type place struct {
+// dirNode is the identity of a folder, which survives a rename as an inode does. It is guarded by FS.mu.
+type dirNode struct {
 	path   string // where it is now; once it is removed, a path that leads nowhere
 	locked bool
 }
 
-// folder is one opening of a place.
+// folder is an open handle on a dirNode.
 type folder struct {
 	*FS
-	opened string // the path that it was opened by
-	place  *place
-	closed bool // guarded by FS.mu
+	opened  string // the path that it was opened by
+	dirNode *dirNode
+	closed  bool // guarded by FS.mu
 }
 
 // OpenFolder implements env.FS. A Hook sees the paths that the files have at the time.
@@ -31,11 +31,11 @@ func (c *FS) OpenFolder(dir string) (f env.Folder, err error) {
 		if !c.hasDir(dir) {
 			return fs.ErrNotExist
 		}
-		if c.places[dir] == nil {
-			c.places[dir] = &place{path: dir}
+		if c.dirNodes[dir] == nil {
+			c.dirNodes[dir] = &dirNode{path: dir}
 		}
 		c.open++
-		f = &folder{FS: c, opened: dir, place: c.places[dir]}
+		f = &folder{FS: c, opened: dir, dirNode: c.dirNodes[dir]}
 		return nil
 	})
 	return f, err
@@ -70,10 +70,10 @@ func (c *FS) MoveFolder(from, to string) error {
 	for i := range c.pending {
 		c.pending[i].name = moved(c.pending[i].name)
 	}
-	if p := c.places[from]; p != nil {
+	if p := c.dirNodes[from]; p != nil {
 		p.path = to
-		c.places[to] = p
-		delete(c.places, from)
+		c.dirNodes[to] = p
+		delete(c.dirNodes, from)
 	}
 	if access, ok := c.access[from]; ok {
 		c.access[to] = access
@@ -100,20 +100,20 @@ func (c *FS) RemoveFolder(dir string) {
 
 // forgetFolder frees the name of an empty folder. The caller holds mu.
 func (c *FS) forgetFolder(dir string) {
-	if p := c.places[dir]; p != nil {
+	if p := c.dirNodes[dir]; p != nil {
 		p.path = dir + " (removed)"
 	}
-	delete(c.places, dir)
+	delete(c.dirNodes, dir)
 	delete(c.access, dir)
 	delete(c.dirs, dir)
 }
 
-// locate returns the present path of what name stands for.
+// locate translates a name under the path that f was opened by to where that folder is now.
 func (f *folder) locate(name string) string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	name = filepath.Clean(name)
-	now := f.place.path
+	now := f.dirNode.path
 	if f.closed {
 		now = f.opened + " (closed)"
 	}
@@ -142,25 +142,25 @@ func (f *folder) Lock(name string) (io.Closer, error) {
 	if filepath.Dir(name) != f.opened {
 		return f.FS.Lock(name)
 	}
-	return f.lock(f.locate(name), f.place)
+	return f.lock(f.locate(name), f.dirNode)
 }
 
 func (f *folder) Access() (fs.FileMode, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.accessNow(), nil
+	return f.currentAccess(), nil
 }
 
 func (f *folder) Restrict(access fs.FileMode) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.access[f.place.path] = f.accessNow() & access
+	f.access[f.dirNode.path] = f.currentAccess() & access
 	return nil
 }
 
-// accessNow is called with mu held.
-func (f *folder) accessNow() fs.FileMode {
-	if access, ok := f.access[f.place.path]; ok {
+// currentAccess returns the folder's permissions. f.mu must be held.
+func (f *folder) currentAccess() fs.FileMode {
+	if access, ok := f.access[f.dirNode.path]; ok {
 		return access
 	}
 	return fs.ModePerm

@@ -46,7 +46,11 @@ func (k Kind) String() string { return kindNames[k] }
 // Mutates reports whether such a call is a writer's, and so can change what a crash leaves.
 // A SyncForeign only hastens what the disk might have done by itself.
 func (k Kind) Mutates() bool {
-	return k != Open && k != OpenFolder && k != Edit && k != List && k != Read && k != Size && k != SyncForeign && k != Close
+	switch k {
+	case Open, OpenFolder, Edit, List, Read, Size, SyncForeign, Close:
+		return false
+	}
+	return true
 }
 
 // Op is a call that is about to be made.
@@ -144,7 +148,7 @@ func (c *FS) Bytes(of Kind) int64 {
 
 // do runs call under mu unless the hook fails it.
 func (c *FS) do(op Op, call func() error) error {
-	return c.doFaulty(op, func(injected error) error {
+	return c.doWithFault(op, func(injected error) error {
 		if injected != nil {
 			return injected
 		}
@@ -152,9 +156,9 @@ func (c *FS) do(op Op, call func() error) error {
 	})
 }
 
-// doFaulty counts op, asks the hook, runs call under mu with the hook's answer,
+// doWithFault counts op, asks the hook, runs call under mu with the hook's answer,
 // and names the file in its error.
-func (c *FS) doFaulty(op Op, call func(injected error) error) error {
+func (c *FS) doWithFault(op Op, call func(injected error) error) error {
 	c.mu.Lock()
 	c.calls[op.Kind]++
 	c.bytes[op.Kind] += op.Bytes

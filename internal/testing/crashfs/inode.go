@@ -4,24 +4,25 @@ import "slices"
 
 const sectorSize = 512
 
-// sector never changes once a contents holds it. Nil stands for zeros.
+// A sector is the unit that the disk writes. It is immutable once a contents holds it. Nil stands for zeros.
 type sector [sectorSize]byte
 
-// contents is one view of a file. Sectors past the end of the table are zeros.
+// contents is the bytes of a file, either in memory or on the disk. Sectors past the end of the slice are zeros.
 type contents struct {
-	size   int64
-	table  []*sector
-	shared bool // another contents has the same table, so copy it before a change
+	size    int64
+	sectors []*sector
+	shared  bool // another contents has the same slice, so copy it before a change
 }
 
+// share returns a copy-on-write copy of c.
 func (c *contents) share() contents {
 	c.shared = true
 	return *c
 }
 
 func (c *contents) get(i int64) *sector {
-	if i < int64(len(c.table)) {
-		return c.table[i]
+	if i < int64(len(c.sectors)) {
+		return c.sectors[i]
 	}
 	return nil
 }
@@ -31,23 +32,23 @@ func (c *contents) set(i int64, s *sector) {
 		return
 	}
 	if c.shared {
-		c.table = slices.Clone(c.table)
+		c.sectors = slices.Clone(c.sectors)
 		c.shared = false
 	}
-	for int64(len(c.table)) <= i {
-		c.table = append(c.table, nil)
+	for int64(len(c.sectors)) <= i {
+		c.sectors = append(c.sectors, nil)
 	}
-	c.table[i] = s
+	c.sectors[i] = s
 }
 
-// cut sets the length, and forgets the bytes beyond it.
-func (c *contents) cut(size int64) {
+// resize sets the length, and forgets the bytes beyond it.
+func (c *contents) resize(size int64) {
 	c.size = size
-	for i := size / sectorSize; i < int64(len(c.table)); i++ {
+	for i := size / sectorSize; i < int64(len(c.sectors)); i++ {
 		var kept *sector
-		if inside := size - i*sectorSize; inside > 0 && c.table[i] != nil {
+		if inside := size - i*sectorSize; inside > 0 && c.sectors[i] != nil {
 			kept = new(sector)
-			copy(kept[:inside], c.table[i][:])
+			copy(kept[:inside], c.sectors[i][:])
 		}
 		c.set(i, kept)
 	}
@@ -62,7 +63,8 @@ func (c *contents) read(p []byte, off int64) {
 		} else {
 			clear(p[:n])
 		}
-		p, off = p[n:], off+int64(n)
+		p = p[n:]
+		off += int64(n)
 	}
 }
 
@@ -72,15 +74,15 @@ type sectorWrite struct {
 	data  *sector
 }
 
-// inode is a file apart from its name.
+// An inode is a file, whatever names it has. It is guarded by FS.mu.
 type inode struct {
-	id     uint64
-	refs   int // its names and its openings
-	opens  int // its openings alone
-	locked bool
-	taken  int64    // the room that a failed Allocate has kept, counted from the start
-	cache  contents // what reads see
-	disk   contents // what is synced
+	id       uint64
+	refs     int // its names and its open handles
+	opens    int // its open handles alone
+	locked   bool
+	reserved int64    // the space that a failed Allocate has kept, counted from the start
+	cache    contents // what reads see
+	disk     contents // what is synced
 
 	// What a crash may or may not keep, oldest first. These are only appended
 	// to or dropped, so that images can share them.
@@ -88,19 +90,19 @@ type inode struct {
 	lengths []int64
 }
 
-// room returns how much of the disk the file takes.
-func (n *inode) room() int64 { return max(n.cache.size, n.taken) }
+// diskUsage returns how much of the disk the file takes.
+func (n *inode) diskUsage() int64 { return max(n.cache.size, n.reserved) }
 
 // links returns how many names the file has.
 func (n *inode) links() int { return n.refs - n.opens }
 
 func (n *inode) truncate(size int64) {
-	n.taken = 0
+	n.reserved = 0
 	if size >= n.cache.size {
 		return
 	}
 	// The sectors that are cut off read as zeros if the file grows again.
-	stored := min(n.cache.size, int64(len(n.cache.table))*sectorSize)
+	stored := min(n.cache.size, int64(len(n.cache.sectors))*sectorSize)
 	n.write(make([]byte, max(stored-size, 0)), size)
 	n.cache.size = size
 	n.lengths = append(n.lengths, size)
@@ -119,12 +121,13 @@ func (n *inode) write(p []byte, off int64) {
 			next = *old
 		}
 		copied := copy(next[off%sectorSize:], p)
-		p, off = p[copied:], off+int64(copied)
+		p = p[copied:]
+		off += int64(copied)
 		// Zeros over a hole change nothing, whether or not they are kept.
 		if old != nil || next != (sector{}) {
 			s := new(next)
 			n.cache.set(i, s)
-			n.writes = append(n.writes, sectorWrite{i, s})
+			n.writes = append(n.writes, sectorWrite{index: i, data: s})
 		}
 	}
 }
@@ -141,11 +144,12 @@ func (n *inode) sync() {
 		n.disk.set(w.index, w.data)
 	}
 	n.disk.size = n.cache.size
-	n.writes, n.lengths = nil, nil
+	n.writes = nil
+	n.lengths = nil
 }
 
-// syncUnless fails as Linux does: the dirty pages are marked clean, unwritten.
-func (n *inode) syncUnless(failure error) error {
+// syncOrFail syncs unless failure is set. Then, as on Linux, the dirty pages are marked clean and never written.
+func (n *inode) syncOrFail(failure error) error {
 	if failure != nil {
 		n.writes = nil
 		return failure

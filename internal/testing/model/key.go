@@ -65,7 +65,9 @@ type order struct {
 	partition, clustering []Column
 }
 
-func (t Table) order() order { return order{t.Having(PartitionKey), t.Having(ClusteringKey)} }
+func (t Table) order() order {
+	return order{partition: t.Having(PartitionKey), clustering: t.Having(ClusteringKey)}
+}
 
 // compareBy compares the routing columns, or else the other partition columns.
 func (o order) compareBy(routing bool, a, b *Key) int {
@@ -77,7 +79,7 @@ func (o order) compareBy(routing bool, a, b *Key) int {
 	return 0
 }
 
-// compare goes only as far as both keys have clustering values.
+// compare orders two keys as they are stored. It ignores the clustering values that either lacks.
 func (o order) compare(a, b *Key) int {
 	if n := cmp.Or(cmp.Compare(a.Token, b.Token), o.compareBy(true, a, b), o.compareBy(false, a, b)); n != 0 {
 		return n
@@ -135,7 +137,8 @@ type Selection struct {
 	From, To int64
 }
 
-func (s *Selection) holds(o order, k *Key, static bool) bool {
+// contains reports whether s selects the row at k or, if static, the static cells of its partition.
+func (s *Selection) contains(o order, k *Key, static bool) bool {
 	switch s.Extent {
 	case Tokens:
 		if s.From < s.To {

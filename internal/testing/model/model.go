@@ -47,11 +47,11 @@ type Table struct {
 
 	cells     []*cell
 	deletions []*deletion
-	// stamped is set once a caller has given a timestamp. lapsed is the Horizon when the
-	// grace period last changed.
-	stamped bool
-	lapsed  int64
-	// last is the highest timestamp that it has had.
+	// hasUserTimestamps is set once a caller has given a timestamp.
+	hasUserTimestamps bool
+	// pastHorizon is the Horizon when the grace period last changed.
+	pastHorizon int64
+	// last is the highest timestamp that the table has had.
 	last int64
 }
 
@@ -66,8 +66,8 @@ type DB struct {
 	Tables []Table
 	// Last is the timestamp of the last commit, and Newest the highest of all.
 	Last, Newest int64
-	// shared is the last timestamp that the clock alone called for.
-	shared int64
+	// clockTimestamp is the last timestamp that came from the clock, before any table raised it.
+	clockTimestamp int64
 }
 
 // Table returns the named table.
@@ -97,7 +97,7 @@ func (db DB) Without(name string) DB {
 func (t Table) Truncated() Table {
 	t.cells = nil
 	t.deletions = nil
-	t.lapsed = 0
+	t.pastHorizon = 0
 	return t
 }
 
@@ -116,20 +116,20 @@ func (t Table) WithoutColumn(name string) Table {
 
 // WithOptions changes the default TTL and the grace period.
 func (t Table) WithOptions(ttl, grace, now int64) Table {
-	t.lapsed = t.Horizon(now)
+	t.pastHorizon = t.Horizon(now)
 	t.TTL = ttl
 	t.Grace = grace
 	return t
 }
 
 // Horizon returns the newest timestamp that an engine may have purged by now, or zero.
-// The model cannot say whether a write stamped at or below it will be visible.
+// The model cannot say whether a write with a timestamp at or below it will be visible.
 func (t Table) Horizon(now int64) int64 {
 	grace := max(t.Grace, 0)
-	if t.Grace == AutomaticGrace && t.stamped {
+	if t.Grace == AutomaticGrace && t.hasUserTimestamps {
 		grace = 10 * 24 * 3600 * 1e6
 	}
-	horizon := t.lapsed
+	horizon := t.pastHorizon
 	for _, d := range t.deletions {
 		if d.wall+grace <= now {
 			horizon = max(horizon, d.time)

@@ -15,9 +15,9 @@ func remove(extent Extent, timestamp int64, bounds ...Bound) Write {
 	return Write{Table: "t", Delete: &Selection{Extent: extent, Key: key(0).partition(), Bounds: bounds}, Timestamp: timestamp}
 }
 
-// TestRules holds the model to answers worked out from Cassandra's rules. Each case is
+// TestModelFollowsCassandrasRules holds the model to answers worked out from Cassandra's rules. Each case is
 // one commit at time 100, read at 105.
-func TestRules(t *testing.T) {
+func TestModelFollowsCassandrasRules(t *testing.T) {
 	static := Write{Table: "t", Key: key(0).partition(), Static: true, Cells: map[string]Value{"s": Int(9)}}
 	marker := Write{Table: "t", Key: key(1), Cells: map[string]Value{Marker: Int(0)}}
 	for _, c := range []struct {

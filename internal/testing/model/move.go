@@ -5,8 +5,8 @@ import "slices"
 // part returns what t has inside a selection of whole routes, or else outside it.
 func (t Table) part(s Selection, inside bool) Table {
 	o := t.order()
-	t.cells = slices.DeleteFunc(slices.Clone(t.cells), func(c *cell) bool { return s.holds(o, &c.key, true) != inside })
-	t.deletions = slices.DeleteFunc(slices.Clone(t.deletions), func(d *deletion) bool { return s.holds(o, &d.Key, true) != inside })
+	t.cells = slices.DeleteFunc(slices.Clone(t.cells), func(c *cell) bool { return s.contains(o, &c.key, true) != inside })
+	t.deletions = slices.DeleteFunc(slices.Clone(t.deletions), func(d *deletion) bool { return s.contains(o, &d.Key, true) != inside })
 	return t
 }
 
@@ -17,8 +17,9 @@ func (t Table) Dropped(s Selection) Table { return t.part(s, false) }
 type Parcel struct {
 	table     Table
 	selection Selection
-	// What expired by clock stays expired.
-	now, clock, newest int64
+	now       int64 // when it was exported
+	clock     int64 // the exporter's clock: what had expired by then stays expired
+	newest    int64 // the newest timestamp that the exporter still had
 	// Purged is the newest timestamp that the exporter says it may have purged.
 	Purged int64
 }
@@ -26,26 +27,28 @@ type Parcel struct {
 // Export returns a selection of whole routes. The engine tells two things that depend on
 // its own history: the clock that it went by, and the newest timestamp that it still had.
 func (t Table) Export(s Selection, now, clock, newest int64) Parcel {
-	t.lapsed = t.Horizon(now)
+	t.pastHorizon = t.Horizon(now)
 	t = t.part(s, true)
 	// Anything newer has been purged, and the importer may write below it.
 	o := t.order()
 	cells := slices.Clone(t.cells)
 	t.deletions = slices.DeleteFunc(t.deletions, func(d *deletion) bool {
-		purged := newest < d.time && d.time <= t.lapsed
+		purged := newest < d.time && d.time <= t.pastHorizon
 		if purged {
-			t.cells = slices.DeleteFunc(t.cells, func(c *cell) bool { return d.compare(c.stamp) >= 0 && d.holds(o, &c.key, c.static) })
+			t.cells = slices.DeleteFunc(t.cells, func(c *cell) bool { return d.hides(o, c) })
 		}
 		return purged
 	})
 	for _, dead := range cells {
-		if newest < dead.time && dead.time <= t.lapsed && !dead.live(now) {
+		if newest < dead.time && dead.time <= t.pastHorizon && !dead.live(now) {
 			t.cells = slices.DeleteFunc(t.cells, func(c *cell) bool {
-				return c == dead || c.key == dead.key && c.static == dead.static && c.column == dead.column && dead.beats(c)
+				sameCell := c.key == dead.key && c.static == dead.static && c.column == dead.column
+				superseded := sameCell && dead.supersedes(c)
+				return c == dead || superseded
 			})
 		}
 	}
-	return Parcel{t, s, now, clock, newest, 0}
+	return Parcel{table: t, selection: s, now: now, clock: clock, newest: newest}
 }
 
 // Fits reports whether t has the parcel's key, and each of its other columns.
@@ -55,19 +58,19 @@ func (t Table) Fits(p Parcel) bool {
 		!slices.ContainsFunc(p.table.Columns, func(c Column) bool { return !slices.Contains(t.Columns, c) })
 }
 
-// times sums up the timestamps of one of two tables that are to be merged.
-type times struct {
+// timestampSummary sums up the timestamps of one of two tables that are to be merged.
+type timestampSummary struct {
 	// own are those of the writes that the other lacks, and purgeable the highest of them
 	// that an engine may have purged.
 	own               []int64
 	oldest, purgeable int64
 }
 
-func (t Table) timesBeside(other Table, horizon, now int64) times {
-	shared := map[*stamp]bool{}
-	other.each(now, func(s *stamp, _ bool) { shared[s] = true })
-	ts := times{oldest: Forever}
-	t.each(now, func(s *stamp, dead bool) {
+func (t Table) timesAgainst(other Table, horizon, now int64) timestampSummary {
+	shared := map[*writeTime]bool{}
+	other.each(now, func(s *writeTime, _ bool) { shared[s] = true })
+	ts := timestampSummary{oldest: Forever}
+	t.each(now, func(s *writeTime, dead bool) {
 		ts.oldest = min(ts.oldest, s.time)
 		if !shared[s] {
 			ts.own = append(ts.own, s.time)
@@ -80,26 +83,28 @@ func (t Table) timesBeside(other Table, horizon, now int64) times {
 	return ts
 }
 
-func (t Table) each(now int64, fn func(s *stamp, dead bool)) {
+func (t Table) each(now int64, fn func(s *writeTime, dead bool)) {
 	for _, c := range t.cells {
-		fn(&c.stamp, !c.live(now))
+		fn(&c.writeTime, !c.live(now))
 	}
 	for _, d := range t.deletions {
-		fn(&d.stamp, true)
+		fn(&d.writeTime, true)
 	}
 }
 
 // CanImport reports whether the model can say what importing a parcel that fits will give.
 // It cannot if one side may have purged what would hide a write of the other, or if the
-// two have stamped writes within slack of each other.
+// two have writes with timestamps within slack of each other.
 func (t Table) CanImport(p Parcel, now, slack int64) bool {
 	here := t.part(p.selection, true)
-	ours := here.timesBeside(p.table, t.Horizon(now), now)
-	theirs := p.table.timesBeside(here, p.table.lapsed, p.now)
-	return ours.purgeable+slack < theirs.oldest && theirs.purgeable+slack < ours.oldest && !slices.ContainsFunc(ours.own, func(time int64) bool {
+	ours := here.timesAgainst(p.table, t.Horizon(now), now)
+	theirs := p.table.timesAgainst(here, p.table.pastHorizon, p.now)
+	purgeIsSafe := ours.purgeable+slack < theirs.oldest && theirs.purgeable+slack < ours.oldest
+	nearlyTied := slices.ContainsFunc(ours.own, func(time int64) bool {
 		i, _ := slices.BinarySearch(theirs.own, time-slack)
 		return i < len(theirs.own) && theirs.own[i] <= time+slack
 	})
+	return purgeIsSafe && !nearlyTied
 }
 
 // Import merges a parcel into its table, which it fits or which is then created.
@@ -109,25 +114,28 @@ func (db DB) Import(p Parcel, now int64) DB {
 		t = p.table.Truncated()
 		t.last = 0
 	}
-	t.lapsed = max(t.Horizon(now), p.table.lapsed)
-	t.stamped = true
+	t.pastHorizon = max(t.Horizon(now), p.table.pastHorizon)
+	t.hasUserTimestamps = true
 	t.last = max(t.last, p.newest, p.Purged)
-	had := map[*stamp]bool{}
-	t.each(now, func(s *stamp, _ bool) { had[s] = true })
-	t.cells, t.deletions = slices.Clip(t.cells), slices.Clip(t.deletions)
+	had := map[*writeTime]bool{}
+	t.each(now, func(s *writeTime, _ bool) { had[s] = true })
+	t.cells = slices.Clip(t.cells)
+	t.deletions = slices.Clip(t.deletions)
 	for _, c := range p.table.cells {
-		if had[&c.stamp] {
+		if had[&c.writeTime] {
 			continue
 		}
 		if c.value.Valid && now < c.expires && c.expires <= p.clock {
+			// It expired for the exporter, whose clock is ahead, so it expires here now.
 			c = new(*c)
-			c.wall, c.expires = c.wall-(c.expires-now), now
+			c.wall -= c.expires - now
+			c.expires = now
 		}
 		t.cells = append(t.cells, c)
 		t.last = max(t.last, c.time)
 	}
 	for _, d := range p.table.deletions {
-		if !had[&d.stamp] {
+		if !had[&d.writeTime] {
 			t.deletions = append(t.deletions, d)
 			t.last = max(t.last, d.time)
 		}

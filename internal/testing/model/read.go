@@ -35,21 +35,22 @@ type Query struct {
 
 // live returns the visible cells of the selected rows, or of their partitions.
 func (t Table) live(s Selection, static bool, now int64) (cells []*cell) {
-	type place struct {
+	type cellID struct {
 		key    Key
 		column string
 	}
 	o := t.order()
-	winners := map[place]*cell{}
+	winners := map[cellID]*cell{}
 	for _, c := range t.cells {
-		if c.static == static && s.holds(o, &c.key, static) {
-			if p := (place{c.key, c.column}); winners[p] == nil || c.beats(winners[p]) {
-				winners[p] = c
+		if c.static == static && s.contains(o, &c.key, static) {
+			id := cellID{key: c.key, column: c.column}
+			if winners[id] == nil || c.supersedes(winners[id]) {
+				winners[id] = c
 			}
 		}
 	}
 	for _, c := range winners {
-		hides := func(d *deletion) bool { return d.compare(c.stamp) >= 0 && d.holds(o, &c.key, static) }
+		hides := func(d *deletion) bool { return d.hides(o, c) }
 		if c.live(now) && !slices.ContainsFunc(t.deletions, hides) {
 			cells = append(cells, c)
 		}
@@ -70,14 +71,14 @@ func (t Table) liveAt(k Key, static bool, now int64) map[string]*cell {
 	return cells
 }
 
-// visible is live, by key and column.
+// visible returns the cells that live does, indexed by key and column.
 func (t Table) visible(s Selection, static bool, now int64) map[Key]map[string]Cell {
 	rows := map[Key]map[string]Cell{}
 	for _, c := range t.live(s, static, now) {
 		if rows[c.key] == nil {
 			rows[c.key] = map[string]Cell{}
 		}
-		rows[c.key][c.column] = Cell{c.value, c.time, c.expires}
+		rows[c.key][c.column] = Cell{Value: c.value, Written: c.time, Expires: c.expires}
 	}
 	return rows
 }
@@ -90,7 +91,7 @@ func (t Table) Statics(k Key, now int64) map[string]Cell {
 // Get returns the row with the given key.
 func (t Table) Get(k Key, now int64) (Row, bool) {
 	cells := t.visible(Selection{Extent: Slice, Key: k}, false, now)[k]
-	return Row{k, cells, t.Statics(k, now)}, cells != nil
+	return Row{Key: k, Cells: cells, Statics: t.Statics(k, now)}, cells != nil
 }
 
 // Read answers a query.
@@ -131,7 +132,7 @@ func (t Table) Read(q Query, now int64) []Row {
 			found = append(found, Row{Key: p, Statics: statics[p]})
 			taken[p] = 1
 		default:
-			found = append(found, Row{k, rows[k], statics[p]})
+			found = append(found, Row{Key: k, Cells: rows[k], Statics: statics[p]})
 			taken[p]++
 		}
 	}

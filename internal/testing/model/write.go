@@ -25,10 +25,10 @@ type Write struct {
 	Timestamp int64
 	// TTL is zero for ever. It runs from the commit.
 	TTL int64
-	// Life says how that TTL meets those of what is stored.
+	// Life says how that TTL interacts with the expiry of the cells already stored.
 	Life Life
-	// with, if not nil, is the cell whose expiry the values take.
-	with *cell
+	// expiryFrom, if not nil, is the cell whose expiry the values take.
+	expiryFrom *cell
 }
 
 // Life is a rule for the expiry of a write.
@@ -45,23 +45,25 @@ const (
 	Renews
 )
 
-// stamp says when something was written.
-type stamp struct {
-	time int64
-	// place is that among the writes that took one commit's timestamp, and otherwise zero.
-	place int
-	wall  int64
+// writeTime says when something was written.
+type writeTime struct {
+	time int64 // the timestamp
+	// batchIndex is the write's position in its commit, from 1. It is zero for a write with a
+	// user timestamp, which therefore ties with any other at that timestamp.
+	batchIndex int
+	wall       int64 // the clock at the commit, from which the TTL and the grace period run
 }
 
-func (s stamp) compare(o stamp) int {
-	if s.time != o.time || s.place == 0 || o.place == 0 {
+func (s writeTime) compare(o writeTime) int {
+	if s.time != o.time || s.batchIndex == 0 || o.batchIndex == 0 {
 		return cmp.Compare(s.time, o.time)
 	}
-	return cmp.Compare(s.place, o.place)
+	return cmp.Compare(s.batchIndex, o.batchIndex)
 }
 
+// A cell is one version of one column of one row. A null value is a tombstone.
 type cell struct {
-	stamp
+	writeTime
 	key     Key
 	static  bool
 	column  string
@@ -69,18 +71,24 @@ type cell struct {
 	expires int64
 }
 
+// A deletion is a tombstone for a row, or a range tombstone.
 type deletion struct {
-	stamp
+	writeTime
 	Selection
+}
+
+// hides reports whether d covers c and is at least as new.
+func (d *deletion) hides(o order, c *cell) bool {
+	return d.compare(c.writeTime) >= 0 && d.contains(o, &c.key, c.static)
 }
 
 func (c *cell) live(now int64) bool { return c.value.Valid && now < c.expires }
 
-// beats is Cassandra's rule for two versions of one cell.
-func (c *cell) beats(o *cell) bool {
+// supersedes reports whether c wins over o, another version of the same cell, by Cassandra's rule.
+func (c *cell) supersedes(o *cell) bool {
 	switch {
-	case c.compare(o.stamp) != 0:
-		return c.compare(o.stamp) > 0
+	case c.compare(o.writeTime) != 0:
+		return c.compare(o.writeTime) > 0
 	case !c.value.Valid || !o.value.Valid:
 		return !c.value.Valid
 	case (c.expires == Forever) != (o.expires == Forever):
@@ -103,8 +111,8 @@ func (db DB) commit(now, above int64, writes []Write) DB {
 	if len(writes) == 0 {
 		return db
 	}
-	db.shared = max(now, db.shared+1)
-	db.Last = max(db.shared, above+1)
+	db.clockTimestamp = max(now, db.clockTimestamp+1)
+	db.Last = max(db.clockTimestamp, above+1)
 	for _, w := range writes {
 		t, _ := db.Table(w.Table)
 		db.Last = max(db.Last, w.Timestamp+1, t.last+1)
@@ -113,18 +121,21 @@ func (db DB) commit(now, above int64, writes []Write) DB {
 	db.Tables = slices.Clone(db.Tables)
 	for i := range db.Tables {
 		t := &db.Tables[i]
-		t.cells, t.deletions = slices.Clip(t.cells), slices.Clip(t.deletions)
-		for place, w := range writes {
+		// Clipping makes append copy, so that earlier values of the DB are not changed.
+		t.cells = slices.Clip(t.cells)
+		t.deletions = slices.Clip(t.deletions)
+		for batchIndex, w := range writes {
 			if w.Table != t.Name {
 				continue
 			}
 			t.last = db.Last
-			s := stamp{time: db.Last, place: place + 1, wall: now}
+			s := writeTime{time: db.Last, batchIndex: batchIndex + 1, wall: now}
 			if w.Timestamp != 0 {
-				s.time, s.place = w.Timestamp, 0
-				if !t.stamped {
-					t.lapsed = t.Horizon(now)
-					t.stamped = true
+				s.time = w.Timestamp
+				s.batchIndex = 0
+				if !t.hasUserTimestamps {
+					t.pastHorizon = t.Horizon(now)
+					t.hasUserTimestamps = true
 				}
 			}
 			t.apply(w, s)
@@ -133,9 +144,9 @@ func (db DB) commit(now, above int64, writes []Write) DB {
 	return db
 }
 
-func (t *Table) apply(w Write, s stamp) {
+func (t *Table) apply(w Write, s writeTime) {
 	if w.Delete != nil {
-		t.deletions = append(t.deletions, &deletion{s, *w.Delete})
+		t.deletions = append(t.deletions, &deletion{writeTime: s, Selection: *w.Delete})
 		return
 	}
 	var stored map[string]*cell
@@ -147,16 +158,19 @@ func (t *Table) apply(w Write, s stamp) {
 		expires = s.wall + w.TTL
 	}
 	for column, value := range w.Cells {
-		c := &cell{stamp: s, key: w.Key, static: w.Static, column: column, value: value, expires: expires}
-		lead := stored[column]
+		c := &cell{writeTime: s, key: w.Key, static: w.Static, column: column, value: value, expires: expires}
+		source := stored[column]
 		if w.Life == Inherits {
-			lead = t.lifeOfRow(stored, w.Cells)
+			source = t.rowExpirySource(stored, w.Cells)
 		}
-		if lead != nil && value.Valid && (w.Life == Inherits || w.Static && lead.expires > expires) {
-			c.wall, c.expires = lead.wall, lead.expires
+		if source != nil && value.Valid {
+			staticOutlives := w.Static && source.expires > expires
+			if w.Life == Inherits || staticOutlives {
+				c.expireWith(source)
+			}
 		}
-		if w.with != nil && value.Valid {
-			c.wall, c.expires = w.with.wall, w.with.expires
+		if w.expiryFrom != nil && value.Valid {
+			c.expireWith(w.expiryFrom)
 		}
 		t.cells = append(t.cells, c)
 	}
@@ -165,14 +179,20 @@ func (t *Table) apply(w Write, s stamp) {
 	}
 }
 
+// expireWith gives c the expiry and the TTL of source.
+func (c *cell) expireWith(source *cell) {
+	c.wall = source.wall
+	c.expires = source.expires
+}
+
 // Editing returns the write that gives one cell a value made from its old one. That keeps
 // its expiry. If it was null it takes its row's, or in a new row the table's TTL; a static one
 // takes none.
 func (t Table) Editing(k Key, static bool, column string, value Value, now int64) Write {
 	stored := t.liveAt(k, static, now)
-	w := Write{Table: t.Name, Key: k, Static: static, Cells: map[string]Value{column: value}, with: stored[column]}
-	if w.with == nil && !static {
-		w.with = t.lifeOfRow(stored, nil)
+	w := Write{Table: t.Name, Key: k, Static: static, Cells: map[string]Value{column: value}, expiryFrom: stored[column]}
+	if w.expiryFrom == nil && !static {
+		w.expiryFrom = t.rowExpirySource(stored, nil)
 		w.TTL = t.TTL
 	}
 	return w
@@ -188,11 +208,12 @@ func (t Table) Modifying(k Key, column string, value Value, now int64) Write {
 			last = stored[name]
 		}
 	}
-	return Write{Table: t.Name, Key: k, Cells: map[string]Value{column: value}, with: cmp.Or(stored[column], stored[Marker], last)}
+	source := cmp.Or(stored[column], stored[Marker], last)
+	return Write{Table: t.Name, Key: k, Cells: map[string]Value{column: value}, expiryFrom: source}
 }
 
-// livesWithRow reports whether one of a row's cells has no TTL of its own.
-func (t Table) livesWithRow(stored map[string]*cell, c *cell) bool {
+// sharesRowExpiry reports whether one of a row's cells has no TTL of its own.
+func (t Table) sharesRowExpiry(stored map[string]*cell, c *cell) bool {
 	if marker := stored[Marker]; marker != nil {
 		return c.expires == marker.expires
 	}
@@ -202,33 +223,39 @@ func (t Table) livesWithRow(stored map[string]*cell, c *cell) bool {
 	return c.expires-c.wall == t.TTL
 }
 
-// lifeOfRow returns a row's marker, or else the last to expire of the cells that live with it and stay.
-func (t Table) lifeOfRow(stored map[string]*cell, replaced map[string]Value) (lead *cell) {
+// rowExpirySource returns a row's marker, or else the last to expire of the cells that share its expiry and are not replaced.
+func (t Table) rowExpirySource(stored map[string]*cell, replaced map[string]Value) (source *cell) {
 	if marker := stored[Marker]; marker != nil {
 		return marker
 	}
 	for _, column := range slices.Sorted(maps.Keys(stored)) {
-		_, goes := replaced[column]
-		if c := stored[column]; !goes && t.livesWithRow(stored, c) && (lead == nil || c.expires > lead.expires) {
-			lead = c
+		c := stored[column]
+		if _, isReplaced := replaced[column]; isReplaced || !t.sharesRowExpiry(stored, c) {
+			continue
+		}
+		if source == nil || c.expires > source.expires {
+			source = c
 		}
 	}
-	return lead
+	return source
 }
 
 // renew writes again the cells that a put leaves, and that were to expire with the row.
-func (t *Table) renew(stored map[string]*cell, w Write, s stamp, expires int64) {
+func (t *Table) renew(stored map[string]*cell, w Write, s writeTime, expires int64) {
 	marker := stored[Marker]
 	if marker != nil && marker.compare(s) >= 0 {
 		return
 	}
 	for column, old := range stored {
-		if _, written := w.Cells[column]; written || !t.livesWithRow(stored, old) || old.time > s.time || old.expires == Forever && expires == Forever {
+		_, written := w.Cells[column]
+		neverExpires := old.expires == Forever && expires == Forever
+		if written || neverExpires || old.time > s.time || !t.sharesRowExpiry(stored, old) {
 			continue
 		}
 		c := *old
-		c.stamp, c.expires = s, expires
-		if s.place == 0 {
+		c.writeTime = s
+		c.expires = expires
+		if s.batchIndex == 0 {
 			c.time = old.time + 1
 		}
 		t.cells = append(t.cells, &c)
