@@ -38,7 +38,8 @@ func writerCommand(ts *testscript.TestScript, _ bool, args []string) {
 		return
 	}
 	open, _ := liveWriters.Load(ts)
-	switch db := open.(*engine.DB); args[0] {
+	db := open.(*engine.DB)
+	switch args[0] {
 	case "put":
 		table, err := engine.OpenTable[liveReading](db, args[1], nil)
 		ts.Check(err)

@@ -40,12 +40,14 @@ func (o *opener) with(dir string, use func(*engine.DB) error) error {
 		return err
 	}
 	err = use(db)
-	if closeErr := db.Close(); closeErr != nil && errors.Is(err, cli.ErrReported) {
-		return closeErr
-	} else if closeErr != nil {
-		return errors.Join(err, closeErr)
+	closeErr := db.Close()
+	if closeErr == nil {
+		return err
 	}
-	return err
+	if errors.Is(err, cli.ErrReported) {
+		return closeErr
+	}
+	return errors.Join(err, closeErr)
 }
 
 // runE returns the body of a command that needs nothing before it opens its first argument.

@@ -35,8 +35,11 @@ func execCommand() *cobra.Command {
 	var file string
 	var keepGoing bool
 	cmd := &cobra.Command{
-		Use: "exec DIR [STATEMENTS]", Short: "Run CQL statements", Long: execHelp, Example: execExamples,
-		Args: cli.Needs(1, 2, "a database's folder, and then any statements as one argument"),
+		Use:     "exec DIR [STATEMENTS]",
+		Short:   "Run CQL statements",
+		Long:    execHelp,
+		Example: execExamples,
+		Args:    cli.Needs(1, 2, "a database's folder, and then any statements as one argument"),
 	}
 	cmd.Flags().StringVarP(&file, "file", "f", "", "read the statements from `FILE`, or - for standard input")
 	cmd.Flags().BoolVar(&keepGoing, "keep-going", false, "go on after a statement fails")

@@ -24,7 +24,7 @@ type statementRunner struct {
 }
 
 func newStatementRunner(db *engine.DB, printer resultPrinter, stderr io.Writer) *statementRunner {
-	return &statementRunner{printer, cql.NewSession(db, time.Now), stderr}
+	return &statementRunner{resultPrinter: printer, session: cql.NewSession(db, time.Now), stderr: stderr}
 }
 
 func (r *statementRunner) Note(text string) {
@@ -38,9 +38,10 @@ var errStatementInterrupted = errors.New("interrupted")
 func (r *statementRunner) runAll(ctx context.Context, input *syntax.Splitter, keepGoing bool) (outcome error) {
 	for {
 		source, failure := input.Next()
-		if _, refused := errors.AsType[*syntax.Error](failure); errors.Is(failure, io.EOF) {
+		if errors.Is(failure, io.EOF) {
 			return outcome
-		} else if failure != nil && !refused {
+		}
+		if _, isSyntaxError := errors.AsType[*syntax.Error](failure); failure != nil && !isSyntaxError {
 			return failure
 		}
 		interrupted := false
@@ -54,7 +55,8 @@ func (r *statementRunner) runAll(ctx context.Context, input *syntax.Splitter, ke
 			fmt.Fprintln(r.stderr, "error:", humanize.Printable(failure.Error()))
 			outcome = cli.ErrReported
 		}
-		if interrupted || failure != nil && !keepGoing {
+		stopsHere := failure != nil && !keepGoing
+		if interrupted || stopsHere {
 			return cli.ErrReported
 		}
 	}

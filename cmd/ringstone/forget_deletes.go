@@ -14,9 +14,11 @@ are purged later are remembered as before.`
 func forgetDeletesCommand() *cobra.Command {
 	var o opener
 	cmd := &cobra.Command{
-		Use: "forget-deletes DIR TABLE...", Short: "Allow writes that are older than purged deletes",
-		Long: forgetDeletesHelp, Example: "  ringstone forget-deletes data readings",
-		Args: cli.Needs(2, 0, "a database's folder, and then the tables"),
+		Use:     "forget-deletes DIR TABLE...",
+		Short:   "Allow writes that are older than purged deletes",
+		Long:    forgetDeletesHelp,
+		Example: "  ringstone forget-deletes data readings",
+		Args:    cli.Needs(2, 0, "a database's folder, and then the tables"),
 	}
 	o.addMemoryFlag(cmd)
 	cmd.RunE = o.runE(func(cmd *cobra.Command, db *engine.DB, tables []string) error {

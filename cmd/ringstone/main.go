@@ -29,7 +29,9 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{Use: "ringstone", Long: help}
-	root.AddCommand(execCommand(), shellCommand(), importCommand(), exportCommand(), backupCommand(), statsCommand(), rangeCommand(), tokenCommand(),
-		forgetDeletesCommand())
+	root.AddCommand(
+		execCommand(), shellCommand(), importCommand(), exportCommand(), backupCommand(),
+		statsCommand(), rangeCommand(), tokenCommand(), forgetDeletesCommand(),
+	)
 	return root
 }

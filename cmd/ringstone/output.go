@@ -22,8 +22,8 @@ func writeOutput(cmd *cobra.Command, path string, write func(io.Writer) error) e
 	case !isStandardOutput(cmd, path):
 		return transfer.WriteFile(path, write)
 	case cli.IsTerminal(stdout):
-		screen := transform.NewWriter(stdout, runes.Map(harmlessRune))
-		return errors.Join(write(screen), screen.Close())
+		terminal := transform.NewWriter(stdout, runes.Map(harmlessRune))
+		return errors.Join(write(terminal), terminal.Close())
 	default:
 		return write(stdout)
 	}
@@ -47,7 +47,7 @@ func isStandardOutput(cmd *cobra.Command, path string) bool {
 	return err == nil && os.SameFile(opened, named)
 }
 
-// harmlessRune replaces a character that would steer a terminal with its picture.
+// harmlessRune replaces a control character with its symbol from Unicode's Control Pictures.
 func harmlessRune(r rune) rune {
 	switch {
 	case r == '\n' || r == '\t' || !unicode.IsControl(r):

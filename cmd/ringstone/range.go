@@ -24,8 +24,12 @@ const rangeExamples = `  ringstone range export old orders --route=acme --out ac
 
 func rangeCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "range COMMAND", Short: "Move a token range or a route between databases",
-		Long: rangeHelp, Example: rangeExamples, Args: cobra.NoArgs, DisableFlagsInUseLine: true,
+		Use:                   "range COMMAND",
+		Short:                 "Move a token range or a route between databases",
+		Long:                  rangeHelp,
+		Example:               rangeExamples,
+		Args:                  cobra.NoArgs,
+		DisableFlagsInUseLine: true,
 		RunE: func(*cobra.Command, []string) error {
 			return cli.Misusef("range needs a command: export, import, drop or split")
 		},
@@ -35,7 +39,9 @@ func rangeCommand() *cobra.Command {
 }
 
 func reportParcel(w io.Writer, verb string, r engine.Receipt) error {
-	_, err := fmt.Fprintf(w, "%s %s of %s, %s.\n", verb, humanize.Count(r.Rows(), "row"), humanize.Count(len(r.Range().Tables), "table"), humanize.Size(r.Size()))
+	rows := humanize.Count(r.Rows(), "row")
+	tables := humanize.Count(len(r.Range().Tables), "table")
+	_, err := fmt.Fprintf(w, "%s %s of %s, %s.\n", verb, rows, tables, humanize.Size(r.Size()))
 	return err
 }
 
@@ -45,8 +51,11 @@ flags that export and drop take. A writer may have DIR open.`
 func rangeSplitCommand() *cobra.Command {
 	o := opener{readOnly: true}
 	return &cobra.Command{
-		Use: "split DIR TABLE N", Short: "Print ranges that divide a table evenly",
-		Long: rangeSplitHelp, Example: "  ringstone range split data readings 4", Args: cli.Needs(3, 3, "a database's folder, a table, and the number of ranges"),
+		Use:     "split DIR TABLE N",
+		Short:   "Print ranges that divide a table evenly",
+		Long:    rangeSplitHelp,
+		Example: "  ringstone range split data readings 4",
+		Args:    cli.Needs(3, 3, "a database's folder, a table, and the number of ranges"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			n, err := strconv.Atoi(args[2])
 			if err != nil {

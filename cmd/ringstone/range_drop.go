@@ -29,8 +29,10 @@ func rangeDropCommand() *cobra.Command {
 	var o opener
 	var flags rangeFlags
 	cmd := &cobra.Command{
-		Use: "drop DIR (TABLE... " + rangeUsage + " | --exported FILE)", Short: "Forget a range",
-		Long: rangeDropHelp, Example: rangeDropExamples,
+		Use:     "drop DIR (TABLE... " + rangeUsage + " | --exported FILE)",
+		Short:   "Forget a range",
+		Long:    rangeDropHelp,
+		Example: rangeDropExamples,
 	}
 	exported := cmd.Flags().String("exported", "", "drop only if the range is still what the parcel in `FILE` holds")
 	flags.add(cmd, "exported")
@@ -65,7 +67,8 @@ func dropExported(ctx context.Context, db *engine.DB, r *bufio.Reader, flags *ra
 	receipt, err := engine.ReadReceipt(ctx, r)
 	if err != nil {
 		return err
-	} else if !atEnd(r) {
+	}
+	if !atEnd(r) {
 		return errors.New("more follows the parcel, and --exported takes only one")
 	}
 	held := receipt.Range()
@@ -77,7 +80,8 @@ func dropExported(ctx context.Context, db *engine.DB, r *bufio.Reader, flags *ra
 		named, err := flags.resolve(db, held.Tables)
 		if err != nil {
 			return err
-		} else if !sameArea(named, held) {
+		}
+		if !sameRange(named, held) {
 			return fmt.Errorf("the parcel was exported with %s, and the command names another range", asFlags(held))
 		}
 	}

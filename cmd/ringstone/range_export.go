@@ -32,8 +32,11 @@ func rangeExportCommand() *cobra.Command {
 	var out string
 	var force bool
 	cmd := &cobra.Command{
-		Use: "export DIR [TABLE...] " + rangeUsage + " --out FILE", Short: "Write a range to a parcel",
-		Long: rangeExportHelp, Example: rangeExportExamples, Args: cli.Needs(1, 0, "a database's folder"),
+		Use:     "export DIR [TABLE...] " + rangeUsage + " --out FILE",
+		Short:   "Write a range to a parcel",
+		Long:    rangeExportHelp,
+		Example: rangeExportExamples,
+		Args:    cli.Needs(1, 0, "a database's folder"),
 		RunE: o.runE(func(cmd *cobra.Command, db *engine.DB, tables []string) error {
 			what, err := flags.resolve(db, tableNames(db, tables))
 			if err != nil {

@@ -78,8 +78,8 @@ func tableNames(db *engine.DB, typed []string) (stored []string) {
 	return stored
 }
 
-// sameArea compares two ranges whose routes are of type keycodec.Value.
-func sameArea(a, b engine.Range) bool {
+// sameRange compares two ranges whose routes are of type keycodec.Value.
+func sameRange(a, b engine.Range) bool {
 	return a.WholeRing == b.WholeRing && a.Tokens == b.Tokens && slices.EqualFunc(a.Route, b.Route, func(x, y any) bool {
 		v, _ := x.(keycodec.Value)
 		w, _ := y.(keycodec.Value)
@@ -91,7 +91,8 @@ func sameArea(a, b engine.Range) bool {
 func asFlags(r engine.Range) string {
 	if r.WholeRing {
 		return "--whole-ring"
-	} else if len(r.Route) == 0 {
+	}
+	if len(r.Route) == 0 {
 		return fmt.Sprintf("--from=%d --to=%d", r.Tokens.From, r.Tokens.To)
 	}
 	values := make([]string, len(r.Route))

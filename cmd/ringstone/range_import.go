@@ -24,8 +24,11 @@ those in DIR, changes nothing.`
 func rangeImportCommand() *cobra.Command {
 	o := opener{create: true}
 	cmd := &cobra.Command{
-		Use: "import DIR FILE", Short: "Merge a parcel into a database",
-		Long: rangeImportHelp, Example: "  ringstone range import data acme.parcel", Args: cli.Needs(2, 2, "a database's folder and a parcel"),
+		Use:     "import DIR FILE",
+		Short:   "Merge a parcel into a database",
+		Long:    rangeImportHelp,
+		Example: "  ringstone range import data acme.parcel",
+		Args:    cli.Needs(2, 2, "a database's folder and a parcel"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return readParcels(cmd.InOrStdin(), args[1], func(r *bufio.Reader, name string) error {
 				return o.with(args[0], func(db *engine.DB) error { return importParcels(cmd, db, r, name) })
@@ -37,7 +40,8 @@ func rangeImportCommand() *cobra.Command {
 }
 
 func importParcels(cmd *cobra.Command, db *engine.DB, r *bufio.Reader, name string) error {
-	for n, place := 1, name; ; n++ {
+	place := name // for errors
+	for n := 1; ; n++ {
 		receipt, err := db.ImportRange(cmd.Context(), r)
 		if err != nil {
 			return fmt.Errorf("%s: %w", place, err)

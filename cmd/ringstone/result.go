@@ -110,7 +110,8 @@ func (p *jsonPrinter) End(failure error) error {
 	default:
 		line = []byte(`{"ok":true`)
 	}
-	p.names, p.open = nil, false
+	p.names = nil
+	p.open = false
 	if _, err := p.out.Write(append(line, "}\n"...)); err != nil {
 		return err
 	}

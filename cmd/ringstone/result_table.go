@@ -39,17 +39,18 @@ type tableCell struct {
 }
 
 const (
-	tablePageRows, tablePageBytes = 1000, 1 << 20
+	tablePageRows  = 1000
+	tablePageBytes = 1 << 20
 	// A value wider than this pushes its own row's later columns aside, and pads no other.
-	widestTableColumn = 80
+	maxColumnWidth = 80
 )
 
 func newTableCell(text string) tableCell {
 	text = humanize.Printable(strings.ReplaceAll(text, `\`, `\\`))
 	if strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
-		return tableCell{text, runewidth.StringWidth(text)}
+		return tableCell{text: text, width: runewidth.StringWidth(text)}
 	}
-	return tableCell{text, len(text)}
+	return tableCell{text: text, width: len(text)}
 }
 
 func (p *tablePrinter) Begin(h cql.Header) error {
@@ -101,7 +102,7 @@ func (p *tablePrinter) printPage() {
 	}
 	copy(widths, p.widths)
 	for i, cell := range slices.Concat(heading, p.page) {
-		widths[i%n] = max(widths[i%n], min(cell.width, widestTableColumn))
+		widths[i%n] = max(widths[i%n], min(cell.width, maxColumnWidth))
 	}
 	if !slices.Equal(widths, p.widths) {
 		if p.widths != nil {
@@ -118,7 +119,8 @@ func (p *tablePrinter) printPage() {
 	for row := range slices.Chunk(p.page, n) {
 		p.printLine(row)
 	}
-	p.page, p.pageBytes = p.page[:0], 0
+	p.page = p.page[:0]
+	p.pageBytes = 0
 }
 
 func (p *tablePrinter) printLine(cells []tableCell) {
@@ -132,7 +134,9 @@ func (p *tablePrinter) printLine(cells []tableCell) {
 		if p.isNumeric[i] {
 			before, after = after, before
 		}
-		line = append(append(append(line, ' '), before...), cell.text...)
+		line = append(line, ' ')
+		line = append(line, before...)
+		line = append(line, cell.text...)
 		if i < len(cells)-1 {
 			line = append(line, after...)
 		}

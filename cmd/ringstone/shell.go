@@ -42,8 +42,11 @@ Ctrl-C cancels, Ctrl-R searches the history, and Ctrl-D or exit leaves.
 
 func shellCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "shell DIR", Short: "Run CQL statements at a prompt", Long: shellHelp, Example: shellExamples,
-		Args: needFolder,
+		Use:     "shell DIR",
+		Short:   "Run CQL statements at a prompt",
+		Long:    shellHelp,
+		Example: shellExamples,
+		Args:    needFolder,
 	}
 	flags := addCQLFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -75,7 +78,7 @@ func runShell(ctx context.Context, r *statementRunner) error {
 	defer interruptible.stop()
 
 	fmt.Println("Type help for examples, or exit to leave.")
-	return converse(ctx, interruptible, r, os.Stdout)
+	return readEvalLoop(ctx, interruptible, r, os.Stdout)
 }
 
 // lineEditor is what a shell needs of a terminal.
@@ -84,11 +87,11 @@ type lineEditor interface {
 	AppendHistory(entry string)
 }
 
-// converse runs what is typed until the user leaves.
-func converse(ctx context.Context, editor lineEditor, r *statementRunner, screen io.Writer) error {
+// readEvalLoop runs what is typed until the user leaves.
+func readEvalLoop(ctx context.Context, editor lineEditor, r *statementRunner, terminal io.Writer) error {
 	history := openShellHistory(editor, r.Note)
 	for {
-		e := &shellEntry{editor: editor, screen: screen, prompt: "cql> "}
+		e := &shellEntry{editor: editor, terminal: terminal, prompt: "cql> "}
 		if keyspace := r.session.Keyspace(); keyspace != "" {
 			e.prompt = "cql:" + syntax.Quote(keyspace) + "> "
 		}
@@ -108,7 +111,7 @@ func converse(ctx context.Context, editor lineEditor, r *statementRunner, screen
 // long as a statement is unfinished. An error's line number counts from its first.
 type shellEntry struct {
 	editor   lineEditor
-	screen   io.Writer
+	terminal io.Writer
 	splitter *syntax.Splitter
 	prompt   string
 	lines    []string
@@ -130,23 +133,25 @@ func (e *shellEntry) Read(p []byte) (int, error) {
 }
 
 func (e *shellEntry) nextLine() (string, error) {
-	prompt, first := e.prompt, e.lines == nil
-	if !first && !e.splitter.Pending() {
-		return "", io.EOF
-	} else if !first {
+	prompt := e.prompt
+	first := e.lines == nil
+	if !first {
+		if !e.splitter.Pending() {
+			return "", io.EOF
+		}
 		prompt = fmt.Sprintf("%*s", len([]rune(prompt)), "... ")
 	}
 	line, err := e.editor.Prompt(prompt)
 	// To the splitter an end of input would finish the statement, which would then run.
 	if errors.Is(err, io.EOF) {
-		fmt.Fprintln(e.screen)
+		fmt.Fprintln(e.terminal)
 		return "", errLeaveShell
 	}
 	switch word := strings.ToLower(strings.Trim(line, " \t;")); {
 	case first && (word == "exit" || word == "quit"):
 		return "", errLeaveShell
 	case first && (word == "help" || word == "?"):
-		fmt.Fprint(e.screen, shellGuide, "\n")
+		fmt.Fprint(e.terminal, shellGuide, "\n")
 		return "", io.EOF
 	}
 	return line, err

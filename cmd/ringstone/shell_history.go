@@ -21,15 +21,15 @@ type shellHistory struct {
 	note   func(string)
 }
 
-// longestHistoryEntry keeps pasted data out of the history.
-const longestHistoryEntry = 16 << 10
+// maxHistoryEntryLen keeps pasted data out of the history.
+const maxHistoryEntryLen = 16 << 10
 
 func openShellHistory(editor lineEditor, note func(string)) *shellHistory {
 	path, set := os.LookupEnv("RINGSTONE_HISTORY")
 	if home, err := os.UserHomeDir(); !set && err == nil {
 		path = filepath.Join(home, ".ringstone_history")
 	}
-	h := &shellHistory{editor, path, note}
+	h := &shellHistory{editor: editor, path: path, note: note}
 	data, err := os.ReadFile(path)
 	if path == "" || errors.Is(err, fs.ErrNotExist) {
 		return h
@@ -75,6 +75,6 @@ func historyEntries(lines []string) []string {
 		lines = []string{line}
 	}
 	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool {
-		return strings.TrimSpace(line) == "" || len(line) > longestHistoryEntry
+		return strings.TrimSpace(line) == "" || len(line) > maxHistoryEntryLen
 	})
 }

@@ -29,7 +29,7 @@ func restoreTerminalOnSignal() (stop func(), _ error) {
 	go func() {
 		for s := range signals {
 			_ = term.Restore(fd, state) // after a hangup there may be no terminal
-			dieOf(s)
+			exitWithSignal(s)
 		}
 	}()
 	return func() {
@@ -38,8 +38,8 @@ func restoreTerminalOnSignal() (stop func(), _ error) {
 	}, nil
 }
 
-// dieOf ends the process as s would have, so that its parent sees the cause.
-func dieOf(s os.Signal) {
+// exitWithSignal ends the process as s would have, so that its parent sees the cause.
+func exitWithSignal(s os.Signal) {
 	signal.Reset(s)
 	self, err := os.FindProcess(os.Getpid())
 	if err != nil || self.Signal(s) != nil {
@@ -88,7 +88,7 @@ func (e *interruptibleEditor) Prompt(prompt string) (string, error) {
 		e.reading = reading
 		go func() {
 			text, err := e.lineEditor.Prompt(prompt)
-			reading <- typedLine{text, err}
+			reading <- typedLine{text: text, err: err}
 		}()
 	} else {
 		fmt.Print(prompt)
@@ -99,7 +99,7 @@ func (e *interruptibleEditor) Prompt(prompt string) (string, error) {
 			e.reading = nil
 			return line.text, line.err
 		}
-		// A line that overtook the signal must not finish the statement that was cancelled.
+		// A line that arrived just after the signal must not finish the statement that was cancelled.
 		e.reading <- line
 	case <-e.interrupts:
 	}

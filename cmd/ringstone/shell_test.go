@@ -17,18 +17,18 @@ import (
 // typist is a lineEditor that types its lines, and then Ctrl-D. The line ^C is Ctrl-C.
 type typist struct {
 	lines, history []string
-	screen         strings.Builder
+	terminal       strings.Builder
 }
 
 func (t *typist) AppendHistory(entry string) { t.history = append(t.history, entry) }
 
 func (t *typist) Prompt(prompt string) (line string, _ error) {
-	t.screen.WriteString(prompt)
+	t.terminal.WriteString(prompt)
 	if len(t.lines) == 0 {
 		return "", io.EOF
 	}
 	line, t.lines = t.lines[0], t.lines[1:]
-	t.screen.WriteString(line + "\n")
+	t.terminal.WriteString(line + "\n")
 	if line == "^C" {
 		return "", liner.ErrPromptAborted
 	}
@@ -45,8 +45,8 @@ func TestShell(t *testing.T) {
 	defer db.Close()
 	session := func(lines ...string) *typist {
 		user := &typist{lines: lines}
-		printer := resultFormats["csv"](&user.screen)
-		if err := converse(t.Context(), user, newStatementRunner(db, printer, &user.screen), &user.screen); err != nil {
+		printer := resultFormats["csv"](&user.terminal)
+		if err := readEvalLoop(t.Context(), user, newStatementRunner(db, printer, &user.terminal), &user.terminal); err != nil {
 			t.Fatal(err)
 		}
 		return user
@@ -69,12 +69,12 @@ error: line 2, column 1: table ks.t has no column exit
 cql:ks> DELETE FROM t WHERE k = 1
     ... 
 `
-	if got := first.screen.String(); got != want {
+	if got := first.terminal.String(); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 
 	second := session("SELECT * FROM ks.t;", "quit;", "DROP TABLE ks.t;")
-	if got := second.screen.String(); got != "cql> SELECT * FROM ks.t;\nk\n1\ncql> quit;\n" {
+	if got := second.terminal.String(); got != "cql> SELECT * FROM ks.t;\nk\n1\ncql> quit;\n" {
 		t.Errorf("got\n%s", got)
 	}
 	if want := append(first.history, "SELECT * FROM ks.t;"); !slices.Equal(second.history, want) || want[0] != "USE ks; CREATE TABLE t (k int PRIMARY KEY);" {

@@ -34,8 +34,11 @@ func statsCommand() *cobra.Command {
 	o := opener{readOnly: true}
 	write := folderStats.writeTables
 	cmd := &cobra.Command{
-		Use: "stats DIR", Short: "Show the size and shape of a database's tables",
-		Long: statsHelp, Example: statsExamples, Args: needFolder,
+		Use:     "stats DIR",
+		Short:   "Show the size and shape of a database's tables",
+		Long:    statsHelp,
+		Example: statsExamples,
+		Args:    needFolder,
 		RunE: o.runE(func(cmd *cobra.Command, db *engine.DB, _ []string) error {
 			return write(folderStatsOf(db.Stats()), cmd.OutOrStdout())
 		}),
@@ -87,9 +90,16 @@ type partitionStats struct {
 func folderStatsOf(s engine.Stats) folderStats {
 	folder := folderStats{LogBytes: s.Logged, Tables: []tableStats{}}
 	for _, t := range s.Tables {
-		table := tableStats{t.Name, t.Rows, t.DeadBytes, fileStats(t.FileStats), []levelStats{}, []partitionStats{}}
+		table := tableStats{
+			Name:      t.Name,
+			Rows:      t.Rows,
+			DeadBytes: t.DeadBytes,
+			fileStats: fileStats(t.FileStats),
+			Levels:    []levelStats{},
+			Largest:   []partitionStats{},
+		}
 		for _, l := range t.Levels {
-			table.Levels = append(table.Levels, levelStats{l.Level, fileStats(l.FileStats)})
+			table.Levels = append(table.Levels, levelStats{Level: l.Level, fileStats: fileStats(l.FileStats)})
 		}
 		for _, p := range t.LargestPartitions {
 			table.Largest = append(table.Largest, partitionStats(p))

@@ -24,8 +24,11 @@ const tokenExamples = `  ringstone token data readings dev-1
 func tokenCommand() *cobra.Command {
 	o := opener{readOnly: true}
 	cmd := &cobra.Command{
-		Use: "token DIR TABLE VALUE...", Short: "Print the token of a key",
-		Long: tokenHelp, Example: tokenExamples, Args: cli.Needs(3, 0, "a database's folder, a table, and the values of a key"),
+		Use:     "token DIR TABLE VALUE...",
+		Short:   "Print the token of a key",
+		Long:    tokenHelp,
+		Example: tokenExamples,
+		Args:    cli.Needs(3, 0, "a database's folder, a table, and the values of a key"),
 		RunE: o.runE(func(cmd *cobra.Command, db *engine.DB, args []string) error {
 			schema, err := db.Schema(cql.TableName(db, args[0]))
 			if err != nil {

@@ -39,7 +39,7 @@ func newStore(db *engine.DB) (*store, error) {
 		return nil, err
 	}
 	members, err := engine.OpenTable[Member](db, "members", nil)
-	return &store{db, messages, members}, err
+	return &store{db: db, messages: messages, members: members}, err
 }
 
 // join adds a member, for whom the messages so far count as read. A second join changes nothing.

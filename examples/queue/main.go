@@ -114,7 +114,7 @@ func report(ctx context.Context, out io.Writer, when string, results *engine.Tab
 	var done, twice, reclaimed int64
 	err := results.Scan().Each(ctx, func(r Result) error {
 		done++
-		twice = twice + r.Done - 1
+		twice += r.Done - 1
 		reclaimed += int64(r.Claims - 1)
 		return nil
 	})

@@ -34,7 +34,7 @@ type queue struct {
 
 func newQueue(db *engine.DB, name string, now func() time.Time) (*queue, error) {
 	jobs, err := engine.OpenTable[Job](db, "jobs", nil)
-	return &queue{db, jobs, name, now}, err
+	return &queue{db: db, jobs: jobs, name: name, now: now}, err
 }
 
 // push adds a job, whose id no other may have.
@@ -50,7 +50,8 @@ func (q *queue) claim(ctx context.Context) (job Job, err error) {
 		first, err := q.jobs.Partition(q.name).LE(now).Limit(1).All(ctx)
 		if err != nil {
 			return err
-		} else if len(first) == 0 {
+		}
+		if len(first) == 0 {
 			return errNoneDue
 		}
 		job = first[0]
@@ -68,9 +69,11 @@ func (q *queue) claim(ctx context.Context) (job Job, err error) {
 // may be run twice, but is recorded once: a later claim has moved its row.
 func (q *queue) finish(ctx context.Context, job Job, record func(context.Context) error) error {
 	return q.db.Transact(ctx, func(ctx context.Context) error {
-		if _, err := q.jobs.Get(ctx, job.Queue, job.Due, job.ID); errors.Is(err, engine.ErrNotFound) {
+		_, err := q.jobs.Get(ctx, job.Queue, job.Due, job.ID)
+		if errors.Is(err, engine.ErrNotFound) {
 			return errLeaseLost
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if err := q.jobs.Row(job.Queue, job.Due, job.ID).Delete(ctx); err != nil {

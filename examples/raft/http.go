@@ -23,10 +23,10 @@ var errBadRequest = errors.New("bad request")
 func (n *node) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /status", answer(n.status))
-	mux.Handle("GET /messages", answer(func(r *http.Request) ([]stamped, error) {
+	mux.Handle("GET /messages", answer(func(r *http.Request) ([]storedMessage, error) {
 		return n.state.read(r.Context(), n.state.messages.Scan())
 	}))
-	mux.Handle("GET /messages/{channel}", answer(func(r *http.Request) ([]stamped, error) {
+	mux.Handle("GET /messages/{channel}", answer(func(r *http.Request) ([]storedMessage, error) {
 		return n.state.read(r.Context(), n.state.messages.Partition(r.PathValue("channel")).Query)
 	}))
 	mux.Handle("PUT /messages/{channel}/{number}", n.onLeader(n.putMessage))
@@ -58,7 +58,7 @@ func (n *node) putMessage(r *http.Request, id int64) error {
 		return fmt.Errorf("%w: %w", errBadRequest, err)
 	}
 	return n.write(func(t *engine.Table[Message]) error {
-		return t.Put(r.Context(), Message{r.PathValue("channel"), id, string(text)}, engine.TTL(ttl))
+		return t.Put(r.Context(), Message{Channel: r.PathValue("channel"), ID: id, Text: string(text)}, engine.TTL(ttl))
 	})
 }
 
@@ -72,7 +72,7 @@ type status struct {
 
 func (n *node) status(*http.Request) (status, error) {
 	first, err := n.log.FirstIndex()
-	return status{n.leader(), n.state.applied.Load(), first, n.state.restores.Load()}, err
+	return status{Leader: n.leader(), Applied: n.state.applied.Load(), First: first, Restores: n.state.restores.Load()}, err
 }
 
 func (n *node) leader() int {
@@ -86,7 +86,7 @@ func answer[T any](get func(*http.Request) (T, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		v, err := get(r)
 		if err != nil {
-			refuse(w, err)
+			sendError(w, err)
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")
@@ -100,14 +100,14 @@ func (n *node) onLeader(do func(*http.Request, int64) error) http.HandlerFunc {
 		number, err := strconv.ParseInt(r.PathValue("number"), 10, 64)
 		switch leader := n.leader(); {
 		case err != nil:
-			refuse(w, fmt.Errorf("%w: %w", errBadRequest, err))
+			sendError(w, fmt.Errorf("%w: %w", errBadRequest, err))
 		case leader == 0:
-			refuse(w, errors.New("there is no leader yet"))
+			sendError(w, errors.New("there is no leader yet"))
 		case leader != n.id:
 			http.Redirect(w, r, "http://"+n.httpAddr(leader)+r.URL.RequestURI(), http.StatusTemporaryRedirect)
 		default:
 			if err := do(r, number); err != nil {
-				refuse(w, err)
+				sendError(w, err)
 			}
 		}
 	}
@@ -123,8 +123,8 @@ func (n *node) onMember(do func(raft.ServerID, raft.ServerAddress) error) http.H
 	})
 }
 
-// refuse answers 400 if the request is at fault, and 503 if it is worth sending again.
-func refuse(w http.ResponseWriter, err error) {
+// sendError answers 400 if the request is at fault, and 503 if it is worth sending again.
+func sendError(w http.ResponseWriter, err error) {
 	code := http.StatusServiceUnavailable
 	for _, kind := range []error{errBadRequest, engine.ErrBadKey, engine.ErrBadValue, engine.ErrLimit, engine.ErrInvalid} {
 		if errors.Is(err, kind) {

@@ -61,13 +61,17 @@ func main() {
 	skew := flag.Duration("skew", 0, "with -node, set its database's clock wrong by this `much`")
 	child := flag.Bool("child", false, "with -node, stop when standard input ends")
 	flag.Parse()
-	if flag.NArg() > 0 || *id < 0 || *id > nodes || *id > 0 && c.dir == "" {
+	nodeLacksDir := *id > 0 && c.dir == ""
+	if flag.NArg() > 0 || *id < 0 || *id > nodes || nodeLacksDir {
 		flag.Usage()
 		os.Exit(2)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	if *child {
-		go func() { _, _ = io.Copy(io.Discard, os.Stdin); stop() }()
+		go func() {
+			_, _ = io.Copy(io.Discard, os.Stdin)
+			stop()
+		}()
 	}
 	var err error
 	if *id == 0 {
@@ -106,7 +110,8 @@ func (c cluster) run(ctx context.Context, out io.Writer) (err error) {
 		}
 		fmt.Fprintf(out, "node %d is process %d, at http://%s, in %s\n", id, cmd.Process.Pid, c.httpAddr(id), c.folder(id))
 		running.Go(func() {
-			if err := cmd.Wait(); ctx.Err() == nil {
+			err := cmd.Wait()
+			if ctx.Err() == nil {
 				fmt.Fprintf(out, "node %d has ended (%v); to start it: go run . -dir %q -port %d -node %d\n", id, err, c.dir, c.port, id)
 			}
 		})
@@ -137,7 +142,7 @@ func (c cluster) prepare() (err error) {
 		}
 	}
 	for id := 1; id <= nodes && err == nil; id++ {
-		err = found(c, id)
+		err = bootstrap(c, id)
 	}
 	return err
 }

@@ -185,14 +185,14 @@ func TestClusterKeepsEveryAcknowledgedWrite(test *testing.T) {
 func (t *trial) checkCopies(writers []*writer) {
 	// An entry that follows all the others tells when a node has applied them.
 	t.send(http.MethodPut, "/messages/end/0", "end")
-	var copies [nodes][]stamped
+	var copies [nodes][]storedMessage
 	for i := range copies {
 		t.await(fmt.Sprint("node ", i+1, " has the last write"), func() bool {
-			var end []stamped
+			var end []storedMessage
 			return t.get(i+1, "/messages/end", &end) && len(end) == 1 && t.get(i+1, "/messages", &copies[i])
 		})
 		// It may have been sent twice, and the second be still on its way.
-		copies[i] = slices.DeleteFunc(copies[i], func(m stamped) bool { return m.Channel == "end" })
+		copies[i] = slices.DeleteFunc(copies[i], func(m storedMessage) bool { return m.Channel == "end" })
 	}
 	got := map[string]map[int64]string{}
 	for _, m := range copies[0] {
@@ -248,7 +248,7 @@ func TestOneCommandRunsTheClusterAndResumesIt(test *testing.T) {
 	during(func() {
 		for id := 1; id <= nodes; id++ {
 			t.await(fmt.Sprint("node ", id, " has the message"), func() bool {
-				var rows []stamped
+				var rows []storedMessage
 				return t.get(id, "/messages/general", &rows) && len(rows) == 1 && rows[0].Text == "hello"
 			})
 		}

@@ -80,8 +80,8 @@ func openStores(folder string) (*raftboltdb.BoltStore, raft.SnapshotStore, error
 	return entries, snapshots, err
 }
 
-// found gives a node of a new cluster its first entry, which lists the members.
-func found(c cluster, id int) error {
+// bootstrap gives a node of a new cluster its first entry, which lists the members.
+func bootstrap(c cluster, id int) error {
 	entries, snapshots, err := openStores(c.folder(id))
 	if err != nil {
 		return err
@@ -95,7 +95,7 @@ func found(c cluster, id int) error {
 
 // runNode runs a node until ctx ends.
 func runNode(ctx context.Context, c cluster, id int, clock func() time.Time) (err error) {
-	// Given the wrong folder, it would otherwise have its running namesake removed.
+	// If this node is already running from another folder, going on would remove that one from the cluster.
 	if err := c.checkPorts(id, id); err != nil {
 		return err
 	}
@@ -128,13 +128,13 @@ func runNode(ctx context.Context, c cluster, id int, clock func() time.Time) (er
 }
 
 func (n *node) startRaft(ctx context.Context, snapshots raft.SnapshotStore) error {
-	remembers, err := raft.HasExistingState(n.log, n.log, snapshots)
+	hasState, err := raft.HasExistingState(n.log, n.log, snapshots)
 	if err != nil {
 		return err
 	}
 	// A wiped node has forgotten what it voted for and what it acknowledged, so it must not
 	// answer as the member that it was.
-	if !remembers {
+	if !hasState {
 		log.Print("has no state, and asks the leader to take it as a new member")
 		n.askLeader(ctx, http.MethodDelete)
 		if ctx.Err() != nil {

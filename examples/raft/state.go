@@ -43,8 +43,8 @@ type state struct {
 
 	applied  atomic.Uint64 // as in progress
 	restores atomic.Int64  // since it was opened
-	// whole is held to restore, and shared to begin a read, which then sees no empty table.
-	whole sync.RWMutex
+	// restoreMu is locked during a restore and read-locked to begin a read, so that no read sees the emptied tables.
+	restoreMu sync.RWMutex
 }
 
 func openState(dir string, clock func() time.Time) (*state, error) {
@@ -114,7 +114,7 @@ func (s *state) apply(l *raft.Log) error {
 	if err := b.AddSealed(l.Data[8:]); err != nil {
 		return err
 	}
-	if err := s.progress.In(b).Put(ctx, progress{logName, l.Index}); err != nil {
+	if err := s.progress.In(b).Put(ctx, progress{Log: logName, Index: l.Index}); err != nil {
 		return err
 	}
 	if err := b.Commit(ctx); err != nil {
@@ -157,8 +157,8 @@ func (s *state) Restore(r io.ReadCloser) error {
 // synced, and progress goes first and comes back last: after a crash in between, covers
 // is false, and raft restores its stored copy of the snapshot again.
 func (s *state) restore(r io.Reader) error {
-	s.whole.Lock()
-	defer s.whole.Unlock()
+	s.restoreMu.Lock()
+	defer s.restoreMu.Unlock()
 	ctx := context.Background()
 	for _, table := range tables {
 		if err := s.db.Truncate(ctx, table); err != nil {
@@ -172,23 +172,24 @@ func (s *state) restore(r io.Reader) error {
 	return s.loadProgress()
 }
 
-// stamped is a message as it is stored.
-type stamped struct {
+// storedMessage is a message as it is stored.
+type storedMessage struct {
 	Message
 	Written time.Time
 	Expires time.Time `json:",omitzero"`
 }
 
 // read returns a query's messages, with the times of their texts.
-func (s *state) read(ctx context.Context, q engine.Query[Message]) ([]stamped, error) {
-	s.whole.RLock()
+func (s *state) read(ctx context.Context, q engine.Query[Message]) ([]storedMessage, error) {
+	s.restoreMu.RLock()
 	cursor := q.Cursor(ctx)
-	s.whole.RUnlock()
-	all := []stamped{}
+	s.restoreMu.RUnlock()
+	all := []storedMessage{}
 	for cursor.Next() {
 		row := cursor.Row()
 		info, _ := cursor.Info(2)
-		all = append(all, stamped{Message{string(row[0].Bytes()), row[1].Int64(), string(row[2].Bytes())}, info.Written, info.Expires})
+		message := Message{Channel: string(row[0].Bytes()), ID: row[1].Int64(), Text: string(row[2].Bytes())}
+		all = append(all, storedMessage{Message: message, Written: info.Written, Expires: info.Expires})
 	}
 	return all, cursor.Err()
 }

@@ -39,7 +39,7 @@ func put(t *testing.T, s *state, index uint64, m Message) *raft.Log {
 	return &raft.Log{Index: index, Term: 1, Data: entry(1, sealed)}
 }
 
-func rowsOf(t *testing.T, s *state) []stamped {
+func rowsOf(t *testing.T, s *state) []storedMessage {
 	t.Helper()
 	rows, err := s.read(t.Context(), s.messages.Scan())
 	must(t, err)

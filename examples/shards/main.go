@@ -82,10 +82,10 @@ func load(ctx context.Context, c *cluster) error {
 		// A tenant is on one node, so its writes to both tables can be one batch.
 		b := n.db.NewBatch()
 		for id := range ordersEach {
-			if err := n.orders.In(b).Put(ctx, Order{tenant, id % 4, id, 100 * id}); err != nil {
+			if err := n.orders.In(b).Put(ctx, Order{Tenant: tenant, Customer: id % 4, ID: id, Cents: 100 * id}); err != nil {
 				return err
 			}
-			if err := n.events.In(b).Put(ctx, Event{tenant, id % 3, id, fmt.Sprint("order ", id)}); err != nil {
+			if err := n.events.In(b).Put(ctx, Event{Tenant: tenant, Day: id % 3, Seq: id, Text: fmt.Sprint("order ", id)}); err != nil {
 				return err
 			}
 		}
@@ -118,9 +118,11 @@ func report(ctx context.Context, c *cluster, out io.Writer) error {
 			here[e.Tenant] = true
 		}
 		for tenant := range here {
-			if owner, err := c.owner(tenant); err != nil {
+			owner, err := c.owner(tenant)
+			if err != nil {
 				return err
-			} else if owner != n {
+			}
+			if owner != n {
 				return fmt.Errorf("node %s has rows of %s, which it does not own", name, tenant)
 			}
 		}

@@ -41,7 +41,8 @@ func readCSV(path string) (readings []Reading, err error) {
 	header, err := in.Read()
 	if errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s: the file is empty", path)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	header[0] = strings.TrimPrefix(header[0], "\uFEFF") // spreadsheets begin a file with this
@@ -54,7 +55,8 @@ func readCSV(path string) (readings []Reading, err error) {
 		fields, err := in.Read()
 		if errors.Is(err, io.EOF) {
 			return readings, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		var r Reading

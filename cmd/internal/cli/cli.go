@@ -43,7 +43,8 @@ func Run(ctx context.Context, root *cobra.Command, args []string, stdin io.Reade
 		started = err == nil
 		return err
 	}
-	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SilenceErrors = true
+	root.SilenceUsage = true
 	addVersion(root)
 	root.SetArgs(args)
 	root.SetIn(stdin)
@@ -53,7 +54,8 @@ func Run(ctx context.Context, root *cobra.Command, args []string, stdin io.Reade
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return Succeeded
-	} else if errors.Is(err, ErrReported) {
+	}
+	if errors.Is(err, ErrReported) {
 		return Failed
 	}
 	message := root.Name() + ": " + err.Error()
@@ -70,11 +72,12 @@ func Run(ctx context.Context, root *cobra.Command, args []string, stdin io.Reade
 	return Misused
 }
 
-// Needs returns a check that there are from least to most arguments, or any more if most
-// is zero.
-func Needs(least, most int, what string) cobra.PositionalArgs {
+// Needs returns a check that there are from minArgs to maxArgs arguments. A maxArgs of zero
+// means no limit. The error asks the user to give what.
+func Needs(minArgs, maxArgs int, what string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
-		if len(args) < least || most > 0 && len(args) > most {
+		tooMany := maxArgs > 0 && len(args) > maxArgs
+		if len(args) < minArgs || tooMany {
 			return errors.New("give " + what)
 		}
 		return nil

@@ -29,17 +29,21 @@ func ChoiceFlag[T any](cmd *cobra.Command, target *T, name string, choices map[s
 
 // MemoryFlag adds --memory, which is given in MiB, and sets bytes to it or to its default.
 func MemoryFlag(cmd *cobra.Command, bytes *int64, usage string) {
-	const least, usual, most = 4, 256, 256 << 10
-	*bytes = usual << 20
+	const (
+		minMiB     = 4
+		defaultMiB = 256
+		maxMiB     = 256 << 10
+	)
+	*bytes = defaultMiB << 20
 	cmd.Flags().Func("memory", usage+", in `MiB`", func(text string) error {
 		n, err := strconv.ParseInt(text, 10, 64)
-		if err != nil || n < least || n > most {
-			return fmt.Errorf("it must be a number of MiB from %d to %d", least, most)
+		if err != nil || n < minMiB || n > maxMiB {
+			return fmt.Errorf("it must be a number of MiB from %d to %d", minMiB, maxMiB)
 		}
 		*bytes = n << 20
 		return nil
 	})
-	cmd.Flags().Lookup("memory").DefValue = strconv.Itoa(usual)
+	cmd.Flags().Lookup("memory").DefValue = strconv.Itoa(defaultMiB)
 }
 
 // TokenFlags adds --from and --to, which set the two ends of tokens. They are decimal: an
