@@ -20,7 +20,7 @@ import (
 )
 
 // taskVariable holds a task, as JSON, in the environment of a child process.
-const taskVariable = "RINGSTONE_CARE_TASK"
+const taskVariable = "RINGSTONE_MAINTENANCE_TASK"
 
 type task struct {
 	Line, Dir string
@@ -74,10 +74,10 @@ func runAll(ctx context.Context, o *options, progress io.Writer) (jobs []*job) {
 	var running sync.WaitGroup
 	cores := make(chan struct{}, min(runtime.NumCPU(), 4))
 	for _, j := range jobs {
-		switch j.line.company {
-		case waits:
+		switch j.line.sharing {
+		case mostlyIdle:
 			running.Go(func() { do(j) })
-		case works:
+		case onePerCore:
 			running.Go(func() {
 				cores <- struct{}{}
 				do(j)
@@ -87,7 +87,7 @@ func runAll(ctx context.Context, o *options, progress io.Writer) (jobs []*job) {
 	}
 	running.Wait()
 	for _, j := range jobs {
-		if j.line.company == timed {
+		if j.line.sharing == exclusive {
 			syscall.Sync() // earlier jobs' pages must not be written on this one's time
 			do(j)
 		}
@@ -142,7 +142,9 @@ func serve(text string) error {
 		return fmt.Errorf("%s: %w", taskVariable, err)
 	}
 	i := slices.IndexFunc(lines, func(l line) bool { return l.name == t.Line })
-	if i < 0 || t.Engine < 0 || t.Engine >= len(engines) || t.Kill && lines[i].kill == nil {
+	knownEngine := t.Engine >= 0 && t.Engine < len(engines)
+	cannotKill := i >= 0 && t.Kill && lines[i].kill == nil
+	if i < 0 || !knownEngine || cannotKill {
 		return fmt.Errorf("%s: no such task: %s", taskVariable, text)
 	}
 	one := &trial.Trial{Engine: engines[t.Engine], Dir: t.Dir, Scale: t.Scale, PeerRuns: peerRuns}

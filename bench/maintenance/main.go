@@ -1,4 +1,4 @@
-// Command care measures how an engine looks after its disk, its memory and its
+// Command maintenance measures how an engine manages its disk, its memory and its
 // tombstones, and holds Ringstone to its targets. It runs on Linux.
 //
 // Each engine takes each line in a process and a directory of its own. Start with lines.go.
@@ -37,7 +37,7 @@ func main() {
 		stop()
 	}
 	if err != nil && !errors.Is(err, flag.ErrHelp) {
-		fmt.Fprintln(os.Stderr, "care:", err)
+		fmt.Fprintln(os.Stderr, "maintenance:", err)
 		os.Exit(1)
 	}
 }
@@ -47,7 +47,7 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if o.dir, err = os.MkdirTemp(o.dir, "care-"); err != nil {
+	if o.dir, err = os.MkdirTemp(o.dir, "maintenance-"); err != nil {
 		return err
 	}
 	defer os.RemoveAll(o.dir)
@@ -78,7 +78,7 @@ func parseFlags(args []string, usage io.Writer) (*options, error) {
 		names = append(names, l.name)
 	}
 	o := &options{}
-	flags := flag.NewFlagSet("care", flag.ContinueOnError)
+	flags := flag.NewFlagSet("maintenance", flag.ContinueOnError)
 	flags.SetOutput(usage)
 	only := flags.String("only", "", "comma-separated `lines`, or their first words: "+strings.Join(names, ", "))
 	flags.Float64Var(&o.scale, "scale", 1, "size of the data and length of the loads, as a `fraction`; the targets are set for 1")

@@ -37,7 +37,7 @@ func TestLinesRunInChildProcesses(t *testing.T) {
 }
 
 func TestOnlyRingstoneIsJudged(t *testing.T) {
-	l := line{name: "x", figures: []figure{{label: "a", most: 30}, {label: "b", least: 0.5}, {label: "c"}}}
+	l := line{name: "x", figures: []figure{{label: "a", atMost: 30}, {label: "b", atLeast: 0.5}, {label: "c"}}}
 	for _, c := range []struct {
 		ours   job
 		missed []string

@@ -39,22 +39,22 @@ func report(o *options, jobs []*job) (table string, missed []string) {
 
 func (f figure) target() string {
 	switch {
-	case f.least != 0:
-		return fmt.Sprintf("at least %.2g", f.least)
-	case f.most != 0:
-		return fmt.Sprintf("at most %v", f.most)
+	case f.atLeast != 0:
+		return fmt.Sprintf("at least %.2g", f.atLeast)
+	case f.atMost != 0:
+		return fmt.Sprintf("at most %v", f.atMost)
 	}
 	return ""
 }
 
 func (f figure) met(v float64) bool {
-	return v != trial.Never && v >= f.least && (f.most == 0 || v <= f.most)
+	return v != trial.Never && v >= f.atLeast && (f.atMost == 0 || v <= f.atMost)
 }
 
 func number(v float64) string {
 	switch {
 	case v == trial.Never:
-		return fmt.Sprintf("not in %.0f", trial.Patience.Seconds())
+		return fmt.Sprintf("not in %.0f", trial.Timeout.Seconds())
 	case v >= 100 || v == float64(int(v)):
 		return fmt.Sprintf("%.0f", v)
 	case v >= 10:

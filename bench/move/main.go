@@ -46,7 +46,8 @@ func run(args []string, out, usage io.Writer) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	table := "| Data | Rows | Parcel, bytes/row | Parcel, rows/s | Scan and put, rows/s | Ratio (target) | Ratio of CPU time | Ratio if encoded anew |\n|---|--:|--:|--:|--:|---|--:|--:|\n"
+	table := "| Data | Rows | Parcel, bytes/row | Parcel, rows/s | Scan and put, rows/s | Ratio (target) " +
+		"| Ratio of CPU time | Ratio if encoded anew |\n|---|--:|--:|--:|--:|---|--:|--:|\n"
 	for name := range strings.SplitSeq(*sets, ",") {
 		line, err := compare(name, *scale, *runs, filepath.Join(scratch, name))
 		if err != nil {
@@ -79,7 +80,8 @@ func compare(name string, scale float64, runs int, dir string) (string, error) {
 		cpuRatios = append(cpuRatios, c[1].cpu/c[0].cpu)
 		recodedRatios = append(recodedRatios, c[1].wall/c[2].wall)
 	}
-	rows, verdict := float64(from.rows), ""
+	rows := float64(from.rows)
+	verdict := ""
 	if median(ratios) < target {
 		verdict = " **missed**"
 	}

@@ -103,7 +103,7 @@ func (s *source) measure(copyTo way, dir string) (c cost, err error) {
 	if err := copyTo(to); err != nil {
 		return c, err
 	}
-	c = cost{time.Since(start).Seconds(), (cpuTime() - startCPU).Seconds()}
+	c = cost{wall: time.Since(start).Seconds(), cpu: (cpuTime() - startCPU).Seconds()}
 	table, err := to.Table(s.schema.Name)
 	if err != nil {
 		return c, err
@@ -160,10 +160,10 @@ func (s *source) prepare() error {
 		return err
 	}
 	// No compaction must be left to run beside the measurements.
-	for calm := 0; calm < 10; time.Sleep(10 * time.Millisecond) {
-		calm++
+	for idleTicks := 0; idleTicks < 10; time.Sleep(10 * time.Millisecond) {
+		idleTicks++
 		if s.db.Stats().Busy {
-			calm = 0
+			idleTicks = 0
 		}
 	}
 	s.rows, s.checksum, err = sum(s.table.Tokens(half))
@@ -180,10 +180,12 @@ func fill(set *data.Set, dir string) (err error) {
 	if err != nil {
 		return err
 	}
-	batch, n := make([]data.Row, set.Batch), 0
+	batch := make([]data.Row, set.Batch)
+	n := 0
 	for p, i := range set.Arrival() {
 		set.Fill(&batch[n], p, i)
-		if n = (n + 1) % len(batch); n == 0 {
+		n = (n + 1) % len(batch)
+		if n == 0 {
 			if err := session.Put(batch); err != nil {
 				return err
 			}

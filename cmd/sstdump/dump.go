@@ -37,10 +37,7 @@ The exit status is 0 on success, 1 for damage or another error, and 2 for wrong 
 
 func (s *session) dumpCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:                        "sstdump PATH...",
-		Long:                       dumpHelp,
-		Args:                       needPaths,
-		SuggestionsMinimumDistance: 2,
+		Use: "sstdump PATH...", Long: dumpHelp, Args: needPaths, SuggestionsMinimumDistance: 2,
 		Example: `  sstdump data/000012.sst
   sstdump -d -k dev-1 --table readings data
   sstdump -l -o --from=0 --to=4611686018427387904 data`,

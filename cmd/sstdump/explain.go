@@ -13,9 +13,8 @@ import (
 
 func (s *session) explainCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "explain DIR TABLE VALUE...",
-		Short: "Tell why a row is there, or is not",
-		Args:  cli.Needs(3, 0, "a database's folder, a table, and a value for each column of its key"),
+		Use: "explain DIR TABLE VALUE...", Short: "Tell why a row is there, or is not",
+		Args: cli.Needs(3, 0, "a database's folder, a table, and a value for each column of its key"),
 		Long: `Tell what each memtable and file has of one row: what the filter said, which pages were
 read, which versions and tombstones are there, and which of them win.
 

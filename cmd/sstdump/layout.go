@@ -15,9 +15,7 @@ import (
 
 func (s *session) layoutCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "layout PATH...",
-		Short: "Show a file's pages and indexes, or a database's levels",
-		Args:  needPaths,
+		Use: "layout PATH...", Short: "Show a file's pages and indexes, or a database's levels", Args: needPaths,
 		Long: `For a .sst file, list each page with its offset, the sections of its directory, and its
 indexes. With -k, show the row index of a partition.
 

@@ -10,9 +10,7 @@ import (
 
 func (s *session) metaCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "meta PATH...",
-		Short: "Describe files: schema, counts, sizes, filter, dead data",
-		Args:  needPaths,
+		Use: "meta PATH...", Short: "Describe files: schema, counts, sizes, filter, dead data", Args: needPaths,
 		Long: `Describe a .sst file, or each file of a database: its schema, token and time ranges,
 counts, bytes and encodings by column, the filter's size and measured error rate, the
 sizes of its partitions, and what could be purged. It reads all of each file.

@@ -13,9 +13,8 @@ import (
 
 func (s *session) salvageCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "salvage DIR DEST",
-		Short: "Build a working database from a damaged one",
-		Args:  cli.Needs(2, 2, "the damaged database's folder, and a new one to build"),
+		Use: "salvage DIR DEST", Short: "Build a working database from a damaged one",
+		Args: cli.Needs(2, 2, "the damaged database's folder, and a new one to build"),
 		Long: `Build a database in DEST from every block and commit that can be read in DIR, even if its
 manifest is lost. DIR is only read. DEST must be new or empty, and does not open until it
 is whole; after an interruption, run the same command again.

@@ -9,9 +9,7 @@ import (
 
 func (s *session) verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "verify PATH...",
-		Short: "Check every byte of a file or a database",
-		Args:  needPaths,
+		Use: "verify PATH...", Short: "Check every byte of a file or a database", Args: needPaths,
 		Long: `Check a .sst file or a database: every checksum, the order of keys, the indexes, filter
 and statistics against the data, the manifest against its files, and the log. Each problem
 is given with its file, its offset and the keys affected. A writer may have the database open.

@@ -15,9 +15,7 @@ import (
 
 func (s *session) walCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "wal PATH...",
-		Short: "Print the log's commits",
-		Args:  cli.Needs(1, 0, "a database's folder or a .log file"),
+		Use: "wal PATH...", Short: "Print the log's commits", Args: cli.Needs(1, 0, "a database's folder or a .log file"),
 		Long: `Print the commits in a database's log, or in one segment of it, with each of their
 operations. It goes on past damage, and says which commits that has cost.
 
@@ -59,7 +57,7 @@ func (s *session) printLog(path string, times dump.Times) error {
 	case len(folder.Segments) == 0:
 		s.say("%s has no log: every commit is in a file", path)
 	}
-	corruption, err := dump.PrintLog(s.stdout, folder, times)
-	s.report(corruption...)
+	damage, err := dump.PrintLog(s.stdout, folder, times)
+	s.report(damage...)
 	return err
 }

@@ -44,8 +44,8 @@ const prime = 0x9e3779b97f4a7c15
 
 func fold(h, column uint64) uint64 { return h*prime + column }
 
-// seal keeps the digest from being linear, or a column could move between rows unnoticed.
-func seal(h uint64) uint64 { return (h ^ h>>32) * prime }
+// finalize keeps the digest from being linear, or a column could move between rows unnoticed.
+func finalize(h uint64) uint64 { return (h ^ h>>32) * prime }
 
 // Bytes reduces text to one word from its length and both its ends, at a cost that does not grow with it.
 func Bytes(b []byte) uint64 {
@@ -67,23 +67,23 @@ func String(s string) uint64 { return Bytes(unsafe.Slice(unsafe.StringData(s), l
 func SensorDigest(device uint64, at int64, temp, humidity float64, battery int64, status, firmware uint64) uint64 {
 	h := fold(fold(device, uint64(at)), math.Float64bits(temp))
 	h = fold(fold(h, math.Float64bits(humidity)), uint64(battery))
-	return seal(fold(fold(h, status), firmware))
+	return finalize(fold(fold(h, status), firmware))
 }
 
 // ProfileDigest is the digest of a [Profile] row.
 func ProfileDigest(email, name uint64, age int64, bio uint64) uint64 {
-	return seal(fold(fold(fold(email, name), uint64(age)), bio))
+	return finalize(fold(fold(fold(email, name), uint64(age)), bio))
 }
 
 // ChatDigest is the digest of a [Chat] row.
 func ChatDigest(channel int64, bucket int32, id, author int64, body uint64) uint64 {
 	h := fold(fold(uint64(channel), uint64(bucket)), uint64(id))
-	return seal(fold(fold(h, uint64(author)), body))
+	return finalize(fold(fold(h, uint64(author)), body))
 }
 
 // LinesDigest is the digest of a [Lines] row.
 func LinesDigest(name uint64, position int64, body uint64) uint64 {
-	return seal(fold(fold(name, uint64(position)), body))
+	return finalize(fold(fold(name, uint64(position)), body))
 }
 
 // Digest returns the digest of r as a row of this shape.

@@ -47,7 +47,7 @@ func source(share float64) (*Set, error) {
 	tree := os.DirFS(filepath.Join(strings.TrimSpace(string(root)), "src"))
 	s := &Set{Shape: Lines, Batch: 100, Appends: true, starts: []int32{0}}
 	var names, lines []string
-	owed := 1.0
+	owed := 1.0 // grows by share for each file; a file is taken whenever it reaches 1
 	err = fs.WalkDir(tree, ".", func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -57,7 +57,8 @@ func source(share float64) (*Set, error) {
 		case entry.IsDir() || !strings.HasSuffix(path, ".go"):
 			return nil
 		}
-		if owed += share; owed < 1 {
+		owed += share
+		if owed < 1 {
 			return nil
 		}
 		owed--

@@ -13,10 +13,13 @@ func Profiles(n, version int) *Set {
 	domains := [4]string{"@example.com", "@example.org", "@example.net", "@mail.example"}
 	email := func(r *Row, p int) {
 		h := hash(p, 0)
-		b := append(append(r.scratch[:0], words[h&1023]...), '.')
+		b := append(r.scratch[:0], words[h&1023]...)
+		b = append(b, '.')
 		// An odd multiplier permutes 30-bit numbers, so these six characters alone are unique.
-		for id, left := uint32(p)*0x2545f491, 6; left > 0; id, left = id>>5, left-1 {
+		id := uint32(p) * 0x2545f491
+		for range 6 {
 			b = append(b, "0123456789abcdefghjkmnpqrstvwxyz"[id&31])
+			id >>= 5
 		}
 		r.scratch = append(b, domains[h>>62]...)
 		r.Name = unsafe.String(&r.scratch[0], len(r.scratch))

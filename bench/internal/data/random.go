@@ -50,7 +50,7 @@ var vocabulary = sync.OnceValue(func() []string {
 })
 
 // prose is running text that rows take their text from, which costs nothing per byte. It is hundreds
-// of times the size of a block, so that a compressor seldom meets the same stretch twice.
+// of times the size of a block, so that a compressor seldom meets the same text twice.
 type prose string
 
 var corpus = sync.OnceValue(func() prose {
@@ -67,8 +67,8 @@ var corpus = sync.OnceValue(func() prose {
 	return prose(b.String())
 })
 
-// cut returns the stretch that h picks, of shortest to longest bytes.
-func (p prose) cut(h uint64, shortest, longest int) string {
-	start := below(h, len(p)-longest)
-	return string(p[start : start+shortest+below(h>>32, longest-shortest+1)])
+// cut returns the substring that h picks, of minLen to maxLen bytes.
+func (p prose) cut(h uint64, minLen, maxLen int) string {
+	start := below(h, len(p)-maxLen)
+	return string(p[start : start+minLen+below(h>>32, maxLen-minLen+1)])
 }

@@ -21,7 +21,9 @@ func TestEachRowArrivesOnceWithItsOwnKey(t *testing.T) {
 		seen, last := map[key]bool{}, map[int]int64{}
 		for p, i := range s.Arrival() {
 			s.Fill(&r, p, i)
-			if s.Appends && i > 0 && r.Clustering <= last[p] || s.NameLen > 0 && len(r.Name) != s.NameLen {
+			outOfOrder := s.Appends && i > 0 && r.Clustering <= last[p]
+			wrongNameLen := s.NameLen > 0 && len(r.Name) != s.NameLen
+			if outOfOrder || wrongNameLen {
 				t.Fatalf("%s: row %d of partition %d breaks Appends or NameLen: %+v", name, i, p, r)
 			}
 			seen[keyOf(&r)], last[p] = true, r.Clustering

@@ -31,7 +31,7 @@ func (b *Batch) All() iter.Seq2[Kind, Pair] {
 	return func(yield func(Kind, Pair) bool) {
 		var start uint32
 		for _, op := range b.Ops {
-			if !yield(op.Kind, Pair{b.Data[start:op.KeyEnd:op.KeyEnd], b.Data[op.KeyEnd:op.ValueEnd:op.ValueEnd]}) {
+			if !yield(op.Kind, Pair{Key: b.Data[start:op.KeyEnd:op.KeyEnd], Value: b.Data[op.KeyEnd:op.ValueEnd:op.ValueEnd]}) {
 				return
 			}
 			start = op.ValueEnd
@@ -39,9 +39,12 @@ func (b *Batch) All() iter.Seq2[Kind, Pair] {
 	}
 }
 
-func (b *Batch) reset() { b.Ops, b.Data = b.Ops[:0], b.Data[:0] }
+func (b *Batch) reset() {
+	b.Ops = b.Ops[:0]
+	b.Data = b.Data[:0]
+}
 
 // end closes the operation whose key and value have just been appended to Data.
 func (b *Batch) end(kind Kind, keyEnd int) {
-	b.Ops = append(b.Ops, Op{kind, uint32(keyEnd), uint32(len(b.Data))})
+	b.Ops = append(b.Ops, Op{Kind: kind, KeyEnd: uint32(keyEnd), ValueEnd: uint32(len(b.Data))})
 }

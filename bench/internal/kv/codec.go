@@ -84,7 +84,7 @@ func appendValue(dst []byte, shape data.Shape, r *data.Row, expiry uint32) []byt
 	return append(dst, r.Text...)
 }
 
-// A Sink decodes lent pairs in place and tallies their rows.
+// A Sink decodes key-value pairs in place and tallies their rows.
 type Sink struct {
 	Shape data.Shape
 	Tally data.Tally

@@ -1,5 +1,5 @@
 // Package kv lays tables over a key-value store as a careful user would by hand: order-preserving keys,
-// packed values, no cell timestamps, reused buffers, and rows decoded from lent bytes.
+// packed values, no cell timestamps, reused buffers, and rows decoded in the store's own buffers.
 // A peer implements [Store], and [NewSession] does the rest.
 package kv
 
@@ -106,7 +106,9 @@ func (s *session) Scan(key *data.Row, limit int, reverse bool, t *data.Tally) er
 func (s *session) ScanAll(t *data.Tally) error { return s.scan(nil, math.MaxInt, false, t) }
 
 func (s *session) scan(prefix []byte, limit int, reverse bool, t *data.Tally) error {
-	s.sink.Tally, s.sink.Limit, s.sink.Now = *t, t.Rows+uint64(limit), s.now()
+	s.sink.Tally = *t
+	s.sink.Limit = t.Rows + uint64(limit)
+	s.sink.Now = s.now()
 	err := s.store.Scan(prefix, reverse, &s.sink)
 	*t = s.sink.Tally
 	return err

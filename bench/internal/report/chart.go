@@ -20,16 +20,21 @@ const (
 	valueWidth  = 116
 	columnWidth = labelWidth + axisWidth + valueWidth
 
-	leastRatio, greatestRatio = 0.25, 8.0 // bars stop here; their labels do not
+	// Bars stop at these ratios; their labels do not.
+	minRatio = 0.25
+	maxRatio = 8.0
 
-	ink, faint, grid = "#1f2328", "#59636e", "#e1e5ea"
-	ahead, behind    = "#2a78c2", "#d9730d"
+	ink    = "#1f2328"
+	faint  = "#59636e"
+	grid   = "#e1e5ea"
+	ahead  = "#2a78c2"
+	behind = "#d9730d"
 )
 
 // A group is one data set's bars, under a heading.
 type group []target.Verdict
 
-// SVG returns a bar chart of how many times better Ringstone is than its rival on each line.
+// SVG returns a bar chart of how many times better Ringstone is than the baseline engine on each line.
 func SVG(lines []target.Line, r *result.Results) string {
 	var groups []group
 	rows := 0
@@ -84,10 +89,10 @@ func (c *canvas) column(x float64, rows int, groups []group) {
 		return
 	}
 	at := func(ratio float64) float64 {
-		ratio = min(max(ratio, leastRatio), greatestRatio)
-		return x + labelWidth + axisWidth*math.Log(ratio/leastRatio)/math.Log(greatestRatio/leastRatio)
+		ratio = min(max(ratio, minRatio), maxRatio)
+		return x + labelWidth + axisWidth*math.Log(ratio/minRatio)/math.Log(maxRatio/minRatio)
 	}
-	for ratio := 2 * leastRatio; ratio <= greatestRatio; ratio *= 2 {
+	for ratio := 2 * minRatio; ratio <= maxRatio; ratio *= 2 {
 		colour := grid
 		if ratio == 1 {
 			colour = faint
@@ -110,8 +115,8 @@ func (c *canvas) column(x float64, rows int, groups []group) {
 			if len(v.Line.Goals) > 0 {
 				c.rect(at(advantage(v.Line.Metric, v.Goal.Bound))-1, y+1, 2, rowHeight-3, ink)
 			}
-			c.text(at(greatestRatio)+50, y+13, ink, `text-anchor="end" font-weight="600"`, times(ratio))
-			c.text(at(greatestRatio)+55, y+13, faint, `font-size="10"`, v.Rival)
+			c.text(at(maxRatio)+50, y+13, ink, `text-anchor="end" font-weight="600"`, times(ratio))
+			c.text(at(maxRatio)+55, y+13, faint, `font-size="10"`, v.Baseline)
 			y += rowHeight
 		}
 	}

@@ -84,9 +84,11 @@ func number(v float64) string {
 	suffix := ""
 	switch {
 	case v >= 999_500:
-		v, suffix = v/1e6, "M"
+		v /= 1e6
+		suffix = "M"
 	case v >= 10_000:
-		v, suffix = v/1e3, "k"
+		v /= 1e3
+		suffix = "k"
 	}
 	decimals := 0
 	for limit := 99.95; v < limit && decimals < 4; limit /= 10 {
@@ -100,7 +102,8 @@ func Text(lines []target.Line, r *result.Results) string {
 	t := newTable(lines, r)
 	rows := [][]string{slices.Concat([]string{"line", "unit"}, t.engines, []string{"ratio (target)"})}
 	for _, l := range t.lines {
-		rows = append(rows, slices.Concat([]string{l.String(), l.Metric.Unit()}, t.figures(l), []string{strings.Join(t.verdicts(l, "MISSED"), "; ")}))
+		verdicts := strings.Join(t.verdicts(l, "MISSED"), "; ")
+		rows = append(rows, slices.Concat([]string{l.String(), l.Metric.Unit()}, t.figures(l), []string{verdicts}))
 	}
 	widths := make([]int, len(rows[0])-1)
 	for _, row := range rows {

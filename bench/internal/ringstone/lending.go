@@ -9,6 +9,7 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
+// lending is a session that uses untyped rows, and reads through Lend and Cursor.
 type lending struct {
 	session[engine.Row]
 	row  [7]keycodec.Value
@@ -35,27 +36,39 @@ func double(f float64) keycodec.Value {
 func integer(n int64) keycodec.Value { return keycodec.FromWord(keycodec.KindInt, uint64(n)) }
 func bigint(n int64) keycodec.Value  { return keycodec.FromWord(keycodec.KindBigint, uint64(n)) }
 
-// values returns r as a row, lent until the next call.
+// values returns r as a row, valid until the next call.
 func (s *lending) values(r *data.Row) engine.Row {
 	v := &s.row
 	s.text = s.text[:0]
 	switch s.shape {
 	case data.Sensor, data.Feed:
-		v[0], v[1], v[2], v[3] = s.textOf(r.Name), timestamp(r), double(r.Temp), double(r.Humidity)
-		v[4], v[5] = integer(r.Number), s.textOf(r.Text)
+		v[0] = s.textOf(r.Name)
+		v[1] = timestamp(r)
+		v[2] = double(r.Temp)
+		v[3] = double(r.Humidity)
+		v[4] = integer(r.Number)
+		v[5] = s.textOf(r.Text)
 		if s.shape == data.Feed {
 			return v[:7]
 		}
 		return v[:6]
 	case data.Profile:
-		v[0], v[1], v[2], v[3] = s.textOf(r.Name), s.textOf(r.Label), integer(r.Number), s.textOf(r.Text)
+		v[0] = s.textOf(r.Name)
+		v[1] = s.textOf(r.Label)
+		v[2] = integer(r.Number)
+		v[3] = s.textOf(r.Text)
 		return v[:4]
 	case data.Chat:
-		v[0], v[1], v[2] = bigint(r.Channel), integer(int64(r.Bucket)), bigint(r.Clustering)
-		v[3], v[4] = bigint(r.Number), s.textOf(r.Text)
+		v[0] = bigint(r.Channel)
+		v[1] = integer(int64(r.Bucket))
+		v[2] = bigint(r.Clustering)
+		v[3] = bigint(r.Number)
+		v[4] = s.textOf(r.Text)
 		return v[:5]
 	}
-	v[0], v[1], v[2] = s.textOf(r.Name), bigint(r.Clustering), s.textOf(r.Text)
+	v[0] = s.textOf(r.Name)
+	v[1] = bigint(r.Clustering)
+	v[2] = s.textOf(r.Text)
 	return v[:3]
 }
 

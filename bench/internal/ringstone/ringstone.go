@@ -1,5 +1,5 @@
 // Package ringstone drives Ringstone through its public API, in two ways: with untyped rows and the
-// calls that lend their bytes, as the peers do, and with structs. Both use the same tables.
+// calls that do not copy their bytes, as the peers do, and with structs. Both use the same tables.
 package ringstone
 
 import (
@@ -45,7 +45,8 @@ func open(c driver.Config, typed bool) (driver.DB, error) {
 		return nil, err
 	}
 	d := &database{DB: db}
-	if d.session, err = openTyped(db, c.Set.Shape); err == nil && !typed {
+	d.session, err = openTyped(db, c.Set.Shape) // which creates the table, for either way
+	if err == nil && !typed {
 		d.session, err = openLending(db, c.Set.Shape)
 	}
 	if err != nil {

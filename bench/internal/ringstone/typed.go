@@ -43,7 +43,14 @@ type line struct {
 }
 
 func sensorOf(r *data.Row) sensor {
-	return sensor{r.Name, time.UnixMilli(r.Clustering), r.Temp, r.Humidity, int32(r.Number), r.Text}
+	return sensor{
+		Device:   r.Name,
+		At:       time.UnixMilli(r.Clustering),
+		Temp:     r.Temp,
+		Humidity: r.Humidity,
+		Battery:  int32(r.Number),
+		Status:   r.Text,
+	}
 }
 
 func (v *sensor) digest(firmware uint64) uint64 {
@@ -61,17 +68,27 @@ func openTyped(db *engine.DB, shape data.Shape) (func() driver.Session, error) {
 			func(v feed) uint64 { return v.digest(data.String(v.Firmware)) })
 	case data.Profile:
 		return openStruct(db, shape,
-			func(r *data.Row) profile { return profile{r.Name, r.Label, int32(r.Number), r.Text} },
+			func(r *data.Row) profile {
+				return profile{Email: r.Name, Name: r.Label, Age: int32(r.Number), Bio: r.Text}
+			},
 			func(v profile) uint64 {
 				return data.ProfileDigest(data.String(v.Email), data.String(v.Name), int64(v.Age), data.String(v.Bio))
 			})
 	case data.Chat:
 		return openStruct(db, shape,
-			func(r *data.Row) chat { return chat{r.Channel, r.Bucket, r.Clustering, r.Number, r.Text} },
+			func(r *data.Row) chat {
+				return chat{
+					Channel: r.Channel,
+					Bucket:  r.Bucket,
+					ID:      r.Clustering,
+					Author:  r.Number,
+					Body:    r.Text,
+				}
+			},
 			func(v chat) uint64 { return data.ChatDigest(v.Channel, v.Bucket, v.ID, v.Author, data.String(v.Body)) })
 	}
 	return openStruct(db, shape,
-		func(r *data.Row) line { return line{r.Name, r.Clustering, r.Text} },
+		func(r *data.Row) line { return line{Name: r.Name, Position: r.Clustering, Body: r.Text} },
 		func(v line) uint64 { return data.LinesDigest(data.String(v.Name), v.Position, data.String(v.Body)) })
 }
 
@@ -82,7 +99,9 @@ type typed[T any] struct {
 
 func openStruct[T any](db *engine.DB, shape data.Shape, convert func(*data.Row) T, digest func(T) uint64) (func() driver.Session, error) {
 	table, err := engine.OpenTable[T](db, tableName, nil)
-	return func() driver.Session { return &typed[T]{newSession(db, table, shape, convert), digest} }, err
+	return func() driver.Session {
+		return &typed[T]{session: newSession(db, table, shape, convert), digest: digest}
+	}, err
 }
 
 func (s *typed[T]) Get(key *data.Row, t *data.Tally) (err error) {

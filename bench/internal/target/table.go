@@ -16,21 +16,34 @@ var (
 	pair     = []string{driver.Ringstone, driver.Pebble}
 )
 
-func bestLSM(bound float64) Goal { return Goal{driver.Ringstone, lsmPeers, nil, bound} }
-func pebble(bound float64) Goal  { return Goal{driver.Ringstone, []string{driver.Pebble}, nil, bound} }
+func bestLSM(bound float64) Goal {
+	return Goal{Subject: driver.Ringstone, Against: lsmPeers, Bound: bound}
+}
+func pebble(bound float64) Goal {
+	return Goal{
+		Subject: driver.Ringstone,
+		Against: []string{driver.Pebble},
+		Bound:   bound,
+	}
+}
 
 var (
-	aheadOfBbolt = Goal{driver.Ringstone, []string{driver.Bbolt}, nil, 1}
-	typedIsClose = Goal{driver.RingstoneTyped, alone, nil, 1 / 1.5}
-	loadScales   = Goal{driver.Ringstone, alone, &Line{Set: "sensor", Metric: result.Load}, 1 / 1.5}
-	withinBudget = Goal{driver.Ringstone, nil, nil, 1.25 * driver.Memory / (1 << 20)}
-	// A reopen may compact a peer's tombstones away, and then there is no crawl to be 100 times faster than.
-	// Ringstone must stay that far ahead of the crawl wherever its own tombstones lie.
-	noCrawl = Goal{driver.Ringstone, lsmPeers, &Line{Set: "queue", Metric: result.Head}, 100}
+	aheadOfBbolt = Goal{Subject: driver.Ringstone, Against: []string{driver.Bbolt}, Bound: 1}
+	typedIsClose = Goal{Subject: driver.RingstoneTyped, Against: alone, Bound: 1 / 1.5}
+	loadScales   = Goal{Subject: driver.Ringstone, Against: alone, On: &Line{Set: "sensor", Metric: result.Load}, Bound: 1 / 1.5}
+	withinBudget = Goal{Subject: driver.Ringstone, Bound: 1.25 * driver.Memory / (1 << 20)}
+	// A reopen may compact a peer's tombstones away, so the comparison is with the peers before theirs,
+	// while they still scan past every tombstone. Ringstone must be 100 times as fast wherever its own lie.
+	beatsTombstoneScan = Goal{
+		Subject: driver.Ringstone,
+		Against: lsmPeers,
+		On:      &Line{Set: "queue", Metric: result.Head},
+		Bound:   100,
+	}
 )
 
 func line(set string, m result.Metric, engines []string, goals ...Goal) Line {
-	return Line{set, m, engines, goals}
+	return Line{Set: set, Metric: m, Engines: engines, Goals: goals}
 }
 
 // Lines is everything that the benchmark measures, in the order of the report.
@@ -100,7 +113,7 @@ var Lines = []Line{
 	line("source", result.Disk, lsm),
 
 	line("queue", result.Head, all, bestLSM(100)),
-	line("queue", result.HeadReopened, all, noCrawl),
+	line("queue", result.HeadReopened, all, beatsTombstoneScan),
 
 	line("archive", result.Reopen, pair, pebble(1)),
 

@@ -42,11 +42,11 @@ const (
 
 // A Verdict is a goal and how it fared.
 type Verdict struct {
-	Line   Line
-	Goal   Goal
-	Status Status
-	Rival  string  // the best of Goal.Against
-	Ratio  float64 // the subject's median over the rival's, or by itself if there is none
+	Line     Line
+	Goal     Goal
+	Status   Status
+	Baseline string  // the best of Goal.Against
+	Ratio    float64 // the subject's median over the baseline's, or by itself if there is none
 }
 
 // Judge returns a verdict for each of the line's goals.
@@ -72,13 +72,14 @@ func (l Line) judge(g Goal, r *result.Results) Verdict {
 	on := cmp.Or(g.On, &l)
 	for _, engine := range g.Against {
 		samples := r.Samples(on.Set, on.Metric, engine)
-		if len(samples) > 0 && (v.Rival == "" || l.asGood(samples.Median(), best)) {
-			v.Rival = engine
+		if len(samples) > 0 && (v.Baseline == "" || l.asGood(samples.Median(), best)) {
+			v.Baseline = engine
 			best = samples.Median()
 		}
 	}
 	ours := r.Samples(l.Set, l.Metric, g.Subject)
-	if len(ours) == 0 || v.Rival == "" && len(g.Against) > 0 {
+	baselineMissing := v.Baseline == "" && len(g.Against) > 0
+	if len(ours) == 0 || baselineMissing {
 		return v
 	}
 	v.Ratio = ours.Median() / best
@@ -99,7 +100,7 @@ func (l Line) asGood(a, b float64) bool {
 // AgainstPeer reports whether the verdict was reached by comparing with another project's engine
 // on the same line.
 func (v Verdict) AgainstPeer() bool {
-	return v.Status != Unmeasured && v.Rival != "" && v.Rival != driver.Ringstone && v.Goal.On == nil
+	return v.Status != Unmeasured && v.Baseline != "" && v.Baseline != driver.Ringstone && v.Goal.On == nil
 }
 
 // Measured says what was found, such as "2.71x pebble".
@@ -107,24 +108,25 @@ func (v Verdict) Measured() string {
 	switch {
 	case v.Status == Unmeasured:
 		return "not measured"
-	case v.Rival == "":
+	case v.Baseline == "":
 		return fmt.Sprintf("%.0f %s", v.Ratio, v.Line.Metric.Unit())
 	case v.Goal.Subject == driver.RingstoneTyped:
 		return fmt.Sprintf("typed %.2fx untyped", v.Ratio)
 	}
-	rival := v.Rival
+	baseline := v.Baseline
 	if v.Goal.On != nil {
-		rival += " on " + v.Goal.On.String()
+		baseline += " on " + v.Goal.On.String()
 	}
 	if v.Ratio >= 100 {
-		return fmt.Sprintf("%.0fx %s", v.Ratio, rival)
+		return fmt.Sprintf("%.0fx %s", v.Ratio, baseline)
 	}
-	return fmt.Sprintf("%.2fx %s", v.Ratio, rival)
+	return fmt.Sprintf("%.2fx %s", v.Ratio, baseline)
 }
 
 // Wanted says what the goal asks, such as "≥ 2.5x".
 func (v Verdict) Wanted() string {
-	relation, unit := "≥", "x"
+	relation := "≥"
+	unit := "x"
 	if v.Line.Metric.IsCost() {
 		relation = "≤"
 	}
@@ -148,7 +150,9 @@ func Select(sets, names []string) ([]Line, error) {
 		}
 	}
 	lines := slices.DeleteFunc(slices.Clone(Lines), func(l Line) bool {
-		return len(sets) > 0 && !slices.Contains(sets, l.Set) || len(names) > 0 && !slices.ContainsFunc(names, l.isNamed)
+		otherSet := len(sets) > 0 && !slices.Contains(sets, l.Set)
+		otherName := len(names) > 0 && !slices.ContainsFunc(names, l.isNamed)
+		return otherSet || otherName
 	})
 	if len(lines) == 0 {
 		return nil, fmt.Errorf("no line of %s is named %s", strings.Join(sets, ", "), strings.Join(names, ", "))

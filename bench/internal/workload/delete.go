@@ -49,7 +49,8 @@ func (t *trial) head() (float64, error) {
 	want.Add(t.set.Shape.Digest(&first))
 	reads := 0
 	start := time.Now()
-	for ; reads == 0 || reads < 1_000 && time.Since(start) < 2*t.Window; reads++ {
+	withinLimits := func() bool { return reads < 1_000 && time.Since(start) < 2*t.Window }
+	for ; reads == 0 || withinLimits(); reads++ {
 		err := t.session(driver.Hint{}, func(s driver.Session) error {
 			var got data.Tally
 			if err := s.Scan(&first, 1, false, &got); err != nil {

@@ -19,19 +19,20 @@ func (t *trial) mixed() (float64, error) {
 		return 0, err
 	}
 	var finished atomic.Int32
-	var paces [readers]pace
+	var stats [readers]readStats
 	err := inParallel(readers+1, func(i int) (err error) {
 		if i == readers {
 			return t.appendUntil(func() bool { return finished.Load() == readers })
 		}
 		defer finished.Add(1)
 		get := t.getter(t.set.Fill, true)
-		get.stream, get.hint.Fresh = uint64(i), true
-		paces[i], err = t.time(get)
+		get.stream = uint64(i)
+		get.hint.Fresh = true
+		stats[i], err = t.time(get)
 		return err
 	})
 	rate := 0.0
-	for _, p := range paces {
+	for _, p := range stats {
 		rate += perSecond(p.reads, p.elapsed)
 	}
 	return rate, err

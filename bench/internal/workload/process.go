@@ -12,15 +12,19 @@ import (
 	"github.com/ringstone/ringstone/bench/internal/driver"
 )
 
-// settle waits for background work to end, and returns when it did. It watches the process's CPU time
-// as well as the engine's own word, which may miss work or fall between two compactions.
-func settle(db driver.DB) (time.Time, error) {
-	const tick, quiet, patience = 10 * time.Millisecond, 100 * time.Millisecond, 10 * time.Minute
+// waitUntilIdle waits for background work to end, and returns when it did. It watches the process's CPU time
+// as well as DB.Busy, which may miss work or fall between two compactions.
+func waitUntilIdle(db driver.DB) (time.Time, error) {
+	const (
+		tick    = 10 * time.Millisecond
+		quiet   = 100 * time.Millisecond
+		timeout = 10 * time.Minute
+	)
 	start := time.Now()
 	idle := start
 	for time.Since(idle) < quiet {
-		if time.Since(start) > patience {
-			return idle, fmt.Errorf("still busy after %v", patience)
+		if time.Since(start) > timeout {
+			return idle, fmt.Errorf("still busy after %v", timeout)
 		}
 		busy := db.Busy()
 		before, err1 := cpuTime()
@@ -76,7 +80,8 @@ func bytesOnDisk(dir string, skip func(path string) bool) (total int64, err erro
 		info, err := entry.Info()
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil // engines remove obsolete files in the background
-		} else if err == nil {
+		}
+		if err == nil {
 			total += info.Size()
 		}
 		return err

@@ -19,14 +19,14 @@ type reader struct {
 	read    func(s driver.Session, key *data.Row, got *data.Tally) error
 }
 
-// A pace is how much a reader did, and in what time.
-type pace struct {
+// A readStats is how much a reader did, and in what time.
+type readStats struct {
 	reads, rows uint64
 	elapsed     time.Duration
 }
 
 // run reads whole chunks, at least one, until the deadline.
-func (r reader) run(s driver.Session, rng *rand.Rand, deadline time.Time) (p pace, err error) {
+func (r reader) run(s driver.Session, rng *rand.Rand, deadline time.Time) (p readStats, err error) {
 	keys := make([]data.Row, r.chunk)
 	var got data.Tally
 	for p.reads == 0 || time.Now().Before(deadline) {
@@ -52,7 +52,7 @@ func (r reader) run(s driver.Session, rng *rand.Rand, deadline time.Time) (p pac
 }
 
 // time warms the engine up for half a window, and then times the reader for a whole one.
-func (t *trial) time(r reader) (p pace, err error) {
+func (t *trial) time(r reader) (p readStats, err error) {
 	err = t.session(r.hint, func(s driver.Session) error {
 		if _, err := r.run(s, rand.New(rand.NewPCG(r.stream, 0)), time.Now().Add(t.Window/2)); err != nil {
 			return err
@@ -89,9 +89,9 @@ func (t *trial) gets(fill func(r *data.Row, partition, i int), present bool) (fl
 // uncachedGets shrinks the cache to a tenth of the rows' raw size. The OS still caches the files,
 // for every engine, so this measures the cost of a miss and not the disk.
 func (t *trial) uncachedGets() (float64, error) {
-	const leastMemory = 8 << 20 // reached only at small scales
+	const minMemory = 8 << 20 // reached only at small scales
 	c := t.config()
-	c.Memory = max(leastMemory, t.set.RawBytes()/10*c.Memory/c.Cache())
+	c.Memory = max(minMemory, t.set.RawBytes()/10*c.Memory/c.Cache())
 	if err := t.restartWith(c); err != nil {
 		return 0, err
 	}

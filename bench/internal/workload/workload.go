@@ -72,7 +72,7 @@ type phase struct {
 
 // measures is the phase that yields one metric.
 func (t *trial) measures(m result.Metric, measure func() (float64, error)) phase {
-	return phase{string(m), false, func() error {
+	return phase{name: string(m), always: false, run: func() error {
 		value, err := measure()
 		t.record(m, value)
 		return err
@@ -81,7 +81,7 @@ func (t *trial) measures(m result.Metric, measure func() (float64, error)) phase
 
 // phases lists what can happen to the data set, in order. Those that change the rows come last.
 func (t *trial) phases() []phase {
-	load := phase{"load", true, t.load}
+	load := phase{name: "load", always: true, run: t.load}
 	switch t.Set {
 	case "puts":
 		return []phase{
@@ -176,7 +176,7 @@ func (t *trial) restartWith(c driver.Config) error {
 	if err := t.open(c); err != nil {
 		return err
 	}
-	_, err := settle(t.db)
+	_, err := waitUntilIdle(t.db)
 	return err
 }
 

@@ -18,7 +18,8 @@ import (
 // commitAll gives the chosen rows of a set to commit, a batch at a time. Rows are generated on the clock:
 // stopping it would give background work free time, and a row takes only tens of nanoseconds.
 func commitAll(set *data.Set, rows iter.Seq2[int, int], commit func([]data.Row) error) error {
-	batch, n := make([]data.Row, set.Batch), 0
+	batch := make([]data.Row, set.Batch)
+	n := 0
 	for p, i := range rows {
 		set.Fill(&batch[n], p, i)
 		n++
@@ -74,7 +75,7 @@ func (t *trial) load() error {
 		return err
 	}
 	t.record(result.Load, perSecond(t.set.Rows, time.Since(start)))
-	idle, err := settle(t.db)
+	idle, err := waitUntilIdle(t.db)
 	t.record(result.LoadIdle, perSecond(t.set.Rows, idle.Sub(start)))
 	slices.Sort(latencies)
 	t.record(result.CommitTail, latencies[len(latencies)*999/1000].Seconds()*1e3)

@@ -66,12 +66,12 @@ func (d *db) Busy() bool {
 }
 
 func (d *db) Session(driver.Hint) (driver.Session, error) {
-	return kv.NewSession(d.shape, &store{db: d, view: d.NewTransactionAt(latest, false)}), nil
+	return kv.NewSession(d.shape, &store{db: d, readTxn: d.NewTransactionAt(latest, false)}), nil
 }
 
 type store struct {
 	db                *db
-	view              *badger.Txn
+	readTxn           *badger.Txn
 	forward, backward *badger.Iterator // each made by the first read that needs it
 	end               []byte
 }
@@ -82,7 +82,7 @@ func (s *store) iterator(reverse bool) *badger.Iterator {
 		it = &s.backward
 	}
 	if *it == nil {
-		*it = s.view.NewIterator(badger.IteratorOptions{Reverse: reverse})
+		*it = s.readTxn.NewIterator(badger.IteratorOptions{Reverse: reverse})
 	}
 	return *it
 }
@@ -122,10 +122,11 @@ func (s *store) deletePrefix(prefix []byte) error {
 }
 
 func (s *store) Get(key []byte, sink *kv.Sink) error {
-	item, err := s.view.Get(key)
+	item, err := s.readTxn.Get(key)
 	if errors.Is(err, badger.ErrKeyNotFound) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return item.Value(func(value []byte) error {
@@ -161,6 +162,6 @@ func (s *store) Close() error {
 			it.Close()
 		}
 	}
-	s.view.Discard()
+	s.readTxn.Discard()
 	return nil
 }

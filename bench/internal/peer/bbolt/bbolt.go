@@ -1,4 +1,4 @@
-// Package bbolt drives bbolt, the B+tree that sets the mark for reads.
+// Package bbolt drives bbolt, the B+tree that is the baseline for reads.
 //
 // Its loads in arrival order take minutes and no target compares with them, so it is loaded in key order
 // into full pages: the best tree that it can have. It maps its whole file and is not held to the memory budget.
@@ -101,7 +101,7 @@ func (d *db) Session(driver.Hint) (driver.Session, error) {
 
 type store struct {
 	db     *db
-	view   *bbolt.Tx // begun by the first read
+	readTx *bbolt.Tx // begun by the first read
 	cursor *bbolt.Cursor
 	end    []byte
 }
@@ -128,11 +128,11 @@ func (s *store) Commit(b *kv.Batch) error {
 }
 
 func (s *store) begin() (err error) {
-	if s.view != nil {
+	if s.readTx != nil {
 		return nil
 	}
-	if s.view, err = s.db.Begin(false); err == nil {
-		s.cursor = s.view.Bucket(bucketName).Cursor()
+	if s.readTx, err = s.db.Begin(false); err == nil {
+		s.cursor = s.readTx.Bucket(bucketName).Cursor()
 	}
 	return err
 }
@@ -173,8 +173,8 @@ func (s *store) Scan(prefix []byte, reverse bool, sink *kv.Sink) error {
 }
 
 func (s *store) Close() error {
-	if s.view == nil {
+	if s.readTx == nil {
 		return nil
 	}
-	return s.view.Rollback()
+	return s.readTx.Rollback()
 }

@@ -124,7 +124,8 @@ func (s *store) Get(key []byte, sink *kv.Sink) error {
 	value, closer, err := s.db.Get(key)
 	if errors.Is(err, pebble.ErrNotFound) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	sink.Add(key, value)

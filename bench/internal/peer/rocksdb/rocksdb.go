@@ -95,7 +95,13 @@ func open(c driver.Config) (driver.DB, error) {
 		return nil, check(message)
 	}
 
-	d := &db{c.Set.Shape, handle, C.rocksdb_writeoptions_create(), C.rocksdb_readoptions_create(), C.rocksdb_readoptions_create()}
+	d := &db{
+		shape:      c.Set.Shape,
+		handle:     handle,
+		write:      C.rocksdb_writeoptions_create(),
+		inPrefix:   C.rocksdb_readoptions_create(),
+		totalOrder: C.rocksdb_readoptions_create(),
+	}
 	if c.Sync {
 		C.rocksdb_writeoptions_set_sync(d.write, 1)
 	}
@@ -170,8 +176,8 @@ func (s *store) Commit(b *kv.Batch) error {
 	return check(C.bench_commit(s.db.handle, s.db.write, s.batch, ops, C.size_t(len(b.Ops)), chars(b.Data)))
 }
 
-// lend copies a sink to its twin in C, and collect copies the tally back.
-func (s *store) lend(sink *kv.Sink) *C.bench_sink {
+// toC copies a sink to its twin in C, and collect copies the tally back.
+func (s *store) toC(sink *kv.Sink) *C.bench_sink {
 	*s.sink = C.bench_sink{
 		rows: C.uint64_t(sink.Tally.Rows), sum: C.uint64_t(sink.Tally.Sum), order: C.uint64_t(sink.Tally.Order),
 		limit: C.uint64_t(sink.Limit), shape: C.uint32_t(sink.Shape), now: C.uint32_t(sink.Now),
@@ -185,14 +191,14 @@ func (s *store) collect(sink *kv.Sink, message *C.char) error {
 }
 
 func (s *store) Get(key []byte, sink *kv.Sink) error {
-	return s.collect(sink, C.bench_get(s.db.handle, s.db.inPrefix, chars(key), C.size_t(len(key)), s.lend(sink)))
+	return s.collect(sink, C.bench_get(s.db.handle, s.db.inPrefix, chars(key), C.size_t(len(key)), s.toC(sink)))
 }
 
 func (s *store) Scan(prefix []byte, reverse bool, sink *kv.Sink) error {
 	if len(prefix) == 0 {
 		it := C.rocksdb_create_iterator(s.db.handle, s.db.totalOrder)
 		defer C.rocksdb_iter_destroy(it)
-		return s.collect(sink, C.bench_scan(it, nil, 0, 0, s.lend(sink)))
+		return s.collect(sink, C.bench_scan(it, nil, 0, 0, s.toC(sink)))
 	}
 	if s.iter == nil {
 		s.iter = C.rocksdb_create_iterator(s.db.handle, s.db.inPrefix)
@@ -201,7 +207,7 @@ func (s *store) Scan(prefix []byte, reverse bool, sink *kv.Sink) error {
 	if reverse {
 		backward = 1
 	}
-	return s.collect(sink, C.bench_scan(s.iter, chars(prefix), C.size_t(len(prefix)), backward, s.lend(sink)))
+	return s.collect(sink, C.bench_scan(s.iter, chars(prefix), C.size_t(len(prefix)), backward, s.toC(sink)))
 }
 
 func (s *store) Close() error {

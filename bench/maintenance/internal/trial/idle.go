@@ -8,8 +8,8 @@ import (
 	"github.com/ringstone/ringstone/engine"
 )
 
-// Patience is how long an engine has to give its disk back.
-const Patience = time.Minute
+// Timeout is how long an engine has to give its disk back.
+const Timeout = time.Minute
 
 // Deleted deletes nine rows in ten, one by one, and returns the seconds until the
 // idle database has shrunk to a quarter.
@@ -27,14 +27,15 @@ func (t *Trial) deleted(reopen bool) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	doomed := func(yield func(int, int) bool) {
+	deletedRows := func(yield func(int, int) bool) {
 		for p := range set.Partitions {
 			if p%10 != 0 && !yield(p, 0) {
 				return
 			}
 		}
 	}
-	if err = t.commit(set, doomed, driver.Session.Delete); err == nil && reopen {
+	err = t.commit(set, deletedRows, driver.Session.Delete)
+	if err == nil && reopen {
 		err = t.reopen()
 	}
 	if err != nil {
@@ -55,14 +56,14 @@ func (t *Trial) loadProfiles(rows int, memory int64) (*data.Set, error) {
 	if err := t.load(set); err != nil {
 		return nil, err
 	}
-	return set, t.settle()
+	return set, t.waitUntilIdle()
 }
 
-// shrinks waits for the database to fall to a quarter of full. Ringstone's log counts,
+// shrinks waits for the database to fall to a quarter of full. Ringstone's WAL counts,
 // beyond the room that an empty one reserves; the peers keep theirs for reuse, and are excused.
 func (t *Trial) shrinks(full float64, since time.Time) ([]float64, error) {
 	const emptyLog = 128 << 10
-	for ; time.Since(since) < Patience; time.Sleep(50 * time.Millisecond) {
+	for ; time.Since(since) < Timeout; time.Sleep(50 * time.Millisecond) {
 		if size, err := t.disk(t.ours()); err != nil || size <= full/4+emptyLog {
 			return []float64{time.Since(since).Seconds()}, err
 		}

@@ -94,15 +94,15 @@ func spread[T line | order](t *Trial, count int, all func(*engine.Table[T], stri
 		}
 	}
 	const name, text = "tenant", "Rows of twenty to sixty bytes are cut from this text, which unlike the data sets' takes no memory to speak of."
-	place := func(n int) (*engine.Table[T], line) {
+	rowAt := func(n int) (*engine.Table[T], line) {
 		scattered := uint64(n) * 0x9e3779b97f4a7c15
-		return tables[n/100%count], line{name, int64(scattered), text[n%47:][:20+n%41]}
+		return tables[n/100%count], line{Name: name, Position: int64(scattered), Body: text[n%47:][:20+n%41]}
 	}
 	var got, want data.Tally
 	rows := t.scaled(5_000_000)
 	batch := db.NewBatch()
 	err = inBatches(batch, rows, func(n int) error {
-		table, l := place(n)
+		table, l := rowAt(n)
 		want.Add(l.digest())
 		return table.In(batch).Put(ctx, T(l))
 	})
@@ -115,7 +115,7 @@ func spread[T line | order](t *Trial, count int, all func(*engine.Table[T], stri
 	rng := rand.New(rand.NewPCG(1, 1))
 	for n := t.scaled(randomGets); n > 0 && err == nil; n-- {
 		var v T
-		table, l := place(rng.IntN(rows))
+		table, l := rowAt(rng.IntN(rows))
 		if v, err = table.Get(ctx, l.Name, l.Position); err == nil && line(v) != l {
 			err = fmt.Errorf("read %v, and expected %v", v, l)
 		}

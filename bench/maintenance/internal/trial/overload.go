@@ -23,39 +23,39 @@ func (t *Trial) Overload() ([]float64, error) {
 	if err := t.open(data.Profiles(rows, 0), tightMemory); err != nil {
 		return nil, err
 	}
-	over := errors.New("time is up")
+	errTimeUp := errors.New("time is up")
 	rates := make([]float64, seconds)
 	start := time.Now()
-	most := 0
+	maxRuns := 0
 	put := func(s driver.Session, batch []data.Row) error {
 		if err := s.Put(batch); err != nil {
 			return err
 		}
 		second := int(time.Since(start) / time.Second)
 		if second >= seconds {
-			return over
+			return errTimeUp
 		}
 		rates[second] += float64(len(batch))
 		return nil
 	}
-	look := func() error {
+	sample := func() error {
 		runs, err := t.runs()
-		most = max(most, runs)
+		maxRuns = max(maxRuns, runs)
 		return err
 	}
-	err := watch(100*time.Millisecond, look, func() (err error) {
+	err := watch(100*time.Millisecond, sample, func() (err error) {
 		for version := 0; err == nil; version++ {
 			set := data.Profiles(rows, version)
 			err = t.commit(set, set.Arrival(), put)
 		}
-		if errors.Is(err, over) {
+		if errors.Is(err, errTimeUp) {
 			return nil
 		}
 		return err
 	})
 	slices.Sort(rates)
 	median := max(1, rates[seconds/2])
-	return []float64{float64(seconds), median, rates[0] / median, float64(most)}, err
+	return []float64{float64(seconds), median, rates[0] / median, float64(maxRuns)}, err
 }
 
 // runs returns how many sorted runs a scan would have to merge.

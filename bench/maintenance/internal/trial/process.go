@@ -44,8 +44,8 @@ func (t *Trial) disk(logs bool) (total float64, err error) {
 	return total, err
 }
 
-// watch calls look at every tick while work runs, and once more after it.
-func watch(tick time.Duration, look, work func() error) error {
+// watch calls sample at every tick while work runs, and once more after it.
+func watch(tick time.Duration, sample, work func() error) error {
 	done := make(chan error, 1)
 	go func() { done <- work() }()
 	ticker := time.NewTicker(tick)
@@ -53,9 +53,9 @@ func watch(tick time.Duration, look, work func() error) error {
 	for {
 		select {
 		case err := <-done:
-			return errors.Join(err, look())
+			return errors.Join(err, sample())
 		case <-ticker.C:
-			if err := look(); err != nil {
+			if err := sample(); err != nil {
 				return errors.Join(err, <-done)
 			}
 		}

@@ -42,7 +42,7 @@ func (t *Trial) Kill() error {
 		}
 		one.config.Sync = true
 		if err == nil {
-			err = one.settle()
+			err = one.waitUntilIdle()
 		}
 		if err != nil {
 			return err

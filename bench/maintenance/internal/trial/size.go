@@ -41,7 +41,7 @@ func (t *Trial) Feed() ([]float64, error) {
 			if p == 0 {
 				time.Sleep(time.Until(clock()))
 			}
-			return table.In(batch).Put(ctx, line{r.Name, r.Clustering, r.Text[:100]})
+			return table.In(batch).Put(ctx, line{Name: r.Name, Position: r.Clustering, Body: r.Text[:100]})
 		})
 	}
 	if err := feed(ttl); err != nil {

@@ -12,8 +12,8 @@ import (
 	"github.com/ringstone/ringstone/engine"
 )
 
-// peerPatience is how long a peer's consumer runs, if it has not finished by then.
-const peerPatience = 5 * time.Second
+// peerTimeLimit is how long a peer's consumer runs, if it has not finished by then.
+const peerTimeLimit = 5 * time.Second
 
 // Consumer fills a queue with 5 million rows, then reads its head and deletes it, a row
 // at a time. It returns the rows consumed, the rows a second in the first and the last
@@ -35,7 +35,7 @@ func (t *Trial) Consumer() ([]float64, error) {
 		want.Add(set.Shape.Digest(&head[0]))
 		return errors.Join(s.Scan(&head[0], 1, false, &got), compare(got, want), s.Delete(head))
 	}
-	for i := 0; i < set.Rows && (t.ours() || len(laps) <= 10 || laps[len(laps)-1] < peerPatience); i++ {
+	for i := 0; i < set.Rows && (t.ours() || len(laps) <= 10 || laps[len(laps)-1] < peerTimeLimit); i++ {
 		// Each read has a new session, because a consumer must see the latest commit.
 		set.Fill(&head[0], 0, i)
 		if err := t.session(driver.Hint{}, consume); err != nil {
@@ -56,7 +56,8 @@ func (t *Trial) Consumer() ([]float64, error) {
 // Each hides one row, and leaves the next. They are written one to a commit and in no
 // order, with a get after every thousand; then come a scan, a reopen and another scan.
 func (t *Trial) RangeTombstones() ([]float64, error) {
-	measure, took := t.peerRanges, []float64{}
+	measure := t.peerRanges
+	var took []float64
 	if t.ours() {
 		measure = t.ourRanges
 	}
@@ -104,7 +105,13 @@ func (t *Trial) ourRanges(n int) (time.Duration, error) {
 		return 0, err
 	}
 	batch := db.NewBatch()
-	if err := inBatches(batch, 2*n, func(i int) error { return table.In(batch).Put(ctx, line{"p", int64(i), "ok"}) }); err != nil {
+	if err := inBatches(batch, 2*n, func(i int) error {
+		return table.In(batch).Put(ctx, line{
+			Name:     "p",
+			Position: int64(i),
+			Body:     "ok",
+		})
+	}); err != nil {
 		return 0, err
 	}
 	hide := func(i int) error { return table.Partition("p").GE(i).LT(i + 1).DeleteRange(ctx) }
@@ -115,7 +122,7 @@ func (t *Trial) ourRanges(n int) (time.Duration, error) {
 	scan := func() error {
 		var got, want data.Tally
 		for i := range n {
-			want.Add(line{"p", int64(2 * i), "ok"}.digest())
+			want.Add(line{Name: "p", Position: int64(2 * i), Body: "ok"}.digest())
 		}
 		err := table.Scan().Each(ctx, func(l line) error {
 			got.Add(l.digest())

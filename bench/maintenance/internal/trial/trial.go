@@ -1,5 +1,5 @@
-// Package trial holds what one child process of the care benchmark does: it puts one
-// engine through one ordeal and returns a few figures. Every read is checked.
+// Package trial holds what one child process of the maintenance benchmark does: it puts one
+// engine through one scenario and returns a few figures. Every read is checked.
 //
 // Start with [Trial], then any exported method.
 package trial
@@ -68,14 +68,14 @@ func (t *Trial) reopen() (err error) {
 	return err
 }
 
-// settle reopens, so that every engine has flushed, and waits for compaction to rest.
-func (t *Trial) settle() error {
+// waitUntilIdle reopens, so that every engine has flushed, and waits for compaction to finish.
+func (t *Trial) waitUntilIdle() error {
 	if err := t.reopen(); err != nil {
 		return err
 	}
-	for calm := time.Now(); time.Since(calm) < 500*time.Millisecond; time.Sleep(10 * time.Millisecond) {
+	for idleSince := time.Now(); time.Since(idleSince) < 500*time.Millisecond; time.Sleep(10 * time.Millisecond) {
 		if t.db.Busy() {
-			calm = time.Now()
+			idleSince = time.Now()
 		}
 	}
 	return nil
@@ -92,10 +92,12 @@ func (t *Trial) session(hint driver.Hint, use func(driver.Session) error) error 
 // commit writes some of a set's rows, a batch at a time.
 func (t *Trial) commit(set *data.Set, rows iter.Seq2[int, int], write func(driver.Session, []data.Row) error) error {
 	return t.session(driver.Hint{}, func(s driver.Session) error {
-		batch, n := make([]data.Row, set.Batch), 0
+		batch := make([]data.Row, set.Batch)
+		n := 0
 		for p, i := range rows {
 			set.Fill(&batch[n], p, i)
-			if n = (n + 1) % len(batch); n == 0 {
+			n = (n + 1) % len(batch)
+			if n == 0 {
 				if err := write(s, batch); err != nil {
 					return err
 				}
@@ -145,7 +147,7 @@ type line struct {
 	Body     string
 }
 
-func lineOf(r *data.Row) line { return line{r.Name, r.Clustering, r.Text} }
+func lineOf(r *data.Row) line { return line{Name: r.Name, Position: r.Clustering, Body: r.Text} }
 
 func (l line) digest() uint64 {
 	return data.LinesDigest(data.String(l.Name), l.Position, data.String(l.Body))
