@@ -16,6 +16,7 @@ var (
 	sourcePath = regexp.MustCompile("`((?:cmd|compaction|engine|internal|keycodec|memtable|sstable|wal)/[a-z0-9_/.]+)`")
 )
 
+// prose returns a page without its code blocks.
 func prose(t *testing.T, page string) string {
 	text, err := os.ReadFile(page)
 	if err != nil {
@@ -34,7 +35,7 @@ func hasHeading(text, slug string) bool {
 }
 
 func TestDocsNameWhatExists(t *testing.T) {
-	pages := []string{"README.md", "CONTRIBUTING.md", "CHANGELOG.md"}
+	pages := []string{"README.md", "CONTRIBUTING.md", "CHANGELOG.md", "bench/README.md"}
 	for _, pattern := range []string{"docs/*.md", "docs/format/*.md"} {
 		found, err := filepath.Glob(pattern)
 		if err != nil || len(found) == 0 {
@@ -51,9 +52,14 @@ func TestDocsNameWhatExists(t *testing.T) {
 			}
 			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s has a broken link: %v", page, err)
-			} else if l[2] != "" && !hasHeading(prose(t, target), l[2]) {
+				continue
+			}
+			if l[2] != "" && !hasHeading(prose(t, target), l[2]) {
 				t.Errorf("%s links to #%s, which %s lacks", page, l[2], target)
 			}
+		}
+		if filepath.Dir(page) == "bench" {
+			continue // its paths are those of its own module
 		}
 		for _, p := range sourcePath.FindAllStringSubmatch(text, -1) {
 			if _, err := os.Stat(p[1]); err != nil {
