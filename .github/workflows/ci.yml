@@ -1,5 +1,4 @@
-# This workflow has not been run. It passes actionlint, and .ci/run passes on Linux, but no
-# test has yet run on macOS or Windows.
+# This workflow has not been run. It passes actionlint, but no test has yet run on macOS or Windows.
 name: CI
 
 on:
