@@ -127,7 +127,7 @@ func TestTableRepeatsItsHeadingOnlyToWiden(t *testing.T) {
 }
 
 func TestExampleInTheManual(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/cql.md")
+	manual, err := os.ReadFile("../../docs/cli.md")
 	_, example, _ := strings.Cut(strings.ReplaceAll(string(manual), "\r\n", "\n"), `$ ringstone exec data "`)
 	statements, rest, _ := strings.Cut(example, "\"\n")
 	want, _, found := strings.Cut(rest, "```")

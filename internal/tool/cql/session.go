@@ -1,5 +1,5 @@
 // Package cql runs CQL statements against a database, through the engine's public API
-// alone. docs/cql.md gives the language.
+// alone. docs/cli.md gives the language.
 //
 // Start with [Session.Run]. Package syntax parses the statement. This package resolves its
 // names against a table (table.go) and converts its terms to values (value.go, relation.go), plans
