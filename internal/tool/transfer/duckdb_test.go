@@ -155,6 +155,15 @@ func TestImportRowGroupsOfDuckDB(t *testing.T) {
 	wantRows(t, db, want...)
 }
 
+func TestInfinityOfDuckDBIsRefused(t *testing.T) {
+	for _, typ := range []string{"DATE", "TIMESTAMP", "TIMESTAMPTZ", "TIMESTAMP_MS", "TIMESTAMP_NS"} {
+		for _, value := range []string{"infinity", "-infinity"} {
+			file := writtenByDuckDB(t, "SELECT 1 AS k, '"+value+"'::"+typ+" AS v", "COMPRESSION snappy")
+			wantError(t, loadParquet(t, newTable(t, "k int partition", "v text"), Options{}, file), "infinity")
+		}
+	}
+}
+
 func TestParquetVariantMustBeIgnored(t *testing.T) {
 	file := writtenByDuckDB(t, "SELECT 1 AS k, 2::VARIANT AS v", "COMPRESSION snappy")
 	db := newTable(t, "k int partition", "v text")

@@ -23,26 +23,27 @@ func export(t testing.TB, db *engine.DB, ex Export) (string, error) {
 var edges = map[keycodec.Type][]string{
 	"text": {"a", "", " ", " a ", "k", "v", "NA", "null", "=1+2", "'=1", "''-", "\t@", "'", `"`, `a"b,c;d|e`, `C:\Users`, "é😀\u2028", "\uFEFF", "\x1a", "{\"a\":1}", "[]", "#", "1,5",
 		"|", "a\r\nb\r", "\x00", `\n`, `\\`},
-	"ascii":     {"a", "", "-"},
-	"blob":      {"0x00ff", "0x"},
-	"boolean":   {"true", "false"},
-	"tinyint":   {"-128", "127"},
-	"smallint":  {"-32768", "32767"},
-	"int":       {"-2147483648", "2147483647"},
-	"bigint":    {"-9223372036854775808", "9223372036854775807", "0"},
-	"counter":   {"-1", "0", "9223372036854775807"},
-	"uint64":    {"0", "18446744073709551615"},
-	"varint":    {"-1", "123456789012345678901234567890", "|", "-1" + strings.Repeat("23", 50)},
-	"decimal":   {"1.234", "1.50", "0.000", "1E+3", "-1E-130", "|", "1E-2000"},
-	"float":     {"1.234", "3.4028235E38", "1.0E-45", "|", "NaN", "-0.0", "-Infinity"},
-	"double":    {"1.234", "0.30000000000000004", "1.0E23", "|", "1.7976931348623157E308", "5.0E-324", "NaN", "-0.0", "Infinity"},
-	"timestamp": {"2024-01-31T14:05:00.123Z", "0001-01-01T00:00:00.000Z", "0000-12-31T23:59:59.999Z", "-292275055-05-16T16:47:04.192Z", "+292278994-08-17T07:12:55.807Z"},
-	"instant":   {"0001-01-01T00:00:00Z", "2024-01-31T14:05:00.5Z", "|", "2024-01-31T14:05:00.000000001Z", "+292277024627-12-06T15:30:07.999999999Z"},
-	"date":      {"2024-01-31", "0001-01-01", "|", "-5877641-06-23", "+5881580-07-11"},
-	"time":      {"00:00:00.000000000", "23:59:59.999999999"},
-	"uuid":      {"00000000-0000-0000-0000-000000000000", "ffffffff-ffff-4fff-bfff-ffffffffffff"},
-	"timeuuid":  {"13814000-1dd2-11b2-8000-000000000000"},
-	"inet":      {"10.0.0.1", "::1", "::ffff:10.0.0.1"},
+	"ascii":    {"a", "", "-"},
+	"blob":     {"0x00ff", "0x"},
+	"boolean":  {"true", "false"},
+	"tinyint":  {"-128", "127"},
+	"smallint": {"-32768", "32767"},
+	"int":      {"-2147483648", "2147483647"},
+	"bigint":   {"-9223372036854775808", "9223372036854775807", "0"},
+	"counter":  {"-1", "0", "9223372036854775807"},
+	"uint64":   {"0", "18446744073709551615"},
+	"varint":   {"-1", "123456789012345678901234567890", "|", "-1" + strings.Repeat("23", 50)},
+	"decimal":  {"1.234", "1.50", "0.000", "1E+3", "-1E-130", "|", "1E-2000"},
+	"float":    {"1.234", "3.4028235E38", "1.0E-45", "|", "NaN", "-0.0", "-Infinity"},
+	"double":   {"1.234", "0.30000000000000004", "1.0E23", "|", "1.7976931348623157E308", "5.0E-324", "NaN", "-0.0", "Infinity"},
+	"timestamp": {"2024-01-31T14:05:00.123Z", "0001-01-01T00:00:00.000Z", "0000-12-31T23:59:59.999Z",
+		"|", "-292275055-05-16T16:47:04.192Z", "+292278994-08-17T07:12:55.807Z"},
+	"instant":  {"0001-01-01T00:00:00Z", "2024-01-31T14:05:00.5Z", "|", "2024-01-31T14:05:00.000000001Z", "+292277024627-12-06T15:30:07.999999999Z"},
+	"date":     {"2024-01-31", "0001-01-01", "|", "-5877641-06-23", "+5881580-07-11"},
+	"time":     {"00:00:00.000000000", "23:59:59.999999999"},
+	"uuid":     {"00000000-0000-0000-0000-000000000000", "ffffffff-ffff-4fff-bfff-ffffffffffff"},
+	"timeuuid": {"13814000-1dd2-11b2-8000-000000000000"},
+	"inet":     {"10.0.0.1", "::1", "::ffff:10.0.0.1"},
 }
 
 func roundTrip(t testing.TB, from *engine.DB, columns []string, ex Export) error {
@@ -182,6 +183,18 @@ type failer struct {
 
 func (f failer) Errorf(format string, args ...any) { f.rapid.Errorf(format, args...) }
 
+func TestFarTimestampsRoundTripOutsideTheClusteringKey(t *testing.T) {
+	columns := []string{"k timestamp partition", "v timestamp", "l list<timestamp>"}
+	db := newTable(t, columns...)
+	for _, text := range []string{"-292275055-05-16T16:47:04.192Z", "+292278994-08-17T07:12:55.807Z"} {
+		_, err := load(t, db, Options{}, fmt.Sprintf(`{"k":%q,"v":%[1]q,"l":[%[1]q]}`, text))
+		must(t, err)
+	}
+	for _, ex := range everyExport {
+		must(t, roundTrip(t, db, columns, ex))
+	}
+}
+
 func TestExportedForms(t *testing.T) {
 	db := newTable(t, "k text partition", "z boolean", "at timestamp clustering", "=m map<int, text>", "e text")
 	_, err := load(t, db, Options{}, `{"k":"-a\"b,c","at":"2020-01-02T03:04:05.678Z","z":true,"=m":{"1":"it's"}}`)
@@ -255,6 +268,9 @@ func TestExportRefusesByName(t *testing.T) {
 		{record.DynamoDB, "varint", strings.Repeat("1", 39), "38 digits"},
 		{record.DynamoDB, "map<text, int>", `{"":1}`, "cannot be empty"},
 		{record.DynamoDB, "text clustering", `""`, "1 to 1024 bytes"},
+		{record.DynamoDB, "instant clustering", `"+10000-01-01T00:00:00Z"`, `column "v": value "+10000-01-01T00:00:00Z": DynamoDB sorts`},
+		{record.DynamoDB, "timestamp clustering", `"-0001-12-31T23:59:59.999Z"`, "years 0 to 9999"},
+		{record.DynamoDB, "date clustering", `"+10000-01-01"`, "years 0 to 9999"},
 		{record.DynamoDB, "text", `"` + strings.Repeat("x", 400<<10) + `"`, "400 KB"},
 	} {
 		db := newTable(t, "k int partition", "v "+c.typ)

@@ -70,6 +70,9 @@ func (w *itemWriter) WriteRow(row []keycodec.Value) error {
 			continue
 		}
 		if i >= l.partition && i < l.key {
+			if isFarTime(v) {
+				return unfit{inField(l.columns[i].Name, []byte(v.String()), errFarSortKey)}
+			}
 			v = sortable(v)
 		}
 		if err := it.attribute(l.columns[i].Name, v); err != nil {
@@ -96,6 +99,17 @@ func (w *itemWriter) key(it *item, standIn, name string, values engine.Row, most
 		return unfit{inField(name, []byte(v.String()), fmt.Errorf("as a key in DynamoDB it must have 1 to %d bytes", most))}
 	}
 	return nil
+}
+
+var errFarSortKey = errors.New("DynamoDB sorts a key as text, which keeps the order of times only in the years 0 to 9999")
+
+// isFarTime reports whether v is a date or a time whose year is not of four digits.
+func isFarTime(v keycodec.Value) bool {
+	switch v.Kind() {
+	case keycodec.KindDate, keycodec.KindTimestamp, keycodec.KindInstant:
+		return strings.ContainsAny(v.String()[:1], "+-")
+	}
+	return false
 }
 
 // sortable gives an instant all nine digits of its fraction. DynamoDB sorts it as text, in

@@ -5,12 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	library "github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/ringstone/ringstone/engine"
 	"github.com/ringstone/ringstone/internal/tool/transfer/parquet"
@@ -175,6 +179,75 @@ func TestDamagedParquet(t *testing.T) {
 			if rows, err := countParquetRows(damaged); err == nil && rows != 2 {
 				t.Errorf("with byte %d changed by %#x there are %d rows and no error", i, flip, rows)
 			}
+		}
+	}
+}
+
+func TestInfiniteTimesInParquetAreRefused(t *testing.T) {
+	for _, c := range []struct {
+		typ     string
+		node    library.Node
+		largest int64
+	}{
+		{"date", library.Date(), math.MaxInt32},
+		{"timestamp", library.Timestamp(library.Millisecond), math.MaxInt64},
+		{"instant", library.Timestamp(library.Microsecond), math.MaxInt64},
+		{"instant", library.TimestampAdjusted(library.Microsecond, false), math.MaxInt64},
+		{"instant", library.Timestamp(library.Nanosecond), math.MaxInt64},
+	} {
+		for _, n := range []int64{c.largest, -c.largest, -c.largest - 1} {
+			db := newTable(t, "k int partition", "v "+c.typ)
+			wantError(t, loadParquet(t, db, Options{}, parquetOfInteger(t, c.node, n)), "infinity")
+			wantRows(t, db)
+		}
+	}
+}
+
+func TestATimeOfDayInParquetDoesNotWrapAround(t *testing.T) {
+	db := newTable(t, "k int partition", "v time")
+	wantError(t, loadParquet(t, db, Options{}, parquetOfInteger(t, library.Time(library.Microsecond), 1<<61)), `column "v"`)
+}
+
+// parquetOfInteger returns another program's file of one row, whose column v stores n.
+func parquetOfInteger(t *testing.T, node library.Node, n int64) string {
+	t.Helper()
+	v := library.Int64Value(n)
+	if node.Type().Kind() == library.Int32 {
+		v = library.Int32Value(int32(n))
+	}
+	var file strings.Builder
+	w := library.NewGenericWriter[any](&file, library.NewSchema("t", library.Group{"k": library.Int(32), "v": node}))
+	_, err := w.WriteRows([]library.Row{{library.Int32Value(1).Level(0, 0, 0), v.Level(0, 0, 1)}})
+	must(t, errors.Join(err, w.Close()))
+	return file.String()
+}
+
+func TestADamagedPageHeaderAllocatesLittle(t *testing.T) {
+	type row struct{ K *int64 }
+	var file bytes.Buffer
+	rows := slices.Repeat([]row{{new(int64)}}, 1000)
+	must(t, library.Write(&file, rows, library.PageBufferSize(64), library.DataPageVersion(1), library.Compression(&library.Snappy)))
+	const start = len("PAR1")
+	for name, damage := range map[string]func(*format.PageHeader){
+		"compressed size":   func(h *format.PageHeader) { h.CompressedPageSize = 1 << 30 },
+		"uncompressed size": func(h *format.PageHeader) { h.UncompressedPageSize = 1 << 29 },
+		"number of values":  func(h *format.PageHeader) { h.DataPageHeader.V.NumValues = 1 << 28 },
+	} {
+		var header format.PageHeader
+		reader := new(thrift.CompactProtocol).NewReaderFromBytes(file.Bytes()[start:])
+		must(t, thrift.NewDecoder(reader).Decode(&header))
+		damage(&header)
+		encoded, err := thrift.Marshal(new(thrift.CompactProtocol), &header)
+		must(t, err)
+		damaged := slices.Concat(file.Bytes()[:start], encoded, file.Bytes()[start+reader.BytesRead():])
+
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err = countParquetRows(damaged)
+		runtime.ReadMemStats(&after)
+		allocated := after.TotalAlloc - before.TotalAlloc
+		if !errors.Is(err, parquet.ErrDamaged) || allocated > 64<<20 {
+			t.Errorf("with a huge %s: allocated %d bytes, and got %v", name, allocated, err)
 		}
 	}
 }

@@ -1,7 +1,9 @@
 package parquet
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -44,6 +46,43 @@ func checkFooter(data io.ReaderAt, size int64) error {
 	}
 	var nothing struct{}
 	return thrift.NewDecoder(new(thrift.CompactProtocol).NewReaderFromBytes(footer)).Decode(&nothing)
+}
+
+// pageHeader has the sizes in a page's header. Decoding skips its other fields.
+type pageHeader struct {
+	UncompressedSize int32      `thrift:"2"`
+	CompressedSize   int32      `thrift:"3"`
+	Data             pageValues `thrift:"5"`
+	Dictionary       pageValues `thrift:"7"`
+	DataV2           pageValues `thrift:"8"`
+}
+
+type pageValues struct {
+	Count int32 `thrift:"1"`
+}
+
+// checkPages walks a column chunk's page headers, which have no checksum. The library
+// allocates whatever one claims, so no page may claim more than the footer gives its chunk.
+func checkPages(file io.ReaderAt, chunk *format.ColumnMetaData) error {
+	const harmless = 1 << 20 // a dictionary may have more values than its chunk, and old writers misstate sizes
+	pages := io.NewSectionReader(file, cmp.Or(chunk.DictionaryPageOffset, chunk.DataPageOffset), chunk.TotalCompressedSize)
+	maxSize := max(chunk.TotalUncompressedSize, chunk.TotalCompressedSize, harmless)
+	for offset := int64(0); offset < pages.Size(); {
+		rest := io.NewSectionReader(pages, offset, pages.Size()-offset)
+		buffered := bufio.NewReaderSize(rest, 64)
+		var h pageHeader
+		if err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReader(buffered)).Decode(&h); err != nil {
+			return err
+		}
+		read, _ := rest.Seek(0, io.SeekCurrent) // it cannot fail
+		offset += read - int64(buffered.Buffered()) + int64(h.CompressedSize)
+		tooLarge := offset > pages.Size() || int64(max(h.UncompressedSize, h.Dictionary.Count)) > maxSize
+		tooMany := int64(max(h.Data.Count, h.DataV2.Count)) > max(chunk.NumValues, harmless)
+		if h.CompressedSize < 0 || tooLarge || tooMany {
+			return errors.New("a page claims more than its column chunk holds")
+		}
+	}
+	return nil
 }
 
 // hasNarrowDeltas reports whether a chunk is all INT32 values stored as differences.

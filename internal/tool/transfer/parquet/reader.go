@@ -122,7 +122,11 @@ func (r *Reader) nextGroup() error {
 
 func (r *Reader) beginChunk(c *cursor, group int) (err error) {
 	file := r.file
-	c.widened = hasNarrowDeltas(&file.Metadata().RowGroups[group].Columns[c.column].MetaData)
+	chunk := &file.Metadata().RowGroups[group].Columns[c.column].MetaData
+	if err := checkPages(file, chunk); err != nil {
+		return err
+	}
+	c.widened = hasNarrowDeltas(chunk)
 	if c.widened {
 		if r.widened == nil {
 			if r.widened, err = widen(r.file); err != nil {

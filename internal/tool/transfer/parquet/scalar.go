@@ -58,8 +58,7 @@ func scalarOf(t parquet.Type, element format.SchemaElement, target keycodec.Type
 	case *format.DateType:
 		return converted(keycodec.Date, func(v parquet.Value) any { return time.Unix(int64(v.Int32())*secondsPerDay, 0) })
 	case *format.TimeType:
-		unit := annotation.Unit.Value.Duration()
-		return converted(keycodec.Time, func(v parquet.Value) any { return time.Duration(signed(v)) * unit })
+		return timeScalar(annotation.Unit.Value.Duration())
 	case *format.TimestampType:
 		return timestampScalar(annotation)
 	}
@@ -154,7 +153,30 @@ func fromTwosComplement(bytes []byte) *big.Int {
 	return n
 }
 
-var errInfinite = errors.New("it is DuckDB's infinity or -infinity, which is no time: make it null or a time there, or leave the column out with --ignore")
+var errInfinite = errors.New("it stands for infinity or for no time, as in DuckDB and pandas: " +
+	"make it null or a time there, or leave the column out with --ignore")
+
+// finite refuses the ends of the range of a date or a timestamp. Other programs store
+// infinity, -infinity and "not a time" as those.
+func finite(s scalar) scalar {
+	return scalar{s.typ, func(dst []byte, v parquet.Value) ([]byte, error) {
+		largest := int64(math.MaxInt64)
+		if v.Kind() == parquet.Int32 {
+			largest = math.MaxInt32
+		}
+		if n := signed(v); n == largest || n <= -largest {
+			return strconv.AppendInt(dst, n, 10), errInfinite
+		}
+		return s.appendText(dst, v)
+	}}
+}
+
+func timeScalar(unit time.Duration) scalar {
+	day := int64(24 * time.Hour / unit)
+	return converted(keycodec.Time, func(v parquet.Value) any {
+		return time.Duration(min(max(signed(v), -1), day)) * unit // an overflow could land within the day
+	})
+}
 
 func timestampScalar(t *format.TimestampType) scalar {
 	unit := t.Unit.Value.Duration()
@@ -166,16 +188,12 @@ func timestampScalar(t *format.TimestampType) scalar {
 	utc := converted(typ, func(v parquet.Value) any {
 		return time.Unix(v.Int64()/perSecond, v.Int64()%perSecond*int64(unit))
 	})
+	if t.IsAdjustedToUTC {
+		return utc
+	}
+	// It is a local time. Without the Z, --time-zone can say of which zone.
 	return scalar{typ, func(dst []byte, v parquet.Value) ([]byte, error) {
-		// In the other units these are times that a table can hold, and export.
-		if unit == time.Microsecond && (v.Int64() == math.MaxInt64 || v.Int64() == -math.MaxInt64) {
-			return strconv.AppendInt(dst, v.Int64(), 10), errInfinite
-		}
 		dst, err := utc.appendText(dst, v)
-		if t.IsAdjustedToUTC {
-			return dst, err
-		}
-		// It is what some clock showed. Without the Z, --time-zone can say which.
 		return dst[:len(dst)-len("Z")], err
 	}}
 }

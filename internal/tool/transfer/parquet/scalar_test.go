@@ -2,14 +2,11 @@ package parquet
 
 import (
 	"encoding/binary"
-	"errors"
-	"math"
 	"testing"
 	"time"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/deprecated"
-	"github.com/parquet-go/parquet-go/format"
 )
 
 // A Writer does not write the values that are tested here. The tests of whole
@@ -31,18 +28,5 @@ func TestJulianTime(t *testing.T) {
 	got := julianTime(deprecated.Int96{uint32(noon&0xffffffff) + 1, uint32(noon >> 32), 2_451_545})
 	if want := time.Date(2000, 1, 1, 12, 0, 0, 1, time.UTC); !got.Equal(want) {
 		t.Errorf("got %v, want %v", got, want)
-	}
-}
-
-func TestInfiniteTimestamps(t *testing.T) {
-	for _, isUTC := range []bool{true, false} {
-		annotation := annotationOf(parquet.TimestampAdjusted(parquet.Microsecond, isUTC).Type())
-		s := timestampScalar(annotation.(*format.TimestampType))
-		for _, microseconds := range []int64{math.MaxInt64, -math.MaxInt64} {
-			text, err := s.appendText(nil, parquet.Int64Value(microseconds))
-			if !errors.Is(err, errInfinite) {
-				t.Errorf("%d gives %s, %v", microseconds, text, err)
-			}
-		}
 	}
 }

@@ -46,10 +46,13 @@ type field struct {
 type schema struct {
 	// leaves are as the file has them, since the library drops annotations that it lacks.
 	leaves []format.SchemaElement
+	// exported is set if a [Writer] wrote the file, so that every date and timestamp is a real one.
+	exported bool
 }
 
 func newSchema(file *parquet.File) schema {
 	var s schema
+	_, s.exported = file.Lookup(tableKey)
 	for _, element := range file.Metadata().Schema {
 		if element.Type.Valid {
 			s.leaves = append(s.leaves, element)
@@ -87,6 +90,12 @@ func (s schema) value(node *parquet.Column, at levels, target keycodec.Type) (*f
 	if node.Index() >= 0 {
 		f.cursors = []*cursor{{column: node.Index()}}
 		f.scalar = scalarOf(node.Type(), s.leaves[node.Index()], target)
+		switch annotationOf(node.Type()).(type) {
+		case *format.DateType, *format.TimestampType:
+			if !s.exported {
+				f.scalar = finite(f.scalar)
+			}
+		}
 		return f, nil
 	}
 	children := node.Columns()
