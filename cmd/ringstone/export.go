@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -38,8 +37,11 @@ func exportCommand() *cobra.Command {
 		out    string
 	)
 	cmd := &cobra.Command{
-		Use: "export DIR TABLE", Short: "Write a table as a CSV, JSON, Parquet, cqlsh or DynamoDB file",
-		Long: exportHelp, Example: exportExamples, Args: cli.Needs(2, 2, "a database's folder and a table"),
+		Use:     "export DIR TABLE",
+		Short:   "Write a table as a CSV, JSON, Parquet, cqlsh or DynamoDB file",
+		Long:    exportHelp,
+		Example: exportExamples,
+		Args:    cli.Needs(2, 2, "a database's folder and a table"),
 	}
 	cli.ChoiceFlag(cmd, &export.Format, "format", formatsByName(), "the `FORMAT` to write")
 	cmd.Flags().StringVar(&out, "out", transfer.StandardStream, "the `FILE` to write, or - for standard output")
@@ -74,7 +76,7 @@ func exportCommand() *cobra.Command {
 				cmd.PrintErrln("note:", note)
 			}
 			if !toStandardOutput {
-				fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s written to %s\n", humanize.Name(table), humanize.Count(rows, "row"), humanize.Name(out))
+				cmd.PrintErrf("%s: %s written to %s\n", humanize.Name(table), humanize.Count(rows, "row"), humanize.Name(out))
 			}
 			return nil
 		})

@@ -37,8 +37,11 @@ const importExamples = `  ringstone import data readings monday.csv tuesday.csv.
 func importCommand() *cobra.Command {
 	var f importFlags
 	cmd := &cobra.Command{
-		Use: "import DIR TABLE FILE...", Short: "Load CSV, JSON, Parquet, cqlsh or DynamoDB files into a table",
-		Long: importHelp, Example: importExamples, Args: cli.Needs(3, 0, "a database's folder, a table, and the files to load"),
+		Use:     "import DIR TABLE FILE...",
+		Short:   "Load CSV, JSON, Parquet, cqlsh or DynamoDB files into a table",
+		Long:    importHelp,
+		Example: importExamples,
+		Args:    cli.Needs(3, 0, "a database's folder, a table, and the files to load"),
 	}
 	f.add(cmd)
 	lastWins := cmd.Flags().Bool("last-wins", false, "when --key creates the table, keep the last of the rows that share a key")
@@ -48,7 +51,8 @@ func importCommand() *cobra.Command {
 			return cli.Misusef("%w", err)
 		}
 		var key []engine.Column
-		if f.create = cmd.Flags().Changed("key"); f.create {
+		f.create = cmd.Flags().Changed("key")
+		if f.create {
 			if key, err = cql.ParseKey(f.key); err != nil {
 				return cli.Misusef("--key: %w", err)
 			}
@@ -63,7 +67,8 @@ func importCommand() *cobra.Command {
 		}
 		return f.with(args[0], func(db *engine.DB) error {
 			job := importJob{cmd: cmd, db: db, table: cql.TableName(db, args[1]), files: files}
-			job.Options, job.Memory = options, f.memory
+			job.Options = options
+			job.Memory = f.memory
 			return job.run(cmd.Context(), key, f.skipBad, *lastWins)
 		})
 	}
@@ -117,7 +122,8 @@ func (j *importJob) run(ctx context.Context, key []engine.Column, skipBad string
 	return err
 }
 
-// hasKey lets the case of a name differ, as it did when DynamoDB's items made the table.
+// hasKey reports whether a table has the key of --key. The case of a name may differ, as it does
+// when DynamoDB's items made the table.
 func hasKey(s engine.Schema, key []engine.Column) bool {
 	var names []string
 	for _, c := range s.Columns {
@@ -140,7 +146,6 @@ func (j *importJob) prepareTable(ctx context.Context, key []engine.Column) error
 	if err := j.files.SpoolPipes(); err != nil {
 		return err
 	}
-	key = transfer.KeyOfItems(key, j.inputs("finding the key"), j.Options)
 	schema := engine.Schema{Name: j.table}
 	if schema.Columns, err = transfer.Infer(ctx, key, j.inputs("finding types"), j.Options); err != nil {
 		return err
@@ -167,8 +172,13 @@ func (j *importJob) load(ctx context.Context, skipBad string) error {
 		j.tell("note: " + note)
 	}
 	if err != nil && j.created {
-		return err
+		return err // the table is to be dropped, so there are no rows to report
 	}
+	return j.report(s, skipBad, err)
+}
+
+// report tells the user what an import did, and returns its error.
+func (j *importJob) report(s transfer.Summary, skipBad string, err error) error {
 	outcome := humanize.Count(s.Committed, "row") + " committed"
 	if s.Deleted > 0 {
 		outcome += " (" + humanize.Count(s.Deleted, "delete") + ")"

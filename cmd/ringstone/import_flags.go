@@ -15,14 +15,14 @@ import (
 	"github.com/ringstone/ringstone/internal/tool/transfer/record"
 )
 
-// importFlags are import's. Those that need no checking go straight into given.
+// importFlags holds the flags of import. Those that need no checking go straight into given.
 type importFlags struct {
 	opener
 	given                  transfer.Options
 	key, skipBad           string
 	delimiter, zone        string
 	renames                []string
-	dateOrder, decimalMark parse.Habit
+	dateOrder, decimalMark parse.Convention
 }
 
 func (f *importFlags) add(cmd *cobra.Command) {
@@ -37,8 +37,9 @@ func (f *importFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.delimiter, "delimiter", "", "the `CHARACTER` between fields, or tab")
 	cli.ChoiceFlag(cmd, &file.Quoting, "quoting", map[string]record.Quoting{"csv": record.QuotingCSV, "none": record.QuotingNone},
 		"the `STYLE` of quotes around fields")
-	cli.ChoiceFlag(cmd, &file.Escapes, "escapes", map[string]record.Escapes{"none": record.NotEscaped, "once": record.EscapedOnce, "twice": record.EscapedTwice},
-		"how many `TIMES` text was escaped with backslashes")
+	cli.ChoiceFlag(cmd, &file.Escapes, "escapes", map[string]record.Escapes{
+		"none": record.NotEscaped, "once": record.EscapedOnce, "twice": record.EscapedTwice,
+	}, "how many `TIMES` text was escaped with backslashes")
 	flags.IntVar(&file.HeaderLine, "header-line", 0, "the `NUMBER` of the header's line, from 1")
 	flags.StringSliceVar(&file.Columns, "columns", nil, "the `NAMES` of the fields in files that have no header, with - for one to leave out")
 	flags.StringArrayVar(&f.given.Ignore, "ignore", nil, "leave out the field with this `NAME`; may be repeated")
@@ -46,10 +47,12 @@ func (f *importFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&file.Null, "null", "", "the unquoted `TEXT` that means null in any column, in place of an empty field")
 	flags.BoolVar(&file.Trim, "trim", false, "drop the spaces around unquoted text")
 	flags.BoolVar(&f.given.RawText, "raw-text", false, "keep the apostrophe of text such as '=1+2")
-	cli.ChoiceFlag(cmd, &f.decimalMark, "decimal-mark", map[string]parse.Habit{"point": parse.DecimalPoint, "comma": parse.DecimalComma},
-		"the `MARK` before a fraction")
-	cli.ChoiceFlag(cmd, &f.dateOrder, "date-order", map[string]parse.Habit{"dmy": parse.DayFirst, "mdy": parse.MonthFirst, "ymd": parse.YearFirst},
-		"the `ORDER` in a date such as 03/04/2024")
+	cli.ChoiceFlag(cmd, &f.decimalMark, "decimal-mark", map[string]parse.Convention{
+		"point": parse.DecimalPoint, "comma": parse.DecimalComma,
+	}, "the `MARK` before a fraction")
+	cli.ChoiceFlag(cmd, &f.dateOrder, "date-order", map[string]parse.Convention{
+		"dmy": parse.DayFirst, "mdy": parse.MonthFirst, "ymd": parse.YearFirst,
+	}, "the `ORDER` in a date such as 03/04/2024")
 	flags.IntVar(&values.FirstYear, "first-year", 0, "the first `YEAR` of the hundred that two digits can mean")
 	flags.StringVar(&f.zone, "time-zone", "", "the `ZONE` of times that have none, such as Europe/Paris or +05:30 (default UTC)")
 	cli.ChoiceFlag(cmd, &values.Epoch, "epoch", map[string]parse.Epoch{
@@ -59,9 +62,10 @@ func (f *importFlags) add(cmd *cobra.Command) {
 	f.addMemoryFlag(cmd)
 }
 
+// options checks the flags, and returns what they say about reading the files.
 func (f *importFlags) options() (o transfer.Options, err error) {
 	o = f.given
-	o.Values.Habits = f.dateOrder | f.decimalMark
+	o.Values.Conventions = f.dateOrder | f.decimalMark
 	switch d := f.delimiter; {
 	case d == "tab" || d == `\t`:
 		o.File.Delimiter = '\t'
@@ -81,9 +85,6 @@ func (f *importFlags) options() (o transfer.Options, err error) {
 	if year := o.Values.FirstYear; year != 0 && (year < 1000 || year > 9900) {
 		return o, fmt.Errorf("--first-year is %d, and must be from 1000 to 9900", year)
 	}
-	if format := o.File.Format; format.IsJSON() && (o.File.Columns != nil || o.File.Delimiter != 0 || o.File.Null != "") {
-		return o, fmt.Errorf("--format %s takes no --columns, --delimiter or --null", format)
-	}
 	if err := checkLayout(o.File); err != nil {
 		return o, err
 	}
@@ -98,9 +99,11 @@ func (f *importFlags) options() (o transfer.Options, err error) {
 	return o, record.CheckEncoding(o.File.Encoding)
 }
 
-// checkLayout refuses the values of --header-line, --quoting and --escapes that mean nothing.
+// checkLayout refuses the flags about a file's layout that mean nothing for its format.
 func checkLayout(file record.Options) error {
 	switch {
+	case file.Format.IsJSON() && (file.Columns != nil || file.Delimiter != 0 || file.Null != ""):
+		return fmt.Errorf("--format %s takes no --columns, --delimiter or --null", file.Format)
 	case file.HeaderLine < 0:
 		return fmt.Errorf("--header-line is %d, and must be 1 or more", file.HeaderLine)
 	case file.Format.IsJSON() && (file.HeaderLine != 0 || file.Quoting != "" || file.Escapes != ""):

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
+	"github.com/ringstone/ringstone/engine"
 	"github.com/ringstone/ringstone/internal/tool/literal"
 	"github.com/ringstone/ringstone/internal/tool/transfer/record"
 	"github.com/ringstone/ringstone/keycodec"
@@ -29,16 +31,16 @@ type cqlshWriter struct {
 }
 
 func (w *cqlshWriter) WriteRow(row []keycodec.Value) error {
-	line := w.AvailableBuffer()
+	return writeLine(w.Writer, w.layout, row, w.appendRow)
+}
+
+func (w *cqlshWriter) appendRow(line []byte, row engine.Row) ([]byte, error) {
 	for i, v := range row {
 		if i > 0 {
 			line = append(line, ',')
 		}
-		w.field = append(w.field[:0], w.Null...)
-		if !v.IsNull() {
-			if err := w.format(v); err != nil {
-				return unfit{inField(w.layout.columns[i].Name, []byte(v.String()), err)}
-			}
+		if err := w.format(v); err != nil {
+			return nil, inField(w.layout.columns[i].Name, []byte(v.String()), err)
 		}
 		line = w.appendField(line, literal.IsText(v.Kind()))
 	}
@@ -46,23 +48,27 @@ func (w *cqlshWriter) WriteRow(row []keycodec.Value) error {
 	if w.layout.isStaticRow(row) {
 		w.staticRows++
 	}
-	_, err := w.Write(append(line, "\r\n"...))
-	return err
+	return append(line, "\r\n"...), nil
 }
 
-func (w *cqlshWriter) notes() []string {
+func (w *cqlshWriter) Notes() []string {
 	if w.staticRows == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("COPY FROM will refuse the partitions that have static values and no rows, of which there are %d", w.staticRows)}
+	const note = "COPY FROM will refuse the partitions that have static values and no rows, of which there are %d"
+	return []string{fmt.Sprintf(note, w.staticRows)}
 }
 
 // format puts the text of v in w.field.
 func (w *cqlshWriter) format(v keycodec.Value) (err error) {
+	if v.IsNull() {
+		w.field = append(w.field[:0], w.Null...)
+		return nil
+	}
 	if w.field, err = appendCQLSH(w.field[:0], v, false); err != nil {
 		return err
 	}
-	switch twice, _ := record.UnescapeCQLSH(nil, w.field); {
+	switch {
 	case string(w.field) == w.Null && w.Null == "":
 		return errors.New("cqlsh reads empty text as null: give --null a marker, and COPY the same as its NULL")
 	case string(w.field) == w.Null:
@@ -73,7 +79,7 @@ func (w *cqlshWriter) format(v keycodec.Value) (err error) {
 		return errors.New("cqlsh reads no field of over 131,072 characters: use --format jsonl")
 	case bytes.ContainsAny(w.field, "\r\n\x00"):
 		return errors.New("cqlsh does not read line breaks or NUL back as they were: use --format jsonl")
-	case !bytes.Equal(twice, w.field):
+	case record.HasCQLSHEscape(w.field):
 		return errors.New("its backslash cannot be told from one of cqlsh's escapes: use --format jsonl")
 	}
 	return nil
@@ -86,7 +92,9 @@ const cqlshFieldLimit = 131_072
 // for null, which it does even within quotes. It spares only text that is an element or a key.
 func (w *cqlshWriter) holdsNullMarker(v keycodec.Value) bool {
 	for element, value := range v.Elements() {
-		if element.Kind() != keycodec.KindText && w.readsAsNull(element) || !value.IsNull() && w.readsAsNull(value) {
+		elementIsLost := element.Kind() != keycodec.KindText && w.readsAsNull(element)
+		valueIsLost := !value.IsNull() && w.readsAsNull(value)
+		if elementIsLost || valueIsLost {
 			return true
 		}
 	}
@@ -100,12 +108,13 @@ func (w *cqlshWriter) readsAsNull(part keycodec.Value) bool {
 
 // appendField appends w.field. Before a formula it puts a backslash, which readers drop.
 func (w *cqlshWriter) appendField(dst []byte, isText bool) []byte {
-	quoted := bytes.ContainsAny(w.field, ",;|\t\x1a") || len(bytes.TrimSpace(w.field)) < len(w.field) ||
-		w.header != nil && w.header.find(string(w.field)) != unknown
+	looksLikeHeader := w.header != nil && w.header.find(string(w.field)) != unknown
+	quoted := looksLikeHeader || bytes.ContainsAny(w.field, ",;|\t\x1a") || len(bytes.TrimSpace(w.field)) < len(w.field)
 	if quoted {
 		dst = append(dst, '"')
 	}
-	if isText && !w.RawText && needsGuard(w.field) || bytes.HasPrefix(w.field, []byte("\uFEFF")) {
+	guarded := isText && !w.RawText && needsGuard(w.field)
+	if guarded || bytes.HasPrefix(w.field, byteOrderMark) {
 		dst = append(dst, '\\')
 	}
 	for _, c := range w.field {
@@ -124,7 +133,7 @@ func (w *cqlshWriter) appendField(dst []byte, isText bool) []byte {
 // timestamp in milliseconds.
 func appendCQLSH(dst []byte, v keycodec.Value, inCollection bool) ([]byte, error) {
 	var text string
-	switch k, t := v.Kind(), v.Time(); {
+	switch k := v.Kind(); {
 	case k.IsCollection():
 		return appendCQLSHCollection(dst, v)
 	case k == keycodec.KindBoolean && v.Bool():
@@ -132,13 +141,13 @@ func appendCQLSH(dst []byte, v keycodec.Value, inCollection bool) ([]byte, error
 	case k == keycodec.KindBoolean:
 		return append(dst, "False"...), nil
 	case k == keycodec.KindTimestamp || k == keycodec.KindInstant:
-		stamp, err := keycodec.Timestamp.ValueOf(t)
+		stamp, err := keycodec.Timestamp.ValueOf(v.Time())
 		if err != nil {
 			return dst, errors.New("Cassandra's timestamp, of 64-bit milliseconds, cannot hold it") //nolint:staticcheck // a name
 		}
 		// COPY FROM takes a date and time through a float, which can lose a millisecond.
 		return strconv.AppendInt(dst, stamp.Int64(), 10), nil
-	case k == keycodec.KindDate && !inPythonsYears(v):
+	case k == keycodec.KindDate && (v.Time().UTC().Year() < 1 || v.Time().UTC().Year() > 9999):
 		return dst, errors.New("cqlsh reads only dates of the years 1 to 9999")
 	case literal.IsText(k) || k == keycodec.KindDate || k == keycodec.KindTime || k == keycodec.KindInet:
 		text = v.String()
@@ -146,14 +155,9 @@ func appendCQLSH(dst []byte, v keycodec.Value, inCollection bool) ([]byte, error
 		return literal.Append(dst, v), nil
 	}
 	if inCollection {
-		return append(append(append(dst, '\''), bytes.ReplaceAll([]byte(text), []byte("'"), []byte("''"))...), '\''), nil
+		text = "'" + strings.ReplaceAll(text, "'", "''") + "'"
 	}
 	return append(dst, text...), nil
-}
-
-func inPythonsYears(v keycodec.Value) bool {
-	const first, end = -62135596800, 253402300800 // the years 1 and 10000, in seconds from 1970
-	return v.Time().Unix() >= first && v.Time().Unix() < end
 }
 
 func appendCQLSHCollection(dst []byte, v keycodec.Value) (_ []byte, err error) {
@@ -163,13 +167,14 @@ func appendCQLSHCollection(dst []byte, v keycodec.Value) (_ []byte, err error) {
 	}
 	dst = append(dst, brackets[0])
 	for element, value := range v.Elements() {
-		if dst, err = appendCQLSH(dst, element, true); err == nil && !value.IsNull() {
+		dst, err = appendCQLSH(dst, element, true)
+		if err == nil && !value.IsNull() {
 			dst, err = appendCQLSH(append(dst, ": "...), value, true)
 		}
-		dst = append(dst, ", "...)
 		if err != nil {
 			return dst, err
 		}
+		dst = append(dst, ", "...)
 	}
 	return append(bytes.TrimSuffix(dst, []byte(", ")), brackets[1]), nil
 }

@@ -21,7 +21,7 @@ type CSVWriter struct {
 	out         *bufio.Writer
 	delimiter   byte
 	line, field []byte
-	// header has the fields of that line, and headerLen is its length.
+	// header has the fields of the header's line, and headerLen is that line's length.
 	header    map[string]bool
 	headerLen int
 }
@@ -30,8 +30,6 @@ type CSVWriter struct {
 func NewCSVWriter(w io.Writer) *CSVWriter {
 	return &CSVWriter{out: bufio.NewWriterSize(w, writeBuffer), delimiter: ','}
 }
-
-const writeBuffer = 64 << 10
 
 // WriteHeader writes the columns' names.
 func (w *CSVWriter) WriteHeader(names []string) error {
@@ -74,7 +72,8 @@ func (w *CSVWriter) format(row []keycodec.Value, quote func(field []byte) bool) 
 		if literal.IsText(v.Kind()) && !w.RawText && needsGuard(v.Bytes()) {
 			w.field = append(w.field, guard)
 		}
-		if w.field = literal.Append(w.field, v); quote(w.field) || record.IsDumpText(w.field, w.delimiter) {
+		w.field = literal.Append(w.field, v)
+		if quote(w.field) || record.IsDumpText(w.field, w.delimiter) {
 			w.line = appendQuoted(w.line, w.field)
 		} else {
 			w.line = append(w.line, w.field...)
@@ -88,9 +87,11 @@ func (w *CSVWriter) Flush() error { return w.out.Flush() }
 
 // needsQuotes reports whether some reader might split a field, trim it or skip it.
 func needsQuotes(field []byte) bool {
-	return len(field) == 0 || len(bytes.TrimSpace(field)) < len(field) || bytes.ContainsAny(field, "\",;|\t\r\n\x1a") ||
-		bytes.HasPrefix(field, []byte("\uFEFF"))
+	hasOuterSpace := len(bytes.TrimSpace(field)) < len(field)
+	return len(field) == 0 || hasOuterSpace || bytes.ContainsAny(field, "\",;|\t\r\n\x1a") || bytes.HasPrefix(field, byteOrderMark)
 }
+
+var byteOrderMark = []byte("\uFEFF")
 
 func appendQuoted(dst, field []byte) []byte {
 	dst = append(dst, '"')
@@ -103,7 +104,7 @@ func appendQuoted(dst, field []byte) []byte {
 	return append(dst, '"')
 }
 
-// guard, before text, makes a spreadsheet show it and not run it.
+// guard is the formula guard: before text, it makes a spreadsheet show that and not run it.
 const guard = '\''
 
 // needsGuard reports whether text begins as a formula does. It looks past apostrophes,

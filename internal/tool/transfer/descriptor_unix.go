@@ -13,12 +13,12 @@ import (
 // descriptorNamed returns the open file descriptor that a path such as /dev/stdout or
 // /dev/fd/3 stands for, perhaps through links.
 func descriptorNamed(path string) (descriptor int, ok bool) {
-	const mostLinks = 40
+	const maxLinks = 40
 	descriptors, err := filepath.EvalSymlinks("/dev/fd")
 	if err != nil {
 		return 0, false
 	}
-	for range mostLinks {
+	for range maxLinks {
 		parent, name := filepath.Split(path)
 		folder, _ := filepath.EvalSymlinks(parent + ".") // one that is missing is not that of descriptors
 		if folder == descriptors {

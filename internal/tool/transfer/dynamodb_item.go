@@ -10,7 +10,8 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// item is one of DynamoDB's, being written as JSON.
+// item is a DynamoDB item that is being written as JSON. Each value ends in a comma, which
+// [literal.CloseJSON] takes back at the end of an object or array.
 type item struct {
 	text []byte
 	size int // as DynamoDB counts it
@@ -47,16 +48,16 @@ func (it *item) typed(v keycodec.Value) (err error) {
 		it.size += 3
 		for key, value := range v.Elements() {
 			it.size++
-			if err == nil {
-				err = it.attribute(key.String(), value)
+			if err := it.attribute(key.String(), value); err != nil {
+				return err
 			}
 		}
 		it.text = literal.CloseJSON(it.text, '}')
 	case k.IsCollection():
 		err = it.sequence(v)
 	default:
-		it.text = append(append(append(it.text, `{"`...), tagOf(k)...), `":`...)
-		err = it.bare(v)
+		it.text = append(it.text, `{"`+tagOf(k)+`":`...)
+		err = it.scalar(v)
 	}
 	it.text = append(literal.CloseJSON(it.text, '}'), ',')
 	return err
@@ -66,14 +67,14 @@ func (it *item) typed(v keycodec.Value) (err error) {
 // hold only strings, numbers or bytes, so any other is a list there.
 func (it *item) sequence(v keycodec.Value) error {
 	tag, add := "L", it.typed
-	for first := range v.Elements() {
+	for first := range v.Elements() { // the first has the kind of all
 		if k := first.Kind(); v.Kind() == keycodec.KindSet && !k.IsCollection() && k != keycodec.KindBoolean {
 			tag = tagOf(k) + "S"
-			add = it.bare
+			add = it.scalar
 		}
 		break
 	}
-	it.text = append(append(append(it.text, `{"`...), tag...), `":[`...)
+	it.text = append(it.text, `{"`+tag+`":[`...)
 	if tag == "L" {
 		it.size += 3
 	}
@@ -89,14 +90,15 @@ func (it *item) sequence(v keycodec.Value) error {
 	return nil
 }
 
-// bare appends a single value and a comma.
-func (it *item) bare(v keycodec.Value) error {
+// scalar appends a single value, without its type, and a comma.
+func (it *item) scalar(v keycodec.Value) error {
 	switch tagOf(v.Kind()) {
 	case "BOOL":
 		it.text = literal.Append(it.text, v)
 		it.size++
 	case "B":
-		it.text = append(base64.StdEncoding.AppendEncode(append(it.text, '"'), v.Bytes()), '"')
+		it.text = base64.StdEncoding.AppendEncode(append(it.text, '"'), v.Bytes())
+		it.text = append(it.text, '"')
 		it.size += len(v.Bytes())
 	case "N":
 		digits, err := checkNumber(v)
@@ -104,7 +106,7 @@ func (it *item) bare(v keycodec.Value) error {
 			return err
 		}
 		it.text = literal.AppendJSONString(it.text, v.String())
-		it.size = it.size + (digits+1)/2 + 1
+		it.size += (digits+1)/2 + 1
 	default:
 		text := v.String()
 		it.text = literal.AppendJSONString(it.text, text)
@@ -125,7 +127,8 @@ func checkNumber(v keycodec.Value) (digits int, err error) {
 	significant := strings.TrimLeft(whole+fraction, "0")
 	power, _ := strconv.ParseInt(exponent, 10, 64)
 	power += int64(len(significant) - len(fraction) - 1)
-	switch digits = len(strings.TrimRight(significant, "0")); {
+	digits = len(strings.TrimRight(significant, "0"))
+	switch {
 	case digits == 0 && negative:
 		return 0, errors.New("DynamoDB has no negative zero")
 	case digits > 38:

@@ -81,14 +81,17 @@ func TestIncrementalExport(t *testing.T) {
 	wantRows(t, db, `1|1|10|null`, `1|2|20|null`, `1|4|4|"d"`)
 }
 
-func TestKeyOfItems(t *testing.T) {
-	key := []engine.Column{{Name: "pk"}, {Name: "sk"}}
+func TestTheKeyTakesTheCaseOfItems(t *testing.T) {
+	key := []engine.Column{{Name: "pk", Role: engine.PartitionKey}, {Name: "sk", Role: engine.ClusteringKey}}
 	for file, want := range map[string][]string{
-		`{"Item":{"PK":{"S":"a"},"Sk":{"S":"b"}}}`:       {"PK", "Sk"},
-		`{"PK":{"S":"a"},"pk":{"S":"a"},"SK":{"S":"b"}}`: {"pk", "SK"},
-		`{"PK":"a","SK":"b"}`:                            {"pk", "sk"},
+		`{"Item":{"PK":{"S":"a"},"Sk":{"S":"b"}}}`:        {"PK", "Sk"},
+		`{"PK":{"S":"a"},"pk":{"S":"a"},"SK":{"S":"b"}}`:  {"pk", "SK", "PK"},
+		`{"_pk":{"S":"a"},"PK":{"S":"a"},"SK":{"S":"b"}}`: {"PK", "SK", "_pk"},
+		`{"PK":"a","SK":"b"}`:                             {"pk", "sk"},
 	} {
-		if got := namesOf(KeyOfItems(key, files("", file), Options{})); !slices.Equal(got, want) {
+		columns, err := Infer(t.Context(), key, files("", file), Options{})
+		must(t, err)
+		if got := namesOf(columns); !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", file, got, want)
 		}
 	}

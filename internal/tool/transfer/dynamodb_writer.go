@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -13,7 +14,11 @@ import (
 )
 
 // DynamoDB's limits, in bytes.
-const mostItem, mostPartitionKey, mostSortKey = 400 << 10, 2048, 1024
+const (
+	maxItem         = 400 << 10
+	maxPartitionKey = 2048
+	maxSortKey      = 1024
+)
 
 // The attributes that stand in for a key that DynamoDB cannot have.
 const partitionAttribute, sortAttribute = "_pk", "_sk"
@@ -21,10 +26,13 @@ const partitionAttribute, sortAttribute = "_pk", "_sk"
 // addedKeys returns the attributes that a table's items have besides its columns.
 // DynamoDB's keys are one attribute each, never a boolean, and every item has both.
 func addedKeys(l *layout) (names []string) {
-	if l.partition > 1 || l.columns[0].Type == keycodec.Boolean {
+	unsuitable := func(key []engine.Column) bool {
+		return len(key) > 1 || slices.ContainsFunc(key, func(c engine.Column) bool { return c.Type == keycodec.Boolean })
+	}
+	if unsuitable(l.columns[:l.partition]) {
 		names = append(names, partitionAttribute)
 	}
-	if clustering := l.columns[l.partition:l.key]; len(clustering) > 1 || l.hasStatics || len(clustering) == 1 && clustering[0].Type == keycodec.Boolean {
+	if l.hasStatics || unsuitable(l.columns[l.partition:l.key]) {
 		names = append(names, sortAttribute)
 	}
 	return names
@@ -34,20 +42,20 @@ func addedKeys(l *layout) (names []string) {
 type itemWriter struct {
 	*bufio.Writer
 	layout *layout
-	added  []string
+	added  []string // see addedKeys
 }
 
-func newItemWriter(w *bufio.Writer, l *layout) (*itemWriter, error) {
+func newItemWriter(w io.Writer, l *layout) (*itemWriter, error) {
 	added := addedKeys(l)
 	for _, c := range l.columns {
 		if slices.Contains(added, c.Name) {
 			return nil, fmt.Errorf("column %q has the name of the attribute that must stand in for the key in DynamoDB", c.Name)
 		}
 	}
-	return &itemWriter{w, l, added}, nil
+	return &itemWriter{Writer: bufio.NewWriterSize(w, writeBuffer), layout: l, added: added}, nil
 }
 
-func (w *itemWriter) notes() []string {
+func (w *itemWriter) Notes() []string {
 	if w.added == nil {
 		return nil
 	}
@@ -55,48 +63,51 @@ func (w *itemWriter) notes() []string {
 }
 
 func (w *itemWriter) WriteRow(row []keycodec.Value) error {
-	l := w.layout
-	it := item{text: append(w.AvailableBuffer(), `{"Item":{`...)}
-	if err := w.key(&it, partitionAttribute, l.columns[0].Name, row[:l.partition], mostPartitionKey); err != nil {
-		return err
-	}
-	if l.key > l.partition {
-		if err := w.key(&it, sortAttribute, l.columns[l.partition].Name, row[l.partition:l.key], mostSortKey); err != nil {
-			return err
-		}
-	}
-	for i, v := range row {
-		if v.IsNull() {
-			continue
-		}
-		if i >= l.partition && i < l.key {
-			if isFarTime(v) {
-				return unfit{inField(l.columns[i].Name, []byte(v.String()), errFarSortKey)}
-			}
-			v = sortable(v)
-		}
-		if err := it.attribute(l.columns[i].Name, v); err != nil {
-			return unfit{inField(l.columns[i].Name, []byte(v.String()), err)}
-		}
-	}
-	if it.size > mostItem {
-		return unfit{errors.New("it is larger than DynamoDB's items, which have at most 400 KB")}
-	}
-	_, err := w.Write(append(literal.CloseJSON(it.text, '}'), "}\n"...))
-	return err
+	return writeLine(w.Writer, w.layout, row, w.appendRow)
 }
 
-// key checks one of an item's two keys: the first of values, whose column has the given
-// name, or the attribute that stands in for them, which it then writes.
-func (w *itemWriter) key(it *item, standIn, name string, values engine.Row, most int) error {
+func (w *itemWriter) appendRow(line []byte, row engine.Row) ([]byte, error) {
+	l := w.layout
+	it := item{text: append(line, `{"Item":{`...)}
+	err := w.key(&it, partitionAttribute, l.columns[0].Name, row[:l.partition], maxPartitionKey)
+	if err == nil && l.key > l.partition {
+		err = w.key(&it, sortAttribute, l.columns[l.partition].Name, row[l.partition:l.key], maxSortKey)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for i, v := range row {
+		switch c := l.columns[i]; {
+		case v.IsNull():
+		case c.Role != engine.ClusteringKey:
+			err = it.attribute(c.Name, v)
+		case isFarTime(v):
+			err = errFarSortKey
+		default:
+			err = it.attribute(c.Name, sortable(v))
+		}
+		if err != nil {
+			return nil, inField(l.columns[i].Name, []byte(v.String()), err)
+		}
+	}
+	if it.size > maxItem {
+		return nil, errors.New("it is larger than DynamoDB's items, which have at most 400 KB")
+	}
+	return append(literal.CloseJSON(it.text, '}'), "}\n"...), nil
+}
+
+// key checks the size of an item's partition key or sort key. That is the one of values,
+// whose column has the given name, or else the added attribute standIn, which it writes.
+func (w *itemWriter) key(it *item, standIn, name string, values engine.Row, maxSize int) error {
 	v := values[0]
 	if slices.Contains(w.added, standIn) {
 		name = standIn
 		v = joinKey(values)
 		_ = it.attribute(name, v) // text always fits
 	}
-	if size := len(v.Bytes()); (literal.IsText(v.Kind()) || v.Kind() == keycodec.KindBlob) && (size == 0 || size > most) {
-		return unfit{inField(name, []byte(v.String()), fmt.Errorf("as a key in DynamoDB it must have 1 to %d bytes", most))}
+	isBytes := literal.IsText(v.Kind()) || v.Kind() == keycodec.KindBlob
+	if size := len(v.Bytes()); isBytes && (size == 0 || size > maxSize) {
+		return inField(name, []byte(v.String()), fmt.Errorf("as a key in DynamoDB it must have 1 to %d bytes", maxSize))
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package transfer
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -15,21 +14,24 @@ type RowError struct {
 	// Line is where the row begins. Element is its place in a JSON array, or 0.
 	Line, Element int
 	// Header and Raw are the file's header, if it has one, and the row, without line
-	// ends. They are lent until the import goes on.
+	// ends. They are valid until the import reads the next row.
 	Header, Raw []byte
 	Err         error
 }
 
 func (e *RowError) Error() string {
-	if e.Line == 0 { // Parquet has no lines
-		return fmt.Sprintf("%s: row %d: %v", e.File, e.Element, e.Err)
+	return fmt.Sprintf("%s: %v", position(e.File, e.Line, e.Element), e.Err)
+}
+
+// position says where a row is. The line is 0 in Parquet, which has none.
+func position(file string, line, element int) string {
+	switch {
+	case line == 0:
+		return fmt.Sprintf("%s: row %d", file, element)
+	case element > 0:
+		return fmt.Sprintf("%s: line %d: element %d", file, line, element)
 	}
-	var text strings.Builder
-	fmt.Fprintf(&text, "%s: line %d: ", e.File, e.Line)
-	if e.Element > 0 {
-		fmt.Fprintf(&text, "element %d: ", e.Element)
-	}
-	return text.String() + e.Err.Error()
+	return fmt.Sprintf("%s: line %d", file, line)
 }
 
 func (e *RowError) Unwrap() error { return e.Err }
@@ -42,6 +44,14 @@ var quotedText = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
 func namesFlag(err error) bool {
 	return strings.Contains(quotedText.ReplaceAllString(err.Error(), ""), "--")
+}
+
+// inFile adds the file's name to err, unless that is nil.
+func inFile(in Input, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", in.Name, err)
 }
 
 // inField adds to err the column and the value that it is about.
@@ -58,8 +68,8 @@ func excerpt(text []byte) string {
 	return quoted
 }
 
-// inRecord adds the record itself to a flaw, which has no column.
-func inRecord(r *record.Record) error { return fmt.Errorf("%s: %w", excerpt(r.Raw), r.Flaw) }
+// inRecord adds the record itself to its problem, which is about no one column.
+func inRecord(r *record.Record) error { return fmt.Errorf("%s: %w", excerpt(r.Raw), r.Problem) }
 
 func missingFromKey(column string) error {
 	return fmt.Errorf("column %.100q of the key is missing", column)
@@ -71,18 +81,13 @@ func namedTwice(first, second, column string) error {
 
 // listNames quotes the first few of names.
 func listNames(names []string) string {
-	const most = 20
+	const maxListed = 20
 	var quoted []string
-	for _, name := range names[:min(len(names), most)] {
+	for _, name := range names[:min(len(names), maxListed)] {
 		quoted = append(quoted, excerpt([]byte(name)))
 	}
-	if len(names) > most {
+	if len(names) > maxListed {
 		quoted = append(quoted, "...")
 	}
 	return strings.Join(quoted, ", ")
 }
-
-var (
-	errNullKey = errors.New("a column of the key cannot be null")
-	errNoName  = errors.New(`the header gives this field no name: leave it out with --ignore ""`)
-)

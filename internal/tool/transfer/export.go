@@ -25,13 +25,6 @@ type Export struct {
 	Memory int64
 }
 
-// rowWriter is one format. Its WriteRow returns an unfit error for what it cannot hold.
-type rowWriter interface {
-	WriteRow(row []keycodec.Value) error
-	// Flush is called once, after the last row.
-	Flush() error
-}
-
 // Run writes one snapshot of the table to w, and returns the number of rows and what the
 // file's user should know. A partition with static values and no rows is one row, whose
 // other columns are null. After an error the file is not whole.
@@ -55,80 +48,77 @@ func (ex Export) Run(ctx context.Context, db *engine.DB, name string, w io.Write
 	}
 	defer snapshot.Close()
 	table = table.In(snapshot)
+
 	var out rowWriter
-	if ex.Format == record.Parquet {
-		out, err = ex.parquetWriter(ctx, w, columns, table)
-	} else {
-		out, err = ex.writer(w, l, namesOf(columns))
+	switch ex.Format {
+	case record.CSV, record.TSV:
+		csv := NewCSVWriter(w)
+		csv.RawText = ex.RawText
+		if ex.Format == record.TSV {
+			csv.delimiter = '\t'
+		}
+		out = csv
+		err = csv.WriteHeader(namesOf(columns))
+	case record.JSONL, record.JSON:
+		out = &jsonWriter{Writer: bufio.NewWriterSize(w, writeBuffer), names: namesOf(columns), isArray: ex.Format == record.JSON}
+	case record.CQLSH:
+		out = &cqlshWriter{Writer: bufio.NewWriterSize(w, writeBuffer), Export: ex, layout: l, header: newMatcher(l.columns, Options{})}
+	case record.DynamoDB:
+		out, err = newItemWriter(w, l)
+	case record.Parquet:
+		scan := func(use func(engine.Row) error) error { return eachRow(ctx, table, use) }
+		out, err = parquet.NewWriter(w, columns, scan, ex.Memory)
+	default:
+		err = fmt.Errorf("unknown format %q", ex.Format)
 	}
 	if err != nil {
 		return 0, nil, err
 	}
-	cursor := table.Scan().StaticRows().Cursor(ctx)
-	defer cursor.Close()
-	for ; cursor.Next(); rows++ {
-		if err := out.WriteRow(cursor.Row()); err != nil {
-			if _, ok := err.(unfit); ok { //nolint:errorlint // never wrapped
-				err = fmt.Errorf("the row with %s: %w", describeKey(l, cursor.Row()), err)
-			}
-			return rows, nil, err
-		}
+	err = eachRow(ctx, table, func(row engine.Row) error {
+		rows++
+		return out.WriteRow(row)
+	})
+	if err != nil {
+		return 0, nil, err
 	}
-	if err := cursor.Err(); err != nil {
-		return rows, nil, err
-	}
-	if noter, ok := out.(interface{ notes() []string }); ok {
-		notes = noter.notes()
+	if noter, ok := out.(interface{ Notes() []string }); ok {
+		notes = noter.Notes()
 	}
 	return rows, notes, out.Flush()
 }
 
-func (ex Export) writer(w io.Writer, l *layout, names []string) (rowWriter, error) {
-	switch ex.Format {
-	case record.CSV, record.TSV:
-		out := NewCSVWriter(w)
-		out.RawText = ex.RawText
-		if ex.Format == record.TSV {
-			out.delimiter = '\t'
-		}
-		return out, out.WriteHeader(names)
-	case record.JSONL, record.JSON:
-		return &objectWriter{Writer: bufio.NewWriterSize(w, writeBuffer), names: names, array: ex.Format == record.JSON}, nil
-	case record.CQLSH:
-		return &cqlshWriter{Writer: bufio.NewWriterSize(w, writeBuffer), Export: ex, layout: l, header: newMatcher(l.columns, Options{})}, nil
-	case record.DynamoDB:
-		return newItemWriter(bufio.NewWriterSize(w, writeBuffer), l)
-	}
-	return nil, fmt.Errorf("unknown format %q", ex.Format)
+// rowWriter writes one format. It may also have a method Notes, for the file's user.
+type rowWriter interface {
+	WriteRow(row []keycodec.Value) error
+	// Flush is called once, after the last row.
+	Flush() error
 }
 
-// parquetWriter has the notes of its plan.
-type parquetWriter struct {
-	*parquet.Writer
-	plan *parquet.Plan
-}
-
-func (w parquetWriter) notes() []string { return w.plan.Notes() }
-
-func (ex Export) parquetWriter(ctx context.Context, w io.Writer, columns []engine.Column, table *engine.Table[engine.Row]) (rowWriter, error) {
-	plan := parquet.NewPlan(columns)
-	if plan.NeedsRows() {
-		cursor := table.Scan().StaticRows().Cursor(ctx)
-		defer cursor.Close()
-		for cursor.Next() {
-			plan.Observe(cursor.Row())
-		}
-		if err := cursor.Err(); err != nil {
-			return nil, err
+// eachRow calls use with each of a table's rows, static ones included. A row is valid only
+// during that call.
+func eachRow(ctx context.Context, table *engine.Table[engine.Row], use func(engine.Row) error) error {
+	cursor := table.Scan().StaticRows().Cursor(ctx)
+	defer cursor.Close()
+	for cursor.Next() {
+		if err := use(cursor.Row()); err != nil {
+			return err
 		}
 	}
-	out, err := parquet.NewWriter(w, plan, ex.Memory)
-	return parquetWriter{out, plan}, err
+	return cursor.Err()
 }
 
-// unfit is the error for a row that a format cannot hold. Only the formats whose rows
-// begin with the key have any.
-type unfit struct{ error }
+const writeBuffer = 64 << 10
+
+// writeLine writes the text that encode appends for a row, which must begin with l's key.
+// If the format cannot hold the row, the error gives that key.
+func writeLine(w *bufio.Writer, l *layout, row engine.Row, encode func(dst []byte, row engine.Row) ([]byte, error)) error {
+	line, err := encode(w.AvailableBuffer(), row)
+	if err != nil {
+		return fmt.Errorf("the row with %s: %w", describeKey(l, row), err)
+	}
+	_, err = w.Write(line)
+	return err
+}
 
 func describeKey(l *layout, row engine.Row) string {
 	parts := make([]string, l.key)
@@ -138,33 +128,32 @@ func describeKey(l *layout, row engine.Row) string {
 	return strings.Join(parts, ", ")
 }
 
-// objectWriter writes a JSON object on each line, perhaps within an array.
-type objectWriter struct {
+// jsonWriter writes a JSON object on each line, perhaps within an array.
+type jsonWriter struct {
 	*bufio.Writer
-	names        []string
-	array, begun bool
+	names   []string
+	isArray bool
+	begun   bool
 }
 
-func (w *objectWriter) WriteRow(row []keycodec.Value) error {
-	line := w.AvailableBuffer()
-	if w.array && w.begun {
-		line = append(line, ",\n"...)
-	} else if w.array {
-		line = append(line, "[\n"...)
+func (w *jsonWriter) WriteRow(row []keycodec.Value) error {
+	before, after := "", "\n"
+	if w.isArray {
+		before, after = ",\n", ""
 	}
-	line = literal.AppendJSONObject(line, w.names, row)
+	if w.isArray && !w.begun {
+		before = "[\n"
+	}
 	w.begun = true
-	if !w.array {
-		line = append(line, '\n')
-	}
-	_, err := w.Write(line)
+	line := literal.AppendJSONObject(append(w.AvailableBuffer(), before...), w.names, row)
+	_, err := w.Write(append(line, after...))
 	return err
 }
 
-func (w *objectWriter) Flush() error {
-	if w.array && w.begun {
-		_, _ = w.WriteString("\n]\n") // Flush has its error
-	} else if w.array {
+func (w *jsonWriter) Flush() error {
+	if w.isArray && w.begun {
+		_, _ = w.WriteString("\n]\n") // Flush returns its error
+	} else if w.isArray {
 		_, _ = w.WriteString("[]\n")
 	}
 	return w.Writer.Flush()

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -19,7 +20,7 @@ type Files struct {
 }
 
 type file struct {
-	path, name string
+	path, name string      // name is for messages
 	info       fs.FileInfo // nil unless it is a plain file
 	size       int64       // -1 for a pipe, which can be read only once
 	spool      *os.File    // a temporary copy of a pipe, or nil
@@ -154,7 +155,8 @@ func (all *Files) Inputs(progress func(done, total int64)) Inputs {
 // metered returns f's contents with their reads counted by m. Those of a Parquet file are
 // a parquetData, for which a pipe is copied first.
 func (f *file) metered(in Input, m *meter) (Input, error) {
-	head, data := peek(in.Data, int64(len(parquet.Magic)))
+	head, rest := readHead(in.Data, len(parquet.Magic))
+	data := io.MultiReader(bytes.NewReader(head), rest)
 	if string(head) != parquet.Magic {
 		m.source = data
 		in.Data = m
@@ -171,6 +173,7 @@ func (f *file) metered(in Input, m *meter) (Input, error) {
 	return in, nil
 }
 
+// meter counts the bytes that are read from one file after another, for a progress bar.
 type meter struct {
 	source      io.Reader
 	whole       io.ReaderAt

@@ -3,8 +3,6 @@ package transfer
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
 
 	"github.com/ringstone/ringstone/engine"
 	"github.com/ringstone/ringstone/internal/tool/transfer/record"
@@ -45,91 +43,100 @@ func (im Import) Run(ctx context.Context, db *engine.DB, table string, inputs In
 	if err != nil {
 		return Summary{}, err
 	}
-	l, err := newLoader(ctx, db, layoutOf(schema), im.Memory)
-	if err != nil {
+	run := &importRun{Import: im, layout: layoutOf(schema)}
+	if run.keys, err = newKeyChecker(run.layout, im.Memory, im.Unique); err != nil {
 		return Summary{}, err
 	}
-	if im.Unique {
-		l.keys.tally = make(tally, tallyBuckets)
-	}
-	var s Summary
-	err = inputs(func(in Input) error { return im.file(ctx, l, in, &s) })
-	committed, finishErr := l.finish()
-	s.Committed = committed
-	s.Repeated = l.keys.repeated
-	s.Compared = l.keys.compared
+	run.loader = startLoader(ctx, db, run.layout, im.Memory)
+	err = inputs(func(in Input) error { return run.eachRecord(ctx, in, run.importRecord) })
+	committed, finishErr := run.loader.finish()
 	if finishErr != nil && !errors.Is(err, finishErr) {
 		err = errors.Join(finishErr, err)
 	}
-	if err == nil && l.keys.tally != nil {
-		err = im.checkUnique(ctx, db, l.keys, inputs)
+	summary := run.summary
+	summary.Committed = committed
+	summary.Repeated = run.keys.repeated
+	summary.Compared = run.keys.compared
+	if err == nil && run.keys.tally != nil {
+		err = run.checkUnique(ctx, db, inputs)
 	}
-	return s, err
+	return summary, err
 }
 
-func (im Import) file(ctx context.Context, l *loader, in Input, s *Summary) error {
-	notes, err := im.eachRecord(ctx, l.layout, in, func(src *source, r *record.Record) (err error) {
-		shape, bad := src.convert(r)
-		if bad == nil && r.Change != nil {
-			bad = checkChangeKey(l.layout, shape, r)
-		}
-		if bad == nil {
-			if bad, err = l.add(shape, r.Change); err != nil {
-				return err
-			}
-		}
-		s.Read++
-		if bad == nil {
-			if r.Change != nil && r.Change.Deleted {
-				s.Deleted++
-			}
-			return nil
-		}
-		if namesFlag(bad) {
-			bad = src.ahead.withOtherFlags(bad)
-		}
-		rowErr := &RowError{File: in.Name, Line: r.Line, Element: r.Element, Raw: r.Raw, Err: bad}
-		if src.Header != nil {
-			rowErr.Header = src.Header.Raw
-		}
-		if im.Skip == nil {
-			return rowErr
-		} else if err := im.Skip(rowErr); err != nil {
-			return err
-		}
-		s.Skipped++
-		return nil
-	})
-	for _, note := range notes {
-		s.Notes = append(s.Notes, in.Name+": "+note)
+// importRun is the state of one call of [Import.Run].
+type importRun struct {
+	Import
+	layout  *layout
+	keys    *keyChecker
+	loader  *loader
+	summary Summary
+
+	// These belong to the file that is being read.
+	file   string
+	source *source
+	ahead  *lookahead
+}
+
+// eachRecord calls use with each record of a file, and adds the file's notes to the summary.
+func (run *importRun) eachRecord(ctx context.Context, in Input, use func(*record.Record) error) (err error) {
+	data, again := in.twice()
+	run.file = in.Name
+	run.ahead = &lookahead{open: func() (*source, error) { return openSource(again, run.layout, run.Options, nil) }}
+	defer run.ahead.close()
+	if run.source, err = openSource(data, run.layout, run.Options, run.ahead); err != nil {
+		return inFile(in, err)
+	}
+	defer run.source.Close()
+	err = run.source.each(ctx, in, use)
+	run.source.noteValues()
+	if column := run.ahead.assumed; column != "" {
+		run.source.Note("numbers such as 1.234 in column %.100q were read as fractions; --decimal-mark comma makes them thousands", column)
+	}
+	for _, note := range run.source.Notes {
+		run.summary.Notes = append(run.summary.Notes, in.Name+": "+note)
 	}
 	return err
 }
 
-// eachRecord calls use with each record of a file, until it fails.
-func (im Import) eachRecord(ctx context.Context, l *layout, in Input, use func(*source, *record.Record) error) (notes []string, err error) {
-	data, again := in.twice()
-	ahead := &lookahead{data: again, layout: l, options: im.Options}
-	defer ahead.close()
-	src, err := openSource(data, l, im.Options, ahead)
+// importRecord gives a record to the loader, or rejects it.
+func (run *importRun) importRecord(r *record.Record) error {
+	m, err := run.source.convert(r)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", in.Name, err)
+		return run.reject(r, err)
 	}
-	defer func() {
-		notes = append(src.notes(), ahead.notes()...)
-		src.Close()
-	}()
-	for {
-		r, err := src.Next()
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure
-			return nil, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w", in.Name, err)
-		} else if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		if err := use(src, r); err != nil {
-			return nil, err
-		}
+	if err := run.keys.check(m, r.Change); err != nil {
+		return run.reject(r, err)
 	}
+	if err := run.loader.add(m, r.Change); err != nil {
+		if tooLarge, ok := errors.AsType[rowTooLargeError](err); ok {
+			return run.reject(r, tooLarge.error)
+		}
+		return err
+	}
+	run.keys.count()
+	run.summary.Read++
+	if r.Change != nil && r.Change.Deleted {
+		run.summary.Deleted++
+	}
+	return nil
+}
+
+// reject gives a bad row to Skip, or returns it as the error that ends the import.
+func (run *importRun) reject(r *record.Record, cause error) error {
+	run.summary.Read++
+	if namesFlag(cause) {
+		cause = run.ahead.withOtherFlags(cause)
+	}
+	bad := &RowError{File: run.file, Line: r.Line, Element: r.Element, Raw: r.Raw, Err: cause}
+	if run.source.Header != nil {
+		bad.Header = run.source.Header.Raw
+	}
+	if run.Skip == nil {
+		return bad
+	}
+	if err := run.Skip(bad); err != nil {
+		return err
+	}
+	run.summary.Skipped++
+	return nil
 }

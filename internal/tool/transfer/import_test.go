@@ -174,7 +174,7 @@ func TestARowThatIsCutOffIsNotLoaded(t *testing.T) {
 	for _, start := range []string{"k,v\n1,10\n2,2", "{\"k\":1,\"v\":10}\n{\"k\":2,\"v\":2"} {
 		db := newTable(t, "k int partition", "v int")
 		s, err := Import{Memory: testMemory}.Run(t.Context(), db, "t", func(use func(Input) error) error {
-			return use(Input{Name: "pipe", Data: io.MultiReader(strings.NewReader(start), failing{io.ErrClosedPipe})})
+			return use(Input{Name: "pipe", Data: io.MultiReader(strings.NewReader(start), errorReader{io.ErrClosedPipe})})
 		})
 		if !errors.Is(err, io.ErrClosedPipe) || s.Committed != 1 {
 			t.Errorf("got %+v, %v", s, err)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/ringstone/ringstone/engine"
@@ -14,183 +13,191 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// mostColumns is the engine's limit, and here bounds memory.
-const mostColumns = 4096
+// maxColumns is the engine's limit, and here bounds memory.
+const maxColumns = 4096
 
 // Infer reads all of the files, and returns the columns of a table that holds them. The
-// columns of key, which need no type, come first.
+// columns of key, which need no type, come first. DynamoDB's items may change their case.
 func Infer(ctx context.Context, key []engine.Column, inputs Inputs, o Options) ([]engine.Column, error) {
 	if o.File.Format == record.CQLSH && o.File.Columns == nil {
 		return nil, errors.New("a file of cqlsh does not say what its columns are: name them with --columns")
 	}
-	n := &inference{options: o, key: key, byName: map[string]*guess{}, byFold: map[string]*guess{}}
-	for _, c := range key {
-		n.add(c)
-	}
-	err := inputs(func(in Input) error {
-		if err := n.file(ctx, in); err != nil {
-			return fmt.Errorf("%s: %w", in.Name, err)
-		}
-		return nil
-	})
-	if err != nil {
+	n := &inference{options: o}
+	n.setKey(key)
+	if err := inputs(func(in Input) error { return n.readFile(ctx, in) }); err != nil {
 		return nil, err
 	}
 	var columns []engine.Column
 	for i, g := range n.guesses {
-		if i < len(key) || g.headed || g.filled { // a delimiter at the end of each line makes no column
+		if i < len(key) || g.hasName || g.hasValue { // a delimiter at the end of each line makes no column
 			column := g.Column
 			column.Type = g.result()
 			columns = append(columns, column)
 		}
 	}
-	for _, g := range n.guesses[:len(key)] {
-		if !g.named && len(columns) == len(key) {
-			if n.flaw != nil {
-				return nil, n.flaw
-			}
-			return nil, fmt.Errorf("no field is named %.100q, as the key has it: the files are empty, or have only the rest of the key", g.Name)
-		}
-		if !g.named {
-			return nil, fmt.Errorf("no field is named %.100q, as the key has it; the others are %s", g.Name, listNames(namesOf(columns[len(key):])))
-		}
+	missing := slices.IndexFunc(n.guesses[:len(key)], func(g *guess) bool { return !g.inFile })
+	if missing < 0 {
+		return columns, nil
 	}
-	return columns, nil
+	cause := fmt.Sprintf("no field is named %.100q, as the key has it", columns[missing].Name)
+	if others := columns[len(key):]; len(others) > 0 {
+		return nil, fmt.Errorf("%s; the others are %s", cause, listNames(namesOf(others)))
+	}
+	return nil, cmp.Or(n.firstBadRow, fmt.Errorf("%s: the files are empty, or have only the rest of the key", cause))
 }
 
 // inference is the columns found so far.
 type inference struct {
 	options Options
-	key     []engine.Column
-	guesses []*guess
+	key     *layout
+	guesses []*guess // those of the key are first
 	// byName and byFold have each of guesses, by its name and by that folded.
 	byName, byFold map[string]*guess
-	// flaw is the first. The import will report it, unless no table can be made for want of good rows.
-	flaw error
+	begun          bool // some names have been bound
+	// firstBadRow is left for the import to report, unless there is no good row to make a table from.
+	firstBadRow error
+}
+
+// setKey makes the columns of key the only ones.
+func (n *inference) setKey(key []engine.Column) {
+	n.key = layoutOf(engine.Schema{Columns: key})
+	n.guesses = nil
+	n.byName = map[string]*guess{}
+	n.byFold = map[string]*guess{}
+	for _, c := range n.key.columns {
+		n.add(c).values.Key = true
+	}
 }
 
 func (n *inference) add(c engine.Column) *guess {
 	g := &guess{Column: c, values: parse.NewGuesser(n.options.Values)}
-	g.values.Key = len(n.guesses) < len(n.key)
 	n.guesses = append(n.guesses, g)
 	n.byName[c.Name] = g
 	n.byFold[fold(c.Name)] = g
 	return g
 }
 
-func (n *inference) file(ctx context.Context, in Input) error {
-	reader, m, guarded, err := openRecords(in.Data, n.key, n.options)
+func (n *inference) readFile(ctx context.Context, in Input) error {
+	file, err := openReader(in.Data, n.key, n.options)
 	if err != nil {
-		return err
+		return inFile(in, err)
 	}
-	defer reader.Close()
-	var fields []*guess
-	if reader.Header != nil { // it counts even if no row follows
-		if err := n.header(reader.Header.Names, m, guarded, reader.Format); err != nil {
-			return &record.Error{Line: reader.Header.Line, Err: err}
+	defer file.Close()
+	var names []string
+	var columns []*guess    // one for each of names
+	if file.Header != nil { // it counts even if no row follows
+		names = file.Header.Names
+		columns, err = n.bind(file, names)
+		if err := cmp.Or(err, checkDistinct(names, columns)); err != nil {
+			return inFile(in, &record.Error{Line: file.Header.Line, Err: err})
 		}
 	}
-	if file, ok := in.Data.(parquetData); ok {
-		fields, _ = n.bind(reader.Header.Names, m, guarded, reader.Format) // header has had its error
-		return n.declare(ctx, file, m, fields)
+	if file.parquet != nil {
+		return inFile(in, n.takeSchema(ctx, file.parquet, columns))
 	}
-	for err == nil {
-		var r *record.Record
-		if r, err = reader.Next(); err != nil {
-			break
-		}
-		if r.Flaw != nil {
-			if n.flaw == nil {
-				n.flaw = &RowError{File: in.Name, Line: r.Line, Element: r.Element, Err: inRecord(r)}
+	return file.each(ctx, in, func(r *record.Record) error {
+		if r.Problem != nil {
+			if n.firstBadRow == nil {
+				n.firstBadRow = &RowError{File: in.Name, Line: r.Line, Element: r.Element, Err: inRecord(r)}
 			}
-			continue
+			return nil
 		}
-		if r.Renamed {
-			fields, err = n.bind(r.Names, m, guarded, reader.Format)
+		if !slices.Equal(names, r.Names) {
+			names = r.Names
+			if columns, err = n.bind(file, names); err != nil {
+				return inFile(in, err)
+			}
 		}
-		for i, g := range fields {
+		for i, g := range columns {
 			if g != nil {
-				g.values.Semicolons = reader.Delimiter == ';'
-				g.add(r.Fields[i], reader.Format)
+				g.values.Semicolons = file.Delimiter == ';'
+				g.add(r.Fields[i], file.Format)
 			}
 		}
-		err = cmp.Or(err, ctx.Err())
-	}
-	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure
 		return nil
-	}
-	return err
+	})
 }
 
-// header binds names, and refuses those for which a table would be made in vain.
-func (n *inference) header(names []string, m *matcher, guarded bool, format record.Format) error {
-	fields, err := n.bind(names, m, guarded, format)
-	for i, g := range fields {
-		if g == nil {
-			continue
-		}
-		if first := slices.Index(fields, g); first < i {
+// checkDistinct refuses a header that names a column twice, before a table is made for it.
+func checkDistinct(names []string, columns []*guess) error {
+	for i, g := range columns {
+		if first := slices.Index(columns, g); g != nil && first < i {
 			return namedTwice(names[first], names[i], g.Name)
 		}
 	}
-	return err
+	return nil
 }
 
-// bind returns the column for each of names, or nil if it gets none. New columns have
-// snake_case names, unless they are of DynamoDB's items, or that would make two alike.
-func (n *inference) bind(header []string, m *matcher, guarded bool, format record.Format) ([]*guess, error) {
-	items := format == record.DynamoDB
-	names := m.distinct(header, format)
-	alike := map[string]int{}
-	for _, name := range names {
-		alike[fold(m.renamed(name, names))]++
+// bind returns the column for each of names, or nil for one that is left out. It adds
+// columns as needed.
+func (n *inference) bind(file *reader, names []string) ([]*guess, error) {
+	isItem := file.Format == record.DynamoDB
+	if isItem && !n.begun {
+		n.takeKeyCase(file, names)
 	}
-	fields := make([]*guess, len(names))
-	for i, field := range names {
-		field = fieldName(field, guarded)
-		name := m.renamed(field, names)
-		place := m.find(field, names...)
-		apart := alike[fold(name)] > 1
-		switch {
-		case place == ignored || name == "", items && n.byName[name] == nil && slices.Contains(addedKeys(layoutOf(engine.Schema{Columns: n.key})), name):
+	n.begun = true
+	fields := file.match(names)
+	folds := map[string]int{}
+	for _, f := range fields {
+		folds[fold(f.target)]++
+	}
+	columns := make([]*guess, len(fields))
+	for i, f := range fields {
+		if f.column == ignored || f.target == "" {
 			continue
-		case place >= 0 && (!apart || n.key[place].Name == name):
-			fields[i] = n.guesses[place]
-		case n.byName[name] != nil:
-			fields[i] = n.byName[name]
-		case items || apart || name != field:
-		default:
-			name, fields[i] = snakeCase(name), n.byFold[fold(name)]
 		}
-		if fields[i] == nil {
-			if len(n.guesses) == mostColumns {
-				return nil, fmt.Errorf("it has over %d columns, the most that a table can", mostColumns)
-			}
-			fields[i] = n.add(engine.Column{Name: name})
+		name := f.target
+		g := n.byName[name]
+		collides := folds[fold(name)] > 1 // only its exact name tells it from another field
+		switch {
+		case g != nil, collides:
+		case f.column >= 0:
+			g = n.guesses[f.column]
+		case !isItem && f.target == f.name: // DynamoDB's names and the user's stay as they are
+			g = n.byFold[fold(name)]
+			name = snakeCase(name)
 		}
-		fields[i].named = true
-		fields[i].headed = fields[i].headed || header[i] != ""
+		if g == nil {
+			g = n.add(engine.Column{Name: name})
+		}
+		if len(n.guesses) > maxColumns {
+			return nil, fmt.Errorf("it has over %d columns, the most that a table can", maxColumns)
+		}
+		g.inFile = true
+		g.hasName = g.hasName || f.written != ""
+		columns[i] = g
 	}
-	return fields, nil
+	return columns, nil
+}
+
+// takeKeyCase gives the key's names the case that they have in a DynamoDB item. CQL puts
+// a name without quotes in lower case, and the table could not go back to DynamoDB so.
+func (n *inference) takeKeyCase(file *reader, names []string) {
+	var targets []string
+	for _, f := range file.match(names) {
+		targets = append(targets, f.target)
+	}
+	n.setKey(KeyInCaseOf(n.key.columns, targets))
+	file.matcher = newMatcher(n.key.columns, n.options)
 }
 
 // guess is a column whose type is being found.
 type guess struct {
 	engine.Column // its Type is that which the file's syntax gives, if any
 	values        *parse.Guesser
-	named         bool // some file has it
-	headed        bool // and gives it a name
-	filled        bool // some field of it is not empty
+	inFile        bool // some file has a field for it
+	hasName       bool // some file names that field
+	hasValue      bool // some row has text in that field
 }
 
-// declared has the types that a field's form settles.
-var declared = map[record.Form]keycodec.Type{
+// formTypes has the type of each form that implies one.
+var formTypes = map[record.Form]keycodec.Type{
 	record.Nested: keycodec.Text, record.Blob: keycodec.Blob, record.Decimal: keycodec.Decimal,
 	record.TextSet: "set<text>", record.DecimalSet: "set<decimal>", record.BlobSet: "set<blob>",
 }
 
 func (g *guess) add(f record.Field, format record.Format) {
-	g.filled = g.filled || len(f.Text) > 0
+	g.hasValue = g.hasValue || len(f.Text) > 0
 	switch f.Form {
 	case record.Blank, record.Null:
 	case record.Cell, record.Quoted:
@@ -203,7 +210,7 @@ func (g *guess) add(f record.Field, format record.Format) {
 	case record.Number, record.Boolean:
 		g.values.AddLiteral(f.Text)
 	default:
-		if t := declared[f.Form]; g.Type == "" || g.Type == t {
+		if t := formTypes[f.Form]; g.Type == "" || g.Type == t {
 			g.Type = t
 		} else {
 			g.Type = keycodec.Text

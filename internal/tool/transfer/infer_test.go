@@ -13,7 +13,7 @@ var idKey = []engine.Column{{Name: "id", Role: engine.PartitionKey}}
 func TestListsAndVersionsStayText(t *testing.T) {
 	for _, c := range []struct {
 		file string
-		mark parse.Habit
+		mark parse.Convention
 		want keycodec.Type
 	}{
 		{"id,v\n1,\"3,1\"\n2,\"1,2\"\n3,5\n", 0, "text"},
@@ -38,7 +38,7 @@ func TestListsAndVersionsStayText(t *testing.T) {
 		{"id,v\n1,1.100.200\n2,2.101.300\n", parse.DecimalComma, "bigint"},
 		{"id;v\n1;1.100.200\n2;2.101.300\n", 0, "bigint"},
 	} {
-		columns, err := Infer(t.Context(), idKey, files(c.file), Options{Values: parse.Options{Habits: c.mark}})
+		columns, err := Infer(t.Context(), idKey, files(c.file), Options{Values: parse.Options{Conventions: c.mark}})
 		must(t, err)
 		if got := columns[1].Type; got != c.want {
 			t.Errorf("%q is taken for %s, want %s", c.file, got, c.want)
@@ -46,7 +46,7 @@ func TestListsAndVersionsStayText(t *testing.T) {
 	}
 }
 
-func TestInferReportsTheFlawOfAFileWithNoGoodRow(t *testing.T) {
+func TestInferReportsTheProblemOfAFileWithNoGoodRow(t *testing.T) {
 	_, err := Infer(t.Context(), idKey, files("{\"id\":1,\"v\":\"\xe9cole\"}\n"), Options{})
 	wantError(t, err, "f: line 1: ")
 	wantError(t, err, "--encoding")

@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"math"
@@ -38,8 +39,6 @@ type Options struct {
 // pipeAhead is how much of a pipe is kept, to look ahead in.
 const pipeAhead = 4 << 20
 
-var errPipeAhead = errors.New("the rest of the pipe is not known yet")
-
 // twice returns the file's bytes, and a second reader of as many as can be had again.
 func (in Input) twice() (first, second io.Reader) {
 	if file, ok := in.Data.(parquetData); ok {
@@ -48,27 +47,24 @@ func (in Input) twice() (first, second io.Reader) {
 	if in.Whole != nil {
 		return in.Data, io.NewSectionReader(in.Whole, 0, math.MaxInt64)
 	}
-	head, err := io.ReadAll(io.LimitReader(in.Data, pipeAhead))
-	rest, beyond := in.Data, errPipeAhead
-	if err != nil {
-		rest = failing{err}
-	} else if len(head) < pipeAhead {
-		rest, beyond = failing{io.EOF}, io.EOF
+	head, rest := readHead(in.Data, pipeAhead)
+	first = io.MultiReader(bytes.NewReader(head), rest)
+	if len(head) == pipeAhead {
+		rest = errorReader{errors.New("the rest of the pipe is not known yet")}
 	}
-	return io.MultiReader(bytes.NewReader(head), rest), io.MultiReader(bytes.NewReader(head), failing{beyond})
+	return first, io.MultiReader(bytes.NewReader(head), rest)
 }
 
-// peek returns the first n bytes of data, or all that it has, and a reader of the whole.
-func peek(data io.Reader, n int64) (head []byte, whole io.Reader) {
-	head, err := io.ReadAll(io.LimitReader(data, n))
-	if err != nil {
-		data = failing{err}
-	} else if int64(len(head)) < n {
-		data = failing{io.EOF} // a terminal would wait for a second end
+// readHead reads the first n bytes of data. If it gets fewer, rest only repeats the reason.
+func readHead(data io.Reader, n int) (head []byte, rest io.Reader) {
+	head, err := io.ReadAll(io.LimitReader(data, int64(n)))
+	if len(head) < n || err != nil {
+		return head, errorReader{cmp.Or(err, io.EOF)} // a terminal would wait for a second end
 	}
-	return head, io.MultiReader(bytes.NewReader(head), data)
+	return head, data
 }
 
-type failing struct{ err error }
+// errorReader fails every read.
+type errorReader struct{ err error }
 
-func (f failing) Read([]byte) (int, error) { return 0, f.err }
+func (f errorReader) Read([]byte) (int, error) { return 0, f.err }

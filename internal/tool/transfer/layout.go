@@ -11,12 +11,12 @@ import (
 // layout is a table's columns as Cassandra lists them: the partition key, the clustering
 // key, and then the others by name.
 type layout struct {
-	table   string
-	ttl     time.Duration
-	columns []engine.Column
-	// The first partition columns are the partition key, and the first key the primary one.
-	partition, key int
-	hasStatics     bool
+	table      string
+	ttl        time.Duration
+	columns    []engine.Column
+	partition  int // how many columns the partition key has
+	key        int // how many the whole primary key has
+	hasStatics bool
 }
 
 func layoutOf(s engine.Schema) *layout {

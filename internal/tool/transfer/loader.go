@@ -10,21 +10,19 @@ import (
 )
 
 const (
-	// batches is how many go round: one being filled, one being committed, and the rest
-	// to even out the two sides' pace.
+	// batches is how many circulate: one being filled, one being committed, and the rest
+	// to even out the two goroutines' speed.
 	batches = 4
-	// mostBatch is the size at which a batch is sent, unless the budget is small.
-	mostBatch = 256 << 10
+	// maxBatchSize is the size at which a batch is sent, unless the budget is small.
+	maxBatchSize = 256 << 10
 )
 
-// batch is some rows, and is the loader's or the committer's by turns.
+// batch is some rows. It belongs to the goroutine that last received it from a channel.
 type batch struct {
 	*engine.Batch
 	index int
 	rows  int64
-	// err is that of the first commit that failed, once this batch is back from it or from
-	// a later turn.
-	err error
+	err   error // of the first commit that failed, whether of this batch or of an earlier one
 }
 
 // loader gathers rows into batches, and commits those in order on a goroutine of its own.
@@ -33,46 +31,49 @@ type loader struct {
 	ctx       context.Context // never done: what has been read gets committed
 	db        *engine.DB
 	layout    *layout
-	keys      *keys
 	batchSize int
 
-	batch      *batch
+	batch      *batch // being filled
 	full, free chan *batch
-	// These are the committer's until it closes free.
+	// These belong to the committing goroutine until it closes free.
 	committed int64
 	err       error
 
-	// lastStatics is the partition key and the static values that were last written.
+	// lastStatics has, by column, the partition key and the static values that were last written.
 	lastStatics map[int]keycodec.Value
 }
 
-func newLoader(ctx context.Context, db *engine.DB, l *layout, memory int64) (*loader, error) {
-	keys, err := newKeys(l, memory)
-	if err != nil {
-		return nil, err
-	}
-	ld := &loader{
-		ctx: context.WithoutCancel(ctx), db: db, layout: l, keys: keys, batchSize: int(min(mostBatch, memory/256)),
-		full: make(chan *batch, batches), free: make(chan *batch, batches), lastStatics: map[int]keycodec.Value{},
+// startLoader returns a loader whose goroutine runs until finish is called.
+func startLoader(ctx context.Context, db *engine.DB, table *layout, memory int64) *loader {
+	l := &loader{
+		ctx:         context.WithoutCancel(ctx),
+		db:          db,
+		layout:      table,
+		batchSize:   int(min(maxBatchSize, memory/256)),
+		full:        make(chan *batch, batches),
+		free:        make(chan *batch, batches),
+		lastStatics: map[int]keycodec.Value{},
 	}
 	for i := range batches {
-		ld.free <- &batch{Batch: db.NewBatch(), index: i}
+		l.free <- &batch{Batch: db.NewBatch(), index: i}
 	}
-	ld.batch = <-ld.free
-	go ld.commit()
-	return ld, nil
+	l.batch = <-l.free
+	go l.commitBatches()
+	return l
 }
 
-func (l *loader) commit() {
+func (l *loader) commitBatches() {
 	defer close(l.free)
-	for p := range l.full {
+	for b := range l.full {
 		if l.err == nil {
-			if l.err = p.Commit(l.ctx, engine.Buffered); l.err == nil {
-				l.committed += p.rows
-			}
+			l.err = b.Commit(l.ctx, engine.Buffered)
 		}
-		p.rows, p.err = 0, l.err
-		l.free <- p
+		if l.err == nil {
+			l.committed += b.rows
+		}
+		b.rows = 0
+		b.err = l.err
+		l.free <- b
 	}
 }
 
@@ -87,7 +88,7 @@ func (l *loader) send() error {
 func (l *loader) finish() (committed int64, err error) {
 	l.full <- l.batch
 	close(l.full)
-	for range l.free {
+	for range l.free { // until the last commit is done
 	}
 	if err := l.db.Sync(l.ctx); err != nil {
 		return 0, errors.Join(l.err, err)
@@ -95,49 +96,43 @@ func (l *loader) finish() (committed int64, err error) {
 	return l.committed, l.err
 }
 
-// add takes a shape's row, with the change that it stands for, if any. It returns why the
-// row is bad, or else why the import must end.
+// rowTooLargeError refuses one row. After any other error of a loader the import must end.
+type rowTooLargeError struct{ error }
+
+// add takes a mapping's row, with the change that it stands for, if any.
 //
-// A write that fails spoils its batch. So the key is checked first, and a row that might
-// be over the limit has a batch to itself.
-func (l *loader) add(sh *shape, change *record.Change) (bad, err error) {
-	if bad := l.keys.check(sh.row); bad != nil {
-		return bad, nil
-	}
-	if change != nil {
-		if bad := l.keys.checkChange(sh.row, change); bad != nil {
-			return bad, nil
-		}
-	}
+// A write that fails spoils its batch. So the key must have been checked, and a row that
+// might be over the engine's limit has a batch to itself.
+func (l *loader) add(m *mapping, change *record.Change) error {
 	size := 0
-	for _, v := range sh.row {
+	for _, v := range m.row {
 		size += len(v.Bytes())
 	}
 	if l.batch.rows > 0 && l.batch.Size()+size >= l.batchSize {
 		if err := l.send(); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	if err = l.write(sh, change); err == nil {
-		l.keys.count()
+	err := l.write(m, change)
+	if err == nil {
 		l.batch.rows++
-		return nil, nil
+		return nil
 	}
 	alone := l.batch.rows == 0
 	l.batch.Reset()
 	l.batch.rows = 0
 	clear(l.lastStatics)
 	if alone && errors.Is(err, engine.ErrLimit) {
-		return err, nil
+		return rowTooLargeError{err}
 	}
-	return nil, err
+	return err
 }
 
-func (l *loader) write(sh *shape, change *record.Change) error {
-	table := sh.tables[l.batch.index]
+func (l *loader) write(m *mapping, change *record.Change) error {
+	table := m.tables[l.batch.index]
 	if table == nil {
-		names := make([]string, len(sh.columns))
-		for i, column := range sh.columns {
+		names := make([]string, len(m.columns))
+		for i, column := range m.columns {
 			names[i] = l.layout.columns[column].Name
 		}
 		unbound, err := l.db.Table(l.layout.table, names...)
@@ -145,27 +140,29 @@ func (l *loader) write(sh *shape, change *record.Change) error {
 			return err
 		}
 		table = unbound.In(l.batch.Batch)
-		sh.tables[l.batch.index] = table
+		m.tables[l.batch.index] = table
 	}
-	if change != nil && !l.layout.isStaticRow(sh.row) {
-		if err := table.Row(asArguments(sh.row[:l.layout.key])...).Delete(l.ctx); err != nil || change.Deleted {
+	if change != nil && !l.layout.isStaticRow(m.row) {
+		err := table.Row(asArguments(m.row[:l.layout.key])...).Delete(l.ctx)
+		if err != nil || change.Deleted {
 			return err
 		}
 	}
-	if len(sh.statics) > 0 {
-		if err := l.writeStatics(table, sh); err != nil || l.layout.isStaticRow(sh.row) {
+	if len(m.statics) > 0 {
+		err := l.writeStatics(table, m)
+		if err != nil || l.layout.isStaticRow(m.row) {
 			return err
 		}
-		for _, place := range sh.statics {
-			sh.row[place] = keycodec.Value{}
+		for _, slot := range m.statics {
+			m.row[slot] = keycodec.Value{}
 		}
 	}
-	return table.Put(l.ctx, sh.row, engine.ExpireApart())
+	return table.Put(l.ctx, m.row, engine.ExpireApart())
 }
 
-// writeStatics writes the static values that the row before did not have too.
-func (l *loader) writeStatics(table *engine.Table[engine.Row], sh *shape) error {
-	partition := sh.row[:l.layout.partition]
+// writeStatics writes the static values that differ from those last written to the partition.
+func (l *loader) writeStatics(table *engine.Table[engine.Row], m *mapping) error {
+	partition := m.row[:l.layout.partition]
 	for i, v := range partition {
 		if !identical(v, l.lastStatics[i]) {
 			clear(l.lastStatics)
@@ -173,14 +170,16 @@ func (l *loader) writeStatics(table *engine.Table[engine.Row], sh *shape) error 
 		}
 	}
 	var changed engine.Columns
-	for _, place := range sh.statics {
-		if v, column := sh.row[place], sh.columns[place]; !v.IsNull() && !identical(v, l.lastStatics[column]) {
-			if changed == nil {
-				changed = engine.Columns{}
-			}
-			changed[l.layout.columns[column].Name] = v
-			l.lastStatics[column] = v.Clone()
+	for _, slot := range m.statics {
+		v, column := m.row[slot], m.columns[slot]
+		if v.IsNull() || identical(v, l.lastStatics[column]) {
+			continue
 		}
+		if changed == nil {
+			changed = engine.Columns{}
+		}
+		changed[l.layout.columns[column].Name] = v
+		l.lastStatics[column] = v.Clone()
 	}
 	if changed == nil {
 		return nil

@@ -2,7 +2,6 @@ package transfer
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -10,113 +9,99 @@ import (
 	"github.com/ringstone/ringstone/internal/tool/transfer/record"
 )
 
-// lookahead reads ahead in a file for the value that settles an ambiguous one, as 31/01/2024
-// does 03/04/2024 in the same column. It starts when first asked, and reads the file at most once.
+// lookahead is a second reader of a file. It finds the value that resolves an ambiguous one,
+// as 31/01/2024 does 03/04/2024 in the same column. It starts when first asked, and reads
+// the file at most once.
 type lookahead struct {
-	data    io.Reader
-	layout  *layout
-	options Options
+	open   func() (*source, error)
+	source *source // nil until it has been opened
+	ended  bool
 
-	source  *source
-	ended   bool
-	assumed string // a column that got the likely habit, with nothing to show it
-	escaped string // a column whose text was refused for want of --escapes
+	// These name a column, for a message.
+	assumed string // it got the likely convention, which none of its values showed
+	escaped string // its text was refused for want of --escapes
 }
 
-// habit returns the one of need.Among that a column shows, or else the likely one, or 0.
-func (s *lookahead) habit(column int, need parse.Need) parse.Habit {
-	if !s.open() {
+// convention returns the one of need.Among that a column shows, or else the likely one, or 0.
+func (a *lookahead) convention(column int, need parse.Need) parse.Convention {
+	shown := func() parse.Convention { return a.source.parsers[column].Conventions() & need.Among }
+	switch {
+	case !a.readUntil(func() bool { return shown() != 0 }):
 		return 0
+	case shown() == 0 && a.mayAssume(need):
+		a.assumed = a.source.columns[column].Name
+		return need.Likely
 	}
-	own := s.source.parsers[column]
-	for !s.ended && own.Habits()&need.Among == 0 {
-		s.step()
-	}
-	if shown := own.Habits() & need.Among; shown != 0 {
-		return shown
-	}
-	if !s.mayAssume(need) {
-		return 0
-	}
-	s.assumed = s.layout.columns[column].Name
-	return need.Likely
+	return shown()
 }
 
-// mayAssume reports whether there is a likely habit, and the file casts no doubt on it.
-// Another column can do that, though it settles nothing: its 1,2 may be a list.
-func (s *lookahead) mayAssume(need parse.Need) bool {
-	if need.Likely == 0 || s.source.Delimiter == ';' { // the delimiter of the countries that write 1.234,5
+// mayAssume reports whether there is a likely convention, and nothing in the file speaks
+// against it. Another column can do that, though it resolves nothing: its 1,2 may be a list.
+func (a *lookahead) mayAssume(need parse.Need) bool {
+	if need.Likely == 0 || a.source.Delimiter == ';' { // the delimiter of the countries that write 1.234,5
 		return false
 	}
-	return !slices.ContainsFunc(s.source.parsers, func(p *parse.Parser) bool {
-		return p.Habits()&need.Among&^need.Likely != 0
-	})
+	unlikely := need.Among &^ need.Likely
+	return !slices.ContainsFunc(a.source.parsers, func(p *parse.Parser) bool { return p.Conventions()&unlikely != 0 })
 }
 
 // withOtherFlags adds to a refusal the flags that the file needs and that it does not name,
 // so that the user's next try is the last.
-func (s *lookahead) withOtherFlags(refusal error) error {
-	if !s.open() {
+func (a *lookahead) withOtherFlags(refusal error) error {
+	if !a.readUntil(func() bool { return false }) {
 		return refusal
 	}
-	for !s.ended {
-		s.step()
+	add := func(flag, column string) {
+		if name, _, _ := strings.Cut(flag, " "); !strings.Contains(refusal.Error(), name) {
+			refusal = fmt.Errorf("%w; the file also needs %s, for column %.100q", refusal, flag, column)
+		}
 	}
-	for column, p := range s.source.parsers {
+	for column, p := range a.source.parsers {
 		for _, need := range p.Needs() {
-			settled := p.Habits()&need.Among != 0 || s.mayAssume(need)
-			if !settled && !strings.Contains(refusal.Error(), need.Flag.Name()) {
-				refusal = fmt.Errorf("%w; the file also needs %s, for column %.100q", refusal, need.Flag, s.layout.columns[column].Name)
+			if p.Conventions()&need.Among == 0 && !a.mayAssume(need) {
+				add(need.Flag, a.source.columns[column].Name)
 			}
 		}
 	}
-	if s.escaped != "" && !strings.Contains(refusal.Error(), "--escapes") {
-		refusal = fmt.Errorf("%w; the file also needs --escapes once|none, for column %.100q", refusal, s.escaped)
+	if a.escaped != "" {
+		add("--escapes once|none", a.escaped)
 	}
 	return refusal
 }
 
-// open reports whether the file can be read. If not, the import itself will say why.
-func (s *lookahead) open() bool {
-	if s.source == nil && !s.ended {
-		var err error
-		s.source, err = openSource(s.data, s.layout, s.options, nil)
-		s.ended = err != nil
+// readUntil shows records to the parsers until done is true or the file ends. It returns
+// false if the file cannot be opened. All errors are left for the import itself to report.
+func (a *lookahead) readUntil(done func() bool) (opened bool) {
+	if a.source == nil && !a.ended {
+		a.source, _ = a.open()
+		a.ended = a.source == nil
 	}
-	return s.source != nil
+	for !a.ended && !done() {
+		r, err := a.source.Next()
+		a.ended = err != nil
+		if err == nil && r.Problem == nil {
+			a.observe(r)
+		}
+	}
+	return a.source != nil
 }
 
-func (s *lookahead) notes() []string {
-	if s.assumed == "" {
-		return nil
-	}
-	return []string{fmt.Sprintf("numbers such as 1.234 in column %.100q were read as fractions; --decimal-mark comma makes them thousands", s.assumed)}
-}
-
-// step shows the parsers one more record. Its faults are for the import itself to find.
-func (s *lookahead) step() {
-	r, err := s.source.Next()
-	s.ended = err != nil
-	if s.ended || r.Flaw != nil {
-		return
-	}
-	sh := s.source.shapeOf(r)
+func (a *lookahead) observe(r *record.Record) {
+	s := a.source
+	fields := s.mappingOf(r.Names).fields
 	for i, f := range r.Fields {
-		place := sh.places[i]
-		if place < 0 || f.Form >= record.Number {
-			continue
-		}
-		column := sh.columns[place]
-		if !s.source.isText[column] {
-			_, _ = s.source.value(column, f)
-		} else if s.source.CheckEscapes(f) != nil {
-			s.escaped = s.layout.columns[column].Name
+		switch column := fields[i].column; {
+		case column < 0 || f.Form >= record.Number:
+		case !s.isText[column]:
+			_, _ = s.value(column, f) // the parser remembers what the value shows and needs
+		case s.CheckEscapes(f) != nil:
+			a.escaped = s.columns[column].Name
 		}
 	}
 }
 
-func (s *lookahead) close() {
-	if s.source != nil {
-		s.source.Close()
+func (a *lookahead) close() {
+	if a.source != nil {
+		a.source.Close()
 	}
 }

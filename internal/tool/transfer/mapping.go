@@ -5,128 +5,112 @@ import (
 	"slices"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/tool/transfer/record"
 )
 
-// shape is how records with one list of names become rows. A delimited file has one
-// shape; in JSON each object may have its own.
-type shape struct {
-	// row has the whole key, and then the other columns that the records name. Columns
-	// has the layout's index for each.
+// mapping is how records with one list of names become rows. A delimited file has one
+// mapping; in JSON each object may have its own.
+type mapping struct {
+	names  []string
+	fields []field // one for each name
+	// slots has each field's index in row, or unknown or ignored.
+	slots []int
+	// row has the whole key, and then the other columns that the records name. It is
+	// reused for each record.
 	row     engine.Row
-	columns []int
-	// places has each field's index in row, or unknown or ignored.
-	places []int
-	// statics are the indexes in row of the static columns.
-	statics []int
-	// err is why every such record is bad.
-	err error
+	columns []int // the layout's index for each value of row
+	statics []int // the indexes in row of the static columns
+	err     error // why every such record is bad
 
-	// The loader binds these: the table with row's columns, in each of its batches.
+	// tables has, for each of the loader's batches, the table with row's columns bound to it.
 	tables [batches]*engine.Table[engine.Row]
 }
 
-// mostShapes bounds the memory of a file whose objects all differ.
-const mostShapes = 64
+// maxMappings bounds the memory of a file whose objects all differ.
+const maxMappings = 64
 
-func (s *source) shapeOf(r *record.Record) *shape {
-	if r.Renamed {
-		id := fmt.Sprintf("%q", r.Names)
-		if s.shape = s.shapes[id]; s.shape == nil {
-			if len(s.shapes) == mostShapes {
-				clear(s.shapes)
-			}
-			s.shape = s.newShape(r.Names)
-			s.shapes[id] = s.shape
-		}
+// mappingOf returns the mapping for names, which is mostly that of the record before.
+func (s *source) mappingOf(names []string) *mapping {
+	if s.mapping != nil && slices.Equal(s.mapping.names, names) {
+		return s.mapping
 	}
-	return s.shape
+	if len(s.mappings) == maxMappings {
+		clear(s.mappings)
+	}
+	id := fmt.Sprintf("%q", names)
+	if s.mappings[id] == nil {
+		s.mappings[id] = s.newMapping(names)
+	}
+	s.mapping = s.mappings[id]
+	return s.mapping
 }
 
-func (s *source) newShape(names []string) *shape {
-	sh := new(shape)
-	for i := range s.key {
-		sh.columns = append(sh.columns, i)
+func (s *source) newMapping(names []string) *mapping {
+	m := &mapping{names: names, fields: s.match(names)}
+	for column := range s.key {
+		m.columns = append(m.columns, column)
 	}
-	taken := map[int]string{}
-	distinct := s.matcher.distinct(names, s.Format)
-	for _, name := range distinct {
-		place := s.matcher.find(fieldName(name, s.guarded), distinct...)
-		if _, exact := s.matcher.exact[name]; !exact && s.Format == record.DynamoDB && slices.Contains(addedKeys(s.layout), name) {
-			place = ignored
+	namedBy := map[int]string{}
+	for _, f := range m.fields {
+		if other, twice := namedBy[f.column]; twice && f.column >= 0 {
+			m.err = namedTwice(other, f.name, s.columns[f.column].Name)
 		}
-		if other, twice := taken[place]; twice && place >= 0 {
-			sh.err = namedTwice(other, name, s.columns[place].Name)
-		}
-		taken[place] = name
-		if place >= s.key {
-			if s.columns[place].Role == engine.Static {
-				sh.statics = append(sh.statics, len(sh.columns))
+		namedBy[f.column] = f.name
+		slot := f.column
+		if f.column >= s.key {
+			slot = len(m.columns)
+			m.columns = append(m.columns, f.column)
+			if s.columns[f.column].Role == engine.Static {
+				m.statics = append(m.statics, slot)
 			}
-			sh.columns = append(sh.columns, place)
-			place = len(sh.columns) - 1
 		}
-		sh.places = append(sh.places, place)
+		m.slots = append(m.slots, slot)
 	}
-	sh.row = make(engine.Row, len(sh.columns))
-	return sh
+	m.row = make(engine.Row, len(m.columns))
+	return m
 }
 
 // checkHeader refuses names with which no row, or not all of a row, could be imported.
+// It notes each field that reaches its column by a made-up name.
 func (s *source) checkHeader(names []string) error {
-	sh := s.newShape(names)
-	distinct := s.matcher.distinct(names, s.Format)
-	for i, place := range sh.places {
+	m := s.mappingOf(names)
+	for i, f := range m.fields {
+		madeUp := f.name != f.written
 		switch {
-		case place != unknown || names[i] == "":
-		case distinct[i] != names[i]:
-			return fmt.Errorf("the header repeats %.100q, so field %d is %.100q: %w", names[i], i+1, distinct[i], s.noColumn(distinct[i]))
-		default:
-			return fmt.Errorf("column %.100q: %w", names[i], s.noColumn(names[i]))
+		case f.column == unknown && f.written == "": // it may be empty in every row
+		case f.column == unknown && madeUp:
+			return fmt.Errorf("the header repeats %.100q, so field %d is %.100q: %w", f.written, i+1, f.name, s.noColumn(f.name))
+		case f.column == unknown:
+			return fmt.Errorf("column %.100q: %w", names[i], s.noColumn(f.name))
+		case f.column >= 0 && f.written == "" && madeUp:
+			s.Note("field %d has no name, and is the column %.100q", i+1, s.columns[f.column].Name)
+		case f.column >= 0 && madeUp:
+			s.Note("field %d repeats the name %.100q, and is the column %.100q", i+1, f.written, s.columns[f.column].Name)
 		}
 	}
 	needed := s.key
-	if len(sh.statics) > 0 && len(sh.statics) == len(sh.row)-s.key {
+	if len(m.statics) > 0 && len(m.statics) == len(m.row)-s.key {
 		needed = s.partition
 	}
 	for i, c := range s.columns[:needed] {
-		if !slices.Contains(sh.places, i) {
+		if !slices.Contains(m.slots, i) {
 			return missingFromKey(c.Name)
 		}
 	}
-	return sh.err
-}
-
-// namingNotes says which fields went to a column by a name that the header does not have.
-func (s *source) namingNotes() (notes []string) {
-	if s.Header == nil {
-		return nil
-	}
-	names := s.Header.Names
-	for i, name := range s.matcher.distinct(names, s.Format) {
-		column := s.matcher.find(name)
-		if name == names[i] || column < 0 {
-			continue
-		}
-		cause := "has no name"
-		if names[i] != "" {
-			cause = fmt.Sprintf("repeats the name %.100q", names[i])
-		}
-		notes = append(notes, fmt.Sprintf("field %d %s, and is the column %.100q", i+1, cause, s.columns[column].Name))
-	}
-	return notes
+	return m.err
 }
 
 // holdsOnlyStatics reports whether the row has a static value, and nothing else beyond
 // the partition key.
-func (sh *shape) holdsOnlyStatics(l *layout) bool {
-	some := false
-	for place := l.partition; place < len(sh.row); place++ {
-		if !sh.row[place].IsNull() {
-			if some = slices.Contains(sh.statics, place); !some {
-				return false
-			}
+func (m *mapping) holdsOnlyStatics(l *layout) bool {
+	hasStatic := false
+	for slot := l.partition; slot < len(m.row); slot++ {
+		if m.row[slot].IsNull() {
+			continue
 		}
+		if !slices.Contains(m.statics, slot) {
+			return false
+		}
+		hasStatic = true
 	}
-	return some
+	return hasStatic
 }

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/tool/transfer/record"
 )
 
 // The results of matcher.find that are no column's index.
@@ -21,17 +20,13 @@ const (
 
 // matcher finds the column that a file's name for a field means.
 type matcher struct {
-	exact, folded   map[string]int
-	rename          map[string]string
-	renames, ignore []string // the fields that the user has named
-	listed          bool     // the user has listed the fields, and so "-" is none
+	exact, folded map[string]int // each column's index, by its name and by that folded
+	options       Options
+	renames       []string // the keys of options.Rename, sorted
 }
 
 func newMatcher(columns []engine.Column, o Options) *matcher {
-	m := &matcher{exact: map[string]int{}, folded: map[string]int{}, listed: o.File.Columns != nil}
-	m.rename = o.Rename
-	m.renames = slices.Sorted(maps.Keys(o.Rename))
-	m.ignore = o.Ignore
+	m := &matcher{exact: map[string]int{}, folded: map[string]int{}, options: o, renames: slices.Sorted(maps.Keys(o.Rename))}
 	for i, c := range columns {
 		m.exact[c.Name] = i
 		if _, taken := m.folded[fold(c.Name)]; taken {
@@ -42,10 +37,11 @@ func newMatcher(columns []engine.Column, o Options) *matcher {
 	return m
 }
 
-// find returns the index of a field's column, unknown or ignored. Its record has the
-// fields of all, if that is known.
+// find returns the index of a field's column, unknown or ignored. All has the names of
+// the record's fields, if they are known.
 func (m *matcher) find(field string, all ...string) int {
-	if meaning(m.ignore, field, all) >= 0 || m.listed && field == "-" {
+	leftOut := m.options.File.Columns != nil && field == "-"
+	if leftOut || indexInFlag(m.options.Ignore, field, all) >= 0 {
 		return ignored
 	}
 	name := m.renamed(field, all)
@@ -58,46 +54,33 @@ func (m *matcher) find(field string, all ...string) int {
 	return unknown
 }
 
-// distinct gives names to a header's unnamed and repeated fields. One that the user leaves
-// out, or renames while it has no name, stays as the header has it.
-func (m *matcher) distinct(header []string, format record.Format) []string {
-	if format.IsJSON() || m.listed {
-		return header
+// isKnown reports whether name, as a header has it, means a column or is in a flag.
+func (m *matcher) isKnown(name string) bool {
+	if name == "" {
+		return false
 	}
-	names := record.DistinctNames(header)
-	for i, name := range header {
-		if m.find(name, header...) == ignored || name == "" && m.rename[name] != "" {
-			names[i] = name
-		}
-	}
-	return names
+	listed := slices.ContainsFunc(m.options.File.Columns, func(column string) bool { return fold(column) == fold(name) })
+	return listed || m.find(name) != unknown || m.find(string(unguard([]byte(name)))) != unknown
 }
 
+// renamed returns the name that --rename gives a field, or else its own.
 func (m *matcher) renamed(field string, all []string) string {
-	if i := meaning(m.renames, field, all); i >= 0 {
-		return m.rename[m.renames[i]]
+	if i := indexInFlag(m.renames, field, all); i >= 0 {
+		return m.options.Rename[m.renames[i]]
 	}
 	return field
 }
 
-// meaning returns the index of the one of given that means field, or -1. It is stricter
-// than fold, lest leaving out _id drop id too: only case may differ, and only if no other
-// of all the record's fields has the very name.
-func meaning(given []string, field string, all []string) int {
+// indexInFlag returns the index of the name, among those given to a flag, that means field,
+// or -1. It is stricter than fold, so that leaving out _id does not drop id too: only case
+// may differ, and only if no other of the record's fields has the exact name.
+func indexInFlag(given []string, field string, all []string) int {
 	if i := slices.Index(given, field); i >= 0 {
 		return i
 	}
 	return slices.IndexFunc(given, func(name string) bool {
 		return strings.EqualFold(norm.NFC.String(name), norm.NFC.String(field)) && !slices.Contains(all, name)
 	})
-}
-
-// fieldName undoes what a CSVWriter does to a header.
-func fieldName(header string, guarded bool) string {
-	if guarded {
-		return string(unguard([]byte(header)))
-	}
-	return header
 }
 
 // fold reduces a name to its letters and digits in lower case, so that "Device ID",
@@ -119,7 +102,8 @@ func snakeCase(name string) string {
 	last := ' '
 	for _, r := range norm.NFC.String(name) {
 		if isWordRune(r) {
-			if words.Len() > 0 && (!isWordRune(last) || unicode.IsUpper(r) && unicode.IsLower(last)) {
+			isCamelCase := unicode.IsUpper(r) && unicode.IsLower(last)
+			if words.Len() > 0 && (isCamelCase || !isWordRune(last)) {
 				words.WriteByte('_')
 			}
 			words.WriteRune(unicode.ToLower(r))
@@ -127,6 +111,18 @@ func snakeCase(name string) string {
 		last = r
 	}
 	return cmp.Or(words.String(), name)
+}
+
+// KeyInCaseOf returns key with each name that is not among names replaced by the one that
+// differs from it only in case, if there is one.
+func KeyInCaseOf(key []engine.Column, names []string) []engine.Column {
+	key = slices.Clone(key)
+	for i, c := range key {
+		if match := indexInFlag(names, c.Name, nil); match >= 0 {
+			key[i].Name = names[match]
+		}
+	}
+	return key
 }
 
 func namesOf(columns []engine.Column) []string {

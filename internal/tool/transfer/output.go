@@ -23,15 +23,19 @@ import (
 // when the new one is whole and synced. A device, a pipe, and an open descriptor such as
 // /dev/stderr, whatever it leads to, are written where they stand.
 func WriteFile(path string, write func(io.Writer) error) error {
-	mode := fs.FileMode(0o666)
 	_, isDescriptor := descriptorNamed(path)
-	if info, err := os.Stat(path); isDescriptor || err == nil && !info.Mode().IsRegular() {
+	info, err := os.Stat(path)
+	exists := err == nil
+	isSpecial := exists && !info.Mode().IsRegular()
+	if isDescriptor || isSpecial {
 		device, err := openInPlace(path)
 		if err != nil {
 			return err
 		}
 		return errors.Join(write(device), device.Close())
-	} else if target, err := filepath.EvalSymlinks(path); err == nil && info != nil {
+	}
+	mode := fs.FileMode(0o666)
+	if target, err := filepath.EvalSymlinks(path); err == nil && exists {
 		path = target
 		mode = info.Mode().Perm()
 	}
@@ -39,10 +43,12 @@ func WriteFile(path string, write func(io.Writer) error) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", humanize.Name(path), errors.Unwrap(err))
 	}
-	if err = write(draft); err == nil {
+	err = write(draft)
+	if err == nil {
 		err = draft.Sync()
 	}
-	if err = errors.Join(err, draft.Close()); err == nil {
+	err = errors.Join(err, draft.Close())
+	if err == nil {
 		err = os.Rename(draft.Name(), path)
 	}
 	if err != nil {

@@ -16,8 +16,8 @@ import (
 // read from its end, and then from all of its columns at once.
 type parquetData struct{ *io.SectionReader }
 
-// openFile opens a file of any format, whose fields m matches with columns.
-func openFile(data io.Reader, o record.Options, m *matcher, columns []engine.Column) (*record.Reader, error) {
+// openRecords begins to read data as Parquet if it is that, and otherwise as text.
+func (r *reader) openRecords(data io.Reader, o record.Options) (_ *record.Reader, err error) {
 	file, isParquet := data.(parquetData)
 	switch {
 	case !isParquet && o.Format == record.Parquet:
@@ -27,31 +27,22 @@ func openFile(data io.Reader, o record.Options, m *matcher, columns []engine.Col
 	case o.Columns != nil || o.Delimiter != 0 || o.Null != "":
 		return nil, errors.New("it is a Parquet file, which takes no --columns, --delimiter or --null")
 	}
-	rows, err := file.open(m, columns)
+	r.parquet, err = parquet.Open(file, file.Size(), func(name string, all []string) (t keycodec.Type, wanted bool) {
+		column := r.matcher.find(name, all...)
+		if column >= 0 {
+			t = r.columns[column].Type
+		}
+		return t, column != ignored
+	})
 	if err != nil {
 		return nil, err
 	}
-	return record.ParquetReader(rows.Names, rows), nil
+	return record.ParquetReader(r.parquet.Names, r.parquet.Next, r.parquet.Close), nil
 }
 
-func (file parquetData) open(m *matcher, columns []engine.Column) (*parquet.Reader, error) {
-	return parquet.Open(file, file.Size(), func(name string, all []string) (keycodec.Type, bool) {
-		place := m.find(name, all...)
-		if place < 0 {
-			return "", place != ignored
-		}
-		return columns[place].Type, true
-	})
-}
-
-// declare gives the columns of a file's fields the types that the file has for them.
-func (n *inference) declare(ctx context.Context, file parquetData, m *matcher, fields []*guess) error {
-	rows, err := file.open(m, n.key)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	columns, err := rows.Columns(ctx)
+// takeSchema gives the columns of a Parquet file's fields the types that the file has for them.
+func (n *inference) takeSchema(ctx context.Context, file *parquet.Reader, fields []*guess) error {
+	columns, err := file.Columns(ctx)
 	if err != nil {
 		return err
 	}
@@ -61,7 +52,7 @@ func (n *inference) declare(ctx context.Context, file parquetData, m *matcher, f
 			continue
 		}
 		t := columns[i].Type
-		if t == keycodec.Counter && g.Role != engine.Regular && g.Role != engine.Static {
+		if t == keycodec.Counter && g.values.Key {
 			t = keycodec.Bigint // no key is a counter
 		}
 		g.Type = commonType(g.Type, t)
@@ -85,8 +76,7 @@ func (n *inference) keepsPartitions(exported []engine.Column, fields []*guess) b
 		}
 		partitionColumns++
 	}
-	key := layoutOf(engine.Schema{Columns: n.key})
-	return key.partition == partitionColumns && key.key > key.partition
+	return n.key.partition == partitionColumns && n.key.key > n.key.partition
 }
 
 // widenings lists types of which each holds the values of those before it.

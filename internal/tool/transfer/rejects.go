@@ -29,7 +29,8 @@ func (r *Rejects) Add(bad *RowError) error {
 		if err := r.create(); err != nil {
 			return fmt.Errorf("--skip-bad: %w", err)
 		}
-		if r.header = bytes.Clone(bad.Header); r.header != nil {
+		r.header = bytes.Clone(bad.Header)
+		if r.header != nil {
 			fmt.Fprintf(r.out, "%s\n", r.header)
 		}
 	}

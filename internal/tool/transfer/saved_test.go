@@ -108,8 +108,8 @@ func TestFilesThatNeedAFlag(t *testing.T) {
 		row           string
 	}{
 		{header + "d,03/04/2024,,", `f: line 2: column "day": value "03/04/2024": it is ambiguous: day or month may be first: give --date-order`,
-			Options{Values: parse.Options{Habits: parse.MonthFirst}}, `"d"|2024-03-04|null|null`},
-		{"device_id;day;temp\nd;2024-03-04;1.234", "--decimal-mark", Options{Values: parse.Options{Habits: parse.DecimalComma}}, `"d"|2024-03-04|1234.0|null`},
+			Options{Values: parse.Options{Conventions: parse.MonthFirst}}, `"d"|2024-03-04|null|null`},
+		{"device_id;day;temp\nd;2024-03-04;1.234", "--decimal-mark", Options{Values: parse.Options{Conventions: parse.DecimalComma}}, `"d"|2024-03-04|1234.0|null`},
 		{"title\ndevice_id,day,x\nd,2024-03-04,1", `f: line 2: column "x": the table has no such column`, Options{Ignore: []string{"X"}}, `"d"|2024-03-04|null|null`},
 		{`{"device_id":"d","day":"2024-03-04","x":[1, 2]}`, `column "x": value "[1,2]": the table has no such column`,
 			Options{Rename: map[string]string{"x": "note"}}, `"d"|2024-03-04|null|"[1,2]"`},

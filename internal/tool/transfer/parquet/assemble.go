@@ -12,12 +12,12 @@ import (
 // assembler takes one row's values from their leaf columns, and writes them as JSON.
 type assembler struct {
 	json []byte
-	// flaw is that of the first value that has no text.
-	flaw error
+	// problem is the first value's error that spoils only this row.
+	problem error
 }
 
 // topValue appends the next value of one of the file's own fields, or null if f is nil.
-// The result's text is lent until the next row.
+// The result's text is valid until the next row.
 func (a *assembler) topValue(f *field) (record.Field, error) {
 	if f == nil {
 		a.json = append(a.json, "null"...)
@@ -76,9 +76,9 @@ func (a *assembler) scalar(f *field) error {
 	if err != nil {
 		return err
 	}
-	var flaw error
-	f.text, flaw = f.scalar.appendText(f.text[:0], v)
-	a.flaw = cmp.Or(a.flaw, flaw)
+	var problem error
+	f.text, problem = f.scalar.appendText(f.text[:0], v)
+	a.problem = cmp.Or(a.problem, problem)
 	if f.scalar.form() == record.String || isNotFinite(f.text) {
 		a.json = appendQuoted(a.json, f.text)
 	} else {
@@ -128,7 +128,7 @@ func (a *assembler) key(f *field) error {
 		return err
 	}
 	if isNull {
-		a.flaw = cmp.Or(a.flaw, errors.New("a map's key is null"))
+		a.problem = cmp.Or(a.problem, errors.New("a map's key is null"))
 	}
 	if a.json[start] != '"' {
 		bare := string(a.json[start:])

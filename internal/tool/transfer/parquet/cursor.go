@@ -45,7 +45,7 @@ func (c *cursor) peek() (parquet.Value, error) {
 	return c.ahead[0], nil
 }
 
-// take is peek, and moves on. The value's bytes are lent until the cursor's next call.
+// take is peek, and moves on. The value's bytes are valid until the cursor's next call.
 func (c *cursor) take() (parquet.Value, error) {
 	v, err := c.peek()
 	if err != nil {

@@ -3,7 +3,6 @@ package parquet
 import (
 	"bytes"
 	"encoding/binary"
-	"fmt"
 	"math"
 	"math/big"
 	"slices"
@@ -16,41 +15,24 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// Plan chooses the Parquet types for a table's columns. Parquet has none that holds every
-// varint, decimal or instant, so for those it must see the values first.
-type Plan struct {
-	columns []engine.Column
-	parts   []*part // one for each column
-}
+// Scan calls use with each row of a table, and returns the first error.
+type Scan func(use func(engine.Row) error) error
 
-// NewPlan returns a plan that has seen no rows.
-func NewPlan(columns []engine.Column) *Plan {
-	p := &Plan{columns: columns}
+// plan chooses the Parquet types for a table's columns. Parquet has none that holds every
+// varint, decimal or instant, so for those it scans the values first.
+func plan(columns []engine.Column, scan Scan) (parts []*part, err error) {
 	for _, c := range columns {
-		p.parts = append(p.parts, newPart(c.Type))
+		parts = append(parts, newPart(c.Type))
 	}
-	return p
-}
-
-// NeedsRows reports whether the plan must be shown every row that is to be written.
-func (p *Plan) NeedsRows() bool { return anyPart(p.parts, (*part).dependsOnValues) }
-
-// Observe shows the plan a row.
-func (p *Plan) Observe(row engine.Row) {
-	for i, v := range row {
-		p.parts[i].observe(v)
+	if !anyPart(parts, (*part).dependsOnValues) {
+		return parts, nil
 	}
-}
-
-// Notes names the columns that have to be written as text.
-func (p *Plan) Notes() (notes []string) {
-	for i, c := range p.columns {
-		if anyPart(p.parts[i:i+1], func(leaf *part) bool { return leaf.asText }) {
-			notes = append(notes, fmt.Sprintf("column %.100q has its values as text: Parquet's decimals have one scale and 38 digits, "+
-				"and its nanoseconds the years 1678 to 2261", c.Name))
+	return parts, scan(func(row engine.Row) error {
+		for i, v := range row {
+			parts[i].observe(v)
 		}
-	}
-	return notes
+		return nil
+	})
 }
 
 // part is a column, or the elements, keys or values of a collection within one.

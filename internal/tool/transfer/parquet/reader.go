@@ -26,13 +26,13 @@ const Magic = "PAR1\x15"
 // ErrDamaged means that a file breaks the format, or fails a checksum.
 var ErrDamaged = errors.New("the Parquet file is damaged or cut short")
 
-// Destination says what becomes of the field with the given name, in a file that has
-// those of all: whether it is wanted, and the type of its column, if that is known.
+// Destination says what becomes of the field with the given name, among all the names
+// of a file: whether it is wanted, and the type of its column, if that is known.
 type Destination func(name string, all []string) (t keycodec.Type, wanted bool)
 
 // Reader reads one file's rows, and holds a page of each column at a time.
 type Reader struct {
-	// Names has those of the file's fields.
+	// Names has the name of each of the file's fields.
 	Names []string
 
 	file    *parquet.File
@@ -40,9 +40,9 @@ type Reader struct {
 	fields  []*field      // one for each name; nil if it is not wanted
 	cursors []*cursor     // of all the fields
 
-	begun int   // how many row groups
-	left  int64 // rows, of the last of those
-	row   int   // the number of the last one, from 1
+	groupsBegun int
+	rowsLeft    int64 // in the current row group
+	row         int   // the number of the last row, from 1
 }
 
 // Open reads a file's schema. The reader must be closed, which does not close data.
@@ -84,12 +84,12 @@ func Open(data io.ReaderAt, size int64, destination Destination) (_ *Reader, err
 // Raw the row as a JSON object. A field that is not wanted is null.
 func (r *Reader) Next(row *record.Record) (err error) {
 	defer recoverDamage(&err)
-	for r.left == 0 {
+	for r.rowsLeft == 0 {
 		if err := r.nextGroup(); err != nil {
 			return err
 		}
 	}
-	r.left--
+	r.rowsLeft--
 	r.row++
 	if err := r.assemble(row); err != nil {
 		return fmt.Errorf("row %d: %w", r.row, damaged(err))
@@ -103,13 +103,13 @@ func (r *Reader) nextGroup() error {
 			return fmt.Errorf("row %d: %w", r.row, damaged(err))
 		}
 	}
-	if r.begun == len(r.file.RowGroups()) {
+	if r.groupsBegun == len(r.file.RowGroups()) {
 		return io.EOF
 	}
-	group := r.begun
-	r.begun++
-	r.left = r.file.RowGroups()[group].NumRows()
-	if r.left == 0 { // its chunks may point at no page
+	group := r.groupsBegun
+	r.groupsBegun++
+	r.rowsLeft = r.file.RowGroups()[group].NumRows()
+	if r.rowsLeft == 0 { // its chunks may point at no page
 		return nil
 	}
 	for _, c := range r.cursors {
@@ -139,16 +139,16 @@ func (r *Reader) beginChunk(c *cursor, group int) (err error) {
 	return nil
 }
 
+// assemble builds a row from the next values of its columns, as in the Dremel paper.
 func (r *Reader) assemble(row *record.Record) error {
 	for _, c := range r.cursors {
 		if err := c.checkRowStart(); err != nil {
 			return err
 		}
 	}
-	row.Renamed = row.Names == nil
 	row.Names = r.Names
 	row.Element = r.row
-	row.Flaw = nil
+	row.Problem = nil
 	row.Fields = row.Fields[:0]
 	out := assembler{json: append(row.Raw[:0], '{')}
 	for i, f := range r.fields {
@@ -157,8 +157,8 @@ func (r *Reader) assemble(row *record.Record) error {
 		if err != nil {
 			return err
 		}
-		if out.flaw != nil && row.Flaw == nil {
-			row.Flaw = fmt.Errorf("column %.100q: %w", r.Names[i], out.flaw)
+		if out.problem != nil && row.Problem == nil {
+			row.Problem = fmt.Errorf("column %.100q: %w", r.Names[i], out.problem)
 		}
 		row.Fields = append(row.Fields, value)
 	}

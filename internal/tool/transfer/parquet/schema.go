@@ -19,8 +19,8 @@ const (
 	structShape       // a child for each member
 )
 
-// levels are the counts of a node's optional or repeated ancestors, and of its repeated
-// ones, each with the node itself.
+// levels are Parquet's definition and repetition levels. For a node they count its optional
+// or repeated ancestors, and its repeated ones, each with the node itself.
 type levels struct{ definition, repetition int }
 
 func (l levels) repeated() levels { return levels{l.definition + 1, l.repetition + 1} }
@@ -80,7 +80,7 @@ func (s schema) listOfRepeated(name string, node *parquet.Column, at levels, tar
 		return nil, err
 	}
 	list := &field{name: name, shape: listShape, levels: at}
-	list.adopt(element)
+	list.addChild(element)
 	return list, nil
 }
 
@@ -137,12 +137,12 @@ func (s schema) addChildren(f *field, nodes []*parquet.Column, parent levels, ta
 		if err != nil {
 			return err
 		}
-		f.adopt(child)
+		f.addChild(child)
 	}
 	return nil
 }
 
-func (f *field) adopt(child *field) {
+func (f *field) addChild(child *field) {
 	f.children = append(f.children, child)
 	f.cursors = append(f.cursors, child.cursors...)
 }

@@ -2,25 +2,28 @@ package parquet
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/ringstone/ringstone/engine"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
 // A row group is held in memory until it is whole, so its size follows the budget within
 // these bounds. The pages that are being filled share as much again.
 const (
-	leastGroup, mostGroup = 512 << 10, 64 << 20
-	leastPage, mostPage   = 4 << 10, 256 << 10
+	minGroup, maxGroup = 512 << 10, 64 << 20
+	minPage, maxPage   = 4 << 10, 256 << 10
 )
 
 // Writer writes a table's rows as a file, a row group at a time.
 type Writer struct {
-	out   *parquet.GenericWriter[any]
-	parts []*part
+	out     *parquet.GenericWriter[any]
+	columns []engine.Column
+	parts   []*part // one for each column
 	// leaves has the row's values for each leaf column.
 	leaves [][]parquet.Value
 
@@ -28,22 +31,26 @@ type Writer struct {
 	groupStart int64 // the size of the file when the group began
 }
 
-// NewWriter returns a writer to w, which takes a small share of memory bytes. The plan
-// must have seen the rows, if it needs to.
-func NewWriter(w io.Writer, plan *Plan, memory int64) (*Writer, error) {
-	metadata, err := json.Marshal(metadataOf(plan.columns))
+// NewWriter returns a writer to w, which takes a small share of memory bytes. Scan must
+// give the very rows that are to be written.
+func NewWriter(w io.Writer, columns []engine.Column, scan Scan, memory int64) (*Writer, error) {
+	parts, err := plan(columns, scan)
+	if err != nil {
+		return nil, err
+	}
+	metadata, err := json.Marshal(metadataOf(columns))
 	if err != nil {
 		return nil, err
 	}
 	root := orderedGroup{Group: parquet.Group{}}
-	for i, c := range plan.columns {
-		root.Group[c.Name] = parquet.Optional(plan.parts[i].node())
+	for i, c := range columns {
+		root.Group[c.Name] = parquet.Optional(parts[i].node())
 		root.order = append(root.order, c.Name)
 	}
 	schema := parquet.NewSchema("schema", root)
 	leaves := len(schema.Columns())
-	groupSize := min(max(memory/16, leastGroup), mostGroup)
-	pageSize := min(max(int(groupSize)/leaves, leastPage), mostPage)
+	groupSize := min(max(memory/16, minGroup), maxGroup)
+	pageSize := min(max(int(groupSize)/leaves, minPage), maxPage)
 	options := []parquet.WriterOption{
 		schema,
 		parquet.KeyValueMetadata(tableKey, string(metadata)),
@@ -54,7 +61,7 @@ func NewWriter(w io.Writer, plan *Plan, memory int64) (*Writer, error) {
 		parquet.DataPageVersion(1),
 		parquet.DefaultEncoding(&parquet.Plain),
 	}
-	// The least and greatest of each group stay in memory, and bytes may be of any length.
+	// The minimum and maximum of each group stay in memory, and bytes may be of any length.
 	// Those of floats leave out NaN, so that a reader's filter would miss it.
 	for _, path := range schema.Columns() {
 		leaf, _ := schema.Lookup(path...)
@@ -64,7 +71,7 @@ func NewWriter(w io.Writer, plan *Plan, memory int64) (*Writer, error) {
 		}
 	}
 	out := parquet.NewGenericWriter[any](w, options...)
-	return &Writer{out: out, parts: plan.parts, leaves: make([][]parquet.Value, leaves), groupSize: groupSize}, nil
+	return &Writer{out: out, columns: columns, parts: parts, leaves: make([][]parquet.Value, leaves), groupSize: groupSize}, nil
 }
 
 // orderedGroup keeps the table's order of columns, where a Group sorts them by name.
@@ -81,7 +88,18 @@ func (g orderedGroup) Fields() []parquet.Field {
 	return fields
 }
 
-// WriteRow writes a row that has a value for each of the plan's columns.
+// Notes names the columns that have to be written as text.
+func (w *Writer) Notes() (notes []string) {
+	for i, c := range w.columns {
+		if anyPart(w.parts[i:i+1], func(leaf *part) bool { return leaf.asText }) {
+			notes = append(notes, fmt.Sprintf("column %.100q has its values as text: Parquet's decimals have one scale and 38 digits, "+
+				"and its nanoseconds the years 1678 to 2261", c.Name))
+		}
+	}
+	return notes
+}
+
+// WriteRow writes a row that has a value for each column.
 func (w *Writer) WriteRow(row []keycodec.Value) error {
 	leaf := 0
 	for i, v := range row {

@@ -37,8 +37,8 @@ func TestDatesBeyondTheLayouts(t *testing.T) {
 	spellings(t, keycodec.Date, Options{},
 		"Sept. 2nd, 2024", "2024-09-02", "Tues 3 SEPTEMBER 2024", "2024-09-03", "Wed, 31.01.2024", "2024-01-31", "2024-Jan-31", "2024-01-31",
 		"Jan. 31, 2024", "2024-01-31", "Friday, May 31st, 2024", "2024-05-31", "1 Marble 2024", "!syntax", "2024-01/31", "!syntax", "1 2 2024", "!syntax", "01021012", "!ambiguous", "31/31/2024", "!no such day")
-	spellings(t, keycodec.Date, Options{Habits: DayFirst, FirstYear: 1900}, "29/02/00", "!no such day", "1/2/68", "1968-02-01", "1/2/-1", "!syntax")
-	spellings(t, keycodec.Date, Options{Habits: YearFirst, FirstYear: 2000}, "24-Jan-31", "2024-01-31", "31 Jan 2024", "2024-01-31")
+	spellings(t, keycodec.Date, Options{Conventions: DayFirst, FirstYear: 1900}, "29/02/00", "!no such day", "1/2/68", "1968-02-01", "1/2/-1", "!syntax")
+	spellings(t, keycodec.Date, Options{Conventions: YearFirst, FirstYear: 2000}, "24-Jan-31", "2024-01-31", "31 Jan 2024", "2024-01-31")
 	spellings(t, keycodec.Timestamp, Options{},
 		"2024-01-31 19:35 GMT+5:30", "2024-01-31T14:05:00.000Z", "2024-01-31 2:05PM -03", "2024-01-31T17:05:00.000Z",
 		"2024-01-31 2:05 AMT", "!--time-zone", "2024-01-31 14:05+24:00", "!syntax", "2024-01-3114:05", "!syntax")
@@ -71,7 +71,7 @@ func BenchmarkLocalTime(b *testing.B) {
 }
 
 func TestAYearOfOneDigit(t *testing.T) {
-	spellings(t, keycodec.Date, Options{Habits: YearFirst, FirstYear: 2000}, "4/1/3", "!two digits or four", "04/1/3", "2004-01-03", "04/2/30", "!no such day")
+	spellings(t, keycodec.Date, Options{Conventions: YearFirst, FirstYear: 2000}, "4/1/3", "!two digits or four", "04/1/3", "2004-01-03", "04/2/30", "!no such day")
 }
 
 func TestTheLastLayoutDecidesNothingInDoubt(t *testing.T) {

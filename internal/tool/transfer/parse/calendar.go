@@ -11,7 +11,7 @@ import (
 
 // dateLayouts has the layouts of time.Parse, by the order that they put a date's parts in.
 // Those under 0 leave no doubt of it. Jan stands for January too.
-var dateLayouts = map[Habit][]string{
+var dateLayouts = map[Convention][]string{
 	0: {
 		"2006-1-2", "2006/1/2", "2006.1.2", "2006.1.2.", "2006. 1. 2", "2006. 1. 2.", "20060102", "2006-Jan-2", "2006/Jan/2", "2006 Jan 2",
 		"2 Jan 2006", "2 Jan, 2006", "2. Jan 2006", "2-Jan-2006", "2/Jan/2006", "2.Jan.2006",
@@ -32,9 +32,9 @@ func yearLast(starts ...string) (layouts []string) {
 	return layouts
 }
 
-// ornaments matches what no layout has: any weekday, the st of 31st, the t of Sept, and the
+// extraWords matches what no layout has: any weekday, the st of 31st, the t of Sept, and the
 // dot of Jan. 31. What its groups match is kept.
-var ornaments = regexp.MustCompile(`(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+|(\d)(?:st|nd|rd|th)\b|(sep)t\b\.?|([a-z])\.( )`)
+var extraWords = regexp.MustCompile(`(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+|(\d)(?:st|nd|rd|th)\b|(sep)t\b\.?|([a-z])\.( )`)
 
 // errNoLayout is for a text that is no date, and may yet be a number or a far year.
 var errNoLayout = errors.New("no layout fits")
@@ -52,7 +52,7 @@ func (r reading) hasCentury() bool { return strings.Contains(r.layout, "2006") }
 func (p *Parser) date(text []byte) (time.Time, error) {
 	r := parseDate(p.layout, text)
 	if !r.fits() && bytes.ContainsFunc(text, unicode.IsLetter) {
-		text = ornaments.ReplaceAll(text, []byte("$1$2$3$4"))
+		text = extraWords.ReplaceAll(text, []byte("$1$2$3$4"))
 		r = parseDate(p.layout, text)
 	}
 	if !r.fits() {
@@ -73,7 +73,8 @@ func parseDate(layout string, text []byte) reading {
 		return reading{}
 	}
 	// time.Parse takes -1 or +1 for a year of two digits.
-	if text[0] < '0' || strings.HasSuffix(layout, "06") && text[len(text)-2] < '0' {
+	signedLast := strings.HasSuffix(layout, "06") && text[len(text)-2] < '0'
+	if text[0] < '0' || signedLast {
 		return reading{}
 	}
 	if layout == "20060102" && day.Year() < 1000 { // more likely a day or a month comes first
@@ -83,13 +84,13 @@ func parseDate(layout string, text []byte) reading {
 }
 
 // readingsOf tries every layout that has the separator of text, or a month's name as it does.
-func readingsOf(text []byte) map[Habit]reading {
+func readingsOf(text []byte) map[Convention]reading {
 	mark := "Jan"
 	if !bytes.ContainsFunc(text, unicode.IsLetter) {
 		afterDigits := text[countDigits(text):]
 		mark = string(afterDigits[:min(len(afterDigits), 1)])
 	}
-	readings := map[Habit]reading{}
+	readings := map[Convention]reading{}
 	for order, layouts := range dateLayouts {
 		for _, layout := range layouts {
 			if !strings.Contains(layout, mark) {
@@ -108,11 +109,11 @@ func readingsOf(text []byte) map[Habit]reading {
 }
 
 // choose returns the reading that is meant, and keeps its layout for the dates to come.
-func (p *Parser) choose(readings map[Habit]reading) (r reading, err error) {
+func (p *Parser) choose(readings map[Convention]reading) (r reading, err error) {
 	dayFirst := readings[DayFirst]
 	monthFirst := readings[MonthFirst]
 	yearIsLast := dayFirst.hasCentury() || monthFirst.hasCentury()
-	order := p.options.Habits & Orders
+	order := p.options.Conventions & Orders
 	switch {
 	case len(readings) == 0:
 		return r, errNoLayout
@@ -137,11 +138,11 @@ func (p *Parser) choose(readings map[Habit]reading) (r reading, err error) {
 	case dayFirst.fits() && monthFirst.fits() && dayFirst.day.Equal(monthFirst.day):
 		return dayFirst, nil // 04/04/2024 says nothing of the dates to come
 	case dayFirst.fits() && monthFirst.fits():
-		if order = p.settle(Need{Flag: dateOrderFlag, Among: Orders}); order == 0 {
+		if order = p.resolve(Need{Flag: dateOrderFlag, Among: Orders}); order == 0 {
 			return r, ambiguous("day or month may be first: give --date-order dmy or mdy")
 		}
 	case dayFirst.fits() && p.adopt(DayFirst, Orders), monthFirst.fits() && p.adopt(MonthFirst, Orders):
-		order = p.habits & Orders
+		order = p.conventions & Orders
 	default:
 		return r, p.refuse("the column's other dates have day and month the other way round (--date-order)")
 	}

@@ -10,12 +10,23 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
+// scanner is the part of a collection's text that has not been read.
+type scanner struct{ rest []byte }
+
+// accept consumes white space, and then c if that is next.
+func (s *scanner) accept(c byte) (found bool) {
+	s.rest, found = bytes.CutPrefix(bytes.TrimLeft(s.rest, asciiSpace), []byte{c})
+	return found
+}
+
+const asciiSpace = " \t\n\v\f\r"
+
 // collection reads a CQL literal or JSON. The two differ only in their quotes, and in a
-// set's brackets. The column's type leads, so it goes no deeper than a type can.
+// set's brackets. It follows the column's type, which so bounds its recursion.
 func (p *Parser) collection(text []byte) (keycodec.Value, error) {
 	s := scanner{rest: text}
 	v, err := p.bracketed(&s)
-	if err == nil && !s.done() {
+	if err == nil && len(s.rest) > 0 {
 		return keycodec.Value{}, p.refuse("text follows the closing bracket")
 	}
 	return v, err
@@ -29,21 +40,22 @@ func (p *Parser) bracketed(s *scanner) (keycodec.Value, error) {
 		return keycodec.Value{}, p.refuse("it must stand in brackets, as in CQL or JSON")
 	}
 	var elements []keycodec.Value
-	for s.skipSpace(); !s.accept(end); s.skipSpace() {
-		for _, part := range [...]*Parser{p.key, p.elem} {
-			if part == nil {
-				continue
-			}
-			v, err := part.element(s)
+	for !s.accept(end) {
+		if p.key != nil {
+			key, err := p.key.element(s)
 			if err != nil {
-				return v, err
+				return key, err
 			}
-			elements = append(elements, v)
-			s.skipSpace()
-			if part == p.key && !s.accept(':') {
-				return v, p.refuse("a colon must follow each key")
+			if !s.accept(':') {
+				return key, p.refuse("a colon must follow each key")
 			}
+			elements = append(elements, key)
 		}
+		v, err := p.elem.element(s)
+		if err != nil {
+			return v, err
+		}
+		elements = append(elements, v)
 		if !s.accept(',') && !bytes.HasPrefix(s.rest, []byte{end}) {
 			return keycodec.Value{}, p.refuse(fmt.Sprintf("a comma or %c must follow each element", end))
 		}
@@ -63,7 +75,7 @@ func (p *Parser) bracketed(s *scanner) (keycodec.Value, error) {
 
 // element reads one part of a collection, and returns a value with bytes of its own.
 func (p *Parser) element(s *scanner) (v keycodec.Value, err error) {
-	s.skipSpace()
+	s.rest = bytes.TrimLeft(s.rest, asciiSpace)
 	var text []byte
 	switch rest := s.rest; {
 	case len(rest) == 0:
@@ -75,8 +87,8 @@ func (p *Parser) element(s *scanner) (v keycodec.Value, err error) {
 			return v, p.refuse(err.Error())
 		}
 	case rest[0] == '\'':
-		text = s.singleQuoted()
-		if s.failed {
+		var closed bool
+		if text, closed = s.singleQuoted(); !closed {
 			return v, p.refuse("a quote is never closed")
 		}
 	default:
@@ -95,7 +107,8 @@ func (p *Parser) element(s *scanner) (v keycodec.Value, err error) {
 	}
 	if v, err = p.ParseLiteral(text); err != nil {
 		return v, fmt.Errorf("element %.64q: %w", text, err)
-	} else if v.IsNull() {
+	}
+	if v.IsNull() {
 		return v, p.refuse(nullElement)
 	}
 	return v.Clone(), nil
@@ -119,14 +132,15 @@ func (s *scanner) json() ([]byte, error) {
 }
 
 // singleQuoted consumes a string of CQL, in which a quote is written twice.
-func (s *scanner) singleQuoted() (text []byte) {
-	for s.accept('\''); ; text = append(text, '\'') {
-		part, rest, closed := bytes.Cut(s.rest, []byte("'"))
-		s.require(closed)
+func (s *scanner) singleQuoted() (text []byte, closed bool) {
+	quote := []byte("'")
+	for {
+		var part []byte
+		part, s.rest, closed = bytes.Cut(s.rest[1:], quote)
 		text = append(text, part...)
-		s.rest = rest
-		if !s.accept('\'') {
-			return text
+		if !bytes.HasPrefix(s.rest, quote) {
+			return text, closed
 		}
+		text = append(text, quote...)
 	}
 }

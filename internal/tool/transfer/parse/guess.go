@@ -17,28 +17,30 @@ type Guesser struct {
 	// the countries that write 1.234,5.
 	Semicolons bool
 
-	left    []*Parser // the types that fit so far, the preferred first
-	seen    bool
-	marks   Habit // that the user has given
-	numbers notation
+	candidates []*Parser // for the types that fit so far, the preferred first
+	seen       bool
+	marks      Convention // that the user has given
+	numbers    notation
 }
 
 // NewGuesser returns a guesser that has seen no value.
 func NewGuesser(o Options) *Guesser {
-	o.Round, o.Epoch = false, ""
-	g := &Guesser{marks: o.Habits & Marks}
+	o.Round = false
+	o.Epoch = ""
+	g := &Guesser{marks: o.Conventions & Marks}
 	for _, t := range []keycodec.Type{
 		keycodec.Boolean, keycodec.Bigint, keycodec.Varint, keycodec.Double, keycodec.Decimal,
 		keycodec.Date, keycodec.Timestamp, keycodec.Instant, keycodec.Time, keycodec.UUID, keycodec.Blob,
 	} {
-		g.left = append(g.left, NewParser(t, o))
+		g.candidates = append(g.candidates, NewParser(t, o))
 	}
 	return g
 }
 
 // Add takes a field of a delimited file, which may be of any type.
 func (g *Guesser) Add(text []byte) {
-	if text = bytes.TrimSpace(text); g.isNumeric() && !IsNull(text) {
+	text = bytes.TrimSpace(text)
+	if g.isNumeric() && !isNull(text) {
 		g.numbers.add(text, g.Semicolons || g.marks == DecimalComma)
 	}
 	g.keep(text, (*Parser).Parse, func(keycodec.Kind) bool { return true })
@@ -56,41 +58,41 @@ func (g *Guesser) AddLiteral(text []byte) {
 	g.keep(text, (*Parser).ParseLiteral, func(k keycodec.Kind) bool { return literal.IsNumber(k) || k == keycodec.KindBoolean })
 }
 
-func (g *Guesser) keep(text []byte, parse func(*Parser, []byte) (keycodec.Value, error), allowed func(keycodec.Kind) bool) {
-	if text = bytes.TrimSpace(text); IsNull(text) {
+// keep drops the candidates whose kind is not allowed, or that cannot hold text.
+func (g *Guesser) keep(text []byte, parse parseFunc, allowed func(keycodec.Kind) bool) {
+	text = bytes.TrimSpace(text)
+	if isNull(text) {
 		return
 	}
-	g.seen, g.left = true, slices.DeleteFunc(g.left, func(p *Parser) bool {
-		if !allowed(p.kind) {
-			return true
-		}
-		if (p.kind == keycodec.KindVarint || p.kind == keycodec.KindDecimal) && p.isShortNumber(text) {
-			return false
-		}
-		if !p.looksLike(text) {
-			return true
-		}
-		if p.standIn != nil && p.habits&Orders == p.options.Habits&Orders && p.standIn.reads(text) {
-			return false
-		}
-		_, err := parse(p, text)
-		return err != nil && (!errors.Is(err, errAmbiguous) || !p.fitsSomehow(text))
-	})
+	g.seen = true
+	g.candidates = slices.DeleteFunc(g.candidates, func(p *Parser) bool { return !allowed(p.kind) || !p.holds(text, parse) })
 }
 
-// fitsSomehow reports whether any reading of an ambiguous text is a value. Loading will
-// then settle which, or say how to. An ambiguous number, such as 1,234, always fits.
-func (p *Parser) fitsSomehow(text []byte) bool {
-	if literal.IsNumber(p.kind) {
+type parseFunc func(*Parser, []byte) (keycodec.Value, error)
+
+// holds reports whether text suggests p's type, and is a value of it. Any reading of an
+// ambiguous text will do: loading will resolve which is meant, or say how to.
+func (p *Parser) holds(text []byte, parse parseFunc) bool {
+	orderIsUnknown := p.conventions&Orders == p.options.Conventions&Orders
+	switch {
+	case p.isShortNumber(text):
+		return true
+	case !p.looksLike(text):
+		return false
+	case p.assuming != nil && orderIsUnknown && p.assuming.reads(text):
 		return true
 	}
-	for _, order := range []Habit{DayFirst, MonthFirst, YearFirst} {
-		p.standIn = NewParser(p.typ, Options{Habits: order, FirstYear: 2000, anyZone: true})
-		if p.standIn.reads(text) {
-			return true
-		}
+	_, err := parse(p, text)
+	if !errors.Is(err, errAmbiguous) {
+		return err == nil
 	}
-	return false
+	if literal.IsNumber(p.kind) { // such as 1,234
+		return true
+	}
+	return slices.ContainsFunc([]Convention{DayFirst, MonthFirst, YearFirst}, func(order Convention) bool {
+		p.assuming = NewParser(p.typ, Options{Conventions: order, FirstYear: 2000, anyZone: true})
+		return p.assuming.reads(text)
+	})
 }
 
 func (p *Parser) reads(text []byte) bool {
@@ -98,19 +100,29 @@ func (p *Parser) reads(text []byte) bool {
 	return err == nil
 }
 
-// isShortNumber spares most values of a column of numbers the two slowest parsers.
+// isShortNumber reports whether p is for varint or decimal, and text is plainly one. It
+// spares most values of a column of numbers those two parsers, which are the slowest.
 func (p *Parser) isShortNumber(text []byte) bool {
-	whole, fraction, pointed := bytes.Cut(bytes.TrimPrefix(text, []byte("-")), []byte("."))
-	return len(text) < 100 && len(whole) > 0 && countDigits(whole) == len(whole) && (whole[0] != '0' || len(whole) == 1) &&
-		(!pointed || p.kind == keycodec.KindDecimal && p.habits&DecimalPoint != 0 && countDigits(fraction) == len(fraction))
+	if p.kind != keycodec.KindVarint && p.kind != keycodec.KindDecimal {
+		return false
+	}
+	whole, fraction, hasPoint := bytes.Cut(bytes.TrimPrefix(text, []byte("-")), []byte("."))
+	if len(text) >= 100 || len(whole) == 0 || !allDigits(whole) || hasLeadingZero(whole) {
+		return false
+	}
+	takesPoint := p.kind == keycodec.KindDecimal && p.conventions&DecimalPoint != 0
+	return !hasPoint || (takesPoint && allDigits(fraction))
 }
+
+func hasLeadingZero(text []byte) bool { return len(text) > 1 && text[0] == '0' && isDigit(text[1]) }
 
 // Type returns the best type that fits, which is text if no other does.
 func (g *Guesser) Type() keycodec.Type {
-	if !g.seen || len(g.left) == 0 || g.isNumeric() && g.numbers.mayBeCodes(g.Key) {
+	mayBeCodes := g.isNumeric() && g.numbers.mayBeCodes(g.Key)
+	if !g.seen || len(g.candidates) == 0 || mayBeCodes {
 		return keycodec.Text
 	}
-	return g.left[0].typ
+	return g.candidates[0].typ
 }
 
 // Seen reports whether any value was not null.
@@ -118,7 +130,7 @@ func (g *Guesser) Seen() bool { return g.seen }
 
 // isNumeric reports whether some type of number still fits.
 func (g *Guesser) isNumeric() bool {
-	return slices.ContainsFunc(g.left, func(p *Parser) bool { return literal.IsNumber(p.kind) })
+	return slices.ContainsFunc(g.candidates, func(p *Parser) bool { return literal.IsNumber(p.kind) })
 }
 
 // looksLike rules out the spellings that p reads because its column's type is known, but
@@ -142,14 +154,15 @@ func (p *Parser) looksLike(text []byte) bool {
 	points := bytes.Count(digits, []byte("."))
 	commas := bytes.Count(digits, []byte(","))
 	switch {
-	case len(digits) == 0 || digits[0] == '+' || len(digits) > 1 && digits[0] == '0' && digits[1]-'0' <= 9:
+	case len(digits) == 0 || digits[0] == '+' || hasLeadingZero(digits):
 		return false // a telephone number, a zip code
 	case points+commas == 0 && (bytes.ContainsAny(text, " (") || bytes.HasSuffix(text, []byte("-"))):
 		return false
 	case points == 3 && commas == 0:
 		return false // an address
 	case literal.IsInteger(p.kind):
-		return !bytes.ContainsAny(digits, "eE") && (points+commas == 0 || points*commas == 0 && points+commas > 1)
+		mayHaveFraction := points+commas == 1 || min(points, commas) > 0
+		return !mayHaveFraction && !bytes.ContainsAny(digits, "eE")
 	}
 	return true
 }

@@ -8,11 +8,14 @@ import (
 
 const dateLen = len("2024-01-31")
 
-// isoTimestamp is the short way for most timestamps: 2024-01-31T14:05:00Z, perhaps with
+// isoTimestamp is the fast path for most timestamps: 2024-01-31T14:05:00Z, perhaps with
 // milliseconds. Neighbouring rows mostly have one date, so it remembers the last.
 func (p *Parser) isoTimestamp(text []byte) (v keycodec.Value, ok bool) {
 	const secondsLen, millisLen = len("2024-01-31T14:05:00Z"), len("2024-01-31T14:05:00.000Z")
-	if len(text) != secondsLen && len(text) != millisLen || text[10] != 'T' || text[13] != ':' || text[16] != ':' || text[len(text)-1] != 'Z' {
+	if len(text) != secondsLen && len(text) != millisLen {
+		return v, false
+	}
+	if text[10] != 'T' || text[13] != ':' || text[16] != ':' || text[len(text)-1] != 'Z' {
 		return v, false
 	}
 	if date := [dateLen]byte(text); date != p.lastDate || date[0] == 0 {
@@ -33,7 +36,7 @@ func (p *Parser) isoTimestamp(text []byte) (v keycodec.Value, ok bool) {
 	milli := int64(0)
 	if len(text) == millisLen {
 		milli = twoDigits(text[20:])*10 + int64(text[22]-'0')
-		if text[19] != '.' || text[22]-'0' > 9 {
+		if text[19] != '.' || !isDigit(text[22]) {
 			return v, false
 		}
 	}

@@ -2,38 +2,29 @@ package parse
 
 import (
 	"slices"
-	"strings"
 )
 
-// Flag is a flag of the import command that says how to read values, with what it takes.
-type Flag string
-
+// The flags of the import command that say how to read values, each with what it takes.
 const (
-	dateOrderFlag   Flag = "--date-order dmy|mdy|ymd"
-	firstYearFlag   Flag = "--first-year YEAR"
-	decimalMarkFlag Flag = "--decimal-mark point|comma"
-	epochFlag       Flag = "--epoch s|ms|us|ns|excel"
-	timeZoneFlag    Flag = "--time-zone ZONE"
-	roundFlag       Flag = "--round"
+	dateOrderFlag   = "--date-order dmy|mdy|ymd"
+	firstYearFlag   = "--first-year YEAR"
+	decimalMarkFlag = "--decimal-mark point|comma"
+	epochFlag       = "--epoch s|ms|us|ns|excel"
+	timeZoneFlag    = "--time-zone ZONE"
+	roundFlag       = "--round"
 )
-
-// Name returns the flag without what it takes.
-func (f Flag) Name() string {
-	name, _, _ := strings.Cut(string(f), " ")
-	return name
-}
 
 // Need is a flag for want of which a value was refused.
 type Need struct {
-	Flag Flag
-	// Among, if set, has the habits that read the value differently. Another value of the
+	Flag string
+	// Among, if set, has the conventions that read the value differently. Another value of the
 	// column that shows one of them does as well as the flag.
-	Among Habit
+	Among Convention
 	// Likely is DecimalPoint for a number such as 1.234, and otherwise 0.
-	Likely Habit
+	Likely Convention
 }
 
-// Needs returns those of all the values so far.
+// Needs returns the needs of all the values so far, and of their elements.
 func (p *Parser) Needs() []Need {
 	if p == nil {
 		return nil
@@ -47,15 +38,15 @@ func (p *Parser) need(n Need) {
 	}
 }
 
-// settle returns the column's habit of n.Among. If nothing shows it, it notes n and returns 0.
-func (p *Parser) settle(n Need) Habit {
-	if p.habits&n.Among == 0 && p.Ask != nil {
-		p.habits |= p.Ask(n)
+// resolve returns the column's convention of n.Among. If nothing shows it, it notes n and returns 0.
+func (p *Parser) resolve(n Need) Convention {
+	if p.conventions&n.Among == 0 && p.Ask != nil {
+		p.conventions |= p.Ask(n)
 	}
-	if p.habits&n.Among == 0 {
+	if p.conventions&n.Among == 0 {
 		p.need(n)
 	}
-	return p.habits & n.Among
+	return p.conventions & n.Among
 }
 
 // wouldRound refuses a value that has more digits than its column holds.

@@ -18,19 +18,20 @@ type notation struct {
 	quantity     bool // as in 1,234 or 1.5e-08, which no code looks like
 	bareExponent bool // as in 1E2
 	list         bool // as in 101,102,103
-	foreign      bool // as in 1,2 or 1.100.200, where nothing says that the mark is a comma
+	decimalComma bool // as in 1,2 or 1.100.200, where nothing says that the mark is a comma
 }
 
 func (n *notation) add(number []byte, commaIsMark bool) {
 	number = bytes.Trim(toASCII(number), "-()")
 	rest := number[countDigits(number):]
-	fraction, pointed := bytes.CutPrefix(rest, []byte("."))
+	fraction, hasPoint := bytes.CutPrefix(rest, []byte("."))
 	switch {
 	case len(rest) == 0:
-	case pointed && countDigits(fraction) == len(fraction):
+	case hasPoint && allDigits(fraction):
 		n.fraction = true
 		n.scales |= 1 << len(fraction)
-		n.padded = n.padded || len(fraction) > 1 && fraction[len(fraction)-1] == '0'
+		needlessZero := len(fraction) > 1 && fraction[len(fraction)-1] == '0'
+		n.padded = n.padded || needlessZero
 	case commaIsMark && rest[0] == ',' && wellFormed(number, ',', false):
 		n.quantity = true
 	case isBareExponent(number):
@@ -38,7 +39,7 @@ func (n *notation) add(number []byte, commaIsMark bool) {
 	case mayBeList(number):
 		n.list = true
 	case !commaIsMark && needsDecimalComma(number):
-		n.foreign = true
+		n.decimalComma = true
 	case bytes.ContainsAny(rest, ".,"):
 		n.quantity = true
 	}
@@ -49,8 +50,9 @@ func (n *notation) add(number []byte, commaIsMark bool) {
 func (n *notation) mayBeCodes(key bool) bool {
 	// A program pads all its fractions alike, or none. Others are versions and the like.
 	paddedUnalike := n.padded && bits.OnesCount64(n.scales) > 1
-	return n.foreign || paddedUnalike && (key || !n.quantity) ||
-		(n.bareExponent || n.list) && !n.fraction && !n.quantity
+	mayBeVersions := paddedUnalike && (key || !n.quantity)
+	onlyCodes := (n.bareExponent || n.list) && !n.fraction && !n.quantity
+	return n.decimalComma || mayBeVersions || onlyCodes
 }
 
 var (
@@ -71,7 +73,8 @@ const oddYear = `([03-9]\d|1[0-7]|2[1-9])\d\d`
 // mayBeCode reports whether a text that reads as a date may as well be a version or the
 // number of a part: 1.2.10, 2024.1.3, 6.1.7601. The user's options can say that it is a date.
 func mayBeCode(text []byte, o Options) bool {
-	return len(text) <= len("12-34-56") && o.FirstYear == 0 && isShortCode(text) ||
-		len(text) > 4 && text[4] == '.' && o.Habits&YearFirst == 0 && isRelease(text) ||
-		len(text) < dateLen && hasOddYear(text)
+	shortCode := len(text) <= len("12-34-56") && o.FirstYear == 0 && isShortCode(text)
+	release := len(text) > 4 && text[4] == '.' && o.Conventions&YearFirst == 0 && isRelease(text)
+	partNumber := len(text) < dateLen && hasOddYear(text)
+	return shortCode || release || partNumber
 }

@@ -17,25 +17,29 @@ const int64Digits, doubleDigits, floatDigits = 18, 15, 6
 
 var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
 
-// plainNumber is the short way for most numbers: a sign, a few digits, and perhaps the
+// plainNumber is the fast path for most numbers: a sign, a few digits, and perhaps the
 // decimal mark that the column is known to have.
 func (p *Parser) plainNumber(text []byte) (v keycodec.Value, ok bool) {
-	if len(text) == 0 || len(text) > int64Digits || !isSigned(p.kind) && !literal.IsFloat(p.kind) {
+	isFloat := literal.IsFloat(p.kind)
+	if len(text) == 0 || len(text) > int64Digits || (!isFloat && !isSigned(p.kind)) {
 		return v, false
 	}
 	sign := int64(1)
 	if text[0] == '-' {
-		sign, text = -1, text[1:]
+		sign = -1
+		text = text[1:]
 	}
 	n := int64(0)
 	digits := len(text)
 	scale := 0
 	for i, c := range text {
-		if c-'0' <= 9 {
+		switch {
+		case isDigit(c):
 			n = n*10 + int64(c-'0')
-		} else if digits--; digits == len(text)-1 && literal.IsFloat(p.kind) && p.habits&markOf(c) != 0 {
+		case isFloat && digits == len(text) && p.conventions&markOf(c) != 0: // the first mark
+			digits--
 			scale = digits - i
-		} else {
+		default:
 			return v, false
 		}
 	}
@@ -43,9 +47,11 @@ func (p *Parser) plainNumber(text []byte) (v keycodec.Value, ok bool) {
 	switch {
 	case digits == 0:
 	case p.kind == keycodec.KindDouble && digits <= doubleDigits:
-		return keycodec.FromWord(p.kind, math.Float64bits(float64(n)/powersOfTen[scale]*float64(sign))), true
+		f := float64(n) / powersOfTen[scale] * float64(sign)
+		return keycodec.FromWord(p.kind, math.Float64bits(f)), true
 	case p.kind == keycodec.KindFloat && digits <= floatDigits:
-		return keycodec.FromWord(p.kind, uint64(math.Float32bits(float32(n)/float32(powersOfTen[scale])*float32(sign)))), true
+		f := float32(n) / float32(powersOfTen[scale]) * float32(sign)
+		return keycodec.FromWord(p.kind, uint64(math.Float32bits(f))), true
 	case isSigned(p.kind):
 		v = keycodec.FromWord(p.kind, uint64(sign*n))
 		return v, v.Check() == nil
@@ -79,16 +85,17 @@ func (p *Parser) number(text []byte) (keycodec.Value, error) {
 
 // integer takes any spelling of a whole number, such as 12.0 or 1.2e1.
 func (p *Parser) integer(n numeral) (keycodec.Value, error) {
-	const mostZeros = 160_000 // more than a varint has
-	switch n = n.trimmed(); {
+	const maxZeros = 160_000 // more than a varint has
+	n = n.trimmed()
+	negative := n.negative && len(n.digits) > 0
+	switch {
 	case n.exponent < 0:
 		return keycodec.Value{}, p.refuse("it is not a whole number")
-	case n.exponent > mostZeros || p.kind != keycodec.KindVarint && n.exponent > 20,
-		p.kind == keycodec.KindUint64 && n.negative && len(n.digits) > 0:
+	case n.exponent > maxZeros, p.kind != keycodec.KindVarint && n.exponent > 20, p.kind == keycodec.KindUint64 && negative:
 		return keycodec.Value{}, p.refuse("out of range")
 	}
 	p.buf = p.buf[:0]
-	if n.negative && len(n.digits) > 0 {
+	if negative {
 		p.buf = append(p.buf, '-')
 	}
 	p.buf = append(append(p.buf, '0'), n.digits...)
@@ -109,7 +116,8 @@ func (p *Parser) float(n numeral) (keycodec.Value, error) {
 	if err != nil {
 		return keycodec.Value{}, p.refuse("out of range")
 	}
-	if n = n.trimmed(); !p.options.Round && !p.prints(f, -1, bits, n.digits) && !p.prints(f, len(n.digits)-1, bits, n.digits) {
+	n = n.trimmed()
+	if !p.options.Round && !p.prints(f, -1, bits, n.digits) && !p.prints(f, len(n.digits)-1, bits, n.digits) {
 		return keycodec.Value{}, p.wouldRound("it would be rounded to " + strconv.FormatFloat(f, 'g', -1, bits) + ", which --round allows")
 	}
 	if p.kind == keycodec.KindFloat {

@@ -20,7 +20,8 @@ type numeral struct {
 func (n numeral) trimmed() numeral {
 	short := bytes.TrimRight(n.digits, "0")
 	n.exponent += int64(len(n.digits) - len(short))
-	if n.digits = bytes.TrimLeft(short, "0"); len(n.digits) == 0 {
+	n.digits = bytes.TrimLeft(short, "0")
+	if len(n.digits) == 0 {
 		n.exponent = 0
 	}
 	return n
@@ -30,10 +31,11 @@ func (n numeral) appendTo(dst []byte) []byte {
 	if n.negative {
 		dst = append(dst, '-')
 	}
-	return strconv.AppendInt(append(append(dst, n.digits...), 'e'), n.exponent, 10)
+	dst = append(dst, n.digits...)
+	return strconv.AppendInt(append(dst, 'e'), n.exponent, 10)
 }
 
-func markOf(c byte) Habit {
+func markOf(c byte) Convention {
 	switch c {
 	case '.':
 		return DecimalPoint
@@ -49,11 +51,14 @@ func (p *Parser) numeral(text []byte) (n numeral, err error) {
 	text = toASCII(text)
 	switch last := len(text) - 1; {
 	case text[0] == '-' || text[0] == '+':
-		n.negative, text = text[0] == '-', text[1:]
+		n.negative = text[0] == '-'
+		text = text[1:]
 	case text[0] == '(' && text[last] == ')':
-		n.negative, text = true, text[1:last]
+		n.negative = true
+		text = text[1:last]
 	case text[last] == '-':
-		n.negative, text = true, text[:last]
+		n.negative = true
+		text = text[:last]
 	}
 	e := bytes.IndexAny(text, "eE")
 	if e >= 0 {
@@ -68,7 +73,7 @@ func (p *Parser) numeral(text []byte) (n numeral, err error) {
 	}
 	p.digits = p.digits[:0]
 	for i, c := range text {
-		if c-'0' <= 9 {
+		if isDigit(c) {
 			p.digits = append(p.digits, c)
 		} else if markOf(c) == mark {
 			n.exponent -= int64(len(text) - i - 1)
@@ -81,9 +86,9 @@ func (p *Parser) numeral(text []byte) (n numeral, err error) {
 // errTwoMarks is made once, since reading ahead may meet it in every row.
 var errTwoMarks = ambiguous("the mark may be a decimal one or set thousands apart: give --decimal-mark point or comma")
 
-// decimalMark reads an unsigned number with either mark. Mostly only one reading is
-// well formed.
-func (p *Parser) decimalMark(text []byte, mayGroup bool) (Habit, error) {
+// decimalMark returns the decimal mark of an unsigned number. Mostly only one of the two
+// makes it well formed.
+func (p *Parser) decimalMark(text []byte, mayGroup bool) (Convention, error) {
 	switch point, comma := wellFormed(text, '.', mayGroup), wellFormed(text, ',', mayGroup); {
 	case !point && !comma:
 		return 0, p.malformed()
@@ -93,7 +98,7 @@ func (p *Parser) decimalMark(text []byte, mayGroup bool) (Habit, error) {
 		if bytes.IndexByte(text, '.') >= 0 && !literal.IsInteger(p.kind) {
 			need.Likely = DecimalPoint
 		}
-		if mark := p.settle(need); mark != 0 {
+		if mark := p.resolve(need); mark != 0 {
 			return mark, nil
 		}
 		return 0, errTwoMarks
@@ -112,7 +117,7 @@ func wellFormed(text []byte, mark byte, mayGroup bool) bool {
 	whole, fraction, _ := bytes.Cut(text, []byte{mark})
 	first := countDigits(whole)
 	switch {
-	case countDigits(fraction) < len(fraction):
+	case !allDigits(fraction):
 		return false
 	case first == len(whole):
 		return len(whole)+len(fraction) > 0
@@ -121,10 +126,12 @@ func wellFormed(text []byte, mark byte, mayGroup bool) bool {
 	}
 	for separator, rest := whole[first], whole[first:]; ; {
 		size := countDigits(rest[1:])
-		if rest = rest[1+size:]; len(rest) == 0 {
+		rest = rest[1+size:]
+		if len(rest) == 0 {
 			return size == 3
 		}
-		if rest[0] != separator || size != 3 && (size != 2 || separator != ',') { // India has 12,34,567
+		isIndian := size == 2 && separator == ',' // as in 12,34,567
+		if rest[0] != separator || (size != 3 && !isIndian) {
 			return false
 		}
 	}
@@ -138,8 +145,13 @@ func needsDecimalComma(text []byte) bool {
 	return bytes.ContainsAny(text, ".,") && !wellFormed(text, '.', true)
 }
 
+func isDigit(c byte) bool { return c-'0' <= 9 }
+
+func allDigits(text []byte) bool { return countDigits(text) == len(text) }
+
+// countDigits returns how many digits text begins with.
 func countDigits(text []byte) (n int) {
-	for n < len(text) && text[n]-'0' <= 9 {
+	for n < len(text) && isDigit(text[n]) {
 		n++
 	}
 	return n

@@ -22,12 +22,12 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// Habit is a set of ways of writing. A column has at most one of Orders and one of Marks.
-type Habit uint8
+// Convention is a set of ways to write dates and numbers. A column has at most one of Orders and one of Marks.
+type Convention uint8
 
-// The habits.
+// The conventions.
 const (
-	DayFirst Habit = 1 << iota
+	DayFirst Convention = 1 << iota
 	MonthFirst
 	YearFirst // matters only where the year has two digits
 	DecimalPoint
@@ -39,7 +39,7 @@ const (
 
 // Options are what the user has said about a file's values.
 type Options struct {
-	Habits Habit
+	Conventions Convention
 	// Zone is that of times that have none. Nil is UTC.
 	Zone *time.Location
 	// Epoch says what a number means as a date or a timestamp.
@@ -56,23 +56,24 @@ type Options struct {
 
 // Parser reads the values of one column.
 type Parser struct {
-	// Ask, if set, is called for a text that two habits read differently. It returns the
+	// Ask, if set, is called for a text that two conventions read differently. It returns the
 	// one that the rest of the column shows, or 0.
-	Ask func(Need) Habit
+	Ask func(Need) Convention
 
-	typ       keycodec.Type
-	kind      keycodec.Kind
-	options   Options
-	habits    Habit // given or learnt
-	needs     []Need
-	zoneless  bool
-	key, elem *Parser
-	buf       []byte // holds the last value
-	digits    []byte // holds the last numeral
+	typ         keycodec.Type
+	kind        keycodec.Kind
+	options     Options
+	conventions Convention // given or learnt
+	needs       []Need
+	zoneless    bool
+	key, elem   *Parser
+	buf         []byte // holds the last value
+	digits      []byte // holds the last numeral
 
 	layout string // of time.Parse, for the last date
-	// standIn read the last ambiguous date, for a Guesser. Trying it first spares a search of the layouts.
-	standIn      *Parser
+	// assuming has the options that made sense of the last ambiguous date, for a Guesser.
+	// Trying it first spares a search of the layouts.
+	assuming     *Parser
 	lastZone     zone
 	lastDate     [dateLen]byte // see isoTimestamp
 	lastMidnight int64
@@ -80,7 +81,7 @@ type Parser struct {
 
 // NewParser returns a parser for a column of type t.
 func NewParser(t keycodec.Type, o Options) *Parser {
-	p := &Parser{typ: t, kind: t.Kind(), options: o, habits: o.Habits}
+	p := &Parser{typ: t, kind: t.Kind(), options: o, conventions: o.Conventions}
 	if p.kind.IsCollection() {
 		p.elem = NewParser(t.Elem(), o)
 	}
@@ -90,12 +91,12 @@ func NewParser(t keycodec.Type, o Options) *Parser {
 	return p
 }
 
-// Habits returns those that were given, and those that the values so far have shown.
-func (p *Parser) Habits() Habit { return p.habits }
+// Conventions returns those that were given, and those that the values so far have shown.
+func (p *Parser) Conventions() Convention { return p.conventions }
 
 // AssumedUTC reports whether a time has had no zone, and Options no Zone.
 func (p *Parser) AssumedUTC() bool {
-	return p.zoneless || p.elem != nil && p.elem.AssumedUTC() || p.key != nil && p.key.AssumedUTC()
+	return p != nil && (p.zoneless || p.key.AssumedUTC() || p.elem.AssumedUTC())
 }
 
 // Parse returns the value that text spells. Text is itself. Any other value may have
@@ -112,14 +113,15 @@ func (p *Parser) Parse(text []byte) (keycodec.Value, error) {
 	} else if v, ok := p.plainNumber(text); ok {
 		return v, nil
 	}
-	if text = bytes.TrimSpace(text); IsNull(text) && (!literal.IsFloat(p.kind) || !isAmong(text, "NaN")) {
+	text = bytes.TrimSpace(text)
+	if isNull(text) && (!literal.IsFloat(p.kind) || !isAmong(text, "NaN")) {
 		return keycodec.Value{}, nil
 	}
 	switch k := p.kind; {
 	case literal.IsNumber(k):
 		return p.number(text)
 	case k == keycodec.KindTimestamp || k == keycodec.KindInstant || k == keycodec.KindDate:
-		return p.moment(text)
+		return p.timestamp(text)
 	case k == keycodec.KindTime:
 		return p.timeOfDay(text)
 	case k == keycodec.KindBoolean:
@@ -136,10 +138,10 @@ func (p *Parser) Parse(text []byte) (keycodec.Value, error) {
 
 // ParseLiteral is Parse for a value of JSON or CQL, whose decimal mark is always a point.
 func (p *Parser) ParseLiteral(text []byte) (keycodec.Value, error) {
-	marks := p.habits & Marks
-	p.habits = p.habits&^Marks | DecimalPoint
+	marks := p.conventions & Marks
+	p.conventions = p.conventions&^Marks | DecimalPoint
 	v, err := p.Parse(text)
-	p.habits = p.habits&^Marks | marks
+	p.conventions = p.conventions&^Marks | marks
 	return v, err
 }
 
@@ -169,21 +171,24 @@ var errAmbiguous = errors.New("it is ambiguous")
 
 func ambiguous(cause string) error { return fmt.Errorf("%w: %s", errAmbiguous, cause) }
 
-// adopt notes that a value shows habit h of among, and reports whether the column's
+// adopt notes that a value shows the convention c of among, and reports whether the column's
 // other values allow that.
-func (p *Parser) adopt(h, among Habit) bool {
-	if p.habits&among == 0 {
-		p.habits |= h
+func (p *Parser) adopt(c, among Convention) bool {
+	if p.conventions&among == 0 {
+		p.conventions |= c
 	}
-	return p.habits&h != 0
+	return p.conventions&c != 0
 }
 
-// IsNull reports whether text is empty, or a word that programs write for no value.
-func IsNull(text []byte) bool {
-	return len(text) == 0 || text[0]-'0' > 9 &&
-		isAmong(text, "NA", "NULL", "N/A", "NaN", "None", "nil", `\N`, "#N/A", "<NA>", "NaT", "(null)", "-")
+// isNull reports whether text is empty, or a word that programs write for no value.
+func isNull(text []byte) bool {
+	if len(text) == 0 {
+		return true
+	}
+	return !isDigit(text[0]) && isAmong(text, "NA", "NULL", "N/A", "NaN", "None", "nil", `\N`, "#N/A", "<NA>", "NaT", "(null)", "-")
 }
 
+// isAmong reports whether text is one of words, in any case.
 func isAmong(text []byte, words ...string) bool {
 	for _, word := range words {
 		if len(text) == len(word) && strings.EqualFold(string(text), word) {
@@ -223,7 +228,8 @@ func (p *Parser) blob(text []byte) (_ keycodec.Value, err error) {
 }
 
 func (p *Parser) uuid(text []byte) (keycodec.Value, error) {
-	if text = bytes.TrimPrefix(text, []byte("urn:uuid:")); len(text) == 38 && text[0] == '{' && text[37] == '}' {
+	text = bytes.TrimPrefix(text, []byte("urn:uuid:"))
+	if len(text) == 38 && text[0] == '{' && text[37] == '}' {
 		text = text[1:37]
 	}
 	if len(text) == 32 {

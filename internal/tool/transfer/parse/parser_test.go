@@ -44,8 +44,8 @@ func TestNumbers(t *testing.T) {
 		"1e-999", "!rounded to 0", "9007199254740993", "!--round", "3.14159265358979323846", "!--round")
 	spellings(t, keycodec.Float, Options{}, "0.878", "0.878", "0.10000000149011612", "0.1", "16777217", "!--round", "1.23456789", "!--round")
 	spellings(t, keycodec.Float, Options{Round: true}, "16777217", "1.6777216E7")
-	spellings(t, keycodec.Double, Options{Habits: DecimalComma}, "1.234", "1234.0", "1,234", "1.234", "1.5", "!is a comma")
-	spellings(t, keycodec.Double, Options{Habits: DecimalPoint}, "1.234", "1.234", "1,234", "1234.0", "1,5", "!is a point")
+	spellings(t, keycodec.Double, Options{Conventions: DecimalComma}, "1.234", "1234.0", "1,234", "1.234", "1.5", "!is a comma")
+	spellings(t, keycodec.Double, Options{Conventions: DecimalPoint}, "1.234", "1.234", "1,234", "1234.0", "1,5", "!is a point")
 }
 
 func TestTimes(t *testing.T) {
@@ -69,8 +69,8 @@ func TestTimes(t *testing.T) {
 		"03.04.2024", "2024-04-03", "04/04/2024", "2024-04-04", "20240131", "2024-01-31", "2024-02-29 00:00:00", "2024-02-29", "-0044-03-15", "-0044-03-15",
 		"03/04/2024", "!--date-order", "01.31.2024", "!--date-order", "31/01/24", "!--date-order", "31-Jan-24", "!--first-year",
 		"2023-02-29", "!no such day", "2024-13-01", "!no such day", "0000-00-00", "!no such day", "2024-01-31 10:00", "!cut off", "45322", "!--epoch")
-	spellings(t, keycodec.Date, Options{Habits: MonthFirst, FirstYear: 1950}, "3/4/49", "2049-03-04", "3.4.50", "1950-03-04", "13/4/2024", "!no such day")
-	spellings(t, keycodec.Date, Options{Habits: YearFirst, FirstYear: 2000}, "24/01/31", "2024-01-31", "31/01/2024", "!year is last")
+	spellings(t, keycodec.Date, Options{Conventions: MonthFirst, FirstYear: 1950}, "3/4/49", "2049-03-04", "3.4.50", "1950-03-04", "13/4/2024", "!no such day")
+	spellings(t, keycodec.Date, Options{Conventions: YearFirst, FirstYear: 2000}, "24/01/31", "2024-01-31", "31/01/2024", "!year is last")
 	spellings(t, keycodec.Time, Options{}, "9:05", "09:05:00.000000000", "9:05:07.25 pm", "21:05:07.250000000", "25:00", "!syntax", "09:05+01", "!syntax")
 	spellings(t, keycodec.Timestamp, Options{Epoch: Seconds}, "1706709900", "2024-01-31T14:05:00.000Z", "-0.25", "1969-12-31T23:59:59.750Z", "1.0001", "!--round")
 	spellings(t, keycodec.Instant, Options{Epoch: Nanoseconds}, "1706709900000000001", "2024-01-31T14:05:00.000000001Z")
@@ -95,7 +95,7 @@ func TestOtherTypes(t *testing.T) {
 	spellings(t, "set<text>", Options{}, `{'it''s', 'NA'}`, "{'NA', 'it''s'}", `["b", "\u0061",]`, "{'a', 'b'}", "[b, a]", "{'a', 'b'}", "[]", "null",
 		"[null]", "!null", "a", "!brackets", "['a'", "!comma", "['a", "!never closed", "[a] b", "!follows")
 	spellings(t, "list<text>", Options{}, `[1,{"a":[2]}]`, `['1', '{"a":[2]}']`)
-	spellings(t, "list<double>", Options{Habits: DecimalComma}, `[1.234, "NaN"]`, "[1.234, NaN]", `["NA"]`, "!null")
+	spellings(t, "list<double>", Options{Conventions: DecimalComma}, `[1.234, "NaN"]`, "[1.234, NaN]", `["NA"]`, "!null")
 	spellings(t, "map<frozen<list<int>>, timestamp>", Options{}, `{"[1, 2]": "2024-01-31"}`, "{[1, 2]: '2024-01-31T00:00:00.000Z'}",
 		`{[]: '2020-01-02 03:04:05.678+0000'}`, "{[]: '2020-01-02T03:04:05.678Z'}", `{[1]: '2024-01-31', [1]: '2024-01-30'}`, "!twice", "{[1]}", "!colon")
 }
@@ -163,7 +163,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(seed, uint8(7))
 	}
 	f.Fuzz(func(t *testing.T, text string, n uint8) {
-		o := Options{Habits: DecimalPoint | [...]Habit{0, DayFirst, MonthFirst, YearFirst}[n%4], Epoch: [...]Epoch{"", Seconds, Excel}[n%3], FirstYear: int(n%2) * 1950}
+		o := Options{Conventions: DecimalPoint | [...]Convention{0, DayFirst, MonthFirst, YearFirst}[n%4], Epoch: [...]Epoch{"", Seconds, Excel}[n%3], FirstYear: int(n%2) * 1950}
 		NewGuesser(o).Add([]byte(text))
 		for _, typ := range types {
 			v, err := NewParser(typ, o).Parse([]byte(text))

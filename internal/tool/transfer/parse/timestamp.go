@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/big"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,8 +13,8 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// moment reads a timestamp, an instant or a date.
-func (p *Parser) moment(text []byte) (keycodec.Value, error) {
+// timestamp reads a timestamp, an instant or a date: a date, and perhaps a time and a zone.
+func (p *Parser) timestamp(text []byte) (keycodec.Value, error) {
 	text = toASCII(text)
 	if p.options.Epoch != "" && isPlainNumber(text) {
 		return p.sinceEpoch(text)
@@ -21,7 +22,7 @@ func (p *Parser) moment(text []byte) (keycodec.Value, error) {
 	if p.options.UnpaddedYears && p.options.FirstYear == 0 && countDigits(text) < 4 && isUnpadded(text) {
 		text = append([]byte("000")[countDigits(text)-1:], text...)
 	}
-	date, timeOfDay := splitMoment(text)
+	date, timeOfDay := splitTimestamp(text)
 	var c clock
 	if len(timeOfDay) > 0 {
 		var ok bool
@@ -55,8 +56,8 @@ var (
 	isNumericDate = regexp.MustCompile(`^\d{1,4}(-\d\d?-|/\d\d?/|\.\d\d?\.)\d{1,4}$`).Match
 )
 
-// splitMoment cuts text where its time of day begins, if it has one.
-func splitMoment(text []byte) (date, timeOfDay []byte) {
+// splitTimestamp cuts text where its time of day begins, if it has one.
+func splitTimestamp(text []byte) (date, timeOfDay []byte) {
 	const compactLen = len("20240131")
 	start := 0
 	if countDigits(text) == compactLen && len(text) > compactLen+1 {
@@ -109,14 +110,15 @@ func (p *Parser) fromTime(t time.Time) (keycodec.Value, error) {
 	return p.convert(t)
 }
 
-// localize returns the instant at which the clocks of the user's zone showed what wall
-// does in UTC. A name, such as CEST, must be the zone's at that time.
+// localize returns the instant for a wall-clock time of the user's zone, which is given
+// as if it were in UTC. A name, such as CEST, must be the zone's at that time.
 func (p *Parser) localize(wall time.Time, name string) (time.Time, error) {
 	zone := p.options.Zone
 	if zone == nil && name == "" {
 		p.zoneless = true
 		return wall, nil
-	} else if zone == nil {
+	}
+	if zone == nil {
 		return wall, ambiguous("zones in several countries may have such a name: give --time-zone, as in --time-zone Europe/Paris")
 	}
 	found := make([]time.Time, 0, 2)
@@ -124,7 +126,8 @@ func (p *Parser) localize(wall time.Time, name string) (time.Time, error) {
 		_, offset := wall.Add(near).In(zone).Zone()
 		t := wall.Add(-time.Duration(offset) * time.Second)
 		actualName, actual := t.In(zone).Zone()
-		if actual == offset && (name == "" || strings.EqualFold(name, actualName)) && (len(found) == 0 || !found[0].Equal(t)) {
+		nameFits := name == "" || strings.EqualFold(name, actualName)
+		if actual == offset && nameFits && !slices.ContainsFunc(found, t.Equal) {
 			found = append(found, t)
 		}
 	}
@@ -171,7 +174,7 @@ func (p *Parser) sinceEpoch(text []byte) (keycodec.Value, error) {
 		return keycodec.Value{}, p.refuse("out of range")
 	}
 	unit := units[p.options.Epoch]
-	if unit <= time.Second && countDigits(text) == len(text) && len(text) <= int64Digits {
+	if unit <= time.Second && allDigits(text) && len(text) <= int64Digits {
 		n, _ := strconv.ParseInt(string(text), 10, 64)
 		perSecond := int64(time.Second / unit)
 		return p.fromTime(time.Unix(n/perSecond, n%perSecond*int64(unit)))
@@ -185,7 +188,8 @@ func (p *Parser) sinceEpoch(text []byte) (keycodec.Value, error) {
 		return keycodec.Value{}, p.wouldRound(tooFine)
 	}
 	count.Add(count, big.NewRat(1, 2))
-	sec, nsec := new(big.Int).DivMod(new(big.Int).Div(count.Num(), count.Denom()), big.NewInt(1e9), new(big.Int))
+	rounded := new(big.Int).Div(count.Num(), count.Denom())
+	sec, nsec := new(big.Int).DivMod(rounded, big.NewInt(1e9), new(big.Int))
 	if sec.BitLen() > 62 {
 		return keycodec.Value{}, p.refuse("out of range")
 	}

@@ -13,8 +13,8 @@ import (
 
 const readBuffer = 64 << 10
 
-// foreign lists the files that users may try and that we do not read, by their first bytes.
-var foreign = []struct{ magic, cause string }{
+// unsupported lists the files that users may try and that we do not read, by their first bytes.
+var unsupported = []struct{ magic, cause string }{
 	{"PK\x03\x04", "it is a zip archive or a spreadsheet: unpack it, or save it as CSV"},
 	{"\xd0\xcf\x11\xe0", "it is an Excel workbook: save it as CSV"},
 	{"PAR1\x15", "it is a Parquet file: leave out --format"},
@@ -27,9 +27,9 @@ var foreign = []struct{ magic, cause string }{
 
 // decompress returns what file holds, and a function that frees the decompressor.
 func decompress(file io.Reader) (plain io.Reader, closer func(), err error) {
-	in := bufio.NewReaderSize(&sticky{source: file}, readBuffer)
+	in := bufio.NewReaderSize(&stickyReader{source: file}, readBuffer)
 	head, _ := in.Peek(16)
-	for _, f := range foreign {
+	for _, f := range unsupported {
 		if strings.HasPrefix(string(head), f.magic) {
 			return nil, nil, errors.New(f.cause)
 		}
@@ -40,29 +40,30 @@ func decompress(file io.Reader) (plain io.Reader, closer func(), err error) {
 		if err != nil {
 			return nil, nil, fmt.Errorf("reading gzip: %w", err)
 		}
-		return &sticky{source: r, codec: "gzip"}, func() {}, nil
+		return &stickyReader{source: r, codec: "gzip"}, func() {}, nil
 	case strings.HasPrefix(magic, "\x28\xb5\x2f\xfd"), strings.HasPrefix(magic, "\x50\x2a\x4d\x18"): // pzstd begins with the second
 		r, err := zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
 		if err != nil {
 			return nil, nil, fmt.Errorf("reading zstd: %w", err)
 		}
-		return &sticky{source: r, codec: "zstd"}, r.Close, nil
+		return &stickyReader{source: r, codec: "zstd"}, r.Close, nil
 	}
 	return in, func() {}, nil
 }
 
-// sticky repeats its source's first error, which a bufio.Reader's Peek would use up.
-type sticky struct {
+// stickyReader repeats its source's first error, which a bufio.Reader's Peek would use up.
+type stickyReader struct {
 	source io.Reader
 	codec  string // named in the error
 	err    error
 }
 
-func (s *sticky) Read(p []byte) (n int, _ error) {
+func (s *stickyReader) Read(p []byte) (n int, _ error) {
 	if s.err != nil {
 		return 0, s.err
 	}
-	if n, s.err = s.source.Read(p); s.err != nil && s.err != io.EOF && s.codec != "" { //nolint:errorlint // as io.Reader has it
+	n, s.err = s.source.Read(p)
+	if s.err != nil && s.err != io.EOF && s.codec != "" { //nolint:errorlint // as io.Reader has it
 		s.err = fmt.Errorf("reading %s: %w", s.codec, s.err)
 	}
 	return n, s.err

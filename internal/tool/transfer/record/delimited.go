@@ -10,36 +10,35 @@ type delimited struct {
 	*splitter
 	names  []string
 	null   string
-	joints *joints // or nil
+	header *repeatedHeader // nil if there is none, or a row could be the same
 	cqlsh  bool
-	layers *layers     // if cqlsh
+	layers *layers     // nil unless cqlsh
 	quotes *quoteSigns // nil unless its quotes may be text
 	// quotesAll is set if every field is quoted, so that "" is no more than a blank.
 	quotesAll bool
-	begun     bool
+	begun     bool // a good record has been read
 }
 
-func (d *delimited) next(r *Record) error {
+func (d *delimited) next(r *Record) (err error) {
 	for {
-		if err := d.splitter.next(r); err != nil {
+		err = d.splitter.next(r)
+		if err != nil || r.Problem != nil {
 			return err
 		}
-		if r.Flaw != nil {
+		skip := d.isEmptyRow(r)
+		if !skip && d.header != nil {
+			if skip, err = d.header.check(r); err != nil {
+				return err
+			}
+		}
+		if !skip {
+			r.Problem = d.finish(r)
 			return nil
 		}
-		if d.joints != nil && d.joints.take(r) || d.isEmptyRow(r) {
-			continue
-		}
-		if d.joints != nil && d.joints.isReordered(r) {
-			// It is no mere flaw: were it skipped, the rows after it might be swapped.
-			return &Error{r.Line, fmt.Errorf("it has the header's names in another order: if files were joined here, import them apart; if it is a row, give --header-line %d", d.joints.header.Line)}
-		}
-		r.Flaw = d.finish(r)
-		return nil
 	}
 }
 
-// finish gives r one field for each name, or returns its flaw.
+// finish gives r one field for each name, or returns its problem.
 func (d *delimited) finish(r *Record) error {
 	if d.quotes != nil {
 		if err := d.quotes.check(r); err != nil {
@@ -57,13 +56,12 @@ func (d *delimited) finish(r *Record) error {
 	}
 	for i := range r.Fields {
 		if f := &r.Fields[i]; f.Form == Quoted || d.null != "" || d.backslash {
-			if err := d.settle(f); err != nil {
+			if err := d.resolve(f); err != nil {
 				return err
 			}
 		}
 	}
 	r.Names = d.names
-	r.Renamed = !d.begun
 	d.begun = true
 	return nil
 }
@@ -81,8 +79,8 @@ func (d *delimited) widthAdvice(r *Record) string {
 	return ""
 }
 
-// settle gives a field its final form and text.
-func (d *delimited) settle(f *Field) (err error) {
+// resolve tells null from empty text, and undoes escapes.
+func (d *delimited) resolve(f *Field) (err error) {
 	if f.Form == Blank {
 		f.Form = Cell // empty text, unless that is how null is written
 	}
@@ -94,16 +92,16 @@ func (d *delimited) settle(f *Field) (err error) {
 		*f = Field{Form: Null}
 	case !d.backslash || bytes.IndexByte(f.Text, '\\') < 0:
 	case d.cqlsh:
-		f.Text, d.scratch, err = d.layers.unescape(d.scratch, *f)
+		f.Text, err = d.layers.unescape(&d.scratch, *f)
 	default:
-		f.Text, d.scratch, err = unescape(d.scratch, f.Text, dumpEscapes)
+		f.Text, err = d.scratch.unescape(f.Text, dumpEscapes)
 	}
 	return err
 }
 
 func (d *delimited) isNullMarker(text []byte) bool {
 	if d.cqlsh && d.null != "" && bytes.IndexByte(text, '\\') >= 0 { // cqlsh may escape the marker too
-		plain, _, err := unescape(nil, text, cqlshEscapes)
+		plain, err := d.scratch.unescape(text, cqlshEscapes)
 		if err == nil && string(plain) == d.null {
 			return true
 		}
@@ -111,6 +109,7 @@ func (d *delimited) isNullMarker(text []byte) bool {
 	return d.null != "" && string(text) == d.null
 }
 
+// isEmptyRow reports whether r holds no data, and is to be passed over.
 func (d *delimited) isEmptyRow(r *Record) bool {
 	if d.backslash && !d.cqlsh && string(r.Raw) == dumpEnd {
 		return true
@@ -122,8 +121,11 @@ func (d *delimited) isEmptyRow(r *Record) bool {
 		return true
 	}
 	for _, f := range r.Fields {
-		// Old programs end a file with Ctrl-Z.
-		if len(f.Text) > 0 && f.Text[0] > ' ' || f.Form == Quoted && !d.quotesAll || len(bytes.Trim(f.Text, " \t\x1a")) > 0 {
+		if len(f.Text) > 0 && f.Text[0] > ' ' { // the common case
+			return false
+		}
+		quotedOnPurpose := f.Form == Quoted && !d.quotesAll
+		if quotedOnPurpose || len(bytes.Trim(f.Text, " \t\x1a")) > 0 { // old programs end a file with Ctrl-Z
 			return false
 		}
 	}

@@ -31,8 +31,7 @@ func newDumpSigns(d *delimited) *dumpSigns {
 	if bytes.IndexByte(d.rest(), '\\') < 0 {
 		return signs
 	}
-	var r Record
-	for ahead := d.ahead(); !signs.disproved && ahead.next(&r) == nil; {
+	for r := range d.preview() {
 		for _, f := range r.Fields {
 			signs.add(f)
 		}
@@ -67,7 +66,8 @@ func (d *dumpSigns) add(f Field) bool {
 // suggestDump reports whether the signs so far call for doubt. Dumps have tabs unless told
 // otherwise, so with another delimiter it takes two signs.
 func (d *dumpSigns) suggestDump() bool {
-	return !d.disproved && (d.delimiter == '\t' || d.null && d.escape)
+	hasBothSigns := d.null && d.escape
+	return !d.disproved && (d.delimiter == '\t' || hasBothSigns)
 }
 
 // CheckEscapes returns an error if f, which is to be stored as text, may be null or have the
@@ -89,5 +89,5 @@ func (r *Reader) CheckEscapes(f Field) error {
 // IsDumpText reports whether a writer must quote field, lest it pass for a dump's.
 func IsDumpText(field []byte, delimiter byte) bool {
 	var signs dumpSigns
-	return signs.add(Field{field, Cell}) && (delimiter == '\t' || signs.null)
+	return signs.add(Field{Text: field, Form: Cell}) && (delimiter == '\t' || signs.null)
 }

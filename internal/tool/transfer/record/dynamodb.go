@@ -156,7 +156,8 @@ func appendAttribute(dst []byte, d *jsontext.Decoder) ([]byte, Form, error) {
 	if !known {
 		return nil, 0, errNoAttribute
 	}
-	if dst, err = appendPlain(dst, tag, d); err == nil && !accept(d, '}') {
+	dst, err = appendPlain(dst, tag, d)
+	if err == nil && !accept(d, '}') {
 		err = errNoAttribute
 	}
 	return dst, form, err
@@ -210,6 +211,7 @@ func appendPlain(dst []byte, tag string, d *jsontext.Decoder) (_ []byte, err err
 // jsonNumber matches the numbers that can stand in JSON as they are.
 var jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
 
+// appendSingle appends a value that is no collection, as plain JSON.
 func appendSingle(dst []byte, tag string, value jsontext.Value) ([]byte, error) {
 	switch kind := value.Kind(); {
 	case attributeForms[tag] == Null && kind == 't':
@@ -227,7 +229,8 @@ func appendSingle(dst []byte, tag string, value jsontext.Value) ([]byte, error) 
 	case tag == "B" && kind == '"':
 		text, _ := jsontext.AppendUnquote(nil, value) // nor is it base64
 		if blob, err := base64.StdEncoding.AppendDecode(nil, text); err == nil {
-			return append(hex.AppendEncode(append(dst, `"0x`...), blob), '"'), nil
+			dst = hex.AppendEncode(append(dst, `"0x`...), blob)
+			return append(dst, '"'), nil
 		}
 	}
 	return nil, fmt.Errorf("%.64q is not a value of the type %s", []byte(value), tag)

@@ -60,16 +60,16 @@ func decode(source io.Reader, name string) (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return transform.NewReader(source, strict{unicode.BOMOverride(decoder)}), nil
+	return transform.NewReader(source, strictDecoder{unicode.BOMOverride(decoder)}), nil
 }
 
 // realReplacements are U+FFFD in the encodings that have it: UTF-8, both UTF-16s and GB18030.
 var realReplacements = [][]byte{[]byte(replacement), {0xFD, 0xFF}, {0xFF, 0xFD}, {0x84, 0x31, 0xA4, 0x37}}
 
-// strict is a decoder that writes U+FFFD only where its source has that character.
-type strict struct{ transform.Transformer }
+// strictDecoder is a decoder that writes U+FFFD only where its source has that character.
+type strictDecoder struct{ transform.Transformer }
 
-func (s strict) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+func (s strictDecoder) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
 	if slices.ContainsFunc(realReplacements, func(real []byte) bool { return bytes.Contains(src, real) }) {
 		return s.byCharacter(dst, src, atEOF)
 	}
@@ -82,7 +82,7 @@ func (s strict) Transform(dst, src []byte, atEOF bool) (written, read int, err e
 
 // byCharacter gives the decoder so little room that each U+FFFD comes alone, and so can be
 // compared with the bytes that it came from.
-func (s strict) byCharacter(dst, src []byte, atEOF bool) (written, read int, err error) {
+func (s strictDecoder) byCharacter(dst, src []byte, atEOF bool) (written, read int, err error) {
 	room := len(replacement)
 	for written+room <= len(dst) {
 		out, in, err := s.Transformer.Transform(dst[written:written+room], src[read:], atEOF)

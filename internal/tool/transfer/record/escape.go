@@ -5,6 +5,7 @@ import (
 	"errors"
 	"regexp"
 	"strconv"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -32,7 +33,8 @@ type escapeSet struct {
 }
 
 var (
-	dumpEscapes  = escapeSet{letters: map[byte]rune{'n': '\n', 'r': '\r', 't': '\t', 'b': '\b', 'f': '\f', 'v': '\v', '0': 0, 'Z': 0x1a}, others: true}
+	dumpLetters  = map[byte]rune{'n': '\n', 'r': '\r', 't': '\t', 'b': '\b', 'f': '\f', 'v': '\v', '0': 0, 'Z': 0x1a}
+	dumpEscapes  = escapeSet{letters: dumpLetters, others: true}
 	cqlshEscapes = escapeSet{letters: map[byte]rune{'n': '\n', 'r': '\r', 't': '\t'}, hex: true, others: true}
 	innerEscapes = escapeSet{letters: cqlshEscapes.letters, hex: true}
 )
@@ -47,26 +49,30 @@ func (e escapeSet) read(text []byte) (r rune, size int) {
 	}
 	if e.hex && text[0] == 'x' && len(text) >= 3 {
 		n, err := strconv.ParseUint(string(text[1:3]), 16, 8)
-		if err == nil && (n < ' ' || n >= 0x7f && n <= 0xa0) {
+		if err == nil && (unicode.IsControl(rune(n)) || n == '\u00a0') {
 			return rune(n), 3
 		}
 	}
 	r, size = utf8.DecodeRune(text)
-	if r == '\\' || e.others && !isWord(string(r)) {
+	standsForItself := e.others && !isWord(string(r))
+	if r == '\\' || standsForItself {
 		return r, size
 	}
 	return 0, 0
 }
 
-// unescape appends text to buf without one layer of escapes. A backslash that begins none
-// stays, and is an error.
-func unescape(buf, text []byte, escapes escapeSet) (plain, grown []byte, err error) {
-	start := len(buf)
+// scratch holds the text of a record's fields that is not as the file has it.
+type scratch []byte
+
+// unescape appends text without one layer of escapes, and returns what it appended. A
+// backslash that begins no escape stays, and is an error.
+func (s *scratch) unescape(text []byte, escapes escapeSet) (plain []byte, err error) {
+	start := len(*s)
 	for {
 		before, after, found := bytes.Cut(text, []byte{'\\'})
-		buf = append(buf, before...)
+		*s = append(*s, before...)
 		if !found {
-			return buf[start:], buf, err
+			return (*s)[start:], err
 		}
 		r, size := escapes.read(after)
 		if size == 0 {
@@ -75,20 +81,19 @@ func unescape(buf, text []byte, escapes escapeSet) (plain, grown []byte, err err
 		} else if len(after) > 1 && after[0] == '0' && '0' <= after[1] && after[1] <= '7' {
 			err = errOctal
 		}
-		buf = utf8.AppendRune(buf, r)
+		*s = utf8.AppendRune(*s, r)
 		text = after[size:]
 	}
 }
 
-// UnescapeCQLSH undoes the inner of the two layers of escapes that COPY TO writes: \\,
-// \n, \r, \t, and \xNN for other control characters. It returns text itself if that has
-// no backslash, and otherwise bytes that it appends to buf.
-func UnescapeCQLSH(buf, text []byte) (plain, grown []byte) {
+// HasCQLSHEscape reports whether text has what looks like the inner of the two layers of
+// escapes that COPY TO writes: \\, \n, \r, \t, or \xNN for another control character.
+func HasCQLSHEscape(text []byte) bool {
 	if bytes.IndexByte(text, '\\') < 0 {
-		return text, buf
+		return false
 	}
-	plain, grown, _ = unescape(buf, text, innerEscapes) // other backslashes are text
-	return plain, grown
+	plain, _ := new(scratch).unescape(text, innerEscapes) // other backslashes are text
+	return len(plain) < len(text)
 }
 
 var (
@@ -109,39 +114,41 @@ type layers struct {
 
 func newLayers(d *delimited, given Escapes) *layers {
 	l := &layers{given: given}
-	var r Record
-	for ahead := d.ahead(); given == "" && ahead.next(&r) == nil; {
+	if given != "" {
+		return l
+	}
+	for r := range d.preview() {
 		for _, f := range r.Fields {
 			if bytes.IndexByte(f.Text, '\\') >= 0 && !d.isNullMarker(f.Text) {
-				_, _, _ = l.unescape(nil, f) // its flaw is reported when its turn comes
+				_, _ = l.unescape(&d.scratch, f) // an error is reported when the record is read
 			}
 		}
 	}
 	return l
 }
 
-// unescape appends the text of f to buf, and learns what f shows.
-func (l *layers) unescape(buf []byte, f Field) (plain, grown []byte, err error) {
-	plain, buf, err = unescape(buf, f.Text, cqlshEscapes)
+// unescape returns the text of f, which it appends to buf, and learns what f shows.
+func (l *layers) unescape(buf *scratch, f Field) ([]byte, error) {
+	plain, err := buf.unescape(f.Text, cqlshEscapes)
 	if err != nil || l.given == EscapedOnce {
-		return plain, buf, err
+		return plain, err
 	}
 	if !twiceEscaped.Match(f.Text) {
 		l.once = true
 		if l.given == EscapedTwice {
-			return nil, buf, errOneLayer
+			return nil, errOneLayer
 		}
-		return plain, buf, nil
+		return plain, nil
 	}
-	if bytes.IndexByte(plain, '\\') < 0 {
-		return plain, buf, nil
+	if bytes.IndexByte(plain, '\\') < 0 { // both readings are the same
+		return plain, nil
 	}
 	l.twice = l.twice || f.Form != Quoted
 	switch {
 	case l.given == "" && l.once == l.twice:
-		return nil, buf, errLayers
+		return nil, errLayers
 	case l.given == EscapedTwice || l.twice:
-		return unescape(buf, plain, innerEscapes)
+		return buf.unescape(plain, innerEscapes)
 	}
-	return plain, buf, nil
+	return plain, nil
 }

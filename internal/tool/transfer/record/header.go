@@ -11,22 +11,23 @@ import (
 	"unicode/utf8"
 )
 
-// sampled is how many records are searched for a header, and then for unquoted fields.
-const sampled = 100
+// maxSampled is how many records are searched for a header, and then for its conventions.
+const maxSampled = 100
 
 // candidate is one record, as one delimiter splits it, that may be the header.
 type candidate struct {
 	delimiter byte
 	line      int
 	names     []string
-	known     int
+	known     int // how many of names are of columns
 }
 
 // beginDelimited finds the delimiter and the header, and leaves w after that.
 func (r *Reader) beginDelimited(w *window, o Options) error {
 	first, best := findHeader(w, o)
 	d := &delimited{null: o.Null, names: o.Columns, cqlsh: o.Format == CQLSH}
-	hasHeader := o.HeaderLine > 0 || best.leads(first) && !best.reorders(o.Columns)
+	firstIsHeader := best.leads(first) && !best.reorders(o.Columns)
+	hasHeader := o.HeaderLine > 0 || firstIsHeader
 	if o.Format == CQLSH && d.names == nil && !hasHeader {
 		d.names = o.Order
 	}
@@ -36,7 +37,7 @@ func (r *Reader) beginDelimited(w *window, o Options) error {
 	case first.names == nil && !w.whole():
 		return &Error{1, cmp.Or(w.err, errors.New("no row ends in the first 512 KiB"))}
 	case first.names == nil && d.names == nil && len(bytes.TrimSpace(w.rest())) == 0:
-		r.notes = append(r.notes, "it is empty") // as an empty table's JSON lines are
+		r.Note("it is empty") // as an empty table's JSON lines are
 		d.splitter = newSplitter(w, ',', o)
 		w.take(len(w.rest()))
 	case d.names != nil && !hasHeader:
@@ -71,7 +72,8 @@ func (r *Reader) noHeader(text []byte) error {
 	if !utf8.Valid(text[:length]) {
 		return &Error{1, r.errEncoding}
 	}
-	return fmt.Errorf("no header names a column of the table, and the first line is %.80q: name the fields with --columns or --rename", text[:length])
+	const advice = "name the fields with --columns or --rename"
+	return fmt.Errorf("no header names a column of the table, and the first line is %.80q: %s", text[:length], advice)
 }
 
 // leads reports whether c is the first record, and has mostly known names.
@@ -105,16 +107,16 @@ func extent(fields []string) int {
 }
 
 // DistinctNames returns a name for each field of a header. One without is named by its
-// place, as column_1, and a repeated one by its turn, as score_2.
+// place, as column_1, and a repeated one by its occurrence, as score_2.
 func DistinctNames(header []string) []string {
-	turns := map[string]int{} // of each name that is taken, how many fields have had it
+	occurrences := map[string]int{} // of each name that is taken, how many fields have had it
 	for _, name := range header {
-		turns[name] = 0
+		occurrences[name] = 0
 	}
 	names := make([]string, len(header))
 	for i, name := range header {
-		turns[name]++
-		number := turns[name]
+		occurrences[name]++
+		number := occurrences[name]
 		if name == "" {
 			name = "column"
 			number = i + 1
@@ -124,9 +126,9 @@ func DistinctNames(header []string) []string {
 		}
 		for taken := true; taken; number++ {
 			names[i] = fmt.Sprintf("%s_%d", name, number)
-			_, taken = turns[names[i]]
+			_, taken = occurrences[names[i]]
 		}
-		turns[names[i]] = 0
+		occurrences[names[i]] = 0
 	}
 	return names
 }
@@ -145,36 +147,29 @@ func findHeader(w *window, o Options) (first, best candidate) {
 	if o.Format == CQLSH && width == 0 {
 		width = len(o.Order)
 	}
-	var r Record
 	for _, delimiter := range delimiters {
-		s := newSplitter(w.sample(), delimiter, o)
+		s := newSplitter(w, delimiter, o)
 		s.trim = true
-		seen := false
-		for index := 0; (index < sampled || s.line <= o.HeaderLine) && s.next(&r) == nil; index++ {
-			if len(bytes.TrimSpace(r.Raw)) == 0 || o.HeaderLine > 0 && r.Line != o.HeaderLine {
+		records, candidates := 0, 0
+		for r := range s.preview() {
+			records++
+			if records > maxSampled && r.Line > o.HeaderLine {
+				break
+			}
+			wrongLine := o.HeaderLine > 0 && r.Line != o.HeaderLine
+			if wrongLine || len(bytes.TrimSpace(r.Raw)) == 0 {
 				continue
 			}
-			c := candidate{delimiter: delimiter, line: r.Line, names: s.headerNames(&r)}
-			for i, name := range DistinctNames(c.names) {
-				// A name with another delimiter in it is a line that was split wrongly. And cqlsh
-				// quotes no plain name, so quotes can keep a row from being its header.
-				plausible := !strings.ContainsAny(name, string(delimiters)+`"`)
-				if r.Fields[i].Form == Quoted {
-					plausible = o.Format != CQLSH
-				}
-				// Of the names that are made up, only that of pandas' index marks a header.
-				if plausible && (name == c.names[i] || i == 0) && o.Known(name) {
-					c.known++
-				}
-			}
-			if index == 0 && c.known > 1 && c.known == len(c.names) { // no doubt
+			candidates++
+			c := s.candidateOf(r, string(delimiters), o)
+			if records == 1 && c.known > 1 && c.known == len(c.names) { // no doubt
 				return c, c
 			}
-			if !seen && (first.names == nil || len(first.names) != width && len(c.names) > len(first.names)) {
+			splitsBetter := len(first.names) != width && len(c.names) > len(first.names)
+			if candidates == 1 && (first.names == nil || splitsBetter) {
 				first = c
 			}
-			seen = true
-			if c.known > best.known || c.known == best.known && extent(c.names) > extent(best.names) {
+			if cmp.Or(c.known-best.known, extent(c.names)-extent(best.names)) > 0 {
 				best = c
 			}
 		}
@@ -182,27 +177,34 @@ func findHeader(w *window, o Options) (first, best candidate) {
 	return first, best
 }
 
-// sample returns a window on what w has read, which reads no more.
-func (w *window) sample() *window {
-	return &window{buf: w.buf, at: w.at, line: w.line, err: cmp.Or(w.err, errShort)}
+// candidateOf takes r for a header, in a file that has one of delimiters.
+func (s *splitter) candidateOf(r *Record, delimiters string, o Options) candidate {
+	c := candidate{delimiter: s.delimiter, line: r.Line, names: namesOf(r)}
+	if s.backslash {
+		for i, f := range r.Fields {
+			plain, _ := s.scratch.unescape(f.Text, cqlshEscapes) // a bad escape stays in the name
+			c.names[i] = string(plain)
+		}
+	}
+	for i, name := range DistinctNames(c.names) {
+		// A name with another delimiter in it is a line that was split wrongly. And cqlsh
+		// quotes no plain name, so quotes can keep a row from being its header.
+		plausible := !strings.ContainsAny(name, delimiters+`"`)
+		if r.Fields[i].Form == Quoted {
+			plausible = o.Format != CQLSH
+		}
+		// Of the names that are made up, only that of pandas' index marks a header.
+		if plausible && (name == c.names[i] || i == 0) && o.Known(name) {
+			c.known++
+		}
+	}
+	return c
 }
 
 func namesOf(r *Record) []string {
 	names := make([]string, len(r.Fields))
 	for i, f := range r.Fields {
 		names[i] = string(f.Text)
-	}
-	return names
-}
-
-// headerNames returns the fields of r, with no escapes.
-func (s *splitter) headerNames(r *Record) []string {
-	names := namesOf(r)
-	if s.backslash {
-		for i, f := range r.Fields {
-			plain, _, _ := unescape(nil, f.Text, cqlshEscapes) // a bad escape stays in the name
-			names[i] = string(plain)
-		}
 	}
 	return names
 }
@@ -214,7 +216,7 @@ func (r *Reader) takeHeader(d *delimited, header candidate, o Options) error {
 	hasTitle := false
 	rowAbove := 0 // the line of a title that could as well be a row
 	for d.splitter.next(&line) == nil && line.Line < header.line {
-		if line.Flaw == nil && d.isEmptyRow(&line) {
+		if line.Problem == nil && d.isEmptyRow(&line) {
 			rowAbove = 0 // a gap sets a title apart
 			continue
 		}
@@ -228,11 +230,13 @@ func (r *Reader) takeHeader(d *delimited, header candidate, o Options) error {
 		return &Error{line.Line, r.errEncoding}
 	case o.HeaderLine > 0:
 	case rowAbove > 0:
-		return &Error{line.Line, fmt.Errorf("it looks like a header, but line %d above it looks like a row: give --header-line %d, or --columns if the file has no header", rowAbove, line.Line)}
+		const cause = "it looks like a header, but line %d above it looks like a row: " +
+			"give --header-line %d, or --columns if the file has no header"
+		return &Error{line.Line, fmt.Errorf(cause, rowAbove, line.Line)}
 	case hasTitle:
-		r.notes = append(r.notes, fmt.Sprintf("the header is on line %d, and what is above it was passed over", line.Line))
+		r.Note("the header is on line %d, and what is above it was passed over", line.Line)
 	case o.Format == CQLSH || o.Columns != nil:
-		r.notes = append(r.notes, fmt.Sprintf("line %d was taken for a header", line.Line))
+		r.Note("line %d was taken for a header", line.Line)
 	}
 	if o.Columns == nil {
 		d.names = header.names
@@ -241,21 +245,35 @@ func (r *Reader) takeHeader(d *delimited, header candidate, o Options) error {
 		}
 	}
 	r.Header = &Record{Line: line.Line, Raw: bytes.Clone(line.Raw), Names: d.names}
-	r.joints = newJoints(r.Header, &line, o.Columns != nil || o.HeaderLine > 0)
-	d.joints = r.joints
+	if canTellFromRows(&line) {
+		d.header = &repeatedHeader{Record: r.Header, note: r.Note}
+		if o.Columns == nil && o.HeaderLine == 0 {
+			d.header.names = namesOf(&line)
+		}
+	}
 	if hasQuoted(&line) {
 		d.quoting = QuotingCSV
 	}
-
 	// A writer that quotes even a plain name may quote everything. The rows tell.
-	if d.quotesAll = slices.ContainsFunc(header.names, isWord) && allQuoted(&line); d.quotesAll {
-		s := d.ahead()
-		for n := 0; n < sampled && d.quotesAll && s.next(&line) == nil; n++ {
-			d.quotesAll = len(line.Raw) == 0 || allQuoted(&line)
-		}
-	}
+	d.quotesAll = slices.ContainsFunc(header.names, isWord) && allQuoted(&line) &&
+		d.firstRowsAll(func(row *Record) bool { return len(row.Raw) == 0 || allQuoted(row) })
 	d.trim = o.Trim || isPadded(r.Header.Raw, d.delimiter)
 	return nil
+}
+
+// firstRowsAll reports whether test holds for each of the next maxSampled records.
+func (d *delimited) firstRowsAll(test func(*Record) bool) bool {
+	n := 0
+	for row := range d.preview() {
+		n++
+		if n > maxSampled {
+			break
+		}
+		if !test(row) {
+			return false
+		}
+	}
+	return true
 }
 
 // fits reports whether fields could be a row under c: they are as many, and reach past the middle.
@@ -267,25 +285,26 @@ func (c candidate) fits(fields []string) bool {
 // hasRowNames reports whether the rows are as R's write.table has them: each begins with
 // a quoted name of its own, for which the header has no field.
 func (d *delimited) hasRowNames() bool {
-	var row Record
 	seen := map[string]bool{}
 	filled := false // the extra field is not just a delimiter at the end of each line
-	s := d.ahead()
-	for n := 0; n < sampled && s.next(&row) == nil; n++ {
-		if row.Flaw != nil || d.isEmptyRow(&row) {
-			continue
+	named := d.firstRowsAll(func(row *Record) bool {
+		if row.Problem != nil || d.isEmptyRow(row) {
+			return true
 		}
-		if len(row.Fields) != len(d.names)+1 || row.Fields[0].Form != Quoted || seen[string(row.Fields[0].Text)] {
+		name := row.Fields[0]
+		if len(row.Fields) != len(d.names)+1 || name.Form != Quoted || seen[string(name.Text)] {
 			return false
 		}
-		seen[string(row.Fields[0].Text)] = true
+		seen[string(name.Text)] = true
 		filled = filled || len(row.Fields[len(d.names)].Text) > 0
-	}
-	return filled
+		return true
+	})
+	return named && filled
 }
 
 func isWord(name string) bool {
-	return name != "" && !strings.ContainsFunc(name, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	isOther := func(r rune) bool { return r != '_' && !unicode.In(r, unicode.Letter, unicode.Digit) }
+	return name != "" && !strings.ContainsFunc(name, isOther)
 }
 
 func allQuoted(r *Record) bool {
@@ -302,10 +321,14 @@ func isPadded(header []byte, delimiter byte) bool {
 	header = bytes.TrimRight(header, string([]byte{delimiter, ' '}))
 	padded, quoted := false, false
 	for i, c := range header {
-		if quoted = quoted != (c == '"'); c == delimiter && !quoted {
-			if padded = header[i+1] == ' '; !padded {
-				return false
-			}
+		switch {
+		case c == '"':
+			quoted = !quoted
+		case c != delimiter || quoted:
+		case header[i+1] != ' ':
+			return false
+		default:
+			padded = true
 		}
 	}
 	return padded

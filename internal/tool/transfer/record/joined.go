@@ -2,63 +2,60 @@ package record
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 )
 
-// joints finds the places where files were joined: the lines that are the header again.
-type joints struct {
-	header *Record
-	// sorted has the header's names. It is nil if the user has named the fields or the
-	// header's line, so that the same names in another order are just a row.
-	sorted []string
-	first  int // the line of the first one found
+// repeatedHeader recognises the header where it comes again, as it does in joined files.
+type repeatedHeader struct {
+	*Record
+	// names is nil if the user has named the fields or the header's line, so that the same
+	// names in another order are just a row.
+	names []string
+	note  func(format string, args ...any) // nil once it has been called
 }
 
-// newJoints returns nil if a row of data could not be told from this header: it has one
-// name, or only names that a writer must quote, and so cannot quote to mark as data.
-func newJoints(header, line *Record, given bool) *joints {
-	names := namesOf(line)
+// canTellFromRows reports whether a row of data could be told from a header. It could not
+// if that has one name, or only names that a writer must quote, and so cannot quote to mark as data.
+func canTellFromRows(header *Record) bool {
 	quotedByChoice := func(name string) bool {
 		return isWord(strings.ReplaceAll(name, " ", "")) && name == strings.TrimSpace(name)
 	}
-	if len(names) < 2 || allQuoted(line) && !slices.ContainsFunc(names, quotedByChoice) {
-		return nil
-	}
-	j := &joints{header: header}
-	if !given {
-		j.sorted = slices.Sorted(slices.Values(names))
-	}
-	return j
+	return len(header.Fields) > 1 && (!allQuoted(header) || slices.ContainsFunc(namesOf(header), quotedByChoice))
 }
 
-// take reports whether r is the header again.
-func (j *joints) take(r *Record) bool {
-	if !bytes.Equal(bytes.TrimPrefix(r.Raw, []byte(byteOrderMark)), j.header.Raw) {
-		return false
-	}
-	if j.first == 0 {
-		j.first = r.Line
-	}
-	return true
-}
-
-// isReordered reports whether r, which is not the header, has the same names, quoted alike.
-func (j *joints) isReordered(r *Record) bool {
-	if len(bytes.TrimPrefix(r.Raw, []byte(byteOrderMark))) != len(j.header.Raw) {
-		return false
-	}
-	var names []string
-	for _, f := range r.Fields {
-		if f.Form == Cell {
-			f.Text = bytes.Trim(bytes.TrimPrefix(f.Text, []byte(byteOrderMark)), " ")
+// check reports whether r is the header again. If r has the same names in another order
+// the file must end there, since skipping r might swap the columns of the rows after it.
+func (h *repeatedHeader) check(r *Record) (isHeader bool, err error) {
+	raw := bytes.TrimPrefix(r.Raw, []byte(byteOrderMark))
+	switch {
+	case len(raw) != len(h.Raw):
+	case bytes.Equal(raw, h.Raw):
+		if h.note != nil {
+			h.note("the header comes again on line %d, as where files were joined, and was not taken for a row", r.Line)
+			h.note = nil
 		}
-		at := slices.IndexFunc(j.sorted, func(name string) bool { return name == string(f.Text) })
-		if at < 0 {
+		return true, nil
+	case len(r.Fields) == len(h.names) && hasAll(r, h.names):
+		const advice = "if files were joined here, import them apart; if it is a row, give --header-line"
+		return false, &Error{r.Line, fmt.Errorf("it has the header's names in another order: %s %d", advice, h.Line)}
+	}
+	return false, nil
+}
+
+// hasAll reports whether each of names is a field of r.
+func hasAll(r *Record, names []string) bool {
+	for _, name := range names {
+		isName := func(f Field) bool {
+			if f.Form == Cell {
+				f.Text = bytes.Trim(bytes.TrimPrefix(f.Text, []byte(byteOrderMark)), " ")
+			}
+			return string(f.Text) == name
+		}
+		if !slices.ContainsFunc(r.Fields, isName) {
 			return false
 		}
-		names = append(names, j.sorted[at])
 	}
-	slices.Sort(names)
-	return slices.Equal(names, j.sorted)
+	return true
 }

@@ -14,16 +14,18 @@ var errShortJSON = errors.New("the JSON is cut short")
 
 // jsonOptions leave a repeated name and a broken string for the import to refuse, which
 // can name the column.
-var jsonOptions = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true)}
+var jsonOptions = []jsontext.Options{
+	jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true),
+}
 
-// member is one of an object's. Its value is still JSON, so a number has every digit.
+// member is a name and a value of an object. Its value is still JSON, so a number has every digit.
 type member struct{ name, value []byte }
 
 // jsonParser takes JSON apart where it lies in memory.
 type jsonParser struct {
 	source  bytes.Buffer
 	decoder jsontext.Decoder
-	scratch []byte // what is not a part of the text, until the next record
+	scratch scratch // emptied for each record
 }
 
 // start returns the parser's one decoder, set to read text.
@@ -118,28 +120,20 @@ var (
 // often have and JSON forbids: a trailing comma becomes a space, and NaN and Infinity
 // become digits. Every byte keeps its place.
 func mask(text []byte) (strict []byte) {
-	depth, inString := 0, false
+	depth := 0
 	for len(strict) < len(text) {
-		rest := text[len(strict):]
-		next := rest[:1]
-		switch c := rest[0]; {
-		case inString && c == '\\':
-			next = rest[:min(2, len(rest))]
-		case c == '"':
-			inString = !inString
-		case inString:
-		case c == '{' || c == '[':
+		token := firstToken(text[len(strict):])
+		switch string(token) {
+		case "{", "[":
 			depth++
-		case c == '}' || c == ']':
-			depth--
+		case "}", "]":
 			blankTrailingComma(strict)
-		case bytes.HasPrefix(rest, []byte("NaN")) && standsAlone(strict, rest[len("NaN"):]):
-			next = []byte("999")
-		case bytes.HasPrefix(rest, []byte("Infinity")) && standsAlone(bytes.TrimSuffix(strict, []byte("-")), rest[len("Infinity"):]):
-			next = []byte("99999999")
+			depth--
+		case "NaN", "Infinity", "-Infinity":
+			token = bytes.Repeat([]byte("9"), len(token))
 		}
-		strict = append(strict, next...)
-		if depth == 0 && (rest[0] == '}' || rest[0] == ']') && !inString {
+		strict = append(strict, token...)
+		if depth == 0 && (token[0] == '}' || token[0] == ']') {
 			break
 		}
 	}
@@ -148,19 +142,29 @@ func mask(text []byte) (strict []byte) {
 
 const jsonSpace = " \t\r\n"
 
+// firstToken returns the string, the bare word or the one other byte that text begins with.
+func firstToken(text []byte) []byte {
+	if text[0] != '"' {
+		end := bytes.IndexAny(text, jsonSpace+`,:[]{}"`)
+		if end < 0 {
+			return text
+		}
+		return text[:max(end, 1)]
+	}
+	end := 1
+	for ; end < len(text) && text[end] != '"'; end++ {
+		if text[end] == '\\' {
+			end++
+		}
+	}
+	return text[:min(end+1, len(text))]
+}
+
 // blankTrailingComma turns a comma that ends text into a space, if it follows a value.
 func blankTrailingComma(text []byte) {
 	before, found := bytes.CutSuffix(bytes.TrimRight(text, jsonSpace), []byte(","))
-	if found && !endsInAny(bytes.TrimRight(before, jsonSpace), "[{") {
+	value := bytes.TrimRight(before, jsonSpace)
+	if found && !bytes.HasSuffix(value, []byte("[")) && !bytes.HasSuffix(value, []byte("{")) {
 		text[len(before)] = ' '
 	}
-}
-
-// standsAlone reports whether digits between before and after would be a number of their own.
-func standsAlone(before, after []byte) bool {
-	return endsInAny(before, jsonSpace+":,[") && (len(after) == 0 || bytes.ContainsAny(after[:1], jsonSpace+",]}"))
-}
-
-func endsInAny(text []byte, chars string) bool {
-	return len(text) > 0 && bytes.ContainsAny(text[len(text)-1:], chars)
 }

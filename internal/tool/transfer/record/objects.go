@@ -10,14 +10,15 @@ import (
 type objects struct {
 	*window
 	jsonParser
-	items bool // they are DynamoDB's
+	items bool // the objects are DynamoDB's items
 
 	// A file that has begun with no array has none: a line in brackets is a bad row.
-	begun, arrays, inArray bool
-	inPage                 bool // the array is the Items of a page
-	element                int
-	names                  []string
-	members                []member // of the record being read
+	begun, hadArray bool
+	inArray         bool
+	inPage          bool     // the array is the Items of a scan's page
+	element         int      // how many records of the array have been read
+	names           []string // of the last good record
+	members         []member // of the record being read
 }
 
 // sniffJSON returns the format of a text that begins with head, if that is JSON.
@@ -26,7 +27,8 @@ func sniffJSON(head []byte) Format {
 	format := JSONL
 	if bytes.HasPrefix(head[at:], []byte("[")) {
 		n, _ := skipFiller(head[at+1:], true)
-		format, at = JSON, at+1+n
+		format = JSON
+		at += 1 + n
 		if bytes.HasPrefix(head[at:], []byte("]")) {
 			return JSON
 		}
@@ -81,8 +83,8 @@ func (o *objects) next(r *Record) error {
 	}
 }
 
-// seek moves past filler and the ends of arrays to where a record begins, unless that
-// takes more text.
+// seek moves past filler and the brackets of arrays to where a record begins. Found is
+// false if the window ends first.
 func (o *objects) seek() (found bool, err error) {
 	for {
 		n, ok := skipFiller(o.rest(), o.whole())
@@ -104,7 +106,7 @@ func (o *objects) seek() (found bool, err error) {
 				return false, &Error{o.line, err}
 			}
 			o.inPage = false
-		case o.inArray && text[0] == ']', !o.inArray && text[0] == '[' && (o.arrays || !o.begun):
+		case o.inArray && text[0] == ']', !o.inArray && text[0] == '[' && (o.hadArray || !o.begun):
 			n = 1
 		case o.items && !o.inArray:
 			n, ok = o.pageStart(text)
@@ -116,13 +118,13 @@ func (o *objects) seek() (found bool, err error) {
 			return true, nil
 		}
 		o.inArray = !o.inArray
-		o.arrays = true
+		o.hadArray = true
 		o.element = 0
 		o.take(n)
 	}
 }
 
-// step reads a record, unless that takes more text.
+// step reads a record. Done is false if the window ends first.
 func (o *objects) step(r *Record) (done bool, err error) {
 	if found, err := o.seek(); !found {
 		return false, err
@@ -131,21 +133,25 @@ func (o *objects) step(r *Record) (done bool, err error) {
 	text := o.rest()
 	n, err := o.read(r, text)
 	// What looks wrong just before the window's end may be a word that goes on after it.
-	if !o.whole() && (n == len(text) || err != nil && len(text)-n <= len("-Infinity")) {
+	failsNearEnd := err != nil && len(text)-n <= len("-Infinity")
+	if !o.whole() && (n == len(text) || failsNearEnd) {
 		return false, nil
 	}
 	if err != nil {
 		// Only a line of its own can be set aside: after anything else, there is no
 		// telling where the next record begins.
 		length, _, ok := lineEnd(text, o.whole())
-		if o.inArray || ok && len(bytes.TrimSpace(text[:length])) == 1 && text[0] == '{' {
+		spansLines := ok && string(bytes.TrimSpace(text[:length])) == "{"
+		switch {
+		case o.inArray || spansLines:
 			return false, &Error{o.line + countLines(text[:n]), err}
-		} else if !ok {
+		case !ok:
 			return false, nil
-		} else if n > length {
+		case n > length:
 			err = errShortJSON
 		}
-		n, r.Flaw = length, err
+		n = length
+		r.Problem = err
 	}
 	if o.inArray {
 		o.element++
@@ -153,7 +159,7 @@ func (o *objects) step(r *Record) (done bool, err error) {
 	r.Line = o.line
 	r.Element = o.element
 	r.Raw = text[:n]
-	if r.Flaw == nil {
+	if r.Problem == nil {
 		o.name(r)
 	}
 	o.take(n)
@@ -162,7 +168,8 @@ func (o *objects) step(r *Record) (done bool, err error) {
 
 // read takes the value that text begins with apart. Its error is one of syntax.
 func (o *objects) read(r *Record, text []byte) (n int, err error) {
-	r.Flaw, r.Change = nil, nil
+	r.Problem = nil
+	r.Change = nil
 	r.Fields = r.Fields[:0]
 	o.scratch = o.scratch[:0]
 	if text[0] != '{' && !o.inArray {
@@ -172,9 +179,9 @@ func (o *objects) read(r *Record, text []byte) (n int, err error) {
 	switch {
 	case err != nil:
 	case text[0] != '{':
-		r.Flaw = errNoObject
+		r.Problem = errNoObject
 	case o.items:
-		r.Flaw = o.readItem(r)
+		r.Problem = o.readItem(r)
 	default:
 		for _, m := range o.members {
 			r.Fields = append(r.Fields, o.fieldOf(m.value))
@@ -202,7 +209,7 @@ func (o *objects) fieldOf(value []byte) Field {
 // name gives r its names, which are mostly those of the record before.
 func (o *objects) name(r *Record) {
 	same := slices.EqualFunc(o.names, o.members, func(name string, m member) bool { return name == string(m.name) })
-	if r.Renamed = !same || o.names == nil; r.Renamed {
+	if !same {
 		o.names = make([]string, len(o.members))
 		for i, m := range o.members {
 			o.names[i] = string(m.name)

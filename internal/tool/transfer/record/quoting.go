@@ -37,22 +37,24 @@ func newQuoteSigns(d *delimited) *quoteSigns {
 		return nil
 	}
 	q := &quoteSigns{delimiter: d.delimiter, width: extent(d.names), padded: d.trim}
-	var r Record
-	for ahead := d.ahead(); !q.bare && ahead.next(&r) == nil; {
-		_ = q.check(&r) // its flaw is reported when its turn comes
+	for r := range d.preview() {
+		_ = q.check(r) // an error is reported when the record is read
 	}
 	return q
 }
 
-// check returns a flaw if r could as well be read with its quotes as text.
+// check returns a problem if r could as well be read with its quotes as text.
 func (q *quoteSigns) check(r *Record) error {
 	if bytes.IndexByte(r.Raw, '"') < 0 && (q.bare || bytes.IndexByte(r.Raw, '\\') < 0) {
 		return nil
 	}
 	needless := false // some field would be the same without its quotes
 	for _, f := range r.Fields {
-		q.bare = q.bare || f.Form == Cell && (bytes.IndexByte(f.Text, '"') >= 0 || string(f.Text) == dumpNull)
-		needless = needless || f.Form == Quoted && !q.needsQuotes(f.Text)
+		if f.Form == Quoted {
+			needless = needless || !q.needsQuotes(f.Text)
+		} else if bytes.IndexByte(f.Text, '"') >= 0 || string(f.Text) == dumpNull {
+			q.bare = true
+		}
 	}
 	if q.joinsRows(r.Raw) {
 		return errJoinsRows
@@ -75,7 +77,8 @@ func (q *quoteSigns) joinsRows(raw []byte) bool {
 	}
 	lines := bytes.FieldsFunc(raw, func(r rune) bool { return r == '\r' || r == '\n' })
 	last := len(lines) - 1
-	return q.isRow(lines[0]) && q.isRow(lines[last]) || slices.ContainsFunc(lines[1:last], q.isRow)
+	bothEnds := q.isRow(lines[0]) && q.isRow(lines[last])
+	return bothEnds || slices.ContainsFunc(lines[1:last], q.isRow)
 }
 
 func (q *quoteSigns) isRow(line []byte) bool {

@@ -4,7 +4,7 @@
 //
 // A reader holds one record at a time, and for CSV allocates nothing for it. Every byte
 // after the header is in some record, unless it is blank or the header again: what
-// cannot be read comes as a record with a Flaw, or ends the file with an error. Start at [Open].
+// cannot be read comes as a record with a Problem, or ends the file with an error. Start at [Open].
 package record
 
 import (
@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"unicode/utf8"
 )
 
@@ -27,6 +26,7 @@ const (
 	JSON     Format = "json"
 	CQLSH    Format = "cqlsh"
 	DynamoDB Format = "dynamodb"
+	Parquet  Format = "parquet" // not text: package parquet reads it
 )
 
 // Formats lists them all.
@@ -61,19 +61,17 @@ type Field struct {
 	Form Form
 }
 
-// Record is one row of a file. It is lent until the reader's next call.
+// Record is one row of a file. It is valid until the reader's next call.
 type Record struct {
 	// Line is where it begins, from 1. Element is its place in a JSON array, or 0.
 	Line, Element int
 	// Raw is the record as the file has it, in UTF-8, without a line end.
 	Raw []byte
-	// Flaw says why it has no fields, if it is malformed.
-	Flaw error
-	// Names has one for each field. It is never changed, and Renamed is set if it is not
-	// that of the last record that had no flaw.
-	Names   []string
-	Renamed bool
-	Fields  []Field
+	// Problem says why the record is malformed, if it is. Its fields then mean nothing.
+	Problem error
+	// Names has one for each field. Its elements are never changed, so it may be kept.
+	Names  []string
+	Fields []Field
 	// Change is nil unless the record is from DynamoDB's incremental export.
 	Change *Change
 }
@@ -111,16 +109,14 @@ type Reader struct {
 	Delimiter byte
 	// Header is the line that names the last record's fields, if there is one.
 	Header *Record
+	// Notes say what has been assumed or passed over so far.
+	Notes []string
 
 	next   func(*Record) error
 	record Record
-	// renamed is set while a change of names has come only with flawed records.
-	renamed bool
-	joints  *joints    // or nil
-	dump    *dumpSigns // nil unless the file may be a database's text dump
-	notes   []string
-	close   func()
-	// errEncoding is the flaw of bytes that do not decode.
+	dump   *dumpSigns // nil unless the file may be a database's text dump
+	close  func()
+	// errEncoding is the problem of bytes that do not decode.
 	errEncoding error
 }
 
@@ -142,6 +138,13 @@ func Open(file io.Reader, o Options) (*Reader, error) {
 	return r, nil
 }
 
+// ParquetReader returns a reader of the rows that next fills in, whose fields have the
+// given names. Neither the header nor a record has a Line.
+func ParquetReader(names []string, next func(*Record) error, closer func()) *Reader {
+	return &Reader{Format: Parquet, Header: &Record{Names: names}, next: next, close: closer}
+}
+
+// begin finds the format from the first window of text.
 func (r *Reader) begin(w *window, o Options) error {
 	w.more()
 	if len(w.rest()) == 0 && !errors.Is(w.err, io.EOF) {
@@ -160,7 +163,7 @@ func (r *Reader) begin(w *window, o Options) error {
 	}
 	if r.Format.IsJSON() {
 		if o.Null != "" {
-			r.notes = append(r.notes, "it is JSON, in which --null means nothing")
+			r.Note("it is JSON, in which --null means nothing")
 		}
 		r.next = (&objects{window: w, items: r.Format == DynamoDB}).next
 		return nil
@@ -173,37 +176,28 @@ func (r *Reader) Next() (*Record, error) {
 	if err := r.next(&r.record); err != nil {
 		return nil, err
 	}
-	r.renamed = r.renamed || r.record.Flaw == nil && r.record.Renamed
 	if r.Format != Parquet && !utf8.Valid(r.record.Raw) {
-		r.record.Flaw = r.errEncoding
-	}
-	if r.record.Flaw == nil {
-		r.record.Renamed = r.renamed
-		r.renamed = false
+		r.record.Problem = r.errEncoding
 	}
 	return &r.record, nil
 }
 
-// Notes says what has been assumed or passed over so far.
-func (r *Reader) Notes() []string {
-	notes := slices.Clone(r.notes)
-	if r.joints != nil && r.joints.first > 0 {
-		notes = append(notes, fmt.Sprintf("the header comes again on line %d, as where files were joined, and was not taken for a row", r.joints.first))
-	}
-	return notes
+// Note adds to Notes.
+func (r *Reader) Note(format string, args ...any) {
+	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
 // Close frees what decompression holds.
 func (r *Reader) Close() { r.close() }
 
-// Error is a fault that ends the reading of a file.
+// Error is an error that ends the reading of a file.
 type Error struct {
 	Line int
 	Err  error
 }
 
 func (e *Error) Error() string {
-	if e.Line == 0 { // Parquet has no lines
+	if e.Line == 0 { // as in Parquet, or for names that a flag gave
 		return e.Err.Error()
 	}
 	return fmt.Sprintf("line %d: %v", e.Line, e.Err)

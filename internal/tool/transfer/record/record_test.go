@@ -17,8 +17,8 @@ func drain(next func(*Record) error) (lines []string) {
 	for r := new(Record); ; {
 		if err := next(r); err != nil {
 			return append(lines, err.Error())
-		} else if r.Flaw != nil {
-			lines = append(lines, fmt.Sprintf("%d %q %v", r.Line, r.Raw, r.Flaw))
+		} else if r.Problem != nil {
+			lines = append(lines, fmt.Sprintf("%d %q %v", r.Line, r.Raw, r.Problem))
 		} else {
 			lines = append(lines, fmt.Sprintf("%d %d %q %q %v", r.Line, r.Element, r.Raw, r.Names, r.Fields))
 		}
@@ -30,7 +30,8 @@ func checkAnyWindow(t *testing.T, text []byte, reader func(*window) func(*Record
 	var want []string
 	for _, size := range []int{len(text) + 1, 1, 3, 7, 20} {
 		w := &window{source: bytes.NewReader(text), buf: make([]byte, 0, size), line: 1}
-		if got := drain(reader(w)); want == nil {
+		got := drain(reader(w))
+		if want == nil {
 			want = got
 		} else if !slices.Equal(got, want) {
 			t.Fatalf("%q in a window of %d:\n%s\nwant\n%s", text, size, strings.Join(got, "\n"), strings.Join(want, "\n"))

@@ -9,10 +9,12 @@ import (
 // may hold a whole table, so its array is read an item at a time, like any other.
 
 // pageMembers are those that a page may have besides Items. None holds data.
-var pageMembers = []string{"Count", "ScannedCount", "ConsumedCapacity", "LastEvaluatedKey", "NextToken", "ResponseMetadata", "$metadata"}
+var pageMembers = []string{
+	"Count", "ScannedCount", "ConsumedCapacity", "LastEvaluatedKey", "NextToken", "ResponseMetadata", "$metadata",
+}
 
 // pageStart returns the length of a page up to its first item, or 0 if text begins with
-// no page. It fails if that depends on what follows text.
+// no page. Ok is false if that depends on what follows text.
 func (p *jsonParser) pageStart(text []byte) (n int, ok bool) {
 	d := p.start(text)
 	token, err := d.ReadToken()
@@ -24,7 +26,8 @@ func (p *jsonParser) pageStart(text []byte) (n int, ok bool) {
 			break
 		}
 		if token.String() == "Items" {
-			if token, err = d.ReadToken(); token.Kind() == '[' {
+			token, err = d.ReadToken()
+			if token.Kind() == '[' {
 				return int(d.InputOffset()), true
 			}
 			break
@@ -41,8 +44,8 @@ func (p *jsonParser) pageStart(text []byte) (n int, ok bool) {
 // pageEnd returns the length of the rest of a page, from the bracket after its last item.
 func (p *jsonParser) pageEnd(text []byte) (n int, err error) {
 	const opening = `{"Items":[`
-	const mostEnd = 64 << 10 // many times a key and a token, and little to copy
-	members, n, err := p.parse(nil, append([]byte(opening), text[:min(len(text), mostEnd)]...))
+	const maxEnd = 64 << 10 // many times a key and a token, and little to copy
+	members, n, err := p.parse(nil, append([]byte(opening), text[:min(len(text), maxEnd)]...))
 	if err != nil {
 		return 0, err
 	}

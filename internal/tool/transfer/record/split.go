@@ -2,13 +2,16 @@ package record
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"iter"
 )
 
 var (
 	errOpenQuote  = errors.New("a quote is never closed; --quoting none makes quotes text")
 	errAfterQuote = errors.New(`text follows a closing quote: a quote within quotes is written twice, or as \" with --format cqlsh or --escapes once; --quoting none makes quotes text`)
-	errShort      = errors.New("the record goes on")
+	// errShort means that the record may go on beyond the window.
+	errShort = errors.New("the record goes on")
 )
 
 // splitter cuts delimited text into fields. A field with neither quotes nor text is
@@ -20,8 +23,8 @@ type splitter struct {
 	backslash bool // the byte after one ends no field; both stay in the text
 	trim      bool
 
-	ends    [256]bool // the bytes that end a run of plain text
-	scratch []byte    // the fields that had doubled quotes or escapes
+	ends    [256]bool // the bytes that end a field, or begin an escape
+	scratch scratch
 }
 
 func newSplitter(w *window, delimiter byte, o Options) *splitter {
@@ -31,16 +34,23 @@ func newSplitter(w *window, delimiter byte, o Options) *splitter {
 		s.quoting = QuotingNone // as in a database's text dump
 	}
 	s.ends['\\'] = s.backslash
-	s.ends[delimiter], s.ends['\n'], s.ends['\r'] = true, true, true
+	for _, c := range []byte{delimiter, '\n', '\r'} {
+		s.ends[c] = true
+	}
 	return s
 }
 
-// ahead returns a splitter for the records that s has in its window and has not yet read.
-func (s *splitter) ahead() *splitter {
-	ahead := *s
-	ahead.window = s.sample()
-	ahead.scratch = nil
-	return &ahead
+// preview yields the records that s has in its window and has not yet read, without
+// consuming them. Each is valid until the next.
+func (s *splitter) preview() iter.Seq[*Record] {
+	return func(yield func(*Record) bool) {
+		ahead := *s
+		ahead.window = &window{buf: s.buf, at: s.at, line: s.line, err: cmp.Or(s.err, errShort)}
+		ahead.scratch = nil
+		var r Record
+		for ahead.next(&r) == nil && yield(&r) {
+		}
+	}
 }
 
 // next reads one record, even a blank one. A malformed record is its first line alone,
@@ -53,14 +63,18 @@ func (s *splitter) next(r *Record) error {
 			s.scratch = s.scratch[:0]
 			end, plain, err := s.split(r, text)
 			if err != nil {
-				end, r.Fields = 0, r.Fields[:0]
+				end = 0
+				r.Fields = r.Fields[:0]
 			}
-			if length, next, ok := lineEnd(text[end:], s.whole()); ok && err != errShort { //nolint:errorlint // never wrapped
-				r.Raw, r.Flaw = text[:end+length], err
+			length, next, ok := lineEnd(text[end:], s.whole())
+			if ok && err != errShort { //nolint:errorlint // never wrapped
+				r.Raw = text[:end+length]
+				r.Problem = err
 				if !plain {
 					s.line += countLines(r.Raw)
 				}
-				s.at, s.line = s.at+end+next, s.line+1
+				s.line++
+				s.at += end + next
 				return nil
 			}
 		}
@@ -74,13 +88,13 @@ func (s *splitter) next(r *Record) error {
 // record is plain if it has no quotes or escapes, and so is one line.
 func (s *splitter) split(r *Record, text []byte) (at int, plain bool, err error) {
 	for plain = true; ; at++ {
-		for s.trim && at < len(text) && text[at] == ' ' && s.delimiter != ' ' {
-			at++
+		if s.trim {
+			at = s.skipSpaces(text, at)
 		}
 		start := at
 		if at < len(text) && text[at] == '"' && s.quoting != QuotingNone {
-			field, end, err := s.quoted(text, at)
 			plain = false
+			field, end, err := s.quoted(text, at)
 			if err == nil {
 				r.Fields = append(r.Fields, Field{field, Quoted})
 				at = end
@@ -88,10 +102,12 @@ func (s *splitter) split(r *Record, text []byte) (at int, plain bool, err error)
 					return at, false, nil
 				}
 				continue
-			} else if err == errShort || s.delimiter != '\t' || s.quoting == QuotingCSV { //nolint:errorlint // never wrapped
+			}
+			// Most programs that write tabs do not quote, so there a stray quote is text.
+			mayBeText := s.delimiter == '\t' && s.quoting != QuotingCSV
+			if err == errShort || !mayBeText { //nolint:errorlint // never wrapped
 				return at, false, err
 			}
-			// Most programs that write tabs do not quote, so this quote is text.
 		}
 		for at < len(text) && !s.ends[text[at]] {
 			at++
@@ -114,6 +130,13 @@ func (s *splitter) split(r *Record, text []byte) (at int, plain bool, err error)
 	}
 }
 
+func (s *splitter) skipSpaces(text []byte, at int) int {
+	for at < len(text) && text[at] == ' ' && s.delimiter != ' ' {
+		at++
+	}
+	return at
+}
+
 // escapedEnd returns the end of an unquoted field that has a backslash at at.
 func (s *splitter) escapedEnd(text []byte, at int) int {
 	for ; at < len(text) && (text[at] == '\\' || !s.ends[text[at]]); at++ {
@@ -126,7 +149,8 @@ func (s *splitter) escapedEnd(text []byte, at int) int {
 
 // quoted reads the field whose opening quote is at open.
 func (s *splitter) quoted(text []byte, open int) (field []byte, end int, err error) {
-	start, from := len(s.scratch), open+1 // text before from is in scratch
+	start := len(s.scratch)
+	from := open + 1 // text before from is in scratch
 	for at := from; at < len(text); at++ {
 		switch c := text[at]; {
 		case c == '\\' && s.backslash:
@@ -142,9 +166,7 @@ func (s *splitter) quoted(text []byte, open int) (field []byte, end int, err err
 				s.scratch = append(s.scratch, field...)
 				field = s.scratch[start:]
 			}
-			for at++; at < len(text) && text[at] == ' ' && s.delimiter != ' '; {
-				at++
-			}
+			at = s.skipSpaces(text, at+1)
 			if at < len(text) && text[at] != s.delimiter && text[at] != '\n' && text[at] != '\r' {
 				return nil, 0, errAfterQuote
 			}

@@ -9,8 +9,8 @@ import (
 const (
 	// windowSize is also how far into a file its header may end.
 	windowSize = 512 << 10
-	// mostRecord holds the largest row, of 64 MiB, written in hex.
-	mostRecord = 160 << 20
+	// maxRecord holds the largest row, of 64 MiB, written in hex.
+	maxRecord = 160 << 20
 )
 
 var errLongRecord = errors.New("the row is longer than 160 MiB; is a quote left open?")
@@ -38,14 +38,14 @@ func (w *window) whole() bool { return w.err == io.EOF } //nolint:errorlint // a
 // more reads on, which moves the bytes of rest. It returns false if the text had ended.
 func (w *window) more() bool {
 	rest := w.rest()
-	if w.err == nil && len(rest) >= mostRecord {
+	if w.err == nil && len(rest) >= maxRecord {
 		w.err = errLongRecord
 	}
 	if w.err != nil {
 		return false
 	}
-	if len(rest) > cap(w.buf)/2 && cap(w.buf) < mostRecord {
-		w.buf = make([]byte, 0, min(2*cap(w.buf), mostRecord))
+	if len(rest) > cap(w.buf)/2 && cap(w.buf) < maxRecord {
+		w.buf = make([]byte, 0, min(2*cap(w.buf), maxRecord))
 	}
 	w.buf = append(w.buf[:0], rest...)
 	w.at = 0
@@ -87,7 +87,7 @@ func lineEnd(text []byte, whole bool) (length, next int, ok bool) {
 		length++
 	}
 	switch rest := text[length:]; {
-	case len(rest) == 0 || len(rest) == 1 && rest[0] == '\r':
+	case len(rest) == 0 || string(rest) == "\r":
 		return length, len(text), whole
 	case rest[0] == '\r' && rest[1] == '\n':
 		return length, length + 2, true
