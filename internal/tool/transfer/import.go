@@ -90,7 +90,8 @@ func (run *importRun) eachRecord(ctx context.Context, in Input, use func(*record
 	err = run.source.each(ctx, in, use)
 	run.source.noteValues()
 	if column := run.ahead.assumed; column != "" {
-		run.source.Note("numbers such as 1.234 in column %.100q were read as fractions; --decimal-mark comma makes them thousands", column)
+		run.source.Note("numbers such as 1.234 in column %.100q were read as fractions; "+
+			"--decimal-mark comma makes them thousands", column)
 	}
 	for _, note := range run.source.Notes {
 		run.summary.Notes = append(run.summary.Notes, in.Name+": "+note)

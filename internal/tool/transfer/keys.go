@@ -116,7 +116,8 @@ func surelyFits(key engine.Row) bool {
 			return false
 		}
 	}
-	return size < 65535 && (key[0].Kind().IsWord() || len(key[0].Bytes()) > 0)
+	isEmpty := !key[0].Kind().IsWord() && len(key[0].Bytes()) == 0
+	return size < 65535 && !isEmpty
 }
 
 // count records the key that was last checked, once its row has been accepted.

@@ -114,7 +114,7 @@ func widen(file *parquet.File) (*parquet.File, error) {
 	}
 	tail = binary.LittleEndian.AppendUint32(tail, uint32(len(tail)))
 	tail = append(tail, endMagic...)
-	return openFile(extended{file, bytes.NewReader(tail)}, file.Size()+int64(len(tail)))
+	return openFile(extended{file: file, tail: bytes.NewReader(tail)}, file.Size()+int64(len(tail)))
 }
 
 // extended is a file with more bytes after its end. No read may span the two.

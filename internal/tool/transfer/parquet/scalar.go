@@ -39,16 +39,16 @@ func (s scalar) form() record.Form {
 
 func scalarOf(t parquet.Type, element format.SchemaElement, target keycodec.Type) scalar {
 	if _, isHalf := element.LogicalType.Value.(*format.Float16Type); isHalf {
-		return scalar{keycodec.Float, appendHalf}
+		return scalar{typ: keycodec.Float, appendText: appendHalf}
 	}
 	if element.ConvertedType.Valid && element.ConvertedType.V == deprecated.Interval {
-		return scalar{keycodec.Text, appendInterval}
+		return scalar{typ: keycodec.Text, appendText: appendInterval}
 	}
 	switch annotation := annotationOf(t).(type) {
 	case *format.NullType:
-		return scalar{"", appendString}
+		return scalar{typ: "", appendText: appendString}
 	case *format.StringType, *format.EnumType, *format.JsonType:
-		return scalar{keycodec.Text, appendString}
+		return scalar{typ: keycodec.Text, appendText: appendString}
 	case *format.UUIDType:
 		return converted(keycodec.UUID, func(v parquet.Value) any { return [16]byte(v.ByteArray()) })
 	case *format.IntType:
@@ -71,9 +71,9 @@ func plainScalar(kind parquet.Kind, target keycodec.Type) scalar {
 	case parquet.Boolean:
 		return converted(keycodec.Boolean, func(v parquet.Value) any { return v.Boolean() })
 	case parquet.Int32:
-		return scalar{keycodec.Int, appendSigned}
+		return scalar{typ: keycodec.Int, appendText: appendSigned}
 	case parquet.Int64:
-		return scalar{keycodec.Bigint, appendSigned}
+		return scalar{typ: keycodec.Bigint, appendText: appendSigned}
 	case parquet.Int96:
 		return converted(keycodec.Instant, func(v parquet.Value) any { return julianTime(v.Int96()) })
 	case parquet.Float:
@@ -82,14 +82,14 @@ func plainScalar(kind parquet.Kind, target keycodec.Type) scalar {
 		return converted(keycodec.Double, func(v parquet.Value) any { return v.Double() })
 	}
 	if literal.IsText(target.Kind()) { // Impala and older writers do not mark their text
-		return scalar{keycodec.Text, appendString}
+		return scalar{typ: keycodec.Text, appendText: appendString}
 	}
 	return converted(keycodec.Blob, func(v parquet.Value) any { return v.ByteArray() })
 }
 
 // converted is for values that have the canonical text of type t, and become Go values first.
 func converted(t keycodec.Type, goValue func(parquet.Value) any) scalar {
-	return scalar{t, func(dst []byte, v parquet.Value) ([]byte, error) {
+	return scalar{typ: t, appendText: func(dst []byte, v parquet.Value) ([]byte, error) {
 		value, err := t.ValueOf(goValue(v))
 		if err != nil {
 			return fmt.Append(dst, goValue(v)), err
@@ -109,10 +109,10 @@ func appendString(dst []byte, v parquet.Value) ([]byte, error) {
 func integerScalar(t *format.IntType) scalar {
 	if t.IsSigned {
 		types := map[int8]keycodec.Type{8: keycodec.Tinyint, 16: keycodec.Smallint, 32: keycodec.Int, 64: keycodec.Bigint}
-		return scalar{types[t.BitWidth], appendSigned}
+		return scalar{typ: types[t.BitWidth], appendText: appendSigned}
 	}
 	types := map[int8]keycodec.Type{8: keycodec.Smallint, 16: keycodec.Int, 32: keycodec.Bigint, 64: keycodec.Uint64}
-	return scalar{types[t.BitWidth], appendUnsigned}
+	return scalar{typ: types[t.BitWidth], appendText: appendUnsigned}
 }
 
 func signed(v parquet.Value) int64 {
@@ -159,7 +159,7 @@ var errInfinite = errors.New("it stands for infinity or for no time, as in DuckD
 // finite refuses the ends of the range of a date or a timestamp. Other programs store
 // infinity, -infinity and "not a time" as those.
 func finite(s scalar) scalar {
-	return scalar{s.typ, func(dst []byte, v parquet.Value) ([]byte, error) {
+	return scalar{typ: s.typ, appendText: func(dst []byte, v parquet.Value) ([]byte, error) {
 		largest := int64(math.MaxInt64)
 		if v.Kind() == parquet.Int32 {
 			largest = math.MaxInt32
@@ -192,7 +192,7 @@ func timestampScalar(t *format.TimestampType) scalar {
 		return utc
 	}
 	// It is a local time. Without the Z, --time-zone can say of which zone.
-	return scalar{typ, func(dst []byte, v parquet.Value) ([]byte, error) {
+	return scalar{typ: typ, appendText: func(dst []byte, v parquet.Value) ([]byte, error) {
 		dst, err := utc.appendText(dst, v)
 		return dst[:len(dst)-len("Z")], err
 	}}

@@ -23,7 +23,9 @@ const (
 // or repeated ancestors, and its repeated ones, each with the node itself.
 type levels struct{ definition, repetition int }
 
-func (l levels) repeated() levels { return levels{l.definition + 1, l.repetition + 1} }
+func (l levels) repeated() levels {
+	return levels{definition: l.definition + 1, repetition: l.repetition + 1}
+}
 
 // field is a column of a file, or a part of one, without the groups that Parquet wraps
 // around the entries of a collection.

@@ -13,7 +13,8 @@ import (
 // Those under 0 leave no doubt of it. Jan stands for January too.
 var dateLayouts = map[Convention][]string{
 	0: {
-		"2006-1-2", "2006/1/2", "2006.1.2", "2006.1.2.", "2006. 1. 2", "2006. 1. 2.", "20060102", "2006-Jan-2", "2006/Jan/2", "2006 Jan 2",
+		"2006-1-2", "2006/1/2", "2006.1.2", "2006.1.2.", "2006. 1. 2", "2006. 1. 2.", "20060102",
+		"2006-Jan-2", "2006/Jan/2", "2006 Jan 2",
 		"2 Jan 2006", "2 Jan, 2006", "2. Jan 2006", "2-Jan-2006", "2/Jan/2006", "2.Jan.2006",
 		"Jan 2 2006", "Jan 2, 2006", "Jan 2,2006", "Jan-2-2006", "Jan 2 06", "Jan 2, 06", "Jan-2-06",
 	},
@@ -80,7 +81,7 @@ func parseDate(layout string, text []byte) reading {
 	if layout == "20060102" && day.Year() < 1000 { // more likely a day or a month comes first
 		return reading{}
 	}
-	return reading{day, layout}
+	return reading{day: day, layout: layout}
 }
 
 // readingsOf tries every layout that has the separator of text, or a month's name as it does.

@@ -45,7 +45,9 @@ func (p *Parser) clock(text []byte) (c clock, ok bool) {
 		}
 	}
 	rest = bytes.TrimSpace(rest)
-	if half := rest[:min(len(rest), 2)]; isAmong(half, "AM", "PM") && (len(rest) == 2 || rest[2] < 'A') {
+	half := rest[:min(len(rest), 2)]
+	wordEnds := len(rest) <= 2 || rest[2] < 'A' // AMT is a zone
+	if wordEnds && isAmong(half, "AM", "PM") {
 		if t.Hour() < 1 || t.Hour() > 12 {
 			return c, false
 		}

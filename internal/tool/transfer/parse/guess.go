@@ -49,7 +49,10 @@ func (g *Guesser) Add(text []byte) {
 // AddString takes a string of JSON, which is a number only if JSON has none for it.
 func (g *Guesser) AddString(text []byte) {
 	g.keep(text, (*Parser).Parse, func(k keycodec.Kind) bool {
-		return k != keycodec.KindBoolean && (!literal.IsNumber(k) || isAmong(text, "Infinity", "-Infinity"))
+		if literal.IsNumber(k) {
+			return isAmong(text, "Infinity", "-Infinity")
+		}
+		return k != keycodec.KindBoolean
 	})
 }
 
@@ -157,7 +160,7 @@ func (p *Parser) looksLike(text []byte) bool {
 	case len(digits) == 0 || digits[0] == '+' || hasLeadingZero(digits):
 		return false // a telephone number, a zip code
 	case points+commas == 0 && (bytes.ContainsAny(text, " (") || bytes.HasSuffix(text, []byte("-"))):
-		return false
+		return false // a telephone number, a part of a code
 	case points == 3 && commas == 0:
 		return false // an address
 	case literal.IsInteger(p.kind):

@@ -118,7 +118,8 @@ func (p *Parser) float(n numeral) (keycodec.Value, error) {
 	}
 	n = n.trimmed()
 	if !p.options.Round && !p.prints(f, -1, bits, n.digits) && !p.prints(f, len(n.digits)-1, bits, n.digits) {
-		return keycodec.Value{}, p.wouldRound("it would be rounded to " + strconv.FormatFloat(f, 'g', -1, bits) + ", which --round allows")
+		nearest := strconv.FormatFloat(f, 'g', -1, bits)
+		return keycodec.Value{}, p.wouldRound("it would be rounded to " + nearest + ", which --round allows")
 	}
 	if p.kind == keycodec.KindFloat {
 		return keycodec.FromWord(p.kind, uint64(math.Float32bits(float32(f)))), nil

@@ -65,7 +65,7 @@ type Parser struct {
 	options     Options
 	conventions Convention // given or learnt
 	needs       []Need
-	zoneless    bool
+	zoneless    bool // see AssumedUTC
 	key, elem   *Parser
 	buf         []byte // holds the last value
 	digits      []byte // holds the last numeral
@@ -114,7 +114,8 @@ func (p *Parser) Parse(text []byte) (keycodec.Value, error) {
 		return v, nil
 	}
 	text = bytes.TrimSpace(text)
-	if isNull(text) && (!literal.IsFloat(p.kind) || !isAmong(text, "NaN")) {
+	isNaN := literal.IsFloat(p.kind) && isAmong(text, "NaN")
+	if !isNaN && isNull(text) {
 		return keycodec.Value{}, nil
 	}
 	switch k := p.kind; {

@@ -13,8 +13,10 @@ const (
 )
 
 var (
-	errDump     = errors.New("its backslash may be an escape, as in PostgreSQL's and MySQL's dumps: give --escapes once if so, or --escapes none to keep it")
-	errDumpNull = errors.New(`it may be null: give --escapes once for a dump of PostgreSQL or MySQL, --null '\N' for null in another file, or --escapes none to keep it`)
+	errDump = errors.New("its backslash may be an escape, as in PostgreSQL's and MySQL's dumps: " +
+		"give --escapes once if so, or --escapes none to keep it")
+	errDumpNull = errors.New(`it may be null: give --escapes once for a dump of PostgreSQL or MySQL, ` +
+		`--null '\N' for null in another file, or --escapes none to keep it`)
 )
 
 // dumpSigns gathers what a file's unquoted fields say about whether it is a database's

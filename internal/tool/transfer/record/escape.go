@@ -22,7 +22,8 @@ const (
 
 var (
 	errUnknownEscape = errors.New("a backslash in it begins no known escape: check --format, --escapes and --null")
-	errOctal         = errors.New(`its \0 before a digit is an octal escape to PostgreSQL, but a NUL to MySQL: write the character itself in the file`)
+	errOctal         = errors.New(`its \0 before a digit is an octal escape to PostgreSQL, but a NUL to MySQL: ` +
+		`write the character itself in the file`)
 )
 
 // escapeSet is what a backslash can stand before.
@@ -97,7 +98,8 @@ func HasCQLSHEscape(text []byte) bool {
 }
 
 var (
-	errLayers   = errors.New("its backslashes may be one layer of escapes or two: give --escapes once if cqlsh ran on a Python before 3.10, or else --escapes twice")
+	errLayers = errors.New("its backslashes may be one layer of escapes or two: " +
+		"give --escapes once if cqlsh ran on a Python before 3.10, or else --escapes twice")
 	errOneLayer = errors.New("it has one layer of escapes, and --escapes says twice")
 
 	// twiceEscaped matches the fields that two layers of escapes can have made.

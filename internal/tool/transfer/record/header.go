@@ -33,9 +33,9 @@ func (r *Reader) beginDelimited(w *window, o Options) error {
 	}
 	switch {
 	case first.names == nil && o.HeaderLine > 0:
-		return &Error{o.HeaderLine, errors.New("no header begins where --header-line says, within the first 512 KiB")}
+		return &Error{Line: o.HeaderLine, Err: errors.New("no header begins where --header-line says, within the first 512 KiB")}
 	case first.names == nil && !w.whole():
-		return &Error{1, cmp.Or(w.err, errors.New("no row ends in the first 512 KiB"))}
+		return &Error{Line: 1, Err: cmp.Or(w.err, errors.New("no row ends in the first 512 KiB"))}
 	case first.names == nil && d.names == nil && len(bytes.TrimSpace(w.rest())) == 0:
 		r.Note("it is empty") // as an empty table's JSON lines are
 		d.splitter = newSplitter(w, ',', o)
@@ -70,7 +70,7 @@ func (r *Reader) noHeader(text []byte) error {
 	text = bytes.TrimSpace(text)
 	length, _, _ := lineEnd(text, true)
 	if !utf8.Valid(text[:length]) {
-		return &Error{1, r.errEncoding}
+		return &Error{Line: 1, Err: r.errEncoding}
 	}
 	const advice = "name the fields with --columns or --rename"
 	return fmt.Errorf("no header names a column of the table, and the first line is %.80q: %s", text[:length], advice)
@@ -227,12 +227,12 @@ func (r *Reader) takeHeader(d *delimited, header candidate, o Options) error {
 	}
 	switch {
 	case !utf8.Valid(line.Raw):
-		return &Error{line.Line, r.errEncoding}
+		return &Error{Line: line.Line, Err: r.errEncoding}
 	case o.HeaderLine > 0:
 	case rowAbove > 0:
 		const cause = "it looks like a header, but line %d above it looks like a row: " +
 			"give --header-line %d, or --columns if the file has no header"
-		return &Error{line.Line, fmt.Errorf(cause, rowAbove, line.Line)}
+		return &Error{Line: line.Line, Err: fmt.Errorf(cause, rowAbove, line.Line)}
 	case hasTitle:
 		r.Note("the header is on line %d, and what is above it was passed over", line.Line)
 	case o.Format == CQLSH || o.Columns != nil:
@@ -248,7 +248,7 @@ func (r *Reader) takeHeader(d *delimited, header candidate, o Options) error {
 	if canTellFromRows(&line) {
 		d.header = &repeatedHeader{Record: r.Header, note: r.Note}
 		if o.Columns == nil && o.HeaderLine == 0 {
-			d.header.names = namesOf(&line)
+			d.header.sorted = slices.Sorted(slices.Values(namesOf(&line)))
 		}
 	}
 	if hasQuoted(&line) {

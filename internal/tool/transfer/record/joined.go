@@ -10,10 +10,10 @@ import (
 // repeatedHeader recognises the header where it comes again, as it does in joined files.
 type repeatedHeader struct {
 	*Record
-	// names is nil if the user has named the fields or the header's line, so that the same
-	// names in another order are just a row.
-	names []string
-	note  func(format string, args ...any) // nil once it has been called
+	// sorted has the header's names. It is nil if the user has named the fields or the
+	// header's line, so that the same names in another order are just a row.
+	sorted []string
+	note   func(format string, args ...any) // nil once it has been called
 }
 
 // canTellFromRows reports whether a row of data could be told from a header. It could not
@@ -37,25 +37,26 @@ func (h *repeatedHeader) check(r *Record) (isHeader bool, err error) {
 			h.note = nil
 		}
 		return true, nil
-	case len(r.Fields) == len(h.names) && hasAll(r, h.names):
+	case h.isReordered(r):
 		const advice = "if files were joined here, import them apart; if it is a row, give --header-line"
-		return false, &Error{r.Line, fmt.Errorf("it has the header's names in another order: %s %d", advice, h.Line)}
+		return false, &Error{Line: r.Line, Err: fmt.Errorf("it has the header's names in another order: %s %d", advice, h.Line)}
 	}
 	return false, nil
 }
 
-// hasAll reports whether each of names is a field of r.
-func hasAll(r *Record, names []string) bool {
-	for _, name := range names {
-		isName := func(f Field) bool {
-			if f.Form == Cell {
-				f.Text = bytes.Trim(bytes.TrimPrefix(f.Text, []byte(byteOrderMark)), " ")
-			}
-			return string(f.Text) == name
+// isReordered reports whether the fields of r are the header's names, in any order.
+func (h *repeatedHeader) isReordered(r *Record) bool {
+	var names []string
+	for _, f := range r.Fields {
+		if f.Form == Cell {
+			f.Text = bytes.Trim(bytes.TrimPrefix(f.Text, []byte(byteOrderMark)), " ")
 		}
-		if !slices.ContainsFunc(r.Fields, isName) {
+		at := slices.IndexFunc(h.sorted, func(name string) bool { return name == string(f.Text) })
+		if at < 0 {
 			return false
 		}
+		names = append(names, h.sorted[at])
 	}
-	return true
+	slices.Sort(names)
+	return slices.Equal(names, h.sorted)
 }

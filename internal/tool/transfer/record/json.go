@@ -68,7 +68,7 @@ func (p *jsonParser) appendMembers(dst []member, text, strict []byte) ([]member,
 			return dst, err
 		}
 		end := int(d.InputOffset())
-		dst = append(dst, member{name, text[end-len(value) : end]})
+		dst = append(dst, member{name: name, value: text[end-len(value) : end]})
 	}
 	_, err := d.ReadToken()
 	return dst, err

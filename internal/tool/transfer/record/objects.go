@@ -77,7 +77,7 @@ func (o *objects) next(r *Record) error {
 			continue
 		}
 		if o.whole() && o.inArray {
-			return &Error{o.line, errors.New("the array is never closed")}
+			return &Error{Line: o.line, Err: errors.New("the array is never closed")}
 		}
 		return o.end()
 	}
@@ -99,11 +99,11 @@ func (o *objects) seek() (found bool, err error) {
 		switch {
 		case o.inPage && text[0] == ']':
 			n, err = o.pageEnd(text)
-			if errors.Is(err, errShortJSON) && !o.whole() {
+			if err != nil && !o.whole() && len(text) < maxPageEnd {
 				return false, nil
 			}
 			if err != nil {
-				return false, &Error{o.line, err}
+				return false, &Error{Line: o.line, Err: err}
 			}
 			o.inPage = false
 		case o.inArray && text[0] == ']', !o.inArray && text[0] == '[' && (o.hadArray || !o.begun):
@@ -144,7 +144,7 @@ func (o *objects) step(r *Record) (done bool, err error) {
 		spansLines := ok && string(bytes.TrimSpace(text[:length])) == "{"
 		switch {
 		case o.inArray || spansLines:
-			return false, &Error{o.line + countLines(text[:n]), err}
+			return false, &Error{Line: o.line + countLines(text[:n]), Err: err}
 		case !ok:
 			return false, nil
 		case n > length:
@@ -195,15 +195,15 @@ var errNoObject = errors.New("a row must be a JSON object")
 func (o *objects) fieldOf(value []byte) Field {
 	switch value[0] {
 	case '"':
-		return Field{o.unquote(value), String}
+		return Field{Text: o.unquote(value), Form: String}
 	case 'n':
 		return Field{Form: Null}
 	case 't', 'f':
-		return Field{value, Boolean}
+		return Field{Text: value, Form: Boolean}
 	case '{', '[':
-		return Field{o.compact(value), Nested}
+		return Field{Text: o.compact(value), Form: Nested}
 	}
-	return Field{value, Number}
+	return Field{Text: value, Form: Number}
 }
 
 // name gives r its names, which are mostly those of the record before.

@@ -17,8 +17,10 @@ const (
 )
 
 var (
-	errJoinsRows  = errors.New("its quotes join lines that look like rows: give --quoting none if quotes are text, or --quoting csv if they enclose a field")
-	errMixedQuote = errors.New("its quotes may be text, since other rows seem written without quoting: give --quoting none if so, or --quoting csv if they enclose a field")
+	errJoinsRows = errors.New("its quotes join lines that look like rows: " +
+		"give --quoting none if quotes are text, or --quoting csv if they enclose a field")
+	errMixedQuote = errors.New("its quotes may be text, since other rows seem written without quoting: " +
+		"give --quoting none if so, or --quoting csv if they enclose a field")
 )
 
 // quoteSigns finds the records whose quotes may be text. Spreadsheets quote the fields

@@ -156,7 +156,7 @@ func (r *Reader) begin(w *window, o Options) error {
 	// Unmarked UTF-16 can be valid UTF-8. It has a NUL by the end of its first line.
 	_, firstLine, _ := lineEnd(w.rest(), true)
 	if o.Encoding == "" && bytes.IndexByte(w.rest()[:min(firstLine+1, len(w.rest()))], 0) >= 0 {
-		return &Error{1, errNUL}
+		return &Error{Line: 1, Err: errNUL}
 	}
 	if r.Format == "" && o.Delimiter == 0 && o.Columns == nil {
 		r.Format = sniffJSON(w.rest())

@@ -41,11 +41,13 @@ func (p *jsonParser) pageStart(text []byte) (n int, ok bool) {
 	return 0, err != errShortJSON //nolint:errorlint // outcome does not wrap it
 }
 
+// maxPageEnd is many times the size of a key and a token, and little to copy.
+const maxPageEnd = 64 << 10
+
 // pageEnd returns the length of the rest of a page, from the bracket after its last item.
 func (p *jsonParser) pageEnd(text []byte) (n int, err error) {
 	const opening = `{"Items":[`
-	const maxEnd = 64 << 10 // many times a key and a token, and little to copy
-	members, n, err := p.parse(nil, append([]byte(opening), text[:min(len(text), maxEnd)]...))
+	members, n, err := p.parse(nil, append([]byte(opening), text[:min(len(text), maxPageEnd)]...))
 	if err != nil {
 		return 0, err
 	}

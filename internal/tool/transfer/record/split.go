@@ -9,7 +9,8 @@ import (
 
 var (
 	errOpenQuote  = errors.New("a quote is never closed; --quoting none makes quotes text")
-	errAfterQuote = errors.New(`text follows a closing quote: a quote within quotes is written twice, or as \" with --format cqlsh or --escapes once; --quoting none makes quotes text`)
+	errAfterQuote = errors.New(`text follows a closing quote: a quote within quotes is written twice, ` +
+		`or as \" with --format cqlsh or --escapes once; --quoting none makes quotes text`)
 	// errShort means that the record may go on beyond the window.
 	errShort = errors.New("the record goes on")
 )
@@ -96,7 +97,7 @@ func (s *splitter) split(r *Record, text []byte) (at int, plain bool, err error)
 			plain = false
 			field, end, err := s.quoted(text, at)
 			if err == nil {
-				r.Fields = append(r.Fields, Field{field, Quoted})
+				r.Fields = append(r.Fields, Field{Text: field, Form: Quoted})
 				at = end
 				if at == len(text) || text[at] != s.delimiter {
 					return at, false, nil
@@ -116,7 +117,7 @@ func (s *splitter) split(r *Record, text []byte) (at int, plain bool, err error)
 			at = s.escapedEnd(text, at)
 			plain = false
 		}
-		field := Field{text[start:at], Cell}
+		field := Field{Text: text[start:at], Form: Cell}
 		if s.trim {
 			field.Text = bytes.TrimRight(field.Text, " ")
 		}

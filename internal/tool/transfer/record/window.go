@@ -62,7 +62,7 @@ func (w *window) end() error {
 	if w.whole() {
 		return io.EOF
 	}
-	return &Error{w.line, w.err}
+	return &Error{Line: w.line, Err: w.err}
 }
 
 // take moves past n bytes, which must not end between a CR and its LF.
