@@ -32,9 +32,9 @@ func TestAllocations(t *testing.T) {
 		}
 		r.ok(table.Partition("dev-0").SetStatics(ctx, engine.Columns{"firmware": step}))
 	}
-	allocs := func(what string, most float64, fn func()) {
+	allocs := func(what string, limit float64, fn func()) {
 		t.Helper()
-		atMost(t, what, testing.AllocsPerRun(20, fn), most)
+		atMost(t, what, testing.AllocsPerRun(20, fn), limit)
 	}
 	key := row(700)
 	bytes := 0

@@ -39,7 +39,7 @@ func TestLaterWriteWinsOrIsRefused(t *testing.T) {
 	}
 }
 
-func TestCallersTimestampsStillSettleAmongThemselves(t *testing.T) {
+func TestNewerUserTimestampWinsOverAnOlderOne(t *testing.T) {
 	r := newRig(t)
 	r.put(r.a, "p", 1, 1, engine.Timestamp(r.clock().Add(20*time.Minute)))
 	r.put(r.a, "p", 2, 2)
@@ -232,7 +232,7 @@ func TestDroppedTableLeavesNoTimestampAhead(t *testing.T) {
 	r.holds(r.b, "")
 }
 
-func TestImportThatASetbackWouldHideIsRefused(t *testing.T) {
+func TestImportThatAClockRollbackWouldHideIsRefused(t *testing.T) {
 	source := newRig(t)
 	target := newRig(t)
 	source.put(source.a, "p", 1, 1, engine.TTL(day))

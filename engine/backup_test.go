@@ -65,7 +65,7 @@ func TestBackupHoldsEveryCommitAndChangesNothing(t *testing.T) {
 		r.flush()
 		r.ok(r.a.Partition("q").DeleteAll(ctx))
 		r.put(r.a, "p", 2, 2, engine.TTL(time.Hour))
-		r.freeze()
+		r.rotate()
 		r.put(r.a, "p", 3, 3, engine.Buffered)
 		before := r.folder(rigDir)
 		r.ok(backUp(backupDir))
@@ -219,7 +219,7 @@ func TestBackupReportsDamageAndKeepsTheLast(t *testing.T) {
 	})
 }
 
-func TestBackupMendsItsOwnFiles(t *testing.T) {
+func TestBackupRepairsItsOwnFiles(t *testing.T) {
 	for _, harm := range []func(*rig, string){
 		(*rig).flipByte,
 		func(r *rig, file string) { r.ok(r.fs.Remove(file)) },
@@ -235,7 +235,7 @@ func TestBackupMendsItsOwnFiles(t *testing.T) {
 	}
 }
 
-func TestFault06TruncateWhileABackupIsMade(t *testing.T) {
+func TestBackupIsConsistentDespiteATruncate(t *testing.T) {
 	eachKindOfBackup(t, func(r *rig, backUp func(string) error) {
 		r.put(r.a, "p", 1, 1)
 		r.flush()
@@ -253,7 +253,7 @@ func TestFault06TruncateWhileABackupIsMade(t *testing.T) {
 	})
 }
 
-func TestFault24CrashWhileABackupIsMade(t *testing.T) {
+func TestCrashDuringABackupLeavesTheOldOrTheNew(t *testing.T) {
 	eachKindOfBackup(t, func(r *rig, backUp func(string) error) {
 		last := ""
 		for round := range 3 {
@@ -269,8 +269,10 @@ func TestFault24CrashWhileABackupIsMade(t *testing.T) {
 				begun := slices.ContainsFunc(names, func(name string) bool { return name != "LOCK" })
 				if err := found.open(); err != nil && last == "" {
 					r.is(err, engine.ErrCorrupt, "not finished")
-				} else if r.ok(err); begun || last != "" {
-					if got := spell(try(found.a.Scan().All(ctx)).in(r)); got != last || last == "" {
+				} else if err != nil {
+					r.Fatal(err)
+				} else if begun || last != "" {
+					if got := formatItems(try(found.a.Scan().All(ctx)).in(r)); got != last || last == "" {
 						same(r, got, next)
 					}
 				}
@@ -302,7 +304,7 @@ func TestBackupWithAnErrorAtEveryIO(t *testing.T) {
 			}
 			same(r, r.fs.OpenFiles(), open)
 			r.visit(r.fs.Crash(uint64(at)), func(r *rig) {
-				if got := spell(try(r.a.Scan().All(ctx)).in(r)); err == nil || got != "p1=1" {
+				if got := formatItems(try(r.a.Scan().All(ctx)).in(r)); err == nil || got != "p1=1" {
 					same(r, got, "p1=1 p2=2 p3=3")
 				}
 			}, inFolder(backupDir), readOnly)
@@ -360,10 +362,10 @@ func TestCheckpointWhileWritesGoOn(t *testing.T) {
 				}
 			}()
 			for range sized(4, 2) {
-				least := <-acknowledged
+				minLength := <-acknowledged
 				succeeds(t, l.db.Checkpoint(ctx, backupDir))
 				copied := openLedger(t, backupDir, &engine.Options{ReadOnly: true})
-				atMost(t, "commits before the checkpoint", least, copied.length(t))
+				atMost(t, "commits before the checkpoint", minLength, copied.length(t))
 				succeeds(t, copied.db.Close())
 			}
 			if _, running := <-acknowledged; !running {

@@ -171,8 +171,8 @@ func (b boundRig) checkStartAfter(bound any) {
 	if b.descending {
 		forward = -1
 	}
-	later := b.where(bound, func(group, order int) bool { return group > 1 || group == 1 && order == forward })
-	earlier := b.where(bound, func(group, order int) bool { return group < 1 || group == 1 && order == -forward })
+	later := b.where(bound, func(group, order int) bool { return group > 1 || (group == 1 && order == forward) })
+	earlier := b.where(bound, func(group, order int) bool { return group < 1 || (group == 1 && order == -forward) })
 	slices.Reverse(earlier)
 	for _, q := range []engine.Query[engine.Row]{
 		b.table.Partition(1).StartAfter(1, bound),

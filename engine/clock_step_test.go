@@ -58,7 +58,7 @@ func TestStepOfOptionsClockIsNoticed(t *testing.T) {
 	same(t, count(t, table.Scan()), 1)
 }
 
-func TestStepThatStandsIsBelieved(t *testing.T) {
+func TestLastingClockStepIsAccepted(t *testing.T) {
 	r := newRig(t)
 	r.put(r.a, "p", 1, 1, engine.TTL(5*day))
 	r.put(r.b, "p", 1, 1)

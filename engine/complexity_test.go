@@ -14,19 +14,19 @@ import (
 )
 
 // growth returns the work of a loop's last tenth over that of its second, which is 1 if it takes
-// linear time. Work is the runs of rows that scans take from their sources, and the blocks that
+// linear time. Work is the column batches that scans take from their sources, and the blocks that
 // they ask for.
-func growth(t *testing.T, rounds int, prepare func(*careRig), round func(r *careRig, ctx context.Context, i int)) (ratio float64) {
-	careRun(t, func(r *careRig) {
+func growth(t *testing.T, rounds int, prepare func(*maintenanceRig), round func(r *maintenanceRig, ctx context.Context, i int)) (ratio float64) {
+	withMaintenanceRig(t, func(r *maintenanceRig) {
 		// A grace period keeps the tombstones through the flush.
-		r.ok(r.db.SetTableOptions(r.ctx, "rows", engine.TableOptions{Grace: new(careLongGrace)}))
+		r.ok(r.db.SetTableOptions(r.ctx, "rows", engine.TableOptions{Grace: new(longGrace)}))
 		prepare(r)
 		var cost [10]float64
 		for tenth := range cost {
 			if tenth == 1 {
 				r.flush()
 			}
-			work := &careWork{Context: r.ctx}
+			work := &workCounter{Context: r.ctx}
 			blocks := r.blocks(func() {
 				for i := range rounds / 10 {
 					round(r, work, tenth*rounds/10+i)
@@ -35,51 +35,51 @@ func growth(t *testing.T, rounds int, prepare func(*careRig), round func(r *care
 			cost[tenth] = blocks + float64(work.asked)
 		}
 		ratio = cost[9] / cost[1]
-	}, careManual, careDefaultSizes, careNoFlush)
+	}, manualMaintenance, defaultSizes, noAutomaticFlush)
 	return ratio
 }
 
 func TestDeadRowsCostNothingWhereverTheyLie(t *testing.T) {
 	const rounds = 5000
 	scattered := func(i int) int { return i * 7919 % 100_003 }
-	reads := func(r *careRig, ctx context.Context, q engine.Query[careRow], want int) {
+	reads := func(r *maintenanceRig, ctx context.Context, q engine.Query[tenantRow], want int) {
 		rows, err := q.All(ctx)
 		r.ok(err)
 		if len(rows) != want {
 			r.Fatalf("got %d rows, want %d", len(rows), want)
 		}
 	}
-	stuck := func(r *careRig) { r.ok(r.table.Put(r.ctx, careRow{Seq: -1})) }
+	stuck := func(r *maintenanceRig) { r.ok(r.table.Put(r.ctx, tenantRow{Seq: -1})) }
 	// putReadDelete runs a query while one more row is there.
-	putReadDelete := func(key func(int) careRow, q func(*engine.Table[careRow]) engine.Query[careRow]) func(*careRig, context.Context, int) {
-		return func(r *careRig, ctx context.Context, i int) {
+	putReadDelete := func(key func(int) tenantRow, q func(*engine.Table[tenantRow]) engine.Query[tenantRow]) func(*maintenanceRig, context.Context, int) {
+		return func(r *maintenanceRig, ctx context.Context, i int) {
 			row := key(i)
 			r.ok(r.table.Put(r.ctx, row))
 			reads(r, ctx, q(r.table), 2)
 			r.ok(r.table.Row(row.Tenant, row.Part, row.Seq).Delete(r.ctx))
 		}
 	}
-	inOrder := func(i int) careRow { return careRow{Seq: int64(i)} }
-	anywhere := func(i int) careRow { return careRow{Seq: int64(scattered(i))} }
-	partition := func(t *engine.Table[careRow]) engine.Query[careRow] { return t.Partition(0, 0).Query }
-	for name, round := range map[string]func(*careRig, context.Context, int){
-		"behind a stuck job": putReadDelete(inOrder, func(t *engine.Table[careRow]) engine.Query[careRow] { return partition(t).Limit(2) }),
+	inOrder := func(i int) tenantRow { return tenantRow{Seq: int64(i)} }
+	anywhere := func(i int) tenantRow { return tenantRow{Seq: int64(scattered(i))} }
+	partition := func(t *engine.Table[tenantRow]) engine.Query[tenantRow] { return t.Partition(0, 0).Query }
+	for name, round := range map[string]func(*maintenanceRig, context.Context, int){
+		"behind a stuck job": putReadDelete(inOrder, func(t *engine.Table[tenantRow]) engine.Query[tenantRow] { return partition(t).Limit(2) }),
 		"random keys":        putReadDelete(anywhere, partition),
-		"in reverse":         putReadDelete(anywhere, func(t *engine.Table[careRow]) engine.Query[careRow] { return partition(t).Reverse() }),
-		"in a route": putReadDelete(func(i int) careRow { return careRow{Part: int64(scattered(i))} },
-			func(t *engine.Table[careRow]) engine.Query[careRow] { return t.Route(0).Query }),
-		"in a table": putReadDelete(func(i int) careRow { return careRow{Tenant: int64(i)} }, (*engine.Table[careRow]).Scan),
-		"deleted by ranges": func(r *careRig, ctx context.Context, i int) {
+		"in reverse":         putReadDelete(anywhere, func(t *engine.Table[tenantRow]) engine.Query[tenantRow] { return partition(t).Reverse() }),
+		"in a route": putReadDelete(func(i int) tenantRow { return tenantRow{Part: int64(scattered(i))} },
+			func(t *engine.Table[tenantRow]) engine.Query[tenantRow] { return t.Route(0).Query }),
+		"in a table": putReadDelete(func(i int) tenantRow { return tenantRow{Tenant: int64(i)} }, (*engine.Table[tenantRow]).Scan),
+		"deleted by ranges": func(r *maintenanceRig, ctx context.Context, i int) {
 			r.ok(r.table.Put(r.ctx, anywhere(i)))
 			reads(r, ctx, partition(r.table), 2)
 			r.ok(r.table.Partition(0, 0).GE(scattered(i)).LE(scattered(i)).DeleteRange(r.ctx))
 		},
-		"expired": func(r *careRig, ctx context.Context, i int) {
+		"expired": func(r *maintenanceRig, ctx context.Context, i int) {
 			r.ok(r.table.Put(r.ctx, anywhere(i), engine.TTL(time.Second)))
 			reads(r, ctx, partition(r.table), 2)
 			time.Sleep(time.Second)
 		},
-		"in transactions": func(r *careRig, ctx context.Context, i int) {
+		"in transactions": func(r *maintenanceRig, ctx context.Context, i int) {
 			r.ok(r.table.Put(r.ctx, anywhere(i)))
 			r.ok(r.db.Update(r.ctx, func(tx *engine.Tx) error {
 				reads(r, ctx, partition(r.table.In(tx)), 2)
@@ -94,16 +94,16 @@ func TestDeadRowsCostNothingWhereverTheyLie(t *testing.T) {
 }
 
 func TestSnapshotReadsDoNotSlowWithLaterWrites(t *testing.T) {
-	for name, key := range map[string]func(int) careRow{
-		"new rows":       func(i int) careRow { return careRow{Seq: int64(10 + i)} },
-		"new partitions": func(i int) careRow { return careRow{Tenant: int64(1 + i)} },
+	for name, key := range map[string]func(int) tenantRow{
+		"new rows":       func(i int) tenantRow { return tenantRow{Seq: int64(10 + i)} },
+		"new partitions": func(i int) tenantRow { return tenantRow{Tenant: int64(1 + i)} },
 	} {
 		t.Run(name, func(t *testing.T) {
 			var ratio float64
-			careRun(t, func(r *careRig) {
+			withMaintenanceRig(t, func(r *maintenanceRig) {
 				r.fill(10)
 				snapshot := try(r.db.Snapshot()).in(r)
-				var cost [10]careWork
+				var cost [10]workCounter
 				for i := range 20_000 {
 					work := &cost[i/2000]
 					work.Context = r.ctx
@@ -113,7 +113,7 @@ func TestSnapshotReadsDoNotSlowWithLaterWrites(t *testing.T) {
 					}
 				}
 				ratio = float64(cost[9].asked) / float64(cost[0].asked)
-			}, careManual, careDefaultSizes, careNoFlush)
+			}, manualMaintenance, defaultSizes, noAutomaticFlush)
 			atMost(t, "work of the last tenth over the first", ratio, 2)
 		})
 	}
@@ -123,7 +123,7 @@ func TestTiedEditsCostLinearWork(t *testing.T) {
 	allocations := func(rows int) float64 {
 		r := newRig(t)
 		sessions := try(engine.OpenTable[session](r.db, "sessions", nil)).in(t)
-		allocated := careAllocations(func() {
+		allocated := bytesAllocated(func() {
 			r.ok(r.db.Transact(ctx, func(ctx context.Context) error {
 				for i := range 3 * rows {
 					try(sessions.Row("t", i%rows).Add(ctx, "hits", -1)).in(r)
@@ -195,7 +195,7 @@ func TestDeadlineEndsAWaitBehindAnotherCommit(t *testing.T) {
 	r.holds(r.a, "p1=1 p2=2")
 }
 
-func TestStatsCountAClippedFileOnce(t *testing.T) {
+func TestStatsCountAnExcisedFileOnce(t *testing.T) {
 	const rows = 20_000
 	r := newRig(t)
 	b := r.db.NewBatch()

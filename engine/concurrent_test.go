@@ -168,14 +168,14 @@ func TestConcurrentTransfersKeepTheirSum(t *testing.T) {
 			return sum, err
 		},
 		func() (int, error) {
-			beside := r.twin(r.fs, readOnly)
-			if err := beside.open(); errors.Is(err, engine.ErrConflict) {
+			reader := r.twin(r.fs, readOnly)
+			if err := reader.open(); errors.Is(err, engine.ErrConflict) {
 				return accounts * balance, nil // it may give up on so restless a writer
 			} else if err != nil {
 				return 0, err
 			}
-			defer beside.db.Close()
-			return bySum(beside.a)
+			defer reader.db.Close()
+			return bySum(reader.a)
 		},
 	}
 	var finished atomic.Int32
@@ -256,7 +256,7 @@ func interrupt(t *testing.T, n int, closing bool, choose func([]call) []call) {
 						return
 					}
 					// Another call's delete may have been purged before the back-dated write comes.
-					rightlyRefused := len(calls) > 1 && c.name == "stamped Put" && errors.Is(err, engine.ErrTimestamp)
+					rightlyRefused := len(calls) > 1 && c.name == "Put with a timestamp" && errors.Is(err, engine.ErrTimestamp)
 					if err != nil && !rightlyRefused {
 						errs[i] = fmt.Errorf("%s, stopped at I/O %d: %w", c.name, n, err)
 						return

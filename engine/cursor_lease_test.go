@@ -31,7 +31,7 @@ func abandonCursors(ctx context.Context, r *rig) (cursors []*engine.Cursor) {
 	return cursors
 }
 
-func TestAbandonedCursorsLetGo(t *testing.T) {
+func TestAbandonedCursorsReleaseTheirMemtables(t *testing.T) {
 	for name, c := range map[string]struct {
 		end  func(r *rig, cancel func())
 		want error
@@ -74,7 +74,7 @@ func TestAbandonedCursorsDoNotPileUpWhileNothingIsWritten(t *testing.T) {
 	eventually(t, "few are left", func() bool { return r.db.Stats().Cursors <= 64 })
 }
 
-func TestUnreachableCursorsLetGo(t *testing.T) {
+func TestUnreachableCursorsAreReleased(t *testing.T) {
 	r := newRig(t)
 	abandonCursors(ctx, r)
 	eventually(t, "they are collected", func() bool {
@@ -100,7 +100,7 @@ func TestConcurrentCursorsEndEitherWay(t *testing.T) {
 						t.Errorf("row %d is %d", c, got)
 					}
 				}
-				if err != nil || cursor.Err() != nil && !errors.Is(cursor.Err(), context.Canceled) {
+				if err != nil || (cursor.Err() != nil && !errors.Is(cursor.Err(), context.Canceled)) {
 					t.Error(err, cursor.Err())
 				}
 			}
@@ -118,7 +118,7 @@ func TestLargeRowsStayOffTheHeap(t *testing.T) {
 	db := openOnDisk(t, t.TempDir(), &engine.Options{Memory: 32 << 20, Durability: engine.Buffered})
 	table := try(engine.OpenTable[holding[[]byte]](db, "t", nil)).in(t)
 	value := noise(1, size)
-	allocated := careAllocations(func() {
+	allocated := bytesAllocated(func() {
 		for i := range 2 * rows {
 			value[0] = byte(i)
 			succeeds(t, table.Put(ctx, holding[[]byte]{i / 2, value}))

@@ -109,7 +109,7 @@ func damageCreate(t testing.TB, opts engine.Options) (env.FS, *engine.DB, *damag
 }
 
 // damageCommits returns commits that between them write every kind of page: rows in
-// shared blocks and under a row index, static rows, spills, a large value and spans.
+// shared blocks and under a row index, static rows, spills, a large value and range tombstones.
 func damageCommits(db *engine.DB, table *damageTable, large int) []func() error {
 	ctx := context.Background()
 	puts := func(tenant string, device int32, n int) func() error {

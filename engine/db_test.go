@@ -60,7 +60,7 @@ func TestInMemoryLeavesNothingBehind(t *testing.T) {
 	same(t, len(try(os.ReadDir(dir)).in(t)), 0)
 }
 
-func TestOneWriterAndReadersBesideIt(t *testing.T) {
+func TestOneWriterAndConcurrentReadOnlyOpens(t *testing.T) {
 	dir := t.TempDir()
 	db := openOnDisk(t, dir, nil)
 	table := try(engine.OpenTable[item](db, "t", nil)).in(t)
@@ -76,7 +76,7 @@ func TestOneWriterAndReadersBesideIt(t *testing.T) {
 	succeeds(t, table.Partition("p").DeleteAll(ctx))
 	succeeds(t, db.Compact(ctx))
 	succeeds(t, db.Close())
-	same(t, spell(try(seen.Scan().All(ctx)).in(t)), "p1=1 p2=2")
+	same(t, formatItems(try(seen.Scan().All(ctx)).in(t)), "p1=1 p2=2")
 	same(t, count(t, try(openOnDisk(t, dir, nil).Table("t")).in(t).Scan()), 0)
 }
 
@@ -93,7 +93,9 @@ func TestReadOnlyChangesNothing(t *testing.T) {
 	})
 	r.visit(disk, func(r *rig) {
 		for _, c := range everyCall(r.db, r.a) {
-			if err := c.do(ctx); c.writes != errors.Is(err, engine.ErrReadOnly) || !c.writes && err != nil {
+			err := c.do(ctx)
+			readFailed := !c.writes && err != nil
+			if c.writes != errors.Is(err, engine.ErrReadOnly) || readFailed {
 				t.Errorf("%s: %v", c.name, err)
 			}
 		}

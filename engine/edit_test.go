@@ -117,19 +117,19 @@ func TestBadEditWritesNothingAndFailsItsTransaction(t *testing.T) {
 		want  error
 		says  string
 	}{
-		"overflow":       {add("n", 1), engine.ErrBadValue, `"n": bad value: 9223372036854775807+1 overflows`},
-		"underflow":      {add("s", math.MinInt64), engine.ErrBadValue, "overflows"},
-		"not a counter":  {add("v", 1), engine.ErrSchema, `"v" is int`},
-		"key":            {add("c", 1), engine.ErrSchema, `"c"`},
-		"unknown column": {add("w", 1), engine.ErrSchema, `"w"`},
-		"Add with a TTL": {add("s", 1, engine.TTL(0)), engine.ErrInvalid, "TTL"},
-		"stamped Add":    {add("s", 1, stamp(1)), engine.ErrInvalid, "timestamp"},
-		"TTL":            {set(prepend(1), engine.TTL(day)), engine.ErrInvalid, "TTL"},
-		"timestamp":      {set(prepend(1), stamp(1)), engine.ErrInvalid, "timestamp"},
-		"nil":            {set(nil), engine.ErrInvalid, "nil"},
-		"failure":        {set(editTo(keycodec.Value{}, errStop)), errStop, `"l"`},
-		"wrong kind":     {set(editTo(keycodec.Int.ValueOf(1))), engine.ErrBadValue, `"l"`},
-		"wrong elements": {set(editTo(keycodec.Type("list<text>").Parse("['a']"))), engine.ErrBadValue, "list<int>"},
+		"overflow":             {add("n", 1), engine.ErrBadValue, `"n": bad value: 9223372036854775807+1 overflows`},
+		"underflow":            {add("s", math.MinInt64), engine.ErrBadValue, "overflows"},
+		"not a counter":        {add("v", 1), engine.ErrSchema, `"v" is int`},
+		"key":                  {add("c", 1), engine.ErrSchema, `"c"`},
+		"unknown column":       {add("w", 1), engine.ErrSchema, `"w"`},
+		"Add with a TTL":       {add("s", 1, engine.TTL(0)), engine.ErrInvalid, "TTL"},
+		"Add with a timestamp": {add("s", 1, stamp(1)), engine.ErrInvalid, "timestamp"},
+		"TTL":                  {set(prepend(1), engine.TTL(day)), engine.ErrInvalid, "TTL"},
+		"timestamp":            {set(prepend(1), stamp(1)), engine.ErrInvalid, "timestamp"},
+		"nil":                  {set(nil), engine.ErrInvalid, "nil"},
+		"failure":              {set(editTo(keycodec.Value{}, errStop)), errStop, `"l"`},
+		"wrong kind":           {set(editTo(keycodec.Int.ValueOf(1))), engine.ErrBadValue, `"l"`},
+		"wrong elements":       {set(editTo(keycodec.Type("list<text>").Parse("['a']"))), engine.ErrBadValue, "list<int>"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newEditRig(t, 0)
@@ -232,7 +232,7 @@ func TestEveryAddToAHotCounterSucceeds(t *testing.T) {
 
 func TestAddOutlastsTheConflictsThatEndAnUpdate(t *testing.T) {
 	r := newEditRig(t, 0)
-	// Each attempt reads the clock after it has begun, and a change of schema outdates it.
+	// Each attempt reads the clock after it has begun, and a schema change then makes it conflict.
 	changes, changing := 0, false
 	r.settings = append(r.settings, func(c *store.Config) {
 		c.Env = env.New(r.fs, func() time.Time {

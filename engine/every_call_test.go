@@ -59,7 +59,7 @@ func everyCall(db *engine.DB, a items) []call {
 		{"Backup", false, func(ctx c) error { return errOf(db.Backup(ctx, fresh())) }},
 		{"Checkpoint", false, func(ctx c) error { return db.Checkpoint(ctx, fresh()) }},
 		{"Put", true, func(ctx c) error { return a.Put(ctx, item{P: fresh()}) }},
-		{"stamped Put", true, func(ctx c) error { return a.Put(ctx, item{P: "other"}, stamp(1), engine.Buffered) }},
+		{"Put with a timestamp", true, func(ctx c) error { return a.Put(ctx, item{P: "other"}, stamp(1), engine.Buffered) }},
 		{"PutIfAbsent", true, func(ctx c) error { return errOf(a.PutIfAbsent(ctx, item{P: "other"})) }},
 		{"Set", true, func(ctx c) error { return a.Row("other", 1).Set(ctx, engine.Columns{"v": 1}) }},
 		{"Modify", true, func(ctx c) error { return a.Row("p", 1).Modify(ctx, func(i *item) error { i.V++; return nil }) }},

@@ -17,7 +17,7 @@ func (e *Email) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// A named type with a pair of marshaling methods is stored, and looked up, as they spell it.
+// A named type with a pair of marshaling methods is stored, and looked up, as they formatItems it.
 func ExampleOpenTable_marshaled() {
 	db, _ := openChat()
 	defer db.Close()

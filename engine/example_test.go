@@ -41,7 +41,7 @@ func ExampleOpen() {
 	check(err)
 	check(messages.Put(ctx, Message{"go", 1, "hello"}))
 
-	// There is one writer, and any number of readers beside it.
+	// There is one writer, and any number of read-only opens at the same time.
 	_, err = engine.Open(dir, nil)
 	fmt.Println("locked:", errors.Is(err, engine.ErrLocked))
 	reader, err := engine.Open(dir, &engine.Options{ReadOnly: true})

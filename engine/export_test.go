@@ -8,7 +8,7 @@ func OpenWith(dir string, opts *Options, adjust func(*store.Config)) (*DB, error
 	return open(dir, opts, adjust)
 }
 
-// Store returns the store under db, whose Freeze, Step and Idle do its background work.
+// Store returns the store under db, so that a test can do its background work one step at a time.
 func (db *DB) Store() *store.Store { return db.store }
 
 // Times returns the clock that an export went by, and the newest timestamp that it held.

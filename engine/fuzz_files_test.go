@@ -122,9 +122,9 @@ func damageEditManifest(t testing.TB, image damageImage, edit func(*manifest.Man
 	return image.with(manifest.Name, m.Encode())
 }
 
-// damageSealTable repairs the checksums of an SSTable's footer and of its pages, as far
+// damageRepairChecksums repairs the checksums of an SSTable's footer and of its pages, as far
 // as their lengths lead.
-func damageSealTable(b []byte) []byte {
+func damageRepairChecksums(b []byte) []byte {
 	const footerSize, footerChecked = 36, 24
 	footer := len(b) - footerSize
 	if footer < 0 {
@@ -133,7 +133,9 @@ func damageSealTable(b []byte) []byte {
 	binary.LittleEndian.PutUint32(b[footer+footerChecked:], wire.Checksum(0, b[footer:][:footerChecked]))
 	for at := 0; at < footer; {
 		in := wire.NewReader(b[at:footer])
-		_, _, sum := in.Byte(), in.Bytes(), in.Take(4)
+		in.Byte()  // the kind
+		in.Bytes() // the payload
+		sum := in.Take(4)
 		if in.Failed() {
 			break
 		}
@@ -144,12 +146,12 @@ func damageSealTable(b []byte) []byte {
 	return b
 }
 
-// damageReplacer returns a mount that puts its input, sealed, in place of the image's
+// damageReplacer returns a mount that puts its input, with repaired checksums, in place of the image's
 // newest SSTable.
 func damageReplacer(image damageImage) func(testing.TB, []byte) env.FS {
 	name := slices.Max(image.names(".sst"))
 	return func(t testing.TB, input []byte) env.FS {
-		return damageEditManifest(t, image.with(name, damageSealTable(input)), func(m *manifest.Manifest) {
+		return damageEditManifest(t, image.with(name, damageRepairChecksums(input)), func(m *manifest.Manifest) {
 			m.Tables[0].Runs[0].Files[0].Size = int64(len(input)) // the newest run comes first
 		}).mount(t)
 	}
@@ -193,7 +195,7 @@ func TestFlipsUnderRepairedChecksums(t *testing.T) {
 	mount := damageReplacer(image)
 	passed := 0
 	for at := range content {
-		// The sketch is a long stretch of zeros that all mean the same.
+		// The sketch is a long sequence of zeros that all mean the same.
 		if bytes.HasSuffix(content[:at], make([]byte, 16)) && content[at] == 0 {
 			continue
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-func TestFault28KeysThatShareATokenAreTwoPartitions(t *testing.T) {
+func TestKeysThatShareATokenAreTwoPartitions(t *testing.T) {
 	type row struct {
 		Key []byte `ringstone:",partition"`
 		C   int    `ringstone:",clustering"`
@@ -48,7 +48,7 @@ func TestFault28KeysThatShareATokenAreTwoPartitions(t *testing.T) {
 	}
 }
 
-func TestFault29EmptyZeroAndFFBytesKeepTheirOrder(t *testing.T) {
+func TestEmptyZeroAndFFBytesKeepTheirOrder(t *testing.T) {
 	sorted := []string{"", "\x00", "\x00\x00", "\x00\x01", "\x00\xff", "\x01", "@", "a", "a\x00", "a\x00\xff", "a\xff", "\xfe", "\xff", "\xff\x00", "\xff\xff", strings.Repeat("\xff", 12)}
 	for _, desc := range []bool{false, true} {
 		r := newRig(t, tinyFiles)
@@ -95,7 +95,7 @@ func TestFault29EmptyZeroAndFFBytesKeepTheirOrder(t *testing.T) {
 	}
 }
 
-func TestFault30IdleTableAndSnapshotNeitherPinTheLogNorStallTheWriter(t *testing.T) {
+func TestIdleTableAndSnapshotNeitherPinTheLogNorStallTheWriter(t *testing.T) {
 	r := newRig(t, tinyMemtables, inBackground)
 	r.put(r.a, "p", 1, 1)
 	snapshot := try(r.db.Snapshot()).in(r)

@@ -72,7 +72,7 @@ var deaths = []death{
 }
 
 // stage writes a secret to files of the table "letters" and to the log, among other
-// tenants' rows and beside another table. It returns the rows that have the secret.
+// tenants' rows, and fills another table too. It returns the rows that have the secret.
 func (d death) stage(v *vault, tenant string) []letter {
 	table := v.table("letters")
 	rows, opts := d.write(v, tenant)
@@ -218,7 +218,7 @@ func TestRouteCompactLeavesOtherFilesAlone(t *testing.T) {
 	folderLacksSecret(t, v.dir)
 }
 
-// An import gives each file that it makes of a piece that piece's symbol tables.
+// An import gives each file that it makes of a parcel's sorted run that run's symbol tables.
 func TestAnImportedRouteIsErased(t *testing.T) {
 	eachCompression(t, func(v *vault) {
 		tenant, _ := v.firstTenant()

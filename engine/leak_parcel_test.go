@@ -22,8 +22,8 @@ func (v *vault) checkParcel(tokens keycodec.TokenRange) *remains {
 	if found.has(secretWord) {
 		v.Errorf("the parcel holds %q", secretWord)
 	}
-	if strangers := found.strangers(); len(strangers) > 0 {
-		v.Errorf("the parcel has symbols of other text: %.200q", fmt.Sprint(strangers))
+	if foreignSymbols := found.foreignSymbols(); len(foreignSymbols) > 0 {
+		v.Errorf("the parcel has symbols of other text: %.200q", fmt.Sprint(foreignSymbols))
 	}
 	target := newVault(v.T, v.TempDir(), engine.S2, 0)
 	target.passed.Store(v.passed.Load())
@@ -136,7 +136,7 @@ var serialPattern = regexp.MustCompile(`<m?[0-9]+>`)
 
 // Rows that are encoded anew, because a neighbour in their block is dead, must not swell the
 // files of an import.
-func TestAnImportCodesTheRowsBetweenBlocks(t *testing.T) {
+func TestAnImportCompressesTheRowsBetweenBlocks(t *testing.T) {
 	source := newVault(t, t.TempDir(), engine.Uncompressed, 1)
 	table := source.table("letters")
 	rows := source.crowd(10, 200)

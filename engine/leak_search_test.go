@@ -26,7 +26,7 @@ type remains struct {
 	// stored is its bytes, and its pages decompressed. decoded is its keys and values.
 	stored, decoded []byte
 	symbols         []block.Symbols
-	// blocks counts the blocks that a parcel holds as they lay in files.
+	// blocks counts the blocks that a parcel holds as verbatim copies.
 	blocks int
 }
 
@@ -34,9 +34,9 @@ func (r *remains) has(word string) bool {
 	return bytes.Contains(r.stored, []byte(word)) || bytes.Contains(r.decoded, []byte(word))
 }
 
-// strangers returns the symbols that are a part of no key or value. It finds the scraps of
+// foreignSymbols returns the symbols that are a part of no key or value. It finds the scraps of
 // a word, which a search for the whole of it would miss.
-func (r *remains) strangers() (found []string) {
+func (r *remains) foreignSymbols() (found []string) {
 	if len(r.symbols) == 0 {
 		return nil
 	}
@@ -109,7 +109,7 @@ func parcelRemains(t *testing.T, stream []byte) *remains {
 }
 
 // fileRemains reads an SSTable under the schema that it was written with, so that dropped
-// columns show. The file must have no flaw: a repair page then holds only what its table does.
+// columns show. The file must not be corrupt: a repair page then holds only what its table does.
 func fileRemains(t *testing.T, path string) *remains {
 	t.Helper()
 	content := try(os.ReadFile(path)).in(t)
@@ -163,8 +163,8 @@ func searchFolder(t *testing.T, dir, word string) (holders, borrowers []string) 
 		if found.has(word) {
 			holders = append(holders, entry.Name())
 		}
-		if strangers := found.strangers(); len(strangers) > 0 {
-			borrowers = append(borrowers, fmt.Sprintf("%s %.60q", entry.Name(), fmt.Sprint(strangers)))
+		if foreignSymbols := found.foreignSymbols(); len(foreignSymbols) > 0 {
+			borrowers = append(borrowers, fmt.Sprintf("%s %.60q", entry.Name(), fmt.Sprint(foreignSymbols)))
 		}
 	}
 	return holders, borrowers

@@ -13,50 +13,50 @@ import (
 	"github.com/ringstone/ringstone/internal/testing/crashfs"
 )
 
-// careEmptyLog is the room that a log with no commits reserves, for itself and for its
+// emptyWALSize is the room that a log with no commits reserves, for itself and for its
 // flush, with some for the manifest.
-const careEmptyLog = (64 + 76 + 16) << 10
+const emptyWALSize = (64 + 76 + 16) << 10
 
 func TestDiskComesBackUnasked(t *testing.T) {
 	// Each case removes about three quarters of 40 tenants × 50 partitions × 4 rows.
 	const tenants, parts, seqs = 40, 50, 4
 	const rows = tenants * parts * seqs
-	type table = *engine.Table[careRow]
+	type table = *engine.Table[tenantRow]
 	cases := []struct {
 		name   string
 		left   int
 		ttl    func(i int) bool
-		remove func(r *careRig)
+		remove func(r *maintenanceRig)
 	}{
 		{name: "everything expires", ttl: func(int) bool { return true }},
 		{name: "most rows expire", left: rows / 4, ttl: func(i int) bool { return i%4 != 0 }},
-		{name: "rows", left: rows / 4, remove: func(r *careRig) {
+		{name: "rows", left: rows / 4, remove: func(r *maintenanceRig) {
 			r.each(rows*3/4, func(t table, i int) error { return t.Row(i/3/parts, i/3%parts, i%3).Delete(r.ctx) })
 		}},
-		{name: "ranges", left: rows / 4, remove: func(r *careRig) {
+		{name: "ranges", left: rows / 4, remove: func(r *maintenanceRig) {
 			r.each(tenants*parts, func(t table, i int) error { return t.Partition(i/parts, i%parts).LT(3).DeleteRange(r.ctx) })
 		}},
-		{name: "partitions", left: rows / 4, remove: func(r *careRig) {
+		{name: "partitions", left: rows / 4, remove: func(r *maintenanceRig) {
 			r.each(tenants*parts*3/4, func(t table, i int) error { return t.Partition(i/parts, i%parts).DeleteAll(r.ctx) })
 		}},
-		{name: "routes", left: rows / 4, remove: func(r *careRig) {
+		{name: "routes", left: rows / 4, remove: func(r *maintenanceRig) {
 			r.each(tenants*3/4, func(t table, i int) error { return t.Route(i).DeleteAll(r.ctx) })
 		}},
-		{name: "cells", left: rows, remove: func(r *careRig) {
+		{name: "cells", left: rows, remove: func(r *maintenanceRig) {
 			r.each(rows, func(t table, i int) error {
 				return t.Row(i/seqs/parts, i/seqs%parts, i%seqs).Set(r.ctx, engine.Columns{"body": nil})
 			})
 		}},
-		{name: "dropped column", left: rows, remove: func(r *careRig) {
+		{name: "dropped column", left: rows, remove: func(r *maintenanceRig) {
 			r.ok(r.db.DropColumns(r.ctx, "rows", "body"))
 			r.table = r.openTable("rows")
 		}},
-		{name: "truncate", remove: func(r *careRig) { r.ok(r.db.Truncate(r.ctx, "rows")) }},
+		{name: "truncate", remove: func(r *maintenanceRig) { r.ok(r.db.Truncate(r.ctx, "rows")) }},
 	}
 	for _, c := range cases {
 		for _, then := range []string{"idle", "reopen", "kill"} {
 			t.Run(c.name+"/"+then, func(t *testing.T) {
-				careRun(t, func(r *careRig) {
+				withMaintenanceRig(t, func(r *maintenanceRig) {
 					r.each(rows, func(t table, i int) error {
 						var ttl time.Duration
 						if c.ttl != nil && c.ttl(i) {
@@ -66,7 +66,7 @@ func TestDiskComesBackUnasked(t *testing.T) {
 					})
 					r.rest(time.Hour - time.Second)
 					full := r.bytesIn("")
-					r.within("size before", full, rows*careBodySize, 2*rows*careBodySize)
+					r.within("size before", full, rows*bodySize, 2*rows*bodySize)
 					if c.remove != nil {
 						c.remove(r)
 					}
@@ -81,7 +81,7 @@ func TestDiskComesBackUnasked(t *testing.T) {
 						r.open()
 					}
 					r.rest(30 * time.Second)
-					r.within("size after", r.bytesIn(""), 0, 0.3*full+careEmptyLog)
+					r.within("size after", r.bytesIn(""), 0, 0.3*full+emptyWALSize)
 					r.within("rows", float64(r.count()), float64(c.left), float64(c.left))
 				})
 			})
@@ -91,22 +91,22 @@ func TestDiskComesBackUnasked(t *testing.T) {
 
 // The tombstones here are a tiny share of the table, in entries and in bytes.
 func TestDiskComesBackFromAFewLargeRows(t *testing.T) {
-	careRun(t, func(r *careRig) {
+	withMaintenanceRig(t, func(r *maintenanceRig) {
 		r.fill(8000)
-		r.each(20, func(t *engine.Table[careRow], i int) error {
-			large := careRow{Tenant: 1, Seq: int64(i), Body: make([]byte, 100<<10)}
+		r.each(20, func(t *engine.Table[tenantRow], i int) error {
+			large := tenantRow{Tenant: 1, Seq: int64(i), Body: make([]byte, 100<<10)}
 			_, _ = r.rng.Read(large.Body) // it never fails
 			return t.Put(r.ctx, large)
 		})
 		r.ok(r.db.Compact(r.ctx))
-		r.each(20, func(t *engine.Table[careRow], i int) error { return t.Row(1, 0, i).Delete(r.ctx) })
+		r.each(20, func(t *engine.Table[tenantRow], i int) error { return t.Row(1, 0, i).Delete(r.ctx) })
 		r.rest(30 * time.Second)
-		r.within("size over live", r.bytesIn(".sst")/(8000*careBodySize), 1, 1.3)
+		r.within("size over live", r.bytesIn(".sst")/(8000*bodySize), 1, 1.3)
 	})
 }
 
-func TestDiskComesBackBesideATrickleOfWrites(t *testing.T) {
-	careRun(t, func(r *careRig) {
+func TestDiskComesBackDuringATrickleOfConcurrentWrites(t *testing.T) {
+	withMaintenanceRig(t, func(r *maintenanceRig) {
 		r.fill(8000)
 		r.flush()
 		r.ok(r.table.Route(0).DeleteAll(r.ctx))
@@ -114,18 +114,18 @@ func TestDiskComesBackBesideATrickleOfWrites(t *testing.T) {
 			r.ok(r.table.Put(r.ctx, r.row(1, 0, i)))
 			r.rest(time.Second)
 		}
-		r.within("size", r.bytesIn(""), 0, 120*2*careBodySize+careEmptyLog)
+		r.within("size", r.bytesIn(""), 0, 120*2*bodySize+emptyWALSize)
 	})
 }
 
 func TestTombstonesGoWhenTheirGraceEnds(t *testing.T) {
-	careRun(t, func(r *careRig) {
+	withMaintenanceRig(t, func(r *maintenanceRig) {
 		grace := 48 * time.Hour
 		r.ok(r.db.SetTableOptions(r.ctx, "rows", engine.TableOptions{Grace: &grace}))
 		r.fill(8000)
 		r.remove(8000)
 		r.rest(30 * time.Second)
-		r.within("size in the grace period", r.bytesIn(".sst"), 1, 8000*careBodySize/10)
+		r.within("size in the grace period", r.bytesIn(".sst"), 1, 8000*bodySize/10)
 		r.rest(grace - time.Minute)
 		r.within("tombstones at its end", float64(r.stats().Entries), 8000, 8000)
 		r.rest(time.Minute)
@@ -135,7 +135,7 @@ func TestTombstonesGoWhenTheirGraceEnds(t *testing.T) {
 
 // The memtable is too small to be worth a flush, but the tombstones may hide its row.
 func TestTombstonesAreNotKeptForAnOldRowInAnIdleMemtable(t *testing.T) {
-	careRun(t, func(r *careRig) {
+	withMaintenanceRig(t, func(r *maintenanceRig) {
 		grace := time.Hour
 		r.ok(r.db.SetTableOptions(r.ctx, "rows", engine.TableOptions{Grace: &grace}))
 		r.remove(8000)
@@ -148,7 +148,7 @@ func TestTombstonesAreNotKeptForAnOldRowInAnIdleMemtable(t *testing.T) {
 
 // levelled calls write for each round, and returns the greatest size of the files after
 // any but the first third of them, over their size once compacted.
-func (r *careRig) levelled(rounds int, write func(round int)) (peak float64) {
+func (r *maintenanceRig) levelled(rounds int, write func(round int)) (peak float64) {
 	for round := range rounds {
 		write(round)
 		if round >= rounds/3 {
@@ -160,11 +160,11 @@ func (r *careRig) levelled(rounds int, write func(round int)) (peak float64) {
 }
 
 func TestFeedWithTTLLevelsOff(t *testing.T) {
-	careRun(t, func(r *careRig) {
+	withMaintenanceRig(t, func(r *maintenanceRig) {
 		const ttl, devices = 150, 200
 		ratio := r.levelled(4*ttl, func(second int) {
 			r.rest(time.Second)
-			r.each(devices, func(t *engine.Table[careRow], i int) error {
+			r.each(devices, func(t *engine.Table[tenantRow], i int) error {
 				return t.Put(r.ctx, r.row(i, 0, second), engine.TTL(ttl*time.Second))
 			})
 		})
@@ -174,11 +174,11 @@ func TestFeedWithTTLLevelsOff(t *testing.T) {
 }
 
 func TestOverwritesLevelOff(t *testing.T) {
-	careRun(t, func(r *careRig) {
+	withMaintenanceRig(t, func(r *maintenanceRig) {
 		const rows = 20_000
 		order := rand.New(r.rng).Perm(rows)
 		ratio := r.levelled(5*rows/500, func(round int) {
-			r.each(500, func(t *engine.Table[careRow], i int) error {
+			r.each(500, func(t *engine.Table[tenantRow], i int) error {
 				key := order[(round*500+i)%rows]
 				return t.Put(r.ctx, r.row(key/10, 0, key%10))
 			})
@@ -189,28 +189,28 @@ func TestOverwritesLevelOff(t *testing.T) {
 }
 
 func TestCompactionNeedsRoomForAFewFiles(t *testing.T) {
-	for name, row := range map[string]func(r *careRig, key int) careRow{
-		"many routes":   func(r *careRig, key int) careRow { return r.row(key, 0, 0) },
-		"one partition": func(r *careRig, key int) careRow { return r.row(0, 0, key) },
+	for name, row := range map[string]func(r *maintenanceRig, key int) tenantRow{
+		"many routes":   func(r *maintenanceRig, key int) tenantRow { return r.row(key, 0, 0) },
+		"one partition": func(r *maintenanceRig, key int) tenantRow { return r.row(0, 0, key) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			careRun(t, func(r *careRig) {
+			withMaintenanceRig(t, func(r *maintenanceRig) {
 				const rows, runs = 24_000, 4
 				order := rand.New(r.rng).Perm(rows)
 				for run := range runs {
-					r.each(rows/runs, func(t *engine.Table[careRow], i int) error { return t.Put(r.ctx, row(r, order[run*rows/runs+i])) })
+					r.each(rows/runs, func(t *engine.Table[tenantRow], i int) error { return t.Put(r.ctx, row(r, order[run*rows/runs+i])) })
 					r.flush()
 				}
 				before := r.stats()
-				r.within("size in files", float64(before.Bytes)/careFileSize, 36, 70)
+				r.within("size in files", float64(before.Bytes)/maintenanceFileSize, 36, 70)
 				r.within("runs", float64(before.Runs), runs, runs)
 				// Each run may hold on to one file that is partly merged, and one is being written.
 				// A file that ends inside a partition is up to half as large again.
-				r.fs.SetCapacity(r.fs.Used() + (runs+2)*careFileSize*3/2)
+				r.fs.SetCapacity(r.fs.Used() + (runs+2)*maintenanceFileSize*3/2)
 				r.ok(r.db.Compact(r.ctx))
 				r.within("runs after", float64(r.stats().Runs), 1, 1)
 				r.within("rows", float64(r.count()), rows, rows)
-			}, careManual, careNoFlush, func(c *store.Config) { c.Files.BlockSize = 512 }) // files end close to their size
+			}, manualMaintenance, noAutomaticFlush, func(c *store.Config) { c.Files.BlockSize = 512 }) // files end close to their size
 		})
 	}
 }
@@ -223,7 +223,7 @@ func TestCompactingADeletedRouteErasesIt(t *testing.T) {
 		Note   []byte `ringstone:"note,static"`
 		Body   []byte
 	}
-	careRun(t, func(r *careRig) {
+	withMaintenanceRig(t, func(r *maintenanceRig) {
 		r.options.Compression = engine.Uncompressed
 		r.reopen()
 		table, err := engine.OpenTable[secret](r.db, "secrets", nil)
@@ -262,11 +262,11 @@ func TestCompactingADeletedRouteErasesIt(t *testing.T) {
 		left, err := table.Scan().All(r.ctx)
 		r.ok(err)
 		r.within("other routes' rows", float64(len(left)), 2700, 2700)
-	}, careManual)
+	}, manualMaintenance)
 }
 
 func TestIdleDatabaseDoesNothing(t *testing.T) {
-	careRun(t, func(r *careRig) {
+	withMaintenanceRig(t, func(r *maintenanceRig) {
 		r.fill(5000)
 		r.remove(1000)
 		r.ok(r.table.Put(r.ctx, r.row(1, 0, 0), engine.TTL(time.Second)))
@@ -288,7 +288,7 @@ func TestIdleDatabaseDoesNothing(t *testing.T) {
 }
 
 func TestWaitingForAnExpiryTakesNoIO(t *testing.T) {
-	careRun(t, func(r *careRig) {
+	withMaintenanceRig(t, func(r *maintenanceRig) {
 		r.ok(r.table.Put(r.ctx, r.row(0, 0, 0), engine.TTL(240*time.Hour)))
 		r.rest(time.Minute)
 		calls := r.fs.Count()
@@ -302,7 +302,7 @@ func TestWaitingForAnExpiryTakesNoIO(t *testing.T) {
 }
 
 func TestSmallClosedDatabaseIsSmall(t *testing.T) {
-	r := &careRig{T: t, rng: rand.NewChaCha8([32]byte{careSeed})}
+	r := &maintenanceRig{T: t, rng: rand.NewChaCha8([32]byte{maintenanceSeed})}
 	dir := t.TempDir()
 	for i := range 20 {
 		var err error
@@ -320,5 +320,5 @@ func TestSmallClosedDatabaseIsSmall(t *testing.T) {
 		size += info.Size()
 	}
 	r.within("files", float64(len(entries)), 3, 12)
-	r.within("bytes", float64(size), 20*careBodySize, 1<<20)
+	r.within("bytes", float64(size), 20*bodySize, 1<<20)
 }

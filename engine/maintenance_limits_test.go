@@ -27,8 +27,8 @@ func TestMemoryAndOpenFilesAreBounded(t *testing.T) {
 		"many tables":   {40, func(i int) (int, int, int) { return i, 0, 0 }},
 	} {
 		t.Run(name, func(t *testing.T) {
-			careRun(t, func(r *careRig) {
-				var tables []*engine.Table[careRow]
+			withMaintenanceRig(t, func(r *maintenanceRig) {
+				var tables []*engine.Table[tenantRow]
 				for i := range c.tables {
 					tables = append(tables, r.openTable(fmt.Sprint("table_", i)))
 				}
@@ -36,8 +36,8 @@ func TestMemoryAndOpenFilesAreBounded(t *testing.T) {
 				budget := r.db.Store().Budget
 				r.fs.SetHook(func(crashfs.Op) error {
 					used, _ := budget.Usage()
-					careRaise(&memory, used)
-					careRaise(&files, int64(r.fs.OpenFiles()))
+					storeMax(&memory, used)
+					storeMax(&files, int64(r.fs.OpenFiles()))
 					return nil
 				})
 				batch := r.db.NewBatch()
@@ -66,7 +66,7 @@ func TestMemoryAndOpenFilesAreBounded(t *testing.T) {
 				r.fs.SetHook(nil)
 				r.within("data over the budget", r.bytesIn(".sst")/limit, 2, 4)
 				r.within("files", float64(len(r.files(".sst"))), 3*openFiles, 1000)
-			}, careDefaultSizes, func(c *store.Config) {
+			}, defaultSizes, func(c *store.Config) {
 				c.OpenFiles = openFiles
 				c.Files.FileSize = 256 << 10
 				c.Policy.FileSize = 256 << 10
@@ -75,14 +75,15 @@ func TestMemoryAndOpenFilesAreBounded(t *testing.T) {
 	}
 }
 
-func careRaise(most *atomic.Int64, n int64) {
-	for old := most.Load(); n > old && !most.CompareAndSwap(old, n); {
-		old = most.Load()
+// storeMax raises peak to n, if n is greater.
+func storeMax(peak *atomic.Int64, n int64) {
+	for old := peak.Load(); n > old && !peak.CompareAndSwap(old, n); {
+		old = peak.Load()
 	}
 }
 
 func TestSeekReadsAFewPagesOfALargePartition(t *testing.T) {
-	careRun(t, func(r *careRig) {
+	withMaintenanceRig(t, func(r *maintenanceRig) {
 		r.fill(50_000)
 		r.ok(r.db.Compact(r.ctx))
 		r.within("files", float64(r.stats().Files), 1, 1)
@@ -93,36 +94,36 @@ func TestSeekReadsAFewPagesOfALargePartition(t *testing.T) {
 		r.head(r.ctx, r.table.Partition(0, 0).GE(30_000).Query, 30_000)
 		r.head(r.ctx, r.table.Partition(0, 0).LE(10_000).Reverse(), 10_000)
 		r.within("bytes read with two seeks", float64(r.fs.Bytes(crashfs.Read)-before), 1, 64<<10)
-	}, careManual, careDefaultSizes)
+	}, manualMaintenance, defaultSizes)
 }
 
 func TestRecoveryReadsOnlyTheMemtables(t *testing.T) {
-	careRun(t, func(r *careRig) {
+	withMaintenanceRig(t, func(r *maintenanceRig) {
 		r.fill(30_000)
-		r.within("size over a memtable", r.bytesIn(".sst")/careMemtable, 10, 20)
+		r.within("size over a memtable", r.bytesIn(".sst")/maintenanceMemtableSize, 10, 20)
 		r.fs = r.fs.Kill()
 		_ = r.db.Close() // its disk is gone
-		r.adjust = append(r.adjust, careManual)
+		r.adjust = append(r.adjust, manualMaintenance)
 		r.open()
-		r.within("bytes read", float64(r.fs.Bytes(crashfs.Read)), 1, 2*careMemtable)
+		r.within("bytes read", float64(r.fs.Bytes(crashfs.Read)), 1, 2*maintenanceMemtableSize)
 		r.within("rows", float64(r.count()), 30_000, 30_000)
 	})
 }
 
 // stall blocks the calls of one kind on data files, until the result is called.
-func (r *careRig) stall(kind crashfs.Kind, unless func(crashfs.Op) bool) (resume func()) {
-	gate := make(chan struct{})
+func (r *maintenanceRig) stall(kind crashfs.Kind, unless func(crashfs.Op) bool) (resume func()) {
+	release := make(chan struct{})
 	r.fs.SetHook(func(op crashfs.Op) error {
 		if op.Kind == kind && strings.HasSuffix(op.Name, ".sst") && !unless(op) {
-			<-gate
+			<-release
 		}
 		return nil
 	})
-	return func() { close(gate) }
+	return func() { close(release) }
 }
 
 // putFor tries to commit 200 rows within a time.
-func (r *careRig) putFor(d time.Duration, seq int) error {
+func (r *maintenanceRig) putFor(d time.Duration, seq int) error {
 	ctx, cancel := context.WithTimeout(r.ctx, d)
 	defer cancel()
 	batch := r.db.NewBatch()
@@ -134,7 +135,7 @@ func (r *careRig) putFor(d time.Duration, seq int) error {
 }
 
 func TestWriterWaitingForAFlushHonoursItsContext(t *testing.T) {
-	careRun(t, func(r *careRig) {
+	withMaintenanceRig(t, func(r *maintenanceRig) {
 		resume := r.stall(crashfs.Sync, func(crashfs.Op) bool { return false })
 		commits := 0
 		err := error(nil)
@@ -154,8 +155,8 @@ func TestWriterWaitingForAFlushHonoursItsContext(t *testing.T) {
 	})
 }
 
-func TestWritersSlowGraduallyWhileCompactionLags(t *testing.T) {
-	careRun(t, func(r *careRig) {
+func TestWritersSlowGraduallyAsCompactionDebtGrows(t *testing.T) {
+	withMaintenanceRig(t, func(r *maintenanceRig) {
 		// A flush reads a new file only near its end, so this stops compaction alone.
 		resume := r.stall(crashfs.Read, func(op crashfs.Op) bool { return op.Offset > 100 })
 		defer func() { resume() }()
@@ -174,7 +175,7 @@ func TestWritersSlowGraduallyWhileCompactionLags(t *testing.T) {
 		for i := 14; i < len(took); i++ {
 			r.within("time for a run over that for the one before", took[i].Seconds()/took[i-1].Seconds(), 0.7, 2.5)
 		}
-		// Their lags are 24 and 6 steps, and (10+24)² is 4.5 times (10+6)².
+		// Their compaction debts are 24 and 6 steps, and (10+24)² is 4.5 times (10+6)².
 		r.within("the last run over the fourteenth", took[len(took)-1].Seconds()/took[13].Seconds(), 4.2, 5)
 		r.within("ThrottledByCompaction over the time taken", r.db.Stats().ThrottledByCompaction.Seconds()/time.Since(start).Seconds(), 0.9, 1)
 
@@ -201,7 +202,7 @@ func TestWritersSlowGraduallyWhileCompactionLags(t *testing.T) {
 
 // The wait lies between the transaction's reads and its commit, so it loses that attempt.
 func TestThrottledUpdateWaitsOnlyOnce(t *testing.T) {
-	careRun(t, func(r *careRig) {
+	withMaintenanceRig(t, func(r *maintenanceRig) {
 		defer r.stall(crashfs.Read, func(op crashfs.Op) bool { return op.Offset > 100 })()
 		for seq := 1; r.stats().Runs < 32; seq++ {
 			r.ok(r.putFor(time.Minute, seq))
@@ -213,7 +214,7 @@ func TestThrottledUpdateWaitsOnlyOnce(t *testing.T) {
 		hot := r.openTable("hot")
 		for range 100 {
 			writers.Go(func() {
-				for hot.Put(crowd, careRow{Body: make([]byte, 20<<10)}) == nil {
+				for hot.Put(crowd, tenantRow{Body: make([]byte, 20<<10)}) == nil {
 				}
 			})
 		}
@@ -222,14 +223,14 @@ func TestThrottledUpdateWaitsOnlyOnce(t *testing.T) {
 		r.ok(r.db.Update(r.ctx, func(tx *engine.Tx) error {
 			attempts++
 			_, err := hot.In(tx).Get(r.ctx, 0, 0, 0)
-			return errors.Join(err, hot.In(tx).Put(r.ctx, careRow{}))
+			return errors.Join(err, hot.In(tx).Put(r.ctx, tenantRow{}))
 		}))
 		r.within("attempts", float64(attempts), 2, 4)
 	})
 }
 
-func TestBufferedCommitsAreWrittenOutBesideALongFlush(t *testing.T) {
-	careRun(t, func(r *careRig) {
+func TestBufferedCommitsAreWrittenOutDuringALongFlush(t *testing.T) {
+	withMaintenanceRig(t, func(r *maintenanceRig) {
 		r.fill(10)
 		resume := r.stall(crashfs.Sync, func(crashfs.Op) bool { return false })
 		r.ok(r.db.Store().Pipeline.Rotate(r.ctx))
@@ -238,7 +239,7 @@ func TestBufferedCommitsAreWrittenOutBesideALongFlush(t *testing.T) {
 		before := r.fs.Bytes(crashfs.Write)
 		r.ok(r.table.Put(r.ctx, r.row(1, 0, 0), engine.Buffered))
 		r.rest(100 * time.Millisecond)
-		r.within("bytes written", float64(r.fs.Bytes(crashfs.Write)-before), careBodySize, 1<<20)
+		r.within("bytes written", float64(r.fs.Bytes(crashfs.Write)-before), bodySize, 1<<20)
 		r.rest(time.Minute)
 		resume()
 		r.rest(10 * time.Second)

@@ -10,15 +10,15 @@ import (
 	"github.com/ringstone/ringstone/internal/db/store"
 )
 
-// careWork is a context that counts how often it is asked whether it has ended. A scan
-// asks before each run of rows that it takes from a memtable or a file, so this measures
+// workCounter is a context that counts how often it is asked whether it has ended. A scan
+// asks before each column batch that it takes from a memtable or a file, so this measures
 // the work of reads that touch no block too. It ends after limit questions, if that is set.
-type careWork struct {
+type workCounter struct {
 	context.Context
 	asked, limit int
 }
 
-func (w *careWork) Err() error {
+func (w *workCounter) Err() error {
 	w.asked++
 	if w.limit > 0 && w.asked > w.limit {
 		return context.Canceled
@@ -27,7 +27,7 @@ func (w *careWork) Err() error {
 }
 
 // head reads a queue's first row, which must be the given one.
-func (r *careRig) head(ctx context.Context, q engine.Query[careRow], seq int) {
+func (r *maintenanceRig) head(ctx context.Context, q engine.Query[tenantRow], seq int) {
 	r.Helper()
 	rows, err := q.Limit(1).All(ctx)
 	r.ok(err)
@@ -36,9 +36,9 @@ func (r *careRig) head(ctx context.Context, q engine.Query[careRow], seq int) {
 	}
 }
 
-// careDeadQueue runs a test on a queue of 20,000 rows less the first 19,960, for each
+// eachDeadQueue runs a test on a queue of 20,000 rows less the first 19,960, for each
 // place where the rows and their tombstones can lie.
-func careDeadQueue(t *testing.T, test func(r *careRig, head int)) {
+func eachDeadQueue(t *testing.T, test func(r *maintenanceRig, head int)) {
 	const rows, dead = 20_000, 19_960
 	for name, c := range map[string]struct{ flushRows, flushTombstones, many, reopen bool }{
 		"both in the memtable":  {},
@@ -49,9 +49,9 @@ func careDeadQueue(t *testing.T, test func(r *careRig, head int)) {
 		"in many runs reopened": {many: true, reopen: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			careRun(t, func(r *careRig) {
+			withMaintenanceRig(t, func(r *maintenanceRig) {
 				// A grace period keeps a flush from purging the tombstones.
-				grace := careLongGrace
+				grace := longGrace
 				r.ok(r.db.SetTableOptions(r.ctx, "rows", engine.TableOptions{Grace: &grace}))
 				r.fill(rows)
 				if c.flushRows {
@@ -65,9 +65,9 @@ func careDeadQueue(t *testing.T, test func(r *careRig, head int)) {
 					r.reopen()
 				}
 				test(r, dead)
-			}, careManual, func(config *store.Config) {
+			}, manualMaintenance, func(config *store.Config) {
 				if !c.many {
-					careNoFlush(config)
+					noAutomaticFlush(config)
 				}
 			})
 		})
@@ -75,9 +75,9 @@ func careDeadQueue(t *testing.T, test func(r *careRig, head int)) {
 }
 
 func TestQueueHeadIsCheapWhereverTheDeadLie(t *testing.T) {
-	careDeadQueue(t, func(r *careRig, head int) {
-		first := &careWork{Context: r.ctx}
-		all := &careWork{Context: r.ctx}
+	eachDeadQueue(t, func(r *maintenanceRig, head int) {
+		first := &workCounter{Context: r.ctx}
+		all := &workCounter{Context: r.ctx}
 		r.head(first, r.table.Partition(0, 0).Query, head)
 		blocks := r.blocks(func() {
 			for range 100 {
@@ -95,9 +95,9 @@ func TestQueueHeadIsCheapWhereverTheDeadLie(t *testing.T) {
 }
 
 func TestScanOverDeadRowsCanBeCancelled(t *testing.T) {
-	careDeadQueue(t, func(r *careRig, head int) {
-		for _, q := range []engine.Query[careRow]{r.table.Partition(0, 0).Query, r.table.Route(0).Query, r.table.Scan()} {
-			work := &careWork{Context: r.ctx, limit: 10}
+	eachDeadQueue(t, func(r *maintenanceRig, head int) {
+		for _, q := range []engine.Query[tenantRow]{r.table.Partition(0, 0).Query, r.table.Route(0).Query, r.table.Scan()} {
+			work := &workCounter{Context: r.ctx, limit: 10}
 			blocks := r.blocks(func() {
 				if _, err := q.Limit(1).All(work); !errors.Is(err, context.Canceled) {
 					r.Errorf("the scan ended with %v", err)
@@ -111,38 +111,38 @@ func TestScanOverDeadRowsCanBeCancelled(t *testing.T) {
 
 func TestSteadyConsumerHasAFlatCost(t *testing.T) {
 	const rows, group = 5000, 5
-	type table = *engine.Table[careRow]
-	take := func(r *careRig, ctx context.Context, t table, seq int) {
+	type table = *engine.Table[tenantRow]
+	take := func(r *maintenanceRig, ctx context.Context, t table, seq int) {
 		r.head(ctx, t.Partition(0, 0).Query, seq)
 		r.ok(t.Row(0, 0, seq).Delete(r.ctx))
 	}
-	update := func(r *careRig, do func(table)) {
+	update := func(r *maintenanceRig, do func(table)) {
 		r.ok(r.db.Update(r.ctx, func(tx *engine.Tx) error { do(r.table.In(tx)); return nil }))
 	}
-	for name, consume := range map[string]func(r *careRig, ctx context.Context, seq int){
-		"plain": func(r *careRig, ctx context.Context, seq int) { take(r, ctx, r.table, seq) },
-		"from the far end": func(r *careRig, ctx context.Context, seq int) {
+	for name, consume := range map[string]func(r *maintenanceRig, ctx context.Context, seq int){
+		"plain": func(r *maintenanceRig, ctx context.Context, seq int) { take(r, ctx, r.table, seq) },
+		"from the far end": func(r *maintenanceRig, ctx context.Context, seq int) {
 			r.head(ctx, r.table.Partition(0, 0).Reverse(), rows-1-seq)
 			r.ok(r.table.Row(0, 0, rows-1-seq).Delete(r.ctx))
 		},
-		"beside a producer": func(r *careRig, ctx context.Context, seq int) {
+		"with a producer": func(r *maintenanceRig, ctx context.Context, seq int) {
 			take(r, ctx, r.table, seq)
 			r.ok(r.table.Put(r.ctx, r.row(0, 0, rows+seq)))
 		},
-		"by ranges": func(r *careRig, ctx context.Context, seq int) {
+		"by ranges": func(r *maintenanceRig, ctx context.Context, seq int) {
 			r.head(ctx, r.table.Partition(0, 0).Query, seq)
 			r.ok(r.table.Partition(0, 0).LE(seq).DeleteRange(r.ctx))
 		},
-		"in Update": func(r *careRig, ctx context.Context, seq int) {
+		"in Update": func(r *maintenanceRig, ctx context.Context, seq int) {
 			update(r, func(t table) { take(r, ctx, t, seq) })
 		},
-		"in Update after a write": func(r *careRig, ctx context.Context, seq int) {
+		"in Update after a write": func(r *maintenanceRig, ctx context.Context, seq int) {
 			update(r, func(t table) {
 				r.ok(t.Put(r.ctx, r.row(1, 0, 0)))
 				take(r, ctx, t, seq)
 			})
 		},
-		"several in one Update": func(r *careRig, ctx context.Context, seq int) {
+		"several in one Update": func(r *maintenanceRig, ctx context.Context, seq int) {
 			if seq%group == 0 {
 				update(r, func(t table) {
 					for i := range group {
@@ -153,14 +153,14 @@ func TestSteadyConsumerHasAFlatCost(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			careRun(t, func(r *careRig) {
+			withMaintenanceRig(t, func(r *maintenanceRig) {
 				r.fill(rows)
 				var cost [10]float64
 				for tenth := range cost {
 					if tenth%5 == 0 {
 						r.flush()
 					}
-					work := &careWork{Context: r.ctx}
+					work := &workCounter{Context: r.ctx}
 					blocks := r.blocks(func() {
 						for i := range rows / 10 {
 							consume(r, work, tenth*rows/10+i)
@@ -171,20 +171,20 @@ func TestSteadyConsumerHasAFlatCost(t *testing.T) {
 				// Nothing is compacted here, so the dead rows only pile up.
 				r.within("blocks and steps for each row of the first tenth", cost[0], 1, 20)
 				r.within("cost of the last tenth over the first", cost[9]/cost[0], 0, 1.5)
-			}, careManual, careDefaultSizes, careNoFlush)
+			}, manualMaintenance, defaultSizes, noAutomaticFlush)
 		})
 	}
 }
 
 func TestTransactionSeesItsOwnWritesAmongDeadRows(t *testing.T) {
-	careRun(t, func(r *careRig) {
+	withMaintenanceRig(t, func(r *maintenanceRig) {
 		r.fill(400)
 		r.remove(200)
 		r.head(r.ctx, r.table.Partition(0, 0).Query, 200)
 		abandoned := errors.New("abandoned")
-		for _, do := range []func(*engine.Table[careRow]) int{
-			func(t *engine.Table[careRow]) int { r.ok(t.Put(r.ctx, r.row(0, 0, 100))); return 100 },
-			func(t *engine.Table[careRow]) int {
+		for _, do := range []func(*engine.Table[tenantRow]) int{
+			func(t *engine.Table[tenantRow]) int { r.ok(t.Put(r.ctx, r.row(0, 0, 100))); return 100 },
+			func(t *engine.Table[tenantRow]) int {
 				for seq := 200; seq < 300; seq++ {
 					r.ok(t.Row(0, 0, seq).Delete(r.ctx))
 				}
@@ -200,19 +200,19 @@ func TestTransactionSeesItsOwnWritesAmongDeadRows(t *testing.T) {
 			}
 			r.head(r.ctx, r.table.Partition(0, 0).Query, 200)
 		}
-	}, careManual)
+	}, manualMaintenance)
 }
 
 func TestRangeTombstonesCostNLogN(t *testing.T) {
 	// cost returns the allocations and the bytes of I/O for n tombstones, from writing to purging.
 	cost := func(n int) (allocations, io float64) {
-		careRun(t, func(r *careRig) {
-			r.each(2*n, func(t *engine.Table[careRow], i int) error { return t.Put(r.ctx, careRow{Seq: int64(i)}) })
+		withMaintenanceRig(t, func(r *maintenanceRig) {
+			r.each(2*n, func(t *engine.Table[tenantRow], i int) error { return t.Put(r.ctx, tenantRow{Seq: int64(i)}) })
 			r.flush()
 			order := rand.New(r.rng).Perm(n)
 			before := r.traffic()
-			allocations = careAllocations(func() {
-				r.each(n, func(t *engine.Table[careRow], i int) error {
+			allocations = bytesAllocated(func() {
+				r.each(n, func(t *engine.Table[tenantRow], i int) error {
 					return t.Partition(0, 0).GE(2 * order[i]).LT(2*order[i] + 1).DeleteRange(r.ctx)
 				})
 				r.within("rows under the tombstones", float64(r.count()), float64(n), float64(n))
@@ -224,7 +224,7 @@ func TestRangeTombstonesCostNLogN(t *testing.T) {
 				r.within("entries once compacted", float64(r.stats().Entries), float64(n), float64(n))
 			})
 			io = r.traffic() - before
-		}, careManual, careDefaultSizes, careNoFlush)
+		}, manualMaintenance, defaultSizes, noAutomaticFlush)
 		return allocations, io
 	}
 	n := 100_000
@@ -233,7 +233,7 @@ func TestRangeTombstonesCostNLogN(t *testing.T) {
 	}
 	fewAllocations, fewBytes := cost(n / 10)
 	allocations, bytes := cost(n)
-	r := &careRig{T: t}
+	r := &maintenanceRig{T: t}
 	r.within("bytes allocated for ten times as many", allocations/fewAllocations, 1, 20)
 	r.within("I/O for ten times as many", bytes/fewBytes, 1, 20)
 }

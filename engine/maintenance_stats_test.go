@@ -18,17 +18,17 @@ import (
 )
 
 // near fails unless got is within a share of want.
-func (r *careRig) near(what string, got int64, want, share float64) {
+func (r *maintenanceRig) near(what string, got int64, want, share float64) {
 	r.Helper()
 	r.within(what, float64(got), want*(1-share), want*(1+share))
 }
 
 func TestStatsOfFiles(t *testing.T) {
-	careRun(t, func(r *careRig) {
-		r.each(6000, func(t *engine.Table[careRow], i int) error { return t.Put(r.ctx, r.row(min(i/1000, 1)+i/4000, 7, i)) })
+	withMaintenanceRig(t, func(r *maintenanceRig) {
+		r.each(6000, func(t *engine.Table[tenantRow], i int) error { return t.Put(r.ctx, r.row(min(i/1000, 1)+i/4000, 7, i)) })
 		r.near("Files before a flush", int64(r.stats().Files), 0, 0)
-		r.near("Memtables", r.db.Stats().Memtables, 6000*1.5*careBodySize, 0.3)
-		r.near("Logged", r.db.Stats().Logged, 6000*1.2*careBodySize, 0.2)
+		r.near("Memtables", r.db.Stats().Memtables, 6000*1.5*bodySize, 0.3)
+		r.near("Logged", r.db.Stats().Logged, 6000*1.2*bodySize, 0.2)
 		r.flush()
 		r.near("Memtables after a flush", r.db.Stats().Memtables, 0, 0)
 		r.near("DeadBytes of new rows", r.stats().DeadBytes, 0, 0)
@@ -41,11 +41,11 @@ func TestStatsOfFiles(t *testing.T) {
 				r.Fatalf("LargestPartitions is %v", largest)
 			}
 			r.near("a large partition's Rows", largest[i].Rows, want.rows, 0.02)
-			r.near("a large partition's Bytes", largest[i].Bytes, want.rows*careBodySize, 0.1)
+			r.near("a large partition's Bytes", largest[i].Bytes, want.rows*bodySize, 0.1)
 		}
 
-		r.each(1000, func(t *engine.Table[careRow], i int) error { return t.Put(r.ctx, r.row(0, 7, i)) })
-		r.each(1000, func(t *engine.Table[careRow], i int) error { return t.Row(1, 7, 1000+i).Delete(r.ctx) })
+		r.each(1000, func(t *engine.Table[tenantRow], i int) error { return t.Put(r.ctx, r.row(0, 7, i)) })
+		r.each(1000, func(t *engine.Table[tenantRow], i int) error { return t.Row(1, 7, 1000+i).Delete(r.ctx) })
 		r.ok(r.table.Route(2).DeleteAll(r.ctx))
 		r.flush()
 		s := r.stats()
@@ -78,12 +78,12 @@ func TestStatsOfFiles(t *testing.T) {
 		before := written()
 		r.ok(r.db.DropTable(r.ctx, "rows"))
 		r.near("the same once the table is dropped", written(), float64(before), 0.001)
-	}, careManual, careNoFlush)
+	}, manualMaintenance, noAutomaticFlush)
 }
 
 func TestStatsOfExpiredRows(t *testing.T) {
-	careRun(t, func(r *careRig) {
-		r.each(4000, func(t *engine.Table[careRow], i int) error {
+	withMaintenanceRig(t, func(r *maintenanceRig) {
+		r.each(4000, func(t *engine.Table[tenantRow], i int) error {
 			return t.Put(r.ctx, r.row(i, 0, 0), engine.TTL(time.Duration(i%2)*time.Hour))
 		})
 		r.flush()
@@ -91,13 +91,13 @@ func TestStatsOfExpiredRows(t *testing.T) {
 		r.rest(time.Hour + time.Second)
 		r.near("Rows once half have expired", r.stats().Rows, 2000, 0.15)
 		r.near("DeadBytes", r.stats().DeadBytes, r.bytesIn(".sst")/2, 0.15)
-	}, careManual, careNoFlush)
+	}, manualMaintenance, noAutomaticFlush)
 }
 
 func TestStatsOfReads(t *testing.T) {
-	careRun(t, func(r *careRig) {
+	withMaintenanceRig(t, func(r *maintenanceRig) {
 		for run := range 3 {
-			r.each(1000, func(t *engine.Table[careRow], i int) error { return t.Put(r.ctx, r.row(3*i+run, 0, 0)) })
+			r.each(1000, func(t *engine.Table[tenantRow], i int) error { return t.Put(r.ctx, r.row(3*i+run, 0, 0)) })
 			r.flush()
 		}
 		r.reopen()
@@ -122,11 +122,11 @@ func TestStatsOfReads(t *testing.T) {
 		warm := r.db.Stats()
 		r.near("Read once cached", warm.Read, float64(cold.Read), 0)
 		r.within("share of misses once cached", (1-warm.CacheHitRate)/(1-cold.CacheHitRate), 0.49, 0.51)
-	}, careManual, careNoFlush)
+	}, manualMaintenance, noAutomaticFlush)
 }
 
 func TestStatsOfSnapshots(t *testing.T) {
-	careRun(t, func(r *careRig) {
+	withMaintenanceRig(t, func(r *maintenanceRig) {
 		r.fill(2000)
 		r.flush()
 		r.fill(1000)
@@ -152,11 +152,11 @@ func TestStatsOfSnapshots(t *testing.T) {
 		check(1, taken.Add(time.Minute), memory, disk)
 		young.Close()
 		check(0, time.Time{}, 0, 0)
-	}, careManual, careNoFlush)
+	}, manualMaintenance, noAutomaticFlush)
 }
 
 func TestStatsWorkWithExpvar(t *testing.T) {
-	careRun(t, func(r *careRig) {
+	withMaintenanceRig(t, func(r *maintenanceRig) {
 		variable := expvar.Func(func() any { return r.db.Stats() })
 		// Ratios of nothing to nothing must not be NaN, which JSON refuses.
 		for _, step := range []func(){func() {}, func() { r.fill(3000); r.flush() }, func() { r.remove(3000); r.flush() }, func() { r.ok(r.db.Close()) }} {
@@ -169,12 +169,12 @@ func TestStatsWorkWithExpvar(t *testing.T) {
 			}
 			r.within("calls of the file system", float64(r.fs.Count()-calls), 0, 0)
 		}
-	}, careManual)
+	}, manualMaintenance)
 }
 
 func TestFlushesAndCompactionsAreLogged(t *testing.T) {
-	careRun(t, func(r *careRig) {
-		r.each(10_000, func(t *engine.Table[careRow], i int) error { return t.Put(r.ctx, r.row(i, 0, 0)) })
+	withMaintenanceRig(t, func(r *maintenanceRig) {
+		r.each(10_000, func(t *engine.Table[tenantRow], i int) error { return t.Put(r.ctx, r.row(i, 0, 0)) })
 		var flushed, compacted int64
 		for _, record := range r.logged("flushed") {
 			flushed += record.Written
@@ -194,7 +194,7 @@ func TestFlushesAndCompactionsAreLogged(t *testing.T) {
 func TestBackgroundErrorsAreSeenAndRetried(t *testing.T) {
 	for work, kind := range map[string]crashfs.Kind{"flush": crashfs.Create, "compaction": crashfs.Read} {
 		t.Run(work, func(t *testing.T) {
-			careRun(t, func(r *careRig) {
+			withMaintenanceRig(t, func(r *maintenanceRig) {
 				r.fill(1000)
 				r.reopen()
 				r.fs.SetHook(func(op crashfs.Op) error {
@@ -227,7 +227,7 @@ func TestBackgroundErrorsAreSeenAndRetried(t *testing.T) {
 }
 
 func TestBusyIsSetDuringAFlush(t *testing.T) {
-	careRun(t, func(r *careRig) {
+	withMaintenanceRig(t, func(r *maintenanceRig) {
 		r.fill(10)
 		resume := r.stall(crashfs.Sync, func(crashfs.Op) bool { return false })
 		r.ok(r.db.Store().Pipeline.Rotate(r.ctx))
@@ -242,10 +242,10 @@ func TestBusyIsSetDuringAFlush(t *testing.T) {
 }
 
 func TestBackgroundErrorIsCurrentWhileAnotherTableKeepsCompactionBusy(t *testing.T) {
-	careRun(t, func(r *careRig) {
+	withMaintenanceRig(t, func(r *maintenanceRig) {
 		fourRuns := func(rows int) {
 			for run := range 4 {
-				r.each(rows, func(t *engine.Table[careRow], i int) error { return t.Put(r.ctx, r.row(i, 0, run)) })
+				r.each(rows, func(t *engine.Table[tenantRow], i int) error { return t.Put(r.ctx, r.row(i, 0, run)) })
 				r.flush()
 			}
 		}
@@ -276,5 +276,5 @@ func TestBackgroundErrorIsCurrentWhileAnotherTableKeepsCompactionBusy(t *testing
 			r.within("reports", float64(len(r.logged("background compaction failed"))), 1, 1)
 			mended.Store(true)
 		}
-	}, careManual, careNoFlush)
+	}, manualMaintenance, noAutomaticFlush)
 }

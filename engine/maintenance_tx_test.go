@@ -11,11 +11,11 @@ import (
 func TestDrainingAQueueInOneUpdateHasAFlatCost(t *testing.T) {
 	const rows, dead = 5100, 100
 	for _, reverse := range []bool{false, true} {
-		careRun(t, func(r *careRig) {
+		withMaintenanceRig(t, func(r *maintenanceRig) {
 			r.fill(rows)
 			r.remove(dead)
 			r.head(r.ctx, r.table.Partition(0, 0).Query, dead) // the store knows of a dead range too
-			var cost [10]careWork
+			var cost [10]workCounter
 			r.ok(r.db.Update(r.ctx, func(tx *engine.Tx) error {
 				in := r.table.In(tx)
 				for i := range rows - dead {
@@ -33,7 +33,7 @@ func TestDrainingAQueueInOneUpdateHasAFlatCost(t *testing.T) {
 				return nil
 			}))
 			r.within("cost of the last tenth over the first", float64(cost[9].asked)/float64(cost[0].asked), 0, 1.5)
-		}, careManual, careDefaultSizes, careNoFlush)
+		}, manualMaintenance, defaultSizes, noAutomaticFlush)
 	}
 }
 

@@ -36,7 +36,7 @@ func TestStaticsDoNotTakeTheTableTTLUnasked(t *testing.T) {
 }
 
 // The Edit allows the call no TTL, so the other value could not be kept.
-func TestStaticsBesideAnEditDoNotTakeTheTableTTL(t *testing.T) {
+func TestStaticsSetWithAnEditDoNotTakeTheTableTTL(t *testing.T) {
 	r := newRig(t)
 	r.ok(r.db.AddColumns(ctx, "a", engine.Column{Name: "n", Type: keycodec.Counter, Role: engine.Static}))
 	r.put(r.a, "p", 1, 1)

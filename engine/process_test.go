@@ -41,7 +41,9 @@ func ledgerEntry(n int) note {
 
 func (l ledger) commit(n int) error {
 	b := l.db.NewBatch()
-	_, _ = l.entries.In(b).Put(ctx, ledgerEntry(n)), l.total.In(b).Put(ctx, item{P: "total", V: n + 1}) // Commit reports them
+	// Commit reports the errors of both puts.
+	_ = l.entries.In(b).Put(ctx, ledgerEntry(n))
+	_ = l.total.In(b).Put(ctx, item{P: "total", V: n + 1})
 	return b.Commit(ctx)
 }
 
@@ -86,13 +88,18 @@ func killWriter(t *testing.T, dir string, d engine.Durability, lines int, runnin
 		n, err := strconv.Atoi(out.Text())
 		if err != nil {
 			unexpected = append(unexpected, out.Text())
-		} else if acknowledged, lines = n, lines-1; lines == 0 {
+			continue
+		}
+		acknowledged = n
+		lines--
+		if lines == 0 {
 			running()
 			succeeds(t, cmd.Process.Kill())
 		}
 	}
-	if err := cmd.Wait(); lines > 0 || len(unexpected) > 0 || stderr.Len() > 0 {
-		t.Fatalf("the writer ended with %v:\n%s\n%s", err, strings.Join(unexpected, "\n"), &stderr)
+	exit := cmd.Wait()
+	if lines > 0 || len(unexpected) > 0 || stderr.Len() > 0 {
+		t.Fatalf("the writer ended with %v:\n%s\n%s", exit, strings.Join(unexpected, "\n"), &stderr)
 	}
 	return acknowledged
 }
@@ -115,11 +122,11 @@ func TestKilledWriterLosesNothing(t *testing.T) {
 					lines = 1
 					running = func() { time.Sleep(time.Duration(rng.IntN(3000)) * time.Microsecond) }
 				}
-				least := max(length, killWriter(t, dir, d, lines, running))
+				minLength := max(length, killWriter(t, dir, d, lines, running))
 				// After a read-only check it is the next writer that recovers.
 				l := openLedger(t, dir, &engine.Options{ReadOnly: round%2 == 0})
-				if length = l.length(t); length < least || length > least+1 {
-					t.Fatalf("round %d: %d commits remain, and %d were acknowledged", round, length, least)
+				if length = l.length(t); length < minLength || length > minLength+1 {
+					t.Fatalf("round %d: %d commits remain, and %d were acknowledged", round, length, minLength)
 				}
 				succeeds(t, l.db.Close())
 			}
@@ -127,7 +134,7 @@ func TestKilledWriterLosesNothing(t *testing.T) {
 	}
 }
 
-// churnDir is in the environment of a writer that is to work flat out.
+// churnDir is in the environment of a writer that is to work as fast as it can.
 const churnDir = "RINGSTONE_TEST_CHURN_DIR"
 
 // churn commits, flushes, compacts and changes the schema, each as fast as it can. It
@@ -154,7 +161,7 @@ func churn(t *testing.T, dir string) {
 	}
 }
 
-func TestReadAndBackUpBesideAProcessThatWorksFlatOut(t *testing.T) {
+func TestReadAndBackUpWithAConcurrentWriterProcess(t *testing.T) {
 	if dir := os.Getenv(churnDir); dir != "" {
 		churn(t, dir)
 	}
@@ -182,14 +189,14 @@ func TestReadAndBackUpBesideAProcessThatWorksFlatOut(t *testing.T) {
 		_ = cmd.Wait()
 	}()
 
-	least := 0
+	minLength := 0
 	for round := range sized(30, 10) {
-		eventually(t, "the writer commits", func() bool { return int(acknowledged.Load()) > least })
-		least = int(acknowledged.Load())
+		eventually(t, "the writer commits", func() bool { return int(acknowledged.Load()) > minLength })
+		minLength = int(acknowledged.Load())
 		l := openLedger(t, dir, &engine.Options{ReadOnly: true})
 		length := l.length(t)
-		if length < least {
-			t.Fatalf("round %d: %d commits are seen, and %d were acknowledged", round, length, least)
+		if length < minLength {
+			t.Fatalf("round %d: %d commits are seen, and %d were acknowledged", round, length, minLength)
 		}
 		if round%5 == 0 {
 			succeeds(t, errOf(l.db.Backup(ctx, backup)))

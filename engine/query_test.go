@@ -170,7 +170,7 @@ func TestPageTokensBelongToTheirQuery(t *testing.T) {
 	_, token, err := p.Page(ctx, 2, "")
 	r.ok(err)
 	rows, next, err := p.Page(ctx, 2, token)
-	same(r, spell(try(rows, err).in(r))+next, "p2=2 p3=3")
+	same(r, formatItems(try(rows, err).in(r))+next, "p2=2 p3=3")
 	refuses := func(q engine.Query[item], size int, token string) {
 		t.Helper()
 		_, _, err := q.Page(ctx, size, token)

@@ -25,7 +25,7 @@ func prose(random *rand.Rand, words int) string {
 }
 
 // writeNotes flushes runs that interleave, of large and small partitions with text that
-// files code. A few rows are large, overwritten or short-lived.
+// FSST compresses. A few rows are large, overwritten or short-lived.
 func writeNotes(r *rig, seed uint64, runs int) *engine.Table[note] {
 	random := rand.New(rand.NewPCG(seed, 0))
 	notes := try(engine.OpenTable[note](r.db, "notes", nil)).in(r)
@@ -52,7 +52,7 @@ func writeNotes(r *rig, seed uint64, runs int) *engine.Table[note] {
 	return notes
 }
 
-func TestBlocksMoveAsTheyLie(t *testing.T) {
+func TestBlocksMoveWithoutBeingReencoded(t *testing.T) {
 	const seed = 1
 	t.Log("seed", seed)
 	src := newRig(t)
@@ -127,12 +127,12 @@ func TestARoutesParcelHoldsNothingElse(t *testing.T) {
 // heapWatcher notes the most that is live on the heap, at each mebibyte that passes.
 type heapWatcher struct {
 	passed int
-	most   uint64
+	peak   uint64
 }
 
 func (w *heapWatcher) Write(p []byte) (int, error) {
 	if w.passed += len(p); (w.passed-len(p))>>20 != w.passed>>20 {
-		w.most = max(w.most, heapInUse())
+		w.peak = max(w.peak, heapInUse())
 	}
 	return len(p), nil
 }
@@ -166,7 +166,7 @@ func TestAMoveIsNotHeldInMemory(t *testing.T) {
 	go func() { w.CloseWithError(errOf(exportNow(ctx, src, w, wholeRing))) }()
 	same(t, try(dst.ImportRange(ctx, io.TeeReader(r, watcher))).in(t).Rows(), rows)
 	atMost(t, "twice the budget, over the bytes moved", 2.0*memory/float64(watcher.passed), 1)
-	atMost(t, "growth of the heap, for both sides", int64(watcher.most)-int64(before), memory/2)
+	atMost(t, "growth of the heap, for both sides", int64(watcher.peak)-int64(before), memory/2)
 }
 
 func TestSplitGivesEqualShares(t *testing.T) {
@@ -194,18 +194,18 @@ func TestSplitGivesEqualShares(t *testing.T) {
 		t.Helper()
 		ranges := try(table.Split(ctx, n)).in(t)
 		total := 0
-		most := 0
+		largest := 0
 		from := keycodec.MaxToken
 		for _, tokens := range ranges {
 			same(t, tokens.From, from)
 			size := 0
 			r.ok(table.Tokens(tokens).Each(ctx, func(s sized) error { size += 16 + len(s.V); return nil }))
 			total += size
-			most = max(most, size)
+			largest = max(largest, size)
 			from = tokens.To
 		}
 		same(t, []int64{int64(len(ranges)), int64(from)}, []int64{int64(n), int64(keycodec.MaxToken)})
-		atMost(t, "the largest share over the mean", float64(most*n)/float64(total), 1.1)
+		atMost(t, "the largest share over the mean", float64(largest*n)/float64(total), 1.1)
 	}
 	put(0, 2000)
 	check(5) // in memory

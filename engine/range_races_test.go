@@ -14,7 +14,7 @@ import (
 	"github.com/ringstone/ringstone/internal/testing/crashfs"
 )
 
-func TestFault06DroppedRangeStaysEmpty(t *testing.T) {
+func TestDroppedRangeStaysEmpty(t *testing.T) {
 	for name, history := range map[string]func(r *rig, drop func()){
 		"flush": func(r *rig, drop func()) {
 			var dropping sync.WaitGroup // it waits for the flush
@@ -22,7 +22,7 @@ func TestFault06DroppedRangeStaysEmpty(t *testing.T) {
 			dropping.Wait()
 		},
 		"compaction": func(r *rig, drop func()) { r.flush(); r.during(r.compact, drop) },
-		"frozen":     func(r *rig, drop func()) { r.freeze(); r.put(r.a, "p", 3, 3); drop() },
+		"immutable":  func(r *rig, drop func()) { r.rotate(); r.put(r.a, "p", 3, 3); drop() },
 		"crash":      func(r *rig, drop func()) { drop(); r.crash() },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -44,7 +44,7 @@ func TestFault06DroppedRangeStaysEmpty(t *testing.T) {
 	}
 }
 
-func TestFault16DeleteBeatsAnImportFromAClockAhead(t *testing.T) {
+func TestDeleteBeatsAnImportFromAClockAhead(t *testing.T) {
 	for name, between := range map[string]func(*rig){"at once": func(*rig) {}, "crash": (*rig).crash, "reopen": (*rig).reopen} {
 		t.Run(name, func(t *testing.T) {
 			src := newRig(t)
@@ -133,7 +133,7 @@ func TestMovesAreSeenByTransactionsAndNotBySnapshots(t *testing.T) {
 	}
 }
 
-func TestAnImportFillsAGrave(t *testing.T) {
+func TestImportInvalidatesTheDeadRangeCache(t *testing.T) {
 	src := newRig(t)
 	r := newRig(t)
 	r.put(r.a, "p", 500, 0, stamp(1))
@@ -258,7 +258,7 @@ func (r *rig) atFirstRead(fn func()) {
 	})
 }
 
-func TestDropExportedIgnoresUpkeepAndOtherRanges(t *testing.T) {
+func TestDropExportedIgnoresMaintenanceAndOtherRanges(t *testing.T) {
 	r := newRig(t)
 	r.put(r.a, "p", 1, 1)
 	r.put(r.a, "p", 2, 2, engine.TTL(time.Second))
@@ -277,7 +277,7 @@ func TestDropExportedIgnoresUpkeepAndOtherRanges(t *testing.T) {
 	r.holds(r.a, "q1=1 q2=2")
 }
 
-func TestDropRewritesOnlyItsEdgesAndWorksOnAFullDisk(t *testing.T) {
+func TestDropRewritesOnlyFilesAtItsBoundsAndWorksOnAFullDisk(t *testing.T) {
 	r := newRig(t, tinyFiles)
 	r.spread(3000)
 	r.compact()
@@ -299,7 +299,7 @@ func TestDropRewritesOnlyItsEdgesAndWorksOnAFullDisk(t *testing.T) {
 			made++
 		}
 	}
-	same(t, made, 3) // two edges, and table b's
+	same(t, made, 3) // one file at each bound, and table b's
 	same(t, count(t, r.a.Scan()), left)
 	same(t, r.stats("a").Entries, int64(left))
 }

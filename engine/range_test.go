@@ -103,11 +103,11 @@ func TestMoveTakesExactlyItsTokens(t *testing.T) {
 		same(t, receipt.Range(), what)
 		same(t, receipt.Rows(), int64(len(keep(true))))
 		dst.take(parcel)
-		dst.yields(dst.a.Scan(), spell(keep(true)))
+		dst.yields(dst.a.Scan(), formatItems(keep(true)))
 		src.ok(src.db.DropExported(ctx, receipt))
-		src.yields(src.a.Scan(), spell(keep(false)))
+		src.yields(src.a.Scan(), formatItems(keep(false)))
 		src.take(parcel)
-		src.yields(src.a.Scan(), spell(all))
+		src.yields(src.a.Scan(), formatItems(all))
 	}
 }
 

@@ -11,20 +11,20 @@ import (
 
 func TestReadAndBackUpFromAReadOnlyFileSystem(t *testing.T) {
 	dir := t.TempDir()
-	view := t.TempDir()
+	mountPoint := t.TempDir()
 	backup := t.TempDir()
-	if err := syscall.Mount(dir, view, "", syscall.MS_BIND, ""); err != nil {
+	if err := syscall.Mount(dir, mountPoint, "", syscall.MS_BIND, ""); err != nil {
 		t.Skipf("mounting is not allowed here: %v", err)
 	}
-	t.Cleanup(func() { succeeds(t, syscall.Unmount(view, syscall.MNT_DETACH)) })
-	succeeds(t, syscall.Mount("", view, "", syscall.MS_REMOUNT|syscall.MS_BIND|syscall.MS_RDONLY, ""))
-	fails(t, os.WriteFile(filepath.Join(view, "probe"), nil, 0o600), syscall.EROFS)
+	t.Cleanup(func() { succeeds(t, syscall.Unmount(mountPoint, syscall.MNT_DETACH)) })
+	succeeds(t, syscall.Mount("", mountPoint, "", syscall.MS_REMOUNT|syscall.MS_BIND|syscall.MS_RDONLY, ""))
+	fails(t, os.WriteFile(filepath.Join(mountPoint, "probe"), nil, 0o600), syscall.EROFS)
 
 	writer := openLedger(t, dir, &engine.Options{Durability: engine.Written})
 	for n := range 100 {
 		succeeds(t, writer.commit(n))
 	}
-	reader := openLedger(t, view, &engine.Options{ReadOnly: true})
+	reader := openLedger(t, mountPoint, &engine.Options{ReadOnly: true})
 	same(t, reader.length(t), 100)
 	succeeds(t, reader.db.Checkpoint(ctx, backup)) // no link can cross to another mount
 	same(t, openLedger(t, backup, nil).length(t), 100)

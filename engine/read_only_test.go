@@ -31,13 +31,13 @@ func (r *rig) openAmid(work func(crashfs.Op), more ...setting) *rig {
 	return reader
 }
 
-// The writer does all that can upset a reader, each time that the reader reads anything
-// but the manifest.
+// Each time that the reader reads anything but the manifest, the writer does all that
+// could make it start again.
 func TestReaderIsNotStarved(t *testing.T) {
 	for name, upset := range map[string]func(*rig){
 		"flush":    (*rig).flush,
 		"compact":  (*rig).compact,
-		"freeze":   (*rig).freeze,
+		"rotate":   (*rig).rotate,
 		"truncate": func(r *rig) { r.ok(r.db.Truncate(ctx, "b")) },
 		"restart":  (*rig).reopen,
 	} {
@@ -95,7 +95,7 @@ func TestReaderSeesEveryCommitWhereverAFlushFalls(t *testing.T) {
 	for at, calls := 1, 1; at <= calls; at++ {
 		r := newRig(t)
 		for c := 1; c <= 3; c++ {
-			r.freeze()
+			r.rotate()
 			r.put(r.a, "p", c, c)
 		}
 		calls = 0
@@ -116,7 +116,7 @@ func TestReaderHoldsASegmentThatIsMadeAgain(t *testing.T) {
 	first := r.files(".log")[0]
 	number, _ := wal.ParseName(path.Base(first))
 	r.ok(r.fs.WriteFile(path.Join(rigDir, wal.Name(number+1)), nil))
-	rotate := sync.OnceFunc(func() { r.freeze(); r.put(r.a, "p", 2, 2) })
+	rotate := sync.OnceFunc(func() { r.rotate(); r.put(r.a, "p", 2, 2) })
 	reader := r.openAmid(func(op crashfs.Op) {
 		if op.Kind == crashfs.Read && op.Name == first {
 			rotate()
@@ -149,7 +149,7 @@ func TestReaderDoesNotTakeALostFileForTheWritersWork(t *testing.T) {
 	r.put(r.a, "p", 1, 1)
 	r.flush()
 	for c := 2; c <= 4; c++ {
-		r.freeze()
+		r.rotate()
 		r.put(r.a, "p", c, c)
 	}
 	files := append(r.files(".sst"), r.files(".log")...)

@@ -20,22 +20,22 @@ func (r *rig) pair(c int, opts ...engine.WriteOption) error {
 	return b.Commit(ctx, opts...)
 }
 
-// pairs checks that the tables hold pairs 0 to n-1, for an n from least to most.
-func (r *rig) pairs(least, most int) (n int) {
+// pairs checks that the tables hold pairs 0 to n-1, for an n from minPairs to maxPairs.
+func (r *rig) pairs(minPairs, maxPairs int) (n int) {
 	r.Helper()
-	if n = count(r, r.a.Scan()); n < least || n > most {
-		r.Fatalf("%d commits remain, want from %d to %d", n, least, most)
+	if n = count(r, r.a.Scan()); n < minPairs || n > maxPairs {
+		r.Fatalf("%d commits remain, want from %d to %d", n, minPairs, maxPairs)
 	}
 	want := make([]item, n)
 	for c := range want {
 		want[c] = item{P: "p", C: c, V: c}
 	}
-	r.holds(r.a, spell(want))
-	r.holds(r.b, spell(want))
+	r.holds(r.a, formatItems(want))
+	r.holds(r.b, formatItems(want))
 	return n
 }
 
-// segment returns the newest file of the log, and how many of its bytes are in use.
+// segment returns the newest WAL segment, and how many of its bytes are in use.
 func (r *rig) segment() (name string, data []byte, used int) {
 	logs := r.files(".log")
 	name = logs[len(logs)-1]
@@ -50,7 +50,7 @@ func (r *rig) with(name string, data []byte) *crashfs.FS {
 	return fs
 }
 
-func TestFault18TornTailLeavesWholeBatches(t *testing.T) {
+func TestTornTailLeavesWholeBatches(t *testing.T) {
 	r := newRig(t)
 	r.ok(r.pair(0))
 	r.ok(r.pair(1))
@@ -70,15 +70,15 @@ func TestFault18TornTailLeavesWholeBatches(t *testing.T) {
 	same(r, slices.Compact(seen), []int{2, 3, 4, 5})
 }
 
-func TestFault19DamageBeforeTheSyncedMarkIsAnError(t *testing.T) {
+func TestDamageBeforeTheSyncedMarkIsAnError(t *testing.T) {
 	r := newRig(t)
 	r.ok(r.pair(0))
 	r.ok(r.pair(1))
 	earlier, _, earlierUsed := r.segment()
-	r.freeze()
+	r.rotate()
 	r.ok(r.pair(2))
 	last, _, lastUsed := r.segment()
-	r.ok(r.pair(3)) // says that all before it is synced
+	r.ok(r.pair(3)) // its record says that all before it is synced
 	refused := func(fs *crashfs.FS, name string) {
 		t.Helper()
 		for _, other := range []*rig{r.twin(fs, readOnly), r.twin(fs)} {
@@ -102,7 +102,7 @@ func TestFault19DamageBeforeTheSyncedMarkIsAnError(t *testing.T) {
 	}
 }
 
-func TestFault20NoStaleRecordReplays(t *testing.T) {
+func TestNoStaleRecordReplays(t *testing.T) {
 	r := newRig(t)
 	r.put(r.a, "p", 0, 1)
 	_, _, synced := r.segment()
@@ -128,9 +128,9 @@ func TestFault20NoStaleRecordReplays(t *testing.T) {
 	r.visit(r.with(name, reused), check)
 }
 
-func TestFault21CrashDuringRecovery(t *testing.T) {
+func TestCrashDuringRecovery(t *testing.T) {
 	r := newRig(t)
-	for c, then := range []func(){r.flush, r.freeze, func() {}} {
+	for c, then := range []func(){r.flush, r.rotate, func() {}} {
 		r.ok(r.pair(c))
 		then()
 	}
@@ -142,7 +142,7 @@ func TestFault21CrashDuringRecovery(t *testing.T) {
 	}
 }
 
-func TestFault22UnsyncedBatchStaysWholeAcrossTables(t *testing.T) {
+func TestUnsyncedBatchStaysWholeAcrossTables(t *testing.T) {
 	for _, d := range []engine.Durability{engine.Written, engine.Buffered} {
 		begin := func() *rig {
 			r := newRig(t)
@@ -164,7 +164,7 @@ func TestFault22UnsyncedBatchStaysWholeAcrossTables(t *testing.T) {
 	}
 }
 
-func TestFault23OversizedBatchesAndRows(t *testing.T) {
+func TestOversizedBatchesAndRows(t *testing.T) {
 	t.Run("batch", func(t *testing.T) {
 		r := newRig(t, tinyMemtables)
 		r.fill(r.a, "p", 20_000)
@@ -210,7 +210,7 @@ func TestFault23OversizedBatchesAndRows(t *testing.T) {
 	})
 }
 
-func TestFault24CrashWhileTheManifestIsReplaced(t *testing.T) {
+func TestCrashWhileTheManifestIsReplaced(t *testing.T) {
 	r := newRig(t)
 	r.ok(r.pair(0))
 	r.crashesIn(func() {
@@ -252,7 +252,7 @@ func eachFailure(t *testing.T, history func(r *rig, arm func()), kinds ...crashf
 	}
 }
 
-func TestFault25FailedSyncLosesNothingAcknowledged(t *testing.T) {
+func TestFailedSyncLosesNothingAcknowledged(t *testing.T) {
 	eachFailure(t, func(r *rig, arm func()) {
 		arm()
 		for c := range 6 {
@@ -268,7 +268,7 @@ func TestFault25FailedSyncLosesNothingAcknowledged(t *testing.T) {
 	}, crashfs.Sync, crashfs.SyncDir, crashfs.SyncFile)
 }
 
-func TestFault26FullDiskFailsWritesUntilItIsFreed(t *testing.T) {
+func TestFullDiskFailsWritesUntilItIsFreed(t *testing.T) {
 	long := strings.Repeat("x", 200<<10)
 	for name, work := range map[string]func(*rig) error{
 		"log": func(r *rig) error {
@@ -315,7 +315,7 @@ func TestFault26FullDiskFailsWritesUntilItIsFreed(t *testing.T) {
 	}
 }
 
-func TestFault27FailedIOIsNeverAnOlderOrShorterAnswer(t *testing.T) {
+func TestFailedIOIsNeverAnOlderOrShorterAnswer(t *testing.T) {
 	prepare := func(r *rig) []item {
 		r.fill(r.a, "p", 200)
 		r.flush()
@@ -357,7 +357,7 @@ func TestFault27FailedIOIsNeverAnOlderOrShorterAnswer(t *testing.T) {
 	}
 	t.Run("compaction", func(t *testing.T) {
 		eachFailure(t, func(r *rig, arm func()) {
-			want := spell(prepare(r))
+			want := formatItems(prepare(r))
 			arm()
 			if err := r.db.Compact(ctx); err != nil {
 				r.is(err, crashfs.ErrInjected)

@@ -1,5 +1,16 @@
 package engine_test
 
+// This file is the fixture of most tests: a rig, which is a database on a simulated disk with
+// a clock that the test sets, and the assertions that all tests share. A typical test writes
+// a few rows, and then checks that no flush, compaction, crash or restart changes the answer:
+//
+//	r := newRig(t)
+//	r.put(r.a, "p", 1, 10)
+//	r.throughout(func() { r.holds(r.a, "p1=10") })
+//
+// Tests of the background goroutines use maintenance_rig_test.go. Random histories are in
+// sim_core_test.go.
+
 import (
 	"cmp"
 	"context"
@@ -70,18 +81,21 @@ type items = *engine.Table[item]
 type rig struct {
 	*testing.T
 	fs       *crashfs.FS
-	now      atomic.Int64
-	elapsed  atomic.Int64 // the monotonic clock
+	now      atomic.Int64 // the wall clock, in microseconds
+	elapsed  atomic.Int64 // the monotonic clock, in nanoseconds
 	settings []setting
 	db       *engine.DB
 	a, b     items
 	keys     map[item]bool // every key given to put
 }
 
+// A setting adjusts the configuration each time that a rig opens its database.
 type setting func(*store.Config)
 
+// tinyFiles makes a few rows fill several blocks, files and levels.
 func tinyFiles(c *store.Config) {
-	c.Files.BlockSize, c.Files.FileSize = 96, 1<<10
+	c.Files.BlockSize = 96
+	c.Files.FileSize = 1 << 10
 	c.Policy.FileSize = 1 << 10
 	c.Policy.LevelBase = 2 << 10
 }
@@ -90,6 +104,7 @@ func tinyMemtables(c *store.Config) { c.MemtableSize = 8 << 10 }
 func inBackground(c *store.Config)  { c.Manual = false }
 func readOnly(c *store.Config)      { c.ReadOnly = true }
 
+// newRig opens an empty database, which is closed when the test ends.
 func newRig(t *testing.T, settings ...setting) *rig {
 	t.Helper()
 	r := &rig{T: t, fs: crashfs.New(), settings: settings, keys: map[item]bool{}}
@@ -107,9 +122,10 @@ func (r *rig) pass(d time.Duration) {
 	r.step(d)
 }
 
-// step moves the clock, while no time passes.
+// step moves the wall clock alone, as an operator or NTP would.
 func (r *rig) step(d time.Duration) { r.now.Add(d.Microseconds()) }
 
+// open opens the database on r.fs, and creates the tables if they are missing.
 func (r *rig) open() (err error) {
 	r.db, err = engine.OpenWith(rigDir, &engine.Options{Memory: 32 << 20}, func(c *store.Config) {
 		c.Env = env.New(r.fs, r.clock).WithMonotonic(func() time.Duration { return time.Duration(r.elapsed.Load()) })
@@ -118,12 +134,14 @@ func (r *rig) open() (err error) {
 			s(c)
 		}
 	})
-	if err == nil {
-		r.a, err = engine.OpenTable[item](r.db, "a", nil)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		r.b, err = engine.OpenTable[item](r.db, "b", nil)
+	r.a, err = engine.OpenTable[item](r.db, "a", nil)
+	if err != nil {
+		return err
 	}
+	r.b, err = engine.OpenTable[item](r.db, "b", nil)
 	return err
 }
 
@@ -159,12 +177,33 @@ func (r *rig) moveTo(fs *crashfs.FS) {
 	r.ok(r.open())
 }
 
-// crash loses all that is not synced.
-func (r *rig) crash()   { r.Helper(); r.moveTo(r.fs.Crash(0)) }
-func (r *rig) reopen()  { r.Helper(); r.ok(r.db.Close()); r.ok(r.open()) }
-func (r *rig) flush()   { r.Helper(); r.ok(r.db.Flush(ctx)) }
-func (r *rig) compact() { r.Helper(); r.ok(r.db.Compact(ctx)) }
-func (r *rig) freeze()  { r.Helper(); r.ok(r.db.Store().Pipeline.Rotate(ctx)) }
+// crash simulates a power loss that keeps only what was synced, and recovers.
+func (r *rig) crash() {
+	r.Helper()
+	r.moveTo(r.fs.Crash(0))
+}
+
+func (r *rig) reopen() {
+	r.Helper()
+	r.ok(r.db.Close())
+	r.ok(r.open())
+}
+
+func (r *rig) flush() {
+	r.Helper()
+	r.ok(r.db.Flush(ctx))
+}
+
+func (r *rig) compact() {
+	r.Helper()
+	r.ok(r.db.Compact(ctx))
+}
+
+// rotate makes the active memtable immutable and starts a new WAL segment, but does not flush.
+func (r *rig) rotate() {
+	r.Helper()
+	r.ok(r.db.Store().Pipeline.Rotate(ctx))
+}
 
 // steps does all the compaction that an idle database would, and checks after each step.
 func (r *rig) steps(check func()) {
@@ -178,7 +217,8 @@ func (r *rig) steps(check func()) {
 	}
 }
 
-// throughout checks now, and after each thing that must not change an answer.
+// throughout calls check now, and again after a flush, each step of compaction, a full
+// compaction, a crash and a restart. None of these may change an answer.
 func (r *rig) throughout(check func()) {
 	r.Helper()
 	check()
@@ -188,7 +228,7 @@ func (r *rig) throughout(check func()) {
 	}
 }
 
-// during calls fn in the middle of work, just before its first write to a data file.
+// during calls fn in the middle of work, just before its first write to an SSTable.
 func (r *rig) during(work, fn func()) {
 	r.Helper()
 	var called bool
@@ -202,11 +242,12 @@ func (r *rig) during(work, fn func()) {
 	work()
 	r.fs.SetHook(nil)
 	if !called {
-		r.Fatal("the work wrote no data file")
+		r.Fatal("the work wrote no SSTable")
 	}
 }
 
-// crashesIn checks what several power losses leave at each I/O of work, and after it.
+// crashesIn copies the disk before each change that work makes to it, and once more at the
+// end. It recovers each copy as after a kill and as after several power losses, and calls check.
 func (r *rig) crashesIn(work func(), check func(*rig)) {
 	r.Helper()
 	var images []*crashfs.FS
@@ -245,6 +286,7 @@ func (r *rig) stats(table string) engine.TableStats {
 	return all[slices.IndexFunc(all, func(s engine.TableStats) bool { return s.Name == table })]
 }
 
+// put writes one row, and remembers its key for holds.
 func (r *rig) put(t items, p string, c, v int, opts ...engine.WriteOption) {
 	r.Helper()
 	r.keys[item{P: p, C: c}] = true
@@ -269,11 +311,11 @@ func (r *rig) fill(t items, p string, n int, opts ...engine.WriteOption) {
 func (r *rig) holds(t items, want string) {
 	r.Helper()
 	rows := try(t.Scan().All(ctx)).in(r)
-	mirror := try(t.Scan().Reverse().All(ctx)).in(r)
-	slices.Reverse(mirror)
-	same(r, mirror, rows)
+	reversed := try(t.Scan().Reverse().All(ctx)).in(r)
+	slices.Reverse(reversed)
+	same(r, reversed, rows)
 	slices.SortStableFunc(rows, func(a, b item) int { return cmp.Compare(a.P, b.P) })
-	same(r, spell(rows), want)
+	same(r, formatItems(rows), want)
 	for key := range r.keys {
 		got, err := t.Get(ctx, key.P, key.C)
 		if i := slices.IndexFunc(rows, func(i item) bool { return i.P == key.P && i.C == key.C }); i < 0 {
@@ -284,17 +326,27 @@ func (r *rig) holds(t items, want string) {
 	}
 }
 
+// yields checks the rows of a query, in the form that item.String gives.
 func (r *rig) yields(q engine.Query[item], want string) {
 	r.Helper()
-	same(r, spell(try(q.All(ctx)).in(r)), want)
+	same(r, formatItems(try(q.All(ctx)).in(r)), want)
 }
 
-func (r *rig) ok(err error)                        { r.Helper(); succeeds(r, err) }
-func (r *rig) is(err, want error, words ...string) { r.Helper(); fails(r, err, want, words...) }
+// ok and is are succeeds and fails on the rig's test.
+func (r *rig) ok(err error) {
+	r.Helper()
+	succeeds(r, err)
+}
 
-func spell(rows []item) string { return strings.Trim(fmt.Sprint(rows), "[]") }
+func (r *rig) is(err, want error, words ...string) {
+	r.Helper()
+	fails(r, err, want, words...)
+}
 
-// stamp is a caller's timestamp, some seconds into the hour before the epoch.
+// formatItems formats rows as in "p1=10 p2=20".
+func formatItems(rows []item) string { return strings.Trim(fmt.Sprint(rows), "[]") }
+
+// stamp is a user timestamp, some seconds into the hour before the epoch.
 func stamp(seconds int) engine.WriteOption {
 	return engine.Timestamp(epoch.Add(time.Duration(seconds)*time.Second - time.Hour))
 }
@@ -307,6 +359,7 @@ func sized(full, short int) int {
 	return full
 }
 
+// succeeds ends the test if err is not nil.
 func succeeds(t testing.TB, err error) {
 	if err != nil {
 		t.Helper()
@@ -327,6 +380,7 @@ func fails(t testing.TB, err, want error, words ...string) {
 	}
 }
 
+// same ends the test unless got and want are deeply equal.
 func same[T any](t testing.TB, got, want T) {
 	if !reflect.DeepEqual(got, want) {
 		t.Helper()
@@ -334,14 +388,16 @@ func same[T any](t testing.TB, got, want T) {
 	}
 }
 
-func atMost[N cmp.Ordered](t testing.TB, what string, got, most N) {
+// atMost logs a measurement, and fails the test if it is over its limit.
+func atMost[N cmp.Ordered](t testing.TB, what string, got, limit N) {
 	t.Helper()
 	t.Logf("%s: %v", what, got)
-	if got > most {
-		t.Errorf("%s: got %v, want at most %v", what, got, most)
+	if got > limit {
+		t.Errorf("%s: got %v, want at most %v", what, got, limit)
 	}
 }
 
+// outcome holds the two results of a call, for try.
 type outcome[T any] struct {
 	value T
 	err   error
@@ -358,6 +414,7 @@ func (o outcome[T]) in(t testing.TB) T {
 	return o.value
 }
 
+// errOf drops the value of a call, and keeps its error.
 func errOf[T any](_ T, err error) error { return err }
 
 // count returns how many rows a query gives.

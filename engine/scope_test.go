@@ -128,7 +128,7 @@ func TestUpdateRunsAgainAfterEveryKindOfConflict(t *testing.T) {
 	}
 	writes := map[string]func(*rig) error{
 		"put": func(r *rig) error { return r.a.Put(ctx, item{P: "p", C: 1, V: 9}) },
-		"stamped": func(r *rig) error {
+		"user timestamp": func(r *rig) error {
 			return r.a.Put(ctx, item{P: "p", C: 1, V: 9}, engine.Timestamp(epoch.Add(time.Second)))
 		},
 		"set":       func(r *rig) error { return r.a.Row("p", 1).Set(ctx, engine.Columns{"v": nil}) },
@@ -142,7 +142,8 @@ func TestUpdateRunsAgainAfterEveryKindOfConflict(t *testing.T) {
 		r := newRig(t)
 		r.fill(r.a, "p", 3)
 		r.ok(r.db.Update(ctx, func(tx *engine.Tx) error {
-			if err := read(r.a.In(tx)); n == 0 {
+			err := read(r.a.In(tx))
+			if n == 0 {
 				r.ok(err)
 				r.ok(write(r))
 				then(r)

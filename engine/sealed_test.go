@@ -330,7 +330,8 @@ func TestSealedBatchNeedsATableThatFits(t *testing.T) {
 			db := sealOpen(t, 0)
 			fails(t, applySealed(db, sealed), engine.ErrNoTable, "entries")
 			succeeds(t, db.CreateTable(ctx, engine.Schema{Name: "entries", Columns: c.change(from.entries.Columns())}))
-			if err := applySealed(db, sealed); c.cause == "" {
+			err := applySealed(db, sealed)
+			if c.cause == "" {
 				succeeds(t, err)
 			} else {
 				fails(t, err, engine.ErrSchema, "entries", c.cause)
@@ -427,7 +428,7 @@ func FuzzSealed(f *testing.F) {
 	})
 }
 
-// BenchmarkSealed sets sealing a batch, and committing that, beside a plain commit.
+// BenchmarkSealed compares sealing a batch, and committing that, with a plain commit.
 func BenchmarkSealed(b *testing.B) {
 	for _, rows := range []int{1, 100} {
 		for _, mode := range []string{"commit", "seal", "apply"} {

@@ -87,11 +87,11 @@ func (s *sim) readBackup(fs *crashfs.FS, want *simState) string {
 	return fmt.Sprint(want.differ(d, now), " in ", d.rows)
 }
 
-// openAmidChanges is openBeside with the writer at work between the reader's calls.
+// openAmidChanges is openReadOnly with the writer at work between the reader's calls.
 func (s *sim) openAmidChanges() {
 	s.logf("open read-only amid changes")
 	ops := []simOp{
-		{8, (*sim).writeOne}, {3, (*sim).writeBatch}, {4, (*sim).alter}, {4, (*sim).flush}, {1, (*sim).freeze},
+		{8, (*sim).writeOne}, {3, (*sim).writeBatch}, {4, (*sim).alter}, {4, (*sim).flush}, {1, (*sim).rotate},
 		{2, (*sim).compactStep}, {2, (*sim).compactAll}, {2, (*sim).sync},
 	}
 	allowed := s.candidates()

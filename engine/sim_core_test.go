@@ -104,8 +104,8 @@ func (s *sim) ops() []simOp {
 		{40, (*sim).readOne}, {3, (*sim).readAll}, {4, (*sim).takeSnapshot}, {6, (*sim).readSnapshot},
 		{3, (*sim).openCursor}, {6, (*sim).advanceCursor}, {12, (*sim).turnPage},
 		{8, (*sim).stepClock}, {10, (*sim).flush}, {10, (*sim).compactStep}, {2, (*sim).compactAll},
-		{2, (*sim).compactRoute}, {2, (*sim).freeze}, {2, (*sim).idle}, {2, (*sim).comeToRest},
-		{2, (*sim).sync}, {2, (*sim).reopen}, {2, (*sim).openBeside}, {1, (*sim).crashNow}, {1, (*sim).resetClock},
+		{2, (*sim).compactRoute}, {2, (*sim).rotate}, {2, (*sim).idle}, {2, (*sim).comeToRest},
+		{2, (*sim).sync}, {2, (*sim).reopen}, {2, (*sim).openReadOnly}, {1, (*sim).crashNow}, {1, (*sim).resetClock},
 		{1, (*sim).glitchClock},
 	}
 	ops = append(ops, featureOps...)

@@ -134,7 +134,7 @@ func (s *sim) sync() {
 	}
 }
 
-func (s *sim) freeze() { _ = s.work("freeze", simNoWork, s.db.Store().Pipeline.Rotate) }
+func (s *sim) rotate() { _ = s.work("rotate", simNoWork, s.db.Store().Pipeline.Rotate) }
 
 func (s *sim) idle() { _ = s.work("idle", simNoWork, s.db.Store().Idle.EnterIdle) }
 
@@ -221,7 +221,7 @@ func (s *sim) reopen() {
 	s.stop()
 	if s.exact() {
 		s.checkFiles(s.fs, false)
-		s.openBeside()
+		s.openReadOnly()
 	}
 	allowed := s.promise(false)
 	before := s.now
@@ -232,8 +232,8 @@ func (s *sim) reopen() {
 	}
 }
 
-// openBeside reads the database as another process would.
-func (s *sim) openBeside() {
+// openReadOnly reads the database as another process would.
+func (s *sim) openReadOnly() {
 	s.logf("open read-only")
 	s.tryRead(func() error {
 		db, err := s.open(s.fs, true)

@@ -101,11 +101,11 @@ func TestSimReplay(t *testing.T) {
 	}
 }
 
-var simSweepSeeds = []uint64{1, 2, 3, 4}
+var simEveryIOSeeds = []uint64{1, 2, 3, 4}
 
 func TestSimCrashAtEveryIO(t *testing.T) {
 	recoveries := 0
-	for _, seed := range simSweepSeeds {
+	for _, seed := range simEveryIOSeeds {
 		s, err := simRun(simPlan{crashEvery: 1}, seed, simSteps(seed, 100))
 		if err != nil {
 			t.Fatal(err)
@@ -121,7 +121,7 @@ func TestSimCrashAtEveryIO(t *testing.T) {
 func TestSimErrorAtEveryIO(t *testing.T) {
 	simCollectLess(t)
 	points := 0
-	for _, seed := range simSweepSeeds[:3] {
+	for _, seed := range simEveryIOSeeds[:3] {
 		for at := 1; ; at++ {
 			s, err := simRun(simPlan{failAt: at}, seed, simSteps(seed, 35))
 			if err != nil {

@@ -458,7 +458,7 @@ func (s *sim) contend() {
 			}
 			if attempts == 1 {
 				s.commit("meanwhile", s.drawBlindWrite(t))
-				simPick(s, func() {}, func() {}, s.freeze, s.flushAlone)()
+				simPick(s, func() {}, func() {}, s.rotate, s.flushAlone)()
 			}
 			t, _ = s.state().Table(t.Name)
 			w := s.drawPut(t, s.drawKey(t, -1))

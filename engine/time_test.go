@@ -8,7 +8,7 @@ import (
 	"github.com/ringstone/ringstone/engine"
 )
 
-func TestFault11RowAndCellsExpireAtOneInstant(t *testing.T) {
+func TestRowAndCellsExpireAtOneInstant(t *testing.T) {
 	for name, place := range map[string]func(*rig){"memtable": func(*rig) {}, "file": (*rig).flush, "replayed": (*rig).crash} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
@@ -28,7 +28,7 @@ func TestFault11RowAndCellsExpireAtOneInstant(t *testing.T) {
 
 const longestTTL = 36525 * day
 
-func TestFault12LongestTTLIsKept(t *testing.T) {
+func TestLongestTTLIsKept(t *testing.T) {
 	r := newRig(t)
 	r.put(r.a, "p", 1, 1, engine.TTL(longestTTL))
 	r.throughout(func() {
@@ -41,7 +41,7 @@ func TestFault12LongestTTLIsKept(t *testing.T) {
 	r.holds(r.a, "")
 }
 
-func TestFault13LaterWritesWinThoughTheClockGoesBack(t *testing.T) {
+func TestLaterWritesWinThoughTheClockGoesBack(t *testing.T) {
 	for name, restart := range map[string]func(*rig){
 		"close": (*rig).reopen, "crash": (*rig).crash, "flush and crash": func(r *rig) { r.flush(); r.crash() },
 	} {
@@ -90,7 +90,7 @@ func orders[T any](all []T) (result [][]T) {
 	return result
 }
 
-func TestFault14EqualTimestampsMergeToOneAnswer(t *testing.T) {
+func TestEqualTimestampsMergeToOneAnswer(t *testing.T) {
 	type cell struct {
 		value any
 		ttl   time.Duration
@@ -131,7 +131,7 @@ func TestFault14EqualTimestampsMergeToOneAnswer(t *testing.T) {
 	}
 }
 
-func TestFault15SnapshotKeepsRowsThatExpire(t *testing.T) {
+func TestSnapshotKeepsRowsThatExpire(t *testing.T) {
 	r := newRig(t)
 	r.put(r.a, "p", 1, 1, engine.TTL(time.Minute))
 	r.flush()
@@ -146,7 +146,7 @@ func TestFault15SnapshotKeepsRowsThatExpire(t *testing.T) {
 	same(r, r.files(".sst"), nil)
 }
 
-func TestFault17BatchActsInTheOrderGiven(t *testing.T) {
+func TestBatchActsInTheOrderGiven(t *testing.T) {
 	for name, commit := range map[string]func(r *rig, writes func(items)){
 		"batch": func(r *rig, writes func(items)) {
 			b := r.db.NewBatch()

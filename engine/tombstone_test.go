@@ -26,13 +26,13 @@ func withEachDelete(t *testing.T, fn func(r *rig, del func(...engine.WriteOption
 	}
 }
 
-func TestFault01TombstoneOutlivesAnOlderWriteInMemory(t *testing.T) {
+func TestTombstoneOutlivesAnOlderWriteInMemory(t *testing.T) {
 	const want = "q1=1"
 	check := func(r *rig) func() { return func() { r.holds(r.a, want) } }
 	late := func(r *rig) { r.put(r.a, "p", 1, 1, stamp(10)); r.holds(r.a, want) }
 	for name, history := range map[string]func(*rig){
 		"active":            func(r *rig) { late(r); r.steps(check(r)) },
-		"frozen":            func(r *rig) { late(r); r.freeze(); r.steps(check(r)) },
+		"immutable":         func(r *rig) { late(r); r.rotate(); r.steps(check(r)) },
 		"being flushed":     func(r *rig) { late(r); r.during(r.flush, func() { r.steps(check(r)) }) },
 		"during compaction": func(r *rig) { r.during(r.compact, func() { late(r) }) },
 		"flushed meanwhile": func(r *rig) { r.during(r.compact, func() { late(r); r.flush() }) },
@@ -51,12 +51,12 @@ func TestFault01TombstoneOutlivesAnOlderWriteInMemory(t *testing.T) {
 	}
 }
 
-func TestFault02SharedLogDoesNotReplayAPurgedRow(t *testing.T) {
+func TestSharedLogDoesNotReplayAPurgedRow(t *testing.T) {
 	withEachDelete(t, func(r *rig, del func(...engine.WriteOption)) {
 		r.put(r.a, "p", 1, 1)
 		r.put(r.b, "p", 1, 2)
 		del()
-		r.crashesIn(func() { r.freeze(); r.pass(time.Second); r.compact() }, func(r *rig) {
+		r.crashesIn(func() { r.rotate(); r.pass(time.Second); r.compact() }, func(r *rig) {
 			r.holds(r.a, "")
 			r.holds(r.b, "p1=2")
 		})
@@ -64,7 +64,7 @@ func TestFault02SharedLogDoesNotReplayAPurgedRow(t *testing.T) {
 	})
 }
 
-func TestFault03CrashWhileCompactingARowWithItsTombstone(t *testing.T) {
+func TestCrashWhileCompactingARowWithItsTombstone(t *testing.T) {
 	withEachDelete(t, func(r *rig, del func(...engine.WriteOption)) {
 		r.put(r.a, "p", 1, 1)
 		r.put(r.a, "q", 1, 1)
@@ -77,7 +77,7 @@ func TestFault03CrashWhileCompactingARowWithItsTombstone(t *testing.T) {
 	})
 }
 
-func TestFault04ExpiredValueStillHidesTheOlderOne(t *testing.T) {
+func TestExpiredValueStillHidesTheOlderOne(t *testing.T) {
 	for name, companions := range map[string]int{"drop": 0, "rewrite": 1} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
@@ -95,7 +95,7 @@ func TestFault04ExpiredValueStillHidesTheOlderOne(t *testing.T) {
 	}
 }
 
-func TestFault05RouteTombstoneOutlivesEachOfItsPartitions(t *testing.T) {
+func TestRouteTombstoneOutlivesEachOfItsPartitions(t *testing.T) {
 	r := newRig(t)
 	table := func() *engine.Table[routed] { return try(engine.OpenTable[routed](r.db, "routed", nil)).in(r) }
 	b := r.db.NewBatch()
@@ -118,7 +118,7 @@ func TestFault05RouteTombstoneOutlivesEachOfItsPartitions(t *testing.T) {
 	same(r, r.stats("routed").Entries, 5000)
 }
 
-func TestFault06TruncateVoidsWorkUnderWay(t *testing.T) {
+func TestTruncateVoidsWorkUnderWay(t *testing.T) {
 	for name, history := range map[string]func(r *rig, truncate func()){
 		"flush":      func(r *rig, truncate func()) { r.during(r.flush, truncate) },
 		"compaction": func(r *rig, truncate func()) { r.flush(); r.during(r.compact, truncate) },
@@ -139,7 +139,7 @@ func TestFault06TruncateVoidsWorkUnderWay(t *testing.T) {
 	}
 }
 
-func TestFault07ANameAddedAgainStartsEmpty(t *testing.T) {
+func TestANameAddedAgainStartsEmpty(t *testing.T) {
 	for name, c := range map[string]struct {
 		drop func(*engine.DB) error
 		want string
@@ -170,7 +170,7 @@ type descending struct {
 	S int `ringstone:",static"`
 }
 
-func TestFault08RangeTombstoneOverManyBlocksAndFiles(t *testing.T) {
+func TestRangeTombstoneOverManyBlocksAndFiles(t *testing.T) {
 	t.Run("ascending", func(t *testing.T) { everySliceAfterRangeDeletes[item](t, false) })
 	t.Run("descending", func(t *testing.T) { everySliceAfterRangeDeletes[descending](t, true) })
 }
@@ -217,7 +217,7 @@ func everySliceAfterRangeDeletes[T item | descending](t *testing.T, desc bool) {
 			}
 		}
 	}
-	// A file ends only between runs of rows, and a merge of these has runs of one.
+	// A file ends only between column batches, and a merge of these has batches of one row.
 	for first := range 2 {
 		for c := first; c < n; c += 2 {
 			put(c, c*c*c*1e4)
@@ -241,7 +241,7 @@ func everySliceAfterRangeDeletes[T item | descending](t *testing.T, desc bool) {
 	}
 }
 
-func TestFault09AFileWithNoRowsStillTakesEffect(t *testing.T) {
+func TestAFileWithNoRowsStillTakesEffect(t *testing.T) {
 	for name, c := range map[string]struct {
 		write func(engine.Partition[item]) error
 		want  string
@@ -262,7 +262,8 @@ func TestFault09AFileWithNoRowsStillTakesEffect(t *testing.T) {
 					slice := r.a.Partition("p").GE(50).LE(50)
 					r.yields(slice.Query, c.want)
 					r.yields(slice.Reverse(), c.want)
-					if got, err := r.a.Get(ctx, "p", 50); c.want == "" {
+					got, err := r.a.Get(ctx, "p", 50)
+					if c.want == "" {
 						r.is(err, engine.ErrNotFound)
 					} else {
 						same(r, try(got, err).in(r).String(), c.want)
@@ -273,7 +274,7 @@ func TestFault09AFileWithNoRowsStillTakesEffect(t *testing.T) {
 	}
 }
 
-func TestFault10PagesResumeInsideATombstone(t *testing.T) {
+func TestPagesResumeInsideATombstone(t *testing.T) {
 	for name, query := range map[string]func(items) engine.Query[item]{
 		"partition":         func(t items) engine.Query[item] { return t.Partition("p").Query },
 		"partition reverse": func(t items) engine.Query[item] { return t.Partition("p").Reverse() },
@@ -297,7 +298,7 @@ func TestFault10PagesResumeInsideATombstone(t *testing.T) {
 			want := try(query(r.a).All(ctx)).in(r)
 			between := []func(){func() {}, func() {}, r.flush, r.reopen, r.compact, r.crash}
 			var got []item
-			for i, token := 0, ""; i == 0 || token != "" && i <= len(want); i++ {
+			for i, token := 0, ""; i == 0 || (token != "" && i <= len(want)); i++ {
 				rows, next, err := query(r.a).Page(ctx, 1, token)
 				r.ok(err)
 				got = append(got, rows...)

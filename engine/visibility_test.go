@@ -65,7 +65,7 @@ func TestCommitWhoseSyncFailsIsInvisibleUntilDurable(t *testing.T) {
 	r.put(r.a, "p", 1, 1)
 	r.fs.SetHook(crashfs.FailOnce(1, crashfs.Sync))
 	r.is(r.a.Put(ctx, item{P: "p", C: 2, V: 2}), engine.ErrOutcomeUnknown)
-	r.freeze()
+	r.rotate()
 	r.holds(r.a, "p1=1")
 	r.ok(r.db.Sync(ctx))
 	r.holds(r.a, "p1=1 p2=2")
@@ -81,7 +81,7 @@ func TestReadOnlyOpenShowsOnlyWhatIsDurable(t *testing.T) {
 		defer close(syncs)
 		start(func() error { return r.a.Put(ctx, item{P: "p", C: 2, V: 2}) })
 		r.visit(r.fs, func(reader *rig) {
-			seen := spell(try(reader.a.Scan().All(ctx)).in(r))
+			seen := formatItems(try(reader.a.Scan().All(ctx)).in(r))
 			r.visit(r.fs.Crash(0), func(survivor *rig) { survivor.holds(survivor.a, seen) })
 		}, readOnly)
 	})

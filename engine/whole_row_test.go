@@ -135,7 +135,7 @@ func TestPutShortensNoStaticValuesLife(t *testing.T) {
 	})
 }
 
-func TestSetAndAddLeaveNoGhost(t *testing.T) {
+func TestSetAndAddDoNotOutliveTheirRow(t *testing.T) {
 	inEachScope(t, 0, func(r sessionRig) {
 		r.putSession(session{Tenant: "t", ID: 1, User: "ann"}, engine.TTL(time.Hour))
 		r.pass(time.Minute)

@@ -179,10 +179,10 @@ func TestGraceDecidesWhenATombstoneGoes(t *testing.T) {
 		opts  []engine.WriteOption
 		grace time.Duration
 	}{
-		"never stamped": {},
-		"stamped":       {opts: []engine.WriteOption{stamp(1)}, grace: 10 * day},
-		"set":           {set: new(time.Hour), grace: time.Hour},
-		"set to zero":   {set: new(time.Duration(0)), opts: []engine.WriteOption{stamp(1)}},
+		"no user timestamp": {},
+		"user timestamp":    {opts: []engine.WriteOption{stamp(1)}, grace: 10 * day},
+		"set":               {set: new(time.Hour), grace: time.Hour},
+		"set to zero":       {set: new(time.Duration(0)), opts: []engine.WriteOption{stamp(1)}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
@@ -220,7 +220,7 @@ func TestResetClockBringsBackNoRowWithoutItsValues(t *testing.T) {
 	r.put(r.a, "p", 1, 1, engine.TTL(day))
 	r.put(r.a, "p", 2, 2, engine.TTL(day))
 	r.ok(r.db.AddColumns(ctx, "a", engine.Column{Name: "w", Type: keycodec.Int}))
-	r.ok(r.a.Row("p", 2).Set(ctx, engine.Columns{"w": nil})) // so that its cells differ in their stamps
+	r.ok(r.a.Row("p", 2).Set(ctx, engine.Columns{"w": nil})) // so that its cells differ in their timestamps
 	r.pass(2 * day)
 	r.compact() // which drops the values, and for the grace period keeps the keys
 	r.pass(-2 * day)
