@@ -7,13 +7,14 @@ import (
 	"pgregory.net/rapid"
 )
 
+// TestModel runs the simulator (sim_core_test.go) on histories that rapid draws and shrinks.
 func TestModel(t *testing.T) {
-	simCollectLess(t)
+	simReduceGC(t)
 	for _, c := range []struct {
 		name   string
 		plan   simPlan
 		shapes []simShape
-		// Each is a list of lists of steps, which makes long histories that still shrink to a few.
+		// Each round draws a list of lists of steps. That makes long histories, which still shrink to a few steps.
 		rounds int
 	}{
 		{"manual", simPlan{}, []simShape{simMixed}, 6},

@@ -16,16 +16,18 @@ import (
 
 // This file has the operations that look at the database while it goes on changing.
 
-func init() {
-	featureOps = append(featureOps, simOp{2, (*sim).backUp}, simOp{2, (*sim).openAmidChanges})
-}
-
-const simBackupDir, simNoBackup = "backup", "no backup"
+const (
+	simBackupDir = "backup"
+	simNoBackup  = "no backup" // what readBackup returns for a missing or unfinished one
+)
 
 // watching calls see before each call of the file system that fn makes.
 func (s *sim) watching(see func(crashfs.Op), fn func()) {
 	if !s.background {
-		s.fs.SetHook(func(op crashfs.Op) error { see(op); return s.hook(op) })
+		s.fs.SetHook(func(op crashfs.Op) error {
+			see(op)
+			return s.hook(op)
+		})
 		defer s.fs.SetHook(s.hook)
 	}
 	fn()
@@ -50,13 +52,15 @@ func (s *sim) backUp() {
 		return err
 	}
 	var err error
-	s.watching(func(op crashfs.Op) {
-		if op.Kind.Mutates() && s.crashEvery > 0 && s.dice.IntN(2*s.crashEvery) == 0 {
+	takeImages := func(op crashfs.Op) {
+		if op.Kind.Mutates() && s.crashEvery > 0 && s.diskRand.IntN(2*s.crashEvery) == 0 {
 			images = append(images, s.takeImage(s.fs, simHistory{}, op).fs)
 		}
-	}, func() { err = s.work("back up", simCompacting, call) })
+	}
+	s.watching(takeImages, func() { err = s.work("back up", simCompacting, call) })
 
-	if got := s.readBackup(s.fs.Crash(0), want); err == nil && got != "" {
+	got := s.readBackup(s.fs.Crash(0), want)
+	if err == nil && got != "" {
 		s.failf("the backup is not the database as it was: %s", got)
 	}
 	// The last backup too may have been cut short, and not yet be durable.
@@ -74,7 +78,8 @@ func (s *sim) readBackup(fs *crashfs.FS, want *simState) string {
 	db, err := engine.OpenWith(simBackupDir, &engine.Options{Memory: 4 << 20, ReadOnly: true}, func(c *store.Config) {
 		c.Env = env.New(fs, func() time.Time { return time.UnixMicro(s.wall.Load()) })
 	})
-	if errors.Is(err, engine.ErrNoDatabase) || errors.Is(err, engine.ErrCorrupt) && strings.Contains(err.Error(), "not finished") {
+	unfinished := errors.Is(err, engine.ErrCorrupt) && strings.Contains(err.Error(), "not finished")
+	if errors.Is(err, engine.ErrNoDatabase) || unfinished {
 		return simNoBackup
 	}
 	s.must(err)
@@ -97,17 +102,24 @@ func (s *sim) openAmidChanges() {
 	allowed := s.candidates()
 	left := 12
 	var db *engine.DB
-	s.watching(func(crashfs.Op) {
-		for !s.intruding && left > 0 && len(s.state().Tables) > 0 && s.oneIn(3) {
+	runWriter := func(crashfs.Op) {
+		for !s.interleaving && left > 0 && len(s.state().Tables) > 0 && s.oneIn(3) {
 			s.logf("meanwhile:")
-			s.intruding, left = true, left-1
+			left--
+			s.interleaving = true
 			s.do(ops)
-			s.intruding, allowed = false, append(allowed, s.candidates()...)
+			s.interleaving = false
+			allowed = append(allowed, s.candidates()...)
 		}
-	}, func() { s.tryRead(func() (err error) { db, err = s.open(s.fs, true); return err }) })
+	}
+	open := func() (err error) {
+		db, err = s.open(s.fs, true)
+		return err
+	}
+	s.watching(runWriter, func() { s.tryRead(open) })
 	if db != nil {
-		s.quietly(func() {
-			s.match("read-only", s.dump(db), allowed, db.Store().Clock.Now().Clock)
+		s.withoutFaults(func() {
+			s.findState("read-only", s.dump(db), allowed, db.Store().Clock.Now().Clock)
 			s.must(db.Close())
 		})
 	}

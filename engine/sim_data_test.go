@@ -15,14 +15,17 @@ import (
 // This file draws schemas, keys and values, and translates them from the model's terms
 // to the engine's.
 
-// simColliding is two pairs of blobs that share a token, the first pair the greatest.
+// simColliding is two pairs of blobs. The blobs of a pair share a token, which for the first
+// pair is the greatest token.
 var simColliding = []string{
-	"\xe7\xa3\x3c\xb2\x9b\xbe\x56\x15\x93\x34\x71\xfb\x98\xb9\xb0\x8f", "\x35\x92\xce\xf9\x92\x77\x41\x2b\x9b\x19\xdc\x2c\x11\x01\x66\xc6",
-	"\xbe\x2e\xf3\xff\x21\x85\x5c\x7f\x80\x58\xad\x28\x55\x70\xa6\x95", "\x20\x3a\x65\x76\xe3\xe0\x25\xd8\x85\xff\x44\xf4\xc9\x46\xca\x18",
+	"\xe7\xa3\x3c\xb2\x9b\xbe\x56\x15\x93\x34\x71\xfb\x98\xb9\xb0\x8f",
+	"\x35\x92\xce\xf9\x92\x77\x41\x2b\x9b\x19\xdc\x2c\x11\x01\x66\xc6",
+	"\xbe\x2e\xf3\xff\x21\x85\x5c\x7f\x80\x58\xad\x28\x55\x70\xa6\x95",
+	"\x20\x3a\x65\x76\xe3\xe0\x25\xd8\x85\xff\x44\xf4\xc9\x46\xca\x18",
 }
 
-// places is how many values the key column has that the shapes with many rows vary.
-func (s *sim) places() int {
+// keyCount returns the number of distinct keys that a shape with many rows draws from.
+func (s *sim) keyCount() int {
 	if s.shape == simQueue {
 		return 200
 	}
@@ -39,9 +42,14 @@ func (s *sim) drawTable(name string) model.Table {
 		partition = simPick(s, 1, 1, 2)
 		clustering = 1
 	}
-	routing := 1 + s.rand.IntN(1<<partition-1)
+	routing := 1 + s.rand.IntN(1<<partition-1) // a bit for each partition column, of which at least one is set
 	for i := range partition {
-		c := model.Column{Name: fmt.Sprint("p", i), Type: simPick(s, "blob", s.drawType()), Role: model.PartitionKey, Routing: routing>>i&1 == 1}
+		c := model.Column{
+			Name:    fmt.Sprint("p", i),
+			Type:    simPick(s, "blob", s.drawType()),
+			Role:    model.PartitionKey,
+			Routing: routing>>i&1 == 1,
+		}
 		t = t.WithColumn(c)
 	}
 	for i := range clustering {
@@ -64,12 +72,14 @@ func (s *sim) drawColumn(t model.Table, name string) model.Column {
 }
 
 func (s *sim) drawOptions() (ttl, grace int64) {
-	return simPick(s, 0, 0, 0, 0, 3*simSecond), simPick(s, model.AutomaticGrace, model.AutomaticGrace, 0, 2*simSecond, 3600*simSecond)
+	ttl = simPick(s, 0, 0, 0, 0, 3*simSecond)
+	grace = simPick(s, model.AutomaticGrace, model.AutomaticGrace, 0, 2*simSecond, 3600*simSecond)
+	return ttl, grace
 }
 
 func simIsNumber(c model.Column) bool { return c.Type == "int" || c.Type == "bigint" }
 
-// simNth returns the values of a column in ascending order.
+// simNth returns the nth of an ascending series of values of a column's type.
 func simNth(c model.Column, n int) model.Value {
 	if simIsNumber(c) {
 		return model.Int(int64(n) - 20)
@@ -95,11 +105,12 @@ func (s *sim) drawAmong(c model.Column, n int) model.Value {
 
 func (s *sim) drawClustering(c model.Column) model.Value {
 	if s.shape == simQueue || s.shape == simScattered {
-		return simNth(c, s.rand.IntN(s.places()))
+		return simNth(c, s.rand.IntN(s.keyCount()))
 	}
 	return s.drawAmong(c, simPick(s, 3, 8))
 }
 
+// drawValue returns a null, an edge case, or a random value that is sometimes larger than a block.
 func (s *sim) drawValue(c model.Column) model.Value {
 	switch {
 	case s.oneIn(6):
@@ -110,7 +121,7 @@ func (s *sim) drawValue(c model.Column) model.Value {
 		return model.Int(int64(s.rand.Int32()))
 	}
 	if s.shape > simQueue && c.Type == "text" {
-		// Enough prose makes a file train a table of symbols.
+		// Enough prose makes an SSTable train an FSST symbol table.
 		text := ""
 		for range 20 + s.rand.IntN(40) {
 			text += simPick(s, "the ", "ring ", "stone ", "holds ", "every ", "row, ", "até ", "once. ")
@@ -146,7 +157,7 @@ func (s *sim) drawKey(t model.Table, depth int) (k model.Key) {
 			v = model.Text("b") // a key of one column cannot be empty
 		}
 		if s.shape == simSpread && i == len(partition)-1 {
-			v = simNth(c, s.rand.IntN(s.places()))
+			v = simNth(c, s.rand.IntN(s.keyCount()))
 		}
 		k.Partition[i] = v
 		if c.Routing {
@@ -179,12 +190,14 @@ func (s *sim) drawSlice(t model.Table) model.Selection {
 		lower.Value, upper.Value = upper.Value, lower.Value
 	}
 	sel.Bounds = simPick(s, []model.Bound{lower}, []model.Bound{upper}, []model.Bound{lower, upper}, []model.Bound{lower, upper})
-	if text := lower.Value.Text; !simIsNumber(c) && s.oneIn(4) {
+	text := lower.Value.Text
+	if !simIsNumber(c) && s.oneIn(4) {
 		sel.Bounds = []model.Bound{{Op: "begins", Value: model.Text(text[:s.rand.IntN(len(text)+1)])}}
 	}
 	return sel
 }
 
+// simValue converts a value of the model to the engine's. simValueOf converts it back.
 func simValue(c model.Column, v model.Value) keycodec.Value {
 	kind := keycodec.Type(c.Type).Kind()
 	switch {
@@ -233,7 +246,8 @@ func simSlice(h *engine.Table[engine.Row], t model.Table, sel model.Selection) e
 	prefix := simArgs(t, model.ClusteringKey, sel.Key.Clustering)
 	slice := simPartition(h, t, sel.Key).Prefix(prefix...)
 	for _, b := range sel.Bounds {
-		switch v := simValue(t.Having(model.ClusteringKey)[len(prefix)], b.Value); b.Op {
+		v := simValue(t.Having(model.ClusteringKey)[len(prefix)], b.Value)
+		switch b.Op {
 		case "<":
 			slice = slice.LT(v)
 		case "<=":
@@ -257,6 +271,7 @@ func simColumn(c model.Column) engine.Column {
 	return engine.Column{Name: c.Name, Type: keycodec.Type(c.Type), Role: roles[c.Role], Routing: c.Routing, Descending: c.Descending}
 }
 
+// simRouted reports whether a table's routing key is shorter than its partition key.
 func simRouted(t model.Table) bool {
 	return slices.ContainsFunc(t.Columns, func(c model.Column) bool { return c.Role == model.PartitionKey && !c.Routing })
 }
@@ -274,7 +289,7 @@ func simSchema(t model.Table) engine.Schema {
 	return schema
 }
 
-// simCells returns a row in the order of its table's columns, of which the key's are first.
+// simCells returns a row in the order of its table's columns, key columns first.
 func simCells(t model.Table, r model.Row) []model.Cell {
 	cells := make([]model.Cell, len(t.Columns))
 	partition := len(r.Key.Partition.List())

@@ -8,8 +8,6 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-func init() { featureOps = append(featureOps, simOp{8, (*sim).editCells}) }
-
 // editCells gives new values to some regular or static cells of a row, each by an Edit
 // that checks the old one.
 func (s *sim) editCells() {
@@ -19,7 +17,8 @@ func (s *sim) editCells() {
 	row, _ := t.Get(k, s.now)
 	cells := row.Cells
 	if role == model.Static {
-		k.Clustering, cells = model.Values{}, t.Statics(k, s.now)
+		k.Clustering = model.Values{}
+		cells = t.Statics(k, s.now)
 	}
 	write := simWrite{reads: true}
 	columns := engine.Columns{}

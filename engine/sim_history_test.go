@@ -10,7 +10,9 @@ import (
 	"github.com/ringstone/ringstone/internal/testing/model"
 )
 
-// simState is the model after some commit, with the rows that it last showed.
+// This file tracks which states of the model a crash may leave, and compares a database with them.
+
+// simState is the model after some commit. It caches the rows that are visible at the time rowsAt.
 type simState struct {
 	model.DB
 	rowsAt int64
@@ -19,19 +21,23 @@ type simState struct {
 
 // simHistory is the states that a crash may leave.
 type simHistory struct {
-	// states run from the last that is known to be synced to the present one. Those up to
-	// written survive a killed process.
-	states  []*simState
+	// states go from the last that is known to be synced to the present one. A power loss may
+	// leave any of them.
+	states []*simState
+	// written is the index of the last state that has reached the operating system. A kill
+	// may leave that state or a later one.
 	written int
-	// pending is the change under way. doubtful are those that failed with an unknown
-	// outcome and did not show: a crash may bring one about until a later one is synced.
-	pending  *simState
+	// pending is the change under way, which a crash may or may not keep.
+	pending *simState
+	// doubtful are changes that failed with ErrOutcomeUnknown and are not visible. One may
+	// still appear after a crash, until a later change is synced.
 	doubtful []*simState
 }
 
+// state returns the present state.
 func (h *simHistory) state() *simState { return h.states[len(h.states)-1] }
 
-// intend says what the change under way will make of the database.
+// intend records the state that the change under way leads to, if it commits.
 func (h *simHistory) intend(next model.DB) { h.pending = &simState{DB: next} }
 
 // acknowledge notes that every commit so far is as durable as d.
@@ -44,8 +50,11 @@ func (h *simHistory) acknowledge(d engine.Durability) {
 	}
 }
 
-// change makes a call that says with intend what it commits, if anything. After an
-// unknown outcome, a change that is logged shows once it is synced, and any other does not.
+// change makes a call that may change the database, and records the outcome. The call must
+// use intend before it commits anything.
+//
+// logged is true of a commit to the WAL, and false of a change to the manifest. They differ
+// after ErrOutcomeUnknown: the first becomes visible once it is synced, and the second does not.
 func (s *sim) change(d engine.Durability, logged bool, call func() error) {
 	err := s.try(call)
 	next := s.pending
@@ -65,30 +74,32 @@ func (s *sim) change(d engine.Durability, logged bool, call func() error) {
 	case unknown && logged:
 		s.states = append(slices.Clip(s.states), next)
 		if d == engine.Synced {
-			s.reveal()
+			s.syncFailedCommit()
 		}
 	case unknown:
 		s.doubtful = append(slices.Clip(s.doubtful), next)
 	}
 }
 
-// reveal makes durable a synced commit that has failed, which must not show before it is.
-func (s *sim) reveal() {
+// syncFailedCommit handles a Synced commit whose outcome is unknown. It checks that the commit is not
+// yet visible, and then makes it durable.
+func (s *sim) syncFailedCommit() {
 	var d simDump
-	s.quietly(func() { d = s.dump(s.db) })
+	s.withoutFaults(func() { d = s.dump(s.db) })
 	before := s.states[len(s.states)-2]
 	if !s.background && before.differ(d, s.now) != "" {
 		s.failf("a commit that is not durable shows: %s", before.differ(d, s.now))
 	}
 	if s.working == simFlushing {
-		s.hidden = true // until the flush that it has interrupted is over
+		s.commitHidden = true // until the flush that it has interrupted is over
 		return
 	}
-	s.syncHidden()
+	s.syncUntilDone()
 }
 
-func (s *sim) syncHidden() {
-	s.hidden = false
+// syncUntilDone calls Sync until it succeeds, and frees the disk if need be.
+func (s *sim) syncUntilDone() {
+	s.commitHidden = false
 	for {
 		err := s.try(func() error { return s.db.Sync(simCtx) })
 		if err == nil {
@@ -101,8 +112,8 @@ func (s *sim) syncHidden() {
 	}
 }
 
-// promise returns what may be found after a power loss now, or else after a kill.
-func (h *simHistory) promise(powerLoss bool) simHistory {
+// afterCrash returns the states that a crash now may leave: a power loss, or else a kill.
+func (h *simHistory) afterCrash(powerLoss bool) simHistory {
 	p := *h
 	if powerLoss {
 		p.written = 0
@@ -114,9 +125,10 @@ func (h *simHistory) promise(powerLoss bool) simHistory {
 	return p
 }
 
+// candidates lists the states that a recovery may find.
 func (h *simHistory) candidates() []*simState { return slices.Concat(h.states[h.written:], h.doubtful) }
 
-// simDump is all that a database shows.
+// simDump is the schemas and visible rows of a database.
 type simDump struct {
 	schemas []engine.Schema
 	rows    [][]engine.Row
@@ -136,15 +148,18 @@ func (s *sim) dump(db *engine.DB) (d simDump) {
 	return d
 }
 
+// differ says how a dump differs from this state at the given time, or returns "".
 func (st *simState) differ(d simDump, now int64) string {
-	if !slices.EqualFunc(d.schemas, st.Tables, func(got engine.Schema, t model.Table) bool {
+	sameSchema := func(got engine.Schema, t model.Table) bool {
 		want := simSchema(t)
 		return got.Name == want.Name && slices.Equal(got.Columns, want.Columns) && reflect.DeepEqual(got.Options, want.Options)
-	}) {
+	}
+	if !slices.EqualFunc(d.schemas, st.Tables, sameSchema) {
 		return fmt.Sprintf("the schemas are %v", d.schemas)
 	}
 	if st.rowsAt != now {
-		st.rowsAt, st.rows = now, nil
+		st.rowsAt = now
+		st.rows = nil
 		for _, t := range st.Tables {
 			st.rows = append(st.rows, t.Read(model.Query{StaticRows: true}, now))
 		}
@@ -157,8 +172,8 @@ func (st *simState) differ(d simDump, now int64) string {
 	return ""
 }
 
-// match returns the place of the last candidate that a dump agrees with.
-func (s *sim) match(what string, d simDump, candidates []*simState, now int64) int {
+// findState returns the index of the last candidate that a dump agrees with, and fails if there is none.
+func (s *sim) findState(what string, d simDump, candidates []*simState, now int64) int {
 	for i, st := range slices.Backward(candidates) {
 		if st.differ(d, now) == "" {
 			return i
@@ -175,18 +190,18 @@ func (s *sim) match(what string, d simDump, candidates []*simState, now int64) i
 func (s *sim) restart(allowed simHistory) {
 	s.start()
 	var d simDump
-	s.quietly(func() { d = s.dump(s.db) })
+	s.withoutFaults(func() { d = s.dump(s.db) })
 	s.now = s.db.Store().Clock.Now().Clock
 	candidates := allowed.candidates()
-	i := s.match("after a restart", d, candidates, s.now)
+	i := s.findState("after a restart", d, candidates, s.now)
 	// States that look alike now may differ in their tombstones or expiries.
-	s.ended = slices.ContainsFunc(candidates[:i], func(st *simState) bool { return st.differ(d, s.now) == "" })
+	s.ambiguous = slices.ContainsFunc(candidates[:i], func(st *simState) bool { return st.differ(d, s.now) == "" })
 	s.logf("found state %d of %d", i, len(candidates))
 	if len(candidates) > 1 {
 		s.pages = nil
 	}
 	s.simHistory = allowed
-	if s.ended {
+	if s.ambiguous {
 		s.states = append(slices.Clip(s.states), s.doubtful...)
 		s.written = 0
 		return

@@ -13,17 +13,19 @@ import (
 
 // This file has the operations that must change no answer, and the steps of the clock.
 
+// stepClock moves the clock: mostly by seconds, sometimes back, and sometimes by days.
 func (s *sim) stepClock() {
 	step := simPick[int64](s, 1, 1, 1, 2, 2, 4, 10, -2, -20) * simSecond / 2
 	if s.oneIn(12) {
 		step = simPick[int64](s, 1, 11*24, 11*24, 400*24) * 3600 * simSecond
-	} else if s.exact() && s.oneIn(6) {
+	} else if s.knowsTimestamps() && s.oneIn(6) {
 		step += simPick[int64](s, -1, 1)
 	}
 	s.setClock(s.wall.Load() + step)
 }
 
-// setClock lets time pass or sets the clock back, by so little that the expiry clock waits.
+// setClock lets time pass or sets the clock back. It goes back by less than a minute, so the
+// expiry clock only waits for it to catch up.
 func (s *sim) setClock(wall int64) {
 	wall = max(wall, s.now-50*simSecond)
 	s.elapsed.Add(max(0, wall-s.wall.Load()))
@@ -35,7 +37,7 @@ func (s *sim) setClock(wall int64) {
 	}
 }
 
-// simWork is the kind of background work in whose middle other operations may come.
+// simWork is the kind of background work that other operations may interrupt.
 type simWork uint8
 
 const (
@@ -44,47 +46,47 @@ const (
 	simCompacting
 )
 
-// work does background work, which the disk's hook may interrupt.
+// work makes a call of maintenance. Unless kind is simNoWork, the disk's hook may interrupt it.
 func (s *sim) work(what string, kind simWork, call func(context.Context) error) error {
 	s.logf("%s", what)
-	if !s.background && !s.intruding {
+	if !s.background && !s.interleaving {
 		s.working = kind
 		defer func() {
 			s.working = simNoWork
-			if s.hidden {
-				s.syncHidden()
+			if s.commitHidden {
+				s.syncUntilDone()
 			}
 		}()
 	}
 	return s.try(func() error { return call(simCtx) })
 }
 
-// intrude runs an operation in the middle of a flush or compaction.
-func (s *sim) intrude() {
-	if len(s.state().Tables) == 0 || s.hidden {
+// interleave runs an operation in the middle of a flush or compaction.
+func (s *sim) interleave() {
+	if len(s.state().Tables) == 0 || s.commitHidden {
 		return
 	}
 	ops := []simOp{{10, (*sim).writeOne}, {3, (*sim).writeBatch}, {3, (*sim).alter}, {3, (*sim).readOne}, {2, (*sim).stepClock}}
 	// On a full disk, a drop of a range would wait for the very compaction that it has interrupted.
 	if !s.wasFull || s.working != simCompacting {
-		ops = append(ops, simOp{2, (*sim).dropAnyRange}, simOp{2, (*sim).takeBack})
+		ops = append(ops, simOp{2, (*sim).dropAnyRange}, simOp{2, (*sim).moveFromPeer})
 	}
 	if s.working == simCompacting {
 		ops = append(ops, simOp{3, (*sim).flush})
 	}
 	s.logf("meanwhile:")
-	s.intruding = true
+	s.interleaving = true
 	s.do(ops)
-	s.intruding = false
+	s.interleaving = false
 }
 
-// simImpatient is a context that ends as soon as anyone would wait on it.
-type simImpatient struct {
+// simNoWaitContext is a context that ends as soon as anyone would wait on it.
+type simNoWaitContext struct {
 	context.Context
 	cancel func()
 }
 
-func (c simImpatient) Done() <-chan struct{} {
+func (c simNoWaitContext) Done() <-chan struct{} {
 	c.cancel()
 	return c.Context.Done()
 }
@@ -95,7 +97,7 @@ func (s *sim) writeContext() context.Context {
 		return simCtx
 	}
 	ctx, cancel := context.WithCancel(simCtx)
-	return simImpatient{ctx, cancel}
+	return simNoWaitContext{Context: ctx, cancel: cancel}
 }
 
 func (s *sim) flush() {
@@ -105,6 +107,7 @@ func (s *sim) flush() {
 	}
 }
 
+// flushAlone flushes with no interleaved operation.
 func (s *sim) flushAlone() { _ = s.work("flush", simNoWork, s.db.Flush) }
 
 // resetClock leaves out the case in which the clock goes back: which rows return then
@@ -115,10 +118,10 @@ func (s *sim) resetClock() {
 	}
 }
 
-// glitchClock purges all that it can while the clock is weeks ahead. That must cost nothing.
+// glitchClock compacts while the wall clock is weeks ahead, and then corrects it. No row may be lost.
 func (s *sim) glitchClock() {
 	const glitch = 20 * 24 * 3600 * simSecond
-	if !s.exact() || s.background || s.wall.Load() != s.now {
+	if !s.knowsTimestamps() || s.background || s.wall.Load() != s.now {
 		return
 	}
 	s.logf("the clock is wrong for a moment")
@@ -145,7 +148,7 @@ func (s *sim) compactStep() {
 	})
 }
 
-// compact flushes first, so that what it interrupts is known to be a compaction.
+// compact flushes first, so that an interleaved operation is known to interrupt a compaction.
 func (s *sim) compact(what string, call func(context.Context) error) {
 	if s.work("flush", simNoWork, s.db.Flush) == nil {
 		_ = s.work(what, simCompacting, call)
@@ -162,9 +165,9 @@ func (s *sim) compactRoute() {
 	s.compact("compact a route of "+t.Name, simRoute(s.handle(nil, t.Name), t, s.drawKey(t, 0)).Compact)
 }
 
-// comeToRest checks that compaction runs out of work.
-func (s *sim) comeToRest() {
-	_ = s.work("come to rest", simNoWork, func(ctx context.Context) error {
+// drainCompaction checks that compaction runs out of work.
+func (s *sim) drainCompaction() {
+	_ = s.work("drain compaction", simNoWork, func(ctx context.Context) error {
 		bound := 50
 		for _, t := range s.db.Stats().Tables {
 			bound += 20*t.Files + int(t.Entries)
@@ -174,11 +177,12 @@ func (s *sim) comeToRest() {
 				return err
 			}
 		}
-		s.failf("compaction has not come to rest in %d steps", bound)
+		s.failf("compaction has not ended in %d steps", bound)
 		return nil
 	})
 }
 
+// stop closes the database, and checks that it leaves no file open.
 func (s *sim) stop() {
 	s.closeReaders()
 	if s.try(s.db.Close) == nil {
@@ -209,38 +213,40 @@ func (s *sim) checkFiles(fs *crashfs.FS, afterErrors bool) {
 	}
 	for _, name := range names {
 		_, table := sstable.ParseName(name)
-		if _, log := wal.ParseName(name); table || log {
+		_, segment := wal.ParseName(name)
+		if table || segment {
 			s.failf("%s is left over", name)
 		}
 	}
 	s.must(db.Close())
 }
 
+// reopen closes the database and opens it again.
 func (s *sim) reopen() {
 	s.logf("close and open")
 	s.stop()
-	if s.exact() {
+	if s.knowsTimestamps() {
 		s.checkFiles(s.fs, false)
 		s.openReadOnly()
 	}
-	allowed := s.promise(false)
+	allowed := s.afterCrash(false)
 	before := s.now
 	s.restart(allowed)
-	if s.exact() && s.now != before {
+	if s.knowsTimestamps() && s.now != before {
 		// The clock may have gone back, but nothing that had expired has returned.
-		s.match("after the clock went back", s.dump(s.db), allowed.states, before)
+		s.findState("after the clock went back", s.dump(s.db), allowed.states, before)
 	}
 }
 
-// openReadOnly reads the database as another process would.
+// openReadOnly reads the database as another process would, while the writer has it open.
 func (s *sim) openReadOnly() {
 	s.logf("open read-only")
 	s.tryRead(func() error {
 		db, err := s.open(s.fs, true)
 		if err == nil {
-			s.quietly(func() {
-				allowed := s.promise(false)
-				s.match("read-only", s.dump(db), allowed.candidates(), db.Store().Clock.Now().Clock)
+			s.withoutFaults(func() {
+				allowed := s.afterCrash(false)
+				s.findState("read-only", s.dump(db), allowed.candidates(), db.Store().Clock.Now().Clock)
 				s.must(db.Close())
 			})
 		}

@@ -15,29 +15,25 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// This file hands ranges back and forth between the simulated database and a peer, which is
-// a simulation too, on a sound disk and with a clock that is ahead or behind.
+// This file exports, imports and drops ranges. They move between the simulated database and
+// a peer: a second sim, with no faults and with a clock that is ahead or behind.
 
-func init() {
-	featureOps = append(featureOps, simOp{4, (*sim).handOver}, simOp{4, (*sim).takeBack}, simOp{1, (*sim).dropAnyRange})
-}
-
-// simMoves counts what the moves of a history came to.
+// simMoves holds the peer, and counts the outcomes of moves.
 type simMoves struct {
 	peer *sim
 	// merged counts the imports into a range that had rows.
 	imported, merged, dropped, refused int
 }
 
-// visit runs fn on the peer, whose clock it first sets near the database's.
-func (s *sim) visit(fn func(peer *sim)) {
-	// The odd part keeps each side's timestamps well away from those that the other's callers give.
-	const odd = 137_000
+// withPeer runs fn on the peer, whose clock it first sets near the database's.
+func (s *sim) withPeer(fn func(peer *sim)) {
+	// This offset keeps each side's commit timestamps well away from the other's user timestamps.
+	const offset = 137_000
 	p := s.peer
-	wall := s.now + odd + simPick[int64](s, -3600, -3, -1, 0, 1, 3, 3, 600)*simSecond
+	wall := s.now + offset + simPick[int64](s, -3600, -3, -1, 0, 1, 3, 3, 600)*simSecond
 	if p == nil {
-		p = &sim{now: wall, simPlan: simPlan{shape: s.shape}, seed: s.seed, rand: s.rand, shared: map[int64]bool{}}
-		if !s.exact() {
+		p = &sim{now: wall, simPlan: simPlan{shape: s.shape}, seed: s.seed, rand: s.rand, sharedTimestamps: map[int64]bool{}}
+		if !s.knowsTimestamps() {
 			p.failAt = -1 // no call fails, but the timestamps that it takes in are not exact
 		}
 		p.begin()
@@ -54,6 +50,7 @@ func (s *sim) visit(fn func(peer *sim)) {
 	fn(p)
 }
 
+// drawRange returns a route or a token range of t, in the model's terms and in the engine's.
 func (s *sim) drawRange(t model.Table) (model.Selection, engine.Range) {
 	what := engine.Range{Tables: []string{t.Name}}
 	k := s.drawKey(t, 0)
@@ -82,7 +79,7 @@ type simParcel struct {
 	table     model.Table
 }
 
-// export returns nil if an injected error stopped it.
+// export exports a random range. It returns nil if an injected error stopped it.
 func (s *sim) export() (p *simParcel) {
 	t := s.anyTable()
 	selection, what := s.drawRange(t)
@@ -92,7 +89,13 @@ func (s *sim) export() (p *simParcel) {
 		receipt, err := exportNow(simCtx, s.db, &b, what)
 		if err == nil {
 			clock, newest := receipt.Times()
-			p = &simParcel{t.Export(selection, s.now, clock, newest), b.Bytes(), receipt, selection, t}
+			p = &simParcel{
+				Parcel:    t.Export(selection, s.now, clock, newest),
+				bytes:     b.Bytes(),
+				receipt:   receipt,
+				selection: selection,
+				table:     t,
+			}
 			p.Purged = receipt.NewestPurged()
 		}
 		return err
@@ -102,16 +105,18 @@ func (s *sim) export() (p *simParcel) {
 
 // receive imports a parcel of another simulation, and reports whether that happened.
 func (s *sim) receive(p *simParcel, from *sim) bool {
-	slack, name := int64(1), p.table.Name
-	if !s.exact() {
+	name := p.table.Name
+	slack := int64(1) // how far the timestamps of the model may be from those of the engine
+	if !s.knowsTimestamps() {
 		slack = 10_000
 	}
 	importing := func(ctx context.Context) error { return errOf(s.db.ImportRange(ctx, bytes.NewReader(p.bytes))) }
+	// First remove what is in the way: a table of another schema, or conflicting data in the range.
 	if t, ok := s.state().Table(name); ok && !t.Fits(p.Parcel) {
 		if err := importing(simCtx); !errors.Is(err, engine.ErrSchema) {
 			s.failf("importing into a table that does not fit: %v", err)
 		}
-		s.forget("drop table", name, s.state().Without(name), s.dropTable)
+		s.removeData("drop table", name, s.state().Without(name), s.dropTable)
 	} else if ok && !t.CanImport(p.Parcel, s.now, slack) {
 		s.dropRange(t, p.selection, p.receipt.Range())
 	}
@@ -119,10 +124,10 @@ func (s *sim) receive(p *simParcel, from *sim) bool {
 	if ok && (!t.Fits(p.Parcel) || !t.CanImport(p.Parcel, s.now, slack)) {
 		return false
 	}
-	maps.DeleteFunc(from.shared, func(_ int64, shared bool) bool { return !shared })
-	maps.Copy(s.shared, from.shared)
+	maps.DeleteFunc(from.sharedTimestamps, func(_ int64, shared bool) bool { return !shared })
+	maps.Copy(s.sharedTimestamps, from.sharedTimestamps)
 	before := s.state()
-	s.redefine("import "+name, before.Import(p.Parcel, s.now), func(ctx context.Context) error {
+	s.changeManifest("import "+name, before.Import(p.Parcel, s.now), func(ctx context.Context) error {
 		// The engine knows less of purges than the model, which has found this import safe.
 		err := importing(ctx)
 		if !errors.Is(err, engine.ErrTimestamp) {
@@ -147,7 +152,8 @@ func (s *sim) receive(p *simParcel, from *sim) bool {
 }
 
 func (s *sim) dropRange(t model.Table, selection model.Selection, what engine.Range) {
-	s.redefine(fmt.Sprint("drop range of ", t.Name, selection), s.state().With(t.Dropped(selection)), func(ctx context.Context) error {
+	next := s.state().With(t.Dropped(selection))
+	s.changeManifest(fmt.Sprint("drop range of ", t.Name, selection), next, func(ctx context.Context) error {
 		return s.db.DropRange(ctx, what)
 	})
 }
@@ -158,12 +164,13 @@ func (s *sim) dropAnyRange() {
 	s.dropRange(t, selection, what)
 }
 
-// dropExported lets something happen first. If that changes the range's rows the drop must
-// be refused, and if it is no write it must not be, but for a moment after an expiry.
+// dropExported drops the range of an export, perhaps after a write, a clock step, a flush or a
+// compaction. The drop must be refused if the range's rows have changed. Without a write it
+// must succeed, except that just after an expiry it may ask the caller to try again.
 func (s *sim) dropExported(p *simParcel) {
 	before := s.state()
 	name := p.table.Name
-	if !s.intruding {
+	if !s.interleaving {
 		simPick(s, func() {}, s.stepClock, func() { s.commit("write", s.drawBlindWrite(p.table)) })()
 		simPick(s, func() {}, s.flushAlone, func() {
 			_ = s.work("compact", simNoWork, func(ctx context.Context) error { return s.db.Compact(ctx, name) })
@@ -173,12 +180,16 @@ func (s *sim) dropExported(p *simParcel) {
 	q := model.Query{Selection: p.selection, StaticRows: true}
 	exportedAt, _ := p.receipt.Times()
 	changed := !reflect.DeepEqual(t.Read(q, s.now), p.table.Read(q, s.now))
-	s.redefine("drop what was exported", s.state().With(t.Dropped(p.selection)), func(ctx context.Context) error {
+	s.changeManifest("drop what was exported", s.state().With(t.Dropped(p.selection)), func(ctx context.Context) error {
 		err := s.db.DropExported(ctx, p.receipt)
+		conflict := errors.Is(err, engine.ErrConflict)
+		written := s.state() != before
+		justExpired := conflict && s.now > exportedAt && strings.Contains(err.Error(), "try again in")
 		switch {
-		case errors.Is(err, engine.ErrConflict) && (s.state() != before || s.now > exportedAt && strings.Contains(err.Error(), "try again in")):
-			s.pending, s.refused = nil, s.refused+1
-			return s.db.Sync(ctx) // to change, success means synced
+		case conflict && (written || justExpired):
+			s.pending = nil
+			s.refused++
+			return s.db.Sync(ctx) // sim.change takes a nil error to mean that all is synced
 		case err == nil && changed:
 			s.failf("a range was dropped, though it had been written since its export")
 		case err == nil:
@@ -188,34 +199,44 @@ func (s *sim) dropExported(p *simParcel) {
 	})
 }
 
-func (s *sim) handOver() {
-	if p := s.export(); p != nil {
-		s.visit(func(peer *sim) { peer.receive(p, s); peer.readAll() })
-		if !s.oneIn(3) {
-			s.dropExported(p)
-		}
+// moveToPeer copies a range to the peer, and mostly drops it here.
+func (s *sim) moveToPeer() {
+	p := s.export()
+	if p == nil {
+		return
+	}
+	s.withPeer(func(peer *sim) {
+		peer.receive(p, s)
+		peer.readAll()
+	})
+	if !s.oneIn(3) {
+		s.dropExported(p)
 	}
 }
 
-func (s *sim) takeBack() {
-	if s.peer == nil || s.seed%3 == 0 { // those histories keep their tables' grace at zero
+// moveFromPeer lets the peer write a little, and then imports one of its ranges.
+func (s *sim) moveFromPeer() {
+	if s.peer == nil || s.keepsGraceAtZero() {
 		return
 	}
 	var p *simParcel
-	s.visit(func(peer *sim) {
+	s.withPeer(func(peer *sim) {
 		for range s.rand.IntN(8) {
-			peer.do([]simOp{{8, (*sim).writeOne}, {2, (*sim).writeBatch}, {3, (*sim).flushAlone}, {1, (*sim).comeToRest}})
+			peer.do([]simOp{{8, (*sim).writeOne}, {2, (*sim).writeBatch}, {3, (*sim).flushAlone}, {1, (*sim).drainCompaction}})
 		}
 		p = peer.export()
 	})
 	if s.receive(p, s.peer) && s.oneIn(2) {
-		s.visit(func(peer *sim) { peer.dropExported(p) })
+		s.withPeer(func(peer *sim) { peer.dropExported(p) })
 	}
 }
 
-// dismissPeer checks the peer once more, and closes it.
-func (s *sim) dismissPeer() {
+// closePeer checks the peer once more, and closes it.
+func (s *sim) closePeer() {
 	if s.peer != nil {
-		s.visit(func(peer *sim) { peer.readAll(); peer.stop() })
+		s.withPeer(func(peer *sim) {
+			peer.readAll()
+			peer.stop()
+		})
 	}
 }

@@ -3,6 +3,7 @@ package engine_test
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -11,12 +12,14 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// simView is one table at one time, in the engine and in the model.
-type simView struct {
+// This file has the reads: gets, queries, snapshots, cursors and pages.
+
+// simReadPoint is one table at one time, in the engine and in the model.
+type simReadPoint struct {
 	handle *engine.Table[engine.Row]
 	table  model.Table
 	now    int64
-	// timed is set if the model knows the timestamps.
+	// timed is set if the model knows the timestamps, so that they can be compared too.
 	timed bool
 }
 
@@ -29,35 +32,40 @@ type simReaders struct {
 
 type simSnapshot struct {
 	*engine.Snapshot
-	views []simView
+	readPoints []simReadPoint
 }
 
 type simCursor struct {
 	*engine.Cursor
-	view simView
-	left []model.Row
+	readPoint simReadPoint
+	left      []model.Row // the rows that it has yet to give
 }
 
+// simPages is a paged query. rest is what remains of it after the pages read so far.
 type simPages struct {
 	table       string
 	query, rest model.Query
 	token       string
 }
 
-func (s *sim) view(t model.Table) simView {
-	return simView{handle: s.handle(nil, t.Name), table: t, now: s.now, timed: s.exact()}
+func (s *sim) readPoint(t model.Table) simReadPoint {
+	return simReadPoint{handle: s.handle(nil, t.Name), table: t, now: s.now, timed: s.knowsTimestamps()}
 }
 
 func (s *sim) drawQuery(t model.Table) model.Query {
 	clustering := len(t.Having(model.ClusteringKey))
 	q := model.Query{
-		Reverse: s.oneIn(2), Limit: simPick(s, 0, 0, 0, 1, 2, 7), PerPartition: simPick(s, 0, 0, 0, 1, 2),
-		StaticRows: s.oneIn(3), Partitions: s.oneIn(8),
+		Reverse:      s.oneIn(2),
+		Limit:        simPick(s, 0, 0, 0, 1, 2, 7),
+		PerPartition: simPick(s, 0, 0, 0, 1, 2),
+		StaticRows:   s.oneIn(3),
+		Partitions:   s.oneIn(8),
 	}
 	token := func() int64 {
 		return simPick(s, math.MinInt64, math.MaxInt64, s.drawKey(t, 0).Token, s.drawKey(t, 0).Token, s.drawKey(t, 0).Token-1)
 	}
-	switch q.Extent = model.Extent(s.rand.IntN(6)); {
+	q.Extent = model.Extent(s.rand.IntN(6))
+	switch {
 	case q.Extent == model.Tokens:
 		q.From = token()
 		q.To = token()
@@ -79,7 +87,8 @@ func (s *sim) drawQuery(t model.Table) model.Query {
 	return q
 }
 
-func (v simView) query(q model.Query) engine.Query[engine.Row] {
+// query translates a query of the model to the engine's.
+func (v simReadPoint) query(q model.Query) engine.Query[engine.Row] {
 	e := v.handle.Scan()
 	switch q.Extent {
 	case model.Tokens:
@@ -146,12 +155,13 @@ func (s *sim) compare(what string, t model.Table, got []engine.Row, want []model
 	}
 }
 
-func (s *sim) compareInfo(v simView, got engine.Info, want model.Cell) {
+func (s *sim) compareInfo(v simReadPoint, got engine.Info, want model.Cell) {
 	expires := int64(model.Forever)
 	if !got.Expires.IsZero() {
 		expires = got.Expires.UnixMicro()
 	}
-	if expires != want.Expires || v.timed && got.Written.UnixMicro() != want.Written {
+	wrongTimestamp := v.timed && got.Written.UnixMicro() != want.Written
+	if expires != want.Expires || wrongTimestamp {
 		s.failf("got a value written at %d that expires at %d, want %+v", got.Written.UnixMicro(), expires, want)
 	}
 }
@@ -171,11 +181,12 @@ func (s *sim) compareOne(t model.Table, got engine.Row, err error, want model.Ro
 	return nil
 }
 
-func (s *sim) get(v simView, k model.Key) error {
+func (s *sim) get(v simReadPoint, k model.Key) error {
 	s.logf("get %s %v", v.table.Name, k)
 	want, present := v.table.Get(k, v.now)
 	got, err := v.handle.Get(simCtx, simKeyArgs(v.table, k)...)
-	if err := s.compareOne(v.table, got, err, want, present); err != nil || !present {
+	err = s.compareOne(v.table, got, err, want, present)
+	if err != nil || !present {
 		return err
 	}
 	info, err := v.handle.Row(simKeyArgs(v.table, k)...).Info(simCtx)
@@ -185,7 +196,7 @@ func (s *sim) get(v simView, k model.Key) error {
 	return err
 }
 
-func (s *sim) scan(v simView, q model.Query) error {
+func (s *sim) scan(v simReadPoint, q model.Query) error {
 	s.logQuery("read", v.table, q)
 	got, err := v.query(q).All(simCtx)
 	if err == nil {
@@ -195,7 +206,7 @@ func (s *sim) scan(v simView, q model.Query) error {
 }
 
 // read makes a read of any kind. It returns the engine's error, if there is one.
-func (s *sim) read(v simView) error {
+func (s *sim) read(v simReadPoint) error {
 	switch n := s.rand.IntN(10); {
 	case n < 3:
 		return s.get(v, s.drawLikelyKey(v.table, v.now))
@@ -209,13 +220,13 @@ func (s *sim) read(v simView) error {
 	return s.scan(v, s.drawQuery(v.table))
 }
 
-func (s *sim) readOne() { s.tryRead(func() error { return s.read(s.view(s.anyTable())) }) }
+func (s *sim) readOne() { s.tryRead(func() error { return s.read(s.readPoint(s.anyTable())) }) }
 
 // readAll reads every table both ways, with each cell's times.
 func (s *sim) readAll() {
 	for _, t := range s.state().Tables {
 		for _, reverse := range []bool{false, true} {
-			s.advance(s.cursor(s.view(t), model.Query{StaticRows: true, Reverse: reverse}), math.MaxInt)
+			s.advance(s.cursor(s.readPoint(t), model.Query{StaticRows: true, Reverse: reverse}), math.MaxInt)
 		}
 	}
 }
@@ -224,9 +235,9 @@ func (s *sim) readAll() {
 func (s *sim) peek() {
 	t := s.anyTable()
 	q := model.Query{Selection: model.Selection{Extent: model.Partition, Key: s.drawKey(t, 0)}, Reverse: s.oneIn(2), Limit: 3}
-	v := s.view(t)
+	v := s.readPoint(t)
 	if len(s.snapshots) > 0 && s.oneIn(4) {
-		if old := simPick(s, s.snapshots...).views[0]; slices.Equal(old.table.Columns, t.Columns) {
+		if old := simPick(s, s.snapshots...).readPoints[0]; slices.Equal(old.table.Columns, t.Columns) {
 			v = old
 		}
 	}
@@ -243,9 +254,9 @@ func (s *sim) takeSnapshot() {
 	s.logf("snapshot %d", len(s.snapshots))
 	held := simSnapshot{Snapshot: snapshot}
 	for _, t := range s.state().Tables {
-		v := s.view(t)
+		v := s.readPoint(t)
 		v.handle = v.handle.In(snapshot)
-		held.views = append(held.views, v)
+		held.readPoints = append(held.readPoints, v)
 	}
 	s.snapshots = append(s.snapshots, held)
 }
@@ -253,14 +264,17 @@ func (s *sim) takeSnapshot() {
 func (s *sim) readSnapshot() {
 	for i, held := range s.snapshots {
 		s.logf("in snapshot %d:", i)
-		s.tryRead(func() error { return s.read(simPick(s, held.views...)) })
+		s.tryRead(func() error { return s.read(simPick(s, held.readPoints...)) })
 	}
 }
 
-func (s *sim) cursor(v simView, q model.Query) *simCursor {
+func (s *sim) cursor(v simReadPoint, q model.Query) *simCursor {
 	s.logQuery("cursor", v.table, q)
-	c := &simCursor{view: v, left: v.table.Read(q, v.now)}
-	s.tryRead(func() error { c.Cursor = v.query(q).Cursor(simCtx); return c.Err() })
+	c := &simCursor{readPoint: v, left: v.table.Read(q, v.now)}
+	s.tryRead(func() error {
+		c.Cursor = v.query(q).Cursor(simCtx)
+		return c.Err()
+	})
 	return c
 }
 
@@ -271,18 +285,21 @@ func (s *sim) advance(c *simCursor, n int) (open bool) {
 	}
 	s.tryRead(func() error {
 		for ; n > 0; n-- {
-			if open = c.Next(); !open {
+			open = c.Next()
+			if !open {
 				if c.Err() == nil {
-					s.compare("end of cursor", c.view.table, nil, c.left)
+					s.compare("end of cursor", c.readPoint.table, nil, c.left)
 				}
 				return c.Err()
 			}
-			s.compare("cursor", c.view.table, []engine.Row{c.Row()}, c.left[:min(1, len(c.left))])
-			for i, want := range simCells(c.view.table, c.left[0]) {
-				if got, ok := c.Info(i); ok != (want.Expires != 0) {
+			s.compare("cursor", c.readPoint.table, []engine.Row{c.Row()}, c.left[:min(1, len(c.left))])
+			for i, want := range simCells(c.readPoint.table, c.left[0]) {
+				got, ok := c.Info(i)
+				if ok != (want.Expires != 0) {
 					s.failf("column %d of %v: Info gives %v", i, c.Row(), ok)
-				} else if ok {
-					s.compareInfo(c.view, got, want)
+				}
+				if ok {
+					s.compareInfo(c.readPoint, got, want)
 				}
 			}
 			c.left = c.left[1:]
@@ -294,7 +311,7 @@ func (s *sim) advance(c *simCursor, n int) (open bool) {
 
 func (s *sim) openCursor() {
 	t := s.anyTable()
-	s.cursors = append(s.cursors, s.cursor(s.view(t), s.drawQuery(t)))
+	s.cursors = append(s.cursors, s.cursor(s.readPoint(t), s.drawQuery(t)))
 }
 
 func (s *sim) advanceCursor() {
@@ -302,8 +319,8 @@ func (s *sim) advanceCursor() {
 	s.cursors = slices.DeleteFunc(s.cursors, func(c *simCursor) bool { return !s.advance(c, simPick(s, 1, 1, 3, 50)) })
 }
 
-// turnPage reads the next page of a query that outlives writes, compactions and restarts.
-func (s *sim) turnPage() {
+// nextPage reads the next page of a query that outlives writes, compactions and restarts.
+func (s *sim) nextPage() {
 	if s.pages == nil {
 		t := s.anyTable()
 		q := s.drawQuery(t)
@@ -314,7 +331,7 @@ func (s *sim) turnPage() {
 	t, _ := s.state().Table(p.table)
 	s.logQuery(fmt.Sprint("page of ", size), t, p.rest)
 	s.tryRead(func() error {
-		got, token, err := s.view(t).query(p.query).Page(simCtx, size, p.token)
+		got, token, err := s.readPoint(t).query(p.query).Page(simCtx, size, p.token)
 		if err != nil {
 			return err
 		}
@@ -347,5 +364,15 @@ func (s *sim) closeReaders() {
 	for _, c := range s.cursors {
 		c.Close()
 	}
-	s.snapshots, s.cursors = nil, nil
+	s.snapshots = nil
+	s.cursors = nil
+}
+
+// simRowInfo returns the newest timestamp and the last expiry in a row.
+func simRowInfo(r model.Row) (info model.Cell) {
+	for c := range maps.Values(r.Cells) {
+		info.Written = max(info.Written, c.Written)
+		info.Expires = max(info.Expires, c.Expires)
+	}
+	return info
 }

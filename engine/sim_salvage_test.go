@@ -3,10 +3,8 @@ package engine_test
 import (
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/base/env"
 	"github.com/ringstone/ringstone/internal/db/store"
 	"github.com/ringstone/ringstone/internal/testing/crashfs"
 	"github.com/ringstone/ringstone/internal/tool/dump"
@@ -15,16 +13,10 @@ import (
 	"github.com/ringstone/ringstone/sstable"
 )
 
-// This file holds sstdump's verify and salvage to whatever a history leaves on disk.
+// This file runs sstdump's verify and salvage on whatever a history leaves on disk.
 
-func init() { featureOps = append(featureOps, simOp{1, (*sim).verifyAndSalvage}) }
-
-func (s *sim) envOf(fs *crashfs.FS) env.Env {
-	e := env.New(fs, func() time.Time { return time.UnixMicro(s.wall.Load()) })
-	return e.WithMonotonic(func() time.Duration { return time.Duration(s.elapsed.Load()) * time.Microsecond })
-}
-
-func (s *sim) wantSound(fs *crashfs.FS, dir string) {
+// verify requires that verify finds no corruption in dir.
+func (s *sim) verify(fs *crashfs.FS, dir string) {
 	v, err := inspect.Verify(s.envOf(fs), dir, nil)
 	s.must(err)
 	s.must(errors.Join(v.Errors...))
@@ -36,25 +28,27 @@ func (s *sim) wantSound(fs *crashfs.FS, dir string) {
 	}
 }
 
-// verifyAndSalvage wants no crash to pass for damage, and the loss of pages that hold no
-// data to change nothing that a salvage gives.
+// verifyAndSalvage checks that verify does not mistake a crash for corruption, and that
+// salvage recovers every row if only pages without rows are corrupt.
 func (s *sim) verifyAndSalvage() {
 	s.logf("verify and salvage")
 	image := s.fs.Kill()
-	s.wantSound(image, simDir)
-	s.wantSound(image.Crash(s.rand.Uint64()), simDir)
-	s.spoilAllButData(image)
+	s.verify(image, simDir)
+	s.verify(image.Crash(s.rand.Uint64()), simDir)
+	s.corruptMetadataPages(image)
 	_, err := salvage.Run(simCtx, s.envOf(image), simDir, "salvaged", salvage.Options{Prefix: true})
 	s.must(err)
-	s.wantSound(image, "salvaged")
-	db, err := engine.OpenWith("salvaged", &engine.Options{Memory: 4 << 20, ReadOnly: true}, func(c *store.Config) { c.Env = s.envOf(image) })
+	s.verify(image, "salvaged")
+	options := &engine.Options{Memory: 4 << 20, ReadOnly: true}
+	db, err := engine.OpenWith("salvaged", options, func(c *store.Config) { c.Env = s.envOf(image) })
 	s.must(err)
-	allowed := s.promise(false)
-	s.match("salvaged", s.dump(db), allowed.candidates(), db.Store().Clock.Now().Clock)
+	allowed := s.afterCrash(false)
+	s.findState("salvaged", s.dump(db), allowed.candidates(), db.Store().Clock.Now().Clock)
 	s.must(db.Close())
 }
 
-func (s *sim) spoilAllButData(fs *crashfs.FS) {
+// corruptMetadataPages corrupts an index, filter, directory or footer in about half of the SSTables.
+func (s *sim) corruptMetadataPages(fs *crashfs.FS) {
 	fs.SetCapacity(crashfs.Unlimited)
 	source, err := dump.Open(s.envOf(fs.Kill()), simDir)
 	s.must(err)
@@ -67,7 +61,8 @@ func (s *sim) spoilAllButData(fs *crashfs.FS) {
 		pages := slices.DeleteFunc(pageMap.Pages, func(p *sstable.Page) bool {
 			return !slices.Contains([]string{"index", "filter", "directory", "footer"}, p.Kind())
 		})
-		if p := simPick(s, pages...); s.oneIn(2) {
+		p := simPick(s, pages...)
+		if s.oneIn(2) {
 			b[p.Offset+s.rand.Int64N(p.Size)]++
 			s.must(fs.WriteFile(sst.Path, b))
 		}

@@ -6,19 +6,18 @@ import (
 	"github.com/ringstone/ringstone/internal/testing/model"
 )
 
-func init() { featureOps = append(featureOps, simOp{5, (*sim).commitSealed}) }
-
-// commitSealed seals a batch, and commits that once or twice over.
+// commitSealed seals a batch, and commits a batch that holds the sealed one once or twice.
 func (s *sim) commitSealed() {
-	if s.seed%3 == 0 {
-		return // these histories keep their tables' grace at zero
+	if s.keepsGraceAtZero() {
+		return
 	}
 	b := s.db.NewBatch()
 	d := simPick(s, s.modes...)
 	var writes, marks []model.Write
 	for range simPick(s, 1, 2, 5, 25) {
 		w := s.drawBlindWrite(s.anyTable())
-		if s.try(func() error { return w.call(simCtx, b) }) != nil { // a put may read its row
+		err := s.try(func() error { return w.call(simCtx, b) })
+		if err != nil { // a put may read its row
 			return
 		}
 		writes = append(writes, w.writes...)
@@ -44,7 +43,7 @@ func (s *sim) commitSealed() {
 		marks = append(marks, model.Write{Table: w.Table, Timestamp: next.Last})
 	}
 	s.logWrites(fmt.Sprint("sealed batch, durability ", d, ", at ", next.Last%simEpoch), writes)
-	s.shared[next.Last] = true
+	s.sharedTimestamps[next.Last] = true
 	s.change(d, true, func() error {
 		s.intend(next.Commit(s.now, marks...))
 		return b.Commit(s.writeContext(), d)

@@ -15,7 +15,7 @@ var (
 	soakFrom    = flag.Uint64("soak.from", 0, "the first seed of TestSoak; by default it follows from the time")
 )
 
-// simSeeded runs the history that a seed stands for.
+// simSeeded derives a plan and a length from a seed, and runs that history.
 func simSeeded(seed uint64) (*sim, error) {
 	plan := simPlan{crashEvery: 2, faults: int(seed % 2)}
 	steps := 120
@@ -29,7 +29,8 @@ func simSeeded(seed uint64) (*sim, error) {
 		plan.crashEvery = 100
 		steps = 30
 	case 2, 3, 4, 5, 6:
-		plan, steps = simPlan{}, 300
+		plan = simPlan{}
+		steps = 300
 	case 7:
 		plan = simPlan{shape: simQueue}
 	case 8, 9, 10, 11, 12, 13:
@@ -39,12 +40,13 @@ func simSeeded(seed uint64) (*sim, error) {
 	case 14, 15:
 		plan.crashEvery = 8
 		plan.faults = 5
-		plan.soundDisk = true
+		plan.noIOErrors = true
 		steps = 200
 	}
 	return simRun(plan, seed, simSteps(seed, steps))
 }
 
+// simCheckSeed runs a seed's history, and says how to replay it if it fails.
 func simCheckSeed(t *testing.T, seed uint64) *sim {
 	s, err := simSeeded(seed)
 	if err != nil {
@@ -53,15 +55,16 @@ func simCheckSeed(t *testing.T, seed uint64) *sim {
 	return s
 }
 
-// simCollectLess spares the collector, which a small heap and much garbage keep busy.
+// simReduceGC allocates ballast, so that the garbage collector runs less often.
 // Unlike a higher GOGC it keeps the heap's size steady, so no pages go back to the system.
-func simCollectLess(t *testing.T) {
+func simReduceGC(t *testing.T) {
 	ballast := make([]byte, 48<<20)
 	t.Cleanup(func() { runtime.KeepAlive(ballast) })
 }
 
+// TestSimCrashes runs forty fixed seeds, and checks that they reach enough crashes, errors and moves.
 func TestSimCrashes(t *testing.T) {
-	simCollectLess(t)
+	simReduceGC(t)
 	recoveries := 0
 	injected := 0
 	moves := simMoves{}
@@ -95,7 +98,8 @@ func TestSimReplay(t *testing.T) {
 		if t.Failed() {
 			return
 		}
-		if again := simCheckSeed(t, seed); first.trace != again.trace || first.calls != again.calls {
+		again := simCheckSeed(t, seed)
+		if first.trace != again.trace || first.calls != again.calls {
 			t.Errorf("seed %d: %d calls with the sum %x, and then %d with %x", seed, first.calls, first.trace, again.calls, again.trace)
 		}
 	}
@@ -119,7 +123,7 @@ func TestSimCrashAtEveryIO(t *testing.T) {
 }
 
 func TestSimErrorAtEveryIO(t *testing.T) {
-	simCollectLess(t)
+	simReduceGC(t)
 	points := 0
 	for _, seed := range simEveryIOSeeds[:3] {
 		for at := 1; ; at++ {
@@ -146,7 +150,7 @@ func TestSoak(t *testing.T) {
 	if *soakCrashes == 0 {
 		t.Skip("give -soak.crashes to run it")
 	}
-	simCollectLess(t)
+	simReduceGC(t)
 	start := time.Now()
 	first := *soakFrom
 	if first == 0 {
@@ -164,7 +168,8 @@ func TestSoak(t *testing.T) {
 				s := simCheckSeed(t, first+uint64(histories.Add(1)-1))
 				recoveries.Add(int64(s.recoveries))
 				injected.Add(int64(s.injected))
-				if period := int64(time.Since(start) / (10 * time.Second)); reported.Swap(period) < period {
+				period := int64(time.Since(start) / (10 * time.Second))
+				if reported.Swap(period) < period {
 					report()
 				}
 			}
