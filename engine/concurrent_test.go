@@ -169,9 +169,11 @@ func TestConcurrentTransfersKeepTheirSum(t *testing.T) {
 		},
 		func() (int, error) {
 			reader := r.twin(r.fs, readOnly)
-			if err := reader.open(); errors.Is(err, engine.ErrConflict) {
-				return accounts * balance, nil // it may give up on so restless a writer
-			} else if err != nil {
+			err := reader.open()
+			if errors.Is(err, engine.ErrConflict) {
+				return accounts * balance, nil // a read-only open may give up if the files change too often
+			}
+			if err != nil {
 				return 0, err
 			}
 			defer reader.db.Close()
@@ -206,7 +208,7 @@ func TestConcurrentUpdatesOfOneRowAllSucceed(t *testing.T) {
 	r.put(r.a, "p", 0, 0)
 	var finished atomic.Int32
 	together(t, writers+1, func(id int, _ *rand.Rand) (err error) {
-		if id == writers { // a blind writer, who never waits to read
+		if id == writers { // this one writes without reading
 			for finished.Load() < writers && err == nil {
 				err = r.a.Partition("p").SetStatics(ctx, engine.Columns{"s": 7})
 			}

@@ -1,5 +1,9 @@
 package engine_test
 
+// This file is the fixture of the corruption tests and the file fuzzers. It builds a small
+// database with every kind of page, and reads it in every way. After any damage, a read must
+// give the right rows or an error.
+
 import (
 	"context"
 	"errors"

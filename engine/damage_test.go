@@ -115,7 +115,7 @@ func TestDamagedLog(t *testing.T) {
 	damageSound(t, image)
 	content, last := image[name], len(states)-1
 	for at := range content {
-		// Each commit was synced, so damage to any but the last is followed by proof that it was durable.
+		// Each commit was synced, so a later record proves that all but the last were durable.
 		allowed := states[last-1:]
 		if at >= used {
 			allowed = states[last:]

@@ -195,7 +195,8 @@ func TestEditRunsAgainAfterAConflict(t *testing.T) {
 	var seen []keycodec.Value
 	r.ok(r.row().Set(ctx, engine.Columns{"l": []int{1}}))
 	r.ok(r.row().Set(ctx, engine.Columns{"l": engine.Edit(func(old keycodec.Value) (keycodec.Value, error) {
-		if seen = append(seen, old); len(seen) == 1 {
+		seen = append(seen, old)
+		if len(seen) == 1 {
 			r.ok(r.row().Set(ctx, engine.Columns{"l": prepend(2)}))
 		}
 		return prepend(3)(old)

@@ -24,9 +24,9 @@ import (
 
 const (
 	damageLargestInput = 32 << 10
-	damageMostBytes    = 128 << 20
-	damageMostRows     = 1 << 20
-	damageMostSteps    = 100
+	damageMaxBytes     = 128 << 20
+	damageMaxRows      = 1 << 20
+	damageMaxSteps     = 100
 )
 
 func damageAllocated() uint64 {
@@ -64,7 +64,7 @@ func damageExercise(t testing.TB, fs env.FS) bool {
 				c := q.Cursor(ctx)
 				for n := 0; c.Next(); n++ {
 					c.Info(len(c.Row()) - 1)
-					if n > damageMostRows {
+					if n > damageMaxRows {
 						t.Fatal("a scan does not end")
 					}
 				}
@@ -84,7 +84,7 @@ func damageExercise(t testing.TB, fs env.FS) bool {
 	}
 	for steps, worked := 0, true; worked; steps++ {
 		worked, err = db.Store().Compactor.Step(ctx)
-		if steps > damageMostSteps {
+		if steps > damageMaxSteps {
 			t.Fatal("compaction does not end")
 		}
 		check(err)
@@ -92,7 +92,7 @@ func damageExercise(t testing.TB, fs env.FS) bool {
 	check(db.Compact(ctx))
 	read()
 	check(db.Close())
-	if n := damageAllocated() - before; n > damageMostBytes {
+	if n := damageAllocated() - before; n > damageMaxBytes {
 		t.Fatalf("allocated %d bytes", n)
 	}
 	return sound

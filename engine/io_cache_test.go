@@ -43,7 +43,10 @@ func TestScanCachesTextExpandedOnlyWhileThereIsRoom(t *testing.T) {
 		r.reopen()
 		text := r.scanEssays(n, words)
 		atMost(t, "reads of a second scan", r.measure(func() { r.scanEssays(n, words) }).reads, 0)
-		if cached := r.db.Stats().Cache; cached >= text != (memory > 2*text) {
+		cached := r.db.Stats().Cache
+		expanded := cached >= text
+		hasRoom := memory > 2*text
+		if expanded != hasRoom {
 			t.Errorf("with a budget of %d, %d bytes of text take %d in the cache", memory, text, cached)
 		}
 	}

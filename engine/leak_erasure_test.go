@@ -10,70 +10,70 @@ import (
 	"github.com/ringstone/ringstone/engine"
 )
 
-// A death is a way for a tenant's secret to stop being a part of the database.
-type death struct {
+// A removal is a way for a tenant's secret to stop being a part of the database.
+type removal struct {
 	name string
 	// write returns the tenant's rows, and how to put them.
-	write func(v *vault, tenant string) ([]letter, []engine.WriteOption)
-	kill  func(v *vault, table letters, rows []letter)
+	write  func(v *leakRig, tenant string) ([]letter, []engine.WriteOption)
+	remove func(v *leakRig, table letters, rows []letter)
 }
 
-func inBodies(v *vault, tenant string) ([]letter, []engine.WriteOption) {
+func inBodies(v *leakRig, tenant string) ([]letter, []engine.WriteOption) {
 	return v.draft(tenant, 600, secretWord), nil
 }
 
-func inKeysToo(v *vault, tenant string) ([]letter, []engine.WriteOption) {
+func inKeysToo(v *leakRig, tenant string) ([]letter, []engine.WriteOption) {
 	return v.withSecretKeys(v.draft(tenant, 600, secretWord)), nil
 }
 
-var deaths = []death{
-	{"deleted route", inKeysToo, func(v *vault, table letters, rows []letter) {
+var removals = []removal{
+	{"deleted route", inKeysToo, func(v *leakRig, table letters, rows []letter) {
 		v.ok(table.Route(rows[0].Tenant).DeleteAll(v.Context()))
 	}},
-	{"deleted partitions", inBodies, func(v *vault, table letters, rows []letter) {
+	{"deleted partitions", inBodies, func(v *leakRig, table letters, rows []letter) {
 		for _, l := range rows[:3] {
 			v.ok(table.Partition(l.Tenant, l.Box).DeleteAll(v.Context()))
 		}
 	}},
-	{"deleted rows", inBodies, func(v *vault, table letters, rows []letter) {
+	{"deleted rows", inBodies, func(v *leakRig, table letters, rows []letter) {
 		for _, l := range rows {
 			v.ok(table.Row(l.Tenant, l.Box, l.Subject).Delete(v.Context()))
 		}
 	}},
-	{"overwritten rows", inBodies, func(v *vault, table letters, rows []letter) {
+	{"overwritten rows", inBodies, func(v *leakRig, table letters, rows []letter) {
 		for i := range rows {
 			rows[i].Body = v.text(25, "")
 		}
 		v.put(table, rows)
 	}},
-	{"overwritten cells", inBodies, func(v *vault, table letters, rows []letter) {
+	{"overwritten cells", inBodies, func(v *leakRig, table letters, rows []letter) {
 		for _, l := range rows {
 			v.ok(table.Row(l.Tenant, l.Box, l.Subject).Set(v.Context(), engine.Columns{"body": "blank"}))
 		}
 	}},
-	{"expired rows", func(v *vault, tenant string) ([]letter, []engine.WriteOption) {
+	{"expired rows", func(v *leakRig, tenant string) ([]letter, []engine.WriteOption) {
 		return v.draft(tenant, 600, secretWord), []engine.WriteOption{engine.TTL(time.Second)}
-	}, func(v *vault, _ letters, _ []letter) {
+	}, func(v *leakRig, _ letters, _ []letter) {
 		v.pass(2 * time.Second)
 	}},
-	{"dropped column", func(v *vault, tenant string) ([]letter, []engine.WriteOption) {
+	{"dropped column", func(v *leakRig, tenant string) ([]letter, []engine.WriteOption) {
 		rows := v.draft(tenant, 600, "")
 		for i := range rows {
 			rows[i].Margin = v.text(25, secretWord)
 		}
 		return rows, nil
-	}, func(v *vault, _ letters, _ []letter) {
+	}, func(v *leakRig, _ letters, _ []letter) {
 		v.ok(v.db.DropColumns(v.Context(), "letters", "margin"))
 		v.ok(v.db.AddColumns(v.Context(), "letters", engine.Column{Name: "margin", Type: "text"}))
 	}},
-	{"dropped range", inKeysToo, func(v *vault, _ letters, rows []letter) {
+	{"dropped range", inKeysToo, func(v *leakRig, _ letters, rows []letter) {
 		v.ok(v.db.DropRange(v.Context(), engine.Range{Tables: []string{"letters"}, Route: []any{rows[0].Tenant}}))
 	}},
 }
 
 // stage writes a secret to files of the table "letters" and to the log, among other
 // tenants' rows, and fills another table too. It returns the rows that have the secret.
-func (d death) stage(v *vault, tenant string) []letter {
+func (d removal) stage(v *leakRig, tenant string) []letter {
 	table := v.table("letters")
 	rows, opts := d.write(v, tenant)
 	v.put(table, rows, opts...)
@@ -86,7 +86,7 @@ func (d death) stage(v *vault, tenant string) []letter {
 
 // staysErased checks the folder, a backup to a folder that had the secret, and the files
 // that are written afterwards.
-func (v *vault) staysErased(backup string) {
+func (v *leakRig) staysErased(backup string) {
 	v.Helper()
 	folderLacksSecret(v.T, v.dir)
 	v.put(v.table("others"), v.crowd(10, 100))
@@ -97,16 +97,16 @@ func (v *vault) staysErased(backup string) {
 }
 
 func TestCompactErasesWhatIsDead(t *testing.T) {
-	for _, d := range deaths {
+	for _, d := range removals {
 		for _, scope := range []string{"route", "table"} {
 			t.Run(d.name+"/"+scope, func(t *testing.T) {
-				eachCompression(t, func(v *vault) {
+				eachCompression(t, func(v *leakRig) {
 					tenant, _ := v.firstTenant()
 					rows := d.stage(v, tenant)
 					backup := v.TempDir()
 					try(v.db.Backup(v.Context(), backup)).in(v)
 					folderHas(v.T, backup, secretWord)
-					d.kill(v, v.table("letters"), rows)
+					d.remove(v, v.table("letters"), rows)
 					table := v.table("letters")
 					want := try(table.Scan().All(v.Context())).in(v)
 					if scope == "route" {
@@ -123,24 +123,24 @@ func TestCompactErasesWhatIsDead(t *testing.T) {
 }
 
 func TestCompactErasesAForgottenTable(t *testing.T) {
-	for name, forget := range map[string]func(*vault){
-		"truncated": func(v *vault) {
+	for name, forget := range map[string]func(*leakRig){
+		"truncated": func(v *leakRig) {
 			v.ok(v.db.Truncate(v.Context(), "letters"))
 			v.ok(v.db.Compact(v.Context(), "letters"))
 		},
-		"dropped": func(v *vault) {
+		"dropped": func(v *leakRig) {
 			v.ok(v.db.DropTable(v.Context(), "letters"))
 			v.ok(v.db.Compact(v.Context(), "empty"))
 		},
-		"all dropped": func(v *vault) {
+		"all dropped": func(v *leakRig) {
 			v.ok(v.db.DropTable(v.Context(), "letters", "others", "empty"))
 			v.ok(v.db.Compact(v.Context()))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			eachCompression(t, func(v *vault) {
+			eachCompression(t, func(v *leakRig) {
 				tenant, _ := v.firstTenant()
-				death{write: inKeysToo}.stage(v, tenant)
+				removal{write: inKeysToo}.stage(v, tenant)
 				v.table("empty")
 				folderHas(v.T, v.dir, secretWord)
 				forget(v)
@@ -153,8 +153,8 @@ func TestCompactErasesAForgottenTable(t *testing.T) {
 // A tombstone in its grace period outlives the rows. Where a step of compaction ends it is
 // cut in two, and each part has the key of the cut as a bound.
 func TestAKeptTombstoneIsNotCutAtAnErasedKey(t *testing.T) {
-	withGrace := func(t *testing.T) (*vault, letters) {
-		v := newVault(t, t.TempDir(), engine.S2, 1)
+	withGrace := func(t *testing.T) (*leakRig, letters) {
+		v := newLeakRig(t, t.TempDir(), engine.S2, 1)
 		table := v.table("letters")
 		v.ok(v.db.SetTableOptions(v.Context(), "letters", engine.TableOptions{Grace: new(time.Hour)}))
 		return v, table
@@ -187,12 +187,12 @@ func TestAKeptTombstoneIsNotCutAtAnErasedKey(t *testing.T) {
 	})
 }
 
-func (v *vault) dataFiles() []string {
+func (v *leakRig) dataFiles() []string {
 	return try(filepath.Glob(filepath.Join(v.dir, "*.sst"))).in(v)
 }
 
 // rewritten returns how many of the data files work removes.
-func (v *vault) rewritten(work func() error) (n int) {
+func (v *leakRig) rewritten(work func() error) (n int) {
 	before := v.dataFiles()
 	v.ok(work())
 	after := v.dataFiles()
@@ -205,9 +205,9 @@ func (v *vault) rewritten(work func() error) (n int) {
 }
 
 func TestRouteCompactLeavesOtherFilesAlone(t *testing.T) {
-	v := newVault(t, t.TempDir(), engine.S2, 1)
+	v := newLeakRig(t, t.TempDir(), engine.S2, 1)
 	tenant, _ := v.firstTenant()
-	death{write: inBodies}.stage(v, tenant)
+	removal{write: inBodies}.stage(v, tenant)
 	v.ok(v.db.Compact(v.Context()))
 	route := v.table("letters").Route(tenant)
 	v.ok(route.DeleteAll(v.Context()))
@@ -220,11 +220,11 @@ func TestRouteCompactLeavesOtherFilesAlone(t *testing.T) {
 
 // An import gives each file that it makes of a parcel's sorted run that run's symbol tables.
 func TestAnImportedRouteIsErased(t *testing.T) {
-	eachCompression(t, func(v *vault) {
+	eachCompression(t, func(v *leakRig) {
 		tenant, _ := v.firstTenant()
 		source := try(engine.Open("source", &engine.Options{InMemory: true})).in(v)
 		defer source.Close()
-		from := &vault{T: v.T, db: source, random: v.random}
+		from := &leakRig{T: v.T, db: source, random: v.random}
 		from.put(from.table("letters"), slices.Concat(v.draft(tenant, 600, secretWord), v.crowd(60, 100)))
 		v.ok(source.Flush(v.Context()))
 		v.take(from.export(engine.Range{WholeRing: true}))
@@ -241,7 +241,7 @@ const borrowedSymbols = "testdata/borrowed-symbols"
 func TestCompactErasesSymbolsThatOlderFilesBorrowed(t *testing.T) {
 	dir := t.TempDir()
 	succeeds(t, os.CopyFS(dir, os.DirFS(filepath.Join(borrowedSymbols, "db"))))
-	v := newVault(t, dir, engine.S2, 1)
+	v := newLeakRig(t, dir, engine.S2, 1)
 	others := v.table("others")
 	want := try(others.Scan().All(v.Context())).in(t)
 	tenant, _ := v.firstTenant()
@@ -256,10 +256,10 @@ func TestCompactErasesSymbolsThatOlderFilesBorrowed(t *testing.T) {
 
 func TestAnImportKeepsNoSymbolThatAnOlderParcelBorrowed(t *testing.T) {
 	stream := try(os.ReadFile(filepath.Join(borrowedSymbols, "others.parcel"))).in(t)
-	if !parcelRemains(t, stream).has(secretWord) {
+	if !parcelResidue(t, stream).has(secretWord) {
 		t.Fatal("the parcel lacks the secret")
 	}
-	v := newVault(t, t.TempDir(), engine.S2, 1)
+	v := newLeakRig(t, t.TempDir(), engine.S2, 1)
 	v.take(stream)
 	same(t, count(t, v.table("others").Scan()), 300)
 	folderLacksSecret(t, v.dir)

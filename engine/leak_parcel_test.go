@@ -15,17 +15,17 @@ import (
 
 // checkParcel exports a range of the table "letters", and checks that the parcel has its
 // rows and lacks the secret.
-func (v *vault) checkParcel(tokens keycodec.TokenRange) *remains {
+func (v *leakRig) checkParcel(tokens keycodec.TokenRange) *residue {
 	v.Helper()
 	stream := v.export(engine.Range{Tables: []string{"letters"}, Tokens: tokens, WholeRing: tokens.From == tokens.To})
-	found := parcelRemains(v.T, stream)
+	found := parcelResidue(v.T, stream)
 	if found.has(secretWord) {
 		v.Errorf("the parcel holds %q", secretWord)
 	}
-	if foreignSymbols := found.foreignSymbols(); len(foreignSymbols) > 0 {
-		v.Errorf("the parcel has symbols of other text: %.200q", fmt.Sprint(foreignSymbols))
+	if foreign := found.foreignSymbols(); len(foreign) > 0 {
+		v.Errorf("the parcel has symbols of other text: %.200q", fmt.Sprint(foreign))
 	}
-	target := newVault(v.T, v.TempDir(), engine.S2, 0)
+	target := newLeakRig(v.T, v.TempDir(), engine.S2, 0)
 	target.passed.Store(v.passed.Load())
 	target.take(stream)
 	want := try(v.table("letters").Tokens(tokens).All(v.Context())).in(v)
@@ -34,15 +34,15 @@ func (v *vault) checkParcel(tokens keycodec.TokenRange) *remains {
 }
 
 func TestAParcelHoldsNothingDead(t *testing.T) {
-	for _, d := range deaths {
+	for _, d := range removals {
 		t.Run(d.name, func(t *testing.T) {
-			eachCompression(t, func(v *vault) {
+			eachCompression(t, func(v *leakRig) {
 				tenant, token := v.firstTenant()
 				rows := d.stage(v, tenant)
-				if !parcelRemains(v.T, v.export(engine.Range{WholeRing: true})).has(secretWord) {
+				if !parcelResidue(v.T, v.export(engine.Range{WholeRing: true})).has(secretWord) {
 					v.Fatal("the search does not find the secret while it is there")
 				}
-				d.kill(v, v.table("letters"), rows)
+				d.remove(v, v.table("letters"), rows)
 				for range 2 {
 					v.checkParcel(keycodec.TokenRange{})
 					found := v.checkParcel(keycodec.TokenRange{From: token - 1, To: 0})
@@ -58,16 +58,16 @@ func TestAParcelHoldsNothingDead(t *testing.T) {
 }
 
 func TestAParcelHoldsNothingFromOutsideItsRange(t *testing.T) {
-	eachCompression(t, func(v *vault) {
+	eachCompression(t, func(v *leakRig) {
 		tenant, token := v.firstTenant()
-		death{write: inKeysToo}.stage(v, tenant)
+		removal{write: inKeysToo}.stage(v, tenant)
 		for _, tokens := range []keycodec.TokenRange{{From: token, To: 0}, {From: token, To: token - 1}} {
 			if found := v.checkParcel(tokens); found.blocks == 0 || len(found.symbols) == 0 {
 				v.Error("no coded block went as it lay")
 			}
 		}
 		others := v.export(engine.Range{Tables: []string{"others"}, WholeRing: true})
-		if parcelRemains(v.T, others).has(secretWord) {
+		if parcelResidue(v.T, others).has(secretWord) {
 			v.Error("the parcel of another table holds the secret")
 		}
 	})
@@ -77,7 +77,7 @@ func TestAParcelHoldsNothingFromOutsideItsRange(t *testing.T) {
 // those that a scan shows, whatever the order of their timestamps among the runs.
 func TestAParcelHoldsTheValuesThatAScanShows(t *testing.T) {
 	for seed := range uint64(sized(12, 4)) {
-		v := newVault(t, t.TempDir(), engine.S2, seed)
+		v := newLeakRig(t, t.TempDir(), engine.S2, seed)
 		table := v.table("letters")
 		serial := 0
 		value := func() string {
@@ -137,13 +137,13 @@ var serialPattern = regexp.MustCompile(`<m?[0-9]+>`)
 // Rows that are encoded anew, because a neighbour in their block is dead, must not swell the
 // files of an import.
 func TestAnImportCompressesTheRowsBetweenBlocks(t *testing.T) {
-	source := newVault(t, t.TempDir(), engine.Uncompressed, 1)
+	source := newLeakRig(t, t.TempDir(), engine.Uncompressed, 1)
 	table := source.table("letters")
 	rows := source.crowd(10, 200)
 	source.put(table, rows)
 	source.ok(source.db.Flush(t.Context()))
 	size := func() (n int64) {
-		target := newVault(t, t.TempDir(), engine.Uncompressed, 1)
+		target := newLeakRig(t, t.TempDir(), engine.Uncompressed, 1)
 		target.take(source.export(engine.Range{WholeRing: true}))
 		for _, name := range target.dataFiles() {
 			n += try(os.Stat(name)).in(t).Size()

@@ -1,5 +1,9 @@
 package engine_test
 
+// The leak tests check that deleted data is erased. Each writes a secret word, removes its rows,
+// and then searches every file or parcel for it: raw, decompressed, decoded and in the FSST
+// symbol tables. This file is their fixture, and leak_search_test.go does the searching.
+
 import (
 	"bytes"
 	"fmt"
@@ -29,9 +33,9 @@ type letter struct {
 
 type letters = *engine.Table[letter]
 
-// vault is a database in a real folder, with small files, a clock that stands still and no
+// leakRig is a database in a real folder, with small files, a clock that stands still and no
 // background work.
-type vault struct {
+type leakRig struct {
 	*testing.T
 	dir    string
 	db     *engine.DB
@@ -39,10 +43,10 @@ type vault struct {
 	passed atomic.Int64
 }
 
-func newVault(t *testing.T, dir string, compression engine.Compression, seed uint64) *vault {
+func newLeakRig(t *testing.T, dir string, compression engine.Compression, seed uint64) *leakRig {
 	t.Helper()
 	t.Log("seed", seed)
-	v := &vault{T: t, dir: dir, random: rand.New(rand.NewPCG(seed, 0))}
+	v := &leakRig{T: t, dir: dir, random: rand.New(rand.NewPCG(seed, 0))}
 	start := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	options := &engine.Options{Memory: 64 << 20, Compression: compression, Durability: engine.Written}
 	options.Clock = func() time.Time { return start.Add(time.Duration(v.passed.Load())) }
@@ -56,20 +60,20 @@ func newVault(t *testing.T, dir string, compression engine.Compression, seed uin
 	return v
 }
 
-func (v *vault) ok(err error) {
+func (v *leakRig) ok(err error) {
 	v.Helper()
 	succeeds(v, err)
 }
 
-func (v *vault) pass(d time.Duration) { v.passed.Add(int64(d)) }
+func (v *leakRig) pass(d time.Duration) { v.passed.Add(int64(d)) }
 
-func (v *vault) table(name string) letters {
+func (v *leakRig) table(name string) letters {
 	v.Helper()
 	return try(engine.OpenTable[letter](v.db, name, nil)).in(v)
 }
 
 // text returns common words, and then the given one if it is not empty.
-func (v *vault) text(words int, last string) string {
+func (v *leakRig) text(words int, last string) string {
 	common := strings.Fields("the ring stone holds every row once under winter bridges carry letters north")
 	var b strings.Builder
 	for range words {
@@ -81,7 +85,7 @@ func (v *vault) text(words int, last string) string {
 	return b.String()
 }
 
-func (v *vault) put(table letters, rows []letter, opts ...engine.WriteOption) {
+func (v *leakRig) put(table letters, rows []letter, opts ...engine.WriteOption) {
 	v.Helper()
 	batch := v.db.NewBatch()
 	for _, l := range rows {
@@ -91,7 +95,7 @@ func (v *vault) put(table letters, rows []letter, opts ...engine.WriteOption) {
 }
 
 // draft returns n letters of a tenant. Their bodies end with the given word.
-func (v *vault) draft(tenant string, n int, word string) (rows []letter) {
+func (v *leakRig) draft(tenant string, n int, word string) (rows []letter) {
 	for i := range n {
 		rows = append(rows, letter{
 			Tenant:  tenant,
@@ -104,7 +108,7 @@ func (v *vault) draft(tenant string, n int, word string) (rows []letter) {
 }
 
 // crowd returns the letters of tenants who have no secret.
-func (v *vault) crowd(tenants, each int) (rows []letter) {
+func (v *leakRig) crowd(tenants, each int) (rows []letter) {
 	for i := range tenants {
 		rows = append(rows, v.draft(fmt.Sprint("tenant ", i), each, "")...)
 	}
@@ -113,7 +117,7 @@ func (v *vault) crowd(tenants, each int) (rows []letter) {
 
 // withSecretKeys puts the secret in the keys of letters too, and makes a few bodies so
 // large that they lie outside their blocks.
-func (v *vault) withSecretKeys(rows []letter) []letter {
+func (v *leakRig) withSecretKeys(rows []letter) []letter {
 	for i := range rows {
 		rows[i].Box += " of " + secretWord
 		rows[i].Subject += secretWord
@@ -126,7 +130,7 @@ func (v *vault) withSecretKeys(rows []letter) []letter {
 
 // firstTenant returns a name whose token is in the first hundredth of the ring. Its rows begin
 // a file, and so are what a symbol table is trained on.
-func (v *vault) firstTenant() (string, keycodec.Token) {
+func (v *leakRig) firstTenant() (string, keycodec.Token) {
 	for i := 0; ; i++ {
 		name := fmt.Sprint("first ", i)
 		token := try(keycodec.TokenOf(keycodec.FromBytes(keycodec.KindText, []byte(name)))).in(v)
@@ -136,7 +140,7 @@ func (v *vault) firstTenant() (string, keycodec.Token) {
 	}
 }
 
-func (v *vault) export(what engine.Range) []byte {
+func (v *leakRig) export(what engine.Range) []byte {
 	v.Helper()
 	snapshot := try(v.db.Snapshot()).in(v)
 	defer snapshot.Close()
@@ -145,18 +149,18 @@ func (v *vault) export(what engine.Range) []byte {
 	return stream.Bytes()
 }
 
-func (v *vault) take(stream []byte) {
+func (v *leakRig) take(stream []byte) {
 	v.Helper()
 	try(v.db.ImportRange(v.Context(), bytes.NewReader(stream))).in(v)
 }
 
 // eachCompression runs a test under each Compression, or under -short the default.
-func eachCompression(t *testing.T, test func(*vault)) {
+func eachCompression(t *testing.T, test func(*leakRig)) {
 	names := []string{engine.S2: "s2", engine.Zstd: "zstd", engine.Uncompressed: "uncompressed"}
 	for compression, name := range names[:sized(len(names), 1)] {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(newVault(t, t.TempDir(), engine.Compression(compression), uint64(compression)))
+			test(newLeakRig(t, t.TempDir(), engine.Compression(compression), uint64(compression)))
 		})
 	}
 }

@@ -21,8 +21,8 @@ import (
 	"github.com/ringstone/ringstone/sstable"
 )
 
-// remains is all that can be got out of one file or parcel.
-type remains struct {
+// residue is all that can be recovered from one SSTable or parcel.
+type residue struct {
 	// stored is its bytes, and its pages decompressed. decoded is its keys and values.
 	stored, decoded []byte
 	symbols         []block.Symbols
@@ -30,13 +30,13 @@ type remains struct {
 	blocks int
 }
 
-func (r *remains) has(word string) bool {
+func (r *residue) has(word string) bool {
 	return bytes.Contains(r.stored, []byte(word)) || bytes.Contains(r.decoded, []byte(word))
 }
 
-// foreignSymbols returns the symbols that are a part of no key or value. It finds the scraps of
+// foreignSymbols returns the symbols that are a part of no key or value. It finds fragments of
 // a word, which a search for the whole of it would miss.
-func (r *remains) foreignSymbols() (found []string) {
+func (r *residue) foreignSymbols() (found []string) {
 	if len(r.symbols) == 0 {
 		return nil
 	}
@@ -52,7 +52,7 @@ func (r *remains) foreignSymbols() (found []string) {
 	return found
 }
 
-func (r *remains) AddRows(_ row.Section, batch *row.ColumnBatch, from, to int) error {
+func (r *residue) AddRows(_ row.Section, batch *row.ColumnBatch, from, to int) error {
 	for i := from; i < to; i++ {
 		r.decoded = append(r.decoded, batch.Key(i)...)
 		for _, cell := range batch.Row(i).Cells {
@@ -62,17 +62,17 @@ func (r *remains) AddRows(_ row.Section, batch *row.ColumnBatch, from, to int) e
 	return nil
 }
 
-func (r *remains) AddRangeTombstone(s row.RangeTombstone) error {
+func (r *residue) AddRangeTombstone(s row.RangeTombstone) error {
 	r.decoded = append(append(r.decoded, s.Lo...), s.Hi...)
 	return nil
 }
 
-func (r *remains) BeginRun(symbols []block.Symbols) error {
+func (r *residue) BeginRun(symbols []block.Symbols) error {
 	r.symbols = append(r.symbols, symbols...)
 	return nil
 }
 
-func (r *remains) AddBlock(b *block.Rows, next func() (*row.ColumnBatch, error)) error {
+func (r *residue) AddBlock(b *block.Rows, next func() (*row.ColumnBatch, error)) error {
 	r.blocks++
 	for {
 		batch, err := next()
@@ -85,8 +85,8 @@ func (r *remains) AddBlock(b *block.Rows, next func() (*row.ColumnBatch, error))
 	}
 }
 
-// fileVisitor is the sstable.Visitor that fills in remains.
-type fileVisitor struct{ *remains }
+// fileVisitor is the sstable.Visitor that fills in residue.
+type fileVisitor struct{ *residue }
 
 func (fileVisitor) Block(*sstable.Page, int)                    {}
 func (fileVisitor) Column(uint32, block.Encoding, int)          {}
@@ -96,9 +96,9 @@ func (v fileVisitor) Rows(section row.Section, batch *row.ColumnBatch, _ int64) 
 	return v.AddRows(section, batch, 0, batch.Len)
 }
 
-func parcelRemains(t *testing.T, stream []byte) *remains {
+func parcelResidue(t *testing.T, stream []byte) *residue {
 	t.Helper()
-	found := &remains{stored: stream}
+	found := &residue{stored: stream}
 	reader := try(parcel.NewReader(bytes.NewReader(stream))).in(t)
 	try(reader.Read(t.Context(), func(table int) (*parcel.Fit, parcel.Sink, error) {
 		schema := reader.Label.Tables[table].Schema
@@ -108,12 +108,12 @@ func parcelRemains(t *testing.T, stream []byte) *remains {
 	return found
 }
 
-// fileRemains reads an SSTable under the schema that it was written with, so that dropped
+// fileResidue reads an SSTable under the schema that it was written with, so that dropped
 // columns show. The file must not be corrupt: a repair page then holds only what its table does.
-func fileRemains(t *testing.T, path string) *remains {
+func fileResidue(t *testing.T, path string) *residue {
 	t.Helper()
 	content := try(os.ReadFile(path)).in(t)
-	found := &remains{stored: slices.Clip(content)}
+	found := &residue{stored: slices.Clip(content)}
 	if filepath.Ext(path) != ".sst" {
 		return found
 	}
@@ -159,12 +159,12 @@ func pagePayload(t *testing.T, page []byte, codec sstable.Codec) []byte {
 func searchFolder(t *testing.T, dir, word string) (holders, borrowers []string) {
 	t.Helper()
 	for _, entry := range try(os.ReadDir(dir)).in(t) {
-		found := fileRemains(t, filepath.Join(dir, entry.Name()))
+		found := fileResidue(t, filepath.Join(dir, entry.Name()))
 		if found.has(word) {
 			holders = append(holders, entry.Name())
 		}
-		if foreignSymbols := found.foreignSymbols(); len(foreignSymbols) > 0 {
-			borrowers = append(borrowers, fmt.Sprintf("%s %.60q", entry.Name(), fmt.Sprint(foreignSymbols)))
+		if foreign := found.foreignSymbols(); len(foreign) > 0 {
+			borrowers = append(borrowers, fmt.Sprintf("%s %.60q", entry.Name(), fmt.Sprint(foreign)))
 		}
 	}
 	return holders, borrowers

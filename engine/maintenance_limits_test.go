@@ -246,3 +246,25 @@ func TestBufferedCommitsAreWrittenOutDuringALongFlush(t *testing.T) {
 		r.within("memtables once the flush has ended", float64(r.db.Stats().Memtables), 0, 0)
 	})
 }
+
+func TestIdleTableAndSnapshotNeitherPinTheLogNorStallTheWriter(t *testing.T) {
+	r := newRig(t, tinyMemtables, inBackground)
+	r.put(r.a, "p", 1, 1)
+	snapshot := try(r.db.Snapshot()).in(r)
+	defer snapshot.Close()
+	var segments int
+	n := sized(300, 60)
+	for i := range n {
+		r.fill(r.b, fmt.Sprint(i), 200)
+		segments = max(segments, len(r.files(".log")))
+		if i%10 == 0 {
+			defer try(r.db.Snapshot()).in(r).Close()
+		}
+	}
+	atMost(t, "segments at once", segments, 3)
+	r.holds(r.a.In(snapshot), "p1=1")
+	r.holds(r.b.In(snapshot), "")
+	r.crash()
+	r.holds(r.a, "p1=1")
+	same(r, count(r, r.b.Scan()), 200*n)
+}

@@ -10,9 +10,9 @@ import (
 	"github.com/ringstone/ringstone/internal/db/store"
 )
 
-// workCounter is a context that counts how often it is asked whether it has ended. A scan
-// asks before each column batch that it takes from a memtable or a file, so this measures
-// the work of reads that touch no block too. It ends after limit questions, if that is set.
+// workCounter is a context that counts the calls of its Err method. A scan
+// calls it before each column batch that it takes from a memtable or a file, so this measures
+// the work of reads that touch no block too. It ends after limit calls, if that is set.
 type workCounter struct {
 	context.Context
 	asked, limit int

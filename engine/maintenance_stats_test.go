@@ -158,7 +158,7 @@ func TestStatsOfSnapshots(t *testing.T) {
 func TestStatsWorkWithExpvar(t *testing.T) {
 	withMaintenanceRig(t, func(r *maintenanceRig) {
 		variable := expvar.Func(func() any { return r.db.Stats() })
-		// Ratios of nothing to nothing must not be NaN, which JSON refuses.
+		// Ratios of zero to zero must not be NaN, which JSON refuses.
 		for _, step := range []func(){func() {}, func() { r.fill(3000); r.flush() }, func() { r.remove(3000); r.flush() }, func() { r.ok(r.db.Close()) }} {
 			step()
 			var published engine.Stats

@@ -125,7 +125,8 @@ func TestKilledWriterLosesNothing(t *testing.T) {
 				minLength := max(length, killWriter(t, dir, d, lines, running))
 				// After a read-only check it is the next writer that recovers.
 				l := openLedger(t, dir, &engine.Options{ReadOnly: round%2 == 0})
-				if length = l.length(t); length < minLength || length > minLength+1 {
+				length = l.length(t)
+				if length < minLength || length > minLength+1 {
 					t.Fatalf("round %d: %d commits remain, and %d were acknowledged", round, length, minLength)
 				}
 				succeeds(t, l.db.Close())

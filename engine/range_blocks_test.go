@@ -131,7 +131,9 @@ type heapWatcher struct {
 }
 
 func (w *heapWatcher) Write(p []byte) (int, error) {
-	if w.passed += len(p); (w.passed-len(p))>>20 != w.passed>>20 {
+	before := w.passed
+	w.passed += len(p)
+	if before>>20 != w.passed>>20 {
 		w.peak = max(w.peak, heapInUse())
 	}
 	return len(p), nil

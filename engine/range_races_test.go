@@ -122,7 +122,8 @@ func TestMovesAreSeenByTransactionsAndNotBySnapshots(t *testing.T) {
 		s := try(r.db.Snapshot()).in(t)
 		var seen []int
 		r.ok(r.db.Update(ctx, func(tx *engine.Tx) error {
-			if seen = append(seen, count(t, r.a.In(tx).Scan())); len(seen) == 1 {
+			seen = append(seen, count(t, r.a.In(tx).Scan()))
+			if len(seen) == 1 {
 				c.move()
 			}
 			return r.b.In(tx).Put(ctx, item{P: "p"})

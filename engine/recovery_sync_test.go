@@ -60,7 +60,8 @@ func TestSyncCoversTheManifestOfAKilledProcess(t *testing.T) {
 		t.Fatal(err)
 	}
 	db, _ = openIDTable(t, killed)
-	if _, err := db.Schema("more"); errors.Join(err, db.Sync(ctx)) != nil {
+	_, err := db.Schema("more")
+	if errors.Join(err, db.Sync(ctx)) != nil {
 		t.Fatal("the table is missing after the kill, or Sync failed")
 	}
 	db, _ = openIDTable(t, killed.Crash(0))

@@ -23,7 +23,8 @@ func (r *rig) pair(c int, opts ...engine.WriteOption) error {
 // pairs checks that the tables hold pairs 0 to n-1, for an n from minPairs to maxPairs.
 func (r *rig) pairs(minPairs, maxPairs int) (n int) {
 	r.Helper()
-	if n = count(r, r.a.Scan()); n < minPairs || n > maxPairs {
+	n = count(r, r.a.Scan())
+	if n < minPairs || n > maxPairs {
 		r.Fatalf("%d commits remain, want from %d to %d", n, minPairs, maxPairs)
 	}
 	want := make([]item, n)

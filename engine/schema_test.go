@@ -161,3 +161,36 @@ func TestHandleDoesNotFollowAReusedName(t *testing.T) {
 		r.is(errOf(table.Scan().All(ctx)), want)
 	}
 }
+
+func TestRollingAStructBackAndForwardLosesNothing(t *testing.T) {
+	type (
+		old struct {
+			ID   int `ringstone:",partition"`
+			Name string
+		}
+		next struct {
+			ID         int `ringstone:",partition"`
+			Name, Mail string
+		}
+	)
+	r := newRig(t)
+	options := func() engine.TableOptions { return try(r.db.Schema("users")).in(r).Options }
+	r.ok(opens[old](r, "users", &engine.TableOptions{TTL: 30 * day}))
+	newer := try(engine.OpenTable[next](r.db, "users", &engine.TableOptions{TTL: 90 * day, Grace: new(40 * day)})).in(r)
+	r.ok(newer.Put(ctx, next{1, "ann", "ann@example.com"}))
+	r.ok(newer.Put(ctx, next{2, "bob", "bob@example.com"}))
+
+	r.reopen()
+	older := try(engine.OpenTable[old](r.db, "users", &engine.TableOptions{TTL: 30 * day})).in(r)
+	same(r, options(), engine.TableOptions{TTL: 30 * day, Grace: new(40 * day)})
+	r.ok(older.Put(ctx, old{1, "anne"}))
+	r.ok(older.Row(2).Modify(ctx, func(u *old) error { u.Name = "rob"; return nil }))
+	r.compact()
+
+	r.reopen()
+	newer = try(engine.OpenTable[next](r.db, "users", &engine.TableOptions{TTL: 90 * day, Grace: new(time.Duration)})).in(r)
+	same(r, options(), engine.TableOptions{TTL: 90 * day, Grace: new(time.Duration)})
+	same(r, try(newer.Get(ctx, 1)).in(r), next{1, "anne", "ann@example.com"})
+	r.pass(89 * day)
+	same(r, try(newer.Get(ctx, 2)).in(r), next{2, "rob", "bob@example.com"})
+}

@@ -94,8 +94,8 @@ type simPlan struct {
 	failAt int
 }
 
-// knowsTimestamps reports whether the model knows each commit's timestamp. It does not if there are
-// crashes or faults, since a commit that is lost or refused may use a timestamp up.
+// knowsTimestamps reports whether the model knows each commit's timestamp. It does not if
+// there are crashes or faults, since a commit that is lost or refused may use a timestamp up.
 func (p simPlan) knowsTimestamps() bool { return p.crashEvery == 0 && p.faults == 0 && p.failAt == 0 }
 
 // sim is one running history. One goroutine drives it; the clocks are atomic because the
@@ -119,7 +119,7 @@ type sim struct {
 	simReaders
 	simMoves
 
-	// timestamps are the timestamps used so far. New user timestamps are drawn near them, to cause ties.
+	// timestamps lists those used so far. New user timestamps are drawn near them, to cause ties.
 	timestamps []int64
 	// sharedTimestamps holds the timestamps that several writes have. The model cannot rank a user
 	// timestamp against one of these, so none is drawn.

@@ -268,7 +268,13 @@ func simColumn(c model.Column) engine.Column {
 		model.Regular: engine.Regular, model.PartitionKey: engine.PartitionKey,
 		model.ClusteringKey: engine.ClusteringKey, model.Static: engine.Static,
 	}
-	return engine.Column{Name: c.Name, Type: keycodec.Type(c.Type), Role: roles[c.Role], Routing: c.Routing, Descending: c.Descending}
+	return engine.Column{
+		Name:       c.Name,
+		Type:       keycodec.Type(c.Type),
+		Role:       roles[c.Role],
+		Routing:    c.Routing,
+		Descending: c.Descending,
+	}
 }
 
 // simRouted reports whether a table's routing key is shorter than its partition key.

@@ -15,7 +15,7 @@ import (
 
 // This file runs sstdump's verify and salvage on whatever a history leaves on disk.
 
-// verify requires that verify finds no corruption in dir.
+// verify requires that inspect.Verify finds no corruption in dir.
 func (s *sim) verify(fs *crashfs.FS, dir string) {
 	v, err := inspect.Verify(s.envOf(fs), dir, nil)
 	s.must(err)
