@@ -57,7 +57,7 @@ func (db *DB) Checkpoint(ctx context.Context, dir string) error {
 // BackupWith is [DB.Backup] with options.
 func (db *DB) BackupWith(ctx context.Context, dir string, options BackupOptions) (_ BackupStats, err error) {
 	to := backup.Target{Dir: dir, Link: options.Link, DiscardNewer: options.DiscardNewer}
-	if err := db.checkWith(ctx); err != nil {
+	if err := db.checkWithContext(ctx); err != nil {
 		return BackupStats{}, err
 	}
 	if to.Dir == "" {
@@ -66,7 +66,7 @@ func (db *DB) BackupWith(ctx context.Context, dir string, options BackupOptions)
 	if db.inMemory {
 		to.FS = env.OS()
 	}
-	if to.Dir, err = db.locate(to.Dir); err != nil {
+	if to.Dir, err = db.absPath(to.Dir); err != nil {
 		return BackupStats{}, err
 	}
 	stats, err := db.store.Backup(ctx, to)

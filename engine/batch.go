@@ -19,19 +19,19 @@ type Batch struct {
 	stepSize int
 	writes   batch.Batch
 	// expiring is set once some write may have a TTL.
-	expiring bool
+	mayHaveTTL bool
 	// begunIn is the transaction whose context its first write was given, or nil.
 	begunIn *Tx
 
-	work work
-	err  error
+	workspace workspace
+	err       error
 }
 
 // batchStep is some encoded writes, and then one that must first read its row. A batch that
 // has steps is committed as a transaction.
 type batchStep struct {
 	before batch.Batch
-	change *change
+	rmw    *readModifyWrite
 }
 
 // NewBatch returns an empty batch.
@@ -61,12 +61,12 @@ func (b *Batch) check() error {
 }
 
 // postpone adds a change, which must own its bytes.
-func (b *Batch) postpone(c *change) error {
-	size := c.size()
+func (b *Batch) deferToCommit(rmw *readModifyWrite) error {
+	size := rmw.size()
 	if err := batch.CheckSizes(size, b.Size()+size); err != nil {
 		return err
 	}
-	b.steps = append(b.steps, batchStep{before: b.writes, change: c})
+	b.steps = append(b.steps, batchStep{before: b.writes, rmw: rmw})
 	b.stepSize += len(b.writes.Bytes()) + size
 	b.writes = batch.Batch{}
 	return nil
@@ -74,17 +74,17 @@ func (b *Batch) postpone(c *change) error {
 
 // addTo makes the batch's writes in a transaction.
 func (b *Batch) addTo(ctx context.Context, tx *Tx) error {
-	tx.noteWrite(b.expiring)
+	tx.noteWrite(b.mayHaveTTL)
 	for i := range b.steps {
 		step := &b.steps[i]
-		if err := tx.tx.AddAll(&step.before); err != nil {
+		if err := tx.inner.AddAll(&step.before); err != nil {
 			return err
 		}
-		if err := step.change.applyIn(ctx, tx); err != nil {
+		if err := step.rmw.applyIn(ctx, tx); err != nil {
 			return err
 		}
 	}
-	return tx.tx.AddAll(&b.writes)
+	return tx.inner.AddAll(&b.writes)
 }
 
 // Commit writes the batch. Its options are a [Durability] and [Tied]. On success the
@@ -126,7 +126,7 @@ func (b *Batch) commit(ctx context.Context, opts []WriteOption) error {
 		return err
 	}
 	if len(b.steps) > 0 {
-		return untilNoConflict(func() error {
+		return retryOnConflict(func() error {
 			return b.db.transact(ctx, opts, func(tx *Tx) error { return b.addTo(ctx, tx) })
 		})
 	}
@@ -135,7 +135,7 @@ func (b *Batch) commit(ctx context.Context, opts []WriteOption) error {
 		return err
 	}
 	b.writes.Tied = tied
-	return b.db.store.Pipeline.Commit(ctx, &b.writes, d.ofLog())
+	return b.db.store.Pipeline.Commit(ctx, &b.writes, d.walDurability())
 }
 
 // Size returns the bytes that the batch holds, of which the most is 256 MiB.
@@ -151,7 +151,7 @@ func (b *Batch) Reset() {
 	if b != nil {
 		b.writes.Reset()
 		b.steps, b.stepSize = nil, 0
-		b.expiring, b.begunIn = false, nil
+		b.mayHaveTTL, b.begunIn = false, nil
 		b.err = nil
 	}
 }

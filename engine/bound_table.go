@@ -17,11 +17,11 @@ import (
 
 // handle is what a Table is whatever its row type: some of a table's columns, in the
 // order in which the caller's rows have them. A place is an index in such a row.
-type handle struct {
-	db    *DB
-	id    uint32
-	name  string
-	usage *metrics.Table
+type boundTable struct {
+	db      *DB
+	id      uint32
+	name    string
+	metrics *metrics.Table
 
 	columns []schema.Column
 	kinds   []keycodec.Kind
@@ -29,118 +29,118 @@ type handle struct {
 	converters converters
 
 	// The primary key never changes, so any schema of the table can speak for it.
-	key *schema.Table
-	// keyKinds and keyPlaces follow the key's columns. A place is -1 for a column that
+	keySchema *schema.Table
+	// keyKinds and keyIndexes follow the key's columns. A place is -1 for a column that
 	// the rows lack.
-	keyKinds  []keycodec.Kind
-	keyPlaces []int
+	keyKinds   []keycodec.Kind
+	keyIndexes []int
 	// respelled is set if a key can come back other than as it was given.
-	respelled bool
-	// keyLeads is set if the rows begin with the key's columns, in order.
-	keyLeads bool
-	wide     wideKey
+	normalizesKey bool
+	// keyFirst is set if the rows begin with the key's columns, in order.
+	keyFirst bool
+	int64Key int64Key
 
-	plan    atomic.Pointer[plan] // for the schema last met
-	records sync.Pool            // of *record[T], for a struct
+	plan          atomic.Pointer[columnPlan] // for the schema last met
+	structBuffers sync.Pool                  // of *record[T], for a struct
 }
 
 // isStruct reports whether the caller's rows are structs, and not Rows.
-func (h *handle) isStruct() bool { return h.records.New != nil }
+func (bt *boundTable) isStruct() bool { return bt.structBuffers.New != nil }
 
 var (
-	errZeroHandle  = fmt.Errorf("%w: a nil or zero Table, RowRef or Query; they come from OpenTable or DB.Table", ErrInvalid)
+	errZeroTable   = fmt.Errorf("%w: a nil or zero Table, RowRef or Query; they come from OpenTable or DB.Table", ErrInvalid)
 	errNilFunction = fmt.Errorf("%w: the function is nil", ErrInvalid)
 )
 
 // plan ties a handle's columns to one schema's.
-type plan struct {
+type columnPlan struct {
 	schema *schema.Table
 	// slots are in order of column id.
-	slots [row.Sections][]slot
+	slots [row.Sections][]columnSlot
 	// Put always writes the slots of put, those of statics that are set, and those of
 	// counters that are set and have no stored value.
-	put, statics, counters []slot
-	// leavesColumns is set if the table has regular columns that are not in put.
-	leavesColumns bool
-	err           error
+	put, statics, counters []columnSlot
+	// omitsColumns is set if the table has regular columns that are not in put.
+	omitsColumns bool
+	err          error
 }
 
-// wideKey describes the commonest clustering key, one 64-bit number, which a scan
+// int64Key describes the commonest clustering key, one 64-bit number, which a scan
 // decodes in line. Its kind is null for any other key.
-type wideKey struct {
+type int64Key struct {
 	kind  keycodec.Kind
-	place int
+	index int
 	flip  uint64 // the bits in which the key differs from the value
 }
 
-func (h *handle) findWideKey() {
-	last := len(h.keyKinds) - 1
-	kind := h.keyKinds[last]
-	if len(h.key.Clustering) != 1 || h.keyPlaces[last] < 0 ||
+func (bt *boundTable) detectInt64Key() {
+	last := len(bt.keyKinds) - 1
+	kind := bt.keyKinds[last]
+	if len(bt.keySchema.Clustering) != 1 || bt.keyIndexes[last] < 0 ||
 		kind != keycodec.KindBigint && kind != keycodec.KindTimestamp && kind != keycodec.KindUint64 {
 		return
 	}
-	if zero, err := h.key.Codec.AppendClustering(nil, 0, []keycodec.Value{keycodec.FromWord(kind, 0)}); err == nil {
-		h.wide = wideKey{kind: kind, place: h.keyPlaces[last], flip: binary.BigEndian.Uint64(zero[1:])}
+	if zero, err := bt.keySchema.Codec.AppendClustering(nil, 0, []keycodec.Value{keycodec.FromWord(kind, 0)}); err == nil {
+		bt.int64Key = int64Key{kind: kind, index: bt.keyIndexes[last], flip: binary.BigEndian.Uint64(zero[1:])}
 	}
 }
 
-type slot struct {
+type columnSlot struct {
 	id            uint32
-	place, vector int
+	index, vector int
 	kind          keycodec.Kind
 	isWord        bool
 }
 
-func newHandle(db *DB, t *schema.Table, names []string) (*handle, error) {
-	h := &handle{db: db, id: t.ID, name: t.Name, usage: db.store.Metrics.Table(t.ID), key: t}
-	places := make(map[string]int, len(names))
+func newBoundTable(db *DB, t *schema.Table, names []string) (*boundTable, error) {
+	bt := &boundTable{db: db, id: t.ID, name: t.Name, metrics: db.store.Metrics.Table(t.ID), keySchema: t}
+	indexes := make(map[string]int, len(names))
 	for i, name := range names {
 		c, ok := t.Column(name)
 		if !ok {
 			return nil, inTable(t.Name, noColumn(name))
 		}
-		if _, twice := places[name]; twice {
+		if _, twice := indexes[name]; twice {
 			return nil, inTable(t.Name, fmt.Errorf("%w: column %q is named twice", ErrSchema, name))
 		}
-		h.columns = append(h.columns, c)
-		h.kinds = append(h.kinds, c.Type.Kind())
-		places[name] = i
+		bt.columns = append(bt.columns, c)
+		bt.kinds = append(bt.kinds, c.Type.Kind())
+		indexes[name] = i
 	}
 	for _, c := range t.Key {
-		place, ok := places[c.Name]
+		index, ok := indexes[c.Name]
 		if !ok {
-			place = -1
+			index = -1
 		}
-		h.keyKinds = append(h.keyKinds, c.Type.Kind())
-		h.keyPlaces = append(h.keyPlaces, place)
-		h.respelled = h.respelled || c.Type == keycodec.Decimal || c.Type == keycodec.Float || c.Type == keycodec.Double
+		bt.keyKinds = append(bt.keyKinds, c.Type.Kind())
+		bt.keyIndexes = append(bt.keyIndexes, index)
+		bt.normalizesKey = bt.normalizesKey || c.Type == keycodec.Decimal || c.Type == keycodec.Float || c.Type == keycodec.Double
 	}
-	h.keyLeads = true
-	for i, place := range h.keyPlaces {
-		h.keyLeads = h.keyLeads && place == i
+	bt.keyFirst = true
+	for i, index := range bt.keyIndexes {
+		bt.keyFirst = bt.keyFirst && index == i
 	}
-	h.findWideKey()
-	return h, nil
+	bt.detectInt64Key()
+	return bt, nil
 }
 
 // planFor returns the plan for a schema of the table, which is nil if it is gone.
-func (h *handle) planFor(t *schema.Table) (*plan, error) {
-	p := h.plan.Load()
+func (bt *boundTable) planFor(t *schema.Table) (*columnPlan, error) {
+	p := bt.plan.Load()
 	if p == nil || p.schema != t {
-		p = h.newPlan(t)
-		h.plan.Store(p)
+		p = bt.newPlan(t)
+		bt.plan.Store(p)
 	}
 	return p, p.err
 }
 
-func (h *handle) newPlan(t *schema.Table) *plan {
-	p := &plan{schema: t}
+func (bt *boundTable) newPlan(t *schema.Table) *columnPlan {
+	p := &columnPlan{schema: t}
 	if t == nil {
-		p.err = version.NoTable(h.name)
+		p.err = version.NoTable(bt.name)
 		return p
 	}
-	for place, c := range h.columns {
+	for index, c := range bt.columns {
 		// A snapshot may be older than a column, which is null in it.
 		if c.Role.IsKey() || c.ID > t.LastColumn {
 			continue
@@ -148,18 +148,18 @@ func (h *handle) newPlan(t *schema.Table) *plan {
 		stored := t.Layouts[c.Section()].Columns
 		vector, ok := slices.BinarySearchFunc(stored, c.ID, func(c row.Column, id uint32) int { return cmp.Compare(c.ID, id) })
 		if !ok {
-			p.err = inTable(h.name, fmt.Errorf("%w: column %q has been dropped", ErrSchema, c.Name))
+			p.err = inTable(bt.name, fmt.Errorf("%w: column %q has been dropped", ErrSchema, c.Name))
 		}
-		kind := h.kinds[place]
-		p.slots[c.Section()] = append(p.slots[c.Section()], slot{id: c.ID, place: place, vector: vector, kind: kind, isWord: kind.IsWord()})
+		kind := bt.kinds[index]
+		p.slots[c.Section()] = append(p.slots[c.Section()], columnSlot{id: c.ID, index: index, vector: vector, kind: kind, isWord: kind.IsWord()})
 	}
 	for _, slots := range p.slots {
-		slices.SortFunc(slots, func(a, b slot) int { return cmp.Compare(a.id, b.id) })
+		slices.SortFunc(slots, func(a, b columnSlot) int { return cmp.Compare(a.id, b.id) })
 	}
 	for section, slots := range p.slots {
 		for _, s := range slots {
 			switch {
-			case h.isStruct() && h.columns[s.place].Type == keycodec.Counter:
+			case bt.isStruct() && bt.columns[s.index].Type == keycodec.Counter:
 				// A struct's counter is usually stale, and writing it would undo every Add.
 				p.counters = append(p.counters, s)
 			case row.Section(section) == row.Statics:
@@ -169,15 +169,15 @@ func (h *handle) newPlan(t *schema.Table) *plan {
 			}
 		}
 	}
-	p.leavesColumns = len(p.put) < len(t.Layouts[row.Rows].Columns)
+	p.omitsColumns = len(p.put) < len(t.Layouts[row.Rows].Columns)
 	return p
 }
 
 // currentPlan returns the plan for the table as it is now.
-func (h *handle) currentPlan() (*plan, error) {
-	v, err := h.db.store.Current.Tables()
+func (bt *boundTable) currentPlan() (*columnPlan, error) {
+	v, err := bt.db.store.Current.Tables()
 	if err != nil {
 		return nil, err
 	}
-	return h.planFor(v.Schema(h.id))
+	return bt.planFor(v.Schema(bt.id))
 }

@@ -27,11 +27,11 @@ func convertersOf(shape *bind.Struct, columns []schema.Column) converters {
 }
 
 // mayMarshal is a quick test that spares most keys the search for a converter.
-func (h *handle) mayMarshal(c *schema.Column) bool { return c.Marshaled || h.converters != nil }
+func (bt *boundTable) mayMarshal(c *schema.Column) bool { return c.Marshaled || bt.converters != nil }
 
 // converter returns the converter of the Go values that calls give for a column.
-func (h *handle) converter(c *schema.Column) bind.Converter {
-	if converter, ok := h.converters[c.ID]; ok {
+func (bt *boundTable) converter(c *schema.Column) bind.Converter {
+	if converter, ok := bt.converters[c.ID]; ok {
 		return converter
 	}
 	return bind.ConverterFor(c)

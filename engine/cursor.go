@@ -17,7 +17,7 @@ import (
 //
 // A nil Cursor can be closed, and its Err is [ErrInvalid], but Next must not be called on it.
 type Cursor struct {
-	w   *work // nil once it has ended
+	w   *workspace // nil once it has ended
 	err error
 	// rows is the current row and those after it that are ready, each of width values.
 	rows  Row
@@ -28,7 +28,7 @@ type Cursor struct {
 
 // Cursor begins to read the query. The cursor sees the table as it is now. It is never
 // nil: if the query cannot begin, Next returns false and Err says why.
-func (q Query[T]) Cursor(ctx context.Context) *Cursor { return q.q.cursor(ctx) }
+func (q Query[T]) Cursor(ctx context.Context) *Cursor { return q.query.cursor(ctx) }
 
 //go:noinline
 func (q *query) cursor(ctx context.Context) *Cursor {
@@ -44,10 +44,10 @@ func (q *query) cursor(ctx context.Context) *Cursor {
 type leaseHolder Cursor
 
 func (c *leaseHolder) CloseWhenUnreachable() {
-	c.cleanup = runtime.AddCleanup(c, (*work).endCursor, c.w)
+	c.cleanup = runtime.AddCleanup(c, (*workspace).endCursor, c.w)
 }
 
-func (w *work) endCursor() {
+func (w *workspace) endCursor() {
 	if w.lease.End() {
 		w.release()
 	} else {
@@ -66,7 +66,7 @@ func (c *Cursor) Next() bool {
 }
 
 func (c *Cursor) refill() bool {
-	if c.w == nil || !c.w.showLeased() {
+	if c.w == nil || !c.w.decodeBatchUnderLease() {
 		c.Close()
 		return false
 	}
@@ -74,13 +74,13 @@ func (c *Cursor) refill() bool {
 	return true
 }
 
-// showLeased is showStretch for a Cursor.
-func (w *work) showLeased() bool {
+// decodeBatchUnderLease is showStretch for a Cursor.
+func (w *workspace) decodeBatchUnderLease() bool {
 	if w.scan.err = w.lease.Enter(); w.scan.err != nil {
 		return false
 	}
 	defer w.lease.Leave()
-	return w.showStretch()
+	return w.decodeBatch()
 }
 
 // Row returns the current row, in the order of [Table.Columns]. It and its bytes are lent
@@ -95,11 +95,11 @@ func (c *Cursor) Row() Row {
 // Info returns when the current row's value at an index was written and when it expires.
 // It returns false for null, and for a column of the key.
 func (c *Cursor) Info(index int) (Info, bool) {
-	if c == nil || index < 0 || index >= c.width || c.rows[index].IsNull() || c.w.h.columns[index].Role.IsKey() {
+	if c == nil || index < 0 || index >= c.width || c.rows[index].IsNull() || c.w.table.columns[index].Role.IsKey() {
 		return Info{}, false
 	}
 	w := c.w
-	column := w.h.columns[index]
+	column := w.table.columns[index]
 	batch := w.reader.Batch
 	i := w.scan.next - len(c.rows)/c.width
 	if column.Section() == row.Statics {
@@ -137,11 +137,11 @@ func (c *Cursor) Close() {
 
 // open begins the query, which has already given taken rows of the partition that it
 // starts in. The caller must release the result. A leased one may lose its sources before that.
-func (q *query) open(ctx context.Context, taken int, leased bool) (*work, error) {
+func (q *query) open(ctx context.Context, taken int, leased bool) (*workspace, error) {
 	if q.err != nil {
 		return nil, q.err
 	}
-	w := q.takeWork()
+	w := q.getWorkspace()
 	if err := q.beginRead(ctx, w); err != nil {
 		w.release()
 		return nil, err
@@ -154,14 +154,14 @@ func (q *query) open(ctx context.Context, taken int, leased bool) (*work, error)
 	if q.distinct {
 		w.query.PerPartition = 1
 	}
-	w.query.Lone = len(q.key.Clustering) == 0 && w.query.PerPartition == read.Unlimited
+	w.query.Lone = len(q.keySchema.Clustering) == 0 && w.query.PerPartition == read.Unlimited
 	if q.after != nil {
 		rest := row.Range{Lo: row.AppendAfter(nil, q.after), Hi: row.Everything.Hi}
 		if q.reverse {
 			rest = row.Range{Hi: q.after}
 		}
 		w.query.Keys = q.keys.Intersect(rest)
-		w.query.Resumed = q.after[:q.split]
+		w.query.Resumed = q.after[:q.partitionLen]
 	}
 	w.scan = scanState{distinct: q.distinct}
 	w.reader.Scan(ctx, &w.query)

@@ -17,14 +17,14 @@ import (
 // DB is an open database: a folder of tables. One that is nil, as after a failed [Open],
 // or zero fails each call with [ErrInvalid].
 type DB struct {
-	store      *store.Store
-	durability Durability
-	lead       time.Duration
-	readOnly   bool
-	inMemory   bool
+	store            *store.Store
+	durability       Durability
+	maxTimestampLead time.Duration
+	readOnly         bool
+	inMemory         bool
 	// locate fixes a folder's place, since the program may change its working folder.
-	locate func(dir string) (string, error)
-	works  sync.Pool // of *work
+	absPath    func(dir string) (string, error)
+	workspaces sync.Pool // of *work
 }
 
 // Open opens the database in dir, and creates it if there is none. Nil options are
@@ -46,13 +46,13 @@ func open(dir string, opts *Options, adjust func(*store.Config)) (_ *DB, err err
 	if c.Dir == "" {
 		return nil, fmt.Errorf("%w: a database needs a folder, or Options.InMemory", ErrInvalid)
 	}
-	locate := env.Abs
+	absPath := env.Abs
 	if adjust != nil {
 		adjust(&c)
-		locate = func(dir string) (string, error) { return dir, nil }
+		absPath = func(dir string) (string, error) { return dir, nil }
 	}
 	if !opts.InMemory {
-		c.Dir, err = locate(c.Dir)
+		c.Dir, err = absPath(c.Dir)
 		if errors.Is(err, fs.ErrNotExist) && (opts.MustExist || opts.ReadOnly) {
 			return nil, fmt.Errorf("%s: %w", dir, ErrNoDatabase)
 		}
@@ -73,8 +73,8 @@ func open(dir string, opts *Options, adjust func(*store.Config)) (_ *DB, err err
 		return nil, err
 	}
 	return &DB{
-		store: s, durability: opts.Durability, lead: cmp.Or(opts.MaxTimestampLead, time.Hour),
-		readOnly: opts.ReadOnly, inMemory: opts.InMemory, locate: locate,
+		store: s, durability: opts.Durability, maxTimestampLead: cmp.Or(opts.MaxTimestampLead, time.Hour),
+		readOnly: opts.ReadOnly, inMemory: opts.InMemory, absPath: absPath,
 	}, nil
 }
 
@@ -91,8 +91,8 @@ func (db *DB) check() error {
 	return nil
 }
 
-// checkWith is check for a call that takes a context.
-func (db *DB) checkWith(ctx context.Context) error {
+// checkWithContext is check for a call that takes a context.
+func (db *DB) checkWithContext(ctx context.Context) error {
 	if ctx == nil {
 		return errNilContext
 	}
@@ -122,7 +122,7 @@ func (db *DB) Close() error {
 
 // Sync returns once every commit made so far would survive a power loss.
 func (db *DB) Sync(ctx context.Context) error {
-	if err := db.checkWith(ctx); err != nil {
+	if err := db.checkWithContext(ctx); err != nil {
 		return err
 	}
 	return db.store.Pipeline.Sync(ctx)
@@ -131,7 +131,7 @@ func (db *DB) Sync(ctx context.Context) error {
 // Flush moves every commit made so far from the log to the tables' files. That
 // happens unasked too, and durability does not depend on it.
 func (db *DB) Flush(ctx context.Context) error {
-	if err := db.checkWith(ctx); err != nil {
+	if err := db.checkWithContext(ctx); err != nil {
 		return err
 	}
 	return db.store.Flusher.Flush(ctx)
@@ -142,7 +142,7 @@ func (db *DB) Flush(ctx context.Context) error {
 // closed, but for what a recent step of the clock has expired: see [DB.ResetClock].
 // To free disk, background work does enough of that unasked. See also [Route.Compact].
 func (db *DB) Compact(ctx context.Context, tables ...string) error {
-	if err := db.checkWith(ctx); err != nil {
+	if err := db.checkWithContext(ctx); err != nil {
 		return err
 	}
 	schemas, err := db.lookUpAll(tables)
@@ -162,7 +162,7 @@ func (db *DB) Compact(ctx context.Context, tables ...string) error {
 // the step has stood for a day. It also ends that wait, so call it after moving an
 // [Options.Clock] forward if expired rows are to leave the disk at once.
 func (db *DB) ResetClock(ctx context.Context) error {
-	if err := db.checkWith(ctx); err != nil {
+	if err := db.checkWithContext(ctx); err != nil {
 		return err
 	}
 	return db.store.ResetClock(ctx)

@@ -17,31 +17,31 @@ type scanState struct {
 	rows Row
 	next int
 	// shared is how many rows of w.values have the partition's key and static values.
-	shared int
+	prefilled int
 	// bare is set if the stretch shows only its partition.
-	bare, distinct bool
-	err            error
+	partitionOnly, distinct bool
+	err                     error
 }
 
-// mostShown bounds the values that are ready at once, so that they stay in the
+// maxDecodedValues bounds the values that are ready at once, so that they stay in the
 // processor's cache.
-const mostShown = 384
+const maxDecodedValues = 384
 
 // next moves to the next row, and reports whether there is one.
-func (w *work) next() bool {
+func (w *workspace) next() bool {
 	if s := &w.scan; len(s.rows) > len(w.values) {
 		s.rows = s.rows[len(w.values):]
 		return true
 	}
-	return w.showStretch()
+	return w.decodeBatch()
 }
 
 // row returns the current row, and current its index in the reader's run.
-func (w *work) row() Row     { return w.scan.rows[:len(w.values)] }
-func (w *work) current() int { return w.scan.next - len(w.scan.rows)/len(w.values) }
+func (w *workspace) row() Row        { return w.scan.rows[:len(w.values)] }
+func (w *workspace) batchIndex() int { return w.scan.next - len(w.scan.rows)/len(w.values) }
 
-// showStretch makes the next rows ready, and reports whether there are any.
-func (w *work) showStretch() (more bool) {
+// decodeBatch makes the next rows ready, and reports whether there are any.
+func (w *workspace) decodeBatch() (more bool) {
 	s := &w.scan
 	r := &w.reader
 	width := len(w.values)
@@ -50,56 +50,56 @@ func (w *work) showStretch() (more bool) {
 			return false
 		}
 		s.next = r.From
-		s.bare = s.distinct || r.Batch == nil
+		s.partitionOnly = s.distinct || r.Batch == nil
 		if r.Entered {
-			s.shared = 1
-			s.err = w.showPartition(r.Partition)
+			s.prefilled = 1
+			s.err = w.decodePartitionKey(r.Partition)
 			if w.query.Statics {
-				w.showCells(row.Statics, r.Static, 0, 1)
+				w.decodeCells(row.Statics, r.Static, 0, 1)
 			}
 		}
 	}
 	from, n := s.next, r.To-s.next
 	if n > 1 {
-		n = min(n, mostShown/width+1)
+		n = min(n, maxDecodedValues/width+1)
 		w.values = slices.Grow(w.values, (n-1)*width)
-		for all := w.values[:n*width]; s.shared < n && !w.query.Lone; s.shared = min(2*s.shared, n) {
-			copy(all[s.shared*width:], all[:s.shared*width])
+		for all := w.values[:n*width]; s.prefilled < n && !w.query.Lone; s.prefilled = min(2*s.prefilled, n) {
+			copy(all[s.prefilled*width:], all[:s.prefilled*width])
 		}
 	}
 	s.rows, s.next = w.values[:n*width], from+n
-	if s.bare {
-		w.showNoRow()
-	} else if w.showCells(row.Rows, r.Batch, from, n); w.query.Lone {
-		s.err = w.showPartitions(r.Batch, from, n)
-	} else if len(w.h.key.Clustering) > 0 && s.err == nil {
-		s.err = w.showClusterings(r.Batch, from, n)
+	if s.partitionOnly {
+		w.clearRowColumns()
+	} else if w.decodeCells(row.Rows, r.Batch, from, n); w.query.Lone {
+		s.err = w.decodePartitionKeys(r.Batch, from, n)
+	} else if len(w.table.keySchema.Clustering) > 0 && s.err == nil {
+		s.err = w.decodeClusteringKeys(r.Batch, from, n)
 	}
 	return s.err == nil
 }
 
-func (w *work) showNoRow() {
-	w.showCells(row.Rows, nil, 0, 1)
-	for _, place := range w.h.keyPlaces[len(w.h.key.Partition):] {
-		if place >= 0 {
-			w.values[place] = keycodec.Value{}
+func (w *workspace) clearRowColumns() {
+	w.decodeCells(row.Rows, nil, 0, 1)
+	for _, index := range w.table.keyIndexes[len(w.table.keySchema.Partition):] {
+		if index >= 0 {
+			w.values[index] = keycodec.Value{}
 		}
 	}
 }
 
-// showCells sets n rows of w.values from those of a run. A nil run has only nulls.
-func (w *work) showCells(section row.Section, batch *row.ColumnBatch, from, n int) {
+// decodeCells sets n rows of w.values from those of a run. A nil run has only nulls.
+func (w *workspace) decodeCells(section row.Section, batch *row.ColumnBatch, from, n int) {
 	width := len(w.values)
 	slots := w.plan.slots[section]
 	values := w.values[:n*width]
 	for k := range slots {
 		s := &slots[k]
 		if batch == nil {
-			values[s.place] = keycodec.Value{}
+			values[s.index] = keycodec.Value{}
 			continue
 		}
 		v := &batch.Vectors[s.vector]
-		at := s.place
+		at := s.index
 		kind := s.kind
 		states := v.States[from : from+n]
 		if s.isWord {
@@ -122,10 +122,10 @@ func (w *work) showCells(section row.Section, batch *row.ColumnBatch, from, n in
 	}
 }
 
-func (w *work) showClusterings(batch *row.ColumnBatch, from, n int) error {
-	width, wide := len(w.values), w.h.wide
+func (w *workspace) decodeClusteringKeys(batch *row.ColumnBatch, from, n int) error {
+	width, wide := len(w.values), w.table.int64Key
 	values := w.values[:n*width]
-	if keys, at := batch.Keys, wide.place; wide.kind != keycodec.KindNull && len(batch.Clustering(from)) == 9 {
+	if keys, at := batch.Keys, wide.index; wide.kind != keycodec.KindNull && len(batch.Clustering(from)) == 9 {
 		for _, end := range batch.Ends[from+1:][:n] {
 			values[at] = keycodec.FromWord(wide.kind, binary.BigEndian.Uint64(keys[end-8:end])^wide.flip)
 			at += width
@@ -134,34 +134,34 @@ func (w *work) showClusterings(batch *row.ColumnBatch, from, n int) error {
 	}
 	w.clusteringBytes = w.clusteringBytes[:0]
 	for i := range n {
-		if err := w.showClustering(values[i*width:], batch.Clustering(from+i)); err != nil {
+		if err := w.decodeClusteringKey(values[i*width:], batch.Clustering(from+i)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// showKey puts w.keyValues, which begin at the given key column, in their places in a row.
-func (w *work) showKey(values Row, first int) {
-	for i, place := range w.h.keyPlaces[first:][:len(w.keyValues)] {
-		if place >= 0 {
-			values[place] = w.keyValues[i]
+// setKeyColumns puts w.keyValues, which begin at the given key column, in their places in a row.
+func (w *workspace) setKeyColumns(values Row, first int) {
+	for i, index := range w.table.keyIndexes[first:][:len(w.keyValues)] {
+		if index >= 0 {
+			values[index] = w.keyValues[i]
 		}
 	}
 }
 
-func (w *work) showPartition(key []byte) (err error) {
-	w.keyValues, w.partitionBytes, _, err = w.h.key.Codec.DecodePartition(w.keyValues[:0], w.partitionBytes[:0], key)
+func (w *workspace) decodePartitionKey(key []byte) (err error) {
+	w.keyValues, w.partitionBytes, _, err = w.table.keySchema.Codec.DecodePartition(w.keyValues[:0], w.partitionBytes[:0], key)
 	if err != nil {
 		return w.badStoredKey(key)
 	}
-	w.showKey(w.values, 0)
+	w.setKeyColumns(w.values, 0)
 	return nil
 }
 
-// showPartitions is for rows that are each a partition.
-func (w *work) showPartitions(batch *row.ColumnBatch, from, n int) (err error) {
-	width, codec := len(w.values), w.h.key.Codec
+// decodePartitionKeys is for rows that are each a partition.
+func (w *workspace) decodePartitionKeys(batch *row.ColumnBatch, from, n int) (err error) {
+	width, codec := len(w.values), w.table.keySchema.Codec
 	values := w.values[:n*width]
 	w.partitionBytes = w.partitionBytes[:0]
 	for i := range n {
@@ -169,22 +169,22 @@ func (w *work) showPartitions(batch *row.ColumnBatch, from, n int) (err error) {
 		if w.keyValues, w.partitionBytes, _, err = codec.DecodePartition(w.keyValues[:0], w.partitionBytes, key); err != nil {
 			return w.badStoredKey(key)
 		}
-		w.showKey(values[i*width:], 0)
+		w.setKeyColumns(values[i*width:], 0)
 	}
 	return nil
 }
 
-// showClustering adds to w.clusteringBytes, which the caller empties.
-func (w *work) showClustering(values Row, key []byte) (err error) {
-	t := w.h.key
+// decodeClusteringKey adds to w.clusteringBytes, which the caller empties.
+func (w *workspace) decodeClusteringKey(values Row, key []byte) (err error) {
+	t := w.table.keySchema
 	w.keyValues, w.clusteringBytes, _, err = t.Codec.DecodeClustering(w.keyValues[:0], w.clusteringBytes, key)
 	if err != nil || len(w.keyValues) != len(t.Clustering) {
 		return w.badStoredKey(key)
 	}
-	w.showKey(values, len(t.Partition))
+	w.setKeyColumns(values, len(t.Partition))
 	return nil
 }
 
-func (w *work) badStoredKey(key []byte) error {
-	return inTable(w.h.name, fmt.Errorf("stored key %.64x does not fit the schema: %w", key, ErrCorrupt))
+func (w *workspace) badStoredKey(key []byte) error {
+	return inTable(w.table.name, fmt.Errorf("stored key %.64x does not fit the schema: %w", key, ErrCorrupt))
 }

@@ -46,14 +46,14 @@ func (columns Columns) hasEdit() bool {
 // For a static counter any row of the partition will do, and that row is not created. A
 // regular counter lives as long as its row, unless it was first set with a TTL of its own.
 func (r RowRef[T]) Add(ctx context.Context, column string, delta int64, opts ...WriteOption) (int64, error) {
-	r.target = r.target.within(ctx)
+	r.scoped = r.scoped.withContextTx(ctx)
 	if err := r.check(); err != nil {
-		return 0, r.target.failed(err)
+		return 0, r.scoped.recordFailure(err)
 	}
-	return r.target.add(ctx, r.key, r.split, column, delta, opts)
+	return r.scoped.add(ctx, r.key, r.partitionLen, column, delta, opts)
 }
 
-func (t target) add(ctx context.Context, key []byte, split int, column string, delta int64, opts []WriteOption) (int64, error) {
+func (st scopedTable) add(ctx context.Context, key []byte, partitionLen int, column string, delta int64, opts []WriteOption) (int64, error) {
 	var sum int64
 	add := func(old keycodec.Value) (keycodec.Value, error) {
 		if sum = old.Int64() + delta; sum < old.Int64() != (delta < 0) {
@@ -61,46 +61,46 @@ func (t target) add(ctx context.Context, key []byte, split int, column string, d
 		}
 		return keycodec.FromWord(keycodec.KindBigint, uint64(sum)), nil
 	}
-	encode := func(wr write) (*change, error) {
-		counter, ok := wr.plan.schema.Column(column)
+	encode := func(op writeOp) (*readModifyWrite, error) {
+		counter, ok := op.plan.schema.Column(column)
 		switch {
 		case !ok:
-			return nil, inTable(t.name, noColumn(column))
+			return nil, inTable(st.name, noColumn(column))
 		case counter.Type != keycodec.Counter:
-			return nil, inTable(t.name, fmt.Errorf("%w: column %q is %s, and Add takes a counter", ErrSchema, column, counter.Type))
+			return nil, inTable(st.name, fmt.Errorf("%w: column %q is %s, and Add takes a counter", ErrSchema, column, counter.Type))
 		case counter.Section() == row.Statics:
-			key = key[:split]
+			key = key[:partitionLen]
 		}
-		c := wr.newChange(key, split)
-		c.section = counter.Section()
-		c.edits = []columnEdit{{counter, add}}
-		return c, nil
+		rmw := op.newReadModifyWrite(key, partitionLen)
+		rmw.section = counter.Section()
+		rmw.edits = []columnEdit{{counter, add}}
+		return rmw, nil
 	}
-	if tx, ok := t.scope.(*Tx); ok && tx != nil {
-		tx.changing.Lock()
-		defer tx.changing.Unlock()
+	if tx, ok := st.scope.(*Tx); ok && tx != nil {
+		tx.rmwMu.Lock()
+		defer tx.rmwMu.Unlock()
 	}
-	if err := untilNoConflict(func() error { return t.edit(ctx, opts, encode) }); err != nil {
+	if err := retryOnConflict(func() error { return st.runEdit(ctx, opts, encode) }); err != nil {
 		return 0, err
 	}
 	return sum, nil
 }
 
 // edit makes a change that has edits.
-func (t target) edit(ctx context.Context, opts []WriteOption, encode func(wr write) (*change, error)) error {
-	if _, inBatch := t.scope.(*Batch); inBatch {
-		return t.failed(fmt.Errorf("%w: Add and Edit read, which a batch cannot; use Transact", ErrInvalid))
+func (st scopedTable) runEdit(ctx context.Context, opts []WriteOption, encode func(op writeOp) (*readModifyWrite, error)) error {
+	if _, inBatch := st.scope.(*Batch); inBatch {
+		return st.recordFailure(fmt.Errorf("%w: Add and Edit read, which a batch cannot; use Transact", ErrInvalid))
 	}
-	return t.transact(ctx, opts, func(in target, opts []WriteOption) error {
-		return in.write(ctx, opts, func(wr write) error {
-			if wr.hasTTL || wr.stamp.Time != row.Pending.Time {
+	return st.inTransaction(ctx, opts, func(scoped scopedTable, opts []WriteOption) error {
+		return scoped.runWrite(ctx, opts, func(op writeOp) error {
+			if op.hasTTL || op.stamp.Time != row.Pending.Time {
 				return fmt.Errorf("%w: Add and Edit keep a cell's expiry, and take no TTL or timestamp", ErrInvalid)
 			}
-			c, err := encode(wr)
+			rmw, err := encode(op)
 			if err != nil {
 				return err
 			}
-			return c.applyIn(ctx, in.scope.(*Tx))
+			return rmw.applyIn(ctx, scoped.scope.(*Tx))
 		})
 	})
 }
@@ -113,18 +113,18 @@ type columnEdit struct {
 
 // applyEdits writes what c's edits make of the cells that e has read. A cell that was null
 // gets the stamp fresh.
-func (c *change) applyEdits(e *editor, fresh row.Stamp) error {
-	slices.SortFunc(c.edits, func(a, b columnEdit) int { return cmp.Compare(a.ID, b.ID) })
-	for _, edit := range c.edits {
+func (rmw *readModifyWrite) applyEdits(e *rowEditor, fresh row.Stamp) error {
+	slices.SortFunc(rmw.edits, func(a, b columnEdit) int { return cmp.Compare(a.ID, b.ID) })
+	for _, edit := range rmw.edits {
 		var old keycodec.Value
 		stamp := fresh
-		if stored := e.live(edit.ID); stored != nil {
+		if stored := e.liveCell(edit.ID); stored != nil {
 			old = e.valueOf(stored).Clone()
-			stamp = e.expiringWith(stored)
+			stamp = e.stampExpiringWith(stored)
 		}
 		value, err := edit.apply(old)
 		if err != nil {
-			return inColumn(c.h.name, edit.Name, err)
+			return inColumn(rmw.table.name, edit.Name, err)
 		}
 		if old.IsNull() && value.IsNull() {
 			continue

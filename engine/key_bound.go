@@ -12,7 +12,7 @@ import (
 
 // boundary is the place of a bound among a table's keys. A bound need not be a value that
 // its column can hold, and then it lies between keys.
-type boundary struct {
+type keyBound struct {
 	// keys are those that begin with the bound or, unless side is Equal, with its neighbour.
 	keys row.Range
 	// side is where the bound lies beside keys, in storage order.
@@ -21,7 +21,7 @@ type boundary struct {
 
 // equal returns the keys that equal the bound. If there can be none, it is an empty range
 // at the bound's place.
-func (b boundary) equal() row.Range {
+func (b keyBound) equal() row.Range {
 	switch b.side {
 	case bind.Below:
 		return row.Range{Lo: b.keys.Lo, Hi: b.keys.Lo}
@@ -33,7 +33,7 @@ func (b boundary) equal() row.Range {
 
 // startKey returns the bound as a query's after, which a read in either direction skips
 // along with every key that begins with it.
-func (b boundary) startKey() []byte {
+func (b keyBound) startKey() []byte {
 	// Only a column of fixed width has a side, so no key begins with the end of a range.
 	switch b.side {
 	case bind.Below:
@@ -57,25 +57,25 @@ func predecessor(key []byte) []byte {
 	return key
 }
 
-// boundaryOf places a bound, which is prefix and then values for the clustering columns
+// keyBoundOf places a bound, which is prefix and then values for the clustering columns
 // from first on. The values after one that its column cannot hold are only checked, since
 // no row gets as far as comparing with them.
-func (h *handle) boundaryOf(prefix []byte, first int, given []any) (boundary, error) {
-	t := h.key
+func (bt *boundTable) keyBoundOf(prefix []byte, first int, given []any) (keyBound, error) {
+	t := bt.keySchema
 	if first+len(given) > len(t.Clustering) {
-		return boundary{}, h.wrongCount(first+len(given), "clustering key", t.Clustering)
+		return keyBound{}, bt.wrongCount(first+len(given), "clustering key", t.Clustering)
 	}
-	w := h.takeWork()
+	w := bt.getWorkspace()
 	defer w.release()
 	w.keyValues = w.keyValues[:0]
 	var side bind.Side
 	var column *schema.Column // that of the last value which counts
 	exact := true
 	for i, v := range given {
-		kind := h.keyKinds[len(t.Partition)+first+i]
+		kind := bt.keyKinds[len(t.Partition)+first+i]
 		value, valueSide, err := w.convertBound(&t.Clustering[first+i], kind, v)
 		if err != nil {
-			return boundary{}, err
+			return keyBound{}, err
 		}
 		if exact {
 			w.keyValues = append(w.keyValues, value)
@@ -84,26 +84,26 @@ func (h *handle) boundaryOf(prefix []byte, first int, given []any) (boundary, er
 		}
 	}
 	if err := w.encodeBound(prefix, first, !exact && side == bind.Equal); err != nil {
-		return boundary{}, h.keyError(err)
+		return keyBound{}, bt.keyError(err)
 	}
 	if !exact && column.Descending {
 		side = -side
 	}
-	return boundary{keys: row.Under(w.key), side: side}, nil
+	return keyBound{keys: row.Under(w.key), side: side}, nil
 }
 
 var errNullBound = errors.New("a key cannot be null")
 
 // convertBound returns a bound as a value of its column, or else as [bind.Nearest] does.
-func (w *work) convertBound(c *schema.Column, kind keycodec.Kind, bound any) (keycodec.Value, bind.Side, error) {
-	if w.h.mayMarshal(c) {
+func (w *workspace) convertBound(c *schema.Column, kind keycodec.Kind, bound any) (keycodec.Value, bind.Side, error) {
+	if w.table.mayMarshal(c) {
 		var err error
-		if bound, err = w.h.converter(c).Bound(bound); err != nil {
-			return keycodec.Value{}, bind.Equal, w.h.badKeyValue(c, err)
+		if bound, err = w.table.converter(c).Bound(bound); err != nil {
+			return keycodec.Value{}, bind.Equal, w.table.badKeyValue(c, err)
 		}
 	}
-	value, buf, err := keycodec.AppendValue(w.given, kind, bound)
-	w.given = buf
+	value, buf, err := keycodec.AppendValue(w.argBytes, kind, bound)
+	w.argBytes = buf
 	side := bind.Equal
 	if err != nil {
 		value, side = bind.Nearest(kind, bound)
@@ -111,15 +111,15 @@ func (w *work) convertBound(c *schema.Column, kind keycodec.Kind, bound any) (ke
 		err = errNullBound
 	}
 	if value.IsNull() {
-		return value, side, w.h.badKeyValue(c, err)
+		return value, side, w.table.badKeyValue(c, err)
 	}
 	return value, side, nil
 }
 
 // encodeBound sets w.key to prefix and then w.keyValues, which are for the clustering columns
 // from first on. With endsInBytes, the last is a blob that stands for text.
-func (w *work) encodeBound(prefix []byte, first int, endsInBytes bool) (err error) {
-	t := w.h.key
+func (w *workspace) encodeBound(prefix []byte, first int, endsInBytes bool) (err error) {
+	t := w.table.keySchema
 	valid := len(w.keyValues)
 	if endsInBytes {
 		valid--

@@ -17,50 +17,50 @@ import (
 // and with [ErrInvalid] if fn changes a key or static column. Its only option is a
 // [Durability].
 func (r RowRef[T]) Modify(ctx context.Context, fn func(*T) error, opts ...WriteOption) error {
-	r.target = r.target.within(ctx)
+	r.scoped = r.scoped.withContextTx(ctx)
 	err := r.check()
 	if err == nil && fn == nil {
 		err = errNilFunction
 	}
 	if err != nil {
-		return r.target.failed(err)
+		return r.scoped.recordFailure(err)
 	}
-	return r.target.editRow(ctx, "Modify", opts, func(in target) error { return r.modify(ctx, in, fn) })
+	return r.scoped.transactOnRow(ctx, "Modify", opts, func(scoped scopedTable) error { return r.modify(ctx, scoped, fn) })
 }
 
-// editRow runs fn in a transaction, for a call whose only option is a Durability.
-func (t target) editRow(ctx context.Context, call string, opts []WriteOption, fn func(in target) error) error {
-	if _, inBatch := t.scope.(*Batch); inBatch {
-		return t.failed(fmt.Errorf("%w: %s reads, which a batch cannot; use Transact", ErrInvalid, call))
+// transactOnRow runs fn in a transaction, for a call whose only option is a Durability.
+func (st scopedTable) transactOnRow(ctx context.Context, call string, opts []WriteOption, fn func(scoped scopedTable) error) error {
+	if _, inBatch := st.scope.(*Batch); inBatch {
+		return st.recordFailure(fmt.Errorf("%w: %s reads, which a batch cannot; use Transact", ErrInvalid, call))
 	}
-	if _, err := t.db.durabilityOf(opts); err != nil {
-		return t.failed(err)
+	if _, err := st.db.durabilityOf(opts); err != nil {
+		return st.recordFailure(err)
 	}
-	return t.transact(ctx, opts, func(in target, opts []WriteOption) error {
+	return st.inTransaction(ctx, opts, func(scoped scopedTable, opts []WriteOption) error {
 		// In a transaction that is the caller's, even a durability is a mistake.
-		if err := in.write(ctx, opts, func(write) error { return nil }); err != nil {
+		if err := scoped.runWrite(ctx, opts, func(writeOp) error { return nil }); err != nil {
 			return err
 		}
-		return fn(in)
+		return fn(scoped)
 	})
 }
 
-func (r RowRef[T]) modify(ctx context.Context, in target, fn func(*T) error) error {
-	w := in.takeWork()
-	rec := takeRecord[T](in.handle)
+func (r RowRef[T]) modify(ctx context.Context, scoped scopedTable, fn func(*T) error) error {
+	w := scoped.getWorkspace()
+	buf := getStructBuffer[T](scoped.boundTable)
 	defer w.release()
-	defer rec.release(in.handle)
-	batch, err := in.find(ctx, w, r.key, r.split)
+	defer buf.release(scoped.boundTable)
+	batch, err := scoped.lookUpRow(ctx, w, r.key, r.partitionLen)
 	if err == nil {
-		err = w.showRow(batch, r.key, r.split)
+		err = w.decodeRow(batch, r.key, r.partitionLen)
 	}
 	var v T
 	if err == nil {
-		err = rec.fromValues(w, w.values, &v)
+		err = buf.fromValues(w, w.values, &v)
 	}
 	// A null that was read as zero has not been changed, so compare like with like.
 	if err == nil {
-		err = rec.toValues(w, &v)
+		err = buf.toValues(w, &v)
 	}
 	if err != nil {
 		return err
@@ -69,10 +69,10 @@ func (r RowRef[T]) modify(ctx context.Context, in target, fn func(*T) error) err
 	if err := fn(&v); err != nil {
 		return err
 	}
-	if err := rec.toValues(w, &v); err != nil {
-		return in.failed(err)
+	if err := buf.toValues(w, &v); err != nil {
+		return scoped.recordFailure(err)
 	}
-	return in.withEditor(ctx, func(e *editor) error { return e.setChanged(r.key, r.split, before, w.values) })
+	return scoped.withEditor(ctx, func(e *rowEditor) error { return e.setChanged(r.key, r.partitionLen, before, w.values) })
 }
 
 func sameValue(a, b keycodec.Value) bool {
@@ -80,26 +80,26 @@ func sameValue(a, b keycodec.Value) bool {
 }
 
 // setChanged writes the values of the row at key that differ from before.
-func (e *editor) setChanged(key []byte, split int, before, after Row) error {
-	if err := e.read(row.Rows, key, split); err != nil {
+func (e *rowEditor) setChanged(key []byte, partitionLen int, before, after Row) error {
+	if err := e.read(row.Rows, key, partitionLen); err != nil {
 		return err
 	}
 	fresh := e.stamp
-	if _, longest := extremes(&e.stored); longest != nil {
-		fresh = e.expiringWith(cmp.Or(e.liveMarker(), longest))
+	if _, lastToExpire := newestAndLastToExpire(&e.stored); lastToExpire != nil {
+		fresh = e.stampExpiringWith(cmp.Or(e.liveMarker(), lastToExpire))
 	}
-	for place, c := range e.h.columns {
-		if sameValue(after[place], before[place]) {
+	for index, c := range e.table.columns {
+		if sameValue(after[index], before[index]) {
 			continue
 		}
 		if c.Role.IsKey() || c.Section() != row.Rows {
-			return inTable(e.h.name, fmt.Errorf("%w: Modify cannot change column %q, which is not a regular one", ErrInvalid, c.Name))
+			return inTable(e.table.name, fmt.Errorf("%w: Modify cannot change column %q, which is not a regular one", ErrInvalid, c.Name))
 		}
 		stamp := fresh
-		if old := e.live(c.ID); old != nil {
-			stamp = e.expiringWith(old)
+		if old := e.liveCell(c.ID); old != nil {
+			stamp = e.stampExpiringWith(old)
 		}
-		if err := e.replace(c.ID, after[place], stamp); err != nil {
+		if err := e.replace(c.ID, after[index], stamp); err != nil {
 			return err
 		}
 	}
@@ -110,42 +110,42 @@ func (e *editor) setChanged(key []byte, split int, before, after Row) error {
 // fails with [ErrNotFound] if there is no row, and never with [ErrConflict]. Static values are
 // the partition's, and stay as they are. The row counts as put from then on. Its only option is a [Durability].
 func (r RowRef[T]) SetTTL(ctx context.Context, ttl time.Duration, opts ...WriteOption) error {
-	r.target = r.target.within(ctx)
+	r.scoped = r.scoped.withContextTx(ctx)
 	if err := r.check(); err != nil {
-		return r.target.failed(err)
+		return r.scoped.recordFailure(err)
 	}
-	return r.target.setTTL(ctx, r.key, r.split, ttl, opts)
+	return r.scoped.setTTL(ctx, r.key, r.partitionLen, ttl, opts)
 }
 
-func (t target) setTTL(ctx context.Context, key []byte, split int, ttl time.Duration, opts []WriteOption) error {
+func (st scopedTable) setTTL(ctx context.Context, key []byte, partitionLen int, ttl time.Duration, opts []WriteOption) error {
 	if err := checkTTL(ttl); err != nil {
-		return t.failed(inTable(t.name, err))
+		return st.recordFailure(inTable(st.name, err))
 	}
 	stamp := row.Pending
 	stamp.TTL = ttl.Microseconds()
-	renew := func(in target) error {
+	renew := func(scoped scopedTable) error {
 		// A missing row is an answer, which must not fail the caller's transaction.
 		found := false
-		err := in.withEditor(ctx, func(e *editor) error {
-			if err := e.read(row.Rows, key, split); err != nil {
+		err := scoped.withEditor(ctx, func(e *rowEditor) error {
+			if err := e.read(row.Rows, key, partitionLen); err != nil {
 				return err
 			}
 			if e.stored.Empty() {
 				return nil
 			}
 			found = true
-			return e.renew(stamp)
+			return e.rewriteWithStamp(stamp)
 		})
 		if err == nil && !found {
 			return ErrNotFound
 		}
 		return err
 	}
-	return untilNoConflict(func() error { return t.editRow(ctx, "SetTTL", opts, renew) })
+	return retryOnConflict(func() error { return st.transactOnRow(ctx, "SetTTL", opts, renew) })
 }
 
 // renew writes the stored row again, with another stamp.
-func (e *editor) renew(stamp row.Stamp) error {
+func (e *rowEditor) rewriteWithStamp(stamp row.Stamp) error {
 	for i := range e.stored.Cells {
 		if c := &e.stored.Cells[i]; c.State == row.Live {
 			if err := e.replace(c.Column, e.valueOf(c), stamp); err != nil {
@@ -156,5 +156,5 @@ func (e *editor) renew(stamp row.Stamp) error {
 	// The marker holds the row's expiry.
 	e.stamp = stamp
 	e.encodeCells(true, nil)
-	return e.addRow(e.section, e.at, e.atSplit)
+	return e.addRow(e.section, e.rowKey, e.rowPartitionLen)
 }

@@ -43,7 +43,7 @@ func OpenTable[T any](db *DB, name string, opts *TableOptions, bindOpts ...BindO
 	if err != nil {
 		return nil, inTable(name, err)
 	}
-	t, err := db.fit(name, shape, opts, slices.Contains(bindOpts, AllowNewColumns()))
+	t, err := db.createOrAlter(name, shape, opts, slices.Contains(bindOpts, AllowNewColumns()))
 	if err != nil {
 		return nil, err
 	}
@@ -51,17 +51,17 @@ func OpenTable[T any](db *DB, name string, opts *TableOptions, bindOpts ...BindO
 	for i, f := range shape.Fields {
 		names[i] = f.Name
 	}
-	h, err := newHandle(db, t, names)
+	bt, err := newBoundTable(db, t, names)
 	if err != nil {
 		return nil, err
 	}
-	h.converters = convertersOf(shape, h.columns)
-	h.records.New = func() any {
-		r := new(record[T])
-		r.access = bind.NewAccess(shape, &r.value, h.columns)
-		return r
+	bt.converters = convertersOf(shape, bt.columns)
+	bt.structBuffers.New = func() any {
+		buf := new(structBuffer[T])
+		buf.access = bind.NewAccess(shape, &buf.value, bt.columns)
+		return buf
 	}
-	return &Table[T]{target{handle: h}}, nil
+	return &Table[T]{scopedTable{boundTable: bt}}, nil
 }
 
 // Table returns an existing table, whose rows are the values of the named columns in
@@ -74,11 +74,11 @@ func (db *DB) Table(name string, columns ...string) (*Table[Row], error) {
 	if len(columns) == 0 {
 		columns = namesOf(t.Columns)
 	}
-	h, err := newHandle(db, t, columns)
+	bt, err := newBoundTable(db, t, columns)
 	if err != nil {
 		return nil, err
 	}
-	return &Table[Row]{target{handle: h}}, nil
+	return &Table[Row]{scopedTable{boundTable: bt}}, nil
 }
 
 func namesOf(columns []schema.Column) []string {
@@ -90,7 +90,7 @@ func namesOf(columns []schema.Column) []string {
 }
 
 // fit returns the named table, once it has created or altered it to suit a struct.
-func (db *DB) fit(name string, shape *bind.Struct, opts *TableOptions, allowNew bool) (*schema.Table, error) {
+func (db *DB) createOrAlter(name string, shape *bind.Struct, opts *TableOptions, allowNew bool) (*schema.Table, error) {
 	s := Schema{Name: name, Options: *cmp.Or(opts, new(TableOptions))}
 	for _, f := range shape.Fields {
 		role := [...]Role{bind.Regular: Regular, bind.Partition: PartitionKey, bind.Clustering: ClusteringKey, bind.Static: Static}[f.Role]
@@ -104,7 +104,7 @@ func (db *DB) fit(name string, shape *bind.Struct, opts *TableOptions, allowNew 
 		return nil, inTable(name, err)
 	}
 	edit := func(d schema.Definition) (schema.Definition, error) {
-		d, err := db.fitted(d, want.Columns, shape, allowNew)
+		d, err := db.withStructColumns(d, want.Columns, shape, allowNew)
 		if err != nil {
 			return d, err
 		}
@@ -159,7 +159,7 @@ func (db *DB) checkField(shape *bind.Struct, i int, want, have schema.Column) er
 }
 
 // fitted returns d with the wanted columns, which are those of shape.
-func (db *DB) fitted(d schema.Definition, wanted []schema.Column, shape *bind.Struct, allowNew bool) (schema.Definition, error) {
+func (db *DB) withStructColumns(d schema.Definition, wanted []schema.Column, shape *bind.Struct, allowNew bool) (schema.Definition, error) {
 	if have, want := describeKey(d.Columns), describeKey(wanted); have != want {
 		return d, fmt.Errorf("%w: its primary key is %s, and the struct's is %s", ErrSchema, have, want)
 	}

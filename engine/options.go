@@ -72,7 +72,7 @@ func (d Durability) check() error {
 	return nil
 }
 
-func (d Durability) ofLog() wal.Durability {
+func (d Durability) walDurability() wal.Durability {
 	return [...]wal.Durability{Synced: wal.Synced, Written: wal.Written, Buffered: wal.Buffered}[d]
 }
 
@@ -90,13 +90,13 @@ const (
 )
 
 const (
-	defaultMemory, leastMemory, mostMemory = 256 << 20, 4 << 20, 1 << 38
-	defaultOpenFiles                       = 128
+	defaultMemory, minMemory, maxMemory = 256 << 20, 4 << 20, 1 << 38
+	defaultOpenFiles                    = 128
 )
 
 func (o *Options) check() error {
 	switch {
-	case o.Memory != 0 && (o.Memory < leastMemory || o.Memory > mostMemory):
+	case o.Memory != 0 && (o.Memory < minMemory || o.Memory > maxMemory):
 		return fmt.Errorf("%w: Options.Memory is %d bytes, and must be from 4 MiB to 256 GiB", ErrInvalid, o.Memory)
 	case o.Compression > Uncompressed:
 		return fmt.Errorf("%w: unknown Options.Compression %d", ErrInvalid, o.Compression)

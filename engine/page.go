@@ -19,34 +19,34 @@ import (
 // table as it is then. It is safe in a URL. It is neither secret nor signed, and holds
 // the last row's key, but no token can make a query read outside its own bounds.
 func (q Query[T]) Page(ctx context.Context, size int, token string) (rows []T, next string, err error) {
-	if q.q = q.q.fork(); q.q.err != nil {
-		return nil, "", q.q.err
+	if q.query = q.query.clone(); q.query.err != nil {
+		return nil, "", q.query.err
 	}
 	if size <= 0 {
 		return nil, "", fmt.Errorf("%w: a page of %d rows", ErrInvalid, size)
 	}
-	at := position{table: q.q.id, reverse: q.q.reverse}
+	at := pagePosition{table: q.query.id, reverse: q.query.reverse}
 	if token != "" {
-		if err := q.q.resume(&at, token); err != nil {
-			return nil, "", inTable(q.q.name, err)
+		if err := q.query.resume(&at, token); err != nil {
+			return nil, "", inTable(q.query.name, err)
 		}
 	}
 	// One row more tells whether this page is the last.
-	limited := q.q.limit != read.Unlimited
-	q.q.limit = min(max(q.q.limit-at.total, 0), min(size, math.MaxInt-1)+1)
-	w, err := q.q.open(ctx, at.taken, false)
+	limited := q.query.limit != read.Unlimited
+	q.query.limit = min(max(q.query.limit-at.total, 0), min(size, math.MaxInt-1)+1)
+	w, err := q.query.open(ctx, at.taken, false)
 	if err != nil {
 		return nil, "", err
 	}
 	defer w.release()
-	r := takeRecord[T](w.h)
-	defer r.release(w.h)
+	buf := getStructBuffer[T](w.table)
+	defer buf.release(w.table)
 	for w.next() {
 		if len(rows) == size {
 			return rows, at.token(), nil
 		}
 		rows = append(rows, *new(T))
-		if err := r.fromValues(w, w.row(), &rows[len(rows)-1]); err != nil {
+		if err := buf.fromValues(w, w.row(), &rows[len(rows)-1]); err != nil {
 			return nil, "", err
 		}
 		if len(rows) == size {
@@ -60,33 +60,33 @@ func (q Query[T]) Page(ctx context.Context, size int, token string) (rows []T, n
 }
 
 // position is what a page token holds. docs/format/manifest.md has its bytes.
-type position struct {
+type pagePosition struct {
 	table   uint32
 	reverse bool
 	// The query has given total rows in all, if it has a limit, and taken of the key's
 	// partition.
 	total, taken int
 	key          []byte
-	split        int
+	partitionLen int
 }
 
 const tokenVersion = 1
 
 // moveTo sets p to w's current row, which ends a page of the given size.
-func (p *position) moveTo(w *work, size int, limited bool) {
+func (p *pagePosition) moveTo(w *workspace, size int, limited bool) {
 	r := &w.reader
-	switch i := w.current(); {
+	switch i := w.batchIndex(); {
 	case w.query.Lone:
 		p.key = bytes.Clone(r.Batch.Key(i))
-		p.split = len(r.Batch.Key(i))
+		p.partitionLen = len(r.Batch.Key(i))
 		p.taken = 1
-	case w.scan.bare:
+	case w.scan.partitionOnly:
 		p.key = bytes.Clone(r.Partition)
-		p.split = len(r.Partition)
+		p.partitionLen = len(r.Partition)
 		p.taken = r.Taken - (r.To - 1 - i)
 	default:
 		p.key = bytes.Clone(r.Batch.Key(i))
-		p.split = len(r.Partition)
+		p.partitionLen = len(r.Partition)
 		p.taken = r.Taken - (r.To - 1 - i)
 	}
 	if limited {
@@ -94,9 +94,9 @@ func (p *position) moveTo(w *work, size int, limited bool) {
 	}
 }
 
-func (p *position) token() string {
+func (p *pagePosition) token() string {
 	b := wire.AppendBool([]byte{tokenVersion}, p.reverse)
-	for _, n := range []int{int(p.table), p.total, p.taken, p.split} {
+	for _, n := range []int{int(p.table), p.total, p.taken, p.partitionLen} {
 		b = wire.AppendCount(b, n)
 	}
 	b = append(b, p.key...)
@@ -104,7 +104,7 @@ func (p *position) token() string {
 }
 
 // resume sets p from a token, and starts the query after it.
-func (q *query) resume(p *position, token string) error {
+func (q *query) resume(p *pagePosition, token string) error {
 	b, err := base64.RawURLEncoding.DecodeString(token)
 	end := len(b) - 4
 	if err != nil || end < 1 || wire.Checksum(0, b[:end]) != binary.LittleEndian.Uint32(b[end:]) {
@@ -118,16 +118,16 @@ func (q *query) resume(p *position, token string) error {
 	table := in.Uvarint()
 	p.total = in.Upto(math.MaxInt)
 	p.taken = in.Upto(math.MaxInt)
-	p.split = in.Count()
+	p.partitionLen = in.Count()
 	p.key = in.Take(in.Len())
-	_, _, split, err := q.key.Codec.DecodePartition(nil, nil, p.key)
+	_, _, partitionLen, err := q.keySchema.Codec.DecodePartition(nil, nil, p.key)
 	// A position may be a bare partition, which lies just outside a slice of it.
 	inside := q.keys.Contains(p.key) || q.partition != nil && bytes.Equal(q.partition, p.key)
-	if in.Failed() || err != nil || split != p.split || table != uint64(p.table) || reverse != p.reverse || !inside {
+	if in.Failed() || err != nil || partitionLen != p.partitionLen || table != uint64(p.table) || reverse != p.reverse || !inside {
 		return fmt.Errorf("%w: the page token is of another query", ErrInvalid)
 	}
 	if q.after == nil || bytes.Compare(p.key, q.after) > 0 != q.reverse {
-		q.after, q.split = p.key, p.split
+		q.after, q.partitionLen = p.key, p.partitionLen
 	}
 	return nil
 }

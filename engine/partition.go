@@ -17,28 +17,28 @@ type Partition[T any] struct {
 
 // Partition returns the partition with the given values of the partition columns.
 func (t *Table[T]) Partition(key ...any) Partition[T] {
-	if t == nil || t.target.handle == nil {
+	if t == nil || t.scoped.boundTable == nil {
 		return Partition[T]{Query[T]{zeroQuery}}
 	}
-	return Partition[T]{Query[T]{t.target.partitionOf(key)}}
+	return Partition[T]{Query[T]{t.scoped.partitionOf(key)}}
 }
 
 // zeroQuery stands for the query of a zero Table, and for a zero Query.
-var zeroQuery = &query{err: errZeroHandle}
+var zeroQuery = &query{err: errZeroTable}
 
-func (t target) partitionOf(key []any) *query {
-	q := t.everything()
-	q.form, q.err = asPartition|asSlice, q.narrowToPartition(key)
+func (st scopedTable) partitionOf(key []any) *query {
+	q := st.fullScan()
+	q.usableAs, q.err = kindPartition|kindSlice, q.narrowToPartition(key)
 	return q
 }
 
 func (q *query) narrowToPartition(key []any) error {
-	if len(key) != len(q.key.Partition) {
-		return q.wrongCount(len(key), "partition key", q.key.Partition)
+	if len(key) != len(q.keySchema.Partition) {
+		return q.wrongCount(len(key), "partition key", q.keySchema.Partition)
 	}
-	w := q.takeWork()
+	w := q.getWorkspace()
 	defer w.release()
-	if err := w.locate(key, false); err != nil {
+	if err := w.encodeKeyArgs(key, false); err != nil {
 		return err
 	}
 	q.keys = row.Under(w.key)
@@ -48,16 +48,16 @@ func (q *query) narrowToPartition(key []any) error {
 
 // DeleteAll deletes the partition's rows and static values, with one small write.
 func (p Partition[T]) DeleteAll(ctx context.Context, opts ...WriteOption) error {
-	q := p.q.as(asPartition)
+	q := p.query.require(kindPartition)
 	return q.delete(ctx, opts, row.OfPartition, q.partition)
 }
 
 func (q *query) delete(ctx context.Context, opts []WriteOption, extent row.Extent, owner []byte) error {
-	in := q.within(ctx)
+	scoped := q.withContextTx(ctx)
 	if q.err != nil {
-		return in.failed(q.err)
+		return scoped.recordFailure(q.err)
 	}
-	return in.write(ctx, opts, func(wr write) error { return wr.deleteRangeTombstone(extent, owner, q.keys) })
+	return scoped.runWrite(ctx, opts, func(op writeOp) error { return op.addRangeTombstone(extent, owner, q.keys) })
 }
 
 // SetStatics sets, clears or edits some static columns, as [RowRef.Set] does regular ones.
@@ -69,41 +69,41 @@ func (q *query) delete(ctx context.Context, opts []WriteOption, extent row.Exten
 // A call with an [Edit] takes no TTL, so in such a table it cannot set other values too: make
 // two calls within [DB.Transact]. An edited value keeps its expiry, and one that was null has none.
 func (p Partition[T]) SetStatics(ctx context.Context, columns Columns, opts ...WriteOption) error {
-	return p.q.as(asPartition).setStatics(ctx, columns, opts)
+	return p.query.require(kindPartition).setStatics(ctx, columns, opts)
 }
 
 func (q *query) setStatics(ctx context.Context, columns Columns, opts []WriteOption) error {
-	in := q.within(ctx)
+	scoped := q.withContextTx(ctx)
 	if q.err != nil {
-		return in.failed(q.err)
+		return scoped.recordFailure(q.err)
 	}
-	return in.set(ctx, row.Statics, q.partition, len(q.partition), columns, opts)
+	return scoped.set(ctx, row.Statics, q.partition, len(q.partition), columns, opts)
 }
 
 // checkStaticTTL refuses static values that would take the table's TTL unasked.
-func (wr *write) checkStaticTTL(cells []cell, besideEdit bool) error {
-	if wr.hasTTL || wr.apart || wr.stamp.TTL == 0 || !slices.ContainsFunc(cells, func(c cell) bool { return !c.value.IsNull() }) {
+func (op *writeOp) checkStaticTTL(cells []cell, hasEdit bool) error {
+	if op.hasTTL || op.expireApart || op.stamp.TTL == 0 || !slices.ContainsFunc(cells, func(c cell) bool { return !c.value.IsNull() }) {
 		return nil
 	}
 	advice := "give SetStatics TTL(0) to keep them, or the TTL that they should have"
-	if besideEdit {
+	if hasEdit {
 		advice += ", in a call without an Edit"
 	}
-	return inTable(wr.h.name, fmt.Errorf("%w: static values would expire after the table's TTL of %v, while newer rows remain; %s",
-		ErrInvalid, time.Duration(wr.stamp.TTL)*time.Microsecond, advice))
+	return inTable(op.table.name, fmt.Errorf("%w: static values would expire after the table's TTL of %v, while newer rows remain; %s",
+		ErrInvalid, time.Duration(op.stamp.TTL)*time.Microsecond, advice))
 }
 
 // Statics returns a row in which only the partition key and the static columns are set,
 // or [ErrNotFound] if the partition has no static value.
 func (p Partition[T]) Statics(ctx context.Context) (v T, err error) {
-	q := p.q.as(asPartition)
+	q := p.query.require(kindPartition)
 	if q.err != nil {
 		return v, q.err
 	}
-	w := q.takeWork()
-	r := takeRecord[T](q.handle)
+	w := q.getWorkspace()
+	buf := getStructBuffer[T](q.boundTable)
 	defer w.release()
-	defer r.release(q.handle)
+	defer buf.release(q.boundTable)
 	if err := q.beginRead(ctx, w); err != nil {
 		return v, err
 	}
@@ -111,9 +111,9 @@ func (p Partition[T]) Statics(ctx context.Context) (v T, err error) {
 	if static == nil {
 		return v, cmp.Or(err, ErrNotFound)
 	}
-	w.showCells(row.Statics, static, 0, 1)
-	if err = w.showPartition(q.partition); err == nil {
-		err = r.fromValues(w, w.values, &v)
+	w.decodeCells(row.Statics, static, 0, 1)
+	if err = w.decodePartitionKey(q.partition); err == nil {
+		err = buf.fromValues(w, w.values, &v)
 	}
 	return v, err
 }
@@ -122,7 +122,7 @@ func (p Partition[T]) Statics(ctx context.Context) (v T, err error) {
 // on the result apply to the next column. With no values it is every row, as a [Slice] to
 // which optional bounds can be added one by one.
 func (p Partition[T]) Prefix(values ...any) Slice[T] {
-	return Slice[T]{Query[T]{p.q.prefixed(values)}}
+	return Slice[T]{Query[T]{p.query.withPrefix(values)}}
 }
 
 func (p Partition[T]) slice() Slice[T] { return Slice[T](p) }

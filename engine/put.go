@@ -7,25 +7,25 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// unsetFields clears the static values and counters that v leaves at zero, which Put must
+// clearZeroFields clears the static values and counters that v leaves at zero, which Put must
 // not store. In a Row only a null is unset.
-func (r *record[T]) unsetFields(w *work) {
-	if r == nil {
+func (buf *structBuffer[T]) clearZeroFields(w *workspace) {
+	if buf == nil {
 		return
 	}
-	for _, slots := range [...][]slot{w.plan.statics, w.plan.counters} {
+	for _, slots := range [...][]columnSlot{w.plan.statics, w.plan.counters} {
 		for i := range slots {
-			if place := slots[i].place; r.access.IsZero(place) {
-				w.values[place] = keycodec.Value{}
+			if index := slots[i].index; buf.access.IsZero(index) {
+				w.values[index] = keycodec.Value{}
 			}
 		}
 	}
 }
 
-// givenIn returns the cells of those slots whose values are not null.
-func (wr *write) givenIn(slots []slot) (cells []cell) {
+// nonNullCells returns the cells of those slots whose values are not null.
+func (op *writeOp) nonNullCells(slots []columnSlot) (cells []cell) {
 	for i := range slots {
-		if value := wr.values[slots[i].place]; !value.IsNull() {
+		if value := op.values[slots[i].index]; !value.IsNull() {
 			cells = append(cells, cell{slots[i].id, value})
 		}
 	}
@@ -34,77 +34,77 @@ func (wr *write) givenIn(slots []slot) (cells []cell) {
 
 // put writes the row in w.values. Most puts are blind. One must read first if it has a
 // counter's first value, or if a cell's expiry depends on another's.
-func (wr *write) put() error {
-	if err := wr.locateRow(); err != nil {
+func (op *writeOp) put() error {
+	if err := op.encodeRowKey(); err != nil {
 		return err
 	}
-	statics := wr.givenIn(wr.plan.statics)
-	counters := wr.givenIn(wr.plan.counters)
-	mayShortenStatics := len(statics) > 0 && wr.stamp.TTL != 0 && !wr.apart
-	mayStrandCells := wr.plan.leavesColumns && !wr.apart && wr.mayMeetTTL()
+	statics := op.nonNullCells(op.plan.statics)
+	counters := op.nonNullCells(op.plan.counters)
+	mayShortenStatics := len(statics) > 0 && op.stamp.TTL != 0 && !op.expireApart
+	mayStrandCells := op.plan.omitsColumns && !op.expireApart && op.mayInvolveTTL()
 	if len(counters) == 0 && !mayShortenStatics && !mayStrandCells {
-		if err := wr.setCells(row.Statics, wr.key[:wr.split], wr.split, statics); err != nil {
+		if err := op.setCells(row.Statics, op.key[:op.partitionLen], op.partitionLen, statics); err != nil {
 			return err
 		}
-		return wr.putRow()
+		return op.putRow()
 	}
-	return wr.readAndApply(wr.putAsChange(statics, counters))
+	return op.readAndApply(op.putAsReadModifyWrite(statics, counters))
 }
 
-func (wr *write) putAsChange(statics, counters []cell) *change {
-	c := wr.newChange(wr.key, wr.split)
-	c.marker = true
-	c.statics, c.counters = statics, counters
-	for _, s := range wr.plan.put {
-		c.cells = append(c.cells, cell{s.id, wr.values[s.place]})
+func (op *writeOp) putAsReadModifyWrite(statics, counters []cell) *readModifyWrite {
+	rmw := op.newReadModifyWrite(op.key, op.partitionLen)
+	rmw.marker = true
+	rmw.statics, rmw.counters = statics, counters
+	for _, s := range op.plan.put {
+		rmw.cells = append(rmw.cells, cell{s.id, op.values[s.index]})
 	}
-	return c
+	return rmw
 }
 
 // applyPut makes a change that has a marker.
-func (c *change) applyPut(e *editor) error {
-	if len(c.statics) > 0 || len(c.counters) > 0 && e.plan.schema.HasStatics() {
-		if err := c.putStatics(e); err != nil {
+func (rmw *readModifyWrite) applyPut(e *rowEditor) error {
+	if len(rmw.statics) > 0 || len(rmw.counters) > 0 && e.plan.schema.HasStatics() {
+		if err := rmw.putStatics(e); err != nil {
 			return err
 		}
 	}
-	cells := slices.Clone(c.cells)
+	cells := slices.Clone(rmw.cells)
 	isRegular := func(counter cell) bool { return e.sectionOf(counter.id) == row.Rows }
-	if e.plan.leavesColumns && !c.apart || slices.ContainsFunc(c.counters, isRegular) {
-		if err := e.read(row.Rows, c.key, c.split); err != nil {
+	if e.plan.omitsColumns && !rmw.expireApart || slices.ContainsFunc(rmw.counters, isRegular) {
+		if err := e.read(row.Rows, rmw.key, rmw.partitionLen); err != nil {
 			return err
 		}
-		for _, counter := range c.counters {
-			if isRegular(counter) && e.live(counter.id) == nil {
+		for _, counter := range rmw.counters {
+			if isRegular(counter) && e.liveCell(counter.id) == nil {
 				cells = append(cells, counter)
 			}
 		}
-		if err := c.carryAlong(e, cells); err != nil {
+		if err := rmw.updateExpiryOfOtherCells(e, cells); err != nil {
 			return err
 		}
 	}
-	e.stamp = c.stamp
+	e.stamp = rmw.stamp
 	e.encodeCells(true, cells)
-	return e.addRow(row.Rows, c.key, c.split)
+	return e.addRow(row.Rows, rmw.key, rmw.partitionLen)
 }
 
-// carryAlong gives the put's expiry to the cells that it does not write, and that were to
+// updateExpiryOfOtherCells gives the put's expiry to the cells that it does not write, and that were to
 // expire with the row.
-func (c *change) carryAlong(e *editor, written []cell) error {
+func (rmw *readModifyWrite) updateExpiryOfOtherCells(e *rowEditor, written []cell) error {
 	marker := e.liveMarker()
-	if c.apart || marker != nil && marker.Time >= c.stamp.Time {
+	if rmw.expireApart || marker != nil && marker.Time >= rmw.stamp.Time {
 		return nil
 	}
 	for i := range e.stored.Cells {
 		old := &e.stored.Cells[i]
-		staysImmortal := old.TTL == 0 && c.stamp.TTL == 0
-		if !e.livesWithRow(old) || old.Time > c.stamp.Time || staysImmortal || hasCell(written, old.Column) {
+		staysImmortal := old.TTL == 0 && rmw.stamp.TTL == 0
+		if !e.expiresWithRow(old) || old.Time > rmw.stamp.Time || staysImmortal || hasCell(written, old.Column) {
 			continue
 		}
 		// A put with a timestamp leaves the value's place among other such writes as it was.
-		stamp := c.stamp
+		stamp := rmw.stamp
 		if stamp.Time != row.Pending.Time {
-			stamp.Time = max(old.Time, e.reader.PurgedUpTo(c.key)) + 1
+			stamp.Time = max(old.Time, e.reader.PurgedUpTo(rmw.key)) + 1
 		}
 		if err := e.replace(old.Column, e.valueOf(old), stamp); err != nil {
 			return err
@@ -116,27 +116,27 @@ func (c *change) carryAlong(e *editor, written []cell) error {
 // putStatics writes the put's static values so that none expires sooner than it would have,
 // and its static counters if they are null. Those never expire, or they would start again
 // among the partition's rows.
-func (c *change) putStatics(e *editor) error {
-	if err := e.read(row.Statics, c.key[:c.split], c.split); err != nil {
+func (rmw *readModifyWrite) putStatics(e *rowEditor) error {
+	if err := e.read(row.Statics, rmw.key[:rmw.partitionLen], rmw.partitionLen); err != nil {
 		return err
 	}
-	expiry := row.Stamp{Wall: e.reader.Wall(), TTL: c.stamp.TTL}.Expiry()
-	for _, static := range c.statics {
-		stamp := c.stamp
-		if old := e.live(static.id); old != nil && old.Expiry() > expiry && !c.apart {
-			stamp = e.expiringWith(old)
-			stamp.Time = c.stamp.Time
+	expiry := row.Stamp{Wall: e.reader.Wall(), TTL: rmw.stamp.TTL}.Expiry()
+	for _, static := range rmw.statics {
+		stamp := rmw.stamp
+		if old := e.liveCell(static.id); old != nil && old.Expiry() > expiry && !rmw.expireApart {
+			stamp = e.stampExpiringWith(old)
+			stamp.Time = rmw.stamp.Time
 		}
 		if err := e.writeCell(static, stamp); err != nil {
 			return err
 		}
 	}
-	for _, counter := range c.counters {
-		if e.sectionOf(counter.id) != row.Statics || e.live(counter.id) != nil {
+	for _, counter := range rmw.counters {
+		if e.sectionOf(counter.id) != row.Statics || e.liveCell(counter.id) != nil {
 			continue
 		}
-		stamp := c.stamp
-		if !c.apart {
+		stamp := rmw.stamp
+		if !rmw.expireApart {
 			stamp.TTL = 0
 		}
 		if err := e.writeCell(counter, stamp); err != nil {

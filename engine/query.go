@@ -22,57 +22,57 @@ import (
 // fail with [ErrInvalid], so that none deletes more than the query reads.
 type Query[T any] struct {
 	// One word keeps down the code that the compiler makes for each T.
-	q *query
+	query *query
 }
 
 // query is a Query whatever its row type. Once a Query holds it, it never changes.
 type query struct {
-	target
-	err  error
-	form form
+	scopedTable
+	err      error
+	usableAs queryKind
 
 	keys, gap row.Range
 	// partition or route, if not nil, holds all the keys.
 	partition, route []byte
 	// after, if not nil, is a key or a prefix of one that the rows must come after. Its
 	// first split bytes are a partition key.
-	after []byte
-	split int
+	after        []byte
+	partitionLen int
 
 	// A Slice's bounds are on the column after prefix, which is the partition key and
 	// depth clustering columns.
 	prefix []byte
 	depth  int
-	// emptyBeginning is set by a BeginsWith that keeps every row.
-	bounded, emptyBeginning bool
+	// emptyBeginsWith is set by a BeginsWith that keeps every row.
+	bounded, emptyBeginsWith bool
 
 	limit, perPartition           int
 	reverse, staticOnly, distinct bool
 }
 
-func (t target) everything() *query {
-	if t.handle == nil {
-		return zeroQuery.fork()
+func (st scopedTable) fullScan() *query {
+	if st.boundTable == nil {
+		return zeroQuery.clone()
 	}
-	return &query{target: t, keys: row.Everything, limit: read.Unlimited, perPartition: read.Unlimited}
+	return &query{scopedTable: st, keys: row.Everything, limit: read.Unlimited, perPartition: read.Unlimited}
 }
 
 // form is a set of the types, other than Query, whose methods may use a query.
-type form uint8
+type queryKind uint8
 
 const (
-	asPartition form = 1 << iota
-	asSlice
-	asRoute
+	kindPartition queryKind = 1 << iota
+	kindSlice
+	kindRoute
 )
 
-var errForm = fmt.Errorf("%w: the Query of a Partition, Slice or Route has been replaced; keep a refined one in a variable of type Query", ErrInvalid)
+var errQueryReplaced = fmt.Errorf("%w: the Query of a Partition, Slice or Route has been replaced; keep a refined one in a variable of type Query", ErrInvalid)
 
 // as returns q if it has the form, and otherwise a query that fails.
-func (q *query) as(f form) *query {
-	if q = cmp.Or(q, zeroQuery); q.form&f == 0 {
-		q = q.fork()
-		q.fail(errForm)
+func (q *query) require(f queryKind) *query {
+	if q = cmp.Or(q, zeroQuery); q.usableAs&f == 0 {
+		q = q.clone()
+		q.fail(errQueryReplaced)
 	}
 	return q
 }
@@ -80,9 +80,9 @@ func (q *query) as(f form) *query {
 // fork returns a copy of q to change, which has no form.
 //
 //go:noinline
-func (q *query) fork() *query {
+func (q *query) clone() *query {
 	q = new(*cmp.Or(q, zeroQuery))
-	q.form = 0
+	q.usableAs = 0
 	return q
 }
 
@@ -93,24 +93,24 @@ func (q *query) fail(err error) {
 }
 
 // Scan returns a query of the whole table.
-func (t *Table[T]) Scan() Query[T] { return Query[T]{t.targetOrZero().everything()} }
+func (t *Table[T]) Scan() Query[T] { return Query[T]{t.scopedOrZero().fullScan()} }
 
-func (t *Table[T]) targetOrZero() target {
+func (t *Table[T]) scopedOrZero() scopedTable {
 	if t == nil {
-		return target{}
+		return scopedTable{}
 	}
-	return t.target
+	return t.scoped
 }
 
 // Tokens returns a query of the partitions whose tokens are in r. With
 // [keycodec.SplitRing] or [Table.Split] it divides a scan among goroutines. A range whose
 // ends are equal, as the zero one's are, is the whole ring.
 func (t *Table[T]) Tokens(r keycodec.TokenRange) Query[T] {
-	return Query[T]{t.targetOrZero().tokens(r)}
+	return Query[T]{t.scopedOrZero().tokens(r)}
 }
 
-func (t target) tokens(r keycodec.TokenRange) *query {
-	q := t.everything()
+func (st scopedTable) tokens(r keycodec.TokenRange) *query {
+	q := st.fullScan()
 	if r.From < r.To {
 		q.keys = row.Range{Lo: row.AfterToken(r.From), Hi: row.AfterToken(r.To)}
 	} else {
@@ -121,16 +121,16 @@ func (t target) tokens(r keycodec.TokenRange) *query {
 
 // Reverse reads the rows from last to first. Bounds mean the same as without it.
 func (q Query[T]) Reverse() Query[T] {
-	q.q = q.q.fork()
-	q.q.reverse = true
+	q.query = q.query.clone()
+	q.query.reverse = true
 	return q
 }
 
 // Limit reads at most n rows, so Limit(0) reads none.
-func (q Query[T]) Limit(n int) Query[T] { return Query[T]{q.q.limited(n)} }
+func (q Query[T]) Limit(n int) Query[T] { return Query[T]{q.query.withLimit(n)} }
 
-func (q *query) limited(n int) *query {
-	q = q.fork()
+func (q *query) withLimit(n int) *query {
+	q = q.clone()
 	q.limit = n
 	if n < 0 {
 		q.fail(fmt.Errorf("%w: a limit of %d", ErrInvalid, n))
@@ -140,10 +140,12 @@ func (q *query) limited(n int) *query {
 
 // LimitPerPartition reads at most the first n rows of each partition, in the direction of
 // reading, and skips the rest unread. n must be positive.
-func (q Query[T]) LimitPerPartition(n int) Query[T] { return Query[T]{q.q.limitedPerPartition(n)} }
+func (q Query[T]) LimitPerPartition(n int) Query[T] {
+	return Query[T]{q.query.withPerPartitionLimit(n)}
+}
 
-func (q *query) limitedPerPartition(n int) *query {
-	q = q.fork()
+func (q *query) withPerPartitionLimit(n int) *query {
+	q = q.clone()
 	q.perPartition = n
 	if n <= 0 {
 		q.fail(fmt.Errorf("%w: a limit of %d rows for each partition", ErrInvalid, n))
@@ -155,16 +157,16 @@ func (q *query) limitedPerPartition(n int) *query {
 // result for each that has a row or a static value, in which only the partition key and
 // the static columns are set.
 func (q Query[T]) Partitions() Query[T] {
-	q.q = q.q.fork()
-	q.q.distinct = true
+	q.query = q.query.clone()
+	q.query.distinct = true
 	return q
 }
 
 // StaticRows also gives one result for each partition that has a static value and no
 // row, as CQL does. Its clustering and regular columns are null. A [Slice] has none.
 func (q Query[T]) StaticRows() Query[T] {
-	q.q = q.q.fork()
-	q.q.staticOnly = true
+	q.query = q.query.clone()
+	q.query.staticOnly = true
 	return q
 }
 
@@ -172,10 +174,10 @@ func (q Query[T]) StaticRows() Query[T] {
 // partition the position is a clustering key, and otherwise a primary key. It may lack
 // clustering values at its end, and then stands for all the rows that begin so. As with
 // the bounds of a [Slice], a clustering value need not be one that its column can hold.
-func (q Query[T]) StartAfter(key ...any) Query[T] { return Query[T]{q.q.startingAfter(key)} }
+func (q Query[T]) StartAfter(key ...any) Query[T] { return Query[T]{q.query.withStartAfter(key)} }
 
-func (q *query) startingAfter(key []any) *query {
-	if q = q.fork(); q.err == nil {
+func (q *query) withStartAfter(key []any) *query {
+	if q = q.clone(); q.err == nil {
 		q.err = q.startAfter(key)
 	}
 	return q
@@ -184,41 +186,41 @@ func (q *query) startingAfter(key []any) *query {
 func (q *query) startAfter(key []any) error {
 	partition := q.partition
 	if partition != nil && len(key) == 0 {
-		return q.wrongCount(0, "clustering key", q.key.Clustering)
+		return q.wrongCount(0, "clustering key", q.keySchema.Clustering)
 	}
 	if partition == nil {
-		n := len(q.key.Partition)
-		if len(key) < n || len(key) > len(q.key.Key) {
-			return q.wrongCount(len(key), "primary key", q.key.Key)
+		n := len(q.keySchema.Partition)
+		if len(key) < n || len(key) > len(q.keySchema.Key) {
+			return q.wrongCount(len(key), "primary key", q.keySchema.Key)
 		}
-		w := q.takeWork()
+		w := q.getWorkspace()
 		defer w.release()
-		if err := w.locate(key[:n], false); err != nil {
+		if err := w.encodeKeyArgs(key[:n], false); err != nil {
 			return err
 		}
 		partition, key = w.key, key[n:]
 	}
-	at, err := q.boundaryOf(partition, 0, key)
+	at, err := q.keyBoundOf(partition, 0, key)
 	q.after = at.startKey()
-	q.split = len(partition)
+	q.partitionLen = len(partition)
 	return err
 }
 
 // extend returns the keys that begin with prefix and then the values of the clustering
 // columns from the given one.
-func (h *handle) extend(prefix []byte, first int, given []any) (row.Range, error) {
-	w := h.takeWork()
-	t := h.key
+func (bt *boundTable) prefixRange(prefix []byte, first int, given []any) (row.Range, error) {
+	w := bt.getWorkspace()
+	t := bt.keySchema
 	defer w.release()
 	if first+len(given) > len(t.Clustering) {
-		return row.Range{}, h.wrongCount(first+len(given), "clustering key", t.Clustering)
+		return row.Range{}, bt.wrongCount(first+len(given), "clustering key", t.Clustering)
 	}
-	err := w.convert(t.Clustering[first:], h.keyKinds[len(t.Partition)+first:], given)
+	err := w.convertKeyArgs(t.Clustering[first:], bt.keyKinds[len(t.Partition)+first:], given)
 	if err != nil {
 		return row.Range{}, err
 	}
 	if w.key, err = t.Codec.AppendClustering(append(w.key[:0], prefix...), first, w.keyValues); err != nil {
-		return row.Range{}, h.keyError(err)
+		return row.Range{}, bt.keyError(err)
 	}
 	return row.Under(w.key), nil
 }
@@ -227,8 +229,8 @@ func (h *handle) extend(prefix []byte, first int, given []any) (row.Range, error
 func (q Query[T]) All(ctx context.Context) ([]T, error) {
 	var rows []T
 	err := q.Each(ctx, func(v T) error {
-		if rows == nil && q.q.limit != read.Unlimited {
-			rows = make([]T, 0, min(q.q.limit, row.MaxRows))
+		if rows == nil && q.query.limit != read.Unlimited {
+			rows = make([]T, 0, min(q.query.limit, row.MaxRows))
 		}
 		rows = append(rows, v)
 		return nil
@@ -245,16 +247,16 @@ func (q Query[T]) Each(ctx context.Context, fn func(T) error) error {
 	if fn == nil {
 		return errNilFunction
 	}
-	w, err := cmp.Or(q.q, zeroQuery).open(ctx, 0, false)
+	w, err := cmp.Or(q.query, zeroQuery).open(ctx, 0, false)
 	if err != nil {
 		return err
 	}
 	defer w.release()
-	r := takeRecord[T](w.h)
-	defer r.release(w.h)
+	buf := getStructBuffer[T](w.table)
+	defer buf.release(w.table)
 	var v T
 	for w.next() {
-		if err := r.fromValues(w, w.row(), &v); err != nil {
+		if err := buf.fromValues(w, w.row(), &v); err != nil {
 			return err
 		}
 		if err := fn(v); err != nil {

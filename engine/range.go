@@ -28,10 +28,10 @@ type Range struct {
 }
 
 func (db *DB) selector(r Range) move.Selector {
-	return func(v *version.Version) (parcel.Area, []*version.Table, error) { return db.resolve(r, v) }
+	return func(v *version.Version) (parcel.Area, []*version.Table, error) { return db.resolveRange(r, v) }
 }
 
-func (db *DB) resolve(r Range, v *version.Version) (area parcel.Area, tables []*version.Table, err error) {
+func (db *DB) resolveRange(r Range, v *version.Version) (area parcel.Area, tables []*version.Table, err error) {
 	hasTokens := r.Tokens.From != r.Tokens.To
 	hasRoute := len(r.Route) > 0
 	switch {
@@ -63,7 +63,7 @@ func (db *DB) sharedRoute(tables []*version.Table, key []any) (route []byte, err
 		return nil, fmt.Errorf("a route needs a table, and the database has none: %w", ErrNoTable)
 	}
 	for _, t := range tables {
-		q := target{handle: &handle{db: db, name: t.Schema.Name, key: t.Schema}}.everything()
+		q := scopedTable{boundTable: &boundTable{db: db, name: t.Schema.Name, keySchema: t.Schema}}.fullScan()
 		if err := q.narrowToRoute(key); err != nil {
 			return nil, err
 		}

@@ -11,11 +11,11 @@ import (
 // change is a write that must first read its row, and so is made in a transaction. That is
 // how a row lives and dies whole: storage gives each cell an expiry of its own, so a write
 // of some cells must learn the expiry of the others, or give them its own.
-type change struct {
-	h *handle
-	settings
-	key   []byte
-	split int
+type readModifyWrite struct {
+	table *boundTable
+	writeSettings
+	key          []byte
+	partitionLen int
 
 	// cells and edits are of section.
 	section row.Section
@@ -27,8 +27,8 @@ type change struct {
 	statics, counters []cell
 }
 
-func (wr *write) newChange(key []byte, split int) *change {
-	return &change{h: wr.h, settings: wr.settings, key: key, split: split}
+func (op *writeOp) newReadModifyWrite(key []byte, partitionLen int) *readModifyWrite {
+	return &readModifyWrite{table: op.table, writeSettings: op.writeSettings, key: key, partitionLen: partitionLen}
 }
 
 func hasCell(cells []cell, id uint32) bool {
@@ -36,50 +36,50 @@ func hasCell(cells []cell, id uint32) bool {
 }
 
 // takesRowExpiry reports whether c has a value that is to expire when its row does.
-func (c *change) takesRowExpiry() bool {
-	hasValue := slices.ContainsFunc(c.cells, func(c cell) bool { return !c.value.IsNull() })
-	return hasValue && c.section == row.Rows && !c.hasTTL && !c.apart
+func (rmw *readModifyWrite) takesRowExpiry() bool {
+	hasValue := slices.ContainsFunc(rmw.cells, func(c cell) bool { return !c.value.IsNull() })
+	return hasValue && rmw.section == row.Rows && !rmw.hasTTL && !rmw.expireApart
 }
 
-// mayMeetTTL reports whether the write, or anything in its table, may have a TTL. If not,
+// mayInvolveTTL reports whether the write, or anything in its table, may have a TTL. If not,
 // everything lives for ever and the write need not read. Outside a batch its commit then fails
 // with commit.ErrOutdated if a TTL has come meanwhile.
-func (wr *write) mayMeetTTL() bool {
-	if wr.stamp.TTL != 0 || wr.h.db.store.Current.MayExpire(wr.h.id) {
+func (op *writeOp) mayInvolveTTL() bool {
+	if op.stamp.TTL != 0 || op.table.db.store.Current.MayExpire(op.table.id) {
 		return true
 	}
-	switch scope := wr.scope.(type) {
+	switch scope := op.scope.(type) {
 	case *Batch:
-		return scope.expiring
+		return scope.mayHaveTTL
 	case *Tx:
-		scope.tx.AssumeNoTTLs(wr.h.id)
+		scope.inner.AssumeNoTTLs(op.table.id)
 		return scope.hasWrittenTTL()
 	}
-	wr.batch.AssumeNoTTLs(wr.h.id)
+	op.batch.AssumeNoTTLs(op.table.id)
 	return false
 }
 
 // readAndApply makes a change without edits in the write's scope or, if it has none, as a
 // commit of its own.
-func (wr *write) readAndApply(c *change) error {
-	switch scope := wr.scope.(type) {
+func (op *writeOp) readAndApply(rmw *readModifyWrite) error {
+	switch scope := op.scope.(type) {
 	case *Batch:
-		wr.noteInScope()
-		c.own()
-		return inTable(c.h.name, scope.postpone(c))
+		op.noteInScope()
+		rmw.cloneBytes()
+		return inTable(rmw.table.name, scope.deferToCommit(rmw))
 	case *Tx:
-		return c.applyIn(wr.ctx, scope)
+		return rmw.applyIn(op.ctx, scope)
 	}
-	wr.committed = true
-	ctx, opts := wr.ctx, []WriteOption{wr.durability}
-	apply := func(tx *Tx) error { return c.applyIn(ctx, tx) }
-	return untilNoConflict(func() error { return c.h.db.transact(ctx, opts, apply) })
+	op.committedInTx = true
+	ctx, opts := op.ctx, []WriteOption{op.durability}
+	apply := func(tx *Tx) error { return rmw.applyIn(ctx, tx) }
+	return retryOnConflict(func() error { return rmw.table.db.transact(ctx, opts, apply) })
 }
 
 // own makes c independent of the caller's memory.
-func (c *change) own() {
-	c.key = bytes.Clone(c.key)
-	for _, cells := range [...][]cell{c.cells, c.statics, c.counters} {
+func (rmw *readModifyWrite) cloneBytes() {
+	rmw.key = bytes.Clone(rmw.key)
+	for _, cells := range [...][]cell{rmw.cells, rmw.statics, rmw.counters} {
 		for i := range cells {
 			cells[i].value = cells[i].value.Clone()
 		}
@@ -87,10 +87,10 @@ func (c *change) own() {
 }
 
 // size returns about how many bytes c takes once it is encoded.
-func (c *change) size() int {
+func (rmw *readModifyWrite) size() int {
 	const perCell = 9
-	size := len(c.key)
-	for _, cells := range [...][]cell{c.cells, c.statics, c.counters} {
+	size := len(rmw.key)
+	for _, cells := range [...][]cell{rmw.cells, rmw.statics, rmw.counters} {
 		for _, cell := range cells {
 			size += perCell + len(cell.value.Bytes())
 		}
@@ -99,55 +99,55 @@ func (c *change) size() int {
 }
 
 // applyIn makes c in a transaction.
-func (c *change) applyIn(ctx context.Context, tx *Tx) error {
-	if len(c.edits) == 0 {
-		tx.changing.Lock()
-		defer tx.changing.Unlock()
+func (rmw *readModifyWrite) applyIn(ctx context.Context, tx *Tx) error {
+	if len(rmw.edits) == 0 {
+		tx.rmwMu.Lock()
+		defer tx.rmwMu.Unlock()
 	}
-	return target{c.h, tx}.withEditor(ctx, func(e *editor) error {
-		if c.marker {
-			return c.applyPut(e)
+	return scopedTable{rmw.table, tx}.withEditor(ctx, func(e *rowEditor) error {
+		if rmw.marker {
+			return rmw.applyPut(e)
 		}
-		return c.applySet(e)
+		return rmw.applySet(e)
 	})
 }
 
 // applySet makes a change that has no marker.
-func (c *change) applySet(e *editor) error {
-	e.stamp = c.stamp
-	if len(c.edits) == 0 && !e.mayMeetTTL() {
-		return e.setCells(c.section, c.key, c.split, c.cells)
+func (rmw *readModifyWrite) applySet(e *rowEditor) error {
+	e.stamp = rmw.stamp
+	if len(rmw.edits) == 0 && !e.mayInvolveTTL() {
+		return e.setCells(rmw.section, rmw.key, rmw.partitionLen, rmw.cells)
 	}
-	if err := e.read(c.section, c.key, c.split); err != nil {
+	if err := e.read(rmw.section, rmw.key, rmw.partitionLen); err != nil {
 		return err
 	}
 	// fresh is the stamp of a value that has no expiry to keep.
-	fresh := c.stamp
+	fresh := rmw.stamp
 	switch {
-	case c.hasTTL || c.apart:
-	case c.section == row.Statics:
+	case rmw.hasTTL || rmw.expireApart:
+	case rmw.section == row.Statics:
 		fresh.TTL = 0
 	default:
-		if lead := e.lifeOfRow(c.cells); lead != nil {
-			fresh = e.expiringWith(lead)
-			fresh.Time = c.stamp.Time
+		if lead := e.rowExpiryCell(rmw.cells); lead != nil {
+			fresh = e.stampExpiringWith(lead)
+			fresh.Time = rmw.stamp.Time
 		}
 	}
-	if err := c.applyEdits(e, fresh); err != nil {
+	if err := rmw.applyEdits(e, fresh); err != nil {
 		return err
 	}
 	var values, nulls []cell
-	for _, cell := range c.cells {
+	for _, cell := range rmw.cells {
 		if cell.value.IsNull() {
 			nulls = append(nulls, cell)
 		} else {
 			values = append(values, cell)
 		}
 	}
-	e.stamp = c.stamp
-	if err := e.setCells(c.section, c.key, c.split, nulls); err != nil {
+	e.stamp = rmw.stamp
+	if err := e.setCells(rmw.section, rmw.key, rmw.partitionLen, nulls); err != nil {
 		return err
 	}
 	e.stamp = fresh
-	return e.setCells(c.section, c.key, c.split, values)
+	return e.setCells(rmw.section, rmw.key, rmw.partitionLen, values)
 }

@@ -16,16 +16,16 @@ type Route[T any] struct {
 
 // Route returns the route with the given values of the routing columns.
 func (t *Table[T]) Route(key ...any) Route[T] {
-	return Route[T]{Query[T]{t.targetOrZero().routeOf(key)}}
+	return Route[T]{Query[T]{t.scopedOrZero().routeOf(key)}}
 }
 
-func (t target) routeOf(key []any) *query {
-	if t.handle == nil {
+func (st scopedTable) routeOf(key []any) *query {
+	if st.boundTable == nil {
 		return zeroQuery
 	}
-	q := t.everything()
-	q.form = asRoute
-	if t.key.Routed() {
+	q := st.fullScan()
+	q.usableAs = kindRoute
+	if st.keySchema.Routed() {
 		q.err = q.narrowToRoute(key)
 	} else {
 		q.err = q.narrowToPartition(key)
@@ -34,20 +34,20 @@ func (t target) routeOf(key []any) *query {
 }
 
 func (q *query) narrowToRoute(key []any) (err error) {
-	routing := q.key.Routing
+	routing := q.keySchema.Routing
 	if len(key) != len(routing) {
 		return q.wrongCount(len(key), "routing key", routing)
 	}
-	w := q.takeWork()
+	w := q.getWorkspace()
 	kinds := make([]keycodec.Kind, len(routing))
 	defer w.release()
 	for i, c := range routing {
 		kinds[i] = c.Type.Kind()
 	}
-	if err := w.convert(routing, kinds, key); err != nil {
+	if err := w.convertKeyArgs(routing, kinds, key); err != nil {
 		return err
 	}
-	if w.key, err = q.key.Codec.Route().AppendPartition(w.key[:0], w.keyValues); err != nil {
+	if w.key, err = q.keySchema.Codec.Route().AppendPartition(w.key[:0], w.keyValues); err != nil {
 		return q.keyError(err)
 	}
 	q.keys = row.Under(w.key)
@@ -57,20 +57,20 @@ func (q *query) narrowToRoute(key []any) (err error) {
 
 // DeleteAll deletes every partition of the route, with one small write.
 func (r Route[T]) DeleteAll(ctx context.Context, opts ...WriteOption) error {
-	if r.q = r.q.as(asRoute); r.q.route == nil {
-		return r.q.delete(ctx, opts, row.OfPartition, r.q.partition)
+	if r.query = r.query.require(kindRoute); r.query.route == nil {
+		return r.query.delete(ctx, opts, row.OfPartition, r.query.partition)
 	}
-	return r.q.delete(ctx, opts, row.OfRoute, r.q.route)
+	return r.query.delete(ctx, opts, row.OfRoute, r.query.route)
 }
 
 // Compact flushes, and then rewrites the files that hold any of the route. What has been
 // deleted, overwritten or has expired in the route is then in no file and no log, once older
 // snapshots and cursors are closed. A tombstone in its grace period keeps its key.
 func (r Route[T]) Compact(ctx context.Context) error {
-	if r.q = r.q.as(asRoute); r.q.err != nil {
-		return r.q.err
+	if r.query = r.query.require(kindRoute); r.query.err != nil {
+		return r.query.err
 	} else if ctx == nil {
 		return errNilContext
 	}
-	return r.q.db.store.CompactRange(ctx, r.q.id, r.q.keys)
+	return r.query.db.store.CompactRange(ctx, r.query.id, r.query.keys)
 }

@@ -32,75 +32,75 @@ func (r Row) Clone() Row {
 // record converts between a T and values. For a struct it is a pooled one whose
 // fields' addresses are known, so that a conversion needs no reflection. For a Row
 // it is nil.
-type record[T any] struct {
+type structBuffer[T any] struct {
 	value  T
 	access *bind.Access
 	// given is set while value is a caller's, whose unbound fields must not leak.
-	given bool
+	holdsCallerValue bool
 }
 
-func takeRecord[T any](h *handle) *record[T] {
-	if h == nil || !h.isStruct() {
+func getStructBuffer[T any](bt *boundTable) *structBuffer[T] {
+	if bt == nil || !bt.isStruct() {
 		return nil
 	}
-	return h.records.Get().(*record[T])
+	return bt.structBuffers.Get().(*structBuffer[T])
 }
 
-func (r *record[T]) release(h *handle) {
-	if r == nil {
+func (buf *structBuffer[T]) release(bt *boundTable) {
+	if buf == nil {
 		return
 	}
-	if r.given {
-		r.value, r.given = *new(T), false
+	if buf.holdsCallerValue {
+		buf.value, buf.holdsCallerValue = *new(T), false
 	}
-	h.records.Put(r)
+	bt.structBuffers.Put(buf)
 }
 
 // toValues sets w.values from v. Their bytes are lent until the next call.
-func (r *record[T]) toValues(w *work, v *T) error {
-	if r == nil {
-		return w.adopt(*any(v).(*Row))
+func (buf *structBuffer[T]) toValues(w *workspace, v *T) error {
+	if buf == nil {
+		return w.setValuesFromRow(*any(v).(*Row))
 	}
-	r.value, r.given = *v, true
-	return inTable(w.h.name, r.access.Get(w.values))
+	buf.value, buf.holdsCallerValue = *v, true
+	return inTable(w.table.name, buf.access.Get(w.values))
 }
 
 // fromValues sets *v from values, with which it then shares nothing.
-func (r *record[T]) fromValues(w *work, values Row, v *T) error {
-	if r == nil {
+func (buf *structBuffer[T]) fromValues(w *workspace, values Row, v *T) error {
+	if buf == nil {
 		*any(v).(*Row) = values.Clone()
 		return nil
 	}
-	if err := r.access.Set(values); err != nil {
-		return inTable(w.h.name, err)
+	if err := buf.access.Set(values); err != nil {
+		return inTable(w.table.name, err)
 	}
-	*v = r.value
+	*v = buf.value
 	return nil
 }
 
 // adopt checks a caller's row and makes it w.values. The key is left to the codec.
-func (w *work) adopt(given Row) error {
-	h := w.h
-	if len(given) != len(h.columns) {
-		return inTable(h.name, fmt.Errorf("%w: got %d values for the columns %q", ErrSchema, len(given), namesOf(h.columns)))
+func (w *workspace) setValuesFromRow(given Row) error {
+	bt := w.table
+	if len(given) != len(bt.columns) {
+		return inTable(bt.name, fmt.Errorf("%w: got %d values for the columns %q", ErrSchema, len(given), namesOf(bt.columns)))
 	}
 	copy(w.values, given)
-	kinds := h.kinds[:len(given)]
+	kinds := bt.kinds[:len(given)]
 	for i, v := range given {
-		if v.IsNull() || h.columns[i].Role.IsKey() {
+		if v.IsNull() || bt.columns[i].Role.IsKey() {
 			continue
 		}
 		var err error
 		switch {
 		case v.Kind() != kinds[i]:
-			err = fmt.Errorf("%w: got %v, want %s", ErrBadValue, v.Kind(), h.columns[i].Type)
+			err = fmt.Errorf("%w: got %v, want %s", ErrBadValue, v.Kind(), bt.columns[i].Type)
 		case v.Kind().IsCollection():
-			w.values[i], err = h.columns[i].Type.ValueOf(v)
+			w.values[i], err = bt.columns[i].Type.ValueOf(v)
 		default:
 			err = v.Check()
 		}
 		if err != nil {
-			return inColumn(h.name, h.columns[i].Name, err)
+			return inColumn(bt.name, bt.columns[i].Name, err)
 		}
 	}
 	return nil

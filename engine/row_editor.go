@@ -11,33 +11,33 @@ import (
 )
 
 // editor reads a row in a transaction, and writes cells to it.
-type editor struct {
-	write
+type rowEditor struct {
+	writeOp
 	tx *Tx
 
 	// stored is the visible row, or static row, at the key at. It is empty if there is none.
-	stored  row.Row
-	section row.Section
-	at      []byte
-	atSplit int
+	stored          row.Row
+	section         row.Section
+	rowKey          []byte
+	rowPartitionLen int
 }
 
 // withEditor calls fn with an editor. The target's scope must be a transaction.
-func (t target) withEditor(ctx context.Context, fn func(*editor) error) error {
-	return t.write(ctx, nil, func(wr write) error {
-		if err := t.beginRead(ctx, wr.work); err != nil {
+func (st scopedTable) withEditor(ctx context.Context, fn func(*rowEditor) error) error {
+	return st.runWrite(ctx, nil, func(op writeOp) error {
+		if err := st.beginRead(ctx, op.workspace); err != nil {
 			return err
 		}
-		return fn(&editor{write: wr, tx: t.scope.(*Tx)})
+		return fn(&rowEditor{writeOp: op, tx: st.scope.(*Tx)})
 	})
 }
 
 // read turns e to the row at key. What it has written before does not show.
-func (e *editor) read(section row.Section, key []byte, split int) error {
+func (e *rowEditor) read(section row.Section, key []byte, partitionLen int) error {
 	e.section = section
-	e.at, e.atSplit = key, split
+	e.rowKey, e.rowPartitionLen = key, partitionLen
 	e.stored.Reset()
-	batch, err := e.reader.Get(section, key, split)
+	batch, err := e.reader.Get(section, key, partitionLen)
 	if batch != nil {
 		e.stored.Set(batch.Row(0))
 	}
@@ -45,7 +45,7 @@ func (e *editor) read(section row.Section, key []byte, split int) error {
 }
 
 // live returns the stored cell that holds a column's value, or nil.
-func (e *editor) live(column uint32) *row.Cell {
+func (e *rowEditor) liveCell(column uint32) *row.Cell {
 	for i := range e.stored.Cells {
 		if c := &e.stored.Cells[i]; c.Column == column && c.State == row.Live {
 			return c
@@ -54,39 +54,39 @@ func (e *editor) live(column uint32) *row.Cell {
 	return nil
 }
 
-func (e *editor) liveMarker() *row.Cell {
+func (e *rowEditor) liveMarker() *row.Cell {
 	if e.stored.Marker.State != row.Live {
 		return nil
 	}
 	return &e.stored.Marker
 }
 
-// livesWithRow reports whether a stored cell is live, and was not given a TTL of its own.
+// expiresWithRow reports whether a stored cell is live, and was not given a TTL of its own.
 // A row's expiry is its marker's. One that was never put has only the table's TTL.
-func (e *editor) livesWithRow(c *row.Cell) bool {
+func (e *rowEditor) expiresWithRow(c *row.Cell) bool {
 	if marker := e.liveMarker(); marker != nil {
 		return c.State == row.Live && c.Expiry() == marker.Expiry()
 	}
 	return c.State == row.Live && c.TTL == e.plan.schema.TTL
 }
 
-// lifeOfRow returns a cell whose expiry is the row's, and that is not among those being
+// rowExpiryCell returns a cell whose expiry is the row's, and that is not among those being
 // replaced, or nil.
-func (e *editor) lifeOfRow(replaced []cell) (lead *row.Cell) {
+func (e *rowEditor) rowExpiryCell(replaced []cell) (lead *row.Cell) {
 	if marker := e.liveMarker(); marker != nil {
 		return marker
 	}
 	for i := range e.stored.Cells {
 		c := &e.stored.Cells[i]
-		if e.livesWithRow(c) && !hasCell(replaced, c.Column) && (lead == nil || c.Expiry() > lead.Expiry()) {
+		if e.expiresWithRow(c) && !hasCell(replaced, c.Column) && (lead == nil || c.Expiry() > lead.Expiry()) {
 			lead = c
 		}
 	}
 	return lead
 }
 
-// expiringWith returns the stamp with which a new value expires when a stored cell does.
-func (e *editor) expiringWith(c *row.Cell) row.Stamp {
+// stampExpiringWith returns the stamp with which a new value expires when a stored cell does.
+func (e *rowEditor) stampExpiringWith(c *row.Cell) row.Stamp {
 	stamp := row.Pending
 	if c.TTL != 0 {
 		stamp.Wall = e.reader.WallOf(c)
@@ -96,7 +96,7 @@ func (e *editor) expiringWith(c *row.Cell) row.Stamp {
 }
 
 // column returns the definition of a column, or the zero one if the transaction is older than it.
-func (e *editor) column(id uint32) schema.Column {
+func (e *rowEditor) column(id uint32) schema.Column {
 	columns := e.plan.schema.Columns
 	i, found := slices.BinarySearchFunc(columns, id, func(c schema.Column, id uint32) int { return cmp.Compare(c.ID, id) })
 	if !found {
@@ -105,10 +105,10 @@ func (e *editor) column(id uint32) schema.Column {
 	return columns[i]
 }
 
-func (e *editor) sectionOf(id uint32) row.Section { return e.column(id).Section() }
+func (e *rowEditor) sectionOf(id uint32) row.Section { return e.column(id).Section() }
 
 // valueOf returns the value of a live cell, and shares its bytes.
-func (e *editor) valueOf(c *row.Cell) keycodec.Value {
+func (e *rowEditor) valueOf(c *row.Cell) keycodec.Value {
 	kind := e.column(c.Column).Type.Kind()
 	if c.IsBytes {
 		return keycodec.FromBytes(kind, c.Bytes)
@@ -117,19 +117,19 @@ func (e *editor) valueOf(c *row.Cell) keycodec.Value {
 }
 
 // writeCell writes one cell to the row.
-func (e *editor) writeCell(c cell, stamp row.Stamp) error {
+func (e *rowEditor) writeCell(c cell, stamp row.Stamp) error {
 	// A tombstone's grace runs from its own write.
 	e.stamp = stamp
 	if c.value.IsNull() {
 		e.stamp.Wall, e.stamp.TTL = row.Pending.Wall, 0
 	}
-	return e.setCells(e.section, e.at, e.atSplit, []cell{c})
+	return e.setCells(e.section, e.rowKey, e.rowPartitionLen, []cell{c})
 }
 
 // replace is writeCell for a value that was made from the stored one, and so must not tie with it.
-func (e *editor) replace(column uint32, value keycodec.Value, stamp row.Stamp) error {
+func (e *rowEditor) replace(column uint32, value keycodec.Value, stamp row.Stamp) error {
 	if e.tx.tied && e.reader.WroteCell(column) {
-		e.tx.tx.Withdraw(e.h.id, e.section, e.at, column)
+		e.tx.inner.Withdraw(e.table.id, e.section, e.rowKey, column)
 	}
 	return e.writeCell(cell{column, value}, stamp)
 }

@@ -11,38 +11,38 @@ import (
 // RowRef names one row, which need not exist. An error in its key is returned by
 // whichever method is called.
 type RowRef[T any] struct {
-	target target
-	key    []byte
-	split  int
-	err    error
+	scoped       scopedTable
+	key          []byte
+	partitionLen int
+	err          error
 }
 
 // Row names the row with the given primary key.
 func (t *Table[T]) Row(key ...any) RowRef[T] {
-	if t == nil || t.target.handle == nil {
+	if t == nil || t.scoped.boundTable == nil {
 		return RowRef[T]{}
 	}
-	w := t.target.takeWork()
+	w := t.scoped.getWorkspace()
 	defer w.release()
-	err := w.locate(key, true)
-	return RowRef[T]{target: t.target, key: bytes.Clone(w.key), split: w.split, err: err}
+	err := w.encodeKeyArgs(key, true)
+	return RowRef[T]{scoped: t.scoped, key: bytes.Clone(w.key), partitionLen: w.partitionLen, err: err}
 }
 
 // check returns the error that every method of r must, if there is one.
 func (r *RowRef[T]) check() error {
-	if r.target.handle == nil {
-		return errZeroHandle
+	if r.scoped.boundTable == nil {
+		return errZeroTable
 	}
 	return r.err
 }
 
 // Delete deletes the row, if there is one. Its partition's static columns stay.
 func (r RowRef[T]) Delete(ctx context.Context, opts ...WriteOption) error {
-	r.target = r.target.within(ctx)
+	r.scoped = r.scoped.withContextTx(ctx)
 	if err := r.check(); err != nil {
-		return r.target.failed(err)
+		return r.scoped.recordFailure(err)
 	}
-	return r.target.write(ctx, opts, func(wr write) error { return wr.deleteRow(r.key, r.split) })
+	return r.scoped.runWrite(ctx, opts, func(op writeOp) error { return op.deleteRow(r.key, r.partitionLen) })
 }
 
 // Set sets or clears some regular columns, and creates the row if there is none. The values
@@ -52,11 +52,11 @@ func (r RowRef[T]) Delete(ctx context.Context, opts ...WriteOption) error {
 // Set reads the row for an [Edit], or to learn its expiry in a table that has TTLs. Without
 // an Edit it never fails with [ErrConflict].
 func (r RowRef[T]) Set(ctx context.Context, columns Columns, opts ...WriteOption) error {
-	r.target = r.target.within(ctx)
+	r.scoped = r.scoped.withContextTx(ctx)
 	if err := r.check(); err != nil {
-		return r.target.failed(err)
+		return r.scoped.recordFailure(err)
 	}
-	return r.target.set(ctx, row.Rows, r.key, r.split, columns, opts)
+	return r.scoped.set(ctx, row.Rows, r.key, r.partitionLen, columns, opts)
 }
 
 // Info says when something was written and when it expires, in UTC.
@@ -67,7 +67,7 @@ type Info struct {
 	Expires time.Time
 }
 
-func (w *work) infoOf(written, expires *row.Cell) Info {
+func (w *workspace) infoOf(written, expires *row.Cell) Info {
 	info := Info{Written: time.UnixMicro(w.reader.Timestamp(written)).UTC()}
 	if expires.TTL != 0 {
 		info.Expires = time.UnixMicro(expires.Expiry()).UTC()
@@ -76,7 +76,7 @@ func (w *work) infoOf(written, expires *row.Cell) Info {
 }
 
 // extremes returns a visible row's newest value, and the one that expires last.
-func extremes(visible *row.Row) (newest, longest *row.Cell) {
+func newestAndLastToExpire(visible *row.Row) (newest, lastToExpire *row.Cell) {
 	for c := range visible.All {
 		if c.State != row.Live {
 			continue
@@ -84,11 +84,11 @@ func extremes(visible *row.Row) (newest, longest *row.Cell) {
 		if newest == nil || c.Time > newest.Time {
 			newest = c
 		}
-		if longest == nil || c.Expiry() > longest.Expiry() {
-			longest = c
+		if lastToExpire == nil || c.Expiry() > lastToExpire.Expiry() {
+			lastToExpire = c
 		}
 	}
-	return newest, longest
+	return newest, lastToExpire
 }
 
 // Info returns when the newest of the row's values was written, and when the last of
@@ -97,11 +97,11 @@ func (r RowRef[T]) Info(ctx context.Context) (Info, error) {
 	if err := r.check(); err != nil {
 		return Info{}, err
 	}
-	w := r.target.takeWork()
+	w := r.scoped.getWorkspace()
 	defer w.release()
-	batch, err := r.target.find(ctx, w, r.key, r.split)
+	batch, err := r.scoped.lookUpRow(ctx, w, r.key, r.partitionLen)
 	if err != nil {
 		return Info{}, err
 	}
-	return w.infoOf(extremes(batch.Row(0))), nil
+	return w.infoOf(newestAndLastToExpire(batch.Row(0))), nil
 }

@@ -53,60 +53,60 @@ var (
 )
 
 // target is a handle within a scope, which may be nil.
-type target struct {
-	*handle
+type scopedTable struct {
+	*boundTable
 	scope Scope
 }
 
 // within returns t in the transaction that ctx carries, unless t has a scope of its own.
-func (t target) within(ctx context.Context) target {
-	if t.scope == nil && t.handle != nil {
-		if tx := t.db.txOf(ctx); tx != nil {
-			t.scope = tx
+func (st scopedTable) withContextTx(ctx context.Context) scopedTable {
+	if st.scope == nil && st.boundTable != nil {
+		if tx := st.db.txOf(ctx); tx != nil {
+			st.scope = tx
 		}
 	}
-	return t
+	return st
 }
 
 // beginRead pins the table for w, which ends the read when it is released.
-func (t target) beginRead(ctx context.Context, w *work) error {
+func (st scopedTable) beginRead(ctx context.Context, w *workspace) error {
 	if err := contextErr(ctx); err != nil {
 		return err
 	}
-	t = t.within(ctx)
-	if t.scope != nil && t.scope.owner() != t.db {
+	st = st.withContextTx(ctx)
+	if st.scope != nil && st.scope.owner() != st.db {
 		return errForeignScope
 	}
 	var snapshot *read.Snapshot
 	var tx read.Transaction
-	switch s := t.scope.(type) {
+	switch s := st.scope.(type) {
 	case *Batch:
 		return fmt.Errorf("%w: a batch cannot be read; use Transact to read and write together", ErrInvalid)
 	case *Snapshot:
 		snapshot = s.pinned
 	case *Tx:
-		tx = s.tx
+		tx = s.inner
 	case nil:
 	default:
 		return errEmbeddedScope
 	}
 	clear(w.values)
-	def, err := w.reader.Open(t.db.store.Reads, t.id, snapshot, tx)
+	def, err := w.reader.Open(st.db.store.Reads, st.id, snapshot, tx)
 	w.reading = err == nil
 	if err == nil {
-		w.plan, err = t.planFor(def)
+		w.plan, err = st.planFor(def)
 	}
 	return err
 }
 
 // failed notes the error of a write in its batch or transaction, and returns it.
-func (t target) failed(err error) error {
-	if err == nil || t.scope == nil || t.scope.owner() == nil {
+func (st scopedTable) recordFailure(err error) error {
+	if err == nil || st.scope == nil || st.scope.owner() == nil {
 		return err
 	}
-	if b, ok := t.scope.(*Batch); ok && b.err == nil {
+	if b, ok := st.scope.(*Batch); ok && b.err == nil {
 		b.err = err
-	} else if tx, ok := t.scope.(*Tx); ok {
+	} else if tx, ok := st.scope.(*Tx); ok {
 		tx.fail(err)
 	}
 	return err
@@ -114,12 +114,12 @@ func (t target) failed(err error) error {
 
 // transact runs fn in the target's transaction or, if it has no scope, in a new one.
 // It gives fn the options other than a Durability.
-func (t target) transact(ctx context.Context, opts []WriteOption, fn func(target, []WriteOption) error) error {
-	if _, ok := t.scope.(*Snapshot); ok {
+func (st scopedTable) inTransaction(ctx context.Context, opts []WriteOption, fn func(scopedTable, []WriteOption) error) error {
+	if _, ok := st.scope.(*Snapshot); ok {
 		return errSnapshotWrite
 	}
-	if t.scope != nil {
-		return fn(t, opts)
+	if st.scope != nil {
+		return fn(st, opts)
 	}
 	var durability, others []WriteOption
 	for _, o := range opts {
@@ -129,7 +129,7 @@ func (t target) transact(ctx context.Context, opts []WriteOption, fn func(target
 			others = append(others, o)
 		}
 	}
-	return t.db.transact(ctx, durability, func(tx *Tx) error { return fn(target{t.handle, tx}, others) })
+	return st.db.transact(ctx, durability, func(tx *Tx) error { return fn(scopedTable{st.boundTable, tx}, others) })
 }
 
 var errSnapshotWrite = fmt.Errorf("a snapshot is %w", ErrReadOnly)

@@ -33,7 +33,7 @@ func (b *Batch) Seal(opts ...WriteOption) ([]byte, error) {
 	if len(b.steps) > 0 {
 		var err error
 		addAll := func(tx *Tx) error { return b.addTo(context.Background(), tx) }
-		if writes, err = b.db.store.Transactions.DryRun(b.db.attempt(tied, addAll)); err != nil {
+		if writes, err = b.db.store.Transactions.DryRun(b.db.wrapAttempt(tied, addAll)); err != nil {
 			return nil, err
 		}
 	}
@@ -61,6 +61,6 @@ func (b *Batch) AddSealed(sealed []byte) error {
 	}
 	err := b.writes.AddSealed(sealed, b.db.lookUp)
 	b.err = cmp.Or(b.err, err)
-	b.expiring = true
+	b.mayHaveTTL = true
 	return err
 }

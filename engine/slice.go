@@ -19,61 +19,61 @@ type Slice[T any] struct {
 }
 
 // GT keeps the rows in which the column is greater than v.
-func (s Slice[T]) GT(v any) Slice[T] { return Slice[T]{Query[T]{s.q.bound(v, true, false)}} }
+func (s Slice[T]) GT(v any) Slice[T] { return Slice[T]{Query[T]{s.query.withBound(v, true, false)}} }
 
 // GE keeps the rows in which the column is at least v.
-func (s Slice[T]) GE(v any) Slice[T] { return Slice[T]{Query[T]{s.q.bound(v, true, true)}} }
+func (s Slice[T]) GE(v any) Slice[T] { return Slice[T]{Query[T]{s.query.withBound(v, true, true)}} }
 
 // LT keeps the rows in which the column is less than v.
-func (s Slice[T]) LT(v any) Slice[T] { return Slice[T]{Query[T]{s.q.bound(v, false, false)}} }
+func (s Slice[T]) LT(v any) Slice[T] { return Slice[T]{Query[T]{s.query.withBound(v, false, false)}} }
 
 // LE keeps the rows in which the column is at most v.
-func (s Slice[T]) LE(v any) Slice[T] { return Slice[T]{Query[T]{s.q.bound(v, false, true)}} }
+func (s Slice[T]) LE(v any) Slice[T] { return Slice[T]{Query[T]{s.query.withBound(v, false, true)}} }
 
 // BeginsWith keeps the rows in which the column, which is text or a blob, begins with
 // prefix.
 func (s Slice[T]) BeginsWith(prefix string) Slice[T] {
-	return Slice[T]{Query[T]{s.q.beginning(prefix)}}
+	return Slice[T]{Query[T]{s.query.withBeginsWith(prefix)}}
 }
 
 // DeleteRange deletes the slice's rows, with one small write. Static values stay. The
 // slice must have a bound or a prefix, and no BeginsWith(""), or DeleteRange fails with
 // [ErrInvalid].
 func (s Slice[T]) DeleteRange(ctx context.Context, opts ...WriteOption) error {
-	return s.q.as(asSlice).deleteRange(ctx, opts)
+	return s.query.require(kindSlice).deleteRange(ctx, opts)
 }
 
 // sliced returns a copy of q, which must have the given form, to narrow as a Slice.
-func (q *query) sliced(from form) *query {
-	q = q.as(from).fork()
-	q.form = asSlice
+func (q *query) cloneAsSlice(from queryKind) *query {
+	q = q.require(from).clone()
+	q.usableAs = kindSlice
 	return q
 }
 
-func (q *query) prefixed(values []any) *query {
-	q = q.sliced(asPartition)
+func (q *query) withPrefix(values []any) *query {
+	q = q.cloneAsSlice(kindPartition)
 	q.depth, q.bounded = len(values), len(values) > 0
 	if q.err == nil {
-		q.keys, q.err = q.extend(q.partition, 0, values)
+		q.keys, q.err = q.prefixRange(q.partition, 0, values)
 		q.prefix = q.keys.Lo
 	}
 	return q
 }
 
-func (q *query) bound(v any, lower, inclusive bool) *query {
-	q = q.sliced(asSlice)
+func (q *query) withBound(v any, lower, inclusive bool) *query {
+	q = q.cloneAsSlice(kindSlice)
 	q.bounded = true
 	if q.err != nil {
 		return q
 	}
-	at, err := q.boundaryOf(q.prefix, q.depth, []any{v})
+	at, err := q.keyBoundOf(q.prefix, q.depth, []any{v})
 	if err != nil {
 		q.err = err
 		return q
 	}
 	equal := at.equal()
 	keep := row.Everything
-	starts := lower != q.key.Clustering[q.depth].Descending
+	starts := lower != q.keySchema.Clustering[q.depth].Descending
 	switch {
 	case starts && inclusive:
 		keep.Lo = equal.Lo
@@ -90,18 +90,18 @@ func (q *query) bound(v any, lower, inclusive bool) *query {
 	return q
 }
 
-func (q *query) beginning(prefix string) *query {
-	q = q.sliced(asSlice)
+func (q *query) withBeginsWith(prefix string) *query {
+	q = q.cloneAsSlice(kindSlice)
 	q.bounded = true
 	if q.err != nil {
 		return q
 	}
-	q.emptyBeginning = q.emptyBeginning || prefix == ""
-	if q.depth == len(q.key.Clustering) {
-		q.err = q.wrongCount(q.depth+1, "clustering key", q.key.Clustering)
+	q.emptyBeginsWith = q.emptyBeginsWith || prefix == ""
+	if q.depth == len(q.keySchema.Clustering) {
+		q.err = q.wrongCount(q.depth+1, "clustering key", q.keySchema.Clustering)
 		return q
 	}
-	keys, err := q.key.Clustering[q.depth].BeginsWith(q.prefix, prefix)
+	keys, err := q.keySchema.Clustering[q.depth].BeginsWith(q.prefix, prefix)
 	q.keys, q.err = q.keys.Intersect(keys), q.keyError(err)
 	return q
 }
@@ -110,9 +110,9 @@ func (q *query) deleteRange(ctx context.Context, opts []WriteOption) error {
 	switch {
 	case q.err != nil:
 	case !q.bounded:
-		return q.within(ctx).failed(fmt.Errorf("%w: DeleteRange needs a bound; DeleteAll deletes a partition", ErrInvalid))
-	case q.emptyBeginning:
-		return q.within(ctx).failed(fmt.Errorf("%w: DeleteRange takes no BeginsWith of an empty prefix, which every row has", ErrInvalid))
+		return q.withContextTx(ctx).recordFailure(fmt.Errorf("%w: DeleteRange needs a bound; DeleteAll deletes a partition", ErrInvalid))
+	case q.emptyBeginsWith:
+		return q.withContextTx(ctx).recordFailure(fmt.Errorf("%w: DeleteRange takes no BeginsWith of an empty prefix, which every row has", ErrInvalid))
 	}
 	return q.delete(ctx, opts, row.OfRange, q.partition)
 }

@@ -89,7 +89,7 @@ type PartitionStats struct {
 	Rows, Bytes int64
 }
 
-func share(part, whole int64) float64 {
+func ratio(part, whole int64) float64 {
 	if whole <= 0 {
 		return 0
 	}
@@ -106,7 +106,7 @@ func (db *DB) Stats() Stats {
 		return Stats{}
 	}
 	stats := Stats{
-		Memory: s.Memory, Memtables: s.Memtables, Cache: s.Cache, CacheHitRate: share(s.Lookups-s.Misses, s.Lookups),
+		Memory: s.Memory, Memtables: s.Memtables, Cache: s.Cache, CacheHitRate: ratio(s.Lookups-s.Misses, s.Lookups),
 		Logged: s.WALBytes, Read: s.BytesRead,
 		ThrottledByFlush: s.ThrottledByFlush, ThrottledByCompaction: s.ThrottledByCompaction, Busy: s.Busy,
 		Snapshots: s.Pinned.Snapshots, Cursors: s.Pinned.Cursors, PinnedMemory: s.Pinned.Memory, PinnedDisk: s.Pinned.Disk,
@@ -120,7 +120,7 @@ func (db *DB) Stats() Stats {
 	for _, t := range s.Tables {
 		stats.Tables = append(stats.Tables, tableStats(t))
 	}
-	stats.WriteAmplification = share(s.WALBytes+s.SSTableBytes, s.WALBytes)
+	stats.WriteAmplification = ratio(s.WALBytes+s.SSTableBytes, s.WALBytes)
 	slices.SortFunc(stats.Tables, func(a, b TableStats) int { return strings.Compare(a.Name, b.Name) })
 	return stats
 }
@@ -133,9 +133,9 @@ func tableStats(t store.TableStats) TableStats {
 	s := TableStats{
 		Name: t.Schema.Name, Rows: int64(t.Rows), DeadBytes: int64(min(t.Bytes, max(t.Stale, t.Clipped)+t.Dead)),
 		Gets: u.Gets.Load(), Flushed: u.Flushed.Load(), Compacted: u.Compacted.Load(),
-		FilterHitRate: share(asked-read, asked-read+falsePositives),
+		FilterHitRate: ratio(asked-read, asked-read+falsePositives),
 	}
-	s.ReadAmplification, s.WriteAmplification = share(read, s.Gets), share(s.Flushed+s.Compacted, s.Flushed)
+	s.ReadAmplification, s.WriteAmplification = ratio(read, s.Gets), ratio(s.Flushed+s.Compacted, s.Flushed)
 	for i, r := range t.Runs {
 		at, found := slices.BinarySearchFunc(s.Levels, t.Levels[i], func(l LevelStats, level int) int { return l.Level - level })
 		if !found {

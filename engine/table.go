@@ -12,10 +12,10 @@ import (
 // Table reads and writes one table's rows as values of type T: a struct, from
 // [OpenTable], or a [Row], from [DB.Table].
 type Table[T any] struct {
-	target target
+	scoped scopedTable
 }
 
-func (t *Table[T]) isZero() bool { return t == nil || t.target.handle == nil }
+func (t *Table[T]) isZero() bool { return t == nil || t.scoped.boundTable == nil }
 
 // In returns the table within a batch or a snapshot, or the transaction of [DB.Update]. Every
 // call on the result, and on the queries made from it, is then a part of that. t itself is
@@ -25,7 +25,7 @@ func (t *Table[T]) In(s Scope) *Table[T] {
 	if t == nil {
 		return nil
 	}
-	return &Table[T]{target{t.target.handle, s}}
+	return &Table[T]{scopedTable{t.scoped.boundTable, s}}
 }
 
 // Columns returns the columns that t reads and writes, in the order of T's fields or of
@@ -34,8 +34,8 @@ func (t *Table[T]) Columns() []Column {
 	if t.isZero() {
 		return nil
 	}
-	columns := make([]Column, len(t.target.columns))
-	for i, c := range t.target.columns {
+	columns := make([]Column, len(t.scoped.columns))
+	for i, c := range t.scoped.columns {
 		columns[i] = columnOf(c)
 	}
 	return columns
@@ -54,22 +54,22 @@ func (t *Table[T]) Columns() []Column {
 // have read, use [RowRef.Modify], which keeps the expiry and loses no concurrent write.
 func (t *Table[T]) Put(ctx context.Context, v T, opts ...WriteOption) error {
 	if t.isZero() {
-		return errZeroHandle
+		return errZeroTable
 	}
-	in := t.target.within(ctx)
+	scoped := t.scoped.withContextTx(ctx)
 	for {
-		var wr write
-		err := in.beginWrite(ctx, &wr, opts)
-		r := takeRecord[T](in.handle)
+		var op writeOp
+		err := scoped.beginWrite(ctx, &op, opts)
+		buf := getStructBuffer[T](scoped.boundTable)
 		if err == nil {
-			err = r.toValues(wr.work, &v)
+			err = buf.toValues(op.workspace, &v)
 		}
 		if err == nil {
-			r.unsetFields(wr.work)
-			err = wr.put()
+			buf.clearZeroFields(op.workspace)
+			err = op.put()
 		}
-		r.release(in.handle)
-		err = in.endWrite(ctx, &wr, err)
+		buf.release(scoped.boundTable)
+		err = scoped.endWrite(ctx, &op, err)
 		if err == nil || !errors.Is(err, commit.ErrOutdated) {
 			return err
 		}
@@ -80,17 +80,17 @@ func (t *Table[T]) Put(ctx context.Context, v T, opts ...WriteOption) error {
 // The check and the write are one transaction. It takes no [Timestamp].
 func (t *Table[T]) PutIfAbsent(ctx context.Context, v T, opts ...WriteOption) (written bool, err error) {
 	if t.isZero() {
-		return false, errZeroHandle
+		return false, errZeroTable
 	}
-	err = t.target.within(ctx).transact(ctx, opts, func(in target, opts []WriteOption) error {
-		r := takeRecord[T](in.handle)
-		defer r.release(in.handle)
-		return in.write(ctx, opts, func(wr write) (err error) {
-			if err := r.toValues(wr.work, &v); err != nil {
+	err = t.scoped.withContextTx(ctx).inTransaction(ctx, opts, func(scoped scopedTable, opts []WriteOption) error {
+		buf := getStructBuffer[T](scoped.boundTable)
+		defer buf.release(scoped.boundTable)
+		return scoped.runWrite(ctx, opts, func(op writeOp) (err error) {
+			if err := buf.toValues(op.workspace, &v); err != nil {
 				return err
 			}
-			r.unsetFields(wr.work)
-			written, err = in.putIfAbsent(&wr)
+			buf.clearZeroFields(op.workspace)
+			written, err = scoped.putIfAbsent(&op)
 			return err
 		})
 	})
@@ -98,35 +98,35 @@ func (t *Table[T]) PutIfAbsent(ctx context.Context, v T, opts ...WriteOption) (w
 }
 
 // putIfAbsent puts the row in wr.values, unless one is visible at its key.
-func (t target) putIfAbsent(wr *write) (written bool, _ error) {
-	if wr.stamp.Time != row.Pending.Time {
+func (st scopedTable) putIfAbsent(op *writeOp) (written bool, _ error) {
+	if op.stamp.Time != row.Pending.Time {
 		return false, fmt.Errorf("%w: a conditional write takes no timestamp", ErrInvalid)
 	}
-	if err := wr.locateRow(); err != nil {
+	if err := op.encodeRowKey(); err != nil {
 		return false, err
 	}
-	w := t.takeWork()
+	w := st.getWorkspace()
 	defer w.release()
-	if _, err := t.find(wr.ctx, w, wr.key, wr.split); !errors.Is(err, ErrNotFound) {
+	if _, err := st.lookUpRow(op.ctx, w, op.key, op.partitionLen); !errors.Is(err, ErrNotFound) {
 		return false, err
 	}
-	return true, wr.put()
+	return true, op.put()
 }
 
 // Get returns the row with the given primary key, with its partition's static columns,
 // or [ErrNotFound].
 func (t *Table[T]) Get(ctx context.Context, key ...any) (v T, err error) {
 	if t.isZero() {
-		return v, errZeroHandle
+		return v, errZeroTable
 	}
-	w := t.target.takeWork()
+	w := t.scoped.getWorkspace()
 	defer w.release()
-	if err := t.target.get(ctx, w, key); err != nil {
+	if err := t.scoped.get(ctx, w, key); err != nil {
 		return v, err
 	}
-	r := takeRecord[T](t.target.handle)
-	defer r.release(t.target.handle)
-	err = r.fromValues(w, w.values, &v)
+	buf := getStructBuffer[T](t.scoped.boundTable)
+	defer buf.release(t.scoped.boundTable)
+	err = buf.fromValues(w, w.values, &v)
 	return v, err
 }
 
@@ -134,63 +134,63 @@ func (t *Table[T]) Get(ctx context.Context, key ...any) (v T, err error) {
 // neither change nor keep, bytes included, and returns fn's error or [ErrNotFound].
 func (t *Table[T]) Lend(ctx context.Context, fn func(Row) error, key ...any) error {
 	if t.isZero() {
-		return errZeroHandle
+		return errZeroTable
 	} else if fn == nil {
 		return errNilFunction
 	}
-	w := t.target.takeWork()
+	w := t.scoped.getWorkspace()
 	defer w.release()
-	if err := t.target.get(ctx, w, key); err != nil {
+	if err := t.scoped.get(ctx, w, key); err != nil {
 		return err
 	}
 	return fn(w.values)
 }
 
 // get sets w.values to the row at key.
-func (t target) get(ctx context.Context, w *work, key []any) error {
-	if err := w.locate(key, true); err != nil {
+func (st scopedTable) get(ctx context.Context, w *workspace, key []any) error {
+	if err := w.encodeKeyArgs(key, true); err != nil {
 		return err
 	}
-	batch, err := t.find(ctx, w, w.key, w.split)
+	batch, err := st.lookUpRow(ctx, w, w.key, w.partitionLen)
 	if err != nil {
 		return err
 	}
-	if t.respelled {
-		return w.showRow(batch, w.key, w.split)
+	if st.normalizesKey {
+		return w.decodeRow(batch, w.key, w.partitionLen)
 	}
-	w.showKey(w.values, 0)
-	return w.showValues(batch, w.key[:w.split])
+	w.setKeyColumns(w.values, 0)
+	return w.decodeValues(batch, w.key[:w.partitionLen])
 }
 
 // find begins a read in w, and returns a run whose only row is the one at key.
-func (t target) find(ctx context.Context, w *work, key []byte, split int) (*row.ColumnBatch, error) {
-	if err := t.beginRead(ctx, w); err != nil {
+func (st scopedTable) lookUpRow(ctx context.Context, w *workspace, key []byte, partitionLen int) (*row.ColumnBatch, error) {
+	if err := st.beginRead(ctx, w); err != nil {
 		return nil, err
 	}
-	batch, err := w.reader.Get(row.Rows, key, split)
-	w.reader.CountGet(t.usage)
+	batch, err := w.reader.Get(row.Rows, key, partitionLen)
+	w.reader.CountGet(st.metrics)
 	if batch == nil && err == nil {
 		err = ErrNotFound
 	}
 	return batch, err
 }
 
-// showRow sets all of w.values from what find returned.
-func (w *work) showRow(batch *row.ColumnBatch, key []byte, split int) error {
+// decodeRow sets all of w.values from what find returned.
+func (w *workspace) decodeRow(batch *row.ColumnBatch, key []byte, partitionLen int) error {
 	w.clusteringBytes = w.clusteringBytes[:0]
-	if err := errors.Join(w.showPartition(key), w.showClustering(w.values, key[split:])); err != nil {
+	if err := errors.Join(w.decodePartitionKey(key), w.decodeClusteringKey(w.values, key[partitionLen:])); err != nil {
 		return err
 	}
-	return w.showValues(batch, key[:split])
+	return w.decodeValues(batch, key[:partitionLen])
 }
 
-// showValues sets the values outside the key, and reads the static ones to do so.
-func (w *work) showValues(batch *row.ColumnBatch, partition []byte) error {
-	w.showCells(row.Rows, batch, 0, 1)
+// decodeValues sets the values outside the key, and reads the static ones to do so.
+func (w *workspace) decodeValues(batch *row.ColumnBatch, partition []byte) error {
+	w.decodeCells(row.Rows, batch, 0, 1)
 	if len(w.plan.slots[row.Statics]) == 0 {
 		return nil
 	}
 	static, err := w.reader.Get(row.Statics, partition, len(partition))
-	w.showCells(row.Statics, static, 0, 1)
+	w.decodeCells(row.Statics, static, 0, 1)
 	return err
 }

@@ -50,17 +50,17 @@ func (db *DB) Update(ctx context.Context, fn func(tx *Tx) error, opts ...WriteOp
 // Tx is the transaction of [DB.Update], which lasts while its function runs. After that, a
 // table or query within it fails with [ErrClosed].
 type Tx struct {
-	db   *DB
-	tx   *txn.Txn
-	tied bool
+	db    *DB
+	inner *txn.Txn
+	tied  bool
 
 	// changing is held by a write from its read to its end, unless the caller's code runs between.
-	changing sync.Mutex
+	rmwMu sync.Mutex
 
-	mu       sync.Mutex
-	writes   int   // guarded by mu
-	expiring bool  // guarded by mu: some write may have a TTL
-	err      error // guarded by mu: of the first write that failed
+	mu         sync.Mutex
+	writes     int   // guarded by mu
+	mayHaveTTL bool  // guarded by mu: some write may have a TTL
+	err        error // guarded by mu: of the first write that failed
 }
 
 func (tx *Tx) owner() *DB {
@@ -84,7 +84,7 @@ func (db *DB) txOf(ctx context.Context) *Tx {
 
 // checkOutsideTx is checkWith for a change that no transaction can hold.
 func (db *DB) checkOutsideTx(ctx context.Context) error {
-	if err := db.checkWith(ctx); err != nil {
+	if err := db.checkWithContext(ctx); err != nil {
 		return err
 	}
 	if db.txOf(ctx) != nil {
@@ -94,7 +94,7 @@ func (db *DB) checkOutsideTx(ctx context.Context) error {
 }
 
 func (db *DB) transactOrJoin(ctx context.Context, opts []WriteOption, fn func(*Tx) error) error {
-	if err := db.checkWith(ctx); err != nil {
+	if err := db.checkWithContext(ctx); err != nil {
 		return err
 	}
 	if outer := db.txOf(ctx); outer != nil {
@@ -105,23 +105,23 @@ func (db *DB) transactOrJoin(ctx context.Context, opts []WriteOption, fn func(*T
 
 // transact runs fn in a new transaction.
 func (db *DB) transact(ctx context.Context, opts []WriteOption, fn func(*Tx) error) error {
-	if err := db.checkWith(ctx); err != nil {
+	if err := db.checkWithContext(ctx); err != nil {
 		return err
 	}
 	d, tied, err := db.commitOptions(opts)
 	if err != nil {
 		return err
 	}
-	return db.store.Transactions.Update(ctx, d.ofLog(), db.attempt(tied, fn))
+	return db.store.Transactions.Update(ctx, d.walDurability(), db.wrapAttempt(tied, fn))
 }
 
 // attempt returns fn as the store runs it.
-func (db *DB) attempt(tied bool, fn func(*Tx) error) func(*txn.Txn) error {
+func (db *DB) wrapAttempt(tied bool, fn func(*Tx) error) func(*txn.Txn) error {
 	return func(inner *txn.Txn) error {
 		if tied {
 			inner.Tie()
 		}
-		tx := &Tx{db: db, tx: inner, tied: tied}
+		tx := &Tx{db: db, inner: inner, tied: tied}
 		if err := fn(tx); err != nil {
 			return err
 		}
@@ -134,9 +134,9 @@ func (db *DB) attempt(tied bool, fn func(*Tx) error) func(*txn.Txn) error {
 	}
 }
 
-// untilNoConflict repeats a transaction that runs none of the caller's code. It loses only
+// retryOnConflict repeats a transaction that runs none of the caller's code. It loses only
 // because other writes succeed.
-func untilNoConflict(transact func() error) error {
+func retryOnConflict(transact func() error) error {
 	for {
 		if err := transact(); !errors.Is(err, ErrConflict) {
 			return err
@@ -148,7 +148,7 @@ var errTxEnded = fmt.Errorf("transaction: %w", ErrClosed)
 
 // join runs fn as a part of tx.
 func (tx *Tx) join(opts []WriteOption, fn func(*Tx) error) error {
-	if tx.tx.Ended() {
+	if tx.inner.Ended() {
 		return errTxEnded
 	}
 	if slices.ContainsFunc(opts, func(o WriteOption) bool { return o != nil }) {
@@ -172,11 +172,11 @@ func (tx *Tx) fail(err error) {
 	tx.err = cmp.Or(tx.err, err)
 }
 
-func (tx *Tx) noteWrite(expiring bool) {
+func (tx *Tx) noteWrite(mayHaveTTL bool) {
 	tx.mu.Lock()
 	defer tx.mu.Unlock()
 	tx.writes++
-	tx.expiring = tx.expiring || expiring
+	tx.mayHaveTTL = tx.mayHaveTTL || mayHaveTTL
 }
 
 func (tx *Tx) writeCount() int {
@@ -188,5 +188,5 @@ func (tx *Tx) writeCount() int {
 func (tx *Tx) hasWrittenTTL() bool {
 	tx.mu.Lock()
 	defer tx.mu.Unlock()
-	return tx.expiring
+	return tx.mayHaveTTL
 }

@@ -17,99 +17,99 @@ import (
 )
 
 // sink takes encoded writes: a batch, or a transaction.
-type sink interface {
-	AddRow(table uint32, section row.Section, key []byte, split int, body []byte, timestamp int64) error
+type writeSink interface {
+	AddRow(table uint32, section row.Section, key []byte, partitionLen int, body []byte, timestamp int64) error
 	AddRangeTombstone(table uint32, s row.RangeTombstone) error
 }
 
 // write is one write that is being encoded.
-type write struct {
-	*work
-	settings
+type writeOp struct {
+	*workspace
+	writeSettings
 	ctx    context.Context
 	scope  Scope
-	sink   sink
+	sink   writeSink
 	pooled bool // the work is the pool's, not a batch's own
 }
 
 // beginWrite readies wr, whose stamp then has the TTL that values should get. Even
 // after an error the caller must go on to endWrite.
-func (t target) beginWrite(ctx context.Context, wr *write, opts []WriteOption) (err error) {
-	if t.handle == nil {
-		return errZeroHandle
+func (st scopedTable) beginWrite(ctx context.Context, op *writeOp, opts []WriteOption) (err error) {
+	if st.boundTable == nil {
+		return errZeroTable
 	}
-	wr.ctx, wr.scope = ctx, t.scope
-	if b, ok := t.scope.(*Batch); ok && b.owner() == t.db {
-		wr.work, wr.sink = &b.work, &b.writes
-		b.work.turnTo(t.handle)
+	op.ctx, op.scope = ctx, st.scope
+	if b, ok := st.scope.(*Batch); ok && b.owner() == st.db {
+		op.workspace, op.sink = &b.workspace, &b.writes
+		b.workspace.bindTo(st.boundTable)
 		if b.Size() == 0 {
-			b.begunIn = t.db.txOf(ctx)
+			b.begunIn = st.db.txOf(ctx)
 		}
-	} else if wr.work, wr.pooled = t.takeWork(), true; t.scope == nil {
-		wr.sink = &wr.batch
-	} else if err := t.joinTx(wr); err != nil {
+	} else if op.workspace, op.pooled = st.getWorkspace(), true; st.scope == nil {
+		op.sink = &op.batch
+	} else if err := st.joinTx(op); err != nil {
 		return err
 	}
-	if wr.plan, err = t.currentPlan(); err != nil {
+	if op.plan, err = st.currentPlan(); err != nil {
 		return err
 	}
-	wr.stamp = row.Pending
-	wr.durability = t.db.durability
+	op.stamp = row.Pending
+	op.durability = st.db.durability
 	if len(opts) > 0 {
-		if wr.settings, err = t.db.settingsOf(opts); err != nil {
-			return inTable(t.name, err)
+		if op.writeSettings, err = st.db.settingsOf(opts); err != nil {
+			return inTable(st.name, err)
 		}
 	}
-	if !wr.hasTTL {
-		wr.stamp.TTL = wr.plan.schema.TTL
+	if !op.hasTTL {
+		op.stamp.TTL = op.plan.schema.TTL
 	}
-	if wr.hasDurability && t.scope != nil {
+	if op.hasDurability && st.scope != nil {
 		return fmt.Errorf("%w: give the durability to Commit or Transact, not to a write within it", ErrInvalid)
 	}
 	return contextErr(ctx)
 }
 
-func (t target) joinTx(wr *write) error {
-	tx, ok := t.scope.(*Tx)
-	_, inSnapshot := t.scope.(*Snapshot)
+func (st scopedTable) joinTx(op *writeOp) error {
+	tx, ok := st.scope.(*Tx)
+	_, inSnapshot := st.scope.(*Snapshot)
 	switch {
-	case t.scope.owner() != t.db:
+	case st.scope.owner() != st.db:
 		return errForeignScope
 	case inSnapshot:
 		return errSnapshotWrite
 	case !ok:
 		return errEmbeddedScope
-	case tx.tx.Ended():
+	case tx.inner.Ended():
 		return errTxEnded
 	}
-	wr.sink = tx.tx
+	op.sink = tx.inner
 	return nil
 }
 
 // endWrite commits a write that has no scope, unless encoding it gave an error.
-func (t target) endWrite(ctx context.Context, wr *write, err error) error {
+func (st scopedTable) endWrite(ctx context.Context, op *writeOp, err error) error {
 	if err != nil {
-		err = t.failed(err)
-	} else if t.scope == nil && !wr.committed {
-		err = t.db.store.Pipeline.Commit(ctx, &wr.batch, wr.durability.ofLog())
+		err = st.recordFailure(err)
+	} else if st.scope == nil && !op.committedInTx {
+		err = st.db.store.Pipeline.Commit(ctx, &op.batch, op.durability.walDurability())
 	}
-	if wr.pooled {
-		wr.batch.Reset()
-		wr.committed = false
-		wr.release()
+	if op.pooled {
+		op.batch.Reset()
+		op.committedInTx = false
+		op.release()
 	}
 	return err
 }
 
 // write runs encode between beginWrite and endWrite.
-func (t target) write(ctx context.Context, opts []WriteOption, encode func(wr write) error) error {
+func (st scopedTable) runWrite(ctx context.Context, opts []WriteOption, encode func(op writeOp) error) error {
 	for {
-		var wr write
-		err := t.beginWrite(ctx, &wr, opts)
+		var op writeOp
+		err := st.beginWrite(ctx, &op, opts)
 		if err == nil {
-			err = encode(wr)
+			err = encode(op)
 		}
-		err = t.endWrite(ctx, &wr, err)
+		err = st.endWrite(ctx, &op, err)
 		if !errors.Is(err, commit.ErrOutdated) {
 			return err
 		}
@@ -127,71 +127,71 @@ func appendCell(body []byte, step uint32, v keycodec.Value) []byte {
 }
 
 // addRow hands w.body, for the row at key, to the sink.
-func (wr *write) addRow(section row.Section, key []byte, split int) error {
-	if leads := wr.leads(); leads != nil {
+func (op *writeOp) addRow(section row.Section, key []byte, partitionLen int) error {
+	if leads := op.timestampLeads(); leads != nil {
 		written := new(row.Row)
-		written.Decode(wr.body, row.Pending)
+		written.Decode(op.body, row.Pending)
 		keys := row.Range{Lo: key, Hi: row.AppendNext(nil, key)}
-		if err := wr.checkLeads(leads, commit.BackdatedWrite{Keys: keys, Row: written, Section: section}); err != nil {
+		if err := op.checkLeads(leads, commit.BackdatedWrite{Keys: keys, Row: written, Section: section}); err != nil {
 			return err
 		}
 	}
-	wr.noteInScope()
-	if err := wr.sink.AddRow(wr.h.id, section, key, split, wr.body, wr.stamp.Time); err != nil {
-		return inTable(wr.h.name, err)
+	op.noteInScope()
+	if err := op.sink.AddRow(op.table.id, section, key, partitionLen, op.body, op.stamp.Time); err != nil {
+		return inTable(op.table.name, err)
 	}
 	return nil
 }
 
 // noteInScope tells the write's batch or transaction of it.
-func (wr *write) noteInScope() {
-	switch scope := wr.scope.(type) {
+func (op *writeOp) noteInScope() {
+	switch scope := op.scope.(type) {
 	case *Batch:
-		scope.expiring = scope.expiring || wr.stamp.TTL != 0
+		scope.mayHaveTTL = scope.mayHaveTTL || op.stamp.TTL != 0
 	case *Tx:
-		scope.noteWrite(wr.stamp.TTL != 0)
+		scope.noteWrite(op.stamp.TTL != 0)
 	}
 }
 
 // leads returns the engine's timestamps that a write with a caller's may wrongly lose to.
-func (wr *write) leads() []manifest.Lead {
-	if wr.stamp.Time == row.Pending.Time {
+func (op *writeOp) timestampLeads() []manifest.Lead {
+	if op.stamp.Time == row.Pending.Time {
 		return nil
 	}
-	return wr.h.db.store.Timestamps.Leads(wr.h.id, wr.stamp.Time)
+	return op.table.db.store.Timestamps.Leads(op.table.id, op.stamp.Time)
 }
 
-func (wr *write) checkLeads(leads []manifest.Lead, w commit.BackdatedWrite) error {
-	w.Table, w.Time = wr.h.id, wr.stamp.Time
-	return inTable(wr.h.name, wr.h.db.store.Pipeline.CheckAgainstLeads(wr.ctx, w, leads))
+func (op *writeOp) checkLeads(leads []manifest.Lead, w commit.BackdatedWrite) error {
+	w.Table, w.Time = op.table.id, op.stamp.Time
+	return inTable(op.table.name, op.table.db.store.Pipeline.CheckAgainstLeads(op.ctx, w, leads))
 }
 
-// makeRoom readies the buffers for cells whose values take size bytes. Those of a large write
+// reserveBuffers readies the buffers for cells whose values take size bytes. Those of a large write
 // that is a commit of its own lie off the heap, where the collector would let several pile up.
-func (wr *write) makeRoom(size, cells int) {
+func (op *writeOp) reserveBuffers(size, cells int) {
 	const perCell, perWrite = 16, 64
-	if size < memory.LeastLarge || size > batch.MaxRow || wr.scope != nil || wr.large.Bytes != nil {
+	if size < memory.LeastLarge || size > batch.MaxRow || op.scope != nil || op.large.Bytes != nil {
 		return
 	}
 	size += perCell*cells + perWrite
-	wr.large = wr.h.db.store.Budget.TakeLarge(2*size + len(wr.key) + len(wr.batch.Bytes()))
-	wr.body = wr.large.Bytes[:0:size]
-	wr.batch.MoveTo(wr.large.Bytes[size:])
+	op.large = op.table.db.store.Budget.TakeLarge(2*size + len(op.key) + len(op.batch.Bytes()))
+	op.body = op.large.Bytes[:0:size]
+	op.batch.MoveTo(op.large.Bytes[size:])
 }
 
 // putRow writes the regular columns in w.values, with a marker, to the row at w.key.
-func (wr *write) putRow() error {
-	values, slots := wr.values, wr.plan.put
+func (op *writeOp) putRow() error {
+	values, slots := op.values, op.plan.put
 	size := 0
 	for k := range slots {
-		size += len(values[slots[k].place].Bytes())
+		size += len(values[slots[k].index].Bytes())
 	}
-	wr.makeRoom(size, len(slots))
-	body := row.AppendHead(wr.body[:0], true, false, wr.stamp, row.Pending)
+	op.reserveBuffers(size, len(slots))
+	body := row.AppendHead(op.body[:0], true, false, op.stamp, row.Pending)
 	last := uint32(0)
 	for k := range slots {
 		s := &slots[k]
-		switch v := values[s.place]; {
+		switch v := values[s.index]; {
 		case v.IsNull():
 			body = row.AppendNull(body, s.id-last)
 		case s.isWord:
@@ -201,8 +201,8 @@ func (wr *write) putRow() error {
 		}
 		last = s.id
 	}
-	wr.body = body
-	return wr.addRow(row.Rows, wr.key, wr.split)
+	op.body = body
+	return op.addRow(row.Rows, op.key, op.partitionLen)
 }
 
 // Columns gives new values for some columns, by name. Each is a Go value that
@@ -216,58 +216,58 @@ type cell struct {
 }
 
 // set writes columns of one section to the row at key, with no marker.
-func (t target) set(ctx context.Context, section row.Section, key []byte, split int, columns Columns, opts []WriteOption) error {
-	encode := func(wr write) (*change, error) {
-		cells, edits, err := wr.sortOut(section, columns)
+func (st scopedTable) set(ctx context.Context, section row.Section, key []byte, partitionLen int, columns Columns, opts []WriteOption) error {
+	encode := func(op writeOp) (*readModifyWrite, error) {
+		cells, edits, err := op.parseColumns(section, columns)
 		if err == nil && section == row.Statics {
-			err = wr.checkStaticTTL(cells, len(edits) > 0)
+			err = op.checkStaticTTL(cells, len(edits) > 0)
 		}
-		c := wr.newChange(key, split)
-		c.section = section
-		c.cells = cells
-		c.edits = edits
-		return c, err
+		rmw := op.newReadModifyWrite(key, partitionLen)
+		rmw.section = section
+		rmw.cells = cells
+		rmw.edits = edits
+		return rmw, err
 	}
 	if columns.hasEdit() {
-		return t.edit(ctx, opts, encode)
+		return st.runEdit(ctx, opts, encode)
 	}
-	return t.write(ctx, opts, func(wr write) error {
-		c, err := encode(wr)
+	return st.runWrite(ctx, opts, func(op writeOp) error {
+		rmw, err := encode(op)
 		if err != nil {
 			return err
 		}
 		// A batch may be committed long after, so it decides only then whether to read.
-		_, inBatch := wr.scope.(*Batch)
-		if c.takesRowExpiry() && (inBatch || wr.mayMeetTTL()) {
-			return wr.readAndApply(c)
+		_, inBatch := op.scope.(*Batch)
+		if rmw.takesRowExpiry() && (inBatch || op.mayInvolveTTL()) {
+			return op.readAndApply(rmw)
 		}
-		return wr.setCells(section, key, split, c.cells)
+		return op.setCells(section, key, partitionLen, rmw.cells)
 	})
 }
 
-// sortOut checks columns, and parts their values from their edits.
-func (wr *write) sortOut(section row.Section, columns Columns) (cells []cell, edits []columnEdit, err error) {
+// parseColumns checks columns, and parts their values from their edits.
+func (op *writeOp) parseColumns(section row.Section, columns Columns) (cells []cell, edits []columnEdit, err error) {
 	cells = make([]cell, 0, len(columns))
 	for name, given := range columns {
-		c, err := wr.settable(section, name)
+		c, err := op.settableColumn(section, name)
 		if err != nil {
-			return nil, nil, inTable(wr.h.name, err)
+			return nil, nil, inTable(op.table.name, err)
 		}
 		if edit, ok := asEdit(given); ok {
 			edits = append(edits, columnEdit{c, edit})
 			continue
 		}
-		value, err := wr.h.converter(&c).ValueOf(given)
+		value, err := op.table.converter(&c).ValueOf(given)
 		if err != nil {
-			return nil, nil, inColumn(wr.h.name, name, err)
+			return nil, nil, inColumn(op.table.name, name, err)
 		}
 		cells = append(cells, cell{c.ID, value})
 	}
 	return cells, edits, nil
 }
 
-func (wr *write) settable(section row.Section, name string) (schema.Column, error) {
-	c, ok := wr.plan.schema.Column(name)
+func (op *writeOp) settableColumn(section row.Section, name string) (schema.Column, error) {
+	c, ok := op.plan.schema.Column(name)
 	switch {
 	case !ok:
 		return c, noColumn(name)
@@ -280,60 +280,60 @@ func (wr *write) settable(section row.Section, name string) (schema.Column, erro
 }
 
 // setCells writes cells to the row at key, with no marker.
-func (wr *write) setCells(section row.Section, key []byte, split int, cells []cell) error {
+func (op *writeOp) setCells(section row.Section, key []byte, partitionLen int, cells []cell) error {
 	if len(cells) == 0 {
 		return nil
 	}
-	wr.encodeCells(false, cells)
-	return wr.addRow(section, key, split)
+	op.encodeCells(false, cells)
+	return op.addRow(section, key, partitionLen)
 }
 
 // encodeCells sets w.body, and sorts cells to do so.
-func (wr *write) encodeCells(marker bool, cells []cell) {
+func (op *writeOp) encodeCells(marker bool, cells []cell) {
 	slices.SortFunc(cells, func(a, b cell) int { return cmp.Compare(a.id, b.id) })
 	size := 0
 	for _, c := range cells {
 		size += len(c.value.Bytes())
 	}
-	wr.makeRoom(size, len(cells))
-	body := row.AppendHead(wr.body[:0], marker, false, wr.stamp, row.Pending)
+	op.reserveBuffers(size, len(cells))
+	body := row.AppendHead(op.body[:0], marker, false, op.stamp, row.Pending)
 	last := uint32(0)
 	for _, c := range cells {
 		body = appendCell(body, c.id-last, c.value)
 		last = c.id
 	}
-	wr.body = body
+	op.body = body
 }
 
 var errDeleteTTL = fmt.Errorf("%w: a delete takes no TTL", ErrInvalid)
 
 // deleteRow writes a row's tombstone.
-func (wr *write) deleteRow(key []byte, split int) error {
-	wr.stamp.TTL = 0
-	if wr.hasTTL {
+func (op *writeOp) deleteRow(key []byte, partitionLen int) error {
+	op.stamp.TTL = 0
+	if op.hasTTL {
 		return errDeleteTTL
 	}
-	wr.body = row.AppendHead(wr.body[:0], false, true, wr.stamp, row.Pending)
-	return wr.addRow(row.Rows, key, split)
+	op.body = row.AppendHead(op.body[:0], false, true, op.stamp, row.Pending)
+	return op.addRow(row.Rows, key, partitionLen)
 }
 
-// deleteRangeTombstone writes the tombstone of some keys, all of which begin with owner.
-func (wr *write) deleteRangeTombstone(extent row.Extent, owner []byte, keys row.Range) error {
+// addRangeTombstone writes the tombstone of some keys, all of which begin with owner.
+func (op *writeOp) addRangeTombstone(extent row.Extent, owner []byte, keys row.Range) error {
 	switch {
-	case wr.hasTTL:
+	case op.hasTTL:
 		return errDeleteTTL
 	case keys.Empty():
 		return nil
-	case extent == row.OfPartition && len(wr.h.key.Clustering) == 0:
-		return wr.deleteRow(owner, len(owner)) // the partition is that row
+	case extent == row.OfPartition && len(op.table.keySchema.Clustering) == 0:
+		return op.deleteRow(owner, len(owner)) // the partition is that row
 	}
-	if leads := wr.leads(); leads != nil {
-		if err := wr.checkLeads(leads, commit.BackdatedWrite{Keys: keys}); err != nil {
+	if leads := op.timestampLeads(); leads != nil {
+		if err := op.checkLeads(leads, commit.BackdatedWrite{Keys: keys}); err != nil {
 			return err
 		}
 	}
-	wr.stamp.TTL = 0
-	wr.noteInScope()
-	tombstone := row.RangeTombstone{Range: keys, Time: wr.stamp.Time, Wall: wr.stamp.Wall, Extent: extent, Owner: len(owner)}
-	return inTable(wr.h.name, wr.sink.AddRangeTombstone(wr.h.id, tombstone))
+	op.stamp.TTL = 0
+	op.noteInScope()
+	tombstone := row.RangeTombstone{Range: keys, Time: op.stamp.Time, Wall: op.stamp.Wall, Extent: extent, Owner: len(owner)}
+	return inTable(op.table.name, op.sink.AddRangeTombstone(op.table.id, tombstone))
 }

@@ -60,14 +60,14 @@ func Timestamp(t time.Time) WriteOption { return timestampOption(t) }
 func Tied() WriteOption { return tiedOption{} }
 
 // settings is what the options of a write come to.
-type settings struct {
+type writeSettings struct {
 	stamp                 row.Stamp
 	durability            Durability
 	hasTTL, hasDurability bool
-	apart                 bool
+	expireApart           bool
 }
 
-func (db *DB) settingsOf(opts []WriteOption) (s settings, err error) {
+func (db *DB) settingsOf(opts []WriteOption) (s writeSettings, err error) {
 	s.stamp, s.durability = row.Pending, db.durability
 	for i := 0; i < len(opts) && err == nil; i++ {
 		switch o := opts[i].(type) {
@@ -82,7 +82,7 @@ func (db *DB) settingsOf(opts []WriteOption) (s settings, err error) {
 			s.hasDurability = true
 			err = o.check()
 		case apartOption:
-			s.apart = true
+			s.expireApart = true
 		case tiedOption:
 			err = fmt.Errorf("%w: Tied is an option of Commit and Transact", ErrInvalid)
 		case nil:
@@ -101,8 +101,8 @@ func (db *DB) checkTimestamp(t time.Time) error {
 		return fmt.Errorf("%w: the timestamp is the zero time", ErrInvalid)
 	case t.Before(time.UnixMicro(math.MinInt64 + 1)):
 		return fmt.Errorf("%w: the timestamp is too early to be stored", ErrLimit)
-	case t.After(time.UnixMicro(db.store.Clock.Now().Clock).Add(db.lead)):
-		return fmt.Errorf("%w: the timestamp %s is over %v ahead of the clock", ErrLimit, t.UTC().Format(time.RFC3339), db.lead)
+	case t.After(time.UnixMicro(db.store.Clock.Now().Clock).Add(db.maxTimestampLead)):
+		return fmt.Errorf("%w: the timestamp %s is over %v ahead of the clock", ErrLimit, t.UTC().Format(time.RFC3339), db.maxTimestampLead)
 	}
 	return nil
 }
@@ -110,7 +110,7 @@ func (db *DB) checkTimestamp(t time.Time) error {
 // durabilityOf is for the calls that take no other option.
 func (db *DB) durabilityOf(opts []WriteOption) (Durability, error) {
 	s, err := db.settingsOf(opts)
-	if err == nil && (s.hasTTL || s.apart || s.stamp != row.Pending) {
+	if err == nil && (s.hasTTL || s.expireApart || s.stamp != row.Pending) {
 		err = fmt.Errorf("%w: this call takes no TTL or timestamp", ErrInvalid)
 	}
 	return s.durability, err

@@ -19,10 +19,10 @@ import (
 
 // Times are in microseconds.
 const (
-	// leastStep is the change of the wall clock, either way, up to which it is only adjusted.
-	leastStep = int64(time.Minute / time.Microsecond)
-	// longestRest is the time since a database was last open up to which the clock is believed.
-	longestRest = int64(time.Hour / time.Microsecond)
+	// minStep is the change of the wall clock, either way, up to which it is only adjusted.
+	minStep = int64(time.Minute / time.Microsecond)
+	// maxDowntime is the time since a database was last open up to which the clock is believed.
+	maxDowntime = int64(time.Hour / time.Microsecond)
 	stepHold    = int64(manifest.StepHold / time.Microsecond)
 )
 
@@ -69,12 +69,12 @@ func (c *Clock) Replay(wall int64) {
 	switch {
 	case slices.ContainsFunc(*c.rollbacks.Load(), func(b row.Rollback) bool { return wall == b.Written+1 }):
 		return // row.Now.Wall made it up
-	case wall > last+leastStep:
-		c.hold(last, wall)
-	case wall < last-leastStep:
+	case wall > last+minStep:
+		c.holdStep(last, wall)
+	case wall < last-minStep:
 		c.rollBack(wall)
 	}
-	c.raise(wall)
+	c.advanceTo(wall)
 	c.written.Store(max(c.written.Load(), wall))
 }
 
@@ -85,16 +85,16 @@ func (c *Clock) Start() {
 	wall := c.env.Now()
 	last := c.last.Load()
 	switch {
-	case wall > last+longestRest:
-		c.hold(last, wall)
-		c.logger.Warn("the clock is well past its last reading; what expired meanwhile is not purged for a day", times(last, wall)...)
-	case wall < last-leastStep:
+	case wall > last+maxDowntime:
+		c.holdStep(last, wall)
+		c.logger.Warn("the clock is well past its last reading; what expired meanwhile is not purged for a day", logAttrs(last, wall)...)
+	case wall < last-minStep:
 		c.stepBack(wall)
 	}
-	c.anchor, c.anchoredAt = c.raise(wall+c.offset.Load()), c.env.Monotonic()
+	c.anchor, c.anchoredAt = c.advanceTo(wall+c.offset.Load()), c.env.Monotonic()
 }
 
-func times(from, to int64) []any {
+func logAttrs(from, to int64) []any {
 	return []any{"from", time.UnixMicro(from).UTC(), "to", time.UnixMicro(to).UTC()}
 }
 
@@ -103,7 +103,7 @@ func (c *Clock) Save(to *manifest.Counters) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	to.Clock = c.last.Load()
-	c.forget(to.Clock)
+	c.pruneHistory(to.Clock)
 	to.Steps = slices.Clone(c.steps)
 	to.Rollbacks = *c.rollbacks.Load()
 }
@@ -142,7 +142,7 @@ func (c *Clock) read() (_ row.Now, wall int64) {
 	for {
 		last := c.last.Load()
 		clock := wall + c.offset.Load()
-		if clock > last+leastStep || clock < last-leastStep {
+		if clock > last+minStep || clock < last-minStep {
 			clock, wall = c.readAfterGap()
 		} else if clock <= last {
 			clock = last
@@ -163,17 +163,17 @@ func (c *Clock) readAfterGap() (clock, wall int64) {
 	monotonic := c.env.Monotonic()
 	expected := max(last, c.anchor+monotonic-c.anchoredAt)
 	switch clock := wall + c.offset.Load(); {
-	case clock > expected+leastStep:
+	case clock > expected+minStep:
 		c.stepForward(last, clock, clock-expected)
-	case clock < last-leastStep:
+	case clock < last-minStep:
 		c.stepBack(wall)
 	}
-	c.anchor = c.raise(wall + c.offset.Load())
+	c.anchor = c.advanceTo(wall + c.offset.Load())
 	c.anchoredAt = monotonic
 	return c.anchor, wall
 }
 
-func (c *Clock) raise(clock int64) int64 {
+func (c *Clock) advanceTo(clock int64) int64 {
 	for {
 		last := c.last.Load()
 		if clock <= last || c.last.CompareAndSwap(last, clock) {
@@ -187,7 +187,7 @@ func (c *Clock) Trusted() int64 {
 	c.Now()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.forget(c.last.Load())
+	return c.pruneHistory(c.last.Load())
 }
 
 // Reset sets the clock to the wall clock, even if that is earlier, and believes it.

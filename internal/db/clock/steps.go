@@ -12,27 +12,27 @@ import (
 // stepForward deals with a reading that is size more than the time passed accounts for.
 func (c *Clock) stepForward(from, to, size int64) {
 	// A step back that the clock did not follow is being put right.
-	if offset := c.offset.Load(); offset > leastStep && size >= offset/2 {
+	if offset := c.offset.Load(); offset > minStep && size >= offset/2 {
 		undone := min(offset, size)
 		c.offset.Store(offset - undone)
 		to, size = to-undone, size-undone
 	}
-	if size <= leastStep {
+	if size <= minStep {
 		return
 	}
 	// No time has passed for the earlier steps.
-	c.forget(to - size)
+	c.pruneHistory(to - size)
 	for i := range c.steps {
 		c.steps[i].Until += size
 	}
-	c.hold(from, to)
-	c.logger.Warn("the clock stepped forward; what that expired is not purged for a day, and ResetClock brings it back", times(to-size, to)...)
+	c.holdStep(from, to)
+	c.logger.Warn("the clock stepped forward; what that expired is not purged for a day, and ResetClock brings it back", logAttrs(to-size, to)...)
 }
 
 // hold keeps purging from following the clock between two readings, for a day. Some of that
 // time may have passed, but the monotonic clock cannot say just how much.
-func (c *Clock) hold(from, to int64) {
-	c.forget(to)
+func (c *Clock) holdStep(from, to int64) {
+	c.pruneHistory(to)
 	if n := len(c.steps); n == manifest.MaxSteps {
 		// The newest two become one, so that the oldest still end on time.
 		c.steps[n-1].Size += c.steps[n-2].Size
@@ -43,7 +43,7 @@ func (c *Clock) hold(from, to int64) {
 
 // forget drops the steps that have stood for a day, and the setbacks that hide nothing any
 // more. It returns the clock less the steps that remain.
-func (c *Clock) forget(clock int64) (trusted int64) {
+func (c *Clock) pruneHistory(clock int64) (trusted int64) {
 	c.steps = slices.DeleteFunc(c.steps, func(s manifest.Step) bool { return s.Until <= clock })
 	trusted = clock
 	for _, s := range c.steps {
@@ -60,11 +60,11 @@ func (c *Clock) forget(clock int64) (trusted int64) {
 // takes back a step, and makes up the rest with its offset.
 func (c *Clock) stepBack(wall int64) {
 	from := c.last.Load()
-	c.forget(from)
+	c.pruneHistory(from)
 	if c.rollBack(wall + c.offset.Load()) {
-		c.logger.Warn("the clock stepped back after a step forward; ResetClock brings back what that expired", times(from, wall)...)
+		c.logger.Warn("the clock stepped back after a step forward; ResetClock brings back what that expired", logAttrs(from, wall)...)
 	} else {
-		c.logger.Warn("the clock stepped back; expiry runs on from the earlier time, until ResetClock", times(from, wall)...)
+		c.logger.Warn("the clock stepped back; expiry runs on from the earlier time, until ResetClock", logAttrs(from, wall)...)
 	}
 	c.offset.Store(c.last.Load() - wall)
 }
@@ -99,7 +99,7 @@ func (c *Clock) rollBack(reading int64) bool {
 	step.Size -= step.To - clock
 	step.To = clock
 	c.steps = c.steps[:i]
-	if step.Size > leastStep {
+	if step.Size > minStep {
 		c.steps = append(c.steps, step)
 	}
 	for i := range c.steps {

@@ -13,11 +13,11 @@ import (
 )
 
 const (
-	// leastLead is how far a timestamp must be ahead of the clock to count as a lead.
+	// minLead is how far a timestamp must be ahead of the clock to count as a lead.
 	// Commits within one tick of the clock are a little ahead of it.
-	leastLead = int64(time.Millisecond / time.Microsecond)
-	// leadMemory is how long a lead is remembered once the clock has caught up with it.
-	leadMemory = int64(24 * time.Hour / time.Microsecond)
+	minLead = int64(time.Millisecond / time.Microsecond)
+	// leadRetention is how long a lead is remembered once the clock has caught up with it.
+	leadRetention = int64(24 * time.Hour / time.Microsecond)
 )
 
 // Timestamps issues the commits' timestamps. Each follows the wall clock, but exceeds every
@@ -42,9 +42,9 @@ type Timestamps struct {
 type tableTimes struct {
 	manifest.TableTimes
 	// extends is set while the next timestamp would follow on from the last lead.
-	extends bool
+	extendsLead bool
 	// listed is set if it is in Timestamps.changed.
-	listed bool
+	inChanged bool
 }
 
 // NewTimestamps returns timestamps that go on from a manifest's.
@@ -69,10 +69,10 @@ func (ts *Timestamps) table(id uint32) *tableTimes {
 }
 
 // changing is table for a caller who may change it.
-func (ts *Timestamps) changing(id uint32) *tableTimes {
+func (ts *Timestamps) tableForUpdate(id uint32) *tableTimes {
 	t := ts.table(id)
-	if !t.listed {
-		t.listed = true
+	if !t.inChanged {
+		t.inChanged = true
 		ts.changed = append(ts.changed, t)
 	}
 	return t
@@ -84,7 +84,7 @@ func (ts *Timestamps) Save(to *manifest.Counters) {
 	defer ts.mu.Unlock()
 	var ahead []*tableTimes
 	for _, t := range ts.tables {
-		t.Leads = slices.DeleteFunc(t.Leads, func(l manifest.Lead) bool { return l.Last+leadMemory < ts.wall })
+		t.Leads = slices.DeleteFunc(t.Leads, func(l manifest.Lead) bool { return l.Last+leadRetention < ts.wall })
 		if t.Last > ts.shared || len(t.Leads) > 0 {
 			ahead = append(ahead, t)
 		}
@@ -99,7 +99,7 @@ func (ts *Timestamps) SaveChanged(to *manifest.Counters) {
 	defer ts.mu.Unlock()
 	ts.save(to, ts.changed)
 	for _, t := range ts.changed {
-		t.listed = false
+		t.inChanged = false
 	}
 	ts.changed = nil
 }
@@ -124,10 +124,10 @@ func (ts *Timestamps) Issue(now Reading, uses []batch.Use, accepted int64) int64
 	for _, use := range uses {
 		timestamp = max(timestamp, ts.table(use.Table).Last+1)
 	}
-	if timestamp > wall+leastLead {
+	if timestamp > wall+minLead {
 		wall = ts.env.Now() // the commit may only have waited
 	}
-	ts.note(timestamp, wall, uses)
+	ts.recordCommit(timestamp, wall, uses)
 	return timestamp
 }
 
@@ -137,25 +137,25 @@ func (ts *Timestamps) Replay(h *batch.Header, uses []batch.Use) {
 	defer ts.mu.Unlock()
 	ts.shared = min(max(h.Wall, ts.shared+1), max(h.Time, ts.shared))
 	ts.wall = max(ts.wall, min(h.Wall, h.Time))
-	ts.note(h.Time, h.Wall, uses)
+	ts.recordCommit(h.Time, h.Wall, uses)
 }
 
 // note records the timestamp of a commit made at wall. ts.mu must be held.
-func (ts *Timestamps) note(timestamp, wall int64, uses []batch.Use) {
+func (ts *Timestamps) recordCommit(timestamp, wall int64, uses []batch.Use) {
 	ts.newest = max(ts.newest, timestamp)
 	for _, use := range uses {
-		t := ts.changing(use.Table)
+		t := ts.tableForUpdate(use.Table)
 		// The callers' timestamps lie in the gaps between leads.
-		t.extends = t.extends && timestamp <= max(t.Last, ts.shared)+1
+		t.extendsLead = t.extendsLead && timestamp <= max(t.Last, ts.shared)+1
 		t.Last = max(t.Last, timestamp)
 		switch {
-		case timestamp <= wall+leastLead:
-			t.extends = false
-		case use.Plain && t.extends && len(t.Leads) > 0:
+		case timestamp <= wall+minLead:
+			t.extendsLead = false
+		case use.Plain && t.extendsLead && len(t.Leads) > 0:
 			t.Leads[len(t.Leads)-1].Last = timestamp
 		case use.Plain:
 			t.addLead(manifest.Lead{Since: wall, First: timestamp, Last: timestamp})
-			t.extends = true
+			t.extendsLead = true
 		}
 	}
 }
@@ -173,22 +173,22 @@ func (t *tableTimes) addLead(l manifest.Lead) {
 // observe takes a reading of the wall clock, and returns it or a later one. If that clock
 // has gone back, the timestamps that it gave meanwhile are now leads. ts.mu must be held.
 func (ts *Timestamps) observe(wall int64) int64 {
-	if wall < ts.wall-leastLead {
+	if wall < ts.wall-minLead {
 		wall = ts.env.Now() // the reading may only be stale
 	}
-	if wall >= ts.wall-leastLead {
+	if wall >= ts.wall-minLead {
 		ts.wall = max(ts.wall, wall)
 		return wall
 	}
 	for id := range ts.tables {
-		t := ts.changing(id)
-		if t.Last > wall+leastLead {
+		t := ts.tableForUpdate(id)
+		if t.Last > wall+minLead {
 			// The step is seen only now, so a caller's reading may be a little older.
-			t.addLead(manifest.Lead{Since: wall - leastStep, First: wall + 1, Last: min(t.Last, ts.shared)})
-			t.extends = false
+			t.addLead(manifest.Lead{Since: wall - minStep, First: wall + 1, Last: min(t.Last, ts.shared)})
+			t.extendsLead = false
 		}
 	}
-	if ts.shared > wall+leastStep {
+	if ts.shared > wall+minStep {
 		ts.shared = wall - 1
 	}
 	ts.wall = wall
@@ -217,10 +217,10 @@ func (ts *Timestamps) Accept(table uint32, timestamp int64) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	ts.newest = max(ts.newest, timestamp)
-	t := ts.changing(table)
-	t.Last, t.extends = max(t.Last, timestamp), false
-	if timestamp > wall+leastLead {
-		t.addLead(manifest.Lead{Since: wall - leastStep, First: wall + 1, Last: timestamp})
+	t := ts.tableForUpdate(table)
+	t.Last, t.extendsLead = max(t.Last, timestamp), false
+	if timestamp > wall+minLead {
+		t.addLead(manifest.Lead{Since: wall - minStep, First: wall + 1, Last: timestamp})
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 // Comparer compares two states of a table. Its zero value is ready, and it keeps its memory
 // for the next time.
 type Comparer struct {
-	a, b   visible
+	a, b   visibleIter
 	getter Getter
 }
 

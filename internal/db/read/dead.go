@@ -41,7 +41,7 @@ func (d DeadRanges) Size() int { return d.root.bytes() }
 
 // With returns d with r, which takes over the ranges that it overlaps. It keeps r's bytes.
 func (d DeadRanges) With(r DeadRange) DeadRanges {
-	before, overlapping, after := d.root.splitAround(streamOf(r.Schema.ID, r.Section), r.Range)
+	before, overlapping, after := d.root.splitAround(sectionIDOf(r.Schema.ID, r.Section), r.Range)
 	joined := r
 	for old := range overlapping.all {
 		if old.Schema != r.Schema {
@@ -61,16 +61,16 @@ func (d DeadRanges) With(r DeadRange) DeadRanges {
 
 // Without returns d less some keys of one table and section.
 func (d DeadRanges) Without(table uint32, section row.Section, keys row.Range) DeadRanges {
-	stream := streamOf(table, section)
-	if next := d.root.find(stream, keys.Lo, false); next == nil || !next.Overlaps(keys) {
+	id := sectionIDOf(table, section)
+	if next := d.root.find(id, keys.Lo, false); next == nil || !next.Overlaps(keys) {
 		return d
 	}
-	return d.cut(stream, keys.Clone())
+	return d.cut(id, keys.Clone())
 }
 
 // cut is Without, and keeps the bytes of keys.
-func (d DeadRanges) cut(stream stream, keys row.Range) DeadRanges {
-	before, overlapping, after := d.root.splitAround(stream, keys)
+func (d DeadRanges) cut(id sectionID, keys row.Range) DeadRanges {
+	before, overlapping, after := d.root.splitAround(id, keys)
 	for old := range overlapping.all {
 		below, above := *old, *old
 		below.Hi, above.Lo = keys.Lo, keys.Hi
@@ -105,7 +105,7 @@ func (d DeadRanges) WithoutWrites(ops []byte) DeadRanges {
 
 // Has reports whether d has any range of a table and section.
 func (d DeadRanges) Has(table uint32, section row.Section) bool {
-	return d.root.find(streamOf(table, section), nil, false) != nil
+	return d.root.find(sectionIDOf(table, section), nil, false) != nil
 }
 
 // All returns the ranges, in order.
@@ -137,8 +137,8 @@ func (d DeadRanges) Trimmed(limit int) DeadRanges {
 	return DeadRanges{root}
 }
 
-// deadCover is the timestamp of a dead range as a span. It hides every cell.
-const deadCover = row.Forever
+// deadRangeTime is the timestamp of a dead range as a span. It hides every cell.
+const deadRangeTime = row.Forever
 
 // deadRangeTombstones is the row.SpanSource of the ranges that hold for one scan.
 type deadRangeTombstones struct {
@@ -148,15 +148,15 @@ type deadRangeTombstones struct {
 	at      version.CommitID
 }
 
-func (s *deadRangeTombstones) Find(edge []byte, reverse bool) (row.RangeTombstone, bool, error) {
-	r := s.ranges.root.find(streamOf(s.schema.ID, s.section), edge, reverse)
+func (s *deadRangeTombstones) Find(bound []byte, reverse bool) (row.RangeTombstone, bool, error) {
+	r := s.ranges.root.find(sectionIDOf(s.schema.ID, s.section), bound, reverse)
 	if r == nil {
 		return row.RangeTombstone{}, false, nil
 	}
 	// One that does not hold for this scan hides nothing.
 	tombstone := row.RangeTombstone{Range: r.Range, Time: row.Never}
 	if r.Schema == s.schema && !s.at.Before(r.Since) {
-		tombstone.Time = deadCover
+		tombstone.Time = deadRangeTime
 	}
 	return tombstone, true, nil
 }

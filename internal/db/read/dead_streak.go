@@ -3,26 +3,26 @@ package read
 import "github.com/ringstone/ringstone/internal/base/row"
 
 const (
-	// leastWork is how many dead rows in a row are worth remembering.
-	leastWork = 32
+	// minDeadRangeWork is how many dead rows in a row are worth remembering.
+	minDeadRangeWork = 32
 	// rangeTombstoneWork is what it takes to pass a span or a dead range, in dead rows.
 	rangeTombstoneWork = 8
-	// mostFound bounds the dead ranges that one scan reports.
-	mostFound = 1024
+	// maxFoundRanges bounds the dead ranges that one scan reports.
+	maxFoundRanges = 1024
 )
 
 // gap follows the dead rows that a scan has passed since its last visible one.
-type gap struct {
+type deadStreak struct {
 	rows int
 	// keys runs from the first of them to the last. It has bytes of its own.
 	keys row.Range
 	// since is the key of the visible row before them, if there is one.
-	since    []byte
-	hasSince bool
+	prevKey    []byte
+	hasPrevKey bool
 }
 
 // pass notes rows [from, to) of run, which are dead.
-func (g *gap) pass(batch *row.ColumnBatch, from, to int, reverse bool) {
+func (g *deadStreak) addDeadRows(batch *row.ColumnBatch, from, to int, reverse bool) {
 	if reverse {
 		if g.rows == 0 {
 			g.keys.Hi = row.AppendNext(g.keys.Hi[:0], batch.Key(from))
@@ -38,18 +38,18 @@ func (g *gap) pass(batch *row.ColumnBatch, from, to int, reverse bool) {
 }
 
 // follow begins a gap after the key of a visible row, or after a bound that the scan has skipped to.
-func (g *gap) follow(key []byte) {
+func (g *deadStreak) restartAfter(key []byte) {
 	g.rows = 0
-	g.since = append(g.since[:0], key...)
-	g.hasSince = true
+	g.prevKey = append(g.prevKey[:0], key...)
+	g.hasPrevKey = true
 }
 
-// endGap ends the gap before the key of a visible row or, if that is nil, at the end of the
+// endStreak ends the gap before the key of a visible row or, if that is nil, at the end of the
 // scan. It reports the gap if that took long to pass.
-func (v *visible) endGap(next []byte) {
-	g, crossed := &v.gap, &v.merger.Crossed
+func (v *visibleIter) endStreak(next []byte) {
+	g, crossed := &v.streak, &v.merger.Crossed
 	work := g.rows + rangeTombstoneWork*crossed.Count
-	if work >= leastWork && v.finds && len(v.found) < mostFound {
+	if work >= minDeadRangeWork && v.collectDead && len(v.found) < maxFoundRanges {
 		// The range takes in no more than it must, so that rows added at its ends do not cut it.
 		keys := g.keys
 		if g.rows == 0 {
@@ -58,9 +58,9 @@ func (v *visible) endGap(next []byte) {
 			keys = keys.Hull(crossed.Keys)
 		}
 		// One at the start of the scan reaches back to there, which is where the next will start.
-		whole := v.between(next)
+		whole := v.streakLimits(next)
 		switch {
-		case g.hasSince:
+		case g.hasPrevKey:
 		case v.scan.Reverse:
 			keys.Hi = whole.Hi
 		default:
@@ -75,16 +75,16 @@ func (v *visible) endGap(next []byte) {
 }
 
 // between returns the scan's keys that lie strictly between the gap's start and next.
-func (v *visible) between(next []byte) row.Range {
+func (v *visibleIter) streakLimits(next []byte) row.Range {
 	var below, above []byte
-	if v.gap.hasSince {
-		below = v.gap.since
+	if v.streak.hasPrevKey {
+		below = v.streak.prevKey
 	}
 	above = next
 	if v.scan.Reverse {
 		below, above = above, below
 	}
-	keys := v.asked
+	keys := v.requested
 	if below != nil {
 		keys.Lo = row.AppendNext(nil, below)
 	}

@@ -10,16 +10,18 @@ import (
 // It never changes: an update copies its path from the root. A nil one is empty.
 type deadNode struct {
 	*DeadRange
-	stream      stream
+	sectionID   sectionID
 	priority    uint64
 	left, right *deadNode
 	total       int // the bytes of all its ranges
 }
 
 // stream is a table and a section.
-type stream uint64
+type sectionID uint64
 
-func streamOf(table uint32, section row.Section) stream { return stream(table)<<8 | stream(section) }
+func sectionIDOf(table uint32, section row.Section) sectionID {
+	return sectionID(table)<<8 | sectionID(section)
+}
 
 func (r *DeadRange) size() int {
 	const overhead = 160
@@ -27,8 +29,8 @@ func (r *DeadRange) size() int {
 }
 
 func newDeadNode(r DeadRange) *deadNode {
-	s := streamOf(r.Schema.ID, r.Section)
-	return &deadNode{DeadRange: &r, stream: s, priority: row.Hash(uint64(s), r.Lo), total: r.size()}
+	s := sectionIDOf(r.Schema.ID, r.Section)
+	return &deadNode{DeadRange: &r, sectionID: s, priority: row.Hash(uint64(s), r.Lo), total: r.size()}
 }
 
 func (n *deadNode) bytes() int {
@@ -47,32 +49,32 @@ func (n *deadNode) with(left, right *deadNode) *deadNode {
 }
 
 // endsBy reports whether n's own range lies wholly below key.
-func (n *deadNode) endsBy(s stream, key []byte) bool {
-	return n.stream < s || n.stream == s && bytes.Compare(n.Hi, key) <= 0
+func (n *deadNode) endsBy(s sectionID, key []byte) bool {
+	return n.sectionID < s || n.sectionID == s && bytes.Compare(n.Hi, key) <= 0
 }
 
 // startsBelow reports whether some of n's own range lies below key.
-func (n *deadNode) startsBelow(s stream, key []byte) bool {
-	return n.stream < s || n.stream == s && bytes.Compare(n.Lo, key) < 0
+func (n *deadNode) startsBelow(s sectionID, key []byte) bool {
+	return n.sectionID < s || n.sectionID == s && bytes.Compare(n.Lo, key) < 0
 }
 
 // find returns the first range of a stream that ends above edge or, in reverse, the last
 // that starts below it. It may be nil.
-func (n *deadNode) find(s stream, edge []byte, reverse bool) *DeadRange {
+func (n *deadNode) find(s sectionID, bound []byte, reverse bool) *DeadRange {
 	var found *deadNode
 	for n != nil {
 		switch {
-		case reverse && n.startsBelow(s, edge):
+		case reverse && n.startsBelow(s, bound):
 			found, n = n, n.right
 		case reverse:
 			n = n.left
-		case n.endsBy(s, edge):
+		case n.endsBy(s, bound):
 			n = n.right
 		default:
 			found, n = n, n.left
 		}
 	}
-	if found == nil || found.stream != s {
+	if found == nil || found.sectionID != s {
 		return nil
 	}
 	return found.DeadRange
@@ -91,7 +93,7 @@ func (n *deadNode) split(isFirst func(*deadNode) bool) (first, rest *deadNode) {
 	return first, n.with(rest, n.right)
 }
 
-func (n *deadNode) splitAround(s stream, keys row.Range) (before, overlapping, after *deadNode) {
+func (n *deadNode) splitAround(s sectionID, keys row.Range) (before, overlapping, after *deadNode) {
 	before, rest := n.split(func(n *deadNode) bool { return n.endsBy(s, keys.Lo) })
 	overlapping, after = rest.split(func(n *deadNode) bool { return n.startsBelow(s, keys.Hi) })
 	return before, overlapping, after

@@ -32,26 +32,26 @@ type probe struct {
 // nil if no such row is visible at now.
 func (g *Getter) Get(s *version.Sources, p *row.Point, now row.Now) (*row.ColumnBatch, error) {
 	g.Release()
-	cover, err := g.coverOf(s, p)
+	deletedAt, err := g.rangeTombstoneTime(s, p)
 	if err != nil {
 		return nil, err
 	}
 	for _, part := range s.Memory {
-		if part.Has(p.Section) && g.matters(p, part.Newest(), cover) && part.Get(p, &g.spare().batch) {
-			g.keep()
+		if part.Has(p.Section) && g.mayChangeResult(p, part.Newest(), deletedAt) && part.Get(p, &g.nextProbe().batch) {
+			g.mergeProbe()
 		}
 	}
 	for _, r := range s.Runs {
-		if !g.matters(p, r.MaxTime, cover) {
+		if !g.mayChangeResult(p, r.MaxTime, deletedAt) {
 			break
 		}
 		if sst := r.Holding(p.Key); sst != nil {
-			if err := g.search(sst.Reader, p); err != nil {
+			if err := g.searchFile(sst.Reader, p); err != nil {
 				return nil, err
 			}
 		}
 	}
-	if g.found == 0 || !g.probes[0].batch.Reveal(0, cover, now) {
+	if g.found == 0 || !g.probes[0].batch.Reveal(0, deletedAt, now) {
 		return nil, nil
 	}
 	return &g.probes[0].batch, nil
@@ -59,32 +59,32 @@ func (g *Getter) Get(s *version.Sources, p *row.Point, now row.Now) (*row.Column
 
 // matters reports whether a source whose timestamps are at most newest could
 // change the answer.
-func (g *Getter) matters(p *row.Point, newest, cover int64) bool {
+func (g *Getter) mayChangeResult(p *row.Point, newest, deletedAt int64) bool {
 	switch {
-	case g.found == 0 || newest <= cover:
-		return newest > cover
+	case g.found == 0 || newest <= deletedAt:
+		return newest > deletedAt
 	case p.Section == row.Statics:
 		return !g.probes[0].batch.Complete(0, newest)
 	}
 	return !g.probes[0].batch.Shadows(0, newest)
 }
 
-func (g *Getter) search(file *sstable.Reader, p *row.Point) error {
+func (g *Getter) searchFile(file *sstable.Reader, p *row.Point) error {
 	g.Asked++
 	if may, err := file.MayHold(p); !may {
 		return err
 	}
 	g.Read++
-	spare := g.spare()
+	spare := g.nextProbe()
 	found, err := spare.finder.Find(file, p, &spare.batch)
 	if found && err == nil {
 		g.Found++
-		g.keep()
+		g.mergeProbe()
 	}
 	return err
 }
 
-func (g *Getter) spare() *probe {
+func (g *Getter) nextProbe() *probe {
 	if g.found == len(g.probes) {
 		g.probes = append(g.probes, new(probe))
 	}
@@ -92,14 +92,14 @@ func (g *Getter) spare() *probe {
 }
 
 // keep counts the version that the spare probe has found.
-func (g *Getter) keep() {
+func (g *Getter) mergeProbe() {
 	if g.found > 0 {
 		g.probes[0].batch.Absorb(0, &g.probes[g.found].batch, 0, &g.scratch)
 	}
 	g.found++
 }
 
-func (g *Getter) coverOf(s *version.Sources, p *row.Point) (int64, error) {
+func (g *Getter) rangeTombstoneTime(s *version.Sources, p *row.Point) (int64, error) {
 	if !s.RangeTombstones {
 		return row.Never, nil
 	}

@@ -59,15 +59,15 @@ type Scanner struct {
 	// Taken counts the partition's rows up to the end of the stretch.
 	Taken int
 
-	ctx     context.Context
-	sources *version.Sources
-	now     row.Now
-	query   Query
-	next    row.Range // the keys beyond the gap, until they are opened
-	left    int       // rows
-	started bool
+	ctx       context.Context
+	sources   *version.Sources
+	now       row.Now
+	query     Query
+	afterGap  row.Range // the keys beyond the gap, until they are opened
+	remaining int       // rows
+	started   bool
 
-	rows, statics visible
+	rows, statics visibleIter
 	getter        Getter
 	point         row.Point
 	buf           []byte
@@ -79,10 +79,10 @@ func (s *Scanner) Open(ctx context.Context, sources *version.Sources, q *Query, 
 	s.sources = sources
 	s.now = now
 	s.query = *q
-	s.left, s.started = q.Limit, false
-	for _, v := range [...]*visible{&s.rows, &s.statics} {
+	s.remaining, s.started = q.Limit, false
+	for _, v := range [...]*visibleIter{&s.rows, &s.statics} {
 		v.dead.ranges, v.dead.at = q.Dead, q.At
-		v.finds, v.found = true, nil
+		v.collectDead, v.found = true, nil
 	}
 	s.Partition = append(s.Partition[:0], q.Resumed...)
 	s.Taken = q.Taken
@@ -93,11 +93,11 @@ func (s *Scanner) Open(ctx context.Context, sources *version.Sources, q *Query, 
 		s.query.Statics, s.query.StaticOnly = false, false
 	}
 	first := q.Keys
-	s.next = (row.Range{})
+	s.afterGap = (row.Range{})
 	if !q.Gap.Empty() {
 		first = q.Keys.Intersect(row.Range{Lo: q.Keys.Lo, Hi: q.Gap.Lo})
-		if s.next = q.Keys.Intersect(row.Range{Lo: q.Gap.Hi, Hi: q.Keys.Hi}); first.Empty() || q.Reverse && !s.next.Empty() {
-			first, s.next = s.next, first
+		if s.afterGap = q.Keys.Intersect(row.Range{Lo: q.Gap.Hi, Hi: q.Keys.Hi}); first.Empty() || q.Reverse && !s.afterGap.Empty() {
+			first, s.afterGap = s.afterGap, first
 		}
 	}
 	s.openRange(first)
@@ -110,7 +110,7 @@ func (s *Scanner) openRange(keys row.Range) {
 		Partition: q.Partition, Route: q.Route, Bulk: q.Partition == nil && q.Route == nil, Copies: q.Copies,
 	}
 	s.statics.scan = s.rows.scan // before open narrows it
-	expected := min(s.left, q.PerPartition)
+	expected := min(s.remaining, q.PerPartition)
 	s.rows.open(s.sources, expected)
 	s.statics.done = true
 	if q.StaticOnly {
@@ -123,53 +123,53 @@ func (s *Scanner) openRange(keys row.Range) {
 // Next moves to the next stretch, which ends the loan of the last, and reports
 // whether there is one.
 func (s *Scanner) Next() (bool, error) {
-	if s.left <= 0 {
+	if s.remaining <= 0 {
 		return false, nil
 	}
 	if s.Taken >= s.query.PerPartition {
-		s.rows.leave(s.Partition, &s.buf)
+		s.rows.skipPartition(s.Partition, &s.buf)
 	}
 	for {
 		if err := s.rows.peek(s.ctx, s.now); err != nil {
 			return false, err
 		}
 		if s.query.StaticOnly {
-			if alone, err := s.staticStandsAlone(); alone || err != nil {
+			if alone, err := s.nextStaticOnlyPartition(); alone || err != nil {
 				return err == nil, err
 			}
 		}
 		if !s.rows.done {
 			break
 		}
-		if s.next.Empty() {
+		if s.afterGap.Empty() {
 			return false, nil
 		}
-		s.openRange(s.next)
-		s.next = row.Range{}
+		s.openRange(s.afterGap)
+		s.afterGap = row.Range{}
 	}
 	s.Batch = s.rows.slice.Batch
 	if s.query.Lone {
-		s.From, s.To = s.rows.take(s.left, s.now)
-		s.left -= (s.To - s.From)
+		s.From, s.To = s.rows.take(s.remaining, s.now)
+		s.remaining -= (s.To - s.From)
 		s.started = true
 		s.Entered = false
 		return true, nil
 	}
-	if err := s.enter(s.rows.partition()); err != nil {
+	if err := s.enterPartition(s.rows.partition()); err != nil {
 		return false, err
 	}
 	if s.Taken >= s.query.PerPartition {
 		// A partition that was left has come back. Only a file's checksum vouches for its order.
 		return false, fmt.Errorf("table %.100q: stored keys are out of order at %.64x: %w", s.sources.Schema.Name, s.Partition, errs.ErrCorrupt)
 	}
-	s.From, s.To = s.rows.take(s.rows.inPartition(min(s.left, s.query.PerPartition-s.Taken)), s.now)
-	s.left -= (s.To - s.From)
+	s.From, s.To = s.rows.take(s.rows.inPartition(min(s.remaining, s.query.PerPartition-s.Taken)), s.now)
+	s.remaining -= (s.To - s.From)
 	s.Taken = s.Taken + s.To - s.From
 	return true, nil
 }
 
 // enter notes that the next stretch is of the given partition.
-func (s *Scanner) enter(partition []byte) (err error) {
+func (s *Scanner) enterPartition(partition []byte) (err error) {
 	same := bytes.Equal(partition, s.Partition)
 	s.Entered, s.started = !same || !s.started, true
 	if !same {
@@ -184,9 +184,9 @@ func (s *Scanner) enter(partition []byte) (err error) {
 	return err
 }
 
-// staticStandsAlone makes the next static row the stretch, if its partition comes
+// nextStaticOnlyPartition makes the next static row the stretch, if its partition comes
 // before the next row's and has had no row.
-func (s *Scanner) staticStandsAlone() (bool, error) {
+func (s *Scanner) nextStaticOnlyPartition() (bool, error) {
 	for {
 		if err := s.statics.peek(s.ctx, s.now); err != nil || s.statics.done {
 			return false, err
@@ -200,12 +200,12 @@ func (s *Scanner) staticStandsAlone() (bool, error) {
 		}
 		s.statics.take(1, s.now)
 		if !bytes.Equal(partition, s.Partition) {
-			err := s.enter(partition)
+			err := s.enterPartition(partition)
 			s.Batch = nil
 			s.From = 0
 			s.To = 1
 			s.Taken = 1
-			s.left--
+			s.remaining--
 			return true, err
 		}
 	}
@@ -219,8 +219,8 @@ func (s *Scanner) Close() {
 	s.rows.merger.Close()
 	s.statics.merger.Close()
 	s.getter.Release()
-	s.ctx, s.left = nil, 0
+	s.ctx, s.remaining = nil, 0
 }
 
 // Left returns how many more rows the query's limit allows.
-func (s *Scanner) Left() int { return s.left }
+func (s *Scanner) Left() int { return s.remaining }

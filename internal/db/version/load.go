@@ -20,10 +20,10 @@ func Describe(tables []*Table) []manifest.Table {
 		listed[i].Schema, listed[i].Purged = t.Schema, t.Purged
 		for _, r := range t.Runs {
 			run := manifest.SortedRun{ID: r.ID, Into: r.Into, Files: make([]manifest.File, len(r.SSTs))}
-			for j, p := range r.SSTs {
-				run.Files[j] = (manifest.File{Number: p.Number, Size: p.Size})
-				if p.Excised() {
-					run.Files[j].Bounds = p.Range
+			for j, sst := range r.SSTs {
+				run.Files[j] = (manifest.File{Number: sst.Number, Size: sst.Size})
+				if sst.Excised() {
+					run.Files[j].Bounds = sst.Range
 				}
 			}
 			listed[i].Runs = append(listed[i].Runs, run)
@@ -67,14 +67,14 @@ func (l *loader) ssts(table *schema.Table, listed []manifest.File) ([]VirtualSST
 		if err != nil {
 			return nil, err
 		}
-		p := f.Whole()
+		sst := f.Whole()
 		if !want.Bounds.Empty() {
-			p.Range = p.Intersect(want.Bounds)
+			sst.Range = sst.Intersect(want.Bounds)
 		}
-		if f.Size != want.Size || f.Table.ID != table.ID || p.Empty() || i > 0 && bytes.Compare(p.Lo, ssts[i-1].Hi) < 0 {
+		if f.Size != want.Size || f.Table.ID != table.ID || sst.Empty() || i > 0 && bytes.Compare(sst.Lo, ssts[i-1].Hi) < 0 {
 			return nil, errs.Damaged(f.Path, 0, "file is not the one that the manifest lists")
 		}
-		ssts[i] = p
+		ssts[i] = sst
 		if bytes.Equal(f.Table.Append(nil), table.Append(nil)) {
 			f.Table = table // one copy serves all the table's files
 		}

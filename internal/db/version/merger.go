@@ -11,18 +11,18 @@ import (
 // keeps its memory for the next time.
 type Merger struct {
 	merge.Cursor
-	memory          stock[memtable.Source]
-	runs            stock[runSource]
+	memory          freeList[memtable.Source]
+	runs            freeList[runSource]
 	rangeTombstones RangeTombstoneFinder
 }
 
 // stock hands out values that are used again after it is emptied.
-type stock[T any] struct {
+type freeList[T any] struct {
 	all  []*T
 	used int
 }
 
-func (s *stock[T]) next() *T {
+func (s *freeList[T]) next() *T {
 	if s.used == len(s.all) {
 		s.all = append(s.all, new(T))
 	}
@@ -46,7 +46,7 @@ func (m *Merger) Open(s *Sources, scan *row.Scan, expected int) {
 		if ssts := r.Overlapping(scan.Range); len(ssts) > 0 && r.Entries[scan.Section] > 0 {
 			source := m.runs.next()
 			source.scan, source.ssts = scan, ssts
-			source.advance()
+			source.openNext()
 			m.Add(source)
 		}
 	}
@@ -67,15 +67,15 @@ type runSource struct {
 }
 
 // advance opens the next piece.
-func (s *runSource) advance() {
-	p := s.ssts[0]
+func (s *runSource) openNext() {
+	sst := s.ssts[0]
 	if last := len(s.ssts) - 1; s.scan.Reverse {
-		p, s.ssts = s.ssts[last], s.ssts[:last]
+		sst, s.ssts = s.ssts[last], s.ssts[:last]
 	} else {
 		s.ssts = s.ssts[1:]
 	}
 	s.cursor.Close()
-	s.cursor.Open(p.Reader, s.scan, p.Range)
+	s.cursor.Open(sst.Reader, s.scan, sst.Range)
 }
 
 func (s *runSource) Bound() ([]byte, bool) {
@@ -91,16 +91,16 @@ func (s *runSource) Bound() ([]byte, bool) {
 
 // turn opens the next piece if the last is done. That moves the edge on, which is
 // all that one call of Fill or Skip has to do.
-func (s *runSource) turn() bool {
+func (s *runSource) openNextIfDone() bool {
 	_, more := s.cursor.Bound()
 	if !more {
-		s.advance()
+		s.openNext()
 	}
 	return !more
 }
 
 func (s *runSource) Fill(batch *row.ColumnBatch, limit int) error {
-	if s.turn() {
+	if s.openNextIfDone() {
 		batch.Reset(s.scan.Layout)
 		return nil
 	}
@@ -108,7 +108,7 @@ func (s *runSource) Fill(batch *row.ColumnBatch, limit int) error {
 }
 
 func (s *runSource) Skip(to []byte, newest int64) bool {
-	if !s.turn() && !s.cursor.Skip(to, newest) {
+	if !s.openNextIfDone() && !s.cursor.Skip(to, newest) {
 		return false
 	}
 	// The files that lie wholly before to need not even be opened.
@@ -125,7 +125,7 @@ func (s *runSource) Skip(to []byte, newest int64) bool {
 func (s *runSource) Close() { s.cursor.Close() }
 
 // RangeTombstoneFinder gives a row.Cover the spans of Sources. Its zero value is ready.
-type RangeTombstoneFinder struct{ runs stock[runRangeTombstones] }
+type RangeTombstoneFinder struct{ runs freeList[runRangeTombstones] }
 
 // Open adds to cover, without I/O, the spans that may bear on a scan.
 func (f *RangeTombstoneFinder) Open(s *Sources, scan *row.Scan, cover *row.Cover) {
@@ -165,14 +165,14 @@ type runRangeTombstones struct {
 
 func (s *runRangeTombstones) Find(bound []byte, reverse bool) (row.RangeTombstone, bool, error) {
 	for ; len(s.ssts) > 0; s.open = false {
-		p, rest := s.ssts[0], s.ssts[1:]
+		sst, rest := s.ssts[0], s.ssts[1:]
 		left := row.Range{Lo: bound, Hi: s.scan.Hi}
 		if last := len(s.ssts) - 1; reverse {
-			p = s.ssts[last]
+			sst = s.ssts[last]
 			rest = s.ssts[:last]
 			left = row.Range{Lo: s.scan.Lo, Hi: bound}
 		}
-		if tombstone, ok, err := s.findIn(p, left.Intersect(p.Range), reverse); ok || err != nil {
+		if tombstone, ok, err := s.findIn(sst, left.Intersect(sst.Range), reverse); ok || err != nil {
 			return tombstone, ok, err
 		}
 		s.ssts = rest
@@ -180,15 +180,15 @@ func (s *runRangeTombstones) Find(bound []byte, reverse bool) (row.RangeTombston
 	return row.RangeTombstone{}, false, nil
 }
 
-func (s *runRangeTombstones) findIn(p VirtualSST, keys row.Range, reverse bool) (row.RangeTombstone, bool, error) {
+func (s *runRangeTombstones) findIn(sst VirtualSST, keys row.Range, reverse bool) (row.RangeTombstone, bool, error) {
 	if keys.Empty() {
 		return row.RangeTombstone{}, false, nil
 	}
 	if !s.open {
-		if may, err := p.MayCover(s.scan); !may {
+		if may, err := sst.MayCover(s.scan); !may {
 			return row.RangeTombstone{}, false, err
 		}
-		s.cursor.Open(p.Reader)
+		s.cursor.Open(sst.Reader)
 		s.open = true
 	}
 	bound := keys.Lo
@@ -197,6 +197,6 @@ func (s *runRangeTombstones) findIn(p VirtualSST, keys row.Range, reverse bool) 
 	}
 	tombstone, ok, err := s.cursor.Find(bound, reverse)
 	ok = ok && tombstone.Overlaps(keys)
-	tombstone.Range = tombstone.Intersect(p.Range)
+	tombstone.Range = tombstone.Intersect(sst.Range)
 	return tombstone, ok, err
 }

@@ -31,12 +31,12 @@ func NewReadState(v *Version, memtables []*memtable.Memtable) *ReadState {
 }
 
 // Active returns the memtable that takes writes.
-func (v *ReadState) Active() *memtable.Memtable { return v.Memtables[0] }
+func (s *ReadState) Active() *memtable.Memtable { return s.Memtables[0] }
 
 // Pin adds a reference, unless the last one has gone.
-func (v *ReadState) Pin() bool {
-	for n := v.refs.Load(); n > 0; n = v.refs.Load() {
-		if v.refs.CompareAndSwap(n, n+1) {
+func (s *ReadState) Pin() bool {
+	for n := s.refs.Load(); n > 0; n = s.refs.Load() {
+		if s.refs.CompareAndSwap(n, n+1) {
 			return true
 		}
 	}
@@ -44,32 +44,32 @@ func (v *ReadState) Pin() bool {
 }
 
 // Unpin drops a reference.
-func (v *ReadState) Unpin() {
-	if v.refs.Add(-1) == 0 {
-		for _, m := range v.Memtables {
+func (s *ReadState) Unpin() {
+	if s.refs.Add(-1) == 0 {
+		for _, m := range s.Memtables {
 			m.Unref()
 		}
-		v.Unref()
+		s.Unref()
 	}
 }
 
 // ReadPoint returns the view as of its last commit, which may still be waiting for its sync.
-func (v *ReadState) ReadPoint() ReadPoint {
-	return ReadPoint{ReadState: v, active: v.Memtables[0].Snapshot()}
+func (s *ReadState) ReadPoint() ReadPoint {
+	return ReadPoint{ReadState: s, active: s.Memtables[0].Snapshot()}
 }
 
 // VisibleReadPoint returns the view as of the last commit that reads may see.
-func (v *ReadState) VisibleReadPoint() ReadPoint {
-	return ReadPoint{ReadState: v, active: v.Memtables[0].Visible(), onlyVisible: true}
+func (s *ReadState) VisibleReadPoint() ReadPoint {
+	return ReadPoint{ReadState: s, active: s.Memtables[0].Visible(), onlyVisible: true}
 }
 
 // MayExpire reports whether a table may hold a value with a TTL. v need not be pinned.
-func (v *ReadState) MayExpire(id uint32) bool {
-	t := v.Table(id)
+func (s *ReadState) MayExpire(id uint32) bool {
+	t := s.Table(id)
 	if t == nil {
 		return false
 	}
-	return t.expiring || slices.ContainsFunc(v.Memtables, func(m *memtable.Memtable) bool {
+	return t.expiring || slices.ContainsFunc(s.Memtables, func(m *memtable.Memtable) bool {
 		part, ok := m.Snapshot().Part(t.Schema)
 		return ok && part.Expiring()
 	})
@@ -83,12 +83,12 @@ type ReadPoint struct {
 }
 
 // HasUnpublished reports whether m has commits that other reads do not see yet.
-func (m ReadPoint) HasUnpublished() bool {
-	if m.onlyVisible {
+func (p ReadPoint) HasUnpublished() bool {
+	if p.onlyVisible {
 		return false
 	}
-	partlyVisible := func(frozen *memtable.Memtable) bool { return !frozen.AllVisible() }
-	return m.active.Commit > m.Memtables[0].Visible().Commit || slices.ContainsFunc(m.Memtables[1:], partlyVisible)
+	partlyVisible := func(immutable *memtable.Memtable) bool { return !immutable.AllVisible() }
+	return p.active.Commit > p.Memtables[0].Visible().Commit || slices.ContainsFunc(p.Memtables[1:], partlyVisible)
 }
 
 // CommitID is a place in the order of commits.
@@ -103,11 +103,11 @@ func (p CommitID) Before(q CommitID) bool {
 }
 
 // CommitID returns the moment's place.
-func (m ReadPoint) CommitID() CommitID { return CommitID{m.Memtables[0].Generation, m.active.Commit} }
+func (p ReadPoint) CommitID() CommitID { return CommitID{p.Memtables[0].Generation, p.active.Commit} }
 
 // Sources sets s to what holds a table, and reports whether the table exists.
-func (m ReadPoint) Sources(id uint32, s *Sources) bool {
-	t := m.Table(id)
+func (p ReadPoint) Sources(id uint32, s *Sources) bool {
+	t := p.Table(id)
 	if t == nil {
 		return false
 	}
@@ -116,12 +116,12 @@ func (m ReadPoint) Sources(id uint32, s *Sources) bool {
 	s.Memory = s.Memory[:0]
 	s.Expiring = t.expiring
 	s.RangeTombstones = t.rangeTombstones
-	s.Add(m.active)
-	for _, frozen := range m.Memtables[1:] {
-		if m.onlyVisible {
-			s.Add(frozen.Visible())
+	s.Add(p.active)
+	for _, immutable := range p.Memtables[1:] {
+		if p.onlyVisible {
+			s.Add(immutable.Visible())
 		} else {
-			s.Add(frozen.Snapshot())
+			s.Add(immutable.Snapshot())
 		}
 	}
 	return true
@@ -129,24 +129,24 @@ func (m ReadPoint) Sources(id uint32, s *Sources) bool {
 
 // Reaches reports whether every commit since m is still in a memtable, of m or of the
 // view now.
-func (m ReadPoint) Reaches(now *ReadState) bool {
+func (p ReadPoint) Reaches(now *ReadState) bool {
 	oldest := now.Memtables[len(now.Memtables)-1]
-	return oldest.Generation <= m.Memtables[0].Generation+1
+	return oldest.Generation <= p.Memtables[0].Generation+1
 }
 
 // Changed reports whether touches is true of the keys of any write to a table
 // between m and the view now, or whether that can no longer be told. No commit may
 // be under way.
-func (m ReadPoint) Changed(now *ReadState, id uint32, touches func(row.Range) bool) bool {
-	t := m.Schema(id)
-	return t == nil || now.Schema(id) != t || !m.Reaches(now) || m.ChangedInMemory(now, id, touches)
+func (p ReadPoint) Changed(now *ReadState, id uint32, touches func(row.Range) bool) bool {
+	t := p.Schema(id)
+	return t == nil || now.Schema(id) != t || !p.Reaches(now) || p.ChangedInMemory(now, id, touches)
 }
 
 // ChangedInMemory is Changed for only those writes that are still in a memtable. The table
 // must have one schema in both.
-func (m ReadPoint) ChangedInMemory(now *ReadState, id uint32, touches func(row.Range) bool) bool {
-	t := m.Schema(id)
-	then := m.Memtables[0]
+func (p ReadPoint) ChangedInMemory(now *ReadState, id uint32, touches func(row.Range) bool) bool {
+	t := p.Schema(id)
+	then := p.Memtables[0]
 	changed := func(in *memtable.Memtable, after uint32) bool {
 		part, ok := in.Snapshot().Part(t)
 		return ok && part.Changed(after, touches)
@@ -156,12 +156,12 @@ func (m ReadPoint) ChangedInMemory(now *ReadState, id uint32, touches func(row.R
 			return true
 		}
 	}
-	for _, frozen := range m.Memtables[1:] {
-		if m.onlyVisible && changed(frozen, frozen.Visible().Commit) {
+	for _, immutable := range p.Memtables[1:] {
+		if p.onlyVisible && changed(immutable, immutable.Visible().Commit) {
 			return true
 		}
 	}
-	return changed(then, m.active.Commit)
+	return changed(then, p.active.Commit)
 }
 
 // Sources is some of what holds one table's rows.

@@ -24,8 +24,8 @@ type VirtualSST struct {
 func (f *File) Whole() VirtualSST { return VirtualSST{File: f, Range: f.Stats.Keys} }
 
 // Excised reports whether p is less than its file.
-func (p VirtualSST) Excised() bool {
-	return !bytes.Equal(p.Lo, p.Stats.Keys.Lo) || !bytes.Equal(p.Hi, p.Stats.Keys.Hi)
+func (sst VirtualSST) Excised() bool {
+	return !bytes.Equal(sst.Lo, sst.Stats.Keys.Lo) || !bytes.Equal(sst.Hi, sst.Stats.Keys.Hi)
 }
 
 // SortedRun is pieces that do not overlap, in order. It has at least one, and never
@@ -46,11 +46,11 @@ type SortedRun struct {
 // NewSortedRun returns a run of the given pieces.
 func NewSortedRun(id, into uint64, ssts []VirtualSST) *SortedRun {
 	r := &SortedRun{ID: id, Into: into, SSTs: ssts, MaxTime: row.Never}
-	for p := range r.EachFile {
+	for sst := range r.EachFile {
 		r.Files++
-		r.Size += p.Size
-		r.MaxTime = max(r.MaxTime, p.Stats.MaxTime)
-		for s, n := range p.Stats.Entries {
+		r.Size += sst.Size
+		r.MaxTime = max(r.MaxTime, sst.Stats.MaxTime)
+		for s, n := range sst.Stats.Entries {
 			r.Entries[s] += n
 		}
 	}
@@ -61,39 +61,39 @@ func NewSortedRun(id, into uint64, ssts []VirtualSST) *SortedRun {
 // is in all its pieces.
 func (r *SortedRun) EachFile(yield func(VirtualSST, float64) bool) {
 	var shares map[*File]float64 // of the clipped files that are yet to come
-	for _, p := range r.SSTs {
-		if !p.Excised() {
+	for _, sst := range r.SSTs {
+		if !sst.Excised() {
 			continue
 		}
 		if shares == nil {
 			shares = map[*File]float64{}
 		}
-		shares[p.File] += p.share()
+		shares[sst.File] += sst.share()
 	}
-	for _, p := range r.SSTs {
-		share, clipped := shares[p.File]
+	for _, sst := range r.SSTs {
+		share, excised := shares[sst.File]
 		switch {
-		case !clipped:
+		case !excised:
 			share = 1
 		case share < 0:
 			continue
 		default:
-			shares[p.File] = -1
+			shares[sst.File] = -1
 		}
-		if !yield(p, min(share, 1)) {
+		if !yield(sst, min(share, 1)) {
 			return
 		}
 	}
 }
 
 // share guesses how much of its file p is, taking the file's rows to be spread evenly over its tokens.
-func (p VirtualSST) share() float64 {
-	tokens := func(keys row.Range) float64 { return float64(position(keys.Hi)-position(keys.Lo)) + 1 }
-	return tokens(p.Range) / tokens(p.Stats.Keys)
+func (sst VirtualSST) share() float64 {
+	tokens := func(keys row.Range) float64 { return float64(ringOffset(keys.Hi)-ringOffset(keys.Lo)) + 1 }
+	return tokens(sst.Range) / tokens(sst.Stats.Keys)
 }
 
 // position returns the token of a key or a bound, counted from the least.
-func position(key []byte) uint64 {
+func ringOffset(key []byte) uint64 {
 	var b [8]byte
 	copy(b[:], key)
 	return binary.BigEndian.Uint64(b[:])
@@ -122,10 +122,10 @@ func overlapping(ssts []VirtualSST, keys row.Range) []VirtualSST {
 
 // without returns the run's pieces less the given keys.
 func (r *SortedRun) without(keys row.Range) (kept []VirtualSST) {
-	for _, p := range r.SSTs {
-		for _, side := range []row.Range{{Lo: p.Lo, Hi: keys.Lo}, {Lo: keys.Hi, Hi: p.Hi}} {
-			if side = side.Intersect(p.Range); !side.Empty() {
-				kept = append(kept, VirtualSST{File: p.File, Range: side})
+	for _, sst := range r.SSTs {
+		for _, side := range []row.Range{{Lo: sst.Lo, Hi: keys.Lo}, {Lo: keys.Hi, Hi: sst.Hi}} {
+			if side = side.Intersect(sst.Range); !side.Empty() {
+				kept = append(kept, VirtualSST{File: sst.File, Range: side})
 			}
 		}
 	}
@@ -147,9 +147,9 @@ type Table struct {
 func NewTable(s *schema.Table, runs []*SortedRun) *Table {
 	slices.SortFunc(runs, func(a, b *SortedRun) int { return cmp.Or(cmp.Compare(b.MaxTime, a.MaxTime), cmp.Compare(b.ID, a.ID)) })
 	t := &Table{Schema: s, Runs: runs}
-	for p := range t.SSTs {
-		t.expiring = t.expiring || p.Stats.Expiring
-		t.rangeTombstones = t.rangeTombstones || p.Stats.Entries[sstable.RangeTombstoneStream] > 0
+	for sst := range t.SSTs {
+		t.expiring = t.expiring || sst.Stats.Expiring
+		t.rangeTombstones = t.rangeTombstones || sst.Stats.Entries[sstable.RangeTombstoneStream] > 0
 	}
 	return t
 }
@@ -174,8 +174,8 @@ func (t *Table) Redefined(d schema.Definition) (*Table, error) {
 // SSTs yields the pieces of every run.
 func (t *Table) SSTs(yield func(VirtualSST) bool) {
 	for _, r := range t.Runs {
-		for _, p := range r.SSTs {
-			if !yield(p) {
+		for _, sst := range r.SSTs {
+			if !yield(sst) {
 				return
 			}
 		}
@@ -210,12 +210,12 @@ type Edit struct {
 func (t *Table) Edited(e Edit) *Table {
 	var runs []*SortedRun
 	var gained []VirtualSST
-	var onward uint64
+	var mergingInto uint64
 	for _, r := range t.Runs {
 		switch {
 		case r.ID == e.Into:
 			gained = r.without(e.Keys)
-			onward = r.Into
+			mergingInto = r.Into
 		case !slices.Contains(e.From, r.ID):
 			runs = append(runs, r)
 		default:
@@ -233,7 +233,7 @@ func (t *Table) Edited(e Edit) *Table {
 	}
 	if len(gained) > 0 {
 		slices.SortFunc(gained, func(a, b VirtualSST) int { return bytes.Compare(a.Lo, b.Lo) })
-		runs = append(runs, NewSortedRun(e.Into, onward, gained))
+		runs = append(runs, NewSortedRun(e.Into, mergingInto, gained))
 	}
 	edited := NewTable(t.Schema, runs)
 	edited.Purged = t.Purged
@@ -273,16 +273,16 @@ func (t *Table) Keeps(earlier *Table, e Edit) bool {
 // Largest returns the largest partitions, each summed over the files that list it.
 func (t *Table) Largest() []sstable.Partition {
 	var all []sstable.Partition
-	places := map[string]int{}
+	indexes := map[string]int{}
 	for sst := range t.SSTs {
 		for _, p := range sst.Stats.Largest {
 			if !sst.Overlaps(row.Under(p.Key)) {
 				continue
 			}
-			if i, seen := places[string(p.Key)]; seen {
+			if i, seen := indexes[string(p.Key)]; seen {
 				all[i].Rows, all[i].Bytes = all[i].Rows+p.Rows, all[i].Bytes+p.Bytes
 			} else {
-				places[string(p.Key)] = len(all)
+				indexes[string(p.Key)] = len(all)
 				all = append(all, p)
 			}
 		}

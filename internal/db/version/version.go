@@ -83,8 +83,8 @@ func (v *Version) index() *sync.Map {
 // Files yields each file, once for each of its pieces.
 func (v *Version) Files(yield func(*File) bool) {
 	for _, t := range v.Tables {
-		for p := range t.SSTs {
-			if !yield(p.File) {
+		for sst := range t.SSTs {
+			if !yield(sst.File) {
 				return
 			}
 		}
@@ -145,8 +145,8 @@ func (v *Version) Schema(id uint32) *schema.Table {
 // Named returns the table with the given name, or nil.
 func (v *Version) Named(name string) *Table {
 	// The index may know of later versions' tables.
-	if place, ok := v.index().Load(name); ok && place.(int) < len(v.Tables) {
-		return v.Tables[place.(int)]
+	if index, ok := v.index().Load(name); ok && index.(int) < len(v.Tables) {
+		return v.Tables[index.(int)]
 	}
 	return nil
 }
