@@ -10,17 +10,18 @@ import (
 
 // BackupStats describes the data files of a backup. Sizes are in bytes.
 type BackupStats struct {
-	// NewFiles of the Files were not in the folder before, and take NewBytes of the Bytes.
+	// Files and Bytes count all of the backup's data files. NewFiles and NewBytes count those
+	// that were not already in the folder.
 	Files, NewFiles int
 	Bytes, NewBytes int64
 }
 
-// ErrNewerBackup means that a backup was not replaced, because it has commits or changes of
-// schema that the database lacks. Usually the database was restored from an older backup. An
-// error that matches it matches [ErrInvalid] too.
+// ErrNewerBackup is returned when an existing backup is not replaced because it has commits or
+// schema changes that the database lacks, usually because the database was restored from an older
+// backup. An error that matches it also matches [ErrInvalid].
 var ErrNewerBackup = backup.ErrNewer
 
-// BackupOptions adjust [DB.BackupWith]. With the zero value it is [DB.Backup].
+// BackupOptions configures [DB.BackupWith]. The zero value behaves like [DB.Backup].
 type BackupOptions struct {
 	// Link makes hard links to the data files where it can, as [DB.Checkpoint] does.
 	Link bool
@@ -29,32 +30,32 @@ type BackupOptions struct {
 	DiscardNewer bool
 }
 
-// Backup makes the folder dir hold a copy of the database, with every commit made so
-// far, and returns once that would survive a power loss. The copy is an ordinary
-// database that shares nothing with this one. Writes go on meanwhile. A database that
-// is ReadOnly or InMemory can be backed up too.
+// Backup copies the database, with every commit made so far, to the folder dir, and returns once
+// the copy would survive a power loss. The copy is an ordinary database that shares no file with
+// this one. Backup does not block writes, and also works on a ReadOnly or InMemory database.
 //
-// The folder must be missing or empty, or hold a backup of this database that has not
-// been written to. That one is replaced in one step, and only the files that it lacks are
-// copied: after an error or a crash it is whole, or the new one is. Any other folder is
-// left alone, with [ErrInvalid], and one that a writer has open with that or [ErrLocked].
-// A backup with commits that this database lacks is left alone too, with [ErrNewerBackup].
+// The folder must be missing, be empty, or hold a backup of this database that has not been
+// written to. An existing backup is replaced atomically, and only the files that it lacks are
+// copied: after an error or a crash, the folder holds either the old backup or the new one. For
+// any other folder, Backup changes nothing and fails with [ErrInvalid], or possibly with
+// [ErrLocked] if a writer has it open. It fails with [ErrNewerBackup] if the backup has commits
+// that this database lacks.
 //
-// Every byte is read and checked, in both folders. Damage to the database is
-// [ErrCorrupt], and damage to the earlier backup's data files is mended.
+// Backup reads and verifies every byte in both folders. It fails with [ErrCorrupt] if the database
+// is corrupt, and repairs corrupt data files in the existing backup.
 func (db *DB) Backup(ctx context.Context, dir string) (BackupStats, error) {
 	return db.BackupWith(ctx, dir, BackupOptions{})
 }
 
-// Checkpoint is [DB.Backup], but makes hard links to the data files where it can, and so
-// writes little and at first takes little room. It guards against a wrong write, but not
-// against damage to the files that it shares.
+// Checkpoint is like [DB.Backup], but hard-links the data files where it can, so it writes little
+// and initially takes little space. A checkpoint protects against mistaken writes, but not against
+// corruption of the files that it shares with the database.
 func (db *DB) Checkpoint(ctx context.Context, dir string) error {
 	_, err := db.BackupWith(ctx, dir, BackupOptions{Link: true})
 	return err
 }
 
-// BackupWith is [DB.Backup] with options.
+// BackupWith is like [DB.Backup], but takes options.
 func (db *DB) BackupWith(ctx context.Context, dir string, options BackupOptions) (_ BackupStats, err error) {
 	to := backup.Target{Dir: dir, Link: options.Link, DiscardNewer: options.DiscardNewer}
 	if err := db.checkWithContext(ctx); err != nil {

@@ -7,28 +7,28 @@ import (
 	"github.com/ringstone/ringstone/internal/format/batch"
 )
 
-// Batch gathers writes, to any partitions and tables, that take effect together or
-// not at all. They share one timestamp, and act in the order in which they were made.
-// Add to it with [Table.In]; it cannot be read, and nothing is written until [Batch.Commit].
+// A Batch collects writes, to any partitions and tables, that take effect atomically. They share
+// one timestamp, and apply in the order in which they were added. Add writes with [Table.In]. A
+// batch cannot be read, and nothing is written until [Batch.Commit].
 //
-// If a write to it fails, so do Commit and Seal, until Reset.
+// If adding a write fails, Commit and Seal fail too, until [Batch.Reset] is called.
 type Batch struct {
 	db *DB
-	// The batch is its steps, and then writes.
+	// The batch's contents are steps, in order, followed by writes. stepSize is the bytes in steps.
 	steps    []batchStep
 	stepSize int
 	writes   batch.Batch
-	// expiring is set once some write may have a TTL.
+	// mayHaveTTL is set once a write that may have a TTL has been added.
 	mayHaveTTL bool
-	// begunIn is the transaction whose context its first write was given, or nil.
+	// begunIn is the transaction in the context of the batch's first write, or nil.
 	begunIn *Tx
 
 	workspace workspace
 	err       error
 }
 
-// batchStep is some encoded writes, and then one that must first read its row. A batch that
-// has steps is committed as a transaction.
+// batchStep is some encoded blind writes followed by one read-modify-write. A batch that has steps
+// is committed as a transaction.
 type batchStep struct {
 	before batch.Batch
 	rmw    *readModifyWrite
@@ -49,7 +49,7 @@ func (b *Batch) owner() *DB {
 	return b.db
 }
 
-// check returns what stops b from being committed or sealed.
+// check returns an error if b cannot be committed or sealed.
 func (b *Batch) check() error {
 	if b.owner() == nil {
 		return errForeignScope
@@ -60,7 +60,7 @@ func (b *Batch) check() error {
 	return nil
 }
 
-// postpone adds a change, which must own its bytes.
+// deferToCommit adds a read-modify-write, to be performed at commit. rmw must own its bytes.
 func (b *Batch) deferToCommit(rmw *readModifyWrite) error {
 	size := rmw.size()
 	if err := batch.CheckSizes(size, b.Size()+size); err != nil {
@@ -72,7 +72,7 @@ func (b *Batch) deferToCommit(rmw *readModifyWrite) error {
 	return nil
 }
 
-// addTo makes the batch's writes in a transaction.
+// addTo performs the batch's writes in a transaction.
 func (b *Batch) addTo(ctx context.Context, tx *Tx) error {
 	tx.noteWrite(b.mayHaveTTL)
 	for i := range b.steps {
@@ -87,14 +87,16 @@ func (b *Batch) addTo(ctx context.Context, tx *Tx) error {
 	return tx.inner.AddAll(&b.writes)
 }
 
-// Commit writes the batch. Its options are a [Durability] and [Tied]. On success the
-// batch is empty and can be used again; on an error it keeps its writes. With the context
-// of [DB.Transact] it adds them to that transaction, in which it must have been filled, and
-// takes no option.
+// Commit writes the batch atomically. It accepts a [Durability] and [Tied] as options. On success
+// the batch is empty and can be reused; on error it keeps its writes.
+//
+// If ctx comes from [DB.Transact], Commit adds the writes to that transaction instead. The batch
+// must then have been filled within the transaction, and no options are allowed.
 func (b *Batch) Commit(ctx context.Context, opts ...WriteOption) error {
 	if b.owner() == nil {
 		return errForeignScope
-	} else if ctx == nil {
+	}
+	if ctx == nil {
 		return errNilContext
 	}
 	var err error
@@ -110,6 +112,7 @@ func (b *Batch) Commit(ctx context.Context, opts ...WriteOption) error {
 	return err
 }
 
+// commitIn adds the batch to the caller's transaction.
 func (b *Batch) commitIn(ctx context.Context, tx *Tx) error {
 	if err := b.check(); err != nil {
 		return err
@@ -121,6 +124,7 @@ func (b *Batch) commitIn(ctx context.Context, tx *Tx) error {
 	return b.addTo(ctx, tx)
 }
 
+// commit writes the batch as its own commit.
 func (b *Batch) commit(ctx context.Context, opts []WriteOption) error {
 	if err := b.check(); err != nil {
 		return err
@@ -138,7 +142,7 @@ func (b *Batch) commit(ctx context.Context, opts []WriteOption) error {
 	return b.db.store.Pipeline.Commit(ctx, &b.writes, d.walDurability())
 }
 
-// Size returns the bytes that the batch holds, of which the most is 256 MiB.
+// Size returns the size of the batch in bytes. A batch holds at most 256 MiB.
 func (b *Batch) Size() int {
 	if b == nil {
 		return 0
@@ -148,10 +152,13 @@ func (b *Batch) Size() int {
 
 // Reset empties the batch.
 func (b *Batch) Reset() {
-	if b != nil {
-		b.writes.Reset()
-		b.steps, b.stepSize = nil, 0
-		b.mayHaveTTL, b.begunIn = false, nil
-		b.err = nil
+	if b == nil {
+		return
 	}
+	b.writes.Reset()
+	b.steps = nil
+	b.stepSize = 0
+	b.mayHaveTTL = false
+	b.begunIn = nil
+	b.err = nil
 }

@@ -15,33 +15,35 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// handle is what a Table is whatever its row type: some of a table's columns, in the
-// order in which the caller's rows have them. A place is an index in such a row.
+// boundTable is the part of a Table that does not depend on its row type: a stored table, bound
+// to the columns that the caller's rows have, in their order. It is safe for concurrent use.
 type boundTable struct {
 	db      *DB
 	id      uint32
 	name    string
 	metrics *metrics.Table
 
+	// columns and kinds have one element for each value of the caller's rows.
 	columns []schema.Column
 	kinds   []keycodec.Kind
-	// converters is nil unless a struct's fields have a say in how arguments are stored.
+	// converters is nil unless a struct has marshaled fields or columns.
 	converters converters
 
-	// The primary key never changes, so any schema of the table can speak for it.
+	// keySchema is the schema at the time of binding. Only its primary key is used, which never changes.
 	keySchema *schema.Table
-	// keyKinds and keyIndexes follow the key's columns. A place is -1 for a column that
-	// the rows lack.
+	// keyKinds and keyIndexes have one element for each key column: its kind, and its index in
+	// the caller's rows, or -1 if they lack it.
 	keyKinds   []keycodec.Kind
 	keyIndexes []int
-	// respelled is set if a key can come back other than as it was given.
+	// normalizesKey is set if a key may read back in another form than it was given in, as a
+	// decimal or a float can.
 	normalizesKey bool
-	// keyFirst is set if the rows begin with the key's columns, in order.
+	// keyFirst is set if the caller's rows begin with the key columns, in order.
 	keyFirst bool
 	int64Key int64Key
 
-	plan          atomic.Pointer[columnPlan] // for the schema last met
-	structBuffers sync.Pool                  // of *record[T], for a struct
+	plan          atomic.Pointer[columnPlan] // cached for the schema that was used last
+	structBuffers sync.Pool                  // of *structBuffer[T]; unused if the rows are Rows
 }
 
 // isStruct reports whether the caller's rows are structs, and not Rows.
@@ -52,46 +54,54 @@ var (
 	errNilFunction = fmt.Errorf("%w: the function is nil", ErrInvalid)
 )
 
-// plan ties a handle's columns to one schema's.
+// columnPlan maps a boundTable's non-key columns to the stored columns of one version of the
+// schema. It is immutable, and is rebuilt when the schema changes.
 type columnPlan struct {
 	schema *schema.Table
-	// slots are in order of column id.
+	// slots has the regular and the static columns, each in order of column id.
 	slots [row.Sections][]columnSlot
-	// Put always writes the slots of put, those of statics that are set, and those of
-	// counters that are set and have no stored value.
+	// These are the same slots, by how Put treats them. It always writes put, writes statics
+	// if they are set, and writes counters if they are set and have no stored value.
 	put, statics, counters []columnSlot
 	// omitsColumns is set if the table has regular columns that are not in put.
 	omitsColumns bool
-	err          error
+	// err is set if the table, or one of the bound columns, has been dropped.
+	err error
 }
 
-// int64Key describes the commonest clustering key, one 64-bit number, which a scan
-// decodes in line. Its kind is null for any other key.
+// int64Key describes the most common clustering key, a single 64-bit integer, for which scans have
+// a fast path. For any other key its kind is keycodec.KindNull.
 type int64Key struct {
 	kind  keycodec.Kind
 	index int
 	flip  uint64 // the bits in which the key differs from the value
 }
 
+// detectInt64Key sets bt.int64Key if the clustering key qualifies.
 func (bt *boundTable) detectInt64Key() {
 	last := len(bt.keyKinds) - 1
 	kind := bt.keyKinds[last]
-	if len(bt.keySchema.Clustering) != 1 || bt.keyIndexes[last] < 0 ||
-		kind != keycodec.KindBigint && kind != keycodec.KindTimestamp && kind != keycodec.KindUint64 {
+	is64Bit := kind == keycodec.KindBigint || kind == keycodec.KindTimestamp || kind == keycodec.KindUint64
+	if len(bt.keySchema.Clustering) != 1 || bt.keyIndexes[last] < 0 || !is64Bit {
 		return
 	}
-	if zero, err := bt.keySchema.Codec.AppendClustering(nil, 0, []keycodec.Value{keycodec.FromWord(kind, 0)}); err == nil {
+	// The encoding of zero shows which bits the codec flips, for the sign and the sort order.
+	zero, err := bt.keySchema.Codec.AppendClustering(nil, 0, []keycodec.Value{keycodec.FromWord(kind, 0)})
+	if err == nil {
 		bt.int64Key = int64Key{kind: kind, index: bt.keyIndexes[last], flip: binary.BigEndian.Uint64(zero[1:])}
 	}
 }
 
+// columnSlot locates one non-key column, both in the caller's rows and in storage.
 type columnSlot struct {
-	id            uint32
-	index, vector int
-	kind          keycodec.Kind
-	isWord        bool
+	id     uint32 // the column's id
+	index  int    // in the caller's rows
+	vector int    // in row.ColumnBatch.Vectors
+	kind   keycodec.Kind
+	isWord bool // its values are 64-bit words, not bytes
 }
 
+// newBoundTable binds the named columns of t, in the given order.
 func newBoundTable(db *DB, t *schema.Table, names []string) (*boundTable, error) {
 	bt := &boundTable{db: db, id: t.ID, name: t.Name, metrics: db.store.Metrics.Table(t.ID), keySchema: t}
 	indexes := make(map[string]int, len(names))
@@ -114,7 +124,9 @@ func newBoundTable(db *DB, t *schema.Table, names []string) (*boundTable, error)
 		}
 		bt.keyKinds = append(bt.keyKinds, c.Type.Kind())
 		bt.keyIndexes = append(bt.keyIndexes, index)
-		bt.normalizesKey = bt.normalizesKey || c.Type == keycodec.Decimal || c.Type == keycodec.Float || c.Type == keycodec.Double
+		if c.Type == keycodec.Decimal || c.Type == keycodec.Float || c.Type == keycodec.Double {
+			bt.normalizesKey = true
+		}
 	}
 	bt.keyFirst = true
 	for i, index := range bt.keyIndexes {
@@ -124,7 +136,7 @@ func newBoundTable(db *DB, t *schema.Table, names []string) (*boundTable, error)
 	return bt, nil
 }
 
-// planFor returns the plan for a schema of the table, which is nil if it is gone.
+// planFor returns the column plan for the schema t. A nil t means that the table has been dropped.
 func (bt *boundTable) planFor(t *schema.Table) (*columnPlan, error) {
 	p := bt.plan.Load()
 	if p == nil || p.schema != t {
@@ -146,12 +158,15 @@ func (bt *boundTable) newPlan(t *schema.Table) *columnPlan {
 			continue
 		}
 		stored := t.Layouts[c.Section()].Columns
-		vector, ok := slices.BinarySearchFunc(stored, c.ID, func(c row.Column, id uint32) int { return cmp.Compare(c.ID, id) })
+		vector, ok := slices.BinarySearchFunc(stored, c.ID, func(c row.Column, id uint32) int {
+			return cmp.Compare(c.ID, id)
+		})
 		if !ok {
 			p.err = inTable(bt.name, fmt.Errorf("%w: column %q has been dropped", ErrSchema, c.Name))
 		}
 		kind := bt.kinds[index]
-		p.slots[c.Section()] = append(p.slots[c.Section()], columnSlot{id: c.ID, index: index, vector: vector, kind: kind, isWord: kind.IsWord()})
+		slot := columnSlot{id: c.ID, index: index, vector: vector, kind: kind, isWord: kind.IsWord()}
+		p.slots[c.Section()] = append(p.slots[c.Section()], slot)
 	}
 	for _, slots := range p.slots {
 		slices.SortFunc(slots, func(a, b columnSlot) int { return cmp.Compare(a.id, b.id) })

@@ -5,8 +5,8 @@ import (
 	"github.com/ringstone/ringstone/internal/base/schema"
 )
 
-// converters has, by column id, the converter of each of a struct's fields that is
-// marshaled or is bound to a marshaled column. It never changes once it is made.
+// converters maps a column id to the converter of its struct field, for each field that is
+// marshaled or is bound to a marshaled column. It is immutable.
 type converters map[uint32]bind.Converter
 
 // convertersOf returns the converters of shape, whose fields are bound to columns. It
@@ -26,7 +26,7 @@ func convertersOf(shape *bind.Struct, columns []schema.Column) converters {
 	return found
 }
 
-// mayMarshal is a quick test that spares most keys the search for a converter.
+// mayMarshal reports whether c may need a converter. It saves most keys the map lookup.
 func (bt *boundTable) mayMarshal(c *schema.Column) bool { return c.Marshaled || bt.converters != nil }
 
 // converter returns the converter of the Go values that calls give for a column.

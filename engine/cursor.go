@@ -10,43 +10,47 @@ import (
 	"github.com/ringstone/ringstone/internal/db/read"
 )
 
-// Cursor reads a query's rows without copying them, and allocates nothing for each. It
-// comes from [Query.Cursor], and must be closed, unless Next has returned false. One that is
-// not holds on to memory and files until its context ends, the database is closed, or it
-// is collected. Its current row stays valid through the first two.
+// A Cursor iterates over a query's rows without copying them or allocating for each. It is
+// returned by [Query.Cursor], and must be closed unless Next has returned false.
 //
-// A nil Cursor can be closed, and its Err is [ErrInvalid], but Next must not be called on it.
+// A cursor that is not closed keeps memory and files from being freed until its context ends, the
+// database is closed, or it is garbage collected. In the first two cases its current row stays
+// valid.
+//
+// A nil Cursor can be closed, and its Err returns [ErrInvalid], but Next must not be called on it.
 type Cursor struct {
 	w   *workspace // nil once it has ended
 	err error
-	// rows is the current row and those after it that are ready, each of width values.
+	// rows holds the current row and the decoded rows after it, each of width values.
 	rows  Row
 	width int
-	// cleanup is set, under the store's lock, while the cursor is open.
+	// cleanup is set by CloseWhenUnreachable, under the lock of read.Manager's cursor list.
 	cleanup runtime.Cleanup
 }
 
-// Cursor begins to read the query. The cursor sees the table as it is now. It is never
-// nil: if the query cannot begin, Next returns false and Err says why.
+// Cursor returns a cursor over the query's rows, as they are at the time of the call. It never
+// returns nil: if the query cannot begin, Next returns false and Err returns the error.
 func (q Query[T]) Cursor(ctx context.Context) *Cursor { return q.query.cursor(ctx) }
 
 //go:noinline
 func (q *query) cursor(ctx context.Context) *Cursor {
 	c := new(Cursor)
-	c.w, c.err = cmp.Or(q, zeroQuery).open(ctx, 0, true)
+	c.w, c.err = cmp.Or(q, zeroQuery).open(ctx, scanOptions{leased: true})
 	if c.err == nil {
 		c.w.lease.Begin(ctx, &c.w.reader, (*leaseHolder)(c))
 	}
 	return c
 }
 
-// leaseHolder is a Cursor as the store knows it.
+// leaseHolder implements read.Holder for a Cursor, without adding to its public methods.
 type leaseHolder Cursor
 
 func (c *leaseHolder) CloseWhenUnreachable() {
 	c.cleanup = runtime.AddCleanup(c, (*workspace).endCursor, c.w)
 }
 
+// endCursor ends a cursor's read. The workspace returns to the pool only if nothing can still
+// revoke its lease.
 func (w *workspace) endCursor() {
 	if w.lease.End() {
 		w.release()
@@ -55,9 +59,10 @@ func (w *workspace) endCursor() {
 	}
 }
 
-// Next moves to the next row and reports whether there is one. If not, see Err.
+// Next advances to the next row and reports whether there is one. After it returns false, check
+// [Cursor.Err].
 func (c *Cursor) Next() bool {
-	// With a test for nil this would be too large to inline.
+	// There is no check for a nil c, which would make Next too large to inline.
 	if len(c.rows) > c.width {
 		c.rows = c.rows[c.width:]
 		return true
@@ -65,26 +70,29 @@ func (c *Cursor) Next() bool {
 	return c.refill()
 }
 
+// refill is the slow path of Next: it decodes more rows, or closes the cursor.
 func (c *Cursor) refill() bool {
 	if c.w == nil || !c.w.decodeBatchUnderLease() {
 		c.Close()
 		return false
 	}
-	c.rows, c.width = c.w.scan.rows, len(c.w.values)
+	c.rows = c.w.scan.rows
+	c.width = len(c.w.values)
 	return true
 }
 
-// decodeBatchUnderLease is showStretch for a Cursor.
+// decodeBatchUnderLease calls decodeBatch, unless the cursor's lease has been revoked.
 func (w *workspace) decodeBatchUnderLease() bool {
-	if w.scan.err = w.lease.Enter(); w.scan.err != nil {
+	w.scan.err = w.lease.Enter()
+	if w.scan.err != nil {
 		return false
 	}
 	defer w.lease.Leave()
 	return w.decodeBatch()
 }
 
-// Row returns the current row, in the order of [Table.Columns]. It and its bytes are lent
-// until the next call of Next or Close, and must not be changed: see [Row.Clone].
+// Row returns the current row, in the order of [Table.Columns]. The row and its bytes are valid
+// until the next call to Next or Close, and must not be modified. Use [Row.Clone] to keep it.
 func (c *Cursor) Row() Row {
 	if c == nil {
 		return nil
@@ -92,18 +100,22 @@ func (c *Cursor) Row() Row {
 	return c.rows[:c.width:c.width]
 }
 
-// Info returns when the current row's value at an index was written and when it expires.
-// It returns false for null, and for a column of the key.
+// Info returns the write time and expiry of the current row's value at index. It reports false if
+// the value is null or belongs to a key column.
 func (c *Cursor) Info(index int) (Info, bool) {
-	if c == nil || index < 0 || index >= c.width || c.rows[index].IsNull() || c.w.table.columns[index].Role.IsKey() {
+	if c == nil || index < 0 || index >= c.width {
 		return Info{}, false
 	}
 	w := c.w
 	column := w.table.columns[index]
+	if c.rows[index].IsNull() || column.Role.IsKey() {
+		return Info{}, false
+	}
 	batch := w.reader.Batch
 	i := w.scan.next - len(c.rows)/c.width
 	if column.Section() == row.Statics {
-		batch, i = w.reader.Static, 0
+		batch = w.reader.Static
+		i = 0
 	}
 	for _, cell := range batch.Row(i).Cells {
 		if cell.Column == column.ID {
@@ -113,7 +125,7 @@ func (c *Cursor) Info(index int) (Info, bool) {
 	return Info{}, false
 }
 
-// Err returns the error that ended the cursor, if one did.
+// Err returns the error, if any, that ended the iteration.
 func (c *Cursor) Err() error {
 	if c == nil {
 		return errNilCursor
@@ -123,7 +135,7 @@ func (c *Cursor) Err() error {
 
 var errNilCursor = fmt.Errorf("%w: a nil Cursor; one comes from Query.Cursor", ErrInvalid)
 
-// Close ends the cursor. It may be called more than once.
+// Close releases the cursor. It may be called more than once.
 func (c *Cursor) Close() {
 	if c != nil && c.w != nil {
 		c.err = c.w.scan.err
@@ -135,9 +147,17 @@ func (c *Cursor) Close() {
 	}
 }
 
-// open begins the query, which has already given taken rows of the partition that it
-// starts in. The caller must release the result. A leased one may lose its sources before that.
-func (q *query) open(ctx context.Context, taken int, leased bool) (*workspace, error) {
+// scanOptions are the settings of a scan that do not come from its query.
+type scanOptions struct {
+	// taken is how many rows of the first partition earlier pages have returned.
+	taken int
+	// leased is set for a Cursor. Its memtables and files may be unpinned while a row is in use,
+	// so the rows must be copies.
+	leased bool
+}
+
+// open begins a scan of the query's rows. The caller must release the workspace.
+func (q *query) open(ctx context.Context, opts scanOptions) (*workspace, error) {
 	if q.err != nil {
 		return nil, q.err
 	}
@@ -147,9 +167,17 @@ func (q *query) open(ctx context.Context, taken int, leased bool) (*workspace, e
 		return nil, err
 	}
 	w.query = read.Query{
-		Keys: q.keys, Gap: q.gap, Partition: q.partition, Route: q.route, Reverse: q.reverse,
-		Limit: q.limit, PerPartition: q.perPartition, Taken: taken, Copies: leased,
-		Statics: len(w.plan.slots[row.Statics]) > 0, StaticOnly: q.staticOnly || q.distinct,
+		Keys:         q.keys,
+		Gap:          q.gap,
+		Partition:    q.partition,
+		Route:        q.route,
+		Reverse:      q.reverse,
+		Limit:        q.limit,
+		PerPartition: q.perPartition,
+		Taken:        opts.taken,
+		Copies:       opts.leased,
+		Statics:      len(w.plan.slots[row.Statics]) > 0,
+		StaticOnly:   q.staticOnly || q.distinct,
 	}
 	if q.distinct {
 		w.query.PerPartition = 1

@@ -14,29 +14,29 @@ import (
 	"github.com/ringstone/ringstone/internal/db/store"
 )
 
-// DB is an open database: a folder of tables. One that is nil, as after a failed [Open],
-// or zero fails each call with [ErrInvalid].
+// A DB is an open database, which is a folder of tables. It is safe for concurrent use. The
+// methods of a nil or zero DB fail with [ErrInvalid].
 type DB struct {
 	store            *store.Store
 	durability       Durability
 	maxTimestampLead time.Duration
 	readOnly         bool
 	inMemory         bool
-	// locate fixes a folder's place, since the program may change its working folder.
+	// absPath makes a path absolute, since the program may change its working directory.
 	absPath    func(dir string) (string, error)
-	workspaces sync.Pool // of *work
+	workspaces sync.Pool // of *workspace
 }
 
-// Open opens the database in dir, and creates it if there is none. Nil options are
-// the defaults. It fails with [ErrLocked] if another writer has it open, in this
-// process or any other. [Options] can ask for it to exist, or to be only read.
+// Open opens the database in dir, creating it if it does not exist. If opts is nil, the defaults
+// are used. Open fails with [ErrLocked] if another writer, in this process or any other, has the
+// database open. See [Options] for opening it read-only, or only if it exists.
 //
-// The database stays with the folder that dir leads to now, even if that is renamed or
-// another takes its name. If the folder is removed, synced writes, [DB.Sync] and [DB.Close]
-// fail with an error that matches [fs.ErrNotExist].
+// The DB keeps using the folder that dir names at the time of the call, even if that is later
+// renamed or replaced. If the folder is removed, synced writes, [DB.Sync] and [DB.Close] fail with
+// an error that matches [fs.ErrNotExist].
 func Open(dir string, opts *Options) (*DB, error) { return open(dir, opts, nil) }
 
-// open lets tests adjust the configuration.
+// open implements Open. Tests pass adjust to change the store's configuration.
 func open(dir string, opts *Options, adjust func(*store.Config)) (_ *DB, err error) {
 	opts = cmp.Or(opts, new(Options))
 	if err := opts.check(); err != nil {
@@ -73,8 +73,12 @@ func open(dir string, opts *Options, adjust func(*store.Config)) (_ *DB, err err
 		return nil, err
 	}
 	return &DB{
-		store: s, durability: opts.Durability, maxTimestampLead: cmp.Or(opts.MaxTimestampLead, time.Hour),
-		readOnly: opts.ReadOnly, inMemory: opts.InMemory, absPath: absPath,
+		store:            s,
+		durability:       opts.Durability,
+		maxTimestampLead: cmp.Or(opts.MaxTimestampLead, time.Hour),
+		readOnly:         opts.ReadOnly,
+		inMemory:         opts.InMemory,
+		absPath:          absPath,
 	}, nil
 }
 
@@ -83,7 +87,7 @@ var (
 	errNilContext = fmt.Errorf("%w: the context is nil", ErrInvalid)
 )
 
-// check refuses a DB that Open did not make.
+// check returns an error if db did not come from Open.
 func (db *DB) check() error {
 	if db == nil || db.store == nil {
 		return errZeroDB
@@ -91,7 +95,7 @@ func (db *DB) check() error {
 	return nil
 }
 
-// checkWithContext is check for a call that takes a context.
+// checkWithContext is like check, but also rejects a nil context.
 func (db *DB) checkWithContext(ctx context.Context) error {
 	if ctx == nil {
 		return errNilContext
@@ -107,12 +111,12 @@ func contextErr(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// Close makes every commit durable, closes the snapshots, and lets go of the folder.
-// Calls under way either finish or fail with [ErrClosed], as all later ones do, a second
-// Close too. A [Batch] that was not committed is lost.
+// Close makes every commit durable, closes all snapshots, and unlocks the folder. Calls in
+// progress either finish or fail with [ErrClosed]. All later calls fail with ErrClosed, including
+// a second Close. An uncommitted [Batch] is discarded.
 //
-// After [DB.DropRange] or [DB.DropExported], Close first rewrites the files across the
-// range's edges, unless background work has, and so may take longer.
+// After [DB.DropRange] or [DB.DropExported], Close may take longer: it first rewrites any files
+// that cross the bounds of the dropped range, unless background work has already done so.
 func (db *DB) Close() error {
 	if err := db.check(); err != nil {
 		return err
@@ -128,8 +132,8 @@ func (db *DB) Sync(ctx context.Context) error {
 	return db.store.Pipeline.Sync(ctx)
 }
 
-// Flush moves every commit made so far from the log to the tables' files. That
-// happens unasked too, and durability does not depend on it.
+// Flush writes the memtables to the tables' files, so that no commit made so far needs the
+// write-ahead log. Flushes also happen automatically, and durability does not depend on them.
 func (db *DB) Flush(ctx context.Context) error {
 	if err := db.checkWithContext(ctx); err != nil {
 		return err
@@ -137,30 +141,38 @@ func (db *DB) Flush(ctx context.Context) error {
 	return db.store.Flusher.Flush(ctx)
 }
 
-// Compact flushes, and then merges the files of the named tables, or of all if none is named.
-// What is dead in them is then in no file and no log, once older snapshots and cursors are
-// closed, but for what a recent step of the clock has expired: see [DB.ResetClock].
-// To free disk, background work does enough of that unasked. See also [Route.Compact].
+// Compact flushes, and then merges the files of the named tables, or of all tables if none is
+// named. Once older snapshots and cursors are closed, their deleted, overwritten and expired data
+// is then gone from every file, including the write-ahead log. The exception is data that expired
+// because of a recent clock step; see [DB.ResetClock].
+//
+// Compact is not needed to free disk space, which background compaction does automatically. See
+// also [Route.Compact].
 func (db *DB) Compact(ctx context.Context, tables ...string) error {
 	if err := db.checkWithContext(ctx); err != nil {
 		return err
 	}
 	schemas, err := db.lookUpAll(tables)
-	if err == nil && len(schemas) == 0 {
-		return db.store.Flusher.Flush(ctx) // the log may hold rows of dropped tables
+	if err != nil {
+		return err
+	}
+	if len(schemas) == 0 {
+		return db.store.Flusher.Flush(ctx) // the WAL may hold rows of dropped tables
 	}
 	for _, t := range schemas {
-		if err == nil {
-			err = db.store.CompactRange(ctx, t.ID, row.Everything)
+		if err := db.store.CompactRange(ctx, t.ID, row.Everything); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
-// ResetClock declares that the clock is now right. After a wrong step forward has been
-// corrected, it brings back the values that the step expired; none of those is purged until
-// the step has stood for a day. It also ends that wait, so call it after moving an
-// [Options.Clock] forward if expired rows are to leave the disk at once.
+// ResetClock declares that the clock is now correct.
+//
+// When the clock steps forward, the values that expire as a result are hidden, but are not purged
+// for a day. If the step was a mistake, correct the clock and call ResetClock to restore them.
+// ResetClock also ends the day's wait, so call it after advancing an [Options.Clock] if expired
+// rows should leave the disk immediately.
 func (db *DB) ResetClock(ctx context.Context) error {
 	if err := db.checkWithContext(ctx); err != nil {
 		return err
@@ -168,10 +180,10 @@ func (db *DB) ResetClock(ctx context.Context) error {
 	return db.store.ResetClock(ctx)
 }
 
-// ForgetDeletes lets the named tables, or all if none is named, take the old writes and
-// parcels that they have refused with [ErrTimestamp] because tombstones had been purged.
-// Such a write may then bring back a row that was deleted or had expired. Deletes that
-// are purged later are remembered as before.
+// ForgetDeletes makes the named tables, or all tables if none is named, forget which tombstones
+// they have purged. They then accept the old writes and parcels that they would have rejected with
+// [ErrTimestamp]. Such a write may bring back a row that was deleted or had expired. Tombstones
+// that are purged later are remembered as usual.
 func (db *DB) ForgetDeletes(ctx context.Context, tables ...string) error {
 	if err := db.checkOutsideTx(ctx); err != nil {
 		return err

@@ -9,22 +9,23 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// scanState is a work's place in a scan. Rows are turned into values a stretch at a
-// time, column by column, and lie end to end from the start of w.values.
+// scanState is the progress of a scan. The reader returns a column batch at a time. Its rows are
+// decoded column by column into w.values, where they lie end to end.
 type scanState struct {
-	// rows is the values that are ready, from the current row on. next is the row of the
-	// reader's run that follows them.
+	// rows holds the decoded values of the current row and of those after it.
 	rows Row
+	// next is the index, in the reader's batch, of the first row that is not yet decoded.
 	next int
-	// shared is how many rows of w.values have the partition's key and static values.
+	// prefilled is how many rows of w.values already hold the partition's key and static values.
 	prefilled int
-	// bare is set if the stretch shows only its partition.
-	partitionOnly, distinct bool
-	err                     error
+	// partitionOnly is set if the current result has only a partition key and static values.
+	partitionOnly bool
+	// distinct is set by Query.Partitions.
+	distinct bool
+	err      error
 }
 
-// maxDecodedValues bounds the values that are ready at once, so that they stay in the
-// processor's cache.
+// maxDecodedValues limits how many values are decoded at once, so that they stay in the CPU cache.
 const maxDecodedValues = 384
 
 // next moves to the next row, and reports whether there is one.
@@ -36,17 +37,20 @@ func (w *workspace) next() bool {
 	return w.decodeBatch()
 }
 
-// row returns the current row, and current its index in the reader's run.
-func (w *workspace) row() Row        { return w.scan.rows[:len(w.values)] }
+// row returns the current row.
+func (w *workspace) row() Row { return w.scan.rows[:len(w.values)] }
+
+// batchIndex returns the index of the current row in the reader's batch.
 func (w *workspace) batchIndex() int { return w.scan.next - len(w.scan.rows)/len(w.values) }
 
-// decodeBatch makes the next rows ready, and reports whether there are any.
+// decodeBatch decodes the next rows into w.scan.rows, and reports whether there are any.
 func (w *workspace) decodeBatch() (more bool) {
 	s := &w.scan
 	r := &w.reader
 	width := len(w.values)
 	if s.next >= r.To {
-		if more, s.err = r.Next(); !more {
+		more, s.err = r.Next()
+		if !more {
 			return false
 		}
 		s.next = r.From
@@ -59,18 +63,26 @@ func (w *workspace) decodeBatch() (more bool) {
 			}
 		}
 	}
-	from, n := s.next, r.To-s.next
+	from := s.next
+	n := r.To - from
 	if n > 1 {
 		n = min(n, maxDecodedValues/width+1)
 		w.values = slices.Grow(w.values, (n-1)*width)
-		for all := w.values[:n*width]; s.prefilled < n && !w.query.Lone; s.prefilled = min(2*s.prefilled, n) {
+		// Copy the partition's key and static values to every row, doubling each time.
+		all := w.values[:n*width]
+		for s.prefilled < n && !w.query.Lone {
 			copy(all[s.prefilled*width:], all[:s.prefilled*width])
+			s.prefilled = min(2*s.prefilled, n)
 		}
 	}
-	s.rows, s.next = w.values[:n*width], from+n
+	s.rows = w.values[:n*width]
+	s.next = from + n
 	if s.partitionOnly {
 		w.clearRowColumns()
-	} else if w.decodeCells(row.Rows, r.Batch, from, n); w.query.Lone {
+		return s.err == nil
+	}
+	w.decodeCells(row.Rows, r.Batch, from, n)
+	if w.query.Lone {
 		s.err = w.decodePartitionKeys(r.Batch, from, n)
 	} else if len(w.table.keySchema.Clustering) > 0 && s.err == nil {
 		s.err = w.decodeClusteringKeys(r.Batch, from, n)
@@ -78,6 +90,7 @@ func (w *workspace) decodeBatch() (more bool) {
 	return s.err == nil
 }
 
+// clearRowColumns sets the clustering and regular columns of w.values to null.
 func (w *workspace) clearRowColumns() {
 	w.decodeCells(row.Rows, nil, 0, 1)
 	for _, index := range w.table.keyIndexes[len(w.table.keySchema.Partition):] {
@@ -87,7 +100,8 @@ func (w *workspace) clearRowColumns() {
 	}
 }
 
-// decodeCells sets n rows of w.values from those of a run. A nil run has only nulls.
+// decodeCells sets the regular or static columns of n rows of w.values, from the batch's rows that
+// start at from. A nil batch stands for one row of nulls.
 func (w *workspace) decodeCells(section row.Section, batch *row.ColumnBatch, from, n int) {
 	width := len(w.values)
 	slots := w.plan.slots[section]
@@ -122,12 +136,17 @@ func (w *workspace) decodeCells(section row.Section, batch *row.ColumnBatch, fro
 	}
 }
 
+// decodeClusteringKeys sets the clustering columns of n rows of w.values.
 func (w *workspace) decodeClusteringKeys(batch *row.ColumnBatch, from, n int) error {
-	width, wide := len(w.values), w.table.int64Key
+	const int64KeyLen = 9 // a separator and eight bytes
+	width := len(w.values)
+	key := w.table.int64Key
 	values := w.values[:n*width]
-	if keys, at := batch.Keys, wide.index; wide.kind != keycodec.KindNull && len(batch.Clustering(from)) == 9 {
+	if key.kind != keycodec.KindNull && len(batch.Clustering(from)) == int64KeyLen {
+		keys := batch.Keys
+		at := key.index
 		for _, end := range batch.Ends[from+1:][:n] {
-			values[at] = keycodec.FromWord(wide.kind, binary.BigEndian.Uint64(keys[end-8:end])^wide.flip)
+			values[at] = keycodec.FromWord(key.kind, binary.BigEndian.Uint64(keys[end-8:end])^key.flip)
 			at += width
 		}
 		return nil
@@ -141,7 +160,7 @@ func (w *workspace) decodeClusteringKeys(batch *row.ColumnBatch, from, n int) er
 	return nil
 }
 
-// setKeyColumns puts w.keyValues, which begin at the given key column, in their places in a row.
+// setKeyColumns copies w.keyValues into a row. They are the key columns from first on.
 func (w *workspace) setKeyColumns(values Row, first int) {
 	for i, index := range w.table.keyIndexes[first:][:len(w.keyValues)] {
 		if index >= 0 {
@@ -150,6 +169,7 @@ func (w *workspace) setKeyColumns(values Row, first int) {
 	}
 }
 
+// decodePartitionKey sets the partition columns of the first row of w.values.
 func (w *workspace) decodePartitionKey(key []byte) (err error) {
 	w.keyValues, w.partitionBytes, _, err = w.table.keySchema.Codec.DecodePartition(w.keyValues[:0], w.partitionBytes[:0], key)
 	if err != nil {
@@ -159,14 +179,17 @@ func (w *workspace) decodePartitionKey(key []byte) (err error) {
 	return nil
 }
 
-// decodePartitionKeys is for rows that are each a partition.
+// decodePartitionKeys sets the partition columns of n rows of w.values, in a table where each row
+// is a partition.
 func (w *workspace) decodePartitionKeys(batch *row.ColumnBatch, from, n int) (err error) {
-	width, codec := len(w.values), w.table.keySchema.Codec
+	width := len(w.values)
+	codec := w.table.keySchema.Codec
 	values := w.values[:n*width]
 	w.partitionBytes = w.partitionBytes[:0]
 	for i := range n {
 		key := batch.Partition(from + i)
-		if w.keyValues, w.partitionBytes, _, err = codec.DecodePartition(w.keyValues[:0], w.partitionBytes, key); err != nil {
+		w.keyValues, w.partitionBytes, _, err = codec.DecodePartition(w.keyValues[:0], w.partitionBytes, key)
+		if err != nil {
 			return w.badStoredKey(key)
 		}
 		w.setKeyColumns(values[i*width:], 0)
@@ -174,7 +197,8 @@ func (w *workspace) decodePartitionKeys(batch *row.ColumnBatch, from, n int) (er
 	return nil
 }
 
-// decodeClusteringKey adds to w.clusteringBytes, which the caller empties.
+// decodeClusteringKey sets the clustering columns of one row. It appends to w.clusteringBytes,
+// which the caller must reset.
 func (w *workspace) decodeClusteringKey(values Row, key []byte) (err error) {
 	t := w.table.keySchema
 	w.keyValues, w.clusteringBytes, _, err = t.Codec.DecodeClustering(w.keyValues[:0], w.clusteringBytes, key)

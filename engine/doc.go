@@ -2,20 +2,21 @@
 // Cassandra and DynamoDB. A partition key says where rows live, and a clustering
 // key says how they are sorted.
 //
-// [Open] a folder, and bind a struct to a table with [OpenTable]. A [Table] puts
-// and gets rows; its Partition, Route, Tokens and Scan methods begin a [Query].
-// [Table.In] makes any of these a part of a [Batch] or a [Snapshot], and the context
-// of [DB.Transact] a part of a transaction. Programs that learn their tables at run
-// time use [DB.Table], whose rows are slices of values, in just the same way.
+// [Open] opens a database in a folder, and [OpenTable] binds a struct type to one of its
+// tables. A [Table] puts and gets rows, and its Partition, Route, Tokens and Scan methods
+// begin a [Query]. [Table.In] scopes these calls to a [Batch] or a [Snapshot], and
+// [DB.Transact] runs them in a transaction. Programs that do not know their tables until
+// run time use [DB.Table], which works the same way but represents rows as slices of values.
 //
-// Writes are upserts, cell by cell, and by default return once they would survive
-// a power loss. Every read sees whole commits, at one point in time.
+// Writes are upserts of individual cells, a cell being one column of one row. By default
+// a write returns once it would survive a power loss. Every read sees the database at one
+// point in time, and never sees part of a commit.
 //
 // # Structs
 //
 // Each exported field is a column. Its tag is `ringstone:"name,option,..."`, or
 // `ringstone:"-"` to leave it out; the name defaults to the field's in snake_case.
-// The order of the key's columns is that of the fields. The options are:
+// Key columns are ordered as their fields are. The options are:
 //
 //	partition    a column of the partition key
 //	routing      a partition column that is hashed; by default all are
@@ -23,13 +24,14 @@
 //	desc         a clustering column that sorts from high to low
 //	static       a column with one value for the whole partition
 //	type=T       the column's type, in place of the default
-//	marshaled    use the type's methods, even if the stored column does not
-//	raw          never use the type's methods
+//	marshaled    use the type's marshaling methods, even if the stored column does not
+//	raw          never use the type's marshaling methods
 //
-// The fields of an embedded struct count as the row's own. [OpenTable] refuses one that
-// has unexported state, such as netip.Prefix, unless that is tagged to be left out.
+// The fields of an embedded struct are treated as fields of the outer struct. [OpenTable]
+// rejects an embedded struct that has unexported state, such as netip.Prefix, unless it is
+// tagged "-".
 //
-// The types are:
+// Each Go type has a default column type, and a tag can choose one of the others:
 //
 //	Go type              default    also
 //	string               text       ascii, decimal, uuid, timeuuid, inet
@@ -51,12 +53,12 @@
 //	map[K]struct{}       set<K>
 //	map[K]V              map<K, V>
 //
-// A named type binds as its underlying type does, unless it is marshaled. Outside the
-// key so does a pointer, with nil for null; null reads as zero in any other field.
-// Times come back in UTC. A value that its column cannot hold exactly is refused.
+// A named type binds like its underlying type, unless it is marshaled. A non-key field may
+// be a pointer, in which nil stands for null; any other field reads null as its zero value.
+// Times are returned in UTC. A value that its column cannot hold exactly is rejected.
 //
-// Outside the key, counter is an integer type too. [RowRef.Add] changes it, and
-// the Put of a struct gives it only its first value.
+// A non-key integer field may also have the type counter. [RowRef.Add] changes a counter;
+// the Put of a struct only sets its initial value.
 //
 // Slices and maps nest, and their elements bind as fields do, but are never null
 // or a pointer other than *big.Int. A tag may give the whole type, as in
@@ -65,31 +67,31 @@
 //
 // # Marshaled types
 //
-// A named string, number, boolean, slice or map that has Value and Scan methods, as
-// for database/sql, or else MarshalText and UnmarshalText, is stored as they spell it.
-// That holds for a field, an element, a key, a bound and a value in [Columns]. The
-// column is text, or has the type of what Value returns for zero or one. Keys sort,
-// and bounds and prefixes compare, by what is stored.
+// A named string, number, boolean, slice or map type is marshaled if it has Value and Scan
+// methods, as in database/sql, or else MarshalText and UnmarshalText. What is stored is the
+// output of those methods, whether the value is a field, an element, a key, a bound or an
+// entry in [Columns]. The column's type is text, or the type that Value returns for the
+// value zero or one. Keys sort, and bounds and prefixes compare, by the stored form.
 //
-// Such a column is [Column.Marshaled] from when it is made. In any other, the methods
-// are called only if the field is tagged marshaled. Nor are they called for a counter,
-// a time, an address, a big.Int or a [16]byte. In a key, a number whose methods give
-// text stays a number, and so keeps its order, unless it is tagged marshaled.
+// A column that is created for such a type has [Column.Marshaled] set. For any other column,
+// the methods are called only if the field is tagged marshaled. They are not called for a
+// counter, a time, an address, a big.Int or a [16]byte. In a key, a number that marshals to
+// text is stored as a number, to keep its order, unless it is tagged marshaled.
 //
-// A method that fails or panics gives [ErrBadValue], as does writing a value that its
-// type cannot read back, but a zero field that cannot be marshaled is stored as null.
-// A new column is refused for a type that has only the writing half of a pair, except
-// for a number with MarshalText, which stays a number.
+// If a method fails or panics, or a written value cannot be unmarshaled again, the call fails
+// with [ErrBadValue]. As an exception, a zero field that cannot be marshaled is stored as null.
+// No column is created for a type that can marshal but not unmarshal, except for a number
+// with MarshalText, which is stored as a number.
 //
 // # Keys
 //
 // A call that takes a key takes the partition columns' values and then the
 // clustering columns', each as a Go value that [keycodec.Type.ValueOf] accepts. For
-// a marshaled field, a plain value such as a constant stands for one of the field's
-// type, and a [keycodec.Value] for what is stored.
+// a marshaled field, a plain value such as a constant is converted to the field's type and
+// then marshaled, while a [keycodec.Value] is taken as the stored form.
 //
 // # Concurrency
 //
-// A DB, a Table, a Query and a Snapshot are safe for concurrent use. A Batch, a Tx
-// and a Cursor are for one goroutine at a time.
+// A DB, a Table, a Query and a Snapshot are safe for concurrent use by multiple goroutines.
+// A Batch, a Tx and a Cursor must be used by one goroutine at a time.
 package engine

@@ -11,17 +11,19 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// Edit is a value in [Columns] that makes a column's new value from its old one, which
-// is null if there is none. Both are the function's to keep.
+// An Edit is a value in [Columns] that computes a column's new value from its old one, which is
+// null if there is none. The function may retain both values.
 //
-// The read and the write are one transaction, with the call's other columns; see
-// [DB.Transact] on why the function may run again. If it fails, nothing is written. The
-// cell keeps its expiry. One that was null expires with its row or, in a new row, by the
-// table's default TTL; a static one never does. A call with an Edit takes no [TTL] or
-// [Timestamp], and cannot be in a [Batch].
+// The read and the write are one transaction, together with the call's other columns, so the
+// function may be called more than once; see [DB.Transact]. If it returns an error, nothing is
+// written.
+//
+// The cell keeps its expiry. A cell that was null expires with its row or, in a new row, after the
+// table's default TTL; a static cell that was null never expires. A call with an Edit does not
+// accept a [TTL] or a [Timestamp], and cannot be part of a [Batch].
 type Edit func(old keycodec.Value) (keycodec.Value, error)
 
-// asEdit also takes a function that was not converted to an Edit.
+// asEdit returns given as an Edit, if it is one or is a function of the same signature.
 func asEdit(given any) (Edit, bool) {
 	if fn, ok := given.(func(keycodec.Value) (keycodec.Value, error)); ok {
 		return fn, true
@@ -39,12 +41,12 @@ func (columns Columns) hasEdit() bool {
 	return false
 }
 
-// Add adds delta to a counter column, regular or static, and returns the sum. Null
-// counts as zero, and a sum that overflows is an [ErrBadValue]. Add is an [Edit], but
-// outside a transaction it never fails with [ErrConflict]: it tries until ctx ends.
+// Add adds delta to a regular or static counter column and returns the sum. Null counts as zero.
+// Add fails with [ErrBadValue] if the sum overflows. It behaves like an [Edit], except that
+// outside a transaction it never fails with [ErrConflict]: it retries until ctx ends.
 //
-// For a static counter any row of the partition will do, and that row is not created. A
-// regular counter lives as long as its row, unless it was first set with a TTL of its own.
+// For a static counter, r may name any row of the partition, and that row is not created. A
+// regular counter expires with its row, unless it was first set with its own TTL.
 func (r RowRef[T]) Add(ctx context.Context, column string, delta int64, opts ...WriteOption) (int64, error) {
 	r.scoped = r.scoped.withContextTx(ctx)
 	if err := r.check(); err != nil {
@@ -56,7 +58,9 @@ func (r RowRef[T]) Add(ctx context.Context, column string, delta int64, opts ...
 func (st scopedTable) add(ctx context.Context, key []byte, partitionLen int, column string, delta int64, opts []WriteOption) (int64, error) {
 	var sum int64
 	add := func(old keycodec.Value) (keycodec.Value, error) {
-		if sum = old.Int64() + delta; sum < old.Int64() != (delta < 0) {
+		sum = old.Int64() + delta
+		overflowed := (sum < old.Int64()) != (delta < 0)
+		if overflowed {
 			return old, fmt.Errorf("%w: %d%+d overflows a counter", ErrBadValue, old.Int64(), delta)
 		}
 		return keycodec.FromWord(keycodec.KindBigint, uint64(sum)), nil
@@ -67,13 +71,14 @@ func (st scopedTable) add(ctx context.Context, key []byte, partitionLen int, col
 		case !ok:
 			return nil, inTable(st.name, noColumn(column))
 		case counter.Type != keycodec.Counter:
-			return nil, inTable(st.name, fmt.Errorf("%w: column %q is %s, and Add takes a counter", ErrSchema, column, counter.Type))
+			err := fmt.Errorf("%w: column %q is %s, and Add takes a counter", ErrSchema, column, counter.Type)
+			return nil, inTable(st.name, err)
 		case counter.Section() == row.Statics:
 			key = key[:partitionLen]
 		}
 		rmw := op.newReadModifyWrite(key, partitionLen)
 		rmw.section = counter.Section()
-		rmw.edits = []columnEdit{{counter, add}}
+		rmw.edits = []columnEdit{{Column: counter, edit: add}}
 		return rmw, nil
 	}
 	if tx, ok := st.scope.(*Tx); ok && tx != nil {
@@ -86,7 +91,7 @@ func (st scopedTable) add(ctx context.Context, key []byte, partitionLen int, col
 	return sum, nil
 }
 
-// edit makes a change that has edits.
+// runEdit builds a read-modify-write that has edits, and performs it in a transaction.
 func (st scopedTable) runEdit(ctx context.Context, opts []WriteOption, encode func(op writeOp) (*readModifyWrite, error)) error {
 	if _, inBatch := st.scope.(*Batch); inBatch {
 		return st.recordFailure(fmt.Errorf("%w: Add and Edit read, which a batch cannot; use Transact", ErrInvalid))
@@ -111,8 +116,8 @@ type columnEdit struct {
 	edit Edit
 }
 
-// applyEdits writes what c's edits make of the cells that e has read. A cell that was null
-// gets the stamp fresh.
+// applyEdits applies rmw's edits to the cells that e has read, and writes the results. A cell that
+// was null gets the stamp fresh; any other keeps its expiry.
 func (rmw *readModifyWrite) applyEdits(e *rowEditor, fresh row.Stamp) error {
 	slices.SortFunc(rmw.edits, func(a, b columnEdit) int { return cmp.Compare(a.ID, b.ID) })
 	for _, edit := range rmw.edits {
@@ -136,7 +141,7 @@ func (rmw *readModifyWrite) applyEdits(e *rowEditor, fresh row.Stamp) error {
 	return nil
 }
 
-// apply returns the checked value that e makes of an old one.
+// apply calls the edit function and validates its result.
 func (e columnEdit) apply(old keycodec.Value) (keycodec.Value, error) {
 	if e.edit == nil {
 		return old, errNilFunction

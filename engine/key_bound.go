@@ -10,17 +10,18 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// boundary is the place of a bound among a table's keys. A bound need not be a value that
-// its column can hold, and then it lies between keys.
+// keyBound is the position of a query's bound among a table's keys. A bound need not be a value
+// that its column can hold, such as 300 for a tinyint. It then lies between keys.
 type keyBound struct {
-	// keys are those that begin with the bound or, unless side is Equal, with its neighbour.
+	// keys are those that begin with the bound or, unless side is Equal, with the nearest value that
+	// the column can hold.
 	keys row.Range
-	// side is where the bound lies beside keys, in storage order.
+	// side is where the bound lies relative to keys, in storage order.
 	side bind.Side
 }
 
 // equal returns the keys that equal the bound. If there can be none, it is an empty range
-// at the bound's place.
+// at the bound's position.
 func (b keyBound) equal() row.Range {
 	switch b.side {
 	case bind.Below:
@@ -31,8 +32,8 @@ func (b keyBound) equal() row.Range {
 	return b.keys
 }
 
-// startKey returns the bound as a query's after, which a read in either direction skips
-// along with every key that begins with it.
+// startKey returns the bound as a value for query.after. A scan in either direction skips that key
+// and every key that begins with it.
 func (b keyBound) startKey() []byte {
 	// Only a column of fixed width has a side, so no key begins with the end of a range.
 	switch b.side {
@@ -57,9 +58,9 @@ func predecessor(key []byte) []byte {
 	return key
 }
 
-// keyBoundOf places a bound, which is prefix and then values for the clustering columns
-// from first on. The values after one that its column cannot hold are only checked, since
-// no row gets as far as comparing with them.
+// keyBoundOf locates the bound that consists of prefix followed by values for the clustering
+// columns from first on. If a column cannot hold its value, no row can equal it, so the later
+// values are validated but otherwise ignored.
 func (bt *boundTable) keyBoundOf(prefix []byte, first int, given []any) (keyBound, error) {
 	t := bt.keySchema
 	if first+len(given) > len(t.Clustering) {
@@ -69,7 +70,7 @@ func (bt *boundTable) keyBoundOf(prefix []byte, first int, given []any) (keyBoun
 	defer w.release()
 	w.keyValues = w.keyValues[:0]
 	var side bind.Side
-	var column *schema.Column // that of the last value which counts
+	var column *schema.Column // of the last value that is not ignored
 	exact := true
 	for i, v := range given {
 		kind := bt.keyKinds[len(t.Partition)+first+i]
@@ -79,11 +80,13 @@ func (bt *boundTable) keyBoundOf(prefix []byte, first int, given []any) (keyBoun
 		}
 		if exact {
 			w.keyValues = append(w.keyValues, value)
-			column, side = &t.Clustering[first+i], valueSide
+			column = &t.Clustering[first+i]
+			side = valueSide
 			exact = side == bind.Equal && value.Kind() == kind
 		}
 	}
-	if err := w.encodeBound(prefix, first, !exact && side == bind.Equal); err != nil {
+	endsInBytes := !exact && side == bind.Equal
+	if err := w.encodeBound(prefix, first, endsInBytes); err != nil {
 		return keyBound{}, bt.keyError(err)
 	}
 	if !exact && column.Descending {
@@ -94,7 +97,8 @@ func (bt *boundTable) keyBoundOf(prefix []byte, first int, given []any) (keyBoun
 
 var errNullBound = errors.New("a key cannot be null")
 
-// convertBound returns a bound as a value of its column, or else as [bind.Nearest] does.
+// convertBound converts a bound to a value of its column. If the column cannot hold it, it returns
+// the nearest value and the side of it that the bound lies on; see bind.Nearest.
 func (w *workspace) convertBound(c *schema.Column, kind keycodec.Kind, bound any) (keycodec.Value, bind.Side, error) {
 	if w.table.mayMarshal(c) {
 		var err error
@@ -116,8 +120,8 @@ func (w *workspace) convertBound(c *schema.Column, kind keycodec.Kind, bound any
 	return value, side, nil
 }
 
-// encodeBound sets w.key to prefix and then w.keyValues, which are for the clustering columns
-// from first on. With endsInBytes, the last is a blob that stands for text.
+// encodeBound sets w.key to prefix followed by w.keyValues, which are for the clustering columns
+// from first on. If endsInBytes is set, the last value is a blob that its text column cannot hold.
 func (w *workspace) encodeBound(prefix []byte, first int, endsInBytes bool) (err error) {
 	t := w.table.keySchema
 	valid := len(w.keyValues)

@@ -11,11 +11,12 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// Modify reads the row, lets fn change it, and writes the columns that changed, as one
-// transaction; see [DB.Transact] on why fn may run again. Each keeps its expiry, and one
-// that was null takes the row's. Modify fails with [ErrNotFound] if there is no row,
-// and with [ErrInvalid] if fn changes a key or static column. Its only option is a
-// [Durability].
+// Modify reads the row, calls fn to change it, and writes the columns that changed, all in one
+// transaction. fn may be called more than once; see [DB.Transact]. Each column keeps its expiry,
+// and one that was null takes the row's.
+//
+// Modify fails with [ErrNotFound] if the row does not exist, and with [ErrInvalid] if fn changes a
+// key or static column. The only option that it accepts is a [Durability].
 func (r RowRef[T]) Modify(ctx context.Context, fn func(*T) error, opts ...WriteOption) error {
 	r.scoped = r.scoped.withContextTx(ctx)
 	err := r.check()
@@ -37,7 +38,7 @@ func (st scopedTable) transactOnRow(ctx context.Context, call string, opts []Wri
 		return st.recordFailure(err)
 	}
 	return st.inTransaction(ctx, opts, func(scoped scopedTable, opts []WriteOption) error {
-		// In a transaction that is the caller's, even a durability is a mistake.
+		// An empty write validates the options: in the caller's transaction, none is allowed.
 		if err := scoped.runWrite(ctx, opts, func(writeOp) error { return nil }); err != nil {
 			return err
 		}
@@ -51,18 +52,18 @@ func (r RowRef[T]) modify(ctx context.Context, scoped scopedTable, fn func(*T) e
 	defer w.release()
 	defer buf.release(scoped.boundTable)
 	batch, err := scoped.lookUpRow(ctx, w, r.key, r.partitionLen)
-	if err == nil {
-		err = w.decodeRow(batch, r.key, r.partitionLen)
+	if err != nil {
+		return err
+	}
+	if err := w.decodeRow(batch, r.key, r.partitionLen); err != nil {
+		return err
 	}
 	var v T
-	if err == nil {
-		err = buf.fromValues(w, w.values, &v)
+	if err := buf.fromValues(w, w.values, &v); err != nil {
+		return err
 	}
-	// A null that was read as zero has not been changed, so compare like with like.
-	if err == nil {
-		err = buf.toValues(w, &v)
-	}
-	if err != nil {
+	// Convert back before calling fn, so that a null which reads as zero does not count as changed.
+	if err := buf.toValues(w, &v); err != nil {
 		return err
 	}
 	before := w.values.Clone()
@@ -93,7 +94,8 @@ func (e *rowEditor) setChanged(key []byte, partitionLen int, before, after Row) 
 			continue
 		}
 		if c.Role.IsKey() || c.Section() != row.Rows {
-			return inTable(e.table.name, fmt.Errorf("%w: Modify cannot change column %q, which is not a regular one", ErrInvalid, c.Name))
+			err := fmt.Errorf("%w: Modify cannot change column %q, which is not a regular one", ErrInvalid, c.Name)
+			return inTable(e.table.name, err)
 		}
 		stamp := fresh
 		if old := e.liveCell(c.ID); old != nil {
@@ -106,9 +108,12 @@ func (e *rowEditor) setChanged(key []byte, partitionLen int, before, after Row) 
 	return nil
 }
 
-// SetTTL makes the whole row, as it is, expire ttl from now, or never if that is zero. It
-// fails with [ErrNotFound] if there is no row, and never with [ErrConflict]. Static values are
-// the partition's, and stay as they are. The row counts as put from then on. Its only option is a [Durability].
+// SetTTL makes the whole row expire ttl from now, or never if ttl is zero. The row's values do not
+// change, but it then counts as having been Put. Static values belong to the partition, and are
+// not affected.
+//
+// SetTTL fails with [ErrNotFound] if the row does not exist, and never fails with [ErrConflict].
+// The only option that it accepts is a [Durability].
 func (r RowRef[T]) SetTTL(ctx context.Context, ttl time.Duration, opts ...WriteOption) error {
 	r.scoped = r.scoped.withContextTx(ctx)
 	if err := r.check(); err != nil {
@@ -124,7 +129,7 @@ func (st scopedTable) setTTL(ctx context.Context, key []byte, partitionLen int, 
 	stamp := row.Pending
 	stamp.TTL = ttl.Microseconds()
 	renew := func(scoped scopedTable) error {
-		// A missing row is an answer, which must not fail the caller's transaction.
+		// Return ErrNotFound outside withEditor, where it would abort the caller's transaction.
 		found := false
 		err := scoped.withEditor(ctx, func(e *rowEditor) error {
 			if err := e.read(row.Rows, key, partitionLen); err != nil {
@@ -144,7 +149,7 @@ func (st scopedTable) setTTL(ctx context.Context, key []byte, partitionLen int, 
 	return retryOnConflict(func() error { return st.transactOnRow(ctx, "SetTTL", opts, renew) })
 }
 
-// renew writes the stored row again, with another stamp.
+// rewriteWithStamp rewrites every live cell of the stored row, and its marker, with a new stamp.
 func (e *rowEditor) rewriteWithStamp(stamp row.Stamp) error {
 	for i := range e.stored.Cells {
 		if c := &e.stored.Cells[i]; c.State == row.Live {

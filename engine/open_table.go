@@ -13,28 +13,29 @@ import (
 	"github.com/ringstone/ringstone/internal/base/schema"
 )
 
-// BindOption changes how [OpenTable] binds a struct to a stored table. Unlike
-// [TableOptions] it is not stored. The zero BindOption changes nothing.
+// A BindOption changes how [OpenTable] binds a struct to a stored table. Unlike [TableOptions], it
+// is not stored. The zero BindOption has no effect.
 type BindOption struct{ allowNew bool }
 
-// AllowNewColumns lets [OpenTable] add columns though the struct also lacks stored ones,
-// which is usually a rename by mistake.
+// AllowNewColumns returns an option that lets [OpenTable] add columns even if the struct also
+// lacks stored ones. That is an error by default, because it usually means that a field was
+// renamed by mistake.
 func AllowNewColumns() BindOption { return BindOption{allowNew: true} }
 
-// OpenTable binds the struct type T to a table, as the package's comment describes.
-// It creates the table if there is none. Otherwise it checks that the keys and types
-// agree, and adds a column for each new field.
+// OpenTable binds the struct type T to the named table, as described in the package documentation.
+// It creates the table if it does not exist. Otherwise it checks that the keys and types match,
+// and adds a column for each new field.
 //
-// A column's type never changes. OpenTable fails with [ErrSchema] if a field has values
-// that its stored column cannot hold, as an int64 has for an int, unless the field's tag
-// names that type or the database is read-only.
+// A column's type never changes. OpenTable fails with [ErrSchema] if a field can have values that
+// its stored column cannot hold, such as an int64 field for an int column, unless the field's tag
+// names the column's type or the database is read-only.
 //
-// The table may have columns that T lacks; they are left alone. If T has new fields
-// as well, OpenTable fails with [ErrSchema] unless it is given [AllowNewColumns]. So
-// an older program still opens the table, and keeps the columns of a newer one.
+// The table may have columns that T lacks. They are left unchanged, so an older program can open a
+// table that a newer one has extended. If T also has new fields, OpenTable fails with [ErrSchema]
+// unless it is given [AllowNewColumns].
 //
-// The options that opts sets replace the stored ones, and the others are kept, as all are
-// if opts is nil. Rows keep the expiry that they were written with.
+// The options that are set in opts replace the stored ones, and the others are kept. opts may be
+// nil. Existing rows keep the expiry that they were written with.
 func OpenTable[T any](db *DB, name string, opts *TableOptions, bindOpts ...BindOption) (*Table[T], error) {
 	if err := db.check(); err != nil {
 		return nil, err
@@ -61,11 +62,11 @@ func OpenTable[T any](db *DB, name string, opts *TableOptions, bindOpts ...BindO
 		buf.access = bind.NewAccess(shape, &buf.value, bt.columns)
 		return buf
 	}
-	return &Table[T]{scopedTable{boundTable: bt}}, nil
+	return &Table[T]{scoped: scopedTable{boundTable: bt}}, nil
 }
 
-// Table returns an existing table, whose rows are the values of the named columns in
-// that order. With no names they are all the columns that the table has now.
+// Table opens an existing table without a struct. Its rows hold the values of the named columns,
+// in that order, or of all the table's current columns if none is named.
 func (db *DB) Table(name string, columns ...string) (*Table[Row], error) {
 	t, err := db.lookUp(name)
 	if err != nil {
@@ -78,7 +79,7 @@ func (db *DB) Table(name string, columns ...string) (*Table[Row], error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Table[Row]{scopedTable{boundTable: bt}}, nil
+	return &Table[Row]{scoped: scopedTable{boundTable: bt}}, nil
 }
 
 func namesOf(columns []schema.Column) []string {
@@ -89,14 +90,25 @@ func namesOf(columns []schema.Column) []string {
 	return names
 }
 
-// fit returns the named table, once it has created or altered it to suit a struct.
+// fieldRoles maps the role in a struct field's tag to that of its column.
+var fieldRoles = [...]Role{
+	bind.Regular:    Regular,
+	bind.Partition:  PartitionKey,
+	bind.Clustering: ClusteringKey,
+	bind.Static:     Static,
+}
+
+// createOrAlter creates or alters the named table to match a struct, and returns its schema.
 func (db *DB) createOrAlter(name string, shape *bind.Struct, opts *TableOptions, allowNew bool) (*schema.Table, error) {
 	s := Schema{Name: name, Options: *cmp.Or(opts, new(TableOptions))}
 	for _, f := range shape.Fields {
-		role := [...]Role{bind.Regular: Regular, bind.Partition: PartitionKey, bind.Clustering: ClusteringKey, bind.Static: Static}[f.Role]
 		s.Columns = append(s.Columns, Column{
-			Name: f.Name, Type: f.Type, Role: role,
-			Routing: f.Routing, Descending: f.Descending, Marshaled: f.Marshaled,
+			Name:       f.Name,
+			Type:       f.Type,
+			Role:       fieldRoles[f.Role],
+			Routing:    f.Routing,
+			Descending: f.Descending,
+			Marshaled:  f.Marshaled,
 		})
 	}
 	want, err := s.definition()
@@ -110,8 +122,9 @@ func (db *DB) createOrAlter(name string, shape *bind.Struct, opts *TableOptions,
 		}
 		return s.Options.applyTo(d)
 	}
+	ctx := context.Background()
 	// Another goroutine may be doing the same, so look again after each change.
-	for ctx := context.Background(); ; {
+	for {
 		t, err := db.lookUp(name)
 		if errors.Is(err, ErrNoTable) && !db.readOnly {
 			err = db.createFor(ctx, shape, want)
@@ -126,7 +139,9 @@ func (db *DB) createOrAlter(name string, shape *bind.Struct, opts *TableOptions,
 		if err != nil {
 			return nil, inTable(name, err)
 		}
-		if d.LastColumn == t.LastColumn && (db.readOnly || d.TTL == t.TTL && d.Grace == t.Grace) {
+		sameColumns := d.LastColumn == t.LastColumn
+		sameOptions := d.TTL == t.TTL && d.Grace == t.Grace
+		if sameColumns && (sameOptions || db.readOnly) {
 			return t, nil
 		}
 		if err := db.alter(ctx, name, edit); err != nil {
@@ -158,19 +173,20 @@ func (db *DB) checkField(shape *bind.Struct, i int, want, have schema.Column) er
 	return shape.Holds(i, have)
 }
 
-// fitted returns d with the wanted columns, which are those of shape.
+// withStructColumns checks d against wanted, the columns of the struct shape, and returns d with
+// the new ones added.
 func (db *DB) withStructColumns(d schema.Definition, wanted []schema.Column, shape *bind.Struct, allowNew bool) (schema.Definition, error) {
 	if have, want := describeKey(d.Columns), describeKey(wanted); have != want {
 		return d, fmt.Errorf("%w: its primary key is %s, and the struct's is %s", ErrSchema, have, want)
 	}
-	var fresh []schema.Column
+	var added []schema.Column
 	for i, want := range wanted {
 		var err error
 		if have, ok := d.Column(want.Name); ok {
 			err = db.checkField(shape, i, want, have)
 		} else {
 			err = shape.CanCreate(i)
-			fresh = append(fresh, want)
+			added = append(added, want)
 		}
 		if err != nil {
 			return d, err
@@ -179,14 +195,14 @@ func (db *DB) withStructColumns(d schema.Definition, wanted []schema.Column, sha
 	lacking := slices.DeleteFunc(namesOf(d.Columns), func(name string) bool {
 		return slices.ContainsFunc(wanted, func(c schema.Column) bool { return c.Name == name })
 	})
-	if len(fresh) > 0 && len(lacking) > 0 && !allowNew {
+	if len(added) > 0 && len(lacking) > 0 && !allowNew {
 		return d, fmt.Errorf("%w: the struct adds %q and lacks %q; after a rename, keep the old name in the field's tag, "+
-			"and otherwise give OpenTable AllowNewColumns()", ErrSchema, namesOf(fresh), lacking)
+			"and otherwise give OpenTable AllowNewColumns()", ErrSchema, namesOf(added), lacking)
 	}
-	return d.With(fresh...), nil
+	return d.With(added...), nil
 }
 
-// describeKey spells a primary key much as CQL does.
+// describeKey formats a primary key in CQL's style, with routing columns in brackets.
 func describeKey(columns []schema.Column) string {
 	var partition, clustering []string
 	for _, c := range columns {
@@ -201,5 +217,7 @@ func describeKey(columns []schema.Column) string {
 			clustering = append(clustering, name)
 		}
 	}
-	return "(" + strings.Join(append([]string{"(" + strings.Join(partition, ", ") + ")"}, clustering...), ", ") + ")"
+	partitionKey := "(" + strings.Join(partition, ", ") + ")"
+	parts := append([]string{partitionKey}, clustering...)
+	return "(" + strings.Join(parts, ", ") + ")"
 }

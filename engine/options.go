@@ -12,51 +12,50 @@ import (
 	"github.com/ringstone/ringstone/wal"
 )
 
-// Options are the settings of an open database. The zero value is safe, and none
-// is stored.
+// Options configures an open database. The zero value gives safe defaults. Options are not stored
+// in the database.
 type Options struct {
-	// Memory is the budget, in bytes, for memtables, cache, indexes, filters and
-	// compaction together. It is from 4 MiB to 256 GiB, and by default 256 MiB.
+	// Memory is the total budget, in bytes, for memtables, the block cache, indexes, filters and
+	// compaction. It must be between 4 MiB and 256 GiB. The default is 256 MiB.
 	Memory int64
-	// Durability applies to writes that do not give their own.
+	// Durability applies to writes that do not specify their own. The default is Synced.
 	Durability Durability
-	// Compression applies to the files written from now on.
+	// Compression applies to newly written files. The default is S2.
 	Compression Compression
-	// MaxOpenFiles bounds the data files that are open at once. The default is 128. A
-	// database opened ReadOnly holds all its files, by mappings once descriptors are short.
+	// MaxOpenFiles limits how many data files are open at once. The default is 128. A ReadOnly
+	// database keeps all its files open, and memory-maps them if it runs short of descriptors.
 	MaxOpenFiles int
 	// MaxTimestampLead is how far a [Timestamp] may be ahead of the clock. The default
 	// is an hour.
 	MaxTimestampLead time.Duration
 
-	// InMemory keeps the files in memory, outside the budget, until Close. The folder's
+	// InMemory keeps the files in memory until Close. They do not count against Memory. The folder's
 	// name is then used only in errors.
 	InMemory bool
-	// ReadOnly opens the database as one snapshot and changes nothing on disk. It
-	// works beside a writer, and sees each commit that had reached the operating system.
-	// It needs no right to write, and the writer never waits for it.
+	// ReadOnly opens a snapshot of the database, and changes nothing on disk. It works while a writer
+	// has the database open, and sees every commit that had reached the operating system. It needs no
+	// write permission, and never blocks the writer.
 	ReadOnly bool
 	// MustExist makes Open fail with [ErrNoDatabase], and create nothing, if there is no
 	// database. ReadOnly implies it.
 	MustExist bool
 
-	// Clock replaces [time.Now] for timestamps and expiry. It is called concurrently. A
-	// jump of over a minute is a step, like one of the system's clock: see [DB.ResetClock].
+	// Clock replaces [time.Now] for timestamps and expiry. It must be safe for concurrent use. A jump
+	// of more than a minute is treated like a step of the system clock; see [DB.ResetClock].
 	Clock func() time.Time
-	// Logger is told of flushes, compactions, throttling, steps of the clock and background errors. By
-	// default nothing is logged. Its handler must not call this database.
+	// Logger receives flushes, compactions, write stalls, clock steps and background errors. By
+	// default nothing is logged. Its handler must not call the database.
 	Logger *slog.Logger
 }
 
-// Durability is how far a write must get before its call returns. Whatever is lost
-// in a crash, what remains is the commits up to some point, each of them whole. A
-// Durability is a [WriteOption] too.
+// Durability says how safe a write must be before its call returns. At every level, a crash leaves
+// a prefix of the commits, each of them complete. A Durability is also a [WriteOption].
 type Durability uint8
 
 const (
-	// Synced writes survive a power loss, and no read sees one before it would. Concurrent
-	// writers share their syncs. Commits become visible in order, so any other write waits
-	// for a synced one that is ahead of it.
+	// Synced writes survive a power loss, and are not visible until they are durable. Concurrent
+	// writers share one sync (group commit). Commits become visible in order, so a write of any
+	// durability waits for the synced writes ahead of it.
 	Synced Durability = iota
 	// Written writes have been handed to the operating system, and survive a killed
 	// process.
@@ -76,22 +75,24 @@ func (d Durability) walDurability() wal.Durability {
 	return [...]wal.Durability{Synced: wal.Synced, Written: wal.Written, Buffered: wal.Buffered}[d]
 }
 
-// Compression is the codec for the blocks and large values that are still worth
-// compressing once their columns are encoded.
+// Compression selects the codec for blocks and large values. It is applied after columns are
+// encoded, and only where it saves space.
 type Compression uint8
 
 const (
-	// S2 is fast, and used only where it saves a fifth.
+	// S2 is fast. It is used only where it saves at least a fifth of the size.
 	S2 Compression = iota
 	// Zstd makes smaller files, and slows the reads that miss the cache.
 	Zstd
-	// Uncompressed uses no codec.
+	// Uncompressed disables compression.
 	Uncompressed
 )
 
 const (
-	defaultMemory, minMemory, maxMemory = 256 << 20, 4 << 20, 1 << 38
-	defaultOpenFiles                    = 128
+	defaultMemory    = 256 << 20
+	minMemory        = 4 << 20
+	maxMemory        = 256 << 30
+	defaultOpenFiles = 128
 )
 
 func (o *Options) check() error {
@@ -115,8 +116,12 @@ func (o *Options) config(dir string) store.Config {
 		dir = cmp.Or(dir, "memory")
 	}
 	c := store.Config{
-		Env: env.New(fs, o.Clock), Dir: dir, ReadOnly: o.ReadOnly, Logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
-		Memory: cmp.Or(o.Memory, defaultMemory), OpenFiles: cmp.Or(o.MaxOpenFiles, defaultOpenFiles),
+		Env:       env.New(fs, o.Clock),
+		Dir:       dir,
+		ReadOnly:  o.ReadOnly,
+		Logger:    cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
+		Memory:    cmp.Or(o.Memory, defaultMemory),
+		OpenFiles: cmp.Or(o.MaxOpenFiles, defaultOpenFiles),
 	}
 	c.Files.Codec = [...]sstable.Codec{S2: sstable.S2, Zstd: sstable.Zstd, Uncompressed: sstable.Uncompressed}[o.Compression]
 	c.Tune()

@@ -12,14 +12,15 @@ import (
 	"github.com/ringstone/ringstone/internal/db/read"
 )
 
-// Page returns up to size rows, and the token that the same query takes to return the
-// next ones. An empty token asks for the first page, and comes back with the last.
+// Page returns up to size rows, and a token to pass to the same query for the next page. Pass an
+// empty token for the first page. The token returned with the last page is empty.
 //
-// A token is a position, so it survives compaction and restart, and each page sees the
-// table as it is then. It is safe in a URL. It is neither secret nor signed, and holds
-// the last row's key, but no token can make a query read outside its own bounds.
+// A token records a position, so it stays valid across compactions and restarts, and each page
+// sees the table as it is at that time. A token is URL-safe. It is neither encrypted nor signed,
+// and contains the last row's key, but no token can make a query read outside its own bounds.
 func (q Query[T]) Page(ctx context.Context, size int, token string) (rows []T, next string, err error) {
-	if q.query = q.query.clone(); q.query.err != nil {
+	q.query = q.query.clone()
+	if q.query.err != nil {
 		return nil, "", q.query.err
 	}
 	if size <= 0 {
@@ -31,10 +32,11 @@ func (q Query[T]) Page(ctx context.Context, size int, token string) (rows []T, n
 			return nil, "", inTable(q.query.name, err)
 		}
 	}
-	// One row more tells whether this page is the last.
 	limited := q.query.limit != read.Unlimited
-	q.query.limit = min(max(q.query.limit-at.total, 0), min(size, math.MaxInt-1)+1)
-	w, err := q.query.open(ctx, at.taken, false)
+	remaining := max(q.query.limit-at.total, 0)
+	// Read one extra row, to learn whether this page is the last.
+	q.query.limit = min(remaining, min(size, math.MaxInt-1)+1)
+	w, err := q.query.open(ctx, scanOptions{taken: at.taken})
 	if err != nil {
 		return nil, "", err
 	}
@@ -59,11 +61,11 @@ func (q Query[T]) Page(ctx context.Context, size int, token string) (rows []T, n
 	return rows, "", nil
 }
 
-// position is what a page token holds. docs/format/manifest.md has its bytes.
+// pagePosition is the content of a page token. docs/format/manifest.md gives its encoding.
 type pagePosition struct {
 	table   uint32
 	reverse bool
-	// The query has given total rows in all, if it has a limit, and taken of the key's
+	// total counts the rows returned so far, if the query has a limit. taken counts those of key's
 	// partition.
 	total, taken int
 	key          []byte
@@ -94,16 +96,18 @@ func (p *pagePosition) moveTo(w *workspace, size int, limited bool) {
 	}
 }
 
+// token encodes p.
 func (p *pagePosition) token() string {
 	b := wire.AppendBool([]byte{tokenVersion}, p.reverse)
 	for _, n := range []int{int(p.table), p.total, p.taken, p.partitionLen} {
 		b = wire.AppendCount(b, n)
 	}
 	b = append(b, p.key...)
-	return base64.RawURLEncoding.EncodeToString(binary.LittleEndian.AppendUint32(b, wire.Checksum(0, b)))
+	b = binary.LittleEndian.AppendUint32(b, wire.Checksum(0, b))
+	return base64.RawURLEncoding.EncodeToString(b)
 }
 
-// resume sets p from a token, and starts the query after it.
+// resume decodes a token into p, and makes the query start after that position.
 func (q *query) resume(p *pagePosition, token string) error {
 	b, err := base64.RawURLEncoding.DecodeString(token)
 	end := len(b) - 4
@@ -121,13 +125,18 @@ func (q *query) resume(p *pagePosition, token string) error {
 	p.partitionLen = in.Count()
 	p.key = in.Take(in.Len())
 	_, _, partitionLen, err := q.keySchema.Codec.DecodePartition(nil, nil, p.key)
-	// A position may be a bare partition, which lies just outside a slice of it.
-	inside := q.keys.Contains(p.key) || q.partition != nil && bytes.Equal(q.partition, p.key)
-	if in.Failed() || err != nil || partitionLen != p.partitionLen || table != uint64(p.table) || reverse != p.reverse || !inside {
+	wellFormed := !in.Failed() && err == nil && partitionLen == p.partitionLen
+	sameQuery := table == uint64(p.table) && reverse == p.reverse
+	// The position may be a partition key alone, which sorts just before any slice of that partition.
+	atPartition := q.partition != nil && bytes.Equal(q.partition, p.key)
+	inBounds := atPartition || q.keys.Contains(p.key)
+	if !wellFormed || !sameQuery || !inBounds {
 		return fmt.Errorf("%w: the page token is of another query", ErrInvalid)
 	}
-	if q.after == nil || bytes.Compare(p.key, q.after) > 0 != q.reverse {
-		q.after, q.partitionLen = p.key, p.partitionLen
+	pastStart := (bytes.Compare(p.key, q.after) > 0) != q.reverse
+	if q.after == nil || pastStart {
+		q.after = p.key
+		q.partitionLen = p.partitionLen
 	}
 	return nil
 }

@@ -4,20 +4,19 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-// Partition is a query of all the rows with one partition key, in clustering order.
+// A Partition is a query for all the rows with one partition key, in clustering order.
 type Partition[T any] struct {
 	Query[T]
 }
 
 // Partition returns the partition with the given values of the partition columns.
 func (t *Table[T]) Partition(key ...any) Partition[T] {
-	if t == nil || t.scoped.boundTable == nil {
+	if t.isZero() {
 		return Partition[T]{Query[T]{zeroQuery}}
 	}
 	return Partition[T]{Query[T]{t.scoped.partitionOf(key)}}
@@ -28,7 +27,8 @@ var zeroQuery = &query{err: errZeroTable}
 
 func (st scopedTable) partitionOf(key []any) *query {
 	q := st.fullScan()
-	q.usableAs, q.err = kindPartition|kindSlice, q.narrowToPartition(key)
+	q.usableAs = kindPartition | kindSlice
+	q.err = q.narrowToPartition(key)
 	return q
 }
 
@@ -38,20 +38,24 @@ func (q *query) narrowToPartition(key []any) error {
 	}
 	w := q.getWorkspace()
 	defer w.release()
-	if err := w.encodeKeyArgs(key, false); err != nil {
+	if err := w.encodeKeyArgs(key, keyPrefix); err != nil {
 		return err
 	}
 	q.keys = row.Under(w.key)
-	q.partition, q.prefix = q.keys.Lo, q.keys.Lo
+	q.partition = q.keys.Lo
+	q.prefix = q.keys.Lo
 	return nil
 }
 
-// DeleteAll deletes the partition's rows and static values, with one small write.
+// DeleteAll deletes the partition's rows and static values. It writes a single tombstone,
+// regardless of how many rows there are.
 func (p Partition[T]) DeleteAll(ctx context.Context, opts ...WriteOption) error {
 	q := p.query.require(kindPartition)
 	return q.delete(ctx, opts, row.OfPartition, q.partition)
 }
 
+// delete writes a range tombstone over q.keys. owner is the partition or routing key that they
+// begin with.
 func (q *query) delete(ctx context.Context, opts []WriteOption, extent row.Extent, owner []byte) error {
 	scoped := q.withContextTx(ctx)
 	if q.err != nil {
@@ -60,14 +64,15 @@ func (q *query) delete(ctx context.Context, opts []WriteOption, extent row.Exten
 	return scoped.runWrite(ctx, opts, func(op writeOp) error { return op.addRangeTombstone(extent, owner, q.keys) })
 }
 
-// SetStatics sets, clears or edits some static columns, as [RowRef.Set] does regular ones.
+// SetStatics sets, clears or edits static columns, as [RowRef.Set] does for regular columns.
 //
-// A static value expires by its own TTL, however long rows keep coming. So in a table
-// with a default TTL, SetStatics fails with [ErrInvalid] unless it is given a [TTL]: TTL(0)
-// keeps the values until they are deleted. Columns that are cleared or edited need none.
+// A static value expires according to its own TTL, even if the partition keeps receiving rows. So
+// in a table with a default TTL, SetStatics fails with [ErrInvalid] unless it is given a [TTL];
+// TTL(0) keeps the values until they are deleted. Clearing or editing a column needs no TTL.
 //
-// A call with an [Edit] takes no TTL, so in such a table it cannot set other values too: make
-// two calls within [DB.Transact]. An edited value keeps its expiry, and one that was null has none.
+// A call with an [Edit] does not accept a TTL, so in such a table it cannot also set other values:
+// make two calls within [DB.Transact]. An edited value keeps its expiry, and one that was null
+// never expires.
 func (p Partition[T]) SetStatics(ctx context.Context, columns Columns, opts ...WriteOption) error {
 	return p.query.require(kindPartition).setStatics(ctx, columns, opts)
 }
@@ -80,17 +85,19 @@ func (q *query) setStatics(ctx context.Context, columns Columns, opts []WriteOpt
 	return scoped.set(ctx, row.Statics, q.partition, len(q.partition), columns, opts)
 }
 
-// checkStaticTTL refuses static values that would take the table's TTL unasked.
+// checkStaticTTL rejects static values that would silently take the table's default TTL.
 func (op *writeOp) checkStaticTTL(cells []cell, hasEdit bool) error {
-	if op.hasTTL || op.expireApart || op.stamp.TTL == 0 || !slices.ContainsFunc(cells, func(c cell) bool { return !c.value.IsNull() }) {
+	takesDefaultTTL := op.stamp.TTL != 0 && !op.hasTTL && !op.expireApart
+	if !takesDefaultTTL || !hasValue(cells) {
 		return nil
 	}
 	advice := "give SetStatics TTL(0) to keep them, or the TTL that they should have"
 	if hasEdit {
 		advice += ", in a call without an Edit"
 	}
-	return inTable(op.table.name, fmt.Errorf("%w: static values would expire after the table's TTL of %v, while newer rows remain; %s",
-		ErrInvalid, time.Duration(op.stamp.TTL)*time.Microsecond, advice))
+	err := fmt.Errorf("%w: static values would expire after the table's TTL of %v, while newer rows remain; %s",
+		ErrInvalid, time.Duration(op.stamp.TTL)*time.Microsecond, advice)
+	return inTable(op.table.name, err)
 }
 
 // Statics returns a row in which only the partition key and the static columns are set,
@@ -112,15 +119,16 @@ func (p Partition[T]) Statics(ctx context.Context) (v T, err error) {
 		return v, cmp.Or(err, ErrNotFound)
 	}
 	w.decodeCells(row.Statics, static, 0, 1)
-	if err = w.decodePartitionKey(q.partition); err == nil {
-		err = buf.fromValues(w, w.values, &v)
+	if err := w.decodePartitionKey(q.partition); err != nil {
+		return v, err
 	}
+	err = buf.fromValues(w, w.values, &v)
 	return v, err
 }
 
-// Prefix returns the rows whose first clustering columns have the given values. Bounds
-// on the result apply to the next column. With no values it is every row, as a [Slice] to
-// which optional bounds can be added one by one.
+// Prefix returns the rows whose first clustering columns have the given values. Bounds on the
+// result apply to the next column. With no values it returns every row, as a [Slice] to which
+// bounds can be added one at a time.
 func (p Partition[T]) Prefix(values ...any) Slice[T] {
 	return Slice[T]{Query[T]{p.query.withPrefix(values)}}
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// clearZeroFields clears the static values and counters that v leaves at zero, which Put must
-// not store. In a Row only a null is unset.
+// clearZeroFields sets to null, in w.values, the static and counter fields that the struct leaves
+// at zero, so that Put does not store them. For a Row, whose buf is nil, it does nothing.
 func (buf *structBuffer[T]) clearZeroFields(w *workspace) {
 	if buf == nil {
 		return
@@ -22,18 +22,19 @@ func (buf *structBuffer[T]) clearZeroFields(w *workspace) {
 	}
 }
 
-// nonNullCells returns the cells of those slots whose values are not null.
+// nonNullCells returns a cell for each of the slots whose value in op.values is not null.
 func (op *writeOp) nonNullCells(slots []columnSlot) (cells []cell) {
 	for i := range slots {
 		if value := op.values[slots[i].index]; !value.IsNull() {
-			cells = append(cells, cell{slots[i].id, value})
+			cells = append(cells, cell{id: slots[i].id, value: value})
 		}
 	}
 	return cells
 }
 
-// put writes the row in w.values. Most puts are blind. One must read first if it has a
-// counter's first value, or if a cell's expiry depends on another's.
+// put writes the row in op.values. Most puts are blind writes. A put becomes a read-modify-write
+// if it initializes a counter, if its TTL might shorten the life of a static value, or if cells
+// that it does not write might need a new expiry.
 func (op *writeOp) put() error {
 	if err := op.encodeRowKey(); err != nil {
 		return err
@@ -41,8 +42,8 @@ func (op *writeOp) put() error {
 	statics := op.nonNullCells(op.plan.statics)
 	counters := op.nonNullCells(op.plan.counters)
 	mayShortenStatics := len(statics) > 0 && op.stamp.TTL != 0 && !op.expireApart
-	mayStrandCells := op.plan.omitsColumns && !op.expireApart && op.mayInvolveTTL()
-	if len(counters) == 0 && !mayShortenStatics && !mayStrandCells {
+	mayAffectOtherCells := op.plan.omitsColumns && !op.expireApart && op.mayInvolveTTL()
+	if len(counters) == 0 && !mayShortenStatics && !mayAffectOtherCells {
 		if err := op.setCells(row.Statics, op.key[:op.partitionLen], op.partitionLen, statics); err != nil {
 			return err
 		}
@@ -51,26 +52,30 @@ func (op *writeOp) put() error {
 	return op.readAndApply(op.putAsReadModifyWrite(statics, counters))
 }
 
+// putAsReadModifyWrite returns the put in op.values as a readModifyWrite.
 func (op *writeOp) putAsReadModifyWrite(statics, counters []cell) *readModifyWrite {
 	rmw := op.newReadModifyWrite(op.key, op.partitionLen)
 	rmw.marker = true
-	rmw.statics, rmw.counters = statics, counters
+	rmw.statics = statics
+	rmw.counters = counters
 	for _, s := range op.plan.put {
-		rmw.cells = append(rmw.cells, cell{s.id, op.values[s.index]})
+		rmw.cells = append(rmw.cells, cell{id: s.id, value: op.values[s.index]})
 	}
 	return rmw
 }
 
-// applyPut makes a change that has a marker.
+// applyPut performs a read-modify-write that stands for a Put.
 func (rmw *readModifyWrite) applyPut(e *rowEditor) error {
-	if len(rmw.statics) > 0 || len(rmw.counters) > 0 && e.plan.schema.HasStatics() {
+	mayHaveStaticCounters := len(rmw.counters) > 0 && e.plan.schema.HasStatics()
+	if len(rmw.statics) > 0 || mayHaveStaticCounters {
 		if err := rmw.putStatics(e); err != nil {
 			return err
 		}
 	}
 	cells := slices.Clone(rmw.cells)
 	isRegular := func(counter cell) bool { return e.sectionOf(counter.id) == row.Rows }
-	if e.plan.omitsColumns && !rmw.expireApart || slices.ContainsFunc(rmw.counters, isRegular) {
+	mayAffectOtherCells := e.plan.omitsColumns && !rmw.expireApart
+	if mayAffectOtherCells || slices.ContainsFunc(rmw.counters, isRegular) {
 		if err := e.read(row.Rows, rmw.key, rmw.partitionLen); err != nil {
 			return err
 		}
@@ -88,20 +93,22 @@ func (rmw *readModifyWrite) applyPut(e *rowEditor) error {
 	return e.addRow(row.Rows, rmw.key, rmw.partitionLen)
 }
 
-// updateExpiryOfOtherCells gives the put's expiry to the cells that it does not write, and that were to
-// expire with the row.
+// updateExpiryOfOtherCells gives the put's expiry to the stored cells that it does not write, and
+// that were due to expire with the row.
 func (rmw *readModifyWrite) updateExpiryOfOtherCells(e *rowEditor, written []cell) error {
 	marker := e.liveMarker()
-	if rmw.expireApart || marker != nil && marker.Time >= rmw.stamp.Time {
+	superseded := marker != nil && marker.Time >= rmw.stamp.Time
+	if rmw.expireApart || superseded {
 		return nil
 	}
 	for i := range e.stored.Cells {
 		old := &e.stored.Cells[i]
-		staysImmortal := old.TTL == 0 && rmw.stamp.TTL == 0
-		if !e.expiresWithRow(old) || old.Time > rmw.stamp.Time || staysImmortal || hasCell(written, old.Column) {
+		neverExpires := old.TTL == 0 && rmw.stamp.TTL == 0
+		if !e.expiresWithRow(old) || old.Time > rmw.stamp.Time || neverExpires || hasCell(written, old.Column) {
 			continue
 		}
-		// A put with a timestamp leaves the value's place among other such writes as it was.
+		// Under a user timestamp, rewrite the cell just after its old timestamp, so that it keeps
+		// its order relative to other writes with user timestamps.
 		stamp := rmw.stamp
 		if stamp.Time != row.Pending.Time {
 			stamp.Time = max(old.Time, e.reader.PurgedUpTo(rmw.key)) + 1
@@ -113,9 +120,9 @@ func (rmw *readModifyWrite) updateExpiryOfOtherCells(e *rowEditor, written []cel
 	return nil
 }
 
-// putStatics writes the put's static values so that none expires sooner than it would have,
-// and its static counters if they are null. Those never expire, or they would start again
-// among the partition's rows.
+// putStatics writes the put's static values, without shortening the life of any, and initializes
+// its static counters. A static counter gets no TTL, or it would restart from zero while the
+// partition still has rows.
 func (rmw *readModifyWrite) putStatics(e *rowEditor) error {
 	if err := e.read(row.Statics, rmw.key[:rmw.partitionLen], rmw.partitionLen); err != nil {
 		return err

@@ -10,46 +10,54 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// Query is some of a table's rows, in storage order: by token, then partition key,
-// then clustering key. It is a value: each method returns a new query, and nothing is
-// read until All, Each, Page or Cursor, which also return any error made on the way.
+// A Query selects some of a table's rows, in storage order: by token (the hash of the routing
+// columns), then partition key, then clustering key. A Query is immutable: each method returns a
+// new one. Nothing is read until All, Each, Page or Cursor is called, and any error in building
+// the query is reported then.
 //
-// The order of the calls does not matter, so Limit(20).Reverse() is the last 20 rows. A
-// second call of a method takes the place of the first.
+// The order of the method calls does not matter, so Limit(20).Reverse() selects the last 20 rows.
+// A second call of a method overrides the first.
 //
-// A [Partition], a [Slice] and a [Route] each embed their Query, which can be taken to
-// pass on. If a limited, reversed or unrelated one is put in its place, their own methods
-// fail with [ErrInvalid], so that none deletes more than the query reads.
+// [Partition], [Slice] and [Route] each embed a Query, which can be passed on by itself. If that
+// field is replaced by a limited, reversed or unrelated query, their own methods fail with
+// [ErrInvalid], so that they never delete more than the query reads.
 type Query[T any] struct {
-	// One word keeps down the code that the compiler makes for each T.
+	// All the state is behind one pointer, which limits the code that the compiler generates for each
+	// T.
 	query *query
 }
 
-// query is a Query whatever its row type. Once a Query holds it, it never changes.
+// query is the part of a Query that does not depend on its row type. Once a Query holds it, it
+// is immutable.
 type query struct {
 	scopedTable
-	err      error
+	err      error // the first error in building the query
 	usableAs queryKind
 
+	// The query reads keys, except those in gap. A gap represents a token range that wraps around the ring.
 	keys, gap row.Range
-	// partition or route, if not nil, holds all the keys.
+	// partition or route, if not nil, is the partition or routing key that all the keys begin with.
 	partition, route []byte
-	// after, if not nil, is a key or a prefix of one that the rows must come after. Its
-	// first split bytes are a partition key.
+	// after, if not nil, is a key or key prefix that the rows must come after. Its first
+	// partitionLen bytes are a partition key.
 	after        []byte
 	partitionLen int
 
-	// A Slice's bounds are on the column after prefix, which is the partition key and
-	// depth clustering columns.
+	// prefix is the partition key and the first depth clustering columns. A Slice's bounds are
+	// on the next column.
 	prefix []byte
 	depth  int
-	// emptyBeginsWith is set by a BeginsWith that keeps every row.
+	// bounded is set by a prefix or a bound, and emptyBeginsWith by BeginsWith(""). DeleteRange
+	// uses them to avoid deleting a whole partition by accident.
 	bounded, emptyBeginsWith bool
 
-	limit, perPartition           int
-	reverse, staticOnly, distinct bool
+	limit, perPartition int
+	reverse             bool
+	staticOnly          bool // set by StaticRows
+	distinct            bool // set by Partitions
 }
 
+// fullScan returns a new query for the whole table.
 func (st scopedTable) fullScan() *query {
 	if st.boundTable == nil {
 		return zeroQuery.clone()
@@ -57,7 +65,7 @@ func (st scopedTable) fullScan() *query {
 	return &query{scopedTable: st, keys: row.Everything, limit: read.Unlimited, perPartition: read.Unlimited}
 }
 
-// form is a set of the types, other than Query, whose methods may use a query.
+// queryKind is a bit set of the types that embed Query: Partition, Slice and Route.
 type queryKind uint8
 
 const (
@@ -66,18 +74,20 @@ const (
 	kindRoute
 )
 
-var errQueryReplaced = fmt.Errorf("%w: the Query of a Partition, Slice or Route has been replaced; keep a refined one in a variable of type Query", ErrInvalid)
+var errQueryReplaced = fmt.Errorf("%w: the Query of a Partition, Slice or Route has been replaced; "+
+	"keep a refined one in a variable of type Query", ErrInvalid)
 
-// as returns q if it has the form, and otherwise a query that fails.
-func (q *query) require(f queryKind) *query {
-	if q = cmp.Or(q, zeroQuery); q.usableAs&f == 0 {
+// require returns q if it is usable as the given kind, and otherwise a query that fails.
+func (q *query) require(kind queryKind) *query {
+	q = cmp.Or(q, zeroQuery)
+	if q.usableAs&kind == 0 {
 		q = q.clone()
 		q.fail(errQueryReplaced)
 	}
 	return q
 }
 
-// fork returns a copy of q to change, which has no form.
+// clone returns a copy of q that may be modified. The copy is usable only as a plain Query.
 //
 //go:noinline
 func (q *query) clone() *query {
@@ -92,7 +102,7 @@ func (q *query) fail(err error) {
 	}
 }
 
-// Scan returns a query of the whole table.
+// Scan returns a query for the whole table.
 func (t *Table[T]) Scan() Query[T] { return Query[T]{t.scopedOrZero().fullScan()} }
 
 func (t *Table[T]) scopedOrZero() scopedTable {
@@ -102,9 +112,9 @@ func (t *Table[T]) scopedOrZero() scopedTable {
 	return t.scoped
 }
 
-// Tokens returns a query of the partitions whose tokens are in r. With
-// [keycodec.SplitRing] or [Table.Split] it divides a scan among goroutines. A range whose
-// ends are equal, as the zero one's are, is the whole ring.
+// Tokens returns a query for the partitions whose tokens are in r. Use it with
+// [keycodec.SplitRing] or [Table.Split] to divide a scan among goroutines. A range with equal
+// ends, such as the zero TokenRange, is the whole ring.
 func (t *Table[T]) Tokens(r keycodec.TokenRange) Query[T] {
 	return Query[T]{t.scopedOrZero().tokens(r)}
 }
@@ -119,14 +129,15 @@ func (st scopedTable) tokens(r keycodec.TokenRange) *query {
 	return q
 }
 
-// Reverse reads the rows from last to first. Bounds mean the same as without it.
+// Reverse returns a query that reads the rows from last to first. It does not change the meaning
+// of bounds.
 func (q Query[T]) Reverse() Query[T] {
 	q.query = q.query.clone()
 	q.query.reverse = true
 	return q
 }
 
-// Limit reads at most n rows, so Limit(0) reads none.
+// Limit returns a query that reads at most n rows. Limit(0) reads none.
 func (q Query[T]) Limit(n int) Query[T] { return Query[T]{q.query.withLimit(n)} }
 
 func (q *query) withLimit(n int) *query {
@@ -138,8 +149,8 @@ func (q *query) withLimit(n int) *query {
 	return q
 }
 
-// LimitPerPartition reads at most the first n rows of each partition, in the direction of
-// reading, and skips the rest unread. n must be positive.
+// LimitPerPartition returns a query that reads at most the first n rows of each partition, in the
+// direction of reading, and skips the rest without reading them. n must be positive.
 func (q Query[T]) LimitPerPartition(n int) Query[T] {
 	return Query[T]{q.query.withPerPartitionLimit(n)}
 }
@@ -153,8 +164,8 @@ func (q *query) withPerPartitionLimit(n int) *query {
 	return q
 }
 
-// Partitions lists the partitions, without going through their rows. It gives one
-// result for each that has a row or a static value, in which only the partition key and
+// Partitions returns a query that lists partitions without reading all their rows. It yields one
+// result for each partition that has a row or a static value, in which only the partition key and
 // the static columns are set.
 func (q Query[T]) Partitions() Query[T] {
 	q.query = q.query.clone()
@@ -162,22 +173,24 @@ func (q Query[T]) Partitions() Query[T] {
 	return q
 }
 
-// StaticRows also gives one result for each partition that has a static value and no
-// row, as CQL does. Its clustering and regular columns are null. A [Slice] has none.
+// StaticRows returns a query that, like CQL, also yields one result for each partition that has a
+// static value but no row. Its clustering and regular columns are null. A [Slice] yields no such
+// result.
 func (q Query[T]) StaticRows() Query[T] {
 	q.query = q.query.clone()
 	q.query.staticOnly = true
 	return q
 }
 
-// StartAfter begins after a position, in the direction of reading. In a query of one
-// partition the position is a clustering key, and otherwise a primary key. It may lack
-// clustering values at its end, and then stands for all the rows that begin so. As with
-// the bounds of a [Slice], a clustering value need not be one that its column can hold.
+// StartAfter returns a query that begins after the given key, in the direction of reading. The key
+// is a clustering key in a query of one partition, and a primary key otherwise. Trailing
+// clustering values may be omitted, which skips all the rows with that prefix. As with the bounds
+// of a [Slice], a clustering value need not be one that its column can hold.
 func (q Query[T]) StartAfter(key ...any) Query[T] { return Query[T]{q.query.withStartAfter(key)} }
 
 func (q *query) withStartAfter(key []any) *query {
-	if q = q.clone(); q.err == nil {
+	q = q.clone()
+	if q.err == nil {
 		q.err = q.startAfter(key)
 	}
 	return q
@@ -195,10 +208,11 @@ func (q *query) startAfter(key []any) error {
 		}
 		w := q.getWorkspace()
 		defer w.release()
-		if err := w.encodeKeyArgs(key[:n], false); err != nil {
+		if err := w.encodeKeyArgs(key[:n], keyPrefix); err != nil {
 			return err
 		}
-		partition, key = w.key, key[n:]
+		partition = w.key
+		key = key[n:]
 	}
 	at, err := q.keyBoundOf(partition, 0, key)
 	q.after = at.startKey()
@@ -206,8 +220,8 @@ func (q *query) startAfter(key []any) error {
 	return err
 }
 
-// extend returns the keys that begin with prefix and then the values of the clustering
-// columns from the given one.
+// prefixRange returns the keys that begin with prefix followed by the given values, which are for
+// the clustering columns from first on.
 func (bt *boundTable) prefixRange(prefix []byte, first int, given []any) (row.Range, error) {
 	w := bt.getWorkspace()
 	t := bt.keySchema
@@ -219,13 +233,14 @@ func (bt *boundTable) prefixRange(prefix []byte, first int, given []any) (row.Ra
 	if err != nil {
 		return row.Range{}, err
 	}
-	if w.key, err = t.Codec.AppendClustering(append(w.key[:0], prefix...), first, w.keyValues); err != nil {
+	w.key, err = t.Codec.AppendClustering(append(w.key[:0], prefix...), first, w.keyValues)
+	if err != nil {
 		return row.Range{}, bt.keyError(err)
 	}
 	return row.Under(w.key), nil
 }
 
-// All returns the rows, which are the caller's to keep.
+// All returns all the query's rows. The caller may retain them.
 func (q Query[T]) All(ctx context.Context) ([]T, error) {
 	var rows []T
 	err := q.Each(ctx, func(v T) error {
@@ -241,13 +256,13 @@ func (q Query[T]) All(ctx context.Context) ([]T, error) {
 	return rows, nil
 }
 
-// Each calls fn with each row, which is fn's to keep, and stops at fn's first error, which
-// it returns. fn may write: the query goes on reading the table as it was when it began.
+// Each calls fn for each row, which fn may retain. If fn returns an error, Each stops and returns
+// it. fn may write to the database: the query keeps reading the table as it was when it began.
 func (q Query[T]) Each(ctx context.Context, fn func(T) error) error {
 	if fn == nil {
 		return errNilFunction
 	}
-	w, err := cmp.Or(q.query, zeroQuery).open(ctx, 0, false)
+	w, err := cmp.Or(q.query, zeroQuery).open(ctx, scanOptions{})
 	if err != nil {
 		return err
 	}

@@ -13,15 +13,15 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// Range names what is moved between databases: a token range, one route or the whole
-// ring, of some tables. Exactly one of Tokens, Route and WholeRing must be set.
+// A Range selects data to move between databases: a token range, one route or the whole ring, in
+// some tables. Exactly one of Tokens, Route and WholeRing must be set.
 type Range struct {
-	// Tables names the tables. An export takes all if none is named; a drop needs names.
+	// Tables names the tables. If it is empty, an export includes all tables, and a drop fails.
 	Tables []string
-	// Tokens is a token range whose ends differ. For one whose ends are equal, as a ring of
-	// one node or a split in one gives, set WholeRing.
+	// Tokens is a token range whose ends differ. If the ends are equal, as they are for a ring of one
+	// node, set WholeRing instead.
 	Tokens keycodec.TokenRange
-	// Route is the values of the routing columns, which must make the same key in each table.
+	// Route holds the values of the routing columns. They must encode to the same key in every table.
 	Route []any
 	// WholeRing stands for every token.
 	WholeRing bool
@@ -31,13 +31,15 @@ func (db *DB) selector(r Range) move.Selector {
 	return func(v *version.Version) (parcel.Area, []*version.Table, error) { return db.resolveRange(r, v) }
 }
 
+// resolveRange validates r, and returns the keys and the tables of v that it selects.
 func (db *DB) resolveRange(r Range, v *version.Version) (area parcel.Area, tables []*version.Table, err error) {
 	hasTokens := r.Tokens.From != r.Tokens.To
 	hasRoute := len(r.Route) > 0
+	hasPart := hasTokens || hasRoute
 	switch {
-	case !hasTokens && !hasRoute && !r.WholeRing:
+	case !hasPart && !r.WholeRing:
 		return area, nil, fmt.Errorf("%w: a Range needs Tokens whose ends differ, a Route or WholeRing", ErrInvalid)
-	case hasTokens && hasRoute || r.WholeRing && (hasTokens || hasRoute):
+	case hasTokens && hasRoute, hasPart && r.WholeRing:
 		return area, nil, fmt.Errorf("%w: a Range takes only one of Tokens, Route and WholeRing", ErrInvalid)
 	case hasTokens:
 		area.Tokens = r.Tokens
@@ -58,29 +60,33 @@ func (db *DB) resolveRange(r Range, v *version.Version) (area parcel.Area, table
 	return area, tables, err
 }
 
+// sharedRoute encodes a routing key, which must come out the same in all the tables.
 func (db *DB) sharedRoute(tables []*version.Table, key []any) (route []byte, err error) {
 	if len(tables) == 0 {
 		return nil, fmt.Errorf("a route needs a table, and the database has none: %w", ErrNoTable)
 	}
 	for _, t := range tables {
-		q := scopedTable{boundTable: &boundTable{db: db, name: t.Schema.Name, keySchema: t.Schema}}.fullScan()
+		keyOnly := &boundTable{db: db, name: t.Schema.Name, keySchema: t.Schema}
+		q := scopedTable{boundTable: keyOnly}.fullScan()
 		if err := q.narrowToRoute(key); err != nil {
 			return nil, err
 		}
 		if route != nil && !bytes.Equal(route, q.route) {
-			return nil, fmt.Errorf("%w: the tables %.100q and %.100q have routing columns of different types", ErrSchema, tables[0].Schema.Name, t.Schema.Name)
+			return nil, fmt.Errorf("%w: the tables %.100q and %.100q have routing columns of different types",
+				ErrSchema, tables[0].Schema.Name, t.Schema.Name)
 		}
 		route = q.route
 	}
 	return route, nil
 }
 
-// Receipt describes a parcel, and lets [DB.DropExported] tell whether its range has been
-// written since. The zero Receipt describes none.
+// A Receipt describes a parcel, the stream of bytes that [Snapshot.ExportRange] writes.
+// [DB.DropExported] uses it to tell whether the range has been written since the export. The zero
+// Receipt describes no parcel.
 type Receipt struct{ of *parcel.Receipt }
 
-// Range returns what the parcel holds. It names every table, and the values of its Route
-// are of type [keycodec.Value].
+// Range returns the range that the parcel holds. The result names every table, and its Route
+// values have type [keycodec.Value].
 func (r Receipt) Range() (what Range) {
 	if r.of == nil {
 		return what
@@ -89,18 +95,21 @@ func (r Receipt) Range() (what Range) {
 		what.Tables = append(what.Tables, t.Schema.Name)
 	}
 	if len(r.of.Route) == 0 {
-		what.Tokens, what.WholeRing = r.of.Tokens, r.of.Tokens.From == r.of.Tokens.To
+		what.Tokens = r.of.Tokens
+		what.WholeRing = r.of.Tokens.From == r.of.Tokens.To
 		return what
 	}
-	values, _, _, _ := r.of.Tables[0].Schema.Codec.Route().DecodePartition(nil, nil, bytes.Clone(r.of.Route)) // it has been checked
+	// Decoding cannot fail: the route was validated when the receipt was made.
+	codec := r.of.Tables[0].Schema.Codec.Route()
+	values, _, _, _ := codec.DecodePartition(nil, nil, bytes.Clone(r.of.Route))
 	for _, v := range values {
 		what.Route = append(what.Route, v)
 	}
 	return what
 }
 
-// Rows returns the number of the parcel's rows. That counts a partition's static values
-// as a row, and rows that are deleted or expired.
+// Rows returns the number of rows in the parcel, including deleted and expired ones. A partition's
+// static values count as one row.
 func (r Receipt) Rows() int64 {
 	if r.of == nil {
 		return 0
@@ -116,40 +125,43 @@ func (r Receipt) Size() int64 {
 	return r.of.Size
 }
 
-// ExportRange writes a range to w as a parcel, for [DB.ImportRange]: the tables'
-// definitions, and their rows with timestamps, expiries and tombstones. It changes
-// nothing, and holds up no writer. After an error, what w has been given is a parcel that
-// no import accepts.
+// ExportRange writes a range to w as a parcel, which [DB.ImportRange] reads. A parcel holds the
+// tables' definitions and their rows, with timestamps, expiries and tombstones. ExportRange does
+// not change the database or block writers. If it fails, what it has written to w cannot be
+// imported.
 //
-// The parcel holds the range's live values and its tombstones, and nothing else: no value
-// that is overwritten, deleted or expired, and no text from outside the range. What a step of
-// the clock has expired counts as live for a day, or until [DB.ResetClock].
+// The parcel holds only the range's live values and its tombstones: no overwritten, deleted or
+// expired value, and no data from outside the range. A value that expired because of a clock step
+// counts as live for a day, or until [DB.ResetClock].
 func (s *Snapshot) ExportRange(ctx context.Context, w io.Writer, what Range) (Receipt, error) {
 	if s.owner() == nil {
 		return Receipt{}, errForeignScope
-	} else if ctx == nil {
+	}
+	if ctx == nil {
 		return Receipt{}, errNilContext
-	} else if w == nil {
+	}
+	if w == nil {
 		return Receipt{}, errNoStream
 	}
 	receipt, err := s.db.store.Mover.Export(ctx, s.pinned, w, s.db.selector(what))
-	return Receipt{receipt}, err
+	return Receipt{of: receipt}, err
 }
 
 var errNoStream = fmt.Errorf("%w: the parcel's reader or writer is nil", ErrInvalid)
 
-// ImportRange reads one parcel of [Snapshot.ExportRange] from r, and no byte beyond it,
-// and merges it into the database as one synced commit. Of two versions of a cell the later
-// wins, as between writes, so parcels may come twice and in any order. Every later write
-// is stamped after all that the parcel holds, however far ahead its clock was.
+// ImportRange reads one parcel written by [Snapshot.ExportRange] from r, without reading past its
+// end, and merges it into the database as one synced commit. Of two versions of a cell, the one
+// with the later timestamp wins, so parcels may be imported in any order and more than once. Every
+// later write gets a timestamp after all those in the parcel, however far ahead its source's clock
+// was.
 //
-// A table that is missing is created. One that exists must have the same primary key and
-// each of the parcel's columns, by name, or the import fails with [ErrSchema]. A parcel
-// that is cut short or damaged is [ErrCorrupt]. One that may undo a delete, made here or at
-// its source and since purged, is [ErrTimestamp]. After any error but [ErrOutcomeUnknown], no
-// row has changed.
+// Missing tables are created. An existing table must have the same primary key and all of the
+// parcel's columns, matched by name, or ImportRange fails with [ErrSchema]. It fails with
+// [ErrCorrupt] if the parcel is truncated or corrupt, and with [ErrTimestamp] if it might undo a
+// delete whose tombstone has been purged, here or at its source. After any error other than
+// [ErrOutcomeUnknown], no row has changed.
 //
-// From then on the tables keep their tombstones for ten days, unless they set
+// After an import the tables keep their tombstones for ten days, unless they set
 // [TableOptions.Grace].
 func (db *DB) ImportRange(ctx context.Context, r io.Reader) (Receipt, error) {
 	if err := db.checkOutsideTx(ctx); err != nil {
@@ -159,28 +171,29 @@ func (db *DB) ImportRange(ctx context.Context, r io.Reader) (Receipt, error) {
 		return Receipt{}, errNoStream
 	}
 	receipt, err := db.store.Mover.Import(ctx, r)
-	return Receipt{receipt}, err
+	return Receipt{of: receipt}, err
 }
 
-// ReadReceipt reads one parcel from r, checks it as an import would, and returns the
-// receipt that its export did.
+// ReadReceipt reads one parcel from r, validates it as an import would, and returns the same
+// receipt as its export did.
 func ReadReceipt(ctx context.Context, r io.Reader) (Receipt, error) {
 	if ctx == nil {
 		return Receipt{}, errNilContext
-	} else if r == nil {
+	}
+	if r == nil {
 		return Receipt{}, errNoStream
 	}
 	receipt, err := parcel.Verify(ctx, r)
-	return Receipt{receipt}, err
+	return Receipt{of: receipt}, err
 }
 
-// DropRange forgets whatever the named tables hold in a range, as one synced commit. It
-// leaves no tombstone, so the range can be imported again. To finish a move, prefer
-// [DB.DropExported], which cannot lose a write that came after the export.
+// DropRange removes all the data of the named tables in a range, as one synced commit. It leaves
+// no tombstone, so the range can be imported again. To finish a move, prefer [DB.DropExported],
+// which cannot lose a write made after the export.
 //
-// Files within the range are removed at once, and those across its edges are rewritten in
-// the background, or by Close. It works when the disk is full, unless the range has
-// writes that are not yet flushed.
+// Files that lie within the range are removed immediately. Files that cross its bounds are
+// rewritten in the background, or by Close. DropRange works when the disk is full, unless the
+// range has unflushed writes.
 func (db *DB) DropRange(ctx context.Context, what Range) error {
 	if err := db.checkOutsideTx(ctx); err != nil {
 		return err
@@ -191,13 +204,13 @@ func (db *DB) DropRange(ctx context.Context, what Range) error {
 	return db.store.Mover.Drop(ctx, db.selector(what))
 }
 
-// DropExported is [DB.DropRange] of what a receipt describes, unless that has been
-// written since the export: it then fails with [ErrConflict], and drops nothing. It reads
-// the range to find out, so the export may have been another process's.
+// DropExported is like [DB.DropRange] for the range that a receipt describes, but fails with
+// [ErrConflict], and drops nothing, if the range has been written since the export. It checks by
+// reading the range, so the export may have been made by another process.
 //
-// Expiry and compaction are not writes. But if values that expired a moment ago have been
-// purged, a write among those that expire next cannot be ruled out. That is ErrConflict
-// too, and its text says how soon to try again.
+// Expiry and compaction do not count as writes. But if values that expired very recently have been
+// purged, a write among those that expire next cannot be ruled out. DropExported then also fails
+// with ErrConflict, and the error's text says when to try again.
 func (db *DB) DropExported(ctx context.Context, exported Receipt) error {
 	if err := db.checkOutsideTx(ctx); err != nil {
 		return err

@@ -8,21 +8,24 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-// change is a write that must first read its row, and so is made in a transaction. That is
-// how a row lives and dies whole: storage gives each cell an expiry of its own, so a write
-// of some cells must learn the expiry of the others, or give them its own.
+// readModifyWrite is a write that must read its row first, and so runs in a transaction.
+//
+// Edits and counters need the old value. Other writes need the old expiry: a row expires as a
+// whole, but storage keeps an expiry for each cell, so a write of some cells must either adopt
+// the expiry of the others or give them its own.
 type readModifyWrite struct {
 	table *boundTable
 	writeSettings
 	key          []byte
 	partitionLen int
 
-	// cells and edits are of section.
+	// section says whether cells and edits are of regular or of static columns.
 	section row.Section
 	cells   []cell
 	edits   []columnEdit
 
-	// A put has a marker, and may have static values, and values for counters that are null.
+	// marker is set for a Put, which writes a row marker. Only a Put has statics, and initial
+	// values for counters.
 	marker            bool
 	statics, counters []cell
 }
@@ -35,15 +38,19 @@ func hasCell(cells []cell, id uint32) bool {
 	return slices.ContainsFunc(cells, func(c cell) bool { return c.id == id })
 }
 
-// takesRowExpiry reports whether c has a value that is to expire when its row does.
-func (rmw *readModifyWrite) takesRowExpiry() bool {
-	hasValue := slices.ContainsFunc(rmw.cells, func(c cell) bool { return !c.value.IsNull() })
-	return hasValue && rmw.section == row.Rows && !rmw.hasTTL && !rmw.expireApart
+// hasValue reports whether any of the cells is not null.
+func hasValue(cells []cell) bool {
+	return slices.ContainsFunc(cells, func(c cell) bool { return !c.value.IsNull() })
 }
 
-// mayInvolveTTL reports whether the write, or anything in its table, may have a TTL. If not,
-// everything lives for ever and the write need not read. Outside a batch its commit then fails
-// with commit.ErrOutdated if a TTL has come meanwhile.
+// takesRowExpiry reports whether rmw writes a value that must expire together with its row.
+func (rmw *readModifyWrite) takesRowExpiry() bool {
+	return hasValue(rmw.cells) && rmw.section == row.Rows && !rmw.hasTTL && !rmw.expireApart
+}
+
+// mayInvolveTTL reports whether the write, or any value in its table, may have a TTL. If not,
+// nothing expires and the write need not read. Outside a Batch that assumption is recorded, and
+// the commit fails with commit.ErrOutdated if the table has gained a TTL meanwhile.
 func (op *writeOp) mayInvolveTTL() bool {
 	if op.stamp.TTL != 0 || op.table.db.store.Current.MayExpire(op.table.id) {
 		return true
@@ -59,8 +66,8 @@ func (op *writeOp) mayInvolveTTL() bool {
 	return false
 }
 
-// readAndApply makes a change without edits in the write's scope or, if it has none, as a
-// commit of its own.
+// readAndApply performs rmw, which must have no edits. A batch defers it until Commit, a
+// transaction applies it now, and a write without a scope runs it as its own transaction.
 func (op *writeOp) readAndApply(rmw *readModifyWrite) error {
 	switch scope := op.scope.(type) {
 	case *Batch:
@@ -71,12 +78,13 @@ func (op *writeOp) readAndApply(rmw *readModifyWrite) error {
 		return rmw.applyIn(op.ctx, scope)
 	}
 	op.committedInTx = true
-	ctx, opts := op.ctx, []WriteOption{op.durability}
+	ctx := op.ctx
+	opts := []WriteOption{op.durability}
 	apply := func(tx *Tx) error { return rmw.applyIn(ctx, tx) }
 	return retryOnConflict(func() error { return rmw.table.db.transact(ctx, opts, apply) })
 }
 
-// own makes c independent of the caller's memory.
+// cloneBytes copies the key and the values, so that rmw can outlive the call that made it.
 func (rmw *readModifyWrite) cloneBytes() {
 	rmw.key = bytes.Clone(rmw.key)
 	for _, cells := range [...][]cell{rmw.cells, rmw.statics, rmw.counters} {
@@ -86,7 +94,7 @@ func (rmw *readModifyWrite) cloneBytes() {
 	}
 }
 
-// size returns about how many bytes c takes once it is encoded.
+// size estimates the encoded size of rmw in bytes.
 func (rmw *readModifyWrite) size() int {
 	const perCell = 9
 	size := len(rmw.key)
@@ -98,13 +106,14 @@ func (rmw *readModifyWrite) size() int {
 	return size
 }
 
-// applyIn makes c in a transaction.
+// applyIn performs rmw in a transaction.
 func (rmw *readModifyWrite) applyIn(ctx context.Context, tx *Tx) error {
 	if len(rmw.edits) == 0 {
 		tx.rmwMu.Lock()
 		defer tx.rmwMu.Unlock()
 	}
-	return scopedTable{rmw.table, tx}.withEditor(ctx, func(e *rowEditor) error {
+	scoped := scopedTable{boundTable: rmw.table, scope: tx}
+	return scoped.withEditor(ctx, func(e *rowEditor) error {
 		if rmw.marker {
 			return rmw.applyPut(e)
 		}
@@ -112,7 +121,7 @@ func (rmw *readModifyWrite) applyIn(ctx context.Context, tx *Tx) error {
 	})
 }
 
-// applySet makes a change that has no marker.
+// applySet performs a read-modify-write that stands for a Set, a SetStatics or an Add.
 func (rmw *readModifyWrite) applySet(e *rowEditor) error {
 	e.stamp = rmw.stamp
 	if len(rmw.edits) == 0 && !e.mayInvolveTTL() {
@@ -125,11 +134,12 @@ func (rmw *readModifyWrite) applySet(e *rowEditor) error {
 	fresh := rmw.stamp
 	switch {
 	case rmw.hasTTL || rmw.expireApart:
+		// The write's own TTL applies.
 	case rmw.section == row.Statics:
 		fresh.TTL = 0
 	default:
-		if lead := e.rowExpiryCell(rmw.cells); lead != nil {
-			fresh = e.stampExpiringWith(lead)
+		if stored := e.rowExpiryCell(rmw.cells); stored != nil {
+			fresh = e.stampExpiringWith(stored)
 			fresh.Time = rmw.stamp.Time
 		}
 	}

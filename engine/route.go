@@ -7,9 +7,9 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// Route is a query of all the partitions with one routing key, which lie together. In a
-// table whose partition columns are all routing columns, it is one partition, and
-// so its StartAfter takes a clustering key.
+// A Route is a query for all the partitions that share one routing key, which are stored together.
+// If all of a table's partition columns are routing columns, a route is a single partition, and
+// its StartAfter takes a clustering key.
 type Route[T any] struct {
 	Query[T]
 }
@@ -39,8 +39,8 @@ func (q *query) narrowToRoute(key []any) (err error) {
 		return q.wrongCount(len(key), "routing key", routing)
 	}
 	w := q.getWorkspace()
-	kinds := make([]keycodec.Kind, len(routing))
 	defer w.release()
+	kinds := make([]keycodec.Kind, len(routing))
 	for i, c := range routing {
 		kinds[i] = c.Type.Kind()
 	}
@@ -55,22 +55,27 @@ func (q *query) narrowToRoute(key []any) (err error) {
 	return nil
 }
 
-// DeleteAll deletes every partition of the route, with one small write.
+// DeleteAll deletes every partition of the route. It writes a single tombstone, regardless of how
+// many there are.
 func (r Route[T]) DeleteAll(ctx context.Context, opts ...WriteOption) error {
-	if r.query = r.query.require(kindRoute); r.query.route == nil {
-		return r.query.delete(ctx, opts, row.OfPartition, r.query.partition)
+	q := r.query.require(kindRoute)
+	if q.route == nil {
+		return q.delete(ctx, opts, row.OfPartition, q.partition)
 	}
-	return r.query.delete(ctx, opts, row.OfRoute, r.query.route)
+	return q.delete(ctx, opts, row.OfRoute, q.route)
 }
 
-// Compact flushes, and then rewrites the files that hold any of the route. What has been
-// deleted, overwritten or has expired in the route is then in no file and no log, once older
-// snapshots and cursors are closed. A tombstone in its grace period keeps its key.
+// Compact flushes, and then rewrites the files that hold any part of the route. Once older
+// snapshots and cursors are closed, the route's deleted, overwritten and expired data is then
+// gone from every file, including the write-ahead log. A tombstone that is still in its grace
+// period remains, with its key.
 func (r Route[T]) Compact(ctx context.Context) error {
-	if r.query = r.query.require(kindRoute); r.query.err != nil {
-		return r.query.err
-	} else if ctx == nil {
+	q := r.query.require(kindRoute)
+	if q.err != nil {
+		return q.err
+	}
+	if ctx == nil {
 		return errNilContext
 	}
-	return r.query.db.store.CompactRange(ctx, r.query.id, r.query.keys)
+	return q.db.store.CompactRange(ctx, q.id, q.keys)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// Row is a row as values, in the order of its table's [Table.Columns].
+// A Row holds a row's values, in the order of [Table.Columns].
 type Row []keycodec.Value
 
 // Clone returns a row that shares no memory with r.
@@ -29,16 +29,18 @@ func (r Row) Clone() Row {
 	return clone
 }
 
-// record converts between a T and values. For a struct it is a pooled one whose
-// fields' addresses are known, so that a conversion needs no reflection. For a Row
-// it is nil.
+// structBuffer converts between a struct T and a Row. It is pooled, and access knows the addresses
+// of value's fields, so a conversion is a copy and needs no reflection. If T is itself Row, the
+// structBuffer is nil, and its methods still work.
 type structBuffer[T any] struct {
 	value  T
 	access *bind.Access
-	// given is set while value is a caller's, whose unbound fields must not leak.
+	// holdsCallerValue is set while value is a copy of a caller's struct. It is cleared on release, so
+	// that fields which are not columns cannot leak into a later read.
 	holdsCallerValue bool
 }
 
+// getStructBuffer takes a buffer from the table's pool. The caller must release it.
 func getStructBuffer[T any](bt *boundTable) *structBuffer[T] {
 	if bt == nil || !bt.isStruct() {
 		return nil
@@ -51,21 +53,23 @@ func (buf *structBuffer[T]) release(bt *boundTable) {
 		return
 	}
 	if buf.holdsCallerValue {
-		buf.value, buf.holdsCallerValue = *new(T), false
+		buf.value = *new(T)
+		buf.holdsCallerValue = false
 	}
 	bt.structBuffers.Put(buf)
 }
 
-// toValues sets w.values from v. Their bytes are lent until the next call.
+// toValues sets w.values from v. Their bytes are valid until the next call.
 func (buf *structBuffer[T]) toValues(w *workspace, v *T) error {
 	if buf == nil {
 		return w.setValuesFromRow(*any(v).(*Row))
 	}
-	buf.value, buf.holdsCallerValue = *v, true
+	buf.value = *v
+	buf.holdsCallerValue = true
 	return inTable(w.table.name, buf.access.Get(w.values))
 }
 
-// fromValues sets *v from values, with which it then shares nothing.
+// fromValues sets *v from values. It copies their bytes.
 func (buf *structBuffer[T]) fromValues(w *workspace, values Row, v *T) error {
 	if buf == nil {
 		*any(v).(*Row) = values.Clone()
@@ -78,7 +82,8 @@ func (buf *structBuffer[T]) fromValues(w *workspace, values Row, v *T) error {
 	return nil
 }
 
-// adopt checks a caller's row and makes it w.values. The key is left to the codec.
+// setValuesFromRow validates a caller's Row and copies it to w.values. Key columns are validated
+// later, by the key codec.
 func (w *workspace) setValuesFromRow(given Row) error {
 	bt := w.table
 	if len(given) != len(bt.columns) {

@@ -10,19 +10,20 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// editor reads a row in a transaction, and writes cells to it.
+// rowEditor reads a row in a transaction and writes cells back to it. It carries out every
+// read-modify-write.
 type rowEditor struct {
 	writeOp
 	tx *Tx
 
-	// stored is the visible row, or static row, at the key at. It is empty if there is none.
+	// stored is the visible row, or static row, at rowKey. It is empty if there is none.
 	stored          row.Row
 	section         row.Section
 	rowKey          []byte
 	rowPartitionLen int
 }
 
-// withEditor calls fn with an editor. The target's scope must be a transaction.
+// withEditor calls fn with a rowEditor. The scope of st must be a transaction.
 func (st scopedTable) withEditor(ctx context.Context, fn func(*rowEditor) error) error {
 	return st.runWrite(ctx, nil, func(op writeOp) error {
 		if err := st.beginRead(ctx, op.workspace); err != nil {
@@ -32,10 +33,11 @@ func (st scopedTable) withEditor(ctx context.Context, fn func(*rowEditor) error)
 	})
 }
 
-// read turns e to the row at key. What it has written before does not show.
+// read loads the row at key into e.stored. It does not see what e itself has written.
 func (e *rowEditor) read(section row.Section, key []byte, partitionLen int) error {
 	e.section = section
-	e.rowKey, e.rowPartitionLen = key, partitionLen
+	e.rowKey = key
+	e.rowPartitionLen = partitionLen
 	e.stored.Reset()
 	batch, err := e.reader.Get(section, key, partitionLen)
 	if batch != nil {
@@ -44,7 +46,7 @@ func (e *rowEditor) read(section row.Section, key []byte, partitionLen int) erro
 	return err
 }
 
-// live returns the stored cell that holds a column's value, or nil.
+// liveCell returns the stored cell of a column, or nil if the column is null.
 func (e *rowEditor) liveCell(column uint32) *row.Cell {
 	for i := range e.stored.Cells {
 		if c := &e.stored.Cells[i]; c.Column == column && c.State == row.Live {
@@ -54,6 +56,7 @@ func (e *rowEditor) liveCell(column uint32) *row.Cell {
 	return nil
 }
 
+// liveMarker returns the stored row marker, or nil if the row has none.
 func (e *rowEditor) liveMarker() *row.Cell {
 	if e.stored.Marker.State != row.Live {
 		return nil
@@ -61,8 +64,9 @@ func (e *rowEditor) liveMarker() *row.Cell {
 	return &e.stored.Marker
 }
 
-// expiresWithRow reports whether a stored cell is live, and was not given a TTL of its own.
-// A row's expiry is its marker's. One that was never put has only the table's TTL.
+// expiresWithRow reports whether a stored cell is live and has no TTL of its own. A row's expiry
+// is that of its marker. In a row without a marker, it is the cells with the table's default TTL
+// that count.
 func (e *rowEditor) expiresWithRow(c *row.Cell) bool {
 	if marker := e.liveMarker(); marker != nil {
 		return c.State == row.Live && c.Expiry() == marker.Expiry()
@@ -70,22 +74,26 @@ func (e *rowEditor) expiresWithRow(c *row.Cell) bool {
 	return c.State == row.Live && c.TTL == e.plan.schema.TTL
 }
 
-// rowExpiryCell returns a cell whose expiry is the row's, and that is not among those being
+// rowExpiryCell returns a stored cell that carries the row's expiry and is not about to be
 // replaced, or nil.
-func (e *rowEditor) rowExpiryCell(replaced []cell) (lead *row.Cell) {
+func (e *rowEditor) rowExpiryCell(replaced []cell) *row.Cell {
 	if marker := e.liveMarker(); marker != nil {
 		return marker
 	}
+	var lastToExpire *row.Cell
 	for i := range e.stored.Cells {
 		c := &e.stored.Cells[i]
-		if e.expiresWithRow(c) && !hasCell(replaced, c.Column) && (lead == nil || c.Expiry() > lead.Expiry()) {
-			lead = c
+		if !e.expiresWithRow(c) || hasCell(replaced, c.Column) {
+			continue
+		}
+		if lastToExpire == nil || c.Expiry() > lastToExpire.Expiry() {
+			lastToExpire = c
 		}
 	}
-	return lead
+	return lastToExpire
 }
 
-// stampExpiringWith returns the stamp with which a new value expires when a stored cell does.
+// stampExpiringWith returns a stamp that makes a new value expire at the same time as c.
 func (e *rowEditor) stampExpiringWith(c *row.Cell) row.Stamp {
 	stamp := row.Pending
 	if c.TTL != 0 {
@@ -118,18 +126,21 @@ func (e *rowEditor) valueOf(c *row.Cell) keycodec.Value {
 
 // writeCell writes one cell to the row.
 func (e *rowEditor) writeCell(c cell, stamp row.Stamp) error {
-	// A tombstone's grace runs from its own write.
 	e.stamp = stamp
 	if c.value.IsNull() {
-		e.stamp.Wall, e.stamp.TTL = row.Pending.Wall, 0
+		// A tombstone's grace period starts now, not when the old value was written.
+		e.stamp.Wall = row.Pending.Wall
+		e.stamp.TTL = 0
 	}
 	return e.setCells(e.section, e.rowKey, e.rowPartitionLen, []cell{c})
 }
 
-// replace is writeCell for a value that was made from the stored one, and so must not tie with it.
+// replace writes a value that was derived from the stored one. In a Tied transaction the two would
+// have one timestamp and the greater would win, so it first withdraws the transaction's earlier
+// write of that cell.
 func (e *rowEditor) replace(column uint32, value keycodec.Value, stamp row.Stamp) error {
 	if e.tx.tied && e.reader.WroteCell(column) {
 		e.tx.inner.Withdraw(e.table.id, e.section, e.rowKey, column)
 	}
-	return e.writeCell(cell{column, value}, stamp)
+	return e.writeCell(cell{id: column, value: value}, stamp)
 }

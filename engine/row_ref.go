@@ -8,8 +8,8 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-// RowRef names one row, which need not exist. An error in its key is returned by
-// whichever method is called.
+// A RowRef refers to one row, which need not exist. If its key is not valid, each of its methods
+// returns the error.
 type RowRef[T any] struct {
 	scoped       scopedTable
 	key          []byte
@@ -17,18 +17,18 @@ type RowRef[T any] struct {
 	err          error
 }
 
-// Row names the row with the given primary key.
+// Row returns a reference to the row with the given primary key.
 func (t *Table[T]) Row(key ...any) RowRef[T] {
-	if t == nil || t.scoped.boundTable == nil {
+	if t.isZero() {
 		return RowRef[T]{}
 	}
 	w := t.scoped.getWorkspace()
 	defer w.release()
-	err := w.encodeKeyArgs(key, true)
+	err := w.encodeKeyArgs(key, fullKey)
 	return RowRef[T]{scoped: t.scoped, key: bytes.Clone(w.key), partitionLen: w.partitionLen, err: err}
 }
 
-// check returns the error that every method of r must, if there is one.
+// check returns an error if r is zero or its key is not valid.
 func (r *RowRef[T]) check() error {
 	if r.scoped.boundTable == nil {
 		return errZeroTable
@@ -36,7 +36,7 @@ func (r *RowRef[T]) check() error {
 	return r.err
 }
 
-// Delete deletes the row, if there is one. Its partition's static columns stay.
+// Delete deletes the row, if it exists. The partition's static columns are not affected.
 func (r RowRef[T]) Delete(ctx context.Context, opts ...WriteOption) error {
 	r.scoped = r.scoped.withContextTx(ctx)
 	if err := r.check(); err != nil {
@@ -45,11 +45,12 @@ func (r RowRef[T]) Delete(ctx context.Context, opts ...WriteOption) error {
 	return r.scoped.runWrite(ctx, opts, func(op writeOp) error { return op.deleteRow(r.key, r.partitionLen) })
 }
 
-// Set sets or clears some regular columns, and creates the row if there is none. The values
-// expire with the row or, in a new one, by the table's TTL. Given a [TTL] they expire by that,
-// apart from the row. A row that was never Put goes when all its columns are null.
+// Set sets or clears regular columns, creating the row if it does not exist. The values expire
+// with the row or, in a new row, after the table's default TTL. With a [TTL] option they expire
+// after that instead, independently of the row. A row that was never Put ceases to exist when all
+// its columns are null.
 //
-// Set reads the row for an [Edit], or to learn its expiry in a table that has TTLs. Without
+// Set reads the row only for an [Edit], or to learn its expiry in a table that has TTLs. Without
 // an Edit it never fails with [ErrConflict].
 func (r RowRef[T]) Set(ctx context.Context, columns Columns, opts ...WriteOption) error {
 	r.scoped = r.scoped.withContextTx(ctx)
@@ -59,14 +60,15 @@ func (r RowRef[T]) Set(ctx context.Context, columns Columns, opts ...WriteOption
 	return r.scoped.set(ctx, row.Rows, r.key, r.partitionLen, columns, opts)
 }
 
-// Info says when something was written and when it expires, in UTC.
+// Info describes when a row or a value was written and when it expires. Times are in UTC.
 type Info struct {
 	// Written is the timestamp of the write.
 	Written time.Time
-	// Expires is the instant from which it is invisible, or zero for never.
+	// Expires is the time at which it expires, or the zero time if it never does.
 	Expires time.Time
 }
 
+// infoOf returns the timestamp of one cell and the expiry of another.
 func (w *workspace) infoOf(written, expires *row.Cell) Info {
 	info := Info{Written: time.UnixMicro(w.reader.Timestamp(written)).UTC()}
 	if expires.TTL != 0 {
@@ -91,8 +93,8 @@ func newestAndLastToExpire(visible *row.Row) (newest, lastToExpire *row.Cell) {
 	return newest, lastToExpire
 }
 
-// Info returns when the newest of the row's values was written, and when the last of
-// them expires, or [ErrNotFound].
+// Info returns the write time of the row's newest value, and the expiry of the value that expires
+// last. It returns [ErrNotFound] if the row does not exist.
 func (r RowRef[T]) Info(ctx context.Context) (Info, error) {
 	if err := r.check(); err != nil {
 		return Info{}, err

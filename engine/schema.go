@@ -12,36 +12,35 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// Schema defines a table.
+// A Schema defines a table.
 type Schema struct {
 	// Name is from 1 to 65535 bytes of UTF-8, and unique in the database.
 	Name string
-	// Columns has at least one partition column. The key's columns come in the order
-	// in which they stand here.
+	// Columns must include at least one partition column. Key columns are ordered as they appear here.
 	Columns []Column
 	// Options can be changed later, by [DB.SetTableOptions].
 	Options TableOptions
 }
 
-// Column defines one column.
+// A Column defines one column of a table.
 type Column struct {
 	// Name is from 1 to 65535 bytes of UTF-8, and unique in the table.
 	Name string
 	// Type is the type of its values. A key column is neither a collection nor a counter.
 	Type keycodec.Type
-	// Role is Regular unless it is set.
+	// Role is the column's role. The default is Regular.
 	Role Role
 	// Routing marks the partition columns that are hashed. If none is marked, all are.
 	Routing bool
 	// Descending makes a clustering column sort from high to low.
 	Descending bool
-	// Marshaled makes a named Go type go through its Value and Scan, or MarshalText and
-	// UnmarshalText, to reach this column. [OpenTable] sets it when it makes a column for
-	// such a type. It never changes, so stored values keep their meaning.
+	// Marshaled means that a named Go type is converted to and from this column by its Value and Scan,
+	// or MarshalText and UnmarshalText, methods. [OpenTable] sets it when it creates a column for such
+	// a type. It never changes, so stored values keep their meaning.
 	Marshaled bool
 }
 
-// Role is the part that a column plays in its table.
+// A Role is the part that a column plays in its table.
 type Role uint8
 
 const (
@@ -51,30 +50,30 @@ const (
 	PartitionKey
 	// ClusteringKey columns order the rows of a partition.
 	ClusteringKey
-	// Static columns have a value for each partition, which all its rows show.
+	// Static columns have one value for each partition, shared by all its rows.
 	Static
 )
 
 // TableOptions are the settings of a table. A field left unset keeps what is stored, or
 // in a new table takes the default. [DB.Schema] reports a default as unset.
 type TableOptions struct {
-	// TTL is the time to live of the writes that do not give one. By default there is
-	// none, and [NoTTL] removes one.
-	// In a table that has one, [Partition.SetStatics] fails unless it is given a TTL.
+	// TTL is the default time to live, for writes that do not specify one. By default there is none;
+	// [NoTTL] removes an existing one. In a table with a default TTL, [Partition.SetStatics] fails
+	// unless it is given a TTL.
 	TTL time.Duration
-	// Grace is how long a tombstone is kept, so that it can hide writes which arrive
-	// late with an older [Timestamp]. The default is [AutomaticGrace]: not at all until the
-	// table first takes a Timestamp, an imported range or a sealed batch, and ten days from
-	// then on. It is a pointer, as in new(time.Hour), since zero is a period too.
+	// Grace is how long a tombstone is kept, so that it can hide writes that arrive late with an older
+	// [Timestamp]. It is Cassandra's gc_grace_seconds. The default, [AutomaticGrace], is zero until
+	// the table first receives a Timestamp, an imported range or a sealed batch, and ten days from
+	// then on. Grace is a pointer, as in new(time.Hour), because zero is a valid period.
 	Grace *time.Duration
 }
 
-// These values of [TableOptions] undo a setting, which a field left unset does not. No
-// arithmetic on times is likely to give one, and any other negative value is an error.
+// These special values restore the defaults of [TableOptions], which leaving a field unset does
+// not do. They are unlikely to result from arithmetic on times. Any other negative value is an error.
 const (
 	// NoTTL, as the TTL, removes the table's default: values then last until they are deleted.
 	NoTTL time.Duration = -1<<62 - 1
-	// AutomaticGrace, as in Grace: new(AutomaticGrace), returns to the grace of a new table.
+	// AutomaticGrace, as in Grace: new(AutomaticGrace), restores the default grace period.
 	AutomaticGrace time.Duration = -1<<62 - 2
 )
 
@@ -113,24 +112,33 @@ func checkTTL(ttl time.Duration) error {
 	return nil
 }
 
-// stored and columnOf rely on a Role having the number that files store for it.
+// stored converts c to the internal type. It and columnOf rely on Role and schema.Role having the
+// same values.
 func (c Column) stored() schema.Column {
 	return schema.Column{
-		Name: c.Name, Type: c.Type, Role: schema.Role(c.Role),
-		Routing: c.Routing, Descending: c.Descending, Marshaled: c.Marshaled,
+		Name:       c.Name,
+		Type:       c.Type,
+		Role:       schema.Role(c.Role),
+		Routing:    c.Routing,
+		Descending: c.Descending,
+		Marshaled:  c.Marshaled,
 	}
 }
 
 func columnOf(c schema.Column) Column {
 	return Column{
-		Name: c.Name, Type: c.Type, Role: Role(c.Role),
-		Routing: c.Routing, Descending: c.Descending, Marshaled: c.Marshaled,
+		Name:       c.Name,
+		Type:       c.Type,
+		Role:       Role(c.Role),
+		Routing:    c.Routing,
+		Descending: c.Descending,
+		Marshaled:  c.Marshaled,
 	}
 }
 
 func (s *Schema) definition() (schema.Definition, error) {
 	d := schema.Definition{Name: s.Name, Grace: schema.AutomaticGrace}
-	// To mark every partition column is to mark none, and is stored so.
+	// Marking every partition column as Routing means the same as marking none, and is stored as that.
 	routed := slices.ContainsFunc(s.Columns, func(c Column) bool { return c.Role == PartitionKey && !c.Routing })
 	for _, c := range s.Columns {
 		c.Routing = c.Routing && (routed || c.Role != PartitionKey)
@@ -140,13 +148,15 @@ func (s *Schema) definition() (schema.Definition, error) {
 }
 
 func schemaOf(t *schema.Table) Schema {
-	s := Schema{Name: t.Name, Options: TableOptions{TTL: time.Duration(t.TTL) * time.Microsecond, Grace: graceOf(t.Definition)}}
+	options := TableOptions{TTL: time.Duration(t.TTL) * time.Microsecond, Grace: graceOf(t.Definition)}
+	s := Schema{Name: t.Name, Options: options}
 	for _, c := range t.Columns {
 		s.Columns = append(s.Columns, columnOf(c))
 	}
 	return s
 }
 
+// lookUp returns the current schema of the named table.
 func (db *DB) lookUp(name string) (*schema.Table, error) {
 	if err := db.check(); err != nil {
 		return nil, err
@@ -178,8 +188,10 @@ func (db *DB) lookUpAll(names []string) ([]*schema.Table, error) {
 		}
 		found = append(found, t)
 	}
-	for i := 0; len(names) == 0 && i < len(v.Tables); i++ {
-		found = append(found, v.Tables[i].Schema)
+	if len(names) == 0 {
+		for _, t := range v.Tables {
+			found = append(found, t.Schema)
+		}
 	}
 	return found, nil
 }
@@ -204,8 +216,8 @@ func (db *DB) Schemas() ([]Schema, error) {
 	return schemas, err
 }
 
-// CreateTable makes an empty table, or fails with [ErrTableExists]. Like every change
-// of a schema, it is always synced, as is every commit before it.
+// CreateTable creates an empty table, or fails with [ErrTableExists]. Like every schema change, it
+// is always synced, together with every earlier commit.
 func (db *DB) CreateTable(ctx context.Context, s Schema) error {
 	if err := db.checkOutsideTx(ctx); err != nil {
 		return err
@@ -217,6 +229,7 @@ func (db *DB) CreateTable(ctx context.Context, s Schema) error {
 	return db.store.Catalog.Create(ctx, d)
 }
 
+// alter changes the definition of the named table to what edit returns.
 func (db *DB) alter(ctx context.Context, table string, edit func(schema.Definition) (schema.Definition, error)) error {
 	if err := db.checkOutsideTx(ctx); err != nil {
 		return err
@@ -231,7 +244,7 @@ func (db *DB) alter(ctx context.Context, table string, edit func(schema.Definiti
 	})
 }
 
-// inTable adds a table's name to an error.
+// inTable adds a table's name to an error. It returns nil for nil.
 func inTable(name string, err error) error {
 	if err == nil {
 		return nil
@@ -245,7 +258,8 @@ func (db *DB) AddColumns(ctx context.Context, table string, columns ...Column) e
 	return db.alter(ctx, table, func(d schema.Definition) (schema.Definition, error) {
 		added := make([]schema.Column, len(columns))
 		for i, c := range columns {
-			if added[i] = c.stored(); added[i].Role.IsKey() {
+			added[i] = c.stored()
+			if added[i].Role.IsKey() {
 				return d, keyIsFixed(c.Name)
 			}
 		}
@@ -264,8 +278,8 @@ func inColumn(table, column string, err error) error {
 
 func noColumn(name string) error { return fmt.Errorf("%w: there is no column %.100q", ErrSchema, name) }
 
-// DropColumns removes regular or static columns and their values, for good. A [Table]
-// that has one of them fails with [ErrSchema] from then on.
+// DropColumns permanently removes regular or static columns and their values. A [Table] that is
+// bound to one of them fails with [ErrSchema] from then on.
 func (db *DB) DropColumns(ctx context.Context, table string, columns ...string) error {
 	return db.alter(ctx, table, func(d schema.Definition) (schema.Definition, error) {
 		for _, name := range columns {
@@ -288,8 +302,7 @@ func (db *DB) SetTableOptions(ctx context.Context, table string, opts TableOptio
 	return db.alter(ctx, table, opts.applyTo)
 }
 
-// Truncate forgets every row of a table. It leaves no tombstone, and works when the
-// disk is full.
+// Truncate removes every row of a table. It leaves no tombstone, and works when the disk is full.
 func (db *DB) Truncate(ctx context.Context, table string) error {
 	if err := db.checkOutsideTx(ctx); err != nil {
 		return err
@@ -301,9 +314,9 @@ func (db *DB) Truncate(ctx context.Context, table string) error {
 	return db.store.Catalog.Truncate(ctx, t.ID)
 }
 
-// DropTable forgets the named tables and their rows, all or none. Each [Table] of them
-// fails with [ErrNoTable] from then on, even if the name is used again. It works when
-// the disk is full.
+// DropTable atomically removes the named tables and their rows. A [Table] that is bound to one of
+// them fails with [ErrNoTable] from then on, even if the name is reused. DropTable works when the
+// disk is full.
 func (db *DB) DropTable(ctx context.Context, tables ...string) error {
 	if err := db.checkOutsideTx(ctx); err != nil {
 		return err

@@ -7,20 +7,21 @@ import (
 	"github.com/ringstone/ringstone/internal/db/read"
 )
 
-// Scope is what [Table.In] takes: a *[Batch], a *[Snapshot] or a *[Tx].
+// A Scope is a context for reads and writes that [Table.In] accepts: a *[Batch], a *[Snapshot] or
+// a *[Tx].
 type Scope interface {
 	owner() *DB
 }
 
-// Snapshot is the database as it was at one instant: later writes, changes of schema
-// and expiries do not show in it. Read it with [Table.In]. It holds on to memory and
-// files until it is closed.
+// A Snapshot is a read-only view of the database at one instant. Later writes, schema changes and
+// expiries do not affect it. Read it with [Table.In]. It keeps memory and files from being freed
+// until it is closed.
 type Snapshot struct {
 	db     *DB
 	pinned *read.Snapshot
 }
 
-// Snapshot returns a snapshot, which the caller must close.
+// Snapshot returns a snapshot of the database's current state. The caller must close it.
 func (db *DB) Snapshot() (*Snapshot, error) {
 	if err := db.check(); err != nil {
 		return nil, err
@@ -39,7 +40,7 @@ func (s *Snapshot) owner() *DB {
 	return s.db
 }
 
-// Close ends the snapshot, though reads and cursors that have begun go on to their ends. It
+// Close releases the snapshot. Reads and cursors that have already begun are not affected. Close
 // may be called more than once.
 func (s *Snapshot) Close() {
 	if s.owner() != nil {
@@ -52,13 +53,14 @@ var (
 	errEmbeddedScope = fmt.Errorf("%w: In takes the batch, snapshot or transaction itself, not a struct that embeds it", ErrInvalid)
 )
 
-// target is a handle within a scope, which may be nil.
+// scopedTable is a table together with the batch, snapshot or transaction that its calls belong
+// to. If scope is nil, each read sees the latest commit and each write is its own commit.
 type scopedTable struct {
 	*boundTable
 	scope Scope
 }
 
-// within returns t in the transaction that ctx carries, unless t has a scope of its own.
+// withContextTx returns st scoped to the transaction that ctx carries, if st has no scope yet.
 func (st scopedTable) withContextTx(ctx context.Context) scopedTable {
 	if st.scope == nil && st.boundTable != nil {
 		if tx := st.db.txOf(ctx); tx != nil {
@@ -68,7 +70,8 @@ func (st scopedTable) withContextTx(ctx context.Context) scopedTable {
 	return st
 }
 
-// beginRead pins the table for w, which ends the read when it is released.
+// beginRead opens w.reader at the scope's read point and sets w.plan. The table's memtables and
+// files stay pinned until w is released.
 func (st scopedTable) beginRead(ctx context.Context, w *workspace) error {
 	if err := contextErr(ctx); err != nil {
 		return err
@@ -99,7 +102,8 @@ func (st scopedTable) beginRead(ctx context.Context, w *workspace) error {
 	return err
 }
 
-// failed notes the error of a write in its batch or transaction, and returns it.
+// recordFailure records a write's error in its batch or transaction, which can then no longer
+// commit. It returns err.
 func (st scopedTable) recordFailure(err error) error {
 	if err == nil || st.scope == nil || st.scope.owner() == nil {
 		return err
@@ -112,8 +116,8 @@ func (st scopedTable) recordFailure(err error) error {
 	return err
 }
 
-// transact runs fn in the target's transaction or, if it has no scope, in a new one.
-// It gives fn the options other than a Durability.
+// inTransaction runs fn in st's scope or, if it has none, in a new transaction. A new transaction
+// takes the Durability from opts, and fn is given the other options.
 func (st scopedTable) inTransaction(ctx context.Context, opts []WriteOption, fn func(scopedTable, []WriteOption) error) error {
 	if _, ok := st.scope.(*Snapshot); ok {
 		return errSnapshotWrite
@@ -129,7 +133,9 @@ func (st scopedTable) inTransaction(ctx context.Context, opts []WriteOption, fn 
 			others = append(others, o)
 		}
 	}
-	return st.db.transact(ctx, durability, func(tx *Tx) error { return fn(scopedTable{st.boundTable, tx}, others) })
+	return st.db.transact(ctx, durability, func(tx *Tx) error {
+		return fn(scopedTable{boundTable: st.boundTable, scope: tx}, others)
+	})
 }
 
 var errSnapshotWrite = fmt.Errorf("a snapshot is %w", ErrReadOnly)

@@ -6,16 +6,16 @@ import (
 	"fmt"
 )
 
-// Seal turns the batch into bytes that give the same rows, timestamps and expiries in
-// every database that commits them through [Batch.AddSealed]. Those are what Commit
-// would have given here and now: a TTL, the table's default too, runs from this call,
-// and a write that takes its row's expiry takes the one that the row has here.
-// Seal writes nothing, not even to this database.
+// Seal encodes the batch as bytes for replication. Every database that commits them with
+// [Batch.AddSealed] gets the same rows, timestamps and expiries: those that Commit would have
+// produced in this database at the time of the call. A TTL, including the table's default, counts
+// from this call, and a write that takes its row's expiry takes the one that the row has here.
+// Seal itself writes nothing, even to this database.
 //
-// The timestamp exceeds that of everything committed, imported or sealed here before.
-// A restart forgets only the seals made since the last commit that survives it.
+// The timestamp is later than that of everything previously committed, imported or sealed in this
+// database. After a restart, that excludes seals made since the last surviving commit.
 //
-// The only option is [Tied]. On success the batch is empty and can be used again; on an
+// The only option that Seal accepts is [Tied]. On success the batch is empty and can be reused; on
 // error it keeps its writes.
 func (b *Batch) Seal(opts ...WriteOption) ([]byte, error) {
 	if err := b.check(); err != nil {
@@ -31,9 +31,11 @@ func (b *Batch) Seal(opts ...WriteOption) ([]byte, error) {
 	}
 	writes := &b.writes
 	if len(b.steps) > 0 {
-		var err error
+		// Resolve the read-modify-writes in a transaction that is never committed.
 		addAll := func(tx *Tx) error { return b.addTo(context.Background(), tx) }
-		if writes, err = b.db.store.Transactions.DryRun(b.db.wrapAttempt(tied, addAll)); err != nil {
+		var err error
+		writes, err = b.db.store.Transactions.DryRun(b.db.wrapAttempt(tied, addAll))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -45,16 +47,16 @@ func (b *Batch) Seal(opts ...WriteOption) ([]byte, error) {
 	return sealed, err
 }
 
-// AddSealed adds the writes that [Batch.Seal] returned, in any database, and does not
-// keep the bytes. They count as writes with a [Timestamp], though no lead is too great
-// for them. So, within the tables' grace periods, sealed batches may be committed in any
-// order and more than once; one that is older fails with [ErrTimestamp] if it might undo a
-// delete. The batch's other writes, such as a replicated log's applied
-// index, get a later timestamp wherever they stand in it.
+// AddSealed adds the writes that [Batch.Seal] encoded, in this database or another. It does not
+// retain sealed. They count as writes with a [Timestamp], except that [Options.MaxTimestampLead]
+// does not apply. Within the tables' grace periods, sealed batches may therefore be committed in
+// any order and more than once. An older one fails with [ErrTimestamp] if it might undo a delete.
+// The batch's other writes, such as a replicated log's applied index, get a later timestamp
+// regardless of their position in the batch.
 //
-// Tables and columns match by name. AddSealed fails with [ErrNoTable] or [ErrSchema] if
-// one that is written to is missing, or has another key or type, and with [ErrCorrupt]
-// or [ErrVersion] for bytes that it cannot read. Commit then fails too, until Reset.
+// Tables and columns are matched by name. AddSealed fails with [ErrNoTable] or [ErrSchema] if one
+// that is written to is missing or has a different key or type, and with [ErrCorrupt] or
+// [ErrVersion] if it cannot decode sealed. Commit then fails too, until [Batch.Reset] is called.
 func (b *Batch) AddSealed(sealed []byte) error {
 	if b.owner() == nil {
 		return errForeignScope

@@ -7,28 +7,28 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-// Slice is a query of consecutive rows of one partition. Its bounds are on the clustering
-// column that follows its [Partition.Prefix], if it has one. They speak of values, so GT
-// means greater in a descending column too. Each bound narrows the slice further, and a
-// zero value, such as "" or the zero time, is a bound like any other.
+// A Slice is a query for consecutive rows of one partition. Its bounds apply to the first
+// clustering column, or to the one after its [Partition.Prefix]. Bounds compare values, not
+// positions, so GT means greater even in a descending column. Each bound narrows the slice
+// further. A zero value, such as "" or the zero time, is a bound like any other.
 //
-// A bound needs no rounding. One that the column cannot hold, such as time.Now() for a
-// timestamp or 300 for a tinyint, keeps exactly the rows for which the comparison is true.
+// Bounds need not be rounded. One that the column cannot hold, such as time.Now() for a timestamp
+// or 300 for a tinyint, keeps exactly the rows for which the comparison is true.
 type Slice[T any] struct {
 	Query[T]
 }
 
 // GT keeps the rows in which the column is greater than v.
-func (s Slice[T]) GT(v any) Slice[T] { return Slice[T]{Query[T]{s.query.withBound(v, true, false)}} }
+func (s Slice[T]) GT(v any) Slice[T] { return Slice[T]{Query[T]{s.query.withBound(v, greater)}} }
 
 // GE keeps the rows in which the column is at least v.
-func (s Slice[T]) GE(v any) Slice[T] { return Slice[T]{Query[T]{s.query.withBound(v, true, true)}} }
+func (s Slice[T]) GE(v any) Slice[T] { return Slice[T]{Query[T]{s.query.withBound(v, greaterOrEqual)}} }
 
 // LT keeps the rows in which the column is less than v.
-func (s Slice[T]) LT(v any) Slice[T] { return Slice[T]{Query[T]{s.query.withBound(v, false, false)}} }
+func (s Slice[T]) LT(v any) Slice[T] { return Slice[T]{Query[T]{s.query.withBound(v, less)}} }
 
 // LE keeps the rows in which the column is at most v.
-func (s Slice[T]) LE(v any) Slice[T] { return Slice[T]{Query[T]{s.query.withBound(v, false, true)}} }
+func (s Slice[T]) LE(v any) Slice[T] { return Slice[T]{Query[T]{s.query.withBound(v, lessOrEqual)}} }
 
 // BeginsWith keeps the rows in which the column, which is text or a blob, begins with
 // prefix.
@@ -36,14 +36,15 @@ func (s Slice[T]) BeginsWith(prefix string) Slice[T] {
 	return Slice[T]{Query[T]{s.query.withBeginsWith(prefix)}}
 }
 
-// DeleteRange deletes the slice's rows, with one small write. Static values stay. The
-// slice must have a bound or a prefix, and no BeginsWith(""), or DeleteRange fails with
-// [ErrInvalid].
+// DeleteRange deletes the slice's rows by writing a single range tombstone. Static values are not
+// affected. It fails with [ErrInvalid] if the slice has neither a bound nor a prefix, or has
+// BeginsWith("").
 func (s Slice[T]) DeleteRange(ctx context.Context, opts ...WriteOption) error {
 	return s.query.require(kindSlice).deleteRange(ctx, opts)
 }
 
-// sliced returns a copy of q, which must have the given form, to narrow as a Slice.
+// cloneAsSlice returns a copy of q, which must be usable as the given kind, to be narrowed as a
+// Slice.
 func (q *query) cloneAsSlice(from queryKind) *query {
 	q = q.require(from).clone()
 	q.usableAs = kindSlice
@@ -52,7 +53,8 @@ func (q *query) cloneAsSlice(from queryKind) *query {
 
 func (q *query) withPrefix(values []any) *query {
 	q = q.cloneAsSlice(kindPartition)
-	q.depth, q.bounded = len(values), len(values) > 0
+	q.depth = len(values)
+	q.bounded = len(values) > 0
 	if q.err == nil {
 		q.keys, q.err = q.prefixRange(q.partition, 0, values)
 		q.prefix = q.keys.Lo
@@ -60,7 +62,18 @@ func (q *query) withPrefix(values []any) *query {
 	return q
 }
 
-func (q *query) withBound(v any, lower, inclusive bool) *query {
+// comparison is the operator of a Slice's bound.
+type comparison uint8
+
+const (
+	greater comparison = iota
+	greaterOrEqual
+	less
+	lessOrEqual
+)
+
+// withBound returns q narrowed to the rows whose next clustering column compares so with v.
+func (q *query) withBound(v any, operator comparison) *query {
 	q = q.cloneAsSlice(kindSlice)
 	q.bounded = true
 	if q.err != nil {
@@ -73,6 +86,9 @@ func (q *query) withBound(v any, lower, inclusive bool) *query {
 	}
 	equal := at.equal()
 	keep := row.Everything
+	lower := operator == greater || operator == greaterOrEqual
+	inclusive := operator == greaterOrEqual || operator == lessOrEqual
+	// In a descending column, a lower bound on values is an upper bound on keys.
 	starts := lower != q.keySchema.Clustering[q.depth].Descending
 	switch {
 	case starts && inclusive:
@@ -84,7 +100,7 @@ func (q *query) withBound(v any, lower, inclusive bool) *query {
 	default:
 		keep.Hi = equal.Lo
 	}
-	// The byte after the partition key leaves out its static row.
+	// Start one byte past the partition key, to exclude the partition's static row.
 	keep = keep.Intersect(row.Range{Lo: equal.Lo[:len(q.partition)+1], Hi: keep.Hi})
 	q.keys = q.keys.Intersect(keep)
 	return q
@@ -102,17 +118,23 @@ func (q *query) withBeginsWith(prefix string) *query {
 		return q
 	}
 	keys, err := q.keySchema.Clustering[q.depth].BeginsWith(q.prefix, prefix)
-	q.keys, q.err = q.keys.Intersect(keys), q.keyError(err)
+	q.keys = q.keys.Intersect(keys)
+	q.err = q.keyError(err)
 	return q
 }
 
 func (q *query) deleteRange(ctx context.Context, opts []WriteOption) error {
+	var err error
 	switch {
 	case q.err != nil:
+		err = q.err
 	case !q.bounded:
-		return q.withContextTx(ctx).recordFailure(fmt.Errorf("%w: DeleteRange needs a bound; DeleteAll deletes a partition", ErrInvalid))
+		err = fmt.Errorf("%w: DeleteRange needs a bound; DeleteAll deletes a partition", ErrInvalid)
 	case q.emptyBeginsWith:
-		return q.withContextTx(ctx).recordFailure(fmt.Errorf("%w: DeleteRange takes no BeginsWith of an empty prefix, which every row has", ErrInvalid))
+		err = fmt.Errorf("%w: DeleteRange takes no BeginsWith of an empty prefix, which every row has", ErrInvalid)
+	}
+	if err != nil {
+		return q.withContextTx(ctx).recordFailure(err)
 	}
 	return q.delete(ctx, opts, row.OfRange, q.partition)
 }

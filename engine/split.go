@@ -9,12 +9,12 @@ import (
 
 const maxSplits = 1 << 16
 
-// Split cuts the ring into n ranges, from 1 to 65,536, in which the table's rows take
-// about equal bytes. Like those of [keycodec.SplitRing] they are in storage order and hold
-// each token once, so with [Table.Tokens] they divide a scan among goroutines. No route
-// is divided, so one that is larger than a share leaves other ranges with less, or nothing.
+// Split divides the token ring into n ranges that hold about equal amounts of the table's data. n
+// must be between 1 and 65,536. As with [keycodec.SplitRing], the ranges are in storage order and
+// cover each token once, so they can be passed to [Table.Tokens] to divide a scan among
+// goroutines. A route is never divided, so a very large one leaves other ranges smaller, or empty.
 //
-// It reads the rows that are not yet flushed, and of large files only the indexes.
+// Split reads the unflushed rows, but only the indexes of large files.
 func (t *Table[T]) Split(ctx context.Context, n int) ([]keycodec.TokenRange, error) {
 	if t.isZero() {
 		return nil, errZeroTable

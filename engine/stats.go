@@ -10,28 +10,30 @@ import (
 	"github.com/ringstone/ringstone/sstable"
 )
 
-// Stats is the state of a database. Counts run from Open, and sizes are in bytes. It
-// marshals as JSON, so it can be published with [expvar.Func].
+// Stats describes the state of a database. Counts are since Open, and sizes are in bytes. It can
+// be marshaled as JSON, and so published with [expvar.Func].
 type Stats struct {
 	// Memory is how much of the budget is in use. It includes Memtables and Cache.
 	Memory, Memtables, Cache int64
-	// CacheHitRate is the share of the blocks asked of the cache that it had.
+	// CacheHitRate is the fraction of block cache lookups that were hits.
 	CacheHitRate float64
-	// Logged is the bytes of all commits, and Read the bytes read from tables' files.
-	// In a database opened ReadOnly, Logged is of the commits that were not yet in files.
+	// Logged is the bytes committed to the write-ahead log, and Read the bytes read from tables'
+	// files. In a ReadOnly database, Logged counts the commits that had not been flushed.
 	Logged, Read int64
-	// WriteAmplification is all bytes written over Logged.
+	// WriteAmplification is the total bytes written divided by Logged.
 	WriteAmplification float64
 
-	// These are the times that writers have spent waiting for each kind of work.
+	// ThrottledByFlush and ThrottledByCompaction are the total time that writers have been stalled
+	// waiting for each.
 	ThrottledByFlush, ThrottledByCompaction time.Duration
 	// Busy is set while a flush or compaction is running or due.
 	Busy bool
-	// BackgroundError is why they are failing, if they are. They are tried again.
+	// BackgroundError is the error with which flushes or compactions are failing, if any. They are
+	// retried automatically.
 	BackgroundError string
 
-	// Snapshots and Cursors count the open ones, which keep PinnedMemory and PinnedDisk from
-	// being freed. OldestSnapshot is when the first snapshot was taken.
+	// Snapshots and Cursors count those that are open, which keep PinnedMemory and PinnedDisk from
+	// being freed. OldestSnapshot is when the oldest open snapshot was taken.
 	Snapshots, Cursors       int
 	OldestSnapshot           time.Time
 	PinnedMemory, PinnedDisk int64
@@ -42,29 +44,29 @@ type Stats struct {
 
 // TableStats describes one table's files. What is only in a memtable is not counted.
 type TableStats struct {
-	// Name is the table's.
+	// Name is the table's name.
 	Name string
 	FileStats
 	// Rows estimates the live rows, and DeadBytes what a full compaction would free once
 	// every grace period is over.
 	Rows, DeadBytes int64
-	// Levels lists the levels that have a run, from the lowest.
+	// Levels lists the levels that have a sorted run, lowest first.
 	Levels []LevelStats
-	// LargestPartitions lists a few of those that are larger than a block.
+	// LargestPartitions lists a few of the largest partitions, among those larger than a block.
 	LargestPartitions []PartitionStats
 
-	// Gets counts the reads of one row, and ReadAmplification the files read for each.
+	// Gets counts single-row reads, and ReadAmplification is the mean number of files read by each.
 	Gets              int64
 	ReadAmplification float64
-	// FilterHitRate is the share of the files without the row that a filter ruled out.
+	// FilterHitRate is the fraction of the files without the wanted row that their filters ruled out.
 	FilterHitRate float64
-	// Flushed and Compacted are the bytes that each has written, and WriteAmplification
-	// their sum over Flushed.
+	// Flushed and Compacted are the bytes written by flushes and by compactions. WriteAmplification is
+	// their sum divided by Flushed.
 	Flushed, Compacted int64
 	WriteAmplification float64
 }
 
-// FileStats sums up some files. A scan merges one source for each of Runs.
+// FileStats summarizes a set of files. A scan merges one input for each sorted run.
 type FileStats struct {
 	// Runs counts the sorted runs that the Files form.
 	Runs, Files int
@@ -74,7 +76,7 @@ type FileStats struct {
 	Entries int64
 }
 
-// LevelStats describes the runs of one level, which are of about the same size.
+// LevelStats describes the sorted runs of one level, which are of about the same size.
 type LevelStats struct {
 	// Level is 0 for the smallest runs.
 	Level int
@@ -89,6 +91,7 @@ type PartitionStats struct {
 	Rows, Bytes int64
 }
 
+// ratio returns part/whole, or zero if whole is not positive.
 func ratio(part, whole int64) float64 {
 	if whole <= 0 {
 		return 0
@@ -96,7 +99,8 @@ func ratio(part, whole int64) float64 {
 	return float64(part) / float64(whole)
 }
 
-// Stats returns the database's state, without I/O. After Close it is the zero Stats.
+// Stats returns the database's current statistics. It does no I/O. After Close it returns the zero
+// Stats.
 func (db *DB) Stats() Stats {
 	if db.check() != nil {
 		return Stats{}
@@ -106,10 +110,19 @@ func (db *DB) Stats() Stats {
 		return Stats{}
 	}
 	stats := Stats{
-		Memory: s.Memory, Memtables: s.Memtables, Cache: s.Cache, CacheHitRate: ratio(s.Lookups-s.Misses, s.Lookups),
-		Logged: s.WALBytes, Read: s.BytesRead,
-		ThrottledByFlush: s.ThrottledByFlush, ThrottledByCompaction: s.ThrottledByCompaction, Busy: s.Busy,
-		Snapshots: s.Pinned.Snapshots, Cursors: s.Pinned.Cursors, PinnedMemory: s.Pinned.Memory, PinnedDisk: s.Pinned.Disk,
+		Memory:                s.Memory,
+		Memtables:             s.Memtables,
+		Cache:                 s.Cache,
+		CacheHitRate:          ratio(s.Lookups-s.Misses, s.Lookups),
+		Logged:                s.WALBytes,
+		Read:                  s.BytesRead,
+		ThrottledByFlush:      s.ThrottledByFlush,
+		ThrottledByCompaction: s.ThrottledByCompaction,
+		Busy:                  s.Busy,
+		Snapshots:             s.Pinned.Snapshots,
+		Cursors:               s.Pinned.Cursors,
+		PinnedMemory:          s.Pinned.Memory,
+		PinnedDisk:            s.Pinned.Disk,
 	}
 	if s.Failure != nil {
 		stats.BackgroundError = s.Failure.Error()
@@ -131,11 +144,16 @@ func tableStats(t store.TableStats) TableStats {
 	read := u.Read.Load()
 	falsePositives := u.FalsePositives.Load()
 	s := TableStats{
-		Name: t.Schema.Name, Rows: int64(t.Rows), DeadBytes: int64(min(t.Bytes, max(t.Stale, t.Clipped)+t.Dead)),
-		Gets: u.Gets.Load(), Flushed: u.Flushed.Load(), Compacted: u.Compacted.Load(),
+		Name:          t.Schema.Name,
+		Rows:          int64(t.Rows),
+		DeadBytes:     int64(min(t.Bytes, max(t.Stale, t.Clipped)+t.Dead)),
+		Gets:          u.Gets.Load(),
+		Flushed:       u.Flushed.Load(),
+		Compacted:     u.Compacted.Load(),
 		FilterHitRate: ratio(asked-read, asked-read+falsePositives),
 	}
-	s.ReadAmplification, s.WriteAmplification = ratio(read, s.Gets), ratio(s.Flushed+s.Compacted, s.Flushed)
+	s.ReadAmplification = ratio(read, s.Gets)
+	s.WriteAmplification = ratio(s.Flushed+s.Compacted, s.Flushed)
 	for i, r := range t.Runs {
 		at, found := slices.BinarySearchFunc(s.Levels, t.Levels[i], func(l LevelStats, level int) int { return l.Level - level })
 		if !found {

@@ -9,7 +9,15 @@ import (
 	"github.com/ringstone/ringstone/internal/db/commit"
 )
 
-// Table reads and writes one table's rows as values of type T: a struct, from
+// This file holds the two calls to start reading from.
+//
+// A put runs Table.Put, then writeOp.put, which encodes the row into a batch, then
+// scopedTable.endWrite, which hands the batch to commit.Pipeline.Commit.
+//
+// A get runs Table.Get, then scopedTable.lookUpRow, which pins the table and asks
+// read.Reader.Get, and so read.Getter.Get, for the row. workspace.decodeValues then decodes it.
+
+// A Table reads and writes one table's rows as values of type T: a struct, from
 // [OpenTable], or a [Row], from [DB.Table].
 type Table[T any] struct {
 	scoped scopedTable
@@ -17,15 +25,15 @@ type Table[T any] struct {
 
 func (t *Table[T]) isZero() bool { return t == nil || t.scoped.boundTable == nil }
 
-// In returns the table within a batch or a snapshot, or the transaction of [DB.Update]. Every
-// call on the result, and on the queries made from it, is then a part of that. t itself is
-// unchanged. In(nil) is the table outside any scope, where each write is a commit of its own
-// unless it is given the context of [DB.Transact].
+// In returns a copy of t that is scoped to a batch, a snapshot, or the transaction of [DB.Update].
+// Every call on the result, and on the queries made from it, is part of that scope. In(nil)
+// returns the table without a scope, where each write is its own commit unless it is given the
+// context of [DB.Transact].
 func (t *Table[T]) In(s Scope) *Table[T] {
 	if t == nil {
 		return nil
 	}
-	return &Table[T]{scopedTable{t.scoped.boundTable, s}}
+	return &Table[T]{scoped: scopedTable{boundTable: t.scoped.boundTable, scope: s}}
 }
 
 // Columns returns the columns that t reads and writes, in the order of T's fields or of
@@ -41,22 +49,23 @@ func (t *Table[T]) Columns() []Column {
 	return columns
 }
 
-// Put inserts a row, or overwrites the regular columns that T has, nulls included. Other
-// columns keep their values. The whole row then expires by this call's [TTL] or the table's,
-// but for the cells that were given a TTL of their own.
+// Put inserts a row, or overwrites the regular columns that T has, including with nulls. Other
+// columns keep their values. The whole row then expires according to this call's [TTL], or else
+// the table's default, except for cells that were given their own TTL.
 //
-// A static field that is not zero is stored too, and expires no sooner than it would have.
-// A struct's counter that is not zero is stored only if the counter has no value yet, since
-// a stale field would undo what [RowRef.Add] has done.
+// A non-zero static field is stored too; Put never shortens the life of a static value. A struct's
+// non-zero counter is stored only if the counter has no value yet, because a stale field would
+// undo the effect of [RowRef.Add].
 //
-// Put reads nothing, unless it has such a counter, or a TTL bears on a static field or on
-// columns that it does not write. It never fails with [ErrConflict]. To change a row that you
-// have read, use [RowRef.Modify], which keeps the expiry and loses no concurrent write.
+// Put does not read the row, unless it has such a counter, or a TTL affects a static field or a
+// column that it does not write. It never fails with [ErrConflict]. To change a row that you have
+// read, use [RowRef.Modify], which keeps the expiry and loses no concurrent write.
 func (t *Table[T]) Put(ctx context.Context, v T, opts ...WriteOption) error {
 	if t.isZero() {
 		return errZeroTable
 	}
 	scoped := t.scoped.withContextTx(ctx)
+	// This is scopedTable.runWrite written out, since Put is the hottest write path.
 	for {
 		var op writeOp
 		err := scoped.beginWrite(ctx, &op, opts)
@@ -76,8 +85,8 @@ func (t *Table[T]) Put(ctx context.Context, v T, opts ...WriteOption) error {
 	}
 }
 
-// PutIfAbsent is Put unless a row is visible at v's key, and reports whether it wrote.
-// The check and the write are one transaction. It takes no [Timestamp].
+// PutIfAbsent is like [Table.Put], but writes only if no row exists at v's key, and reports
+// whether it wrote. The check and the write are one transaction. It does not accept a [Timestamp].
 func (t *Table[T]) PutIfAbsent(ctx context.Context, v T, opts ...WriteOption) (written bool, err error) {
 	if t.isZero() {
 		return false, errZeroTable
@@ -97,7 +106,7 @@ func (t *Table[T]) PutIfAbsent(ctx context.Context, v T, opts ...WriteOption) (w
 	return written && err == nil, err
 }
 
-// putIfAbsent puts the row in wr.values, unless one is visible at its key.
+// putIfAbsent puts the row in op.values, unless one is visible at its key.
 func (st scopedTable) putIfAbsent(op *writeOp) (written bool, _ error) {
 	if op.stamp.Time != row.Pending.Time {
 		return false, fmt.Errorf("%w: a conditional write takes no timestamp", ErrInvalid)
@@ -113,8 +122,8 @@ func (st scopedTable) putIfAbsent(op *writeOp) (written bool, _ error) {
 	return true, op.put()
 }
 
-// Get returns the row with the given primary key, with its partition's static columns,
-// or [ErrNotFound].
+// Get returns the row with the given primary key, including its partition's static columns. It
+// returns [ErrNotFound] if there is no such row.
 func (t *Table[T]) Get(ctx context.Context, key ...any) (v T, err error) {
 	if t.isZero() {
 		return v, errZeroTable
@@ -130,12 +139,14 @@ func (t *Table[T]) Get(ctx context.Context, key ...any) (v T, err error) {
 	return v, err
 }
 
-// Lend is Get without a copy or an allocation. It calls fn with the row, which fn must
-// neither change nor keep, bytes included, and returns fn's error or [ErrNotFound].
+// Lend is like [Table.Get], but calls fn with the row instead of copying it, and does not
+// allocate. The row and its bytes are valid only until fn returns, and must not be modified. Lend
+// returns fn's error, or [ErrNotFound] if there is no such row.
 func (t *Table[T]) Lend(ctx context.Context, fn func(Row) error, key ...any) error {
 	if t.isZero() {
 		return errZeroTable
-	} else if fn == nil {
+	}
+	if fn == nil {
 		return errNilFunction
 	}
 	w := t.scoped.getWorkspace()
@@ -146,9 +157,9 @@ func (t *Table[T]) Lend(ctx context.Context, fn func(Row) error, key ...any) err
 	return fn(w.values)
 }
 
-// get sets w.values to the row at key.
+// get reads the row with the given primary key into w.values.
 func (st scopedTable) get(ctx context.Context, w *workspace, key []any) error {
-	if err := w.encodeKeyArgs(key, true); err != nil {
+	if err := w.encodeKeyArgs(key, fullKey); err != nil {
 		return err
 	}
 	batch, err := st.lookUpRow(ctx, w, w.key, w.partitionLen)
@@ -158,11 +169,13 @@ func (st scopedTable) get(ctx context.Context, w *workspace, key []any) error {
 	if st.normalizesKey {
 		return w.decodeRow(batch, w.key, w.partitionLen)
 	}
+	// The key columns are the caller's own arguments, so they need no decoding.
 	w.setKeyColumns(w.values, 0)
 	return w.decodeValues(batch, w.key[:w.partitionLen])
 }
 
-// find begins a read in w, and returns a run whose only row is the one at key.
+// lookUpRow begins a read in w and returns a column batch that holds only the row at key, or
+// ErrNotFound. The batch is valid until w is released.
 func (st scopedTable) lookUpRow(ctx context.Context, w *workspace, key []byte, partitionLen int) (*row.ColumnBatch, error) {
 	if err := st.beginRead(ctx, w); err != nil {
 		return nil, err
@@ -175,7 +188,7 @@ func (st scopedTable) lookUpRow(ctx context.Context, w *workspace, key []byte, p
 	return batch, err
 }
 
-// decodeRow sets all of w.values from what find returned.
+// decodeRow sets all of w.values from an encoded key and the batch that lookUpRow returned.
 func (w *workspace) decodeRow(batch *row.ColumnBatch, key []byte, partitionLen int) error {
 	w.clusteringBytes = w.clusteringBytes[:0]
 	if err := errors.Join(w.decodePartitionKey(key), w.decodeClusteringKey(w.values, key[partitionLen:])); err != nil {
@@ -184,7 +197,8 @@ func (w *workspace) decodeRow(batch *row.ColumnBatch, key []byte, partitionLen i
 	return w.decodeValues(batch, key[:partitionLen])
 }
 
-// decodeValues sets the values outside the key, and reads the static ones to do so.
+// decodeValues sets the non-key columns of w.values. It reads the partition's static row if the
+// table is bound to any static column.
 func (w *workspace) decodeValues(batch *row.ColumnBatch, partition []byte) error {
 	w.decodeCells(row.Rows, batch, 0, 1)
 	if len(w.plan.slots[row.Statics]) == 0 {

@@ -11,23 +11,26 @@ import (
 	"github.com/ringstone/ringstone/internal/db/txn"
 )
 
-// Transact runs fn as a transaction. Every call that is given fn's context, or one made
-// from it, is a part of it: those reads and writes take effect at one instant, as if nothing
-// else had been running, and the reads see the writes. If fn returns an error, or any of
-// its writes failed, nothing is written. Name fn's parameter ctx, so that it hides the
-// outer context and no call can miss the transaction.
+// Transact runs fn as a serializable transaction. Every call that is given fn's context, or one
+// derived from it, is part of the transaction: those reads and writes take effect at one instant,
+// as if nothing else were running, and the reads see the writes. If fn returns an error, or any of
+// its writes fails, nothing is written. Name fn's parameter ctx, so that it shadows the outer
+// context and no call can escape the transaction by mistake.
 //
-// When another write changes what fn has read, Transact runs fn again, so fn should have
-// no other effects. From the third attempt other writers wait a little for it, and after
-// the tenth Transact fails with [ErrConflict]. How long fn takes does not matter.
+// Transactions are optimistic. If another write changes what fn has read, Transact runs fn again,
+// so fn should have no other side effects. From the third attempt on, other writers briefly wait
+// for it, and after the tenth Transact fails with [ErrConflict]. There is no limit on how long fn
+// may take.
 //
-// The options are a [Durability] and [Tied]. Transact returns, even if fn fails, only once
-// all that fn read is visible to every reader and, if it is Synced, durable.
+// Transact accepts a [Durability] and [Tied] as options. Even if fn fails, Transact returns only
+// once everything that fn read is visible to all readers and, if the transaction is Synced,
+// durable.
 //
-// A Transact within another is a part of that one, and takes no option. If it fails after it
-// has written, so does the outer one. A table that [Table.In] has put in a batch or a
-// snapshot stays there. Calls that cannot be taken back, such as [DB.Truncate], fail with
-// [ErrInvalid] within a transaction, and every read and write fails with [ErrClosed] after it.
+// A nested Transact joins the outer transaction, and accepts no options. If it fails after
+// writing, the outer one fails too. A table that [Table.In] has scoped to a batch or a snapshot
+// keeps that scope. Calls that cannot be undone, such as [DB.Truncate], fail with [ErrInvalid]
+// within a transaction. Once the transaction has ended, reads and writes with its context fail
+// with [ErrClosed].
 func (db *DB) Transact(ctx context.Context, fn func(ctx context.Context) error, opts ...WriteOption) error {
 	if fn == nil {
 		return errNilFunction
@@ -35,9 +38,9 @@ func (db *DB) Transact(ctx context.Context, fn func(ctx context.Context) error, 
 	return db.transactOrJoin(ctx, opts, func(tx *Tx) error { return fn(context.WithValue(ctx, txKey{db}, tx)) })
 }
 
-// Update is [DB.Transact] for a function that names the transaction in each call, with
-// [Table.In]. A call that lacks In(tx) is no part of it: a read is not guarded, and a write
-// is a commit of its own, made again on each run.
+// Update is like [DB.Transact], but each call must name the transaction with [Table.In]. A call
+// without In(tx) is not part of it: such a read is not checked for conflicts, and such a write is
+// its own commit, repeated on every attempt.
 //
 // Deprecated: Use [DB.Transact], in which no call can miss the transaction.
 func (db *DB) Update(ctx context.Context, fn func(tx *Tx) error, opts ...WriteOption) error {
@@ -47,14 +50,15 @@ func (db *DB) Update(ctx context.Context, fn func(tx *Tx) error, opts ...WriteOp
 	return db.transactOrJoin(ctx, opts, fn)
 }
 
-// Tx is the transaction of [DB.Update], which lasts while its function runs. After that, a
-// table or query within it fails with [ErrClosed].
+// A Tx is the transaction of [DB.Update]. It ends when the function returns, after which a table
+// or query scoped to it fails with [ErrClosed].
 type Tx struct {
 	db    *DB
 	inner *txn.Txn
 	tied  bool
 
-	// changing is held by a write from its read to its end, unless the caller's code runs between.
+	// rmwMu makes a read-modify-write atomic among goroutines that share the transaction. It is not
+	// held for those that call the user's code between the read and the write.
 	rmwMu sync.Mutex
 
 	mu         sync.Mutex
@@ -82,7 +86,7 @@ func (db *DB) txOf(ctx context.Context) *Tx {
 	return tx
 }
 
-// checkOutsideTx is checkWith for a change that no transaction can hold.
+// checkOutsideTx is like checkWithContext, but also rejects a context that carries a transaction.
 func (db *DB) checkOutsideTx(ctx context.Context) error {
 	if err := db.checkWithContext(ctx); err != nil {
 		return err
@@ -93,6 +97,7 @@ func (db *DB) checkOutsideTx(ctx context.Context) error {
 	return nil
 }
 
+// transactOrJoin runs fn in the transaction that ctx carries, or else in a new one.
 func (db *DB) transactOrJoin(ctx context.Context, opts []WriteOption, fn func(*Tx) error) error {
 	if err := db.checkWithContext(ctx); err != nil {
 		return err
@@ -115,7 +120,8 @@ func (db *DB) transact(ctx context.Context, opts []WriteOption, fn func(*Tx) err
 	return db.store.Transactions.Update(ctx, d.walDurability(), db.wrapAttempt(tied, fn))
 }
 
-// attempt returns fn as the store runs it.
+// wrapAttempt adapts fn to txn.Manager, which calls the result once for each attempt. An attempt
+// fails if any of its writes did, even if fn ignored the error.
 func (db *DB) wrapAttempt(tied bool, fn func(*Tx) error) func(*txn.Txn) error {
 	return func(inner *txn.Txn) error {
 		if tied {
@@ -134,8 +140,9 @@ func (db *DB) wrapAttempt(tied bool, fn func(*Tx) error) func(*txn.Txn) error {
 	}
 }
 
-// retryOnConflict repeats a transaction that runs none of the caller's code. It loses only
-// because other writes succeed.
+// retryOnConflict repeats a transaction until it does not conflict. It is for transactions that
+// run none of the user's code. Each conflict means that another write succeeded, so the database
+// as a whole makes progress.
 func retryOnConflict(transact func() error) error {
 	for {
 		if err := transact(); !errors.Is(err, ErrConflict) {
@@ -158,14 +165,14 @@ func (tx *Tx) join(opts []WriteOption, fn func(*Tx) error) error {
 	}
 	before := tx.writeCount()
 	err := fn(tx)
-	// Its writes cannot be taken out again.
+	// There are no savepoints, so if fn failed after writing, the whole transaction must fail.
 	if tx.writeCount() > before {
 		tx.fail(err)
 	}
 	return err
 }
 
-// fail notes the error of a write, if it is not nil.
+// fail records the error of a write, which prevents the commit. It ignores nil.
 func (tx *Tx) fail(err error) {
 	tx.mu.Lock()
 	defer tx.mu.Unlock()

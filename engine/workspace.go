@@ -12,37 +12,43 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// work is the memory that one call needs. It is pooled, so that calls need not allocate.
+// workspace holds the buffers and the reader that one call needs. Workspaces are pooled, so
+// that calls do not allocate. One is used by one goroutine at a time, and its bytes are valid
+// until it is released.
 type workspace struct {
 	table *boundTable
-	plan  *columnPlan
+	plan  *columnPlan // set by beginRead or beginWrite
 
-	// values is one row, by place. A scan puts more rows in its spare capacity.
+	// values is one row, in the order of table.columns. A scan decodes more rows into its spare capacity.
 	values Row
-	// key is an encoded key, of which split bytes are the partition key.
+	// key is an encoded key, whose first partitionLen bytes are the partition key.
 	key          []byte
 	partitionLen int
-	keyValues    []keycodec.Value
-	// These hold the bytes of values that were converted or decoded.
+	// keyValues holds key columns on their way into or out of the key codec.
+	keyValues []keycodec.Value
+	// These back the values that were converted from arguments, or decoded from stored keys.
 	argBytes, partitionBytes, clusteringBytes []byte
 
-	body  []byte
+	// body is the encoded cells of the row that is being written.
+	body []byte
+	// batch collects a write that has no scope, and so is its own commit.
 	batch batch.Batch
-	// large holds the bytes of both for a large write.
+	// large backs body and batch during a large write; see writeOp.reserveBuffers.
 	large memory.Large
-	// committed is set once a write that has no scope has been made in a transaction of its own.
+	// committedInTx is set if a write without a scope ran as a transaction, leaving nothing to commit.
 	committedInTx bool
 
 	reader  read.Reader
-	reading bool
-	lease   read.Lease // of a Cursor
+	reading bool       // reader is open
+	lease   read.Lease // held only by a Cursor
 	query   read.Query
 	scan    scanState
 }
 
-// maxPooledBytes bounds the buffers that a pooled work holds on to.
+// maxPooledBytes is the largest row buffer that a workspace keeps when it returns to the pool.
 const maxPooledBytes = 1 << 20
 
+// getWorkspace takes a workspace from the pool. The caller must release it.
 func (bt *boundTable) getWorkspace() *workspace {
 	w, ok := bt.db.workspaces.Get().(*workspace)
 	if !ok {
@@ -52,13 +58,16 @@ func (bt *boundTable) getWorkspace() *workspace {
 	return w
 }
 
+// bindTo prepares w for a call on the given table.
 func (w *workspace) bindTo(bt *boundTable) {
 	w.argBytes = w.argBytes[:0]
 	if w.table != bt {
-		w.table, w.values = bt, slices.Grow(w.values[:0], len(bt.columns))[:len(bt.columns)]
+		w.table = bt
+		w.values = slices.Grow(w.values[:0], len(bt.columns))[:len(bt.columns)]
 	}
 }
 
+// endRead unpins the memtables and files of w's read, if it has one.
 func (w *workspace) endRead() {
 	if w.reading {
 		w.reader.Close()
@@ -66,10 +75,12 @@ func (w *workspace) endRead() {
 	}
 }
 
+// release ends w's read and returns w to the pool.
 func (w *workspace) release() {
 	w.endRead()
 	if w.large.Bytes != nil {
-		w.body, w.batch = nil, batch.Batch{}
+		w.body = nil
+		w.batch = batch.Batch{}
 		w.large.Release()
 	}
 	if cap(w.body) > maxPooledBytes {
@@ -78,7 +89,7 @@ func (w *workspace) release() {
 	w.table.db.workspaces.Put(w)
 }
 
-// convert sets w.keyValues to the Go values of some key columns.
+// convertKeyArgs converts the caller's Go values for some key columns into w.keyValues.
 func (w *workspace) convertKeyArgs(columns []schema.Column, kinds []keycodec.Kind, given []any) error {
 	w.keyValues = w.keyValues[:0]
 	for i, v := range given {
@@ -108,7 +119,7 @@ func (bt *boundTable) wrongCount(got int, what string, columns []schema.Column) 
 	return inTable(bt.name, fmt.Errorf("%w: got %d values for the %s %q", ErrBadKey, got, what, namesOf(columns)))
 }
 
-// keyError names the table in an error of the codec.
+// keyError adds the table's name to an error of the key codec. It returns nil for nil.
 func (bt *boundTable) keyError(err error) error {
 	if errors.Is(err, keycodec.ErrKeyTooLong) {
 		err = fmt.Errorf("%w: %w", ErrLimit, err)
@@ -116,20 +127,31 @@ func (bt *boundTable) keyError(err error) error {
 	return inTable(bt.name, err)
 }
 
-// locate sets w.key from the Go values of a whole partition key and, if whole, of the
-// whole clustering key; otherwise of any prefix of it.
-func (w *workspace) encodeKeyArgs(given []any, whole bool) error {
+// keyExtent says how much of the primary key the caller's arguments must give.
+type keyExtent bool
+
+const (
+	fullKey   keyExtent = true  // every key column
+	keyPrefix keyExtent = false // the partition key, and any prefix of the clustering key
+)
+
+// encodeKeyArgs encodes the caller's Go values for the key columns into w.key.
+func (w *workspace) encodeKeyArgs(args []any, extent keyExtent) error {
 	bt := w.table
-	if n := len(given); n > len(bt.keyKinds) || n < len(bt.keySchema.Partition) || whole && n < len(bt.keyKinds) {
-		return bt.wrongCount(n, "primary key", bt.keySchema.Key)
+	minArgs := len(bt.keySchema.Partition)
+	if extent == fullKey {
+		minArgs = len(bt.keyKinds)
 	}
-	if err := w.convertKeyArgs(bt.keySchema.Key, bt.keyKinds, given); err != nil {
+	if len(args) < minArgs || len(args) > len(bt.keyKinds) {
+		return bt.wrongCount(len(args), "primary key", bt.keySchema.Key)
+	}
+	if err := w.convertKeyArgs(bt.keySchema.Key, bt.keyKinds, args); err != nil {
 		return err
 	}
 	return w.encodeKey(w.keyValues)
 }
 
-// encodeRowKey sets w.key from w.values.
+// encodeRowKey encodes the key columns of w.values into w.key.
 func (w *workspace) encodeRowKey() error {
 	if w.table.keyFirst {
 		return w.encodeKey(w.values[:len(w.table.keyIndexes)])
@@ -144,6 +166,7 @@ func (w *workspace) encodeRowKey() error {
 	return w.encodeKey(w.keyValues)
 }
 
+// encodeKey sets w.key and w.partitionLen from a partition key followed by any clustering values.
 func (w *workspace) encodeKey(values []keycodec.Value) error {
 	t := w.table.keySchema
 	n := len(t.Partition)

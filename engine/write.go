@@ -16,39 +16,46 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// sink takes encoded writes: a batch, or a transaction.
+// writeSink receives encoded writes. It is a *batch.Batch or a *txn.Txn.
 type writeSink interface {
 	AddRow(table uint32, section row.Section, key []byte, partitionLen int, body []byte, timestamp int64) error
 	AddRangeTombstone(table uint32, s row.RangeTombstone) error
 }
 
-// write is one write that is being encoded.
+// writeOp is the state of one write call, such as a Put or a Delete, from beginWrite to endWrite.
+// Its methods encode rows and tombstones into sink.
 type writeOp struct {
 	*workspace
 	writeSettings
 	ctx    context.Context
 	scope  Scope
 	sink   writeSink
-	pooled bool // the work is the pool's, not a batch's own
+	pooled bool // the workspace came from the pool, and does not belong to a Batch
 }
 
-// beginWrite readies wr, whose stamp then has the TTL that values should get. Even
-// after an error the caller must go on to endWrite.
+// beginWrite initializes op: it chooses the workspace and the sink, loads the column plan, and
+// applies the options. The caller must call endWrite, even after an error.
 func (st scopedTable) beginWrite(ctx context.Context, op *writeOp, opts []WriteOption) (err error) {
 	if st.boundTable == nil {
 		return errZeroTable
 	}
-	op.ctx, op.scope = ctx, st.scope
+	op.ctx = ctx
+	op.scope = st.scope
 	if b, ok := st.scope.(*Batch); ok && b.owner() == st.db {
-		op.workspace, op.sink = &b.workspace, &b.writes
+		op.workspace = &b.workspace
+		op.sink = &b.writes
 		b.workspace.bindTo(st.boundTable)
 		if b.Size() == 0 {
 			b.begunIn = st.db.txOf(ctx)
 		}
-	} else if op.workspace, op.pooled = st.getWorkspace(), true; st.scope == nil {
-		op.sink = &op.batch
-	} else if err := st.joinTx(op); err != nil {
-		return err
+	} else {
+		op.workspace = st.getWorkspace()
+		op.pooled = true
+		if st.scope == nil {
+			op.sink = &op.batch
+		} else if err := st.joinTx(op); err != nil {
+			return err
+		}
 	}
 	if op.plan, err = st.currentPlan(); err != nil {
 		return err
@@ -69,6 +76,8 @@ func (st scopedTable) beginWrite(ctx context.Context, op *writeOp, opts []WriteO
 	return contextErr(ctx)
 }
 
+// joinTx directs op to st's transaction. It fails if the scope is anything but an open transaction
+// of this database.
 func (st scopedTable) joinTx(op *writeOp) error {
 	tx, ok := st.scope.(*Tx)
 	_, inSnapshot := st.scope.(*Snapshot)
@@ -86,7 +95,8 @@ func (st scopedTable) joinTx(op *writeOp) error {
 	return nil
 }
 
-// endWrite commits a write that has no scope, unless encoding it gave an error.
+// endWrite finishes a write whose encoding returned err. A successful write without a scope is
+// committed here; one in a batch or a transaction is committed later, with the others.
 func (st scopedTable) endWrite(ctx context.Context, op *writeOp, err error) error {
 	if err != nil {
 		err = st.recordFailure(err)
@@ -101,7 +111,8 @@ func (st scopedTable) endWrite(ctx context.Context, op *writeOp, err error) erro
 	return err
 }
 
-// write runs encode between beginWrite and endWrite.
+// runWrite calls encode between beginWrite and endWrite. It starts over if the commit finds that
+// an assumption of the encoding no longer holds; see writeOp.mayInvolveTTL.
 func (st scopedTable) runWrite(ctx context.Context, opts []WriteOption, encode func(op writeOp) error) error {
 	for {
 		var op writeOp
@@ -116,17 +127,19 @@ func (st scopedTable) runWrite(ctx context.Context, opts []WriteOption, encode f
 	}
 }
 
-func appendCell(body []byte, step uint32, v keycodec.Value) []byte {
+// appendCell appends a cell to a row body. idDelta is its column id less that of the previous
+// cell.
+func appendCell(body []byte, idDelta uint32, v keycodec.Value) []byte {
 	switch {
 	case v.IsNull():
-		return row.AppendNull(body, step)
+		return row.AppendNull(body, idDelta)
 	case v.Kind().IsWord():
-		return row.AppendWord(body, step, v.Word())
+		return row.AppendWord(body, idDelta, v.Word())
 	}
-	return row.AppendBytes(body, step, v.Bytes())
+	return row.AppendBytes(body, idDelta, v.Bytes())
 }
 
-// addRow hands w.body, for the row at key, to the sink.
+// addRow adds the row at key, whose cells are encoded in op.body, to the sink.
 func (op *writeOp) addRow(section row.Section, key []byte, partitionLen int) error {
 	if leads := op.timestampLeads(); leads != nil {
 		written := new(row.Row)
@@ -143,7 +156,8 @@ func (op *writeOp) addRow(section row.Section, key []byte, partitionLen int) err
 	return nil
 }
 
-// noteInScope tells the write's batch or transaction of it.
+// noteInScope tells the batch or transaction, if any, that it has a write, and whether that has a
+// TTL.
 func (op *writeOp) noteInScope() {
 	switch scope := op.scope.(type) {
 	case *Batch:
@@ -153,7 +167,9 @@ func (op *writeOp) noteInScope() {
 	}
 }
 
-// leads returns the engine's timestamps that a write with a caller's may wrongly lose to.
+// timestampLeads returns the intervals of timestamps that the engine issued ahead of the clock,
+// and that this write's user timestamp could therefore lose to. It returns nil for a write without
+// a user timestamp. See clock.Timestamps.
 func (op *writeOp) timestampLeads() []manifest.Lead {
 	if op.stamp.Time == row.Pending.Time {
 		return nil
@@ -161,16 +177,23 @@ func (op *writeOp) timestampLeads() []manifest.Lead {
 	return op.table.db.store.Timestamps.Leads(op.table.id, op.stamp.Time)
 }
 
+// checkLeads fails with ErrTimestamp if w would lose to a stored value whose timestamp is in
+// leads.
 func (op *writeOp) checkLeads(leads []manifest.Lead, w commit.BackdatedWrite) error {
-	w.Table, w.Time = op.table.id, op.stamp.Time
+	w.Table = op.table.id
+	w.Time = op.stamp.Time
 	return inTable(op.table.name, op.table.db.store.Pipeline.CheckAgainstLeads(op.ctx, w, leads))
 }
 
-// reserveBuffers readies the buffers for cells whose values take size bytes. Those of a large write
-// that is a commit of its own lie off the heap, where the collector would let several pile up.
+// reserveBuffers prepares to encode cells whose values total size bytes. For a large write without
+// a scope, it moves the buffers off the Go heap, where several dead ones could pile up between
+// garbage collections and exceed the memory budget.
 func (op *writeOp) reserveBuffers(size, cells int) {
 	const perCell, perWrite = 16, 64
-	if size < memory.LeastLarge || size > batch.MaxRow || op.scope != nil || op.large.Bytes != nil {
+	if size < memory.LeastLarge || size > batch.MaxRow {
+		return
+	}
+	if op.scope != nil || op.large.Bytes != nil {
 		return
 	}
 	size += perCell*cells + perWrite
@@ -179,9 +202,11 @@ func (op *writeOp) reserveBuffers(size, cells int) {
 	op.batch.MoveTo(op.large.Bytes[size:])
 }
 
-// putRow writes the regular columns in w.values, with a marker, to the row at w.key.
+// putRow writes the regular columns of op.values to the row at op.key. It adds a row marker which,
+// as in Cassandra, keeps the row alive even if all its columns are null.
 func (op *writeOp) putRow() error {
-	values, slots := op.values, op.plan.put
+	values := op.values
+	slots := op.plan.put
 	size := 0
 	for k := range slots {
 		size += len(values[slots[k].index].Bytes())
@@ -205,8 +230,8 @@ func (op *writeOp) putRow() error {
 	return op.addRow(row.Rows, op.key, op.partitionLen)
 }
 
-// Columns gives new values for some columns, by name. Each is a Go value that
-// [keycodec.Type.ValueOf] accepts, nil to clear the column, or an [Edit].
+// Columns maps column names to new values. Each is a Go value that [keycodec.Type.ValueOf]
+// accepts, nil to clear the column, or an [Edit].
 type Columns map[string]any
 
 // cell is a new value for one column.
@@ -215,7 +240,7 @@ type cell struct {
 	value keycodec.Value
 }
 
-// set writes columns of one section to the row at key, with no marker.
+// set implements Set and SetStatics. It writes regular or static columns, without a row marker.
 func (st scopedTable) set(ctx context.Context, section row.Section, key []byte, partitionLen int, columns Columns, opts []WriteOption) error {
 	encode := func(op writeOp) (*readModifyWrite, error) {
 		cells, edits, err := op.parseColumns(section, columns)
@@ -236,7 +261,7 @@ func (st scopedTable) set(ctx context.Context, section row.Section, key []byte, 
 		if err != nil {
 			return err
 		}
-		// A batch may be committed long after, so it decides only then whether to read.
+		// The table may gain a TTL before a batch is committed, so a batch decides only then whether to read.
 		_, inBatch := op.scope.(*Batch)
 		if rmw.takesRowExpiry() && (inBatch || op.mayInvolveTTL()) {
 			return op.readAndApply(rmw)
@@ -245,7 +270,7 @@ func (st scopedTable) set(ctx context.Context, section row.Section, key []byte, 
 	})
 }
 
-// parseColumns checks columns, and parts their values from their edits.
+// parseColumns validates columns, and separates the plain values from the edits.
 func (op *writeOp) parseColumns(section row.Section, columns Columns) (cells []cell, edits []columnEdit, err error) {
 	cells = make([]cell, 0, len(columns))
 	for name, given := range columns {
@@ -254,18 +279,19 @@ func (op *writeOp) parseColumns(section row.Section, columns Columns) (cells []c
 			return nil, nil, inTable(op.table.name, err)
 		}
 		if edit, ok := asEdit(given); ok {
-			edits = append(edits, columnEdit{c, edit})
+			edits = append(edits, columnEdit{Column: c, edit: edit})
 			continue
 		}
 		value, err := op.table.converter(&c).ValueOf(given)
 		if err != nil {
 			return nil, nil, inColumn(op.table.name, name, err)
 		}
-		cells = append(cells, cell{c.ID, value})
+		cells = append(cells, cell{id: c.ID, value: value})
 	}
 	return cells, edits, nil
 }
 
+// settableColumn returns the named column, which must be a non-key column of the given section.
 func (op *writeOp) settableColumn(section row.Section, name string) (schema.Column, error) {
 	c, ok := op.plan.schema.Column(name)
 	switch {
@@ -279,7 +305,7 @@ func (op *writeOp) settableColumn(section row.Section, name string) (schema.Colu
 	return c, nil
 }
 
-// setCells writes cells to the row at key, with no marker.
+// setCells writes cells to the row at key, without a row marker.
 func (op *writeOp) setCells(section row.Section, key []byte, partitionLen int, cells []cell) error {
 	if len(cells) == 0 {
 		return nil
@@ -288,7 +314,7 @@ func (op *writeOp) setCells(section row.Section, key []byte, partitionLen int, c
 	return op.addRow(section, key, partitionLen)
 }
 
-// encodeCells sets w.body, and sorts cells to do so.
+// encodeCells encodes cells, and a row marker if asked, into op.body. It sorts cells in place.
 func (op *writeOp) encodeCells(marker bool, cells []cell) {
 	slices.SortFunc(cells, func(a, b cell) int { return cmp.Compare(a.id, b.id) })
 	size := 0
@@ -317,7 +343,8 @@ func (op *writeOp) deleteRow(key []byte, partitionLen int) error {
 	return op.addRow(row.Rows, key, partitionLen)
 }
 
-// addRangeTombstone writes the tombstone of some keys, all of which begin with owner.
+// addRangeTombstone deletes a range of keys. owner is the partition or routing key that they all
+// begin with.
 func (op *writeOp) addRangeTombstone(extent row.Extent, owner []byte, keys row.Range) error {
 	switch {
 	case op.hasTTL:
@@ -334,6 +361,12 @@ func (op *writeOp) addRangeTombstone(extent row.Extent, owner []byte, keys row.R
 	}
 	op.stamp.TTL = 0
 	op.noteInScope()
-	tombstone := row.RangeTombstone{Range: keys, Time: op.stamp.Time, Wall: op.stamp.Wall, Extent: extent, Owner: len(owner)}
+	tombstone := row.RangeTombstone{
+		Range:  keys,
+		Time:   op.stamp.Time,
+		Wall:   op.stamp.Wall,
+		Extent: extent,
+		Owner:  len(owner),
+	}
 	return inTable(op.table.name, op.sink.AddRangeTombstone(op.table.id, tombstone))
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-// WriteOption is an option of one write: a [TTL], a [Timestamp], [ExpireApart] or a [Durability].
-// In a batch or a transaction, the durability is given to Commit or Transact instead. Of two
-// of a kind the later counts, and nil is ignored.
+// A WriteOption configures one write. It is a [TTL], a [Timestamp], [ExpireApart] or a
+// [Durability]. In a batch or a transaction, pass the durability to Commit or Transact instead. If
+// an option is given twice, the last one applies. A nil option is ignored.
 type WriteOption interface {
 	writeOption()
 }
@@ -29,8 +29,9 @@ func (tiedOption) writeOption()      {}
 func (apartOption) writeOption()     {}
 func (Durability) writeOption()      {}
 
-// TTL makes what is written expire after d, which is from a second to 100 years. Zero,
-// or [NoTTL], means never, whatever the table's default.
+// TTL returns an option that makes the written values expire after d, which must be between one
+// second and 100 years. Zero or [NoTTL] means that they never expire, regardless of the table's
+// default.
 func TTL(d time.Duration) WriteOption {
 	if d == NoTTL {
 		d = 0
@@ -38,28 +39,31 @@ func TTL(d time.Duration) WriteOption {
 	return ttlOption(d)
 }
 
-// ExpireApart makes a write follow Cassandra's rule, as CQL does: the cells that it writes
-// take its [TTL] or the table's, and the row's other cells keep their expiries. Without it a
-// row lives and dies whole, for which some writes must first read it.
+// ExpireApart returns an option that makes a write follow Cassandra's expiry rule, as CQL does:
+// the cells that it writes take its [TTL] or the table's default, and the row's other cells keep
+// their expiries. Without it a row expires as a whole, which requires some writes to read the row
+// first.
 func ExpireApart() WriteOption { return apartOption{} }
 
-// Timestamp stamps a write with t, to the microsecond, in place of the engine's own
-// timestamp. Of two writes to a cell the one with the later timestamp wins, whichever
-// came first, and a delete hides the writes stamped up to its own. Once its tombstone has
-// been purged, after [TableOptions.Grace], such a write fails with [ErrTimestamp]. So does
-// one that would lose to an earlier write which the engine had to stamp ahead of the clock.
+// Timestamp returns an option that gives a write the timestamp t, at microsecond precision,
+// instead of one chosen by the engine. Of two writes to a cell, the one with the later timestamp
+// wins, regardless of their order. A delete hides the writes whose timestamps are at or before its
+// own. Once its tombstone has been purged, after [TableOptions.Grace], such a write fails with
+// [ErrTimestamp]. So does a write that would lose to an earlier one which the engine had to
+// timestamp ahead of the clock.
 //
-// The zero time is an [ErrInvalid], and one that is over [Options.MaxTimestampLead] ahead of
-// the clock an [ErrLimit]. A TTL runs from the write, and not from t.
+// The write fails with [ErrInvalid] if t is zero, and with [ErrLimit] if t is more than
+// [Options.MaxTimestampLead] ahead of the clock. A TTL counts from the write, not from t.
 func Timestamp(t time.Time) WriteOption { return timestampOption(t) }
 
-// Tied is an option of [Batch.Commit] and [DB.Transact] that makes their writes meet as
-// those of a CQL batch do: in no order. A delete then hides every write that it covers,
-// and of two values for one cell the greater wins. A transaction's own reads still see
-// its writes in order, and an [Edit] replaces the value that it read.
+// Tied returns an option for [Batch.Commit] and [DB.Transact] that resolves their writes as a CQL
+// batch does: as a tie, ignoring their order. A delete then hides every write that it covers, and
+// of two values for one cell the greater wins. A transaction's own reads still see its writes in
+// order, and an [Edit] replaces the value that it read.
 func Tied() WriteOption { return tiedOption{} }
 
-// settings is what the options of a write come to.
+// writeSettings is the result of applying a write's options. Its stamp is row.Pending, which the
+// commit fills in, except where an option sets the timestamp or the TTL.
 type writeSettings struct {
 	stamp                 row.Stamp
 	durability            Durability
@@ -68,7 +72,8 @@ type writeSettings struct {
 }
 
 func (db *DB) settingsOf(opts []WriteOption) (s writeSettings, err error) {
-	s.stamp, s.durability = row.Pending, db.durability
+	s.stamp = row.Pending
+	s.durability = db.durability
 	for i := 0; i < len(opts) && err == nil; i++ {
 		switch o := opts[i].(type) {
 		case ttlOption:
@@ -76,7 +81,8 @@ func (db *DB) settingsOf(opts []WriteOption) (s writeSettings, err error) {
 			s.hasTTL = true
 			err = checkTTL(time.Duration(o))
 		case timestampOption:
-			s.stamp.Time, err = time.Time(o).UnixMicro(), db.checkTimestamp(time.Time(o))
+			s.stamp.Time = time.Time(o).UnixMicro()
+			err = db.checkTimestamp(time.Time(o))
 		case Durability:
 			s.durability = o
 			s.hasDurability = true
@@ -107,7 +113,7 @@ func (db *DB) checkTimestamp(t time.Time) error {
 	return nil
 }
 
-// durabilityOf is for the calls that take no other option.
+// durabilityOf parses the options of a call that accepts only a Durability.
 func (db *DB) durabilityOf(opts []WriteOption) (Durability, error) {
 	s, err := db.settingsOf(opts)
 	if err == nil && (s.hasTTL || s.expireApart || s.stamp != row.Pending) {
@@ -116,10 +122,14 @@ func (db *DB) durabilityOf(opts []WriteOption) (Durability, error) {
 	return s.durability, err
 }
 
-// commitOptions is for Commit and Transact, which also take Tied.
+// commitOptions parses the options of Commit and Transact, which accept a Durability and Tied.
 func (db *DB) commitOptions(opts []WriteOption) (d Durability, tied bool, err error) {
-	isTied := func(o WriteOption) bool { _, ok := o.(tiedOption); return ok }
-	if tied = slices.ContainsFunc(opts, isTied); tied {
+	isTied := func(o WriteOption) bool {
+		_, ok := o.(tiedOption)
+		return ok
+	}
+	tied = slices.ContainsFunc(opts, isTied)
+	if tied {
 		opts = slices.DeleteFunc(slices.Clone(opts), isTied)
 	}
 	d, err = db.durabilityOf(opts)
