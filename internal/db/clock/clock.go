@@ -1,8 +1,11 @@
-// Package clock says when a write happens. Clock tells the time by which values expire,
-// and Timestamps gives each commit the timestamp by which it wins or loses against others.
+// Package clock provides the database's two notions of time. Clock is the time against which
+// TTLs expire. Timestamps issues the commit timestamps that decide which of two writes wins.
 //
-// Both follow the wall clock, and neither lets a step of it lose, revive or reorder data.
-// Times are in microseconds since the Unix epoch. Start with Clock.
+// Both follow the wall clock, which an operator or NTP can step: set forward or back by more
+// than a minute. No step may lose, revive or reorder data. Times are in microseconds since the
+// Unix epoch.
+//
+// Start with Clock, then steps.go, then Timestamps.
 package clock
 
 import (
@@ -19,39 +22,41 @@ import (
 
 // Times are in microseconds.
 const (
-	// minStep is the change of the wall clock, either way, up to which it is only adjusted.
+	// minStep is the threshold above which a change of the wall clock, in either direction, is a step.
 	minStep = int64(time.Minute / time.Microsecond)
-	// maxDowntime is the time since a database was last open up to which the clock is believed.
+	// maxDowntime is how long a database can be closed before the gap is treated as a step forward.
 	maxDowntime = int64(time.Hour / time.Microsecond)
-	stepHold    = int64(manifest.StepHold / time.Microsecond)
+	// stepHold is how long after a step forward the values that it expired are kept from purging.
+	stepHold = int64(manifest.StepHold / time.Microsecond)
 )
 
-// Clock is the expiry clock. It follows the wall clock, and tells a step of that from time
-// passing by comparing it with the monotonic clock. No step loses or revives a value:
+// Clock is the expiry clock. It follows the wall clock, and distinguishes a step from elapsed
+// time by comparing that with the monotonic clock. No step loses or revives a value:
 //
-//   - After a step forward, reads go by the new time. Purging goes by the old one, for a day.
-//   - If the step is taken back within that day, the clock goes back too. What the step
-//     expired stays hidden by a row.Setback, until Reset or its true expiry.
-//   - After any other step back, the clock runs on from where it was, ahead of the wall clock.
+//   - After a step forward, reads use the new time. The step is "held" for a day, during which
+//     purging uses the old time, so that a mistaken step destroys nothing.
+//   - If a held step is reversed, the clock rolls back too. A row.Rollback keeps the values that
+//     the step expired hidden, until Reset or their true expiry.
+//   - After any other step back, the clock continues from where it was, ahead of the wall clock.
 //
 // It is safe for concurrent use.
 type Clock struct {
 	env    env.Env
 	logger *slog.Logger
 
-	// last is the highest reading since the last setback, and written the highest of a commit.
+	// last is the highest reading since the last rollback, and written the highest used by a commit.
 	last, written atomic.Int64
 	offset        atomic.Int64                   // written under mu: how far it is ahead of the wall clock
 	rollbacks     atomic.Pointer[[]row.Rollback] // written under mu, before last goes back
 
 	mu    sync.Mutex
-	steps []manifest.Step // guarded by mu
-	// The clock read anchor when the monotonic clock read anchoredAt. Guarded by mu.
+	steps []manifest.Step // guarded by mu: the forward steps that are held, oldest first
+	// This clock read anchor when the monotonic clock read anchoredAt. Guarded by mu.
 	anchor, anchoredAt int64
 }
 
-// New returns a clock that goes on from the manifest's. The caller must Replay the
-// later commits and then Start it.
+// New returns a clock that resumes from the state in a manifest. The caller must Replay the later
+// commits, and then call Start.
 func New(e env.Env, logger *slog.Logger, from manifest.Counters) *Clock {
 	c := &Clock{env: e, logger: logger, steps: slices.Clone(from.Steps)}
 	c.last.Store(from.Clock)
@@ -60,15 +65,17 @@ func New(e env.Env, logger *slog.Logger, from manifest.Counters) *Clock {
 	return c
 }
 
-// Replay notes the clock of a commit that was found in the log. Nothing says how much time
-// passed between two of those, so a long gap counts as a step.
+// Replay advances the clock to that of a commit recovered from the WAL. The WAL does not record
+// how much time really passed between commits, so a long gap is treated as a step.
 func (c *Clock) Replay(wall int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	last := c.last.Load()
+	// After a rollback, row.Now.Wall may stamp a commit with a time that the clock never read.
+	isSynthetic := func(b row.Rollback) bool { return wall == b.Written+1 }
 	switch {
-	case slices.ContainsFunc(*c.rollbacks.Load(), func(b row.Rollback) bool { return wall == b.Written+1 }):
-		return // row.Now.Wall made it up
+	case slices.ContainsFunc(*c.rollbacks.Load(), isSynthetic):
+		return
 	case wall > last+minStep:
 		c.holdStep(last, wall)
 	case wall < last-minStep:
@@ -78,7 +85,7 @@ func (c *Clock) Replay(wall int64) {
 	c.written.Store(max(c.written.Load(), wall))
 }
 
-// Start takes the first reading. A long time since the last counts as a step.
+// Start takes the first reading. A downtime of more than maxDowntime is treated as a step.
 func (c *Clock) Start() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -87,11 +94,13 @@ func (c *Clock) Start() {
 	switch {
 	case wall > last+maxDowntime:
 		c.holdStep(last, wall)
-		c.logger.Warn("the clock is well past its last reading; what expired meanwhile is not purged for a day", logAttrs(last, wall)...)
+		c.logger.Warn("the clock is well past its last reading; what expired meanwhile is not purged for a day",
+			logAttrs(last, wall)...)
 	case wall < last-minStep:
 		c.stepBack(wall)
 	}
-	c.anchor, c.anchoredAt = c.advanceTo(wall+c.offset.Load()), c.env.Monotonic()
+	c.anchor = c.advanceTo(wall + c.offset.Load())
+	c.anchoredAt = c.env.Monotonic()
 }
 
 func logAttrs(from, to int64) []any {
@@ -114,17 +123,18 @@ func (c *Clock) Now() row.Now {
 	return now
 }
 
-// Last returns the last reading.
+// Last returns the latest reading, without consulting the wall clock.
 func (c *Clock) Last() row.Now {
 	clock := c.last.Load()
 	return row.Now{Clock: clock, Rollbacks: *c.rollbacks.Load()}
 }
 
-// Reading is the clocks as a commit needs them.
+// Reading holds the times that a commit needs.
 type Reading struct {
 	// Expiry is the commit's row.Stamp.Wall.
 	Expiry int64
-	// Wall is the wall clock, and Steady the same but that it waits out a small step back.
+	// Wall is the wall clock. Steady is the same, except that it pauses instead of going back by less
+	// than minStep.
 	Wall, Steady int64
 }
 
@@ -137,6 +147,8 @@ func (c *Clock) ForCommit() Reading {
 	return Reading{Expiry: now.Wall(), Wall: wall, Steady: now.Clock - c.offset.Load()}
 }
 
+// read returns the expiry clock and the wall clock. It takes no lock unless the reading is more
+// than minStep from the previous one.
 func (c *Clock) read() (_ row.Now, wall int64) {
 	wall = c.env.Now()
 	for {
@@ -153,11 +165,12 @@ func (c *Clock) read() (_ row.Now, wall int64) {
 	}
 }
 
-// readAfterGap takes a reading that is far from the last one.
+// readAfterGap is the slow path of read. It uses the monotonic clock to decide whether the wall
+// clock has stepped, or the database was merely idle.
 func (c *Clock) readAfterGap() (clock, wall int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	// The caller's reading may be from before a step that another has dealt with.
+	// Read again: another goroutine may have handled a step since the caller's reading.
 	last := c.last.Load()
 	wall = c.env.Now()
 	monotonic := c.env.Monotonic()
@@ -173,6 +186,7 @@ func (c *Clock) readAfterGap() (clock, wall int64) {
 	return c.anchor, wall
 }
 
+// advanceTo raises c.last to at least clock, and returns its new value.
 func (c *Clock) advanceTo(clock int64) int64 {
 	for {
 		last := c.last.Load()
@@ -182,7 +196,7 @@ func (c *Clock) advanceTo(clock int64) int64 {
 	}
 }
 
-// Trusted returns the time up to which data may be treated as dead for good.
+// Trusted returns the time up to which expired data may be purged: the clock, less the held steps.
 func (c *Clock) Trusted() int64 {
 	c.Now()
 	c.mu.Lock()
@@ -190,11 +204,13 @@ func (c *Clock) Trusted() int64 {
 	return c.pruneHistory(c.last.Load())
 }
 
-// Reset sets the clock to the wall clock, even if that is earlier, and believes it.
+// Reset sets the clock to the wall clock, even if that is earlier, and discards all held steps and
+// rollbacks.
 func (c *Clock) Reset() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.anchor, c.anchoredAt = c.env.Now(), c.env.Monotonic()
+	c.anchor = c.env.Now()
+	c.anchoredAt = c.env.Monotonic()
 	c.steps = nil
 	c.offset.Store(0)
 	c.rollbacks.Store(new([]row.Rollback))
@@ -202,5 +218,5 @@ func (c *Clock) Reset() {
 	c.written.Store(c.anchor)
 }
 
-// Format spells a time for an error message.
+// Format formats a time for an error message.
 func Format(micros int64) string { return time.UnixMicro(micros).UTC().Format(time.RFC3339Nano) }

@@ -13,24 +13,29 @@ import (
 )
 
 const (
-	// minLead is how far a timestamp must be ahead of the clock to count as a lead.
-	// Commits within one tick of the clock are a little ahead of it.
+	// minLead is how far a timestamp must be ahead of the clock to count as a lead. It allows for
+	// commits within one tick of the clock, which are slightly ahead of it.
 	minLead = int64(time.Millisecond / time.Microsecond)
 	// leadRetention is how long a lead is remembered once the clock has caught up with it.
 	leadRetention = int64(24 * time.Hour / time.Microsecond)
 )
 
-// Timestamps issues the commits' timestamps. Each follows the wall clock, but exceeds every
-// timestamp in the tables that it writes to, so that the later commit wins. A caller's
-// timestamp that is ahead of the clock therefore pulls that table's ahead, and no other's.
+// Timestamps issues commit timestamps. Each follows the wall clock, but exceeds every timestamp in
+// the tables that the commit writes to, so that the later commit wins. A user timestamp in the
+// future therefore pushes that table's timestamps ahead of the clock, without affecting other
+// tables.
 //
-// It remembers those leads. A caller who then stamps a write with the present time would
-// lose to an earlier write, and must be told. It is safe for concurrent use.
+// A "lead" is an interval of timestamps that were issued ahead of the clock. Leads are remembered
+// because a write whose user timestamp is the current time would silently lose to them, and must
+// be rejected instead.
+//
+// It is safe for concurrent use.
 type Timestamps struct {
 	env env.Env
 
 	mu sync.Mutex // guards the rest
-	// shared is the last timestamp that the clock alone called for, and newest the highest of all.
+	// shared is the last timestamp derived from the clock alone, which tables without a lead use.
+	// newest is the highest timestamp in any table.
 	shared, newest int64
 	// wall is the highest reading of the wall clock since it last went back.
 	wall   int64
@@ -39,17 +44,24 @@ type Timestamps struct {
 	changed []*tableTimes
 }
 
+// tableTimes is one table's last timestamp and its leads.
 type tableTimes struct {
 	manifest.TableTimes
-	// extends is set while the next timestamp would follow on from the last lead.
+	// extendsLead is set if the next timestamp that is ahead of the clock continues the last lead.
 	extendsLead bool
-	// listed is set if it is in Timestamps.changed.
+	// inChanged is set if the table is in Timestamps.changed.
 	inChanged bool
 }
 
-// NewTimestamps returns timestamps that go on from a manifest's.
+// NewTimestamps returns a Timestamps that resumes from the state in a manifest.
 func NewTimestamps(e env.Env, m *manifest.Manifest) *Timestamps {
-	ts := &Timestamps{env: e, shared: m.Time - m.SharedLag, newest: m.Time, wall: m.Clock, tables: map[uint32]*tableTimes{}}
+	ts := &Timestamps{
+		env:    e,
+		shared: m.Time - m.SharedLag,
+		newest: m.Time,
+		wall:   m.Clock,
+		tables: map[uint32]*tableTimes{},
+	}
 	for _, t := range m.Tables {
 		ts.table(t.Schema.ID).Last = ts.shared
 	}
@@ -59,6 +71,7 @@ func NewTimestamps(e env.Env, m *manifest.Manifest) *Timestamps {
 	return ts
 }
 
+// table returns a table's state, creating it if needed. ts.mu must be held.
 func (ts *Timestamps) table(id uint32) *tableTimes {
 	t := ts.tables[id]
 	if t == nil {
@@ -68,7 +81,7 @@ func (ts *Timestamps) table(id uint32) *tableTimes {
 	return t
 }
 
-// changing is table for a caller who may change it.
+// tableForUpdate is like table, but also marks the table for the next SaveChanged.
 func (ts *Timestamps) tableForUpdate(id uint32) *tableTimes {
 	t := ts.table(id)
 	if !t.inChanged {
@@ -109,12 +122,14 @@ func (ts *Timestamps) save(to *manifest.Counters, tables []*tableTimes) {
 	to.SharedLag = ts.newest - ts.shared
 	to.Ahead = nil
 	for _, t := range tables {
-		to.Ahead = append(to.Ahead, manifest.TableTimes{Table: t.Table, Last: max(t.Last, ts.shared), Leads: slices.Clone(t.Leads)})
+		saved := manifest.TableTimes{Table: t.Table, Last: max(t.Last, ts.shared), Leads: slices.Clone(t.Leads)}
+		to.Ahead = append(to.Ahead, saved)
 	}
 	slices.SortFunc(to.Ahead, func(a, b manifest.TableTimes) int { return cmp.Compare(a.Table, b.Table) })
 }
 
-// Issue returns the timestamp of a commit to some tables, which also exceeds accepted.
+// Issue returns the timestamp for a commit to the given tables. It also exceeds accepted, the
+// newest user timestamp in the commit.
 func (ts *Timestamps) Issue(now Reading, uses []batch.Use, accepted int64) int64 {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
@@ -125,13 +140,13 @@ func (ts *Timestamps) Issue(now Reading, uses []batch.Use, accepted int64) int64
 		timestamp = max(timestamp, ts.table(use.Table).Last+1)
 	}
 	if timestamp > wall+minLead {
-		wall = ts.env.Now() // the commit may only have waited
+		wall = ts.env.Now() // the reading may just be stale, from waiting for the commit lock
 	}
 	ts.recordCommit(timestamp, wall, uses)
 	return timestamp
 }
 
-// Replay notes a commit that was found in the log.
+// Replay records a commit recovered from the WAL.
 func (ts *Timestamps) Replay(h *batch.Header, uses []batch.Use) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
@@ -140,12 +155,13 @@ func (ts *Timestamps) Replay(h *batch.Header, uses []batch.Use) {
 	ts.recordCommit(h.Time, h.Wall, uses)
 }
 
-// note records the timestamp of a commit made at wall. ts.mu must be held.
+// recordCommit updates the last timestamp and the leads of the tables of a commit made at wall.
+// ts.mu must be held.
 func (ts *Timestamps) recordCommit(timestamp, wall int64, uses []batch.Use) {
 	ts.newest = max(ts.newest, timestamp)
 	for _, use := range uses {
 		t := ts.tableForUpdate(use.Table)
-		// The callers' timestamps lie in the gaps between leads.
+		// A jump starts a new lead. The gap holds user timestamps, which are not part of any lead.
 		t.extendsLead = t.extendsLead && timestamp <= max(t.Last, ts.shared)+1
 		t.Last = max(t.Last, timestamp)
 		switch {
@@ -162,7 +178,7 @@ func (ts *Timestamps) recordCommit(timestamp, wall int64, uses []batch.Use) {
 
 func (t *tableTimes) addLead(l manifest.Lead) {
 	if len(t.Leads) == manifest.MaxLeads {
-		// The oldest two become one, which errs on the side of telling the caller.
+		// Merge the oldest two, which can only cause more writes to be rejected, never fewer.
 		a, b := t.Leads[0], t.Leads[1]
 		t.Leads[1] = manifest.Lead{Since: min(a.Since, b.Since), First: min(a.First, b.First), Last: max(a.Last, b.Last)}
 		t.Leads = slices.Delete(t.Leads, 0, 1)
@@ -183,7 +199,7 @@ func (ts *Timestamps) observe(wall int64) int64 {
 	for id := range ts.tables {
 		t := ts.tableForUpdate(id)
 		if t.Last > wall+minLead {
-			// The step is seen only now, so a caller's reading may be a little older.
+			// The step happened before it was noticed, so a user timestamp may be a little older than wall.
 			t.addLead(manifest.Lead{Since: wall - minStep, First: wall + 1, Last: min(t.Last, ts.shared)})
 			t.extendsLead = false
 		}
@@ -210,15 +226,17 @@ func (ts *Timestamps) Leads(table uint32, t int64) (leads []manifest.Lead) {
 	return leads
 }
 
-// Accept makes a table's later timestamps exceed one that came from elsewhere. If that is
-// ahead of the clock, so may be others that an engine issued, and they count as a lead.
+// Accept makes a table's future timestamps exceed one that came from another database. If that is
+// ahead of the clock, the other engine may have issued timestamps ahead of it too, so the interval
+// counts as a lead.
 func (ts *Timestamps) Accept(table uint32, timestamp int64) {
 	wall := ts.env.Now()
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	ts.newest = max(ts.newest, timestamp)
 	t := ts.tableForUpdate(table)
-	t.Last, t.extendsLead = max(t.Last, timestamp), false
+	t.Last = max(t.Last, timestamp)
+	t.extendsLead = false
 	if timestamp > wall+minLead {
 		t.addLead(manifest.Lead{Since: wall - minStep, First: wall + 1, Last: timestamp})
 	}

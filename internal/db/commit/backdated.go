@@ -19,14 +19,15 @@ import (
 // ForgetHint names the call and the command that allow a write which might undo a delete.
 const ForgetHint = "ForgetDeletes (ringstone forget-deletes)"
 
-// checkAgainstPurges refuses a batch with a value that a purged tombstone may have hidden.
+// checkAgainstPurges rejects a batch that has a value old enough for a purged tombstone to have
+// hidden it.
 func checkAgainstPurges(v *version.Version, b *batch.Batch) error {
 	oldest, _ := b.Stamps()
-	reachesBack := func(use batch.Use) bool {
+	mayPredatePurge := func(use batch.Use) bool {
 		t := v.Table(use.Table)
 		return use.UserTimestamp && t != nil && oldest <= t.Purged.Map.Newest()
 	}
-	if oldest == row.Forever || !slices.ContainsFunc(b.Tables(), reachesBack) {
+	if oldest == row.Forever || !slices.ContainsFunc(b.Tables(), mayPredatePurge) {
 		return nil
 	}
 	var written row.Row
@@ -39,8 +40,9 @@ func checkAgainstPurges(v *version.Version, b *batch.Batch) error {
 		written.Decode(op.Body, row.Pending)
 		for c := range written.All {
 			if c.State == row.Live && c.Time <= horizon {
-				return fmt.Errorf("table %.100q: %w: a write stamped %s may bring back a row that was deleted or expired up to %s, and has been purged; "+
-					"stamp it later, or allow that with "+ForgetHint, t.Schema.Name, errs.ErrTimestamp, clock.Format(c.Time), clock.Format(horizon))
+				return fmt.Errorf("table %.100q: %w: a write stamped %s may bring back a row that was deleted or expired "+
+					"up to %s, and has been purged; stamp it later, or allow that with "+ForgetHint,
+					t.Schema.Name, errs.ErrTimestamp, clock.Format(c.Time), clock.Format(horizon))
 			}
 		}
 	}
@@ -57,8 +59,9 @@ type BackdatedWrite struct {
 	Section row.Section
 }
 
-// CheckAgainstLeads refuses a write that would lose to an earlier one only because the
-// engine had to give that one a timestamp ahead of the clock; see clock.Timestamps.Leads.
+// CheckAgainstLeads rejects a write that would lose to an earlier one only because the engine had
+// to give that one a timestamp ahead of the clock. Such timestamps are called leads; see
+// clock.Timestamps.
 func (p *Pipeline) CheckAgainstLeads(ctx context.Context, w BackdatedWrite, leads []manifest.Lead) error {
 	point, err := p.Current.PinVisible()
 	if err != nil {
@@ -78,18 +81,20 @@ func (p *Pipeline) CheckAgainstLeads(ctx context.Context, w BackdatedWrite, lead
 			return err
 		}
 		if winner != row.Never {
-			return fmt.Errorf("%w: a write stamped %s would lose to an earlier one, which the engine had to stamp %s, ahead of the clock; "+
-				"leave out the timestamp, or give a later one", errs.ErrTimestamp, clock.Format(w.Time), clock.Format(winner))
+			return fmt.Errorf("%w: a write stamped %s would lose to an earlier one, which the engine had to stamp %s, "+
+				"ahead of the clock; leave out the timestamp, or give a later one",
+				errs.ErrTimestamp, clock.Format(w.Time), clock.Format(winner))
 		}
 	}
 	return nil
 }
 
-// findWinner returns the timestamp, within the leads, of something that w would fail to
-// replace, or row.Never.
+// findWinner looks for a stored cell or tombstone that would win against w, and whose timestamp is
+// in one of the leads. It returns that timestamp, or row.Never.
 func (w BackdatedWrite) findWinner(ctx context.Context, sources *version.Sources, section row.Section, leads []manifest.Lead) (int64, error) {
 	wins := func(timestamp int64) bool {
-		return timestamp > w.Time && slices.ContainsFunc(leads, func(l manifest.Lead) bool { return l.First <= timestamp && timestamp <= l.Last })
+		inLead := func(l manifest.Lead) bool { return l.First <= timestamp && timestamp <= l.Last }
+		return timestamp > w.Time && slices.ContainsFunc(leads, inLead)
 	}
 	deletes := w.Row == nil || w.Row.Deletion.State != row.Absent
 	var merger version.Merger
@@ -112,6 +117,8 @@ func (w BackdatedWrite) findWinner(ctx context.Context, sources *version.Sources
 		for i := rows.From; i < rows.To; i++ {
 			stored := rows.Batch.Row(i)
 			for c := range stored.All {
+				// A delete competes with every live cell. Any other write competes with the
+				// row's tombstone, and with the cells of the columns that it writes.
 				competes := c.State == row.Live
 				if !deletes {
 					competes = c == &stored.Deletion || w.writes(c.Column)
@@ -124,7 +131,7 @@ func (w BackdatedWrite) findWinner(ctx context.Context, sources *version.Sources
 	}
 }
 
-// writes reports whether w has a cell for a column, where zero stands for the marker.
+// writes reports whether w has a cell for a column, where zero stands for the row marker.
 func (w BackdatedWrite) writes(column uint32) bool {
 	for c := range w.Row.All {
 		if c.Column == column {

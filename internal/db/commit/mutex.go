@@ -6,27 +6,29 @@ import (
 	"sync"
 )
 
-// contextMutex is a mutex for which a wait can end with its context. The zero value is unlocked.
+// contextMutex is a mutex whose waiters can give up when their context ends. The zero value is
+// unlocked.
 type contextMutex struct {
 	sync.Mutex
 }
 
 // LockContext takes the lock, unless ctx ends first.
 func (l *contextMutex) LockContext(ctx context.Context) error {
-	// Most holders are done within a microsecond, and most contexts never end.
-	const spins = 16
 	done := ctx.Done()
 	if done == nil {
 		l.Lock()
 		return nil
 	}
+	// Most holders are done within a microsecond, so spin before paying for a goroutine.
+	const spins = 16
 	for range spins {
 		if l.TryLock() {
 			return nil
 		}
 		runtime.Gosched()
 	}
-	// Another goroutine waits in the mutex's own queue, which is fair, and hands the lock over.
+	// Lock cannot be canceled, so a goroutine waits in the mutex's queue, which is fair. It then
+	// hands the lock over, or releases it if the caller has given up.
 	taken := make(chan struct{})
 	go func() {
 		l.Lock()

@@ -25,7 +25,7 @@ func (p *Pipeline) Seal(b *batch.Batch) ([]byte, error) {
 	if err := checkAgainstPurges(tables, b); err != nil {
 		return nil, err
 	}
-	// Replicas are ordered by timestamps alone, so a seal's exceeds those of every table.
+	// Replicas order writes by timestamp alone, so this one must exceed those of every table.
 	_, newest := b.Stamps()
 	now := p.Clock.ForCommit()
 	stamp := row.Stamp{Wall: now.Expiry}

@@ -8,8 +8,8 @@ import (
 	"github.com/ringstone/ringstone/internal/db/version"
 )
 
-// Comparer compares two states of a table. Its zero value is ready, and it keeps its memory
-// for the next time.
+// Comparer compares what reads would see in two sets of a table's sources. Its zero value is ready
+// to use, and it reuses its memory across calls.
 type Comparer struct {
 	a, b   visibleIter
 	getter Getter
@@ -28,7 +28,8 @@ func (c *Comparer) Same(ctx context.Context, a, b *version.Sources, keys row.Ran
 }
 
 func (c *Comparer) sameSection(ctx context.Context, a, b *version.Sources, scan row.Scan, now row.Now) (bool, error) {
-	c.a.scan, c.b.scan = scan, scan
+	c.a.scan = scan
+	c.b.scan = scan
 	c.a.open(a, 1)
 	defer c.a.merger.Close()
 	c.b.open(b, 1)
@@ -52,7 +53,8 @@ func (c *Comparer) sameSection(ctx context.Context, a, b *version.Sources, scan 
 	}
 }
 
-// sameValues compares two revealed rows. Their tombstones may have been purged from one.
+// sameValues compares the live cells of two visible rows. It ignores tombstones, which may have
+// been purged from only one of them.
 func sameValues(a, b *row.Row) bool {
 	isLive := func(c *row.Cell) bool { return c.State == row.Live }
 	a.Filter(isLive)
@@ -76,8 +78,8 @@ func sameValue(a, b *row.Cell) bool {
 	return sameStamp && a.Column == b.Column && a.Word == b.Word && bytes.Equal(a.Bytes, b.Bytes)
 }
 
-// HasStray reports whether all shows, within keys, a value stamped upTo or earlier that part,
-// which is some of the same sources, does not show.
+// HasStray reports whether there is a value within keys, with a timestamp of at most upTo, that is
+// visible in all but not in part, which is a subset of the same sources.
 func (c *Comparer) HasStray(ctx context.Context, all, part *version.Sources, keys row.Range, upTo int64, now row.Now) (bool, error) {
 	for section := range row.Sections {
 		c.a.scan = row.Scan{Range: keys, Section: section, Layout: all.Schema.Layouts[section], Bulk: true}
@@ -109,14 +111,15 @@ func (c *Comparer) hasStrayInSection(ctx context.Context, all, part *version.Sou
 		if err != nil {
 			return false, err
 		}
-		if known == nil || !holdsAll(known.Row(0), old) {
+		if known == nil || !containsValues(known.Row(0), old) {
 			return true, nil
 		}
 	}
 }
 
-// holdsAll reports whether r has a value of the same timestamp for each that values has.
-func holdsAll(r, values *row.Row) bool {
+// containsValues reports whether r has, for each cell of values, a cell with the same column and
+// timestamp.
+func containsValues(r, values *row.Row) bool {
 	if values.Marker.State == row.Live && (r.Marker.State != row.Live || r.Marker.Time != values.Marker.Time) {
 		return false
 	}

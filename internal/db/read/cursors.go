@@ -9,12 +9,14 @@ import (
 	"github.com/ringstone/ringstone/internal/db/version"
 )
 
-// A cursor is a scan that its caller drives, and may abandon. It would then hold its memtables
-// and files for ever, so the manager takes those back when its context ends, when the
-// database is closed, or when nothing refers to it any more. Most cursors end before they hold
-// anything that is not live, and cost only a place in a list.
+// A cursor is a scan that the user drives, and may forget to close. It would then pin its
+// memtables and files forever, so it holds them under a Lease. The lease ends when the cursor's
+// context ends, the database is closed, or the cursor is garbage collected.
+//
+// Watching for those events is costly, so it starts only once a cursor pins an old read state.
+// Most cursors are closed before then, and cost only an entry in a linked list.
 
-// Lease is a cursor's hold on what its Reader has pinned. The zero value is not held.
+// Lease is a cursor's revocable hold on what its Reader has pinned. The zero value is not held.
 type Lease struct {
 	// mu is held by the cursor while it uses the reader.
 	mu      sync.Mutex
@@ -30,10 +32,10 @@ type Lease struct {
 	unwatch    func() bool
 }
 
-// Holder is a cursor.
+// Holder is the cursor that holds a Lease.
 type Holder interface {
-	// CloseWhenUnreachable has the cursor closed once it is garbage.
-	// The manager keeps no reference to the cursor afterwards.
+	// CloseWhenUnreachable arranges for the cursor to be closed when it is garbage collected. The
+	// Lease drops its reference to the cursor after this call.
 	CloseWhenUnreachable()
 }
 
@@ -47,26 +49,29 @@ type cursorList struct {
 // maxUnwatched bounds the cursors that may be abandoned unnoticed while the read state stays the same.
 const maxUnwatched = 64
 
-// Begin holds the lease, for a reader whose scan has begun and has asked for copies.
+// Begin acquires the lease. The reader must have begun a scan with Query.Copies set.
 func (l *Lease) Begin(ctx context.Context, r *Reader, cursor Holder) {
-	l.reader, l.ctx = r, ctx
+	l.reader = r
+	l.ctx = ctx
 	list := &r.manager.cursors
 	list.mu.Lock()
 	defer list.mu.Unlock()
-	l.cursor, l.state = cursor, r.point.ReadState
+	l.cursor = cursor
+	l.state = r.point.ReadState
 	l.next = list.first
 	if l.next != nil {
 		l.next.prev = l
 	}
 	list.first = l
 	list.count++
-	// A cursor in an old snapshot already holds what is not live.
+	// A cursor in an old snapshot pins an old read state from the start.
 	if l.state != r.manager.Current.Peek() || list.count > maxUnwatched {
 		l.watch()
 	}
 }
 
-// Enter lets the cursor use its reader until Leave, unless the lease has been revoked.
+// Enter locks the lease, so that the cursor can use its reader until Leave. If the lease has been
+// revoked it returns the cause, and Leave must not be called.
 func (l *Lease) Enter() error {
 	l.mu.Lock()
 	revoked := l.revoked
@@ -76,16 +81,17 @@ func (l *Lease) Enter() error {
 	return revoked
 }
 
-// Leave ends what Enter began.
+// Leave unlocks the lease.
 func (l *Lease) Leave() { l.mu.Unlock() }
 
-// End gives the lease up, before the reader is closed. It reports whether the lease can be
-// used again: a revocation of one that was watched may still be on its way.
+// End releases the lease, and must be called before the reader is closed. It reports whether the
+// Lease can be reused. A watched one cannot, because a call to revoke may still be pending.
 func (l *Lease) End() (reusable bool) {
 	list := &l.reader.manager.cursors
 	list.mu.Lock()
 	list.remove(l)
-	watched, unwatch := l.watched, l.unwatch
+	watched := l.watched
+	unwatch := l.unwatch
 	l.cursor = nil
 	list.mu.Unlock()
 	if !watched {
@@ -99,7 +105,7 @@ func (l *Lease) End() (reusable bool) {
 	return false
 }
 
-// remove does nothing to a lease that is not listed. list.mu must be held.
+// remove unlinks l, if it is in the list. list.mu must be held.
 func (list *cursorList) remove(l *Lease) {
 	if l.state == nil {
 		return
@@ -113,11 +119,13 @@ func (list *cursorList) remove(l *Lease) {
 		l.next.prev = l.prev
 	}
 	list.count--
-	l.prev, l.next = nil, nil
+	l.prev = nil
+	l.next = nil
 	l.state = nil
 }
 
-// watch arranges for the lease to end without its cursor's help. cursorList.mu must be held.
+// watch arranges for the lease to end when its context ends or its cursor is garbage collected.
+// cursorList.mu must be held.
 func (l *Lease) watch() {
 	if l.watched {
 		return
@@ -129,7 +137,8 @@ func (l *Lease) watch() {
 	l.cursor = nil
 }
 
-// revoke unpins the reader. The rows that it has handed out stay valid.
+// revoke unpins the reader's memtables and files. The rows that it has returned are copies, and
+// stay valid.
 func (l *Lease) revoke(cause error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -155,7 +164,7 @@ func (list *cursorList) watchAll() (leases []*Lease) {
 	return leases
 }
 
-// states returns what each open cursor holds.
+// states returns the read state that each open cursor pins.
 func (list *cursorList) states() (states []*version.ReadState) {
 	list.mu.Lock()
 	defer list.mu.Unlock()

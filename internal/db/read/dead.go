@@ -11,25 +11,26 @@ import (
 	"github.com/ringstone/ringstone/internal/format/batch"
 )
 
-// DeadRanges is a set of ranges of keys in which scans have found no visible row. Later scans
-// treat them as range tombstones that hide everything, and so pass over them unread. That
-// keeps a scan's cost in proportion to its live rows, wherever the dead ones lie, until
-// compaction has removed those.
+// DeadRanges is a set of key ranges in which scans have found no visible row. Later scans treat
+// them as range tombstones that hide everything, and skip them unread. That keeps the cost of a
+// scan proportional to its live rows until compaction has removed the dead ones, as when a table
+// is used as a queue.
 //
-// A dead row stays dead until it is written to, so a range holds for as long as every write
-// is cut out of it. A DeadRanges never changes, so that snapshots and transactions can keep
-// one and build on it. The zero value is empty.
+// A dead row stays dead until it is written, so a range stays valid as long as every write is cut
+// out of it. A DeadRanges is immutable, so that snapshots and transactions can keep one and derive
+// others from it. The zero value is empty.
 type DeadRanges struct{ root *deadNode }
 
-// DeadRange is keys of one table and section that hold no visible row.
+// DeadRange is a range of keys, in one table and section, that holds no visible row.
 type DeadRange struct {
 	row.Range
-	// Schema is the table's at the time. Rows can come past the memtable only under a new one.
+	// Schema is the table's schema when the range was found, and the range is valid only for it. Rows
+	// that bypass the memtable, as an import's do, always come with a new schema value.
 	Schema  *schema.Table
 	Section row.Section
-	// Since is the place from which the keys are known to be dead.
+	// Since is the commit from which the keys are known to be dead.
 	Since version.CommitID
-	// Work is about how many dead rows it takes to find that out again.
+	// Work estimates the cost of finding the range again, in dead rows read.
 	Work int
 }
 
@@ -39,7 +40,7 @@ func (d DeadRanges) Empty() bool { return d.root == nil }
 // Size returns about how many bytes d takes.
 func (d DeadRanges) Size() int { return d.root.bytes() }
 
-// With returns d with r, which takes over the ranges that it overlaps. It keeps r's bytes.
+// With returns d with r added, merged with the ranges that it overlaps. It retains r's bytes.
 func (d DeadRanges) With(r DeadRange) DeadRanges {
 	before, overlapping, after := d.root.splitAround(sectionIDOf(r.Schema.ID, r.Section), r.Range)
 	joined := r
@@ -56,7 +57,7 @@ func (d DeadRanges) With(r DeadRange) DeadRanges {
 			joined.Since = old.Since
 		}
 	}
-	return DeadRanges{before.join(newDeadNode(joined)).join(after)}
+	return DeadRanges{root: before.join(newDeadNode(joined)).join(after)}
 }
 
 // Without returns d less some keys of one table and section.
@@ -68,12 +69,14 @@ func (d DeadRanges) Without(table uint32, section row.Section, keys row.Range) D
 	return d.cut(id, keys.Clone())
 }
 
-// cut is Without, and keeps the bytes of keys.
+// cut implements Without. It retains the bytes of keys.
 func (d DeadRanges) cut(id sectionID, keys row.Range) DeadRanges {
 	before, overlapping, after := d.root.splitAround(id, keys)
 	for old := range overlapping.all {
-		below, above := *old, *old
-		below.Hi, above.Lo = keys.Lo, keys.Hi
+		below := *old
+		below.Hi = keys.Lo
+		above := *old
+		above.Lo = keys.Hi
 		for _, part := range [...]DeadRange{below, above} {
 			if !part.Empty() {
 				part.Work /= 2
@@ -81,7 +84,7 @@ func (d DeadRanges) cut(id sectionID, keys row.Range) DeadRanges {
 			}
 		}
 	}
-	return DeadRanges{before.join(after)}
+	return DeadRanges{root: before.join(after)}
 }
 
 // WithoutWrites returns d less the rows to which a batch's operations give a value.
@@ -89,7 +92,8 @@ func (d DeadRanges) WithoutWrites(ops []byte) DeadRanges {
 	var buf [128]byte
 	var table uint32
 	var tableHasRanges bool
-	for op := batch.NewReader(ops, row.Pending); !d.Empty() && op.Next(); {
+	op := batch.NewReader(ops, row.Pending)
+	for !d.Empty() && op.Next() {
 		if op.Table != table {
 			table = op.Table
 			tableHasRanges = d.Has(op.Table, row.Rows) || d.Has(op.Table, row.Statics)
@@ -116,14 +120,16 @@ func (d DeadRanges) All() (all []DeadRange) {
 	return all
 }
 
-// Trimmed returns d or, if it takes more than limit bytes, its most useful half.
+// Trimmed returns d if it takes at most limit bytes. Otherwise it returns the ranges that save the
+// most work, up to half of limit.
 func (d DeadRanges) Trimmed(limit int) DeadRanges {
 	if d.Size() <= limit {
 		return d
 	}
 	all := slices.Collect(d.root.all)
 	byWork := slices.SortedStableFunc(slices.Values(all), func(a, b *DeadRange) int { return cmp.Compare(b.Work, a.Work) })
-	kept, room := map[*DeadRange]bool{}, limit/2
+	kept := map[*DeadRange]bool{}
+	room := limit / 2
 	for _, r := range byWork {
 		room -= r.size()
 		kept[r] = room >= 0
@@ -134,13 +140,14 @@ func (d DeadRanges) Trimmed(limit int) DeadRanges {
 			root = root.join(newDeadNode(*r))
 		}
 	}
-	return DeadRanges{root}
+	return DeadRanges{root: root}
 }
 
-// deadRangeTime is the timestamp of a dead range as a span. It hides every cell.
+// deadRangeTime is the timestamp of the range tombstone that stands for a dead range. It hides
+// every cell.
 const deadRangeTime = row.Forever
 
-// deadRangeTombstones is the row.SpanSource of the ranges that hold for one scan.
+// deadRangeTombstones presents dead ranges to one scan as a source of range tombstones.
 type deadRangeTombstones struct {
 	ranges  DeadRanges
 	schema  *schema.Table
@@ -153,7 +160,7 @@ func (s *deadRangeTombstones) Find(bound []byte, reverse bool) (row.RangeTombsto
 	if r == nil {
 		return row.RangeTombstone{}, false, nil
 	}
-	// One that does not hold for this scan hides nothing.
+	// A range that is not valid for this scan gets a timestamp that hides nothing.
 	tombstone := row.RangeTombstone{Range: r.Range, Time: row.Never}
 	if r.Schema == s.schema && !s.at.Before(r.Since) {
 		tombstone.Time = deadRangeTime

@@ -3,78 +3,92 @@ package read
 import "github.com/ringstone/ringstone/internal/base/row"
 
 const (
-	// minDeadRangeWork is how many dead rows in a row are worth remembering.
+	// minDeadRangeWork is the shortest streak of dead rows that is worth caching as a dead range.
 	minDeadRangeWork = 32
-	// rangeTombstoneWork is what it takes to pass a span or a dead range, in dead rows.
+	// rangeTombstoneWork is the cost of passing a range tombstone or a dead range, in dead rows.
 	rangeTombstoneWork = 8
 	// maxFoundRanges bounds the dead ranges that one scan reports.
 	maxFoundRanges = 1024
 )
 
-// gap follows the dead rows that a scan has passed since its last visible one.
+// deadStreak tracks the consecutive dead rows that a scan has passed since its last visible row. A
+// long streak becomes a DeadRange.
 type deadStreak struct {
 	rows int
-	// keys runs from the first of them to the last. It has bytes of its own.
+	// keys extends from the first dead row to the last. It owns its bytes.
 	keys row.Range
-	// since is the key of the visible row before them, if there is one.
+	// prevKey is the key of the visible row before the streak, if hasPrevKey is set.
 	prevKey    []byte
 	hasPrevKey bool
 }
 
-// pass notes rows [from, to) of run, which are dead.
-func (g *deadStreak) addDeadRows(batch *row.ColumnBatch, from, to int, reverse bool) {
+// addDeadRows adds rows [from, to) of batch to the streak.
+func (s *deadStreak) addDeadRows(batch *row.ColumnBatch, from, to int, reverse bool) {
 	if reverse {
-		if g.rows == 0 {
-			g.keys.Hi = row.AppendNext(g.keys.Hi[:0], batch.Key(from))
+		if s.rows == 0 {
+			s.keys.Hi = row.AppendNext(s.keys.Hi[:0], batch.Key(from))
 		}
-		g.keys.Lo = append(g.keys.Lo[:0], batch.Key(to-1)...)
+		s.keys.Lo = append(s.keys.Lo[:0], batch.Key(to-1)...)
 	} else {
-		if g.rows == 0 {
-			g.keys.Lo = append(g.keys.Lo[:0], batch.Key(from)...)
+		if s.rows == 0 {
+			s.keys.Lo = append(s.keys.Lo[:0], batch.Key(from)...)
 		}
-		g.keys.Hi = row.AppendNext(g.keys.Hi[:0], batch.Key(to-1))
+		s.keys.Hi = row.AppendNext(s.keys.Hi[:0], batch.Key(to-1))
 	}
-	g.rows += to - from
+	s.rows += to - from
 }
 
-// follow begins a gap after the key of a visible row, or after a bound that the scan has skipped to.
-func (g *deadStreak) restartAfter(key []byte) {
-	g.rows = 0
-	g.prevKey = append(g.prevKey[:0], key...)
-	g.hasPrevKey = true
+// restartAfter begins a new streak after the key of a visible row, or a bound that the scan has
+// skipped to.
+func (s *deadStreak) restartAfter(key []byte) {
+	s.rows = 0
+	s.prevKey = append(s.prevKey[:0], key...)
+	s.hasPrevKey = true
 }
 
-// endStreak ends the gap before the key of a visible row or, if that is nil, at the end of the
-// scan. It reports the gap if that took long to pass.
+// endStreak ends the streak at next, the key of a visible row, or at the end of the scan if next
+// is nil. If the streak was costly to pass, it is added to v.found.
 func (v *visibleIter) endStreak(next []byte) {
-	g, crossed := &v.streak, &v.merger.Crossed
-	work := g.rows + rangeTombstoneWork*crossed.Count
+	work := v.streak.rows + rangeTombstoneWork*v.merger.Crossed.Count
 	if work >= minDeadRangeWork && v.collectDead && len(v.found) < maxFoundRanges {
-		// The range takes in no more than it must, so that rows added at its ends do not cut it.
-		keys := g.keys
-		if g.rows == 0 {
-			keys = crossed.Keys
-		} else if crossed.Count > 0 {
-			keys = keys.Hull(crossed.Keys)
-		}
-		// One at the start of the scan reaches back to there, which is where the next will start.
-		whole := v.streakLimits(next)
-		switch {
-		case g.hasPrevKey:
-		case v.scan.Reverse:
-			keys.Hi = whole.Hi
-		default:
-			keys.Lo = whole.Lo
-		}
-		keys = keys.Intersect(whole)
-		if !keys.Empty() {
-			v.found = append(v.found, DeadRange{Range: keys.Clone(), Schema: v.dead.schema, Section: v.scan.Section, Since: v.dead.at, Work: work})
+		if keys := v.streakKeys(next); !keys.Empty() {
+			v.found = append(v.found, DeadRange{
+				Range:   keys.Clone(),
+				Schema:  v.dead.schema,
+				Section: v.scan.Section,
+				Since:   v.dead.at,
+				Work:    work,
+			})
 		}
 	}
-	g.rows, crossed.Count = 0, 0
+	v.streak.rows = 0
+	v.merger.Crossed.Count = 0
 }
 
-// between returns the scan's keys that lie strictly between the gap's start and next.
+// streakKeys returns the keys of the dead range for a streak that ends at next. The range is as
+// tight as possible, so that rows which are added at its ends do not cut it.
+func (v *visibleIter) streakKeys(next []byte) row.Range {
+	crossed := &v.merger.Crossed
+	keys := v.streak.keys
+	if v.streak.rows == 0 {
+		keys = crossed.Keys
+	} else if crossed.Count > 0 {
+		keys = keys.Hull(crossed.Keys)
+	}
+	limits := v.streakLimits(next)
+	// Extend a leading streak to the start of the scan, where the next scan is likely to start too.
+	if !v.streak.hasPrevKey {
+		if v.scan.Reverse {
+			keys.Hi = limits.Hi
+		} else {
+			keys.Lo = limits.Lo
+		}
+	}
+	return keys.Intersect(limits)
+}
+
+// streakLimits returns the scan's keys that lie strictly between the previous visible row and
+// next.
 func (v *visibleIter) streakLimits(next []byte) row.Range {
 	var below, above []byte
 	if v.streak.hasPrevKey {

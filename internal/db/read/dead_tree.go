@@ -6,17 +6,17 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-// deadNode is a treap of dead ranges that do not overlap, ordered by stream and then by key.
-// It never changes: an update copies its path from the root. A nil one is empty.
+// deadNode is a node of a persistent treap of disjoint dead ranges, ordered by sectionID and then
+// by key. Nodes are immutable: an update copies the path from the root. nil is the empty tree.
 type deadNode struct {
 	*DeadRange
 	sectionID   sectionID
 	priority    uint64
 	left, right *deadNode
-	total       int // the bytes of all its ranges
+	total       int // the bytes of all the ranges in this subtree
 }
 
-// stream is a table and a section.
+// sectionID identifies the rows, or the static rows, of one table.
 type sectionID uint64
 
 func sectionIDOf(table uint32, section row.Section) sectionID {
@@ -40,7 +40,7 @@ func (n *deadNode) bytes() int {
 	return n.total
 }
 
-// with returns a copy of n that has other children.
+// with returns a copy of n with the given children.
 func (n *deadNode) with(left, right *deadNode) *deadNode {
 	c := *n
 	c.left, c.right = left, right
@@ -50,28 +50,36 @@ func (n *deadNode) with(left, right *deadNode) *deadNode {
 
 // endsBy reports whether n's own range lies wholly below key.
 func (n *deadNode) endsBy(s sectionID, key []byte) bool {
-	return n.sectionID < s || n.sectionID == s && bytes.Compare(n.Hi, key) <= 0
+	if n.sectionID != s {
+		return n.sectionID < s
+	}
+	return bytes.Compare(n.Hi, key) <= 0
 }
 
 // startsBelow reports whether some of n's own range lies below key.
 func (n *deadNode) startsBelow(s sectionID, key []byte) bool {
-	return n.sectionID < s || n.sectionID == s && bytes.Compare(n.Lo, key) < 0
+	if n.sectionID != s {
+		return n.sectionID < s
+	}
+	return bytes.Compare(n.Lo, key) < 0
 }
 
-// find returns the first range of a stream that ends above edge or, in reverse, the last
-// that starts below it. It may be nil.
+// find returns the first range of a section that ends above bound or, in reverse, the last that
+// starts below it. It returns nil if there is none.
 func (n *deadNode) find(s sectionID, bound []byte, reverse bool) *DeadRange {
 	var found *deadNode
 	for n != nil {
 		switch {
 		case reverse && n.startsBelow(s, bound):
-			found, n = n, n.right
+			found = n
+			n = n.right
 		case reverse:
 			n = n.left
 		case n.endsBy(s, bound):
 			n = n.right
 		default:
-			found, n = n, n.left
+			found = n
+			n = n.left
 		}
 	}
 	if found == nil || found.sectionID != s {
@@ -80,7 +88,7 @@ func (n *deadNode) find(s sectionID, bound []byte, reverse bool) *DeadRange {
 	return found.DeadRange
 }
 
-// split returns the first ranges, of which isFirst is true, and the rest.
+// split divides the tree into the leading ranges, for which isFirst is true, and the rest.
 func (n *deadNode) split(isFirst func(*deadNode) bool) (first, rest *deadNode) {
 	if n == nil {
 		return nil, nil
@@ -93,6 +101,7 @@ func (n *deadNode) split(isFirst func(*deadNode) bool) (first, rest *deadNode) {
 	return first, n.with(rest, n.right)
 }
 
+// splitAround divides the tree into the ranges before keys, overlapping keys, and after keys.
 func (n *deadNode) splitAround(s sectionID, keys row.Range) (before, overlapping, after *deadNode) {
 	before, rest := n.split(func(n *deadNode) bool { return n.endsBy(s, keys.Lo) })
 	overlapping, after = rest.split(func(n *deadNode) bool { return n.startsBelow(s, keys.Hi) })
@@ -116,5 +125,8 @@ func (n *deadNode) join(next *deadNode) *deadNode {
 func (n *deadNode) all(yield func(*DeadRange) bool) { n.walk(yield) }
 
 func (n *deadNode) walk(yield func(*DeadRange) bool) bool {
-	return n == nil || n.left.walk(yield) && yield(n.DeadRange) && n.right.walk(yield)
+	if n == nil {
+		return true
+	}
+	return n.left.walk(yield) && yield(n.DeadRange) && n.right.walk(yield)
 }

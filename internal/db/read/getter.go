@@ -6,30 +6,37 @@ import (
 	"github.com/ringstone/ringstone/sstable"
 )
 
-// Getter reads single rows. Its zero value is ready, and it keeps its memory for
-// the next time.
+// Getter performs point lookups. Its zero value is ready to use, and it reuses its memory across
+// calls. It is for one goroutine at a time.
 type Getter struct {
-	// Asked counts the files that were asked for a row, Read those whose filter
-	// said that they might have it, and Found those that did.
+	// Asked counts the SSTables whose key range held a wanted key, Read those whose filter did not
+	// rule it out, and Found those that had the row.
 	Asked, Read, Found int64
 
-	// probes[:found] hold versions of the row, and the first the merge of them all.
+	// probes[:found] hold the versions of the row found so far. The later ones are merged into
+	// probes[0].
 	probes  []*probe
 	found   int
 	scratch row.Row
 
+	// These are used to find the range tombstones that cover the row.
 	scan            row.Scan
 	cover           row.Cover
 	rangeTombstones version.RangeTombstoneFinder
 }
 
+// probe holds one source's version of the row, and the pinned block that its bytes point into.
 type probe struct {
 	batch  row.ColumnBatch
 	finder sstable.Finder
 }
 
-// Get returns a run whose only row is the one at p, lent until the next call, or
-// nil if no such row is visible at now.
+// Get returns a column batch that holds only the row at p, or nil if no such row is visible at
+// now. The batch is valid until the next call.
+//
+// Unlike LevelDB, Get cannot stop at the first version that it finds, since each cell of a row may
+// come from a different source. It searches the memtables and then the sorted runs, newest first,
+// merging versions until no older source could change the result.
 func (g *Getter) Get(s *version.Sources, p *row.Point, now row.Now) (*row.ColumnBatch, error) {
 	g.Release()
 	deletedAt, err := g.rangeTombstoneTime(s, p)
@@ -37,13 +44,16 @@ func (g *Getter) Get(s *version.Sources, p *row.Point, now row.Now) (*row.Column
 		return nil, err
 	}
 	for _, part := range s.Memory {
-		if part.Has(p.Section) && g.mayChangeResult(p, part.Newest(), deletedAt) && part.Get(p, &g.nextProbe().batch) {
+		if !part.Has(p.Section) || !g.mayChangeResult(p, part.Newest(), deletedAt) {
+			continue
+		}
+		if part.Get(p, &g.nextProbe().batch) {
 			g.mergeProbe()
 		}
 	}
 	for _, r := range s.Runs {
 		if !g.mayChangeResult(p, r.MaxTime, deletedAt) {
-			break
+			break // the remaining runs are older still
 		}
 		if sst := r.Holding(p.Key); sst != nil {
 			if err := g.searchFile(sst.Reader, p); err != nil {
@@ -57,26 +67,29 @@ func (g *Getter) Get(s *version.Sources, p *row.Point, now row.Now) (*row.Column
 	return &g.probes[0].batch, nil
 }
 
-// matters reports whether a source whose timestamps are at most newest could
-// change the answer.
+// mayChangeResult reports whether a source whose timestamps are at most newest could change the
+// result, given the versions found so far and a range tombstone at deletedAt.
 func (g *Getter) mayChangeResult(p *row.Point, newest, deletedAt int64) bool {
 	switch {
-	case g.found == 0 || newest <= deletedAt:
-		return newest > deletedAt
+	case newest <= deletedAt:
+		return false
+	case g.found == 0:
+		return true
 	case p.Section == row.Statics:
 		return !g.probes[0].batch.Complete(0, newest)
 	}
 	return !g.probes[0].batch.Shadows(0, newest)
 }
 
+// searchFile looks for the row in one SSTable, checking its filter first.
 func (g *Getter) searchFile(file *sstable.Reader, p *row.Point) error {
 	g.Asked++
 	if may, err := file.MayHold(p); !may {
 		return err
 	}
 	g.Read++
-	spare := g.nextProbe()
-	found, err := spare.finder.Find(file, p, &spare.batch)
+	next := g.nextProbe()
+	found, err := next.finder.Find(file, p, &next.batch)
 	if found && err == nil {
 		g.Found++
 		g.mergeProbe()
@@ -84,6 +97,7 @@ func (g *Getter) searchFile(file *sstable.Reader, p *row.Point) error {
 	return err
 }
 
+// nextProbe returns the first unused probe.
 func (g *Getter) nextProbe() *probe {
 	if g.found == len(g.probes) {
 		g.probes = append(g.probes, new(probe))
@@ -91,7 +105,7 @@ func (g *Getter) nextProbe() *probe {
 	return g.probes[g.found]
 }
 
-// keep counts the version that the spare probe has found.
+// mergeProbe merges the version that was read into nextProbe with those found before.
 func (g *Getter) mergeProbe() {
 	if g.found > 0 {
 		g.probes[0].batch.Absorb(0, &g.probes[g.found].batch, 0, &g.scratch)
@@ -99,6 +113,8 @@ func (g *Getter) mergeProbe() {
 	g.found++
 }
 
+// rangeTombstoneTime returns the timestamp of the newest range tombstone that covers p, or
+// row.Never.
 func (g *Getter) rangeTombstoneTime(s *version.Sources, p *row.Point) (int64, error) {
 	if !s.RangeTombstones {
 		return row.Never, nil
@@ -115,7 +131,7 @@ func (g *Getter) rangeTombstoneTime(s *version.Sources, p *row.Point) (int64, er
 	return tombstone.Time, nil
 }
 
-// Release ends the loan of the last row.
+// Release unpins the blocks of the last row, which is then no longer valid.
 func (g *Getter) Release() {
 	for _, p := range g.probes[:min(g.found+1, len(g.probes))] {
 		p.finder.Release()

@@ -17,12 +17,14 @@ const Unlimited = math.MaxInt
 // Query says which rows a Scanner returns. Its bytes must stay unchanged until
 // the scan is closed.
 type Query struct {
-	// Keys, less those in Gap, are read.
+	// The scan reads Keys, except those in Gap. A gap represents a token range that wraps around the
+	// ring.
 	Keys, Gap row.Range
-	// Partition or Route, if not nil, holds all of Keys.
+	// Partition or Route, if not nil, is the partition or routing key that all of Keys begin with.
 	Partition, Route []byte
 	Reverse          bool
 
+	// Limit is the maximum number of rows, and PerPartition the maximum for each partition.
 	Limit, PerPartition int
 	// Resumed is the partition that an earlier part of this query stopped in, if
 	// any, after returning Taken of its rows.
@@ -32,45 +34,47 @@ type Query struct {
 	// Statics asks for each partition's static row. With StaticOnly, a partition
 	// that has one and no other row counts as one row.
 	Statics, StaticOnly bool
-	// Lone says that each row is a partition, and that nothing is asked of partitions. A
-	// stretch then has many, and the Scanner says nothing of them.
+	// Lone is set if each row is its own partition and there is no per-partition limit. A batch then
+	// covers many partitions, and the Scanner's Partition, Static and Taken are not set.
 	Lone bool
 
-	// Copies asks for values that stay valid though the sources are let go.
+	// Copies asks for values that stay valid even after the sources are unpinned.
 	Copies bool
 
-	// Dead is ranges to pass over, and At the place of the scan's sources in the order of commits.
+	// Dead is the ranges that the scan may skip. At is the commit that it reads at, which decides
+	// which of them are valid.
 	Dead DeadRanges
 	At   version.CommitID
 }
 
-// Scanner returns the visible rows of a query, a stretch at a time. Its zero
-// value is ready to Open, and it keeps its memory for the next time.
+// Scanner returns the visible rows of a query, one batch at a time. Its zero value is ready to
+// Open, and it reuses its memory across scans. It is for one goroutine at a time.
 type Scanner struct {
-	// The stretch is rows [From, To) of Batch. If Batch is nil it is one row, which
-	// stands for a partition that has only a static row.
+	// The current batch is rows [From, To) of Batch. If Batch is nil, it is a single row that stands
+	// for a partition with only a static row.
 	Batch    *row.ColumnBatch
 	From, To int
-	// Partition is the stretch's partition, and Entered is set if it is the first
-	// stretch of it. Static is a run of its static row, or nil.
+	// Partition is the partition key of the batch, and Entered is set for a partition's first batch.
+	// Static holds the partition's static row, or is nil.
 	Partition []byte
 	Entered   bool
 	Static    *row.ColumnBatch
-	// Taken counts the partition's rows up to the end of the stretch.
+	// Taken counts the partition's rows up to the end of the batch.
 	Taken int
 
 	ctx       context.Context
 	sources   *version.Sources
 	now       row.Now
 	query     Query
-	afterGap  row.Range // the keys beyond the gap, until they are opened
-	remaining int       // rows
-	started   bool
+	afterGap  row.Range // the keys on the far side of Query.Gap, until they are opened
+	remaining int       // how many more rows the limit allows
+	started   bool      // a batch has been returned
 
-	rows, statics visibleIter
-	getter        Getter
-	point         row.Point
-	buf           []byte
+	rows    visibleIter
+	statics visibleIter // used only with Query.StaticOnly
+	getter  Getter      // looks up each partition's static row
+	point   row.Point
+	buf     []byte
 }
 
 // Open begins a scan, without I/O. The sources must stay unchanged until Close.
@@ -79,10 +83,13 @@ func (s *Scanner) Open(ctx context.Context, sources *version.Sources, q *Query, 
 	s.sources = sources
 	s.now = now
 	s.query = *q
-	s.remaining, s.started = q.Limit, false
+	s.remaining = q.Limit
+	s.started = false
 	for _, v := range [...]*visibleIter{&s.rows, &s.statics} {
-		v.dead.ranges, v.dead.at = q.Dead, q.At
-		v.collectDead, v.found = true, nil
+		v.dead.ranges = q.Dead
+		v.dead.at = q.At
+		v.collectDead = true
+		v.found = nil
 	}
 	s.Partition = append(s.Partition[:0], q.Resumed...)
 	s.Taken = q.Taken
@@ -90,24 +97,34 @@ func (s *Scanner) Open(ctx context.Context, sources *version.Sources, q *Query, 
 	s.From = 0
 	s.To = 0
 	if !sources.Schema.HasStatics() {
-		s.query.Statics, s.query.StaticOnly = false, false
+		s.query.Statics = false
+		s.query.StaticOnly = false
 	}
 	first := q.Keys
-	s.afterGap = (row.Range{})
+	s.afterGap = row.Range{}
 	if !q.Gap.Empty() {
 		first = q.Keys.Intersect(row.Range{Lo: q.Keys.Lo, Hi: q.Gap.Lo})
-		if s.afterGap = q.Keys.Intersect(row.Range{Lo: q.Gap.Hi, Hi: q.Keys.Hi}); first.Empty() || q.Reverse && !s.afterGap.Empty() {
+		s.afterGap = q.Keys.Intersect(row.Range{Lo: q.Gap.Hi, Hi: q.Keys.Hi})
+		upperFirst := q.Reverse && !s.afterGap.Empty()
+		if first.Empty() || upperFirst {
 			first, s.afterGap = s.afterGap, first
 		}
 	}
 	s.openRange(first)
 }
 
+// openRange starts reading one contiguous range of keys.
 func (s *Scanner) openRange(keys row.Range) {
-	q, layouts := &s.query, &s.sources.Schema.Layouts
+	q := &s.query
+	layouts := &s.sources.Schema.Layouts
 	s.rows.scan = row.Scan{
-		Range: keys, Layout: layouts[row.Rows], Reverse: q.Reverse,
-		Partition: q.Partition, Route: q.Route, Bulk: q.Partition == nil && q.Route == nil, Copies: q.Copies,
+		Range:     keys,
+		Layout:    layouts[row.Rows],
+		Reverse:   q.Reverse,
+		Partition: q.Partition,
+		Route:     q.Route,
+		Bulk:      q.Partition == nil && q.Route == nil,
+		Copies:    q.Copies,
 	}
 	s.statics.scan = s.rows.scan // before open narrows it
 	expected := min(s.remaining, q.PerPartition)
@@ -120,8 +137,8 @@ func (s *Scanner) openRange(keys row.Range) {
 	}
 }
 
-// Next moves to the next stretch, which ends the loan of the last, and reports
-// whether there is one.
+// Next advances to the next batch and reports whether there is one. The previous batch is then no
+// longer valid.
 func (s *Scanner) Next() (bool, error) {
 	if s.remaining <= 0 {
 		return false, nil
@@ -134,8 +151,12 @@ func (s *Scanner) Next() (bool, error) {
 			return false, err
 		}
 		if s.query.StaticOnly {
-			if alone, err := s.nextStaticOnlyPartition(); alone || err != nil {
-				return err == nil, err
+			found, err := s.nextStaticOnlyPartition()
+			if err != nil {
+				return false, err
+			}
+			if found {
+				return true, nil
 			}
 		}
 		if !s.rows.done {
@@ -150,7 +171,7 @@ func (s *Scanner) Next() (bool, error) {
 	s.Batch = s.rows.slice.Batch
 	if s.query.Lone {
 		s.From, s.To = s.rows.take(s.remaining, s.now)
-		s.remaining -= (s.To - s.From)
+		s.remaining -= s.To - s.From
 		s.started = true
 		s.Entered = false
 		return true, nil
@@ -159,19 +180,23 @@ func (s *Scanner) Next() (bool, error) {
 		return false, err
 	}
 	if s.Taken >= s.query.PerPartition {
-		// A partition that was left has come back. Only a file's checksum vouches for its order.
-		return false, fmt.Errorf("table %.100q: stored keys are out of order at %.64x: %w", s.sources.Schema.Name, s.Partition, errs.ErrCorrupt)
+		// A partition that was skipped has reappeared. Reads do not otherwise verify a file's key order.
+		return false, fmt.Errorf("table %.100q: stored keys are out of order at %.64x: %w",
+			s.sources.Schema.Name, s.Partition, errs.ErrCorrupt)
 	}
-	s.From, s.To = s.rows.take(s.rows.inPartition(min(s.remaining, s.query.PerPartition-s.Taken)), s.now)
-	s.remaining -= (s.To - s.From)
-	s.Taken = s.Taken + s.To - s.From
+	limit := min(s.remaining, s.query.PerPartition-s.Taken)
+	s.From, s.To = s.rows.take(s.rows.inPartition(limit), s.now)
+	s.remaining -= s.To - s.From
+	s.Taken += s.To - s.From
 	return true, nil
 }
 
-// enter notes that the next stretch is of the given partition.
+// enterPartition records the partition of the next batch, and loads its static row if it is a new
+// one.
 func (s *Scanner) enterPartition(partition []byte) (err error) {
 	same := bytes.Equal(partition, s.Partition)
-	s.Entered, s.started = !same || !s.started, true
+	s.Entered = !same || !s.started
+	s.started = true
 	if !same {
 		s.Partition = append(s.Partition[:0], partition...)
 		s.Taken = 0
@@ -184,8 +209,8 @@ func (s *Scanner) enterPartition(partition []byte) (err error) {
 	return err
 }
 
-// nextStaticOnlyPartition makes the next static row the stretch, if its partition comes
-// before the next row's and has had no row.
+// nextStaticOnlyPartition looks for a partition that has only a static row and comes before the
+// next regular row. If there is one, it makes that the current batch and reports true.
 func (s *Scanner) nextStaticOnlyPartition() (bool, error) {
 	for {
 		if err := s.statics.peek(s.ctx, s.now); err != nil || s.statics.done {
@@ -194,13 +219,15 @@ func (s *Scanner) nextStaticOnlyPartition() (bool, error) {
 		partition := s.statics.partition()
 		if !s.rows.done {
 			order := bytes.Compare(partition, s.rows.partition())
-			if order == 0 || order > 0 != s.query.Reverse {
+			comesLater := (order > 0) != s.query.Reverse
+			if order == 0 || comesLater {
 				return false, nil
 			}
 		}
 		s.statics.take(1, s.now)
 		if !bytes.Equal(partition, s.Partition) {
 			err := s.enterPartition(partition)
+			// A partition that has only a static row counts as one row.
 			s.Batch = nil
 			s.From = 0
 			s.To = 1
@@ -211,15 +238,16 @@ func (s *Scanner) nextStaticOnlyPartition() (bool, error) {
 	}
 }
 
-// Found returns the long stretches of dead rows that the scan has passed.
+// Found returns the dead ranges that the scan has discovered.
 func (s *Scanner) Found() []DeadRange { return append(s.rows.found, s.statics.found...) }
 
-// Close ends the loan of every row.
+// Close unpins the scan's blocks. Its rows are then no longer valid.
 func (s *Scanner) Close() {
 	s.rows.merger.Close()
 	s.statics.merger.Close()
 	s.getter.Release()
-	s.ctx, s.remaining = nil, 0
+	s.ctx = nil
+	s.remaining = 0
 }
 
 // Left returns how many more rows the query's limit allows.

@@ -11,14 +11,15 @@ import (
 	"github.com/ringstone/ringstone/sstable"
 )
 
-// An offset is a token counted from the least, so that it is the start of a key as a number.
+// A ringOffset is a token's distance from the minimum token. It equals the first eight bytes of a
+// key, read as an unsigned number.
 type ringOffset uint64
 
 func offsetOf(key []byte) ringOffset       { return ringOffset(row.KeyToken(key) - keycodec.MinToken) }
 func (p ringOffset) token() keycodec.Token { return keycodec.Token(p) + keycodec.MinToken }
 
-// Split cuts the ring into n ranges, in order, that hold about equal shares of the bytes
-// of a table.
+// Split divides the token ring into n ranges, in order, that hold about equal shares of a table's
+// bytes.
 func Split(ctx context.Context, sources version.Sources, n int) ([]keycodec.TokenRange, error) {
 	est := &sizeEstimator{}
 	defer est.finder.Release()
@@ -32,17 +33,20 @@ func Split(ctx context.Context, sources version.Sources, n int) ([]keycodec.Toke
 	ranges := make([]keycodec.TokenRange, n)
 	var start ringOffset
 	for i := range ranges {
-		// However few tokens hold data, each range gets one, since equal ends mean the whole ring.
+		// Binary search for the range's last token. Every range gets at least one token, because
+		// equal ends would mean the whole ring.
 		end := start
 		last := math.MaxUint64 - ringOffset(n-1-i)
-		for share := total * float64(i+1) / float64(n); end < last; {
-			if mid := end + (last-end)/2; i < n-1 && est.bytesBelow(mid+1) >= share {
+		wantBytes := total * float64(i+1) / float64(n)
+		for end < last {
+			mid := end + (last-end)/2
+			if i < n-1 && est.bytesBelow(mid+1) >= wantBytes {
 				last = mid
 			} else {
 				end = mid + 1
 			}
 		}
-		ranges[i] = (keycodec.TokenRange{From: (start - 1).token(), To: end.token()})
+		ranges[i] = keycodec.TokenRange{From: (start - 1).token(), To: end.token()}
 		start = end + 1
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
@@ -51,27 +55,30 @@ func Split(ctx context.Context, sources version.Sources, n int) ([]keycodec.Toke
 	return ranges, est.err
 }
 
-// scale tells how much of a table lies below an offset. It asks the indexes of large files,
-// and has read the rest.
+// sizeEstimator estimates how many of a table's bytes lie below a ring offset. It uses the indexes
+// of the SSTables if they are large enough, and samples the rows of all other sources.
 type sizeEstimator struct {
 	runs []*version.SortedRun
-	// before[r][i] is the bytes of runs[r] before its piece i.
+	// before[r][i] is the bytes of runs[r] before its virtual SSTable i.
 	before [][]int64
 	finder sstable.Finder
 	err    error
 
-	// marks[i] is the offset at which the rows that were read reach (i+1)*step bytes.
+	// samples[i] is the offset at which the sampled rows reach (i+1)*step bytes.
 	samples []ringOffset
 	step    float64
 }
 
 const (
-	// An index tells only which block a key is in, so files that would give each range
-	// fewer bytes than this are read, up to a bound.
-	minIndexedBytes, maxSampledBytes = 256 << 10, 32 << 20
-	maxSamples                       = 1 << 18
+	// An index is accurate only to a block. So SSTables are sampled instead if they hold less
+	// than minIndexedBytes for each range, and less than maxSampledBytes in all.
+	minIndexedBytes = 256 << 10
+	maxSampledBytes = 32 << 20
+	// maxSamples bounds the memory that the samples take.
+	maxSamples = 1 << 18
 )
 
+// init prepares est for splitting the sources into n ranges.
 func (est *sizeEstimator) init(ctx context.Context, sources version.Sources, n int) error {
 	var size, rows int64
 	for _, r := range sources.Runs {
@@ -87,37 +94,44 @@ func (est *sizeEstimator) init(ctx context.Context, sources version.Sources, n i
 		_, err := est.sampleRows(ctx, &sources)
 		return err
 	}
-	est.runs, sources.Runs = sources.Runs, nil
-	// A row in memory will take as much in a file as those that are there.
-	read, err := est.sampleRows(ctx, &sources)
+	est.runs = sources.Runs
+	sources.Runs = nil
+	sampledRows, err := est.sampleRows(ctx, &sources)
 	if len(est.samples) > 0 {
-		est.step = float64(size) / float64(rows) * float64(read) / float64(len(est.samples))
+		// Rescale, assuming that a memtable's row will take as many bytes as the mean row on disk.
+		bytesPerRow := float64(size) / float64(rows)
+		est.step = bytesPerRow * float64(sampledRows) / float64(len(est.samples))
 	}
 	return err
 }
 
-// read makes the marks, and returns the number of rows.
+// sampleRows scans the sources to fill est.samples, and returns the number of rows.
 func (est *sizeEstimator) sampleRows(ctx context.Context, sources *version.Sources) (rows int64, err error) {
 	var m version.Merger
-	m.Open(sources, &row.Scan{Range: row.Everything, Layout: sources.Schema.Layouts[row.Rows], Bulk: true, Once: true}, row.MaxRows)
+	scan := row.Scan{Range: row.Everything, Layout: sources.Schema.Layouts[row.Rows], Bulk: true, Once: true}
+	m.Open(sources, &scan, row.MaxRows)
 	defer m.Close()
 	var size float64
-	for est.step = 8; ; {
+	est.step = 8
+	for {
 		s, err := m.Next(ctx)
 		if err != nil || s.From == s.To {
 			return rows, err
 		}
 		for i := s.From; i < s.To; i++ {
-			for rows, size = rows+1, size+float64(rowSize(s.Batch, i)); size >= est.step*float64(len(est.samples)+1); {
+			rows++
+			size += float64(rowSize(s.Batch, i))
+			for size >= est.step*float64(len(est.samples)+1) {
 				est.addSample(offsetOf(s.Batch.Key(i)))
 			}
 		}
 	}
 }
 
-// mark adds a mark, and then keeps only every second one if they are too many.
+// addSample appends a sample. At maxSamples it drops every other one and doubles the step.
 func (est *sizeEstimator) addSample(p ringOffset) {
-	if est.samples = append(est.samples, p); len(est.samples) == maxSamples {
+	est.samples = append(est.samples, p)
+	if len(est.samples) == maxSamples {
 		for i := range maxSamples / 2 {
 			est.samples[i] = est.samples[2*i+1]
 		}
@@ -129,19 +143,24 @@ func (est *sizeEstimator) addSample(p ringOffset) {
 func rowSize(batch *row.ColumnBatch, i int) int {
 	size := len(batch.Key(i))
 	for c, column := range batch.Layout.Columns {
-		if v := &batch.Vectors[c]; v.States[i] == row.Live && column.Form == row.Bytes {
+		v := &batch.Vectors[c]
+		if v.States[i] != row.Live {
+			continue
+		}
+		if column.Form == row.Bytes {
 			size += len(v.Bytes[i])
-		} else if v.States[i] == row.Live {
+		} else {
 			size += 8
 		}
 	}
 	return size
 }
 
-// below returns about how many bytes have a token before p. The greatest offset stands for
-// the end of the ring.
+// bytesBelow estimates how many bytes have a token before p. The maximum offset stands for the end
+// of the ring.
 func (est *sizeEstimator) bytesBelow(p ringOffset) float64 {
-	key, samples := row.Everything.Hi, len(est.samples)
+	key := row.Everything.Hi
+	samples := len(est.samples)
 	if p < math.MaxUint64 {
 		key = row.AppendToken(nil, p.token())
 		samples = sort.Search(samples, func(i int) bool { return est.samples[i] >= p })
@@ -155,7 +174,7 @@ func (est *sizeEstimator) bytesBelow(p ringOffset) float64 {
 	return size
 }
 
-// measure returns the bytes of a piece's rows below key.
+// measure returns the bytes of a virtual SSTable's rows below key.
 func (est *sizeEstimator) measure(sst version.VirtualSST, key []byte) int64 {
 	n, err := est.finder.Measure(sst.Reader, sst.Intersect(row.Range{Hi: key}))
 	if err != nil {

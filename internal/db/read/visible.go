@@ -9,27 +9,32 @@ import (
 	"github.com/ringstone/ringstone/internal/db/version"
 )
 
-// visible finds the stretches of one section's rows that a read sees.
+// visibleIter iterates over the visible rows, or static rows, of a table. It takes merged rows
+// from a version.Merger, and drops those that are deleted or expired. Call peek and then take.
 type visibleIter struct {
 	merger version.Merger
 	scan   row.Scan
-	// slice holds the rows not yet taken. If sure, the first of them is visible.
+	// slice holds the merged rows that are not yet taken. If atVisible is set, the first is known to
+	// be visible.
 	slice     merge.Slice
 	atVisible bool
 	done      bool
 
-	// dead is the ranges that the scan passes over. If finds is set it adds to found.
+	// dead is the dead ranges that the scan skips. If collectDead is set, new ones are added to found.
 	dead        deadRangeTombstones
 	collectDead bool
 	found       []DeadRange
 	streak      deadStreak
-	requested   row.Range // the keys of scan before it passed over any
+	requested   row.Range // scan.Range before open narrowed it
 }
 
+// open begins v.scan over the sources. expected is about how many rows the caller will take.
 func (v *visibleIter) open(s *version.Sources, expected int) {
 	v.slice = merge.Slice{}
-	v.atVisible, v.done = false, false
-	v.streak.rows, v.streak.hasPrevKey = 0, false
+	v.atVisible = false
+	v.done = false
+	v.streak.rows = 0
+	v.streak.hasPrevKey = false
 	v.dead.schema = s.Schema
 	v.dead.section = v.scan.Section
 	v.scan.Blanks = true
@@ -38,7 +43,7 @@ func (v *visibleIter) open(s *version.Sources, expected int) {
 		v.merger.Open(s, &v.scan, expected)
 		return
 	}
-	// A scan that begins among dead rows need not even open the sources that have only those.
+	// If the scan starts in a dead range, start after it, to avoid opening files that lie within it.
 	bound := &v.scan.Lo
 	if v.scan.Reverse {
 		bound = &v.scan.Hi
@@ -59,7 +64,8 @@ func (v *visibleIter) open(s *version.Sources, expected int) {
 
 // peek moves to the next visible row, if there is one, without taking it.
 func (v *visibleIter) peek(ctx context.Context, now row.Now) (err error) {
-	for s := &v.slice; !v.atVisible && !v.done; {
+	s := &v.slice
+	for !v.atVisible && !v.done {
 		switch {
 		case s.From == s.To:
 			*s, err = v.merger.Next(ctx)
@@ -70,6 +76,7 @@ func (v *visibleIter) peek(ctx context.Context, now row.Now) (err error) {
 		case s.Cover == deadRangeTime:
 			s.From = s.To
 		case s.Batch.Plain && s.Batch.Time[s.From] > s.Cover:
+			// Fast path: the batch has no deletes or TTLs, and no range tombstone hides the row.
 			v.foundVisible()
 		default:
 			from := s.From
@@ -87,7 +94,7 @@ func (v *visibleIter) peek(ctx context.Context, now row.Now) (err error) {
 	return err
 }
 
-// arrive notes that the slice's first row is visible.
+// foundVisible records that the slice's first row is visible, which ends any streak of dead rows.
 func (v *visibleIter) foundVisible() {
 	v.atVisible = true
 	if v.streak.rows+v.merger.Crossed.Count > 0 {
@@ -95,25 +102,33 @@ func (v *visibleIter) foundVisible() {
 	}
 }
 
+// partition returns the partition key of the next row.
 func (v *visibleIter) partition() []byte { return v.slice.Batch.Partition(v.slice.From) }
 
 // inPartition returns how many of the next rows, up to limit, are of one partition.
 func (v *visibleIter) inPartition(limit int) int {
-	if s := &v.slice; v.scan.Partition == nil {
-		return s.Batch.PartitionEnd(s.From, s.From+min(s.To-s.From, limit)) - s.From
+	if v.scan.Partition != nil {
+		return limit
 	}
-	return limit
+	s := &v.slice
+	end := s.From + min(s.To-s.From, limit)
+	return s.Batch.PartitionEnd(s.From, end) - s.From
 }
 
-// take returns the visible row that peek found, and up to limit-1 that follow it.
+// take consumes the visible row that peek found, and up to limit-1 visible rows that directly
+// follow it. It returns their indexes in v.slice.Batch.
 func (v *visibleIter) take(limit int, now row.Now) (from, to int) {
 	s := &v.slice
-	from, to = s.From, s.From+min(s.To-s.From, limit)
-	s.From, v.atVisible = to, false
+	from = s.From
+	to = from + min(s.To-from, limit)
+	s.From = to
+	v.atVisible = false
 	if !s.Batch.Plain || s.Cover != row.Never {
 		for i := from + 1; i < to; i++ {
 			if !s.Batch.Reveal(i, s.Cover, now) {
-				s.From, to = i+1, i
+				// Stop before this dead row, and consume it too.
+				to = i
+				s.From = i + 1
 				break
 			}
 		}
@@ -125,7 +140,7 @@ func (v *visibleIter) take(limit int, now row.Now) (from, to int) {
 	return from, to
 }
 
-// leave passes over the rest of a partition, using *buf as scratch.
+// skipPartition skips the rest of a partition, using *buf as scratch.
 func (v *visibleIter) skipPartition(partition []byte, buf *[]byte) {
 	if s := &v.slice; s.From < s.To && string(v.partition()) == string(partition) {
 		s.From = s.Batch.PartitionEnd(s.From, s.To)
@@ -135,7 +150,7 @@ func (v *visibleIter) skipPartition(partition []byte, buf *[]byte) {
 		*buf = row.AppendAfter((*buf)[:0], partition)
 		partition = *buf
 	}
-	// The rows that are skipped may be visible, so no gap reaches back over them.
+	// The skipped rows may be visible, so a dead range must not extend back over them.
 	v.streak.restartAfter(partition)
 	if v.slice.From == v.slice.To {
 		v.merger.SkipTo(partition)

@@ -13,15 +13,16 @@ import (
 	"github.com/ringstone/ringstone/sstable"
 )
 
-// Describe returns tables as a manifest lists them.
+// Describe converts tables to the form that a manifest stores. It is the inverse of Load.
 func Describe(tables []*Table) []manifest.Table {
 	listed := make([]manifest.Table, len(tables))
 	for i, t := range tables {
-		listed[i].Schema, listed[i].Purged = t.Schema, t.Purged
+		listed[i].Schema = t.Schema
+		listed[i].Purged = t.Purged
 		for _, r := range t.Runs {
 			run := manifest.SortedRun{ID: r.ID, Into: r.Into, Files: make([]manifest.File, len(r.SSTs))}
 			for j, sst := range r.SSTs {
-				run.Files[j] = (manifest.File{Number: sst.Number, Size: sst.Size})
+				run.Files[j] = manifest.File{Number: sst.Number, Size: sst.Size}
 				if sst.Excised() {
 					run.Files[j].Bounds = sst.Range
 				}
@@ -32,7 +33,7 @@ func Describe(tables []*Table) []manifest.Table {
 	return listed
 }
 
-// Load opens the files that a manifest lists.
+// Load opens the SSTables that a manifest lists, and returns them as a Version with one reference.
 func Load(fileCache *sstable.FileCache, dir string, listed []manifest.Table) (*Version, error) {
 	l := loader{fileCache: fileCache, dir: dir, files: map[uint64]*File{}}
 	tables := make([]*Table, len(listed))
@@ -54,12 +55,14 @@ func Load(fileCache *sstable.FileCache, dir string, listed []manifest.Table) (*V
 	return New(tables), nil
 }
 
+// loader opens each file once, even if several virtual SSTables share it.
 type loader struct {
 	fileCache *sstable.FileCache
 	dir       string
 	files     map[uint64]*File
 }
 
+// ssts opens the virtual SSTables of one sorted run, and checks them against the manifest.
 func (l *loader) ssts(table *schema.Table, listed []manifest.File) ([]VirtualSST, error) {
 	ssts := make([]VirtualSST, len(listed))
 	for i, want := range listed {
@@ -71,12 +74,14 @@ func (l *loader) ssts(table *schema.Table, listed []manifest.File) ([]VirtualSST
 		if !want.Bounds.Empty() {
 			sst.Range = sst.Intersect(want.Bounds)
 		}
-		if f.Size != want.Size || f.Table.ID != table.ID || sst.Empty() || i > 0 && bytes.Compare(sst.Lo, ssts[i-1].Hi) < 0 {
+		wrongFile := f.Size != want.Size || f.Table.ID != table.ID
+		overlapsPrevious := i > 0 && bytes.Compare(sst.Lo, ssts[i-1].Hi) < 0
+		if wrongFile || sst.Empty() || overlapsPrevious {
 			return nil, errs.Damaged(f.Path, 0, "file is not the one that the manifest lists")
 		}
 		ssts[i] = sst
 		if bytes.Equal(f.Table.Append(nil), table.Append(nil)) {
-			f.Table = table // one copy serves all the table's files
+			f.Table = table // share one copy of the schema, to save memory
 		}
 	}
 	return ssts, nil

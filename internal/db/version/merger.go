@@ -7,8 +7,9 @@ import (
 	"github.com/ringstone/ringstone/sstable"
 )
 
-// Merger is a merge.Cursor over Sources. Its zero value is ready to Open, and it
-// keeps its memory for the next time.
+// Merger is the merging iterator over a table's Sources: a merge.Cursor with one input for each
+// memtable and each sorted run. Its zero value is ready to Open, and it reuses its memory across
+// scans.
 type Merger struct {
 	merge.Cursor
 	memory          freeList[memtable.Source]
@@ -16,7 +17,7 @@ type Merger struct {
 	rangeTombstones RangeTombstoneFinder
 }
 
-// stock hands out values that are used again after it is emptied.
+// freeList hands out values, and reuses them once used is reset to zero.
 type freeList[T any] struct {
 	all  []*T
 	used int
@@ -30,10 +31,12 @@ func (s *freeList[T]) next() *T {
 	return s.all[s.used-1]
 }
 
-// Open begins a scan without I/O. The scan must stay unchanged until Close.
+// Open begins a scan, without I/O. expected is about how many rows the caller will read. The scan
+// must stay unchanged until Close.
 func (m *Merger) Open(s *Sources, scan *row.Scan, expected int) {
 	m.Reset(scan, expected)
-	m.memory.used, m.runs.used = 0, 0
+	m.memory.used = 0
+	m.runs.used = 0
 	if scan.Empty() {
 		return
 	}
@@ -45,7 +48,8 @@ func (m *Merger) Open(s *Sources, scan *row.Scan, expected int) {
 	for _, r := range s.Runs {
 		if ssts := r.Overlapping(scan.Range); len(ssts) > 0 && r.Entries[scan.Section] > 0 {
 			source := m.runs.next()
-			source.scan, source.ssts = scan, ssts
+			source.scan = scan
+			source.ssts = ssts
 			source.openNext()
 			m.Add(source)
 		}
@@ -53,24 +57,27 @@ func (m *Merger) Open(s *Sources, scan *row.Scan, expected int) {
 	m.rangeTombstones.Open(s, scan, &m.RangeTombstones)
 }
 
-// Close ends the loan of every row.
+// Close unpins the scan's blocks. Its rows are then no longer valid.
 func (m *Merger) Close() {
 	m.Cursor.Close()
 	m.rangeTombstones.Close()
 }
 
-// runSource is the row.Source of a run: one file's after another's.
+// runSource is the row.Source of a sorted run. It reads the run's SSTables one after another, like
+// LevelDB's concatenating iterator.
 type runSource struct {
 	scan   *row.Scan
 	cursor sstable.Cursor
 	ssts   []VirtualSST // not yet opened
 }
 
-// advance opens the next piece.
+// openNext opens the next virtual SSTable in the direction of the scan.
 func (s *runSource) openNext() {
 	sst := s.ssts[0]
-	if last := len(s.ssts) - 1; s.scan.Reverse {
-		sst, s.ssts = s.ssts[last], s.ssts[:last]
+	if s.scan.Reverse {
+		last := len(s.ssts) - 1
+		sst = s.ssts[last]
+		s.ssts = s.ssts[:last]
 	} else {
 		s.ssts = s.ssts[1:]
 	}
@@ -89,8 +96,9 @@ func (s *runSource) Bound() ([]byte, bool) {
 	return s.ssts[0].Lo, true
 }
 
-// turn opens the next piece if the last is done. That moves the edge on, which is
-// all that one call of Fill or Skip has to do.
+// openNextIfDone opens the next virtual SSTable if the current one is exhausted, and reports
+// whether it did. That advances Bound, which is all the progress that one call of Fill or Skip
+// must make.
 func (s *runSource) openNextIfDone() bool {
 	_, more := s.cursor.Bound()
 	if !more {
@@ -113,21 +121,22 @@ func (s *runSource) Skip(to []byte, newest int64) bool {
 	}
 	// The files that lie wholly before to need not even be opened.
 	if _, more := s.cursor.Bound(); !more && newest == row.Forever {
-		left := row.Range{Lo: to, Hi: row.Everything.Hi}
+		remaining := row.Range{Lo: to, Hi: row.Everything.Hi}
 		if s.scan.Reverse {
-			left = row.Range{Hi: to}
+			remaining = row.Range{Hi: to}
 		}
-		s.ssts = overlapping(s.ssts, left)
+		s.ssts = overlapping(s.ssts, remaining)
 	}
 	return true
 }
 
 func (s *runSource) Close() { s.cursor.Close() }
 
-// RangeTombstoneFinder gives a row.Cover the spans of Sources. Its zero value is ready.
+// RangeTombstoneFinder feeds the range tombstones of Sources to a row.Cover. Its zero value is
+// ready to Open.
 type RangeTombstoneFinder struct{ runs freeList[runRangeTombstones] }
 
-// Open adds to cover, without I/O, the spans that may bear on a scan.
+// Open adds to cover the sources of the range tombstones that may affect a scan. It does no I/O.
 func (f *RangeTombstoneFinder) Open(s *Sources, scan *row.Scan, cover *row.Cover) {
 	f.Close()
 	if !s.RangeTombstones {
@@ -147,7 +156,7 @@ func (f *RangeTombstoneFinder) Open(s *Sources, scan *row.Scan, cover *row.Cover
 	}
 }
 
-// Close ends the loan of every span.
+// Close unpins the blocks of the range tombstones, which are then no longer valid.
 func (f *RangeTombstoneFinder) Close() {
 	for _, source := range f.runs.all[:f.runs.used] {
 		source.cursor.Close()
@@ -155,31 +164,36 @@ func (f *RangeTombstoneFinder) Close() {
 	f.runs.used = 0
 }
 
-// runRangeTombstones is the row.SpanSource of a run, for edges that never go back.
+// runRangeTombstones finds the range tombstones of a sorted run. The bounds passed to Find must
+// never move against the direction of the scan.
 type runRangeTombstones struct {
 	scan   *row.Scan
 	ssts   []VirtualSST // not yet passed
 	cursor sstable.RangeTombstoneCursor
-	open   bool // on the nearest piece
+	open   bool // cursor is open on the first of ssts, in the direction of the scan
 }
 
 func (s *runRangeTombstones) Find(bound []byte, reverse bool) (row.RangeTombstone, bool, error) {
-	for ; len(s.ssts) > 0; s.open = false {
-		sst, rest := s.ssts[0], s.ssts[1:]
-		left := row.Range{Lo: bound, Hi: s.scan.Hi}
-		if last := len(s.ssts) - 1; reverse {
+	for len(s.ssts) > 0 {
+		sst := s.ssts[0]
+		rest := s.ssts[1:]
+		remaining := row.Range{Lo: bound, Hi: s.scan.Hi}
+		if reverse {
+			last := len(s.ssts) - 1
 			sst = s.ssts[last]
 			rest = s.ssts[:last]
-			left = row.Range{Lo: s.scan.Lo, Hi: bound}
+			remaining = row.Range{Lo: s.scan.Lo, Hi: bound}
 		}
-		if tombstone, ok, err := s.findIn(sst, left.Intersect(sst.Range), reverse); ok || err != nil {
+		if tombstone, ok, err := s.findIn(sst, remaining.Intersect(sst.Range), reverse); ok || err != nil {
 			return tombstone, ok, err
 		}
 		s.ssts = rest
+		s.open = false
 	}
 	return row.RangeTombstone{}, false, nil
 }
 
+// findIn returns the first range tombstone of sst that overlaps keys, truncated to sst's bounds.
 func (s *runRangeTombstones) findIn(sst VirtualSST, keys row.Range, reverse bool) (row.RangeTombstone, bool, error) {
 	if keys.Empty() {
 		return row.RangeTombstone{}, false, nil

@@ -9,17 +9,18 @@ import (
 	"github.com/ringstone/ringstone/memtable"
 )
 
-// ReadState is everything that holds a database's rows.
+// ReadState is a Version together with the memtables: everything that holds the database's rows.
+// It is immutable and reference counted.
 type ReadState struct {
 	*Version
-	// Memtables has the one that takes writes first, then the frozen ones from new
-	// to old.
+	// Memtables has the active memtable first, then the immutable ones from newest to oldest.
 	Memtables []*memtable.Memtable
 
 	refs atomic.Int64
 }
 
-// NewReadState returns a view with one reference. It adds its own to its parts.
+// NewReadState returns a read state with one reference. It takes its own references to v and the
+// memtables.
 func NewReadState(v *Version, memtables []*memtable.Memtable) *ReadState {
 	state := &ReadState{Version: v, Memtables: memtables}
 	state.refs.Store(1)
@@ -33,7 +34,7 @@ func NewReadState(v *Version, memtables []*memtable.Memtable) *ReadState {
 // Active returns the memtable that takes writes.
 func (s *ReadState) Active() *memtable.Memtable { return s.Memtables[0] }
 
-// Pin adds a reference, unless the last one has gone.
+// Pin adds a reference. It reports false if the read state has already been released.
 func (s *ReadState) Pin() bool {
 	for n := s.refs.Load(); n > 0; n = s.refs.Load() {
 		if s.refs.CompareAndSwap(n, n+1) {
@@ -43,7 +44,7 @@ func (s *ReadState) Pin() bool {
 	return false
 }
 
-// Unpin drops a reference.
+// Unpin drops a reference. The last one releases the Version and the memtables.
 func (s *ReadState) Unpin() {
 	if s.refs.Add(-1) == 0 {
 		for _, m := range s.Memtables {
@@ -53,17 +54,17 @@ func (s *ReadState) Unpin() {
 	}
 }
 
-// ReadPoint returns the view as of its last commit, which may still be waiting for its sync.
+// ReadPoint returns the read point of the last commit, which may still be waiting for its sync.
 func (s *ReadState) ReadPoint() ReadPoint {
 	return ReadPoint{ReadState: s, active: s.Memtables[0].Snapshot()}
 }
 
-// VisibleReadPoint returns the view as of the last commit that reads may see.
+// VisibleReadPoint returns the read point of the last commit that has been published to readers.
 func (s *ReadState) VisibleReadPoint() ReadPoint {
 	return ReadPoint{ReadState: s, active: s.Memtables[0].Visible(), onlyVisible: true}
 }
 
-// MayExpire reports whether a table may hold a value with a TTL. v need not be pinned.
+// MayExpire reports whether a table may hold a value with a TTL. s need not be pinned.
 func (s *ReadState) MayExpire(id uint32) bool {
 	t := s.Table(id)
 	if t == nil {
@@ -79,10 +80,10 @@ func (s *ReadState) MayExpire(id uint32) bool {
 type ReadPoint struct {
 	*ReadState
 	active      memtable.Snapshot
-	onlyVisible bool
+	onlyVisible bool // unpublished commits are excluded, in the immutable memtables too
 }
 
-// HasUnpublished reports whether m has commits that other reads do not see yet.
+// HasUnpublished reports whether p includes commits that other reads do not see yet.
 func (p ReadPoint) HasUnpublished() bool {
 	if p.onlyVisible {
 		return false
@@ -91,7 +92,8 @@ func (p ReadPoint) HasUnpublished() bool {
 	return p.active.Commit > p.Memtables[0].Visible().Commit || slices.ContainsFunc(p.Memtables[1:], partlyVisible)
 }
 
-// CommitID is a place in the order of commits.
+// CommitID identifies a commit by the generation of its memtable and its number within that.
+// CommitIDs are ordered as the commits are.
 type CommitID struct {
 	Generation uint64
 	Commit     uint32
@@ -99,13 +101,18 @@ type CommitID struct {
 
 // Before reports whether p is earlier than q.
 func (p CommitID) Before(q CommitID) bool {
-	return p.Generation < q.Generation || p.Generation == q.Generation && p.Commit < q.Commit
+	if p.Generation != q.Generation {
+		return p.Generation < q.Generation
+	}
+	return p.Commit < q.Commit
 }
 
-// CommitID returns the moment's place.
-func (p ReadPoint) CommitID() CommitID { return CommitID{p.Memtables[0].Generation, p.active.Commit} }
+// CommitID returns the last commit that p includes.
+func (p ReadPoint) CommitID() CommitID {
+	return CommitID{Generation: p.Memtables[0].Generation, Commit: p.active.Commit}
+}
 
-// Sources sets s to what holds a table, and reports whether the table exists.
+// Sources sets s to a table's memtables and sorted runs, and reports whether the table exists.
 func (p ReadPoint) Sources(id uint32, s *Sources) bool {
 	t := p.Table(id)
 	if t == nil {
@@ -127,23 +134,22 @@ func (p ReadPoint) Sources(id uint32, s *Sources) bool {
 	return true
 }
 
-// Reaches reports whether every commit since m is still in a memtable, of m or of the
-// view now.
+// Reaches reports whether every commit since p is still in a memtable of p or of now.
 func (p ReadPoint) Reaches(now *ReadState) bool {
 	oldest := now.Memtables[len(now.Memtables)-1]
 	return oldest.Generation <= p.Memtables[0].Generation+1
 }
 
-// Changed reports whether touches is true of the keys of any write to a table
-// between m and the view now, or whether that can no longer be told. No commit may
-// be under way.
+// Changed reports whether a table may have been written between p and now, at keys for which
+// touches is true. It also reports true if it cannot tell, because the schema has changed or the
+// writes have been flushed. No commit may be in progress.
 func (p ReadPoint) Changed(now *ReadState, id uint32, touches func(row.Range) bool) bool {
 	t := p.Schema(id)
 	return t == nil || now.Schema(id) != t || !p.Reaches(now) || p.ChangedInMemory(now, id, touches)
 }
 
-// ChangedInMemory is Changed for only those writes that are still in a memtable. The table
-// must have one schema in both.
+// ChangedInMemory is like Changed, but considers only the writes that are still in a memtable. The
+// table must have the same schema in p and now.
 func (p ReadPoint) ChangedInMemory(now *ReadState, id uint32, touches func(row.Range) bool) bool {
 	t := p.Schema(id)
 	then := p.Memtables[0]
@@ -164,17 +170,18 @@ func (p ReadPoint) ChangedInMemory(now *ReadState, id uint32, touches func(row.R
 	return changed(then, p.active.Commit)
 }
 
-// Sources is some of what holds one table's rows.
+// Sources lists the memtables and sorted runs, or some of them, that hold one table's rows. It is
+// valid while the ReadState that it came from is pinned.
 type Sources struct {
 	Schema *schema.Table
 	// Memory and Runs are each in order from new to old.
 	Memory []memtable.Part
 	Runs   []*SortedRun
-	// Expiring and RangeTombstones are false only if no source has a TTL, or a span.
+	// Expiring and RangeTombstones are false only if no source has a TTL, or a range tombstone.
 	Expiring, RangeTombstones bool
 }
 
-// Add adds what a memtable has of the table, as older than those added so far.
+// Add appends a memtable's part of the table, if it has one, after those added so far.
 func (s *Sources) Add(m memtable.Snapshot) {
 	if part, ok := m.Part(s.Schema); ok {
 		s.Memory = append(s.Memory, part)

@@ -13,37 +13,38 @@ import (
 	"github.com/ringstone/ringstone/sstable"
 )
 
-// VirtualSST is the part of a file that is still in use. A compaction takes its inputs
-// a stretch of keys at a time, and clips them as it goes.
+// VirtualSST is a virtual SSTable, as in Pebble: the key range of a file that is still in use. A
+// compaction consumes its inputs one key range at a time, and excises each range from them as it
+// goes.
 type VirtualSST struct {
 	*File
 	row.Range
 }
 
-// Whole returns all of f.
+// Whole returns the virtual SSTable that covers all of f.
 func (f *File) Whole() VirtualSST { return VirtualSST{File: f, Range: f.Stats.Keys} }
 
-// Excised reports whether p is less than its file.
+// Excised reports whether sst covers only part of its file.
 func (sst VirtualSST) Excised() bool {
 	return !bytes.Equal(sst.Lo, sst.Stats.Keys.Lo) || !bytes.Equal(sst.Hi, sst.Stats.Keys.Hi)
 }
 
-// SortedRun is pieces that do not overlap, in order. It has at least one, and never
-// changes.
+// SortedRun is a non-empty sequence of virtual SSTables, in key order, that do not overlap. It is
+// immutable.
 type SortedRun struct {
 	ID uint64
 	// Into is the run that this one is being merged into, or zero.
 	Into uint64
 	SSTs []VirtualSST
 
-	// These sum up the pieces' files, each of them once and whole.
+	// These summarize the underlying files. Each counts once and in full, even if it is excised.
 	Files   int
 	Size    int64
 	MaxTime int64
 	Entries [sstable.Streams]int64
 }
 
-// NewSortedRun returns a run of the given pieces.
+// NewSortedRun returns a sorted run of the given virtual SSTables.
 func NewSortedRun(id, into uint64, ssts []VirtualSST) *SortedRun {
 	r := &SortedRun{ID: id, Into: into, SSTs: ssts, MaxTime: row.Never}
 	for sst := range r.EachFile {
@@ -57,10 +58,10 @@ func NewSortedRun(id, into uint64, ssts []VirtualSST) *SortedRun {
 	return r
 }
 
-// EachFile yields the first piece of each of the run's files, and about what share of the file
-// is in all its pieces.
+// EachFile yields, once for each of the run's files, its first virtual SSTable and the estimated
+// fraction of the file that the run still uses.
 func (r *SortedRun) EachFile(yield func(VirtualSST, float64) bool) {
-	var shares map[*File]float64 // of the clipped files that are yet to come
+	var shares map[*File]float64 // of the excised files; negative once a file has been yielded
 	for _, sst := range r.SSTs {
 		if !sst.Excised() {
 			continue
@@ -86,41 +87,43 @@ func (r *SortedRun) EachFile(yield func(VirtualSST, float64) bool) {
 	}
 }
 
-// share guesses how much of its file p is, taking the file's rows to be spread evenly over its tokens.
+// share estimates the fraction of its file that sst covers, assuming that rows are spread evenly
+// over tokens.
 func (sst VirtualSST) share() float64 {
 	tokens := func(keys row.Range) float64 { return float64(ringOffset(keys.Hi)-ringOffset(keys.Lo)) + 1 }
 	return tokens(sst.Range) / tokens(sst.Stats.Keys)
 }
 
-// position returns the token of a key or a bound, counted from the least.
+// ringOffset returns the token of a key or a bound, as a distance from the minimum token.
 func ringOffset(key []byte) uint64 {
 	var b [8]byte
 	copy(b[:], key)
 	return binary.BigEndian.Uint64(b[:])
 }
 
-// endingAbove returns those of a run's pieces that end above key.
+// endingAbove returns the suffix of a run's virtual SSTables that end above key.
 func endingAbove(ssts []VirtualSST, key []byte) []VirtualSST {
 	return ssts[sort.Search(len(ssts), func(i int) bool { return bytes.Compare(ssts[i].Hi, key) > 0 }):]
 }
 
-// Holding returns the piece whose range holds key, or nil.
+// Holding returns the virtual SSTable whose range contains key, or nil.
 func (r *SortedRun) Holding(key []byte) *VirtualSST {
-	if p := endingAbove(r.SSTs, key); len(p) > 0 && bytes.Compare(p[0].Lo, key) <= 0 {
-		return &p[0]
+	if ssts := endingAbove(r.SSTs, key); len(ssts) > 0 && bytes.Compare(ssts[0].Lo, key) <= 0 {
+		return &ssts[0]
 	}
 	return nil
 }
 
-// Overlapping returns the pieces that share a key with keys, which is not empty.
+// Overlapping returns the virtual SSTables that overlap keys, which must not be empty.
 func (r *SortedRun) Overlapping(keys row.Range) []VirtualSST { return overlapping(r.SSTs, keys) }
 
 func overlapping(ssts []VirtualSST, keys row.Range) []VirtualSST {
-	p := endingAbove(ssts, keys.Lo)
-	return p[:sort.Search(len(p), func(i int) bool { return bytes.Compare(p[i].Lo, keys.Hi) >= 0 })]
+	ssts = endingAbove(ssts, keys.Lo)
+	end := sort.Search(len(ssts), func(i int) bool { return bytes.Compare(ssts[i].Lo, keys.Hi) >= 0 })
+	return ssts[:end]
 }
 
-// without returns the run's pieces less the given keys.
+// without returns the run's virtual SSTables with keys excised.
 func (r *SortedRun) without(keys row.Range) (kept []VirtualSST) {
 	for _, sst := range r.SSTs {
 		for _, side := range []row.Range{{Lo: sst.Lo, Hi: keys.Lo}, {Lo: keys.Hi, Hi: sst.Hi}} {
@@ -132,12 +135,12 @@ func (r *SortedRun) without(keys row.Range) (kept []VirtualSST) {
 	return kept
 }
 
-// Table is a table's schema and files. It never changes.
+// Table is one table's schema and sorted runs. It is immutable.
 type Table struct {
 	Schema *schema.Table
-	// Runs are in falling order of their newest timestamp.
+	// Runs are sorted by their newest timestamp, newest first.
 	Runs []*SortedRun
-	// Purged is what the table knows of deletes that have left no tombstone.
+	// Purged records where, and up to what timestamp, tombstones have been purged.
 	Purged purged.Record
 
 	expiring, rangeTombstones bool
@@ -145,7 +148,9 @@ type Table struct {
 
 // NewTable returns a table of the given runs, which it sorts.
 func NewTable(s *schema.Table, runs []*SortedRun) *Table {
-	slices.SortFunc(runs, func(a, b *SortedRun) int { return cmp.Or(cmp.Compare(b.MaxTime, a.MaxTime), cmp.Compare(b.ID, a.ID)) })
+	slices.SortFunc(runs, func(a, b *SortedRun) int {
+		return cmp.Or(cmp.Compare(b.MaxTime, a.MaxTime), cmp.Compare(b.ID, a.ID))
+	})
 	t := &Table{Schema: s, Runs: runs}
 	for sst := range t.SSTs {
 		t.expiring = t.expiring || sst.Stats.Expiring
@@ -154,10 +159,11 @@ func NewTable(s *schema.Table, runs []*SortedRun) *Table {
 	return t
 }
 
-// With returns a table like t, but for its schema and what it knows of purges.
+// With returns a copy of t with the given schema and purge record.
 func (t *Table) With(s *schema.Table, p purged.Record) *Table {
 	next := *t
-	next.Schema, next.Purged = s, p
+	next.Schema = s
+	next.Purged = p
 	return &next
 }
 
@@ -171,7 +177,7 @@ func (t *Table) Redefined(d schema.Definition) (*Table, error) {
 	return t.With(checked, t.Purged), nil
 }
 
-// SSTs yields the pieces of every run.
+// SSTs yields the virtual SSTables of every run.
 func (t *Table) SSTs(yield func(VirtualSST) bool) {
 	for _, r := range t.Runs {
 		for _, sst := range r.SSTs {
@@ -193,8 +199,8 @@ func (t *Table) Run(id uint64) *SortedRun {
 	return nil
 }
 
-// Edit is the outcome of a flush or of one step of a compaction: Keys is cut out
-// of the runs From and Into, and Files are put in Into, which need not exist yet.
+// Edit is the result of a flush or of one step of a compaction, like LevelDB's VersionEdit. Keys
+// is excised from the runs From and Into, and Files are added to Into, which need not exist yet.
 type Edit struct {
 	Keys  row.Range
 	From  []uint64
@@ -202,19 +208,19 @@ type Edit struct {
 	Files []*File
 	// Continues marks what is left of From as being merged into Into.
 	Continues bool
-	// Purged is where tombstones have been left out.
+	// Purged records the tombstones that the job purged.
 	Purged purged.Map
 }
 
-// Edited returns t with the edit made.
+// Edited returns a copy of t with the edit applied.
 func (t *Table) Edited(e Edit) *Table {
 	var runs []*SortedRun
-	var gained []VirtualSST
+	var intoSSTs []VirtualSST
 	var mergingInto uint64
 	for _, r := range t.Runs {
 		switch {
 		case r.ID == e.Into:
-			gained = r.without(e.Keys)
+			intoSSTs = r.without(e.Keys)
 			mergingInto = r.Into
 		case !slices.Contains(e.From, r.ID):
 			runs = append(runs, r)
@@ -229,11 +235,11 @@ func (t *Table) Edited(e Edit) *Table {
 		}
 	}
 	for _, f := range e.Files {
-		gained = append(gained, f.Whole())
+		intoSSTs = append(intoSSTs, f.Whole())
 	}
-	if len(gained) > 0 {
-		slices.SortFunc(gained, func(a, b VirtualSST) int { return bytes.Compare(a.Lo, b.Lo) })
-		runs = append(runs, NewSortedRun(e.Into, mergingInto, gained))
+	if len(intoSSTs) > 0 {
+		slices.SortFunc(intoSSTs, func(a, b VirtualSST) int { return bytes.Compare(a.Lo, b.Lo) })
+		runs = append(runs, NewSortedRun(e.Into, mergingInto, intoSSTs))
 	}
 	edited := NewTable(t.Schema, runs)
 	edited.Purged = t.Purged
@@ -241,7 +247,8 @@ func (t *Table) Edited(e Edit) *Table {
 	return edited
 }
 
-// Excise returns t less all that it has and knows of the given keys. A file that crosses their edge is clipped.
+// Excise returns a copy of t without any data or purge records for keys. A file that crosses their
+// bounds stays, as a smaller virtual SSTable.
 func (t *Table) Excise(keys row.Range) *Table {
 	e := Edit{Keys: keys}
 	for _, r := range t.Runs {
@@ -252,7 +259,8 @@ func (t *Table) Excise(keys row.Range) *Table {
 	return rest
 }
 
-// Keeps reports whether t still has all that an edit of an earlier table was made from.
+// Keeps reports whether the inputs of e, an edit that was computed from the table earlier, are
+// unchanged in t.
 func (t *Table) Keeps(earlier *Table, e Edit) bool {
 	inputs := func(t *Table, id uint64) []VirtualSST {
 		if r := t.Run(id); r != nil && !e.Keys.Empty() {
@@ -265,9 +273,8 @@ func (t *Table) Keeps(earlier *Table, e Edit) bool {
 		y := b.Intersect(e.Keys)
 		return a.File == b.File && bytes.Equal(x.Lo, y.Lo) && bytes.Equal(x.Hi, y.Hi)
 	}
-	return !slices.ContainsFunc(append(slices.Clone(e.From), e.Into), func(id uint64) bool {
-		return !slices.EqualFunc(inputs(t, id), inputs(earlier, id), same)
-	})
+	changed := func(id uint64) bool { return !slices.EqualFunc(inputs(t, id), inputs(earlier, id), same) }
+	return !changed(e.Into) && !slices.ContainsFunc(e.From, changed)
 }
 
 // Largest returns the largest partitions, each summed over the files that list it.
@@ -280,7 +287,8 @@ func (t *Table) Largest() []sstable.Partition {
 				continue
 			}
 			if i, seen := indexes[string(p.Key)]; seen {
-				all[i].Rows, all[i].Bytes = all[i].Rows+p.Rows, all[i].Bytes+p.Bytes
+				all[i].Rows += p.Rows
+				all[i].Bytes += p.Bytes
 			} else {
 				indexes[string(p.Key)] = len(all)
 				all = append(all, p)

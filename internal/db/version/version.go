@@ -22,25 +22,27 @@ import (
 	"github.com/ringstone/ringstone/sstable"
 )
 
-// File is an open SSTable.
+// File is an open SSTable. It is closed when the last Version that lists it is released.
 type File struct {
 	*sstable.Reader
 	Number uint64
-	// Remove, once set, is called after the file is closed. It is set only by one
-	// who holds a Version that lists the file.
+	// Remove, if set, is called after the file is closed, to delete it. Whoever sets it must hold a
+	// reference to a Version that lists the file.
 	Remove func(path string)
 
 	refs atomic.Int64
 }
 
-// Version is a set of tables.
+// Version is the set of tables and their SSTables at one time. It is immutable and reference
+// counted.
 type Version struct {
 	// Tables are in order of id.
 	Tables []*Table
 
-	// base, if not nil, has the same files, and holds them for this version.
+	// base, if not nil, is an earlier version with the same files, whose references to them this
+	// version shares. See WithNew.
 	base *Version
-	// names leads from a table's name to its place in Tables. Versions with one base share it.
+	// names maps a table's name to its index in Tables. Versions with the same base share it.
 	names     *sync.Map
 	indexOnce sync.Once
 
@@ -57,8 +59,8 @@ func New(tables []*Table) *Version {
 	return v
 }
 
-// WithNew returns a version, with one reference, that also has a new table, whose id must be
-// the highest. It takes constant time, and so must be called only on the latest version.
+// WithNew returns a version, with one reference, that adds a new table, whose id must be the
+// highest. To take constant time it appends to v.Tables in place, so v must be the latest version.
 func (v *Version) WithNew(t *schema.Table) *Version {
 	next := &Version{Tables: append(v.Tables, NewTable(t, nil)), base: cmp.Or(v.base, v), names: v.index()}
 	next.names.Store(t.Name, len(v.Tables))
@@ -67,6 +69,7 @@ func (v *Version) WithNew(t *schema.Table) *Version {
 	return next
 }
 
+// index returns v.names, building it on first use.
 func (v *Version) index() *sync.Map {
 	v.indexOnce.Do(func() {
 		if v.names != nil {
@@ -80,7 +83,7 @@ func (v *Version) index() *sync.Map {
 	return v.names
 }
 
-// Files yields each file, once for each of its pieces.
+// Files yields the file of every virtual SSTable, so a file may be yielded more than once.
 func (v *Version) Files(yield func(*File) bool) {
 	for _, t := range v.Tables {
 		for sst := range t.SSTs {
@@ -91,7 +94,7 @@ func (v *Version) Files(yield func(*File) bool) {
 	}
 }
 
-// Unref drops a reference.
+// Unref drops a reference. The last one closes the files that no other version lists.
 func (v *Version) Unref() {
 	if v.refs.Add(-1) > 0 {
 		return
@@ -110,7 +113,8 @@ func (v *Version) Unref() {
 	}
 }
 
-// search is on the path of every call, so it spares itself a callback.
+// search returns the index of a table in v.Tables, or where it would be inserted. Every read and
+// write calls it, so it is written out to avoid the callback of slices.BinarySearchFunc.
 func (v *Version) search(id uint32) (int, bool) {
 	lo, hi := 0, len(v.Tables)
 	for lo < hi {
@@ -144,7 +148,7 @@ func (v *Version) Schema(id uint32) *schema.Table {
 
 // Named returns the table with the given name, or nil.
 func (v *Version) Named(name string) *Table {
-	// The index may know of later versions' tables.
+	// The index is shared, so it may include tables that later versions added.
 	if index, ok := v.index().Load(name); ok && index.(int) < len(v.Tables) {
 		return v.Tables[index.(int)]
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-// KeySet is ranges of keys in any tables: what a transaction has read, or what a drop
-// watches. The zero value is empty. It must be normalized before it is searched.
+// KeySet is a set of key ranges, in any tables, such as a transaction's read set. The zero value
+// is empty. Call Normalize before ByTable. It is not safe for concurrent use.
 type KeySet struct {
 	ranges []TableRange
 	// normalized is how many ranges there were when the set was last normalized.
@@ -23,8 +23,8 @@ type TableRange struct {
 	Keys  row.Range
 }
 
-// Add adds keys, and keeps their bytes. Memory grows with the distinct ranges, however
-// often each is added.
+// Add adds a range, and retains its bytes. It normalizes the set whenever that doubles, so memory
+// grows only with the number of distinct ranges.
 func (s *KeySet) Add(table uint32, keys row.Range) {
 	const minRanges = 1024
 	if keys.Empty() {
@@ -55,10 +55,11 @@ func (s *KeySet) Normalize() {
 		}
 	}
 	clear(s.ranges[len(joined):])
-	s.ranges, s.normalized = joined, len(joined)
+	s.ranges = joined
+	s.normalized = len(joined)
 }
 
-// TableRanges is the part of a normalized KeySet that is of one table.
+// TableRanges is one table's ranges in a normalized KeySet, sorted and disjoint.
 type TableRanges []TableRange
 
 // ByTable yields each table's id and ranges.
