@@ -55,7 +55,9 @@ func (r RowRef[T]) Add(ctx context.Context, column string, delta int64, opts ...
 	return r.scoped.add(ctx, r.key, r.partitionLen, column, delta, opts)
 }
 
-func (st scopedTable) add(ctx context.Context, key []byte, partitionLen int, column string, delta int64, opts []WriteOption) (int64, error) {
+func (st scopedTable) add(
+	ctx context.Context, key []byte, partitionLen int, column string, delta int64, opts []WriteOption,
+) (int64, error) {
 	var sum int64
 	add := func(old keycodec.Value) (keycodec.Value, error) {
 		sum = old.Int64() + delta

@@ -175,7 +175,9 @@ func (db *DB) checkField(shape *bind.Struct, i int, want, have schema.Column) er
 
 // withStructColumns checks d against wanted, the columns of the struct shape, and returns d with
 // the new ones added.
-func (db *DB) withStructColumns(d schema.Definition, wanted []schema.Column, shape *bind.Struct, allowNew bool) (schema.Definition, error) {
+func (db *DB) withStructColumns(
+	d schema.Definition, wanted []schema.Column, shape *bind.Struct, allowNew bool,
+) (schema.Definition, error) {
 	if have, want := describeKey(d.Columns), describeKey(wanted); have != want {
 		return d, fmt.Errorf("%w: its primary key is %s, and the struct's is %s", ErrSchema, have, want)
 	}

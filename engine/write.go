@@ -241,7 +241,9 @@ type cell struct {
 }
 
 // set implements Set and SetStatics. It writes regular or static columns, without a row marker.
-func (st scopedTable) set(ctx context.Context, section row.Section, key []byte, partitionLen int, columns Columns, opts []WriteOption) error {
+func (st scopedTable) set(
+	ctx context.Context, section row.Section, key []byte, partitionLen int, columns Columns, opts []WriteOption,
+) error {
 	encode := func(op writeOp) (*readModifyWrite, error) {
 		cells, edits, err := op.parseColumns(section, columns)
 		if err == nil && section == row.Statics {

@@ -108,7 +108,8 @@ func (db *DB) checkTimestamp(t time.Time) error {
 	case t.Before(time.UnixMicro(math.MinInt64 + 1)):
 		return fmt.Errorf("%w: the timestamp is too early to be stored", ErrLimit)
 	case t.After(time.UnixMicro(db.store.Clock.Now().Clock).Add(db.maxTimestampLead)):
-		return fmt.Errorf("%w: the timestamp %s is over %v ahead of the clock", ErrLimit, t.UTC().Format(time.RFC3339), db.maxTimestampLead)
+		return fmt.Errorf("%w: the timestamp %s is over %v ahead of the clock",
+			ErrLimit, t.UTC().Format(time.RFC3339), db.maxTimestampLead)
 	}
 	return nil
 }

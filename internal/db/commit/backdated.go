@@ -91,7 +91,9 @@ func (p *Pipeline) CheckAgainstLeads(ctx context.Context, w BackdatedWrite, lead
 
 // findWinner looks for a stored cell or tombstone that would win against w, and whose timestamp is
 // in one of the leads. It returns that timestamp, or row.Never.
-func (w BackdatedWrite) findWinner(ctx context.Context, sources *version.Sources, section row.Section, leads []manifest.Lead) (int64, error) {
+func (w BackdatedWrite) findWinner(
+	ctx context.Context, sources *version.Sources, section row.Section, leads []manifest.Lead,
+) (int64, error) {
 	wins := func(timestamp int64) bool {
 		inLead := func(l manifest.Lead) bool { return l.First <= timestamp && timestamp <= l.Last }
 		return timestamp > w.Time && slices.ContainsFunc(leads, inLead)

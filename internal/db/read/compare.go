@@ -80,7 +80,9 @@ func sameValue(a, b *row.Cell) bool {
 
 // HasStray reports whether there is a value within keys, with a timestamp of at most upTo, that is
 // visible in all but not in part, which is a subset of the same sources.
-func (c *Comparer) HasStray(ctx context.Context, all, part *version.Sources, keys row.Range, upTo int64, now row.Now) (bool, error) {
+func (c *Comparer) HasStray(
+	ctx context.Context, all, part *version.Sources, keys row.Range, upTo int64, now row.Now,
+) (bool, error) {
 	for section := range row.Sections {
 		c.a.scan = row.Scan{Range: keys, Section: section, Layout: all.Schema.Layouts[section], Bulk: true}
 		if found, err := c.hasStrayInSection(ctx, all, part, upTo, now); found || err != nil {
