@@ -151,7 +151,8 @@ func spellSignature(sig *types.Signature) string {
 	}
 	params := each(sig.Params())
 	results := each(sig.Results())
-	if last := len(params) - 1; sig.Variadic() {
+	if sig.Variadic() {
+		last := len(params) - 1
 		params[last] = "..." + strings.TrimPrefix(params[last], "[]")
 	}
 	text := spellTypeParams(sig.TypeParams()) + "(" + strings.Join(params, ", ") + ") "

@@ -22,10 +22,10 @@ const (
 func (p Policy) Debt(t *version.Table) int { return max(p.runDebt(t), p.spaceDebt(t)) }
 
 // runDebt is the debt from read amplification: too many sorted runs.
-func (p Policy) runDebt(t *version.Table) int { return max(0, p.Excess(t)-spareRuns) }
+func (p Policy) runDebt(t *version.Table) int { return max(0, p.ExcessRuns(t)-spareRuns) }
 
-// Excess returns how many runs t has beyond the Fanout-1 that each level may hold.
-func (p Policy) Excess(t *version.Table) int {
+// ExcessRuns returns how many runs t has beyond the Fanout-1 that each level may hold.
+func (p Policy) ExcessRuns(t *version.Table) int {
 	var runsInLevel [32]int
 	excess := 0
 	for _, r := range withoutExpiringSoon(t.Runs) {
@@ -45,7 +45,7 @@ func (p Policy) spaceDebt(t *version.Table) int {
 		return 0
 	}
 	// Debt does not depend on the clock, so ask about a time before anything has expired.
-	e := Estimated(t, Conditions{Now: row.Never / 2})
+	e := EstimateTable(t, Conditions{Now: row.Never / 2})
 	slack := float64(p.Slack)
 	live := max(e.Bytes-e.Stale, slack)
 	overwritten := e.Stale - e.deleted

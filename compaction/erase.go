@@ -7,9 +7,9 @@ import (
 	"github.com/ringstone/ringstone/internal/db/version"
 )
 
-// Unpruned returns the rewriting of a file whose FSST symbol tables may hold text from other files,
+// PickUnpruned returns the rewriting of a file whose FSST symbol tables may hold text from other files,
 // and from other tables, so that erased data could survive in them. Only earlier releases wrote such files.
-func Unpruned(t *version.Table, _ Conditions) (Plan, bool) {
+func PickUnpruned(t *version.Table, _ Conditions) (Plan, bool) {
 	for _, r := range t.Runs {
 		for _, sst := range r.SSTs {
 			if sst.HasUnprunedSymbols() {

@@ -13,8 +13,8 @@ type Estimate struct {
 	// Bytes is the size of the files. Stale of those bytes are overwritten or lie under a
 	// tombstone in another file, and Dead are tombstones or have expired.
 	Bytes, Stale, Dead float64
-	// Clipped of the Bytes have been excised: they lie outside the files' virtual SSTables.
-	Clipped float64
+	// Excised of the Bytes have been excised: they lie outside the files' virtual SSTables.
+	Excised float64
 
 	// deleted is the part of Stale that tombstones account for.
 	deleted float64
@@ -23,9 +23,9 @@ type Estimate struct {
 	needsMerge float64
 }
 
-// Estimated returns the estimate for a table. It finds overwrites by comparing the number of
+// EstimateTable returns the estimate for a table. It finds overwrites by comparing the number of
 // entries with the number of distinct keys, which it has from the files' HyperLogLog sketches.
-func Estimated(t *version.Table, c Conditions) Estimate {
+func EstimateTable(t *version.Table, c Conditions) Estimate {
 	var (
 		e            Estimate
 		keys         sstable.Sketch
@@ -47,11 +47,11 @@ func Estimated(t *version.Table, c Conditions) Estimate {
 			entriesInUse += shareInUse * n
 			tombstones += float64(stats.Tombstones)
 			expired += max(0, deadShare*n-float64(stats.Tombstones))
-			hiddenBytes += float64(stats.Hides)
+			hiddenBytes += float64(stats.ShadowedBytes)
 
 			e.Bytes += size
 			e.Dead += deadShare * size
-			e.Clipped += (1 - shareInUse) * size
+			e.Excised += (1 - shareInUse) * size
 			if pastGrace := sharePastGrace(stats, t.Schema, c.Now); pastGrace > 0 && mayHideData(t, sst, c) {
 				e.needsMerge += pastGrace * size
 			}

@@ -26,14 +26,14 @@ const (
 	minRunShare = 1.0 / 128
 )
 
-// Ship exports a table's sources within some ranges of keys. It gives the sink the same cells as
+// Export exports a table's sources within some ranges of keys. It gives the sink the same cells as
 // Walk does, but avoids most of the encoding, which is most of what a merge costs.
 //
 // Each SSTable of a large run is exported as a sorted run of its own. Its clean blocks, which have
 // nothing dead and nothing outside the ranges, are copied as they are, with only the symbols that they
 // use. Its other rows go through a shadowFilter. The memtables and small runs are merged into one more run.
-func (w *Worker) Ship(ctx context.Context, sources version.Sources, ranges []row.Range, now int64, sink RunSink) error {
-	estimate := Estimated(&version.Table{Schema: sources.Schema, Runs: sources.Runs}, Conditions{Now: now})
+func (w *Worker) Export(ctx context.Context, sources version.Sources, ranges []row.Range, now int64, sink RunSink) error {
+	estimate := EstimateTable(&version.Table{Schema: sources.Schema, Runs: sources.Runs}, Conditions{Now: now})
 	if estimate.Stale+estimate.Dead >= maxDeadShare*estimate.Bytes {
 		return w.Walk(ctx, sources, ranges, now, sink)
 	}
@@ -78,7 +78,7 @@ func (w *Worker) partsWithin(r *version.SortedRun, ranges []row.Range) (ssts []v
 				continue
 			}
 			sst.Range = sst.Intersect(keys)
-			n, err := w.purger.finder.Measure(sst.Reader, sst.Range)
+			n, err := w.purger.finder.EstimateSize(sst.Reader, sst.Range)
 			if err != nil {
 				return nil, 0, err
 			}
@@ -89,7 +89,7 @@ func (w *Worker) partsWithin(r *version.SortedRun, ranges []row.Range) (ssts []v
 	return ssts, size, nil
 }
 
-// exporter exports the rows of one table, for Ship.
+// exporter exports the rows of one table, for Export.
 type exporter struct {
 	all    version.Sources
 	sink   RunSink
@@ -139,7 +139,7 @@ func (e *exporter) open(own *version.SortedRun, sst version.VirtualSST, layout, 
 		}
 	}
 	e.filter.overlaps.open(&others, &e.all, sst.Range, overlapLayout)
-	e.cursor.Open(sst.Reader, &row.Scan{Range: sst.Range, Layout: layout, Bulk: true, Once: true}, sst.Range)
+	e.cursor.Open(sst.Reader, &row.Scan{Range: sst.Range, Layout: layout, Bulk: true, BypassCache: true}, sst.Range)
 }
 
 func (e *exporter) close() {

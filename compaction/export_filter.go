@@ -10,7 +10,7 @@ import (
 // with all the others would keep.
 type shadowFilter struct {
 	row.Sink
-	ctx      context.Context // of the call to Ship, since AddRows is given none
+	ctx      context.Context // of the call to Export, since AddRows is given none
 	overlaps overlapFinder
 	purger   *purger
 }

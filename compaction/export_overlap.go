@@ -25,7 +25,7 @@ const rowsAfterSkip = 32
 
 // open begins with the rows of one set of sources and the range tombstones of another, within keys.
 func (f *overlapFinder) open(rows, tombstones *version.Sources, keys row.Range, layout *row.Layout) {
-	scan := &row.Scan{Range: keys, Layout: layout, Bulk: true, Once: true}
+	scan := &row.Scan{Range: keys, Layout: layout, Bulk: true, BypassCache: true}
 	f.merger.Open(rows, scan, rowsAfterSkip)
 	f.ahead = merge.Slice{}
 	f.ended = false

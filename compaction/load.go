@@ -10,7 +10,7 @@ import (
 	"github.com/ringstone/ringstone/sstable"
 )
 
-// Loader is the importing end of Walk and Ship: it writes what they gave, for one table, to
+// Loader is the importing end of Walk and Export: it writes what they gave, for one table, to
 // SSTables. It must end with Finish or Abort.
 type Loader struct {
 	// Runs holds the finished files, which are the caller's, as sorted runs. A small load makes

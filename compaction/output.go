@@ -85,7 +85,7 @@ func (w *Worker) endBeforeKey(key []byte, minFullness float64) bool {
 func (w *Worker) finishFile() (*version.File, error) {
 	number, path := w.fileNumber, w.filePath()
 	w.fileNumber = 0
-	w.writer.AddHidden(w.purger.prober.hiddenBytes)
+	w.writer.AddShadowedBytes(w.purger.prober.hiddenBytes)
 	if err := w.writer.Finish(w.job.Now); err != nil {
 		return nil, err
 	}

@@ -201,14 +201,14 @@ const timeWindows = 16
 // different times, and so write them again and again. Its first file stands for the whole run.
 func expiresSoon(r *version.SortedRun) bool {
 	stats := &r.SSTs[0].Stats
-	nearlyAllDead := stats.Deaths[len(stats.Deaths)-2]
-	willExpire := stats.Expiring && nearlyAllDead != row.Forever && nearlyAllDead > stats.Swept
+	nearlyAllDead := stats.ExpiryQuantiles[len(stats.ExpiryQuantiles)-2]
+	willExpire := stats.Expiring && nearlyAllDead != row.Forever && nearlyAllDead > stats.PurgedAt
 	hasValues := stats.MinLive <= r.MaxTime
 	if !willExpire || !hasValues {
 		return false
 	}
 	writtenOver := uint64(r.MaxTime - stats.MinLive)
-	lifetime := uint64(nearlyAllDead - stats.Swept)
+	lifetime := uint64(nearlyAllDead - stats.PurgedAt)
 	return writtenOver >= lifetime/timeWindows
 }
 

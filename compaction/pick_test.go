@@ -112,7 +112,7 @@ func (s *scenario) do(t *testing.T, words []string) string {
 		}
 		return "> never\n"
 	case "excess":
-		return fmt.Sprintln(">", policy.Excess(s.table()))
+		return fmt.Sprintln(">", policy.ExcessRuns(s.table()))
 	case "debt":
 		return fmt.Sprintln(">", policy.Debt(s.table()))
 	default:
@@ -133,15 +133,15 @@ func (s *scenario) sst(args arguments) version.VirtualSST {
 	r := &sstable.Reader{Size: args.number("2", 0), Table: &schema.Table{Definition: writtenWith}}
 	r.Stats = sstable.Stats{
 		Keys: keyRange(args["1"]), MinTime: since, MinLive: since, MaxTime: time, Expiring: expiring,
-		Hides: args.number("hides", 0), Swept: args.number("swept", 0),
+		ShadowedBytes: args.number("hides", 0), PurgedAt: args.number("swept", 0),
 	}
-	for i := range r.Stats.Deaths {
-		r.Stats.Deaths[i] = row.Forever
+	for i := range r.Stats.ExpiryQuantiles {
+		r.Stats.ExpiryQuantiles[i] = row.Forever
 		if int64(i) < args.number("dead", 0) {
-			r.Stats.Deaths[i] = args.number("at", 0)
+			r.Stats.ExpiryQuantiles[i] = args.number("at", 0)
 		}
 	}
-	r.Stats.Deadline = r.Stats.Deaths[len(r.Stats.Deaths)-1]
+	r.Stats.Deadline = r.Stats.ExpiryQuantiles[len(r.Stats.ExpiryQuantiles)-1]
 
 	// Each set of keys has 32 of the sketch's registers to itself.
 	const rows = 32

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// largeRow is the size from which a deleted row is counted by its own size. Estimated takes
+	// largeRow is the size from which a deleted row is counted by its own size. EstimateTable takes
 	// the others to be of the table's average size.
 	largeRow = 4 << 10
 	// The stride between sampled tombstones doubles after this many probes.
@@ -46,7 +46,7 @@ func (p *prober) noteRowTombstone(others *version.Sources, batch *row.ColumnBatc
 	p.point.Layout = others.Schema.Layouts[row.Rows]
 	p.point.Locate(batch.Key(i), int(batch.Split[i]))
 	for _, r := range others.Runs {
-		if sst := r.Holding(p.point.Key); sst != nil {
+		if sst := r.Containing(p.point.Key); sst != nil {
 			average := r.Size / max(r.Entries[sstable.RowStream], 1)
 			if size := p.rowSize(sst); size >= max(largeRow, 2*average) {
 				p.hiddenBytes += int64(stride) * (size - average)

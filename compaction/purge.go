@@ -132,7 +132,7 @@ func (p *purger) rowHorizon(section row.Section, batch *row.ColumnBatch, i int) 
 	p.point.Locate(batch.Key(i), int(batch.Split[i]))
 	oldest := row.Forever
 	for _, r := range p.job.Others.Runs {
-		sst := r.Holding(p.point.Key)
+		sst := r.Containing(p.point.Key)
 		if sst == nil || sst.Stats.MinLive >= oldest {
 			continue
 		}
@@ -198,7 +198,7 @@ func (p *purger) mayHaveKeysUnder(sst version.VirtualSST, tombstone row.RangeTom
 // measureUnder returns about how many bytes of an SSTable lie within a range tombstone, going by
 // its index.
 func (p *purger) measureUnder(sst version.VirtualSST, tombstone row.RangeTombstone) int64 {
-	size, err := p.finder.Measure(sst.Reader, tombstone.Intersect(sst.Range))
+	size, err := p.finder.EstimateSize(sst.Reader, tombstone.Intersect(sst.Range))
 	if err != nil {
 		p.err = err
 	}

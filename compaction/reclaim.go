@@ -24,15 +24,15 @@ const (
 )
 
 // diedBetween returns the share of a file's entries that were deleted or expired in (after, until].
-// Stats.Deaths holds the quantiles of those times.
+// Stats.ExpiryQuantiles holds the quantiles of those times.
 func diedBetween(s *sstable.Stats, after, until int64) float64 {
 	n := 0
-	for _, death := range s.Deaths {
+	for _, death := range s.ExpiryQuantiles {
 		if after < death && death <= until {
 			n++
 		}
 	}
-	return float64(n) / float64(len(s.Deaths))
+	return float64(n) / float64(len(s.ExpiryQuantiles))
 }
 
 // sharePastGrace returns the share of a file's entries that are dead and past their grace period.
@@ -45,12 +45,12 @@ func mayHideData(t *version.Table, sst version.VirtualSST, c Conditions) bool {
 	return fileHorizon(t, sst, c).MayHide(sst.Stats.MaxTime)
 }
 
-// HeldBack reports whether memtables with timestamps from oldest up keep dead data in a table's
+// MemtablesBlockPurge reports whether memtables with timestamps from oldest up keep dead data in a table's
 // files from being purged, now or once it has died. A flush then lets compaction go on.
-func HeldBack(t *version.Table, oldest int64) bool {
+func MemtablesBlockPurge(t *version.Table, oldest int64) bool {
 	memtables := Horizon{OldestElsewhere: oldest}
 	for sst := range t.SSTs {
-		hasDeletesOrTTL := sst.Stats.Deaths[0] != row.Forever
+		hasDeletesOrTTL := sst.Stats.ExpiryQuantiles[0] != row.Forever
 		if hasDeletesOrTTL && memtables.MayHide(sst.Stats.MaxTime) {
 			return true
 		}
@@ -91,7 +91,7 @@ func (p Policy) pickRewrite(t *version.Table, c Conditions) (Plan, bool) {
 		for _, sst := range r.SSTs {
 			stats := &sst.Stats
 			switch {
-			case diedBetween(stats, stats.Swept, c.Now) >= minShare: // since the file was written
+			case diedBetween(stats, stats.PurgedAt, c.Now) >= minShare: // since the file was written
 				return singleFilePlan(r, sst, Rewrite, "expired rows"), true
 			case sharePastGrace(stats, t.Schema, c.Now) >= minShare && !mayHideData(t, sst, c):
 				return singleFilePlan(r, sst, Rewrite, "tombstones"), true
@@ -134,7 +134,7 @@ func (p Policy) worthMergingAll(t *version.Table, c Conditions) bool {
 	if len(t.Runs) < 2 {
 		return false
 	}
-	e := Estimated(t, c)
+	e := EstimateTable(t, c)
 	reclaimable := e.Stale + e.needsMerge
 	if !c.Idle {
 		return reclaimable >= mergeShareBusy*e.Bytes
@@ -165,7 +165,7 @@ func NextDue(t *version.Table, now int64) int64 {
 	}
 	for sst := range t.SSTs {
 		consider(sst.Stats.Deadline)
-		for _, death := range sst.Stats.Deaths {
+		for _, death := range sst.Stats.ExpiryQuantiles {
 			consider(death)
 		}
 	}

@@ -51,7 +51,7 @@ func (p Policy) canMove(sst version.VirtualSST, m mergeSet, c Conditions) bool {
 		overlapping += len(r.Overlapping(sst.Range))
 	}
 	hasTombstones := sst.Stats.Tombstones+sst.Stats.Entries[sstable.RangeTombstoneStream] != 0
-	hasExpired := sst.Stats.Deaths[0] <= c.Now
+	hasExpired := sst.Stats.ExpiryQuantiles[0] <= c.Now
 	return overlapping == 1 && !sst.Excised() && !p.isSmall(sst) && !hasTombstones && !hasExpired
 }
 
@@ -61,7 +61,7 @@ func (p Policy) isSmall(sst version.VirtualSST) bool { return sst.Size < p.FileS
 // small file just before them, so that small files do not accumulate; mustPass is then as in Plan.
 func (p Policy) widenToFiles(target *version.SortedRun, keys row.Range) (widened row.Range, mustPass []byte) {
 	widened = keys
-	if atEnd := target.Holding(keys.Hi); atEnd != nil && bytes.Compare(atEnd.Lo, keys.Hi) < 0 {
+	if atEnd := target.Containing(keys.Hi); atEnd != nil && bytes.Compare(atEnd.Lo, keys.Hi) < 0 {
 		widened.Hi = atEnd.Hi
 	}
 	upToStart := target.Overlapping(row.Range{Hi: row.AppendNext(nil, keys.Lo)})
@@ -94,10 +94,10 @@ func (p Policy) limitInput(runs []*version.SortedRun, keys row.Range) row.Range 
 	return keys
 }
 
-// Whole plans a manual compaction, like LevelDB's CompactRange. It returns the first step of
+// PickRange plans a manual compaction, like LevelDB's CompactRange. It returns the first step of
 // merging all that a table has within keys into the run with the ID into, if it has anything there.
 // No file is moved: each that overlaps the keys is rewritten.
-func (p Policy) Whole(t *version.Table, keys row.Range, into uint64) (Plan, bool) {
+func (p Policy) PickRange(t *version.Table, keys row.Range, into uint64) (Plan, bool) {
 	plan := Plan{Edit: version.Edit{Into: into}, Action: Rewrite, Reason: "request"}
 	if keys.Empty() {
 		return plan, false

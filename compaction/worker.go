@@ -123,7 +123,7 @@ func (w *Worker) mergeStream(ctx context.Context, stream sstable.Stream, stop st
 	if stream == sstable.StaticStream {
 		section = row.Statics
 	}
-	scan := &row.Scan{Range: w.keys, Section: section, Layout: w.job.Inputs.Schema.Layouts[section], Bulk: true, Once: true}
+	scan := &row.Scan{Range: w.keys, Section: section, Layout: w.job.Inputs.Schema.Layouts[section], Bulk: true, BypassCache: true}
 	w.merger.Open(&w.job.Inputs, scan, row.MaxRows)
 	defer w.merger.Close()
 

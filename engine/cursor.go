@@ -182,7 +182,7 @@ func (q *query) open(ctx context.Context, opts scanOptions) (*workspace, error) 
 	if q.distinct {
 		w.query.PerPartition = 1
 	}
-	w.query.Lone = len(q.keySchema.Clustering) == 0 && w.query.PerPartition == read.Unlimited
+	w.query.RowPerPartition = len(q.keySchema.Clustering) == 0 && w.query.PerPartition == read.Unlimited
 	if q.after != nil {
 		rest := row.Range{Lo: row.AppendAfter(nil, q.after), Hi: row.Everything.Hi}
 		if q.reverse {

@@ -55,7 +55,7 @@ func (w *workspace) decodeBatch() (more bool) {
 		}
 		s.next = r.From
 		s.partitionOnly = s.distinct || r.Batch == nil
-		if r.Entered {
+		if r.NewPartition {
 			s.prefilled = 1
 			s.err = w.decodePartitionKey(r.Partition)
 			if w.query.Statics {
@@ -70,7 +70,7 @@ func (w *workspace) decodeBatch() (more bool) {
 		w.values = slices.Grow(w.values, (n-1)*width)
 		// Copy the partition's key and static values to every row, doubling each time.
 		all := w.values[:n*width]
-		for s.prefilled < n && !w.query.Lone {
+		for s.prefilled < n && !w.query.RowPerPartition {
 			copy(all[s.prefilled*width:], all[:s.prefilled*width])
 			s.prefilled = min(2*s.prefilled, n)
 		}
@@ -82,7 +82,7 @@ func (w *workspace) decodeBatch() (more bool) {
 		return s.err == nil
 	}
 	w.decodeCells(row.Rows, r.Batch, from, n)
-	if w.query.Lone {
+	if w.query.RowPerPartition {
 		s.err = w.decodePartitionKeys(r.Batch, from, n)
 	} else if len(w.table.keySchema.Clustering) > 0 && s.err == nil {
 		s.err = w.decodeClusteringKeys(r.Batch, from, n)

@@ -100,9 +100,9 @@ func parcelResidue(t *testing.T, stream []byte) *residue {
 	t.Helper()
 	found := &residue{stored: stream}
 	reader := try(parcel.NewReader(bytes.NewReader(stream))).in(t)
-	try(reader.Read(t.Context(), func(table int) (*parcel.Fit, parcel.Sink, error) {
+	try(reader.Read(t.Context(), func(table int) (*parcel.Converter, parcel.Sink, error) {
 		schema := reader.Label.Tables[table].Schema
-		fit, err := parcel.NewFit(schema, schema, reader.Label.Now)
+		fit, err := parcel.NewConverter(schema, schema, reader.Label.Now)
 		return fit, found, err
 	})).in(t)
 	return found

@@ -78,7 +78,7 @@ const tokenVersion = 1
 func (p *pagePosition) moveTo(w *workspace, size int, limited bool) {
 	r := &w.reader
 	switch i := w.batchIndex(); {
-	case w.query.Lone:
+	case w.query.RowPerPartition:
 		p.key = bytes.Clone(r.Batch.Key(i))
 		p.partitionLen = len(r.Batch.Key(i))
 		p.taken = 1

@@ -192,8 +192,7 @@ func ReadReceipt(ctx context.Context, r io.Reader) (Receipt, error) {
 // which cannot lose a write made after the export.
 //
 // Files that lie within the range are removed immediately. Files that cross its bounds are
-// rewritten in the background, or by Close. DropRange works when the disk is full, unless the
-// range has unflushed writes.
+// rewritten in the background, or by Close. DropRange works when the disk is full.
 func (db *DB) DropRange(ctx context.Context, what Range) error {
 	if err := db.checkOutsideTx(ctx); err != nil {
 		return err

@@ -53,7 +53,7 @@ func (s *sim) corruptMetadataPages(fs *crashfs.FS) {
 	source, err := dump.Open(s.envOf(fs.Kill()), simDir)
 	s.must(err)
 	defer source.Close()
-	for _, sst := range source.Pieces {
+	for _, sst := range source.SSTs {
 		pageMap, err := source.FileCache.MapPages(sst.Path)
 		s.must(err)
 		b, err := fs.ReadFile(sst.Path)

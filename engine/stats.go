@@ -140,13 +140,13 @@ func (db *DB) Stats() Stats {
 
 func tableStats(t store.TableStats) TableStats {
 	u := t.Metrics
-	asked := u.Asked.Load()
-	read := u.Read.Load()
+	asked := u.FilesChecked.Load()
+	read := u.FilesRead.Load()
 	falsePositives := u.FalsePositives.Load()
 	s := TableStats{
 		Name:          t.Schema.Name,
 		Rows:          int64(t.Rows),
-		DeadBytes:     int64(min(t.Bytes, max(t.Stale, t.Clipped)+t.Dead)),
+		DeadBytes:     int64(min(t.Bytes, max(t.Stale, t.Excised)+t.Dead)),
 		Gets:          u.Gets.Load(),
 		Flushed:       u.Flushed.Load(),
 		Compacted:     u.Compacted.Load(),

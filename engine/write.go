@@ -190,7 +190,7 @@ func (op *writeOp) checkLeads(leads []manifest.Lead, w commit.BackdatedWrite) er
 // garbage collections and exceed the memory budget.
 func (op *writeOp) reserveBuffers(size, cells int) {
 	const perCell, perWrite = 16, 64
-	if size < memory.LeastLarge || size > batch.MaxRow {
+	if size < memory.MinLarge || size > batch.MaxRow {
 		return
 	}
 	if op.scope != nil || op.large.Bytes != nil {

@@ -226,7 +226,7 @@ func (m *Memtable) addRow(op *pendingWrite) {
 	s := op.stripe
 	hash := op.hash
 	setFlag(&t.has[op.section])
-	if deletes, expires := row.Mortality(op.body); deletes || expires {
+	if deletes, expires := row.DeletesOrExpires(op.body); deletes || expires {
 		setFlag(&m.hasDeletesOrTTL)
 		if expires {
 			setFlag(&t.expiring)

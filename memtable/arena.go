@@ -42,7 +42,7 @@ func (a *arena) at(r ref) []byte {
 
 // alloc returns n bytes with arbitrary contents.
 func (a *arena) alloc(n int) (ref, []byte) {
-	if n >= minOwnChunkSize && n < memory.LeastLarge {
+	if n >= minOwnChunkSize && n < memory.MinLarge {
 		b := make([]byte, n)
 		a.addHeap(n)
 		return a.addChunk(b), b
@@ -98,7 +98,7 @@ func (a *arena) publishSize() {
 // release returns all memory to the budget. Every ref is then invalid.
 func (a *arena) release() {
 	for _, chunk := range a.budgetChunks {
-		a.budget.Give(chunk)
+		a.budget.Return(chunk)
 	}
 	for i := range a.large {
 		a.large[i].Release()

@@ -154,7 +154,7 @@ func (w *writer) merge(old entry, body []byte) []byte {
 		row.Supersede(&w.old, &w.new, w.header.Time)
 	}
 	w.merged.Merge(&w.old, &w.new)
-	if size := w.merged.MaxSize(); size >= memory.LeastLarge {
+	if size := w.merged.MaxSize(); size >= memory.MinLarge {
 		w.large = memory.NewLarge(size)
 		return w.merged.Append(w.large.Bytes[:0], stamp)
 	}

@@ -100,7 +100,7 @@ func (f *fixture) part() memtable.Part {
 }
 
 func valueOf(columnBatch *row.ColumnBatch, i int) uint64 {
-	if !columnBatch.Reveal(i, row.Never, row.Now{}) {
+	if !columnBatch.ResolveVisible(i, row.Never, row.Now{}) {
 		return 0
 	}
 	return columnBatch.Vectors[0].Words[i]

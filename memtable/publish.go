@@ -38,9 +38,9 @@ func (m *Memtable) Publish(s Snapshot) bool {
 	return true
 }
 
-// Seal stops further publishing, so that all readers of an immutable memtable see the same commits.
+// StopPublishing stops further publishing, so that all readers of an immutable memtable see the same commits.
 // Any that are still unpublished become visible when the memtable is flushed.
-func (m *Memtable) Seal() {
+func (m *Memtable) StopPublishing() {
 	m.visible.mu.Lock()
 	defer m.visible.mu.Unlock()
 	m.visible.sealed = true

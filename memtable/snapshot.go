@@ -82,7 +82,7 @@ func (p Part) Get(at *row.Point, batch *row.ColumnBatch) bool {
 	batch.Reset(at.Layout)
 	body, stamp := entry(s.arena.at(r)).body()
 	if at.Copies {
-		body = batch.Keep(body)
+		body = batch.CopyBytes(body)
 	}
 	batch.SetBody(batch.AddKey(key, clustering), body, stamp)
 	return true

@@ -125,7 +125,7 @@ func (s *Source) Fill(batch *row.ColumnBatch, limit int) error {
 		e := entry(a.at(r))
 		body, stamp := e.body()
 		if s.scan.Copies {
-			body = batch.Keep(body)
+			body = batch.CopyBytes(body)
 		}
 		batch.SetBody(batch.AddKey(st.key(h.partition), e.clustering()), body, stamp)
 		if len(batch.Buffer) > maxCopiedBytes {

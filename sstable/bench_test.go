@@ -128,7 +128,7 @@ func BenchmarkScan(b *testing.B) {
 	}{
 		{"cached", row.Scan{}},
 		{"cached reverse", row.Scan{Reverse: true}},
-		{"uncached", row.Scan{Bulk: true, Once: true}},
+		{"uncached", row.Scan{Bulk: true, BypassCache: true}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			c.scan.Range = row.Everything

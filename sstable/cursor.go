@@ -104,7 +104,7 @@ func (c *Cursor) Fill(batch *row.ColumnBatch, limit int) error {
 	if c.scan.Reverse {
 		first, dir = c.to-1, -1
 	}
-	if c.scan.Once && c.reader.hasHugeRows() {
+	if c.scan.BypassCache && c.reader.hasHugeRows() {
 		limit = 1
 		if c.advanceToNextKey(batch) {
 			return nil
@@ -136,7 +136,7 @@ func (c *Cursor) Fill(batch *row.ColumnBatch, limit int) error {
 // from every input at once.
 func (r *Reader) hasHugeRows() bool {
 	rows := r.Stats.Entries[RowStream] + r.Stats.Entries[StaticStream]
-	return r.Size >= memory.LeastLarge/4*rows
+	return r.Size >= memory.MinLarge/4*rows
 }
 
 // advanceToNextKey moves the bound up to the next row's key without reading its values, so that
@@ -162,18 +162,18 @@ func (c *Cursor) largeValue(h block.Handle) (page memory.Page, err error) {
 		return r.largeValue(h)
 	}
 	c.large.Release()
-	if c.scan.Once && h.Size >= memory.LeastLarge && r.checkHandle(h) == nil {
+	if c.scan.BypassCache && h.Size >= memory.MinLarge && r.checkHandle(h) == nil {
 		c.large = r.cache.Budget().TakeLarge(int(h.Size))
 		page.Data, err = r.read(h, valuePage, &buffers{stored: c.large.Bytes})
 		return page, err
 	}
-	if !c.scan.Once {
+	if !c.scan.BypassCache {
 		if page, ok := r.cache.Get(r.cacheKey(h)); ok {
 			return page, nil
 		}
 	}
 	page.Data, err = r.read(h, valuePage, &c.value)
-	if err == nil && !c.scan.Once {
+	if err == nil && !c.scan.BypassCache {
 		r.cache.Offer(r.cacheKey(h), page.Data)
 	}
 	return page, err
@@ -264,7 +264,7 @@ func (c *Cursor) openBlock() (err error) {
 	key := r.cacheKey(pinned.index.block)
 	cached := false
 	pinned.page.Release()
-	if !c.scan.Once {
+	if !c.scan.BypassCache {
 		pinned.page, cached = r.cache.Fetch(key, r.prefetchSize(pinned.index.block, pageKind(c.scan.Section)))
 	}
 	if !c.scan.Bulk {
@@ -292,11 +292,11 @@ func (c *Cursor) readBlock(key memory.Key) error {
 	if err == nil {
 		err = pinned.open(payload)
 	}
-	if err != nil || c.scan.Once {
+	if err != nil || c.scan.BypassCache {
 		return err
 	}
 	// While memory is plentiful, cache the block with its FSST text already decoded.
-	if len(pinned.symbols) > 0 && r.cache.Roomy() {
+	if len(pinned.symbols) > 0 && r.cache.HalfEmpty() {
 		if plain, ok := c.expander.Expand(&pinned.rows, memory.MaxPage); ok {
 			payload = plain
 			err = pinned.open(plain)

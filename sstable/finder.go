@@ -40,9 +40,9 @@ func (b *pinnedBlock) openCached(section row.Section) (err error) {
 	return b.open(b.page.Data)
 }
 
-// Measure estimates from the index how many bytes of r's rows lie in keys. It counts whole
+// EstimateSize estimates from the index how many bytes of r's rows lie in keys. It counts whole
 // blocks, so for a range smaller than a block it is right only on average.
-func (f *Finder) Measure(r *Reader, keys row.Range) (int64, error) {
+func (f *Finder) EstimateSize(r *Reader, keys row.Range) (int64, error) {
 	f.pinned.release()
 	if r.Stats.Entries[RowStream] == 0 {
 		return 0, nil

@@ -191,9 +191,9 @@ func (c *indexCursor) key() ([]byte, error) {
 	return c.scratch, nil
 }
 
-// Trail returns the offsets of the index pages that a search for key visits, and the offset of
+// SearchPath returns the offsets of the index pages that a search for key visits, and the offset of
 // the block that it reaches, or -1 if the index rules the key out. The stream must not be empty.
-func (r *Reader) Trail(s Stream, key []byte) (index []int64, block int64, err error) {
+func (r *Reader) SearchPath(s Stream, key []byte) (index []int64, block int64, err error) {
 	var p indexCursor
 	defer p.release()
 	if err := p.seek(r, s, key, false); err != nil {

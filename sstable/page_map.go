@@ -135,8 +135,8 @@ func (m *PageMap) build() error {
 }
 
 // asCorruption separates corruption, which mapping records and continues past, from other errors.
-func asCorruption(err error) (*errs.Damage, error) {
-	if d, ok := errors.AsType[*errs.Damage](err); ok {
+func asCorruption(err error) (*errs.Corruption, error) {
+	if d, ok := errors.AsType[*errs.Corruption](err); ok {
 		return d, nil
 	}
 	return nil, err
@@ -145,7 +145,7 @@ func asCorruption(err error) (*errs.Damage, error) {
 // findDirectory reads the last directory page, whether the footer points to it or only the walk
 // found it. openFailure is the corruption that kept the file from opening, if any. It is
 // recorded unless a page already accounts for it.
-func (m *PageMap) findDirectory(openFailure *errs.Damage) error {
+func (m *PageMap) findDirectory(openFailure *errs.Corruption) error {
 	h, err := m.readFooter()
 	badFooter, err := asCorruption(err)
 	if err != nil {

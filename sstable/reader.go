@@ -87,7 +87,7 @@ func (r *Reader) Close() {
 
 // corruptAt returns an ErrCorrupt that names this file and the offset.
 func (r *Reader) corruptAt(offset uint64, cause string) error {
-	return errs.Damaged(r.Path, int64(offset), cause)
+	return errs.Corrupt(r.Path, int64(offset), cause)
 }
 
 // readAt fills b from the file. A short read is corruption.

@@ -22,21 +22,21 @@ type Stats struct {
 	routeRangeTombstones int64 // range tombstones that delete a route
 	// Tombstones counts the rows and static rows that hold no value.
 	Tombstones int64
-	// Hides estimates the bytes of other files that this file's tombstones shadowed when it was
+	// ShadowedBytes estimates the bytes of other files that this file's tombstones shadowed when it was
 	// written. It counts range tombstones, and row tombstones over large rows.
-	Hides int64
+	ShadowedBytes int64
 
 	// MinTime and MaxTime bound every timestamp. MinLive is the least timestamp of a value or row
 	// marker: an older tombstone in another file shadows nothing here.
 	MinTime, MaxTime, MinLive int64
 	// Expiring is set if some value has a TTL.
 	Expiring bool
-	// Deaths[i] estimates the time by which (i+1)/16 of the entries are tombstones or expired.
+	// ExpiryQuantiles[i] estimates the time by which (i+1)/16 of the entries are tombstones or expired.
 	// Deadline is the exact time by which all are. Either may be row.Forever.
-	Deaths   [16]int64
-	Deadline int64
-	// Swept is the time up to which the file's writer looked for data to purge.
-	Swept int64
+	ExpiryQuantiles [16]int64
+	Deadline        int64
+	// PurgedAt is the time up to which the file's writer looked for data to purge.
+	PurgedAt int64
 
 	// RowFilter is set if the filter has an entry for each row, and not only each partition.
 	RowFilter bool
@@ -66,10 +66,10 @@ func (s *Stats) numbers() []*int64 {
 	for i := range Streams {
 		fields = append(fields, &s.Entries[i], &s.Bytes[i])
 	}
-	fields = append(fields, &s.Partitions, &s.routeRangeTombstones, &s.Tombstones, &s.Hides,
-		&s.MinTime, &s.MaxTime, &s.MinLive, &s.Deadline, &s.Swept)
-	for i := range s.Deaths {
-		fields = append(fields, &s.Deaths[i])
+	fields = append(fields, &s.Partitions, &s.routeRangeTombstones, &s.Tombstones, &s.ShadowedBytes,
+		&s.MinTime, &s.MaxTime, &s.MinLive, &s.Deadline, &s.PurgedAt)
+	for i := range s.ExpiryQuantiles {
+		fields = append(fields, &s.ExpiryQuantiles[i])
 	}
 	return fields
 }

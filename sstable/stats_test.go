@@ -24,12 +24,12 @@ func TestStatistics(t *testing.T) {
 	c.rangeTombstones = []row.RangeTombstone{{Range: row.Under(route), Time: 9000, Wall: 20, Extent: row.OfRoute, Owner: len(route)}}
 	r := simpleDisk(t, 256).write("d/f", c)
 	s := &r.Stats
-	got := []int64{s.Entries[0], s.Entries[1], s.Entries[2], s.Partitions, s.Tombstones, s.Hides, s.MinTime, s.MinLive, s.MaxTime, s.Swept}
+	got := []int64{s.Entries[0], s.Entries[1], s.Entries[2], s.Partitions, s.Tombstones, s.ShadowedBytes, s.MinTime, s.MinLive, s.MaxTime, s.PurgedAt}
 	if want := []int64{4000, 0, 1, 1, 1, 10, -5, 1, 9000, 5}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if !s.Expiring || s.Deadline != row.Forever || s.Deaths[0] != 7000 || s.Deaths[6] != 7000 || s.Deaths[9] != row.Forever {
-		t.Errorf("expiring %v, deadline %d, deaths %v", s.Expiring, s.Deadline, s.Deaths)
+	if !s.Expiring || s.Deadline != row.Forever || s.ExpiryQuantiles[0] != 7000 || s.ExpiryQuantiles[6] != 7000 || s.ExpiryQuantiles[9] != row.Forever {
+		t.Errorf("expiring %v, deadline %d, deaths %v", s.Expiring, s.Deadline, s.ExpiryQuantiles)
 	}
 	first, last := rows[0], rows[len(rows)-1]
 	clustering := row.Range{Lo: first.key[first.split:], Hi: row.AppendNext(nil, last.key[last.split:])}
@@ -47,7 +47,7 @@ func TestStatistics(t *testing.T) {
 	}
 	var f sstable.Finder
 	defer f.Release()
-	half, err := f.Measure(r, row.Range{Lo: rows[1000].key, Hi: rows[3000].key})
+	half, err := f.EstimateSize(r, row.Range{Lo: rows[1000].key, Hi: rows[3000].key})
 	if total := s.Bytes[sstable.RowStream]; err != nil || half < total*4/10 || half > total*6/10 {
 		t.Errorf("half of %d bytes measures %d, %v", total, half, err)
 	}

@@ -120,9 +120,9 @@ func (w *Writer) AddRangeTombstone(s row.RangeTombstone, hides int64) {
 	}
 }
 
-// AddHidden adds to Stats.Hides the bytes of large rows, in other files, that row tombstones
+// AddShadowedBytes adds to Stats.ShadowedBytes the bytes of large rows, in other files, that row tombstones
 // shadow.
-func (w *Writer) AddHidden(n int64) { w.collector.Hides += n }
+func (w *Writer) AddShadowedBytes(n int64) { w.collector.ShadowedBytes += n }
 
 func (w *Writer) writeRangeTombstones() {
 	if w.rangeTombstones.Len() > 0 {
@@ -158,7 +158,7 @@ func (w *Writer) switchStream(next Stream) {
 }
 
 // Finish writes the filter, symbol tables, directory and footer, then syncs and closes the file,
-// which must not be empty. It records now as Stats.Swept. On error it removes the file.
+// which must not be empty. It records now as Stats.PurgedAt. On error it removes the file.
 func (w *Writer) Finish(now int64) error {
 	w.switchStream(Streams)
 	d := &w.directory

@@ -21,7 +21,7 @@ type statsCollector struct {
 	// The last filter entries for a route and for a range tombstone's owner, to skip repeats.
 	lastRoute, lastOwner uint64
 
-	// samples is a uniform sample of the entries, for Stats.Deaths. An entry is sampled if its hash
+	// samples is a uniform sample of the entries, for Stats.ExpiryQuantiles. An entry is sampled if its hash
 	// has no bit of mask set. mask gains a bit whenever there are over maxSamples.
 	samples []sample
 	mask    uint64
@@ -162,7 +162,7 @@ func (sc *statsCollector) addCells(w *row.Row) int64 {
 
 func (sc *statsCollector) addRangeTombstone(s row.RangeTombstone, hides int64) {
 	sc.Entries[RangeTombstoneStream]++
-	sc.Hides += hides
+	sc.ShadowedBytes += hides
 	if s.Extent == row.OfRoute {
 		sc.routeRangeTombstones++
 	}
@@ -182,7 +182,7 @@ func (sc *statsCollector) addSample(hash uint64, death int64) {
 	}
 }
 
-// finish computes the quantiles in Deaths and returns the completed statistics.
+// finish computes the quantiles in ExpiryQuantiles and returns the completed statistics.
 func (sc *statsCollector) finish(now int64, largest []Partition) Stats {
 	deaths := make([]int64, 0, len(sc.samples)+1)
 	for _, s := range sc.samples {
@@ -192,10 +192,10 @@ func (sc *statsCollector) finish(now int64, largest []Partition) Stats {
 	if len(deaths) == 0 {
 		deaths = append(deaths, sc.Deadline)
 	}
-	for i := range sc.Deaths {
-		sc.Deaths[i] = deaths[((i+1)*len(deaths)-1)/len(sc.Deaths)]
+	for i := range sc.ExpiryQuantiles {
+		sc.ExpiryQuantiles[i] = deaths[((i+1)*len(deaths)-1)/len(sc.ExpiryQuantiles)]
 	}
-	sc.Swept = now
+	sc.PurgedAt = now
 	sc.Largest = largest
 	return sc.Stats
 }

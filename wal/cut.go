@@ -35,7 +35,7 @@ type growth struct{ end, length int64 }
 
 // findCut returns where the segment was truncated, or nil if a crash or a full disk can explain its
 // length.
-func (r *reader) findCut() (*errs.Damage, error) {
+func (r *reader) findCut() (*errs.Corruption, error) {
 	f := newCutFinder(r.size)
 	offset, overruns, err := f.follow(r)
 	if err != nil {
@@ -52,7 +52,7 @@ func (r *reader) findCut() (*errs.Damage, error) {
 		return nil, nil // a live Writer is extending the file
 	}
 	cause := fmt.Sprintf("log segment has been cut short, from at least %d bytes to %d", f.durableLength(), size)
-	return &errs.Damage{File: r.path, Offset: offset, Cause: cause}, nil
+	return &errs.Corruption{File: r.path, Offset: offset, Cause: cause}, nil
 }
 
 func newCutFinder(size int64) *cutFinder {

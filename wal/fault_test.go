@@ -62,7 +62,7 @@ func closedLog(t *testing.T) (*model, map[uint64][]byte) {
 func (m *model) wantDamage(image *crashfs.FS, number uint64, offset int) {
 	m.t.Helper()
 	got, err := readAll(image, m.first)
-	damage, found := errors.AsType[*errs.Damage](err)
+	damage, found := errors.AsType[*errs.Corruption](err)
 	if !found || damage.File != path(number) || damage.Offset > int64(offset) || !m.isPrefix(got) {
 		m.t.Fatalf("segment %d damaged at %d: %d records (a prefix: %t), %v", number, offset, len(got), m.isPrefix(got), err)
 	}

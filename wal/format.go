@@ -61,11 +61,11 @@ func (id identity) header() []byte {
 func parseSegmentHeader(path string, number uint64, b []byte) (identity, error) {
 	switch {
 	case len(b) < segmentHeaderSize:
-		return identity{}, errs.Damaged(path, int64(len(b)), "log segment ends inside its header")
+		return identity{}, errs.Corrupt(path, int64(len(b)), "log segment ends inside its header")
 	case string(b[:8]) != magic:
-		return identity{}, errs.Damaged(path, 0, "not a log segment")
+		return identity{}, errs.Corrupt(path, 0, "not a log segment")
 	case wire.Checksum(0, b[:28]) != le.Uint32(b[28:]):
-		return identity{}, errs.Damaged(path, 0, "log segment header fails its checksum")
+		return identity{}, errs.Corrupt(path, 0, "log segment header fails its checksum")
 	}
 	version := le.Uint32(b[8:])
 	id := identity{number: le.Uint64(b[12:]), origin: le.Uint64(b[20:])}
@@ -73,9 +73,9 @@ func parseSegmentHeader(path string, number uint64, b []byte) (identity, error) 
 	case version > formatVersion:
 		return identity{}, fmt.Errorf("%s: log format %d is newer than %d: %w", path, version, formatVersion, errs.ErrVersion)
 	case version == 0 || id.origin > id.number:
-		return identity{}, errs.Damaged(path, 8, "impossible log segment header")
+		return identity{}, errs.Corrupt(path, 8, "impossible log segment header")
 	case id.number != number:
-		return identity{}, errs.Damaged(path, 12, fmt.Sprintf("file holds log segment %d", id.number))
+		return identity{}, errs.Corrupt(path, 12, fmt.Sprintf("file holds log segment %d", id.number))
 	}
 	return id, nil
 }

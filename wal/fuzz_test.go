@@ -65,7 +65,7 @@ func FuzzReplay(f *testing.F) {
 			return nil
 		})
 		runtime.ReadMemStats(&after)
-		if _, damaged := errors.AsType[*errs.Damage](err); err != nil && !damaged && !errors.Is(err, errs.ErrVersion) {
+		if _, damaged := errors.AsType[*errs.Corruption](err); err != nil && !damaged && !errors.Is(err, errs.ErrVersion) {
 			t.Errorf("Replay = %v", err)
 		}
 		if got, limit := after.TotalAlloc-before.TotalAlloc, 1<<20+4*uint64(len(first)+len(second)); got > limit {

@@ -24,7 +24,7 @@ type Record struct {
 // replayed, in order, and changes nothing on disk.
 //
 // The log ends at its first bad or missing frame, unless a later frame says that
-// the log was synced past it. That is a *errs.Damage, as is a missing segment,
+// the log was synced past it. That is a *errs.Corruption, as is a missing segment,
 // which also matches fs.ErrNotExist. The records that fn has had by then are a
 // prefix of the log.
 //
@@ -58,7 +58,7 @@ func (p *replay) read(number uint64, use func(*reader) error) error {
 	path := filepath.Join(p.dir, Name(number))
 	file, err := p.fs.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%w (%w)", errs.Damaged(path, 0, "log segment is missing"), fs.ErrNotExist)
+		return fmt.Errorf("%w (%w)", errs.Corrupt(path, 0, "log segment is missing"), fs.ErrNotExist)
 	}
 	if err != nil {
 		return err
@@ -79,7 +79,7 @@ func (p *replay) segment(number uint64) (ended bool, err error) {
 			return err
 		}
 		if len(p.segments) > 0 && id.origin != p.origin {
-			return errs.Damaged(r.path, 20, "segment belongs to another log")
+			return errs.Corrupt(r.path, 20, "segment belongs to another log")
 		}
 		p.origin = id.origin
 		r.framer.identity = id
@@ -109,7 +109,7 @@ func (p *replay) frames(r *reader) (ended bool, err error) {
 			offset += int64(len(payload))
 			synced = false
 		case synced:
-			return false, errs.Damaged(r.path, offset, "bad or missing frame in the synced part of the log")
+			return false, errs.Corrupt(r.path, offset, "bad or missing frame in the synced part of the log")
 		default:
 			synced, err = p.wasSynced(r, offset)
 			if !synced {
@@ -128,7 +128,7 @@ func (p *replay) records(path string, offset int64, payload []byte) error {
 	for at := 0; at < len(payload); {
 		length, n := binary.Uvarint(payload[at:])
 		if n <= 0 || length > uint64(len(payload)-at-n) {
-			return errs.Damaged(path, offset+int64(at), "record overruns its frame")
+			return errs.Corrupt(path, offset+int64(at), "record overruns its frame")
 		}
 		start := at + n
 		end := start + int(length)

@@ -10,10 +10,10 @@ import (
 
 // Gap is a part of a log that cannot be read.
 type Gap struct {
-	errs.Damage
-	// Mended is set if only a segment's header is corrupt, and its content was recovered from the
+	errs.Corruption
+	// HeaderRecovered is set if only a segment's header is corrupt, and its content was recovered from the
 	// frames.
-	Mended bool
+	HeaderRecovered bool
 	// Cut is set if the segment has been truncated: it is shorter than a crash can leave it, unless
 	// the power failed while the disk was nearly full.
 	Cut bool
@@ -33,10 +33,10 @@ func Scavenge(e env.Env, dir string, segments []uint64, record func(Record) erro
 	}
 	for _, number := range segments {
 		err := s.read(number, func(r *reader) error { return s.segment(r, number) })
-		damage, isDamage := errors.AsType[*errs.Damage](err)
+		damage, isDamage := errors.AsType[*errs.Corruption](err)
 		segmentMissing := isDamage && errors.Is(err, fs.ErrNotExist)
 		if segmentMissing && s.stopped == nil {
-			err = gap(Gap{Damage: *damage})
+			err = gap(Gap{Corruption: *damage})
 		}
 		if err != nil {
 			return err
@@ -55,12 +55,12 @@ type scavenger struct {
 // segment reports the records and gaps of one segment.
 func (s *scavenger) segment(r *reader, number uint64) error {
 	id, err := r.readHeader(number)
-	if damage, ok := errors.AsType[*errs.Damage](err); ok {
+	if damage, ok := errors.AsType[*errs.Corruption](err); ok {
 		var found bool
 		if id, found, err = r.guessIdentity(number); err != nil {
 			return err
 		}
-		err = s.gap(Gap{Damage: *damage, Mended: found})
+		err = s.gap(Gap{Corruption: *damage, HeaderRecovered: found})
 		if !found {
 			return err
 		}
@@ -79,7 +79,7 @@ func (s *scavenger) segment(r *reader, number uint64) error {
 	if err := s.framesBefore(r, cut.Offset); err != nil {
 		return err
 	}
-	return s.gap(Gap{Damage: *cut, Cut: true})
+	return s.gap(Gap{Corruption: *cut, Cut: true})
 }
 
 // framesBefore reports the records and gaps of a segment up to the offset end.
@@ -100,8 +100,8 @@ func (s *scavenger) framesBefore(r *reader, end int64) error {
 			return nil
 		}
 		err = s.records(r.path, offset+frameHeaderSize, payload)
-		if damage, ok := errors.AsType[*errs.Damage](err); ok && s.stopped == nil {
-			err = s.gap(Gap{Damage: *damage})
+		if damage, ok := errors.AsType[*errs.Corruption](err); ok && s.stopped == nil {
+			err = s.gap(Gap{Corruption: *damage})
 		}
 		if err != nil {
 			return err
@@ -142,7 +142,7 @@ func (s *scavenger) skipGap(r *reader, offset int64) (int64, error) {
 	if _, _, ok, err := r.frameAt(offset); ok || err != nil {
 		return offset, err
 	}
-	return next, s.gap(Gap{Damage: errs.Damage{File: r.path, Offset: offset, Cause: "bad or missing frame"}})
+	return next, s.gap(Gap{Corruption: errs.Corruption{File: r.path, Offset: offset, Cause: "bad or missing frame"}})
 }
 
 // Limits on the search for the origin of a segment whose header is corrupt.

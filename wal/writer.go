@@ -128,7 +128,7 @@ func (w *Writer) Append(head, body []byte) (Position, error) {
 		}
 	}
 	f := w.frameFor(size)
-	if size >= memory.LeastLarge {
+	if size >= memory.MinLarge {
 		f.large = memory.NewLarge(len(f.data) + size)
 		f.data = append(f.large.Bytes[:0], f.data...)
 	}

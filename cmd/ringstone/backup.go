@@ -35,7 +35,7 @@ func backupCommand() *cobra.Command {
 		Short:   "Copy a database, or bring its copy up to date",
 		Long:    backupHelp,
 		Example: backupExamples,
-		Args:    cli.Needs(2, 2, "the database's folder, and one for its backup"),
+		Args:    cli.RequireArgs(2, 2, "the database's folder, and one for its backup"),
 		RunE: o.runE(func(cmd *cobra.Command, db *engine.DB, args []string) error {
 			s, err := db.BackupWith(cmd.Context(), args[0], options)
 			if errors.Is(err, engine.ErrNewerBackup) {

@@ -58,4 +58,4 @@ func (o *opener) runE(use func(cmd *cobra.Command, db *engine.DB, args []string)
 	}
 }
 
-var needFolder = cli.Needs(1, 1, "a database's folder")
+var needFolder = cli.RequireArgs(1, 1, "a database's folder")

@@ -39,7 +39,7 @@ func execCommand() *cobra.Command {
 		Short:   "Run CQL statements",
 		Long:    execHelp,
 		Example: execExamples,
-		Args:    cli.Needs(1, 2, "a database's folder, and then any statements as one argument"),
+		Args:    cli.RequireArgs(1, 2, "a database's folder, and then any statements as one argument"),
 	}
 	cmd.Flags().StringVarP(&file, "file", "f", "", "read the statements from `FILE`, or - for standard input")
 	cmd.Flags().BoolVar(&keepGoing, "keep-going", false, "go on after a statement fails")
@@ -48,9 +48,9 @@ func execCommand() *cobra.Command {
 		input := cmd.InOrStdin()
 		switch hasFile := cmd.Flags().Changed("file"); {
 		case len(args) == 2 && hasFile:
-			return cli.Misusef("give the statements or --file, not both")
+			return cli.UsageErrorf("give the statements or --file, not both")
 		case len(args) == 1 && !hasFile && isStatement(args[0]):
-			return cli.Misusef("give the folder before the statements")
+			return cli.UsageErrorf("give the folder before the statements")
 		case len(args) == 2:
 			input = strings.NewReader(args[1])
 		case hasFile && file != "-":

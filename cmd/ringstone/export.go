@@ -41,7 +41,7 @@ func exportCommand() *cobra.Command {
 		Short:   "Write a table as a CSV, JSON, Parquet, cqlsh or DynamoDB file",
 		Long:    exportHelp,
 		Example: exportExamples,
-		Args:    cli.Needs(2, 2, "a database's folder and a table"),
+		Args:    cli.RequireArgs(2, 2, "a database's folder and a table"),
 	}
 	cli.ChoiceFlag(cmd, &export.Format, "format", formatsByName(), "the `FORMAT` to write")
 	cmd.Flags().StringVar(&out, "out", transfer.StandardStream, "the `FILE` to write, or - for standard output")
@@ -55,11 +55,11 @@ func exportCommand() *cobra.Command {
 		toStandardOutput := isStandardOutput(cmd, out)
 		switch {
 		case export.Null != "" && export.Format != record.CQLSH:
-			return cli.Misusef("--null is for --format cqlsh: the others tell null from empty text without it")
+			return cli.UsageErrorf("--null is for --format cqlsh: the others tell null from empty text without it")
 		case export.Format == record.Parquet && transfer.IsCompressed(out):
-			return cli.Misusef("a Parquet file is compressed within, and could not be read as .gz or .zst; end its name in .parquet")
+			return cli.UsageErrorf("a Parquet file is compressed within, and could not be read as .gz or .zst; end its name in .parquet")
 		case export.Format == record.Parquet && toStandardOutput && cli.IsTerminal(cmd.OutOrStdout()):
-			return cli.Misusef("Parquet is not text; send it to a file or a pipe")
+			return cli.UsageErrorf("Parquet is not text; send it to a file or a pipe")
 		}
 		return o.with(args[0], func(db *engine.DB) error {
 			table := cql.TableName(db, args[1])

@@ -18,7 +18,7 @@ func forgetDeletesCommand() *cobra.Command {
 		Short:   "Allow writes that are older than purged deletes",
 		Long:    forgetDeletesHelp,
 		Example: "  ringstone forget-deletes data readings",
-		Args:    cli.Needs(2, 0, "a database's folder, and then the tables"),
+		Args:    cli.RequireArgs(2, 0, "a database's folder, and then the tables"),
 	}
 	o.addMemoryFlag(cmd)
 	cmd.RunE = o.runE(func(cmd *cobra.Command, db *engine.DB, tables []string) error {

@@ -41,20 +41,20 @@ func importCommand() *cobra.Command {
 		Short:   "Load CSV, JSON, Parquet, cqlsh or DynamoDB files into a table",
 		Long:    importHelp,
 		Example: importExamples,
-		Args:    cli.Needs(3, 0, "a database's folder, a table, and the files to load"),
+		Args:    cli.RequireArgs(3, 0, "a database's folder, a table, and the files to load"),
 	}
 	f.add(cmd)
 	lastWins := cmd.Flags().Bool("last-wins", false, "when --key creates the table, keep the last of the rows that share a key")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		options, err := f.options()
 		if err != nil {
-			return cli.Misusef("%w", err)
+			return cli.UsageErrorf("%w", err)
 		}
 		var key []engine.Column
 		f.create = cmd.Flags().Changed("key")
 		if f.create {
 			if key, err = cql.ParseKey(f.key); err != nil {
-				return cli.Misusef("--key: %w", err)
+				return cli.UsageErrorf("--key: %w", err)
 			}
 		}
 		files, err := transfer.FindFiles(args[2:], cmd.InOrStdin())
@@ -63,7 +63,7 @@ func importCommand() *cobra.Command {
 		}
 		defer files.Close()
 		if files.Include(f.skipBad) {
-			return cli.Misusef("--skip-bad names %s, which is to be imported", humanize.Name(f.skipBad))
+			return cli.UsageErrorf("--skip-bad names %s, which is to be imported", humanize.Name(f.skipBad))
 		}
 		return f.with(args[0], func(db *engine.DB) error {
 			job := importJob{cmd: cmd, db: db, table: cql.TableName(db, args[1]), files: files}

@@ -27,7 +27,7 @@ func keyColumns(s engine.Schema) (partition, routing []literal.Column) {
 func parseKey(s engine.Schema, columns []literal.Column, texts []string) ([]keycodec.Value, error) {
 	values, err := literal.ParseKey(columns, texts)
 	if err != nil {
-		return nil, cli.Misusef("table %.100q: %w", s.Name, err)
+		return nil, cli.UsageErrorf("table %.100q: %w", s.Name, err)
 	}
 	return values, nil
 }

@@ -18,7 +18,7 @@ import (
 func writeOutput(cmd *cobra.Command, path string, write func(io.Writer) error) error {
 	switch stdout := cmd.OutOrStdout(); {
 	case path == "":
-		return cli.Misusef("--out needs the name of a file")
+		return cli.UsageErrorf("--out needs the name of a file")
 	case !isStandardOutput(cmd, path):
 		return transfer.WriteFile(path, write)
 	case cli.IsTerminal(stdout):

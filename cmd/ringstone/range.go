@@ -31,7 +31,7 @@ func rangeCommand() *cobra.Command {
 		Args:                  cobra.NoArgs,
 		DisableFlagsInUseLine: true,
 		RunE: func(*cobra.Command, []string) error {
-			return cli.Misusef("range needs a command: export, import, drop or split")
+			return cli.UsageErrorf("range needs a command: export, import, drop or split")
 		},
 	}
 	cmd.AddCommand(rangeExportCommand(), rangeImportCommand(), rangeDropCommand(), rangeSplitCommand())
@@ -55,11 +55,11 @@ func rangeSplitCommand() *cobra.Command {
 		Short:   "Print ranges that divide a table evenly",
 		Long:    rangeSplitHelp,
 		Example: "  ringstone range split data readings 4",
-		Args:    cli.Needs(3, 3, "a database's folder, a table, and the number of ranges"),
+		Args:    cli.RequireArgs(3, 3, "a database's folder, a table, and the number of ranges"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			n, err := strconv.Atoi(args[2])
 			if err != nil {
-				return cli.Misusef("the number of ranges is %.100q, and must be a whole number", args[2])
+				return cli.UsageErrorf("the number of ranges is %.100q, and must be a whole number", args[2])
 			}
 			return o.with(args[0], func(db *engine.DB) error {
 				table, err := db.Table(cql.TableName(db, args[1]))

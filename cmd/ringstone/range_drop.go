@@ -39,9 +39,9 @@ func rangeDropCommand() *cobra.Command {
 	o.addMemoryFlag(cmd)
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("exported") {
-			return cli.Needs(1, 0, "a database's folder")(cmd, args)
+			return cli.RequireArgs(1, 0, "a database's folder")(cmd, args)
 		}
-		return cli.Needs(2, 0, "a database's folder, and then the tables to drop from or --exported")(cmd, args)
+		return cli.RequireArgs(2, 0, "a database's folder, and then the tables to drop from or --exported")(cmd, args)
 	}
 	cmd.RunE = o.runE(func(cmd *cobra.Command, db *engine.DB, tables []string) error {
 		tables = tableNames(db, tables)

@@ -36,7 +36,7 @@ func rangeExportCommand() *cobra.Command {
 		Short:   "Write a range to a parcel",
 		Long:    rangeExportHelp,
 		Example: rangeExportExamples,
-		Args:    cli.Needs(1, 0, "a database's folder"),
+		Args:    cli.RequireArgs(1, 0, "a database's folder"),
 		RunE: o.runE(func(cmd *cobra.Command, db *engine.DB, tables []string) error {
 			what, err := flags.resolve(db, tableNames(db, tables))
 			if err != nil {
@@ -57,7 +57,7 @@ func exportParcel(cmd *cobra.Command, db *engine.DB, what engine.Range, path str
 	report := cmd.OutOrStdout()
 	if isStandardOutput(cmd, path) {
 		if cli.IsTerminal(report) {
-			return cli.Misusef("a parcel is not text; send it to a file or a pipe")
+			return cli.UsageErrorf("a parcel is not text; send it to a file or a pipe")
 		}
 		report = cmd.ErrOrStderr()
 	} else if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !force {

@@ -50,7 +50,7 @@ func (f *rangeFlags) given() bool {
 func (f *rangeFlags) resolve(db *engine.DB, tables []string) (what engine.Range, err error) {
 	what = engine.Range{Tables: tables, Tokens: f.tokens, WholeRing: f.wholeRing}
 	if f.cmd.Flags().Changed("from") && f.tokens.From == f.tokens.To {
-		return what, cli.Misusef("--from and --to are equal, which is the whole ring; if that is meant, give --whole-ring")
+		return what, cli.UsageErrorf("--from and --to are equal, which is the whole ring; if that is meant, give --whole-ring")
 	}
 	if f.route == nil {
 		return what, nil

@@ -28,7 +28,7 @@ func rangeImportCommand() *cobra.Command {
 		Short:   "Merge a parcel into a database",
 		Long:    rangeImportHelp,
 		Example: "  ringstone range import data acme.parcel",
-		Args:    cli.Needs(2, 2, "a database's folder and a parcel"),
+		Args:    cli.RequireArgs(2, 2, "a database's folder and a parcel"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return readParcels(cmd.InOrStdin(), args[1], func(r *bufio.Reader, name string) error {
 				return o.with(args[0], func(db *engine.DB) error { return importParcels(cmd, db, r, name) })

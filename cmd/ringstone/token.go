@@ -28,7 +28,7 @@ func tokenCommand() *cobra.Command {
 		Short:   "Print the token of a key",
 		Long:    tokenHelp,
 		Example: tokenExamples,
-		Args:    cli.Needs(3, 0, "a database's folder, a table, and the values of a key"),
+		Args:    cli.RequireArgs(3, 0, "a database's folder, a table, and the values of a key"),
 		RunE: o.runE(func(cmd *cobra.Command, db *engine.DB, args []string) error {
 			schema, err := db.Schema(cql.TableName(db, args[0]))
 			if err != nil {

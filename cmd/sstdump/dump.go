@@ -61,7 +61,7 @@ func (s *session) dumpCommand() *cobra.Command {
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
 		if meant := cmd.SuggestionsFor(paths[0]); len(meant) > 0 && len(paths) > 1 {
 			if _, err := os.Stat(paths[0]); err != nil {
-				return cli.Misusef("there is no file or command %q; did you mean %s?", paths[0], meant[0])
+				return cli.UsageErrorf("there is no file or command %q; did you mean %s?", paths[0], meant[0])
 			}
 		}
 		o.Times = *times
@@ -90,11 +90,11 @@ func (s *session) dump(paths []string, table *tableFilter, q *dump.Query, o dump
 		return err
 	}
 	if err := q.Check(tables); err != nil {
-		return cli.Misusef("%w", err)
+		return cli.UsageErrorf("%w", err)
 	}
 	out := dump.NewPrinter(s.stdout, o)
 	for _, source := range sources {
-		for _, sst := range source.Pieces {
+		for _, sst := range source.SSTs {
 			if !table.admits(sst.Table) || out.Failed() {
 				continue
 			}

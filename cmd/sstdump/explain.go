@@ -14,7 +14,7 @@ import (
 func (s *session) explainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "explain DIR TABLE VALUE...", Short: "Tell why a row is there, or is not",
-		Args: cli.Needs(3, 0, "a database's folder, a table, and a value for each column of its key"),
+		Args: cli.RequireArgs(3, 0, "a database's folder, a table, and a value for each column of its key"),
 		Long: `Tell what each memtable and file has of one row: what the filter said, which pages were
 read, which versions and tombstones are there, and which of them win.
 
@@ -32,16 +32,16 @@ The exit status is 0 whether or not the row is there.`,
 		}
 		defer source.Close()
 		if source.Folder == nil {
-			return cli.Misusef("%s is a file; give the database's folder", args[0])
+			return cli.UsageErrorf("%s is a file; give the database's folder", args[0])
 		}
 		tables := source.Tables()
 		i := slices.IndexFunc(tables, func(t *version.Table) bool { return t.Schema.Name == args[1] })
 		if i < 0 {
-			return cli.Misusef("there is no table %q", args[1])
+			return cli.UsageErrorf("there is no table %q", args[1])
 		}
 		point, err := inspect.PointOf(tables[i].Schema, args[2:])
 		if err != nil {
-			return cli.Misusef("%w", err)
+			return cli.UsageErrorf("%w", err)
 		}
 		if !source.HasAllOf(tables[i]) {
 			return errors.New("a file of the table does not open, so none of its rows can be explained")

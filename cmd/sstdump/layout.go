@@ -37,7 +37,7 @@ A level is a size of run, which follows from the memory budget: give the writer'
 	cli.MemoryFlag(cmd, &memory, "the writer's memory budget")
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
 		if *width < 16 || *width > 1000 {
-			return cli.Misusef("--width is from 16 to 1000")
+			return cli.UsageErrorf("--width is from 16 to 1000")
 		}
 		var tables []*schema.Table
 		separate := s.separator()
@@ -77,7 +77,7 @@ A level is a size of run, which follows from the memory budget: give the writer'
 			s.visit(path, filter, showFile, showTable)
 		}
 		if err := q.Check(tables); err != nil {
-			return cli.Misusef("%w", err)
+			return cli.UsageErrorf("%w", err)
 		}
 		return filter.check(s)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/ringstone/ringstone/internal/tool/dump"
 )
 
-var needPaths = cli.Needs(1, 0, "a .sst file or a database's folder")
+var needPaths = cli.RequireArgs(1, 0, "a .sst file or a database's folder")
 
 // open reports what it cannot open, and returns nil if that is everything.
 func (s *session) open(path string) *dump.Source {
@@ -84,7 +84,7 @@ func (f *tableFilter) admits(t *schema.Table) bool {
 // check refuses a name that no table has had, unless some could not be read.
 func (f *tableFilter) check(s *session) error {
 	if f.name != "" && !f.seen && !s.failed {
-		return cli.Misusef("there is no table %q", f.name)
+		return cli.UsageErrorf("there is no table %q", f.name)
 	}
 	return nil
 }

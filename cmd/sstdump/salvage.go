@@ -14,7 +14,7 @@ import (
 func (s *session) salvageCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "salvage DIR DEST", Short: "Build a working database from a damaged one",
-		Args: cli.Needs(2, 2, "the damaged database's folder, and a new one to build"),
+		Args: cli.RequireArgs(2, 2, "the damaged database's folder, and a new one to build"),
 		Long: `Build a database in DEST from every block and commit that can be read in DIR, even if its
 manifest is lost. DIR is only read. DEST must be new or empty, and does not open until it
 is whole; after an interruption, run the same command again.
@@ -29,7 +29,7 @@ The exit status is 0 if DEST was built, whatever was lost.`,
 	cmd.Flags().StringVar(&o.Schemas, "schemas", "", "if the manifest is lost, take tables that nothing else describes from the backup in `DIR`")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if within(args[0], args[1]) {
-			return cli.Misusef("%s lies in %s, which is to stay as it is", args[1], args[0])
+			return cli.UsageErrorf("%s lies in %s, which is to stay as it is", args[1], args[0])
 		}
 		bar := cli.NewBar(s.stderr, "salvaging")
 		o.Schemas = resolvePath(o.Schemas)

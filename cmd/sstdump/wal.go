@@ -15,7 +15,7 @@ import (
 
 func (s *session) walCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "wal PATH...", Short: "Print the log's commits", Args: cli.Needs(1, 0, "a database's folder or a .log file"),
+		Use: "wal PATH...", Short: "Print the log's commits", Args: cli.RequireArgs(1, 0, "a database's folder or a .log file"),
 		Long: `Print the commits in a database's log, or in one segment of it, with each of their
 operations. It goes on past damage, and says which commits that has cost.
 

@@ -32,8 +32,8 @@ var ErrReported = errors.New("failed")
 
 type usageError struct{ error }
 
-// Misusef returns an error for a mistake on the command line that only a command itself can see.
-func Misusef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+// UsageErrorf returns an error for a mistake on the command line that only a command itself can see.
+func UsageErrorf(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 // Run runs the command that args name, prints its error, and returns the exit status.
 func Run(ctx context.Context, root *cobra.Command, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
@@ -72,9 +72,9 @@ func Run(ctx context.Context, root *cobra.Command, args []string, stdin io.Reade
 	return Misused
 }
 
-// Needs returns a check that there are from minArgs to maxArgs arguments. A maxArgs of zero
+// RequireArgs returns a check that there are from minArgs to maxArgs arguments. A maxArgs of zero
 // means no limit. The error asks the user to give what.
-func Needs(minArgs, maxArgs int, what string) cobra.PositionalArgs {
+func RequireArgs(minArgs, maxArgs int, what string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		tooMany := maxArgs > 0 && len(args) > maxArgs
 		if len(args) < minArgs || tooMany {

@@ -35,21 +35,21 @@ type noDatabase struct{}
 func (noDatabase) Error() string { return "no such database" }
 func (noDatabase) Unwrap() error { return fs.ErrNotExist }
 
-// Damage is an ErrCorrupt with the file and offset of the corruption.
-type Damage struct {
+// Corruption is an ErrCorrupt with the file and offset of the corruption.
+type Corruption struct {
 	File   string
 	Offset int64
 	Cause  string
 }
 
-// Damaged returns a *Damage for the bytes at offset in file.
-func Damaged(file string, offset int64, cause string) error {
-	return &Damage{File: file, Offset: offset, Cause: cause}
+// Corrupt returns a *Corruption for the bytes at offset in file.
+func Corrupt(file string, offset int64, cause string) error {
+	return &Corruption{File: file, Offset: offset, Cause: cause}
 }
 
-func (d *Damage) Error() string {
+func (d *Corruption) Error() string {
 	return fmt.Sprintf("%s: offset %d: %s: %v", d.File, d.Offset, d.Cause, ErrCorrupt)
 }
 
 // Unwrap returns ErrCorrupt.
-func (d *Damage) Unwrap() error { return ErrCorrupt }
+func (d *Corruption) Unwrap() error { return ErrCorrupt }

@@ -45,15 +45,15 @@ func (b *Budget) Limit() int64 { return b.limit }
 // Cache returns the budget's block cache.
 func (b *Budget) Cache() *Cache { return &b.cache }
 
-// Take returns a chunk with arbitrary contents. The caller must return it with Give.
+// Take returns a chunk with arbitrary contents. The caller must hand it back with Return.
 func (b *Budget) Take() []byte {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.take()
 }
 
-// Give returns a chunk to the budget. The caller must not use it again.
-func (b *Budget) Give(chunk []byte) {
+// Return returns a chunk to the budget. The caller must not use it again.
+func (b *Budget) Return(chunk []byte) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.give(chunk)

@@ -171,9 +171,9 @@ func (c *Cache) Offer(k Key, data []byte) {
 	}
 }
 
-// Roomy reports whether half of the budget is unused, so that a page may as well be
+// HalfEmpty reports whether half of the budget is unused, so that a page may as well be
 // cached in a form that is larger and quicker to read.
-func (c *Cache) Roomy() bool { return c.room() >= c.budget.limit/2 }
+func (c *Cache) HalfEmpty() bool { return c.room() >= c.budget.limit/2 }
 
 func (c *Cache) room() int64 {
 	b := c.budget
@@ -237,7 +237,7 @@ func (s *segment) pin() bool {
 
 func (s *segment) unpin() {
 	if s.refs.Add(-1) == 0 {
-		s.budget.Give(s.data)
+		s.budget.Return(s.data)
 	}
 }
 

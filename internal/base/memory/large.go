@@ -1,7 +1,7 @@
 package memory
 
-// LeastLarge is the size from which a buffer is worth keeping off the heap.
-const LeastLarge = 1 << 20
+// MinLarge is the size from which a buffer is worth keeping off the heap.
+const MinLarge = 1 << 20
 
 // Large is a buffer for one large value, outside the Go heap where the system allows. On the
 // heap it would cost twice its size, because garbage may grow in proportion to live data. A use

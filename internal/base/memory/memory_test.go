@@ -140,7 +140,7 @@ func TestCacheYieldsToChunksAndCharges(t *testing.T) {
 	check("after Charge", 6) // as much again is left for garbage
 	b.Charge(-3 * ChunkSize)
 	for _, chunk := range chunks {
-		b.Give(chunk)
+		b.Return(chunk)
 	}
 	flood(b.Cache(), 2*limit)
 	check("full again", 15)
@@ -156,7 +156,7 @@ func TestBudgetGoesOverRatherThanRefuse(t *testing.T) {
 		t.Errorf("a chunk of %d bytes; %d in use, %d cached", len(chunk), total, cache)
 	}
 	b.Close()
-	b.Give(chunk)
+	b.Return(chunk)
 	mustHaveEverythingBack(t, b)
 }
 
@@ -223,7 +223,7 @@ func TestConcurrentReadersGetTheRightBytesOrAMiss(t *testing.T) {
 				t.Error("a taken chunk changed")
 			}
 			b.Charge(-3 * ChunkSize)
-			b.Give(chunk)
+			b.Return(chunk)
 		}
 	})
 	group.Wait()

@@ -134,7 +134,7 @@ func (c *Cursor) Add(s row.Source) {
 func (c *Cursor) Close() {
 	for _, in := range c.inputs[:c.used] {
 		in.source.Close()
-		if c.scan.Once {
+		if c.scan.BypassCache {
 			// Flushes and compactions reuse their cursors indefinitely, which must not keep a huge value alive.
 			in.batch.Forget()
 			c.scratch = row.Row{}
@@ -286,7 +286,7 @@ func (c *Cursor) take(top *input) int {
 		tied := false
 		for len(c.order) > 1 && c.order[1].hasRowAt(top) {
 			other := c.order[1]
-			top.batch.Absorb(top.at, &other.batch, other.at, &c.scratch)
+			top.batch.MergeRow(top.at, &other.batch, other.at, &c.scratch)
 			other.at++
 			tied = true
 			c.reposition(1)

@@ -195,7 +195,7 @@ func (l *valueSource) Fill(batch *row.ColumnBatch, _ int) error {
 // A compaction's cursor lives as long as its database.
 func TestClosedCursorKeepsNoValueOfACompaction(t *testing.T) {
 	var c merge.Cursor
-	c.Reset(&row.Scan{Range: row.Everything, Layout: textLayout, Bulk: true, Once: true}, 1)
+	c.Reset(&row.Scan{Range: row.Everything, Layout: textLayout, Bulk: true, BypassCache: true}, 1)
 	var values []weak.Pointer[byte]
 	for i := range 3 {
 		value := bytes.Repeat([]byte{byte(i)}, 100)

@@ -288,9 +288,9 @@ func (r *ColumnBatch) setSharedBody(i int, body []byte, s Stamp) bool {
 	return true
 }
 
-// Mortality reports whether a body has a row tombstone, and whether the stamp in
+// DeletesOrExpires reports whether a body has a row tombstone, and whether the stamp in
 // its head has a TTL. It looks at no cell.
-func Mortality(body []byte) (deletes, expires bool) {
+func DeletesOrExpires(body []byte) (deletes, expires bool) {
 	in := wire.NewReader(body)
 	bits := in.Byte()
 	deletes = bits&bodyDeletion != 0
@@ -301,10 +301,10 @@ func Mortality(body []byte) (deletes, expires bool) {
 // IsTombstone reports whether the body of one write deletes its row. It then has no value.
 func IsTombstone(body []byte) bool { return len(body) > 0 && body[0]&bodyDeletion != 0 }
 
-// Crowded reports whether a long body has more than maxCells cells, by decoding ever longer
+// HasMoreCellsThan reports whether a long body has more than maxCells cells, by decoding ever longer
 // prefixes of it. It guards Decode against untrusted input, since a cell of one byte takes dozens
 // once decoded. Cells in the last 64 KiB are not counted. It uses r as scratch space.
-func (r *Row) Crowded(body []byte, maxCells int) bool {
+func (r *Row) HasMoreCellsThan(body []byte, maxCells int) bool {
 	const step = 64 << 10
 	for end := step; end < len(body); end += step {
 		r.Decode(body[:end], Stamp{})

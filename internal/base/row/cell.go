@@ -85,10 +85,10 @@ func (c *Cell) Visible(cover int64, now Now) bool {
 	return c.State == Live && c.Time > cover && !now.Expired(c.Stamp)
 }
 
-// Spends reports whether c was written together with marker, has expired, and has had its value
+// ExpiresMarker reports whether c was written together with marker, has expired, and has had its value
 // discarded by compaction. The marker then counts as expired even if the clock is reset. Otherwise
 // the row would come back without its values.
-func (c *Cell) Spends(marker *Cell) bool { return c.State == Expired && c.Stamp == marker.Stamp }
+func (c *Cell) ExpiresMarker(marker *Cell) bool { return c.State == Expired && c.Stamp == marker.Stamp }
 
 // DeadAt returns the wall time at which c was deleted or expires, or Forever.
 func (c *Cell) DeadAt() int64 {

@@ -106,8 +106,8 @@ func (r *ColumnBatch) resize(layout *Layout) {
 
 func sized[E any](s []E, n int) []E { return slices.Grow(s[:0], n)[:n] }
 
-// Keep returns a copy of b, which lasts until the batch is reset.
-func (r *ColumnBatch) Keep(b []byte) []byte {
+// CopyBytes returns a copy of b, which lasts until the batch is reset.
+func (r *ColumnBatch) CopyBytes(b []byte) []byte {
 	at := len(r.Buffer)
 	r.Buffer = append(r.Buffer, b...)
 	return r.Buffer[at:]
@@ -275,9 +275,9 @@ func (r *ColumnBatch) Complete(i int, newest int64) bool {
 	return true
 }
 
-// Absorb merges row j of other, which must not be r, into row i, using w as
+// MergeRow merges row j of other, which must not be r, into row i, using w as
 // scratch.
-func (r *ColumnBatch) Absorb(i int, other *ColumnBatch, j int, w *Row) {
+func (r *ColumnBatch) MergeRow(i int, other *ColumnBatch, j int, w *Row) {
 	// A row tombstone stays even when it hides nothing here, for the versions
 	// that lie elsewhere.
 	if other.Flags[j]&(Mixed|RowDeleted) == 0 && r.Shadows(i, other.Time[j]) {
@@ -287,14 +287,14 @@ func (r *ColumnBatch) Absorb(i int, other *ColumnBatch, j int, w *Row) {
 	r.SetRow(i, w)
 }
 
-// Reveal applies deletions and expiry to row i, and reports whether a read at now sees the row.
+// ResolveVisible applies deletions and expiry to row i, and reports whether a read at now sees the row.
 // cover is the timestamp of the range tombstone over it, or Never. If the row is visible, its Live
 // states are then exactly its visible values.
-func (r *ColumnBatch) Reveal(i int, cover int64, now Now) bool {
+func (r *ColumnBatch) ResolveVisible(i int, cover int64, now Now) bool {
 	if r.Flags[i]&Mixed != 0 {
 		w := &r.mixed[i]
 		for c := range w.Cells {
-			if w.Cells[c].Spends(&w.Marker) {
+			if w.Cells[c].ExpiresMarker(&w.Marker) {
 				w.Marker.State = Absent
 			}
 		}
@@ -314,7 +314,7 @@ func (r *ColumnBatch) Reveal(i int, cover int64, now Now) bool {
 		switch r.Vectors[c].States[i] {
 		case Live:
 			return true
-		case Expired: // it shares the marker's stamp, and so Spends it
+		case Expired: // it shares the marker's stamp, so ExpiresMarker holds
 			marked = false
 		}
 	}

@@ -22,7 +22,7 @@ func TestSetBodyIsDecodeThenSetRow(t *testing.T) {
 		if got.Flags[0] != want.Flags[0] || got.Plain != want.Plain {
 			t.Fatalf("flags %b, plain %v; want %b, %v", got.Flags[0], got.Plain, want.Flags[0], want.Plain)
 		}
-		if got.Plain && !got.Reveal(0, Never, Now{Clock: Forever - 1}) && got.Time[0] != Never {
+		if got.Plain && !got.ResolveVisible(0, Never, Now{Clock: Forever - 1}) && got.Time[0] != Never {
 			t.Fatal("a plain batch holds a row that is not visible")
 		}
 	})
@@ -35,7 +35,7 @@ func TestAbsorbIsMerge(t *testing.T) {
 			a := drawRow(t, drawStamp)
 			b := drawRow(t, drawStamp)
 			batch := batchOf(a, layout)
-			batch.Absorb(0, batchOf(b, layout), 0, new(Row))
+			batch.MergeRow(0, batchOf(b, layout), 0, new(Row))
 			mustEqual(t, "absorbed", batch.Row(0), project(merged(a, b), layout))
 		}
 	})
@@ -50,7 +50,7 @@ func TestRevealLeavesExactlyTheVisibleValues(t *testing.T) {
 				sees := func(c Cell) bool { return c.State == Live && c.Time > cover && (c.TTL == 0 || now < c.Wall+c.TTL) }
 				want := &Row{Cells: slices.DeleteFunc(slices.Clone(r.Cells), func(c Cell) bool { return !sees(c) })}
 				batch := batchOf(r, layout)
-				visible := batch.Reveal(0, cover, Now{Clock: now})
+				visible := batch.ResolveVisible(0, cover, Now{Clock: now})
 				spent := slices.ContainsFunc(r.Cells, func(c Cell) bool { return c.State == Expired && c.Stamp == r.Marker.Stamp })
 				if visible != (sees(r.Marker) && !spent || len(want.Cells) > 0) {
 					t.Fatalf("%s under %d at %d: visible %v", describe(r), cover, now, visible)
@@ -104,8 +104,8 @@ func TestFillingAColumnBatchDoesNotAllocate(t *testing.T) {
 		b.Reset(layout)
 		a.SetBody(a.AddKey(key, key), shared, Stamp{Time: 2})
 		b.SetBody(b.AddKey(key, key), mixed, Stamp{})
-		a.Absorb(0, &b, 0, &w)
-		a.Reveal(0, Never, Now{})
+		a.MergeRow(0, &b, 0, &w)
+		a.ResolveVisible(0, Never, Now{})
 	}); n != 0 {
 		t.Errorf("%v allocations", n)
 	}

@@ -123,7 +123,7 @@ func TestEqualTimestampsMergeInAnyOrder(t *testing.T) {
 						r = merged(r, &Row{Cells: []Cell{c}})
 					}
 					batch := batchOf(r, layout)
-					if got := batch.Reveal(0, Never, Now{Clock: now}); got != want || got && batch.Vectors[0].Words[0] != winner.Word {
+					if got := batch.ResolveVisible(0, Never, Now{Clock: now}); got != want || got && batch.Vectors[0].Words[0] != winner.Word {
 						t.Fatalf("%v at %d, compacted %v: got %s", order, now, compacted, describe(r))
 					}
 				}

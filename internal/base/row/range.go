@@ -37,8 +37,8 @@ func (r Range) Intersect(s Range) Range {
 	return r
 }
 
-// Hull returns the smallest range that holds both.
-func (r Range) Hull(s Range) Range {
+// Union returns the smallest range that holds both.
+func (r Range) Union(s Range) Range {
 	if bytes.Compare(s.Lo, r.Lo) < 0 {
 		r.Lo = s.Lo
 	}

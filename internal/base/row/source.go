@@ -40,9 +40,9 @@ type Scan struct {
 	Partition []byte
 	// Route, if not nil, is the route that holds the whole range.
 	Route []byte
-	// Bulk marks a long scan, whose blocks evict nothing from the block cache. With Once as well they
+	// Bulk marks a long scan, whose blocks evict nothing from the block cache. With BypassCache as well they
 	// bypass it, as for a flush or a compaction.
-	Bulk, Once bool
+	Bulk, BypassCache bool
 	// Blanks asks a memtable for an empty row at each key that was first written after its snapshot,
 	// so that the scan can count the work of skipping those.
 	Blanks bool

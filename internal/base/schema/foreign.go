@@ -10,11 +10,11 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// Takes fails with ErrSchema unless t can hold the rows of another database's table: it
+// CheckCompatible fails with ErrSchema unless t can hold the rows of another database's table: it
 // has the same primary key, and each of the other's columns by name, type and role.
 // A marshaled column matches only another, since the same bytes mean other values in it.
 // carrier says what brings the rows, such as "parcel".
-func (t *Table) Takes(foreign *Table, carrier string) error {
+func (t *Table) CheckCompatible(foreign *Table, carrier string) error {
 	refuse := func(format string, args ...any) error {
 		return fmt.Errorf("table %.100q: %w: %s", t.Name, errs.ErrSchema, fmt.Sprintf(format, args...))
 	}

@@ -75,7 +75,7 @@ func (m *rangeMerge) pick(t *version.Table, _ compaction.Conditions) (compaction
 			m.inputs[sst.Number] = true
 		}
 	}
-	if plan, ok := m.policy.Whole(t, m.left, m.into); ok {
+	if plan, ok := m.policy.PickRange(t, m.left, m.into); ok {
 		plan.Keys.Hi, m.err = compaction.EndOfRangeTombstone(t, row.Range{Lo: plan.Keys.Hi, Hi: m.left.Hi})
 		return plan, m.err == nil
 	}
@@ -86,7 +86,7 @@ func (m *rangeMerge) pick(t *version.Table, _ compaction.Conditions) (compaction
 // pruneSymbols rewrites the files, of every table, whose symbol tables may hold words of other files.
 func (c *Compactor) pruneSymbols(ctx context.Context) error {
 	for {
-		worked, err := c.stepEachTable(ctx, compaction.Unpruned)
+		worked, err := c.stepEachTable(ctx, compaction.PickUnpruned)
 		if err != nil || !worked {
 			return err
 		}

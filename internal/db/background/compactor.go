@@ -55,7 +55,7 @@ func (c *Compactor) Drain() {
 
 // Conditions returns what the policy needs to know of a table, besides its files.
 func (c *Compactor) Conditions(sources *version.Sources) compaction.Conditions {
-	return compaction.Conditions{Now: c.Clock.Trusted(), Oldest: compaction.OldestInMemory(sources), Idle: c.idle.Load()}
+	return compaction.Conditions{Now: c.Clock.PurgeTime(), Oldest: compaction.OldestInMemory(sources), Idle: c.idle.Load()}
 }
 
 // picker chooses a step of compaction for a table.

@@ -188,7 +188,7 @@ func (f *Flusher) writeAndInstall(ctx context.Context, oldest *version.Immutable
 
 // write writes the files of a flush. It returns those that it has written even after an error.
 func (f *Flusher) write(ctx context.Context, point version.ReadPoint, m *memtable.Memtable, mode purgeMode) (outputs []output, err error) {
-	now := f.Clock.Trusted()
+	now := f.Clock.PurgeTime()
 	for _, table := range point.Tables {
 		job := compaction.Job{
 			Inputs:         version.Sources{Schema: table.Schema},

@@ -167,6 +167,6 @@ func (m *IdleMonitor) worthFlushing() bool {
 	return slices.ContainsFunc(point.Tables, func(t *version.Table) bool {
 		sources := version.Sources{Schema: t.Schema}
 		sources.Add(active.Snapshot())
-		return compaction.HeldBack(t, compaction.OldestInMemory(&sources))
+		return compaction.MemtablesBlockPurge(t, compaction.OldestInMemory(&sources))
 	})
 }

@@ -64,7 +64,7 @@ func (c *Config) validate(began version.ReadPoint, outputs []output, change vers
 			c.Versions.Folder.Discard(written)
 			continue
 		}
-		inputsChanged := !table.Keeps(began.Table(o.schema.ID), o.edit)
+		inputsChanged := !table.InputsUnchanged(began.Table(o.schema.ID), o.edit)
 		purgeUnsafe := o.purges() && purgeConflicts(latest, o, known, change.Flushed != nil)
 		if inputsChanged || purgeUnsafe {
 			stale = true

@@ -133,7 +133,7 @@ func (s *Scheduler) compact() (next time.Duration, err error) {
 			return lifecycle.NoTimeout, err
 		}
 		// Whatever falls due from here on is either seen by the step or waited for.
-		now := s.Clock.Trusted()
+		now := s.Clock.PurgeTime()
 		worked, err := s.compactor.Step(s.Life.Context())
 		s.stepping.Release()
 		if !worked {

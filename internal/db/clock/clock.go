@@ -196,8 +196,8 @@ func (c *Clock) advanceTo(clock int64) int64 {
 	}
 }
 
-// Trusted returns the time up to which expired data may be purged: the clock, less the held steps.
-func (c *Clock) Trusted() int64 {
+// PurgeTime returns the time up to which expired data may be purged: the clock, less the held steps.
+func (c *Clock) PurgeTime() int64 {
 	c.Now()
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -65,34 +65,34 @@ func TestPurgingFollowsAStepAfterADay(t *testing.T) {
 	for _, start := range []int64{20000 * day, -2000 * day} {
 		m := newMachine(start)
 		m.pass(300 * day)
-		expect(t, "after a long rest", m.Trusted()-start, 300*day)
+		expect(t, "after a long rest", m.PurgeTime()-start, 300*day)
 		expect(t, "warnings", m.warnings(), 0)
 		m.wall += 20 * day
 		expect(t, "reads after a step", m.Now().Clock-start, 320*day)
-		expect(t, "purging after a step", m.Trusted()-start, 300*day)
+		expect(t, "purging after a step", m.PurgeTime()-start, 300*day)
 		expect(t, "warnings", m.warnings(), 1)
 		m.pass(day - second)
 		m.Now()
 		m.wall += 20 * day
 		m.Now()
 		m.restart(0)
-		expect(t, "after a second step and a restart", m.Trusted()-start, 301*day-second)
+		expect(t, "after a second step and a restart", m.PurgeTime()-start, 301*day-second)
 		m.pass(second)
-		expect(t, "a day after the first", m.Trusted()-start, 321*day)
+		expect(t, "a day after the first", m.PurgeTime()-start, 321*day)
 		m.Reset()
-		expect(t, "after Reset", m.Trusted()-start, 341*day)
+		expect(t, "after Reset", m.PurgeTime()-start, 341*day)
 	}
 }
 
 func TestTimeSpentClosedIsBelievedADayLater(t *testing.T) {
 	m := newMachine(0)
 	m.restart(hour)
-	expect(t, "after an hour", m.Trusted(), hour)
+	expect(t, "after an hour", m.PurgeTime(), hour)
 	// A program that runs for a moment now and then must purge too.
 	for range 200 {
 		m.restart(2 * hour)
 	}
-	expect(t, "how far purging lags", m.wall-m.Trusted(), day)
+	expect(t, "how far purging lags", m.wall-m.PurgeTime(), day)
 }
 
 func TestManyStepsStillEndOnTime(t *testing.T) {
@@ -101,10 +101,10 @@ func TestManyStepsStillEndOnTime(t *testing.T) {
 		m.pass(minute)
 		m.Now()
 		m.wall += hour
-		expect(t, "purging", m.Trusted(), m.elapsed)
+		expect(t, "purging", m.PurgeTime(), m.elapsed)
 	}
 	m.pass(day)
-	expect(t, "a day later", m.Trusted(), m.wall)
+	expect(t, "a day later", m.PurgeTime(), m.wall)
 }
 
 func TestStepBackCostsNoRowItsTime(t *testing.T) {
@@ -166,7 +166,7 @@ func TestNoStepRevivesOrPurges(t *testing.T) {
 				// A setback can leave the clock a microsecond ahead, until a restart.
 				case v.sure && dead != (truth >= v.expires) && (dead || truth > v.expires+4):
 					t.Fatalf("seed %d, %s: %+v is expired: %v, at %d and %+v", seed, what, v, dead, truth, now)
-				case v.Expiry() <= m.Trusted() && truth+minute < v.expires:
+				case v.Expiry() <= m.PurgeTime() && truth+minute < v.expires:
 					t.Fatalf("seed %d, %s: %+v may be purged at %d", seed, what, v, truth)
 				}
 				v.wasDead = dead

@@ -151,7 +151,7 @@ func (a *Appender) Retire(immutable *version.Immutable) error {
 	if err != nil {
 		return err
 	}
-	a.active.Seal()
+	a.active.StopPublishing()
 	immutable.Memtable = a.active
 	a.active = next
 	a.config.Current.AddImmutable(immutable, next)

@@ -22,7 +22,7 @@ const ForgetHint = "ForgetDeletes (ringstone forget-deletes)"
 // checkAgainstPurges rejects a batch that has a value old enough for a purged tombstone to have
 // hidden it.
 func checkAgainstPurges(v *version.Version, b *batch.Batch) error {
-	oldest, _ := b.Stamps()
+	oldest, _ := b.UserTimestampBounds()
 	mayPredatePurge := func(use batch.Use) bool {
 		t := v.Table(use.Table)
 		return use.UserTimestamp && t != nil && oldest <= t.Purged.Map.Newest()

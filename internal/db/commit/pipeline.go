@@ -121,7 +121,7 @@ func (p *Pipeline) tryCommit(b *batch.Batch, now clock.Reading, d wal.Durability
 	if err := p.appender.makeRoomForWrite(len(b.Bytes())); err != nil {
 		return appendedCommit{}, err
 	}
-	oldest, newest := b.Stamps()
+	oldest, newest := b.UserTimestampBounds()
 	timestamp := p.Timestamps.Issue(now, b.Tables(), newest)
 	header := batch.Header{
 		Seq:    p.Versions.LastSequence.Load() + 1,

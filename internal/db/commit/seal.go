@@ -26,7 +26,7 @@ func (p *Pipeline) Seal(b *batch.Batch) ([]byte, error) {
 		return nil, err
 	}
 	// Replicas order writes by timestamp alone, so this one must exceed those of every table.
-	_, newest := b.Stamps()
+	_, newest := b.UserTimestampBounds()
 	now := p.Clock.ForCommit()
 	stamp := row.Stamp{Wall: now.Expiry}
 	p.mu.Lock()

@@ -21,9 +21,9 @@ type Counters struct {
 
 // Table counts the work done on one table.
 type Table struct {
-	// Gets counts the reads of one row, Asked the files whose range held the key, Read
+	// Gets counts the reads of one row, FilesChecked the files whose range held the key, FilesRead
 	// those that their bloom filter did not rule out, and FalsePositives those read in vain.
-	Gets, Asked, Read, FalsePositives atomic.Int64
+	Gets, FilesChecked, FilesRead, FalsePositives atomic.Int64
 	// Flushed and Compacted are bytes written.
 	Flushed, Compacted atomic.Int64
 }

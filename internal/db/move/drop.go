@@ -87,7 +87,7 @@ func (m *Mover) checkUnchanged(ctx context.Context, point version.ReadPoint, rec
 	if err != nil {
 		return err
 	}
-	sinceExport := max(m.Clock.Trusted()-receipt.Now, 0)
+	sinceExport := max(m.Clock.PurgeTime()-receipt.Now, 0)
 	same, wait := receipt.Digest.Compare(digest, uint64(sinceExport))
 	switch {
 	case same:

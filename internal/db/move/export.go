@@ -26,7 +26,7 @@ func (m *Mover) Export(ctx context.Context, snapshot *read.Snapshot, to io.Write
 		return nil, err
 	}
 	// Like compaction, an export keeps the values that only a recent step of the clock has expired.
-	label := &parcel.Label{Area: area, Now: min(snapshot.Now.Clock, m.Clock.Trusted())}
+	label := &parcel.Label{Area: area, Now: min(snapshot.Now.Clock, m.Clock.PurgeTime())}
 	for _, t := range tables {
 		label.Tables = append(label.Tables, parcel.Table{
 			Schema:    t.Schema,
@@ -61,7 +61,7 @@ func (m *Mover) writeParcel(ctx context.Context, point version.ReadPoint, label 
 		if len(label.Route) > 0 {
 			return worker.Walk(ctx, sources, label.Keys(), label.Now, w)
 		}
-		return worker.Ship(ctx, sources, label.Keys(), label.Now, w)
+		return worker.Export(ctx, sources, label.Keys(), label.Now, w)
 	})
 	if err != nil {
 		return nil, err

@@ -26,7 +26,7 @@ type importer struct {
 
 // target is the table into which one of a parcel's tables goes.
 type target struct {
-	fit *parcel.Fit
+	fit *parcel.Converter
 	// creates is set if the table is to be made, under an id that has been reserved for it.
 	creates bool
 }
@@ -55,7 +55,7 @@ func (m *Mover) Import(ctx context.Context, from io.Reader) (*parcel.Receipt, er
 		return nil, err
 	}
 	defer job.End()
-	receipt, err := reader.Read(ctx, func(i int) (*parcel.Fit, parcel.Sink, error) {
+	receipt, err := reader.Read(ctx, func(i int) (*parcel.Converter, parcel.Sink, error) {
 		fit := im.targets[i].fit
 		return fit, job, job.BeginTable(fit.To, min(im.now, im.label.Now), im.label.Tables[i].RowFilter)
 	})
@@ -104,7 +104,7 @@ func (im *importer) lockCreation(ctx context.Context) (release func(), err error
 
 // findTargets finds or defines the table for each of the label's. It runs with commits stopped.
 func (im *importer) findTargets() (err error) {
-	im.now = im.Clock.Trusted()
+	im.now = im.Clock.PurgeTime()
 	state := im.Current.Peek()
 	for _, from := range im.label.Tables {
 		var to *schema.Table
@@ -114,7 +114,7 @@ func (im *importer) findTargets() (err error) {
 		} else if to, err = im.define(from.Schema); err != nil {
 			return err
 		}
-		fit, err := parcel.NewFit(from.Schema, to, im.now)
+		fit, err := parcel.NewConverter(from.Schema, to, im.now)
 		if err != nil {
 			return err
 		}

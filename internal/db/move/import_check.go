@@ -146,7 +146,7 @@ func (c *purgeCheck) mayRevive(ctx context.Context, side *version.Sources, inter
 	both.RangeTombstones = true
 	for _, keys := range c.area {
 		keys = keys.Intersect(interval.Keys())
-		if found, err := c.comparer.HasStray(ctx, &both, side, keys, interval.Time, c.now); found || err != nil {
+		if found, err := c.comparer.HasValueOutside(ctx, &both, side, keys, interval.Time, c.now); found || err != nil {
 			return found, err
 		}
 	}

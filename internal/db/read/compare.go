@@ -78,9 +78,9 @@ func sameValue(a, b *row.Cell) bool {
 	return sameStamp && a.Column == b.Column && a.Word == b.Word && bytes.Equal(a.Bytes, b.Bytes)
 }
 
-// HasStray reports whether there is a value within keys, with a timestamp of at most upTo, that is
+// HasValueOutside reports whether there is a value within keys, with a timestamp of at most upTo, that is
 // visible in all but not in part, which is a subset of the same sources.
-func (c *Comparer) HasStray(
+func (c *Comparer) HasValueOutside(
 	ctx context.Context, all, part *version.Sources, keys row.Range, upTo int64, now row.Now,
 ) (bool, error) {
 	for section := range row.Sections {

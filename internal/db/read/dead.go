@@ -52,7 +52,7 @@ func (d DeadRanges) With(r DeadRange) DeadRanges {
 		if bytes.Compare(old.Lo, r.Lo) >= 0 && bytes.Compare(old.Hi, r.Hi) <= 0 {
 			continue
 		}
-		joined.Range = joined.Hull(old.Range)
+		joined.Range = joined.Union(old.Range)
 		if joined.Since.Before(old.Since) {
 			joined.Since = old.Since
 		}

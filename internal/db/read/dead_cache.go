@@ -100,7 +100,7 @@ func (r *Reader) addToDatabaseCache(found []DeadRange) {
 	}
 	cache := &r.manager.DeadRanges
 	schemaChanged := latest.Schema(r.sources.Schema.ID) != r.sources.Schema
-	writesFlushed := !r.point.Reaches(latest.ReadState)
+	writesFlushed := !r.point.ChangesInMemory(latest.ReadState)
 	cleared := cache.Load().epoch != r.dead.epoch
 	if schemaChanged || writesFlushed || cleared {
 		return

@@ -73,7 +73,7 @@ func (v *visibleIter) streakKeys(next []byte) row.Range {
 	if v.streak.rows == 0 {
 		keys = crossed.Keys
 	} else if crossed.Count > 0 {
-		keys = keys.Hull(crossed.Keys)
+		keys = keys.Union(crossed.Keys)
 	}
 	limits := v.streakLimits(next)
 	// Extend a leading streak to the start of the scan, where the next scan is likely to start too.

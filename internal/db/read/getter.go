@@ -9,9 +9,9 @@ import (
 // Getter performs point lookups. Its zero value is ready to use, and it reuses its memory across
 // calls. It is for one goroutine at a time.
 type Getter struct {
-	// Asked counts the SSTables whose key range held a wanted key, Read those whose filter did not
-	// rule it out, and Found those that had the row.
-	Asked, Read, Found int64
+	// FilesChecked counts the SSTables whose key range held a wanted key, FilesRead those whose filter did not
+	// rule it out, and FilesFound those that had the row.
+	FilesChecked, FilesRead, FilesFound int64
 
 	// probes[:found] hold the versions of the row found so far. The later ones are merged into
 	// probes[0].
@@ -55,13 +55,13 @@ func (g *Getter) Get(s *version.Sources, p *row.Point, now row.Now) (*row.Column
 		if !g.mayChangeResult(p, r.MaxTime, deletedAt) {
 			break // the remaining runs are older still
 		}
-		if sst := r.Holding(p.Key); sst != nil {
+		if sst := r.Containing(p.Key); sst != nil {
 			if err := g.searchFile(sst.Reader, p); err != nil {
 				return nil, err
 			}
 		}
 	}
-	if g.found == 0 || !g.probes[0].batch.Reveal(0, deletedAt, now) {
+	if g.found == 0 || !g.probes[0].batch.ResolveVisible(0, deletedAt, now) {
 		return nil, nil
 	}
 	return &g.probes[0].batch, nil
@@ -83,15 +83,15 @@ func (g *Getter) mayChangeResult(p *row.Point, newest, deletedAt int64) bool {
 
 // searchFile looks for the row in one SSTable, checking its filter first.
 func (g *Getter) searchFile(file *sstable.Reader, p *row.Point) error {
-	g.Asked++
+	g.FilesChecked++
 	if may, err := file.MayHold(p); !may {
 		return err
 	}
-	g.Read++
+	g.FilesRead++
 	next := g.nextProbe()
 	found, err := next.finder.Find(file, p, &next.batch)
 	if found && err == nil {
-		g.Found++
+		g.FilesFound++
 		g.mergeProbe()
 	}
 	return err
@@ -108,7 +108,7 @@ func (g *Getter) nextProbe() *probe {
 // mergeProbe merges the version that was read into nextProbe with those found before.
 func (g *Getter) mergeProbe() {
 	if g.found > 0 {
-		g.probes[0].batch.Absorb(0, &g.probes[g.found].batch, 0, &g.scratch)
+		g.probes[0].batch.MergeRow(0, &g.probes[g.found].batch, 0, &g.scratch)
 	}
 	g.found++
 }

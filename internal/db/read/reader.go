@@ -103,18 +103,18 @@ func (r *Reader) PurgedUpTo(key []byte) int64 {
 func (r *Reader) CountGet(counters *metrics.Table) {
 	g := &r.getters[row.Rows]
 	counters.Gets.Add(1)
-	if g.Asked > 0 {
-		counters.Asked.Add(g.Asked)
+	if g.FilesChecked > 0 {
+		counters.FilesChecked.Add(g.FilesChecked)
 	}
-	if g.Read > 0 {
-		counters.Read.Add(g.Read)
+	if g.FilesRead > 0 {
+		counters.FilesRead.Add(g.FilesRead)
 	}
-	if g.Read > g.Found {
-		counters.FalsePositives.Add(g.Read - g.Found)
+	if g.FilesRead > g.FilesFound {
+		counters.FalsePositives.Add(g.FilesRead - g.FilesFound)
 	}
-	g.Asked = 0
-	g.Read = 0
-	g.Found = 0
+	g.FilesChecked = 0
+	g.FilesRead = 0
+	g.FilesFound = 0
 }
 
 // Scan begins the reader's one scan. The query's bytes must stay unchanged until Close.
@@ -135,10 +135,10 @@ func (r *Reader) Next() (bool, error) {
 	if r.txn == nil || !more {
 		return more, err
 	}
-	if r.Entered && r.query.Statics {
+	if r.NewPartition && r.query.Statics {
 		r.txn.NoteKey(r.sources.Schema.ID, r.Partition)
 	}
-	if r.Left() == 0 {
+	if r.Remaining() == 0 {
 		r.noteLimitReached()
 	}
 	return more, err

@@ -34,9 +34,9 @@ type Query struct {
 	// Statics asks for each partition's static row. With StaticOnly, a partition
 	// that has one and no other row counts as one row.
 	Statics, StaticOnly bool
-	// Lone is set if each row is its own partition and there is no per-partition limit. A batch then
+	// RowPerPartition is set if each row is its own partition and there is no per-partition limit. A batch then
 	// covers many partitions, and the Scanner's Partition, Static and Taken are not set.
-	Lone bool
+	RowPerPartition bool
 
 	// Copies asks for values that stay valid even after the sources are unpinned.
 	Copies bool
@@ -54,11 +54,11 @@ type Scanner struct {
 	// for a partition with only a static row.
 	Batch    *row.ColumnBatch
 	From, To int
-	// Partition is the partition key of the batch, and Entered is set for a partition's first batch.
+	// Partition is the partition key of the batch, and NewPartition is set for a partition's first batch.
 	// Static holds the partition's static row, or is nil.
-	Partition []byte
-	Entered   bool
-	Static    *row.ColumnBatch
+	Partition    []byte
+	NewPartition bool
+	Static       *row.ColumnBatch
 	// Taken counts the partition's rows up to the end of the batch.
 	Taken int
 
@@ -169,11 +169,11 @@ func (s *Scanner) Next() (bool, error) {
 		s.afterGap = row.Range{}
 	}
 	s.Batch = s.rows.slice.Batch
-	if s.query.Lone {
+	if s.query.RowPerPartition {
 		s.From, s.To = s.rows.take(s.remaining, s.now)
 		s.remaining -= s.To - s.From
 		s.started = true
-		s.Entered = false
+		s.NewPartition = false
 		return true, nil
 	}
 	if err := s.enterPartition(s.rows.partition()); err != nil {
@@ -195,13 +195,13 @@ func (s *Scanner) Next() (bool, error) {
 // one.
 func (s *Scanner) enterPartition(partition []byte) (err error) {
 	same := bytes.Equal(partition, s.Partition)
-	s.Entered = !same || !s.started
+	s.NewPartition = !same || !s.started
 	s.started = true
 	if !same {
 		s.Partition = append(s.Partition[:0], partition...)
 		s.Taken = 0
 	}
-	if s.Entered && s.query.Statics {
+	if s.NewPartition && s.query.Statics {
 		s.point = row.Point{Section: row.Statics, Layout: s.sources.Schema.Layouts[row.Statics], Copies: s.query.Copies}
 		s.point.Locate(s.Partition, len(s.Partition))
 		s.Static, err = s.getter.Get(s.sources, &s.point, s.now)
@@ -250,5 +250,5 @@ func (s *Scanner) Close() {
 	s.remaining = 0
 }
 
-// Left returns how many more rows the query's limit allows.
-func (s *Scanner) Left() int { return s.remaining }
+// Remaining returns how many more rows the query's limit allows.
+func (s *Scanner) Remaining() int { return s.remaining }

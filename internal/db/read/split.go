@@ -108,7 +108,7 @@ func (est *sizeEstimator) init(ctx context.Context, sources version.Sources, n i
 // sampleRows scans the sources to fill est.samples, and returns the number of rows.
 func (est *sizeEstimator) sampleRows(ctx context.Context, sources *version.Sources) (rows int64, err error) {
 	var m version.Merger
-	scan := row.Scan{Range: row.Everything, Layout: sources.Schema.Layouts[row.Rows], Bulk: true, Once: true}
+	scan := row.Scan{Range: row.Everything, Layout: sources.Schema.Layouts[row.Rows], Bulk: true, BypassCache: true}
 	m.Open(sources, &scan, row.MaxRows)
 	defer m.Close()
 	var size float64
@@ -176,7 +176,7 @@ func (est *sizeEstimator) bytesBelow(p ringOffset) float64 {
 
 // measure returns the bytes of a virtual SSTable's rows below key.
 func (est *sizeEstimator) measure(sst version.VirtualSST, key []byte) int64 {
-	n, err := est.finder.Measure(sst.Reader, sst.Intersect(row.Range{Hi: key}))
+	n, err := est.finder.EstimateSize(sst.Reader, sst.Intersect(row.Range{Hi: key}))
 	if err != nil {
 		est.err = err
 	}

@@ -80,7 +80,7 @@ func (v *visibleIter) peek(ctx context.Context, now row.Now) (err error) {
 			v.foundVisible()
 		default:
 			from := s.From
-			for s.From < s.To && !s.Batch.Reveal(s.From, s.Cover, now) {
+			for s.From < s.To && !s.Batch.ResolveVisible(s.From, s.Cover, now) {
 				s.From++
 			}
 			if from < s.From {
@@ -125,7 +125,7 @@ func (v *visibleIter) take(limit int, now row.Now) (from, to int) {
 	v.atVisible = false
 	if !s.Batch.Plain || s.Cover != row.Never {
 		for i := from + 1; i < to; i++ {
-			if !s.Batch.Reveal(i, s.Cover, now) {
+			if !s.Batch.ResolveVisible(i, s.Cover, now) {
 				// Stop before this dead row, and consume it too.
 				to = i
 				s.From = i + 1

@@ -45,13 +45,13 @@ func ReadManifest(disk env.FS, dir string) (*manifest.Manifest, error) {
 // if they show that there should be one.
 func CheckHoldsNoData(dir string, names []string) error {
 	if slices.Contains(names, UnfinishedName) {
-		return errs.Damaged(filepath.Join(dir, manifest.Name), 0, "file is missing, since the backup to this folder was not finished")
+		return errs.Corrupt(filepath.Join(dir, manifest.Name), 0, "file is missing, since the backup to this folder was not finished")
 	}
 	for _, name := range names {
 		_, isSSTable := sstable.ParseName(name)
 		_, isSegment := wal.ParseName(name)
 		if isSSTable || isSegment {
-			return errs.Damaged(filepath.Join(dir, manifest.Name), 0, "file is missing, though the folder holds "+name)
+			return errs.Corrupt(filepath.Join(dir, manifest.Name), 0, "file is missing, though the folder holds "+name)
 		}
 	}
 	return nil

@@ -237,9 +237,9 @@ func (o overlayFS) Open(path string) (env.File, error) {
 	return sharedFile{file}, nil
 }
 
-// SyncLog makes durable what has been read of the held WAL segments, so that the reader shows
+// SyncWAL makes durable what has been read of the held WAL segments, so that the reader shows
 // no commit that a power loss could undo. The writer's own sync may still be under way.
-func (h *Held) SyncLog() {
+func (h *Held) SyncWAL() {
 	for _, name := range slices.Sorted(maps.Keys(h.segments)) {
 		_ = h.segments[name].SyncForeign() // a disk that is read-only or failing can still be read
 	}
@@ -256,7 +256,7 @@ func (h *Held) Recheck(replayErr error) (schemaChanged bool, _ error) {
 	// The last held segment may by now point to one that was created after Hold. Replay reports
 	// that one as missing. The reader does not follow it, or it might never catch up.
 	next := filepath.Join(h.dir, wal.Name(h.nextSegment))
-	damage, _ := errors.AsType[*errs.Damage](replayErr)
+	damage, _ := errors.AsType[*errs.Corruption](replayErr)
 	failedAtNext := damage != nil && damage.File == next && h.nextSegment > m.Log
 	nextNotHeld := failedAtNext && errors.Is(replayErr, fs.ErrNotExist)
 	if nextNotHeld && exists(h.FS, next) {

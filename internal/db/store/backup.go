@@ -28,7 +28,7 @@ func (s *Store) Backup(ctx context.Context, to backup.Target) (backup.Stats, err
 	return backup.Make(ctx, to, &backup.Source{
 		ReadPoint:    point,
 		Counters:     counters,
-		Now:          min(s.Clock.Trusted(), counters.Clock),
+		Now:          min(s.Clock.PurgeTime(), counters.Clock),
 		FS:           s.folder,
 		Dir:          c.Dir,
 		Files:        c.Files,

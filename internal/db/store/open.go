@@ -121,7 +121,7 @@ func (s *Store) replay(files env.Env, m *manifest.Manifest, lastSequence uint64)
 			return errReplayDone
 		}
 		if !ok {
-			return errs.Damaged(record.File, record.Offset, "commit is malformed")
+			return errs.Corrupt(record.File, record.Offset, "commit is malformed")
 		}
 		// The manifest's counters cover the commits up to its own last one.
 		if header.Seq > m.Seq {

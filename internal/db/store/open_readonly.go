@@ -81,7 +81,7 @@ func (s *Store) loadHeld(held *readonly.Held, schemaChanged bool) error {
 	if err == nil {
 		_, err = s.replay(files, m, lastSequence)
 	}
-	held.SyncLog()
+	held.SyncWAL()
 	altered, err := held.Recheck(err)
 	if altered && !schemaChanged {
 		return errSchemaChanged

@@ -63,7 +63,7 @@ func (s *Store) Stats() (Stats, error) {
 		point.Sources(t.Schema.ID, &sources)
 		table := TableStats{
 			Table:    t,
-			Estimate: compaction.Estimated(t, s.Compactor.Conditions(&sources)),
+			Estimate: compaction.EstimateTable(t, s.Compactor.Conditions(&sources)),
 			Metrics:  s.Metrics.Table(t.Schema.ID),
 		}
 		for _, run := range t.Runs {

@@ -106,7 +106,7 @@ func (c *Controller) OnVersion(v *version.Version) {
 	var worstDebt, excessFiles, files int64
 	for _, t := range v.Tables {
 		worstDebt = max(worstDebt, int64(c.Policy.Debt(t)))
-		excessFiles += int64(c.Policy.Excess(t))
+		excessFiles += int64(c.Policy.ExcessRuns(t))
 		for _, run := range t.Runs {
 			files += int64(run.Files)
 		}

@@ -34,7 +34,7 @@ func (t *Txn) Validate() error {
 			return commit.ErrOutdated
 		}
 	}
-	if !t.reads.Empty() && !began.Reaches(latest.ReadState) {
+	if !t.reads.Empty() && !began.ChangesInMemory(latest.ReadState) {
 		return commit.ErrNeedReread
 	}
 	return nil

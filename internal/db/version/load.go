@@ -77,7 +77,7 @@ func (l *loader) ssts(table *schema.Table, listed []manifest.File) ([]VirtualSST
 		wrongFile := f.Size != want.Size || f.Table.ID != table.ID
 		overlapsPrevious := i > 0 && bytes.Compare(sst.Lo, ssts[i-1].Hi) < 0
 		if wrongFile || sst.Empty() || overlapsPrevious {
-			return nil, errs.Damaged(f.Path, 0, "file is not the one that the manifest lists")
+			return nil, errs.Corrupt(f.Path, 0, "file is not the one that the manifest lists")
 		}
 		ssts[i] = sst
 		if bytes.Equal(f.Table.Append(nil), table.Append(nil)) {

@@ -134,8 +134,8 @@ func (p ReadPoint) Sources(id uint32, s *Sources) bool {
 	return true
 }
 
-// Reaches reports whether every commit since p is still in a memtable of p or of now.
-func (p ReadPoint) Reaches(now *ReadState) bool {
+// ChangesInMemory reports whether every commit since p is still in a memtable of p or of now.
+func (p ReadPoint) ChangesInMemory(now *ReadState) bool {
 	oldest := now.Memtables[len(now.Memtables)-1]
 	return oldest.Generation <= p.Memtables[0].Generation+1
 }
@@ -145,7 +145,7 @@ func (p ReadPoint) Reaches(now *ReadState) bool {
 // writes have been flushed. No commit may be in progress.
 func (p ReadPoint) Changed(now *ReadState, id uint32, touches func(row.Range) bool) bool {
 	t := p.Schema(id)
-	return t == nil || now.Schema(id) != t || !p.Reaches(now) || p.ChangedInMemory(now, id, touches)
+	return t == nil || now.Schema(id) != t || !p.ChangesInMemory(now) || p.ChangedInMemory(now, id, touches)
 }
 
 // ChangedInMemory is like Changed, but considers only the writes that are still in a memtable. The

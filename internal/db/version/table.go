@@ -106,8 +106,8 @@ func endingAbove(ssts []VirtualSST, key []byte) []VirtualSST {
 	return ssts[sort.Search(len(ssts), func(i int) bool { return bytes.Compare(ssts[i].Hi, key) > 0 }):]
 }
 
-// Holding returns the virtual SSTable whose range contains key, or nil.
-func (r *SortedRun) Holding(key []byte) *VirtualSST {
+// Containing returns the virtual SSTable whose range contains key, or nil.
+func (r *SortedRun) Containing(key []byte) *VirtualSST {
 	if ssts := endingAbove(r.SSTs, key); len(ssts) > 0 && bytes.Compare(ssts[0].Lo, key) <= 0 {
 		return &ssts[0]
 	}
@@ -259,9 +259,9 @@ func (t *Table) Excise(keys row.Range) *Table {
 	return rest
 }
 
-// Keeps reports whether the inputs of e, an edit that was computed from the table earlier, are
+// InputsUnchanged reports whether the inputs of e, an edit that was computed from the table earlier, are
 // unchanged in t.
-func (t *Table) Keeps(earlier *Table, e Edit) bool {
+func (t *Table) InputsUnchanged(earlier *Table, e Edit) bool {
 	inputs := func(t *Table, id uint64) []VirtualSST {
 		if r := t.Run(id); r != nil && !e.Keys.Empty() {
 			return r.Overlapping(e.Keys)

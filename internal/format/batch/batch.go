@@ -106,9 +106,9 @@ func (b *Batch) Bytes() []byte { return b.data }
 // Tables returns the tables that b writes to, valid until b next changes.
 func (b *Batch) Tables() []Use { return b.tables }
 
-// Stamps returns the least and greatest of the user timestamps, or
+// UserTimestampBounds returns the least and greatest of the user timestamps, or
 // row.Forever and row.Never if there are none.
-func (b *Batch) Stamps() (oldest, newest int64) {
+func (b *Batch) UserTimestampBounds() (oldest, newest int64) {
 	if !b.hasUserTimestamps {
 		return row.Forever, row.Never
 	}
@@ -168,7 +168,7 @@ var errFull = fmt.Errorf("%w: a batch holds at most 256 MiB", errs.ErrLimit)
 func (b *Batch) beginOp(tag byte, table uint32, partition []byte, timestamp int64) {
 	userTimestamp := timestamp < row.Pending.Time-1 // ResolveOrder uses Pending.Time-1
 	if userTimestamp {
-		oldest, newest := b.Stamps()
+		oldest, newest := b.UserTimestampBounds()
 		b.oldest = min(oldest, timestamp)
 		b.newest = max(newest, timestamp)
 		b.hasUserTimestamps = true
@@ -226,7 +226,7 @@ func (b *Batch) AddAll(other *Batch) error {
 		b.tables = withUse(b.tables, use)
 	}
 	if other.hasUserTimestamps {
-		oldest, newest := b.Stamps()
+		oldest, newest := b.UserTimestampBounds()
 		b.oldest = min(oldest, other.oldest)
 		b.newest = max(newest, other.newest)
 		b.hasUserTimestamps = true

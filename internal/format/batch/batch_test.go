@@ -83,7 +83,7 @@ func TestResolveOrderKeepsUserTimestamps(t *testing.T) {
 	_ = b.AddRangeTombstone(1, s)
 	before := bytes.Clone(b.Bytes())
 	b.ResolveOrder()
-	oldest, newest := b.Stamps()
+	oldest, newest := b.UserTimestampBounds()
 	wantUses := []batch.Use{{Table: 1, UserTimestamp: true, Plain: true}, {Table: 2, UserTimestamp: true, Plain: true}}
 	if !bytes.Equal(b.Bytes(), before) || oldest != 7 || newest != 9 || !slices.Equal(b.Tables(), wantUses) {
 		t.Errorf("got % x\nwant % x\nwith stamps from %d to %d, in %v", b.Bytes(), before, oldest, newest, b.Tables())

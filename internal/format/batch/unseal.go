@@ -71,7 +71,7 @@ func contentOf(sealed []byte) ([]byte, error) {
 }
 
 func damaged(offset int, cause string) error {
-	return errs.Damaged("sealed batch", int64(offset), cause)
+	return errs.Corrupt("sealed batch", int64(offset), cause)
 }
 
 // tableMapping maps a table of a sealed batch to this database's table of the same name.
@@ -86,13 +86,13 @@ type localColumn struct {
 }
 
 func newTableMapping(sealedDef, local *schema.Table) (*tableMapping, error) {
-	if err := local.Takes(sealedDef, "sealed batch"); err != nil {
+	if err := local.CheckCompatible(sealedDef, "sealed batch"); err != nil {
 		return nil, err
 	}
 	r := &tableMapping{Table: local, columns: make(map[uint32]*localColumn, len(sealedDef.Columns))}
 	for _, c := range sealedDef.Columns {
 		if !c.Role.IsKey() {
-			column, _ := local.Column(c.Name) // Takes has checked that it exists
+			column, _ := local.Column(c.Name) // CheckCompatible has checked that it exists
 			r.columns[c.ID] = &localColumn{Column: column, kind: column.Type.Kind()}
 		}
 	}
@@ -157,7 +157,7 @@ func (u *unsealer) add(op *Reader) error {
 
 // isOversized reports, without decoding all of it, whether a body is larger than one write can be.
 func (u *unsealer) isOversized(body []byte) bool {
-	return len(body) > MaxRow || u.row.Crowded(body, schema.MaxColumns)
+	return len(body) > MaxRow || u.row.HasMoreCellsThan(body, schema.MaxColumns)
 }
 
 // checkKey validates op's route or partition key, and its clustering key if it has one.

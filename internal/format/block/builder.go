@@ -187,7 +187,7 @@ func (b *Builder) AddIrregular(batch *row.ColumnBatch, i int, store func(spill [
 	batch.TTL[i] = stamp.TTL
 	batch.Flags[i] |= row.Mixed
 	var body []byte
-	if size := b.spill.MaxSize(); size >= memory.LeastLarge {
+	if size := b.spill.MaxSize(); size >= memory.MinLarge {
 		large := memory.NewLarge(size)
 		defer large.Release()
 		body = b.spill.Append(large.Bytes[:0], stamp)

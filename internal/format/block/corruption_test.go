@@ -55,7 +55,7 @@ func (r *readers) read(t failer, page []byte, tables []Symbols) bool {
 		}
 		for i := 0; i < r.batch.Len && !b.Bad; i++ {
 			r.scratch = r.batch.Row(i).Append(r.scratch[:0], row.Stamp{})
-			r.batch.Reveal(i, 0, row.Now{})
+			r.batch.ResolveVisible(i, 0, row.Now{})
 			partition := r.batch.Partition(i)
 			found, _ := b.Find(partition, r.batch.Clustering(i))
 			lo, hi := b.Within(partition, row.Range{Lo: partition, Hi: r.batch.Key(i)})

@@ -9,12 +9,12 @@ import (
 	"github.com/ringstone/ringstone/internal/base/schema"
 )
 
-// RefuseCrowdedSpills sets Bad if a spill has far more cells than a table can have columns. That
+// CheckSpillSizes sets Bad if a spill has far more cells than a table can have columns. That
 // bounds the memory needed to decode an untrusted block, so call it before decoding any row.
-func (b *Rows) RefuseCrowdedSpills() {
+func (b *Rows) CheckSpillSizes() {
 	for i := 0; b.spilled && i < b.Len && !b.Bad; i++ {
 		spill, ok := b.spills.stored(i)
-		b.Bad = !ok || b.spill.Crowded(spill, schema.MaxColumns)
+		b.Bad = !ok || b.spill.HasMoreCellsThan(spill, schema.MaxColumns)
 	}
 }
 

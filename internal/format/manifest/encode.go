@@ -92,10 +92,10 @@ func appendUvarints(dst []byte, numbers ...uint64) []byte {
 func Decode(path string, b []byte) (*Manifest, error) {
 	end := len(b) - 4
 	if end < headerSize || string(b[:len(magic)]) != magic {
-		return nil, errs.Damaged(path, 0, "file does not begin as a manifest does")
+		return nil, errs.Corrupt(path, 0, "file does not begin as a manifest does")
 	}
 	if wire.Checksum(0, b[:end]) != binary.LittleEndian.Uint32(b[end:]) {
-		return nil, errs.Damaged(path, 0, "manifest fails its checksum")
+		return nil, errs.Corrupt(path, 0, "manifest fails its checksum")
 	}
 	if version := binary.LittleEndian.Uint32(b[len(magic):]); version != formatVersion {
 		return nil, fmt.Errorf("%s: manifest format %d, and this release reads %d: %w", path, version, formatVersion, errs.ErrVersion)
@@ -141,7 +141,7 @@ func Decode(path string, b []byte) (*Manifest, error) {
 		m.branches = readBranches(&in)
 	}
 	if !in.Done() || max(m.Seq, m.Log, m.LastLog, m.LastFile) > math.MaxInt64 {
-		return nil, errs.Damaged(path, int64(headerSize), "manifest is malformed")
+		return nil, errs.Corrupt(path, int64(headerSize), "manifest is malformed")
 	}
 	return m, nil
 }

@@ -51,14 +51,14 @@ func (p pointer) encode() []byte {
 
 func decodePointer(path string, b []byte) (pointer, error) {
 	if len(b) != pointerSize {
-		return pointer{}, errs.Damaged(path, 0, "manifest has the wrong length")
+		return pointer{}, errs.Corrupt(path, 0, "manifest has the wrong length")
 	}
 	p := pointer{
 		length:  int64(binary.LittleEndian.Uint64(b[headerSize:])),
 		changes: binary.LittleEndian.Uint64(b[headerSize+8:]),
 	}
 	if p.length <= 0 || !bytes.Equal(b, p.encode()) {
-		return pointer{}, errs.Damaged(path, 0, "manifest fails its checksum")
+		return pointer{}, errs.Corrupt(path, 0, "manifest fails its checksum")
 	}
 	return p, nil
 }
@@ -69,11 +69,11 @@ func readJournal(disk env.FS, dir string, p pointer) (*Manifest, error) {
 	b, err := readFile(disk, path, p.length)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, errs.Damaged(path, 0, "file is missing")
+		return nil, errs.Corrupt(path, 0, "file is missing")
 	case err != nil:
 		return nil, err
 	case int64(len(b)) < p.length:
-		return nil, errs.Damaged(path, int64(len(b)), "file has been cut short")
+		return nil, errs.Corrupt(path, int64(len(b)), "file has been cut short")
 	}
 	whole := new(Manifest)
 	for entries := bytes.NewReader(b); entries.Len() > 0; {
@@ -83,11 +83,11 @@ func readJournal(disk env.FS, dir string, p pointer) (*Manifest, error) {
 			return nil, err
 		}
 		if !whole.extend(m) {
-			return nil, errs.Damaged(path, offset, "journal entry is out of order")
+			return nil, errs.Corrupt(path, offset, "journal entry is out of order")
 		}
 	}
 	if whole.Changes != p.changes {
-		return nil, errs.Damaged(path, 0, "journal is not the one that the manifest points to")
+		return nil, errs.Corrupt(path, 0, "journal is not the one that the manifest points to")
 	}
 	whole.Ahead = latestPerTable(whole.Ahead)
 	return whole, nil
@@ -122,7 +122,7 @@ func encodeEntry(m *Manifest) []byte {
 func readEntry(path string, r io.Reader) (*Manifest, error) {
 	var size [sizeField]byte
 	if _, err := io.ReadFull(r, size[:]); err != nil {
-		return nil, errs.Damaged(path, 0, "entry has been cut short")
+		return nil, errs.Corrupt(path, 0, "entry has been cut short")
 	}
 	// The size may be corrupt, so memory is allocated only for bytes that are there.
 	b, err := io.ReadAll(io.LimitReader(r, int64(binary.LittleEndian.Uint32(size[:]))))

@@ -78,12 +78,12 @@ func readFile(fs env.FS, path string, limit int64) ([]byte, error) {
 	}
 	size = min(size, limit)
 	if size > math.MaxInt32 {
-		return nil, errs.Damaged(path, 0, "file is too large to be a manifest")
+		return nil, errs.Corrupt(path, 0, "file is too large to be a manifest")
 	}
 	b := make([]byte, size)
 	if n, err := file.ReadAt(b, 0); n < len(b) {
 		if errors.Is(err, io.EOF) {
-			err = errs.Damaged(path, int64(n), "file has been cut short")
+			err = errs.Corrupt(path, int64(n), "file has been cut short")
 		}
 		return nil, err
 	}

@@ -8,9 +8,9 @@ import (
 	"github.com/ringstone/ringstone/internal/base/schema"
 )
 
-// Fit converts the rows of a parcel's table, From, to the schema and the clock of the importing
+// Converter converts the rows of a parcel's table, From, to the schema and the clock of the importing
 // database's table, To.
-type Fit struct {
+type Converter struct {
 	From, To *schema.Table
 	now      int64
 	// ids maps From's columns to To's. sources gives, for each of To's vectors, the index
@@ -21,13 +21,13 @@ type Fit struct {
 	batch     row.ColumnBatch
 }
 
-// NewFit matches columns by name. It fails with ErrSchema unless the tables have the
+// NewConverter matches columns by name. It fails with ErrSchema unless the tables have the
 // same key, and to has each of from's other columns. now is the database's expiry clock.
-func NewFit(from, to *schema.Table, now int64) (*Fit, error) {
-	if err := to.Takes(from, "parcel"); err != nil {
+func NewConverter(from, to *schema.Table, now int64) (*Converter, error) {
+	if err := to.CheckCompatible(from, "parcel"); err != nil {
 		return nil, err
 	}
-	f := &Fit{From: from, To: to, now: now, ids: map[uint32]uint32{}}
+	f := &Converter{From: from, To: to, now: now, ids: map[uint32]uint32{}}
 	for _, c := range from.Columns {
 		match, _ := to.Column(c.Name)
 		f.ids[c.ID] = match.ID
@@ -48,7 +48,7 @@ func NewFit(from, to *schema.Table, now int64) (*Fit, error) {
 
 // Holds reports whether t, a later schema of To's table, still has the columns that the
 // rows were made for.
-func (f *Fit) Holds(t *schema.Table) bool {
+func (f *Converter) Holds(t *schema.Table) bool {
 	return !slices.ContainsFunc(f.From.Columns, func(c schema.Column) bool {
 		match, _ := t.Column(c.Name)
 		return match.ID != f.ids[c.ID]
@@ -56,7 +56,7 @@ func (f *Fit) Holds(t *schema.Table) bool {
 }
 
 // convert returns the rows of in under To's layout. They are valid until the next call.
-func (f *Fit) convert(section row.Section, in *row.ColumnBatch, exporterNow int64) *row.ColumnBatch {
+func (f *Converter) convert(section row.Section, in *row.ColumnBatch, exporterNow int64) *row.ColumnBatch {
 	out, n := &f.batch, in.Len
 	out.Reset(f.To.Layouts[section])
 	out.Len = n
@@ -90,12 +90,12 @@ func (f *Fit) convert(section row.Section, in *row.ColumnBatch, exporterNow int6
 }
 
 // expiredOnlyThere reports whether a value had expired by the exporter's clock, but has not by the importer's.
-func (f *Fit) expiredOnlyThere(s row.Stamp, exporterNow int64) bool {
+func (f *Converter) expiredOnlyThere(s row.Stamp, exporterNow int64) bool {
 	return f.now < s.Expiry() && s.Expiry() <= exporterNow
 }
 
 // anyExpiredOnlyThere reports whether expiredOnlyThere holds of some value in the batch.
-func (f *Fit) anyExpiredOnlyThere(batch *row.ColumnBatch, exporterNow int64) bool {
+func (f *Converter) anyExpiredOnlyThere(batch *row.ColumnBatch, exporterNow int64) bool {
 	for i := 0; i < batch.Len && !batch.Plain; i++ {
 		for c := range batch.Row(i).All {
 			if f.expiredOnlyThere(c.Stamp, exporterNow) {
@@ -106,7 +106,7 @@ func (f *Fit) anyExpiredOnlyThere(batch *row.ColumnBatch, exporterNow int64) boo
 	return false
 }
 
-func (f *Fit) convertRow(w *row.Row, exporterNow int64) *row.Row {
+func (f *Converter) convertRow(w *row.Row, exporterNow int64) *row.Row {
 	for i := range w.Cells {
 		w.Cells[i].Column = f.ids[w.Cells[i].Column]
 	}

@@ -10,7 +10,7 @@
 //   - A Reader passes on only what a commit could have written. The rest of the engine
 //     trusts its files, but a parcel comes from elsewhere.
 //
-// Start with Writer, then Reader and check.go. Fit converts rows to the importer's schema. Digest
+// Start with Writer, then Reader and check.go. Converter converts rows to the importer's schema. Digest
 // is how a drop knows that a range is still as it was exported.
 package parcel
 
@@ -131,7 +131,7 @@ type input struct {
 	offset  int64
 }
 
-func (in *input) damaged(cause string) error { return errs.Damaged("parcel", in.offset, cause) }
+func (in *input) damaged(cause string) error { return errs.Corrupt("parcel", in.offset, cause) }
 
 func (in *input) readPreamble() (features uint16, _ error) {
 	b, err := in.read(len(magic) + 4)
@@ -181,7 +181,7 @@ func (in *input) read(n int) ([]byte, error) {
 		in.buf = in.buf[:have+got]
 		in.size += int64(got)
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return nil, errs.Damaged("parcel", in.size, "it has been cut short")
+			return nil, errs.Corrupt("parcel", in.size, "it has been cut short")
 		}
 		if err != nil {
 			return nil, fmt.Errorf("reading the parcel: %w", err)

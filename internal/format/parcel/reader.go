@@ -28,7 +28,7 @@ type Reader struct {
 	// These are of the table being read.
 	table   int
 	checker *checker
-	fit     *Fit
+	fit     *Converter
 	sink    Sink
 	symbols []block.Symbols
 
@@ -55,8 +55,8 @@ func NewReader(from io.Reader) (*Reader, error) {
 }
 
 // Read checks the rest of the parcel. For each table that has any data it calls begin, converts
-// the rows with the Fit that this returns, and passes them to the Sink.
-func (r *Reader) Read(ctx context.Context, begin func(table int) (*Fit, Sink, error)) (*Receipt, error) {
+// the rows with the Converter that this returns, and passes them to the Sink.
+func (r *Reader) Read(ctx context.Context, begin func(table int) (*Converter, Sink, error)) (*Receipt, error) {
 	for ctx.Err() == nil {
 		previousStream := r.in.kind.stream()
 		if err := r.in.next(); err != nil {
@@ -140,7 +140,7 @@ func (r *Reader) readRun(in *wire.Reader) error {
 
 func (r *Reader) open(page []byte, symbols []block.Symbols) {
 	r.rows.Open(page, symbols)
-	r.rows.RefuseCrowdedSpills()
+	r.rows.CheckSpillSizes()
 	r.at = 0
 }
 
@@ -234,9 +234,9 @@ func Verify(ctx context.Context, from io.Reader) (*Receipt, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.Read(ctx, func(table int) (*Fit, Sink, error) {
+	return r.Read(ctx, func(table int) (*Converter, Sink, error) {
 		t := r.Label.Tables[table].Schema
-		fit, err := NewFit(t, t, r.Label.Now)
+		fit, err := NewConverter(t, t, r.Label.Now)
 		return fit, discard{}, err
 	})
 }

@@ -26,18 +26,18 @@ type Write struct {
 	// TTL is zero for ever. It runs from the commit.
 	TTL int64
 	// Life says how that TTL interacts with the expiry of the cells already stored.
-	Life Life
+	Life ExpiryRule
 	// expiryFrom, if not nil, is the cell whose expiry the values take.
 	expiryFrom *cell
 }
 
-// Life is a rule for the expiry of a write.
-type Life uint8
+// ExpiryRule is a rule for the expiry of a write.
+type ExpiryRule uint8
 
 // The rules.
 const (
 	// Apart is Cassandra's: the cells take the write's TTL, and no other cell changes.
-	Apart Life = iota
+	Apart ExpiryRule = iota
 	// Inherits gives the cells their row's expiry, if it has one.
 	Inherits
 	// Renews is a put's: the cells that were to expire with the row take the TTL too, and

@@ -30,7 +30,7 @@ func PrintLog(w io.Writer, f *Folder, times Times) (damage []error, err error) {
 		kind := "torn, as by a crash; recovery ends here"
 		if !g.Torn {
 			kind = "damaged; it held " + g.Commits(times)
-			damage = append(damage, &g.Damage)
+			damage = append(damage, &g.Corruption)
 		} else if g.Cut {
 			kind = g.CutEnd() + "; recovery ends here"
 		}

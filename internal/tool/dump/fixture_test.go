@@ -85,7 +85,7 @@ func dumpOf(t tester, path string) (elements []element, text []byte, err error) 
 	var out bytes.Buffer
 	j := dump.NewPrinter(&out, dump.Options{})
 	faults := source.Faults
-	for _, p := range source.Pieces {
+	for _, p := range source.SSTs {
 		faults = append(faults, j.Add(p, dump.Everything))
 	}
 	check(t, j.Close())

@@ -91,7 +91,7 @@ func (f *Folder) missingManifestError() error {
 	if len(f.Files)+len(f.Segments) == 0 {
 		return fmt.Errorf("%s: %w", f.Dir, errs.ErrNoDatabase)
 	}
-	return errs.Damaged(filepath.Join(f.Dir, manifest.Name), 0, "file is missing")
+	return errs.Corrupt(filepath.Join(f.Dir, manifest.Name), 0, "file is missing")
 }
 
 // flushedSincePin reports whether a writer has flushed a WAL segment since f was opened.

@@ -50,7 +50,7 @@ type Gap struct {
 
 // Lossless reports whether no commit can have been in the gap.
 func (g *Gap) Lossless() bool {
-	return g.Mended || g.After != nil && g.Before != nil && g.After.Seq+1 == g.Before.Seq
+	return g.HeaderRecovered || g.After != nil && g.Before != nil && g.After.Seq+1 == g.Before.Seq
 }
 
 // TornEnd describes a gap that is Torn.
@@ -88,7 +88,7 @@ func (f *Folder) Replay(fn func(wal.Record) error) error {
 		return nil
 	}
 	_, err := wal.Replay(f.Env, f.Dir, f.Segments[0], fn)
-	if damage, ok := errors.AsType[*errs.Damage](err); ok {
+	if damage, ok := errors.AsType[*errs.Corruption](err); ok {
 		last := segmentOf(damage.File)
 		if f.flushedSincePin(last) {
 			f.Segments = slices.DeleteFunc(f.Segments, func(n uint64) bool { return n > last })
@@ -103,7 +103,7 @@ func (f *Folder) Replay(fn func(wal.Record) error) error {
 func (f *Folder) Commits(tables Tables, commit func(*Commit) error, gap func(*Gap) error) error {
 	l := logReader{tables: tables, commit: commit, gap: gap}
 	err := f.Replay(func(wal.Record) error { l.recovered++; return nil })
-	l.verdict, _ = errors.AsType[*errs.Damage](err)
+	l.verdict, _ = errors.AsType[*errs.Corruption](err)
 	if err != nil && l.verdict == nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func (f *Folder) Commits(tables Tables, commit func(*Commit) error, gap func(*Ga
 		return err
 	}
 	if l.verdict != nil {
-		l.gaps = append(l.gaps, Gap{Gap: wal.Gap{Damage: *l.verdict}})
+		l.gaps = append(l.gaps, Gap{Gap: wal.Gap{Corruption: *l.verdict}})
 	}
 	return l.tell(nil)
 }
@@ -127,7 +127,7 @@ type logReader struct {
 	// sound is set if recovery reads the WAL without error. Otherwise verdict is its
 	// error, until that has been reported.
 	sound     bool
-	verdict   *errs.Damage
+	verdict   *errs.Corruption
 	recovered int // how many more records recovery takes
 	last      *batch.Header
 	gaps      []Gap // since last
@@ -135,7 +135,7 @@ type logReader struct {
 
 func (l *logReader) unreadable(g wal.Gap) error {
 	if l.verdict != nil && l.verdict.File == g.File && l.verdict.Offset == g.Offset {
-		g.Damage, l.verdict = *l.verdict, nil
+		g.Corruption, l.verdict = *l.verdict, nil
 	}
 	l.gaps = append(l.gaps, Gap{Gap: g, Torn: l.sound})
 	return nil
@@ -143,12 +143,12 @@ func (l *logReader) unreadable(g wal.Gap) error {
 
 func (l *logReader) record(r wal.Record) error {
 	if v := l.verdict; v != nil && (segmentOf(r.File) > segmentOf(v.File) || r.File == v.File && r.Offset > v.Offset) {
-		l.gaps = slices.Insert(l.gaps, 0, Gap{Gap: wal.Gap{Damage: *v}})
+		l.gaps = slices.Insert(l.gaps, 0, Gap{Gap: wal.Gap{Corruption: *v}})
 		l.verdict = nil
 	}
 	l.recovered--
 	here := func(cause string) Gap {
-		return Gap{Gap: wal.Gap{Damage: errs.Damage{File: r.File, Offset: r.Offset, Cause: cause}}, Torn: l.sound && l.recovered < 0}
+		return Gap{Gap: wal.Gap{Corruption: errs.Corruption{File: r.File, Offset: r.Offset, Cause: cause}}, Torn: l.sound && l.recovered < 0}
 	}
 	h, ops, inSequence := l.checker.Next(r.Data, l.tables.Schema)
 	wellFormed := inSequence
@@ -161,7 +161,7 @@ func (l *logReader) record(r wal.Record) error {
 		l.gaps = append(l.gaps, here("commit is malformed"))
 		return nil
 	}
-	if !inSequence && !slices.ContainsFunc(l.gaps, func(g Gap) bool { return !g.Mended }) {
+	if !inSequence && !slices.ContainsFunc(l.gaps, func(g Gap) bool { return !g.HeaderRecovered }) {
 		l.gaps = append(l.gaps, here("commit is out of sequence"))
 	}
 	if err := l.tell(&h); err != nil {

@@ -33,7 +33,7 @@ func TestLargePartitionIsSoughtPast(t *testing.T) {
 		check(t, err)
 		var out bytes.Buffer
 		printer := dump.NewPrinter(&out, c.options)
-		sst := source.Pieces[0]
+		sst := source.SSTs[0]
 		check(t, errors.Join(printer.Add(sst, c.query.Select(sst.Table)), printer.Close()))
 		var got []string
 		for line := range strings.Lines(out.String()) {
@@ -70,5 +70,5 @@ func TestPinOutlastsTheWriter(t *testing.T) {
 	source, err := dump.Open(folder.Env, folder.Path(folder.Files[0]))
 	check(t, err)
 	defer source.Close()
-	check(t, dump.NewPrinter(io.Discard, dump.Options{}).Add(source.Pieces[0], dump.Everything))
+	check(t, dump.NewPrinter(io.Discard, dump.Options{}).Add(source.SSTs[0], dump.Everything))
 }

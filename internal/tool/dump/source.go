@@ -27,8 +27,8 @@ import (
 // Source is one file, or the files of a database at one instant. They stay open
 // until Close, since a writer may remove them.
 type Source struct {
-	// Pieces are the virtual SSTables, in the manifest's order: table by table, and run by run.
-	Pieces []version.VirtualSST
+	// SSTs are the virtual SSTables, in the manifest's order: table by table, and run by run.
+	SSTs []version.VirtualSST
 	// Unflushed is set if the WAL holds commits that are in none of the SSTables.
 	Unflushed bool
 	// Faults says which files of a database, or of its log, could not be read.
@@ -96,7 +96,7 @@ func Open(e env.Env, path string) (*Source, error) {
 		return nil, err
 	}
 	file := &version.File{Reader: r}
-	return &Source{Pieces: []version.VirtualSST{file.Whole()}, FileCache: fileCache}, nil
+	return &Source{SSTs: []version.VirtualSST{file.Whole()}, FileCache: fileCache}, nil
 }
 
 // keepingFS opens files through env.Keep. That lets a command hold more files than the process
@@ -147,7 +147,7 @@ func openFolder(e env.Env, dir string) (*Source, error) {
 					s.Faults = append(s.Faults, err)
 					continue
 				}
-				s.Pieces = append(s.Pieces, sst)
+				s.SSTs = append(s.SSTs, sst)
 			}
 		}
 	}
@@ -174,7 +174,7 @@ func (s *FileCache) SST(dir string, table *schema.Table, file manifest.File) (ve
 // Schemas returns the directory's tables, or the file's one.
 func (s *Source) Schemas() (tables []*schema.Table) {
 	if s.Folder == nil {
-		return []*schema.Table{s.Pieces[0].Table}
+		return []*schema.Table{s.SSTs[0].Table}
 	}
 	for _, t := range s.Folder.Manifest.Tables {
 		tables = append(tables, t.Schema)
@@ -198,7 +198,7 @@ func (s *Source) HasAllOf(t *version.Table) bool {
 
 // Tables returns the directory's tables, with the SSTables that could be opened.
 func (s *Source) Tables() (tables []*version.Table) {
-	ssts := s.Pieces
+	ssts := s.SSTs
 	for _, t := range s.Folder.Manifest.Tables {
 		var runs []*version.SortedRun
 		for _, run := range t.Runs {

@@ -29,7 +29,7 @@ func keysOf(t tester, dir string, file manifest.File) row.Range {
 	source, err := dump.Open(disk, filepath.Join(dir, sstable.Name(file.Number)))
 	check(t, err)
 	defer source.Close()
-	return source.Pieces[0].Range
+	return source.SSTs[0].Range
 }
 
 // writeFile returns the path and bytes of a file with every stream, and n rows in one
@@ -82,7 +82,7 @@ func TestDamageAtAPositionCutsThePartitionThere(t *testing.T) {
 	check(t, os.WriteFile(path, b, 0o644))
 
 	got, _, err := dumpOf(t, path)
-	if damage, ok := errors.AsType[*errs.Damage](err); !ok || damage.File != path || damage.Offset != position {
+	if damage, ok := errors.AsType[*errs.Corruption](err); !ok || damage.File != path || damage.Offset != position {
 		t.Fatalf("error %v, want damage to %s at %d", err, path, position)
 	}
 	if !got[1].Incomplete || !reflect.DeepEqual(got[1].Rows, rows[:first]) {
@@ -105,7 +105,7 @@ func TestAPartitionIsStreamed(t *testing.T) {
 	var largest largestWrite
 	var all bytes.Buffer
 	j := dump.NewPrinter(io.MultiWriter(&largest, &all), dump.Options{})
-	check(t, errors.Join(j.Add(source.Pieces[0], dump.Everything), j.Close()))
+	check(t, errors.Join(j.Add(source.SSTs[0], dump.Everything), j.Close()))
 	if int(largest) > all.Len()/10 {
 		t.Errorf("%d of %d bytes were written at once", largest, all.Len())
 	}
@@ -207,8 +207,8 @@ func TestWriterRemovesWhatTheManifestListed(t *testing.T) {
 		source, err := dump.Open(env.New(&interrupted{env.OS(), ext, func() { check(t, db.Compact(ctx)) }}, nil), dir)
 		check(t, errors.Join(err, db.Close()))
 		check(t, errors.Join(source.Faults...))
-		check(t, dump.NewPrinter(io.Discard, dump.Options{}).Add(source.Pieces[0], dump.Everything))
-		if rows := source.Pieces[0].Stats.Entries[sstable.RowStream]; rows != want.rows || source.Unflushed != want.unflushed {
+		check(t, dump.NewPrinter(io.Discard, dump.Options{}).Add(source.SSTs[0], dump.Everything))
+		if rows := source.SSTs[0].Stats.Entries[sstable.RowStream]; rows != want.rows || source.Unflushed != want.unflushed {
 			t.Errorf("before a %s: %d rows and unflushed %v, want %+v", ext, rows, source.Unflushed, want)
 		}
 		source.Close()
@@ -221,7 +221,7 @@ func TestRangeExcisedJustAfterARow(t *testing.T) {
 	source, err := dump.Open(disk, path)
 	check(t, err)
 	defer source.Close()
-	sst := source.Pieces[0]
+	sst := source.SSTs[0]
 	zero := keycodec.FromWord(keycodec.KindInt, 0)
 	key, err := sst.Table.Codec.AppendPartition(nil, []keycodec.Value{zero, zero})
 	check(t, err)

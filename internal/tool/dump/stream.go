@@ -18,7 +18,7 @@ type rowStream struct {
 }
 
 func (s *rowStream) open(sst version.VirtualSST, section row.Section) error {
-	s.scan = row.Scan{Range: sst.Range, Section: section, Layout: sst.Table.Layouts[section], Bulk: true, Once: true}
+	s.scan = row.Scan{Range: sst.Range, Section: section, Layout: sst.Table.Layouts[section], Bulk: true, BypassCache: true}
 	s.cursor.Open(sst.Reader, &s.scan, sst.Range)
 	return s.next()
 }
@@ -90,7 +90,7 @@ func (s *rangeTombstoneStream) next() error {
 		s.RangeTombstone = tombstone
 		s.Range = tombstone.Intersect(left).Clone()
 		if s.Owner == 0 || s.Owner > len(s.Lo) || !bytes.HasPrefix(s.Hi, s.Lo[:s.Owner]) {
-			return errs.Damaged(s.sst.Path, s.cursor.Block(), "tombstone lies outside its partition or route")
+			return errs.Corrupt(s.sst.Path, s.cursor.Block(), "tombstone lies outside its partition or route")
 		}
 		if s.wanted(s.Extent) {
 			break

@@ -72,7 +72,7 @@ func (w *walker) close() {
 }
 
 func (w *walker) badKey(position int64, err error) error {
-	return errs.Damaged(w.sst.Path, position, "key does not fit the schema: "+err.Error())
+	return errs.Corrupt(w.sst.Path, position, "key does not fit the schema: "+err.Error())
 }
 
 // nextPartition returns the lowest partition that a stream is at, or nil.

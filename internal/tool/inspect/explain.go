@@ -77,9 +77,9 @@ func Explain(w io.Writer, source *dump.Source, table *version.Table, p *row.Poin
 	for _, s := range slices.Backward(segments) {
 		x.explainSegment(s)
 	}
-	asked := getter.Asked // how many files the read looked at before it could stop
+	asked := getter.FilesChecked // how many files the read looked at before it could stop
 	for _, r := range table.Runs {
-		sst := r.Holding(p.Key)
+		sst := r.Containing(p.Key)
 		if sst == nil {
 			x.heading("run %d has no file in whose range the key lies", r.ID)
 			continue
@@ -162,7 +162,7 @@ func (x *explanation) printVerdict(visible bool) {
 	}
 	if marker.path != "" {
 		for _, w := range cells {
-			if w.cell.Spends(&marker.cell) {
+			if w.cell.ExpiresMarker(&marker.cell) {
 				marker.cell.State = row.Expired
 			}
 		}

@@ -51,7 +51,7 @@ func (x *explanation) replay(source *dump.Source) (segments []*segment, err erro
 		if g.Torn {
 			return nil
 		}
-		return &g.Damage
+		return &g.Corruption
 	})
 	return segments, err
 }
@@ -191,7 +191,7 @@ func (x *explanation) explainRow(w *sourceRow, file *sstable.Reader) error {
 
 // printPagesRead prints the offsets of the index pages and the block that a lookup of the row reads.
 func (x *explanation) printPagesRead(file *sstable.Reader, s sstable.Stream) error {
-	index, block, err := file.Trail(s, x.point.Key)
+	index, block, err := file.SearchPath(s, x.point.Key)
 	if err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func Meta(w io.Writer, fileCache *dump.FileCache, path string, table *version.Ta
 
 func damageOf(path string, found sstable.Findings) (damage []error) {
 	for _, f := range found.Corruptions {
-		damage = append(damage, errs.Damaged(path, f.Offset, f.Cause))
+		damage = append(damage, errs.Corrupt(path, f.Offset, f.Cause))
 	}
 	return damage
 }

@@ -34,7 +34,7 @@ type Verdict struct {
 
 // Problem is one corruption, and the data that it affects.
 type Problem struct {
-	errs.Damage
+	errs.Corruption
 	Effect string
 }
 
@@ -68,8 +68,8 @@ func verifyFolder(e env.Env, dir string, progress Progress) (*Verdict, error) {
 	}
 	defer folder.Close()
 	v := &Verdict{Path: dir}
-	if damage, ok := errors.AsType[*errs.Damage](folder.ManifestErr); ok {
-		v.Problems = append(v.Problems, Problem{Damage: *damage, Effect: "affects every table"})
+	if damage, ok := errors.AsType[*errs.Corruption](folder.ManifestErr); ok {
+		v.Problems = append(v.Problems, Problem{Corruption: *damage, Effect: "affects every table"})
 	} else if folder.ManifestErr != nil {
 		return nil, folder.ManifestErr
 	}
@@ -111,8 +111,8 @@ func (v *Verdict) addFile(f *File) {
 		default:
 			effect = "loses " + effect
 		}
-		damage := errs.Damage{File: f.Path, Offset: corruption.Offset, Cause: corruption.Cause}
-		v.Problems = append(v.Problems, Problem{Damage: damage, Effect: effect})
+		damage := errs.Corruption{File: f.Path, Offset: corruption.Offset, Cause: corruption.Cause}
+		v.Problems = append(v.Problems, Problem{Corruption: damage, Effect: effect})
 	}
 }
 
@@ -126,10 +126,10 @@ func (v *Verdict) addLog(f *dump.Folder) {
 	}, func(g *dump.Gap) error {
 		switch {
 		case !g.Torn:
-			v.Problems = append(v.Problems, Problem{Damage: g.Damage, Effect: "loses " + g.Commits(dump.Times{})})
+			v.Problems = append(v.Problems, Problem{Corruption: g.Corruption, Effect: "loses " + g.Commits(dump.Times{})})
 		case g.Cut:
 			torn = true
-			doubt := Problem{Damage: g.Damage, Effect: "may lose " + g.Commits(dump.Times{})}
+			doubt := Problem{Corruption: g.Corruption, Effect: "may lose " + g.Commits(dump.Times{})}
 			doubt.Cause = g.CutEnd()
 			v.Doubts = append(v.Doubts, doubt)
 		case !torn:

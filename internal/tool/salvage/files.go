@@ -149,7 +149,7 @@ func (j *job) rewrite(f *inspect.File, number uint64) (bool, error) {
 		return false, err
 	}
 	// Only the sum of the bytes that the range tombstones hide is stored, so it is carried over whole.
-	j.writer.AddHidden(s.Stats.Hides)
+	j.writer.AddShadowedBytes(s.Stats.ShadowedBytes)
 	found, err := s.Read(table, &copier{job: j})
 	if err == nil {
 		// The audit has also judged the file against the manifest.
@@ -164,7 +164,7 @@ func (j *job) rewrite(f *inspect.File, number uint64) (bool, error) {
 		j.writer.Abort()
 		return false, err
 	}
-	return true, j.writer.Finish(s.Stats.Swept)
+	return true, j.writer.Finish(s.Stats.PurgedAt)
 }
 
 // copier is the sstable.Visitor that passes every readable entry to the job's writer.

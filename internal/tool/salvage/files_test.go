@@ -27,7 +27,7 @@ func blocksOf(t *testing.T, f folder) map[place]int64 {
 	defer source.Close()
 	blocks := map[place]int64{}
 	for at := range f.rows(t) {
-		_, blocks[at], err = source.Pieces[0].Trail(sstable.Stream(at.stream), []byte(at.key))
+		_, blocks[at], err = source.SSTs[0].SearchPath(sstable.Stream(at.stream), []byte(at.key))
 		check(t, err)
 	}
 	return blocks
@@ -408,7 +408,7 @@ func TestWrongIndexUnderAValidChecksum(t *testing.T) {
 			check(t, err)
 			for block, e := range edges {
 				for _, at := range e {
-					if _, got, err := source.Pieces[0].Trail(sstable.Stream(at.stream), []byte(at.key)); got != block {
+					if _, got, err := source.SSTs[0].SearchPath(sstable.Stream(at.stream), []byte(at.key)); got != block {
 						t.Fatalf("with byte %d changed the file passes, but %x leads to %d and not %d: %v", offset, at.key, got, block, err)
 					}
 				}

@@ -141,7 +141,7 @@ func describe(t *testing.T, e env.Env, damaged folder) {
 	}
 	defer source.Close()
 	// Errors are right here, and only a panic or a hang is not.
-	for _, p := range source.Pieces {
+	for _, p := range source.SSTs {
 		_ = dump.NewPrinter(io.Discard, dump.Options{Rows: true}).Add(p, dump.Everything)
 		_ = dump.NewPrinter(io.Discard, dump.Options{Keys: true}).Add(p, dump.Everything)
 	}

@@ -60,7 +60,7 @@ func (j *job) newestSchemas(backup []*schema.Table, c *manifest.Counters) map[ui
 	for _, f := range j.files { // in the order of writing
 		if f.Stats != nil {
 			all = append(all, f.Table)
-			c.Clock = max(c.Clock, f.Stats.Swept)
+			c.Clock = max(c.Clock, f.Stats.PurgedAt)
 		}
 	}
 	all = append(all, j.source.Spare...)
