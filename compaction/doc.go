@@ -22,7 +22,8 @@
 //  3. [Worker.Run] (worker.go) reads the inputs through a merging iterator, a version.Merger.
 //  4. The purger (purge.go) removes what is dead from each row, by the rule of [Horizon.CanPurge].
 //  5. The rest goes to an sstable.Writer, until the file is full (output.go).
-//  6. The caller puts the [Result] in the plan's version.Edit, validates that and installs it.
+//  6. The caller, background.Compactor, puts the [Result] in the plan's version.Edit, validates
+//     that and installs it.
 //
 // A flush is a [Job] whose input is a memtable; see [Worker.RunAll]. The same Worker serves the
 // export of a token range (walk.go, export.go) and its import (load.go). debt.go measures how far

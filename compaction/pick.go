@@ -9,7 +9,8 @@ import (
 	"github.com/ringstone/ringstone/internal/db/version"
 )
 
-// Fanout is how many runs of a level are merged at once, and the ratio of size between levels.
+// Fanout is how many sorted runs of a level are merged at once, and the ratio of size between
+// levels. A level is a size tier: unlike LevelDB's, its runs overlap.
 const Fanout = 4
 
 // Policy is the compaction picker. It holds only the sizes that decisions depend on, so it is
@@ -65,8 +66,8 @@ func (p Policy) Level(r *version.SortedRun) int {
 	return level
 }
 
-// Pick returns the most useful next step for a table, if there is one. In order of preference
-// that drops a dead file, merges all runs to reclaim space, merges a full level, or rewrites one file.
+// Pick returns the most useful next step for a table, if there is one. In order of preference,
+// the step drops a dead file, merges all runs to reclaim space, merges a full level, or rewrites one file.
 func (p Policy) Pick(t *version.Table, c Conditions) (Plan, bool) {
 	if plan, ok := pickDrop(t, c); ok {
 		return plan, true

@@ -24,7 +24,7 @@ var policy = Policy{FileSize: 1000, LevelBase: 400, Slack: 1500}
 //
 //	table [grace=N] [dropped]     start again; dropped takes a column from the schema
 //	run ID [into=ID]
-//	file LO-HI SIZE [bounds=LO-HI] [time=N [since=N]] [keys=NAME] [hides=BYTES] [dead=SIXTEENTHS at=N [swept=N] [ttl]]
+//	file LO-HI SIZE [bounds=LO-HI] [time=N [since=N]] [keys=NAME] [shadowed=BYTES] [dead=SIXTEENTHS at=N [purged=N] [ttl]]
 //	pick [now=N] [memory=OLDEST] [idle]
 //	due now=N
 //	excess
@@ -133,7 +133,7 @@ func (s *scenario) sst(args arguments) version.VirtualSST {
 	r := &sstable.Reader{Size: args.number("2", 0), Table: &schema.Table{Definition: writtenWith}}
 	r.Stats = sstable.Stats{
 		Keys: keyRange(args["1"]), MinTime: since, MinLive: since, MaxTime: time, Expiring: expiring,
-		ShadowedBytes: args.number("hides", 0), PurgedAt: args.number("swept", 0),
+		ShadowedBytes: args.number("shadowed", 0), PurgedAt: args.number("purged", 0),
 	}
 	for i := range r.Stats.ExpiryQuantiles {
 		r.Stats.ExpiryQuantiles[i] = row.Forever

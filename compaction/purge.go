@@ -17,10 +17,10 @@ import (
 // In its methods, cover is the timestamp of the range tombstone over a row, or row.Never.
 type purger struct {
 	job *Job
-	// memtableHorizon takes only the other memtables into account. What it keeps is kept.
+	// memtableHorizon counts only the other memtables. What it cannot purge must stay.
 	memtableHorizon Horizon
-	// jobHorizon also takes in every other file that overlaps the job's keys. What it lets go is
-	// purged. Between the two, the files' bloom filters decide: see rowHorizon.
+	// jobHorizon also counts every other file that overlaps the job's keys. What it can purge
+	// may go. For the rest, the files' bloom filters decide: see rowHorizon.
 	jobHorizon Horizon
 	noGrace    bool           // the table has no grace period
 	purged     purged.Builder // what has been purged, for Result.Purged
@@ -50,9 +50,9 @@ func (p *purger) reset(job *Job) {
 	}
 }
 
-// deletedAt returns the time from which the grace period of a tombstone written at wall counts.
+// graceStart returns the time from which the grace period of a tombstone written at wall counts.
 // With no grace period the clock is ignored, so that a clock that steps cannot delay an erasure.
-func (p *purger) deletedAt(wall int64) int64 {
+func (p *purger) graceStart(wall int64) int64 {
 	if p.noGrace {
 		return row.Never
 	}
@@ -91,7 +91,7 @@ func (p *purger) purgeRow(section row.Section, batch *row.ColumnBatch, i int, co
 			if markerLives && c.Time == marker.Time {
 				return true
 			}
-			diedAt = p.deletedAt(c.Wall)
+			diedAt = p.graceStart(c.Wall)
 		}
 		if !p.memtableHorizon.CanPurge(diedAt, c.Time) {
 			return true
@@ -160,15 +160,15 @@ func (p *purger) purgeRangeTombstone(tombstone row.RangeTombstone) (keep bool, h
 	horizon := p.memtableHorizon
 	for _, r := range p.job.Others.Runs {
 		for _, sst := range r.Overlapping(tombstone.Range) {
-			allNewer := sst.Stats.MinLive > tombstone.Time
-			if allNewer || !p.mayHaveKeysUnder(sst, tombstone) {
+			mayHide := Horizon{OldestElsewhere: sst.Stats.MinLive}.MayHide(tombstone.Time)
+			if !mayHide || !p.mayHaveKeysUnder(sst, tombstone) {
 				continue
 			}
 			horizon = horizon.Including(sst.Stats.MinLive)
 			hiddenBytes += p.measureUnder(sst, tombstone)
 		}
 	}
-	if !horizon.CanPurge(p.deletedAt(tombstone.Wall), tombstone.Time) {
+	if !horizon.CanPurge(p.graceStart(tombstone.Wall), tombstone.Time) {
 		return true, hiddenBytes
 	}
 	p.purged.Add(tombstone.Lo, tombstone.Time)

@@ -80,8 +80,8 @@ func pickDrop(t *version.Table, c Conditions) (Plan, bool) {
 	return Plan{}, false
 }
 
-// pickRewrite finds a file that would shrink if it were rewritten by itself. No reason for that
-// holds of the file that replaces it, so the rewriting ends.
+// pickRewrite finds a file that would shrink if it were rewritten by itself. The new file never
+// qualifies for the same reason, so this cannot loop.
 func (p Policy) pickRewrite(t *version.Table, c Conditions) (Plan, bool) {
 	minShare := rewriteShareBusy
 	if c.Idle {

@@ -77,7 +77,7 @@ func (w *workspace) infoOf(written, expires *row.Cell) Info {
 	return info
 }
 
-// extremes returns a visible row's newest value, and the one that expires last.
+// newestAndLastToExpire returns a visible row's newest value, and the one that expires last.
 func newestAndLastToExpire(visible *row.Row) (newest, lastToExpire *row.Cell) {
 	for c := range visible.All {
 		if c.State != row.Live {

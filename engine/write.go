@@ -16,7 +16,9 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// writeSink receives encoded writes. It is a *batch.Batch or a *txn.Txn.
+// writeSink receives encoded writes. It is a *batch.Batch or a *txn.Txn. Every row and tombstone
+// that a Table writes reaches it through addRow or addRangeTombstone. Derived data, such as a
+// secondary index, would join the same sink there, as rows of another table.
 type writeSink interface {
 	AddRow(table uint32, section row.Section, key []byte, partitionLen int, body []byte, timestamp int64) error
 	AddRangeTombstone(table uint32, s row.RangeTombstone) error
@@ -141,6 +143,7 @@ func appendCell(body []byte, idDelta uint32, v keycodec.Value) []byte {
 
 // addRow adds the row at key, whose cells are encoded in op.body, to the sink.
 func (op *writeOp) addRow(section row.Section, key []byte, partitionLen int) error {
+	// Only a write with a user timestamp has leads to check: see timestampLeads.
 	if leads := op.timestampLeads(); leads != nil {
 		written := new(row.Row)
 		written.Decode(op.body, row.Pending)

@@ -63,8 +63,8 @@ func drawEntries(t *rapid.T, typ Type) (entries [][]Value) {
 	return entries
 }
 
-// roundTripFlaw says how a valid v, of type typ, fails to come back from its other forms.
-func roundTripFlaw(typ Type, v Value) error {
+// checkRoundTrip says how a valid v, of type typ, fails to come back from its other forms.
+func checkRoundTrip(typ Type, v Value) error {
 	fromText, textErr := typ.Parse(v.String())
 	fromGo, goErr := typ.ValueOf(v.Any())
 	fromElements, elementsErr := typ.Collect(flattened(v))
@@ -93,7 +93,7 @@ func TestCollectionsHoldTheirElementsAndRoundTrip(t *testing.T) {
 		if want := slices.Concat(entries...); !slices.EqualFunc(flattened(v), want, identical) {
 			t.Fatalf("got %v, want %v", v, want)
 		}
-		if err := roundTripFlaw(typ, v); err != nil {
+		if err := checkRoundTrip(typ, v); err != nil {
 			t.Fatal(err)
 		}
 		other := must(typ.Collect(slices.Concat(drawEntries(t, typ)...)))
@@ -331,7 +331,7 @@ func FuzzCollectionBytes(f *testing.F) {
 		}
 		typ := typeFor(v)
 		if _, err := typ.ValueOf(v); err == nil {
-			if err := roundTripFlaw(typ, v); err != nil {
+			if err := checkRoundTrip(typ, v); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -349,7 +349,7 @@ func FuzzLiteral(f *testing.F) {
 			t.Fatalf("got %v, %v", v, err)
 		}
 		if v.kind.IsCollection() {
-			if err := roundTripFlaw(Type(name), v); err != nil {
+			if err := checkRoundTrip(Type(name), v); err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -31,7 +31,7 @@ func (e entry) partition() ref       { return ref(le.Uint32(e[8:])) }
 func (e entry) previousInTable() ref { return ref(le.Uint32(e[12:])) }
 func (e entry) clustering() []byte   { return e[entryHeader:][:le.Uint32(e[24:])] }
 
-// body returns the encoded row, and the base stamp to decode it rewrittenst.
+// body returns the encoded row, and the base stamp to decode it against.
 func (e entry) body() ([]byte, row.Stamp) {
 	rest := e[entryHeader+le.Uint32(e[24:]):]
 	time := int64(le.Uint64(e[16:]))

@@ -153,9 +153,6 @@ func (s *Source) stopAfter(st *stripe, last foundRow) {
 // blankBody is a row with no marker and no cell.
 var blankBody = row.AppendHead(nil, false, false, row.Stamp{}, row.Stamp{})
 
-// touch reads the first lines of scattered entries, so that their misses overlap. It may
-// read bytes that are being written, and makes no use of them.
-//
 // prefetch reads the first cache lines of the entries, so that their cache misses overlap. It may
 // read neighbouring bytes that are being written, but discards what it reads.
 //

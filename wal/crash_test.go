@@ -10,7 +10,7 @@ import (
 	"github.com/ringstone/ringstone/internal/testing/crashfs"
 )
 
-const sweepSeed = 7
+const crashSeed = 7
 
 // history makes every kind of call that a Writer can, carries on past errors,
 // and returns them all.
@@ -36,7 +36,7 @@ func (m *model) crashAtEveryCall(seeds uint64) {
 }
 
 func TestCrashAtEveryCall(t *testing.T) {
-	m := seeded(t, sweepSeed)
+	m := seeded(t, crashSeed)
 	m.crashAtEveryCall(16)
 	ok(t, m.history())
 	m.checkImages(16, "closed")
@@ -63,7 +63,7 @@ func TestCrashInRandomHistories(t *testing.T) {
 }
 
 func TestErrorAtEveryCall(t *testing.T) {
-	clean := seeded(t, sweepSeed)
+	clean := seeded(t, crashSeed)
 	before := clean.fs.Count()
 	ok(t, clean.history())
 	for n := 1; n <= clean.fs.Count()-before; n++ {
@@ -78,7 +78,7 @@ func TestErrorAtEveryCall(t *testing.T) {
 			},
 		} {
 			when := fmt.Sprintf("call %d fails %s", n, name)
-			m := newModel(t, sweepSeed)
+			m := newModel(t, crashSeed)
 			m.fs.SetHook(hook)
 			if err := m.history(); !errors.Is(err, crashfs.ErrInjected) || m.fs.OpenFiles() != 0 {
 				t.Fatalf("%s: the caller got %v, and %d files are open", when, err, m.fs.OpenFiles())
@@ -100,7 +100,7 @@ func TestErrorAtEveryCallOfCreate(t *testing.T) {
 }
 
 func TestErrorAtEveryCallOfReplay(t *testing.T) {
-	m := seeded(t, sweepSeed)
+	m := seeded(t, crashSeed)
 	ok(t, m.put(readAhead, Synced), m.w.Rotate(), m.put(10, Synced), m.w.Rotate(), m.w.Rotate())
 	clean := m.fs.Kill()
 	m.check(clean, len(m.records), "no error")

@@ -3,7 +3,8 @@
 //
 // Unlike LevelDB's MANIFEST, it is not a log of edits. It is a snapshot, which is replaced whole by
 // an atomic rename. That rename is the only point at which a flush, a compaction or a schema change
-// takes effect, so after a crash either the old manifest or the new one is in force.
+// takes effect, so after a crash either the old manifest or the new one is in force. The one
+// exception is a new table, which may be appended to a journal.
 //
 // Start with Manifest, then Writer.Write in writer.go. The other files each handle one special case:
 // creating many tables (journal.go), a full disk (reserve.go), a manifest that something else has

@@ -58,7 +58,7 @@ type reserve struct {
 	wasFull bool
 }
 
-// wanted returns the length that the file should have.
+// wantedLength returns the length that the file should have.
 func (r *reserve) wantedLength() int64 {
 	if r.borrowers > 0 {
 		return r.manifestRoom
