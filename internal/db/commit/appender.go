@@ -67,6 +67,7 @@ func (a *Appender) append(header *batch.Header, ops []byte, d wal.Durability) (a
 	a.config.Metrics.WALBytes.Add(int64(len(a.header) + len(ops)))
 	a.config.DeadRanges.Invalidate(ops)
 
+	// A commit is visible at once, unless it or an earlier one waits for a sync; see Unpublished.
 	behindSync := !a.active.AllVisible()
 	a.active.Apply(header, ops, a.config.Current.Peek().Version)
 	if d == wal.Synced {
@@ -127,8 +128,8 @@ func (a *Appender) EndWAL() error {
 	return a.endWAL(false)
 }
 
-// SyncAndEndWAL is EndWAL, but syncs the WAL first. A drop can then go ahead without a flush,
-// for which the disk may have no room.
+// SyncAndEndWAL is EndWAL, but syncs the WAL first. A table can then be dropped without a
+// flush, for which the disk may have no room.
 func (a *Appender) SyncAndEndWAL() error {
 	synced, err := a.Sync()
 	if err != nil || a.wal == nil {

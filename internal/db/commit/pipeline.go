@@ -38,12 +38,14 @@ type Config struct {
 
 // Hooks are the pipeline's calls to the parts above it.
 type Hooks struct {
-	// These are called with the commit lock released, when a commit cannot go on without them.
+	// These are called with the commit lock released, when a commit cannot go on without them:
+	// the memtables are full, the disk is full, or a table gets its first user timestamp.
 	FlushImmutables      func(context.Context) error
-	FreeWAL              func(context.Context) error // the disk is full
+	FreeWAL              func(context.Context) error
 	EnableUserTimestamps func(ctx context.Context, table uint32) error
 
-	// OnCommit follows each commit, and OnRotate each new immutable memtable. They must not block.
+	// OnCommit follows each commit, and OnRotate each new immutable memtable. They must not block,
+	// and OnRotate is called with the commit lock held.
 	OnCommit, OnRotate func()
 }
 
@@ -65,8 +67,8 @@ func NewPipeline(config Config) *Pipeline {
 	return p
 }
 
-// Commit returns when a batch is as durable as d asks, and visible, all at once. Unless the
-// error is ErrOutcomeUnknown, nothing was written.
+// Commit writes a batch atomically, and returns when it is visible and as durable as d asks.
+// After any error but errs.ErrOutcomeUnknown, nothing was written.
 func (p *Pipeline) Commit(ctx context.Context, b *batch.Batch, d wal.Durability) error {
 	return p.CommitTransaction(ctx, b, d, Transaction{})
 }
@@ -155,6 +157,7 @@ func (p *Pipeline) admit(b *batch.Batch, txn Transaction) error {
 			return needUserTimestamps{use.Table}
 		}
 	}
+	// The batch was built on the assumption that nothing in these tables has a TTL.
 	if slices.ContainsFunc(b.WithoutTTLs, state.MayExpire) {
 		return ErrOutdated
 	}
@@ -225,7 +228,8 @@ func (p *Pipeline) TryExclusive(fn func()) {
 	}
 }
 
-// Rotate makes the active memtable immutable, unless it is empty.
+// Rotate makes the active memtable immutable, unless it is empty. It does not wait for earlier
+// ones to be flushed: the caller sees to that first.
 func (p *Pipeline) Rotate(ctx context.Context) error {
 	return p.ExclusiveWrite(ctx, func(a *Appender) error {
 		if a.Empty() {

@@ -6,7 +6,8 @@ import (
 )
 
 var (
-	// ErrOutdated means that a write rests on what has since changed, and must be made anew.
+	// ErrOutdated means that something which a batch was computed from has changed since. The
+	// caller must read again, and build a new batch.
 	ErrOutdated = errors.New("a write rests on what has since been written")
 	// ErrNeedReread means that writes made since a transaction began have left the memtables,
 	// so that Validate cannot tell whether they conflict.
@@ -27,6 +28,6 @@ type Transaction struct {
 	Validator Validator
 	// Lease, if not nil, is released as soon as the commit is in the WAL.
 	Lease *Lease
-	// Retry is set if an earlier attempt has lost.
+	// Retry is set if an earlier attempt met a conflict. A retry is exempt from write stalls.
 	Retry bool
 }

@@ -1,8 +1,9 @@
 // Package lifecycle tells the parts of a database whether it is still open, and gives them
 // ways to wait that end when it closes.
 //
-// No part may block Close: every wait on another goroutine goes through a Semaphore, a
-// Signal or Sleep. Start with State.
+// Close waits for the background goroutines, so none of them may wait without a way out. A wait
+// on a Semaphore or a Signal ends when Close begins, and so does a Sleep that is given
+// State.Context. Start with State.
 package lifecycle
 
 import (
@@ -32,7 +33,8 @@ func New(dir string, readOnly bool) *State {
 	return s
 }
 
-// BeginClose ends every wait, and makes CheckWritable fail from now on.
+// BeginClose ends Context, and with it the waits on semaphores and signals. CheckWritable fails
+// from now on.
 func (s *State) BeginClose() { s.cancel() }
 
 // Closing reports whether Close has begun.

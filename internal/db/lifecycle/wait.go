@@ -26,7 +26,7 @@ func (s *Semaphore) Acquire(ctx context.Context) error {
 	}
 }
 
-// AcquireForClose takes the semaphore, however long that takes.
+// AcquireForClose takes the semaphore even after Close has begun, however long that takes.
 func (s *Semaphore) AcquireForClose() { s.held <- struct{}{} }
 
 // Release frees the semaphore.

@@ -1,9 +1,10 @@
 // Package throttle stalls writes when background work falls behind.
 //
-// When compaction is in debt, writes are limited to a fraction of its measured throughput, and
-// the fraction shrinks as the debt grows. During a flush, writes slow as the active memtable
-// fills. Neither has a threshold at which latency jumps, and every wait ends with its context.
-// Start with Controller.Wait.
+// Compaction is in debt when a table has too many sorted runs, or too many overwritten rows, as
+// LevelDB is when level 0 has too many files. Writes are then limited to a fraction of its
+// measured throughput, and the fraction shrinks as the debt grows. During a flush, writes slow as
+// the active memtable fills. Neither has a threshold at which latency jumps, and every wait ends
+// with its context. Start with Controller.Wait.
 package throttle
 
 import (
@@ -49,7 +50,7 @@ func New(config Config) *Controller {
 	return c
 }
 
-// Debt returns the steps by which compaction has fallen behind.
+// Debt returns how far compaction has fallen behind, or zero; see compaction.Policy.Debt.
 func (c *Controller) Debt() int { return int(c.debt.Load()) }
 
 // MemtableLimit returns the size at which a memtable is full.

@@ -50,7 +50,8 @@ const (
 	firstLease         = 10 * time.Millisecond
 )
 
-// Update runs fn, and commits its writes, until that succeeds without a conflict.
+// Update runs fn, and commits its writes, until that succeeds without a conflict. After
+// maxAttempts it returns errs.ErrConflict.
 func (m *Manager) Update(ctx context.Context, d wal.Durability, fn func(*Txn) error) error {
 	for lost := range maxAttempts {
 		if err := m.Life.CheckWritable(ctx); err != nil {
@@ -64,7 +65,8 @@ func (m *Manager) Update(ctx context.Context, d wal.Durability, fn func(*Txn) er
 		maxAttempts, errs.ErrConflict)
 }
 
-// attempt runs fn after some attempts have lost, and returns commit.ErrOutdated if this one does.
+// attempt runs fn once, and returns commit.ErrOutdated if it loses to a conflicting write. lost
+// counts the earlier attempts, which all did.
 func (m *Manager) attempt(ctx context.Context, d wal.Durability, lost int, fn func(*Txn) error) error {
 	var lease *commit.Lease
 	if lost >= optimisticAttempts {

@@ -10,7 +10,8 @@ import (
 )
 
 // Validate implements commit.Validator. It fails unless all that the transaction has read is
-// unchanged, and looks for those keys among the later writes in the memtables.
+// unchanged, and looks for those keys among the later writes in the memtables. If some of those
+// writes are only in SSTables by now, it asks for Reread.
 func (t *Txn) Validate() error {
 	latest, err := t.manager.Current.Pin()
 	if err != nil {
@@ -18,6 +19,7 @@ func (t *Txn) Validate() error {
 	}
 	defer latest.Unpin()
 	began := t.snapshot.Point
+	// Whatever changes a table without a commit, such as a truncation, gives it a new schema value.
 	for table := range t.reads.ByTable {
 		if began.Schema(table) == nil || latest.Schema(table) != began.Schema(table) {
 			return commit.ErrOutdated

@@ -1,5 +1,6 @@
 // Package watch tells whether some keys have been written since a given commit. A long
-// transaction asks that of what it has read, and the drop of an exported range of that range.
+// transaction watches the keys that it has read. The drop of an exported range watches that
+// range, so as not to lose a write that the export lacks.
 //
 // A watch costs commits nothing. The writes that are still in memtables are looked up when the
 // question is asked, and the others were looked at as they were flushed or imported.
@@ -85,13 +86,14 @@ func (r *Registry) Stop(w *Watch) {
 	r.watches = slices.DeleteFunc(r.watches, func(other *Watch) bool { return other == w })
 }
 
-// NoteFlush must be called before a flushed memtable leaves the read state.
+// NoteFlush marks the watches whose keys a flushed memtable wrote. It must be called before that
+// memtable leaves the read state.
 func (r *Registry) NoteFlush(v *version.Version, flushed *memtable.Memtable) {
 	r.mark(func(w *Watch) bool { return w.writtenIn(v, flushed) })
 }
 
-// NoteImport must be called after imported files are in the read state, and before the commit
-// lock is released.
+// NoteImport marks the watches that overlap imported keys. It must be called after the files are
+// in the read state, and before the commit lock is released.
 func (r *Registry) NoteImport(table uint32, keys []row.Range) {
 	r.mark(func(w *Watch) bool {
 		for id, ranges := range w.keys.ByTable {
