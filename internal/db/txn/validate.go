@@ -19,7 +19,7 @@ func (t *Txn) Validate() error {
 	}
 	defer latest.Unpin()
 	began := t.snapshot.Point
-	// Whatever changes a table without a commit, such as a truncation, gives it a new schema value.
+	// A truncation, an import or a drop of a range is in no memtable, but gives the table a new schema value.
 	for table := range t.reads.ByTable {
 		if began.Schema(table) == nil || latest.Schema(table) != began.Schema(table) {
 			return commit.ErrOutdated
