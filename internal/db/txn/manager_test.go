@@ -76,12 +76,12 @@ func TestTransactionSeesItsOwnWritesAndOthersDoNot(t *testing.T) {
 	f := open(t)
 	f.Put(f.table, rowOf(1, 10))
 	f.update(1, func(tx *txn.Txn, _ int) error {
-		storetest.Must(t, f.put(tx, 1, 11))
-		own := f.get(tx, 1)
+		storetest.Must(t, f.put(tx, 2, 20))
+		own := f.get(tx, 2)
 		f.Expect(f.table, rowOf(1, 10))
-		return f.put(tx, 2, own)
+		return f.put(tx, 1, own)
 	})
-	f.Expect(f.table, rowOf(1, 11), rowOf(2, 11))
+	f.Expect(f.table, rowOf(1, 20), rowOf(2, 20))
 }
 
 func TestOnlyAWriteToWhatWasReadIsAConflict(t *testing.T) {
