@@ -41,11 +41,12 @@ func (c *Catalog) Change(ctx context.Context, decide func(*version.Version) (ver
 	return c.Pipeline.ExclusiveSynced(ctx, func() error { return c.Versions.ApplyUnlogged(decide) })
 }
 
-// Create makes a table. It gives the definition its ids.
+// Create makes a table, and assigns its id and those of its columns. The id is never given out again.
 func (c *Catalog) Create(ctx context.Context, d schema.Definition) error {
+	columns := d.Columns
+	d.Columns = nil
+	// This is Change, except that NextTableID locks the version.Set, and so cannot be called by decide.
 	return c.Pipeline.ExclusiveSynced(ctx, func() error {
-		columns := d.Columns
-		d.Columns = nil
 		d.ID = c.Versions.NextTableID()
 		d.Since = c.Versions.LastSequence.Load()
 		return c.Versions.ApplyUnlogged(func(v *version.Version) (version.Change, error) {
@@ -69,8 +70,9 @@ func (c *Catalog) Alter(ctx context.Context, id uint32, edit func(schema.Definit
 	})
 }
 
-// EnableUserTimestamps records that a table takes user timestamps, which gives its tombstones a
-// grace period. It must come before the first such write.
+// EnableUserTimestamps records that a table takes timestamps that the user chooses, and must come
+// before the first such write. Those can be older than a delete, so from now on the table keeps its
+// tombstones for a grace period. The error is never ErrOutcomeUnknown.
 func (c *Catalog) EnableUserTimestamps(ctx context.Context, id uint32) error {
 	err := c.Alter(ctx, id, func(d schema.Definition) (schema.Definition, error) {
 		d.UserTimestamps = true
@@ -82,8 +84,9 @@ func (c *Catalog) EnableUserTimestamps(ctx context.Context, id uint32) error {
 	return err
 }
 
-// Truncate forgets a table's rows. Those in the memtables and the WAL are ignored from now on,
-// since their sequence numbers are not above the schema's Since.
+// Truncate removes a table's rows, and writes no tombstone. Its SSTables leave the manifest. Its
+// rows in the memtables and the WAL, which all tables share, stay there but are ignored: the
+// schema's Since is raised to the last sequence number, and only later commits count.
 func (c *Catalog) Truncate(ctx context.Context, id uint32) error {
 	defer c.Idle.NoteDrop()
 	err := c.replace(ctx, []uint32{id}, manifest.FreesSpace, func(t *version.Table) (*version.Table, error) {
@@ -98,7 +101,7 @@ func (c *Catalog) Truncate(ctx context.Context, id uint32) error {
 	return nil
 }
 
-// Drop forgets all of the tables, or none.
+// Drop removes all of the given tables or, if it fails, none.
 func (c *Catalog) Drop(ctx context.Context, ids []uint32) error {
 	defer c.Idle.NoteDrop()
 	err := c.Change(ctx, func(v *version.Version) (version.Change, error) {
@@ -132,7 +135,9 @@ func (c *Catalog) ForgetPurges(ctx context.Context, ids []uint32) error {
 }
 
 // replace replaces each of some tables with what edit makes of it, in one change.
-func (c *Catalog) replace(ctx context.Context, ids []uint32, need manifest.Need, edit func(*version.Table) (*version.Table, error)) error {
+func (c *Catalog) replace(
+	ctx context.Context, ids []uint32, need manifest.Need, edit func(*version.Table) (*version.Table, error),
+) error {
 	return c.Change(ctx, func(v *version.Version) (version.Change, error) {
 		var edited []*version.Table
 		for _, id := range ids {

@@ -37,10 +37,15 @@ func (f *Files) All() (files []*version.File) {
 	return files
 }
 
-// Install gives the files a place in the order of commits. decide is called with commits stopped,
-// and returns the tables that have gained them. If it fails, Install may be tried again.
-// installed is called for each file once reads see it, before commits go on.
-func (f *Files) Install(ctx context.Context, decide func(*version.Version) ([]*version.Table, error), installed func(*version.File)) error {
+// Install lists the files in the manifest, at one place in the order of commits.
+//
+// decide is called with commits stopped. It returns the tables with their Runs added, each
+// Redefined so that transactions and the dead-range cache notice the new rows. If decide fails,
+// Install may be tried again; once it has succeeded, f is empty, even if the manifest cannot be
+// written. installed is called for each file once reads see it, before commits go on.
+func (f *Files) Install(
+	ctx context.Context, decide func(*version.Version) ([]*version.Table, error), installed func(*version.File),
+) error {
 	c := f.config
 	return c.Catalog.Change(ctx, func(v *version.Version) (version.Change, error) {
 		tables, err := decide(v)
@@ -53,7 +58,7 @@ func (f *Files) Install(ctx context.Context, decide func(*version.Version) ([]*v
 			c.Timestamps.Accept(file.Table.ID, file.Stats.MaxTime) // later commits must win over its rows
 		}
 		onApplied := func() {
-			c.Idle.NoteWrite() // the memtable may now hold back a purge
+			c.Idle.NoteWrite() // as after a commit, there may be new work for when the database is next idle
 			for _, file := range added {
 				installed(file)
 				c.Metrics.Table(file.Table.ID).Flushed.Add(file.Size)

@@ -1,5 +1,5 @@
-// Package ingest adds SSTables to a database past the WAL and the memtables, as RocksDB's
-// external file ingestion does.
+// Package ingest adds SSTables to a database directly, bypassing the WAL and the memtables, as
+// RocksDB's external file ingestion does.
 //
 // A Job writes files that no manifest lists, while commits go on. One manifest then lists them
 // all, so reads see all of them or none, and a crash before that leaves only obsolete files.
@@ -43,12 +43,12 @@ type Config struct {
 
 // Job writes the SSTables of one ingestion. After BeginTable it is the sink for that table's rows.
 //
-// Close must neither leave a job writing to a folder that may be another database's, nor wait
-// for its input, which may have stalled. So the job touches the database only within do, and
-// Close ends it between two such calls.
+// Closing the database must not leave a job writing to the folder, which another process may then
+// open. Nor may it wait for the job's input, which may have stalled. So the job touches the database
+// only within do, and the database's Close ends it between two such calls.
 type Job struct {
 	*Config
-	unregister func() bool // takes back the call of End by Close
+	unregister func() bool // cancels the call of End that the database's Close would make
 
 	mu     sync.Mutex
 	worker *compaction.Worker // guarded by mu, as is the rest; nil once the job has ended
@@ -110,8 +110,8 @@ func (j *Job) do(work func() error) error {
 	return work()
 }
 
-// BeginTable finishes the last table, and has the next rows written for another. Values that
-// have expired by now are left out. rowFilter asks for bloom filters over rows.
+// BeginTable finishes the previous table's files, and directs the rows that follow to table. Values
+// that have expired by now are left out. rowFilter asks for bloom filters of rows, not only partitions.
 func (j *Job) BeginTable(table *schema.Table, now int64, rowFilter bool) error {
 	return j.do(func() error {
 		if err := j.finishTable(); err != nil {
@@ -131,7 +131,7 @@ func (j *Job) finishTable() error {
 	return j.loader.Finish()
 }
 
-// BeginRun begins a sorted run, whose blocks use the given symbol tables.
+// BeginRun begins a sorted run, whose blocks' text is compressed with the given FSST symbol tables.
 func (j *Job) BeginRun(symbols []block.Symbols) error {
 	return j.do(func() error { return j.loader.BeginRun(symbols) })
 }
@@ -163,8 +163,8 @@ func (j *Job) AddRangeTombstone(tombstone row.RangeTombstone) error {
 	})
 }
 
-// Finish completes the files, and calls install, which may read them and Install them. Close
-// waits for it.
+// Finish completes the files, and calls install, which may read them and Install them. The
+// database's Close waits for it.
 func (j *Job) Finish(install func(*Files) error) error {
 	return j.do(func() error {
 		if err := j.finishTable(); err != nil {

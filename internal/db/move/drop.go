@@ -17,7 +17,8 @@ import (
 
 var errWrittenSince = fmt.Errorf("the range has been written since it was exported: %w", errs.ErrConflict)
 
-// Drop forgets what some tables have in an area.
+// Drop removes all that the selected tables have in an area, tombstones included. It leaves no
+// tombstone of its own, so the same rows can be imported again.
 func (m *Mover) Drop(ctx context.Context, selector Selector) error {
 	if err := m.Life.CheckWritable(ctx); err != nil {
 		return err
@@ -37,7 +38,8 @@ func (m *Mover) Drop(ctx context.Context, selector Selector) error {
 	return m.drop(ctx, keysOf(ids, area), nil)
 }
 
-// DropExported forgets what a parcel was made from, if that is still as it was.
+// DropExported is Drop of what a parcel was made from. It fails with ErrConflict if that has changed
+// since the export, so no write is lost that the parcel lacks.
 func (m *Mover) DropExported(ctx context.Context, receipt *parcel.Receipt) error {
 	if err := m.Life.CheckWritable(ctx); err != nil {
 		return err
@@ -101,7 +103,7 @@ func (m *Mover) checkUnchanged(ctx context.Context, point version.ReadPoint, rec
 	return errWrittenSince
 }
 
-// drop forgets some keys. If guard is not nil, it fails if that has seen a write.
+// drop removes some keys, unless guard, which may be nil, has seen a write.
 func (m *Mover) drop(ctx context.Context, keys watch.KeySet, guard *watch.Watch) error {
 	err := m.flushAndExcise(ctx, keys, guard)
 	diskFull := errors.Is(err, errs.ErrNoSpace) && !errors.Is(err, manifest.ErrUncertain)
@@ -126,7 +128,7 @@ func (m *Mover) flushAndExcise(ctx context.Context, keys watch.KeySet, guard *wa
 	if err != nil {
 		return err
 	}
-	// The bulk is flushed while writers go on, and only what they add with commits stopped.
+	// Most is flushed here, while writers go on. Only what they add meanwhile is flushed with commits stopped.
 	if unflushed {
 		if err := m.Flusher.Flush(ctx); err != nil {
 			return err

@@ -25,7 +25,8 @@ func (m *Mover) Export(ctx context.Context, snapshot *read.Snapshot, to io.Write
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	// Like compaction, an export keeps the values that only a recent step of the clock has expired.
+	// A recent jump of the clock may be a mistake. Like compaction, an export keeps the values that
+	// have expired only because of it.
 	label := &parcel.Label{Area: area, Now: min(snapshot.Now.Clock, m.Clock.PurgeTime())}
 	for _, t := range tables {
 		label.Tables = append(label.Tables, parcel.Table{

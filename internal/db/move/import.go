@@ -26,12 +26,13 @@ type importer struct {
 
 // target is the table into which one of a parcel's tables goes.
 type target struct {
-	fit *parcel.Converter
+	converter *parcel.Converter
 	// creates is set if the table is to be made, under an id that has been reserved for it.
 	creates bool
 }
 
-// Import merges a parcel into the database. Unless the error is ErrOutcomeUnknown, no row has changed.
+// Import merges a parcel into the database, and creates those of its tables that are missing. If it
+// fails, no row has changed, unless the error is ErrOutcomeUnknown.
 func (m *Mover) Import(ctx context.Context, from io.Reader) (*parcel.Receipt, error) {
 	if err := m.Life.CheckWritable(ctx); err != nil {
 		return nil, err
@@ -56,8 +57,8 @@ func (m *Mover) Import(ctx context.Context, from io.Reader) (*parcel.Receipt, er
 	}
 	defer job.End()
 	receipt, err := reader.Read(ctx, func(i int) (*parcel.Converter, parcel.Sink, error) {
-		fit := im.targets[i].fit
-		return fit, job, job.BeginTable(fit.To, min(im.now, im.label.Now), im.label.Tables[i].RowFilter)
+		converter := im.targets[i].converter
+		return converter, job, job.BeginTable(converter.To, min(im.now, im.label.Now), im.label.Tables[i].RowFilter)
 	})
 	if err != nil {
 		return nil, err
@@ -114,11 +115,11 @@ func (im *importer) findTargets() (err error) {
 		} else if to, err = im.define(from.Schema); err != nil {
 			return err
 		}
-		fit, err := parcel.NewConverter(from.Schema, to, im.now)
+		converter, err := parcel.NewConverter(from.Schema, to, im.now)
 		if err != nil {
 			return err
 		}
-		im.targets = append(im.targets, target{fit: fit, creates: here == nil})
+		im.targets = append(im.targets, target{converter: converter, creates: here == nil})
 	}
 	return nil
 }
@@ -184,7 +185,7 @@ func (im *importer) importedTables(v *version.Version, files *ingest.Files) (tab
 			return nil, err
 		}
 		tables = append(tables, table)
-		// The source's deletes count among its timestamps, though nothing is left of them.
+		// Later commits must be newer than the tombstones that the source has purged, too.
 		im.Timestamps.Accept(d.ID, sourcePurges.Newest())
 	}
 	return tables, nil
@@ -192,7 +193,7 @@ func (im *importer) importedTables(v *version.Version, files *ingest.Files) (tab
 
 // lookUp returns a target's table in v, unless it has changed so that the files no longer fit.
 func (im *importer) lookUp(v *version.Version, target target) (*version.Table, error) {
-	to := target.fit.To
+	to := target.converter.To
 	table := v.Table(to.ID)
 	switch {
 	case target.creates && v.Named(to.Name) != nil:
@@ -201,7 +202,7 @@ func (im *importer) lookUp(v *version.Version, target target) (*version.Table, e
 		return version.NewTable(to, nil), nil
 	case table == nil:
 		return nil, im.Versions.DroppedError(to.ID)
-	case !target.fit.Holds(table.Schema):
+	case !target.converter.Holds(table.Schema):
 		return nil, fmt.Errorf("table %.100q: %w: a column was dropped during the import", to.Name, errs.ErrSchema)
 	}
 	return table, nil

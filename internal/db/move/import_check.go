@@ -16,8 +16,10 @@ import (
 	"github.com/ringstone/ringstone/internal/db/version"
 )
 
-// A parcel and a table merge rightly only while each still has the tombstones that the other's
-// rows need. This file refuses an import in which a purged one might be missed.
+// Compaction purges a tombstone once nothing in its own database is left for it to hide. But the
+// other side of an import may still have the deleted row, and the merge would bring it back. So each
+// table records the tokens and timestamps of its purges (package purged), a parcel carries that
+// record, and this file refuses an import in which a purged tombstone might be missed.
 
 // keepTombstones gives a grace period to the tables that purge a lot, as the import itself
 // would. Their record of purges is coarse, so any purge while the parcel is on its way would
@@ -54,7 +56,7 @@ func (im *importer) checkPurges(ctx context.Context, files *ingest.Files) (*vers
 			"call ResetClock first", errs.ErrTimestamp)
 	}
 	for i, target := range im.targets {
-		id := target.fit.To.ID
+		id := target.converter.To.ID
 		check := purgeCheck{area: im.label.Keys(), now: im.Clock.Now()}
 		if !point.Sources(id, &check.here) {
 			continue
@@ -75,8 +77,8 @@ func (im *importer) checkPurges(ctx context.Context, files *ingest.Files) (*vers
 // purgedSince reports whether a target has purged more than it had in an earlier version.
 func (im *importer) purgedSince(earlier, latest *version.Version) bool {
 	return slices.ContainsFunc(im.targets, func(t target) bool {
-		before := earlier.Table(t.fit.To.ID)
-		after := latest.Table(t.fit.To.ID)
+		before := earlier.Table(t.converter.To.ID)
+		after := latest.Table(t.converter.To.ID)
 		if before == nil || after == nil {
 			return false
 		}

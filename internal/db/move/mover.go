@@ -1,5 +1,10 @@
 // Package move moves a token range or a route from one database to another: Export writes it as
-// a parcel, Import merges a parcel in, and DropExported forgets it at the source.
+// a parcel, Import merges a parcel in, and DropExported removes it at the source.
+//
+// A token is the hash that places a partition on the ring, and a route is the partitions that share
+// a routing key. Either kind of selection is a parcel.Area. A parcel is a stream of bytes: a label
+// that names the area and the tables, their rows, and a digest of those. Its receipt is the label
+// and the digest, by which DropExported tells whether the source still holds just what was sent.
 //
 // Rows keep their timestamps, and tombstones go with them, so an import merges as if the writes
 // had been made there. A drop writes no tombstone: it excises the keys from the SSTables. Import
@@ -28,7 +33,7 @@ type Config struct {
 	Flusher   *background.Flusher
 	Reclaimer *background.Reclaimer
 
-	// Memory is the whole budget.
+	// Memory is the database's memory budget, in bytes.
 	Memory int64
 	// Serial keeps an export on the caller's goroutine, so that a history can be replayed.
 	Serial bool
@@ -37,7 +42,8 @@ type Config struct {
 // Mover exports, imports and drops ranges. It is safe for concurrent use.
 type Mover struct {
 	Config
-	// creating is set while an import that creates tables runs, and closed when it ends.
+	// creating is the lock that an import holds if it creates tables. It is nil when free. Otherwise
+	// it is a channel that is closed when that import ends.
 	creating atomic.Pointer[chan struct{}]
 }
 

@@ -10,7 +10,7 @@ import (
 type Config struct {
 	Current *version.Current
 	Clock   *clock.Clock
-	// Memory is the whole budget, of which the dead-range cache takes a small share.
+	// Memory is the database's memory budget, of which the dead-range cache takes a small share.
 	Memory int64
 	// TryExclusive calls fn with commits stopped, unless it would have to wait for that.
 	TryExclusive func(fn func())
@@ -38,7 +38,7 @@ func NewManager(config Config) *Manager {
 func (m *Manager) OnPublish() { m.cursors.watchAll() }
 
 // Close releases what the snapshots and cursors pin. It waits for a cursor that is in the
-// middle of a read, and its later ones fail with cause.
+// middle of a read, and the cursor's later reads fail with cause.
 func (m *Manager) Close(cause error) {
 	for _, lease := range m.cursors.watchAll() {
 		lease.revoke(cause)

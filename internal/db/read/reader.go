@@ -33,7 +33,8 @@ type Reader struct {
 }
 
 // Open pins a table as it is now, or in a snapshot or a transaction if one is given. It
-// returns nil if the table does not exist. Unless there is an error, the caller must Close r.
+// returns the table's schema, or nil if there is no such table. Unless there is an error, the
+// caller must Close r, even if the schema is nil.
 func (r *Reader) Open(m *Manager, id uint32, snapshot *Snapshot, txn Transaction) (_ *schema.Table, err error) {
 	r.manager = m
 	r.snapshot = snapshot
@@ -94,12 +95,13 @@ func (r *Reader) Get(section row.Section, key []byte, split int) (*row.ColumnBat
 	return r.getters[section].Get(&r.sources, &r.lookup, r.now)
 }
 
-// PurgedUpTo returns the newest timestamp that may have been purged at a key, or row.Never.
+// PurgedUpTo returns the newest timestamp of the tombstones that compaction may have purged at a
+// key, or row.Never.
 func (r *Reader) PurgedUpTo(key []byte) int64 {
 	return r.point.Table(r.sources.Schema.ID).Purged.Map.At(key)
 }
 
-// CountGet adds one get, and the files asked since the last call, to a table's counters.
+// CountGet adds one get, and the SSTables checked since the last call, to a table's counters.
 func (r *Reader) CountGet(counters *metrics.Table) {
 	g := &r.getters[row.Rows]
 	counters.Gets.Add(1)

@@ -51,8 +51,9 @@ func (m *Manager) NewSnapshot() (*Snapshot, error) {
 func (s *Snapshot) Init(m *Manager, point version.ReadPoint) {
 	s.manager = m
 	s.Point = point
-	// The order matters. Ranges loaded after the pin exclude every write in point, and a clock
-	// read after that is past the expiry of every row in them.
+	// The order matters. A commit's keys are cut out of the dead ranges before it is visible, so ranges
+	// loaded after the pin hide no write in point. And a clock read after that is past the expiry of
+	// every row in them.
 	s.DeadRanges.copyFrom(&m.DeadRanges)
 	s.Now = m.Clock.Now()
 }

@@ -19,10 +19,10 @@ type Transaction interface {
 	// EachOwnWrite calls fn, until it returns true, with the keys of the writes to a table that
 	// any read has seen. The caller must have a reference to their memtable.
 	EachOwnWrite(table *schema.Table, fn func(row.Range) bool)
-	// AddDeadRanges remembers what a scan found that saw so many of OwnWrites.Commits.
+	// AddDeadRanges remembers what a scan has found. commits is the OwnWrites.Commits that the scan saw.
 	AddDeadRanges(found []DeadRange, commits uint32)
 
-	// NoteKey adds one key to the read set.
+	// NoteKey adds one key to the read set: the keys that are checked for conflicts at commit.
 	NoteKey(table uint32, key []byte)
 	// BeginScan notes the keys that a reader's scan asks for, and keeps their bytes.
 	BeginScan(r *Reader, table uint32, keys row.Range)
@@ -77,11 +77,12 @@ func (r *Reader) WroteCell(column uint32) bool {
 	return slices.ContainsFunc(own.Cells, func(c row.Cell) bool { return c.Column == column && c.Time > OwnTimestamp })
 }
 
-// Wall returns the row.Stamp.Wall that the reader's transaction sees in its own writes.
+// Wall returns the clock reading (row.Stamp.Wall) that a transaction's own writes bear until it commits.
 func (r *Reader) Wall() int64 { return r.now.Wall() }
 
-// WallOf returns the row.Stamp.Wall of a cell in the row that Get last found, as a write must
-// give it. That of the reader's own transaction is left to the commit.
+// WallOf returns the row.Stamp.Wall that a write must give in order to expire together with c, a cell
+// of the row that Get last found. If the reader's own transaction wrote c, that is not known until
+// the commit, and WallOf returns row.Pending.Wall.
 func (r *Reader) WallOf(c *row.Cell) int64 {
 	if c.Wall != r.now.Wall() {
 		return c.Wall
