@@ -101,7 +101,7 @@ func (c *Catalog) Truncate(ctx context.Context, id uint32) error {
 	return nil
 }
 
-// Drop removes all of the given tables or, if it fails, none.
+// Drop removes the given tables with one manifest, so either all of them go or none does.
 func (c *Catalog) Drop(ctx context.Context, ids []uint32) error {
 	defer c.Idle.NoteDrop()
 	err := c.Change(ctx, func(v *version.Version) (version.Change, error) {
