@@ -105,7 +105,7 @@ func TestInstallCanBeTriedAgainAfterDecideFails(t *testing.T) {
 	db := storetest.Open(t)
 	table := db.CreateTable("t")
 	errNotYet := errors.New("not yet")
-	refuse := func(*version.Version) ([]*version.Table, error) { return nil, errNotYet }
+	refuse := func(v *version.Version) ([]*version.Table, error) { return v.Tables, errNotYet }
 	storetest.Must(t, beginJob(t, db, table).Finish(func(files *ingest.Files) error {
 		if err := files.Install(t.Context(), refuse, nil); !errors.Is(err, errNotYet) {
 			t.Errorf("got %v, want the error of decide", err)
