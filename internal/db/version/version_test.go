@@ -24,7 +24,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// newFolder returns a shelf, and a function that writes a file of one span to it.
+// newFolder returns a file cache, and a function that writes a file of one range tombstone.
 func newFolder(t *testing.T) (*sstable.FileCache, func(number uint64, lo, hi string) []*version.File) {
 	e := env.New(env.Memory(), nil)
 	budget := memory.NewBudget(4 << 20)
@@ -56,7 +56,7 @@ func describe(t *version.Table) (text string) {
 	return text
 }
 
-func TestEditsClipPiecesAndSurviveTheManifest(t *testing.T) {
+func TestEditsExciseKeysAndSurviveTheManifest(t *testing.T) {
 	fileCache, file := newFolder(t)
 	current := version.NewTable(table, nil)
 	for _, step := range []struct {
@@ -103,14 +103,14 @@ func TestFileGoesWithItsLastReader(t *testing.T) {
 	first.Unref()
 	second.Unref()
 	if !state.Pin() {
-		t.Fatal("a live view cannot be pinned")
+		t.Fatal("a live read state cannot be pinned")
 	}
 	state.Unpin()
 	if len(removed) > 0 {
-		t.Fatal("the file was removed under a view")
+		t.Fatal("the file was removed under a read state")
 	}
 	state.Unpin()
 	if !slices.Equal(removed, []string{files[0].Path}) || state.Pin() {
-		t.Errorf("removed %q, or the dead view can be pinned", removed)
+		t.Errorf("removed %q, or the released read state can be pinned", removed)
 	}
 }
