@@ -5,6 +5,11 @@
 // lock held, and is then validated against the writes made meanwhile and installed with one
 // manifest. At most one flush and one compaction run at a time.
 //
+// LevelDB needs no such validation, since a later write always wins there. Here a write may carry
+// a user timestamp, and be older than a tombstone that the job has just purged; or a range that
+// the job is merging may be dropped. The job is then stale: its files are discarded, and it is
+// done again.
+//
 // Start with Flusher, then Compactor, and validateAndInstall, in which both end. Scheduler and
 // IdleMonitor decide when they run, and Reclaimer gives back room on a full disk.
 package background

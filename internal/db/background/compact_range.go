@@ -62,13 +62,13 @@ func (c *Compactor) mergeRange(ctx context.Context, id uint32, keys row.Range) e
 // rangeMerge is the progress of one mergeRange.
 type rangeMerge struct {
 	policy     compaction.Policy
-	keys, left row.Range
+	keys, left row.Range       // all that is to be merged, and what of it remains
 	into       uint64          // the sorted run that takes the output
 	inputs     map[uint64]bool // the numbers of the files that have held any of keys
 	err        error
 }
 
-// pick is a picker.
+// pick picks the next merge of what is left of the keys, and after those, the rewrite of an input.
 func (m *rangeMerge) pick(t *version.Table, _ compaction.Conditions) (compaction.Plan, bool) {
 	for sst := range t.SSTs {
 		if sst.Stats.Keys.Overlaps(m.keys) {
@@ -96,8 +96,8 @@ func (c *Compactor) pruneSymbols(ctx context.Context) error {
 	}
 }
 
-// payDebt takes a step of the merges that are overdue, which a long manual compaction must not
-// hold up.
+// payDebt takes a step of the ordinary merges, if they are so far behind that writers stall. A
+// long manual compaction keeps the Scheduler from doing them.
 func (c *Compactor) payDebt(ctx context.Context) error {
 	if c.Throttle.Debt() <= 0 {
 		return nil

@@ -30,7 +30,8 @@ func NewCompactor(config *Config, worker *compaction.Worker) *Compactor {
 	return &Compactor{Config: config, running: config.Life.NewSemaphore(), worker: worker}
 }
 
-// Step takes the next step of compaction in each table, and reports whether there was any.
+// Step takes the next step of compaction in each table, and reports whether there was any. A
+// table that fails does not hold up the others, so worked may be true along with an error.
 func (c *Compactor) Step(ctx context.Context) (worked bool, err error) {
 	if err := c.Life.CheckWritable(ctx); err != nil {
 		return false, err
@@ -45,8 +46,9 @@ func (c *Compactor) Step(ctx context.Context) (worked bool, err error) {
 // Stop waits for the compaction under way, and admits no other. Only Drain may follow.
 func (c *Compactor) Stop() { c.running.AcquireForClose() }
 
-// Drain does the small merges that are due, after Stop. Without it, a program that opens,
-// writes and closes at once would pile up sorted runs.
+// Drain does the small merges that are due, after Stop, and rewrites the files that still hold
+// rows of a dropped range. Without it, a program that opens, writes and closes at once would pile
+// up sorted runs.
 func (c *Compactor) Drain() {
 	for worked := true; worked; {
 		worked, _ = c.stepEachTable(context.Background(), c.mergesUpTo(c.Policy.FileSize/4)) // the next Open tries again

@@ -65,8 +65,9 @@ func (f *Flusher) flushAndAwaitCleanup(ctx context.Context) error {
 	return f.flushThrough(ctx, f.Current.NewestImmutable())
 }
 
-// Exclusive calls fn with commits stopped and durable, and with no flush under way. If the
-// memtables hold anything for which mustFlush is true, they are all flushed first.
+// Exclusive calls fn with commits stopped and durable, and with no flush under way. It first
+// flushes every memtable if mustFlush, called with commits stopped, returns true, or if the WAL
+// cannot be synced.
 func (f *Flusher) Exclusive(ctx context.Context, mustFlush func() bool, fn func() error) error {
 	if err := f.running.Acquire(ctx); err != nil {
 		return err
@@ -216,12 +217,12 @@ func (f *Flusher) write(ctx context.Context, point version.ReadPoint, m *memtabl
 // removeWAL removes the WAL segments that a flush has made obsolete.
 func (f *Flusher) removeWAL(flushed *version.Immutable) {
 	switch {
-	case flushed.WAL == nil:
+	case flushed.WAL == nil: // recovery found the segments
 		for _, path := range flushed.Segments {
 			f.Versions.Folder.Delete(path)
 		}
 		f.Versions.Manifest.Refund(flushed.SegmentsSize)
-	case flushed.NextSegment == 0:
+	case flushed.NextSegment == 0: // the WAL ended with this memtable
 		flushed.WAL.Discard()
 	default:
 		if err := flushed.WAL.Retire(flushed.NextSegment); err != nil {

@@ -23,7 +23,7 @@ type Reclaimer struct {
 }
 
 // withReserveIfFull does work that frees more room than it takes. If that finds the disk full,
-// it is done again in the room of the RESERVE file.
+// it is done again after shrinking the RESERVE file, which holds disk space for just this.
 func (c *Config) withReserveIfFull(work func(manifest.Need) error) error {
 	err := work(0)
 	if !errors.Is(err, errs.ErrNoSpace) {
@@ -87,7 +87,7 @@ type excisedFile struct {
 	size   int64
 }
 
-// listExcised returns those files, from small to large.
+// listExcised returns the files that drops have left partly in use, from small to large.
 func (c *Compactor) listExcised() (files []excisedFile) {
 	excised := c.Versions.ExcisedFiles()
 	state := c.Current.Peek()
@@ -105,8 +105,8 @@ func (c *Compactor) listExcised() (files []excisedFile) {
 	return files
 }
 
-// rewriteExcised rewrites what is still in use of those files. The smallest goes first, since
-// each makes room for the next.
+// rewriteExcised rewrites what drops have left in use of each file. The smallest goes first,
+// since each makes room for the next.
 func (c *Compactor) rewriteExcised(ctx context.Context) error {
 	files := c.listExcised()
 	if len(files) == 0 {

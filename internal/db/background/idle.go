@@ -134,7 +134,7 @@ func (m *IdleMonitor) EnterIdle(ctx context.Context) error {
 }
 
 // enterIdle lowers the thresholds of compaction, and rotates the active memtable if that is
-// worth it. At most one memtable may be immutable, so ensureFlushed must succeed first.
+// worth it. So as not to queue a second immutable memtable, ensureFlushed must succeed first.
 func (m *IdleMonitor) enterIdle(ctx context.Context, ensureFlushed func(context.Context) error) error {
 	m.scheduler.compactor.idle.Store(true)
 	m.scheduler.WakeCompactor()

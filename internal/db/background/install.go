@@ -80,8 +80,9 @@ func (c *Config) validate(began version.ReadPoint, outputs []output, change vers
 	return change, nil
 }
 
-// purgeConflicts checks the purge rule again, against all that has been written since a job
-// began: to memtables, and for a compaction also to the files that it has not known.
+// purgeConflicts reports whether a tombstone that a job purged may hide something written since
+// the job began. That is in a memtable or, if the job is a compaction, may have been flushed to a
+// file that is not among those known at its start.
 func purgeConflicts(latest version.ReadPoint, o output, known map[*version.File]bool, isFlush bool) bool {
 	var sources version.Sources
 	latest.Sources(o.schema.ID, &sources)

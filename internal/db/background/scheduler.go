@@ -39,7 +39,7 @@ type loop struct {
 const (
 	firstBackoff = 100 * time.Millisecond
 	maxBackoff   = 10 * time.Second
-	// maxSleep bounds a timer, which does not follow steps of the wall clock.
+	// maxSleep bounds the wait for an expiry, since a timer does not notice the wall clock being set.
 	maxSleep = time.Hour
 )
 

@@ -27,7 +27,7 @@ func (s *Store) close() (err error) {
 	return errors.Join(err, s.folder.Close())
 }
 
-// drain leaves the database on disk with nothing in the WAL.
+// drain leaves every commit durable: in SSTables or, if they cannot be written, in the WAL.
 func (s *Store) drain() error {
 	endErr := s.Pipeline.Exclusive(context.Background(), (*commit.Appender).EndWAL)
 	if endErr == nil {

@@ -197,7 +197,8 @@ func (s *Store) sizeOnDisk(paths []string) (sum int64) {
 }
 
 // flushRecovered flushes the memtable that replay has filled from some segments. If that fails,
-// as on a full disk, the database opens all the same, and can be read.
+// as on a full disk, the database opens all the same, and can be read. The segments are then
+// synced, since the process that wrote them may have been killed before it did so.
 func (s *Store) flushRecovered(recovered *version.Immutable, segments []string) error {
 	ctx := context.Background()
 	err := s.Pipeline.Exclusive(ctx, func(appender *commit.Appender) error { return appender.Retire(recovered) })

@@ -59,7 +59,9 @@ func (s *Store) CompactRange(ctx context.Context, id uint32, keys row.Range) err
 	return s.Compactor.CompactRange(ctx, id, keys)
 }
 
-// ResetClock sets the expiry clock to the wall clock, even if that is earlier, and believes it.
+// ResetClock sets the expiry clock, against which TTLs are measured, to the wall clock, even if
+// that is earlier. It undoes a mistaken step forward: rows that only the step had expired, and that
+// have not been purged, are seen again.
 func (s *Store) ResetClock(ctx context.Context) error {
 	// Replay would raise the clock again, so the WAL must be empty.
 	for done := false; !done; {

@@ -12,13 +12,14 @@ type Change struct {
 	Tables []*Table
 	// Created, if not nil, is a new table, and the only change to the tables.
 	Created *schema.Table
-	// Added are the new files in Tables. If the change fails they are discarded.
+	// Added are the new files in Tables. If the manifest cannot be written, the Set closes and
+	// deletes them.
 	Added []*File
 	// Excised are the numbers of the files that a drop of a range leaves partly in use.
 	Excised []uint64
 	// Flushed is the oldest immutable memtable, if Added holds its rows.
 	Flushed *Immutable
-	// Need says what the manifest's writer must allow for.
+	// Need tells the manifest's writer, for one, that it may use the reserve on a full disk.
 	Need manifest.Need
 	// OnApplied, if not nil, is called once reads see the change, before any lock is released.
 	OnApplied func()

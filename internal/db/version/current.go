@@ -11,7 +11,7 @@ import (
 )
 
 // Current holds the read state that new reads begin from, and the immutable memtables that
-// wait for their flush. Reading it takes no lock.
+// wait for their flush. It is safe for concurrent use, and Peek and Pin take no lock.
 type Current struct {
 	life *lifecycle.State
 	// onPublish is called, with mu held, whenever the read state has been replaced.

@@ -50,7 +50,7 @@ func (f *Folder) Discard(files []*File) {
 	}
 }
 
-// Access returns who can read the database.
+// Access returns the permission bits that say who can read the database, for a backup to copy.
 func (f *Folder) Access() (fs.FileMode, error) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()

@@ -44,7 +44,7 @@ type Set struct {
 	// orphans are files that a manifest may list, though its write failed. They can be deleted
 	// once another has been written. Guarded by mu.
 	orphans []string
-	// uncertain is set if such a manifest may hold an unlogged change.
+	// uncertain is set if a manifest whose write failed may be on disk with an unlogged change.
 	uncertain atomic.Bool
 
 	droppedNames sync.Map // from table id to name, for errors
@@ -84,7 +84,8 @@ func (s *Set) ApplyUnlogged(decide func(*Version) (Change, error)) error {
 	})
 }
 
-// Rewrite writes the manifest again as reads see it. It works on a full disk.
+// Rewrite writes a manifest of the version that reads see, with the counters as they are now. It
+// works on a full disk.
 func (s *Set) Rewrite() error {
 	return s.Apply(func(*Version) (Change, error) { return Change{Need: manifest.FreesSpace}, nil })
 }
@@ -263,7 +264,8 @@ func (s *Set) PinWithCounters() (ReadPoint, manifest.Counters, error) {
 	return point, s.counters(s.Timestamps.Save), err
 }
 
-// RewriteIfStale is Rewrite, if a clean Close should not leave the manifest as it is.
+// RewriteIfStale is Rewrite, if a clean Close should not leave the manifest as it is: it is
+// Uncertain, has a journal, or has an old reading of the expiry clock.
 func (s *Set) RewriteIfStale() error {
 	s.mu.Lock()
 	// Rows that were seen to expire must stay expired if the wall clock is then set back.

@@ -199,7 +199,7 @@ func (t *Table) Run(id uint64) *SortedRun {
 	return nil
 }
 
-// Edit is the result of a flush or of one step of a compaction, like LevelDB's VersionEdit. Keys
+// Edit is what a flush or one step of a compaction does to one table, as part of a Change. Keys
 // is excised from the runs From and Into, and Files are added to Into, which need not exist yet.
 type Edit struct {
 	Keys  row.Range
