@@ -78,7 +78,7 @@ func (r *Reader) addOwnWrites() (err error) {
 	}
 	r.dead = r.own.DeadRanges
 	if r.own.Memtable != nil {
-		r.sources.Add(r.own.Memtable.Snapshot())
+		r.sources.Add(r.own.Rows)
 	}
 	return nil
 }

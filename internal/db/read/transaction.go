@@ -31,11 +31,13 @@ type Transaction interface {
 	EndScan(r *Reader, reached row.Range)
 }
 
-// OwnWrites is a transaction's writes, as its reads see them.
+// OwnWrites is a transaction's writes, as its reads see them. Its fields are all of one instant.
 type OwnWrites struct {
 	// Memtable is private to the transaction. It is nil if nothing has been written.
 	Memtable *memtable.Memtable
-	// Commits counts the batches that have been applied to Memtable.
+	// Rows is what Memtable held then.
+	Rows memtable.Snapshot
+	// Commits counts the batches that had been applied to it.
 	Commits uint32
 	// DeadRanges is the snapshot's, less what has been written.
 	DeadRanges CachedRanges

@@ -31,10 +31,12 @@ func (t *Txn) OwnWrites() (read.OwnWrites, error) {
 	if err := t.applyWrites(); err != nil {
 		return read.OwnWrites{}, err
 	}
+	own := read.OwnWrites{Memtable: t.private, Commits: t.privateCommits, DeadRanges: t.snapshot.DeadRanges.Load()}
 	if t.private != nil {
 		t.private.Ref()
+		own.Rows = t.private.Snapshot()
 	}
-	return read.OwnWrites{Memtable: t.private, Commits: t.privateCommits, DeadRanges: t.snapshot.DeadRanges.Load()}, nil
+	return own, nil
 }
 
 // applyWrites brings the private memtable up to date. t.mu must be held.
