@@ -116,7 +116,7 @@ func (t *benchTable) measure(job compaction.Job, wantRows int64) {
 
 func pickFullLevel(b *testing.B, table *version.Table, fileSize int64) compaction.Plan {
 	policy := compaction.Policy{FileSize: fileSize, LevelBase: 8 << 20, Slack: 8 << 20}
-	plan, ok := policy.Pick(table, compaction.Conditions{Now: benchNow, Oldest: row.Forever})
+	plan, ok := policy.Pick(table, compaction.Conditions{Now: benchNow, OldestInMemtables: row.Forever})
 	if !ok || len(plan.From) != compaction.Fanout-1 {
 		b.Fatalf("picked %+v, want a merge of all the runs", plan)
 	}

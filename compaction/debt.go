@@ -47,8 +47,8 @@ func (p Policy) spaceDebt(t *version.Table) int {
 	// Debt does not depend on the clock, so ask about a time before anything has expired.
 	e := EstimateTable(t, Conditions{Now: row.Never / 2})
 	slack := float64(p.Slack)
-	live := max(e.Bytes-e.Stale, slack)
-	overwritten := e.Stale - e.deleted
+	live := max(e.Bytes-e.Shadowed, slack)
+	overwritten := e.Shadowed - e.deleted
 	allowed := max(spaceDebtFrom*live, slack)
 	return int(max(0, (overwritten-allowed)/live*spaceDebtSlope))
 }

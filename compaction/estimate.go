@@ -10,13 +10,13 @@ import (
 type Estimate struct {
 	// Rows counts the live rows and static rows.
 	Rows float64
-	// Bytes is the size of the files. Stale of those bytes are overwritten or lie under a
+	// Bytes is the size of the files. Shadowed of those bytes are overwritten or lie under a
 	// tombstone in another file, and Dead are tombstones or have expired.
-	Bytes, Stale, Dead float64
+	Bytes, Shadowed, Dead float64
 	// Excised of the Bytes have been excised: they lie outside the files' virtual SSTables.
 	Excised float64
 
-	// deleted is the part of Stale that tombstones account for.
+	// deleted is the part of Shadowed that tombstones account for.
 	deleted float64
 	// needsMerge is the part of Dead that is past its grace period but may hide data
 	// elsewhere, so that rewriting its file alone would not purge it.
@@ -64,7 +64,7 @@ func EstimateTable(t *version.Table, c Conditions) Estimate {
 	distinct := entries
 	if len(t.Runs) > 1 {
 		distinct = min(entries, keys.Count())
-		e.Stale = min(e.Bytes, hiddenBytes+e.Bytes*(entries-distinct)/values)
+		e.Shadowed = min(e.Bytes, hiddenBytes+e.Bytes*(entries-distinct)/values)
 		e.deleted = min(e.Bytes, hiddenBytes+e.Bytes*tombstones/values)
 	}
 	liveKeys := max(0, distinct-tombstones-expired)

@@ -34,7 +34,7 @@ const (
 // use. Its other rows go through a shadowFilter. The memtables and small runs are merged into one more run.
 func (w *Worker) Export(ctx context.Context, sources version.Sources, ranges []row.Range, now int64, sink RunSink) error {
 	estimate := EstimateTable(&version.Table{Schema: sources.Schema, Runs: sources.Runs}, Conditions{Now: now})
-	if estimate.Stale+estimate.Dead >= maxDeadShare*estimate.Bytes {
+	if estimate.Shadowed+estimate.Dead >= maxDeadShare*estimate.Bytes {
 		return w.Walk(ctx, sources, ranges, now, sink)
 	}
 	w.beginWalk(sources, now)
@@ -132,7 +132,7 @@ func runsNotOlderThan(runs []*version.SortedRun, oldest int64) (found []*version
 
 // open positions the cursor on sst, which belongs to the run own, and prepares the filter for its rows.
 func (e *exporter) open(own *version.SortedRun, sst version.VirtualSST, layout, overlapLayout *row.Layout) {
-	others := version.Sources{Schema: e.all.Schema, Memory: e.all.Memory}
+	others := version.Sources{Schema: e.all.Schema, Memtables: e.all.Memtables}
 	for _, r := range runsNotOlderThan(e.all.Runs, sst.Stats.MinTime) {
 		if r != own {
 			others.Runs = append(others.Runs, r)

@@ -40,7 +40,7 @@ func (f *shadowFilter) AddRows(section row.Section, batch *row.ColumnBatch, from
 
 // filterRow removes what is shadowed or dead from row i, and reports whether anything is left.
 func (f *shadowFilter) filterRow(batch *row.ColumnBatch, i int) (bool, error) {
-	cover, err := f.overlaps.coverAt(batch.Key(i))
+	deletedAt, err := f.overlaps.coverAt(batch.Key(i))
 	if err != nil {
 		return false, err
 	}
@@ -53,7 +53,7 @@ func (f *shadowFilter) filterRow(batch *row.ColumnBatch, i int) (bool, error) {
 		dropShadowed(own, f.overlaps.row())
 		batch.SetRow(i, own)
 	}
-	return f.purger.isPlainLive(batch, i, cover) || f.purger.purgeRow(row.Rows, batch, i, cover), nil
+	return f.purger.isPlainLive(batch, i, deletedAt) || f.purger.purgeRow(row.Rows, batch, i, deletedAt), nil
 }
 
 // dropShadowed takes out of own what a merge with other, a row with the same key, would drop.

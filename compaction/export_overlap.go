@@ -76,8 +76,8 @@ func (f *overlapFinder) row() *row.Row { return f.ahead.Batch.Row(f.ahead.From) 
 // under a range tombstone with a timestamp of oldest or later.
 func (f *overlapFinder) mayShadow(ctx context.Context, batch *row.ColumnBatch, oldest int64) (bool, error) {
 	for i := 0; i < batch.Len && !f.cover.Empty(); i++ {
-		cover, err := f.coverAt(batch.Key(i))
-		if err != nil || cover >= oldest {
+		deletedAt, err := f.coverAt(batch.Key(i))
+		if err != nil || deletedAt >= oldest {
 			return true, err
 		}
 	}

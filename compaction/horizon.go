@@ -48,7 +48,7 @@ func (h Horizon) MayHide(timestamp int64) bool { return h.OldestElsewhere <= tim
 // OldestInMemory returns a lower bound on the timestamps of the values in the sources' memtables.
 func OldestInMemory(s *version.Sources) int64 {
 	oldest := row.Forever
-	for _, part := range s.Memory {
+	for _, part := range s.Memtables {
 		oldest = min(oldest, part.Oldest())
 	}
 	return oldest
@@ -56,11 +56,11 @@ func OldestInMemory(s *version.Sources) int64 {
 
 // fileHorizon returns the horizon for rewriting one SSTable by itself, from file statistics alone.
 func fileHorizon(t *version.Table, sst version.VirtualSST, c Conditions) Horizon {
-	horizon := NewHorizon(t.Schema, c.Now).Including(c.Oldest)
+	horizon := NewHorizon(t.Schema, c.Now).Including(c.OldestInMemtables)
 	for _, r := range t.Runs {
 		for _, other := range r.Overlapping(sst.Range) {
 			if other.File != sst.File {
-				horizon = horizon.Including(other.Stats.MinLive)
+				horizon = horizon.Including(other.Stats.MinValueTime)
 			}
 		}
 	}

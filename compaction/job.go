@@ -27,7 +27,7 @@ type Job struct {
 func (p *Plan) Job(all *version.Sources, now int64) *Job {
 	j := &Job{
 		Inputs:   version.Sources{Schema: all.Schema, RangeTombstones: true},
-		Others:   version.Sources{Schema: all.Schema, Memory: all.Memory},
+		Others:   version.Sources{Schema: all.Schema, Memtables: all.Memtables},
 		Keys:     p.Keys,
 		Now:      now,
 		mustPass: p.mustPass,
@@ -69,7 +69,7 @@ func (j *Job) largestStream() sstable.Stream {
 // wantsRowFilter reports whether the output's bloom filter should hold each row's key, and not
 // only each partition's. A flush decides by how the rows were written, and merges inherit that.
 func (j *Job) wantsRowFilter() bool {
-	if len(j.Inputs.Memory) > 0 && j.Inputs.Memory[0].Scattered() {
+	if len(j.Inputs.Memtables) > 0 && j.Inputs.Memtables[0].Scattered() {
 		return true
 	}
 	return mostRowsFiltered(j.Inputs.Runs, j.Keys)

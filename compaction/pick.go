@@ -28,8 +28,8 @@ type Policy struct {
 type Conditions struct {
 	// Now is the time up to which data may be treated as dead.
 	Now int64
-	// Oldest is a lower bound on the timestamps of the table's values in memtables.
-	Oldest int64
+	// OldestInMemtables is a lower bound on the timestamps of the table's values in memtables.
+	OldestInMemtables int64
 	// Idle says that the database is idle, which makes smaller gains worth the work.
 	Idle bool
 }
@@ -204,11 +204,11 @@ func expiresSoon(r *version.SortedRun) bool {
 	stats := &r.SSTs[0].Stats
 	nearlyAllDead := stats.ExpiryQuantiles[len(stats.ExpiryQuantiles)-2]
 	willExpire := stats.Expiring && nearlyAllDead != row.Forever && nearlyAllDead > stats.PurgedAt
-	hasValues := stats.MinLive <= r.MaxTime
+	hasValues := stats.MinValueTime <= r.MaxTime
 	if !willExpire || !hasValues {
 		return false
 	}
-	writtenOver := uint64(r.MaxTime - stats.MinLive)
+	writtenOver := uint64(r.MaxTime - stats.MinValueTime)
 	lifetime := uint64(nearlyAllDead - stats.PurgedAt)
 	return writtenOver >= lifetime/timeWindows
 }

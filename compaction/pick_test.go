@@ -105,7 +105,7 @@ func (s *scenario) do(t *testing.T, words []string) string {
 		*r = *version.NewSortedRun(r.ID, r.Into, append(r.SSTs, s.sst(args)))
 	case "pick":
 		_, idle := args["idle"]
-		return describe(policy.Pick(s.table(), Conditions{Now: args.number("now", 100), Oldest: args.number("memory", row.Forever), Idle: idle}))
+		return describe(policy.Pick(s.table(), Conditions{Now: args.number("now", 100), OldestInMemtables: args.number("memory", row.Forever), Idle: idle}))
 	case "due":
 		if due := NextDue(s.table(), args.number("now", 0)); due != row.Forever {
 			return fmt.Sprintln(">", due)
@@ -132,7 +132,7 @@ func (s *scenario) sst(args arguments) version.VirtualSST {
 	_, expiring := args["ttl"]
 	r := &sstable.Reader{Size: args.number("2", 0), Table: &schema.Table{Definition: writtenWith}}
 	r.Stats = sstable.Stats{
-		Keys: keyRange(args["1"]), MinTime: since, MinLive: since, MaxTime: time, Expiring: expiring,
+		Keys: keyRange(args["1"]), MinTime: since, MinValueTime: since, MaxTime: time, Expiring: expiring,
 		ShadowedBytes: args.number("shadowed", 0), PurgedAt: args.number("purged", 0),
 	}
 	for i := range r.Stats.ExpiryQuantiles {
@@ -141,7 +141,7 @@ func (s *scenario) sst(args arguments) version.VirtualSST {
 			r.Stats.ExpiryQuantiles[i] = args.number("at", 0)
 		}
 	}
-	r.Stats.Deadline = r.Stats.ExpiryQuantiles[len(r.Stats.ExpiryQuantiles)-1]
+	r.Stats.AllDeadAt = r.Stats.ExpiryQuantiles[len(r.Stats.ExpiryQuantiles)-1]
 
 	// Each set of keys has 32 of the sketch's registers to itself.
 	const rows = 32

@@ -44,7 +44,7 @@ func (p *prober) noteRowTombstone(others *version.Sources, batch *row.ColumnBatc
 	p.probes++
 	p.point.Section = row.Rows
 	p.point.Layout = others.Schema.Layouts[row.Rows]
-	p.point.Locate(batch.Key(i), int(batch.Split[i]))
+	p.point.SetKey(batch.Key(i), int(batch.PartitionLen[i]))
 	for _, r := range others.Runs {
 		if sst := r.Containing(p.point.Key); sst != nil {
 			average := r.Size / max(r.Entries[sstable.RowStream], 1)
@@ -58,7 +58,7 @@ func (p *prober) noteRowTombstone(others *version.Sources, batch *row.ColumnBatc
 // rowSize returns the size of the row at p.point. A file that cannot be read counts for
 // nothing: an estimate must not fail a flush, and whoever needs the file will report it.
 func (p *prober) rowSize(sst *version.VirtualSST) (size int64) {
-	if may, err := sst.MayHold(&p.point); !may || err != nil {
+	if may, err := sst.MayContainRow(&p.point); !may || err != nil {
 		return 0
 	}
 	defer p.finder.Release()

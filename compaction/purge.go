@@ -14,7 +14,7 @@ import (
 // A cell that a tombstone among the inputs covers is always dropped, and an expired cell loses its
 // value. The tombstone or expired cell itself is dropped only if Horizon.CanPurge says so.
 //
-// In its methods, cover is the timestamp of the range tombstone over a row, or row.Never.
+// In its methods, deletedAt is the timestamp of the range tombstone over a row, or row.Never.
 type purger struct {
 	job *Job
 	// memtableHorizon counts only the other memtables. What it cannot purge must stay.
@@ -45,7 +45,7 @@ func (p *purger) reset(job *Job) {
 	p.jobHorizon = p.memtableHorizon
 	for _, r := range job.Others.Runs {
 		for _, sst := range r.Overlapping(job.Keys) {
-			p.jobHorizon = p.jobHorizon.Including(sst.Stats.MinLive)
+			p.jobHorizon = p.jobHorizon.Including(sst.Stats.MinValueTime)
 		}
 	}
 }
@@ -61,27 +61,27 @@ func (p *purger) graceStart(wall int64) int64 {
 
 // isPlainLive is the fast path before purgeRow. It reports whether row i was written by one put,
 // and is neither covered nor expired, so that purgeRow would leave it as it is.
-func (p *purger) isPlainLive(batch *row.ColumnBatch, i int, cover int64) bool {
+func (p *purger) isPlainLive(batch *row.ColumnBatch, i int, deletedAt int64) bool {
 	onePut := batch.Flags[i]&^row.HasNull == row.Marked
-	if !onePut || batch.Time[i] <= cover {
+	if !onePut || batch.Time[i] <= deletedAt {
 		return false
 	}
 	return batch.TTL[i] == 0 || p.job.Now < batch.Stamp(i).Expiry()
 }
 
 // purgeRow removes what is dead from row i, in place, and reports whether anything is left.
-func (p *purger) purgeRow(section row.Section, batch *row.ColumnBatch, i int, cover int64) (keep bool) {
+func (p *purger) purgeRow(section row.Section, batch *row.ColumnBatch, i int, deletedAt int64) (keep bool) {
 	oneTimestamp := batch.Flags[i]&row.Mixed == 0
-	if oneTimestamp && batch.Time[i] <= cover {
+	if oneTimestamp && batch.Time[i] <= deletedAt {
 		return false
 	}
 	r := batch.Row(i)
 	marker := r.Marker
-	markerLives := marker.Visible(cover, row.Now{Clock: p.job.Now})
+	markerLives := marker.Visible(deletedAt, row.Now{Clock: p.job.Now})
 	horizon := p.jobHorizon
 	askedFilters := false
 	r.Filter(func(c *row.Cell) (keep bool) {
-		if c.Time <= cover {
+		if c.Time <= deletedAt {
 			return false
 		}
 		diedAt := c.DeadAt()
@@ -129,15 +129,15 @@ func dropExpiredValues(r *row.Row, now int64) {
 // bloom filters may hold the row.
 func (p *purger) rowHorizon(section row.Section, batch *row.ColumnBatch, i int) Horizon {
 	p.point.Section = section
-	p.point.Locate(batch.Key(i), int(batch.Split[i]))
+	p.point.SetKey(batch.Key(i), int(batch.PartitionLen[i]))
 	oldest := row.Forever
 	for _, r := range p.job.Others.Runs {
 		sst := r.Containing(p.point.Key)
-		if sst == nil || sst.Stats.MinLive >= oldest {
+		if sst == nil || sst.Stats.MinValueTime >= oldest {
 			continue
 		}
-		if p.trueOnError(sst.MayHold(&p.point)) {
-			oldest = sst.Stats.MinLive
+		if p.trueOnError(sst.MayContainRow(&p.point)) {
+			oldest = sst.Stats.MinValueTime
 		}
 	}
 	return p.memtableHorizon.Including(oldest)
@@ -160,11 +160,11 @@ func (p *purger) purgeRangeTombstone(tombstone row.RangeTombstone) (keep bool, h
 	horizon := p.memtableHorizon
 	for _, r := range p.job.Others.Runs {
 		for _, sst := range r.Overlapping(tombstone.Range) {
-			mayHide := Horizon{OldestElsewhere: sst.Stats.MinLive}.MayHide(tombstone.Time)
+			mayHide := Horizon{OldestElsewhere: sst.Stats.MinValueTime}.MayHide(tombstone.Time)
 			if !mayHide || !p.mayHaveKeysUnder(sst, tombstone) {
 				continue
 			}
-			horizon = horizon.Including(sst.Stats.MinLive)
+			horizon = horizon.Including(sst.Stats.MinValueTime)
 			hiddenBytes += p.measureUnder(sst, tombstone)
 		}
 	}
@@ -178,7 +178,7 @@ func (p *purger) purgeRangeTombstone(tombstone row.RangeTombstone) (keep bool, h
 // mayHaveKeysUnder asks an SSTable's clustering bounds and bloom filter whether it may have a row
 // or a static row within a range tombstone.
 func (p *purger) mayHaveKeysUnder(sst version.VirtualSST, tombstone row.RangeTombstone) bool {
-	owner := tombstone.Lo[:tombstone.Owner] // the key of its partition, or of its route
+	owner := tombstone.Lo[:tombstone.PrefixLen] // the key of its partition, or of its route
 	scan := row.Scan{Partition: owner}
 	switch tombstone.Extent {
 	case row.OfRoute:
@@ -186,13 +186,13 @@ func (p *purger) mayHaveKeysUnder(sst version.VirtualSST, tombstone row.RangeTom
 	case row.OfRange: // which covers no static row
 		clustering := sst.Stats.Clustering
 		rows := row.Range{Lo: slices.Concat(owner, clustering.Lo), Hi: slices.Concat(owner, clustering.Hi)}
-		return rows.Overlaps(tombstone.Range) && p.trueOnError(sst.MayServe(&scan))
+		return rows.Overlaps(tombstone.Range) && p.trueOnError(sst.MayContainPartition(&scan))
 	}
-	if p.trueOnError(sst.MayServe(&scan)) {
+	if p.trueOnError(sst.MayContainPartition(&scan)) {
 		return true
 	}
 	scan.Section = row.Statics
-	return p.trueOnError(sst.MayServe(&scan))
+	return p.trueOnError(sst.MayContainPartition(&scan))
 }
 
 // measureUnder returns about how many bytes of an SSTable lie within a range tombstone, going by

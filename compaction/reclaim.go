@@ -68,7 +68,7 @@ func pickDrop(t *version.Table, c Conditions) (Plan, bool) {
 	horizon := NewHorizon(t.Schema, c.Now)
 	for _, r := range t.Runs {
 		for _, sst := range r.SSTs {
-			allDeadAt := sst.Stats.Deadline
+			allDeadAt := sst.Stats.AllDeadAt
 			if !horizon.PastGrace(allDeadAt) {
 				continue // spares nearly every file the search for overlaps
 			}
@@ -135,7 +135,7 @@ func (p Policy) worthMergingAll(t *version.Table, c Conditions) bool {
 		return false
 	}
 	e := EstimateTable(t, c)
-	reclaimable := e.Stale + e.needsMerge
+	reclaimable := e.Shadowed + e.needsMerge
 	if !c.Idle {
 		return reclaimable >= mergeShareBusy*e.Bytes
 	}
@@ -145,7 +145,7 @@ func (p Policy) worthMergingAll(t *version.Table, c Conditions) bool {
 	manyDeleted := e.deleted >= deletedShareIdle*e.Bytes
 	if t.Schema.GracePeriod() != 0 {
 		// Tombstones in their grace period outlast a merge, and would be counted again.
-		manyDeleted = manyDeleted && e.Stale >= deletedShareIdle*e.Bytes
+		manyDeleted = manyDeleted && e.Shadowed >= deletedShareIdle*e.Bytes
 	}
 	tinyWithDeletes := e.Bytes <= float64(p.FileSize)/4 && e.deleted+e.needsMerge > 0
 	return manyDeleted || tinyWithDeletes
@@ -164,7 +164,7 @@ func NextDue(t *version.Table, now int64) int64 {
 		}
 	}
 	for sst := range t.SSTs {
-		consider(sst.Stats.Deadline)
+		consider(sst.Stats.AllDeadAt)
 		for _, death := range sst.Stats.ExpiryQuantiles {
 			consider(death)
 		}

@@ -64,7 +64,7 @@ func (f *fixture) inMemory(kind string, time int64, keys string) version.Sources
 			s.Wall, s.TTL = 45, 5
 		}
 		if kind == "partition delete" {
-			must(f.t, ops.AddRangeTombstone(1, row.RangeTombstone{Range: row.Under(key), Time: time, Wall: 50, Extent: row.OfPartition, Owner: len(key)}))
+			must(f.t, ops.AddRangeTombstone(1, row.RangeTombstone{Range: row.Under(key), Time: time, Wall: 50, Extent: row.OfPartition, PrefixLen: len(key)}))
 		} else {
 			must(f.t, ops.AddRow(1, row.Rows, key, len(key), row.AppendHead(nil, kind != "delete", kind == "delete", s, row.Pending), time))
 		}

@@ -190,7 +190,7 @@ func (bt *boundTable) newPlan(t *schema.Table) *columnPlan {
 
 // currentPlan returns the plan for the table as it is now.
 func (bt *boundTable) currentPlan() (*columnPlan, error) {
-	v, err := bt.db.store.Current.Tables()
+	v, err := bt.db.store.Current.Version()
 	if err != nil {
 		return nil, err
 	}

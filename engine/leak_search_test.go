@@ -62,8 +62,8 @@ func (r *residue) AddRows(_ row.Section, batch *row.ColumnBatch, from, to int) e
 	return nil
 }
 
-func (r *residue) AddRangeTombstone(s row.RangeTombstone) error {
-	r.decoded = append(append(r.decoded, s.Lo...), s.Hi...)
+func (r *residue) AddRangeTombstone(tombstone row.RangeTombstone) error {
+	r.decoded = append(append(r.decoded, tombstone.Lo...), tombstone.Hi...)
 	return nil
 }
 
@@ -88,9 +88,11 @@ func (r *residue) AddBlock(b *block.Rows, next func() (*row.ColumnBatch, error))
 // fileVisitor is the sstable.Visitor that fills in residue.
 type fileVisitor struct{ *residue }
 
-func (fileVisitor) Block(*sstable.Page, int)                    {}
-func (fileVisitor) Column(uint32, block.Encoding, int)          {}
-func (v fileVisitor) RangeTombstone(s row.RangeTombstone) error { return v.AddRangeTombstone(s) }
+func (fileVisitor) Block(*sstable.Page, int)           {}
+func (fileVisitor) Column(uint32, block.Encoding, int) {}
+func (v fileVisitor) RangeTombstone(tombstone row.RangeTombstone) error {
+	return v.AddRangeTombstone(tombstone)
+}
 
 func (v fileVisitor) Rows(section row.Section, batch *row.ColumnBatch, _ int64) error {
 	return v.AddRows(section, batch, 0, batch.Len)

@@ -161,7 +161,7 @@ func (db *DB) lookUp(name string) (*schema.Table, error) {
 	if err := db.check(); err != nil {
 		return nil, err
 	}
-	v, err := db.store.Current.Tables()
+	v, err := db.store.Current.Version()
 	if err != nil {
 		return nil, err
 	}
@@ -176,7 +176,7 @@ func (db *DB) lookUpAll(names []string) ([]*schema.Table, error) {
 	if err := db.check(); err != nil {
 		return nil, err
 	}
-	v, err := db.store.Current.Tables()
+	v, err := db.store.Current.Version()
 	if err != nil {
 		return nil, err
 	}

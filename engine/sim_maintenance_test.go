@@ -206,7 +206,7 @@ func (s *sim) checkFiles(fs *crashfs.FS, afterErrors bool) {
 		s.checkFiles(fs, false)
 		return
 	}
-	v, err := db.Store().Current.Tables()
+	v, err := db.Store().Current.Version()
 	s.must(err)
 	for f := range v.Files {
 		names = slices.DeleteFunc(names, func(name string) bool { return name == filepath.Base(f.Path) })

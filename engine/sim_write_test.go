@@ -52,7 +52,7 @@ func (s *sim) drawTimestamp(t model.Table) int64 {
 // mayRefuseTimestamp reports whether the engine may refuse a timestamp because an earlier
 // write had to be given one that is ahead of the clock.
 func (s *sim) mayRefuseTimestamp(t model.Table, timestamp int64) bool {
-	tables, err := s.db.Store().Current.Tables()
+	tables, err := s.db.Store().Current.Version()
 	s.must(err)
 	return s.db.Store().Timestamps.Leads(tables.Named(t.Name).Schema.ID, timestamp) != nil
 }

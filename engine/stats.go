@@ -146,7 +146,7 @@ func tableStats(t store.TableStats) TableStats {
 	s := TableStats{
 		Name:          t.Schema.Name,
 		Rows:          int64(t.Rows),
-		DeadBytes:     int64(min(t.Bytes, max(t.Stale, t.Excised)+t.Dead)),
+		DeadBytes:     int64(min(t.Bytes, max(t.Shadowed, t.Excised)+t.Dead)),
 		Gets:          u.Gets.Load(),
 		Flushed:       u.Flushed.Load(),
 		Compacted:     u.Compacted.Load(),

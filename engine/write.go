@@ -21,7 +21,7 @@ import (
 // secondary index, would join the same sink there, as rows of another table.
 type writeSink interface {
 	AddRow(table uint32, section row.Section, key []byte, partitionLen int, body []byte, timestamp int64) error
-	AddRangeTombstone(table uint32, s row.RangeTombstone) error
+	AddRangeTombstone(table uint32, tombstone row.RangeTombstone) error
 }
 
 // writeOp is the state of one write call, such as a Put or a Delete, from beginWrite to endWrite.
@@ -367,11 +367,11 @@ func (op *writeOp) addRangeTombstone(extent row.Extent, owner []byte, keys row.R
 	op.stamp.TTL = 0
 	op.noteInScope()
 	tombstone := row.RangeTombstone{
-		Range:  keys,
-		Time:   op.stamp.Time,
-		Wall:   op.stamp.Wall,
-		Extent: extent,
-		Owner:  len(owner),
+		Range:     keys,
+		Time:      op.stamp.Time,
+		Wall:      op.stamp.Wall,
+		Extent:    extent,
+		PrefixLen: len(owner),
 	}
 	return inTable(op.table.name, op.sink.AddRangeTombstone(op.table.id, tombstone))
 }

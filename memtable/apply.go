@@ -74,7 +74,7 @@ func (m *Memtable) Apply(h *batch.Header, ops []byte, tables Tables) {
 		if op.Table != id {
 			id = op.Table
 			t = nil
-			if def := tables.Schema(id); def != nil && h.Seq > def.Since {
+			if def := tables.Schema(id); def != nil && h.Seq > def.CreatedSeq {
 				t = m.openTable(def)
 			}
 		}
@@ -135,7 +135,7 @@ func (m *Memtable) openTable(def *schema.Table) *table {
 	case !listed:
 		d = m.mutableDirectory()
 		d.tables = slices.Insert(d.tables, i, &tableState{table: m.newTable(def)})
-	case d.tables[i].since != def.Since: // truncated: start afresh
+	case d.tables[i].since != def.CreatedSeq: // truncated: start afresh
 		d = m.mutableDirectory()
 		d.tables[i] = &tableState{table: m.newTable(def)}
 	}
@@ -148,7 +148,7 @@ func (m *Memtable) openTable(def *schema.Table) *table {
 }
 
 func (m *Memtable) newTable(def *schema.Table) *table {
-	t := &table{id: def.ID, since: def.Since}
+	t := &table{id: def.ID, since: def.CreatedSeq}
 	for i := range t.stripes {
 		t.stripes[i].arena = &m.arena
 	}
@@ -158,12 +158,12 @@ func (m *Memtable) newTable(def *schema.Table) *table {
 	return t
 }
 
-func (m *Memtable) addRangeTombstone(t *table, s row.RangeTombstone) {
+func (m *Memtable) addRangeTombstone(t *table, tombstone row.RangeTombstone) {
 	d := m.mutableDirectory()
 	i, _ := d.search(t.id)
-	d.tables[i] = &tableState{table: t, rangeTombstones: d.tables[i].rangeTombstones.With(s)}
-	t.rangeTombstoneLog = append(t.rangeTombstoneLog, loggedRangeTombstone{commit: m.writer.commit, keys: s.Range})
-	m.arena.addHeap(rangeTombstoneCost + len(s.Lo) + len(s.Hi))
+	d.tables[i] = &tableState{table: t, rangeTombstones: d.tables[i].rangeTombstones.With(tombstone)}
+	t.rangeTombstoneLog = append(t.rangeTombstoneLog, loggedRangeTombstone{commit: m.writer.commit, keys: tombstone.Range})
+	m.arena.addHeap(rangeTombstoneCost + len(tombstone.Lo) + len(tombstone.Hi))
 	setFlag(&m.hasDeletesOrTTL)
 }
 

@@ -82,7 +82,7 @@ func BenchmarkApply(b *testing.B) {
 func BenchmarkGet(b *testing.B) {
 	part := filledPart(b)
 	keys := benchKeys(true)
-	at := row.Point{Layout: layout, Split: split}
+	at := row.Point{Layout: layout, PartitionLen: split}
 	var result row.ColumnBatch
 	b.ReportAllocs()
 	for i := 0; b.Loop(); i++ {

@@ -76,7 +76,7 @@ type tableState struct {
 // table is one table's rows.
 type table struct {
 	id      uint32
-	since   uint64 // schema.Definition.Since, which a truncation changes
+	since   uint64 // schema.Definition.CreatedSeq, which a truncation changes
 	stripes [stripes]stripe
 
 	// Statistics, which Part's methods of the same names describe.

@@ -109,7 +109,7 @@ func valueOf(columnBatch *row.ColumnBatch, i int) uint64 {
 func get(p memtable.Part, key string) (uint64, bool) {
 	at := row.Point{Section: sectionOf(key), Layout: layout}
 	columnBatch := new(row.ColumnBatch)
-	at.Locate([]byte(key), split)
+	at.SetKey([]byte(key), split)
 	if !p.Get(&at, columnBatch) {
 		return 0, false
 	}
@@ -210,7 +210,7 @@ func TestReadersSeeWholeCommits(t *testing.T) {
 	step := func(n int) {
 		var b batch.Batch
 		key := []byte(partitionKey(n + 100))
-		_ = b.AddRangeTombstone(1, row.RangeTombstone{Range: row.Under(key), Time: row.Pending.Time, Extent: row.OfPartition, Owner: split})
+		_ = b.AddRangeTombstone(1, row.RangeTombstone{Range: row.Under(key), Time: row.Pending.Time, Extent: row.OfPartition, PrefixLen: split})
 		for p := range 8 {
 			body := row.AppendWord(row.AppendHead(nil, true, false, row.Pending, row.Pending), column, uint64(n))
 			_ = b.AddRow(1, row.Rows, []byte(rowKey(p, 0)), split, body, row.Pending.Time)
@@ -249,7 +249,7 @@ func TestChangedFindsWritesAfterACommit(t *testing.T) {
 	f.commit(write{rowKey(1, 1), 1})
 	f.commit(write{rowKey(1, 2), 1})
 	var b batch.Batch
-	_ = b.AddRangeTombstone(1, row.RangeTombstone{Range: row.Under([]byte(partitionKey(2))), Time: row.Pending.Time, Owner: split})
+	_ = b.AddRangeTombstone(1, row.RangeTombstone{Range: row.Under([]byte(partitionKey(2))), Time: row.Pending.Time, PrefixLen: split})
 	f.apply(&b)
 	for key, last := range map[string]uint32{rowKey(1, 0): 0, rowKey(1, 1): 1, rowKey(1, 2): 2, rowKey(2, 9): 3} {
 		for after := range uint32(4) {
@@ -263,7 +263,7 @@ func TestChangedFindsWritesAfterACommit(t *testing.T) {
 func TestTruncationStartsATableAfresh(t *testing.T) {
 	f := newFixture(t)
 	f.commit(write{rowKey(1, 1), 1})
-	f.table = &schema.Table{Definition: schema.Definition{ID: 1, Since: 2}}
+	f.table = &schema.Table{Definition: schema.Definition{ID: 1, CreatedSeq: 2}}
 	f.commit(write{rowKey(1, 2), 2})
 	f.commit(write{rowKey(1, 3), 3})
 	if got := scan(f.part(), row.Scan{Range: row.Everything}, 9); !slices.Equal(got, []write{{rowKey(1, 3), 3}}) {

@@ -29,7 +29,7 @@ func snapshotOf(commits *atomic.Uint32, current *atomic.Pointer[directory]) Snap
 // Part returns what s holds of a table, if anything.
 func (s Snapshot) Part(t *schema.Table) (Part, bool) {
 	i, ok := s.directory.search(t.ID)
-	if !ok || s.directory.tables[i].since != t.Since {
+	if !ok || s.directory.tables[i].since != t.CreatedSeq {
 		return Part{}, false
 	}
 	return Part{tableState: s.directory.tables[i], commit: s.Commit}, true
@@ -63,8 +63,8 @@ func (p Part) Scattered() bool { return p.tableState.scattered.Load() }
 // Get looks up one row, and reports whether it exists. If so it becomes the only row of batch.
 // Unless at.Copies is set, its values are valid only while the memtable has a reference.
 func (p Part) Get(at *row.Point, batch *row.ColumnBatch) bool {
-	key := at.Key[:at.Split]
-	clustering := at.Key[at.Split:]
+	key := at.Key[:at.PartitionLen]
+	clustering := at.Key[at.PartitionLen:]
 	s := &p.tableState.stripes[stripeOf(key)]
 	hash := hashOf(key)
 	s.mu.Lock()

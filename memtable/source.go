@@ -116,7 +116,7 @@ func (s *Source) Fill(batch *row.ColumnBatch, limit int) error {
 	for _, h := range s.found {
 		r := a.visible(h.entry, s.part.commit)
 		if r == 0 { // the row was first written after the snapshot
-			if s.scan.Blanks {
+			if s.scan.IncludeSkipped {
 				i := batch.AddKey(st.key(h.partition), entry(a.at(h.entry)).clustering())
 				batch.SetBody(i, blankBody, row.Stamp{Time: row.Never})
 			}

@@ -102,7 +102,7 @@ func benchmarkGet(b *testing.B, r *sstable.Reader, points []*row.Point, want boo
 	defer finder.Release()
 	var batch row.ColumnBatch
 	get := func(p *row.Point) {
-		found, err := r.MayHold(p)
+		found, err := r.MayContainRow(p)
 		if found {
 			found, err = finder.Find(r, p, &batch)
 		}

@@ -176,9 +176,9 @@ func (c *checker) readRangeTombstones(p *Page, page, floor []byte) (corruption s
 	p.Entries, p.Keys = d.entries, d.keys
 	c.visitor.Block(p, len(page))
 	for i := 0; i < d.entries && err == nil; i++ {
-		s, _ := c.rangeTombstones.At(i) // validated above
-		c.collector.addRangeTombstone(s, 0)
-		err = c.visitor.RangeTombstone(s)
+		tombstone, _ := c.rangeTombstones.At(i) // validated above
+		c.collector.addRangeTombstone(tombstone, 0)
+		err = c.visitor.RangeTombstone(tombstone)
 	}
 	return "", err
 }
@@ -191,33 +191,33 @@ func (c *checker) validateRangeTombstones(page, floor []byte) (d decoded) {
 		return decoded{corruption: malformedBlock}
 	}
 	for next := bytes.Clone(floor); d.entries < c.rangeTombstones.Len; d.entries++ {
-		s, ok := c.rangeTombstones.At(d.entries)
+		tombstone, ok := c.rangeTombstones.At(d.entries)
 		switch {
 		case !ok:
 			return decoded{corruption: malformedBlock}
-		case bytes.Compare(s.Lo, next) < 0:
+		case bytes.Compare(tombstone.Lo, next) < 0:
 			return decoded{corruption: outOfOrder}
-		case !c.hasOwner(s):
+		case !c.hasOwner(tombstone):
 			return decoded{corruption: keyMismatch}
 		}
-		if at, ok := c.rangeTombstones.Search(s.Lo); !ok || at != d.entries {
+		if at, ok := c.rangeTombstones.Search(tombstone.Lo); !ok || at != d.entries {
 			return decoded{corruption: malformedBlock}
 		}
 		if d.entries == 0 {
-			d.keys.Lo = bytes.Clone(s.Lo)
+			d.keys.Lo = bytes.Clone(tombstone.Lo)
 		}
-		next = append(next[:0], s.Hi...)
+		next = append(next[:0], tombstone.Hi...)
 		d.keys.Hi = next
 	}
 	return d
 }
 
 // hasOwner reports whether s starts with a well-formed partition key or route.
-func (c *checker) hasOwner(s row.RangeTombstone) bool {
-	if s.Extent == row.OfRoute {
-		return s.Owner > 0 && c.table.Codec.RouteLen(s.Lo) == s.Owner
+func (c *checker) hasOwner(tombstone row.RangeTombstone) bool {
+	if tombstone.Extent == row.OfRoute {
+		return tombstone.PrefixLen > 0 && c.table.Codec.RouteLen(tombstone.Lo) == tombstone.PrefixLen
 	}
-	return c.keys.IsPartition(c.table, s.Lo[:s.Owner])
+	return c.keys.IsPartition(c.table, tombstone.Lo[:tombstone.PrefixLen])
 }
 
 // takeRows counts the rows of c.batch and passes them to the visitor, except those that

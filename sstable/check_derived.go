@@ -64,8 +64,8 @@ func (c *checker) checkStats() {
 	}{
 		{"range of keys", holds(stored.Keys, found.Keys)},
 		{"range of clustering keys", holds(stored.Clustering, found.Clustering)},
-		{"range of timestamps", stored.MinTime <= found.MinTime && stored.MaxTime >= found.MaxTime && stored.MinLive <= found.MinLive},
-		{"expiry", stored.Deadline >= found.Deadline && expiryHolds},
+		{"range of timestamps", stored.MinTime <= found.MinTime && stored.MaxTime >= found.MaxTime && stored.MinValueTime <= found.MinValueTime},
+		{"expiry", stored.AllDeadAt >= found.AllDeadAt && expiryHolds},
 		{"sizes of the streams", uint64(size) == c.filter.offset},
 		{"count of entries", lossy || stored.Entries == found.Entries},
 		{"count of partitions", lossy || stored.Partitions == found.Partitions},

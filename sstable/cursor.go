@@ -183,7 +183,7 @@ func (c *Cursor) largeValue(h block.Handle) (page memory.Page, err error) {
 func (c *Cursor) position() error {
 	switch c.state {
 	case needsFilter:
-		if may, err := c.reader.MayServe(c.scan); !may {
+		if may, err := c.reader.MayContainPartition(c.scan); !may {
 			c.state = finished
 			return err
 		}

@@ -30,12 +30,12 @@ func (c *RangeTombstoneCursor) Find(bound []byte, reverse bool) (row.RangeTombst
 	}
 	// Tombstone i is the first that starts at or above bound, so only i-1 can cover it.
 	if i > 0 {
-		s, err := c.at(i - 1)
-		if err == nil && bytes.Compare(s.Lo, bound) >= 0 {
+		tombstone, err := c.at(i - 1)
+		if err == nil && bytes.Compare(tombstone.Lo, bound) >= 0 {
 			err = c.malformed()
 		}
-		if err != nil || reverse || bytes.Compare(s.Hi, bound) > 0 {
-			return s, err == nil, err
+		if err != nil || reverse || bytes.Compare(tombstone.Hi, bound) > 0 {
+			return tombstone, err == nil, err
 		}
 	}
 	if reverse {
@@ -52,11 +52,11 @@ func (c *RangeTombstoneCursor) Find(bound []byte, reverse bool) (row.RangeTombst
 			return row.RangeTombstone{}, false, err
 		}
 	}
-	s, err := c.at(i)
-	if err == nil && bytes.Compare(s.Hi, bound) <= 0 {
+	tombstone, err := c.at(i)
+	if err == nil && bytes.Compare(tombstone.Hi, bound) <= 0 {
 		err = c.malformed()
 	}
-	return s, err == nil, err
+	return tombstone, err == nil, err
 }
 
 // search opens the block that bound falls in, and returns the index of its first tombstone that
@@ -94,11 +94,11 @@ func (c *RangeTombstoneCursor) openBlock() (err error) {
 }
 
 func (c *RangeTombstoneCursor) at(i int) (row.RangeTombstone, error) {
-	s, ok := c.rangeTombstones.At(i)
+	tombstone, ok := c.rangeTombstones.At(i)
 	if !ok {
-		return s, c.malformed()
+		return tombstone, c.malformed()
 	}
-	return s, nil
+	return tombstone, nil
 }
 
 func (c *RangeTombstoneCursor) malformed() error {

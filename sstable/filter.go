@@ -129,14 +129,14 @@ func (r *Reader) readLine(line uint64, words *[lineWords]uint64) error {
 	return nil
 }
 
-// MayHold reports whether the file may have a version of the row at p.
-func (r *Reader) MayHold(p *row.Point) (bool, error) {
+// MayContainRow reports whether the file may have a version of the row at p.
+func (r *Reader) MayContainRow(p *row.Point) (bool, error) {
 	switch {
 	case r.Stats.Entries[p.Section] == 0:
 		return false, nil
 	case p.Section == row.Statics:
 		return r.mayContain(hasStatics, p.PartitionHash)
-	case p.Split < len(p.Key) && !r.Stats.Clustering.Contains(p.Key[p.Split:]):
+	case p.PartitionLen < len(p.Key) && !r.Stats.Clustering.Contains(p.Key[p.PartitionLen:]):
 		return false, nil
 	case r.Stats.RowFilter:
 		return r.mayContain(hasRow, p.RowHash)
@@ -144,9 +144,9 @@ func (r *Reader) MayHold(p *row.Point) (bool, error) {
 	return r.mayContain(hasRows, p.PartitionHash)
 }
 
-// MayServe reports whether the file may have rows of the scan's section in its
+// MayContainPartition reports whether the file may have rows of the scan's section in its
 // partition or route.
-func (r *Reader) MayServe(s *row.Scan) (bool, error) {
+func (r *Reader) MayContainPartition(s *row.Scan) (bool, error) {
 	switch {
 	case r.Stats.Entries[s.Section] == 0:
 		return false, nil

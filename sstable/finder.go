@@ -9,7 +9,7 @@ import (
 type Finder struct{ pinned pinnedBlock }
 
 // Find looks up the row at p and, if it exists, makes it the only row of batch. Its values are
-// valid until the next call. Find does not consult the filter; call Reader.MayHold first.
+// valid until the next call. Find does not consult the filter; call Reader.MayContainRow first.
 func (f *Finder) Find(r *Reader, p *row.Point, batch *row.ColumnBatch) (bool, error) {
 	pinned := &f.pinned
 	pinned.release()
@@ -19,8 +19,8 @@ func (f *Finder) Find(r *Reader, p *row.Point, batch *row.ColumnBatch) (bool, er
 	if err := pinned.openCached(p.Section); err != nil {
 		return false, err
 	}
-	partition := p.Key[:p.Split]
-	clustering := p.Key[p.Split:]
+	partition := p.Key[:p.PartitionLen]
+	clustering := p.Key[p.PartitionLen:]
 	i, found := pinned.rows.Find(partition, clustering)
 	if !found {
 		return false, pinned.check()

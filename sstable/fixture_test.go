@@ -62,7 +62,7 @@ func newEntry(partition []byte, clustering string, r row.Row) entry {
 
 func (e *entry) point(section row.Section) *row.Point {
 	p := &row.Point{Section: section, Layout: table.Layouts[section]}
-	p.Locate(e.key, e.split)
+	p.SetKey(e.key, e.split)
 	return p
 }
 
@@ -128,7 +128,7 @@ func (s shape) draw(r *rand.Rand) *content {
 	padding := strings.Repeat("k", s.keyPadding)
 	for p := range s.partitions {
 		partition := partitionKey(p/3, fmt.Sprint(padding, p))
-		tombstone := row.RangeTombstone{Range: row.Under(partition), Time: 900 + int64(p), Wall: 1500, Extent: row.OfPartition, Owner: len(partition)}
+		tombstone := row.RangeTombstone{Range: row.Under(partition), Time: 900 + int64(p), Wall: 1500, Extent: row.OfPartition, PrefixLen: len(partition)}
 		whole := r.IntN(6) == 0
 		rows := r.IntN(4)
 		if whole {
@@ -195,8 +195,8 @@ func (d *disk) add(c *content) {
 			d.writer.AddRows(row.Section(section), &batch, 0, batch.Len)
 		}
 	}
-	for _, s := range c.rangeTombstones {
-		d.writer.AddRangeTombstone(s, 10)
+	for _, tombstone := range c.rangeTombstones {
+		d.writer.AddRangeTombstone(tombstone, 10)
 	}
 }
 

@@ -129,7 +129,7 @@ func checkFinds(t *testing.T, r *sstable.Reader, section row.Section, all []entr
 	defer f.Release()
 	var batch row.ColumnBatch
 	for _, e := range all {
-		may, err := r.MayHold(e.point(section))
+		may, err := r.MayContainRow(e.point(section))
 		must(t, err)
 		found, err := f.Find(r, e.point(section), &batch)
 		must(t, err)
@@ -149,11 +149,11 @@ func checkRangeTombstones(t *testing.T, random *rand.Rand, r *sstable.Reader, c 
 		return
 	}
 	bounds := [][]byte{row.Everything.Lo, row.Everything.Hi}
-	for _, s := range c.rangeTombstones {
-		if may, err := r.MayCover(&row.Scan{Partition: s.Lo[:s.Owner]}); !may {
+	for _, tombstone := range c.rangeTombstones {
+		if may, err := r.MayCover(&row.Scan{Partition: tombstone.Lo[:tombstone.PrefixLen]}); !may {
 			t.Fatalf("the filter denies a range tombstone: %v", err)
 		}
-		bounds = append(bounds, s.Lo, s.Hi, c.drawBound(random))
+		bounds = append(bounds, tombstone.Lo, tombstone.Hi, c.drawBound(random))
 	}
 	var cursor sstable.RangeTombstoneCursor
 	cursor.Open(r)

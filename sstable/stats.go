@@ -26,15 +26,15 @@ type Stats struct {
 	// written. It counts range tombstones, and row tombstones over large rows.
 	ShadowedBytes int64
 
-	// MinTime and MaxTime bound every timestamp. MinLive is the least timestamp of a value or row
+	// MinTime and MaxTime bound every timestamp. MinValueTime is the least timestamp of a value or row
 	// marker: an older tombstone in another file shadows nothing here.
-	MinTime, MaxTime, MinLive int64
+	MinTime, MaxTime, MinValueTime int64
 	// Expiring is set if some value has a TTL.
 	Expiring bool
 	// ExpiryQuantiles[i] estimates the time by which (i+1)/16 of the entries are tombstones or expired.
-	// Deadline is the exact time by which all are. Either may be row.Forever.
+	// AllDeadAt is the exact time by which all are. Either may be row.Forever.
 	ExpiryQuantiles [16]int64
-	Deadline        int64
+	AllDeadAt       int64
 	// PurgedAt is the time up to which the file's writer looked for data to purge.
 	PurgedAt int64
 
@@ -67,7 +67,7 @@ func (s *Stats) numbers() []*int64 {
 		fields = append(fields, &s.Entries[i], &s.Bytes[i])
 	}
 	fields = append(fields, &s.Partitions, &s.routeRangeTombstones, &s.Tombstones, &s.ShadowedBytes,
-		&s.MinTime, &s.MaxTime, &s.MinLive, &s.Deadline, &s.PurgedAt)
+		&s.MinTime, &s.MaxTime, &s.MinValueTime, &s.AllDeadAt, &s.PurgedAt)
 	for i := range s.ExpiryQuantiles {
 		fields = append(fields, &s.ExpiryQuantiles[i])
 	}

@@ -21,15 +21,15 @@ func TestStatistics(t *testing.T) {
 	}
 	rows[0].row = row.Row{Deletion: row.Cell{State: row.Deleted, Stamp: row.Stamp{Time: -5, Wall: 10}}}
 	route := table.RouteOf(partition)
-	c.rangeTombstones = []row.RangeTombstone{{Range: row.Under(route), Time: 9000, Wall: 20, Extent: row.OfRoute, Owner: len(route)}}
+	c.rangeTombstones = []row.RangeTombstone{{Range: row.Under(route), Time: 9000, Wall: 20, Extent: row.OfRoute, PrefixLen: len(route)}}
 	r := simpleDisk(t, 256).write("d/f", c)
 	s := &r.Stats
-	got := []int64{s.Entries[0], s.Entries[1], s.Entries[2], s.Partitions, s.Tombstones, s.ShadowedBytes, s.MinTime, s.MinLive, s.MaxTime, s.PurgedAt}
+	got := []int64{s.Entries[0], s.Entries[1], s.Entries[2], s.Partitions, s.Tombstones, s.ShadowedBytes, s.MinTime, s.MinValueTime, s.MaxTime, s.PurgedAt}
 	if want := []int64{4000, 0, 1, 1, 1, 10, -5, 1, 9000, 5}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if !s.Expiring || s.Deadline != row.Forever || s.ExpiryQuantiles[0] != 7000 || s.ExpiryQuantiles[6] != 7000 || s.ExpiryQuantiles[9] != row.Forever {
-		t.Errorf("expiring %v, deadline %d, deaths %v", s.Expiring, s.Deadline, s.ExpiryQuantiles)
+	if !s.Expiring || s.AllDeadAt != row.Forever || s.ExpiryQuantiles[0] != 7000 || s.ExpiryQuantiles[6] != 7000 || s.ExpiryQuantiles[9] != row.Forever {
+		t.Errorf("expiring %v, deadline %d, deaths %v", s.Expiring, s.AllDeadAt, s.ExpiryQuantiles)
 	}
 	first, last := rows[0], rows[len(rows)-1]
 	clustering := row.Range{Lo: first.key[first.split:], Hi: row.AppendNext(nil, last.key[last.split:])}
@@ -78,7 +78,7 @@ func TestFilterFalsePositives(t *testing.T) {
 		r := simpleDisk(t, 4096).write("d/f", c)
 		passed := 0
 		for _, e := range absent {
-			may, err := r.MayHold(e.point(row.Rows))
+			may, err := r.MayContainRow(e.point(row.Rows))
 			must(t, err)
 			if may {
 				passed++

@@ -111,10 +111,10 @@ func (w *Writer) AddRows(section row.Section, batch *row.ColumnBatch, from, to i
 func (w *Writer) Partition() []byte { return w.collector.partition }
 
 // AddRangeTombstone adds a range tombstone, which shadows about hides bytes of other files.
-func (w *Writer) AddRangeTombstone(s row.RangeTombstone, hides int64) {
+func (w *Writer) AddRangeTombstone(tombstone row.RangeTombstone, hides int64) {
 	w.switchStream(RangeTombstoneStream)
-	w.collector.addRangeTombstone(s, hides)
-	w.rangeTombstones.Add(s)
+	w.collector.addRangeTombstone(tombstone, hides)
+	w.rangeTombstones.Add(tombstone)
 	if w.rangeTombstones.Weight() >= 2*w.options.BlockSize || w.rangeTombstones.Len() == block.MaxRows {
 		w.writeRangeTombstones()
 	}

@@ -37,11 +37,11 @@ const maxSamples = 1024
 func (sc *statsCollector) reset(table *schema.Table, rowFilter bool) {
 	*sc = statsCollector{table: table, filter: sc.filter[:0], samples: sc.samples[:0], partition: sc.partition[:0]}
 	sc.Stats = Stats{
-		MinTime:   row.Forever,
-		MaxTime:   row.Never,
-		MinLive:   row.Forever,
-		Deadline:  row.Never,
-		RowFilter: rowFilter,
+		MinTime:      row.Forever,
+		MaxTime:      row.Never,
+		MinValueTime: row.Forever,
+		AllDeadAt:    row.Never,
+		RowFilter:    rowFilter,
 	}
 }
 
@@ -119,7 +119,7 @@ func (sc *statsCollector) addRows(section row.Section, batch *row.ColumnBatch, f
 				death = batch.Stamp(i).Expiry()
 				sc.Expiring = true
 			}
-			sc.MinLive = min(sc.MinLive, batch.Time[i])
+			sc.MinValueTime = min(sc.MinValueTime, batch.Time[i])
 			sc.addTimes(batch.Time[i], death)
 		} else {
 			death = sc.addCells(batch.Row(i))
@@ -133,7 +133,7 @@ func (sc *statsCollector) addRows(section row.Section, batch *row.ColumnBatch, f
 func (sc *statsCollector) addTimes(timestamp, death int64) {
 	sc.MinTime = min(sc.MinTime, timestamp)
 	sc.MaxTime = max(sc.MaxTime, timestamp)
-	sc.Deadline = max(sc.Deadline, death)
+	sc.AllDeadAt = max(sc.AllDeadAt, death)
 }
 
 // addCells counts a row cell by cell. It returns when the row's largest value expires or, if it
@@ -147,7 +147,7 @@ func (sc *statsCollector) addCells(w *row.Row) int64 {
 		if c.State != row.Live {
 			continue
 		}
-		sc.MinLive = min(sc.MinLive, c.Time)
+		sc.MinValueTime = min(sc.MinValueTime, c.Time)
 		sc.Expiring = sc.Expiring || c.TTL != 0
 		if bulk == nil || len(c.Bytes) > len(bulk.Bytes) {
 			bulk = c
@@ -160,17 +160,17 @@ func (sc *statsCollector) addCells(w *row.Row) int64 {
 	return bulk.DeadAt()
 }
 
-func (sc *statsCollector) addRangeTombstone(s row.RangeTombstone, hides int64) {
+func (sc *statsCollector) addRangeTombstone(tombstone row.RangeTombstone, hides int64) {
 	sc.Entries[RangeTombstoneStream]++
 	sc.ShadowedBytes += hides
-	if s.Extent == row.OfRoute {
+	if tombstone.Extent == row.OfRoute {
 		sc.routeRangeTombstones++
 	}
-	widen(&sc.Keys, s.Lo, s.Hi, false)
-	sc.addOnce(&sc.lastOwner, filterEntry(hasRangeTombstones, row.Hash(0, s.Lo[:s.Owner])))
-	sc.addTimes(s.Time, s.Wall)
-	if hash := row.Hash(0, s.Lo); hash&sc.mask == 0 {
-		sc.addSample(hash, s.Wall)
+	widen(&sc.Keys, tombstone.Lo, tombstone.Hi, false)
+	sc.addOnce(&sc.lastOwner, filterEntry(hasRangeTombstones, row.Hash(0, tombstone.Lo[:tombstone.PrefixLen])))
+	sc.addTimes(tombstone.Time, tombstone.Wall)
+	if hash := row.Hash(0, tombstone.Lo); hash&sc.mask == 0 {
+		sc.addSample(hash, tombstone.Wall)
 	}
 }
 
@@ -190,7 +190,7 @@ func (sc *statsCollector) finish(now int64, largest []Partition) Stats {
 	}
 	slices.Sort(deaths)
 	if len(deaths) == 0 {
-		deaths = append(deaths, sc.Deadline)
+		deaths = append(deaths, sc.AllDeadAt)
 	}
 	for i := range sc.ExpiryQuantiles {
 		sc.ExpiryQuantiles[i] = deaths[((i+1)*len(deaths)-1)/len(sc.ExpiryQuantiles)]

@@ -12,13 +12,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Kept files switch to mappings once 1/keptDescriptorDivisor of the process's file descriptors are
+// Retained files switch to mappings once 1/retainedDescriptorDivisor of the process's file descriptors are
 // in use.
-const keptDescriptorDivisor = 4
+const retainedDescriptorDivisor = 4
 
-// Keep exchanges the descriptor for a mapping, which holds a removed file as well but counts
+// Retain exchanges the descriptor for a mapping, which holds a removed file as well but counts
 // against no limit on open files. A file that cannot be mapped keeps its descriptor.
-func (f *osFile) Keep() File {
+func (f *osFile) Retain() File {
 	size, err := f.Size()
 	if err != nil || size > math.MaxInt {
 		return f
@@ -45,7 +45,7 @@ func (f *osFile) Keep() File {
 func descriptorsAreShort(newest uintptr) bool {
 	var limit unix.Rlimit
 	err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit)
-	return err == nil && uint64(newest) >= uint64(limit.Cur)/keptDescriptorDivisor //nolint:unconvert // Cur is signed on FreeBSD
+	return err == nil && uint64(newest) >= uint64(limit.Cur)/retainedDescriptorDivisor //nolint:unconvert // Cur is signed on FreeBSD
 }
 
 // mappedFile is a file that is read through a mapping, and cannot be written.

@@ -33,7 +33,7 @@ func keepMany(t *testing.T, contents string) (path string, last env.File) {
 	for range 100 {
 		file, err := env.OS().Open(path)
 		check(err)
-		kept := env.Keep(file)
+		kept := env.Retain(file)
 		t.Cleanup(func() { _ = kept.Close() }) // the test may have closed it
 		last = kept
 	}

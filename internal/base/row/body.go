@@ -228,16 +228,16 @@ func (r *Row) Decode(body []byte, base Stamp) bool {
 }
 
 // SetBody sets row i of the batch from a body that is known to be well formed.
-func (r *ColumnBatch) SetBody(i int, body []byte, base Stamp) {
-	if !r.setSharedBody(i, body, base) {
-		r.scratch.Decode(body, base)
-		r.SetRow(i, &r.scratch)
+func (b *ColumnBatch) SetBody(i int, body []byte, base Stamp) {
+	if !b.setSharedBody(i, body, base) {
+		b.scratch.Decode(body, base)
+		b.SetRow(i, &b.scratch)
 	}
 }
 
 // setSharedBody is SetBody's fast path, for a body with one stamp and only
 // columns that the layout has. It reports whether the body was of that kind.
-func (r *ColumnBatch) setSharedBody(i int, body []byte, s Stamp) bool {
+func (b *ColumnBatch) setSharedBody(i int, body []byte, s Stamp) bool {
 	in := wire.NewReader(body)
 	bits := in.Byte()
 	if bits&(bodyMarkerOwn|bodyDeletionOwn) != 0 {
@@ -247,19 +247,19 @@ func (r *ColumnBatch) setSharedBody(i int, body []byte, s Stamp) bool {
 		s = ReadStamp(&in, s)
 	}
 	flags := Flags(bits) & (Marked | RowDeleted)
-	columns := r.Layout.Columns
+	columns := b.Layout.Columns
 	next := 0
 	id := uint32(0)
 	for in.Len() > 0 {
 		header := in.Uvarint()
 		id += uint32(header >> columnStep)
 		for ; next < len(columns) && columns[next].ID < id; next++ {
-			r.Vectors[next].States[i] = Absent
+			b.Vectors[next].States[i] = Absent
 		}
 		if next == len(columns) || columns[next].ID != id || header&cellOwn != 0 {
 			return false
 		}
-		v := &r.Vectors[next]
+		v := &b.Vectors[next]
 		form := header & formMask
 		hasValue := form <= formBytes
 		if hasValue && (form == formBytes) != (columns[next].Form == Bytes) {
@@ -282,9 +282,9 @@ func (r *ColumnBatch) setSharedBody(i int, body []byte, s Stamp) bool {
 		next++
 	}
 	for ; next < len(columns); next++ {
-		r.Vectors[next].States[i] = Absent
+		b.Vectors[next].States[i] = Absent
 	}
-	r.setHead(i, flags, s)
+	b.setHead(i, flags, s)
 	return true
 }
 

@@ -81,8 +81,8 @@ func (c *Cell) Beats(d *Cell) bool {
 
 // Visible reports whether a read at now sees a value in c, given the timestamp
 // of the newest deletion that covers it.
-func (c *Cell) Visible(cover int64, now Now) bool {
-	return c.State == Live && c.Time > cover && !now.Expired(c.Stamp)
+func (c *Cell) Visible(deletedAt int64, now Now) bool {
+	return c.State == Live && c.Time > deletedAt && !now.Expired(c.Stamp)
 }
 
 // ExpiresMarker reports whether c was written together with marker, has expired, and has had its value

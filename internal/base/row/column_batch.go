@@ -35,11 +35,11 @@ type ColumnBatch struct {
 	// has no TTL, so that all are visible unless a range tombstone covers them.
 	Plain bool
 
-	// Row i's key is Keys[Ends[i]:Ends[i+1]], and its first Split[i] bytes are
+	// Row i's key is Keys[Ends[i]:Ends[i+1]], and its first PartitionLen[i] bytes are
 	// the partition key.
-	Keys  []byte
-	Ends  []uint32
-	Split []uint32
+	Keys         []byte
+	Ends         []uint32
+	PartitionLen []uint32
 
 	Flags           []Flags
 	Time, Skew, TTL []int64 // each row's stamp; Skew is Wall less Time
@@ -56,45 +56,45 @@ type ColumnBatch struct {
 const maxRetainedBuffer = 256 << 10
 
 // Reset empties the batch and readies it for up to layout.Rows() rows.
-func (r *ColumnBatch) Reset(layout *Layout) {
-	if cap(r.Buffer) > maxRetainedBuffer {
-		r.Buffer = nil
+func (b *ColumnBatch) Reset(layout *Layout) {
+	if cap(b.Buffer) > maxRetainedBuffer {
+		b.Buffer = nil
 	}
-	r.Len = 0
-	r.Plain = true
-	r.Keys = r.Keys[:0]
-	r.Buffer = r.Buffer[:0]
-	if r.Layout != layout {
-		r.resize(layout)
+	b.Len = 0
+	b.Plain = true
+	b.Keys = b.Keys[:0]
+	b.Buffer = b.Buffer[:0]
+	if b.Layout != layout {
+		b.resize(layout)
 	}
 }
 
 // Forget empties the batch and drops its references to the source's values, so that the garbage
 // collector can free them.
-func (r *ColumnBatch) Forget() {
-	vectors := r.Vectors[:cap(r.Vectors)]
+func (b *ColumnBatch) Forget() {
+	vectors := b.Vectors[:cap(b.Vectors)]
 	for c := range vectors {
 		clear(vectors[c].Bytes[:cap(vectors[c].Bytes)])
 	}
-	r.Len = 0
-	r.Buffer = nil
-	r.mixed = nil
-	r.scratch = Row{}
+	b.Len = 0
+	b.Buffer = nil
+	b.mixed = nil
+	b.scratch = Row{}
 }
 
 // resize sizes the vectors for a layout.
-func (r *ColumnBatch) resize(layout *Layout) {
+func (b *ColumnBatch) resize(layout *Layout) {
 	n := layout.Rows()
-	r.Layout = layout
-	r.Ends = sized(r.Ends, n+1)
-	r.Split = sized(r.Split, n)
-	r.Flags = sized(r.Flags, n)
-	r.Time = sized(r.Time, n)
-	r.Skew = sized(r.Skew, n)
-	r.TTL = sized(r.TTL, n)
-	r.Vectors = sized(r.Vectors, len(layout.Columns))
+	b.Layout = layout
+	b.Ends = sized(b.Ends, n+1)
+	b.PartitionLen = sized(b.PartitionLen, n)
+	b.Flags = sized(b.Flags, n)
+	b.Time = sized(b.Time, n)
+	b.Skew = sized(b.Skew, n)
+	b.TTL = sized(b.TTL, n)
+	b.Vectors = sized(b.Vectors, len(layout.Columns))
 	for c, column := range layout.Columns {
-		v := &r.Vectors[c]
+		v := &b.Vectors[c]
 		v.States = sized(v.States, n)
 		if column.Form == Bytes {
 			v.Bytes = sized(v.Bytes, n)
@@ -107,37 +107,39 @@ func (r *ColumnBatch) resize(layout *Layout) {
 func sized[E any](s []E, n int) []E { return slices.Grow(s[:0], n)[:n] }
 
 // CopyBytes returns a copy of b, which lasts until the batch is reset.
-func (r *ColumnBatch) CopyBytes(b []byte) []byte {
-	at := len(r.Buffer)
-	r.Buffer = append(r.Buffer, b...)
-	return r.Buffer[at:]
+func (batch *ColumnBatch) CopyBytes(b []byte) []byte {
+	at := len(batch.Buffer)
+	batch.Buffer = append(batch.Buffer, b...)
+	return batch.Buffer[at:]
 }
 
 // AddKey appends a row with the given key and returns its index. The caller
 // must go on to SetRow or SetBody.
-func (r *ColumnBatch) AddKey(partition, clustering []byte) int {
-	i := r.Len
-	r.Keys = append(append(r.Keys, partition...), clustering...)
-	r.Ends[i+1] = uint32(len(r.Keys))
-	r.Split[i] = uint32(len(partition))
-	r.Len++
+func (b *ColumnBatch) AddKey(partition, clustering []byte) int {
+	i := b.Len
+	b.Keys = append(append(b.Keys, partition...), clustering...)
+	b.Ends[i+1] = uint32(len(b.Keys))
+	b.PartitionLen[i] = uint32(len(partition))
+	b.Len++
 	return i
 }
 
 // Key returns row i's whole key.
-func (r *ColumnBatch) Key(i int) []byte { return r.Keys[r.Ends[i]:r.Ends[i+1]] }
+func (b *ColumnBatch) Key(i int) []byte { return b.Keys[b.Ends[i]:b.Ends[i+1]] }
 
 // Partition returns row i's partition key.
-func (r *ColumnBatch) Partition(i int) []byte { return r.Keys[r.Ends[i] : r.Ends[i]+r.Split[i]] }
+func (b *ColumnBatch) Partition(i int) []byte { return b.Keys[b.Ends[i] : b.Ends[i]+b.PartitionLen[i]] }
 
 // Clustering returns row i's clustering key.
-func (r *ColumnBatch) Clustering(i int) []byte { return r.Keys[r.Ends[i]+r.Split[i] : r.Ends[i+1]] }
+func (b *ColumnBatch) Clustering(i int) []byte {
+	return b.Keys[b.Ends[i]+b.PartitionLen[i] : b.Ends[i+1]]
+}
 
 // PartitionEnd returns the first row in (i, limit] that is not of row i's
 // partition, or limit.
-func (r *ColumnBatch) PartitionEnd(i, limit int) int {
-	partition := r.Partition(i)
-	same := func(j int) bool { return bytes.Equal(r.Partition(j), partition) }
+func (b *ColumnBatch) PartitionEnd(i, limit int) int {
+	partition := b.Partition(i)
+	same := func(j int) bool { return bytes.Equal(b.Partition(j), partition) }
 	if i+1 == limit || !same(i+1) {
 		return i + 1
 	}
@@ -156,37 +158,37 @@ func (r *ColumnBatch) PartitionEnd(i, limit int) int {
 }
 
 // Stamp returns row i's stamp.
-func (r *ColumnBatch) Stamp(i int) Stamp {
-	return Stamp{Time: r.Time[i], Wall: r.Time[i] + r.Skew[i], TTL: r.TTL[i]}
+func (b *ColumnBatch) Stamp(i int) Stamp {
+	return Stamp{Time: b.Time[i], Wall: b.Time[i] + b.Skew[i], TTL: b.TTL[i]}
 }
 
 // setHead sets row i's flags and stamp, and keeps Plain true only if the row allows it.
-func (r *ColumnBatch) setHead(i int, flags Flags, s Stamp) {
-	r.Flags[i] = flags
-	r.Time[i] = s.Time
-	r.Skew[i] = s.Wall - s.Time
-	r.TTL[i] = s.TTL
+func (b *ColumnBatch) setHead(i int, flags Flags, s Stamp) {
+	b.Flags[i] = flags
+	b.Time[i] = s.Time
+	b.Skew[i] = s.Wall - s.Time
+	b.TTL[i] = s.TTL
 	if flags&^HasNull != Marked || s.TTL != 0 {
-		r.Plain = false
+		b.Plain = false
 	}
 }
 
 // Row returns row i whole. It is valid until the next call on the batch.
-func (r *ColumnBatch) Row(i int) *Row {
-	if r.Flags[i]&Mixed != 0 {
-		return &r.mixed[i]
+func (b *ColumnBatch) Row(i int) *Row {
+	if b.Flags[i]&Mixed != 0 {
+		return &b.mixed[i]
 	}
-	w := &r.scratch
-	s := r.Stamp(i)
+	w := &b.scratch
+	s := b.Stamp(i)
 	w.Reset()
-	if r.Flags[i]&Marked != 0 {
+	if b.Flags[i]&Marked != 0 {
 		w.Marker = Cell{State: Live, Stamp: s}
 	}
-	if r.Flags[i]&RowDeleted != 0 {
+	if b.Flags[i]&RowDeleted != 0 {
 		w.Deletion = Cell{State: Deleted, Stamp: s}
 	}
-	for c, column := range r.Layout.Columns {
-		v := &r.Vectors[c]
+	for c, column := range b.Layout.Columns {
+		v := &b.Vectors[c]
 		cell := Cell{Stamp: s, Column: column.ID, State: v.States[i]}
 		switch {
 		case cell.State == Absent:
@@ -205,7 +207,7 @@ func (r *ColumnBatch) Row(i int) *Row {
 
 // SetRow replaces row i with w, less the cells that the layout has no place
 // for, which it also takes out of w. Values are shared.
-func (r *ColumnBatch) SetRow(i int, w *Row) {
+func (b *ColumnBatch) SetRow(i int, w *Row) {
 	var flags Flags
 	if w.Marker.State != Absent {
 		flags |= Marked
@@ -215,8 +217,8 @@ func (r *ColumnBatch) SetRow(i int, w *Row) {
 	}
 	cells := w.Cells
 	kept := w.Cells[:0]
-	for c, column := range r.Layout.Columns {
-		v := &r.Vectors[c]
+	for c, column := range b.Layout.Columns {
+		v := &b.Vectors[c]
 		v.States[i] = Absent
 		for len(cells) > 0 && cells[0].Column < column.ID {
 			cells = cells[1:]
@@ -242,33 +244,33 @@ func (r *ColumnBatch) SetRow(i int, w *Row) {
 	s, shared := w.Stamp()
 	if !shared {
 		flags |= Mixed
-		if len(r.mixed) <= i {
-			r.mixed = append(r.mixed, make([]Row, i+1-len(r.mixed))...)
+		if len(b.mixed) <= i {
+			b.mixed = append(b.mixed, make([]Row, i+1-len(b.mixed))...)
 		}
-		r.mixed[i].Set(w)
+		b.mixed[i].Set(w)
 	}
-	r.setHead(i, flags, s)
+	b.setHead(i, flags, s)
 }
 
 // Shadows reports whether row i hides all of any other version whose timestamps are at most newest,
 // so that a read need not look at that version. It does if it is deleted, or has a marker and every
 // column.
-func (r *ColumnBatch) Shadows(i int, newest int64) bool {
-	flags := r.Flags[i]
+func (b *ColumnBatch) Shadows(i int, newest int64) bool {
+	flags := b.Flags[i]
 	if flags&RowDeleted != 0 {
-		return flags&Mixed == 0 && r.Time[i] > newest
+		return flags&Mixed == 0 && b.Time[i] > newest
 	}
-	return flags&Marked != 0 && r.Complete(i, newest)
+	return flags&Marked != 0 && b.Complete(i, newest)
 }
 
 // Complete reports whether row i has a cell for every column, all stamped after
 // newest. It is Shadows for static rows, which have no marker.
-func (r *ColumnBatch) Complete(i int, newest int64) bool {
-	if r.Flags[i]&Mixed != 0 || r.Time[i] <= newest {
+func (b *ColumnBatch) Complete(i int, newest int64) bool {
+	if b.Flags[i]&Mixed != 0 || b.Time[i] <= newest {
 		return false
 	}
-	for c := range r.Vectors {
-		if r.Vectors[c].States[i] == Absent {
+	for c := range b.Vectors {
+		if b.Vectors[c].States[i] == Absent {
 			return false
 		}
 	}
@@ -277,41 +279,41 @@ func (r *ColumnBatch) Complete(i int, newest int64) bool {
 
 // MergeRow merges row j of other, which must not be r, into row i, using w as
 // scratch.
-func (r *ColumnBatch) MergeRow(i int, other *ColumnBatch, j int, w *Row) {
+func (b *ColumnBatch) MergeRow(i int, other *ColumnBatch, j int, w *Row) {
 	// A row tombstone stays even when it hides nothing here, for the versions
 	// that lie elsewhere.
-	if other.Flags[j]&(Mixed|RowDeleted) == 0 && r.Shadows(i, other.Time[j]) {
+	if other.Flags[j]&(Mixed|RowDeleted) == 0 && b.Shadows(i, other.Time[j]) {
 		return
 	}
-	w.Merge(r.Row(i), other.Row(j))
-	r.SetRow(i, w)
+	w.Merge(b.Row(i), other.Row(j))
+	b.SetRow(i, w)
 }
 
 // ResolveVisible applies deletions and expiry to row i, and reports whether a read at now sees the row.
-// cover is the timestamp of the range tombstone over it, or Never. If the row is visible, its Live
+// deletedAt is the timestamp of the range tombstone over it, or Never. If the row is visible, its Live
 // states are then exactly its visible values.
-func (r *ColumnBatch) ResolveVisible(i int, cover int64, now Now) bool {
-	if r.Flags[i]&Mixed != 0 {
-		w := &r.mixed[i]
+func (b *ColumnBatch) ResolveVisible(i int, deletedAt int64, now Now) bool {
+	if b.Flags[i]&Mixed != 0 {
+		w := &b.mixed[i]
 		for c := range w.Cells {
 			if w.Cells[c].ExpiresMarker(&w.Marker) {
 				w.Marker.State = Absent
 			}
 		}
-		w.Filter(func(c *Cell) bool { return c.Visible(cover, now) })
-		r.SetRow(i, w)
+		w.Filter(func(c *Cell) bool { return c.Visible(deletedAt, now) })
+		b.SetRow(i, w)
 		return !w.Empty()
 	}
-	marker := Cell{State: Live, Stamp: r.Stamp(i)}
-	if r.Flags[i]&RowDeleted != 0 || !marker.Visible(cover, now) {
+	marker := Cell{State: Live, Stamp: b.Stamp(i)}
+	if b.Flags[i]&RowDeleted != 0 || !marker.Visible(deletedAt, now) {
 		return false
 	}
-	if r.Flags[i] == Marked {
+	if b.Flags[i] == Marked {
 		return true
 	}
-	marked := r.Flags[i]&Marked != 0
-	for c := range r.Vectors {
-		switch r.Vectors[c].States[i] {
+	marked := b.Flags[i]&Marked != 0
+	for c := range b.Vectors {
+		switch b.Vectors[c].States[i] {
 		case Live:
 			return true
 		case Expired: // it shares the marker's stamp, so ExpiresMarker holds

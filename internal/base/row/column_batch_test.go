@@ -45,15 +45,15 @@ func TestRevealLeavesExactlyTheVisibleValues(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		layout := drawLayout(t)
 		r := project(drawRow(t, drawStamp), layout)
-		for _, cover := range []int64{Never, 0, 1} {
+		for _, deletedAt := range []int64{Never, 0, 1} {
 			for now := int64(10); now < 15; now++ {
-				sees := func(c Cell) bool { return c.State == Live && c.Time > cover && (c.TTL == 0 || now < c.Wall+c.TTL) }
+				sees := func(c Cell) bool { return c.State == Live && c.Time > deletedAt && (c.TTL == 0 || now < c.Wall+c.TTL) }
 				want := &Row{Cells: slices.DeleteFunc(slices.Clone(r.Cells), func(c Cell) bool { return !sees(c) })}
 				batch := batchOf(r, layout)
-				visible := batch.ResolveVisible(0, cover, Now{Clock: now})
+				visible := batch.ResolveVisible(0, deletedAt, Now{Clock: now})
 				spent := slices.ContainsFunc(r.Cells, func(c Cell) bool { return c.State == Expired && c.Stamp == r.Marker.Stamp })
 				if visible != (sees(r.Marker) && !spent || len(want.Cells) > 0) {
-					t.Fatalf("%s under %d at %d: visible %v", describe(r), cover, now, visible)
+					t.Fatalf("%s under %d at %d: visible %v", describe(r), deletedAt, now, visible)
 				}
 				for c := 0; visible && c < len(layout.Columns); c++ {
 					v := &batch.Vectors[c]
@@ -64,7 +64,7 @@ func TestRevealLeavesExactlyTheVisibleValues(t *testing.T) {
 						right = cell.IsBytes && slices.Equal(v.Bytes[0], cell.Bytes) || !cell.IsBytes && v.Words[0] == cell.Word
 					}
 					if !right {
-						t.Fatalf("%s under %d at %d: column %d is wrong", describe(r), cover, now, layout.Columns[c].ID)
+						t.Fatalf("%s under %d at %d: column %d is wrong", describe(r), deletedAt, now, layout.Columns[c].ID)
 					}
 				}
 			}

@@ -90,23 +90,23 @@ func (c *Cover) Each(r Range, fn func(RangeTombstone) bool) error {
 	var held RangeTombstone // grows while the same delete stays in force
 	holding := false
 	for bound := bytes.Clone(r.Lo); bytes.Compare(bound, r.Hi) < 0; {
-		s, until, err := c.At(bound)
+		tombstone, until, err := c.At(bound)
 		if err != nil {
 			return err
 		}
 		if until == nil || bytes.Compare(until, r.Hi) > 0 {
 			until = r.Hi
 		}
-		if holding && (s == nil || !s.continues(&held)) {
+		if holding && (tombstone == nil || !tombstone.continues(&held)) {
 			holding = false
 			if !fn(held) {
 				return nil
 			}
 		}
-		if s != nil {
+		if tombstone != nil {
 			if !holding {
 				bounds := Range{Lo: append(held.Lo[:0], bound...), Hi: held.Hi}
-				held = *s
+				held = *tombstone
 				holding = true
 				held.Range = bounds
 			}
@@ -121,6 +121,6 @@ func (c *Cover) Each(r Range, fn func(RangeTombstone) bool) error {
 }
 
 // continues reports whether s and t are fragments of the same delete.
-func (s *RangeTombstone) continues(t *RangeTombstone) bool {
-	return s.Time == t.Time && s.Wall == t.Wall && s.Extent == t.Extent && bytes.Equal(s.Lo[:s.Owner], t.Lo[:t.Owner])
+func (tombstone *RangeTombstone) continues(t *RangeTombstone) bool {
+	return tombstone.Time == t.Time && tombstone.Wall == t.Wall && tombstone.Extent == t.Extent && bytes.Equal(tombstone.Lo[:tombstone.PrefixLen], t.Lo[:t.PrefixLen])
 }

@@ -17,30 +17,30 @@ func drawRangeTombstones(t *rapid.T) (tombstones []RangeTombstone, sets []RangeT
 	sets = make([]RangeTombstoneSet, rapid.IntRange(1, 3).Draw(t, "sets"))
 	for range rapid.IntRange(0, 30).Draw(t, "range tombstones") {
 		lo := rapid.ByteRange(0, coverKeys-1).Draw(t, "lo")
-		s := RangeTombstone{
+		tombstone := RangeTombstone{
 			Range: Range{Lo: []byte{lo}, Hi: []byte{rapid.ByteRange(lo+1, coverKeys).Draw(t, "hi")}},
 			Time:  rapid.Int64Range(0, 5).Draw(t, "time"), Wall: rapid.Int64Range(0, 1).Draw(t, "wall"),
 			Extent: Extent(rapid.IntRange(0, 2).Draw(t, "extent")),
 		}
 		i := rapid.IntRange(0, len(sets)-1).Draw(t, "set")
-		tombstones = append(tombstones, s)
-		sets[i] = sets[i].With(s)
+		tombstones = append(tombstones, tombstone)
+		sets[i] = sets[i].With(tombstone)
 	}
 	return tombstones, sets
 }
 
 // rangeTombstoneRank orders range tombstones by time, wall and extent. No range tombstone has the rank zero.
-func rangeTombstoneRank(s *RangeTombstone) int64 {
-	if s == nil {
+func rangeTombstoneRank(tombstone *RangeTombstone) int64 {
+	if tombstone == nil {
 		return 0
 	}
-	return 1 + 100*s.Time + 10*s.Wall + int64(s.Extent)
+	return 1 + 100*tombstone.Time + 10*tombstone.Wall + int64(tombstone.Extent)
 }
 
 func ranksInForce(tombstones []RangeTombstone) (ranks [coverKeys]int64) {
-	for _, s := range tombstones {
-		for key := s.Lo[0]; key < s.Hi[0]; key++ {
-			ranks[key] = max(ranks[key], rangeTombstoneRank(&s))
+	for _, tombstone := range tombstones {
+		for key := tombstone.Lo[0]; key < tombstone.Hi[0]; key++ {
+			ranks[key] = max(ranks[key], rangeTombstoneRank(&tombstone))
 		}
 	}
 	return ranks
@@ -70,14 +70,14 @@ func TestCoverAt(t *testing.T) {
 				to = coverKeys - n
 				bound = coverKeys - n
 			}
-			s, until, err := c.At([]byte{byte(bound)})
+			tombstone, until, err := c.At([]byte{byte(bound)})
 			if until != nil && reverse {
 				from = int(until[0])
 			} else if until != nil {
 				to = int(until[0])
 			}
-			if err != nil || from >= to || slices.ContainsFunc(want[from:to], func(r int64) bool { return r != rangeTombstoneRank(s) }) {
-				t.Fatalf("at %d: %v over [%d, %d), %v; want the ranks %v", bound, s, from, to, err, want)
+			if err != nil || from >= to || slices.ContainsFunc(want[from:to], func(r int64) bool { return r != rangeTombstoneRank(tombstone) }) {
+				t.Fatalf("at %d: %v over [%d, %d), %v; want the ranks %v", bound, tombstone, from, to, err, want)
 			}
 		}
 	})
@@ -89,12 +89,12 @@ func TestCoverEach(t *testing.T) {
 		lo := rapid.ByteRange(0, 8).Draw(t, "from")
 		hi := rapid.ByteRange(8, coverKeys).Draw(t, "to")
 		var got []RangeTombstone
-		err := coverOfSets(false, sets...).Each(Range{Lo: []byte{lo}, Hi: []byte{hi}}, func(s RangeTombstone) bool {
-			if n := len(got) - 1; s.Empty() || n >= 0 && (s.Lo[0] < got[n].Hi[0] || s.Lo[0] == got[n].Hi[0] && rangeTombstoneRank(&s) == rangeTombstoneRank(&got[n])) {
-				t.Fatalf("%v is empty, out of order or needlessly cut, after %v", s, got)
+		err := coverOfSets(false, sets...).Each(Range{Lo: []byte{lo}, Hi: []byte{hi}}, func(tombstone RangeTombstone) bool {
+			if n := len(got) - 1; tombstone.Empty() || n >= 0 && (tombstone.Lo[0] < got[n].Hi[0] || tombstone.Lo[0] == got[n].Hi[0] && rangeTombstoneRank(&tombstone) == rangeTombstoneRank(&got[n])) {
+				t.Fatalf("%v is empty, out of order or needlessly cut, after %v", tombstone, got)
 			}
-			s.Range = s.Clone()
-			got = append(got, s)
+			tombstone.Range = tombstone.Clone()
+			got = append(got, tombstone)
 			return true
 		})
 		want := ranksInForce(tombstones)
@@ -110,8 +110,8 @@ func TestRangeTombstoneSetNeverChanges(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		tombstones, _ := drawRangeTombstones(t)
 		history := []RangeTombstoneSet{nil}
-		for i, s := range tombstones {
-			history = append(history, history[i].With(s))
+		for i, tombstone := range tombstones {
+			history = append(history, history[i].With(tombstone))
 		}
 		for i, set := range history {
 			var held []RangeTombstone

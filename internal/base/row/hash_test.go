@@ -40,7 +40,7 @@ func TestHashSpreadsSimilarKeys(t *testing.T) {
 		},
 		"rows": func(i uint64) uint64 {
 			var p Point
-			p.Locate([]byte{byte(i >> 8), byte(i)}, 1)
+			p.SetKey([]byte{byte(i >> 8), byte(i)}, 1)
 			return p.RowHash
 		},
 	} {

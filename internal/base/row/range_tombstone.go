@@ -17,20 +17,20 @@ type RangeTombstone struct {
 	Range
 	Time, Wall int64
 	Extent     Extent
-	// Owner is the length of the partition key, or for OfRoute the route, that
+	// PrefixLen is the length of the partition key, or for OfRoute the route, that
 	// both bounds begin with.
-	Owner int
+	PrefixLen int
 }
 
 // Beats reports whether s wins over t where they overlap.
-func (s *RangeTombstone) Beats(t *RangeTombstone) bool {
+func (tombstone *RangeTombstone) Beats(t *RangeTombstone) bool {
 	switch {
-	case s.Time != t.Time:
-		return s.Time > t.Time
-	case s.Wall != t.Wall:
-		return s.Wall > t.Wall
+	case tombstone.Time != t.Time:
+		return tombstone.Time > t.Time
+	case tombstone.Wall != t.Wall:
+		return tombstone.Wall > t.Wall
 	}
-	return s.Extent > t.Extent
+	return tombstone.Extent > t.Extent
 }
 
 // RangeTombstoneSource looks up range tombstones that are sorted and do not overlap.

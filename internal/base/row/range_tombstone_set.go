@@ -29,8 +29,8 @@ func (l *RangeTombstoneList) Find(bound []byte, reverse bool) (RangeTombstone, b
 type RangeTombstoneSet []*RangeTombstoneList
 
 // With returns the set with s added. It keeps s's bounds.
-func (set RangeTombstoneSet) With(s RangeTombstone) RangeTombstoneSet {
-	list := &RangeTombstoneList{RangeTombstones: []RangeTombstone{s}}
+func (set RangeTombstoneSet) With(tombstone RangeTombstone) RangeTombstoneSet {
+	list := &RangeTombstoneList{RangeTombstones: []RangeTombstone{tombstone}}
 	n := len(set)
 	for ; n > 0 && len(set[n-1].RangeTombstones) <= 2*len(list.RangeTombstones); n-- {
 		list = overlay(set[n-1].RangeTombstones, list.RangeTombstones)
@@ -56,22 +56,22 @@ func overlay(a, b []RangeTombstone) *RangeTombstoneList {
 		if bIsNext {
 			a, b = b, a
 		}
-		s := a[0]
-		if bytes.Compare(s.Lo, done) < 0 {
-			s.Lo = done
+		tombstone := a[0]
+		if bytes.Compare(tombstone.Lo, done) < 0 {
+			tombstone.Lo = done
 		}
 		// End s where one of b beats it, and discard those of b that s wholly hides.
-		for len(b) > 0 && bytes.Compare(b[0].Lo, s.Hi) < 0 {
-			if b[0].Beats(&s) {
-				s.Hi = b[0].Lo
-			} else if bytes.Compare(b[0].Hi, s.Hi) <= 0 {
+		for len(b) > 0 && bytes.Compare(b[0].Lo, tombstone.Hi) < 0 {
+			if b[0].Beats(&tombstone) {
+				tombstone.Hi = b[0].Lo
+			} else if bytes.Compare(b[0].Hi, tombstone.Hi) <= 0 {
 				b = b[1:]
 				continue
 			}
 			break
 		}
-		out = append(out, s)
-		done = s.Hi
+		out = append(out, tombstone)
+		done = tombstone.Hi
 		if bytes.Equal(a[0].Hi, done) {
 			a = a[1:]
 		}
@@ -80,11 +80,11 @@ func overlay(a, b []RangeTombstone) *RangeTombstoneList {
 }
 
 // startsBefore reports whether s is in force before t is, from done onwards.
-func startsBefore(s, t *RangeTombstone, done []byte) bool {
-	c := bytes.Compare(s.Lo, t.Lo)
-	bothStarted := bytes.Compare(s.Lo, done) <= 0 && bytes.Compare(t.Lo, done) <= 0
+func startsBefore(tombstone, t *RangeTombstone, done []byte) bool {
+	c := bytes.Compare(tombstone.Lo, t.Lo)
+	bothStarted := bytes.Compare(tombstone.Lo, done) <= 0 && bytes.Compare(t.Lo, done) <= 0
 	if c == 0 || bothStarted {
-		return s.Beats(t)
+		return tombstone.Beats(t)
 	}
 	return c < 0
 }

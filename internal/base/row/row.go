@@ -61,8 +61,8 @@ func (r *Row) Merge(a, b *Row) {
 	cells = append(cells, x...)
 	r.Cells = append(cells, y...)
 	if r.Deletion.State != Absent {
-		cover := r.Deletion.Time
-		r.filterValues(func(c *Cell) bool { return c.Time > cover })
+		deletedAt := r.Deletion.Time
+		r.filterValues(func(c *Cell) bool { return c.Time > deletedAt })
 	}
 }
 

@@ -13,21 +13,21 @@ const (
 // Point is the key of a point read, with the hashes that the filters of SSTables need, computed
 // once.
 type Point struct {
-	Key     []byte
-	Split   int // the length of the partition key
-	Section Section
-	Layout  *Layout
-	Copies  bool // as in Scan
+	Key          []byte
+	PartitionLen int // the length of the partition key
+	Section      Section
+	Layout       *Layout
+	Copies       bool // as in Scan
 
 	PartitionHash, RowHash uint64
 }
 
-// Locate sets p's key, whose first split bytes are the partition key, and computes its hashes.
-func (p *Point) Locate(key []byte, split int) {
+// SetKey sets p's key, whose first partitionLen bytes are the partition key, and computes its hashes.
+func (p *Point) SetKey(key []byte, partitionLen int) {
 	p.Key = key
-	p.Split = split
-	p.PartitionHash = Hash(0, key[:split])
-	p.RowHash = Hash(p.PartitionHash, key[split:])
+	p.PartitionLen = partitionLen
+	p.PartitionHash = Hash(0, key[:partitionLen])
+	p.RowHash = Hash(p.PartitionHash, key[partitionLen:])
 }
 
 // Scan says which rows a Source returns. It is fixed while the source is open.
@@ -43,9 +43,9 @@ type Scan struct {
 	// Bulk marks a long scan, whose blocks evict nothing from the block cache. With BypassCache as well they
 	// bypass it, as for a flush or a compaction.
 	Bulk, BypassCache bool
-	// Blanks asks a memtable for an empty row at each key that was first written after its snapshot,
+	// IncludeSkipped asks a memtable for an empty row at each key that was first written after its snapshot,
 	// so that the scan can count the work of skipping those.
-	Blanks bool
+	IncludeSkipped bool
 	// Copies asks a memtable for copies of its values, which stay valid after it is freed.
 	Copies bool
 }

@@ -33,7 +33,7 @@ func (d *Definition) Features() uint32 {
 func (d *Definition) Append(dst []byte) []byte {
 	dst = binary.AppendUvarint(dst, uint64(d.ID))
 	dst = wire.AppendBytes(dst, []byte(d.Name))
-	dst = binary.AppendUvarint(dst, d.Since)
+	dst = binary.AppendUvarint(dst, d.CreatedSeq)
 	dst = binary.AppendVarint(dst, d.TTL)
 	dst = binary.AppendVarint(dst, d.Grace)
 	dst = wire.AppendBool(dst, d.UserTimestamps)
@@ -64,7 +64,7 @@ func Read(in *wire.Reader) *Table {
 	d := Definition{
 		ID:             uint32(in.Upto(math.MaxInt32)),
 		Name:           string(in.Bytes()),
-		Since:          in.Uvarint(),
+		CreatedSeq:     in.Uvarint(),
 		TTL:            in.Varint(),
 		Grace:          in.Varint(),
 		UserTimestamps: in.Bool(),

@@ -70,9 +70,9 @@ type Definition struct {
 	Columns []Column // in declared order, which is that of their ids
 	// LastColumn is the highest id that a column has ever had.
 	LastColumn uint32
-	// Since is the sequence number at which the table was made or last truncated. Replay
+	// CreatedSeq is the sequence number at which the table was made or last truncated. Replay
 	// skips its operations in commits up to this one.
-	Since uint64
+	CreatedSeq uint64
 	// TTL is the default time to live and Grace how long a tombstone is kept, in
 	// microseconds.
 	TTL, Grace int64

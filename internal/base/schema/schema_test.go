@@ -14,7 +14,7 @@ import (
 )
 
 func sample() schema.Definition {
-	return schema.Definition{ID: 3, Name: "naïve", LastColumn: 10, Since: 1 << 40, TTL: 5e6, Grace: schema.AutomaticGrace, UserTimestamps: true}.With(
+	return schema.Definition{ID: 3, Name: "naïve", LastColumn: 10, CreatedSeq: 1 << 40, TTL: 5e6, Grace: schema.AutomaticGrace, UserTimestamps: true}.With(
 		schema.Column{Name: "at", Type: "timestamp", Role: schema.Clustering, Descending: true},
 		schema.Column{Name: "b", Type: "int", Role: schema.Partition},
 		schema.Column{Name: "a", Type: "text", Role: schema.Partition, Routing: true},

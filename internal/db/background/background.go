@@ -10,7 +10,7 @@
 // the job is merging may be dropped. The job is then stale: its files are discarded, and it is
 // done again.
 //
-// Start with Flusher, then Compactor, and validateAndInstall, in which both end. Scheduler and
+// Start with Flusher, then Compactor. Both finish with validateAndInstall. Scheduler and
 // IdleMonitor decide when they run, and Reclaimer gives back room on a full disk.
 package background
 

@@ -51,13 +51,14 @@ func (c *Compactor) Stop() { c.running.AcquireForClose() }
 // up sorted runs.
 func (c *Compactor) Drain() {
 	for worked := true; worked; {
-		worked, _ = c.stepEachTable(context.Background(), c.mergesUpTo(c.Policy.FileSize/4)) // the next Open tries again
+		// Errors are ignored: the next Open tries again.
+		worked, _ = c.stepEachTable(context.Background(), c.mergesUpTo(c.Policy.FileSize/4))
 	}
 }
 
 // Conditions returns what the policy needs to know of a table, besides its files.
 func (c *Compactor) Conditions(sources *version.Sources) compaction.Conditions {
-	return compaction.Conditions{Now: c.Clock.PurgeTime(), Oldest: compaction.OldestInMemory(sources), Idle: c.idle.Load()}
+	return compaction.Conditions{Now: c.Clock.PurgeTime(), OldestInMemtables: compaction.OldestInMemory(sources), Idle: c.idle.Load()}
 }
 
 // picker chooses a step of compaction for a table.
@@ -80,7 +81,7 @@ func (c *Compactor) mergesUpTo(size int64) picker {
 // stepEachTable takes one step in each table that has one. A table that fails does not keep the
 // others from theirs.
 func (c *Compactor) stepEachTable(ctx context.Context, pick picker) (worked bool, err error) {
-	v, err := c.Current.Tables()
+	v, err := c.Current.Version()
 	if err != nil {
 		return false, err
 	}
@@ -103,8 +104,8 @@ type round struct {
 // maxGroupSteps bounds the steps that share a manifest.
 const maxGroupSteps = 128
 
-// stepGroup takes a step in each of the next few tables. Small steps share a manifest, which
-// among many tables costs far more than they do.
+// stepGroup takes a step in each of the next few tables. Small steps share one manifest write,
+// since with many tables that write costs far more than the steps.
 func (r *round) stepGroup(ctx context.Context) {
 	c := r.compactor
 	point, err := c.Current.Pin()
@@ -173,7 +174,7 @@ func (c *Compactor) runStep(ctx context.Context, point version.ReadPoint, id uin
 	case compaction.Drop:
 		s.edit.Purged = purged.Map{purged.Over(plan.SST.Range, plan.SST.Stats.MaxTime)}
 	case compaction.Rewrite:
-		if err := c.Versions.Manifest.CheckOwn(); err != nil {
+		if err := c.Versions.Manifest.CheckOwnership(); err != nil {
 			return nil, err // the new file might replace another database's of the same name
 		}
 		result, err := c.worker.Run(ctx, plan.Job(&sources, conditions.Now))
@@ -198,7 +199,7 @@ func (c *Compactor) installSteps(began version.ReadPoint, steps ...*step) error 
 	for _, s := range steps {
 		outputs = append(outputs, s.output)
 		if s.plan.Action == compaction.Drop {
-			change.Need = manifest.FreesSpace
+			change.Flags = manifest.FreesSpace
 		}
 	}
 	if err := c.validateAndInstall(began, outputs, change); err != nil {

@@ -126,7 +126,7 @@ func TestCompactionDoesNotBringBackKeysExcisedMeanwhile(t *testing.T) {
 func excise(t *testing.T, db *storetest.DB, table uint32, keys row.Range) error {
 	return db.Catalog.Change(t.Context(), func(v *version.Version) (version.Change, error) {
 		rest := v.Table(table).Excise(keys)
-		change := version.Change{Tables: v.With(rest), Need: manifest.FreesSpace}
+		change := version.Change{Tables: v.With(rest), Flags: manifest.FreesSpace}
 		for sst := range rest.SSTs {
 			change.Excised = append(change.Excised, sst.Number)
 		}

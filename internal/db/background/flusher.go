@@ -140,10 +140,10 @@ func (f *Flusher) flushThrough(ctx context.Context, newest *version.Immutable) e
 // flushOldest flushes the oldest immutable memtable, and removes its WAL. On a full disk it uses
 // the room that was reserved as that WAL grew. f.running must be held.
 func (f *Flusher) flushOldest(ctx context.Context, oldest *version.Immutable, mode purgeMode) error {
-	return f.withReserveIfFull(func(need manifest.Need) error {
-		err := f.writeAndInstall(ctx, oldest, mode, need)
+	return f.withReserveIfFull(func(flags manifest.WriteFlags) error {
+		err := f.writeAndInstall(ctx, oldest, mode, flags)
 		if errors.Is(err, errStaleJob) {
-			err = f.writeAndInstall(ctx, oldest, keepTombstones, need) // only a purge makes a flush stale
+			err = f.writeAndInstall(ctx, oldest, keepTombstones, flags) // only a purge makes a flush stale
 		}
 		if err != nil {
 			return err
@@ -154,8 +154,8 @@ func (f *Flusher) flushOldest(ctx context.Context, oldest *version.Immutable, mo
 }
 
 // writeAndInstall writes a memtable to a new sorted run of each table that it has rows of.
-func (f *Flusher) writeAndInstall(ctx context.Context, oldest *version.Immutable, mode purgeMode, need manifest.Need) error {
-	if err := f.Versions.Manifest.CheckOwn(); err != nil {
+func (f *Flusher) writeAndInstall(ctx context.Context, oldest *version.Immutable, mode purgeMode, flags manifest.WriteFlags) error {
+	if err := f.Versions.Manifest.CheckOwnership(); err != nil {
 		return err // a new file might replace another database's of the same name
 	}
 	point, err := f.Current.Pin()
@@ -172,7 +172,7 @@ func (f *Flusher) writeAndInstall(ctx context.Context, oldest *version.Immutable
 		return err
 	}
 	f.Watches.NoteFlush(point.Version, oldest.Memtable)
-	if err := f.validateAndInstall(point, outputs, version.Change{Flushed: oldest, Need: need}); err != nil {
+	if err := f.validateAndInstall(point, outputs, version.Change{Flushed: oldest, Flags: flags}); err != nil {
 		return err
 	}
 	var written int64
@@ -198,11 +198,11 @@ func (f *Flusher) write(ctx context.Context, point version.ReadPoint, m *memtabl
 			KeepTombstones: mode == keepTombstones,
 		}
 		job.Inputs.Add(m.Snapshot())
-		if len(job.Inputs.Memory) == 0 {
+		if len(job.Inputs.Memtables) == 0 {
 			continue
 		}
 		point.Sources(table.Schema.ID, &job.Others)
-		job.Others.Memory = job.Others.Memory[:len(job.Others.Memory)-1] // less the one being flushed
+		job.Others.Memtables = job.Others.Memtables[:len(job.Others.Memtables)-1] // less the one being flushed
 
 		edit := version.Edit{Into: f.Versions.NewFileNumber()}
 		edit.Files, edit.Purged, err = f.worker.RunAll(ctx, job)

@@ -24,7 +24,7 @@ type Reclaimer struct {
 
 // withReserveIfFull does work that frees more room than it takes. If that finds the disk full,
 // it is done again after shrinking the RESERVE file, which holds disk space for just this.
-func (c *Config) withReserveIfFull(work func(manifest.Need) error) error {
+func (c *Config) withReserveIfFull(work func(manifest.WriteFlags) error) error {
 	err := work(0)
 	if !errors.Is(err, errs.ErrNoSpace) {
 		return err
@@ -124,7 +124,7 @@ func (c *Compactor) rewriteExcised(ctx context.Context) error {
 			return compaction.PickExcised(t, map[uint64]bool{file.number: true})
 		}
 		for found := true; found; {
-			err := c.withReserveIfFull(func(manifest.Need) (err error) {
+			err := c.withReserveIfFull(func(manifest.WriteFlags) (err error) {
 				_, found, err = c.stepTable(ctx, file.table, pick)
 				return err
 			})

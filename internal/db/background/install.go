@@ -60,7 +60,7 @@ func (c *Config) validate(began version.ReadPoint, outputs []output, change vers
 		// A trivial move lists a file that is live already.
 		written := slices.DeleteFunc(slices.Clone(o.edit.Files), func(f *version.File) bool { return known[f] })
 		table := latest.Table(o.schema.ID)
-		if table == nil || table.Schema.Since != o.schema.Since {
+		if table == nil || table.Schema.CreatedSeq != o.schema.CreatedSeq {
 			c.Versions.Folder.Discard(written)
 			continue
 		}
@@ -96,11 +96,11 @@ func purgeConflicts(latest version.ReadPoint, o output, known map[*version.File]
 		if sources.Schema != o.schema {
 			return true // there may have been an import, whose files look like a compaction's
 		}
-		sources.Memory = sources.Memory[:len(sources.Memory)-1] // less the one being flushed
+		sources.Memtables = sources.Memtables[:len(sources.Memtables)-1] // less the one being flushed
 	} else {
 		for sst := range latest.Table(o.schema.ID).SSTs {
 			if !known[sst.File] {
-				horizon = horizon.Including(sst.Stats.MinLive)
+				horizon = horizon.Including(sst.Stats.MinValueTime)
 			}
 		}
 	}

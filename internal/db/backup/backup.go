@@ -122,7 +122,7 @@ func (d *destination) writeMemtables(ctx context.Context, from *Source, tables [
 	for i := range tables {
 		job := compaction.Job{Keys: row.Everything, Now: from.Now, KeepTombstones: true}
 		from.ReadPoint.Sources(tables[i].Schema.ID, &job.Inputs)
-		if len(job.Inputs.Memory) == 0 {
+		if len(job.Inputs.Memtables) == 0 {
 			continue
 		}
 		job.Others = version.Sources{Schema: job.Inputs.Schema, Runs: job.Inputs.Runs}

@@ -48,7 +48,7 @@ func (c *Catalog) Create(ctx context.Context, d schema.Definition) error {
 	// This is Change, except that NextTableID locks the version.Set, and so cannot be called by decide.
 	return c.Pipeline.ExclusiveSynced(ctx, func() error {
 		d.ID = c.Versions.NextTableID()
-		d.Since = c.Versions.LastSequence.Load()
+		d.CreatedSeq = c.Versions.LastSequence.Load()
 		return c.Versions.ApplyUnlogged(func(v *version.Version) (version.Change, error) {
 			if v.Named(d.Name) != nil {
 				return version.Change{}, fmt.Errorf("table %.100q: %w", d.Name, errs.ErrTableExists)
@@ -86,12 +86,12 @@ func (c *Catalog) EnableUserTimestamps(ctx context.Context, id uint32) error {
 
 // Truncate removes a table's rows, and writes no tombstone. Its SSTables leave the manifest. Its
 // rows in the memtables and the WAL, which all tables share, stay there but are ignored: the
-// schema's Since is raised to the last sequence number, and only later commits count.
+// schema's CreatedSeq is raised to the last sequence number, and only later commits count.
 func (c *Catalog) Truncate(ctx context.Context, id uint32) error {
 	defer c.Idle.NoteDrop()
 	err := c.replace(ctx, []uint32{id}, manifest.FreesSpace, func(t *version.Table) (*version.Table, error) {
 		d := t.Schema.Definition
-		d.Since = c.Versions.LastSequence.Load()
+		d.CreatedSeq = c.Versions.LastSequence.Load()
 		return new(version.Table).Redefined(d)
 	})
 	if err != nil {
@@ -113,7 +113,7 @@ func (c *Catalog) Drop(ctx context.Context, ids []uint32) error {
 			c.Versions.NoteDropped(table)
 		}
 		dropped := func(t *version.Table) bool { return slices.Contains(ids, t.Schema.ID) }
-		return version.Change{Tables: slices.DeleteFunc(slices.Clone(v.Tables), dropped), Need: manifest.FreesSpace}, nil
+		return version.Change{Tables: slices.DeleteFunc(slices.Clone(v.Tables), dropped), Flags: manifest.FreesSpace}, nil
 	})
 	if err != nil {
 		return err
@@ -136,7 +136,7 @@ func (c *Catalog) ForgetPurges(ctx context.Context, ids []uint32) error {
 
 // replace replaces each of some tables with what edit makes of it, in one change.
 func (c *Catalog) replace(
-	ctx context.Context, ids []uint32, need manifest.Need, edit func(*version.Table) (*version.Table, error),
+	ctx context.Context, ids []uint32, flags manifest.WriteFlags, edit func(*version.Table) (*version.Table, error),
 ) error {
 	return c.Change(ctx, func(v *version.Version) (version.Change, error) {
 		var edited []*version.Table
@@ -151,6 +151,6 @@ func (c *Catalog) replace(
 			}
 			edited = append(edited, table)
 		}
-		return version.Change{Tables: v.With(edited...), Need: need}, nil
+		return version.Change{Tables: v.With(edited...), Flags: flags}, nil
 	})
 }

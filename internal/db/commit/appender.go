@@ -22,8 +22,9 @@ type Appender struct {
 	config *Config
 	wal    *wal.Writer        // nil until a commit needs one
 	active *memtable.Memtable // empty while wal is nil; the read state holds the reference
-	// lastSynced is where in the WAL the last commit ends that asked to be synced.
-	lastSynced wal.Position
+	// syncTarget is the end, in the WAL, of the last commit that asked for a sync. That sync may
+	// still be pending.
+	syncTarget wal.Position
 	header     []byte // scratch
 }
 
@@ -71,7 +72,7 @@ func (a *Appender) append(header *batch.Header, ops []byte, d wal.Durability) (a
 	behindSync := !a.active.AllVisible()
 	a.active.Apply(header, ops, a.config.Current.Peek().Version)
 	if d == wal.Synced {
-		a.lastSynced = position
+		a.syncTarget = position
 	} else if !behindSync {
 		a.active.Publish(a.active.Snapshot())
 	}
@@ -114,7 +115,7 @@ func (a *Appender) Rotate() error {
 	}
 	segment := a.wal.Segment()
 	a.config.Versions.LastSegment.Store(segment)
-	return a.Retire(&version.Immutable{WAL: a.wal, NextSegment: segment})
+	return a.SwapMemtable(&version.Immutable{WAL: a.wal, NextSegment: segment})
 }
 
 // EndWAL makes the active memtable immutable, and leaves no WAL to write to, so that writers
@@ -141,13 +142,13 @@ func (a *Appender) SyncAndEndWAL() error {
 func (a *Appender) endWAL(synced bool) error {
 	immutable := &version.Immutable{WAL: a.wal, Synced: synced}
 	a.wal = nil
-	a.lastSynced = 0
-	return a.Retire(immutable)
+	a.syncTarget = 0
+	return a.SwapMemtable(immutable)
 }
 
-// Retire gives the active memtable to immutable, which says where its commits are logged, and
+// SwapMemtable gives the active memtable to immutable, which says where its commits are logged, and
 // starts a new one.
-func (a *Appender) Retire(immutable *version.Immutable) error {
+func (a *Appender) SwapMemtable(immutable *version.Immutable) error {
 	next, err := memtable.New(a.config.Env, a.config.Budget, a.active.Generation+1)
 	if err != nil {
 		return err

@@ -82,8 +82,8 @@ func (p *Pipeline) CommitTransaction(ctx context.Context, b *batch.Batch, d wal.
 		return nil
 	}
 	b.ResolveOrder()
-	// Others commit while a transaction is stalled, so one that stalled in every attempt might
-	// lose them all. It pays in the first.
+	// Only a transaction's first attempt is throttled. Others commit while it waits, so
+	// throttling each retry could make it conflict for ever.
 	if !txn.Retry {
 		if err := p.Throttle.Wait(ctx, len(b.Bytes())); err != nil {
 			return err

@@ -13,7 +13,7 @@ func (p *Pipeline) Seal(b *batch.Batch) ([]byte, error) {
 	if err := p.Life.CheckWritable(context.Background()); err != nil {
 		return nil, err
 	}
-	tables, err := p.Current.Tables()
+	tables, err := p.Current.Version()
 	if err != nil {
 		return nil, err
 	}

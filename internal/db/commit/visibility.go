@@ -15,9 +15,9 @@ import (
 type Unpublished struct {
 	memtable *memtable.Memtable
 	through  memtable.Snapshot
-	// They may be published once the WAL is synced up to lastSynced.
+	// They may be published once the WAL is synced up to syncTarget.
 	wal        *wal.Writer
-	lastSynced wal.Position
+	syncTarget wal.Position
 }
 
 // Unpublished returns the commits that wait now. The result may be used without the commit lock.
@@ -25,7 +25,7 @@ func (a *Appender) Unpublished() Unpublished {
 	if a.active.AllVisible() {
 		return Unpublished{}
 	}
-	return Unpublished{memtable: a.active, through: a.active.Snapshot(), wal: a.wal, lastSynced: a.lastSynced}
+	return Unpublished{memtable: a.active, through: a.active.Snapshot(), wal: a.wal, syncTarget: a.syncTarget}
 }
 
 // Publish waits for the sync, and makes the commits visible. It returns errNeedFlush if a later
@@ -34,7 +34,7 @@ func (u Unpublished) Publish() error {
 	if u.memtable == nil {
 		return nil
 	}
-	if err := u.wal.Wait(u.lastSynced, wal.Synced); err != nil {
+	if err := u.wal.Wait(u.syncTarget, wal.Synced); err != nil {
 		return err
 	}
 	if !u.memtable.Publish(u.through) {

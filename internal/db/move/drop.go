@@ -23,7 +23,7 @@ func (m *Mover) Drop(ctx context.Context, selector Selector) error {
 	if err := m.Life.CheckWritable(ctx); err != nil {
 		return err
 	}
-	v, err := m.Current.Tables()
+	v, err := m.Current.Version()
 	if err != nil {
 		return err
 	}
@@ -155,7 +155,7 @@ func (m *Mover) inMemory(keys watch.KeySet) bool {
 
 // excise returns the change that takes keys out of v's files.
 func (m *Mover) excise(v *version.Version, keys watch.KeySet) (version.Change, error) {
-	change := version.Change{Need: manifest.FreesSpace}
+	change := version.Change{Flags: manifest.FreesSpace}
 	var tables []*version.Table
 	for id, ranges := range keys.ByTable {
 		table := v.Table(id)

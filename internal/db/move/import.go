@@ -74,7 +74,7 @@ func (m *Mover) Import(ctx context.Context, from io.Reader) (*parcel.Receipt, er
 // empty database. One that finds all its tables takes no lock. The caller must call release.
 func (im *importer) lockCreation(ctx context.Context) (release func(), err error) {
 	for {
-		v, err := im.Current.Tables()
+		v, err := im.Current.Version()
 		if err != nil {
 			return nil, err
 		}
@@ -129,7 +129,7 @@ func (im *importer) findTargets() (err error) {
 func (im *importer) define(from *schema.Table) (*schema.Table, error) {
 	d := from.Definition
 	d.ID = im.Versions.NextTableID()
-	d.Since = im.Versions.LastSequence.Load()
+	d.CreatedSeq = im.Versions.LastSequence.Load()
 	d.UserTimestamps = true
 	table, err := schema.New(d)
 	if err != nil {

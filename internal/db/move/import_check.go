@@ -25,7 +25,7 @@ import (
 // would. Their record of purges is coarse, so any purge while the parcel is on its way would
 // stop the import.
 func (im *importer) keepTombstones(ctx context.Context) error {
-	v, err := im.Current.Tables()
+	v, err := im.Current.Version()
 	if err != nil {
 		return err
 	}

@@ -108,7 +108,7 @@ func (c *Comparer) hasStrayInSection(ctx context.Context, all, part *version.Sou
 		if old.Empty() {
 			continue
 		}
-		point.Locate(batch.Key(i), int(batch.Split[i]))
+		point.SetKey(batch.Key(i), int(batch.PartitionLen[i]))
 		known, err := c.getter.Get(part, &point, now)
 		if err != nil {
 			return false, err

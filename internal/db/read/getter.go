@@ -43,7 +43,7 @@ func (g *Getter) Get(s *version.Sources, p *row.Point, now row.Now) (*row.Column
 	if err != nil {
 		return nil, err
 	}
-	for _, part := range s.Memory {
+	for _, part := range s.Memtables {
 		if !part.Has(p.Section) || !g.mayChangeResult(p, part.Newest(), deletedAt) {
 			continue
 		}
@@ -84,7 +84,7 @@ func (g *Getter) mayChangeResult(p *row.Point, newest, deletedAt int64) bool {
 // searchFile looks for the row in one SSTable, checking its filter first.
 func (g *Getter) searchFile(file *sstable.Reader, p *row.Point) error {
 	g.FilesChecked++
-	if may, err := file.MayHold(p); !may {
+	if may, err := file.MayContainRow(p); !may {
 		return err
 	}
 	g.FilesRead++
@@ -120,7 +120,7 @@ func (g *Getter) rangeTombstoneTime(s *version.Sources, p *row.Point) (int64, er
 		return row.Never, nil
 	}
 	g.scan.Range = row.Range{Lo: p.Key, Hi: row.AppendNext(g.scan.Hi[:0], p.Key)}
-	g.scan.Partition = p.Key[:p.Split]
+	g.scan.Partition = p.Key[:p.PartitionLen]
 	g.cover.Reset(false)
 	g.rangeTombstones.Open(s, &g.scan, &g.cover)
 	defer g.rangeTombstones.Close()

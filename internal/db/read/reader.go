@@ -83,15 +83,15 @@ func (r *Reader) addOwnWrites() (err error) {
 	return nil
 }
 
-// Get returns a batch whose only row is the one at key, or nil. It is valid until the next Get
-// of that section. The first split bytes of key are the partition key.
-func (r *Reader) Get(section row.Section, key []byte, split int) (*row.ColumnBatch, error) {
+// Get returns a column batch whose only row is the one at key, or nil. It is valid until the next Get
+// of that section. The first partitionLen bytes of key are the partition key.
+func (r *Reader) Get(section row.Section, key []byte, partitionLen int) (*row.ColumnBatch, error) {
 	if r.txn != nil {
 		r.txn.NoteKey(r.sources.Schema.ID, key)
 	}
 	r.lookup.Section = section
 	r.lookup.Layout = r.sources.Schema.Layouts[section]
-	r.lookup.Locate(key, split)
+	r.lookup.SetKey(key, partitionLen)
 	return r.getters[section].Get(&r.sources, &r.lookup, r.now)
 }
 

@@ -203,7 +203,7 @@ func (s *Scanner) enterPartition(partition []byte) (err error) {
 	}
 	if s.NewPartition && s.query.Statics {
 		s.point = row.Point{Section: row.Statics, Layout: s.sources.Schema.Layouts[row.Statics], Copies: s.query.Copies}
-		s.point.Locate(s.Partition, len(s.Partition))
+		s.point.SetKey(s.Partition, len(s.Partition))
 		s.Static, err = s.getter.Get(s.sources, &s.point, s.now)
 	}
 	return err

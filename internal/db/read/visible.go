@@ -20,7 +20,8 @@ type visibleIter struct {
 	atVisible bool
 	done      bool
 
-	// dead is the dead ranges that the scan skips. If collectDead is set, new ones are added to found.
+	// dead holds the dead ranges, which the scan skips: keys where earlier scans found only deleted
+	// or expired rows. If collectDead is set, new ones are added to found.
 	dead        deadRangeTombstones
 	collectDead bool
 	found       []DeadRange
@@ -37,7 +38,7 @@ func (v *visibleIter) open(s *version.Sources, expected int) {
 	v.streak.hasPrevKey = false
 	v.dead.schema = s.Schema
 	v.dead.section = v.scan.Section
-	v.scan.Blanks = true
+	v.scan.IncludeSkipped = true
 	v.requested = v.scan.Range
 	if v.dead.ranges.Empty() {
 		v.merger.Open(s, &v.scan, expected)

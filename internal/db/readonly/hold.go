@@ -22,10 +22,10 @@ import (
 // As an env.FS it shows only the held files. It is not safe for concurrent use.
 type Held struct {
 	env.FS
-	// Manifest is nil only after HoldDamaged. ManifestErr then says why, and no file is held.
+	// Manifest is nil only after HoldCorrupt. ManifestErr then says why, and no file is held.
 	Manifest    *manifest.Manifest
 	ManifestErr error
-	// Names is set by HoldDamaged. It lists the directory, after Manifest was read and before
+	// Names is set by HoldCorrupt. It lists the directory, after Manifest was read and before
 	// the WAL segments were opened.
 	Names []string
 
@@ -53,9 +53,9 @@ func Hold(disk env.FS, dir string) (*Held, error) {
 	return hold(&Held{FS: disk, dir: dir, Manifest: m})
 }
 
-// HoldDamaged is Hold for tools that report or repair damage. It tolerates a manifest that is lost
+// HoldCorrupt is Hold for tools that report or repair damage. It tolerates a manifest that is lost
 // or unreadable, and files that cannot be opened. Read the result through Held.Overlay.
-func HoldDamaged(disk env.FS, dir string) (*Held, error) {
+func HoldCorrupt(disk env.FS, dir string) (*Held, error) {
 	h := &Held{FS: disk, dir: dir, tolerateDamage: true}
 	h.Manifest, h.ManifestErr = manifest.Read(disk, dir)
 	if h.Manifest != nil {
@@ -139,7 +139,7 @@ func (h *Held) openSSTables() (missing map[uint64]bool, err error) {
 			return nil, err
 		}
 		if found {
-			h.sstables[name] = env.Keep(h.sstables[name])
+			h.sstables[name] = env.Retain(h.sstables[name])
 		} else {
 			missing[f.Number] = true
 		}

@@ -62,7 +62,7 @@ func (h hookFS) Open(path string) (env.File, error) {
 func TestHoldFollowsACompactionAndOutlastsTheNext(t *testing.T) {
 	for name, hold := range map[string]func(env.FS, string) (*readonly.Held, error){
 		"Hold":        readonly.Hold,
-		"HoldDamaged": readonly.HoldDamaged,
+		"HoldCorrupt": readonly.HoldCorrupt,
 	} {
 		t.Run(name, func(t *testing.T) {
 			disk := env.Memory()
@@ -88,28 +88,28 @@ func TestHoldFollowsACompactionAndOutlastsTheNext(t *testing.T) {
 	}
 }
 
-func TestOnlyHoldDamagedToleratesALostManifest(t *testing.T) {
+func TestOnlyHoldCorruptToleratesALostManifest(t *testing.T) {
 	disk := env.Memory()
 	install(t, disk, 2)
 	must(t, disk.Remove(filepath.Join(dir, manifest.Name)))
 	if _, err := readonly.Hold(disk, dir); !errors.Is(err, errs.ErrCorrupt) {
 		t.Errorf("Hold: got %v, want ErrCorrupt", err)
 	}
-	held, err := readonly.HoldDamaged(disk, dir)
+	held, err := readonly.HoldCorrupt(disk, dir)
 	must(t, err)
 	defer held.Close()
 	if !errors.Is(held.ManifestErr, fs.ErrNotExist) || !slices.Contains(held.Names, sstable.Name(2)) {
-		t.Errorf("HoldDamaged: got the error %v and the names %v", held.ManifestErr, held.Names)
+		t.Errorf("HoldCorrupt: got the error %v and the names %v", held.ManifestErr, held.Names)
 	}
 }
 
-func TestOnlyHoldDamagedToleratesAFileThatDoesNotOpen(t *testing.T) {
+func TestOnlyHoldCorruptToleratesAFileThatDoesNotOpen(t *testing.T) {
 	disk := hookFS{FS: env.Memory(), path: sstPath(2), before: func() error { return fs.ErrPermission }}
 	install(t, disk, 2)
 	if _, err := readonly.Hold(disk, dir); !errors.Is(err, fs.ErrPermission) {
 		t.Errorf("Hold: got %v, want ErrPermission", err)
 	}
-	held, err := readonly.HoldDamaged(disk, dir)
+	held, err := readonly.HoldCorrupt(disk, dir)
 	must(t, err)
 	defer held.Close()
 	if _, err := held.Overlay().Open(sstPath(2)); !errors.Is(err, fs.ErrPermission) {

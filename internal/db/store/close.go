@@ -65,7 +65,7 @@ func (s *Store) release() {
 	if s.Current != nil {
 		s.Current.Close()
 		s.Reads.Close(s.life.ClosedError())
-		s.Versions.Folder.Leave()
+		s.Versions.Folder.Close()
 	}
 	if s.fileCache != nil {
 		s.fileCache.Close()

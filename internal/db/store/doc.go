@@ -23,8 +23,8 @@
 //  10. version.Folder's mutex
 //
 // Two rules follow. A job that purges in a table with user timestamps installs under the commit
-// lock, so a flush that runs with that lock held must keep its tombstones. And a read only ever
-// tries the commit lock.
+// lock, so a flush that runs with that lock held must keep its tombstones. And a read never waits
+// for the commit lock: it uses TryExclusive.
 //
 // Start with Store, then assemble and Open.
 package store

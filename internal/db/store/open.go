@@ -201,7 +201,7 @@ func (s *Store) sizeOnDisk(paths []string) (sum int64) {
 // synced, since the process that wrote them may have been killed before it did so.
 func (s *Store) flushRecovered(recovered *version.Immutable, segments []string) error {
 	ctx := context.Background()
-	err := s.Pipeline.Exclusive(ctx, func(appender *commit.Appender) error { return appender.Retire(recovered) })
+	err := s.Pipeline.Exclusive(ctx, func(appender *commit.Appender) error { return appender.SwapMemtable(recovered) })
 	if err != nil {
 		return err
 	}

@@ -90,8 +90,8 @@ func (t *Txn) write(add func(*batch.Batch) error) error {
 }
 
 // AddRow is batch.Batch.AddRow.
-func (t *Txn) AddRow(table uint32, section row.Section, key []byte, split int, body []byte, timestamp int64) error {
-	return t.write(func(b *batch.Batch) error { return b.AddRow(table, section, key, split, body, timestamp) })
+func (t *Txn) AddRow(table uint32, section row.Section, key []byte, partitionLen int, body []byte, timestamp int64) error {
+	return t.write(func(b *batch.Batch) error { return b.AddRow(table, section, key, partitionLen, body, timestamp) })
 }
 
 // AddRangeTombstone is batch.Batch.AddRangeTombstone.

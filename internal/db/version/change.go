@@ -19,8 +19,8 @@ type Change struct {
 	Excised []uint64
 	// Flushed is the oldest immutable memtable, if Added holds its rows.
 	Flushed *Immutable
-	// Need tells the manifest's writer, for one, that it may use the reserve on a full disk.
-	Need manifest.Need
+	// Flags tells the manifest's writer, for one, that it may use the reserve on a full disk.
+	Flags manifest.WriteFlags
 	// OnApplied, if not nil, is called once reads see the change, before any lock is released.
 	OnApplied func()
 

@@ -50,8 +50,8 @@ func NewCurrent(life *lifecycle.State, v *Version, active *memtable.Memtable, on
 // caller may look at schemas and statistics, but must not read rows.
 func (c *Current) Peek() *ReadState { return c.state.Load() }
 
-// Tables is Peek for a caller who wants only the tables.
-func (c *Current) Tables() (*Version, error) {
+// Version is Peek for a caller who wants only the tables.
+func (c *Current) Version() (*Version, error) {
 	state := c.state.Load()
 	if state == nil {
 		return nil, c.life.ClosedError()

@@ -40,8 +40,8 @@ func TestFlushedMemtableLeavesTheReadStateAsItsFileEnters(t *testing.T) {
 	expectOneSource := func() {
 		var sources version.Sources
 		db.Current.Peek().ReadPoint().Sources(id, &sources)
-		if len(sources.Memory)+len(sources.Runs) != 1 {
-			t.Fatalf("the row is in %d memtables and %d sorted runs", len(sources.Memory), len(sources.Runs))
+		if len(sources.Memtables)+len(sources.Runs) != 1 {
+			t.Fatalf("the row is in %d memtables and %d sorted runs", len(sources.Memtables), len(sources.Runs))
 		}
 	}
 	db.Versions.BeforePublish = func(*version.Version) { expectOneSource() }
@@ -84,7 +84,7 @@ func TestClosedCurrentRefusesPins(t *testing.T) {
 	if _, err := db.Current.Pin(); !errors.Is(err, errs.ErrClosed) {
 		t.Errorf("Pin returned %v", err)
 	}
-	if _, err := db.Current.Tables(); !errors.Is(err, errs.ErrClosed) {
+	if _, err := db.Current.Version(); !errors.Is(err, errs.ErrClosed) {
 		t.Errorf("Tables returned %v", err)
 	}
 }

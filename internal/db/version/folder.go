@@ -21,11 +21,11 @@ type Folder struct {
 	manifest *manifest.Writer
 	logger   *slog.Logger
 
-	mu   sync.RWMutex // read-locked while fs is used, so that Leave waits for that
+	mu   sync.RWMutex // read-locked while fs is used, so that Close waits for that
 	left bool         // guarded by mu
 }
 
-// NewFolder returns the folder in which w writes manifests. The caller closes fs, after Leave.
+// NewFolder returns the folder in which w writes manifests. The caller closes fs, after Close.
 func NewFolder(life *lifecycle.State, fs env.Folder, w *manifest.Writer, logger *slog.Logger) *Folder {
 	return &Folder{life: life, fs: fs, manifest: w, logger: logger}
 }
@@ -34,7 +34,7 @@ func NewFolder(life *lifecycle.State, fs env.Folder, w *manifest.Writer, logger 
 func (f *Folder) Delete(path string) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	if f.left || f.manifest.CheckOwn() != nil {
+	if f.left || f.manifest.CheckOwnership() != nil {
 		return
 	}
 	if err := f.fs.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -60,9 +60,9 @@ func (f *Folder) Access() (fs.FileMode, error) {
 	return f.fs.Access()
 }
 
-// Leave waits for the deletions under way, and makes later ones do nothing. A read that
+// Close waits for the deletions under way, and makes later ones do nothing. A read that
 // outlives Close may still release the last reference to an obsolete file.
-func (f *Folder) Leave() {
+func (f *Folder) Close() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.left = true
@@ -75,7 +75,7 @@ func (f *Folder) checkManifestPresent() error {
 // checkNotEmptied fails if the manifest is another database's, or has been removed along with
 // a file of v. Writing a new manifest would then hide the loss from Set.CheckFolder.
 func (f *Folder) checkNotEmptied(v *Version) error {
-	if err := f.manifest.CheckOwn(); err != nil {
+	if err := f.manifest.CheckOwnership(); err != nil {
 		return err
 	}
 	if f.checkManifestPresent() == nil {

@@ -27,7 +27,7 @@ func TestObsoleteFileIsDeletedByItsLastUnpin(t *testing.T) {
 func TestFolderDeletesNothingAfterLeave(t *testing.T) {
 	db, _, path := openWithSSTable(t)
 
-	db.Versions.Folder.Leave()
+	db.Versions.Folder.Close()
 	db.Versions.Folder.Delete(path)
 
 	if !exists(db, path) {

@@ -40,7 +40,7 @@ func (m *Merger) Open(s *Sources, scan *row.Scan, expected int) {
 	if scan.Empty() {
 		return
 	}
-	for _, part := range s.Memory {
+	for _, part := range s.Memtables {
 		source := m.memory.next()
 		source.Open(part, scan)
 		m.Add(source)
@@ -142,7 +142,7 @@ func (f *RangeTombstoneFinder) Open(s *Sources, scan *row.Scan, cover *row.Cover
 	if !s.RangeTombstones {
 		return
 	}
-	for _, part := range s.Memory {
+	for _, part := range s.Memtables {
 		part.RangeTombstones().AddTo(cover)
 	}
 	for _, r := range s.Runs {

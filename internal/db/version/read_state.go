@@ -120,7 +120,7 @@ func (p ReadPoint) Sources(id uint32, s *Sources) bool {
 	}
 	s.Schema = t.Schema
 	s.Runs = t.Runs
-	s.Memory = s.Memory[:0]
+	s.Memtables = s.Memtables[:0]
 	s.Expiring = t.expiring
 	s.RangeTombstones = t.rangeTombstones
 	s.Add(p.active)
@@ -174,9 +174,9 @@ func (p ReadPoint) ChangedInMemory(now *ReadState, id uint32, touches func(row.R
 // valid while the ReadState that it came from is pinned.
 type Sources struct {
 	Schema *schema.Table
-	// Memory and Runs are each in order from new to old.
-	Memory []memtable.Part
-	Runs   []*SortedRun
+	// Memtables and Runs are each in order from new to old.
+	Memtables []memtable.Part
+	Runs      []*SortedRun
 	// Expiring and RangeTombstones are false only if no source has a TTL, or a range tombstone.
 	Expiring, RangeTombstones bool
 }
@@ -184,7 +184,7 @@ type Sources struct {
 // Add appends a memtable's part of the table, if it has one, after those added so far.
 func (s *Sources) Add(m memtable.Snapshot) {
 	if part, ok := m.Part(s.Schema); ok {
-		s.Memory = append(s.Memory, part)
+		s.Memtables = append(s.Memtables, part)
 		s.Expiring = s.Expiring || part.Expiring()
 		s.RangeTombstones = s.RangeTombstones || len(part.RangeTombstones()) > 0
 	}

@@ -17,7 +17,7 @@ import (
 
 // SetConfig is what a Set works with.
 type SetConfig struct {
-	// Manifest writes the manifests. Others may use its reserve, and CheckOwn.
+	// Manifest writes the manifests. Others may use its reserve, and CheckOwnership.
 	Manifest   *manifest.Writer
 	Current    *Current
 	Folder     *Folder
@@ -62,7 +62,7 @@ func NewSet(config SetConfig, from manifest.Counters) *Set {
 func (s *Set) Apply(decide func(*Version) (Change, error)) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	latest, err := s.Current.Tables()
+	latest, err := s.Current.Version()
 	if err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func (s *Set) ApplyUnlogged(decide func(*Version) (Change, error)) error {
 // Rewrite writes a manifest of the version that reads see, with the counters as they are now. It
 // works on a full disk.
 func (s *Set) Rewrite() error {
-	return s.Apply(func(*Version) (Change, error) { return Change{Need: manifest.FreesSpace}, nil })
+	return s.Apply(func(*Version) (Change, error) { return Change{Flags: manifest.FreesSpace}, nil })
 }
 
 // Uncertain reports whether the manifest on disk may hold an unlogged change that reads do not
@@ -171,12 +171,12 @@ func (s *Set) writeManifest(c Change) error {
 	c.update(&m.Counters)
 	if c.Created != nil {
 		m.Tables = append(m.Tables, manifest.Table{Schema: c.Created})
-		c.Need |= manifest.AddsTable
+		c.Flags |= manifest.AddsTable
 	}
 	if len(c.Added) > 0 {
-		c.Need |= manifest.NewFiles
+		c.Flags |= manifest.NewFiles
 	}
-	if err := s.Manifest.Write(&m, c.Need); err != nil {
+	if err := s.Manifest.Write(&m, c.Flags); err != nil {
 		return err
 	}
 	s.saved = m.Counters
@@ -283,7 +283,7 @@ func (s *Set) RewriteIfStale() error {
 // then durable, however well it was synced. It looks for the manifest, which goes whether the
 // folder is removed or only emptied.
 func (s *Set) CheckFolder() error {
-	if err := s.Manifest.CheckOwn(); err != nil {
+	if err := s.Manifest.CheckOwnership(); err != nil {
 		return err
 	}
 	if s.Folder.checkManifestPresent() == nil {

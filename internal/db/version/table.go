@@ -135,7 +135,8 @@ func (r *SortedRun) without(keys row.Range) (kept []VirtualSST) {
 	return kept
 }
 
-// Table is one table's schema and sorted runs. It is immutable.
+// Table is one table's schema and sorted runs. It is immutable. A table is a user's table, like
+// a column family of RocksDB, and never an SSTable.
 type Table struct {
 	Schema *schema.Table
 	// Runs are sorted by their newest timestamp, newest first.

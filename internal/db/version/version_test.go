@@ -80,8 +80,8 @@ func TestEditsExciseKeysAndSurviveTheManifest(t *testing.T) {
 		var m version.Merger
 		var tombstones string
 		m.Open(&version.Sources{Schema: table, Runs: current.Runs, RangeTombstones: true}, &row.Scan{Range: row.Everything}, 1)
-		must(t, m.RangeTombstones.Each(row.Everything, func(s row.RangeTombstone) bool {
-			tombstones += fmt.Sprintf("%s-%s@%d ", s.Lo, s.Hi, s.Time)
+		must(t, m.RangeTombstones.Each(row.Everything, func(tombstone row.RangeTombstone) bool {
+			tombstones += fmt.Sprintf("%s-%s@%d ", tombstone.Lo, tombstone.Hi, tombstone.Time)
 			return true
 		}))
 		m.Close()

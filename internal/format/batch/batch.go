@@ -115,14 +115,14 @@ func (b *Batch) UserTimestampBounds() (oldest, newest int64) {
 	return b.oldest, b.newest
 }
 
-// AddRow adds a write to the row, or static row, at key, whose first split bytes
+// AddRow adds a write to the row, or static row, at key, whose first partitionLen bytes
 // are the partition key. All its cells have the given timestamp, which may be
 // that of row.Pending.
-func (b *Batch) AddRow(table uint32, section row.Section, key []byte, split int, body []byte, timestamp int64) error {
+func (b *Batch) AddRow(table uint32, section row.Section, key []byte, partitionLen int, body []byte, timestamp int64) error {
 	if err := CheckSizes(len(body), len(b.data)+len(key)+len(body)); err != nil {
 		return err
 	}
-	b.addRow(table, section, key[:split], key[split:], body, timestamp)
+	b.addRow(table, section, key[:partitionLen], key[partitionLen:], body, timestamp)
 	return nil
 }
 
@@ -145,19 +145,19 @@ func (b *Batch) addRow(table uint32, section row.Section, partition, clustering,
 }
 
 // AddRangeTombstone adds a range tombstone, whose Time and Wall may be those of row.Pending.
-func (b *Batch) AddRangeTombstone(table uint32, s row.RangeTombstone) error {
-	if len(b.data)+len(s.Lo)+len(s.Hi) > MaxBatch {
+func (b *Batch) AddRangeTombstone(table uint32, tombstone row.RangeTombstone) error {
+	if len(b.data)+len(tombstone.Lo)+len(tombstone.Hi) > MaxBatch {
 		return errFull
 	}
-	b.addRangeTombstone(table, s)
+	b.addRangeTombstone(table, tombstone)
 	return nil
 }
 
-func (b *Batch) addRangeTombstone(table uint32, s row.RangeTombstone) {
-	b.beginOp(opRangeTombstone|byte(s.Extent)<<extentShift, table, s.Lo[:s.Owner], s.Time)
-	b.data = wire.AppendBytes(b.data, s.Lo[s.Owner:])
-	b.data = wire.AppendBytes(b.data, s.Hi[s.Owner:])
-	b.data = row.AppendStamp(b.data, row.Stamp{Time: s.Time, Wall: s.Wall}, row.Pending)
+func (b *Batch) addRangeTombstone(table uint32, tombstone row.RangeTombstone) {
+	b.beginOp(opRangeTombstone|byte(tombstone.Extent)<<extentShift, table, tombstone.Lo[:tombstone.PrefixLen], tombstone.Time)
+	b.data = wire.AppendBytes(b.data, tombstone.Lo[tombstone.PrefixLen:])
+	b.data = wire.AppendBytes(b.data, tombstone.Hi[tombstone.PrefixLen:])
+	b.data = row.AppendStamp(b.data, row.Stamp{Time: tombstone.Time, Wall: tombstone.Wall}, row.Pending)
 	b.hasRangeTombstones = true
 }
 

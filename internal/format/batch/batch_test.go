@@ -46,7 +46,7 @@ func TestResolveOrderActsAsTheOrderGiven(t *testing.T) {
 			default:
 				end := rapid.ByteRange(c.slot+1, slots).Draw(t, "end")
 				keys := row.Range{Lo: key, Hi: []byte{c.partition, end}}
-				_ = b.AddRangeTombstone(c.table, row.RangeTombstone{Range: keys, Time: row.Pending.Time, Wall: row.Pending.Wall, Owner: 1})
+				_ = b.AddRangeTombstone(c.table, row.RangeTombstone{Range: keys, Time: row.Pending.Time, Wall: row.Pending.Wall, PrefixLen: 1})
 				for ; c.slot < end; c.slot++ {
 					delete(want, c)
 					hidden[c] = true
@@ -60,9 +60,9 @@ func TestResolveOrderActsAsTheOrderGiven(t *testing.T) {
 				got[cell{r.Table, r.Partition[0], r.Clustering[0]}] = r.Body[0]
 				continue
 			}
-			s := r.RangeTombstone()
-			for c := (cell{r.Table, s.Lo[0], s.Lo[1]}); c.slot < s.Hi[1]; c.slot++ {
-				cover[c] = max(cover[c], s.Time)
+			tombstone := r.RangeTombstone()
+			for c := (cell{r.Table, tombstone.Lo[0], tombstone.Lo[1]}); c.slot < tombstone.Hi[1]; c.slot++ {
+				cover[c] = max(cover[c], tombstone.Time)
 			}
 		}
 		maps.DeleteFunc(got, func(c cell, _ byte) bool { return cover[c] >= now })
@@ -75,12 +75,12 @@ func TestResolveOrderActsAsTheOrderGiven(t *testing.T) {
 
 func TestResolveOrderKeepsUserTimestamps(t *testing.T) {
 	var b batch.Batch
-	s := row.RangeTombstone{Range: row.Under([]byte("p")), Time: 7, Wall: row.Pending.Wall, Owner: 1}
+	tombstone := row.RangeTombstone{Range: row.Under([]byte("p")), Time: 7, Wall: row.Pending.Wall, PrefixLen: 1}
 	_ = b.AddRow(1, row.Rows, []byte("pa"), 1, []byte{1}, 9)
-	_ = b.AddRangeTombstone(2, s)
+	_ = b.AddRangeTombstone(2, tombstone)
 	_ = b.AddRow(2, row.Rows, []byte("pa"), 1, []byte{1}, row.Pending.Time)
-	s.Time = row.Pending.Time
-	_ = b.AddRangeTombstone(1, s)
+	tombstone.Time = row.Pending.Time
+	_ = b.AddRangeTombstone(1, tombstone)
 	before := bytes.Clone(b.Bytes())
 	b.ResolveOrder()
 	oldest, newest := b.UserTimestampBounds()
@@ -110,11 +110,11 @@ func exampleBatch() *batch.Batch {
 	key, _ := table.Codec.AppendClustering(bytes.Clone(partition), 0, one)
 	var b batch.Batch
 	_ = b.AddRangeTombstone(1, row.RangeTombstone{
-		Range:  row.Under(partition),
-		Time:   row.Pending.Time,
-		Wall:   row.Pending.Wall,
-		Extent: row.OfPartition,
-		Owner:  len(partition),
+		Range:     row.Under(partition),
+		Time:      row.Pending.Time,
+		Wall:      row.Pending.Wall,
+		Extent:    row.OfPartition,
+		PrefixLen: len(partition),
 	})
 	body := row.AppendWord(row.AppendHead(nil, true, false, row.Pending, row.Pending), 3, 21)
 	_ = b.AddRow(1, row.Rows, key, len(partition), body, row.Pending.Time)

@@ -69,7 +69,7 @@ func (c *Checker) check(r *Reader, t *schema.Table) bool {
 }
 
 func (c *Checker) checkRangeTombstone(r *Reader, t *schema.Table) bool {
-	if s := r.RangeTombstone(); s.Empty() || s.Extent > row.OfRoute {
+	if tombstone := r.RangeTombstone(); tombstone.Empty() || tombstone.Extent > row.OfRoute {
 		return false
 	}
 	if r.extent == row.OfRoute {

@@ -40,9 +40,9 @@ func (b *Batch) ResolveOrder() {
 		switch {
 		case r.UserTimestamp:
 		case r.IsRangeTombstone:
-			s := r.RangeTombstone()
-			s.Time = op.index
-			tombstones[r.Table] = tombstones[r.Table].With(s)
+			tombstone := r.RangeTombstone()
+			tombstone.Time = op.index
+			tombstones[r.Table] = tombstones[r.Table].With(tombstone)
 		default:
 			op.key = slices.Concat(r.Partition, r.Clustering)
 			rows = append(rows, op)
@@ -79,13 +79,13 @@ func (b *Batch) rewrite(all, kept []*indexedOp) {
 	for _, op := range all {
 		switch {
 		case op.IsRangeTombstone:
-			s := op.RangeTombstone()
-			i, _ := slices.BinarySearchFunc(kept, &indexedOp{Reader: op.Reader, key: s.Lo}, byKey)
-			coversKeptRow := i < len(kept) && kept[i].Table == op.Table && s.Contains(kept[i].key)
+			tombstone := op.RangeTombstone()
+			i, _ := slices.BinarySearchFunc(kept, &indexedOp{Reader: op.Reader, key: tombstone.Lo}, byKey)
+			coversKeptRow := i < len(kept) && kept[i].Table == op.Table && tombstone.Contains(kept[i].key)
 			if coversKeptRow && !op.UserTimestamp {
-				s.Time = row.Pending.Time - 1
+				tombstone.Time = row.Pending.Time - 1
 			}
-			b.addRangeTombstone(op.Table, s)
+			b.addRangeTombstone(op.Table, tombstone)
 		case !op.dropped:
 			// The real timestamp is in the body. addRow needs this one only to set the tag and to widen b's
 			// bounds, which already include the real one.

@@ -111,10 +111,10 @@ func (r *Reader) RangeTombstone() row.RangeTombstone {
 	b = append(b, r.Partition...)
 	b = append(b, r.hi...)
 	return row.RangeTombstone{
-		Range:  row.Range{Lo: b[:loLen:loLen], Hi: b[loLen:]},
-		Time:   r.stamp.Time,
-		Wall:   r.stamp.Wall,
-		Extent: r.extent,
-		Owner:  len(r.Partition),
+		Range:     row.Range{Lo: b[:loLen:loLen], Hi: b[loLen:]},
+		Time:      r.stamp.Time,
+		Wall:      r.stamp.Wall,
+		Extent:    r.extent,
+		PrefixLen: len(r.Partition),
 	}
 }

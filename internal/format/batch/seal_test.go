@@ -94,7 +94,7 @@ func TestSealedBatchThatNoWriterMakesIsRefused(t *testing.T) {
 	tombstone := func(extent row.Extent, lo, hi string, time int64) []byte {
 		var b batch.Batch
 		keys := row.Range{Lo: slices.Concat(richKey, []byte(lo)), Hi: slices.Concat(richKey, []byte(hi))}
-		_ = b.AddRangeTombstone(1, row.RangeTombstone{Range: keys, Time: time, Extent: extent, Owner: len(richKey)})
+		_ = b.AddRangeTombstone(1, row.RangeTombstone{Range: keys, Time: time, Extent: extent, PrefixLen: len(richKey)})
 		return checksummed(sound, b.Bytes())
 	}
 	head := func(marker, deletion bool) []byte { return row.AppendHead(nil, marker, deletion, sealedAt, sealedAt) }
@@ -216,7 +216,7 @@ func FuzzAddSealed(f *testing.F) {
 			return b.AddRow(1, row.Rows, key, len(richKey), row.AppendBytes(body, 2, tags.Bytes()), put.Time)
 		},
 		func() error {
-			return b.AddRangeTombstone(1, row.RangeTombstone{Range: row.Under(key), Time: row.Pending.Time, Wall: row.Pending.Wall, Owner: len(richKey)})
+			return b.AddRangeTombstone(1, row.RangeTombstone{Range: row.Under(key), Time: row.Pending.Time, Wall: row.Pending.Wall, PrefixLen: len(richKey)})
 		},
 		func() error {
 			body := row.AppendBytes(row.AppendHead(nil, false, false, row.Pending, row.Pending), 5, []byte("s"))

@@ -137,7 +137,7 @@ func (b *Builder) Add(batch *row.ColumnBatch, from, to int) {
 	}
 	weight := b.weights[first]
 	if b.starts[len(b.starts)-1] == first {
-		weight += int(batch.Split[from]) // the partition key counts once
+		weight += int(batch.PartitionLen[from]) // the partition key counts once
 	}
 	b.flags = append(b.flags, batch.Flags[from:to]...)
 	b.time = append(b.time, batch.Time[from:to]...)

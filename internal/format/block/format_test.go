@@ -33,8 +33,8 @@ func exampleIndex() []byte {
 
 func exampleRangeTombstones() []byte {
 	var b RangeTombstoneBuilder
-	b.Add(row.RangeTombstone{Range: row.Range{Lo: []byte("p1"), Hi: []byte("p25")}, Time: 5, Wall: 6, Owner: 1})
-	b.Add(row.RangeTombstone{Range: row.Under([]byte("q")), Time: 7, Wall: 9, Extent: row.OfPartition, Owner: 1})
+	b.Add(row.RangeTombstone{Range: row.Range{Lo: []byte("p1"), Hi: []byte("p25")}, Time: 5, Wall: 6, PrefixLen: 1})
+	b.Add(row.RangeTombstone{Range: row.Under([]byte("q")), Time: 7, Wall: 9, Extent: row.OfPartition, PrefixLen: 1})
 	return b.Encode(nil)
 }
 

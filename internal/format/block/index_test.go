@@ -72,7 +72,7 @@ func TestRangeTombstoneBlockAgainstAPlainSearch(t *testing.T) {
 			tombstones = append(tombstones, row.RangeTombstone{
 				Range: row.Range{Lo: bounds[i], Hi: bounds[i+1]},
 				Time:  rapid.Int64().Draw(t, "time"), Wall: rapid.Int64().Draw(t, "wall"),
-				Extent: row.Extent(i % 3), Owner: rapid.IntRange(0, len(owner)).Draw(t, "owner length"),
+				Extent: row.Extent(i % 3), PrefixLen: rapid.IntRange(0, len(owner)).Draw(t, "owner length"),
 			})
 			b.Add(tombstones[i])
 		}

@@ -14,13 +14,13 @@ type RangeTombstoneBuilder struct {
 }
 
 // Add appends a range tombstone.
-func (b *RangeTombstoneBuilder) Add(s row.RangeTombstone) {
-	b.starts.add(s.Lo)
-	b.ends.add(s.Hi[s.Owner:])
-	b.time = append(b.time, s.Time)
-	b.skew = append(b.skew, s.Wall-s.Time)
-	b.extents = append(b.extents, uint64(s.Extent))
-	b.owners = append(b.owners, uint64(s.Owner))
+func (b *RangeTombstoneBuilder) Add(tombstone row.RangeTombstone) {
+	b.starts.add(tombstone.Lo)
+	b.ends.add(tombstone.Hi[tombstone.PrefixLen:])
+	b.time = append(b.time, tombstone.Time)
+	b.skew = append(b.skew, tombstone.Wall-tombstone.Time)
+	b.extents = append(b.extents, uint64(tombstone.Extent))
+	b.owners = append(b.owners, uint64(tombstone.PrefixLen))
 }
 
 // Len returns the number of range tombstones.
@@ -101,12 +101,12 @@ func (b *RangeTombstones) At(i int) (row.RangeTombstone, bool) {
 		return row.RangeTombstone{}, false
 	}
 	b.hi, ok = b.ends.appendTo(append(b.hi[:0], b.lo[:owner]...), i)
-	s := row.RangeTombstone{
-		Range:  row.Range{Lo: b.lo, Hi: b.hi},
-		Time:   int64(b.time.at(i)),
-		Extent: row.Extent(extent),
-		Owner:  int(owner),
+	tombstone := row.RangeTombstone{
+		Range:     row.Range{Lo: b.lo, Hi: b.hi},
+		Time:      int64(b.time.at(i)),
+		Extent:    row.Extent(extent),
+		PrefixLen: int(owner),
 	}
-	s.Wall = s.Time + int64(b.skew.at(i))
-	return s, ok && !s.Empty()
+	tombstone.Wall = tombstone.Time + int64(b.skew.at(i))
+	return tombstone, ok && !tombstone.Empty()
 }

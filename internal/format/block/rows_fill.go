@@ -65,7 +65,7 @@ func (b *Rows) addSingleRowKeys(batch *row.ColumnBatch, from, n, dir int) {
 	for ; batch.Len < n && len(keys) < maxBatchKeyBytes && !b.Bad; from += dir {
 		start := len(keys)
 		keys, ok = b.partitions.appendTo(keys, from)
-		batch.Split[batch.Len] = uint32(len(keys) - start)
+		batch.PartitionLen[batch.Len] = uint32(len(keys) - start)
 		if ok && !noClustering {
 			keys, ok = v.appendTo(keys, from)
 		}
@@ -80,9 +80,9 @@ func (b *Rows) addSingleRowKeys(batch *row.ColumnBatch, from, n, dir int) {
 func (b *Rows) addKeys(batch *row.ColumnBatch, partition []byte, from, count, dir int) {
 	v := &b.clustering
 	keys := batch.Keys
-	split := uint32(len(partition))
+	partitionLen := uint32(len(partition))
 	ends := batch.Ends[batch.Len+1:][:count]
-	splits := batch.Split[batch.Len:][:count]
+	splits := batch.PartitionLen[batch.Len:][:count]
 	batch.Len += count
 	shared := len(partition) + len(v.prefix)
 	sameLength := !v.long && v.shorts.constant() && v.shorts.base <= 8
@@ -101,7 +101,7 @@ func (b *Rows) addKeys(batch *row.ColumnBatch, partition []byte, from, count, di
 			*(*[32]byte)(key[:]) = start
 			binary.BigEndian.PutUint64(key[shared:], head)
 			at += size
-			ends[k], splits[k] = uint32(at), split
+			ends[k], splits[k] = uint32(at), partitionLen
 		}
 		batch.Keys = out[:at]
 		return
@@ -110,7 +110,7 @@ func (b *Rows) addKeys(batch *row.ColumnBatch, partition []byte, from, count, di
 		var ok bool
 		start := len(keys)
 		keys, ok = v.appendTo(append(keys, partition...), from+k*dir)
-		ends[k], splits[k] = uint32(len(keys)), split
+		ends[k], splits[k] = uint32(len(keys)), partitionLen
 		if !ok || len(keys)-start > maxKeySize {
 			b.Bad = true
 			break

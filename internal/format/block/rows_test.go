@@ -50,21 +50,21 @@ func checkSearches(t failer, b *Rows, want []entry) {
 		all = append(all, e.key())
 	}
 	probes := near(all)
-	split := len(want[0].partition)
+	partitionLen := len(want[0].partition)
 	for n, probe := range probes {
 		at, _ := slices.BinarySearchFunc(all, probe, bytes.Compare)
 		if got := b.Seek(probe); got != at {
 			t.Fatalf("Seek(%x) = %d, want %d", probe, got, at)
 		}
-		probe = append(bytes.Clone(probe), make([]byte, max(split-len(probe), 0))...)
+		probe = append(bytes.Clone(probe), make([]byte, max(partitionLen-len(probe), 0))...)
 		at, found := slices.BinarySearchFunc(all, probe, bytes.Compare)
-		if got, ok := b.Find(probe[:split], probe[split:]); ok != found || ok && got != at {
+		if got, ok := b.Find(probe[:partitionLen], probe[partitionLen:]); ok != found || ok && got != at {
 			t.Fatalf("Find(%x) = %d, %v; want %d, %v", probe, got, ok, at, found)
 		}
 		other := probes[n*7%len(probes)]
-		hi := slices.Concat(probe[:split], other[min(split, len(other)):])
+		hi := slices.Concat(probe[:partitionLen], other[min(partitionLen, len(other)):])
 		end, _ := slices.BinarySearchFunc(all, hi, bytes.Compare)
-		if from, to := b.Within(probe[:split], row.Range{Lo: probe, Hi: hi}); from != at || to != max(at, end) {
+		if from, to := b.Within(probe[:partitionLen], row.Range{Lo: probe, Hi: hi}); from != at || to != max(at, end) {
 			t.Fatalf("Within(%x, %x) = %d, %d; want %d, %d", probe, hi, from, to, at, max(at, end))
 		}
 	}

@@ -163,7 +163,7 @@ func (w *Writer) AppendTable(counters Counters, added *schema.Table) error {
 }
 
 // appendEntry adds to the journal, or begins one, and puts all of it in force.
-func (w *Writer) appendEntry(m *Manifest, need Need) error {
+func (w *Writer) appendEntry(m *Manifest, flags WriteFlags) error {
 	entry := encodeEntry(m)
 	offset := w.journal.inForce.length
 	w.journal = journal{exists: true}
@@ -171,7 +171,7 @@ func (w *Writer) appendEntry(m *Manifest, need Need) error {
 		return err
 	}
 	next := pointer{length: offset + int64(len(entry)), changes: m.Changes}
-	if err := w.replace(next.encode(), need); err != nil {
+	if err := w.replace(next.encode(), flags); err != nil {
 		return err
 	}
 	w.journal.inForce = next

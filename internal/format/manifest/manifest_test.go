@@ -128,7 +128,7 @@ func TestFailedWriteSaysWhichManifestIsInForce(t *testing.T) {
 	broken := errors.New("broken")
 	for name, test := range map[string]struct {
 		fs       troubledFS
-		need     manifest.Need
+		need     manifest.WriteFlags
 		err      error
 		replaced bool
 	}{

@@ -41,9 +41,9 @@ func (w *Writer) Adopt() (*Manifest, error) {
 	return m, err
 }
 
-// CheckOwn fails, permanently, once the directory has had a valid manifest that w did not write or
+// CheckOwnership fails, permanently, once the directory has had a valid manifest that w did not write or
 // adopt. A missing, corrupt or unreadable one does not count. It may be called at any time.
-func (w *Writer) CheckOwn() error {
+func (w *Writer) CheckOwnership() error {
 	known := w.own.checksums.Load()
 	if known != nil && !w.own.lost.Load() && !w.mayHaveChecksum(*known) {
 		_, file, err := read(w.FS, w.Dir)
@@ -59,7 +59,7 @@ func (w *Writer) CheckOwn() error {
 	return nil
 }
 
-// mayHaveChecksum is the cheap part of CheckOwn. It reports whether the manifest ends in one of
+// mayHaveChecksum is the cheap part of CheckOwnership. It reports whether the manifest ends in one of
 // the checksums, or cannot be read.
 func (w *Writer) mayHaveChecksum(checksums []uint32) bool {
 	file, err := w.FS.Open(filepath.Join(w.Dir, Name))

@@ -178,7 +178,7 @@ func (w *Writer) WasFull() bool {
 }
 
 // writeInReserve writes the manifest b into the RESERVE file and renames that, which needs no free space.
-func (w *Writer) writeInReserve(b []byte, need Need) error {
+func (w *Writer) writeInReserve(b []byte, flags WriteFlags) error {
 	r := &w.reserve
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -197,7 +197,7 @@ func (w *Writer) writeInReserve(b []byte, need Need) error {
 	}
 	err = writeAndClose(file, b, 0)
 	if err == nil {
-		err = w.renameIntoPlace(w.reservePath(), need)
+		err = w.renameIntoPlace(w.reservePath(), flags)
 	}
 	if err != nil {
 		w.tryResizeReserve()

@@ -100,13 +100,13 @@ type Writer struct {
 	reserve reserve
 }
 
-// Need is a set of options for Write.
-type Need uint8
+// WriteFlags is a set of options for Write.
+type WriteFlags uint8
 
 // The options.
 const (
 	// NewFiles makes the names of new files durable before the manifest is.
-	NewFiles Need = 1 << iota
+	NewFiles WriteFlags = 1 << iota
 	// FreesSpace lets the write use the reserve if the disk is full.
 	FreesSpace
 	// AddsTable says that more tables may follow, so that a large manifest begins a journal.
@@ -117,19 +117,19 @@ const (
 var ErrUncertain = errors.New("manifest may or may not have been replaced")
 
 // Write durably replaces the manifest. If m has no ID it is given one.
-func (w *Writer) Write(m *Manifest, need Need) error {
+func (w *Writer) Write(m *Manifest, flags WriteFlags) error {
 	for m.ID == 0 {
 		m.ID = rand.Uint64()
 	}
 	b := m.Encode()
 	w.journal.inForce = pointer{}
-	beginsJournal := need&AddsTable != 0 && len(b) >= minJournaledSize && !w.journal.exists
+	beginsJournal := flags&AddsTable != 0 && len(b) >= minJournaledSize && !w.journal.exists
 	if beginsJournal {
 		if err := w.appendEntry(m, NewFiles); err != nil {
 			return err
 		}
 	} else {
-		if err := w.replace(b, need); err != nil {
+		if err := w.replace(b, flags); err != nil {
 			return err
 		}
 		w.removeJournal()
@@ -140,17 +140,17 @@ func (w *Writer) Write(m *Manifest, need Need) error {
 
 // replace durably makes b the contents of the file Name: it writes and syncs a draft, and renames
 // that. On a full disk it may use the RESERVE file as the draft.
-func (w *Writer) replace(b []byte, need Need) error {
+func (w *Writer) replace(b []byte, flags WriteFlags) error {
 	w.own.expect(b)
 	draft := filepath.Join(w.Dir, DraftName)
 	err := w.writeFile(draft, b)
 	if err == nil {
-		err = w.renameIntoPlace(draft, need)
+		err = w.renameIntoPlace(draft, flags)
 	}
 	if err != nil && !errors.Is(err, ErrUncertain) {
 		_ = w.FS.Remove(draft) // the next write replaces it if this fails
-		if errors.Is(err, errs.ErrNoSpace) && need&FreesSpace != 0 {
-			err = w.writeInReserve(b, need)
+		if errors.Is(err, errs.ErrNoSpace) && flags&FreesSpace != 0 {
+			err = w.writeInReserve(b, flags)
 		}
 	}
 	if err == nil {
@@ -160,8 +160,8 @@ func (w *Writer) replace(b []byte, need Need) error {
 }
 
 // renameIntoPlace makes a synced file the manifest, and syncs the directory.
-func (w *Writer) renameIntoPlace(path string, need Need) error {
-	if need&NewFiles != 0 {
+func (w *Writer) renameIntoPlace(path string, flags WriteFlags) error {
+	if flags&NewFiles != 0 {
 		if err := w.FS.SyncDir(w.Dir); err != nil {
 			return err
 		}

@@ -197,21 +197,21 @@ func (c *checker) isOwner(extent row.Extent, owner []byte) bool {
 	return c.keys.IsPartition(c.table, owner)
 }
 
-func (c *checker) checkRangeTombstone(s row.RangeTombstone) string {
-	owner := s.Lo[:s.Owner]
-	rangeCoversStaticRow := s.Extent == row.OfRange && len(s.Lo) == s.Owner
-	endsBeyondOwner := bytes.Compare(s.Hi[s.Owner:], []byte{0xFF}) > 0
-	tooLong := max(len(s.Lo), len(s.Hi)) > maxBoundSize
+func (c *checker) checkRangeTombstone(tombstone row.RangeTombstone) string {
+	owner := tombstone.Lo[:tombstone.PrefixLen]
+	rangeCoversStaticRow := tombstone.Extent == row.OfRange && len(tombstone.Lo) == tombstone.PrefixLen
+	endsBeyondOwner := bytes.Compare(tombstone.Hi[tombstone.PrefixLen:], []byte{0xFF}) > 0
+	tooLong := max(len(tombstone.Lo), len(tombstone.Hi)) > maxBoundSize
 	switch {
-	case !c.isOwner(s.Extent, owner), rangeCoversStaticRow, endsBeyondOwner, tooLong:
+	case !c.isOwner(tombstone.Extent, owner), rangeCoversStaticRow, endsBeyondOwner, tooLong:
 		return badKey
 	case !c.area.holds(owner):
 		return outOfArea
-	case bytes.Compare(c.last, s.Lo) > 0:
+	case bytes.Compare(c.last, tombstone.Lo) > 0:
 		return badOrder
-	case !isTimestamp(s.Time) || !isClock(s.Wall):
+	case !isTimestamp(tombstone.Time) || !isClock(tombstone.Wall):
 		return badStamp
 	}
-	c.last = append(c.last[:0], s.Hi...)
+	c.last = append(c.last[:0], tombstone.Hi...)
 	return ""
 }

@@ -63,7 +63,7 @@ func (f *Converter) convert(section row.Section, in *row.ColumnBatch, exporterNo
 	out.Plain = in.Plain
 	out.Keys = append(out.Keys, in.Keys...)
 	copy(out.Ends, in.Ends[:n+1])
-	copy(out.Split, in.Split[:n])
+	copy(out.PartitionLen, in.PartitionLen[:n])
 	copy(out.Flags, in.Flags[:n])
 	copy(out.Time, in.Time[:n])
 	copy(out.Skew, in.Skew[:n])

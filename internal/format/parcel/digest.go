@@ -186,13 +186,13 @@ func (d *Digester) addCell(key, part uint64, c *row.Cell) {
 }
 
 // AddRangeTombstone implements row.Sink.
-func (d *Digester) AddRangeTombstone(s row.RangeTombstone) error {
-	d.Newest = max(d.Newest, s.Time)
+func (d *Digester) AddRangeTombstone(tombstone row.RangeTombstone) error {
+	d.Newest = max(d.Newest, tombstone.Time)
 	if d.grace == 0 {
 		return nil
 	}
-	keys := row.Hash(row.Hash(d.seed, s.Lo), s.Hi)
-	d.add(fact(keys, uint64(s.Time), uint64(s.Wall)), s.Wall+d.grace)
+	keys := row.Hash(row.Hash(d.seed, tombstone.Lo), tombstone.Hi)
+	d.add(fact(keys, uint64(tombstone.Time), uint64(tombstone.Wall)), tombstone.Wall+d.grace)
 	return nil
 }
 

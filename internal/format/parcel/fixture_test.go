@@ -114,7 +114,7 @@ func sortedRun(symbols ...block.Symbols) part {
 func rangeTombstone(extent row.Extent, owner []byte, lo, hi string) part {
 	keys := row.Range{Lo: slices.Concat(owner, []byte(lo)), Hi: slices.Concat(owner, []byte(hi))}
 	return func(w *parcel.Writer) error {
-		return w.AddRangeTombstone(row.RangeTombstone{Range: keys, Time: 50, Wall: 50, Extent: extent, Owner: len(owner)})
+		return w.AddRangeTombstone(row.RangeTombstone{Range: keys, Time: 50, Wall: 50, Extent: extent, PrefixLen: len(owner)})
 	}
 }
 

@@ -214,14 +214,14 @@ func (r *Reader) readRangeTombstones(page []byte) error {
 		return r.corrupt(malformedBlock)
 	}
 	for i := range r.rangeTombstones.Len {
-		s, ok := r.rangeTombstones.At(i)
+		tombstone, ok := r.rangeTombstones.At(i)
 		if !ok {
 			return r.corrupt(malformedBlock)
 		}
-		if problem := r.checker.checkRangeTombstone(s); problem != "" {
+		if problem := r.checker.checkRangeTombstone(tombstone); problem != "" {
 			return r.corrupt(problem)
 		}
-		if err := r.sink.AddRangeTombstone(s); err != nil {
+		if err := r.sink.AddRangeTombstone(tombstone); err != nil {
 			return err
 		}
 	}

@@ -131,11 +131,11 @@ func (w *Writer) addLeadingRows(batch *row.ColumnBatch, from, to int) (int, erro
 }
 
 // AddRangeTombstone implements row.Sink.
-func (w *Writer) AddRangeTombstone(s row.RangeTombstone) error {
+func (w *Writer) AddRangeTombstone(tombstone row.RangeTombstone) error {
 	if err := w.switchFrame(rangeTombstonesFrame); err != nil {
 		return err
 	}
-	w.rangeTombstones.Add(s)
+	w.rangeTombstones.Add(tombstone)
 	if w.rangeTombstones.Len() == block.MaxRows || w.rangeTombstones.Weight() >= targetFrameSize {
 		return w.flush()
 	}

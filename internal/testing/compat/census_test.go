@@ -56,8 +56,8 @@ func (c census) Rows(section row.Section, columnBatch *row.ColumnBatch, _ int64)
 	return nil
 }
 
-func (c census) RangeTombstone(s row.RangeTombstone) error {
-	c[fmt.Sprintf("extent %d", s.Extent)] = true
+func (c census) RangeTombstone(tombstone row.RangeTombstone) error {
+	c[fmt.Sprintf("extent %d", tombstone.Extent)] = true
 	return nil
 }
 
@@ -145,7 +145,7 @@ func TestLogHoldsAllOfFormat1(t *testing.T) {
 		for op := batch.NewReader(ops, h.Stamp()); op.Next(); {
 			i := slices.IndexFunc(m.Tables, func(t manifest.Table) bool { return t.Schema.ID == op.Table })
 			c.note(i < 0, "dropped table")
-			c.note(i >= 0 && m.Tables[i].Schema.Since >= h.Seq, "truncated table")
+			c.note(i >= 0 && m.Tables[i].Schema.CreatedSeq >= h.Seq, "truncated table")
 			c.note(op.UserTimestamp, "caller's timestamp")
 			var r row.Row
 			if op.IsRangeTombstone {

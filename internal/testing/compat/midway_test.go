@@ -79,8 +79,8 @@ type cutRangeTombstones struct {
 	bounds row.Range
 }
 
-func (c cutRangeTombstones) RangeTombstone(s row.RangeTombstone) error {
-	c.note(bytes.Compare(s.Lo, c.bounds.Lo) < 0 && s.Overlaps(c.bounds), fmt.Sprintf("%s: cut extent %d", c.table, s.Extent))
+func (c cutRangeTombstones) RangeTombstone(tombstone row.RangeTombstone) error {
+	c.note(bytes.Compare(tombstone.Lo, c.bounds.Lo) < 0 && tombstone.Overlaps(c.bounds), fmt.Sprintf("%s: cut extent %d", c.table, tombstone.Extent))
 	return nil
 }
 

@@ -73,11 +73,11 @@ func DeletePartition(t testing.TB, table uint32, partition int32) *batch.Batch {
 	t.Helper()
 	b := new(batch.Batch)
 	Must(t, b.AddRangeTombstone(table, row.RangeTombstone{
-		Range:  Partition(partition),
-		Time:   row.Pending.Time,
-		Wall:   row.Pending.Wall,
-		Extent: row.OfPartition,
-		Owner:  PartitionLen,
+		Range:     Partition(partition),
+		Time:      row.Pending.Time,
+		Wall:      row.Pending.Wall,
+		Extent:    row.OfPartition,
+		PrefixLen: PartitionLen,
 	}))
 	return b
 }

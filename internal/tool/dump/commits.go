@@ -47,8 +47,8 @@ func PrintLog(w io.Writer, f *Folder, times Times) (damage []error, err error) {
 func operation(op *batch.Reader, c *Commit, t Text) string {
 	if t.Table == nil {
 		if op.IsRangeTombstone {
-			s := op.RangeTombstone()
-			return fmt.Sprintf("table#%d delete from 0x%x to before 0x%x", op.Table, s.Lo, s.Hi)
+			tombstone := op.RangeTombstone()
+			return fmt.Sprintf("table#%d delete from 0x%x to before 0x%x", op.Table, tombstone.Lo, tombstone.Hi)
 		}
 		return fmt.Sprintf("table#%d key 0x%x%x body 0x%x", op.Table, op.Partition, op.Clustering, op.Body)
 	}
@@ -64,7 +64,7 @@ func operation(op *batch.Reader, c *Commit, t Text) string {
 		}
 		text += " " + t.Row(&r)
 	}
-	if c.Seq <= t.Table.Since {
+	if c.Seq <= t.Table.CreatedSeq {
 		text += " (since truncated)"
 	}
 	return text

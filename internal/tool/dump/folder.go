@@ -42,7 +42,7 @@ func Pin(e env.Env, dir string) (*Folder, error) {
 	if err := e.Check(); err != nil {
 		return nil, err
 	}
-	held, err := readonly.HoldDamaged(e.FS(), dir)
+	held, err := readonly.HoldCorrupt(e.FS(), dir)
 	if err != nil {
 		return nil, err
 	}

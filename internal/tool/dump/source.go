@@ -86,7 +86,7 @@ func Open(e env.Env, path string) (*Source, error) {
 	if err := CheckName(path); err != nil {
 		return nil, err
 	}
-	fileCache, err := NewFileCache(env.New(keepingFS{e.FS()}, nil))
+	fileCache, err := NewFileCache(env.New(retainingFS{e.FS()}, nil))
 	if err != nil {
 		return nil, err
 	}
@@ -99,16 +99,16 @@ func Open(e env.Env, path string) (*Source, error) {
 	return &Source{SSTs: []version.VirtualSST{file.Whole()}, FileCache: fileCache}, nil
 }
 
-// keepingFS opens files through env.Keep. That lets a command hold more files than the process
+// retainingFS opens files through env.Retain. That lets a command hold more files than the process
 // has descriptors.
-type keepingFS struct{ env.FS }
+type retainingFS struct{ env.FS }
 
-func (k keepingFS) Open(path string) (env.File, error) {
+func (k retainingFS) Open(path string) (env.File, error) {
 	file, err := k.FS.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	return env.Keep(file), nil
+	return env.Retain(file), nil
 }
 
 // CheckName refuses the files of a database that are not SSTables.

@@ -89,7 +89,7 @@ func (s *rangeTombstoneStream) next() error {
 		}
 		s.RangeTombstone = tombstone
 		s.Range = tombstone.Intersect(left).Clone()
-		if s.Owner == 0 || s.Owner > len(s.Lo) || !bytes.HasPrefix(s.Hi, s.Lo[:s.Owner]) {
+		if s.PrefixLen == 0 || s.PrefixLen > len(s.Lo) || !bytes.HasPrefix(s.Hi, s.Lo[:s.PrefixLen]) {
 			return errs.Corrupt(s.sst.Path, s.cursor.Block(), "tombstone lies outside its partition or route")
 		}
 		if s.wanted(s.Extent) {
@@ -114,7 +114,7 @@ func (s *rangeTombstoneStream) owner() []byte {
 	if s.done {
 		return nil
 	}
-	return s.Lo[:s.Owner]
+	return s.Lo[:s.PrefixLen]
 }
 
 func (s *rangeTombstoneStream) deletion() Deletion { return Deletion{Time: s.Time, Wall: s.Wall} }

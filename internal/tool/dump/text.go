@@ -162,12 +162,12 @@ func ExtentName(e row.Extent) string {
 }
 
 // RangeTombstone returns the delete of a range, a partition or a route.
-func (t Text) RangeTombstone(s row.RangeTombstone) string {
-	keys := t.Range(s.Range)
-	if s.Extent != row.OfRange {
-		keys = strings.TrimPrefix(t.Key(s.Lo[:s.Owner]), "route ")
+func (t Text) RangeTombstone(tombstone row.RangeTombstone) string {
+	keys := t.Range(tombstone.Range)
+	if tombstone.Extent != row.OfRange {
+		keys = strings.TrimPrefix(t.Key(tombstone.Lo[:tombstone.PrefixLen]), "route ")
 	}
-	return fmt.Sprintf("delete %s %s %s", ExtentName(s.Extent), keys, t.Deletion(Deletion{Time: s.Time, Wall: s.Wall}))
+	return fmt.Sprintf("delete %s %s %s", ExtentName(tombstone.Extent), keys, t.Deletion(Deletion{Time: tombstone.Time, Wall: tombstone.Wall}))
 }
 
 // Stamp returns a cell's timestamp and expiry.

@@ -205,7 +205,7 @@ func (w *walker) boundaryPrecedesRow() bool {
 func (w *walker) crossBoundary(partitionDelete *Deletion) error {
 	key := w.nextBoundary()
 	position := w.ranges.cursor.Block()
-	values, _, rest, err := w.sst.Table.Codec.DecodeClustering(nil, nil, key[w.ranges.Owner:])
+	values, _, rest, err := w.sst.Table.Codec.DecodeClustering(nil, nil, key[w.ranges.PrefixLen:])
 	if err != nil {
 		return w.badKey(position, err)
 	}

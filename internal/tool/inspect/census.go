@@ -139,8 +139,8 @@ func (c *census) addCell(cell *row.Cell, isDeletion, isMarker bool) {
 	}
 }
 
-func (c *census) RangeTombstone(s row.RangeTombstone) error {
-	c.addDead(deletedRanges+int(s.Extent), s.Time, s.Wall)
+func (c *census) RangeTombstone(tombstone row.RangeTombstone) error {
+	c.addDead(deletedRanges+int(tombstone.Extent), tombstone.Time, tombstone.Wall)
 	return nil
 }
 

@@ -28,12 +28,12 @@ func PointOf(t *schema.Table, texts []string) (*row.Point, error) {
 		return nil, err
 	}
 	key, err := t.Codec.AppendPartition(nil, values[:len(t.Partition)])
-	split := len(key)
+	partitionLen := len(key)
 	if err == nil {
 		key, err = t.Codec.AppendClustering(key, 0, values[len(t.Partition):])
 	}
 	p.Layout = t.Layouts[p.Section]
-	p.Locate(key, split)
+	p.SetKey(key, partitionLen)
 	return p, err
 }
 
@@ -134,26 +134,26 @@ func (x *explanation) printVerdict(visible bool) {
 		}
 	}
 	for _, w := range x.sourceRows {
-		s := w.rangeTombstone
-		if s == nil {
+		tombstone := w.rangeTombstone
+		if tombstone == nil {
 			continue
 		}
-		if deletion.cell.State == row.Absent || s.Time > deletion.cell.Time {
-			deletion = winner{cell: row.Cell{State: row.Deleted, Stamp: row.Stamp{Time: s.Time, Wall: s.Wall}}, path: w.path}
-			what = dump.ExtentName(s.Extent)
+		if deletion.cell.State == row.Absent || tombstone.Time > deletion.cell.Time {
+			deletion = winner{cell: row.Cell{State: row.Deleted, Stamp: row.Stamp{Time: tombstone.Time, Wall: tombstone.Wall}}, path: w.path}
+			what = dump.ExtentName(tombstone.Extent)
 		}
 	}
 	fates := map[string]bool{}
 	if marker.path != "" || deletion.path != "" || len(cells) > 0 {
 		x.heading("  WINNER\tVALUE\tSTAMP\tFROM\tFATE")
 	}
-	cover := row.Never
+	deletedAt := row.Never
 	if deletion.path != "" {
-		cover = deletion.cell.Time
+		deletedAt = deletion.cell.Time
 		x.line("  %s tombstone\t-\t%s\t%s\thides all up to its stamp", what, x.Stamp(&deletion.cell), deletion.path)
 	}
 	show := func(name, value string, w *winner) {
-		fate := fateOf(&w.cell, cover, x.now)
+		fate := fateOf(&w.cell, deletedAt, x.now)
 		fates[fate] = true
 		if w.beats > 0 {
 			fate += "; beats " + humanize.Count(w.beats, "other version")
@@ -188,11 +188,11 @@ func (x *explanation) printVerdict(visible bool) {
 	x.heading("The %s is not there: %s.", nouns[x.point.Section], reason)
 }
 
-func fateOf(c *row.Cell, cover int64, now row.Now) string {
+func fateOf(c *row.Cell, deletedAt int64, now row.Now) string {
 	switch {
-	case c.Visible(cover, now):
+	case c.Visible(deletedAt, now):
 		return "visible"
-	case c.Time <= cover:
+	case c.Time <= deletedAt:
 		return "hidden"
 	case c.State == row.Deleted:
 		return "deleted"

@@ -39,7 +39,7 @@ func (x *explanation) replay(source *dump.Source) (segments []*segment, err erro
 			segments = append(segments, &segment{path: c.File, memtable: m})
 		}
 		x.Now = max(x.Now, c.Wall)
-		if c.Seq > x.Table.Since && x.touchesRow(c) {
+		if c.Seq > x.Table.CreatedSeq && x.touchesRow(c) {
 			s := segments[len(segments)-1]
 			s.memtable.Apply(&c.Header, c.Ops, tables)
 			s.commits = append(s.commits[max(0, len(s.commits)+1-commitsShown):], c.Seq)
@@ -63,7 +63,7 @@ func (x *explanation) touchesRow(c *dump.Commit) bool {
 			continue
 		}
 		coversRow := op.IsRangeTombstone && op.RangeTombstone().Contains(p.Key)
-		writesRow := !op.IsRangeTombstone && op.Section == p.Section && bytes.Equal(op.Clustering, p.Key[p.Split:])
+		writesRow := !op.IsRangeTombstone && op.Section == p.Section && bytes.Equal(op.Clustering, p.Key[p.PartitionLen:])
 		if coversRow || writesRow {
 			return true
 		}
@@ -112,10 +112,10 @@ func (x *explanation) noteRow(w *sourceRow, columnBatch *row.ColumnBatch) {
 	x.line("  holds\t%s", x.Row(&w.row))
 }
 
-func (x *explanation) noteRangeTombstone(w *sourceRow, s row.RangeTombstone) {
-	s.Range = s.Clone()
-	w.rangeTombstone = &s
-	x.line("  holds\t%s", x.RangeTombstone(s))
+func (x *explanation) noteRangeTombstone(w *sourceRow, tombstone row.RangeTombstone) {
+	tombstone.Range = tombstone.Clone()
+	w.rangeTombstone = &tombstone
+	x.line("  holds\t%s", x.RangeTombstone(tombstone))
 }
 
 func (x *explanation) explainFile(sst *version.VirtualSST) error {
@@ -127,7 +127,7 @@ func (x *explanation) explainFile(sst *version.VirtualSST) error {
 		return nil
 	}
 	p := x.point
-	may, err := sst.MayCover(&row.Scan{Partition: p.Key[:p.Split]})
+	may, err := sst.MayCover(&row.Scan{Partition: p.Key[:p.PartitionLen]})
 	if err != nil {
 		return err
 	}
@@ -157,13 +157,13 @@ func (x *explanation) explainRow(w *sourceRow, file *sstable.Reader) error {
 	if p.Section == row.Statics || file.Stats.RowFilter {
 		subject = "the " + nouns[p.Section]
 	}
-	switch may, err := file.MayHold(p); {
+	switch may, err := file.MayContainRow(p); {
 	case err != nil:
 		return err
 	case file.Stats.Entries[p.Section] == 0:
 		x.line("  statistics\tit has no %ss", nouns[p.Section])
 		return nil
-	case !may && p.Split < len(p.Key) && !file.Stats.Clustering.Contains(p.Key[p.Split:]):
+	case !may && p.PartitionLen < len(p.Key) && !file.Stats.Clustering.Contains(p.Key[p.PartitionLen:]):
 		x.line("  statistics\tthe clustering key is outside its range")
 		return nil
 	case !may:

@@ -80,7 +80,7 @@ func (m *meta) setHorizon(table *version.Table) {
 			m.inUse = append(m.inUse, sst.Range)
 		}
 		if !isThisFile && sst.Overlaps(m.file.Stats.Keys) {
-			horizon = horizon.Including(sst.Stats.MinLive)
+			horizon = horizon.Including(sst.Stats.MinValueTime)
 		}
 	}
 	m.census.horizon = horizon
@@ -110,8 +110,8 @@ func (m *meta) summary() {
 		m.line("  expiries\t%s to %s, of %s and %s", m.Time(c.firstExpiry), m.Time(c.lastExpiry),
 			humanize.Count(c.expiring[expiredCells], "cell"), humanize.Count(c.expiring[expiredMarkers], "row marker"))
 	}
-	if s.Deadline != row.Forever {
-		m.line("  all dead\tfrom %s", m.Time(s.Deadline))
+	if s.AllDeadAt != row.Forever {
+		m.line("  all dead\tfrom %s", m.Time(s.AllDeadAt))
 	}
 	m.line("  holds\t%s, %s, %s", humanize.Count(s.Partitions, "partition"), Entries(m.found.Entries), humanize.Count(c.values, "value"))
 	knows, rate := "partitions", "damaged"

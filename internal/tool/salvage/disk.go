@@ -37,9 +37,9 @@ type zeroFillFile struct {
 	disk *zeroFillFS
 }
 
-// Keep implements env.Keeper.
-func (f *zeroFillFile) Keep() env.File {
-	f.File = env.Keep(f.File)
+// Retain implements env.Retainer.
+func (f *zeroFillFile) Retain() env.File {
+	f.File = env.Retain(f.File)
 	return f
 }
 

@@ -178,7 +178,7 @@ func (c *copier) Rows(section row.Section, batch *row.ColumnBatch, _ int64) erro
 	return cmp.Or(c.ctx.Err(), c.writer.Err())
 }
 
-func (c *copier) RangeTombstone(s row.RangeTombstone) error {
-	c.writer.AddRangeTombstone(s, 0)
+func (c *copier) RangeTombstone(tombstone row.RangeTombstone) error {
+	c.writer.AddRangeTombstone(tombstone, 0)
 	return c.writer.Err()
 }

@@ -145,7 +145,7 @@ func (r *replay) flush() error {
 func (r *replay) flushTable(t *schema.Table) ([]manifest.File, error) {
 	job := compaction.Job{Inputs: version.Sources{Schema: t}, Keys: row.Everything, KeepTombstones: true}
 	job.Inputs.Add(r.active.Snapshot())
-	if len(job.Inputs.Memory) == 0 {
+	if len(job.Inputs.Memtables) == 0 {
 		return nil, nil
 	}
 	written, _, err := r.worker.RunAll(r.ctx, job)

@@ -40,7 +40,7 @@ func (j *job) rebuildManifest(backup []*schema.Table) (*manifest.Manifest, error
 		switch t := tables[f.Table.ID]; {
 		case t == nil:
 			j.report.note("%s is left out: its table %s was dropped, and made again", f.Path, f.Table.Name)
-		case f.Table.Since < t.Since:
+		case f.Table.CreatedSeq < t.CreatedSeq:
 			j.report.note("%s is left out: %s was truncated after it was written", f.Path, t.Name)
 		case !inspect.Compatible(f.Table, t):
 			j.report.lose("all of %s: its columns are not those of the other files of %s", f.Path, t.Name)
@@ -64,11 +64,11 @@ func (j *job) newestSchemas(backup []*schema.Table, c *manifest.Counters) map[ui
 		}
 	}
 	all = append(all, j.source.Spare...)
-	// Since and LastColumn only grow, and columns are dropped only while LastColumn stays.
+	// CreatedSeq and LastColumn only grow, and columns are dropped only while LastColumn stays.
 	slices.SortStableFunc(all, func(a, b *schema.Table) int {
 		return cmp.Or(
 			cmp.Compare(a.ID, b.ID),
-			cmp.Compare(a.Since, b.Since),
+			cmp.Compare(a.CreatedSeq, b.CreatedSeq),
 			cmp.Compare(a.LastColumn, b.LastColumn),
 			cmp.Compare(len(b.Columns), len(a.Columns)),
 		)

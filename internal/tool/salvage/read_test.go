@@ -54,8 +54,8 @@ func (all rows) add(t testing.TB, sources *version.Sources, stream int) error {
 	merger.Open(sources, &row.Scan{Range: row.Everything, Section: section, Layout: sources.Schema.Layouts[section]}, row.MaxRows)
 	defer merger.Close()
 	if stream == 2 {
-		return merger.RangeTombstones.Each(row.Everything, func(s row.RangeTombstone) bool {
-			all[place{sources.Schema.Name, stream, string(s.Lo)}] = text.RangeTombstone(s)
+		return merger.RangeTombstones.Each(row.Everything, func(tombstone row.RangeTombstone) bool {
+			all[place{sources.Schema.Name, stream, string(tombstone.Lo)}] = text.RangeTombstone(tombstone)
 			return true
 		})
 	}

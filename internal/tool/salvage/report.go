@@ -95,7 +95,7 @@ func (j *job) olderFiles(f *inspect.File, keys row.Range) (names []string) {
 		within := keys
 		if other.Stats != nil {
 			within = keys.Intersect(other.Stats.Keys)
-			if f.Stats != nil && other.Stats.MinLive > f.Stats.MaxTime {
+			if f.Stats != nil && other.Stats.MinValueTime > f.Stats.MaxTime {
 				continue
 			}
 		}

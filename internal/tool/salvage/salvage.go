@@ -159,7 +159,7 @@ func (j *job) build(backup []*schema.Table) (err error) {
 	j.noteUnused()
 	j.noteReadErrors()
 	for _, t := range j.manifest.Tables {
-		j.manifest.Seq = max(j.manifest.Seq, t.Schema.Since)
+		j.manifest.Seq = max(j.manifest.Seq, t.Schema.CreatedSeq)
 	}
 	j.report.Tables = len(j.manifest.Tables)
 	return j.dest.commit(&j.manifest)
