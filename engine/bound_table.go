@@ -42,12 +42,14 @@ type boundTable struct {
 	keyFirst bool
 	int64Key int64Key
 
-	plan          atomic.Pointer[columnPlan] // cached for the schema that was used last
-	structBuffers sync.Pool                  // of *structBuffer[T]; unused if the rows are Rows
+	plan atomic.Pointer[columnPlan] // cached for the schema that was used last
+	// structBuffers holds *structBuffer[T], and is nil if the rows are Rows. It must not point to the
+	// table or lie within it: see idleWorkspaces.
+	structBuffers *sync.Pool
 }
 
 // isStruct reports whether the caller's rows are structs, and not Rows.
-func (bt *boundTable) isStruct() bool { return bt.structBuffers.New != nil }
+func (bt *boundTable) isStruct() bool { return bt.structBuffers != nil }
 
 var (
 	errZeroTable   = fmt.Errorf("%w: a nil or zero Table, RowRef or Query; they come from OpenTable or DB.Table", ErrInvalid)

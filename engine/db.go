@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"sync"
 	"time"
 
 	"github.com/ringstone/ringstone/internal/base/env"
@@ -23,8 +22,7 @@ type DB struct {
 	readOnly         bool
 	inMemory         bool
 	// absPath makes a path absolute, since the program may change its working directory.
-	absPath    func(dir string) (string, error)
-	workspaces sync.Pool // of *workspace
+	absPath func(dir string) (string, error)
 }
 
 // Open opens the database in dir, creating it if it does not exist. If opts is nil, the defaults
@@ -121,6 +119,7 @@ func (db *DB) Close() error {
 	if err := db.check(); err != nil {
 		return err
 	}
+	defer databasesClosed.Add(1)
 	return db.store.Close()
 }
 

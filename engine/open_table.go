@@ -57,11 +57,7 @@ func OpenTable[T any](db *DB, name string, opts *TableOptions, bindOpts ...BindO
 		return nil, err
 	}
 	bt.converters = convertersOf(shape, bt.columns)
-	bt.structBuffers.New = func() any {
-		buf := new(structBuffer[T])
-		buf.access = bind.NewAccess(shape, &buf.value, bt.columns)
-		return buf
-	}
+	bt.structBuffers = newStructBufferPool[T](shape, bt.columns)
 	return &Table[T]{scoped: scopedTable{boundTable: bt}}, nil
 }
 

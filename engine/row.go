@@ -3,8 +3,10 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/ringstone/ringstone/engine/internal/bind"
+	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -38,6 +40,14 @@ type structBuffer[T any] struct {
 	// holdsCallerValue is set while value is a copy of a caller's struct. It is cleared on release, so
 	// that fields which are not columns cannot leak into a later read.
 	holdsCallerValue bool
+}
+
+func newStructBufferPool[T any](shape *bind.Struct, columns []schema.Column) *sync.Pool {
+	return &sync.Pool{New: func() any {
+		buf := new(structBuffer[T])
+		buf.access = bind.NewAccess(shape, &buf.value, columns)
+		return buf
+	}}
 }
 
 // getStructBuffer takes a buffer from the table's pool. The caller must release it.

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/ringstone/ringstone/internal/base/memory"
 	"github.com/ringstone/ringstone/internal/base/schema"
@@ -18,6 +20,8 @@ import (
 type workspace struct {
 	table *boundTable
 	plan  *columnPlan // set by beginRead or beginWrite
+	// closedBefore is what databasesClosed was when the workspace was made.
+	closedBefore uint64
 
 	// values is one row, in the order of table.columns. A scan decodes more rows into its spare capacity.
 	values Row
@@ -48,11 +52,21 @@ type workspace struct {
 // maxPooledBytes is the largest row buffer that a workspace keeps when it returns to the pool.
 const maxPooledBytes = 1 << 20
 
+// idleWorkspaces is shared by all databases. The runtime holds on to every sync.Pool through one
+// collection, so a pool for each database would keep all the closed ones alive that long. They
+// would count as live and put off the next collection, without bound if GOGC is high.
+var idleWorkspaces sync.Pool
+
+// databasesClosed counts the calls of DB.Close. A workspace keeps pointers into the databases
+// that it has served, so it is not reused once any has been closed.
+var databasesClosed atomic.Uint64
+
 // getWorkspace takes a workspace from the pool. The caller must release it.
 func (bt *boundTable) getWorkspace() *workspace {
-	w, ok := bt.db.workspaces.Get().(*workspace)
-	if !ok {
-		w = new(workspace)
+	closed := databasesClosed.Load()
+	w, ok := idleWorkspaces.Get().(*workspace)
+	if !ok || w.closedBefore != closed {
+		w = &workspace{closedBefore: closed}
 	}
 	w.bindTo(bt)
 	return w
@@ -86,7 +100,7 @@ func (w *workspace) release() {
 	if cap(w.body) > maxPooledBytes {
 		w.body = nil
 	}
-	w.table.db.workspaces.Put(w)
+	idleWorkspaces.Put(w)
 }
 
 // convertKeyArgs converts the caller's Go values for some key columns into w.keyValues.
