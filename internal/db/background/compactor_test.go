@@ -12,7 +12,6 @@ import (
 	"github.com/ringstone/ringstone/internal/format/manifest"
 	"github.com/ringstone/ringstone/internal/testing/crashfs"
 	"github.com/ringstone/ringstone/internal/testing/storetest"
-	"github.com/ringstone/ringstone/sstable"
 )
 
 func TestStepMergesAFullLevelAndThenFindsNoWork(t *testing.T) {
@@ -27,7 +26,7 @@ func TestStepMergesAFullLevelAndThenFindsNoWork(t *testing.T) {
 		}
 	}
 
-	expectSSTables(t, db, 1)
+	db.ExpectSSTables(1)
 	db.Expect(table, first, second)
 }
 
@@ -40,7 +39,7 @@ func TestSmallStepsShareOneManifest(t *testing.T) {
 	_, err := db.Compactor.Step(t.Context())
 	storetest.Must(t, err)
 
-	expectSSTables(t, db, 2)
+	db.ExpectSSTables(2)
 	if manifests := db.Disk.Count(crashfs.Rename) - before; manifests != 1 {
 		t.Errorf("%d manifests were written", manifests)
 	}
@@ -70,11 +69,11 @@ func TestCompactRangeLeavesNoFileThatHeldItsKeys(t *testing.T) {
 	db.Flush()
 	db.Commit(storetest.DeletePartition(t, table, first.Partition))
 	db.Flush()
-	inputs := onDisk(t, db, sstable.ParseName)
+	inputs := db.SSTables()
 
 	storetest.Must(t, db.Compactor.CompactRange(t.Context(), table, storetest.Partition(first.Partition)))
 
-	for _, name := range onDisk(t, db, sstable.ParseName) {
+	for _, name := range db.SSTables() {
 		if slices.Contains(inputs, name) {
 			t.Errorf("%s is still there", name)
 		}
@@ -119,7 +118,7 @@ func TestCompactionDoesNotBringBackKeysExcisedMeanwhile(t *testing.T) {
 		t.Errorf("Step returned %v, %v; a stale step is not a failure, and calls for another", worked, err)
 	}
 	db.Expect(table)
-	expectSSTables(t, db, 0)
+	db.ExpectSSTables(0)
 }
 
 // excise takes keys out of a table's SSTables, as the drop of a range does.

@@ -35,26 +35,6 @@ func pass(d time.Duration) {
 	synctest.Wait()
 }
 
-// onDisk returns the names in the store's folder that parse accepts.
-func onDisk(t *testing.T, db *storetest.DB, parse func(string) (uint64, bool)) (found []string) {
-	t.Helper()
-	names, err := db.Disk.List(storetest.Dir)
-	storetest.Must(t, err)
-	for _, name := range names {
-		if _, ok := parse(name); ok {
-			found = append(found, name)
-		}
-	}
-	return found
-}
-
-func expectSSTables(t *testing.T, db *storetest.DB, want int) {
-	t.Helper()
-	if names := onDisk(t, db, sstable.ParseName); len(names) != want {
-		t.Fatalf("the folder has the SSTables %v, want %d", names, want)
-	}
-}
-
 func expectRuns(t *testing.T, db *storetest.DB, table uint32, want int) {
 	t.Helper()
 	if got := len(db.Current.Peek().Table(table).Runs); got != want {

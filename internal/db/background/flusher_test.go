@@ -8,7 +8,6 @@ import (
 
 	"github.com/ringstone/ringstone/internal/testing/crashfs"
 	"github.com/ringstone/ringstone/internal/testing/storetest"
-	"github.com/ringstone/ringstone/wal"
 )
 
 func TestFlushReplacesTheWALSegmentWithARunForEachTableWritten(t *testing.T) {
@@ -16,13 +15,13 @@ func TestFlushReplacesTheWALSegmentWithARunForEachTableWritten(t *testing.T) {
 	written := db.CreateTable("written")
 	quiet := db.CreateTable("quiet")
 	db.Put(written, first)
-	segment := onDisk(t, db, wal.ParseName)[0]
+	segment := db.Segments()[0]
 
 	db.Flush()
 
 	expectRuns(t, db, written, 1)
 	expectRuns(t, db, quiet, 0)
-	if slices.Contains(onDisk(t, db, wal.ParseName), segment) {
+	if slices.Contains(db.Segments(), segment) {
 		t.Errorf("%s is still there", segment)
 	}
 	db.Expect(written, first)
@@ -62,7 +61,7 @@ func TestFailedFlushKeepsItsMemtableAndLeavesNoFile(t *testing.T) {
 	if err := db.Flusher.Flush(t.Context()); !errors.Is(err, crashfs.ErrInjected) {
 		t.Fatalf("Flush returned %v", err)
 	}
-	expectSSTables(t, db, 0)
+	db.ExpectSSTables(0)
 
 	db.Flush()
 	for _, table := range tables {
@@ -80,7 +79,7 @@ func TestFlushDiscardsTheFileOfATableTruncatedMeanwhile(t *testing.T) {
 	db.Flush()
 
 	db.Expect(table)
-	expectSSTables(t, db, 0)
+	db.ExpectSSTables(0)
 }
 
 func TestFlushKeepsATombstoneThatAWriteMadeMeanwhileNeeds(t *testing.T) {
@@ -94,7 +93,7 @@ func TestFlushKeepsATombstoneThatAWriteMadeMeanwhileNeeds(t *testing.T) {
 	db.Flush()
 
 	db.Expect(table, second)
-	expectSSTables(t, db, 1)
+	db.ExpectSSTables(1)
 }
 
 func TestExclusiveFlushesOnlyIfItMust(t *testing.T) {

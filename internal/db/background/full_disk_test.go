@@ -5,8 +5,6 @@ import (
 	"testing"
 
 	"github.com/ringstone/ringstone/internal/testing/storetest"
-	"github.com/ringstone/ringstone/sstable"
-	"github.com/ringstone/ringstone/wal"
 )
 
 // fillDisk leaves no byte free.
@@ -33,11 +31,11 @@ func TestDropFreesTheWALAtOnceOnlyIfTheDiskIsFull(t *testing.T) {
 	db.Put(late, second)
 
 	storetest.Must(t, db.Catalog.Drop(t.Context(), []uint32{early}))
-	expectSSTables(t, db, 0)
+	db.ExpectSSTables(0)
 
 	fillDisk(db)
 	storetest.Must(t, db.Catalog.Drop(t.Context(), []uint32{late}))
-	if segments := onDisk(t, db, wal.ParseName); len(segments) > 0 {
+	if segments := db.Segments(); len(segments) > 0 {
 		t.Errorf("the WAL still has %v", segments)
 	}
 	db.Recover(0).Expect(kept, first)
@@ -48,13 +46,13 @@ func TestRangeDropOnAFullDiskRewritesTheFilesLeftPartlyInUse(t *testing.T) {
 	table := db.CreateTable("t")
 	db.Put(table, first, second)
 	db.Flush()
-	original := onDisk(t, db, sstable.ParseName)[0]
+	original := db.SSTables()[0]
 	fillDisk(db)
 	storetest.Must(t, excise(t, db, table, storetest.Partition(first.Partition)))
 
 	db.Catalog.Reclaimer.AfterRangeDrop(t.Context())
 
-	if slices.Contains(onDisk(t, db, sstable.ParseName), original) {
+	if slices.Contains(db.SSTables(), original) {
 		t.Errorf("%s is still there", original)
 	}
 	db.Expect(table, second)

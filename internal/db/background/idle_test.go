@@ -54,12 +54,12 @@ func TestRowsOfADroppedTableLeaveTheWALWhenIdle(t *testing.T) {
 		table := db.CreateTable("t")
 		db.Put(table, first)
 		pass(time.Minute)
-		segment := onDisk(t, db, wal.ParseName)[0]
+		segment := db.Segments()[0]
 
 		storetest.Must(t, db.Catalog.Drop(t.Context(), []uint32{table}))
 		pass(time.Minute)
 
-		if slices.Contains(onDisk(t, db, wal.ParseName), segment) {
+		if slices.Contains(db.Segments(), segment) {
 			t.Errorf("%s is still there", segment)
 		}
 	})

@@ -84,8 +84,8 @@ func TestCompactorWakesByItselfWhenAFileExpires(t *testing.T) {
 		db.Flush()
 
 		pass(3*time.Hour - time.Minute)
-		expectSSTables(t, db, 1)
+		db.ExpectSSTables(1)
 		pass(2 * time.Minute)
-		expectSSTables(t, db, 0)
+		db.ExpectSSTables(0)
 	})
 }

@@ -16,17 +16,10 @@ import (
 // crashes is how many outcomes of a power loss a test tries.
 const crashes = 8
 
-func expectError(t *testing.T, err, want error) {
-	t.Helper()
-	if !errors.Is(err, want) {
-		t.Fatalf("got error %v, want %v", err, want)
-	}
-}
-
 func TestCreateRefusesANameThatIsTaken(t *testing.T) {
 	db := storetest.Open(t)
 	db.CreateTable("t")
-	expectError(t, db.Catalog.Create(t.Context(), storetest.Definition("t")), errs.ErrTableExists)
+	storetest.ExpectError(t, db.Catalog.Create(t.Context(), storetest.Definition("t")), errs.ErrTableExists)
 }
 
 func TestTableMadeAgainHasANewIDAndNoRows(t *testing.T) {
@@ -76,7 +69,7 @@ func TestDropForgetsAllOfItsTablesOrNone(t *testing.T) {
 	storetest.Must(t, db.Catalog.Drop(t.Context(), []uint32{gone}))
 
 	err := db.Catalog.Drop(t.Context(), []uint32{kept, gone})
-	expectError(t, err, errs.ErrNoTable)
+	storetest.ExpectError(t, err, errs.ErrNoTable)
 	if !strings.Contains(err.Error(), `"gone"`) {
 		t.Errorf("the error does not name the dropped table: %v", err)
 	}
@@ -99,11 +92,11 @@ func TestOnlyAChangeThatTheCallerAskedForHasAnUnknownOutcome(t *testing.T) {
 		return db, table
 	}
 	db, table := openFailing()
-	expectError(t, db.Catalog.Truncate(t.Context(), table), errs.ErrOutcomeUnknown)
+	storetest.ExpectError(t, db.Catalog.Truncate(t.Context(), table), errs.ErrOutcomeUnknown)
 
 	db, table = openFailing()
 	err := db.Catalog.EnableUserTimestamps(t.Context(), table)
-	expectError(t, err, crashfs.ErrInjected)
+	storetest.ExpectError(t, err, crashfs.ErrInjected)
 	if errors.Is(err, errs.ErrOutcomeUnknown) {
 		t.Errorf("the write that needed user timestamps has not happened, yet: %v", err)
 	}
@@ -125,7 +118,7 @@ func TestForgetPurgesAdmitsABackdatedWrite(t *testing.T) {
 		storetest.AddPut(t, b, table, backdated, stamp)
 		return db.Pipeline.Commit(t.Context(), b, wal.Synced)
 	}
-	expectError(t, write(), errs.ErrTimestamp)
+	storetest.ExpectError(t, write(), errs.ErrTimestamp)
 	storetest.Must(t, db.Catalog.ForgetPurges(t.Context(), []uint32{table}))
 	storetest.Must(t, write())
 	db.Expect(table, backdated)

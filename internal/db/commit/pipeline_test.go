@@ -2,7 +2,6 @@ package commit_test
 
 import (
 	"context"
-	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -22,13 +21,6 @@ var (
 	second = storetest.Row{Partition: 2, Value: 20}
 	third  = storetest.Row{Partition: 3, Value: 30}
 )
-
-func expectError(t *testing.T, got, want error) {
-	t.Helper()
-	if !errors.Is(got, want) {
-		t.Fatalf("got error %v, want %v", got, want)
-	}
-}
 
 // holdSyncs makes every sync of a file wait until release is called.
 func holdSyncs(t *testing.T, db *storetest.DB) (release func()) {
@@ -107,7 +99,7 @@ func TestFailedSyncHasAnUnknownOutcomeAndWritesResumeAfterAFlush(t *testing.T) {
 	db.Put(table, first)
 	db.Disk.SetHook(crashfs.FailOnce(1, crashfs.Sync))
 	err := db.Pipeline.Commit(t.Context(), storetest.Puts(t, table, second), wal.Synced)
-	expectError(t, err, errs.ErrOutcomeUnknown)
+	storetest.ExpectError(t, err, errs.ErrOutcomeUnknown)
 	db.Expect(table, first)
 
 	// The next commit ends the failed WAL. The flush makes all of that durable, and so visible.
@@ -138,7 +130,7 @@ func TestBatchWithADroppedTableWritesNothing(t *testing.T) {
 	storetest.AddPut(t, b, dropped, second, row.Pending)
 	storetest.Must(t, db.Catalog.Drop(t.Context(), []uint32{dropped}))
 
-	expectError(t, db.Pipeline.Commit(t.Context(), b, wal.Synced), errs.ErrNoTable)
+	storetest.ExpectError(t, db.Pipeline.Commit(t.Context(), b, wal.Synced), errs.ErrNoTable)
 	db.Expect(kept)
 }
 
@@ -154,7 +146,7 @@ func TestBackdatedWriteThatMightUndoAPurgedDeleteIsRefused(t *testing.T) {
 
 	backdated := new(batch.Batch)
 	storetest.AddPut(t, backdated, table, first, beforeDelete)
-	expectError(t, db.Pipeline.Commit(t.Context(), backdated, wal.Synced), errs.ErrTimestamp)
+	storetest.ExpectError(t, db.Pipeline.Commit(t.Context(), backdated, wal.Synced), errs.ErrTimestamp)
 
 	storetest.Must(t, db.Catalog.ForgetPurges(t.Context(), []uint32{table}))
 	db.Commit(backdated)
@@ -170,7 +162,7 @@ func TestWriterGivesUpOnTheCommitLockWhenItsContextEnds(t *testing.T) {
 	err := db.Pipeline.Exclusive(t.Context(), func(*commit.Appender) error {
 		return db.Pipeline.Exclusive(ended, nothing)
 	})
-	expectError(t, err, context.Canceled)
+	storetest.ExpectError(t, err, context.Canceled)
 	db.Put(table, first) // the abandoned wait has not kept the lock
 }
 
@@ -183,7 +175,7 @@ func TestCommitThatIsWaitingWhenCloseBeginsIsRefused(t *testing.T) {
 		waiting := startCommit(t, db, table, second, wal.Synced)
 		db.Pipeline.BeginClose()
 		lease.Release()
-		expectError(t, <-waiting, errs.ErrClosed)
+		storetest.ExpectError(t, <-waiting, errs.ErrClosed)
 		db.Expect(table, first)
 	})
 }

@@ -3,8 +3,6 @@ package ingest_test
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -62,16 +60,6 @@ func install(ctx context.Context, db *storetest.DB, id uint32, files *ingest.Fil
 	return files.Install(ctx, decide, func(*version.File) {})
 }
 
-func expectSSTables(t *testing.T, db *storetest.DB, want int) {
-	t.Helper()
-	names, err := db.Disk.List(storetest.Dir)
-	storetest.Must(t, err)
-	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasSuffix(name, ".sst") })
-	if len(names) != want {
-		t.Fatalf("the folder has the SSTables %v, want %d", names, want)
-	}
-}
-
 func TestRowsAreNeitherVisibleNorDurableUntilInstall(t *testing.T) {
 	db := storetest.Open(t)
 	table := db.CreateTable("t")
@@ -80,7 +68,7 @@ func TestRowsAreNeitherVisibleNorDurableUntilInstall(t *testing.T) {
 		db.Expect(table)
 		recovered := db.Recover(0)
 		recovered.Expect(table)
-		expectSSTables(t, recovered, 0)
+		recovered.ExpectSSTables(0)
 		return install(t.Context(), db, table, files)
 	}))
 	job.End()
@@ -96,9 +84,9 @@ func TestEndDeletesTheFilesThatWereNotInstalled(t *testing.T) {
 	db := storetest.Open(t)
 	job := beginJob(t, db, db.CreateTable("t"))
 	storetest.Must(t, job.Finish(func(*ingest.Files) error { return nil }))
-	expectSSTables(t, db, 1)
+	db.ExpectSSTables(1)
 	job.End()
-	expectSSTables(t, db, 0)
+	db.ExpectSSTables(0)
 }
 
 func TestInstallCanBeTriedAgainAfterDecideFails(t *testing.T) {
@@ -133,7 +121,7 @@ func TestCloseEndsAJobThatWaitsForItsInput(t *testing.T) {
 		db := storetest.Open(t)
 		job := beginJob(t, db, db.CreateTable("t"))
 		storetest.Must(t, db.Close())
-		expectSSTables(t, db, 0)
+		db.ExpectSSTables(0)
 		if err := job.BeginRun(nil); !errors.Is(err, errs.ErrClosed) {
 			t.Errorf("the job's next step: %v, want ErrClosed", err)
 		}

@@ -56,13 +56,6 @@ func importParcel(t *testing.T, db *storetest.DB, exported []byte) error {
 	return err
 }
 
-func expectError(t *testing.T, err, want error) {
-	t.Helper()
-	if !errors.Is(err, want) {
-		t.Fatalf("got error %v, want %v", err, want)
-	}
-}
-
 func TestMoveTakesOnlyItsRangeAndSurvivesACrash(t *testing.T) {
 	source, table := openWith(t, moving, staying)
 	target := storetest.Open(t)
@@ -115,7 +108,7 @@ func TestImportRefusesToBringBackARowWhoseTombstoneIsPurged(t *testing.T) {
 	db.Commit(storetest.DeletePartition(t, table, 1))
 	storetest.Must(t, db.CompactRange(t.Context(), table, row.Everything))
 
-	expectError(t, importParcel(t, db, exported), errs.ErrTimestamp)
+	storetest.ExpectError(t, importParcel(t, db, exported), errs.ErrTimestamp)
 	db.Expect(table)
 }
 
@@ -155,7 +148,7 @@ func TestImportFailsIfItsTableIsCreatedMeanwhile(t *testing.T) {
 		target := storetest.Open(t)
 		finish := beginStalledImport(t, target, exported)
 		table := target.CreateTable("t")
-		expectError(t, finish(), errs.ErrConflict)
+		storetest.ExpectError(t, finish(), errs.ErrConflict)
 		target.Expect(table)
 	})
 }
@@ -175,7 +168,7 @@ func TestDropExportedRefusesARangeThatWasWrittenSinceTheExport(t *testing.T) {
 	late := storetest.Row{Partition: 1, Clustering: 1}
 	db.Put(table, late)
 
-	expectError(t, db.Mover.DropExported(t.Context(), receipt), errs.ErrConflict)
+	storetest.ExpectError(t, db.Mover.DropExported(t.Context(), receipt), errs.ErrConflict)
 	db.Expect(table, moving, late)
 }
 
@@ -193,6 +186,6 @@ func TestDropExportedRefusesARangeThatIsWrittenDuringTheDrop(t *testing.T) {
 		return nil
 	})
 
-	expectError(t, db.Mover.DropExported(t.Context(), receipt), errs.ErrConflict)
+	storetest.ExpectError(t, db.Mover.DropExported(t.Context(), receipt), errs.ErrConflict)
 	db.Expect(table, moving, late)
 }

@@ -3,12 +3,10 @@ package read_test
 import (
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/db/metrics"
 	"github.com/ringstone/ringstone/internal/db/read"
-	"github.com/ringstone/ringstone/internal/format/batch"
 	"github.com/ringstone/ringstone/internal/testing/storetest"
 )
 
@@ -35,16 +33,6 @@ func expectScan(t *testing.T, r *read.Reader, query read.Query, want ...storetes
 	if got := storetest.Scan(t, r, query); !slices.Equal(got, want) {
 		t.Fatalf("the scan gave %v, want %v", got, want)
 	}
-}
-
-// putExpiring writes a row that lives for a minute.
-func putExpiring(t *testing.T, db *storetest.DB, table uint32, r storetest.Row) {
-	t.Helper()
-	stamp := row.Pending
-	stamp.TTL = time.Minute.Microseconds()
-	b := new(batch.Batch)
-	storetest.AddPut(t, b, table, r, stamp)
-	db.Commit(b)
 }
 
 func TestReaderSeesTheTableAsItWasAtOpen(t *testing.T) {

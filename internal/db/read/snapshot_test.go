@@ -27,7 +27,7 @@ func TestSnapshotKeepsItsCommitAndItsClock(t *testing.T) {
 	table := db.CreateTable("t")
 	expiring := storetest.Row{Partition: 1}
 	later := storetest.Row{Partition: 2}
-	putExpiring(t, db, table, expiring)
+	db.PutExpiring(table, expiring, time.Minute)
 	snapshot := newSnapshot(t, db)
 
 	db.Put(table, later)

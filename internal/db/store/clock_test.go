@@ -5,28 +5,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ringstone/ringstone/internal/base/row"
-	"github.com/ringstone/ringstone/internal/format/batch"
 	"github.com/ringstone/ringstone/internal/testing/crashfs"
 	"github.com/ringstone/ringstone/internal/testing/storetest"
 	"github.com/ringstone/ringstone/sstable"
-	"github.com/ringstone/ringstone/wal"
 )
-
-// putExpiring writes a row that lives for an hour.
-func putExpiring(t *testing.T, db *storetest.DB, table uint32, r storetest.Row) {
-	t.Helper()
-	stamp := row.Pending
-	stamp.TTL = time.Hour.Microseconds()
-	b := new(batch.Batch)
-	storetest.AddPut(t, b, table, r, stamp)
-	db.Commit(b)
-}
 
 func TestRowSeenToExpireStaysExpiredAfterCloseAndAStepBack(t *testing.T) {
 	db := storetest.Open(t)
 	table := db.CreateTable("t")
-	putExpiring(t, db, table, first)
+	db.PutExpiring(table, first, time.Hour)
 	storetest.Must(t, db.Close())
 	db = db.Recover(0) // with no WAL, so that Close has no flush to write a manifest for
 	db.Advance(2 * time.Hour)
@@ -41,7 +28,7 @@ func TestRowSeenToExpireStaysExpiredAfterCloseAndAStepBack(t *testing.T) {
 func TestResetClockUndoesAMistakenStepForGood(t *testing.T) {
 	db := storetest.Open(t)
 	table := db.CreateTable("t")
-	putExpiring(t, db, table, first)
+	db.PutExpiring(table, first, time.Hour)
 	db.Advance(2 * time.Hour)
 	db.Put(table, second) // the WAL now has the mistaken time
 	db.Advance(-2 * time.Hour)
@@ -67,7 +54,7 @@ func TestResetClockAlsoFlushesACommitMadeMeanwhile(t *testing.T) {
 
 	storetest.Must(t, db.ResetClock(t.Context()))
 
-	if segments := onDisk(t, db.Disk, wal.ParseName); len(segments) > 0 {
+	if segments := db.Segments(); len(segments) > 0 {
 		t.Errorf("replay would read the old clock from %v", segments)
 	}
 	db.Expect(table, first, second)

@@ -18,7 +18,7 @@ func TestCloseLeavesNoWALAndNoOpenFile(t *testing.T) {
 
 	storetest.Must(t, db.Close())
 
-	if segments := onDisk(t, db.Disk, wal.ParseName); len(segments) > 0 || db.Disk.OpenFiles() > 0 {
+	if segments := db.Segments(); len(segments) > 0 || db.Disk.OpenFiles() > 0 {
 		t.Errorf("the WAL has %v, and %d files are open", segments, db.Disk.OpenFiles())
 	}
 	db.Recover(0).Expect(table, first)

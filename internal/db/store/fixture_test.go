@@ -31,19 +31,6 @@ func configFor(t *testing.T, disk *crashfs.FS) (config store.Config) {
 	return config
 }
 
-// onDisk returns the names in the store's folder that parse accepts.
-func onDisk(t *testing.T, disk *crashfs.FS, parse func(string) (uint64, bool)) (found []string) {
-	t.Helper()
-	names, err := disk.List(storetest.Dir)
-	storetest.Must(t, err)
-	for _, name := range names {
-		if _, ok := parse(name); ok {
-			found = append(found, name)
-		}
-	}
-	return found
-}
-
 // failSSTables is a hook under which nothing can be flushed.
 func failSSTables(op crashfs.Op) error {
 	if _, ok := sstable.ParseName(filepath.Base(op.Name)); ok && op.Kind == crashfs.Create {

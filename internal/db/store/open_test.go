@@ -21,7 +21,7 @@ func TestOpenDeletesAnUnlistedSSTableAndDoesNotReuseItsNumber(t *testing.T) {
 
 	recovered := db.Recover(0)
 
-	if names := onDisk(t, recovered.Disk, sstable.ParseName); len(names) > 0 {
+	if names := recovered.SSTables(); len(names) > 0 {
 		t.Errorf("the folder still has %v", names)
 	}
 	if next := recovered.Versions.NewFileNumber(); next <= leftover {
@@ -80,7 +80,7 @@ func TestOpenDoesNotTakeAFolderThatLostItsManifestForANewOne(t *testing.T) {
 	if _, err := store.Open(configFor(t, db.Disk)); !errors.Is(err, errs.ErrCorrupt) {
 		t.Errorf("Open returned %v", err)
 	}
-	if len(onDisk(t, db.Disk, sstable.ParseName)) != 1 {
+	if len(db.SSTables()) != 1 {
 		t.Error("the SSTable is gone")
 	}
 }

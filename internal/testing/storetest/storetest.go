@@ -7,12 +7,14 @@ package storetest
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/db/store"
 	"github.com/ringstone/ringstone/internal/format/batch"
@@ -69,6 +71,14 @@ func Must(t testing.TB, err error) {
 	}
 }
 
+// ExpectError fails the test unless err matches want.
+func ExpectError(t testing.TB, err, want error) {
+	t.Helper()
+	if !errors.Is(err, want) {
+		t.Fatalf("got error %v, want %v", err, want)
+	}
+}
+
 // Recover opens what a power loss now might leave, as the seed chooses. db is unaffected.
 func (db *DB) Recover(seed uint64) *DB {
 	db.t.Helper()
@@ -104,6 +114,16 @@ func (db *DB) Commit(b *batch.Batch) {
 func (db *DB) Put(table uint32, rows ...Row) {
 	db.t.Helper()
 	db.Commit(Puts(db.t, table, rows...))
+}
+
+// PutExpiring writes a row with a TTL in one synced commit.
+func (db *DB) PutExpiring(table uint32, r Row, ttl time.Duration) {
+	db.t.Helper()
+	stamp := row.Pending
+	stamp.TTL = ttl.Microseconds()
+	b := new(batch.Batch)
+	AddPut(db.t, b, table, r, stamp)
+	db.Commit(b)
 }
 
 // Flush writes the memtables to SSTables.
