@@ -108,7 +108,9 @@ func (s *Store) assemble(files env.Env, writer *manifest.Writer, m *manifest.Man
 
 // loadVersion publishes the first read state.
 func (s *Store) loadVersion(files env.Env, m *manifest.Manifest) (err error) {
-	s.fileCache, err = sstable.NewFileCache(files, s.Budget, s.config.OpenFiles)
+	// The folder's own descriptor counts against the limit.
+	maxSSTables := max(s.config.OpenFiles-1, 1)
+	s.fileCache, err = sstable.NewFileCache(files, s.Budget, maxSSTables)
 	if err != nil {
 		return err
 	}
