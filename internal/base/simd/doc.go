@@ -3,6 +3,6 @@
 // the formats.
 //
 // Each kernel has a portable version in Go, which defines its result. On amd64 processors with
-// AVX2 and BMI2, assembly does the same work faster. The build tag purego leaves the assembly out,
+// AVX2, BMI2 and FMA, assembly does the same work faster. The build tag purego leaves it out,
 // and GODEBUG=cpu.avx2=off turns off all of it but the prefetches.
 package simd

@@ -62,8 +62,8 @@ func expandPiece(dst, table, codes []byte) (_ []byte, ok bool) {
 	if len(table) == fullTableSize {
 		// In a full table every code is valid, so decode four at a time without bounds checks.
 		full := (*[fullTableSize]byte)(table)
-		for ; len(codes) >= 8; codes = codes[6:] {
-			four := binary.LittleEndian.Uint64(codes)
+		for ; len(codes) >= 6 && cap(codes) >= 8; codes = codes[6:] {
+			four := binary.LittleEndian.Uint64(codes[:8])
 			room := (*[4 * entrySize]byte)(out[at:])
 			n := put(room[:], full[four<<4&codeMask:])
 			n += put(room[n:], full[four>>8&codeMask:])

@@ -1,3 +1,5 @@
+//go:build !amd64 || purego
+
 package simd
 
 func unpack(dst []uint64, p *Packed, from int) { unpackGo(dst, p, from) }

@@ -1,14 +1,16 @@
+//go:build !(amd64 || arm64) || purego
+
 package simd
 
 import "runtime"
 
 const cacheLineSize = 64
 
-// Prefetch asks for every cache line of b. Go has no prefetch instruction, so this loads a byte of
-// each line. The loads are independent, and their misses overlap.
+// prefetch loads a byte of each line, since Go has no prefetch instruction. The loads are
+// independent, so their misses overlap. Their values are not used, so they may race with writes.
 //
 //go:norace
-func Prefetch(b []byte) {
+func prefetch(b []byte) {
 	if len(b) == 0 {
 		return
 	}
@@ -19,5 +21,5 @@ func Prefetch(b []byte) {
 	runtime.KeepAlive(sum)
 }
 
-// PrefetchWord asks for the cache line of one word. A load would stall, so this does nothing.
-func PrefetchWord(*uint64) {}
+// prefetchWord does nothing: a single load would only move the stall earlier.
+func prefetchWord(*uint64) {}

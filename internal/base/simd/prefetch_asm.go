@@ -1,0 +1,9 @@
+//go:build (amd64 || arm64) && !purego
+
+package simd
+
+//go:noescape
+func prefetch(b []byte)
+
+//go:noescape
+func prefetchWord(p *uint64)
