@@ -18,8 +18,8 @@ type Access struct {
 
 	buf []byte // holds the bytes of the last Get
 	// strings and blobs are the copies that the Set in progress has yet to make.
-	strings []pending[string]
-	blobs   []pending[[]byte]
+	strings pending[string]
+	blobs   pending[[]byte]
 }
 
 // A slot is one field, resolved once so that each row can be read or written without reflection.
@@ -48,12 +48,18 @@ type slot struct {
 func NewAccess(s *Struct, ptr any, columns []schema.Column) *Access {
 	a := &Access{slots: make([]slot, 0, len(s.Fields))}
 	root := reflect.ValueOf(ptr).Elem()
-	for i, src := range s.sources {
-		key := s.Fields[i].Role.isKey()
-		field := root.FieldByIndex(src.index)
-		a.add(slot{name: src.name, key: key, nullable: !key}, field, columns[i].Type, s.ruleFor(i, columns[i]))
+	for i := range s.sources {
+		a.addField(s, i, root, columns[i])
 	}
 	return a
+}
+
+// addField adds the slot for field i of root, a struct that s describes.
+func (a *Access) addField(s *Struct, i int, root reflect.Value, column schema.Column) {
+	src := &s.sources[i]
+	key := s.Fields[i].Role.isKey()
+	field := root.FieldByIndex(src.index)
+	a.add(slot{name: src.name, key: key, nullable: !key}, field, column.Type, s.ruleFor(i, column))
 }
 
 // IsZero reports whether field i has its type's zero value. A pointer to a zero has not.

@@ -7,6 +7,12 @@
 // Null reads as a field's zero value, and a zero value that its column cannot
 // hold is written as null, so a struct that was read can be written back.
 //
+// A scan uses a [Filler], which sets many structs a column at a time, each column
+// from a [Vector]. An everyday field is filled by a typed loop (fill_loops.go) over
+// pointers that reflection found once (fill_column.go). Any other field, and any
+// column with a bad value, goes value by value through [Access.Set], so the two
+// give the same errors.
+//
 // A field's tag is `ringstone:"name,option,..."`, or `ringstone:"-"` to skip
 // it. The name defaults to the field's in snake_case. The options are
 // partition, routing (which implies partition), clustering, desc, static, marshaled,

@@ -20,7 +20,16 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-var propertySeed = flag.Uint64("bind.seed", 0, "the seed of TestEveryFieldRoundTripsOrIsRefused; 0 draws one")
+var propertySeed = flag.Uint64("bind.seed", 0, "the seed of the random tests; 0 draws one")
+
+func seededRand(t *testing.T) *rand.Rand {
+	seed := *propertySeed
+	if seed == 0 {
+		seed = rand.Uint64()
+	}
+	t.Logf("-bind.seed %d", seed)
+	return rand.New(rand.NewPCG(seed, 0))
+}
 
 // These types are exported so that reflect.StructOf can embed them.
 type (
@@ -236,12 +245,7 @@ func copyThroughColumns(t *testing.T, s *Struct, from reflect.Value) (reflect.Va
 }
 
 func TestEveryFieldRoundTripsOrIsRefused(t *testing.T) {
-	seed := *propertySeed
-	if seed == 0 {
-		seed = rand.Uint64()
-	}
-	t.Logf("-bind.seed %d", seed)
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), samples: map[reflect.Type][]any{}}
+	g := &generator{Rand: seededRand(t), samples: map[reflect.Type][]any{}}
 	for _, values := range samples {
 		g.samples[reflect.TypeOf(values[0])] = values
 	}

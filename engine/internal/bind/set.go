@@ -6,16 +6,31 @@ import (
 	"math/big"
 	"net/netip"
 	"reflect"
-	"strings"
 	"time"
 
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// A pending is a copy put off until all of a row's can share one allocation.
+// pending is the copies that are put off until all of a row's can share one allocation.
 type pending[T any] struct {
-	to   *T
-	from []byte
+	to   []*T
+	from [][]byte
+	size int
+}
+
+func (p *pending[T]) add(to *T, from []byte) {
+	p.to = append(p.to, to)
+	p.from = append(p.from, from)
+	p.size += len(from)
+}
+
+func (p *pending[T]) reset() {
+	for i := 0; i < len(p.from); i++ { // for so few, cheaper than clear
+		p.from[i] = nil // do not keep the caller's buffer alive
+	}
+	p.to = p.to[:0]
+	p.from = p.from[:0]
+	p.size = 0
 }
 
 // Set sets every field i from values[i], which is null or of the field's kind.
@@ -27,14 +42,12 @@ type pending[T any] struct {
 // formatted take their own. A value that its field cannot hold is a
 // [keycodec.ErrBadValue], after which the struct is only partly set.
 func (a *Access) Set(values []keycodec.Value) error {
-	a.strings = a.strings[:0]
-	a.blobs = a.blobs[:0]
 	values = values[:len(a.slots)]
 	for i := range a.slots {
 		s := &a.slots[i]
 		v := &values[i]
 		if v.Kind() != s.kind && !v.IsNull() {
-			return s.wrap(fmt.Errorf("%w: got %v, want %v", keycodec.ErrBadValue, v.Kind(), s.kind))
+			return a.abandon(s, fmt.Errorf("%w: got %v, want %v", keycodec.ErrBadValue, v.Kind(), s.kind))
 		}
 		var err error
 		switch p := s.target.(type) {
@@ -43,12 +56,12 @@ func (a *Access) Set(values []keycodec.Value) error {
 				*p = v.String()
 				err = v.Check()
 			} else if *p != string(v.Bytes()) {
-				a.strings = append(a.strings, pending[string]{to: p, from: v.Bytes()})
+				a.strings.add(p, v.Bytes())
 			}
 		case *[]byte:
 			*p = nil
 			if !v.IsNull() {
-				a.blobs = append(a.blobs, pending[[]byte]{to: p, from: v.Bytes()})
+				a.blobs.add(p, v.Bytes())
 			}
 		case *bool:
 			*p = v.Bool()
@@ -80,10 +93,7 @@ func (a *Access) Set(values []keycodec.Value) error {
 		case *float64:
 			*p = math.Float64frombits(v.Word())
 		case *time.Time:
-			*p = v.Time()
-			if p.IsZero() {
-				err = v.Check()
-			}
+			err = setTime(p, v)
 		case *[16]byte:
 			var id [16]byte // a value from Get may share the bytes of *p
 			copy(id[:], v.Bytes())
@@ -98,14 +108,16 @@ func (a *Access) Set(values []keycodec.Value) error {
 			err = p.set(*v)
 		}
 		if err != nil {
-			return s.wrap(err)
+			return a.abandon(s, err)
 		}
 	}
-	if len(a.strings) > 0 {
-		copyStrings(a.strings)
+	if len(a.strings.to) > 0 {
+		copyStrings(a.strings.to, a.strings.from, a.strings.size)
+		a.strings.reset()
 	}
-	if len(a.blobs) > 0 {
-		copyBlobs(a.blobs)
+	if len(a.blobs.to) > 0 {
+		copyBlobs(a.blobs.to, a.blobs.from, a.blobs.size)
+		a.blobs.reset()
 	}
 	for _, i := range a.pointers {
 		a.slots[i].setPointer(values[i].IsNull())
@@ -113,32 +125,11 @@ func (a *Access) Set(values []keycodec.Value) error {
 	return nil
 }
 
-func totalLen[T any](copies []pending[T]) (n int) {
-	for _, c := range copies {
-		n += len(c.from)
-	}
-	return n
-}
-
-func copyStrings(copies []pending[string]) {
-	var all strings.Builder
-	all.Grow(totalLen(copies))
-	for i, c := range copies {
-		start := all.Len()
-		all.Write(c.from)
-		*c.to = all.String()[start:]
-		copies[i].from = nil // do not keep the caller's buffer alive
-	}
-}
-
-func copyBlobs(copies []pending[[]byte]) {
-	all := make([]byte, totalLen(copies))
-	for i, c := range copies {
-		n := copy(all, c.from)
-		*c.to = all[:n:n]
-		all = all[n:]
-		copies[i].from = nil // do not keep the caller's buffer alive
-	}
+// abandon drops the pending copies of a Set that failed at s, and returns its error.
+func (a *Access) abandon(s *slot, err error) error {
+	a.strings.reset()
+	a.blobs.reset()
+	return s.wrap(err)
 }
 
 // setPointer sets a pointer field to nil, or to a new copy of scratch.
@@ -156,11 +147,21 @@ type integer interface {
 	int | int8 | int16 | int32 | int64 | uint | uint8 | uint16 | uint32 | uint64
 }
 
+func isNegativeWord(k keycodec.Kind, word uint64) bool {
+	return int64(word) < 0 && k != keycodec.KindUint64
+}
+
+// fitsInteger reports whether a T can hold the number that has that sign and those low 64 bits.
+func fitsInteger[T integer](word uint64, negative bool) bool {
+	n := T(word)
+	return uint64(n) == word && (n < 0) == negative
+}
+
 // setInteger stores a value of any integer kind in *p, or fails if T cannot hold it.
 func setInteger[T integer](p *T, v *keycodec.Value) error {
 	word := v.Word()
 	fits := true
-	negative := int64(word) < 0 && v.Kind() != keycodec.KindUint64
+	negative := isNegativeWord(v.Kind(), word)
 	if v.Kind() == keycodec.KindVarint {
 		if err := v.Check(); err != nil {
 			return err
@@ -175,7 +176,7 @@ func setInteger[T integer](p *T, v *keycodec.Value) error {
 		}
 	}
 	n := T(word)
-	if !fits || uint64(n) != word || (n < 0) != negative {
+	if !fits || !fitsInteger[T](word, negative) {
 		return fmt.Errorf("%w: the stored %v %.40s does not fit %T", keycodec.ErrBadValue, v.Kind(), v.String(), n)
 	}
 	*p = n

@@ -27,7 +27,7 @@ var integerKinds = []keycodec.Kind{
 	keycodec.KindUint64, keycodec.KindVarint,
 }
 
-// Each base needs a case in Access.Get and in Access.Set.
+// Each base needs a case in Access.Get and in Access.Set, and may have one in newTypedColumn.
 var shapes = []shape{
 	shapeFor[string](keycodec.Text,
 		keycodec.KindASCII, keycodec.KindDecimal, keycodec.KindUUID, keycodec.KindTimeUUID, keycodec.KindInet),
@@ -55,7 +55,8 @@ var shapes = []shape{
 // underlying types are the same.
 func shapeOf(t reflect.Type) *shape {
 	for i := range shapes {
-		if reflect.PointerTo(t).ConvertibleTo(reflect.PointerTo(shapes[i].base)) {
+		base := shapes[i].base
+		if t.Kind() == base.Kind() && reflect.PointerTo(t).ConvertibleTo(reflect.PointerTo(base)) {
 			return &shapes[i]
 		}
 	}
