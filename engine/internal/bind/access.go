@@ -18,8 +18,8 @@ type Access struct {
 
 	buf []byte // holds the bytes of the last Get
 	// strings and blobs are the copies that the Set in progress has yet to make.
-	strings pending[string]
-	blobs   pending[[]byte]
+	strings []pending[string]
+	blobs   []pending[[]byte]
 }
 
 // A slot is one field, resolved once so that each row can be read or written without reflection.

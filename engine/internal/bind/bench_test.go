@@ -49,9 +49,9 @@ func BenchmarkSet(b *testing.B) {
 	}
 }
 
-// benchmarkFill measures filling structs from the vectors of the rows that rowAt makes.
-// It goes round several batches, so that text which should not recur does not.
-func benchmarkFill[T any](b *testing.B, rowAt func(i int) T) {
+// benchmarkFill measures filling structs from the vectors of the rows that rowAt makes, with
+// gap bytes between values. It goes round several batches, so that text which should not recur does not.
+func benchmarkFill[T any](b *testing.B, gap int, rowAt func(i int) T) {
 	for _, n := range []int{20, 64} {
 		b.Run(fmt.Sprint("n=", n), func(b *testing.B) {
 			var batches [32][]Vector
@@ -61,6 +61,9 @@ func benchmarkFill[T any](b *testing.B, rowAt func(i int) T) {
 					rows[j] = rowAt(i*n + j)
 				}
 				batches[i] = vectorsOf(b, rows)
+				for f := range batches[i] {
+					pack(&batches[i][f], gap)
+				}
 			}
 			filler := fillerOf(b, make([]T, n))
 			b.ReportAllocs()
@@ -88,11 +91,11 @@ func sensorRowAt(i int) sensorRow {
 	return sensorRow{"sensor-000017", leapDay.Add(time.Duration(i) * time.Second), 20.5, 0.4, int32(i), status}
 }
 
-func BenchmarkFillSensor(b *testing.B) { benchmarkFill(b, sensorRowAt) }
+func BenchmarkFillSensor(b *testing.B) { benchmarkFill(b, 0, sensorRowAt) }
 
 func BenchmarkFillInstant(b *testing.B) {
 	type event struct{ At time.Time }
-	benchmarkFill(b, func(i int) event { return event{leapDay.Add(time.Duration(i) * 1234567)} })
+	benchmarkFill(b, 0, func(i int) event { return event{leapDay.Add(time.Duration(i) * 1234567)} })
 }
 
 func BenchmarkFillText(b *testing.B) {
@@ -100,9 +103,11 @@ func BenchmarkFillText(b *testing.B) {
 		Email, Name, About string
 		Age                int32
 	}
-	benchmarkFill(b, func(i int) profile {
+	rowAt := func(i int) profile {
 		return profile{fmt.Sprintf("%025d", i), fmt.Sprintf("%013d", i), fmt.Sprintf("%0100d", i), int32(i)}
-	})
+	}
+	b.Run("adjacent", func(b *testing.B) { benchmarkFill(b, 0, rowAt) })
+	b.Run("apart", func(b *testing.B) { benchmarkFill(b, 1, rowAt) })
 }
 
 var copiedText string

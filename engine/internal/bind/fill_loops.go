@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"encoding/binary"
 	"math"
 	"time"
 
@@ -59,9 +60,15 @@ func fillDoubles(to []*float64, v *Vector) bool {
 	return true
 }
 
+// The three loops for times spell out the usual case of keycodec.Value.Time, since a call would
+// cost as much as the rest of the row. Leaving out times before 1970 lets them divide unsigned.
+
 func fillTimestamps(to []*time.Time, v *Vector) bool {
-	for i, word := range v.Words[:len(to)] {
-		*to[i] = timestampTime(word)
+	for i, millis := range v.Words[:len(to)] {
+		if int64(millis) < 0 {
+			return fillAnyTimes(to, v)
+		}
+		*to[i] = time.Unix(int64(millis/1e3), int64(millis%1e3*1e6)).UTC()
 	}
 	return true
 }
@@ -79,14 +86,24 @@ func fillDates(to []*time.Time, v *Vector) bool {
 }
 
 func fillInstants(to []*time.Time, v *Vector) bool {
+	const length = 12
+	const flippedSign = 1 << 31 // the high 32 bits from 1970 to 2554
 	for i, b := range v.Bytes[:len(to)] {
-		nanos, ok := instantNanos(b)
-		if ok {
-			*to[i] = nanosTime(nanos)
-			continue
+		if len(b) != length || binary.BigEndian.Uint32(b) != flippedSign {
+			return fillAnyTimes(to, v)
 		}
-		value := keycodec.FromBytes(keycodec.KindInstant, b)
-		if setTime(to[i], &value) != nil {
+		nanos := binary.BigEndian.Uint64(b[4:])
+		*to[i] = time.Unix(int64(nanos/1e9), int64(nanos%1e9)).UTC()
+	}
+	return true
+}
+
+// fillAnyTimes is the loop for a column that has an unusual time.
+func fillAnyTimes(to []*time.Time, v *Vector) bool {
+	for i, p := range to {
+		value := v.At(i)
+		*p = value.Time()
+		if p.IsZero() && value.Check() != nil {
 			return false
 		}
 	}
@@ -105,6 +122,6 @@ func fillUUIDs(to []*[16]byte, v *Vector) bool {
 }
 
 func fillBlobs(to []*[]byte, v *Vector) bool {
-	copyInPieces(to, v.Bytes, copyBlobs)
+	copyInPieces(to, v.Bytes, copyBlobPiece)
 	return true
 }

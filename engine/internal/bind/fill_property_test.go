@@ -117,7 +117,11 @@ func (p valuePool) draw(r *rand.Rand, n int) (Vector, []keycodec.Value) {
 		}
 	}
 	if r.IntN(4) > 0 {
-		return vectorOf(kind, values), values
+		v := vectorOf(kind, values)
+		if r.IntN(2) == 0 {
+			pack(&v, r.IntN(2))
+		}
+		return v, values
 	}
 	for i := range values {
 		values[i] = values[0]

@@ -69,6 +69,16 @@ func vectorOf(kind keycodec.Kind, values []keycodec.Value) Vector {
 	return v
 }
 
+// pack moves the values of v into one buffer, with gap bytes after each.
+func pack(v *Vector, gap int) {
+	separator := make([]byte, gap)
+	buffer := append(bytes.Join(v.Bytes, separator), separator...)
+	for i, b := range v.Bytes {
+		v.Bytes[i] = buffer[:len(b)]
+		buffer = buffer[len(b)+gap:]
+	}
+}
+
 func mustFill(t *testing.T, f *Filler, vectors []Vector, n int) {
 	t.Helper()
 	filled, err := f.Fill(vectors, n)
@@ -139,6 +149,22 @@ func checkFillAllocs[T any](t *testing.T, want float64, rowAt func(i int) T) {
 	got := testing.AllocsPerRun(10, fillBoth) / 2
 	if got != want {
 		t.Errorf("%T: %v allocations a call, want %v", rows[0], got, want)
+	}
+}
+
+func TestTextKeysDifferInEveryByte(t *testing.T) {
+	seen := map[textKey]string{}
+	for length := range maxCachedText + 1 {
+		for changed := range length + 1 {
+			text := make([]byte, length+1)
+			text[changed] = 1
+			text = text[:length]
+			key := keyOf(text)
+			if other, ok := seen[key]; ok {
+				t.Errorf("%q and %q have the same key", text, other)
+			}
+			seen[key] = string(text)
+		}
 	}
 }
 

@@ -6,31 +6,16 @@ import (
 	"math/big"
 	"net/netip"
 	"reflect"
+	"strings"
 	"time"
 
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// pending is the copies that are put off until all of a row's can share one allocation.
+// A pending is a copy put off until all of a row's can share one allocation.
 type pending[T any] struct {
-	to   []*T
-	from [][]byte
-	size int
-}
-
-func (p *pending[T]) add(to *T, from []byte) {
-	p.to = append(p.to, to)
-	p.from = append(p.from, from)
-	p.size += len(from)
-}
-
-func (p *pending[T]) reset() {
-	for i := 0; i < len(p.from); i++ { // for so few, cheaper than clear
-		p.from[i] = nil // do not keep the caller's buffer alive
-	}
-	p.to = p.to[:0]
-	p.from = p.from[:0]
-	p.size = 0
+	to   *T
+	from []byte
 }
 
 // Set sets every field i from values[i], which is null or of the field's kind.
@@ -42,12 +27,14 @@ func (p *pending[T]) reset() {
 // formatted take their own. A value that its field cannot hold is a
 // [keycodec.ErrBadValue], after which the struct is only partly set.
 func (a *Access) Set(values []keycodec.Value) error {
+	a.strings = a.strings[:0]
+	a.blobs = a.blobs[:0]
 	values = values[:len(a.slots)]
 	for i := range a.slots {
 		s := &a.slots[i]
 		v := &values[i]
 		if v.Kind() != s.kind && !v.IsNull() {
-			return a.abandon(s, fmt.Errorf("%w: got %v, want %v", keycodec.ErrBadValue, v.Kind(), s.kind))
+			return s.wrap(fmt.Errorf("%w: got %v, want %v", keycodec.ErrBadValue, v.Kind(), s.kind))
 		}
 		var err error
 		switch p := s.target.(type) {
@@ -56,12 +43,12 @@ func (a *Access) Set(values []keycodec.Value) error {
 				*p = v.String()
 				err = v.Check()
 			} else if *p != string(v.Bytes()) {
-				a.strings.add(p, v.Bytes())
+				a.strings = append(a.strings, pending[string]{to: p, from: v.Bytes()})
 			}
 		case *[]byte:
 			*p = nil
 			if !v.IsNull() {
-				a.blobs.add(p, v.Bytes())
+				a.blobs = append(a.blobs, pending[[]byte]{to: p, from: v.Bytes()})
 			}
 		case *bool:
 			*p = v.Bool()
@@ -74,7 +61,11 @@ func (a *Access) Set(values []keycodec.Value) error {
 		case *int32:
 			err = setInteger(p, v)
 		case *int64:
-			err = setInteger(p, v)
+			if s.kind == keycodec.KindBigint { // the commonest integer needs no check
+				*p = int64(v.Word())
+			} else {
+				err = setInteger(p, v)
+			}
 		case *uint:
 			err = setInteger(p, v)
 		case *uint8:
@@ -93,7 +84,10 @@ func (a *Access) Set(values []keycodec.Value) error {
 		case *float64:
 			*p = math.Float64frombits(v.Word())
 		case *time.Time:
-			err = setTime(p, v)
+			*p = v.Time()
+			if p.IsZero() {
+				err = v.Check()
+			}
 		case *[16]byte:
 			var id [16]byte // a value from Get may share the bytes of *p
 			copy(id[:], v.Bytes())
@@ -108,16 +102,14 @@ func (a *Access) Set(values []keycodec.Value) error {
 			err = p.set(*v)
 		}
 		if err != nil {
-			return a.abandon(s, err)
+			return s.wrap(err)
 		}
 	}
-	if len(a.strings.to) > 0 {
-		copyStrings(a.strings.to, a.strings.from, a.strings.size)
-		a.strings.reset()
+	if len(a.strings) > 0 {
+		copyStrings(a.strings)
 	}
-	if len(a.blobs.to) > 0 {
-		copyBlobs(a.blobs.to, a.blobs.from, a.blobs.size)
-		a.blobs.reset()
+	if len(a.blobs) > 0 {
+		copyBlobs(a.blobs)
 	}
 	for _, i := range a.pointers {
 		a.slots[i].setPointer(values[i].IsNull())
@@ -125,11 +117,32 @@ func (a *Access) Set(values []keycodec.Value) error {
 	return nil
 }
 
-// abandon drops the pending copies of a Set that failed at s, and returns its error.
-func (a *Access) abandon(s *slot, err error) error {
-	a.strings.reset()
-	a.blobs.reset()
-	return s.wrap(err)
+func totalLen[T any](copies []pending[T]) (n int) {
+	for _, c := range copies {
+		n += len(c.from)
+	}
+	return n
+}
+
+func copyStrings(copies []pending[string]) {
+	var all strings.Builder
+	all.Grow(totalLen(copies))
+	for i, c := range copies {
+		start := all.Len()
+		all.Write(c.from)
+		*c.to = all.String()[start:]
+		copies[i].from = nil // do not keep the caller's buffer alive
+	}
+}
+
+func copyBlobs(copies []pending[[]byte]) {
+	all := make([]byte, totalLen(copies))
+	for i, c := range copies {
+		n := copy(all, c.from)
+		*c.to = all[:n:n]
+		all = all[n:]
+		copies[i].from = nil // do not keep the caller's buffer alive
+	}
 }
 
 // setPointer sets a pointer field to nil, or to a new copy of scratch.
