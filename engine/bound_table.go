@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"cmp"
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"sync"
@@ -11,7 +9,6 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/db/metrics"
-	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -40,13 +37,24 @@ type boundTable struct {
 	normalizesKey bool
 	// keyFirst is set if the caller's rows begin with the key columns, in order.
 	keyFirst bool
-	int64Key int64Key
+	// These are set if the caller's rows have some partition column, or some clustering column.
+	bindsPartitionKey, bindsClusteringKey bool
+	fixedKey                              fixedKey
+	// rowsPerDecode is how many rows a scan turns into Rows or structs at once. It keeps them within
+	// the CPU's first-level cache.
+	rowsPerDecode int
 
 	plan atomic.Pointer[columnPlan] // cached for the schema that was used last
 	// structBuffers holds *structBuffer[T], and is nil if the rows are Rows. It must not point to the
 	// table or lie within it: see idleWorkspaces.
 	structBuffers *sync.Pool
 }
+
+// These bound what a scan decodes at once: values, and the bytes of structs.
+const (
+	maxDecodedValues = 384
+	maxDecodedBytes  = 16 << 10
+)
 
 // isStruct reports whether the caller's rows are structs, and not Rows.
 func (bt *boundTable) isStruct() bool { return bt.structBuffers != nil }
@@ -56,71 +64,38 @@ var (
 	errNilFunction = fmt.Errorf("%w: the function is nil", ErrInvalid)
 )
 
-// columnPlan maps a boundTable's non-key columns to the stored columns of one version of the
-// schema. It is immutable, and is rebuilt when the schema changes.
-type columnPlan struct {
-	schema *schema.Table
-	// slots has the regular and the static columns, each in order of column id.
-	slots [row.Sections][]columnSlot
-	// These are the same slots, by how Put treats them. It always writes put, writes statics
-	// if they are set, and writes counters if they are set and have no stored value.
-	put, statics, counters []columnSlot
-	// omitsColumns is set if the table has regular columns that are not in put.
-	omitsColumns bool
-	// err is set if the table, or one of the bound columns, has been dropped.
-	err error
-}
-
-// int64Key describes the most common clustering key, a single 64-bit integer, for which scans have
-// a fast path. For any other key its kind is keycodec.KindNull.
-type int64Key struct {
-	kind  keycodec.Kind
-	index int
-	flip  uint64 // the bits in which the key differs from the value
-}
-
-// detectInt64Key sets bt.int64Key if the clustering key qualifies.
-func (bt *boundTable) detectInt64Key() {
-	last := len(bt.keyKinds) - 1
-	kind := bt.keyKinds[last]
-	is64Bit := kind == keycodec.KindBigint || kind == keycodec.KindTimestamp || kind == keycodec.KindUint64
-	if len(bt.keySchema.Clustering) != 1 || bt.keyIndexes[last] < 0 || !is64Bit {
-		return
-	}
-	// The encoding of zero shows which bits the codec flips, for the sign and the sort order.
-	zero, err := bt.keySchema.Codec.AppendClustering(nil, 0, []keycodec.Value{keycodec.FromWord(kind, 0)})
-	if err == nil {
-		bt.int64Key = int64Key{kind: kind, index: bt.keyIndexes[last], flip: binary.BigEndian.Uint64(zero[1:])}
-	}
-}
-
-// columnSlot locates one non-key column, both in the caller's rows and in storage.
-type columnSlot struct {
-	id     uint32 // the column's id
-	index  int    // in the caller's rows
-	vector int    // in row.ColumnBatch.Vectors
-	kind   keycodec.Kind
-	isWord bool // its values are 64-bit words, not bytes
-}
-
 // newBoundTable binds the named columns of t, in the given order.
 func newBoundTable(db *DB, t *schema.Table, names []string) (*boundTable, error) {
 	bt := &boundTable{db: db, id: t.ID, name: t.Name, metrics: db.store.Metrics.Table(t.ID), keySchema: t}
-	indexes := make(map[string]int, len(names))
-	for i, name := range names {
+	var columns []schema.Column
+	seen := make(map[string]bool, len(names))
+	for _, name := range names {
 		c, ok := t.Column(name)
 		if !ok {
 			return nil, inTable(t.Name, noColumn(name))
 		}
-		if _, twice := indexes[name]; twice {
-			return nil, inTable(t.Name, fmt.Errorf("%w: column %q is named twice", ErrSchema, name))
+		if seen[name] {
+			return nil, bt.namedTwice(name)
 		}
-		bt.columns = append(bt.columns, c)
-		bt.kinds = append(bt.kinds, c.Type.Kind())
-		indexes[name] = i
+		seen[name] = true
+		columns = append(columns, c)
 	}
-	for _, c := range t.Key {
-		index, ok := indexes[c.Name]
+	bt.bindColumns(columns)
+	return bt, nil
+}
+
+// bindColumns sets the columns of a new boundTable, and all that follows from them.
+func (bt *boundTable) bindColumns(columns []schema.Column) {
+	bt.columns = columns
+	indexes := make(map[uint32]int, len(columns))
+	for i, c := range columns {
+		bt.kinds = append(bt.kinds, c.Type.Kind())
+		bt.bindsPartitionKey = bt.bindsPartitionKey || c.Role == schema.Partition
+		bt.bindsClusteringKey = bt.bindsClusteringKey || c.Role == schema.Clustering
+		indexes[c.ID] = i
+	}
+	for _, c := range bt.keySchema.Key {
+		index, ok := indexes[c.ID]
 		if !ok {
 			index = -1
 		}
@@ -134,67 +109,47 @@ func newBoundTable(db *DB, t *schema.Table, names []string) (*boundTable, error)
 	for i, index := range bt.keyIndexes {
 		bt.keyFirst = bt.keyFirst && index == i
 	}
-	bt.detectInt64Key()
-	return bt, nil
+	bt.fixedKey = fixedKeyOf(bt.keySchema)
+	bt.rowsPerDecode = min(maxDecodedValues/max(len(columns), 1)+1, row.MaxRows)
 }
 
-// planFor returns the column plan for the schema t. A nil t means that the table has been dropped.
-func (bt *boundTable) planFor(t *schema.Table) (*columnPlan, error) {
-	p := bt.plan.Load()
-	if p == nil || p.schema != t {
-		p = bt.newPlan(t)
-		bt.plan.Store(p)
+// columnNamed returns one of the bound columns, or else one that the table has now.
+func (bt *boundTable) columnNamed(name string) (schema.Column, error) {
+	if i := slices.IndexFunc(bt.columns, func(c schema.Column) bool { return c.Name == name }); i >= 0 {
+		return bt.columns[i], nil
 	}
-	return p, p.err
-}
-
-func (bt *boundTable) newPlan(t *schema.Table) *columnPlan {
-	p := &columnPlan{schema: t}
-	if t == nil {
-		p.err = version.NoTable(bt.name)
-		return p
-	}
-	for index, c := range bt.columns {
-		// A snapshot may be older than a column, which is null in it.
-		if c.Role.IsKey() || c.ID > t.LastColumn {
-			continue
-		}
-		stored := t.Layouts[c.Section()].Columns
-		vector, ok := slices.BinarySearchFunc(stored, c.ID, func(c row.Column, id uint32) int {
-			return cmp.Compare(c.ID, id)
-		})
-		if !ok {
-			p.err = inTable(bt.name, fmt.Errorf("%w: column %q has been dropped", ErrSchema, c.Name))
-		}
-		kind := bt.kinds[index]
-		slot := columnSlot{id: c.ID, index: index, vector: vector, kind: kind, isWord: kind.IsWord()}
-		p.slots[c.Section()] = append(p.slots[c.Section()], slot)
-	}
-	for _, slots := range p.slots {
-		slices.SortFunc(slots, func(a, b columnSlot) int { return cmp.Compare(a.id, b.id) })
-	}
-	for section, slots := range p.slots {
-		for _, s := range slots {
-			switch {
-			case bt.isStruct() && bt.columns[s.index].Type == keycodec.Counter:
-				// A struct's counter is usually stale, and writing it would undo every Add.
-				p.counters = append(p.counters, s)
-			case row.Section(section) == row.Statics:
-				p.statics = append(p.statics, s)
-			default:
-				p.put = append(p.put, s)
-			}
-		}
-	}
-	p.omitsColumns = len(p.put) < len(t.Layouts[row.Rows].Columns)
-	return p
-}
-
-// currentPlan returns the plan for the table as it is now.
-func (bt *boundTable) currentPlan() (*columnPlan, error) {
-	v, err := bt.db.store.Current.Version()
+	plan, err := bt.currentPlan()
 	if err != nil {
-		return nil, err
+		return schema.Column{}, err
 	}
-	return bt.planFor(v.Schema(bt.id))
+	c, ok := plan.schema.Column(name)
+	if !ok {
+		return c, inTable(bt.name, noColumn(name))
+	}
+	return c, nil
+}
+
+// choose returns the table bound to the named columns in place of its own.
+func (bt *boundTable) choose(names []string) (*boundTable, error) {
+	columns := make([]schema.Column, len(names))
+	for i, name := range names {
+		if slices.Contains(names[:i], name) {
+			return nil, bt.namedTwice(name)
+		}
+		var err error
+		if columns[i], err = bt.columnNamed(name); err != nil {
+			return nil, err
+		}
+	}
+	chosen := &boundTable{db: bt.db, id: bt.id, name: bt.name, metrics: bt.metrics, keySchema: bt.keySchema}
+	chosen.bindColumns(columns)
+	return chosen, nil
+}
+
+func (bt *boundTable) namedTwice(column string) error {
+	return inTable(bt.name, fmt.Errorf("%w: column %q is named twice", ErrSchema, column))
+}
+
+func (bt *boundTable) droppedColumn(column string) error {
+	return inTable(bt.name, fmt.Errorf("%w: column %q has been dropped", ErrSchema, column))
 }

@@ -7,7 +7,6 @@ import (
 	"runtime"
 
 	"github.com/ringstone/ringstone/internal/base/row"
-	"github.com/ringstone/ringstone/internal/db/read"
 )
 
 // A Cursor iterates over a query's rows without copying them or allocating for each. It is
@@ -72,23 +71,26 @@ func (c *Cursor) Next() bool {
 
 // refill is the slow path of Next: it decodes more rows, or closes the cursor.
 func (c *Cursor) refill() bool {
-	if c.w == nil || !c.w.decodeBatchUnderLease() {
+	if c.w == nil {
+		return false
+	}
+	c.rows = c.w.decodeRowsUnderLease()
+	if c.rows == nil {
 		c.Close()
 		return false
 	}
-	c.rows = c.w.scan.rows
 	c.width = len(c.w.values)
 	return true
 }
 
-// decodeBatchUnderLease calls decodeBatch, unless the cursor's lease has been revoked.
-func (w *workspace) decodeBatchUnderLease() bool {
+// decodeRowsUnderLease calls decodeRows, unless the cursor's lease has been revoked.
+func (w *workspace) decodeRowsUnderLease() Row {
 	w.scan.err = w.lease.Enter()
 	if w.scan.err != nil {
-		return false
+		return nil
 	}
 	defer w.lease.Leave()
-	return w.decodeBatch()
+	return w.decodeRows()
 }
 
 // Row returns the current row, in the order of [Table.Columns]. The row and its bytes are valid
@@ -145,53 +147,4 @@ func (c *Cursor) Close() {
 		c.rows = nil
 		c.width = 0
 	}
-}
-
-// scanOptions are the settings of a scan that do not come from its query.
-type scanOptions struct {
-	// taken is how many rows of the first partition earlier pages have returned.
-	taken int
-	// leased is set for a Cursor. Its memtables and files may be unpinned while a row is in use,
-	// so the rows must be copies.
-	leased bool
-}
-
-// open begins a scan of the query's rows. The caller must release the workspace.
-func (q *query) open(ctx context.Context, opts scanOptions) (*workspace, error) {
-	if q.err != nil {
-		return nil, q.err
-	}
-	w := q.getWorkspace()
-	if err := q.beginRead(ctx, w); err != nil {
-		w.release()
-		return nil, err
-	}
-	w.query = read.Query{
-		Keys:         q.keys,
-		Gap:          q.gap,
-		Partition:    q.partition,
-		Route:        q.route,
-		Reverse:      q.reverse,
-		Limit:        q.limit,
-		PerPartition: q.perPartition,
-		Taken:        opts.taken,
-		Copies:       opts.leased,
-		Statics:      len(w.plan.slots[row.Statics]) > 0,
-		StaticOnly:   q.staticOnly || q.distinct,
-	}
-	if q.distinct {
-		w.query.PerPartition = 1
-	}
-	w.query.RowPerPartition = len(q.keySchema.Clustering) == 0 && w.query.PerPartition == read.Unlimited
-	if q.after != nil {
-		rest := row.Range{Lo: row.AppendAfter(nil, q.after), Hi: row.Everything.Hi}
-		if q.reverse {
-			rest = row.Range{Hi: q.after}
-		}
-		w.query.Keys = q.keys.Intersect(rest)
-		w.query.Resumed = q.after[:q.partitionLen]
-	}
-	w.scan = scanState{distinct: q.distinct}
-	w.reader.Scan(ctx, &w.query)
-	return w, nil
 }

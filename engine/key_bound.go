@@ -76,7 +76,10 @@ func (bt *boundTable) keyBoundOf(prefix []byte, first int, given []any) (keyBoun
 		kind := bt.keyKinds[len(t.Partition)+first+i]
 		value, valueSide, err := w.convertBound(&t.Clustering[first+i], kind, v)
 		if err != nil {
-			return keyBound{}, err
+			return keyBound{}, bt.badKeyValue(&t.Clustering[first+i], err)
+		}
+		if value.IsNull() {
+			return keyBound{}, bt.badKeyValue(&t.Clustering[first+i], errNullBound)
 		}
 		if exact {
 			w.keyValues = append(w.keyValues, value)
@@ -103,19 +106,17 @@ func (w *workspace) convertBound(c *schema.Column, kind keycodec.Kind, bound any
 	if w.table.mayMarshal(c) {
 		var err error
 		if bound, err = w.table.converter(c).Bound(bound); err != nil {
-			return keycodec.Value{}, bind.Equal, w.table.badKeyValue(c, err)
+			return keycodec.Value{}, bind.Equal, err
 		}
 	}
 	value, buf, err := keycodec.AppendValue(w.argBytes, kind, bound)
 	w.argBytes = buf
-	side := bind.Equal
-	if err != nil {
-		value, side = bind.Nearest(kind, bound)
-	} else if value.IsNull() {
-		err = errNullBound
+	if err == nil {
+		return value, bind.Equal, nil
 	}
+	value, side := bind.Nearest(kind, bound)
 	if value.IsNull() {
-		return value, side, w.table.badKeyValue(c, err)
+		return value, side, err
 	}
 	return value, side, nil
 }

@@ -41,19 +41,13 @@ func (q Query[T]) Page(ctx context.Context, size int, token string) (rows []T, n
 		return nil, "", err
 	}
 	defer w.release()
-	buf := getStructBuffer[T](w.table)
-	defer buf.release(w.table)
-	for w.next() {
-		if len(rows) == size {
-			return rows, at.token(), nil
-		}
-		rows = append(rows, *new(T))
-		if err := buf.fromValues(w, w.row(), &rows[len(rows)-1]); err != nil {
-			return nil, "", err
-		}
-		if len(rows) == size {
-			at.moveTo(w, size, limited)
-		}
+	rows, err = readRows[T](w, size)
+	if err != nil || len(rows) < size {
+		return rows, "", err
+	}
+	at.moveTo(w, size, limited)
+	if w.nextVectors(1) {
+		return rows, at.token(), nil
 	}
 	if w.scan.err != nil {
 		return nil, "", w.scan.err
@@ -74,11 +68,11 @@ type pagePosition struct {
 
 const tokenVersion = 1
 
-// moveTo sets p to w's current row, which ends a page of the given size.
+// moveTo sets p to the row that w decoded last, which ends a page of the given size.
 func (p *pagePosition) moveTo(w *workspace, size int, limited bool) {
 	r := &w.reader
-	switch i := w.batchIndex(); {
-	case w.query.RowPerPartition:
+	switch i := w.scan.next - 1; {
+	case w.query.AcrossPartitions:
 		p.key = bytes.Clone(r.Batch.Key(i))
 		p.partitionLen = len(r.Batch.Key(i))
 		p.taken = 1

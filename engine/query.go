@@ -12,11 +12,11 @@ import (
 
 // A Query selects some of a table's rows, in storage order: by token (the hash of the routing
 // columns), then partition key, then clustering key. A Query is immutable: each method returns a
-// new one. Nothing is read until All, Each, Page or Cursor is called, and any error in building
+// new one. Nothing is read until a method that takes a context is called, and any error in building
 // the query is reported then.
 //
 // The order of the method calls does not matter, so Limit(20).Reverse() selects the last 20 rows.
-// A second call of a method overrides the first.
+// A second call of a method overrides the first, except for Where.
 //
 // [Partition], [Slice] and [Route] each embed a Query, which can be passed on by itself. If that
 // field is replaced by a limited, reversed or unrelated query, their own methods fail with
@@ -50,6 +50,10 @@ type query struct {
 	// bounded is set by a prefix or a bound, and emptyBeginsWith by BeginsWith(""). DeleteRange
 	// uses them to avoid deleting a whole partition by accident.
 	bounded, emptyBeginsWith bool
+
+	where []read.Condition
+	// workers is how many goroutines may share the scan. Zero stands for one.
+	workers int
 
 	limit, perPartition int
 	reverse             bool
@@ -131,9 +135,11 @@ func (st scopedTable) tokens(r keycodec.TokenRange) *query {
 
 // Reverse returns a query that reads the rows from last to first. It does not change the meaning
 // of bounds.
-func (q Query[T]) Reverse() Query[T] {
-	q.query = q.query.clone()
-	q.query.reverse = true
+func (q Query[T]) Reverse() Query[T] { return Query[T]{q.query.reversed()} }
+
+func (q *query) reversed() *query {
+	q = q.clone()
+	q.reverse = true
 	return q
 }
 
@@ -240,43 +246,58 @@ func (bt *boundTable) prefixRange(prefix []byte, first int, given []any) (row.Ra
 	return row.Under(w.key), nil
 }
 
-// All returns all the query's rows. The caller may retain them.
+// All returns all the query's rows. The caller may retain them, as with [Query.Each].
 func (q Query[T]) All(ctx context.Context) ([]T, error) {
-	var rows []T
-	err := q.Each(ctx, func(v T) error {
-		if rows == nil && q.query.limit != read.Unlimited {
-			rows = make([]T, 0, min(q.query.limit, row.MaxRows))
-		}
-		rows = append(rows, v)
-		return nil
-	})
+	w, err := cmp.Or(q.query, zeroQuery).open(ctx, scanOptions{})
 	if err != nil {
 		return nil, err
+	}
+	defer w.release()
+	return readRows[T](w, read.Unlimited)
+}
+
+// readRows returns the next rows of the scan in w, up to limit.
+func readRows[T any](w *workspace, limit int) ([]T, error) {
+	buf := getStructBuffer[T](w.table)
+	defer buf.release(w.table)
+	var rows []T
+	for len(rows) < limit && w.nextVectors(min(w.table.rowsPerDecode, limit-len(rows))) {
+		filled, err := buf.fill(w)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, filled...)
+	}
+	if w.scan.err != nil {
+		return nil, w.scan.err
 	}
 	return rows, nil
 }
 
 // Each calls fn for each row, which fn may retain. If fn returns an error, Each stops and returns
 // it. fn may write to the database: the query keeps reading the table as it was when it began.
+//
+// The strings and blobs of neighbouring structs share their memory, in pieces of up to 4 KiB. To
+// keep a few from a large scan without their neighbours, use [strings.Clone].
 func (q Query[T]) Each(ctx context.Context, fn func(T) error) error {
 	if fn == nil {
 		return errNilFunction
 	}
-	w, err := cmp.Or(q.query, zeroQuery).open(ctx, scanOptions{})
+	whole := cmp.Or(q.query, zeroQuery)
+	if !whole.isParallel(ctx) {
+		return each(ctx, whole, fn)
+	}
+	return whole.inParts(ctx, func(ctx context.Context, _ int, part *query) error { return each(ctx, part, fn) })
+}
+
+// each is Query.Each on one goroutine.
+func each[T any](ctx context.Context, q *query, fn func(T) error) error {
+	w, err := q.open(ctx, scanOptions{})
 	if err != nil {
 		return err
 	}
 	defer w.release()
 	buf := getStructBuffer[T](w.table)
 	defer buf.release(w.table)
-	var v T
-	for w.next() {
-		if err := buf.fromValues(w, w.row(), &v); err != nil {
-			return err
-		}
-		if err := fn(v); err != nil {
-			return err
-		}
-	}
-	return w.scan.err
+	return buf.each(w, fn)
 }

@@ -40,11 +40,16 @@ type structBuffer[T any] struct {
 	// holdsCallerValue is set while value is a copy of a caller's struct. It is cleared on release, so
 	// that fields which are not columns cannot leak into a later read.
 	holdsCallerValue bool
+
+	// A scan fills structs a column at a time. Both are made by the first.
+	structs []T
+	filler  *bind.Filler
+	shape   *bind.Struct
 }
 
 func newStructBufferPool[T any](shape *bind.Struct, columns []schema.Column) *sync.Pool {
 	return &sync.Pool{New: func() any {
-		buf := new(structBuffer[T])
+		buf := &structBuffer[T]{shape: shape}
 		buf.access = bind.NewAccess(shape, &buf.value, columns)
 		return buf
 	}}
@@ -90,6 +95,45 @@ func (buf *structBuffer[T]) fromValues(w *workspace, values Row, v *T) error {
 	}
 	*v = buf.value
 	return nil
+}
+
+// fill returns the rows of w.vectors, with copies of their bytes. The slice is valid until the next
+// call. With an error, it has the rows before the one that T cannot hold.
+func (buf *structBuffer[T]) fill(w *workspace) ([]T, error) {
+	if buf == nil {
+		return any(w.cloneRows()).([]T), nil
+	}
+	if buf.filler == nil {
+		buf.structs = make([]T, w.table.rowsPerDecode)
+		buf.filler = bind.NewFiller(buf.shape, buf.structs, w.table.columns)
+	}
+	n, err := buf.filler.Fill(w.vectors, w.scan.count)
+	return buf.structs[:n], inTable(w.table.name, err)
+}
+
+// cloneRows returns the rows of w.vectors, each with memory of its own.
+func (w *workspace) cloneRows() []Row {
+	rows := make([]Row, 0, w.scan.count)
+	for values := range slices.Chunk(w.vectorsToRows(), len(w.values)) {
+		rows = append(rows, values.Clone())
+	}
+	return rows
+}
+
+// each calls fn with each row of the scan in w.
+func (buf *structBuffer[T]) each(w *workspace, fn func(T) error) error {
+	for w.nextVectors(w.table.rowsPerDecode) {
+		rows, misfit := buf.fill(w)
+		for i := range rows {
+			if err := fn(rows[i]); err != nil {
+				return err
+			}
+		}
+		if misfit != nil {
+			return misfit
+		}
+	}
+	return w.scan.err
 }
 
 // setValuesFromRow validates a caller's Row and copies it to w.values. Key columns are validated

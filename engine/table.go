@@ -14,7 +14,7 @@ import (
 // A put runs Table.Put, then writeOp.put, which encodes the row into a batch, then
 // scopedTable.endWrite, which hands the batch to commit.Pipeline.Commit.
 //
-// A get runs Table.Get, then scopedTable.lookUpRow, which pins the table and asks
+// A get runs Table.Get, then scopedTable.get, which pins the table and asks
 // read.Reader.Get, and so read.Getter.Get, for the row. workspace.decodeValues then decodes it.
 
 // A Table reads and writes one table's rows as values of type T: a struct, from
@@ -162,7 +162,11 @@ func (st scopedTable) get(ctx context.Context, w *workspace, key []any) error {
 	if err := w.encodeKeyArgs(key, fullKey); err != nil {
 		return err
 	}
-	batch, err := st.lookUpRow(ctx, w, w.key, w.partitionLen)
+	if err := st.beginRead(ctx, w); err != nil {
+		return err
+	}
+	w.reader.Project(&w.plan.layouts)
+	batch, err := w.findRow(w.key, w.partitionLen)
 	if err != nil {
 		return err
 	}
@@ -170,7 +174,7 @@ func (st scopedTable) get(ctx context.Context, w *workspace, key []any) error {
 		return w.decodeRow(batch, w.key, w.partitionLen)
 	}
 	// The key columns are the caller's own arguments, so they need no decoding.
-	w.setKeyColumns(w.values, 0)
+	w.setKeyColumns(0)
 	return w.decodeValues(batch, w.key[:w.partitionLen])
 }
 
@@ -180,31 +184,15 @@ func (st scopedTable) lookUpRow(ctx context.Context, w *workspace, key []byte, p
 	if err := st.beginRead(ctx, w); err != nil {
 		return nil, err
 	}
+	return w.findRow(key, partitionLen)
+}
+
+// findRow is lookUpRow for a read that has begun. The batch is valid until the next call.
+func (w *workspace) findRow(key []byte, partitionLen int) (*row.ColumnBatch, error) {
 	batch, err := w.reader.Get(row.Rows, key, partitionLen)
-	w.reader.CountGet(st.metrics)
+	w.reader.CountGet(w.table.metrics)
 	if batch == nil && err == nil {
 		err = ErrNotFound
 	}
 	return batch, err
-}
-
-// decodeRow sets all of w.values from an encoded key and the batch that lookUpRow returned.
-func (w *workspace) decodeRow(batch *row.ColumnBatch, key []byte, partitionLen int) error {
-	w.clusteringBytes = w.clusteringBytes[:0]
-	if err := errors.Join(w.decodePartitionKey(key), w.decodeClusteringKey(w.values, key[partitionLen:])); err != nil {
-		return err
-	}
-	return w.decodeValues(batch, key[:partitionLen])
-}
-
-// decodeValues sets the non-key columns of w.values. It reads the partition's static row if the
-// table is bound to any static column.
-func (w *workspace) decodeValues(batch *row.ColumnBatch, partition []byte) error {
-	w.decodeCells(row.Rows, batch, 0, 1)
-	if len(w.plan.slots[row.Statics]) == 0 {
-		return nil
-	}
-	static, err := w.reader.Get(row.Statics, partition, len(partition))
-	w.decodeCells(row.Statics, static, 0, 1)
-	return err
 }

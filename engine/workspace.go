@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/ringstone/ringstone/engine/internal/bind"
 	"github.com/ringstone/ringstone/internal/base/memory"
 	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/db/read"
@@ -47,6 +48,10 @@ type workspace struct {
 	lease   read.Lease // held only by a Cursor
 	query   read.Query
 	scan    scanState
+	// vectors has the rows that a scan decoded last, and keyBuffers backs those of the key columns.
+	vectors    []bind.Vector
+	keyBuffers []*keyBuffer
+	group      *keyGroup // made by the first GetMany
 }
 
 // maxPooledBytes is the largest row buffer that a workspace keeps when it returns to the pool.

@@ -25,14 +25,12 @@ func (c *checker) checkFilter(stream Stream, p *Page) error {
 		if i == len(c.Pages) || c.Pages[i].handle() != h || c.Pages[i].Corruption != "" {
 			continue // a missing or corrupt filter page is reported separately
 		}
-		var words [lineWords]uint64
-		damage, err := asCorruption(c.readLine(line, &words))
+		var stored filterLine
+		damage, err := asCorruption(c.readLine(line, &stored))
 		if err != nil {
 			return err
 		}
-		at := probeBits(e)
-		isClear := func(bit uint64) bool { return words[bit/64]>>(bit%64)&1 == 0 }
-		if damage != nil || slices.ContainsFunc(at[:], isClear) {
+		if damage != nil || !stored.has(e) {
 			c.add(Corruption{Offset: int64(h.Offset), Cause: "filter denies a key that the file has", Stream: stream, Keys: p.Keys})
 			break
 		}

@@ -18,6 +18,7 @@ type Cursor struct {
 	// cursor's bound.
 	remaining row.Range
 	lo, hi    []byte // buffers for the ends of remaining
+	next      []byte // scratch space for the key of the next row
 	state     cursorState
 	// Rows [from, to) of the open block are in that range. If last is set, no later block has any.
 	from, to int
@@ -116,7 +117,7 @@ func (c *Cursor) Fill(batch *row.ColumnBatch, limit int) error {
 	}
 	// The bound must advance even if the block is corrupt, or a merge might never end.
 	if batch.Len == 0 || !c.remaining.Contains(batch.Key(batch.Len-1)) {
-		return c.reader.corruptAt(c.pinned.index.block.Offset, outOfOrder)
+		return c.reader.corruptAt(c.pinned.index.block().Offset, outOfOrder)
 	}
 	c.moveBound(batch.Key(batch.Len - 1))
 	if c.scan.Reverse {
@@ -168,13 +169,13 @@ func (c *Cursor) largeValue(h block.Handle) (page memory.Page, err error) {
 		return page, err
 	}
 	if !c.scan.BypassCache {
-		if page, ok := r.cache.Get(r.cacheKey(h)); ok {
+		if page, ok := r.cache.Get(r.cacheKey(h), 0); ok {
 			return page, nil
 		}
 	}
 	page.Data, err = r.read(h, valuePage, &c.value)
-	if err == nil && !c.scan.BypassCache {
-		r.cache.Offer(r.cacheKey(h), page.Data)
+	if err == nil && !c.scan.BypassCache && len(page.Data) <= memory.MaxPage && r.cache.HasRoom() {
+		return r.cache.Put(r.cacheKey(h), nil, page.Data), nil
 	}
 	return page, err
 }
@@ -261,19 +262,17 @@ func (c *Cursor) stepIndex() (bool, error) {
 // openBlock opens the block that the index cursor is at, from the block cache or from the file.
 func (c *Cursor) openBlock() (err error) {
 	pinned, r := &c.pinned, c.reader
-	key := r.cacheKey(pinned.index.block)
 	cached := false
-	pinned.page.Release()
 	if !c.scan.BypassCache {
-		pinned.page, cached = r.cache.Fetch(key, r.prefetchSize(pinned.index.block, pageKind(c.scan.Section)))
+		cached, err = pinned.openCached()
 	}
-	if !c.scan.Bulk {
+	if c.scan.Bulk {
+		r.cache.Prefetch(pinned.index.cachedAt(c.direction()), blockHeadersSize)
+	} else {
 		r.fileCache.Lookups.Add(1)
 	}
-	if cached {
-		err = pinned.open(pinned.page.Data)
-	} else {
-		err = c.readBlock(key)
+	if !cached {
+		err = c.readBlock()
 	}
 	if err == nil {
 		c.locate()
@@ -281,32 +280,39 @@ func (c *Cursor) openBlock() (err error) {
 	return err
 }
 
+// direction returns 1 for a forward scan, and -1 for a reverse one.
+func (c *Cursor) direction() int {
+	if c.scan.Reverse {
+		return -1
+	}
+	return 1
+}
+
 // readBlock reads and opens a block that missed the block cache. An ordinary scan then caches
-// it, a Bulk scan does so only if nothing is evicted, and a Once scan never does.
-func (c *Cursor) readBlock(key memory.Key) error {
+// it, a Bulk scan does so only if nothing is evicted, and one with BypassCache never does.
+func (c *Cursor) readBlock() error {
 	pinned, r := &c.pinned, c.reader
 	if !c.scan.Bulk {
 		r.fileCache.Misses.Add(1)
 	}
-	payload, err := c.readahead.page(r, pinned.index.block, pageKind(c.scan.Section), c.scan.Reverse)
+	payload, err := c.readahead.page(r, pinned.index.block(), pageKind(c.scan.Section), c.scan.Reverse)
 	if err == nil {
 		err = pinned.open(payload)
 	}
-	if err != nil || c.scan.BypassCache {
+	if err != nil || c.scan.BypassCache || len(payload) > memory.MaxPage {
 		return err
+	}
+	if c.scan.Bulk && !r.cache.HasRoom() {
+		return nil
 	}
 	// While memory is plentiful, cache the block with its FSST text already decoded.
 	if len(pinned.symbols) > 0 && r.cache.HalfEmpty() {
-		if plain, ok := c.expander.Expand(&pinned.rows, memory.MaxPage); ok {
-			payload = plain
+		if plain, ok := c.expander.Expand(&pinned.rows, memory.MaxPage/2); ok {
 			err = pinned.open(plain)
 		}
 	}
-	if c.scan.Bulk {
-		r.cache.Offer(key, payload)
-	} else if len(payload) <= memory.MaxPage {
-		page := r.cache.Put(key, payload)
-		page.Release()
+	if err == nil {
+		pinned.cache()
 	}
 	return err
 }
@@ -329,7 +335,7 @@ func (c *Cursor) locate() {
 
 // PeekBlock returns the block that has the next row if all of its rows are still to come, and
 // otherwise nil. It lets a caller copy whole blocks. The block is valid until the cursor moves
-// past it. The scan must be forward, Bulk and Once.
+// past it. The scan must be forward, Bulk and BypassCache.
 func (c *Cursor) PeekBlock() (*block.Rows, error) {
 	b := &c.pinned.rows
 	err := c.position()
@@ -347,7 +353,7 @@ func (c *Cursor) SkipBlock() error {
 }
 
 // Block returns the offset of the block of the last batch, or of the last PeekBlock.
-func (c *Cursor) Block() int64 { return int64(c.pinned.index.block.Offset) }
+func (c *Cursor) Block() int64 { return int64(c.pinned.index.block().Offset) }
 
 // Close implements row.Source.
 func (c *Cursor) Close() {

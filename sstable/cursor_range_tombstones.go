@@ -83,7 +83,7 @@ func (c *RangeTombstoneCursor) search(bound []byte, reverse bool) (int, error) {
 
 func (c *RangeTombstoneCursor) openBlock() (err error) {
 	c.page.Release()
-	if c.page, err = c.reader.page(c.index.block, rangeTombstonesPage); err != nil {
+	if c.page, err = c.reader.page(c.index.block(), rangeTombstonesPage); err != nil {
 		return err
 	}
 	c.open = c.rangeTombstones.Open(c.page.Data)
@@ -102,11 +102,11 @@ func (c *RangeTombstoneCursor) at(i int) (row.RangeTombstone, error) {
 }
 
 func (c *RangeTombstoneCursor) malformed() error {
-	return c.reader.corruptAt(c.index.block.Offset, malformedBlock)
+	return c.reader.corruptAt(c.index.block().Offset, malformedBlock)
 }
 
 // Block returns the offset of the block that the last range tombstone came from.
-func (c *RangeTombstoneCursor) Block() int64 { return int64(c.index.block.Offset) }
+func (c *RangeTombstoneCursor) Block() int64 { return int64(c.index.block().Offset) }
 
 // Close unpins the cursor's pages, which invalidates the last range tombstone found.
 func (c *RangeTombstoneCursor) Close() {

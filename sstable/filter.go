@@ -7,6 +7,7 @@ import (
 	"github.com/bits-and-blooms/bloom/v3"
 
 	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/simd"
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
@@ -59,6 +60,20 @@ func probeBits(e uint64) (at [probes]uint64) {
 	return at
 }
 
+// filterLine is one of the small Bloom filters, as it is stored.
+type filterLine [lineSize]byte
+
+// has reports whether all the probeBits of entry e are set. It has no branch for the CPU to mispredict.
+func (l *filterLine) has(e uint64) bool {
+	h := row.Mix(e)
+	all := uint32(1)
+	for range probes {
+		all &= uint32(l[h%lineBits/8]) >> (h % 8)
+		h /= lineBits
+	}
+	return all != 0
+}
+
 // page returns the page that holds a line.
 func (f filter) page(line uint64) block.Handle {
 	n := line / pageLines
@@ -94,25 +109,20 @@ func writeFilter(out *output, entries []uint64) filter {
 func (r *Reader) mayContain(kind entryKind, hash uint64) (bool, error) {
 	e := filterEntry(kind, hash)
 	line := r.filter.line(e)
-	words, err := r.residentFilter()
+	lines, err := r.residentFilter()
+	if lines != nil {
+		return lines[line].has(e), nil
+	}
 	if err != nil {
 		return false, err
 	}
-	var copied [lineWords]uint64
-	if words != nil {
-		words = words[line*lineWords:][:lineWords]
-	} else {
-		if err := r.readLine(line, &copied); err != nil {
-			return false, err
-		}
-		words = copied[:]
-	}
-	at := probeBits(e)
-	return bloom.FromWithM(words, lineBits, probes).TestLocations(at[:]), nil
+	var copied filterLine
+	err = r.readLine(line, &copied)
+	return err == nil && copied.has(e), err
 }
 
 // readLine copies one line of the filter through the block cache.
-func (r *Reader) readLine(line uint64, words *[lineWords]uint64) error {
+func (r *Reader) readLine(line uint64, to *filterLine) error {
 	h := r.filter.page(line)
 	page, err := r.page(h, filterPage)
 	if err != nil {
@@ -123,25 +133,39 @@ func (r *Reader) readLine(line uint64, words *[lineWords]uint64) error {
 	if start+lineSize > len(page.Data) {
 		return r.corruptAt(h.Offset, "filter page is too short")
 	}
-	for i := range words {
-		words[i] = binary.LittleEndian.Uint64(page.Data[start+8*i:])
-	}
+	*to = filterLine(page.Data[start:])
 	return nil
+}
+
+// entryOfRow returns the kind and hash of the filter's entry that stands for the row at p.
+func (r *Reader) entryOfRow(p *row.Point) (entryKind, uint64) {
+	switch {
+	case p.Section == row.Statics:
+		return hasStatics, p.PartitionHash
+	case r.Stats.RowFilter:
+		return hasRow, p.RowHash()
+	}
+	return hasRows, p.PartitionHash
+}
+
+// PrefetchFilter prefetches into the CPU cache what MayContainRow will read of a resident filter.
+func (r *Reader) PrefetchFilter(p *row.Point) {
+	if lines := r.resident.filter.Load(); lines != nil {
+		line := r.filter.line(filterEntry(r.entryOfRow(p)))
+		simd.Prefetch((*lines)[line][:1])
+	}
 }
 
 // MayContainRow reports whether the file may have a version of the row at p.
 func (r *Reader) MayContainRow(p *row.Point) (bool, error) {
-	switch {
-	case r.Stats.Entries[p.Section] == 0:
+	if r.Stats.Entries[p.Section] == 0 {
 		return false, nil
-	case p.Section == row.Statics:
-		return r.mayContain(hasStatics, p.PartitionHash)
-	case p.PartitionLen < len(p.Key) && !r.Stats.Clustering.Contains(p.Key[p.PartitionLen:]):
-		return false, nil
-	case r.Stats.RowFilter:
-		return r.mayContain(hasRow, p.RowHash)
 	}
-	return r.mayContain(hasRows, p.PartitionHash)
+	may, err := r.mayContain(r.entryOfRow(p))
+	if may && p.PartitionLen < len(p.Key) {
+		return r.Stats.Clustering.Contains(p.Key[p.PartitionLen:]), nil
+	}
+	return may, err
 }
 
 // MayContainPartition reports whether the file may have rows of the scan's section in its

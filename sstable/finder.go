@@ -1,6 +1,7 @@
 package sstable
 
 import (
+	"github.com/ringstone/ringstone/internal/base/memory"
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
@@ -16,7 +17,8 @@ func (f *Finder) Find(r *Reader, p *row.Point, batch *row.ColumnBatch) (bool, er
 	if err := pinned.index.seek(r, Stream(p.Section), p.Key, false); err != nil || pinned.index.past {
 		return false, err
 	}
-	if err := pinned.openCached(p.Section); err != nil {
+	r.fileCache.Lookups.Add(1)
+	if err := f.open(p.Section); err != nil {
 		return false, err
 	}
 	partition := p.Key[:p.PartitionLen]
@@ -30,14 +32,25 @@ func (f *Finder) Find(r *Reader, p *row.Point, batch *row.ColumnBatch) (bool, er
 	return true, pinned.fillCells(batch, i, 1, r.largeValue)
 }
 
-// openCached opens the block that the index cursor is at, through the block cache.
-func (b *pinnedBlock) openCached(section row.Section) (err error) {
-	b.page.Release()
-	b.index.reader.fileCache.Lookups.Add(1)
-	if b.page, err = b.index.reader.page(b.index.block, pageKind(section)); err != nil {
+// open opens the block that the index cursor is at, through the block cache.
+func (f *Finder) open(section row.Section) error {
+	pinned := &f.pinned
+	r := pinned.index.reader
+	if cached, err := pinned.openCached(); cached {
 		return err
 	}
-	return b.open(b.page.Data)
+	r.fileCache.Misses.Add(1)
+	b := spareBuffers.Get().(*buffers)
+	payload, err := r.read(pinned.index.block(), pageKind(section), b)
+	if err == nil {
+		err = pinned.open(payload)
+	}
+	if err != nil || len(payload) > memory.MaxPage {
+		return err // the block stays open in b, which is not returned to the pool
+	}
+	pinned.cache()
+	spareBuffers.Put(b)
+	return nil
 }
 
 // EstimateSize estimates from the index how many bytes of r's rows lie in keys. It counts whole
@@ -55,13 +68,13 @@ func (f *Finder) EstimateSize(r *Reader, keys row.Range) (int64, error) {
 	if err := p.seek(r, RowStream, keys.Lo, false); err != nil {
 		return 0, err
 	}
-	from := p.block.Offset
+	from := p.block().Offset
 	if err := p.seek(r, RowStream, keys.Hi, false); err != nil {
 		return 0, err
 	}
-	to := p.block.Offset
+	to := p.block().Offset
 	if p.past || !r.Stats.Keys.Contains(keys.Hi) {
-		to += p.block.Size
+		to += p.block().Size
 	}
 	return int64(to - min(from, to)), nil
 }

@@ -17,9 +17,13 @@ type indexCursor struct {
 	// rowIndexLevel is the first level of the row index that the stack runs through,
 	// whose keys lack the partition key. It is zero if there is none.
 	rowIndexLevel int
-	partition     []byte // the key of that row index's partition
+	partition     []byte // the key of that row index's partition; points into its node, or at decoded
+	decoded       []byte
 
-	block block.Handle // the block that the cursor is at
+	// The cursor's block is that of an entry of the resident node leaf or, if that is nil, at handle.
+	leaf   *node
+	leafAt int
+	handle block.Handle
 	// past is set if the index shows that the key of the last seek is beyond that block.
 	past    bool
 	scratch []byte
@@ -50,9 +54,19 @@ func (c *indexCursor) push() *level {
 	return c.levels[c.depth-1]
 }
 
+func (c *indexCursor) pushNode(n *node) *level {
+	l := c.push()
+	l.index = &n.page
+	l.node = n
+	l.offset = n.offset
+	return l
+}
+
 func (c *indexCursor) pop() {
 	c.depth--
-	c.levels[c.depth].page.Release()
+	if l := c.levels[c.depth]; l.node == nil {
+		l.page.Release()
+	}
 	if c.depth == c.rowIndexLevel {
 		c.rowIndexLevel = 0
 	}
@@ -74,11 +88,7 @@ func (c *indexCursor) seek(r *Reader, s Stream, key []byte, strict bool) error {
 	}
 	c.reader = r
 	c.past = false
-	l := c.push()
-	l.index = &root.Index
-	l.node = root
-	l.offset = r.roots[s].Offset
-	for l != nil {
+	for l := c.pushNode(root); l != nil; {
 		if c.rowIndexLevel != 0 && c.rowIndexLevel == c.depth-1 {
 			// Entering a row index, whose keys lack the partition key.
 			rest, inside := bytes.CutPrefix(key, c.partition)
@@ -89,16 +99,10 @@ func (c *indexCursor) seek(r *Reader, s Stream, key []byte, strict bool) error {
 				key = nil
 			}
 		}
-		l.at = l.index.Len - 1
-		if !c.past {
-			i, equal, ok := l.index.Search(key, &c.scratch)
-			if !ok {
-				return r.corruptAt(l.offset, malformedIndex)
-			}
-			l.at = i
-			if !equal || strict {
-				l.at = max(i-1, 0)
-			}
+		if c.past {
+			l.at = l.index.Len - 1
+		} else if !l.seek(key, strict, &c.scratch) {
+			return r.corruptAt(l.offset, malformedIndex)
 		}
 		if l, err = c.descend(l); err != nil {
 			return err
@@ -107,45 +111,113 @@ func (c *indexCursor) seek(r *Reader, s Stream, key []byte, strict bool) error {
 	return nil
 }
 
+// seek is indexCursor.seek within one page. It reports whether the page is well formed.
+func (l *level) seek(key []byte, strict bool, scratch *[]byte) (ok bool) {
+	if l.node != nil {
+		if l.at, ok = l.node.find(key, strict); ok {
+			return true
+		}
+	}
+	i, equal, ok := l.index.Search(key, scratch)
+	l.at = i
+	if !equal || strict {
+		l.at = max(i-1, 0)
+	}
+	return ok
+}
+
 // descend follows l's current entry. It returns the level that it pushed or, on reaching a
 // block, nil.
 func (c *indexCursor) descend(l *level) (*level, error) {
-	h, ok := l.index.Handle(l.at)
-	if ok && h.Kind == block.RowIndex {
-		ok = c.rowIndexLevel == 0
-		c.rowIndexLevel = c.depth
-		if ok {
-			c.partition, ok = l.index.AppendKey(c.partition[:0], l.at)
-		}
+	c.leaf = l.node
+	c.leafAt = l.at
+	if l.node == nil {
+		return c.descendByHandle(l)
 	}
-	if !ok || h.Offset >= l.offset || c.depth == maxIndexDepth {
-		c.rowIndexLevel = 0
-		return nil, c.reader.corruptAt(l.offset, malformedIndex)
-	}
-	if h.Kind == block.Leaf {
-		c.block = h
+	if l.node.entries[l.at].cached.Load() != 0 {
 		return nil, nil
 	}
+	child := l.node.child(l.at)
+	if child == nil {
+		return c.descendByHandle(l)
+	}
+	if child.partition != nil {
+		c.rowIndexLevel = c.depth
+		c.partition = child.partition
+	}
+	return c.pushNode(child), nil
+}
+
+// descendByHandle is descend for an entry that does not yet lead straight to a node or a cached
+// block. It checks the entry's handle.
+func (c *indexCursor) descendByHandle(l *level) (*level, error) {
+	r := c.reader
+	h, ok := l.index.Handle(l.at)
+	var partition []byte
+	if ok && h.Kind == block.RowIndex {
+		c.decoded, ok = l.index.AppendKey(c.decoded[:0], l.at)
+		partition = c.decoded
+		ok = ok && c.rowIndexLevel == 0 && len(partition) > 0
+	}
+	if !ok || h.Offset >= l.offset || c.depth == maxIndexDepth {
+		return nil, r.corruptAt(l.offset, malformedIndex)
+	}
+	if h.Kind == block.Leaf {
+		c.handle = h
+		return nil, nil
+	}
+	if l.node != nil && r.fileCache.hasRoomForNode(h) {
+		if _, err := r.loadNode(h, partition, &l.node.children[l.at]); err != nil {
+			return nil, err
+		}
+		return c.descend(l)
+	}
+	if partition != nil {
+		c.rowIndexLevel = c.depth
+		c.partition = partition
+	}
 	next := c.push()
-	next.index, next.offset = &next.own, h.Offset
+	next.index = &next.own
+	next.node = nil
+	next.offset = h.Offset
 	var err error
-	if next.node, err = c.reader.child(l.node, l.at, h); err != nil {
-		return next, err
-	}
-	if next.node != nil {
-		next.index = &next.node.Index
-		return next, nil
-	}
-	next.page, err = c.reader.page(h, indexPage)
+	next.page, err = r.page(h, indexPage)
 	if err == nil && !next.own.Open(next.page.Data) {
-		err = c.reader.corruptAt(h.Offset, malformedIndex)
+		err = r.corruptAt(h.Offset, malformedIndex)
 	}
 	return next, err
 }
 
+// block returns the handle of the block that the cursor is at. A read of a cached block has no need
+// of it.
+func (c *indexCursor) block() block.Handle {
+	if c.leaf == nil {
+		return c.handle
+	}
+	h, _ := c.leaf.page.Handle(c.leafAt) // descend has checked it
+	return h
+}
+
+// cachedAt returns where the block cache last had the block that is some entries on from the
+// cursor's, or zero if that is not known.
+func (c *indexCursor) cachedAt(entries int) memory.Address {
+	i := c.leafAt + entries
+	if c.leaf == nil || i < 0 || i >= len(c.leaf.entries) {
+		return 0
+	}
+	return memory.Address(c.leaf.entries[i].cached.Load())
+}
+
+// noteCached records where the block cache has the cursor's block.
+func (c *indexCursor) noteCached(address memory.Address) {
+	if c.leaf != nil {
+		c.leaf.entries[c.leafAt].cached.Store(uint64(address))
+	}
+}
+
 // step moves to the next block in direction dir, 1 or -1, if there is one.
 func (c *indexCursor) step(dir int) (bool, error) {
-	before := c.block.Offset
+	before := c.block().Offset
 	for ; c.depth > 0; c.pop() {
 		l := c.levels[c.depth-1]
 		l.at += dir
@@ -168,7 +240,7 @@ func (c *indexCursor) step(dir int) (bool, error) {
 			}
 		}
 		// Blocks are stored in key order. Insisting on that keeps a corrupt index from looping.
-		if c.block.Offset == before || (c.block.Offset > before) != (dir > 0) {
+		if now := c.block().Offset; now == before || (now > before) != (dir > 0) {
 			return false, c.reader.corruptAt(l.offset, malformedIndex)
 		}
 		return true, nil
@@ -205,5 +277,5 @@ func (r *Reader) SearchPath(s Stream, key []byte) (index []int64, block int64, e
 	if p.past {
 		return index, -1, nil
 	}
-	return index, int64(p.block.Offset), nil
+	return index, int64(p.block().Offset), nil
 }

@@ -16,7 +16,8 @@ type pinnedBlock struct {
 	value       memory.Page                  // the last large value
 	symbolPages [block.MaxTables]memory.Page // the symbol tables, unless they are resident
 	symbols     []block.Symbols
-	oversized   bool // rows may point into a page that exceeds maxIdleBuffer
+	parsed      []byte // scratch space
+	oversized   bool   // rows may point into a page that exceeds maxIdleBuffer
 }
 
 const (
@@ -24,8 +25,38 @@ const (
 	outOfOrder     = "block's keys are out of order"
 )
 
+// blockHeadersSize is about that of a cached block's parsed headers, with the prefixes of its keys.
+const blockHeadersSize = 832
+
+func (b *pinnedBlock) cacheKey() memory.Key {
+	return memory.Key{File: b.index.reader.cachedBlocks, Offset: b.index.block().Offset}
+}
+
+// openCached opens the block that the index cursor is at, if the block cache has it. That parses
+// nothing, and usually searches for nothing either, since the index knows the block's address.
+func (b *pinnedBlock) openCached() (cached bool, err error) {
+	r := b.index.reader
+	b.page.Release()
+	b.page, cached = r.cache.At(b.index.cachedAt(0), blockHeadersSize)
+	if !cached {
+		b.page, cached = r.cache.Get(b.cacheKey(), blockHeadersSize)
+		if !cached {
+			return false, nil
+		}
+		b.index.noteCached(b.page.Address)
+	}
+	if len(b.symbols) < len(r.symbolPages) {
+		if err := b.pinSymbols(); err != nil {
+			return true, err
+		}
+	}
+	b.rows.OpenParsed(b.page.Data, b.symbols)
+	return true, b.check()
+}
+
 // open parses payload, which is the block that the index cursor is at.
 func (b *pinnedBlock) open(payload []byte) error {
+	b.page.Release()
 	if len(b.symbols) < len(b.index.reader.symbolPages) {
 		if err := b.pinSymbols(); err != nil {
 			return err
@@ -34,6 +65,15 @@ func (b *pinnedBlock) open(payload []byte) error {
 	b.rows.Open(payload, b.symbols)
 	b.oversized = b.oversized || len(payload) > maxIdleBuffer
 	return b.check()
+}
+
+// cache copies the block that open has parsed to the block cache, and goes on with that copy.
+func (b *pinnedBlock) cache() {
+	r := b.index.reader
+	b.parsed = b.rows.AppendParsed(b.parsed[:0])
+	b.page = r.cache.Put(b.cacheKey(), b.parsed, b.rows.Page())
+	b.index.noteCached(b.page.Address)
+	b.rows.OpenParsed(b.page.Data, b.symbols)
 }
 
 // pinSymbols makes the file's symbol tables available in b.symbols.
@@ -59,7 +99,7 @@ func (b *pinnedBlock) pinSymbols() error {
 // check returns an error if decoding has found the block malformed.
 func (b *pinnedBlock) check() error {
 	if b.rows.Bad {
-		return b.index.reader.corruptAt(b.index.block.Offset, malformedBlock)
+		return b.index.reader.corruptAt(b.index.block().Offset, malformedBlock)
 	}
 	return nil
 }

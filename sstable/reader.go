@@ -24,8 +24,10 @@ type Reader struct {
 	fileCache  *FileCache
 	descriptor descriptor    // guarded by fileCache.mu
 	cache      *memory.Cache // the block cache
-	cacheFile  uint64        // this file's number in the block cache
-	resident   resident
+	// The file has two numbers in the block cache. Blocks of rows are cached parsed, so no handle, however
+	// corrupt, may lead from one kind of page to the other.
+	cachedPages, cachedBlocks uint64
+	resident                  resident
 
 	contents
 }
@@ -41,7 +43,8 @@ func (fc *FileCache) Open(path string) (*Reader, error) {
 }
 
 func (fc *FileCache) newReader(path string) *Reader {
-	return &Reader{Path: path, fileCache: fc, cache: fc.budget.Cache(), cacheFile: fc.budget.Cache().NewFile()}
+	cache := fc.budget.Cache()
+	return &Reader{Path: path, fileCache: fc, cache: cache, cachedPages: cache.NewFile(), cachedBlocks: cache.NewFile()}
 }
 
 func (r *Reader) load() error {
@@ -140,32 +143,23 @@ func (r *Reader) verify(stored []byte, h block.Handle, kind pageKind, buf *[]byt
 	return payload, nil
 }
 
-// prefetchSize returns how many bytes of a cached page to prefetch into the CPU cache. A lookup
-// reads all over a block of numbers, but little beyond the headers of a block of text.
-func (r *Reader) prefetchSize(h block.Handle, kind pageKind) int {
-	switch {
-	case kind == rowsPage && len(r.symbolPages) == 0:
-		return int(min(h.Size, 6<<10))
-	case kind <= indexPage:
-		return int(min(h.Size, 512))
-	}
-	return 0
-}
-
 func (r *Reader) cacheKey(h block.Handle) memory.Key {
-	return memory.Key{File: r.cacheFile, Offset: h.Offset}
+	return memory.Key{File: r.cachedPages, Offset: h.Offset}
 }
 
 func (r *Reader) largeValue(h block.Handle) (memory.Page, error) { return r.page(h, valuePage) }
 
-// page returns a page's payload through the block cache. The caller must release it.
+// page returns a page's payload through the block cache. The caller must release it. Blocks of rows
+// are cached in another form: see pinnedBlock.
 func (r *Reader) page(h block.Handle, kind pageKind) (memory.Page, error) {
-	key := r.cacheKey(h)
-	if page, ok := r.cache.Fetch(key, r.prefetchSize(h, kind)); ok {
-		return page, nil
+	const headersSize = 512 // about that of the headers and first vector of a page that has them
+	prefetch := 0
+	if kind <= indexPage {
+		prefetch = headersSize
 	}
-	if kind <= staticsPage {
-		r.fileCache.Misses.Add(1)
+	key := r.cacheKey(h)
+	if page, ok := r.cache.Get(key, prefetch); ok {
+		return page, nil
 	}
 	b := spareBuffers.Get().(*buffers)
 	payload, err := r.read(h, kind, b)
@@ -173,5 +167,5 @@ func (r *Reader) page(h block.Handle, kind pageKind) (memory.Page, error) {
 		return memory.Page{Data: payload}, err // too large to cache, so b is not returned to the pool
 	}
 	defer spareBuffers.Put(b)
-	return r.cache.Put(key, payload), nil
+	return r.cache.Put(key, nil, payload), nil
 }

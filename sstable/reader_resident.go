@@ -3,7 +3,6 @@ package sstable
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/binary"
 	"sync/atomic"
 
 	"github.com/ringstone/ringstone/internal/format/block"
@@ -15,7 +14,7 @@ import (
 // data. Each is loaded on first use, and published atomically.
 type resident struct {
 	roots   [Streams]atomic.Pointer[node] // index roots, kept even when there is no room
-	filter  atomic.Pointer[[]uint64]
+	filter  atomic.Pointer[[]filterLine]
 	symbols atomic.Pointer[[]*sharedTable]
 	// filterTried is set by the one read that loads the filter.
 	filterTried atomic.Bool
@@ -24,23 +23,6 @@ type resident struct {
 
 // Resident metadata may take 1/residentShare of the memory budget.
 const residentShare = 16
-
-// node is a resident index page.
-type node struct {
-	block.Index
-	// children has a slot for each entry. It is nil if no entry is worthKeeping.
-	children []atomic.Pointer[node]
-}
-
-// nodeSize is about what a node takes beyond its page.
-const nodeSize = 640
-
-// worthKeeping reports whether the page at h should become resident. Blocks and small row
-// indexes are too many.
-func worthKeeping(h block.Handle) bool {
-	largeRowIndex := h.Kind == block.RowIndex && h.Size >= nodeSize/2
-	return h.Kind == block.Branch || largeRowIndex
-}
 
 // hasRoom reports whether n more bytes may become resident.
 func (fc *FileCache) hasRoom(n uint64) bool {
@@ -57,53 +39,16 @@ func (r *Reader) charge(n int) {
 	r.fileCache.charge(int64(n))
 }
 
-// root returns the root page of a stream's index.
-func (r *Reader) root(s Stream) (*node, error) {
-	if n := r.resident.roots[s].Load(); n != nil {
-		return n, nil
-	}
-	return r.loadNode(r.roots[s], &r.resident.roots[s])
-}
-
-// child returns the page that entry i of parent leads to, or nil if it is not resident.
-func (r *Reader) child(parent *node, i int, h block.Handle) (*node, error) {
-	if parent == nil || parent.children == nil || !worthKeeping(h) {
-		return nil, nil
-	}
-	if n := parent.children[i].Load(); n != nil || !r.fileCache.hasRoom(h.Size+nodeSize) {
-		return n, nil
-	}
-	return r.loadNode(h, &parent.children[i])
-}
-
-// loadNode reads an index page and publishes it in slot. If two reads race, only the winner's
-// copy is kept and charged.
-func (r *Reader) loadNode(h block.Handle, slot *atomic.Pointer[node]) (*node, error) {
-	page, err := r.read(h, indexPage, new(buffers))
-	if err != nil {
-		return nil, err
-	}
-	n := new(node)
-	if !n.Open(page) {
-		return nil, r.corruptAt(h.Offset, malformedIndex)
-	}
-	for i := 0; i < n.Len && n.children == nil; i++ {
-		if below, _ := n.Handle(i); worthKeeping(below) {
-			n.children = make([]atomic.Pointer[node], n.Len)
-		}
-	}
-	if slot.CompareAndSwap(nil, n) {
-		r.charge(cap(page) + nodeSize + 8*len(n.children))
-	}
-	return n, nil
-}
-
-// residentFilter returns the filter's words, or nil if they are not resident. The
+// residentFilter returns the filter's lines, or nil if they are not resident. The
 // first read that finds room loads them.
-func (r *Reader) residentFilter() ([]uint64, error) {
-	if words := r.resident.filter.Load(); words != nil {
-		return *words, nil
+func (r *Reader) residentFilter() ([]filterLine, error) {
+	if lines := r.resident.filter.Load(); lines != nil {
+		return *lines, nil
 	}
+	return r.loadFilter()
+}
+
+func (r *Reader) loadFilter() ([]filterLine, error) {
 	f := r.filter
 	plausible := f.lines <= uint64(r.Size)/lineSize
 	if !plausible || !r.fileCache.hasRoom(f.lines*lineSize) {
@@ -112,23 +57,23 @@ func (r *Reader) residentFilter() ([]uint64, error) {
 	if r.resident.filterTried.Swap(true) {
 		return nil, nil // another read is loading it, or failed to
 	}
-	words := make([]uint64, 0, f.lines*lineWords)
+	lines := make([]filterLine, 0, f.lines)
 	ahead := readahead{ahead: min(f.lines*lineSize, maxReadahead)}
 	for line := uint64(0); line < f.lines; line += pageLines {
 		page, err := ahead.page(r, f.page(line), filterPage, false)
 		if err != nil {
 			return nil, err
 		}
-		for ; len(page) >= 8; page = page[8:] {
-			words = append(words, binary.LittleEndian.Uint64(page))
+		for ; len(page) >= lineSize; page = page[lineSize:] {
+			lines = append(lines, filterLine(page))
 		}
 	}
-	if uint64(len(words)) != f.lines*lineWords {
+	if uint64(len(lines)) != f.lines {
 		return nil, r.corruptAt(f.offset, "filter is of the wrong length")
 	}
-	r.resident.filter.Store(&words)
-	r.charge(8 * len(words))
-	return words, nil
+	r.resident.filter.Store(&lines)
+	r.charge(lineSize * len(lines))
+	return lines, nil
 }
 
 // sharedTable is a resident symbol table, deduplicated by content. Large files written in

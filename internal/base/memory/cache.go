@@ -3,8 +3,10 @@ package memory
 import (
 	"encoding/binary"
 	"math/bits"
-	"runtime"
+	"slices"
 	"sync/atomic"
+
+	"github.com/ringstone/ringstone/internal/base/simd"
 )
 
 // Cache is the block cache. It holds SSTable pages (blocks, indexes and filters) after they are
@@ -16,11 +18,11 @@ import (
 //
 // A lookup takes no lock, unless it reinserts. The index is only a hint from a hash to a
 // position in a segment. The page's own header confirms the key, and a position in an evicted
-// segment is a miss.
+// segment is a miss. A caller that keeps a page's Address can skip the index.
 type Cache struct {
 	budget *Budget
-	// index is a hash table of buckets of bucketSlots slots. From the high bits down, a slot holds a
-	// segment number, an offset in units of alignment, and a tag from the hash.
+	// index is a hash table of buckets of bucketSlots slots. From the high bits down, a slot holds an
+	// Address and a tag from the hash.
 	index []atomic.Uint64
 	ring  []atomic.Pointer[segment] // by segment number, modulo its length
 	stale atomic.Uint64             // segments below this number are close to eviction
@@ -43,8 +45,14 @@ type segment struct {
 // not be modified. The zero Page is valid and empty.
 type Page struct {
 	Data    []byte
-	segment *segment // nil if Data is on the heap
+	Address Address  // zero if Data is on the heap
+	segment *segment // likewise nil
 }
+
+// Address is the position of a page in a Cache: from the high bits down, a segment number and an
+// offset in units of alignment. Segment numbers are never reused, so an Address either leads to its
+// page or is seen to be evicted. Zero leads nowhere.
+type Address uint64
 
 // Key names a page.
 type Key struct {
@@ -59,12 +67,11 @@ const (
 	minSegments  = 2
 	bucketSlots  = 8
 	bytesPerSlot = 2048 // half a typical page, so that buckets seldom overflow
-	headerSize   = 20   // key and length
+	headerSize   = 24   // key and length, padded so that Page.Data is aligned to eight bytes
 	alignment    = 64
 
-	tagBits      = 12
-	offsetBits   = 12 // ChunkSize / alignment
-	segmentShift = tagBits + offsetBits
+	tagBits    = 12
+	offsetBits = 12 // ChunkSize / alignment
 )
 
 // init sizes the cache for its budget and returns the heap bytes it took.
@@ -90,34 +97,29 @@ func (c *Cache) bucket(k Key) (slots []atomic.Uint64, tag uint64) {
 	return c.index[at : at+bucketSlots], h >> (64 - tagBits)
 }
 
-// Get returns the page, pinned, if it is cached. The caller must Release it.
-func (c *Cache) Get(k Key) (Page, bool) { return c.Fetch(k, 0) }
-
-// Fetch is Get that also prefetches the page's first size bytes into the CPU cache. For a caller
-// that will read them in random order, the overlapped misses cost about as much as three or four
-// serial ones, in place of ten.
-func (c *Cache) Fetch(k Key, size int) (Page, bool) {
+// Get returns the page, pinned, if it is cached. The caller must Release it. The page's first
+// prefetch bytes are prefetched into the CPU cache, so that their misses overlap.
+func (c *Cache) Get(k Key, prefetch int) (Page, bool) {
 	slots, tag := c.bucket(k)
 	for i := range slots {
 		slot := slots[i].Load()
 		if slot&(1<<tagBits-1) != tag {
 			continue
 		}
-		s := c.ring[slot>>segmentShift&uint64(len(c.ring)-1)].Load()
-		if s == nil || s.number != slot>>segmentShift || !s.pin() {
+		address := Address(slot >> tagBits)
+		s := c.prefetch(address, prefetch)
+		if s == nil || !s.pin() {
 			continue
 		}
-		b := s.data[slot>>tagBits&(1<<offsetBits-1)*alignment:]
-		prefetch(b[:min(size, len(b))])
-		if binary.LittleEndian.Uint64(b) != k.File || binary.LittleEndian.Uint64(b[8:]) != k.Offset {
+		header := s.data[address.offset():]
+		if binary.LittleEndian.Uint64(header) != k.File || binary.LittleEndian.Uint64(header[8:]) != k.Offset {
 			s.unpin()
 			continue
 		}
-		end := headerSize + binary.LittleEndian.Uint32(b[16:])
-		page := Page{Data: b[headerSize:end:end], segment: s}
+		page := s.page(address)
 		// Reinsert a page that is about to be evicted. Clearing the slot picks one reader to do so.
 		if s.number < c.stale.Load() && slots[i].CompareAndSwap(slot, 0) {
-			fresh := c.Put(k, page.Data)
+			fresh := c.Put(k, nil, page.Data)
 			page.Release()
 			return fresh, true
 		}
@@ -126,30 +128,56 @@ func (c *Cache) Fetch(k Key, size int) (Page, bool) {
 	return Page{}, false
 }
 
-// prefetch loads one byte of each CPU cache line of b. It may read past a page into one that is
-// being written, which is a harmless race because the result is unused.
-//
-//go:norace
-func prefetch(b []byte) {
-	var sum byte
-	for ; len(b) > 3*alignment; b = b[min(len(b), 4*alignment):] {
-		sum += b[0] + b[alignment] + b[2*alignment] + b[3*alignment]
+// At is Get for a caller that has kept the page's address. It also fails for a page that is about
+// to be evicted, which Get will then reinsert at a new address.
+func (c *Cache) At(address Address, prefetch int) (Page, bool) {
+	s := c.prefetch(address, prefetch)
+	if s == nil || s.number < c.stale.Load() || !s.pin() {
+		return Page{}, false
 	}
-	runtime.KeepAlive(sum)
+	return s.page(address), true
 }
 
-// Put caches a copy of data and returns it, pinned. The caller must Release it. A page above
-// MaxPage is copied to the heap and not cached.
-func (c *Cache) Put(k Key, data []byte) Page {
-	s, at := c.reserve(headerSize + len(data))
-	if s == nil {
-		return Page{Data: append([]byte(nil), data...)}
+// Prefetch prefetches the first size bytes of a page into the CPU cache, without waiting for them.
+func (c *Cache) Prefetch(address Address, size int) { c.prefetch(address, size) }
+
+// prefetch is Prefetch, and returns the page's segment, unpinned, or nil if it has been evicted.
+func (c *Cache) prefetch(address Address, size int) *segment {
+	number := uint64(address >> offsetBits)
+	s := c.slot(number).Load()
+	if s == nil || s.number != number {
+		return nil
 	}
-	b := s.data[at : at+headerSize+len(data)]
+	page := s.data[address.offset():]
+	simd.Prefetch(page[:min(headerSize+size, len(page))])
+	return s
+}
+
+// offset returns where in its segment a page's header lies.
+func (a Address) offset() int { return int(a&(1<<offsetBits-1)) * alignment }
+
+// page returns the page at an address in s, which the caller has pinned for it.
+func (s *segment) page(address Address) Page {
+	b := s.data[address.offset():]
+	end := headerSize + binary.LittleEndian.Uint32(b[16:])
+	return Page{Data: b[headerSize:end:end], Address: address, segment: s}
+}
+
+// Put caches a copy of head followed by data, and returns it, pinned. The caller must Release it. A
+// page above MaxPage is copied to the heap and not cached.
+func (c *Cache) Put(k Key, head, data []byte) Page {
+	size := len(head) + len(data)
+	s, at := c.reserve(headerSize + size)
+	if s == nil {
+		return Page{Data: slices.Concat(head, data)}
+	}
+	b := s.data[at : at+headerSize+size]
 	binary.LittleEndian.PutUint64(b, k.File)
 	binary.LittleEndian.PutUint64(b[8:], k.Offset)
-	binary.LittleEndian.PutUint32(b[16:], uint32(len(data)))
-	copy(b[headerSize:], data)
+	binary.LittleEndian.PutUint32(b[16:], uint32(size))
+	copy(b[headerSize:], head)
+	copy(b[headerSize+len(head):], data)
+	address := Address(s.number<<offsetBits | uint64(at/alignment))
 
 	// Replace the smallest slot, which is empty or else points to the oldest page.
 	slots, tag := c.bucket(k)
@@ -159,17 +187,12 @@ func (c *Cache) Put(k Key, data []byte) Page {
 			victim = &slots[i]
 		}
 	}
-	victim.Store(s.number<<segmentShift | uint64(at/alignment)<<tagBits | tag)
-	return Page{Data: b[headerSize:len(b):len(b)], segment: s}
+	victim.Store(uint64(address)<<tagBits | tag)
+	return s.page(address)
 }
 
-// Offer caches a copy of data if that evicts nothing.
-func (c *Cache) Offer(k Key, data []byte) {
-	if c.room() >= ChunkSize && len(data) <= MaxPage {
-		page := c.Put(k, data)
-		page.Release()
-	}
-}
+// HasRoom reports whether a page can be cached without evicting another.
+func (c *Cache) HasRoom() bool { return c.room() >= ChunkSize }
 
 // HalfEmpty reports whether half of the budget is unused, so that a page may as well be
 // cached in a form that is larger and quicker to read.

@@ -14,12 +14,12 @@ func content(k Key) []byte {
 }
 
 func put(c *Cache, k Key, data []byte) {
-	page := c.Put(k, data)
+	page := c.Put(k, nil, data)
 	page.Release()
 }
 
 func has(c *Cache, k Key) bool {
-	page, ok := c.Get(k)
+	page, ok := c.Get(k, 64)
 	page.Release()
 	return ok
 }
@@ -52,7 +52,7 @@ func TestCacheKeepsWhatFits(t *testing.T) {
 		put(c, Key{file, i}, content(Key{file, i}))
 	}
 	for i := range uint64(pages) {
-		if page, ok := c.Get(Key{file, i}); ok {
+		if page, ok := c.Get(Key{file, i}, 0); ok {
 			hits++
 			if !bytes.Equal(page.Data, content(Key{file, i})) {
 				t.Fatalf("page %d has the wrong bytes", i)
@@ -83,7 +83,7 @@ func TestOnlyPagesUpToMaxPageAreCached(t *testing.T) {
 	for _, size := range []int{0, MaxPage, MaxPage + 1} {
 		k := Key{1, uint64(size)}
 		data := bytes.Repeat([]byte{7}, size)
-		page := b.Cache().Put(k, data)
+		page := b.Cache().Put(k, nil, data)
 		clear(data)
 		if bytes.Count(page.Data, []byte{7}) != size || has(b.Cache(), k) != (size <= MaxPage) {
 			t.Errorf("a page of %d bytes: cached %v", size, has(b.Cache(), k))
@@ -165,13 +165,13 @@ func TestPinnedPageSurvivesEvictionAndClose(t *testing.T) {
 	c := b.Cache()
 	k := Key{c.NewFile(), 5}
 	put(c, k, content(k))
-	page, _ := c.Get(k)
+	page, _ := c.Get(k, 64)
 	flood(c, 12*ChunkSize)
 	if has(c, k) {
 		t.Error("the page was not evicted")
 	}
 	b.Close()
-	late := c.Put(k, content(k))
+	late := c.Put(k, nil, content(k))
 	if !bytes.Equal(page.Data, content(k)) || !bytes.Equal(late.Data, content(k)) || b.inUse != ChunkSize {
 		t.Errorf("a page changed, or the %d bytes in use are not its chunk", b.inUse)
 	}
@@ -194,11 +194,11 @@ func TestConcurrentReadersGetTheRightBytesOrAMiss(t *testing.T) {
 			var want []byte
 			for range 3000 {
 				k := Key{1 + random.Uint64N(2), random.Uint64N(500)}
-				page, ok := c.Get(k)
+				page, ok := c.Get(k, 64)
 				if ok {
 					hits++
 				} else {
-					page = c.Put(k, content(k))
+					page = c.Put(k, nil, content(k))
 				}
 				if total, _ := b.Usage(); total > limit || !bytes.Equal(held.Data, want) {
 					t.Errorf("%d bytes in use, or a held page changed", total)

@@ -5,7 +5,8 @@
 // It differs from LevelDB's merging iterator in three ways:
 //
 //   - It returns slices of column batches. It takes rows from the first source up to the next key
-//     of the second, so sources that do not interleave cost nothing per row.
+//     of the second, so sources that do not interleave cost nothing per row. Where they do, it
+//     gathers their rows into a batch of its own.
 //   - It is lazy. A source is not read until its bound comes first, and rows that a range tombstone
 //     is known to hide are skipped unread.
 //   - It reconciles versions cell by cell, and does not just pick the newest.
@@ -19,11 +20,10 @@ package merge
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"slices"
-	"sort"
 
 	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/total"
 )
 
 // Slice is the rows [From, To) of a column batch, which the caller may modify. Cover is the
@@ -41,6 +41,12 @@ type Cursor struct {
 	RangeTombstones row.Cover
 	// Crossed sums up the range tombstones met since the caller last set its Count to zero.
 	Crossed Crossed
+	// OmitDeleted, set after Reset, lets Next leave out some of the rows that a row tombstone deletes.
+	// It never leaves out two in a row, so a caller still sees where they are many.
+	OmitDeleted bool
+	// Total, set after Reset of a forward scan, is offered the rows that only one source has. Next does
+	// not return those that are added to it.
+	Total *total.Request
 
 	scan      *row.Scan
 	sign      int // 1 going forward and -1 in reverse; key comparisons are multiplied by it
@@ -59,8 +65,9 @@ type Cursor struct {
 	until      []byte
 	coverKnown bool
 
-	scratch row.Row
-	bound   []byte // scratch space for findCover
+	gathered row.ColumnBatch
+	scratch  row.Row
+	bound    []byte // scratch space for findCover
 }
 
 // Crossed sums up the range tombstones that a merge has met.
@@ -108,6 +115,8 @@ func (c *Cursor) Reset(scan *row.Scan, expected int) {
 	c.sign = 1
 	c.firstFill = min(max(expected, 1), row.MaxRows)
 	c.Crossed.Count = 0
+	c.OmitDeleted = false
+	c.Total = nil
 	c.topMoved = false
 	c.coverKnown = false
 	if scan.Reverse {
@@ -137,6 +146,7 @@ func (c *Cursor) Close() {
 		if c.scan.BypassCache {
 			// Flushes and compactions reuse their cursors indefinitely, which must not keep a huge value alive.
 			in.batch.Forget()
+			c.gathered.Forget()
 			c.scratch = row.Row{}
 		}
 	}
@@ -168,18 +178,10 @@ func (c *Cursor) reposition(i int) {
 // prefixOf returns a key's first eight bytes as a number, inverted in reverse so that the smaller
 // is always read first (Pebble's abbreviated key).
 func (c *Cursor) prefixOf(key []byte) uint64 {
-	var prefix uint64
-	if len(key) >= 8 {
-		prefix = binary.BigEndian.Uint64(key)
-	} else {
-		var padded [8]byte
-		copy(padded[:], key)
-		prefix = binary.BigEndian.Uint64(padded[:])
-	}
 	if c.sign < 0 {
-		return ^prefix
+		return ^row.Abbreviate(key)
 	}
-	return prefix
+	return row.Abbreviate(key)
 }
 
 // before reports whether a comes before b in the order. Where a row's key equals another source's
@@ -211,7 +213,10 @@ func (c *Cursor) Next(ctx context.Context) (Slice, error) {
 		}
 		if top.loaded {
 			from := top.at
-			top.at = c.take(top)
+			top.at = c.take(top, top.batch.Len)
+			if len(c.order) > 1 && top.at-from < minUngathered && top.at < top.batch.Len {
+				return c.gather(top, from), nil
+			}
 			c.topMoved = true
 			return Slice{Batch: &top.batch, From: from, To: top.at, Cover: c.cover}, nil
 		}
@@ -223,8 +228,8 @@ func (c *Cursor) Next(ctx context.Context) (Slice, error) {
 	return Slice{}, nil
 }
 
-// rowsAfterSkip is how many rows a source is asked for after skipping a range tombstone. It is
-// small because another often follows.
+// rowsAfterSkip is how many rows a source is asked for after it has skipped some, or added them to a
+// total. It is small because more such rows often follow.
 const rowsAfterSkip = 4
 
 // load advances an input that has no row loaded. It skips what the range tombstone in force is
@@ -237,16 +242,26 @@ func (c *Cursor) load(ctx context.Context, in *input) error {
 		in.fillSize = min(in.fillSize, rowsAfterSkip)
 		return nil
 	}
+	if c.Total != nil && c.cover == row.Never {
+		if moved, err := c.addToTotal(in); moved || err != nil {
+			in.fillSize = min(in.fillSize, rowsAfterSkip)
+			return err
+		}
+	}
 	fillSize := in.fillSize
 	in.at = 0
 	in.fillSize = min(2*fillSize, row.MaxRows)
 	return in.source.Fill(&in.batch, fillSize)
 }
 
+// coverHolds reports whether cover is known to be in force at an input's key.
+func (c *Cursor) coverHolds(in *input) bool {
+	return c.coverKnown && (c.until == nil || c.precedes(in.key, c.until, in.loaded))
+}
+
 // findCover updates cover and until for an input's key.
 func (c *Cursor) findCover(in *input) error {
-	stillInForce := c.coverKnown && (c.until == nil || c.precedes(in.key, c.until, in.loaded))
-	if stillInForce {
+	if c.coverHolds(in) {
 		return nil
 	}
 	bound := in.key
@@ -275,46 +290,6 @@ func (c *Cursor) precedes(key, bound []byte, isRow bool) bool {
 	}
 	// A row that equals a bound is above it, and so comes first only in reverse.
 	return isRow && c.scan.Reverse
-}
-
-// take merges the other inputs' versions of top's next row into that row. It returns the end of the
-// rows of top that can be returned together: those before the next input's key, and under the same
-// range tombstone.
-func (c *Cursor) take(top *input) int {
-	end := top.batch.Len
-	if len(c.order) > 1 {
-		tied := false
-		for len(c.order) > 1 && c.order[1].hasRowAt(top) {
-			other := c.order[1]
-			top.batch.MergeRow(top.at, &other.batch, other.at, &c.scratch)
-			other.at++
-			tied = true
-			c.reposition(1)
-		}
-		// A merged row is returned alone, since it shares bytes of other inputs that are valid only until
-		// those load again. So is a row whose successor is plainly past the next input's key.
-		if end == top.at+1 || tied || c.prefixOf(top.batch.Key(top.at+1)) > c.order[1].prefix {
-			return top.at + 1
-		}
-		second := c.order[1]
-		end = c.searchBatch(top, top.at+1, end, second.key, !second.loaded)
-	}
-	if c.until != nil {
-		end = c.searchBatch(top, top.at+1, end, c.until, true)
-	}
-	return end
-}
-
-// searchBatch returns the first of an input's rows [from, to) that does not come before key, or to.
-// key is a bound if isBound is set, and otherwise another row's key.
-func (c *Cursor) searchBatch(in *input, from, to int, key []byte, isBound bool) int {
-	if from == to || !c.precedes(in.batch.Key(from), key, isBound) {
-		return from
-	}
-	if c.precedes(in.batch.Key(to-1), key, isBound) {
-		return to
-	}
-	return from + 1 + sort.Search(to-from-2, func(i int) bool { return !c.precedes(in.batch.Key(from+1+i), key, isBound) })
 }
 
 // SkipTo skips the rows that come before a bound. It invalidates the last Slice.

@@ -42,6 +42,22 @@ const (
 	Expired       // an expiring cell whose value has been thrown away
 )
 
+// AllLive reports whether every one of states is Live.
+func AllLive(states []State) bool {
+	eight := [8]State{Live, Live, Live, Live, Live, Live, Live, Live}
+	for ; len(states) >= len(eight); states = states[len(eight):] {
+		if [8]State(states) != eight {
+			return false
+		}
+	}
+	for _, state := range states {
+		if state != Live {
+			return false
+		}
+	}
+	return true
+}
+
 // Cell is one version of one column of a row.
 type Cell struct {
 	Stamp

@@ -12,7 +12,7 @@ import (
 // The generators draw from few values, so that ties are the usual case. A test
 // that fails prints its seed, for -rapid.seed.
 
-var testColumns = []Column{{1, Word}, {2, Bytes}, {9, Double}, {300, Bytes}}
+var testColumns = []Column{{ID: 1, Form: Word}, {ID: 2, Form: Bytes}, {ID: 9, Form: Double}, {ID: 300, Form: Bytes}}
 
 func drawStamp(t *rapid.T) Stamp {
 	return Stamp{

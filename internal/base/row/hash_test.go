@@ -41,7 +41,7 @@ func TestHashSpreadsSimilarKeys(t *testing.T) {
 		"rows": func(i uint64) uint64 {
 			var p Point
 			p.SetKey([]byte{byte(i >> 8), byte(i)}, 1)
-			return p.RowHash
+			return p.RowHash()
 		},
 	} {
 		seen := make(map[uint64]bool, keys)

@@ -46,6 +46,15 @@ func (n Now) Expired(s Stamp) bool {
 	return expiry <= n.Clock
 }
 
+// Horizon returns a time such that every value that expires after it is visible.
+func (n Now) Horizon() int64 {
+	horizon := n.Clock
+	for _, b := range n.Rollbacks {
+		horizon = max(horizon, b.Peak)
+	}
+	return horizon
+}
+
 // HidesEarly reports whether a rollback hides some values before their expiry.
 func (n Now) HidesEarly() bool {
 	return slices.ContainsFunc(n.Rollbacks, func(b Rollback) bool { return b.Peak > n.Clock })

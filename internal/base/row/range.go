@@ -2,6 +2,7 @@ package row
 
 import (
 	"bytes"
+	"encoding/binary"
 
 	"github.com/ringstone/ringstone/internal/base/keyframe"
 	"github.com/ringstone/ringstone/keycodec"
@@ -71,4 +72,17 @@ func AppendNext(dst, key []byte) []byte { return append(append(dst, key...), 0) 
 func Under(prefix []byte) Range {
 	after := AppendAfter(make([]byte, 0, len(prefix)+1), prefix)
 	return Range{Lo: after[:len(prefix):len(prefix)], Hi: after}
+}
+
+// Abbreviate returns the first eight bytes of a key as a number, padded with zeros, like Pebble's
+// abbreviated key. Keys whose numbers differ sort as those do.
+func Abbreviate(key []byte) uint64 {
+	if len(key) >= 8 {
+		return binary.BigEndian.Uint64(key)
+	}
+	var number uint64
+	for i, c := range key {
+		number |= uint64(c) << (56 - 8*uint(i))
+	}
+	return number
 }

@@ -10,7 +10,7 @@ const (
 	Sections
 )
 
-// Point is the key of a point read, with the hashes that the filters of SSTables need, computed
+// Point is the key of a point read, with the hash that the filters of SSTables need, computed
 // once.
 type Point struct {
 	Key          []byte
@@ -19,16 +19,18 @@ type Point struct {
 	Layout       *Layout
 	Copies       bool // as in Scan
 
-	PartitionHash, RowHash uint64
+	PartitionHash uint64
 }
 
-// SetKey sets p's key, whose first partitionLen bytes are the partition key, and computes its hashes.
+// SetKey sets p's key, whose first partitionLen bytes are the partition key, and hashes that.
 func (p *Point) SetKey(key []byte, partitionLen int) {
 	p.Key = key
 	p.PartitionLen = partitionLen
 	p.PartitionHash = Hash(0, key[:partitionLen])
-	p.RowHash = Hash(p.PartitionHash, key[partitionLen:])
 }
+
+// RowHash returns the hash of the whole key, which only some filters need.
+func (p *Point) RowHash() uint64 { return Hash(p.PartitionHash, p.Key[p.PartitionLen:]) }
 
 // Scan says which rows a Source returns. It is fixed while the source is open.
 type Scan struct {

@@ -140,7 +140,7 @@ func (t *Table) build() error {
 			clustering = append(clustering, key)
 		default:
 			layout := t.Layouts[c.Section()]
-			layout.Columns = append(layout.Columns, row.Column{ID: c.ID, Form: formOf(key.Kind)})
+			layout.Columns = append(layout.Columns, row.Column{ID: c.ID, Form: FormOf(key.Kind)})
 		}
 		if c.Routing {
 			t.Routing = append(t.Routing, c)
@@ -230,7 +230,7 @@ func checkName(name string) error {
 	return nil
 }
 
-func formOf(k keycodec.Kind) row.Form {
+func FormOf(k keycodec.Kind) row.Form {
 	switch {
 	case k == keycodec.KindFloat:
 		return row.Float

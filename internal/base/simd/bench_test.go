@@ -32,7 +32,7 @@ func benchmarkVectors(b *testing.B, run func(name string, p *Packed)) {
 
 func BenchmarkUnpack(b *testing.B) {
 	benchmarkVectors(b, func(name string, p *Packed) {
-		for _, n := range []int{6, 20, 128} {
+		for _, n := range []int{8, 20, 128} {
 			dst := make([]uint64, n)
 			benchmarkTwins(b, name, n, Unpack, unpackGo, func(unpack func([]uint64, *Packed, int), i int) {
 				unpack(dst, p, i%64)
@@ -48,15 +48,16 @@ func BenchmarkSummarize(b *testing.B) {
 				summarize(p, i%64, n, lo, math.MaxInt64)
 			})
 		}
-		for _, n := range []int{4, 20, 128, 600} {
+		for _, n := range []int{8, 20, 128, 600} {
 			run(name, n, math.MinInt64)
 		}
 		run(name+",filtered", 600, 300e9)
 	})
 }
 
+// Unscale overwrites its input, so the times include an Unpack.
 func BenchmarkUnscale(b *testing.B) {
-	for _, n := range []int{8, 20, 128} {
+	for _, n := range []int{16, 20, 128} {
 		words := make([]uint64, n)
 		benchmarkTwins(b, "power=100", n, Unscale, unscaleGo, func(unscale func([]uint64, float64), i int) {
 			Unpack(words, &Packed{Base: 2150, Step: 7}, i)

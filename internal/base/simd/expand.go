@@ -40,14 +40,17 @@ func expandGo(dst, table, codes []byte, bounds []uint64) (_ []byte, ok bool) {
 		if start > end || end > uint64(len(codes)) {
 			return dst, false
 		}
-		for start < end {
-			pieceEnd := min(start+pieceSize, end)
-			dst, ok = expandPiece(dst, table, codes[start:pieceEnd])
+		for ; end-start > pieceSize; start += pieceSize {
+			dst, ok = expandPiece(dst, table, codes[start:start+pieceSize])
 			if !ok {
 				return dst, false
 			}
-			start = pieceEnd
 		}
+		dst, ok = expandPiece(dst, table, codes[start:end])
+		if !ok {
+			return dst, false
+		}
+		start = end
 		bounds[i] = uint64(len(dst))
 	}
 	return dst, true

@@ -6,7 +6,7 @@ const (
 	// maxBatch is the most codes that one call of the assembly takes. Its stack frame holds them.
 	maxBatch = 1024
 	// spareEntries is how many entries the assembly may copy after a batch's last.
-	spareEntries = 4
+	spareEntries = 8
 )
 
 func expand(dst, table, codes []byte, bounds []uint64) (_ []byte, ok bool) {

@@ -37,15 +37,18 @@ GLOBL codeMasks<>(SB), RODATA|NOPTR, $4
 // OVERREAD bounds how far past the end of a string three WIDENs read.
 #define OVERREAD 76
 
-// COPY does pass 2 for the slot at slot(R12). SI is the table, DI the text and DX its size.
-#define COPY(slot) \
-	MOVWLZX slot(R12), AX                    \
-	MOVW    DX, slot(R12)                    \
-	VMOVDQU (SI)(AX*1), X0                   \
-	MOVBLZX const_lengthOffset(SI)(AX*1), AX \
-	VMOVDQU X0, (DI)(DX*1)                   \
-	ANDL    $15, AX                          \
-	ADDQ    AX, DX
+// LOAD fetches the symbol of the slot at slot(R12), and its length. SI is the table.
+#define LOAD(slot, symbol, length) \
+	MOVWLZX slot(R12), length                        \
+	VMOVDQU (SI)(length*1), symbol                   \
+	MOVBLZX const_lengthOffset(SI)(length*1), length \
+	ANDL    $15, length
+
+// STORE appends them to the text at DI, whose size is DX.
+#define STORE(slot, symbol, length) \
+	MOVW    DX, slot(R12)      \
+	VMOVDQU symbol, (DI)(DX*1) \
+	ADDQ    length, DX
 
 // func expandAVX2(dst, table, codes []byte, bounds []uint64, limit int) (done, size int)
 TEXT ·expandAVX2(SB), 0, $2144-120
@@ -114,6 +117,7 @@ widen:
 	JB   string
 
 widened:
+	MOVQ  BX, done+104(FP)
 	XORL  DX, DX
 	TESTQ BX, BX
 	JZ    return
@@ -143,26 +147,43 @@ greatest:
 	ADDQ         $const_entrySize, AX
 	CMPQ         AX, R9
 	JBE          checked
-	MOVQ         $-1, BX
+	MOVQ         $-1, done+104(FP)
 	JMP          return
 
 checked:
 	MOVQ table_base+24(FP), SI
-	MOVQ dst_len+8(FP), R10
 	MOVQ dst_base+0(FP), DI
-	ADDQ R10, DI
+	ADDQ dst_len+8(FP), DI
 	MOVQ SP, R12
 	PCALIGN $32
 
 copy:
-	COPY(0)
-	COPY(2)
-	COPY(4)
-	COPY(6)
-	ADDQ    $8, R12
-	CMPQ    R12, R13
-	JBE     copy
-	MOVWLZX (R13), DX // the slot after the last holds the size of the text
+	// A load may have to wait until the addresses of all earlier stores are known, and those depend
+	// on the lengths. So eight symbols are loaded before any is stored.
+	LOAD(0, X0, AX)
+	LOAD(2, X1, BX)
+	LOAD(4, X2, CX)
+	LOAD(6, X3, R8)
+	LOAD(8, X4, R9)
+	LOAD(10, X5, R10)
+	LOAD(12, X6, R11)
+	LOAD(14, X7, R14)
+	STORE(0, X0, AX)
+	STORE(2, X1, BX)
+	STORE(4, X2, CX)
+	STORE(6, X3, R8)
+	STORE(8, X4, R9)
+	STORE(10, X5, R10)
+	STORE(12, X6, R11)
+	STORE(14, X7, R14)
+	ADDQ $16, R12
+	CMPQ R12, R13
+	JBE  copy
+
+	MOVWLZX (R13), DX              // the slot after the last holds the size of the text
+	MOVQ    dst_len+8(FP), R10
+	MOVQ    bounds_base+72(FP), R8
+	MOVQ    done+104(FP), BX
 	XORL    CX, CX
 
 bound:
@@ -175,7 +196,6 @@ bound:
 	JB      bound
 
 return:
-	MOVQ BX, done+104(FP)
 	MOVQ DX, size+112(FP)
 	VZEROUPPER
 	RET

@@ -8,8 +8,9 @@ const (
 	// groupSize is how many elements the assembly decodes at once.
 	groupSize = 8
 	// Below these lengths, Go is done before the assembly has set up its registers.
-	minUnpack    = 6
-	minSummarize = 4
+	minFillLine  = 20
+	minUnpack    = 8
+	minSummarize = 8
 )
 
 // vectorCount returns how many of the elements [from, from+n) the assembly can decode without
@@ -35,6 +36,10 @@ func unpack(dst []uint64, p *Packed, from int) {
 		return
 	}
 	line := p.Base + p.Step*uint64(from)
+	if p.Width == 0 && len(dst) < minFillLine {
+		fillLine(dst, line, p.Step)
+		return
+	}
 	if p.Width == 0 {
 		fillLineAVX2(dst, line, p.Step)
 		return

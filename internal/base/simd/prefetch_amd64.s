@@ -20,8 +20,20 @@ line:
 done:
 	RET
 
-// func prefetchWord(p *uint64)
-TEXT ·prefetchWord(SB), NOSPLIT, $0-8
-	MOVQ       p+0(FP), AX
-	PREFETCHT0 (AX)
+// func prefetchAt(b []byte, offsets []uint32)
+TEXT ·prefetchAt(SB), NOSPLIT, $0-48
+	MOVQ  b_base+0(FP), AX
+	MOVQ  offsets_base+24(FP), SI
+	MOVQ  offsets_len+32(FP), CX
+	TESTQ CX, CX
+	JZ    done
+
+offset:
+	MOVL       (SI), DX
+	PREFETCHT0 (AX)(DX*1)
+	ADDQ       $4, SI
+	DECQ       CX
+	JNZ        offset
+
+done:
 	RET

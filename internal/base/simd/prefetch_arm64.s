@@ -19,8 +19,19 @@ line:
 done:
 	RET
 
-// func prefetchWord(p *uint64)
-TEXT ·prefetchWord(SB), NOSPLIT, $0-8
-	MOVD p+0(FP), R0
-	PRFM (R0), PLDL1KEEP
+// func prefetchAt(b []byte, offsets []uint32)
+TEXT ·prefetchAt(SB), NOSPLIT, $0-48
+	MOVD b_base+0(FP), R0
+	MOVD offsets_base+24(FP), R1
+	MOVD offsets_len+32(FP), R2
+	CBZ  R2, done
+
+offset:
+	MOVWU.P 4(R1), R3
+	ADD     R0, R3
+	PRFM    (R3), PLDL1KEEP
+	SUB     $1, R2
+	CBNZ    R2, offset
+
+done:
 	RET

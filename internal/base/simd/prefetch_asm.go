@@ -6,4 +6,4 @@ package simd
 func prefetch(b []byte)
 
 //go:noescape
-func prefetchWord(p *uint64)
+func prefetchAt(b []byte, offsets []uint32)

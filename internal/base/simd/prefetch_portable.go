@@ -21,5 +21,15 @@ func prefetch(b []byte) {
 	runtime.KeepAlive(sum)
 }
 
-// prefetchWord does nothing: a single load would only move the stall earlier.
-func prefetchWord(*uint64) {}
+// prefetchAt is prefetch for scattered lines.
+//
+//go:norace
+func prefetchAt(b []byte, offsets []uint32) {
+	var sum byte
+	for _, offset := range offsets {
+		if uint(offset) < uint(len(b)) {
+			sum += b[offset]
+		}
+	}
+	runtime.KeepAlive(sum)
+}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
-	"math/big"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -39,65 +38,6 @@ func pick[T any](random *rand.Rand, choices ...T) T {
 // anySize returns a number whose size and sign are both random.
 func anySize(random *rand.Rand) uint64 {
 	return uint64(int64(random.Uint64()) >> random.IntN(64))
-}
-
-func modelBits(data []byte, from, width int) (n uint64) {
-	for i := range width {
-		bit := from + i
-		n |= uint64(data[bit/8]>>(bit%8)&1) << i
-	}
-	return n
-}
-
-func modelUnpack(p *Packed, from, n int) (words []uint64) {
-	for i := from; i < from+n; i++ {
-		words = append(words, p.Base+p.Step*uint64(i)+p.Scale*modelBits(p.Data, i*int(p.Width), int(p.Width)))
-	}
-	return words
-}
-
-func modelSummarize(words []uint64, lo, hi int64) Summary {
-	var kept []int64
-	var sum big.Int
-	for _, word := range words {
-		if v := int64(word); lo <= v && v <= hi {
-			kept = append(kept, v)
-			sum.Add(&sum, big.NewInt(v))
-		}
-	}
-	if len(kept) == 0 {
-		return Summary{}
-	}
-	low := new(big.Int).And(&sum, new(big.Int).SetUint64(math.MaxUint64))
-	high := new(big.Int).Rsh(&sum, 64)
-	return Summary{Count: len(kept), SumHigh: high.Int64(), SumLow: low.Uint64(), Min: slices.Min(kept), Max: slices.Max(kept)}
-}
-
-func modelExpand(dst, table, codes []byte, bounds []uint64) (text []byte, offsets []uint64, ok bool) {
-	text = slices.Clone(dst)
-	for i, start := range bounds {
-		offsets = append(offsets, uint64(len(text)))
-		if i == len(bounds)-1 {
-			break
-		}
-		end := bounds[i+1]
-		if start > end || end > uint64(len(codes)) || (end-start)%3 == 1 {
-			return nil, nil, false
-		}
-		for bit := int(start) * 8; bit < int(end)*8; {
-			width := 12
-			if int(end)*8-bit == 16 {
-				width = 16
-			}
-			at := int(modelBits(codes, bit, width)) * 16
-			if at >= len(table) {
-				return nil, nil, false
-			}
-			text = append(text, table[at:at+int(table[at+15]%16)]...)
-			bit += width
-		}
-	}
-	return text, offsets, true
 }
 
 // checker has fenced memory for each slice that a kernel takes.
@@ -216,6 +156,17 @@ func TestPackedAtEveryWidthOffsetAndLength(t *testing.T) {
 	}
 }
 
+// A last group of one element is where the loads reach furthest past the end.
+func TestPackedAtEveryDistanceFromTheEnd(t *testing.T) {
+	c := newChecker(t)
+	for width := range uint(57) {
+		for slack := 8; slack < 80; slack++ {
+			p := Packed{Data: randomBytes(c.random, (9*int(width)+7)/8+slack), Width: width, Scale: 1}
+			c.checkPacked(t, p, 0, 9)
+		}
+	}
+}
+
 func TestLargestSums(t *testing.T) {
 	c := newChecker(t)
 	for width := uint(49); width <= 54; width++ {
@@ -318,10 +269,9 @@ func TestPrefetchLeavesMemoryAlone(t *testing.T) {
 		c.chooseSide()
 		want := randomBytes(c.random, n)
 		b := c.data.copyOf(want)
-		word := c.words.copyOfWords([]uint64{7})
 		Prefetch(b)
-		PrefetchWord(&word[0])
-		if !bytes.Equal(b, want) || word[0] != 7 {
+		PrefetchAt(b, []uint32{0, uint32(n / 2), uint32(n), math.MaxUint32})
+		if !bytes.Equal(b, want) {
 			t.Fatalf("memory changed at length %d", n)
 		}
 	}
@@ -333,7 +283,7 @@ func TestArgumentsStayOnTheStack(t *testing.T) {
 		var words [16]uint64
 		p := Packed{Data: data[:], Width: 5, Scale: 1}
 		Prefetch(data[:])
-		PrefetchWord(&words[0])
+		PrefetchAt(data[:], []uint32{64})
 		Unpack(words[:], &p, 0)
 		Unscale(words[:], 10)
 		Summarize(&p, 0, 16, 0, 9)

@@ -3,7 +3,7 @@
 package simd
 
 // minUnscale is the least length that repays the call and the reciprocal.
-const minUnscale = 8
+const minUnscale = 16
 
 func unscale(words []uint64, power float64) {
 	smallInteger := power >= 1 && power == float64(uint32(power))

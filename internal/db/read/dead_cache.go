@@ -68,7 +68,7 @@ const maxCommitsApart = 256
 // shareDeadRanges adds what the reader's scan has found to the cache of its snapshot or
 // transaction, and if possible to the database's.
 func (r *Reader) shareDeadRanges() {
-	found := r.Found()
+	found := r.foundDead()
 	if len(found) == 0 {
 		return
 	}

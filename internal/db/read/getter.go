@@ -18,6 +18,8 @@ type Getter struct {
 	probes  []*probe
 	found   int
 	scratch row.Row
+	// files has, for each sorted run, the SSTable whose range holds the key, or nil.
+	files []*sstable.Reader
 
 	// These are used to find the range tombstones that cover the row.
 	scan            row.Scan
@@ -39,6 +41,7 @@ type probe struct {
 // merging versions until no older source could change the result.
 func (g *Getter) Get(s *version.Sources, p *row.Point, now row.Now) (*row.ColumnBatch, error) {
 	g.Release()
+	g.locate(s, p)
 	deletedAt, err := g.rangeTombstoneTime(s, p)
 	if err != nil {
 		return nil, err
@@ -51,12 +54,12 @@ func (g *Getter) Get(s *version.Sources, p *row.Point, now row.Now) (*row.Column
 			g.mergeProbe()
 		}
 	}
-	for _, r := range s.Runs {
+	for i, r := range s.Runs {
 		if !g.mayChangeResult(p, r.MaxTime, deletedAt) {
 			break // the remaining runs are older still
 		}
-		if sst := r.Containing(p.Key); sst != nil {
-			if err := g.searchFile(sst.Reader, p); err != nil {
+		if file := g.files[i]; file != nil {
+			if err := g.searchFile(file, p); err != nil {
 				return nil, err
 			}
 		}
@@ -65,6 +68,23 @@ func (g *Getter) Get(s *version.Sources, p *row.Point, now row.Now) (*row.Column
 		return nil, nil
 	}
 	return &g.probes[0].batch, nil
+}
+
+// locate sets g.files. It prefetches their filters, so that those CPU cache misses overlap with each
+// other and with the search of the memtables.
+func (g *Getter) locate(s *version.Sources, p *row.Point) {
+	g.files = g.files[:0]
+	alone := len(s.Runs)+len(s.Memtables) == 1
+	for _, r := range s.Runs {
+		var file *sstable.Reader
+		if sst := r.Containing(p.Key); sst != nil && r.Entries[p.Section] > 0 {
+			file = sst.Reader
+		}
+		if file != nil && !alone {
+			file.PrefetchFilter(p)
+		}
+		g.files = append(g.files, file)
+	}
 }
 
 // mayChangeResult reports whether a source whose timestamps are at most newest could change the

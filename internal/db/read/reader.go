@@ -16,20 +16,26 @@ type Reader struct {
 	// Scanner holds the current batch of a scan.
 	Scanner
 
+	view
 	manager  *Manager
-	point    version.ReadPoint
-	sources  version.Sources
-	now      row.Now
-	dead     CachedRanges
 	snapshot *Snapshot   // nil outside a snapshot, and in a transaction
 	txn      Transaction // nil outside one
 	own      OwnWrites
 
-	getters  [row.Sections]Getter
-	lookup   row.Point
-	ownRow   row.ColumnBatch
-	query    Query
-	scanning bool
+	getters    [row.Sections]Getter
+	lookup     row.Point
+	ownRow     row.ColumnBatch
+	scanning   bool
+	candidates []candidate // scratch space for Prefetch
+}
+
+// view is what a Reader has pinned, and how it reads that.
+type view struct {
+	point   version.ReadPoint
+	sources version.Sources
+	layouts [row.Sections]*row.Layout
+	now     row.Now
+	dead    CachedRanges
 }
 
 // Open pins a table as it is now, or in a snapshot or a transaction if one is given. It
@@ -50,6 +56,7 @@ func (r *Reader) Open(m *Manager, id uint32, snapshot *Snapshot, txn Transaction
 	if err != nil || !r.point.Sources(id, &r.sources) {
 		return nil, err
 	}
+	r.layouts = r.sources.Schema.Layouts
 	// The ranges are loaded after the pin and before the clock is read, as in Snapshot.Init.
 	switch {
 	case snapshot != nil:
@@ -83,6 +90,9 @@ func (r *Reader) addOwnWrites() (err error) {
 	return nil
 }
 
+// Project makes r leave some columns unread. The layouts must be the schema's in every other respect.
+func (r *Reader) Project(layouts *[row.Sections]*row.Layout) { r.layouts = *layouts }
+
 // Get returns a column batch whose only row is the one at key, or nil. It is valid until the next Get
 // of that section. The first partitionLen bytes of key are the partition key.
 func (r *Reader) Get(section row.Section, key []byte, partitionLen int) (*row.ColumnBatch, error) {
@@ -90,7 +100,7 @@ func (r *Reader) Get(section row.Section, key []byte, partitionLen int) (*row.Co
 		r.txn.NoteKey(r.sources.Schema.ID, key)
 	}
 	r.lookup.Section = section
-	r.lookup.Layout = r.sources.Schema.Layouts[section]
+	r.lookup.Layout = r.layouts[section]
 	r.lookup.SetKey(key, partitionLen)
 	return r.getters[section].Get(&r.sources, &r.lookup, r.now)
 }
@@ -119,31 +129,32 @@ func (r *Reader) CountGet(counters *metrics.Table) {
 	g.FilesFound = 0
 }
 
-// Scan begins the reader's one scan. The query's bytes must stay unchanged until Close.
+// Scan begins the reader's one scan. The query must stay unchanged until Close.
 func (r *Reader) Scan(ctx context.Context, q *Query) {
 	r.scanning = true
-	r.query = *q
-	r.query.Dead = r.dead.DeadRanges
-	r.query.At = r.point.CommitID()
 	if r.txn != nil {
 		r.txn.BeginScan(r, r.sources.Schema.ID, q.Keys.Clone())
 	}
-	r.Scanner.Open(ctx, &r.sources, &r.query, r.now)
+	r.open(ctx, &r.view, q)
 }
 
-// Next moves to the next batch of the scan.
+// Next moves to the next batch of the scan, which is not empty, and reports whether there is one.
 func (r *Reader) Next() (bool, error) {
-	more, err := r.Scanner.Next()
-	if r.txn == nil || !more {
-		return more, err
+	newPartition := false
+	for {
+		more, err := r.next()
+		if !more {
+			return false, err
+		}
+		if r.txn != nil {
+			r.noteBatch()
+		}
+		newPartition = newPartition || r.NewPartition
+		if r.From < r.To {
+			r.NewPartition = newPartition
+			return true, nil
+		}
 	}
-	if r.NewPartition && r.query.Statics {
-		r.txn.NoteKey(r.sources.Schema.ID, r.Partition)
-	}
-	if r.Remaining() == 0 {
-		r.noteLimitReached()
-	}
-	return more, err
 }
 
 // Split cuts the ring into n ranges that hold about equal shares of the reader's table.
@@ -155,7 +166,7 @@ func (r *Reader) Split(ctx context.Context, n int) ([]keycodec.TokenRange, error
 func (r *Reader) Close() {
 	r.unpin()
 	if r.scanning {
-		r.Scanner.Close()
+		r.close()
 	}
 	for section := range r.getters {
 		r.getters[section].Release()

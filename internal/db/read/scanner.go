@@ -4,51 +4,14 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"math"
 
 	"github.com/ringstone/ringstone/internal/base/errs"
 	"github.com/ringstone/ringstone/internal/base/row"
-	"github.com/ringstone/ringstone/internal/db/version"
+	"github.com/ringstone/ringstone/internal/base/total"
 )
 
-// Unlimited is the Limit or PerPartition of a query that has none.
-const Unlimited = math.MaxInt
-
-// Query says which rows a Scanner returns. Its bytes must stay unchanged until
-// the scan is closed.
-type Query struct {
-	// The scan reads Keys, except those in Gap. A gap represents a token range that wraps around the
-	// ring.
-	Keys, Gap row.Range
-	// Partition or Route, if not nil, is the partition or routing key that all of Keys begin with.
-	Partition, Route []byte
-	Reverse          bool
-
-	// Limit is the maximum number of rows, and PerPartition the maximum for each partition.
-	Limit, PerPartition int
-	// Resumed is the partition that an earlier part of this query stopped in, if
-	// any, after returning Taken of its rows.
-	Resumed []byte
-	Taken   int
-
-	// Statics asks for each partition's static row. With StaticOnly, a partition
-	// that has one and no other row counts as one row.
-	Statics, StaticOnly bool
-	// RowPerPartition is set if each row is its own partition and there is no per-partition limit. A batch then
-	// covers many partitions, and the Scanner's Partition, Static and Taken are not set.
-	RowPerPartition bool
-
-	// Copies asks for values that stay valid even after the sources are unpinned.
-	Copies bool
-
-	// Dead is the ranges that the scan may skip. At is the commit that it reads at, which decides
-	// which of them are valid.
-	Dead DeadRanges
-	At   version.CommitID
-}
-
-// Scanner returns the visible rows of a query, one batch at a time. Its zero value is ready to
-// Open, and it reuses its memory across scans. It is for one goroutine at a time.
+// Scanner returns the visible rows of a query, one batch at a time. It is a part of a Reader,
+// and reuses its memory across scans.
 type Scanner struct {
 	// The current batch is rows [From, To) of Batch. If Batch is nil, it is a single row that stands
 	// for a partition with only a static row.
@@ -62,44 +25,50 @@ type Scanner struct {
 	// Taken counts the partition's rows up to the end of the batch.
 	Taken int
 
-	ctx       context.Context
-	sources   *version.Sources
-	now       row.Now
-	query     Query
-	afterGap  row.Range // the keys on the far side of Query.Gap, until they are opened
-	remaining int       // how many more rows the limit allows
-	started   bool      // a batch has been returned
+	ctx     context.Context
+	pinned  *view
+	query   *Query
+	columns [row.Sections]*row.Layout // those of the view, and any that the filter needs
+	// withStatics and staticOnly are the query's Statics and StaticOnly, if the table has static columns.
+	withStatics, staticOnly bool
+	afterGap                row.Range // the keys on the far side of Query.Gap, until they are opened
+	remaining               int       // how many more rows the limit allows
+	started                 bool      // a batch has been returned
 
-	rows    visibleIter
-	statics visibleIter // used only with Query.StaticOnly
-	getter  Getter      // looks up each partition's static row
-	point   row.Point
-	buf     []byte
+	rows      visibleIter
+	statics   visibleIter // used only with Query.StaticOnly
+	getter    Getter      // looks up each partition's static row
+	filter    filter
+	total     total.Request // its Total is nil unless the scan can use it
+	staticKey row.Point
+	buf       []byte
 }
 
-// Open begins a scan, without I/O. The sources must stay unchanged until Close.
-func (s *Scanner) Open(ctx context.Context, sources *version.Sources, q *Query, now row.Now) {
+// open begins a scan of a view, without I/O. The view and the query must stay unchanged until close.
+func (s *Scanner) open(ctx context.Context, v *view, q *Query) {
 	s.ctx = ctx
-	s.sources = sources
-	s.now = now
-	s.query = *q
+	s.pinned = v
+	s.query = q
+	s.columns = v.layouts
 	s.remaining = q.Limit
 	s.started = false
-	for _, v := range [...]*visibleIter{&s.rows, &s.statics} {
-		v.dead.ranges = q.Dead
-		v.dead.at = q.At
-		v.collectDead = true
-		v.found = nil
+	s.withStatics = q.Statics && v.sources.Schema.HasStatics()
+	s.staticOnly = q.StaticOnly && v.sources.Schema.HasStatics()
+	if len(q.Where) > 0 {
+		s.filter.reset(v.sources.Schema, q.Where, &s.columns)
+	}
+	s.chooseTotal()
+	for _, iter := range [...]*visibleIter{&s.rows, &s.statics} {
+		iter.dead.ranges = v.dead.DeadRanges
+		iter.dead.at = v.point.CommitID()
+		iter.collectDead = s.total.Total == nil // it would take the totalled rows for dead
+		iter.found = nil
 	}
 	s.Partition = append(s.Partition[:0], q.Resumed...)
 	s.Taken = q.Taken
 	s.Static = nil
 	s.From = 0
 	s.To = 0
-	if !sources.Schema.HasStatics() {
-		s.query.Statics = false
-		s.query.StaticOnly = false
-	}
 	first := q.Keys
 	s.afterGap = row.Range{}
 	if !q.Gap.Empty() {
@@ -113,10 +82,25 @@ func (s *Scanner) Open(ctx context.Context, sources *version.Sources, q *Query, 
 	s.openRange(first)
 }
 
+// chooseTotal sets s.total if the query has one that sources can add to. They know nothing of limits,
+// partitions or static rows, and filter only by ranges.
+func (s *Scanner) chooseTotal() {
+	q := s.query
+	s.total.Total = nil
+	if q.Total == nil || q.Limit != Unlimited || q.PerPartition != Unlimited || q.Reverse || s.staticOnly {
+		return
+	}
+	if len(q.Where) == 0 {
+		s.total = total.Request{Total: q.Total, Now: s.pinned.now}
+	} else if len(s.filter.others) == 0 {
+		s.total = total.Request{Total: q.Total, Where: s.filter.ranges, Now: s.pinned.now}
+	}
+}
+
 // openRange starts reading one contiguous range of keys.
 func (s *Scanner) openRange(keys row.Range) {
-	q := &s.query
-	layouts := &s.sources.Schema.Layouts
+	q := s.query
+	layouts := &s.columns
 	s.rows.scan = row.Scan{
 		Range:     keys,
 		Layout:    layouts[row.Rows],
@@ -126,20 +110,23 @@ func (s *Scanner) openRange(keys row.Range) {
 		Bulk:      q.Partition == nil && q.Route == nil,
 		Copies:    q.Copies,
 	}
-	s.statics.scan = s.rows.scan // before open narrows it
 	expected := min(s.remaining, q.PerPartition)
-	s.rows.open(s.sources, expected)
 	s.statics.done = true
-	if q.StaticOnly {
+	if s.staticOnly {
+		s.statics.scan = s.rows.scan
 		s.statics.scan.Section = row.Statics
 		s.statics.scan.Layout = layouts[row.Statics]
-		s.statics.open(s.sources, expected)
+		s.statics.open(&s.pinned.sources, expected)
+	}
+	s.rows.open(&s.pinned.sources, expected)
+	if s.total.Total != nil {
+		s.rows.merger.Total = &s.total
 	}
 }
 
-// Next advances to the next batch and reports whether there is one. The previous batch is then no
-// longer valid.
-func (s *Scanner) Next() (bool, error) {
+// next advances to the next batch and reports whether there is one. The previous batch is then no
+// longer valid. The new one is empty if none of its rows meets the query's conditions.
+func (s *Scanner) next() (bool, error) {
 	if s.remaining <= 0 {
 		return false, nil
 	}
@@ -147,10 +134,10 @@ func (s *Scanner) Next() (bool, error) {
 		s.rows.skipPartition(s.Partition, &s.buf)
 	}
 	for {
-		if err := s.rows.peek(s.ctx, s.now); err != nil {
+		if err := s.rows.peek(s.ctx, s.pinned.now); err != nil {
 			return false, err
 		}
-		if s.query.StaticOnly {
+		if s.staticOnly {
 			found, err := s.nextStaticOnlyPartition()
 			if err != nil {
 				return false, err
@@ -169,12 +156,10 @@ func (s *Scanner) Next() (bool, error) {
 		s.afterGap = row.Range{}
 	}
 	s.Batch = s.rows.slice.Batch
-	if s.query.RowPerPartition {
-		s.From, s.To = s.rows.take(s.remaining, s.now)
-		s.remaining -= s.To - s.From
-		s.started = true
+	if s.query.AcrossPartitions {
 		s.NewPartition = false
-		return true, nil
+		err := s.take(s.remaining)
+		return err == nil, err
 	}
 	if err := s.enterPartition(s.rows.partition()); err != nil {
 		return false, err
@@ -182,13 +167,30 @@ func (s *Scanner) Next() (bool, error) {
 	if s.Taken >= s.query.PerPartition {
 		// A partition that was skipped has reappeared. Reads do not otherwise verify a file's key order.
 		return false, fmt.Errorf("table %.100q: stored keys are out of order at %.64x: %w",
-			s.sources.Schema.Name, s.Partition, errs.ErrCorrupt)
+			s.pinned.sources.Schema.Name, s.Partition, errs.ErrCorrupt)
 	}
-	limit := min(s.remaining, s.query.PerPartition-s.Taken)
-	s.From, s.To = s.rows.take(s.rows.inPartition(limit), s.now)
-	s.remaining -= s.To - s.From
+	err := s.take(min(s.remaining, s.query.PerPartition-s.Taken))
 	s.Taken += s.To - s.From
-	return true, nil
+	return err == nil, err
+}
+
+// take makes up to limit of the next rows the current batch.
+func (s *Scanner) take(limit int) (err error) {
+	filtered := len(s.query.Where) > 0
+	candidates := limit
+	if filtered {
+		candidates = row.MaxRows
+	}
+	if !s.query.AcrossPartitions {
+		candidates = s.rows.inPartition(candidates)
+	}
+	s.From, s.To = s.rows.take(candidates, s.pinned.now)
+	if filtered {
+		s.To, err = s.filter.keep(s.Batch, s.Static, s.From, s.To)
+		s.To = s.From + min(s.To-s.From, limit)
+	}
+	s.remaining -= s.To - s.From
+	return err
 }
 
 // enterPartition records the partition of the next batch, and loads its static row if it is a new
@@ -201,10 +203,10 @@ func (s *Scanner) enterPartition(partition []byte) (err error) {
 		s.Partition = append(s.Partition[:0], partition...)
 		s.Taken = 0
 	}
-	if s.NewPartition && s.query.Statics {
-		s.point = row.Point{Section: row.Statics, Layout: s.sources.Schema.Layouts[row.Statics], Copies: s.query.Copies}
-		s.point.SetKey(s.Partition, len(s.Partition))
-		s.Static, err = s.getter.Get(s.sources, &s.point, s.now)
+	if s.NewPartition && s.withStatics {
+		s.staticKey = row.Point{Section: row.Statics, Layout: s.columns[row.Statics], Copies: s.query.Copies}
+		s.staticKey.SetKey(s.Partition, len(s.Partition))
+		s.Static, err = s.getter.Get(&s.pinned.sources, &s.staticKey, s.pinned.now)
 	}
 	return err
 }
@@ -213,7 +215,7 @@ func (s *Scanner) enterPartition(partition []byte) (err error) {
 // next regular row. If there is one, it makes that the current batch and reports true.
 func (s *Scanner) nextStaticOnlyPartition() (bool, error) {
 	for {
-		if err := s.statics.peek(s.ctx, s.now); err != nil || s.statics.done {
+		if err := s.statics.peek(s.ctx, s.pinned.now); err != nil || s.statics.done {
 			return false, err
 		}
 		partition := s.statics.partition()
@@ -224,31 +226,41 @@ func (s *Scanner) nextStaticOnlyPartition() (bool, error) {
 				return false, nil
 			}
 		}
-		s.statics.take(1, s.now)
+		s.statics.take(1, s.pinned.now)
 		if !bytes.Equal(partition, s.Partition) {
-			err := s.enterPartition(partition)
-			// A partition that has only a static row counts as one row.
-			s.Batch = nil
-			s.From = 0
-			s.To = 1
-			s.Taken = 1
-			s.remaining--
-			return true, err
+			return true, s.takeStaticOnly(partition)
 		}
 	}
 }
 
-// Found returns the dead ranges that the scan has discovered.
-func (s *Scanner) Found() []DeadRange { return append(s.rows.found, s.statics.found...) }
+// takeStaticOnly makes a partition that has only a static row the current batch. It counts as one row.
+func (s *Scanner) takeStaticOnly(partition []byte) error {
+	err := s.enterPartition(partition)
+	kept := true
+	if err == nil && len(s.query.Where) > 0 {
+		kept, err = s.filter.keepsStaticOnly(partition, s.Static)
+	}
+	s.Batch = nil
+	s.From = 0
+	s.To = 0
+	if kept {
+		s.To = 1
+		s.Taken = 1
+		s.remaining--
+	}
+	return err
+}
 
-// Close unpins the scan's blocks. Its rows are then no longer valid.
-func (s *Scanner) Close() {
+// foundDead returns the dead ranges that the scan has discovered.
+func (s *Scanner) foundDead() []DeadRange { return append(s.rows.found, s.statics.found...) }
+
+// close unpins the scan's blocks. Its rows are then no longer valid.
+func (s *Scanner) close() {
 	s.rows.merger.Close()
-	s.statics.merger.Close()
+	if s.staticOnly {
+		s.statics.merger.Close()
+	}
 	s.getter.Release()
 	s.ctx = nil
 	s.remaining = 0
 }
-
-// Remaining returns how many more rows the query's limit allows.
-func (s *Scanner) Remaining() int { return s.remaining }

@@ -46,6 +46,26 @@ func (m *Manager) NewSnapshot() (*Snapshot, error) {
 	return snapshot, nil
 }
 
+// Clone returns a snapshot of the same instant as s, which came from NewSnapshot. The caller must Close it.
+func (s *Snapshot) Clone() (*Snapshot, error) {
+	list := &s.manager.snapshots
+	list.mu.Lock()
+	defer list.mu.Unlock()
+	if s.manager.Current.Peek() == nil {
+		return nil, errSnapshotClosed // the manager may have closed all that it will
+	}
+	point, err := s.Pin()
+	if err != nil {
+		return nil, err
+	}
+	clone := &Snapshot{Point: point, Now: s.Now, manager: s.manager}
+	clone.DeadRanges.copyFrom(&s.DeadRanges)
+	list.open[clone] = struct{}{}
+	return clone, nil
+}
+
+var errSnapshotClosed = fmt.Errorf("snapshot or transaction: %w", errs.ErrClosed)
+
 // Init makes s a snapshot that the manager does not list, as a transaction needs. In place of
 // Close, its owner calls StopReads and unpins the point.
 func (s *Snapshot) Init(m *Manager, point version.ReadPoint) {
@@ -79,7 +99,7 @@ func (s *Snapshot) Close() {
 // Pin returns the snapshot's read point, which the caller must Unpin.
 func (s *Snapshot) Pin() (version.ReadPoint, error) {
 	if s.Stopped() || !s.Point.Pin() {
-		return version.ReadPoint{}, fmt.Errorf("snapshot or transaction: %w", errs.ErrClosed)
+		return version.ReadPoint{}, errSnapshotClosed
 	}
 	return s.Point, nil
 }

@@ -99,6 +99,16 @@ func (r *Reader) WallOf(c *row.Cell) int64 {
 	return c.Wall
 }
 
+// noteBatch tells the transaction what the scan's current batch depends on, beyond the scan's keys.
+func (r *Reader) noteBatch() {
+	if r.NewPartition && r.query.Statics {
+		r.txn.NoteKey(r.sources.Schema.ID, r.Partition)
+	}
+	if r.remaining == 0 {
+		r.noteLimitReached()
+	}
+}
+
 // noteLimitReached tells the transaction that the scan depends only on the keys up to its last row.
 func (r *Reader) noteLimitReached() {
 	// A partition with only a static row depends on having no other.

@@ -42,6 +42,7 @@ func (v *visibleIter) open(s *version.Sources, expected int) {
 	v.requested = v.scan.Range
 	if v.dead.ranges.Empty() {
 		v.merger.Open(s, &v.scan, expected)
+		v.merger.OmitDeleted = true
 		return
 	}
 	// If the scan starts in a dead range, start after it, to avoid opening files that lie within it.
@@ -57,6 +58,7 @@ func (v *visibleIter) open(s *version.Sources, expected int) {
 		*bound = first.Hi
 	}
 	v.merger.Open(s, &v.scan, expected)
+	v.merger.OmitDeleted = true
 	v.merger.RangeTombstones.Add(&v.dead)
 	if beginsDead {
 		v.merger.Crossed.Add(first.Range)
@@ -124,15 +126,10 @@ func (v *visibleIter) take(limit int, now row.Now) (from, to int) {
 	to = from + min(s.To-from, limit)
 	s.From = to
 	v.atVisible = false
-	if !s.Batch.Plain || s.Cover != row.Never {
-		for i := from + 1; i < to; i++ {
-			if !s.Batch.ResolveVisible(i, s.Cover, now) {
-				// Stop before this dead row, and consume it too.
-				to = i
-				s.From = i + 1
-				break
-			}
-		}
+	if end := s.Batch.VisibleEnd(from+1, to, s.Cover, now); end < to {
+		// Stop before that dead row, and consume it too.
+		to = end
+		s.From = end + 1
 	}
 	v.streak.restartAfter(s.Batch.Key(to - 1))
 	if to < s.From {

@@ -3,6 +3,7 @@ package version
 import (
 	"github.com/ringstone/ringstone/internal/base/merge"
 	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/total"
 	"github.com/ringstone/ringstone/memtable"
 	"github.com/ringstone/ringstone/sstable"
 )
@@ -113,6 +114,13 @@ func (s *runSource) Fill(batch *row.ColumnBatch, limit int) error {
 		return nil
 	}
 	return s.cursor.Fill(batch, limit)
+}
+
+func (s *runSource) AddToTotal(request *total.Request, until []byte) (bool, error) {
+	if s.openNextIfDone() {
+		return true, nil
+	}
+	return s.cursor.AddToTotal(request, until)
 }
 
 func (s *runSource) Skip(to []byte, newest int64) bool {

@@ -3,7 +3,7 @@ package version
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
+	"math/bits"
 	"slices"
 	"sort"
 
@@ -36,6 +36,8 @@ type SortedRun struct {
 	// Into is the run that this one is being merged into, or zero.
 	Into uint64
 	SSTs []VirtualSST
+	// spans has the abbreviated bounds of each of SSTs, which decide most searches.
+	spans []struct{ lo, hi uint64 }
 
 	// These summarize the underlying files. Each counts once and in full, even if it is excised.
 	Files   int
@@ -47,6 +49,11 @@ type SortedRun struct {
 // NewSortedRun returns a sorted run of the given virtual SSTables.
 func NewSortedRun(id, into uint64, ssts []VirtualSST) *SortedRun {
 	r := &SortedRun{ID: id, Into: into, SSTs: ssts, MaxTime: row.Never}
+	r.spans = make([]struct{ lo, hi uint64 }, len(ssts))
+	for i, sst := range ssts {
+		r.spans[i].lo = row.Abbreviate(sst.Lo)
+		r.spans[i].hi = row.Abbreviate(sst.Hi)
+	}
 	for sst := range r.EachFile {
 		r.Files++
 		r.Size += sst.Size
@@ -90,15 +97,8 @@ func (r *SortedRun) EachFile(yield func(VirtualSST, float64) bool) {
 // share estimates the fraction of its file that sst covers, assuming that rows are spread evenly
 // over tokens.
 func (sst VirtualSST) share() float64 {
-	tokens := func(keys row.Range) float64 { return float64(ringOffset(keys.Hi)-ringOffset(keys.Lo)) + 1 }
+	tokens := func(keys row.Range) float64 { return float64(row.Abbreviate(keys.Hi)-row.Abbreviate(keys.Lo)) + 1 }
 	return tokens(sst.Range) / tokens(sst.Stats.Keys)
-}
-
-// ringOffset returns the token of a key or a bound, as a distance from the minimum token.
-func ringOffset(key []byte) uint64 {
-	var b [8]byte
-	copy(b[:], key)
-	return binary.BigEndian.Uint64(b[:])
 }
 
 // endingAbove returns the suffix of a run's virtual SSTables that end above key.
@@ -106,8 +106,26 @@ func endingAbove(ssts []VirtualSST, key []byte) []VirtualSST {
 	return ssts[sort.Search(len(ssts), func(i int) bool { return bytes.Compare(ssts[i].Hi, key) > 0 }):]
 }
 
+// surelyContaining returns the index of the virtual SSTable that contains every key with the given
+// token, or -1 if there is none. token is abbreviated, as a key is.
+func (r *SortedRun) surelyContaining(token uint64) int {
+	// This binary search has no branch for the CPU to mispredict.
+	i := 0
+	for n := len(r.spans); n > 1; n -= n / 2 {
+		_, below := bits.Sub64(token, r.spans[i+n/2].lo, 0)
+		i += n / 2 &^ -int(below)
+	}
+	if r.spans[i].lo < token && token < r.spans[i].hi {
+		return i
+	}
+	return -1
+}
+
 // Containing returns the virtual SSTable whose range contains key, or nil.
 func (r *SortedRun) Containing(key []byte) *VirtualSST {
+	if i := r.surelyContaining(row.Abbreviate(key)); i >= 0 {
+		return &r.SSTs[i]
+	}
 	if ssts := endingAbove(r.SSTs, key); len(ssts) > 0 && bytes.Compare(ssts[0].Lo, key) <= 0 {
 		return &ssts[0]
 	}
@@ -115,7 +133,14 @@ func (r *SortedRun) Containing(key []byte) *VirtualSST {
 }
 
 // Overlapping returns the virtual SSTables that overlap keys, which must not be empty.
-func (r *SortedRun) Overlapping(keys row.Range) []VirtualSST { return overlapping(r.SSTs, keys) }
+func (r *SortedRun) Overlapping(keys row.Range) []VirtualSST {
+	if token := row.Abbreviate(keys.Lo); token == row.Abbreviate(keys.Hi) {
+		if i := r.surelyContaining(token); i >= 0 {
+			return r.SSTs[i : i+1]
+		}
+	}
+	return overlapping(r.SSTs, keys)
+}
 
 func overlapping(ssts []VirtualSST, keys row.Range) []VirtualSST {
 	ssts = endingAbove(ssts, keys.Lo)

@@ -91,35 +91,3 @@ func BenchmarkFSSTEncode(b *testing.B) {
 	}
 	b.ReportMetric(float64(len(codes))/float64(text.size()), "ratio")
 }
-
-// BenchmarkFSSTDecode covers both decoding loops: a table of full size needs no bounds checks.
-func BenchmarkFSSTDecode(b *testing.B) {
-	encoder := trainedEncoder()
-	var encoded [][]byte
-	size := 0
-	for _, text := range sentences(2, benchRows) {
-		encoded = append(encoded, codesOf(encoder, text))
-		size += len(text)
-	}
-	small := encoder.Symbols()
-	full := make(Symbols, maxSymbols*entrySize)
-	copy(full, small)
-	decodeWith := func(table Symbols) func(*testing.B) {
-		return func(b *testing.B) {
-			var text []byte
-			b.SetBytes(int64(size))
-			b.ReportAllocs()
-			for b.Loop() {
-				text = text[:0]
-				for _, codes := range encoded {
-					text, _ = table.decode(text, codes) // the total length is checked below
-				}
-			}
-			if len(text) != size {
-				b.Fatalf("decoded %d bytes, want %d", len(text), size)
-			}
-		}
-	}
-	b.Run("small table", decodeWith(small))
-	b.Run("full table", decodeWith(full))
-}

@@ -11,6 +11,9 @@ import (
 // lossless floating-point compression).
 var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
 
+// maxScaled bounds the size of the integers.
+const maxScaled = 1 << 51
+
 // unscale returns the bits of n divided by power. It defines the encoding:
 // scaleFloats keeps only what this gives back exactly.
 func unscale(n uint64, power float64, form row.Form) uint64 {
@@ -33,7 +36,7 @@ next:
 				f = float64(math.Float32frombits(uint32(word)))
 			}
 			f *= power
-			inRange := math.Abs(f) < 1<<51 // false for NaN too
+			inRange := math.Abs(f) < maxScaled // false for NaN too
 			if !inRange {
 				return dst, 0, false
 			}

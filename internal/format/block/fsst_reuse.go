@@ -4,25 +4,24 @@ package block
 // for it, so that new and copied blocks can share a file. uses has a record for each of like's
 // tables. A key or column that already has an encoder keeps it.
 func (b *Builder) ReuseSymbols(like *Rows, uses []*SymbolUse, encoders *FSSTEncoders) {
-	reuse := func(encoder **FSSTEncoder, v *texts) {
+	reuse := func(encoder **FSSTEncoder, v *values) {
 		if *encoder == nil {
 			*encoder = encoders.forTable(v.slot, uses[v.slot])
 		}
 	}
-	if like.partitions.usesFSST() {
-		reuse(&b.partitionEncoder, &like.partitions.rests)
+	if like.header.partitions.usesFSST() {
+		reuse(&b.partitionEncoder, &like.header.partitions.rests)
 	}
-	if like.clustering.usesFSST() {
-		reuse(&b.clusteringEncoder, &like.clustering.rests)
+	if like.header.clustering.usesFSST() {
+		reuse(&b.clusteringEncoder, &like.header.clustering.rests)
 	}
-	like.ensureColumns()
 	stored := like.columns
 	for c, column := range b.layout.Columns {
 		for len(stored) > 0 && stored[0].id < column.ID {
 			stored = stored[1:]
 		}
-		if len(stored) > 0 && stored[0].id == column.ID && stored[0].encoding == FSST {
-			reuse(&b.columns[c].encoder, &stored[0].texts)
+		if len(stored) > 0 && stored[0].id == column.ID && stored[0].values.encoding == FSST {
+			reuse(&b.columns[c].encoder, &stored[0].values)
 		}
 	}
 }

@@ -65,18 +65,20 @@ func (b *IndexBuilder) Encode(dst []byte) []byte {
 type Index struct {
 	Len int
 
+	page                  page
 	keys                  keys
 	offsets, sizes, kinds ints
 }
 
 // Open points x at a page and reports whether it is well formed.
-func (x *Index) Open(page []byte) bool {
+func (x *Index) Open(data []byte) bool {
 	var r reader
-	if !r.open(page) {
+	if !r.open(data, 0) {
 		return false
 	}
+	x.page.data = data
 	x.Len = r.count(MaxRows)
-	x.keys.read(&r, x.Len, nil)
+	x.keys.read(&r, x.Len)
 	x.offsets.read(&r, x.Len)
 	x.sizes.read(&r, x.Len)
 	x.kinds.read(&r, x.Len)
@@ -86,14 +88,22 @@ func (x *Index) Open(page []byte) bool {
 // Search returns the first entry whose key is at least key, or Len, and whether it is equal. ok
 // is false if the page is malformed. It may grow *scratch.
 func (x *Index) Search(key []byte, scratch *[]byte) (i int, equal, ok bool) {
-	return x.keys.search(key, 0, x.Len, scratch)
+	return x.keys.search(&x.page, key, 0, x.Len, x.Len, scratch)
 }
+
+// Prefix returns the bytes that all the keys begin with.
+func (x *Index) Prefix() []byte { return x.keys.prefix.in(x.page.data) }
+
+// Head returns the eight bytes of entry i's key that follow the prefix, as a number. Keys with
+// different heads sort as their heads do.
+func (x *Index) Head(i int) uint64 { return x.keys.heads.at(x.page.data, i) }
 
 // Handle returns entry i's handle, and whether its kind is a known one.
 func (x *Index) Handle(i int) (Handle, bool) {
-	kind := x.kinds.at(i)
-	return Handle{Offset: x.offsets.at(i), Size: x.sizes.at(i), Kind: Kind(kind)}, kind < uint64(kinds)
+	data := x.page.data
+	kind := x.kinds.at(data, i)
+	return Handle{Offset: x.offsets.at(data, i), Size: x.sizes.at(data, i), Kind: Kind(kind)}, kind < uint64(kinds)
 }
 
 // AppendKey appends entry i's key to dst, and reports whether it is well formed.
-func (x *Index) AppendKey(dst []byte, i int) ([]byte, bool) { return x.keys.appendTo(dst, i) }
+func (x *Index) AppendKey(dst []byte, i int) ([]byte, bool) { return x.keys.appendTo(dst, &x.page, i) }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 
+	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/wire"
 )
 
@@ -13,26 +14,12 @@ import (
 // key"), then the rest. A search compares heads, and compares bytes only on a tie. It needs no
 // knowledge of the types in a key.
 type keys struct {
-	prefix []byte
-	heads  ints  // big-endian, padded with zeros
-	shorts ints  // how many bytes of the head belong to the key
-	rests  texts // valid only if long
-	long   bool  // some key has a rest
-}
-
-// headOf returns the first eight bytes of b, padded with zeros.
-func headOf(b []byte) uint64 {
-	if len(b) >= 8 {
-		return binary.BigEndian.Uint64(b)
-	}
-	if cap(b) >= 8 {
-		return binary.BigEndian.Uint64(b[:8]) &^ (1<<(64-8*uint(len(b))) - 1)
-	}
-	var head uint64
-	for i, c := range b {
-		head |= uint64(c) << (56 - 8*i)
-	}
-	return head
+	rests  values // the zero value unless some key has a rest
+	prefix extent
+	heads  ints      // big-endian, padded with zeros
+	shorts smallInts // how many bytes of the head belong to the key
+	// The first and last heads are kept here, so that a search can guess without touching the page.
+	firstHead, lastHead uint64
 }
 
 // putKeys writes l as a keys vector. encoder compresses the rests, and may be nil.
@@ -47,7 +34,7 @@ func (w *writer) putKeys(l list, encoder *FSSTEncoder) {
 	long := false
 	for i := range l.len() {
 		k := l.at(i)[len(prefix):]
-		w.heads = append(w.heads, headOf(k))
+		w.heads = append(w.heads, row.Abbreviate(k))
 		w.shorts = append(w.shorts, uint64(min(len(k), 8)))
 		long = long || len(k) > 8
 	}
@@ -65,76 +52,113 @@ func (w *writer) putKeys(l list, encoder *FSSTEncoder) {
 	w.putTexts(w.rests, encoder)
 }
 
-func (v *keys) read(r *reader, n int, tables []Symbols) {
+func (v *keys) read(r *reader, n int) {
 	v.prefix = r.inline()
 	v.heads.read(r, n)
 	v.shorts.read(r, n)
-	v.long = r.byte() != 0
-	if v.long {
-		v.rests.read(r, Encoding(r.byte()), n, tables)
+	v.rests = values{}
+	if r.byte() != 0 {
+		v.rests.readTexts(r, n)
 	}
+	v.firstHead = v.heads.at(r.page, 0)
+	v.lastHead = v.heads.at(r.page, max(n-1, 0))
 }
 
+// long reports whether some key has a rest.
+func (v *keys) long() bool { return v.rests.holdsStrings() }
+
 // usesFSST reports whether the keys need a symbol table.
-func (v *keys) usesFSST() bool { return v.long && v.rests.encoding == FSST }
+func (v *keys) usesFSST() bool { return v.rests.encoding == FSST }
 
 // appendTo appends key i to dst, and reports whether it is well formed.
-func (v *keys) appendTo(dst []byte, i int) ([]byte, bool) {
-	short := v.shorts.at(i)
-	if len(v.prefix) == 1 { // common for tokens, and cheaper than a call to memmove
-		dst = append(dst, v.prefix[0])
-	} else {
-		dst = append(dst, v.prefix...)
-	}
-	dst = binary.BigEndian.AppendUint64(dst, v.heads.at(i))[:len(dst)+int(min(short, 8))]
-	if v.long {
-		return v.rests.appendTo(dst, i)
+func (v *keys) appendTo(dst []byte, p *page, i int) ([]byte, bool) {
+	short := v.shorts.at(p.data, i)
+	dst = append(dst, v.prefix.in(p.data)...)
+	dst = binary.BigEndian.AppendUint64(dst, v.heads.at(p.data, i))[:len(dst)+int(min(short, 8))]
+	if v.long() {
+		return v.rests.appendText(dst, p, i)
 	}
 	return dst, short <= 8
 }
 
+// CutPrefix compares a key with all the keys that begin with prefix. If it is one of them, the order
+// is zero, and head and suffix are its head and all that follows the prefix.
+func CutPrefix(key, prefix []byte) (head uint64, suffix []byte, order int) {
+	if len(prefix) > 8 {
+		order = bytes.Compare(key[:min(len(key), len(prefix))], prefix)
+	} else {
+		// Most prefixes are a byte or two of a token, too short to repay a call.
+		order = cmp.Compare(row.Abbreviate(key)&^lowBits[uint8(64-8*len(prefix))], row.Abbreviate(prefix))
+	}
+	if order > 0 {
+		return 0, nil, 1
+	}
+	if order < 0 || len(key) < len(prefix) {
+		return 0, nil, -1
+	}
+	suffix = key[len(prefix):]
+	return row.Abbreviate(suffix), suffix, 0
+}
+
+// guess returns about where a head lies among keys [lo, hi), of the n that there are.
+func (v *keys) guess(page []byte, head uint64, lo, hi, n int) int {
+	const fewKeys = 8
+	switch {
+	case hi-lo <= fewKeys:
+		return (lo + hi) / 2
+	case hi-lo == n:
+		return Interpolate(head, v.firstHead, v.lastHead, n)
+	}
+	return lo + Interpolate(head, v.heads.at(page, lo), v.heads.at(page, hi-1), hi-lo)
+}
+
 // search returns the first index in [lo, hi) whose key is at least key, or hi, and whether it is
-// equal. ok is false if the vector is malformed. It may grow *scratch.
-func (v *keys) search(key []byte, lo, hi int, scratch *[]byte) (index int, equal, ok bool) {
-	n := min(len(key), len(v.prefix))
-	switch c := bytes.Compare(key[:n], v.prefix); {
-	case c < 0:
+// equal. The vector has n keys. ok is false if it is malformed. It may grow *scratch.
+func (v *keys) search(p *page, key []byte, lo, hi, n int, scratch *[]byte) (index int, equal, ok bool) {
+	head, suffix, order := CutPrefix(key, v.prefix.in(p.data))
+	if order < 0 || lo >= hi {
 		return lo, false, true
-	case c > 0:
+	}
+	if order > 0 {
 		return hi, false, true
 	}
-	key = key[n:]
-	head := headOf(key)
-	lo = v.heads.search(head, lo, hi)
-	// Binary search among equal heads. The first usually decides, so start there.
-	for mid := lo; lo < hi; mid = int(uint(lo+hi) >> 1) {
-		c := 1
-		if v.heads.at(mid) == head {
-			c = cmp.Compare(v.shorts.at(mid), uint64(min(len(key), 8)))
-			if c == 0 {
-				if c, ok = v.compareRest(mid, key[min(len(key), 8):], scratch); !ok {
-					return lo, false, false
-				}
+	lo = v.heads.search(p.data, head, lo, hi, v.guess(p.data, head, lo, hi, n))
+	return v.breakTie(p, head, suffix, lo, hi, scratch)
+}
+
+// breakTie ends a search, given that lo is the first index whose head is at least that of suffix.
+// It is a binary search among equal heads. The first usually decides, so it starts there.
+func (v *keys) breakTie(p *page, head uint64, suffix []byte, lo, hi int, scratch *[]byte) (index int, equal, ok bool) {
+	short := min(len(suffix), 8)
+	for middle := lo; lo < hi; middle = int(uint(lo+hi) >> 1) {
+		order := 1
+		if v.heads.at(p.data, middle) == head {
+			order = int(v.shorts.at(p.data, middle)) - short
+		}
+		if order == 0 {
+			order, ok = v.compareRest(p, middle, suffix[short:], scratch)
+			if !ok {
+				return lo, false, false
 			}
 		}
 		switch {
-		case c == 0:
-			return mid, true, true
-		case c < 0:
-			lo = mid + 1
+		case order == 0:
+			return middle, true, true
+		case order < 0:
+			lo = middle + 1
 		default:
-			hi = mid
+			hi = middle
 		}
 	}
 	return lo, false, true
 }
 
 // compareRest compares the rest of key i with rest, and reports whether it is well formed.
-func (v *keys) compareRest(i int, rest []byte, scratch *[]byte) (int, bool) {
-	if !v.long {
+func (v *keys) compareRest(p *page, i int, rest []byte, scratch *[]byte) (int, bool) {
+	if !v.long() {
 		return -min(len(rest), 1), true
 	}
-	var ok bool
-	*scratch, ok = v.rests.appendTo((*scratch)[:0], i)
-	return bytes.Compare(*scratch, rest), ok
+	*scratch = (*scratch)[:0]
+	stored, ok := v.rests.text(p, i, scratch)
+	return bytes.Compare(stored, rest), ok
 }

@@ -7,18 +7,22 @@
 // (byte strings: plain, fixed length, dictionary or FSST) and sorted keys.
 //
 // Decoders trust nothing: whatever the bytes, they stay in bounds and report what is malformed.
-// They point into the page, which must outlive them. No type here is safe for concurrent use,
-// except an opened [Index].
+// Opening a page parses and checks the headers of its vectors, into structs that hold offsets and
+// no pointers, so that the block cache can keep them with the page (parsed.go). Decoders point into
+// the page, which must outlive them. No type here is safe for concurrent use, except an opened [Index].
 //
 // Start with page.go, ints.go and keys.go, and then index.go, the simplest page made of them.
 // [Builder] writes a block of rows and [Rows] reads one. FSST text compression can be read
-// separately: symbols.go decodes, fsst*.go train a symbol table and encode, and symbols_use.go
+// separately: symbols.go has the table, fsst*.go train a symbol table and encode, and symbols_use.go
 // prunes a table to the symbols in use.
 package block
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
+
+	"github.com/ringstone/ringstone/internal/base/row"
 )
 
 // padding ends every page, so that eight bytes can be loaded at any offset.
@@ -65,6 +69,22 @@ func (w *writer) putInline(b []byte) {
 // position is an offset in each of a page's two parts.
 type position struct{ head, data int }
 
+// extent is a range of a page's bytes.
+type extent struct{ from, to uint32 }
+
+func (e extent) size() int { return int(e.to - e.from) }
+
+// in returns the extent's bytes. Their capacity runs on to the end of the page.
+func (e extent) in(page []byte) []byte { return page[e.from:e.to] }
+
+// page is an open page, with all that is needed to decode its vectors.
+type page struct {
+	data   []byte
+	tables []Symbols // the file's symbol tables
+
+	numbers *[row.MaxRows + 1]uint64 // scratch space; needed only to unpack many elements at once
+}
+
 // reader consumes a page's head and data in step. On malformed input it sets bad and returns
 // values that are safe to use, so a caller checks once, with done.
 type reader struct {
@@ -72,15 +92,25 @@ type reader struct {
 	head, headEnd int // the next header byte, and the end of the headers
 	data          int // the next data byte
 	bad           bool
+
+	tables     int                // how many symbol tables the file has
+	compressed []compressedVector // the FSST vectors read so far
 }
 
-func (r *reader) open(page []byte) bool {
+// open begins to read a page of a file that has the given number of symbol tables.
+func (r *reader) open(page []byte, tables int) bool {
+	r.compressed = r.compressed[:0]
 	size, n := binary.Uvarint(page)
 	if n <= 0 || len(page) < n+padding || size > uint64(len(page)-n-padding) {
 		return false
 	}
-	*r = reader{page: page, head: n, headEnd: n + int(size), data: n + int(size)}
-	return true
+	r.page = page
+	r.head = n
+	r.headEnd = n + int(size)
+	r.data = r.headEnd
+	r.bad = false
+	r.tables = tables
+	return len(page) <= math.MaxInt32
 }
 
 // done reports whether the page was well formed and has been consumed exactly.
@@ -127,22 +157,22 @@ func (r *reader) zigzag(size byte) uint64 {
 }
 
 // inline reads a byte string that lies among the headers.
-func (r *reader) inline() []byte {
+func (r *reader) inline() extent {
 	n := r.count(r.headEnd)
 	if r.head+n > r.headEnd {
 		r.bad = true
-		return nil
+		return extent{}
 	}
 	r.head += n
-	return r.page[r.head-n : r.head]
+	return extent{from: uint32(r.head - n), to: uint32(r.head)}
 }
 
-// take consumes n bytes of data. The result extends to the end of the page.
-func (r *reader) take(n int) []byte {
+// take consumes n bytes of data.
+func (r *reader) take(n int) extent {
 	if n > len(r.page)-padding-r.data {
 		r.bad = true
-		return r.page[r.data:]
+		return extent{}
 	}
 	r.data += n
-	return r.page[r.data-n:]
+	return extent{from: uint32(r.data - n), to: uint32(r.data)}
 }

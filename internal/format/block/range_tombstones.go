@@ -61,21 +61,23 @@ func (b *RangeTombstoneBuilder) Encode(dst []byte) []byte {
 type RangeTombstones struct {
 	Len int
 
+	page                        page
 	starts                      keys
-	ends                        texts
+	ends                        values
 	time, skew, extents, owners ints
 	lo, hi, scratch             []byte
 }
 
 // Open points b at a page and reports whether it is well formed.
-func (b *RangeTombstones) Open(page []byte) bool {
+func (b *RangeTombstones) Open(data []byte) bool {
 	var r reader
-	if !r.open(page) {
+	if !r.open(data, 0) {
 		return false
 	}
+	b.page.data = data
 	b.Len = r.count(MaxRows)
-	b.starts.read(&r, b.Len, nil)
-	b.ends.read(&r, Encoding(r.byte()), b.Len, nil)
+	b.starts.read(&r, b.Len)
+	b.ends.readTexts(&r, b.Len)
 	b.time.read(&r, b.Len)
 	b.skew.read(&r, b.Len)
 	b.extents.read(&r, b.Len)
@@ -86,7 +88,7 @@ func (b *RangeTombstones) Open(page []byte) bool {
 // Search returns the first range tombstone that starts at or above key, or Len. It reports false
 // if the block is malformed.
 func (b *RangeTombstones) Search(key []byte) (int, bool) {
-	i, _, ok := b.starts.search(key, 0, b.Len, &b.scratch)
+	i, _, ok := b.starts.search(&b.page, key, 0, b.Len, b.Len, &b.scratch)
 	return i, ok
 }
 
@@ -94,19 +96,19 @@ func (b *RangeTombstones) Search(key []byte) (int, bool) {
 // well formed.
 func (b *RangeTombstones) At(i int) (row.RangeTombstone, bool) {
 	var ok bool
-	owner := b.owners.at(i)
-	extent := b.extents.at(i)
-	b.lo, ok = b.starts.appendTo(b.lo[:0], i)
+	owner := b.owners.at(b.page.data, i)
+	extent := b.extents.at(b.page.data, i)
+	b.lo, ok = b.starts.appendTo(b.lo[:0], &b.page, i)
 	if !ok || owner > uint64(len(b.lo)) || extent > uint64(row.OfRoute) {
 		return row.RangeTombstone{}, false
 	}
-	b.hi, ok = b.ends.appendTo(append(b.hi[:0], b.lo[:owner]...), i)
+	b.hi, ok = b.ends.appendText(append(b.hi[:0], b.lo[:owner]...), &b.page, i)
 	tombstone := row.RangeTombstone{
 		Range:     row.Range{Lo: b.lo, Hi: b.hi},
-		Time:      int64(b.time.at(i)),
+		Time:      int64(b.time.at(b.page.data, i)),
 		Extent:    row.Extent(extent),
 		PrefixLen: int(owner),
 	}
-	tombstone.Wall = tombstone.Time + int64(b.skew.at(i))
+	tombstone.Wall = tombstone.Time + int64(b.skew.at(b.page.data, i))
 	return tombstone, ok && !tombstone.Empty()
 }

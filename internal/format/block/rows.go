@@ -1,7 +1,6 @@
 package block
 
 import (
-	"bytes"
 	"math"
 	"slices"
 
@@ -11,132 +10,150 @@ import (
 
 // Rows reads a block of rows in place. Its methods return no errors: any that meets malformed
 // bytes sets Bad, after which all results are meaningless until the next Open. Callers check Bad
-// before using a result.
+// before using a result. It must not be copied while it is open.
 type Rows struct {
 	Len int
 	Bad bool
 
-	partitionCount         int
-	partitions, clustering keys
-	ends                   ints // one past the last row of each partition
-	flags, time, skew, ttl ints
-	spilled                bool // some row has a spill
-	spills                 texts
-
-	// The column headers are parsed on first use, so a failed search does not pay for them.
-	rest    reader
-	tables  []Symbols
-	parsed  bool
-	columns []vector
+	page    page
+	header  *rowsHeader // points into the block cache, or at parsed
+	columns []column    // likewise
 
 	partition []byte // the decoded key of the partition numbered cached
 	cached    int
 
+	// What Open has parsed.
+	parsed        rowsHeader
+	parsedColumns []column
+	columnSizes   []int // bytes, without the headers
+	reader        reader
+
 	// Scratch space.
 	scratch []byte
 	numbers [row.MaxRows + 1]uint64
+	rests   [][]byte
 	spill   row.Row
 	merged  row.Row
 }
 
-// vector is one column of a block.
-type vector struct {
-	id       uint32
-	size     int // bytes, without the header
-	encoding Encoding
-	exponent int   // if Scaled
-	states   ints  // each row's row.State
-	words    ints  // if Packed or Scaled
-	texts    texts // otherwise
+// rowsHeader is the parsed headers of a block's vectors, but for its columns.
+type rowsHeader struct {
+	spills                 values // the zero value unless some row has a spill
+	clustering, partitions keys
+	ends                   ints // one past the last row of each partition
+	time, skew, ttl        ints
+	flags                  smallInts
+
+	rowCount, partitionCount, columnCount uint16
+	// holdsText is set if some column or partition key has strings of its own for each row.
+	holdsText bool
 }
 
-// Open points b at a page and its file's symbol tables. Both must stay valid while b, or any
-// value decoded from it, is in use.
-func (b *Rows) Open(page []byte, tables []Symbols) {
-	r := &b.rest
-	b.Len = 0
-	b.tables = tables
-	b.parsed = false
+// column is the parsed header of one column of a block.
+type column struct {
+	values values
+	states smallInts // each row's row.State
+	id     uint32
+}
+
+// Open points b at a page and its file's symbol tables, and parses the page's headers. Both must
+// stay valid while b, or any value decoded from it, is in use.
+func (b *Rows) Open(data []byte, tables []Symbols) {
+	b.parsedColumns = b.parsedColumns[:0]
+	b.columnSizes = b.columnSizes[:0]
+	wellFormed := b.reader.open(data, len(tables)) && b.parseHeaders()
+	if !wellFormed {
+		b.parsed = rowsHeader{}
+		b.parsedColumns = b.parsedColumns[:0]
+	}
+	b.use(&b.parsed, b.parsedColumns, data, tables)
+	b.Bad = !wellFormed
+}
+
+// use points b at a page whose headers have been parsed.
+func (b *Rows) use(header *rowsHeader, columns []column, data []byte, tables []Symbols) {
+	b.Len = int(header.rowCount)
+	b.Bad = false
+	b.page.data = data
+	b.page.tables = tables
+	b.page.numbers = &b.numbers
+	b.header = header
+	b.columns = columns
 	b.cached = -1
-	b.Bad = !r.open(page)
-	if b.Bad {
-		return
-	}
+}
+
+// parseHeaders reads all the headers, and reports whether they are well formed.
+func (b *Rows) parseHeaders() bool {
+	r := &b.reader
+	h := &b.parsed
 	n := r.count(MaxRows)
-	b.partitionCount = r.count(n)
-	b.partitions.read(r, b.partitionCount, tables)
-	b.ends.read(r, b.partitionCount)
-	b.clustering.read(r, n, tables)
-	b.flags.read(r, n)
-	b.time.read(r, n)
-	b.skew.read(r, n)
-	b.ttl.read(r, n)
-	b.spilled = r.byte() != 0
-	if b.spilled {
-		b.spills.read(r, Encoding(r.byte()), n, nil)
+	partitions := r.count(n)
+	h.partitions.read(r, partitions)
+	h.ends.read(r, partitions)
+	h.clustering.read(r, n)
+	h.flags.read(r, n)
+	h.time.read(r, n)
+	h.skew.read(r, n)
+	h.ttl.read(r, n)
+	h.spills = values{}
+	if r.byte() != 0 {
+		h.spills.read(r, n)
+		r.bad = r.bad || h.spills.encoding != Plain
 	}
-	badSpills := b.spilled && b.spills.encoding != Plain
-	b.Bad = r.bad || b.partitionCount == 0 || badSpills
-	if !b.Bad {
-		b.Len = n
-	}
+	h.holdsText = h.partitions.rests.liesEndToEnd()
+	b.parseColumns(n)
+	h.rowCount = uint16(n)
+	h.partitionCount = uint16(partitions)
+	h.columnCount = uint16(len(b.parsedColumns))
+	return r.done() && partitions > 0
 }
 
-// Page returns the page that b was opened on.
-func (b *Rows) Page() []byte { return b.rest.page }
-
-// OnePartition reports whether all the block's rows are of one partition.
-func (b *Rows) OnePartition() bool { return b.partitionCount == 1 }
-
-func (b *Rows) ensureColumns() {
-	if !b.Bad && !b.parsed {
-		b.parseColumns()
-	}
-}
-
-func (b *Rows) parseColumns() {
-	r := &b.rest
-	b.parsed = true
-	b.columns = b.columns[:0]
-	for last := 0; r.head < r.headEnd && !r.bad && len(b.columns) < schema.MaxColumns; {
-		b.columns = slices.Grow(b.columns, 1)[:len(b.columns)+1]
-		v := &b.columns[len(b.columns)-1]
+func (b *Rows) parseColumns(rows int) {
+	r := &b.reader
+	columns := b.parsedColumns
+	for last := 0; r.head < r.headEnd && !r.bad && len(columns) < schema.MaxColumns; {
+		columns = slices.Grow(columns, 1)[:len(columns)+1]
+		c := &columns[len(columns)-1]
 		start := r.data
 		id := r.count(math.MaxInt32)
 		r.bad = r.bad || id <= last
-		v.id = uint32(id)
+		c.id = uint32(id)
 		last = id
-		v.states.read(r, b.Len)
-		v.encoding = Encoding(r.byte())
-		switch v.encoding {
-		case Scaled:
-			v.exponent = r.count(len(powersOfTen) - 1)
-			fallthrough
-		case Packed:
-			v.words.read(r, b.Len)
-		default:
-			v.texts.read(r, v.encoding, b.Len, b.tables)
-		}
-		v.size = r.data - start
+		c.states.read(r, rows)
+		c.values.read(r, rows)
+		b.parsed.holdsText = b.parsed.holdsText || c.values.liesEndToEnd()
+		b.columnSizes = append(b.columnSizes, r.data-start)
 	}
-	b.Bad = b.Bad || !r.done()
+	b.parsedColumns = columns
 }
 
-// Columns calls fn with each column's id, encoding and size in bytes.
+// Page returns the page that b was opened on.
+func (b *Rows) Page() []byte { return b.page.data }
+
+// OnePartition reports whether all the block's rows are of one partition.
+func (b *Rows) OnePartition() bool { return b.header.partitionCount == 1 }
+
+// Columns calls fn with each column's id, encoding and size in bytes. b must come from Open.
 func (b *Rows) Columns(fn func(id uint32, e Encoding, size int)) {
-	b.ensureColumns()
 	for i := 0; i < len(b.columns) && !b.Bad; i++ {
-		fn(b.columns[i].id, b.columns[i].encoding, b.columns[i].size)
+		fn(b.columns[i].id, b.columns[i].values.encoding, b.columnSizes[i])
 	}
 }
+
+func (b *Rows) partitionCount() int { return int(b.header.partitionCount) }
+
+// spilled reports whether some row has a spill.
+func (b *Rows) spilled() bool { return b.header.spills.holdsStrings() }
+
+func (b *Rows) flagsOf(i int) row.Flags { return row.Flags(b.header.flags.at(b.page.data, i)) }
 
 // rowsOf returns the rows of partition p.
 func (b *Rows) rowsOf(p int) (from, to int) {
 	var lo uint64
 	if p > 0 {
-		lo = b.ends.at(p - 1)
+		lo = b.header.ends.at(b.page.data, p-1)
 	}
-	hi := b.ends.at(p)
+	hi := b.header.ends.at(b.page.data, p)
 	if lo >= hi || hi > uint64(b.Len) {
 		b.Bad = true
 		return 0, 0
@@ -144,78 +161,33 @@ func (b *Rows) rowsOf(p int) (from, to int) {
 	return int(lo), int(hi)
 }
 
+// partitionOf returns the number of the partition that has row i.
+func (b *Rows) partitionOf(i int) int {
+	if b.cached >= 0 {
+		return b.header.ends.search(b.page.data, uint64(i+1), 0, b.partitionCount(), b.cached)
+	}
+	return b.header.ends.search(b.page.data, uint64(i+1), 0, b.partitionCount(), i*b.partitionCount()/b.Len)
+}
+
 // partitionKey returns the key of partition p, valid until the next call.
 func (b *Rows) partitionKey(p int) []byte {
 	if p != b.cached {
 		var ok bool
-		b.partition, ok = b.partitions.appendTo(b.partition[:0], p)
+		b.partition, ok = b.header.partitions.appendTo(b.partition[:0], &b.page, p)
 		b.cached = p
 		b.Bad = b.Bad || !ok
 	}
 	return b.partition
 }
 
-func (b *Rows) search(v *keys, key []byte, lo, hi int) (int, bool) {
-	i, equal, ok := v.search(key, lo, hi, &b.scratch)
+// AppendKey appends the whole key of row i to dst.
+func (b *Rows) AppendKey(dst []byte, i int) []byte {
+	p := b.partitionOf(i)
+	if p == b.partitionCount() {
+		b.Bad = true
+		return dst
+	}
+	dst, ok := b.header.clustering.appendTo(append(dst, b.partitionKey(p)...), &b.page, i)
 	b.Bad = b.Bad || !ok
-	return i, equal
-}
-
-// Find returns the row with the given keys, if the block has it.
-func (b *Rows) Find(partition, clustering []byte) (int, bool) {
-	if b.Bad {
-		return 0, false
-	}
-	p, equal := b.search(&b.partitions, partition, 0, b.partitionCount)
-	if !equal {
-		return 0, false
-	}
-	from, to := b.rowsOf(p)
-	return b.search(&b.clustering, clustering, from, to)
-}
-
-// Seek returns the first row whose key is at least key, or Len.
-func (b *Rows) Seek(key []byte) int {
-	if b.Bad {
-		return 0
-	}
-	// No partition key is a prefix of another, so key can lie inside only the
-	// last partition that is not above it.
-	p, equal := b.search(&b.partitions, key, 0, b.partitionCount)
-	if !equal {
-		p--
-		if p < 0 {
-			return 0
-		}
-	}
-	from, to := b.rowsOf(p)
-	if equal {
-		return from
-	}
-	if clustering, inside := bytes.CutPrefix(key, b.partitionKey(p)); inside {
-		to, _ = b.search(&b.clustering, clustering, from, to)
-	}
-	return to
-}
-
-// Within returns the rows [from, to) whose keys lie in r. Both bounds of r must start with
-// partition.
-func (b *Rows) Within(partition []byte, r row.Range) (from, to int) {
-	if b.Bad {
-		return 0, 0
-	}
-	p, equal := b.search(&b.partitions, partition, 0, b.partitionCount)
-	if !equal {
-		if p < b.partitionCount {
-			from, _ = b.rowsOf(p)
-			return from, from
-		}
-		return b.Len, b.Len
-	}
-	b.partition = append(b.partition[:0], partition...)
-	b.cached = p
-	from, to = b.rowsOf(p)
-	from, _ = b.search(&b.clustering, r.Lo[len(partition):], from, to)
-	to, _ = b.search(&b.clustering, r.Hi[len(partition):], from, to)
-	return from, to
+	return dst
 }

@@ -81,6 +81,11 @@ func (f *file) checkBlock(t failer, b *Rows, from, to int, want []entry, size in
 	f.checkScan(t, b, want, testLayout, size, -1)
 	altered := &row.Layout{Columns: []row.Column{{ID: 2, Form: row.Double}, {ID: 8, Form: row.Bytes}, {ID: 201}}}
 	f.checkScan(t, b, want, altered, row.MaxRows, 1)
+
+	var cached Rows
+	cached.OpenParsed(slices.Concat(b.AppendParsed(nil), b.Page()), f.tables)
+	checkSearches(t, &cached, want)
+	f.checkScan(t, &cached, want, testLayout, size, 1)
 }
 
 func TestBlocksHoldTheRowsGiven(t *testing.T) {
@@ -124,12 +129,12 @@ func TestBlocksWithSymbolTables(t *testing.T) {
 	f, all := trainedFile(shape{perPartition: 30, clustering: 2, ragged: true})
 	var b Rows
 	f.checkBlock(t, &b, 100, 400, all[100:400], 50)
-	if b.clustering.rests.encoding != FSST || len(f.tables) < 2 {
-		t.Errorf("keys are %v, with %d tables", b.clustering.rests.encoding, len(f.tables))
+	if b.header.clustering.rests.encoding != FSST || len(f.tables) < 2 {
+		t.Errorf("keys are %v, with %d tables", b.header.clustering.rests.encoding, len(f.tables))
 	}
 
 	var e Expander
-	if _, ok := e.Expand(&b, len(b.rest.page)); ok {
+	if _, ok := e.Expand(&b, len(b.Page())); ok {
 		t.Error("a page was expanded beyond the limit")
 	}
 	page, ok := e.Expand(&b, 1<<20)
@@ -165,7 +170,8 @@ func TestTypicalColumnsGetTheirEncodings(t *testing.T) {
 	if want := (map[uint32]Encoding{1: Packed, 2: Scaled, 3: Scaled, 7: Dictionary, 8: Fixed, 200: FSST}); !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if bits := b.clustering.heads.width + b.flags.width + b.time.width + b.skew.width + b.ttl.width; bits != 0 {
+	h := b.header
+	if bits := h.clustering.heads.width + h.flags.width + h.time.width + h.skew.width + h.ttl.width; bits != 0 {
 		t.Errorf("regular keys and stamps take %d bits a row", bits)
 	}
 }

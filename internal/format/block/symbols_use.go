@@ -69,34 +69,33 @@ func (u *SymbolUse) note(codes []byte) {
 // NoteSymbols records the symbols that the block uses. uses has a record for each of the
 // tables that the block was opened with.
 func (b *Rows) NoteSymbols(uses []*SymbolUse) {
-	b.ensureColumns()
-	if b.partitions.usesFSST() {
-		b.noteVector(&b.partitions.rests, uses)
+	if b.header.partitions.usesFSST() {
+		b.noteVector(&b.header.partitions.rests, uses)
 	}
-	if b.clustering.usesFSST() {
-		b.noteVector(&b.clustering.rests, uses)
+	if b.header.clustering.usesFSST() {
+		b.noteVector(&b.header.clustering.rests, uses)
 	}
 	for i := range b.columns {
-		if b.columns[i].encoding == FSST {
-			b.noteVector(&b.columns[i].texts, uses)
+		if b.columns[i].values.encoding == FSST {
+			b.noteVector(&b.columns[i].values, uses)
 		}
 	}
 }
 
-func (b *Rows) noteVector(v *texts, uses []*SymbolUse) {
+func (b *Rows) noteVector(v *values, uses []*SymbolUse) {
 	if b.Bad || uses[v.slot].complete() {
 		return
 	}
-	for from := 0; from < v.size; from += len(b.numbers) - 1 {
-		offsets := b.numbers[:min(len(b.numbers), v.size-from+1)]
-		unpack(offsets, &v.offsets, from, 1)
+	for from := 0; from < int(v.size); from += len(b.numbers) - 1 {
+		offsets := b.numbers[:min(len(b.numbers), int(v.size)-from+1)]
+		v.numbers.unpack(offsets, b.page.data, from, 1)
 		for i, hi := range offsets[1:] {
 			lo := offsets[i]
-			if lo > hi || hi > uint64(len(v.data)) {
+			if lo > hi || hi > uint64(v.data.size()) {
 				b.Bad = true
 				return
 			}
-			uses[v.slot].note(v.data[lo:hi])
+			uses[v.slot].note(v.data.in(b.page.data)[lo:hi])
 		}
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/ringstone/ringstone/internal/base/simd"
 )
 
 func codesOf(c *FSSTEncoder, text []byte) []byte {
@@ -24,7 +26,7 @@ func TestPrunedTableDecodesItsTextAndHoldsNoOther(t *testing.T) {
 		if !bytes.Equal(read.Pruned(), pruned) {
 			t.Fatalf("%q: its encoder and its codes name different symbols", text)
 		}
-		if got, ok := pruned.decode(nil, codes); !ok || !bytes.Equal(got, text) {
+		if got, ok := decode(pruned, codes); !ok || !bytes.Equal(got, text) {
 			t.Fatalf("got %q, want %q", got, text)
 		}
 		for entry := range slices.Chunk(pruned[singleBytes*entrySize:], entrySize) {
@@ -55,7 +57,7 @@ func FuzzReusedTable(f *testing.F) {
 		}
 		text = slices.Concat(text, sentences(2, 1)[0])
 		codes := codesOf(encoder, text)
-		if got, ok := use.Pruned().decode(nil, codes); !ok || !bytes.Equal(got, text) {
+		if got, ok := decode(use.Pruned(), codes); !ok || !bytes.Equal(got, text) {
 			t.Fatalf("got %q, want %q", got, text)
 		}
 	})
@@ -88,4 +90,8 @@ func TestPruningLeavesATableWholeForTheTextItWasTrainedOn(t *testing.T) {
 	if !use.complete() || !bytes.Equal(use.Pruned(), encoder.Symbols()) {
 		t.Error("the table has symbols that its own sample does not use")
 	}
+}
+
+func decode(table Symbols, codes []byte) ([]byte, bool) {
+	return simd.Expand(nil, table, codes, []uint64{0, uint64(len(codes))})
 }

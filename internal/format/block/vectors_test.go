@@ -27,28 +27,29 @@ func listOf(all [][]byte) (l list) {
 }
 
 // reopen reads back what w holds, which read must consume exactly.
-func reopen(t failer, w *writer, read func(*reader)) {
+func reopen(t failer, w *writer, tables []Symbols, read func(*reader)) *page {
 	var r reader
-	if !r.open(slices.Clip(w.finish(nil))) {
+	if !r.open(slices.Clip(w.finish(nil)), len(tables)) {
 		t.Fatalf("the page does not open")
 	}
 	read(&r)
 	if !r.done() {
 		t.Fatalf("the page is bad or has bytes left: %+v", r)
 	}
+	return &page{data: r.page, tables: tables, numbers: new([row.MaxRows + 1]uint64)}
 }
 
 func roundTripInts(t failer, values []uint64) (v ints) {
 	var w writer
 	putInts(&w, values)
-	reopen(t, &w, func(r *reader) { v.read(r, len(values)) })
+	data := reopen(t, &w, nil, func(r *reader) { v.read(r, len(values)) }).data
 	forward := make([]uint64, len(values))
 	backward := make([]uint64, len(values))
-	unpack(forward, &v, 0, 1)
-	unpack(backward, &v, len(values)-1, -1)
+	v.unpack(forward, data, 0, 1)
+	v.unpack(backward, data, len(values)-1, -1)
 	for i, want := range values {
-		if v.at(i) != want || forward[i] != want || backward[len(values)-1-i] != want {
-			t.Fatalf("element %d of %v: got %d and %d", i, values, v.at(i), forward[i])
+		if v.at(data, i) != want || forward[i] != want || backward[len(values)-1-i] != want {
+			t.Fatalf("element %d of %v: got %d and %d", i, values, v.at(data, i), forward[i])
 		}
 	}
 	return v
@@ -77,7 +78,7 @@ func TestIntsTakeFewBits(t *testing.T) {
 	const now = 1_700_000_000_000_000
 	for name, c := range map[string]struct {
 		value func(i int64) int64
-		width uint
+		width uint8
 	}{
 		"constant":           {func(int64) int64 { return now }, 0},
 		"evenly rising":      {func(i int64) int64 { return now + i*1e6 }, 0},
@@ -150,21 +151,22 @@ func trainedEncoder() *FSSTEncoder {
 
 func roundTripTexts(t failer, all [][]byte, encoder *FSSTEncoder) Encoding {
 	var w writer
-	var v texts
+	var v values
 	var tables []Symbols
 	if encoder != nil {
 		tables = append(tables, encoder.Symbols())
 	}
 	l := listOf(append([][]byte{[]byte("before")}, all...))
 	encoding := w.putTexts(l.slice(1, l.len()), encoder)
-	reopen(t, &w, func(r *reader) { v.read(r, Encoding(r.byte()), len(all), tables) })
-	backward := make([][]byte, len(all))
+	p := reopen(t, &w, tables, func(r *reader) { v.readTexts(r, len(all)) })
+	backward := make([][]byte, min(len(all), row.MaxRows))
 	one := make([][]byte, 1)
-	_, ok := v.unpack(backward, nil, len(all)-1, -1, make([]uint64, len(all)+1))
+	ok := v.unpackTexts(backward, p, len(backward)-1, -1, new([]byte))
 	for i, want := range all {
-		got, appended := v.appendTo([]byte("x"), i)
-		_, unpacked := v.unpack(one, nil, i, 1, make([]uint64, 2))
-		if !ok || !appended || !unpacked || string(got) != "x"+string(want) || !bytes.Equal(one[0], want) || !bytes.Equal(backward[len(all)-1-i], want) {
+		got, appended := v.appendText([]byte("x"), p, i)
+		unpacked := v.unpackTexts(one, p, i, 1, new([]byte))
+		reversed := i >= len(backward) || bytes.Equal(backward[len(backward)-1-i], want)
+		if !ok || !appended || !unpacked || string(got) != "x"+string(want) || !bytes.Equal(one[0], want) || !reversed {
 			t.Fatalf("%v string %d: got %q, want %q", encoding, i, got[1:], want)
 		}
 	}

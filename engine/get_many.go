@@ -1,0 +1,106 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/db/read"
+)
+
+// GetMany reads the rows with the given primary keys, all as they were at one instant. It calls fn
+// for each that exists, in order, with the index of its key. If fn returns an error, or a key is
+// not valid, GetMany stops and returns that error.
+//
+// It is faster than a [Table.Get] for each key, because it waits for the memory of many rows at once.
+func (t *Table[T]) GetMany(ctx context.Context, keys [][]any, fn func(i int, v T) error) error {
+	if t.isZero() {
+		return errZeroTable
+	}
+	if fn == nil {
+		return errNilFunction
+	}
+	buf := getStructBuffer[T](t.scoped.boundTable)
+	defer buf.release(t.scoped.boundTable)
+	return t.scoped.getMany(ctx, keys, func(i int, w *workspace) error {
+		var v T
+		if err := buf.fromValues(w, w.values, &v); err != nil {
+			return err
+		}
+		return fn(i, v)
+	})
+}
+
+// LendMany is like [Table.GetMany], but lends each row as [Table.Lend] does.
+func (t *Table[T]) LendMany(ctx context.Context, keys [][]any, fn func(i int, row Row) error) error {
+	if t.isZero() {
+		return errZeroTable
+	}
+	if fn == nil {
+		return errNilFunction
+	}
+	return t.scoped.getMany(ctx, keys, func(i int, w *workspace) error { return fn(i, w.values) })
+}
+
+// keyGroup is the keys of a GetMany that are prefetched together.
+type keyGroup struct {
+	points [read.PrefetchGroup]row.Point
+	keys   []byte // backs the points
+}
+
+// getMany calls found with each row that exists in w.values.
+func (st scopedTable) getMany(ctx context.Context, keys [][]any, found func(i int, w *workspace) error) error {
+	w := st.getWorkspace()
+	defer w.release()
+	if err := st.beginRead(ctx, w); err != nil {
+		return err
+	}
+	w.reader.Project(&w.plan.layouts)
+	for first := 0; first < len(keys); first += read.PrefetchGroup {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		points, badKey := w.encodeGroup(keys[first:min(len(keys), first+read.PrefetchGroup)])
+		w.reader.Prefetch(points)
+		for i := range points {
+			p := &points[i]
+			batch, err := w.findRow(p.Key, p.PartitionLen)
+			if errors.Is(err, ErrNotFound) {
+				continue
+			}
+			if err == nil {
+				err = w.decodeRow(batch, p.Key, p.PartitionLen)
+			}
+			if err == nil {
+				err = found(first+i, w)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if badKey != nil {
+			return fmt.Errorf("key %d: %w", first+len(points), badKey)
+		}
+	}
+	return nil
+}
+
+// encodeGroup returns the points of some primary keys. With an error, they are those before the bad one.
+func (w *workspace) encodeGroup(keys [][]any) ([]row.Point, error) {
+	if w.group == nil {
+		w.group = new(keyGroup)
+	}
+	g := w.group
+	g.keys = g.keys[:0]
+	for i, key := range keys {
+		w.argBytes = w.argBytes[:0]
+		if err := w.encodeKeyArgs(key, fullKey); err != nil {
+			return g.points[:i], err
+		}
+		start := len(g.keys)
+		g.keys = append(g.keys, w.key...)
+		g.points[i].SetKey(g.keys[start:], w.partitionLen)
+	}
+	return g.points[:len(keys)], nil
+}

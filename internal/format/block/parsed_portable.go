@@ -1,0 +1,11 @@
+//go:build purego
+
+package block
+
+// Without package unsafe the block cache keeps only the page, and each hit parses it again.
+
+// AppendParsed appends to dst what must precede b's page for OpenParsed.
+func (b *Rows) AppendParsed(dst []byte) []byte { return dst }
+
+// OpenParsed is Open for a page that follows the result of AppendParsed.
+func (b *Rows) OpenParsed(entry []byte, tables []Symbols) { b.Open(entry, tables) }

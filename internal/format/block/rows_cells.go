@@ -1,0 +1,151 @@
+package block
+
+import "github.com/ringstone/ringstone/internal/base/row"
+
+// FillCells decodes the cells for the keys already in batch, with the same from and dir as
+// FillKeys. If the last row's spill is outside the block, it returns the reference to it. The
+// caller must then read the spill and pass it to Spill.
+func (b *Rows) FillCells(batch *row.ColumnBatch, from, dir int) (spillRef []byte) {
+	switch {
+	case b.Bad || batch.Len == 0:
+		return nil
+	case batch.Len == 1:
+		b.fillRow(batch, from)
+	default:
+		b.fillColumns(batch, from, dir)
+	}
+	batch.Plain = b.header.ttl.constant() && b.header.ttl.base == 0
+	if b.Bad || b.onlyMarkers() {
+		return nil
+	}
+	return b.applyFlags(batch, from, dir)
+}
+
+// onlyMarkers reports whether every row has a marker, and none a tombstone or a spill.
+func (b *Rows) onlyMarkers() bool {
+	flags := &b.header.flags
+	return flags.constant() && row.Flags(flags.base)&^row.HasNull == row.Marked
+}
+
+// storedColumn returns the block's column for one of a layout, or nil if it has no cells of it.
+// The columns must be asked for in order. *next is where the search resumes, and begins at zero.
+func (b *Rows) storedColumn(wanted *row.Column, next *int) *column {
+	for ; *next < len(b.columns); *next++ {
+		stored := &b.columns[*next]
+		if stored.id < wanted.ID {
+			continue
+		}
+		if stored.id > wanted.ID {
+			break
+		}
+		const maxStateWidth = 2
+		if stored.values.holdsStrings() != (wanted.Form == row.Bytes) || stored.states.width > maxStateWidth {
+			b.Bad = true
+			break
+		}
+		*next++
+		return stored
+	}
+	return nil
+}
+
+// fillRow decodes row i as the only row of batch. It is fillColumns without the cost of starting a
+// loop for each vector.
+func (b *Rows) fillRow(batch *row.ColumnBatch, i int) {
+	h := b.header
+	data := b.page.data
+	batch.Flags[0] = row.Flags(h.flags.at(data, i))
+	batch.Time[0] = int64(h.time.at(data, i))
+	batch.Skew[0] = int64(h.skew.at(data, i))
+	batch.TTL[0] = int64(h.ttl.at(data, i))
+	next := 0
+	for c := range batch.Layout.Columns {
+		wanted := &batch.Layout.Columns[c]
+		out := &batch.Vectors[c]
+		stored := b.storedColumn(wanted, &next)
+		if stored == nil {
+			out.States[0] = row.Absent
+			continue
+		}
+		out.States[0] = row.State(stored.states.at(data, i))
+		switch {
+		case wanted.Form != row.Bytes:
+			out.Words[0] = stored.values.word(data, i, wanted.Form)
+		case wanted.Unread:
+			out.Bytes[0] = nil
+		default:
+			var ok bool
+			out.Bytes[0], ok = stored.values.text(&b.page, i, &batch.Buffer)
+			b.Bad = b.Bad || !ok
+		}
+	}
+}
+
+// fillColumns decodes the stamps and each column of the batch's layout, one vector after another.
+func (b *Rows) fillColumns(batch *row.ColumnBatch, from, dir int) {
+	h := b.header
+	data := b.page.data
+	n := batch.Len
+	unpackSmall(batch.Flags[:n], &h.flags, &b.page, from, dir)
+	h.time.unpackSigned(batch.Time[:n], data, from, dir)
+	h.skew.unpackSigned(batch.Skew[:n], data, from, dir)
+	h.ttl.unpackSigned(batch.TTL[:n], data, from, dir)
+	next := 0
+	for c := range batch.Layout.Columns {
+		wanted := &batch.Layout.Columns[c]
+		out := &batch.Vectors[c]
+		stored := b.storedColumn(wanted, &next)
+		if stored == nil {
+			clear(out.States[:n])
+			continue
+		}
+		unpackSmall(out.States[:n], &stored.states, &b.page, from, dir)
+		switch {
+		case wanted.Unread && wanted.Form == row.Bytes:
+			clear(out.Bytes[:n])
+		case wanted.Unread:
+		case wanted.Form == row.Bytes:
+			ok := stored.values.unpackTexts(out.Bytes[:n], &b.page, from, dir, &batch.Buffer)
+			b.Bad = b.Bad || !ok
+		default:
+			stored.values.unpackWords(out.Words[:n], data, from, dir, wanted.Form)
+		}
+	}
+}
+
+// applyFlags is the end of FillCells for a block whose rows are not all alike. It merges each row
+// with its spill.
+func (b *Rows) applyFlags(batch *row.ColumnBatch, from, dir int) (spillRef []byte) {
+	for i, flags := range batch.Flags[:batch.Len] {
+		batch.Flags[i] &= row.Marked | row.RowDeleted | row.HasNull
+		batch.Plain = batch.Plain && flags&^row.HasNull == row.Marked
+		if flags&row.Mixed == 0 {
+			continue
+		}
+		var spill []byte
+		ok := b.spilled()
+		if ok {
+			spill, ok = b.header.spills.stored(b.page.data, from+i*dir)
+		}
+		misplaced := flags&external != 0 && i != batch.Len-1 // FillKeys ends a batch at such a row
+		switch {
+		case !ok || len(spill) == 0 || misplaced:
+			b.Bad = true
+		case flags&external != 0:
+			spillRef = spill
+		default:
+			b.Spill(batch, i, spill)
+		}
+	}
+	return spillRef
+}
+
+// Spill merges the cells of a spill into row i of batch.
+func (b *Rows) Spill(batch *row.ColumnBatch, i int, spill []byte) {
+	if !b.spill.Decode(spill, batch.Stamp(i)) {
+		b.Bad = true
+		return
+	}
+	b.merged.Merge(batch.Row(i), &b.spill)
+	batch.SetRow(i, &b.merged)
+}
