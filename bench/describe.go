@@ -17,8 +17,9 @@ import (
 func describe(o *options) (*result.Results, error) {
 	r := result.New(result.Conditions{Hardware: hardware(), Go: runtime.Version(), Scale: o.scale})
 	command := "go run ."
-	if slices.Contains(engineNames(), driver.RocksDB) {
-		command = "go run -tags rocksdb ."
+	isMissing := func(name string) bool { return !slices.Contains(engineNames(), name) }
+	if tags := slices.DeleteFunc([]string{driver.RocksDB, driver.SQLite}, isMissing); len(tags) > 0 {
+		command = "go run -tags " + strings.Join(tags, ",") + " ."
 	}
 	r.Commands = []string{strings.Join(append([]string{command}, o.args...), " ")}
 	for _, e := range o.engines {

@@ -7,12 +7,26 @@ import (
 	"github.com/ringstone/ringstone/bench/internal/driver"
 	"github.com/ringstone/ringstone/bench/internal/peer/badger"
 	"github.com/ringstone/ringstone/bench/internal/peer/bbolt"
+	"github.com/ringstone/ringstone/bench/internal/peer/duckdb"
 	"github.com/ringstone/ringstone/bench/internal/peer/pebble"
 	"github.com/ringstone/ringstone/bench/internal/ringstone"
 )
 
 // engines are those in this build.
-var engines = []driver.Engine{ringstone.Lending, ringstone.Typed, pebble.Engine, badger.Engine, bbolt.Engine}
+var engines = []driver.Engine{ringstone.Lending, ringstone.Typed, ringstone.Portable, pebble.Engine, badger.Engine, bbolt.Engine}
+
+func init() {
+	if duckdb.IsInstalled() {
+		engines = append(engines, duckdb.Engine)
+	}
+}
+
+// needs says what each optional engine is left out for want of.
+var needs = map[string]string{
+	driver.RocksDB: "a build with -tags rocksdb",
+	driver.SQLite:  "a build with -tags sqlite",
+	driver.DuckDB:  "the command duckdb on PATH",
+}
 
 func engineNames() []string {
 	names := make([]string, len(engines))
@@ -28,8 +42,8 @@ func engineNamed(name string) (driver.Engine, error) {
 			return e, nil
 		}
 	}
-	if name == driver.RocksDB {
-		return driver.Engine{}, fmt.Errorf("%s needs a build with -tags rocksdb", name)
+	if need, ok := needs[name]; ok {
+		return driver.Engine{}, fmt.Errorf("%s needs %s", name, need)
 	}
 	return driver.Engine{}, fmt.Errorf("no engine is named %q; there are %s", name, strings.Join(engineNames(), ", "))
 }

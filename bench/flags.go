@@ -18,12 +18,13 @@ type options struct {
 	lines   []target.Line
 	engines []driver.Engine
 	runs    int
+	rounds  int
 	scale   float64
 	window  time.Duration
 
-	merge                              []string
-	dir, profiles, save, markdown, svg string
-	check, list                        bool
+	merge                                    []string
+	dir, keep, profiles, save, markdown, svg string
+	check, list                              bool
 }
 
 func parseFlags(args []string) (*options, error) {
@@ -36,12 +37,13 @@ func parseFlags(args []string) (*options, error) {
 			return nil
 		})
 	}
-	quick := flags.Bool("quick", false, "change the defaults to -runs 1 -scale 0.1 -window 100ms")
+	quick := flags.Bool("quick", false, "change the defaults to -rounds 7 -scale 0.1 -window 100ms")
 	flags.BoolVar(&o.check, "check", false, "fail if a target is missed, and name it last")
 	flags.BoolVar(&o.list, "list", false, "list the selected lines and stop")
-	flags.IntVar(&o.runs, "runs", 3, "interleaved runs of each engine; 0 only reports what -merge reads")
+	flags.IntVar(&o.runs, "runs", 1, "how often each set is loaded and measured; 0 only reports what -merge reads")
+	flags.IntVar(&o.rounds, "rounds", 15, "slices of each read for each engine; whole scans get a third as many")
 	flags.Float64Var(&o.scale, "scale", 1, "size of the data sets, as a `fraction` of the full size")
-	flags.DurationVar(&o.window, "window", 500*time.Millisecond, "how long each read or put phase is timed")
+	flags.DurationVar(&o.window, "window", 500*time.Millisecond, "how long puts are timed, and how long gets warm a cache")
 	list(&names, "engines", "comma-separated `engines` to measure (default "+strings.Join(engineNames(), ",")+")")
 	list(&sets, "data", "comma-separated data `sets` (default all)")
 	list(&only, "only", "comma-separated `lines`, each a metric or set/metric (default all)")
@@ -49,7 +51,8 @@ func parseFlags(args []string) (*options, error) {
 	flags.StringVar(&o.save, "save", "", "write the raw results to this JSON `file`")
 	flags.StringVar(&o.markdown, "markdown", "", "write the table to this `file`")
 	flags.StringVar(&o.svg, "svg", "", "write the chart to this `file`")
-	flags.StringVar(&o.profiles, "cpuprofile", "", "write a CPU profile of each phase to this `directory`")
+	flags.StringVar(&o.profiles, "cpuprofile", "", "write a CPU profile of Ringstone on each line to this `directory`")
+	flags.StringVar(&o.keep, "keep", "", "keep the loaded databases in this `directory`, and reuse those that are there")
 	flags.StringVar(&o.dir, "dir", os.TempDir(), "`directory` for the databases, on the disk to be measured")
 	if err := flags.Parse(args); err != nil {
 		return nil, err
@@ -57,7 +60,7 @@ func parseFlags(args []string) (*options, error) {
 	if *quick {
 		given := map[string]bool{}
 		flags.Visit(func(f *flag.Flag) { given[f.Name] = true })
-		for name, value := range map[string]string{"runs": "1", "scale": "0.1", "window": "100ms"} {
+		for name, value := range map[string]string{"rounds": "7", "scale": "0.1", "window": "100ms"} {
 			if given[name] {
 				continue
 			}
@@ -74,6 +77,8 @@ func parseFlags(args []string) (*options, error) {
 		return nil, errors.New("-runs must be at least 1, or 0 with -merge")
 	case !(o.scale > 0 && o.scale <= 50):
 		return nil, errors.New("-scale must be above 0 and at most 50")
+	case o.rounds < 1:
+		return nil, errors.New("-rounds must be at least 1")
 	case o.window <= 0:
 		return nil, errors.New("-window must be above 0")
 	}

@@ -1,11 +1,11 @@
-// Command bench measures Ringstone beside Pebble, RocksDB, Badger and bbolt, and holds it to its targets.
-// It runs on Linux.
+// Command bench measures Ringstone beside Pebble, RocksDB, Badger, bbolt, SQLite and DuckDB, and holds it to its
+// targets. It runs on Linux.
 //
-//	go run . -quick                        # a tenth of the data, once
+//	go run . -quick                        # a tenth of the data
 //	go run . -check -markdown table.md -svg chart.svg
-//	go run . -engines ringstone,pebble -only sensor/get -runs 1 -cpuprofile profiles
+//	go run . -engines ringstone,pebble -only sensor/get -keep loaded -cpuprofile profiles
 //
-// RocksDB needs the build tag rocksdb; see README.md.
+// RocksDB and SQLite need build tags, and DuckDB its command; see README.md.
 package main
 
 import (
@@ -13,8 +13,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -32,7 +34,7 @@ func main() {
 
 func run() error {
 	if job := os.Getenv(jobVariable); job != "" {
-		return serveJob(job)
+		return serve(job)
 	}
 	o, err := parseFlags(os.Args[1:])
 	if err != nil {
@@ -40,7 +42,7 @@ func run() error {
 	}
 	if o.list {
 		for _, l := range o.lines {
-			fmt.Printf("%-24s %s (%s)\n", l, l.Metric.Title(), strings.Join(l.Engines, ", "))
+			fmt.Printf("%-28s %s (%s)\n", l, l.Metric.Title(), strings.Join(l.Engines, ", "))
 		}
 		return nil
 	}
@@ -49,6 +51,11 @@ func run() error {
 	results, err := gather(ctx, o)
 	if err != nil {
 		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(needs)) {
+		if _, err := engineNamed(name); err != nil && o.runs > 0 && len(o.engines) == len(engines) {
+			fmt.Fprintln(os.Stderr, "left out:", err)
+		}
 	}
 	return publish(o, results)
 }
@@ -78,17 +85,18 @@ func gather(ctx context.Context, o *options) (*result.Results, error) {
 	if results == nil {
 		results = result.New(fresh.Conditions)
 	}
-	// Merging before the first job refuses a mismatch early; saving after each keeps an interrupted run.
+	// Merging before the first race refuses a mismatch early; saving after each keeps an interrupted run.
 	if err := results.Merge(fresh); err != nil {
 		return nil, err
 	}
-	for _, job := range plan(o) {
-		values, err := runJob(ctx, job, o.dir)
-		if err != nil {
-			return nil, fmt.Errorf("%s on %s: %w", job.Engine, job.Set, err)
+	if o.profiles != "" {
+		if err := os.MkdirAll(o.profiles, 0o755); err != nil {
+			return nil, err
 		}
-		for metric, value := range values {
-			fresh.Add(job.Set, metric, job.Engine, value)
+	}
+	for _, lines := range plan(o) {
+		if err := runRace(ctx, o, lines, fresh); err != nil {
+			return nil, err
 		}
 		if err := errors.Join(results.Merge(fresh), save(o, results)); err != nil {
 			return nil, err

@@ -39,7 +39,7 @@ func (t Tally) Unordered() Tally {
 	return t
 }
 
-// The digests below have twins in C, in the RocksDB driver.
+// The digests below have twins in C, in ../peer/digest.h.
 const prime = 0x9e3779b97f4a7c15
 
 func fold(h, column uint64) uint64 { return h*prime + column }

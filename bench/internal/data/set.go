@@ -1,9 +1,12 @@
 package data
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
+	"slices"
 	"sort"
+	"strings"
 	"time"
 )
 
@@ -55,7 +58,8 @@ func New(name string, scale float64) (*Set, error) {
 	return nil, fmt.Errorf("no data set is named %q", name)
 }
 
-// Fill makes r the i-th row to arrive in a partition. [Sensor] sets go on past their last row.
+// Fill makes r the i-th row to arrive in a partition. Partitions go on past their last row,
+// except in [Profile] sets, which go on past their last partition.
 func (s *Set) Fill(r *Row, partition, i int) { s.fill(r, partition, i) }
 
 // FillAbsentPartition gives r a key that lies among the set's keys, in a partition that the set lacks.
@@ -74,6 +78,35 @@ func (s *Set) FillAbsentRow(r *Row, partition, i int) {
 // Arrival yields the arguments to [Set.Fill] of every row, in the order of a load.
 func (s *Set) Arrival() iter.Seq2[int, int] { return s.arrival }
 
+// InKeyOrder yields the same as [Set.Arrival], sorted by partition key and, if Appends, in clustering order.
+func (s *Set) InKeyOrder(yield func(int, int) bool) {
+	type key struct {
+		name      string
+		channel   int64
+		partition int // the buckets of a channel rise with it
+	}
+	var r Row
+	keys := make([]key, s.Partitions)
+	for p := range keys {
+		s.fill(&r, p, 0)
+		keys[p] = key{name: strings.Clone(r.Name), channel: r.Channel, partition: p}
+	}
+	slices.SortFunc(keys, func(a, b key) int {
+		return cmp.Or(strings.Compare(a.name, b.name), cmp.Compare(a.channel, b.channel), a.partition-b.partition)
+	})
+	for _, k := range keys {
+		size := s.Size(k.partition)
+		for i := range size {
+			if s.Shape.Descending() {
+				i = size - 1 - i
+			}
+			if !yield(k.partition, i) {
+				return
+			}
+		}
+	}
+}
+
 // Size returns the number of rows in a partition.
 func (s *Set) Size(partition int) int {
 	if s.starts == nil {
@@ -91,29 +124,14 @@ func (s *Set) Locate(n int) (partition, i int) {
 	return partition, n - int(s.starts[partition])
 }
 
-// Head returns the tally of a partition's first limit rows in clustering order; its Order holds only if Appends.
-func (s *Set) Head(partition, limit int) Tally {
-	var r Row
-	return s.head(&r, partition, limit)
-}
-
-func (s *Set) head(r *Row, partition, limit int) (t Tally) {
-	size := s.Size(partition)
-	for i := range min(size, limit) {
-		if s.Shape.Descending() {
-			i = size - 1 - i
-		}
-		s.fill(r, partition, i)
-		t.Add(s.Shape.Digest(r))
-	}
-	return t
-}
-
 // Total returns the unordered tally of every stride-th partition, from the first.
 func (s *Set) Total(stride int) (t Tally) {
 	var r Row
 	for p := 0; p < s.Partitions; p += stride {
-		t.Append(s.head(&r, p, s.Rows))
+		for i := range s.Size(p) {
+			s.fill(&r, p, i)
+			t.Add(s.Shape.Digest(&r))
+		}
 	}
 	return t.Unordered()
 }

@@ -4,18 +4,22 @@ package driver
 import (
 	"iter"
 	"runtime/debug"
+	"time"
 
 	"github.com/ringstone/ringstone/bench/internal/data"
 )
 
 // The engines' names, as flags, results and targets spell them.
 const (
-	Ringstone      = "ringstone"
-	RingstoneTyped = "ringstone-typed"
-	Pebble         = "pebble"
-	RocksDB        = "rocksdb"
-	Badger         = "badger"
-	Bbolt          = "bbolt"
+	Ringstone         = "ringstone"
+	RingstoneTyped    = "ringstone-typed"
+	RingstonePortable = "ringstone-portable"
+	Pebble            = "pebble"
+	RocksDB           = "rocksdb"
+	Badger            = "badger"
+	Bbolt             = "bbolt"
+	SQLite            = "sqlite"
+	DuckDB            = "duckdb"
 )
 
 // Memory is the budget that every engine is given, unless a line says otherwise.
@@ -25,7 +29,8 @@ const Memory = 320 << 20
 type Engine struct {
 	Name     string
 	Version  func() (string, error)
-	Settings string // one sentence for the report
+	Settings string   // one sentence for the report
+	Env      []string // added to the environment of the engine's process
 	// Open creates the database and its one table, or opens what an earlier call left in the directory.
 	Open func(Config) (DB, error)
 	// IsLog picks out, by path within the directory, the files that do not count as bytes on disk.
@@ -74,19 +79,22 @@ type DB interface {
 	Close() error
 }
 
-// A BulkLoader is a DB that is measured on reads alone, and so may arrange its rows as suits it best.
+// A BulkLoader is a DB that is not measured on loads, and so may arrange its rows as suits it best.
+// It is given them in key order.
 type BulkLoader interface {
 	BulkLoad(rows iter.Seq[*data.Row]) error
 }
 
 // A Hint tells an engine what its user would know about a session's reads.
 type Hint struct {
-	Misses bool // most gets will find nothing
-	Fresh  bool // each get must see the latest commit
+	Misses   bool // most gets will find nothing
+	Fresh    bool // each get must see the latest commit
+	Prepared bool // Ringstone may use a prepared reader; the peers always keep what they can
+	Parallel bool // Ringstone may sum on every core
 }
 
-// A Session is one goroutine's buffers and cursors. It either writes or reads, and but for [Hint.Fresh] its
-// reads need not see what is committed after it began. Each write is one commit. Each read adds the digest
+// A Session is one goroutine's buffers and cursors. Its reads see its own writes, but without [Hint.Fresh]
+// they need not see what others commit after it began. Each write is one commit. Each read adds the digest
 // of every row that it finds to the tally, in the order found. No call keeps its arguments.
 type Session interface {
 	// Put writes each row's regular columns.
@@ -101,10 +109,24 @@ type Session interface {
 	// Get reads the row with key's primary key. Finding none is not an error.
 	Get(key *data.Row, t *data.Tally) error
 	// Scan reads up to limit rows of key's partition, in clustering order or its reverse.
-	// [data.Feed] is read only forward and only by Scan and ScanAll.
 	Scan(key *data.Row, limit int, reverse bool, t *data.Tally) error
 	// ScanAll reads the whole table, in any order.
 	ScanAll(t *data.Tally) error
+	// SumTemp adds up the column temp of a [data.Sensor] table.
+	SumTemp() (float64, error)
 
 	Close() error
+}
+
+// A MultiGetter is a Session that can read several rows in one call.
+type MultiGetter interface {
+	// PrepareGets returns a function that reads the rows with the given keys, in any order.
+	// The keys must not change until it has run.
+	PrepareGets(keys []data.Row) func(t *data.Tally) error
+}
+
+// A SelfTimer is a Session on another program, whose own clock leaves out the cost of talking to it.
+type SelfTimer interface {
+	// Elapsed returns how long the last call took.
+	Elapsed() (time.Duration, error)
 }

@@ -91,7 +91,7 @@ type Sink struct {
 	Limit uint64 // the value of Tally.Rows at which to stop
 	Now   uint32 // Unix seconds, to judge expiry
 
-	firmware uint64 // of the Feed partition being read
+	Firmware uint64 // the [data.Bytes] of the static column of the Feed partition being read
 }
 
 // Add takes one pair and reports whether more are wanted.
@@ -99,7 +99,7 @@ func (s *Sink) Add(key, value []byte) bool {
 	switch s.Shape {
 	case data.Feed:
 		if len(value) < minFeedValue {
-			s.firmware = data.Bytes(value)
+			s.Firmware = data.Bytes(value)
 			return true
 		}
 		if binary.LittleEndian.Uint32(value) <= s.Now {
@@ -112,7 +112,7 @@ func (s *Sink) Add(key, value []byte) bool {
 		temp := math.Float64frombits(binary.LittleEndian.Uint64(value))
 		humidity := math.Float64frombits(binary.LittleEndian.Uint64(value[8:]))
 		battery, n := binary.Uvarint(value[16:])
-		s.Tally.Add(data.SensorDigest(device, ^at, temp, humidity, int64(battery), data.Bytes(value[16+n:]), s.firmware))
+		s.Tally.Add(data.SensorDigest(device, ^at, temp, humidity, int64(battery), data.Bytes(value[16+n:]), s.Firmware))
 	case data.Profile:
 		age, n := binary.Uvarint(value)
 		bio := n + 1 + int(value[n])
@@ -129,6 +129,9 @@ func (s *Sink) Add(key, value []byte) bool {
 	}
 	return s.Tally.Rows < s.Limit
 }
+
+// Temp decodes only the column temp of a Sensor value.
+func Temp(value []byte) float64 { return math.Float64frombits(binary.LittleEndian.Uint64(value)) }
 
 // minFeedValue is the shortest value of a Feed row; every firmware name is shorter.
 const minFeedValue = 21

@@ -18,6 +18,8 @@ type Store interface {
 	Get(key []byte, sink *Sink) error
 	// Scan reads the keys that begin with prefix; an empty prefix is read only forward.
 	Scan(prefix []byte, reverse bool, sink *Sink) error
+	// SumTemp adds up the [Temp] of every value.
+	SumTemp() (float64, error)
 	Close() error
 }
 
@@ -90,7 +92,24 @@ func (s *session) remove(kind Kind, encode func([]byte, data.Shape, *data.Row) [
 	return s.store.Commit(b)
 }
 
+// readStatic gives the sink the static column of a Feed partition, for a read that does not start
+// at the partition's first key, where that column is stored.
+func (s *session) readStatic(key *data.Row) error {
+	s.key = appendPrefix(s.key[:0], s.shape, key)
+	s.sink.Firmware = 0
+	return s.store.Get(s.key, &s.sink)
+}
+
 func (s *session) Get(key *data.Row, t *data.Tally) error {
+	if s.shape == data.Feed {
+		if err := s.readStatic(key); err != nil {
+			return err
+		}
+		if s.sink.Firmware == 0 {
+			return nil // every partition has one, so an absent partition costs a single lookup
+		}
+		s.sink.Now = s.now()
+	}
 	s.key = appendKey(s.key[:0], s.shape, key)
 	s.sink.Tally = *t
 	err := s.store.Get(s.key, &s.sink)
@@ -99,6 +118,11 @@ func (s *session) Get(key *data.Row, t *data.Tally) error {
 }
 
 func (s *session) Scan(key *data.Row, limit int, reverse bool, t *data.Tally) error {
+	if s.shape == data.Feed && reverse {
+		if err := s.readStatic(key); err != nil {
+			return err
+		}
+	}
 	s.key = appendPrefix(s.key[:0], s.shape, key)
 	return s.scan(s.key, limit, reverse, t)
 }
@@ -113,5 +137,7 @@ func (s *session) scan(prefix []byte, limit int, reverse bool, t *data.Tally) er
 	*t = s.sink.Tally
 	return err
 }
+
+func (s *session) SumTemp() (float64, error) { return s.store.SumTemp() }
 
 func (s *session) Close() error { return s.store.Close() }

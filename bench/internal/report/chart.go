@@ -6,6 +6,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/ringstone/ringstone/bench/internal/driver"
 	"github.com/ringstone/ringstone/bench/internal/result"
 	"github.com/ringstone/ringstone/bench/internal/target"
 )
@@ -15,9 +16,9 @@ const (
 	margin      = 20
 	headerSize  = 100
 	rowHeight   = 19
-	labelWidth  = 212
-	axisWidth   = 180
-	valueWidth  = 116
+	labelWidth  = 200
+	axisWidth   = 160
+	valueWidth  = 156
 	columnWidth = labelWidth + axisWidth + valueWidth
 
 	// Bars stop at these ratios; their labels do not.
@@ -32,22 +33,38 @@ const (
 )
 
 // A group is one data set's bars, under a heading.
-type group []target.Verdict
+type group []bar
+
+// A bar is a line's headline, and the ratio of typed reads to the same peer, or 0.
+type bar struct {
+	target.Verdict
+	typed float64
+}
+
+func newBar(verdicts []target.Verdict) bar {
+	b := bar{Verdict: verdicts[0]}
+	for _, v := range verdicts {
+		if v.Goal.Subject == driver.RingstoneTyped && v.Baseline == b.Baseline {
+			b.typed = v.Ratio
+		}
+	}
+	return b
+}
 
 // SVG returns a bar chart of how many times better Ringstone is than the baseline engine on each line.
 func SVG(lines []target.Line, r *result.Results) string {
 	var groups []group
 	rows := 0
 	for _, l := range lines {
-		v := l.Headline(r)
-		if !v.AgainstPeer() {
+		b := newBar(l.Judge(r))
+		if !b.AgainstPeer() {
 			continue
 		}
 		if len(groups) == 0 || groups[len(groups)-1][0].Line.Set != l.Set {
 			groups = append(groups, nil)
 			rows++
 		}
-		groups[len(groups)-1] = append(groups[len(groups)-1], v)
+		groups[len(groups)-1] = append(groups[len(groups)-1], b)
 		rows++
 	}
 	split, left := 0, 0
@@ -63,9 +80,10 @@ func SVG(lines []target.Line, r *result.Results) string {
 	const title = "How many times better Ringstone is than the best LSM peer"
 	c.printf(`<title>%s</title><rect width="100%%" height="100%%" rx="6" fill="#fff"/>`, title)
 	c.text(margin, 30, ink, `font-size="17" font-weight="600"`, title)
-	c.text(margin, 50, faint, "", "Better is faster or, for bytes and times, smaller. Blue is ahead, orange is behind, and a black tick is the target. "+
-		"Bars stop at the ends of the axis.")
-	c.text(margin, 67, faint, "", "Bytes written, p99.9, memory and the archive's reopen are against Pebble. "+r.Conditions.Hardware+scaleNote(r)+".")
+	c.text(margin, 50, faint, "", "Better is faster or, for bytes and times, smaller. Blue is ahead, orange is behind, "+
+		"and a black tick is the target. A thin bar and a second figure are for structs.")
+	c.text(margin, 67, faint, "", "Bytes written, p99.9, memory and the archive's reopen are against Pebble. "+
+		r.Conditions.Hardware+scaleNote(r)+".")
 	c.column(margin, left, groups[:split])
 	c.column(margin+columnWidth, rows-left, groups[split:])
 	c.printf("</svg>")
@@ -100,23 +118,30 @@ func (c *canvas) column(x float64, rows int, groups []group) {
 		c.rect(at(ratio)-0.5, headerSize, 1, float64(rows*rowHeight), colour)
 		c.text(at(ratio), headerSize-6, faint, `text-anchor="middle" font-size="11"`, fmt.Sprintf("%gx", ratio))
 	}
+	draw := func(ratio, y, height float64) {
+		colour := ahead
+		if ratio < 1 {
+			colour = behind
+		}
+		c.rect(min(at(1), at(ratio)), y, math.Abs(at(ratio)-at(1)), height, colour)
+	}
 	y := float64(headerSize)
 	for _, g := range groups {
 		c.text(x, y+14, ink, `font-weight="700"`, g[0].Line.Set)
 		y += rowHeight
 		for _, v := range g {
 			ratio := advantage(v.Line.Metric, v.Ratio)
-			colour := ahead
-			if ratio < 1 {
-				colour = behind
-			}
 			c.text(x+10, y+13, ink, "", v.Line.Metric.Title())
-			c.rect(min(at(1), at(ratio)), y+3, math.Abs(at(ratio)-at(1)), rowHeight-7, colour)
-			if len(v.Line.Goals) > 0 {
-				c.rect(at(advantage(v.Line.Metric, v.Goal.Bound))-1, y+1, 2, rowHeight-3, ink)
+			draw(ratio, y+3, 9)
+			if v.Goal.Bound != 0 {
+				c.rect(at(advantage(v.Line.Metric, v.Goal.Bound))-1, y+1, 2, 12, ink)
 			}
-			c.text(at(maxRatio)+50, y+13, ink, `text-anchor="end" font-weight="600"`, times(ratio))
-			c.text(at(maxRatio)+55, y+13, faint, `font-size="10"`, v.Baseline)
+			c.text(at(maxRatio)+48, y+13, ink, `text-anchor="end" font-weight="600"`, times(ratio))
+			if v.typed != 0 {
+				draw(v.typed, y+13, 3)
+				c.text(at(maxRatio)+90, y+13, ink, `text-anchor="end"`, times(v.typed))
+			}
+			c.text(at(maxRatio)+95, y+13, faint, `font-size="10"`, v.Baseline)
 			y += rowHeight
 		}
 	}

@@ -13,7 +13,19 @@ import (
 	"github.com/ringstone/ringstone/bench/internal/target"
 )
 
-var columnOrder = []string{driver.Ringstone, driver.RingstoneTyped, driver.Pebble, driver.RocksDB, driver.Badger, driver.Bbolt}
+// columnOrder lacks two engines with one line each: portable Ringstone's figure is in Ringstone's column,
+// and DuckDB's is beside its ratio.
+var columnOrder = []string{
+	driver.Ringstone, driver.RingstoneTyped, driver.Pebble, driver.RocksDB, driver.Badger, driver.Bbolt, driver.SQLite,
+}
+
+// samples returns those of a line's cell in an engine's column.
+func samples(r *result.Results, l target.Line, engine string) result.Samples {
+	if engine == driver.Ringstone {
+		engine = l.Goals[0].Subject
+	}
+	return r.Samples(l.Set, l.Metric, engine)
+}
 
 // A table is the lines and engines that have samples.
 type table struct {
@@ -24,7 +36,7 @@ type table struct {
 
 func newTable(lines []target.Line, r *result.Results) table {
 	t := table{results: r}
-	has := func(l target.Line, engine string) bool { return len(r.Samples(l.Set, l.Metric, engine)) > 0 }
+	has := func(l target.Line, engine string) bool { return len(samples(r, l, engine)) > 0 }
 	for _, l := range lines {
 		if slices.ContainsFunc(columnOrder, func(e string) bool { return has(l, e) }) {
 			t.lines = append(t.lines, l)
@@ -38,33 +50,37 @@ func newTable(lines []target.Line, r *result.Results) table {
 	return t
 }
 
-// figures returns a cell for each engine: its median, and its spread if it ran more than once.
+// figures returns a cell for each engine: its median, and its spread if that is over several runs.
 func (t table) figures(l target.Line) []string {
 	cells := make([]string, len(t.engines))
 	for i, engine := range t.engines {
-		samples := t.results.Samples(l.Set, l.Metric, engine)
-		if len(samples) > 0 {
-			cells[i] = number(samples.Median())
+		values := samples(t.results, l, engine)
+		if len(values) > 0 {
+			cells[i] = number(values.Median())
 		}
-		if len(samples) > 1 {
-			cells[i] += fmt.Sprintf(" ±%.0f%%", 100*samples.Spread())
+		if len(values) > 1 && !l.Metric.IsPaired() {
+			cells[i] += fmt.Sprintf(" ±%.0f%%", 100*values.Spread())
 		}
 	}
 	return cells
 }
 
-// verdicts returns the line's ratios, each with its target; missed is the mark for one that falls short.
+// verdicts returns the line's measured ratios, each with any target; missed is the mark for one that falls short.
 func (t table) verdicts(l target.Line, missed string) []string {
-	if len(l.Goals) == 0 {
-		return []string{l.Headline(t.results).Measured() + " (no target)"}
-	}
 	var cells []string
 	for _, v := range l.Judge(t.results) {
-		cell := fmt.Sprintf("%s (%s)", v.Measured(), v.Wanted())
-		if v.Status == target.Missed {
-			cell += " " + missed
+		cell := v.Measured()
+		if v.Baseline == driver.DuckDB {
+			cell += " at " + number(t.results.Samples(l.Set, l.Metric, v.Baseline).Median())
 		}
-		cells = append(cells, cell)
+		switch v.Status {
+		case target.Shown:
+			cells = append(cells, cell)
+		case target.Met:
+			cells = append(cells, fmt.Sprintf("%s (%s)", cell, v.Wanted()))
+		case target.Missed:
+			cells = append(cells, fmt.Sprintf("%s (%s) %s", cell, v.Wanted(), missed))
+		}
 	}
 	return cells
 }
@@ -73,7 +89,9 @@ func (t table) score() string {
 	count := map[target.Status]int{}
 	for _, l := range t.lines {
 		for _, v := range l.Judge(t.results) {
-			count[v.Status]++
+			if v.Goal.Bound != 0 {
+				count[v.Status]++
+			}
 		}
 	}
 	return fmt.Sprintf("Targets: %d met, %d missed, %d not measured.", count[target.Met], count[target.Missed], count[target.Unmeasured])
@@ -100,7 +118,7 @@ func number(v float64) string {
 // Text returns the results in aligned columns, with lines named as -only takes them.
 func Text(lines []target.Line, r *result.Results) string {
 	t := newTable(lines, r)
-	rows := [][]string{slices.Concat([]string{"line", "unit"}, t.engines, []string{"ratio (target)"})}
+	rows := [][]string{slices.Concat([]string{"line", "unit"}, t.engines, []string{"ratio [quartiles] (target)"})}
 	for _, l := range t.lines {
 		verdicts := strings.Join(t.verdicts(l, "MISSED"), "; ")
 		rows = append(rows, slices.Concat([]string{l.String(), l.Metric.Unit()}, t.figures(l), []string{verdicts}))
@@ -123,29 +141,42 @@ func Text(lines []target.Line, r *result.Results) string {
 	return b.String()
 }
 
+const method = `Each engine runs in its own process with %d MiB. Unless a line says otherwise, commits hold 100 rows and are logged
+without fsync, and reads follow a reopen and a warm-up, with no manual compaction. Figures are medians. A ratio is Ringstone's
+figure, lent unless it says typed, over that of the engine named: the LSM peer with the best median, unless the target names another.
+
+On gets, scans, sums and YCSB the engines take turns, in shuffled order, at short slices of the same keys or at one full scan, while
+the others are stopped. Every slice is checked against the data. The ratio is the median of the rounds' ratios, so it need not be
+the ratio of the figures. On the other lines each engine runs once in each run, and ± is half the range of the runs.
+
+%s
+
+`
+
 // Markdown returns the results as one table, followed by all that is needed to repeat them.
 func Markdown(lines []target.Line, r *result.Results) string {
 	t := newTable(lines, r)
 	var b strings.Builder
-	fmt.Fprintf(&b, "| Data | Measure | Unit | %s | Ratio (target) |\n", strings.Join(t.engines, " | "))
+	fmt.Fprintf(&b, "| Data | Measure | Unit | %s | Ratio [quartiles] (target) |\n", strings.Join(t.engines, " | "))
 	fmt.Fprintf(&b, "|---|---|---|%s---|\n", strings.Repeat("--:|", len(t.engines)))
-	var sets []string
 	for _, l := range t.lines {
 		fmt.Fprintf(&b, "| %s | %s | %s | %s | %s |\n", l.Set, l.Metric.Title(), l.Metric.Unit(),
 			strings.Join(t.figures(l), " | "), strings.Join(t.verdicts(l, "**missed**"), "<br>"))
-		sets = append(sets, l.Set)
 	}
 
-	fmt.Fprintf(&b, "\n%s Figures are medians, ± half the range of the runs. A ratio is Ringstone's figure over that of the engine named:\n"+
-		"the best LSM peer on the line, unless the target is set against Pebble or bbolt.\n\n", t.score())
-	fmt.Fprintf(&b, "Measured on %s, with %s, in `bench/`:\n\n```sh\n%s\n```\n\n", r.Conditions.Hardware, r.Conditions.Go, strings.Join(r.Commands, "\n"))
-	fmt.Fprintf(&b, "Each engine runs in its own process with %d MiB. Unless a line says otherwise, commits hold 100 rows and are logged without fsync,\n"+
-		"and reads follow a reopen and a warm-up, with no manual compaction.\n\n", driver.Memory>>20)
-	for _, engine := range t.engines {
-		fmt.Fprintf(&b, "- **%s** %s: %s.\n", engine, r.Engines[engine].Version, r.Engines[engine].Settings)
+	fmt.Fprintf(&b, "\n%s\n\n", t.score())
+	fmt.Fprintf(&b, method, driver.Memory>>20, target.Omissions)
+	fmt.Fprintf(&b, "Measured on %s, with %s, in `bench/`:\n\n", r.Conditions.Hardware, r.Conditions.Go)
+	fmt.Fprintf(&b, "```sh\n%s\n```\n\n", strings.Join(r.Commands, "\n"))
+	for _, name := range slices.Concat(columnOrder, []string{driver.DuckDB, driver.RingstonePortable}) {
+		if engine, ok := r.Engines[name]; ok {
+			fmt.Fprintf(&b, "- **%s** %s: %s.\n", name, engine.Version, engine.Settings)
+		} else {
+			fmt.Fprintf(&b, "- **%s** was not measured.\n", name)
+		}
 	}
 	fmt.Fprintf(&b, "\nThe data sets%s:\n\n", scaleNote(r))
-	for _, set := range slices.Compact(sets) {
+	for _, set := range target.SetsOf(t.lines) {
 		fmt.Fprintf(&b, "- **%s**: %s.\n", set, target.Sets[set])
 	}
 	return b.String()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"slices"
 )
 
@@ -23,13 +24,29 @@ type Engine struct {
 	Settings string `json:"settings"`
 }
 
-// Samples are the values of one metric for one engine and data set, one from each run.
+// Samples are the values of one metric for one engine and data set, one from each run or,
+// if the metric is paired, from each round: samples with the same index were then taken side by side.
 type Samples []float64
 
 // Median returns the median of at least one sample.
-func (s Samples) Median() float64 {
+func (s Samples) Median() float64 { return s.Quantile(0.5) }
+
+// Quantile returns the value below which the fraction q of at least one sample lies, by interpolation.
+func (s Samples) Quantile(q float64) float64 {
 	sorted := slices.Sorted(slices.Values(s))
-	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
+	position := q * float64(len(s)-1)
+	below := int(position)
+	above := min(below+1, len(s)-1)
+	return sorted[below] + (position-float64(below))*(sorted[above]-sorted[below])
+}
+
+// Over returns the ratio of each sample to the one with the same index in base.
+func (s Samples) Over(base Samples) Samples {
+	ratios := make(Samples, min(len(s), len(base)))
+	for i := range ratios {
+		ratios[i] = s[i] / base[i]
+	}
+	return ratios
 }
 
 // Spread returns half the range of at least one sample, as a fraction of the median.
@@ -61,8 +78,8 @@ func (r *Results) Samples(set string, m Metric, engine string) Samples {
 	return r.Series[key(set, m, engine)]
 }
 
-// Merge takes in later results. Where both have a series the later replaces the earlier,
-// so that one engine can be measured again against saved peers.
+// Merge takes in later results. Where both have a series the later replaces the earlier, so that one engine can
+// be measured again against saved peers. A paired line is replaced whole, since its samples hold only together.
 func (r *Results) Merge(later *Results) error {
 	if r.Conditions != later.Conditions {
 		return fmt.Errorf("results taken under %+v cannot be merged with those under %+v", later.Conditions, r.Conditions)
@@ -72,32 +89,38 @@ func (r *Results) Merge(later *Results) error {
 			r.Commands = append(r.Commands, command)
 		}
 	}
+	for fresh := range later.Series {
+		line := path.Dir(fresh)
+		if Metric(path.Base(line)).IsPaired() {
+			maps.DeleteFunc(r.Series, func(k string, _ Samples) bool { return path.Dir(k) == line })
+		}
+	}
 	maps.Copy(r.Engines, later.Engines)
 	maps.Copy(r.Series, later.Series)
 	return nil
 }
 
 // Save writes the results to a JSON file.
-func (r *Results) Save(path string) error {
+func (r *Results) Save(file string) error {
 	text, err := json.MarshalIndent(r, "", "\t")
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(path, append(text, '\n'), 0o644)
+	return os.WriteFile(file, append(text, '\n'), 0o644)
 }
 
 // Read reads a file that [Results.Save] wrote.
-func Read(path string) (*Results, error) {
-	text, err := os.ReadFile(path)
+func Read(file string) (*Results, error) {
+	text, err := os.ReadFile(file)
 	if err != nil {
 		return nil, err
 	}
 	r := New(Conditions{})
 	if err := json.Unmarshal(text, r); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", file, err)
 	}
 	if r.Engines == nil || len(r.Series) == 0 {
-		return nil, fmt.Errorf("%s: holds no results", path)
+		return nil, fmt.Errorf("%s: holds no results", file)
 	}
 	return r, nil
 }

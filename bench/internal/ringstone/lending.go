@@ -16,11 +16,18 @@ type lending struct {
 	text []byte
 }
 
-func openLending(db *engine.DB, shape data.Shape) (func() driver.Session, error) {
+func openLending(db *engine.DB, shape data.Shape) (opener, error) {
 	table, err := db.Table(tableName)
-	return func() driver.Session {
-		s := new(lending)
-		s.session = newSession(db, table, shape, s.values)
+	return func(hint driver.Hint) driver.Session {
+		s := &lending{session: newSession(db, table, shape, hint)}
+		s.convert = s.values
+		s.count = func(v engine.Row) error {
+			s.tally.Add(s.digest(v))
+			return nil
+		}
+		if hint.Prepared {
+			return prepareLending(s)
+		}
 		return s
 	}, err
 }
@@ -93,28 +100,25 @@ func (s *lending) digest(v engine.Row) uint64 {
 }
 
 func (s *lending) Get(key *data.Row, t *data.Tally) error {
-	count := func(v engine.Row) error {
-		t.Add(s.digest(v))
-		return nil
-	}
+	s.tally = t
 	switch s.shape {
 	case data.Sensor, data.Feed:
-		return unlessNotFound(s.table.Lend(ctx, count, key.Name, timestamp(key)))
+		return unlessNotFound(s.table.Lend(ctx, s.count, key.Name, timestamp(key)))
 	case data.Profile:
-		return unlessNotFound(s.table.Lend(ctx, count, key.Name))
+		return unlessNotFound(s.table.Lend(ctx, s.count, key.Name))
 	case data.Chat:
-		return unlessNotFound(s.table.Lend(ctx, count, key.Channel, key.Bucket, key.Clustering))
+		return unlessNotFound(s.table.Lend(ctx, s.count, key.Channel, key.Bucket, key.Clustering))
 	}
-	return unlessNotFound(s.table.Lend(ctx, count, key.Name, key.Clustering))
+	return unlessNotFound(s.table.Lend(ctx, s.count, key.Name, key.Clustering))
 }
 
 func (s *lending) Scan(key *data.Row, limit int, reverse bool, t *data.Tally) error {
-	return s.count(s.query(key, limit, reverse).Cursor(ctx), t)
+	return s.drain(s.query(key, limit, reverse).Cursor(ctx), t)
 }
 
-func (s *lending) ScanAll(t *data.Tally) error { return s.count(s.table.Scan().Cursor(ctx), t) }
+func (s *lending) ScanAll(t *data.Tally) error { return s.drain(s.table.Scan().Cursor(ctx), t) }
 
-func (s *lending) count(c *engine.Cursor, t *data.Tally) error {
+func (s *lending) drain(c *engine.Cursor, t *data.Tally) error {
 	for c.Next() {
 		t.Add(s.digest(c.Row()))
 	}

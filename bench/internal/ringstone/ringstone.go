@@ -11,19 +11,22 @@ import (
 	"github.com/ringstone/ringstone/engine"
 )
 
-// The two ways to use Ringstone.
+// The ways to use Ringstone.
 var (
-	Lending = newEngine(driver.Ringstone, "Default options; untyped rows, Lend and Cursor; every read sees the latest commit", false)
-	Typed   = newEngine(driver.RingstoneTyped, "Default options; structs, Get and Each; every read sees the latest commit", true)
+	Lending  = newEngine(driver.Ringstone, "default options; untyped rows, lent; every read sees the latest commit", false)
+	Typed    = newEngine(driver.RingstoneTyped, "the same with structs", true)
+	Portable = newEngine(driver.RingstonePortable, "lent, with "+noVectors, false, noVectors)
 )
+
+const noVectors = "GODEBUG=cpu.avx2=off"
 
 const tableName = "rows"
 
 var ctx = context.Background()
 
-func newEngine(name, settings string, typed bool) driver.Engine {
+func newEngine(name, settings string, typed bool, env ...string) driver.Engine {
 	return driver.Engine{
-		Name: name, Settings: settings,
+		Name: name, Settings: settings, Env: env,
 		Version: func() (string, error) { return "this checkout", nil },
 		Open:    func(c driver.Config) (driver.DB, error) { return open(c, typed) },
 		IsLog:   func(path string) bool { return strings.HasSuffix(path, ".log") },
@@ -32,8 +35,11 @@ func newEngine(name, settings string, typed bool) driver.Engine {
 
 type database struct {
 	*engine.DB
-	session func() driver.Session
+	session opener
 }
+
+// An opener starts a session on an open table.
+type opener func(driver.Hint) driver.Session
 
 func open(c driver.Config, typed bool) (driver.DB, error) {
 	opts := engine.Options{Memory: c.Memory, Durability: engine.Buffered}
@@ -55,6 +61,6 @@ func open(c driver.Config, typed bool) (driver.DB, error) {
 	return d, nil
 }
 
-func (d *database) Session(driver.Hint) (driver.Session, error) { return d.session(), nil }
+func (d *database) Session(hint driver.Hint) (driver.Session, error) { return d.session(hint), nil }
 
 func (d *database) Busy() bool { return d.Stats().Busy }

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/ringstone/ringstone/bench/internal/data"
+	"github.com/ringstone/ringstone/bench/internal/driver"
 	"github.com/ringstone/ringstone/engine"
 	"github.com/ringstone/ringstone/keycodec"
 )
@@ -11,16 +12,20 @@ import (
 // session is what the two ways share: the writes, and how keys are given.
 type session[T any] struct {
 	shape data.Shape
+	hint  driver.Hint
+	tally *data.Tally // of the read in progress
 	table *engine.Table[T]
 	batch *engine.Batch
 	// inBatch is table within batch.
 	inBatch *engine.Table[T]
 	options []engine.WriteOption
 	convert func(*data.Row) T
+	// count adds a row to tally. It is made once, so that no read allocates a closure.
+	count func(T) error
 }
 
-func newSession[T any](db *engine.DB, table *engine.Table[T], shape data.Shape, convert func(*data.Row) T) session[T] {
-	s := session[T]{shape: shape, table: table, batch: db.NewBatch(), convert: convert}
+func newSession[T any](db *engine.DB, table *engine.Table[T], shape data.Shape, hint driver.Hint) session[T] {
+	s := session[T]{shape: shape, hint: hint, table: table, batch: db.NewBatch()}
 	s.inBatch = table.In(s.batch)
 	if shape == data.Feed {
 		s.options = []engine.WriteOption{engine.TTL(data.TTL)}
@@ -90,8 +95,25 @@ func timestamp(r *data.Row) keycodec.Value {
 }
 
 func unlessNotFound(err error) error {
-	if errors.Is(err, engine.ErrNotFound) {
+	if err == nil || errors.Is(err, engine.ErrNotFound) {
 		return nil
 	}
 	return err
+}
+
+// keys returns the primary keys of rows that are not [data.Lines], as a multi-get takes them.
+func (s *session[T]) keys(rows []data.Row) [][]any {
+	keys := make([][]any, len(rows))
+	for i := range rows {
+		r := &rows[i]
+		switch s.shape {
+		case data.Sensor, data.Feed:
+			keys[i] = []any{r.Name, timestamp(r)}
+		case data.Chat:
+			keys[i] = []any{r.Channel, r.Bucket, r.Clustering}
+		default:
+			keys[i] = []any{r.Name}
+		}
+	}
+	return keys
 }

@@ -58,7 +58,7 @@ func (v *sensor) digest(firmware uint64) uint64 {
 }
 
 // openTyped creates the shape's table if need be.
-func openTyped(db *engine.DB, shape data.Shape) (func() driver.Session, error) {
+func openTyped(db *engine.DB, shape data.Shape) (opener, error) {
 	switch shape {
 	case data.Sensor:
 		return openStruct(db, shape, sensorOf, func(v sensor) uint64 { return v.digest(0) })
@@ -97,10 +97,19 @@ type typed[T any] struct {
 	digest func(T) uint64
 }
 
-func openStruct[T any](db *engine.DB, shape data.Shape, convert func(*data.Row) T, digest func(T) uint64) (func() driver.Session, error) {
+func openStruct[T any](db *engine.DB, shape data.Shape, convert func(*data.Row) T, digest func(T) uint64) (opener, error) {
 	table, err := engine.OpenTable[T](db, tableName, nil)
-	return func() driver.Session {
-		return &typed[T]{session: newSession(db, table, shape, convert), digest: digest}
+	return func(hint driver.Hint) driver.Session {
+		s := &typed[T]{session: newSession(db, table, shape, hint), digest: digest}
+		s.convert = convert
+		s.count = func(v T) error {
+			s.tally.Add(digest(v))
+			return nil
+		}
+		if hint.Prepared {
+			return prepareTyped(s)
+		}
+		return s
 	}, err
 }
 
@@ -123,14 +132,11 @@ func (s *typed[T]) Get(key *data.Row, t *data.Tally) (err error) {
 }
 
 func (s *typed[T]) Scan(key *data.Row, limit int, reverse bool, t *data.Tally) error {
-	return s.count(s.query(key, limit, reverse), t)
+	s.tally = t
+	return s.query(key, limit, reverse).Each(ctx, s.count)
 }
 
-func (s *typed[T]) ScanAll(t *data.Tally) error { return s.count(s.table.Scan(), t) }
-
-func (s *typed[T]) count(q engine.Query[T], t *data.Tally) error {
-	return q.Each(ctx, func(v T) error {
-		t.Add(s.digest(v))
-		return nil
-	})
+func (s *typed[T]) ScanAll(t *data.Tally) error {
+	s.tally = t
+	return s.table.Scan().Each(ctx, s.count)
 }

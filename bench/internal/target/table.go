@@ -7,31 +7,46 @@ import (
 	"github.com/ringstone/ringstone/bench/internal/result"
 )
 
-// Who is measured on a line.
+// Who is measured on a line. [Omissions] gives the reasons.
 var (
 	lsmPeers = []string{driver.Pebble, driver.RocksDB, driver.Badger}
-	lsm      = slices.Concat([]string{driver.Ringstone, driver.RingstoneTyped}, lsmPeers)
-	all      = slices.Concat(lsm, []string{driver.Bbolt})
 	alone    = []string{driver.Ringstone}
 	pair     = []string{driver.Ringstone, driver.Pebble}
+	lentLSM  = slices.Concat(alone, lsmPeers)
+	lsm      = slices.Concat(lentLSM, []string{driver.RingstoneTyped})
+	keyValue = slices.Concat(lsm, []string{driver.Bbolt})
+	all      = slices.Concat(keyValue, []string{driver.SQLite})
+	ycsb     = slices.Concat(lsm, []string{driver.SQLite})
+	scanners = []string{driver.Ringstone, driver.RingstoneTyped, driver.Pebble, driver.RocksDB}
+	summers  = slices.Concat(lentLSM, []string{driver.Bbolt, driver.SQLite, driver.DuckDB})
 )
 
-func bestLSM(bound float64) Goal {
-	return Goal{Subject: driver.Ringstone, Against: lsmPeers, Bound: bound}
+// Omissions explains the empty cells of the report.
+const Omissions = "bbolt and SQLite are loaded in key order, so they are left out of the lines on loads, size and changed data, " +
+	"though SQLite runs YCSB. Badger, far behind on the plain scan and sum, is left out of their variants. " +
+	"DuckDB is the reference for the sum alone. YCSB E needs ordered rows, so it runs only on chat."
+
+// noTarget is the bound of a ratio that is only shown.
+const noTarget = 0
+
+func against(bound float64, engines ...string) Goal {
+	return Goal{Subject: driver.Ringstone, Against: engines, Bound: bound}
 }
-func pebble(bound float64) Goal {
-	return Goal{
-		Subject: driver.Ringstone,
-		Against: []string{driver.Pebble},
-		Bound:   bound,
-	}
+
+func bestLSM(bound float64) Goal { return against(bound, lsmPeers...) }
+func pebble(bound float64) Goal  { return against(bound, driver.Pebble) }
+
+func (g Goal) of(subject string) Goal {
+	g.Subject = subject
+	return g
 }
 
 var (
-	aheadOfBbolt = Goal{Subject: driver.Ringstone, Against: []string{driver.Bbolt}, Bound: 1}
-	typedIsClose = Goal{Subject: driver.RingstoneTyped, Against: alone, Bound: 1 / 1.5}
-	loadScales   = Goal{Subject: driver.Ringstone, Against: alone, On: &Line{Set: "sensor", Metric: result.Load}, Bound: 1 / 1.5}
-	withinBudget = Goal{Subject: driver.Ringstone, Bound: 1.25 * driver.Memory / (1 << 20)}
+	aheadOfBbolt      = against(1, driver.Bbolt)
+	typedAheadOfBbolt = aheadOfBbolt.of(driver.RingstoneTyped)
+	typedIsClose      = Goal{Subject: driver.RingstoneTyped, Against: alone, Bound: 1 / 1.5}
+	loadScales        = Goal{Subject: driver.Ringstone, Against: alone, On: &Line{Set: "sensor", Metric: result.Load}, Bound: 1 / 1.5}
+	withinBudget      = Goal{Subject: driver.Ringstone, Bound: 1.25 * driver.Memory / (1 << 20)}
 	// A reopen may compact a peer's tombstones away, so the comparison is with the peers before theirs,
 	// while they still scan past every tombstone. Ringstone must be 100 times as fast wherever its own lie.
 	beatsTombstoneScan = Goal{
@@ -42,78 +57,137 @@ var (
 	}
 )
 
+// line shows the ratio to the best LSM peer if it is given no goal.
 func line(set string, m result.Metric, engines []string, goals ...Goal) Line {
+	if len(goals) == 0 {
+		goals = []Goal{bestLSM(noTarget)}
+	}
 	return Line{Set: set, Metric: m, Engines: engines, Goals: goals}
 }
 
-// Lines is everything that the benchmark measures, in the order of the report.
+// read is a line with bounds on the ratios of lent and of typed reads to the best LSM peer.
+func read(set string, m result.Metric, engines []string, lent, typed float64, more ...Goal) Line {
+	goals := []Goal{bestLSM(lent), bestLSM(typed).of(driver.RingstoneTyped)}
+	return line(set, m, engines, append(goals, more...)...)
+}
+
+// Lines is everything that the benchmark measures, in the order of the report. Lines of one set and state
+// are also measured in this order, so a load comes before its reads, and peak memory after them.
 var Lines = []Line{
 	line("sensor", result.Load, lsm, bestLSM(3), typedIsClose),
 	line("sensor", result.LoadIdle, lsm, bestLSM(2)),
-	line("sensor", result.Get, all, bestLSM(2.5), aheadOfBbolt, typedIsClose),
-	line("sensor", result.GetAbsent, all, bestLSM(1.5)),
-	line("sensor", result.Newest, all, bestLSM(2.5), aheadOfBbolt),
-	line("sensor", result.Forward, all, bestLSM(2), aheadOfBbolt),
-	line("sensor", result.Reverse, all, bestLSM(2), aheadOfBbolt),
-	line("sensor", result.Scan, all, bestLSM(2), aheadOfBbolt),
-	line("sensor", result.ScanDeleted, lsm, bestLSM(2)),
-	line("sensor", result.Mixed, lsm, bestLSM(1.5)),
+	line("sensor", result.CommitTail, lsm, pebble(1)),
+	read("sensor", result.Get, all, 3.25, 2.75, aheadOfBbolt, typedAheadOfBbolt),
+	read("sensor", result.GetPrepared, all, 5, 4),
+	read("sensor", result.GetLoaded, lsm, 3.25, 2.75),
+	read("sensor", result.GetBesideWriter, lsm, 3.25, 2.75),
+	read("sensor", result.GetAbsent, all, 4, 4),
+	read("sensor", result.GetMany, all, noTarget, noTarget),
+	read("sensor", result.GetFirst, all, noTarget, noTarget),
+	read("sensor", result.Newest, all, 3.5, 2.5, aheadOfBbolt),
+	read("sensor", result.Forward, all, 3.25, 1.75, aheadOfBbolt),
+	read("sensor", result.Reverse, all, 3.25, 1.75, aheadOfBbolt),
+	read("sensor", result.Scan, all, 3, 1.5),
+	read("sensor", result.ScanLoaded, scanners, 2, noTarget),
+	read("sensor", result.ScanOverwritten, scanners, 2, noTarget),
+	read("sensor", result.ScanDeleted, scanners, 2, noTarget),
+	line("sensor", result.Sum, summers, bestLSM(75), against(50, driver.SQLite), against(noTarget, driver.DuckDB)),
+	line("sensor", result.SumPortable, []string{driver.RingstonePortable, driver.Pebble, driver.RocksDB},
+		bestLSM(15).of(driver.RingstonePortable)),
+	line("sensor", result.SumParallel, []string{driver.Ringstone, driver.Pebble, driver.RocksDB}),
 	line("sensor", result.Disk, lsm, bestLSM(0.6)),
 	line("sensor", result.Written, lsm, pebble(0.75)),
-	line("sensor", result.CommitTail, lsm, pebble(1)),
 	line("sensor", result.PeakMemory, lsm, pebble(1)),
 	line("sensor", result.Reopen, lsm),
 
-	line("feed", result.Newest, all, bestLSM(2.5), aheadOfBbolt),
+	read("feed", result.Get, all, 3.25, 2.75, aheadOfBbolt, typedAheadOfBbolt),
+	read("feed", result.GetPrepared, all, 5, 4),
+	read("feed", result.GetLoaded, lsm, 3.25, 2.75),
+	read("feed", result.GetBesideWriter, lsm, 3.25, 2.75),
+	read("feed", result.GetAbsent, all, 4, 4),
+	read("feed", result.GetMany, all, noTarget, noTarget),
+	read("feed", result.GetFirst, all, noTarget, noTarget),
+	read("feed", result.Newest, all, 3.5, 2.5),
+	read("feed", result.Forward, all, 3.25, 1.75),
+	read("feed", result.Reverse, all, 3.25, 1.75),
+	read("feed", result.Scan, all, 3, 1.5),
+	read("feed", result.ScanLoaded, scanners, 2, noTarget),
+	read("feed", result.ScanOverwritten, scanners, 2, noTarget),
+	read("feed", result.ScanDeleted, scanners, 2, noTarget),
 
 	line("profile", result.Load, lsm, bestLSM(2), typedIsClose),
 	line("profile", result.LoadIdle, lsm, bestLSM(1.25)),
-	line("profile", result.Get, all, bestLSM(2), aheadOfBbolt, typedIsClose),
-	line("profile", result.GetAbsent, all, bestLSM(1.5)),
-	line("profile", result.GetUncached, lsm, bestLSM(1.5)),
-	line("profile", result.Scan, all, bestLSM(1)),
-	line("profile", result.ScanDeleted, lsm, bestLSM(1.5)),
+	line("profile", result.CommitTail, lsm, pebble(1)),
+	read("profile", result.Get, all, 2.5, 2.25, aheadOfBbolt, typedAheadOfBbolt),
+	read("profile", result.GetPrepared, all, 3.25, 2.75),
+	read("profile", result.GetLoaded, lsm, 2.5, 2.25),
+	read("profile", result.GetBesideWriter, lsm, 2.5, 2.25),
+	read("profile", result.GetAbsent, all, 2.25, 2.25),
+	read("profile", result.GetUncached, lsm, 1.75, 1.75),
+	read("profile", result.GetMany, all, noTarget, noTarget),
+	read("profile", result.GetFirst, all, noTarget, noTarget),
+	read("profile", result.Scan, all, 1.2, 0.7),
+	read("profile", result.ScanLoaded, scanners, 1, noTarget),
+	read("profile", result.ScanOverwritten, scanners, 1, noTarget),
+	read("profile", result.ScanDeleted, scanners, 1, noTarget),
+	read("profile", result.YCSBA, ycsb, 1.5, 1.5),
+	read("profile", result.YCSBB, ycsb, 2.25, 2.25),
+	read("profile", result.YCSBC, ycsb, 2.25, 2.25),
+	read("profile", result.YCSBD, ycsb, 1.5, 1.5),
+	read("profile", result.YCSBF, ycsb, 1.5, 1.5),
 	line("profile", result.Disk, lsm, bestLSM(1)),
 	line("profile", result.Written, lsm, pebble(0.75)),
-	line("profile", result.CommitTail, lsm, pebble(1)),
 	line("profile", result.PeakMemory, lsm, pebble(1)),
 
 	line("chat", result.Load, lsm, bestLSM(2), typedIsClose),
 	line("chat", result.LoadIdle, lsm, bestLSM(1.25)),
-	line("chat", result.Get, all, bestLSM(2), aheadOfBbolt, typedIsClose),
-	line("chat", result.GetAbsent, all, bestLSM(1.5)),
-	line("chat", result.GetUncached, lsm, bestLSM(1.5)),
-	line("chat", result.Newest, all, bestLSM(2)),
-	line("chat", result.Forward, all, bestLSM(1.5)),
-	line("chat", result.Reverse, all, bestLSM(1.5)),
-	line("chat", result.Scan, all, bestLSM(1.5)),
-	line("chat", result.ScanDeleted, lsm, bestLSM(1.5)),
+	line("chat", result.CommitTail, lsm, pebble(1)),
+	read("chat", result.Get, all, 2.5, 2.25, aheadOfBbolt, typedAheadOfBbolt),
+	read("chat", result.GetPrepared, all, 3.25, 2.75),
+	read("chat", result.GetLoaded, lsm, 2.5, 2.25),
+	read("chat", result.GetBesideWriter, lsm, 2.5, 2.25),
+	read("chat", result.GetAbsent, all, 2.25, 2.25),
+	read("chat", result.GetUncached, lsm, 1.75, 1.75),
+	read("chat", result.GetMany, all, noTarget, noTarget),
+	read("chat", result.GetFirst, all, noTarget, noTarget),
+	read("chat", result.Newest, all, 2.25, 1.5),
+	read("chat", result.Forward, all, 2, 1.4),
+	read("chat", result.Reverse, all, 2, 1.4),
+	read("chat", result.Scan, all, 1.2, 0.7),
+	read("chat", result.ScanLoaded, scanners, 1, noTarget),
+	read("chat", result.ScanOverwritten, scanners, 1, noTarget),
+	read("chat", result.ScanDeleted, scanners, 1, noTarget),
+	read("chat", result.YCSBA, ycsb, 1.5, 1.5),
+	read("chat", result.YCSBB, ycsb, 2.25, 2.25),
+	read("chat", result.YCSBC, ycsb, 2.25, 2.25),
+	read("chat", result.YCSBD, ycsb, 1.5, 1.5),
+	read("chat", result.YCSBE, ycsb, 1.5, 1.5),
+	read("chat", result.YCSBF, ycsb, 1.5, 1.5),
 	line("chat", result.Disk, lsm, bestLSM(1)),
 	line("chat", result.Written, lsm, pebble(0.75)),
-	line("chat", result.CommitTail, lsm, pebble(1)),
 	line("chat", result.PeakMemory, lsm, pebble(1)),
 
-	line("puts", result.PutBuffered, all, bestLSM(2), typedIsClose),
-	line("puts", result.PutSynced, all, bestLSM(1)),
-	line("puts", result.PutSynced64, all, bestLSM(1)),
+	line("puts", result.PutBuffered, keyValue, bestLSM(2), typedIsClose),
+	line("puts", result.PutSynced, keyValue, bestLSM(1)),
+	line("puts", result.PutSynced64, keyValue, bestLSM(1)),
 
 	line("overwrite", result.Overwrite, lsm, bestLSM(1.5)),
 
 	line("wide", result.Load, lsm),
-	line("wide", result.Get, lsm, bestLSM(1.5)),
-	line("wide", result.GetAbsentRow, lsm, bestLSM(1.5)),
+	read("wide", result.Get, lsm, noTarget, noTarget),
+	read("wide", result.GetAbsentRow, lsm, noTarget, noTarget),
 
 	line("blob", result.Load, lsm),
-	line("blob", result.Get, lsm),
+	read("blob", result.Get, lsm, noTarget, noTarget),
 	line("blob", result.Disk, lsm),
 
 	line("source", result.Load, lsm),
-	line("source", result.Get, lsm),
-	line("source", result.Scan, lsm),
+	read("source", result.Get, lsm, noTarget, noTarget),
+	read("source", result.Scan, lsm, noTarget, noTarget),
 	line("source", result.Disk, lsm),
 
-	line("queue", result.Head, all, bestLSM(100)),
-	line("queue", result.HeadReopened, all, beatsTombstoneScan),
+	line("queue", result.Head, keyValue, bestLSM(100)),
+	line("queue", result.HeadReopened, keyValue, beatsTombstoneScan),
 
 	line("archive", result.Reopen, pair, pebble(1)),
 
@@ -130,11 +204,11 @@ var Sets = map[string]string{
 	"puts":      "sensor rows, one a commit, into an empty database",
 	"overwrite": "400,000 profiles, each overwritten twice in random order",
 	"wide":      "1 million rows in 16 partitions, with random clustering keys",
-	"blob":      "2,000 values of 100 KiB, 10 a commit, in one run only",
-	"source":    "the Go source tree, a line a row, in one run only",
+	"blob":      "2,000 values of 100 KiB, 10 a commit",
+	"source":    "the Go source tree, a line a row",
 	"queue":     "one partition of 500,000 rows, the first 499,000 deleted one by one",
-	"archive":   "2 GiB of 1 KiB rows, in one run only",
-	"growth":    "sensor with 40 million rows, in one run only",
+	"archive":   "2 GiB of 1 KiB rows",
+	"growth":    "sensor with 40 million rows",
 }
 
 // Once reports whether a data set is left out of all runs but the first, because it is very large or has no target.

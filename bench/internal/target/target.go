@@ -17,18 +17,18 @@ type Line struct {
 	Set     string
 	Metric  result.Metric
 	Engines []string
-	Goals   []Goal // the first is the headline; a line with none is only shown
+	Goals   []Goal // the first is the headline
 }
 
 func (l Line) String() string { return l.Set + "/" + string(l.Metric) }
 
-// A Goal bounds the ratio of one engine's median to the best of some others':
-// from below for a rate, from above for a cost.
+// A Goal bounds the ratio of one engine to whichever of some others has the best median: from below for a rate,
+// from above for a cost.
 type Goal struct {
 	Subject string
 	Against []string // if empty, Bound is in the metric's own unit
 	On      *Line    // where the others were measured, if not on the goal's own line
-	Bound   float64
+	Bound   float64  // if 0, the ratio is only shown
 }
 
 // A Status is how a goal fared.
@@ -38,6 +38,7 @@ const (
 	Unmeasured Status = iota // the subject, or all that it is compared with, has no samples
 	Met
 	Missed
+	Shown // there is no bound
 )
 
 // A Verdict is a goal and how it fared.
@@ -45,8 +46,11 @@ type Verdict struct {
 	Line     Line
 	Goal     Goal
 	Status   Status
-	Baseline string  // the best of Goal.Against
-	Ratio    float64 // the subject's median over the baseline's, or by itself if there is none
+	Baseline string // the best of Goal.Against
+	// Ratio is the median of the rounds' ratios if the metric is paired. Otherwise it is the subject's median
+	// over the baseline's, or by itself if there is none.
+	Ratio     float64
+	Low, High float64 // the quartiles of the rounds' ratios, or 0
 }
 
 // Judge returns a verdict for each of the line's goals.
@@ -56,14 +60,6 @@ func (l Line) Judge(r *result.Results) []Verdict {
 		verdicts[i] = l.judge(g, r)
 	}
 	return verdicts
-}
-
-// Headline returns the verdict on the first goal, or for a line with none, on matching the best LSM peer.
-func (l Line) Headline(r *result.Results) Verdict {
-	if len(l.Goals) == 0 {
-		return l.judge(bestLSM(1), r)
-	}
-	return l.judge(l.Goals[0], r)
 }
 
 func (l Line) judge(g Goal, r *result.Results) Verdict {
@@ -83,9 +79,19 @@ func (l Line) judge(g Goal, r *result.Results) Verdict {
 		return v
 	}
 	v.Ratio = ours.Median() / best
-	v.Status = Missed
-	if l.asGood(v.Ratio, g.Bound) {
+	if l.Metric.IsPaired() {
+		ratios := ours.Over(r.Samples(l.Set, l.Metric, v.Baseline))
+		v.Ratio = ratios.Median()
+		v.Low = ratios.Quantile(0.25)
+		v.High = ratios.Quantile(0.75)
+	}
+	switch {
+	case g.Bound == 0:
+		v.Status = Shown
+	case l.asGood(v.Ratio, g.Bound):
 		v.Status = Met
+	default:
+		v.Status = Missed
 	}
 	return v
 }
@@ -103,24 +109,32 @@ func (v Verdict) AgainstPeer() bool {
 	return v.Status != Unmeasured && v.Baseline != "" && v.Baseline != driver.Ringstone && v.Goal.On == nil
 }
 
-// Measured says what was found, such as "2.71x pebble".
+// Measured says what was found, such as "typed 2.71x [2.60–2.85] pebble".
 func (v Verdict) Measured() string {
 	switch {
 	case v.Status == Unmeasured:
 		return "not measured"
 	case v.Baseline == "":
 		return fmt.Sprintf("%.0f %s", v.Ratio, v.Line.Metric.Unit())
-	case v.Goal.Subject == driver.RingstoneTyped:
-		return fmt.Sprintf("typed %.2fx untyped", v.Ratio)
 	}
-	baseline := v.Baseline
+	decimals := 2
+	if v.Ratio >= 20 {
+		decimals = 0
+	}
+	text := fmt.Sprintf("%.*fx ", decimals, v.Ratio)
+	if v.Goal.Subject == driver.RingstoneTyped {
+		text = "typed " + text
+	}
+	if v.Low < v.High {
+		text += fmt.Sprintf("[%.*f–%.*f] ", decimals, v.Low, decimals, v.High)
+	}
 	if v.Goal.On != nil {
-		baseline += " on " + v.Goal.On.String()
+		return text + v.Baseline + " on " + v.Goal.On.String()
 	}
-	if v.Ratio >= 100 {
-		return fmt.Sprintf("%.0fx %s", v.Ratio, baseline)
+	if v.Baseline == driver.Ringstone {
+		return text + "untyped"
 	}
-	return fmt.Sprintf("%.2fx %s", v.Ratio, baseline)
+	return text + v.Baseline
 }
 
 // Wanted says what the goal asks, such as "≥ 2.5x".
@@ -162,19 +176,25 @@ func Select(sets, names []string) ([]Line, error) {
 
 func (l Line) isNamed(name string) bool { return name == string(l.Metric) || name == l.String() }
 
-// Metrics returns what an engine must measure on a data set for the given lines. Peak memory covers
-// the reads too, so it means the same only if it brings the set's other lines with it.
-func Metrics(lines []Line, set, engine string) []result.Metric {
-	var metrics []result.Metric
+// SetsOf returns the data sets of some of [Lines], in order.
+func SetsOf(lines []Line) []string {
+	var sets []string
 	for _, l := range lines {
-		if l.Set == set && slices.Contains(l.Engines, engine) {
-			metrics = append(metrics, l.Metric)
-		}
+		sets = append(sets, l.Set)
 	}
-	if slices.Contains(metrics, result.PeakMemory) && len(lines) < len(Lines) {
-		return Metrics(Lines, set, engine)
+	return slices.Compact(sets)
+}
+
+// ToMeasure returns what must be measured on a data set for the given lines. Peak memory covers
+// the reads too, so it means the same only if it brings the other lines of its state with it.
+func ToMeasure(lines []Line, set string) []Line {
+	isSelected := func(m result.Metric) bool {
+		return slices.ContainsFunc(lines, func(l Line) bool { return l.Set == set && l.Metric == m })
 	}
-	return metrics
+	return slices.DeleteFunc(slices.Clone(Lines), func(l Line) bool {
+		isBrought := isSelected(result.PeakMemory) && l.Metric.State() == result.PeakMemory.State()
+		return l.Set != set || !isSelected(l.Metric) && !isBrought
+	})
 }
 
 // Check returns an error that ends with the names of the missed targets, if there are any.
@@ -184,7 +204,7 @@ func Check(lines []Line, r *result.Results) error {
 	judged := 0
 	for _, l := range lines {
 		for _, v := range l.Judge(r) {
-			if v.Status != Unmeasured {
+			if v.Status == Met || v.Status == Missed {
 				judged++
 			}
 			if v.Status == Missed {

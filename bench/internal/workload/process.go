@@ -64,6 +64,11 @@ func peakMiB() (float64, error) {
 	return float64(kib) / 1024, err
 }
 
+// resetPeak makes peakMiB start again from the memory now in use.
+func resetPeak() error { return os.WriteFile("/proc/self/clear_refs", []byte("5"), 0) }
+
+func emptyDir(dir string) error { return errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o755)) }
+
 // bytesWritten is the larger of two counts, since each misses something: wchar what is written
 // through a mapping, and write_bytes what is overwritten before it reaches the disk.
 func bytesWritten() (int64, error) {

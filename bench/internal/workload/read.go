@@ -1,8 +1,9 @@
 package workload
 
 import (
+	"fmt"
 	"math"
-	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/ringstone/ringstone/bench/internal/data"
@@ -10,173 +11,214 @@ import (
 	"github.com/ringstone/ringstone/bench/internal/result"
 )
 
-// A reader is one kind of read. Keys and answers are prepared a chunk at a time, off the clock.
-type reader struct {
-	hint    driver.Hint
-	chunk   int
-	stream  uint64 // readers with different streams ask for different keys
-	prepare func(rng *rand.Rand, key *data.Row) (want data.Tally)
-	read    func(s driver.Session, key *data.Row, got *data.Tally) error
+// A read is how a paired metric is measured.
+type read struct {
+	prepare func(t turn, size int) slice
+	// size is the same for every engine, so that all read the same keys. It makes a slice last 10 to 40 ms
+	// in most. It is 0 for a read of the whole table.
+	size int
+	hint driver.Hint
 }
 
-// A readStats is how much a reader did, and in what time.
-type readStats struct {
-	reads, rows uint64
-	elapsed     time.Duration
+var reads = map[result.Metric]read{
+	result.Get:             {turn.gets, 12_000, driver.Hint{}},
+	result.GetLoaded:       {turn.gets, 12_000, driver.Hint{}},
+	result.GetPrepared:     {turn.gets, 12_000, driver.Hint{Prepared: true}},
+	result.GetBesideWriter: {turn.gets, 12_000, driver.Hint{Fresh: true}},
+	result.GetUncached:     {turn.gets, 3_000, driver.Hint{}},
+	result.GetFirst:        {turn.gets, 2_000, driver.Hint{}},
+	result.GetMany:         {turn.multiGets, 12_000, driver.Hint{}},
+	result.GetAbsent:       {turn.absentPartitions, 24_000, driver.Hint{Misses: true, Prepared: true}},
+	result.GetAbsentRow:    {turn.absentRows, 24_000, driver.Hint{Misses: true}},
+	result.Newest:          {turn.newest, 5_000, driver.Hint{Prepared: true}},
+	result.Forward:         {turn.forward, 200_000, driver.Hint{}},
+	result.Reverse:         {turn.reverse, 200_000, driver.Hint{}},
+
+	result.Scan:            {prepare: turn.scan},
+	result.ScanLoaded:      {prepare: turn.scan},
+	result.ScanOverwritten: {prepare: turn.scan},
+	result.ScanDeleted:     {prepare: turn.scan},
+	result.Sum:             {prepare: turn.sumColumn},
+	result.SumPortable:     {prepare: turn.sumColumn},
+	result.SumParallel:     {prepare: turn.sumColumn, hint: driver.Hint{Parallel: true}},
+
+	// Where half of the steps write, no iterator lives long enough to pay for itself.
+	result.YCSBA: {mix{usual: get, other: update, percent: 50}.prepare, 8_000, driver.Hint{Fresh: true}},
+	result.YCSBB: {mix{usual: get, other: update, percent: 5}.prepare, 12_000, driver.Hint{}},
+	result.YCSBC: {mix{usual: get}.prepare, 12_000, driver.Hint{}},
+	result.YCSBD: {mix{usual: getLatest, other: insert, percent: 5}.prepare, 12_000, driver.Hint{}},
+	result.YCSBE: {mix{usual: shortScan, other: insert, percent: 5}.prepare, 2_500, driver.Hint{}},
+	result.YCSBF: {mix{usual: get, other: readModifyWrite, percent: 50}.prepare, 6_000, driver.Hint{Fresh: true}},
 }
 
-// run reads whole chunks, at least one, until the deadline.
-func (r reader) run(s driver.Session, rng *rand.Rand, deadline time.Time) (p readStats, err error) {
-	keys := make([]data.Row, r.chunk)
+// IsLong reports whether each slice of a paired metric is a whole scan, or needs a reopen.
+// Such a slice has no lead-in.
+func IsLong(m result.Metric) bool { return reads[m].size == 0 || m.State() == result.Cold }
+
+// tallied returns a slice whose reads must add up to want.
+func tallied(units int, want data.Tally, run func(got *data.Tally) error) slice {
 	var got data.Tally
-	for p.reads == 0 || time.Now().Before(deadline) {
-		var want data.Tally
-		for i := range keys {
-			want.Append(r.prepare(rng, &keys[i]))
-		}
-		got = data.Tally{}
-		start := time.Now()
-		for i := range keys {
-			if err := r.read(s, &keys[i], &got); err != nil {
-				return p, err
-			}
-		}
-		p.elapsed += time.Since(start)
-		if err := compare(got, want); err != nil {
-			return p, err
-		}
-		p.reads += uint64(len(keys))
-		p.rows += got.Rows
+	return slice{
+		units: units,
+		run:   func() error { return run(&got) },
+		check: func() error { return compare(got, want) },
 	}
-	return p, nil
 }
 
-// time warms the engine up for half a window, and then times the reader for a whole one.
-func (t *trial) time(r reader) (p readStats, err error) {
-	err = t.session(r.hint, func(s driver.Session) error {
-		if _, err := r.run(s, rand.New(rand.NewPCG(r.stream, 0)), time.Now().Add(t.Window/2)); err != nil {
-			return err
+// randomKeys returns what fill makes of uniformly chosen rows, and their tally.
+func (t turn) randomKeys(n int, fill func(r *data.Row, partition, i int)) (keys []data.Row, all data.Tally) {
+	keys = t.keys.take(n)
+	for k := range keys {
+		p, i := t.set.Locate(t.rng.IntN(t.set.Rows))
+		fill(&keys[k], p, i)
+		all.Add(t.set.Shape.Digest(&keys[k]))
+	}
+	return keys, all
+}
+
+func (t turn) getEach(keys []data.Row, want data.Tally) slice {
+	return tallied(len(keys), want, func(got *data.Tally) error {
+		for i := range keys {
+			if err := t.session.Get(&keys[i], got); err != nil {
+				return err
+			}
 		}
-		// Seeded afresh, so that every engine is timed on the same keys.
-		p, err = r.run(s, rand.New(rand.NewPCG(r.stream, 1)), time.Now().Add(t.Window))
-		return err
+		return nil
 	})
-	return p, err
 }
 
-func (t *trial) getter(fill func(r *data.Row, partition, i int), present bool) reader {
-	return reader{
-		hint:  driver.Hint{Misses: !present},
-		chunk: 128,
-		read:  driver.Session.Get,
-		prepare: func(rng *rand.Rand, key *data.Row) (want data.Tally) {
-			p, i := t.set.Locate(rng.IntN(t.set.Rows))
-			fill(key, p, i)
-			if present {
-				want.Add(t.set.Shape.Digest(key))
+func (t turn) gets(n int) slice { return t.getEach(t.randomKeys(n, t.set.Fill)) }
+
+func (t turn) absentPartitions(n int) slice {
+	keys, _ := t.randomKeys(n, t.set.FillAbsentPartition)
+	return t.getEach(keys, data.Tally{})
+}
+
+func (t turn) absentRows(n int) slice {
+	keys, _ := t.randomKeys(n, t.set.FillAbsentRow)
+	return t.getEach(keys, data.Tally{})
+}
+
+// multiGets falls back on single gets, which is what the peers are measured by.
+func (t turn) multiGets(n int) slice {
+	getter, ok := t.session.(driver.MultiGetter)
+	if !ok {
+		return t.gets(n)
+	}
+	keys, want := t.randomKeys(n, t.set.Fill)
+	var calls []func(*data.Tally) error
+	for group := range slices.Chunk(keys, 16) {
+		calls = append(calls, getter.PrepareGets(group))
+	}
+	return tallied(n, want.Unordered(), func(got *data.Tally) error {
+		for _, call := range calls {
+			if err := call(got); err != nil {
+				return err
 			}
-			return want
-		},
-	}
-}
-
-// gets reads by the keys that fill makes of uniformly chosen rows.
-func (t *trial) gets(fill func(r *data.Row, partition, i int), present bool) (float64, error) {
-	p, err := t.time(t.getter(fill, present))
-	return perSecond(p.reads, p.elapsed), err
-}
-
-// uncachedGets shrinks the cache to a tenth of the rows' raw size. The OS still caches the files,
-// for every engine, so this measures the cost of a miss and not the disk.
-func (t *trial) uncachedGets() (float64, error) {
-	const minMemory = 8 << 20 // reached only at small scales
-	c := t.config()
-	c.Memory = max(minMemory, t.set.RawBytes()/10*c.Memory/c.Cache())
-	if err := t.restartWith(c); err != nil {
-		return 0, err
-	}
-	rate, err := t.gets(t.set.Fill, true)
-	if err != nil {
-		return 0, err
-	}
-	return rate, t.restart()
-}
-
-// slicer reads the first limit rows of the partitions that choose picks. Only whole partitions can be reversed.
-func (t *trial) slicer(limit int, reverse bool, choose func(*rand.Rand) int) reader {
-	answers := make([]data.Tally, t.set.Partitions)
-	for p := range answers {
-		answers[p] = t.set.Head(p, limit)
-		if reverse {
-			answers[p] = answers[p].Reversed()
 		}
+		*got = got.Unordered()
+		return nil
+	})
+}
+
+// heads reads the first limit rows of n partitions that choose picks, and counts the rows.
+// Only whole partitions can be reversed.
+func (t turn) heads(n, limit int, reverse bool, choose func() int) slice {
+	keys := t.keys.take(n)
+	var want data.Tally
+	for i := range keys {
+		answer := t.live.Head(&keys[i], choose(), limit)
+		if reverse {
+			answer = answer.Reversed()
+		}
+		want.Append(answer)
 	}
-	return reader{
-		chunk: 32,
-		prepare: func(rng *rand.Rand, key *data.Row) data.Tally {
-			p := choose(rng)
-			t.set.Fill(key, p, 0)
-			return answers[p]
-		},
-		read: func(s driver.Session, key *data.Row, got *data.Tally) error { return s.Scan(key, limit, reverse, got) },
-	}
+	return tallied(int(want.Rows), want, func(got *data.Tally) error {
+		for i := range keys {
+			if err := t.session.Scan(&keys[i], limit, reverse, got); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // newest picks partitions in proportion to their size: a busy channel is also the one most read.
-func (t *trial) newest() (float64, error) {
-	p, err := t.time(t.slicer(20, false, func(rng *rand.Rand) int {
-		partition, _ := t.set.Locate(rng.IntN(t.set.Rows))
-		return partition
-	}))
-	return perSecond(p.reads, p.elapsed), err
+func (t turn) newest(n int) slice {
+	s := t.heads(n, 20, false, func() int { return t.live.At(t.rng.IntN(t.set.Rows)).Partition })
+	s.units = n
+	return s
 }
 
 // partitions picks them uniformly, or the few largest would make this a second full scan.
-func (t *trial) partitions(reverse bool) (float64, error) {
-	p, err := t.time(t.slicer(math.MaxInt, reverse, func(rng *rand.Rand) int { return rng.IntN(t.set.Partitions) }))
-	return perSecond(p.rows, p.elapsed), err
+func (t turn) partitions(rows int, reverse bool) slice {
+	n := max(1, rows/(t.set.Rows/t.set.Partitions))
+	return t.heads(n, math.MaxInt, reverse, func() int { return t.rng.IntN(t.set.Partitions) })
 }
 
-// verify scans the whole table once, which also warms the cache.
-func (t *trial) verify(want data.Tally) error {
-	return t.session(driver.Hint{}, func(s driver.Session) error {
-		var got data.Tally
-		if err := s.ScanAll(&got); err != nil {
-			return err
-		}
-		return compare(got.Unordered(), want.Unordered())
+func (t turn) forward(rows int) slice { return t.partitions(rows, false) }
+func (t turn) reverse(rows int) slice { return t.partitions(rows, true) }
+
+func (t turn) scan(int) slice { return scanAll(t.session, t.wholeTable()) }
+
+func scanAll(s driver.Session, want data.Tally) slice {
+	return tallied(int(want.Rows), want.Unordered(), func(got *data.Tally) error {
+		err := s.ScanAll(got)
+		*got = got.Unordered()
+		return err
 	})
 }
 
-// scans times whole scans, at least one, of a table that has already been scanned.
-func (t *trial) scans(want data.Tally) (float64, error) {
-	var rows uint64
-	start := time.Now()
-	for rows == 0 || time.Since(start) < t.Window {
-		if err := t.verify(want); err != nil {
-			return 0, err
-		}
-		rows += want.Rows
+// verify scans the whole table once.
+func (w *Worker) verify(want data.Tally) error {
+	return w.session(driver.Hint{}, func(s driver.Session) error {
+		_, err := turn{session: s}.time(scanAll(s, want))
+		return err
+	})
+}
+
+func (t turn) sumColumn(int) slice {
+	// The order of addition changes the last bits. One row in 4 million is over 100 times this.
+	const tolerance = 1e-9
+	want := t.sum()
+	var got float64
+	return slice{
+		units: t.set.Rows,
+		run: func() (err error) {
+			got, err = t.session.SumTemp()
+			return err
+		},
+		check: func() error {
+			if math.Abs(got-want) <= tolerance*want {
+				return nil
+			}
+			return fmt.Errorf("%w: got the sum %v, want %v", ErrWrongAnswer, got, want)
+		},
 	}
-	return perSecond(rows, time.Since(start)), nil
+}
+
+func sumTemp(set *data.Set) (sum float64) {
+	var r data.Row
+	for p, i := range set.Arrival() {
+		set.Fill(&r, p, i)
+		sum += r.Temp
+	}
+	return sum
 }
 
 // reopenTime includes one get, so that an engine gains nothing by putting work off.
-func (t *trial) reopenTime() (float64, error) {
-	get := t.getter(t.set.Fill, true)
-	get.chunk = 1
-	rng := rand.New(rand.NewPCG(0, 0))
+func (w *Worker) reopenTime() (float64, error) {
 	times := make(result.Samples, 5)
 	for i := range times {
-		if err := t.close(); err != nil {
+		if err := w.Close(); err != nil {
 			return 0, err
 		}
 		start := time.Now()
-		if err := t.open(t.config()); err != nil {
+		if err := w.open(w.config()); err != nil {
 			return 0, err
 		}
-		err := t.session(get.hint, func(s driver.Session) error {
-			_, err := get.run(s, rng, start)
+		err := w.inTurn(result.Get, i, func(t turn) error {
+			_, err := t.time(t.gets(1))
 			return err
 		})
 		if err != nil {

@@ -1,18 +1,15 @@
 // Package workload takes one engine through one data set and measures it. Every read is checked against
 // the data set, outside the timed region, and a wrong answer fails the run.
 //
-// Memory, CPU and I/O are read from Linux's accounts of the whole process, so each [Job] needs a process
-// of its own. Start at [Run].
+// Memory, CPU and I/O are read from Linux's accounts of the whole process, so each [Worker] needs a process
+// of its own. Start at [Worker.Do].
 package workload
 
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"runtime/debug"
-	"runtime/pprof"
-	"slices"
+	"sync"
 	"time"
 
 	"github.com/ringstone/ringstone/bench/internal/data"
@@ -22,166 +19,159 @@ import (
 
 // A Job is one run of one engine on one data set.
 type Job struct {
-	Engine     string
-	Set        string
-	Scale      float64
-	Metrics    []result.Metric
-	Window     time.Duration // how long each read or put phase is timed
-	Dir        string        // an empty directory, which the caller removes
-	ProfileDir string        // if set, gets a CPU profile of each phase
+	Engine  string
+	Set     string
+	Scale   float64
+	Window  time.Duration // how long puts are timed, and how long gets warm a cache
+	Dir     string        // for the loaded database, whose rows no paired line changes
+	Reuse   bool          // Dir may already hold the loaded database
+	Scratch string        // for a copy of it; the caller removes this
 }
+
+// A Request is one step of a job. Requests must come in the order of their metrics' states.
+type Request struct {
+	Step    Step
+	Metric  result.Metric
+	Round   int    // of a paired metric; it chooses the keys
+	Profile string // the file that the step Profile writes
+}
+
+// A Step is what a request asks for. Each first brings the database into the metric's state.
+type Step uint8
+
+const (
+	Measure Step = iota // take one sample
+	Warm                // fill the cache for a paired metric
+	Profile             // write a CPU profile of the metric's work
+)
 
 // ErrWrongAnswer means that a read's count or checksum was not the data set's.
 var ErrWrongAnswer = errors.New("wrong answer")
 
-// Run does the job with the given engine and returns a value for each of the job's metrics.
-func Run(engine driver.Engine, job Job) (_ map[result.Metric]float64, err error) {
-	set, err := data.New(job.Set, job.Scale)
-	if err != nil {
-		return nil, err
-	}
-	t := &trial{Job: job, engine: engine, set: set, values: map[result.Metric]float64{}}
-	defer func() { err = errors.Join(err, t.close()) }()
-	for _, p := range t.phases() {
-		if !p.always && !t.wants(result.Metric(p.name)) {
-			continue
-		}
-		if err := t.profile(p); err != nil {
-			return nil, fmt.Errorf("%s: %w", p.name, err)
-		}
-	}
-	return t.values, nil
-}
-
-// A trial is a job in progress.
-type trial struct {
+// A Worker is a job in progress.
+type Worker struct {
 	Job
 	engine driver.Engine
 	set    *data.Set
 	db     driver.DB // nil while closed
-	values map[result.Metric]float64
 
-	appended data.Tally // rows beyond the set's own, in the partitions that scanDeleted keeps
+	state   result.State
+	warm    bool
+	live    *data.Live
+	changed data.Tally // what the state has added to the set's total, modulo 2^64
+
+	values      map[result.Metric]float64 // what the load and the reopen measured
+	loadPeak    float64
+	loadWritten int64
+
+	keys    keyBuffer
+	total   func() data.Tally
+	sum     func() float64
+	zipfian func() *data.Zipfian
 }
 
-type phase struct {
-	name   string // a metric, unless always
-	always bool
-	run    func() error
-}
-
-// measures is the phase that yields one metric.
-func (t *trial) measures(m result.Metric, measure func() (float64, error)) phase {
-	return phase{name: string(m), always: false, run: func() error {
-		value, err := measure()
-		t.record(m, value)
-		return err
-	}}
-}
-
-// phases lists what can happen to the data set, in order. Those that change the rows come last.
-func (t *trial) phases() []phase {
-	load := phase{name: "load", always: true, run: t.load}
-	switch t.Set {
-	case "puts":
-		return []phase{
-			t.measures(result.PutBuffered, func() (float64, error) { return t.puts(false, 1) }),
-			t.measures(result.PutSynced, func() (float64, error) { return t.puts(true, 1) }),
-			t.measures(result.PutSynced64, func() (float64, error) { return t.puts(true, 64) }),
-		}
-	case "overwrite":
-		return []phase{load, t.measures(result.Overwrite, t.overwrite)}
-	case "queue":
-		return []phase{
-			load,
-			{"delete", true, t.consume},
-			t.measures(result.Head, t.head),
-			{"restart", true, t.restart},
-			t.measures(result.HeadReopened, t.head),
-		}
-	}
-	return []phase{
-		load,
-		{"restart", true, t.footprint},
-		{"verify", true, func() error { return t.verify(t.set.Total(1)) }},
-		t.measures(result.Get, func() (float64, error) { return t.gets(t.set.Fill, true) }),
-		t.measures(result.GetAbsent, func() (float64, error) { return t.gets(t.set.FillAbsentPartition, false) }),
-		t.measures(result.GetAbsentRow, func() (float64, error) { return t.gets(t.set.FillAbsentRow, false) }),
-		t.measures(result.Newest, t.newest),
-		t.measures(result.Forward, func() (float64, error) { return t.partitions(false) }),
-		t.measures(result.Reverse, func() (float64, error) { return t.partitions(true) }),
-		t.measures(result.Scan, func() (float64, error) { return t.scans(t.set.Total(1)) }),
-		t.measures(result.PeakMemory, peakMiB),
-		t.measures(result.Reopen, t.reopenTime),
-		t.measures(result.GetUncached, t.uncachedGets),
-		t.measures(result.Mixed, t.mixed),
-		t.measures(result.ScanDeleted, t.scanDeleted),
-	}
-}
-
-func (t *trial) wants(m result.Metric) bool { return slices.Contains(t.Metrics, m) }
-
-func (t *trial) record(m result.Metric, value float64) {
-	if t.wants(m) {
-		t.values[m] = value
-	}
-}
-
-func (t *trial) profile(p phase) error {
-	if t.ProfileDir == "" {
-		return p.run()
-	}
-	f, err := os.Create(filepath.Join(t.ProfileDir, fmt.Sprintf("%s.%s.%s.prof", t.Engine, t.Set, p.name)))
+// Start returns a worker that has opened nothing yet.
+func Start(engine driver.Engine, job Job) (*Worker, error) {
+	set, err := data.New(job.Set, job.Scale)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err = pprof.StartCPUProfile(f); err == nil {
-		err = p.run()
-		pprof.StopCPUProfile()
-	}
-	return errors.Join(err, f.Close())
+	w := &Worker{Job: job, engine: engine, set: set, live: data.NewLive(set), values: map[result.Metric]float64{}}
+	w.total = sync.OnceValue(func() data.Tally { return set.Total(1) })
+	w.sum = sync.OnceValue(func() float64 { return sumTemp(set) })
+	w.zipfian = sync.OnceValue(func() *data.Zipfian { return data.NewZipfian(set.Rows) })
+	return w, nil
 }
 
-func (t *trial) config() driver.Config {
-	return driver.Config{Dir: t.Dir, Set: t.set, Memory: driver.Memory, Writers: 1}
+// Do carries out a request, and returns the sample if it asks for one.
+func (w *Worker) Do(r Request) (float64, error) {
+	sample, err := w.do(r)
+	if err != nil {
+		return 0, err
+	}
+	return sample, w.stayActive()
+}
+
+func (w *Worker) do(r Request) (float64, error) {
+	if r.Step == Profile {
+		return w.profile(r)
+	}
+	if err := w.enter(r.Metric.State()); err != nil {
+		return 0, err
+	}
+	if r.Step == Warm {
+		return 0, w.warmUp()
+	}
+	if r.Metric.IsPaired() {
+		return w.turn(r.Metric, r.Round)
+	}
+	return w.measure(r.Metric)
+}
+
+// measure takes the sample of a metric that is not paired.
+func (w *Worker) measure(m result.Metric) (float64, error) {
+	switch m {
+	case result.PutBuffered:
+		return w.puts(false, 1)
+	case result.PutSynced:
+		return w.puts(true, 1)
+	case result.PutSynced64:
+		return w.puts(true, 64)
+	case result.Overwrite:
+		return w.overwrite()
+	case result.Head, result.HeadReopened:
+		return w.head()
+	case result.Reopen:
+		return w.reopenTime()
+	case result.PeakMemory:
+		if err := w.warmUp(); err != nil {
+			return 0, err
+		}
+		peak, err := peakMiB()
+		return max(peak, w.loadPeak), err
+	}
+	return w.values[m], nil
+}
+
+func (w *Worker) config() driver.Config {
+	return driver.Config{Dir: w.Dir, Set: w.set, Memory: driver.Memory, Writers: 1}
 }
 
 // open closes the database if it is open, and opens it with c.
-func (t *trial) open(c driver.Config) error {
-	if err := t.close(); err != nil {
+func (w *Worker) open(c driver.Config) error {
+	if err := w.Close(); err != nil {
 		return err
 	}
-	db, err := t.engine.Open(c)
+	db, err := w.engine.Open(c)
 	if err == nil {
-		t.db = db
+		w.db = db
 	}
 	return err
 }
 
-func (t *trial) close() error {
-	db := t.db
+// Close closes the database if it is open.
+func (w *Worker) Close() error {
+	db := w.db
 	if db == nil {
 		return nil
 	}
-	t.db = nil
+	w.db = nil
 	err := db.Close()
 	debug.FreeOSMemory() // so that what follows starts as a new process would
 	return err
 }
 
 // restart reopens the database and waits for any work that this starts.
-func (t *trial) restart() error { return t.restartWith(t.config()) }
-
-func (t *trial) restartWith(c driver.Config) error {
-	if err := t.open(c); err != nil {
+func (w *Worker) restart(c driver.Config) error {
+	if err := w.open(c); err != nil {
 		return err
 	}
-	_, err := waitUntilIdle(t.db)
+	_, err := waitUntilIdle(w.db)
 	return err
 }
 
-func (t *trial) session(hint driver.Hint, use func(driver.Session) error) error {
-	s, err := t.db.Session(hint)
+func (w *Worker) session(hint driver.Hint, use func(driver.Session) error) error {
+	s, err := w.db.Session(hint)
 	if err != nil {
 		return err
 	}

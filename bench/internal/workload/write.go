@@ -3,8 +3,6 @@ package workload
 import (
 	"errors"
 	"iter"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -36,35 +34,38 @@ func commitAll(set *data.Set, rows iter.Seq2[int, int], commit func([]data.Row) 
 	return commit(batch[:n])
 }
 
-// firstRows yields the first row of every stride-th partition, counting from partition first.
-func firstRows(set *data.Set, first, stride int) iter.Seq2[int, int] {
+// firstRows yields the first row of every partition.
+func firstRows(set *data.Set) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
-		for p := first; p < set.Partitions && yield(p, 0); {
-			p += stride
+		for p := 0; p < set.Partitions && yield(p, 0); {
+			p++
 		}
 	}
 }
 
-func (t *trial) load() error {
-	if err := t.open(t.config()); err != nil {
+func (w *Worker) load() error {
+	if err := emptyDir(w.Dir); err != nil {
 		return err
 	}
-	if t.set.Shape == data.Feed {
-		err := t.session(driver.Hint{}, func(s driver.Session) error {
-			return commitAll(t.set, firstRows(t.set, 0, 1), s.PutStatics)
+	if err := w.open(w.config()); err != nil {
+		return err
+	}
+	if w.set.Shape == data.Feed {
+		err := w.session(driver.Hint{}, func(s driver.Session) error {
+			return commitAll(w.set, firstRows(w.set), s.PutStatics)
 		})
 		if err != nil {
 			return err
 		}
 	}
-	if loader, ok := t.db.(driver.BulkLoader); ok {
-		return loader.BulkLoad(t.rows)
+	if loader, ok := w.db.(driver.BulkLoader); ok {
+		return loader.BulkLoad(w.rows)
 	}
 
-	latencies := make([]time.Duration, 0, t.set.Rows/t.set.Batch+1)
+	latencies := make([]time.Duration, 0, w.set.Rows/w.set.Batch+1)
 	start := time.Now()
-	err := t.session(driver.Hint{}, func(s driver.Session) error {
-		return commitAll(t.set, t.set.Arrival(), func(rows []data.Row) error {
+	err := w.session(driver.Hint{}, func(s driver.Session) error {
+		return commitAll(w.set, w.set.Arrival(), func(rows []data.Row) error {
 			began := time.Now()
 			err := s.Put(rows)
 			latencies = append(latencies, time.Since(began))
@@ -74,79 +75,89 @@ func (t *trial) load() error {
 	if err != nil {
 		return err
 	}
-	t.record(result.Load, perSecond(t.set.Rows, time.Since(start)))
-	idle, err := waitUntilIdle(t.db)
-	t.record(result.LoadIdle, perSecond(t.set.Rows, idle.Sub(start)))
+	w.values[result.Load] = perSecond(w.set.Rows, time.Since(start))
+	idle, err := waitUntilIdle(w.db)
+	if err != nil {
+		return err
+	}
+	w.values[result.LoadIdle] = perSecond(w.set.Rows, idle.Sub(start))
 	slices.Sort(latencies)
-	t.record(result.CommitTail, latencies[len(latencies)*999/1000].Seconds()*1e3)
+	w.values[result.CommitTail] = latencies[len(latencies)*999/1000].Seconds() * 1e3
+	if w.loadPeak, err = peakMiB(); err != nil {
+		return err
+	}
+	w.loadWritten, err = bytesWritten()
 	return err
 }
 
-func (t *trial) rows(yield func(*data.Row) bool) {
+func (w *Worker) rows(yield func(*data.Row) bool) {
 	var r data.Row
-	for p, i := range t.set.Arrival() {
-		t.set.Fill(&r, p, i)
+	for p, i := range w.set.InKeyOrder {
+		w.set.Fill(&r, p, i)
 		if !yield(&r) {
 			return
 		}
 	}
 }
 
-// footprint counts bytes after a restart. Some engines flush on closing and others on opening;
-// by then each has moved every row out of its log.
-func (t *trial) footprint() error {
-	if err := t.restart(); err != nil {
-		return err
-	}
-	written, err := bytesWritten()
+// footprint counts bytes after a restart. Some engines flush on closing and others on opening; by then each has
+// moved every row out of its log. What reads made an engine write since the load is left out.
+func (w *Worker) footprint() error {
+	before, err := bytesWritten()
 	if err != nil {
 		return err
 	}
-	t.record(result.Written, float64(written)/1e6)
-	size, err := bytesOnDisk(t.Dir, t.engine.IsLog)
-	t.record(result.Disk, float64(size)/1e6)
+	if err := w.restart(w.config()); err != nil {
+		return err
+	}
+	after, err := bytesWritten()
+	if err != nil {
+		return err
+	}
+	w.values[result.Written] = float64(w.loadWritten+after-before) / 1e6
+	size, err := bytesOnDisk(w.Dir, w.engine.IsLog)
+	w.values[result.Disk] = float64(size) / 1e6
 	return err
 }
 
-func (t *trial) overwrite() (float64, error) {
-	versions := []*data.Set{data.Profiles(t.set.Rows, 1), data.Profiles(t.set.Rows, 2)}
+func (w *Worker) overwrite() (float64, error) {
+	versions := []*data.Set{data.Profiles(w.set.Rows, 1), data.Profiles(w.set.Rows, 2)}
 	start := time.Now()
 	for _, set := range versions {
-		err := t.session(driver.Hint{}, func(s driver.Session) error { return commitAll(set, set.Arrival(), s.Put) })
+		err := w.session(driver.Hint{}, func(s driver.Session) error { return commitAll(set, set.Arrival(), s.Put) })
 		if err != nil {
 			return 0, err
 		}
 	}
-	rate := perSecond(len(versions)*t.set.Rows, time.Since(start))
-	return rate, t.verify(versions[len(versions)-1].Total(1))
+	rate := perSecond(len(versions)*w.set.Rows, time.Since(start))
+	return rate, w.verify(versions[len(versions)-1].Total(1))
 }
 
 // puts commits one row at a time into a new database.
-func (t *trial) puts(synced bool, writers int) (float64, error) {
-	c := t.config()
+func (w *Worker) puts(synced bool, writers int) (float64, error) {
+	c := w.config()
 	c.Sync = synced
 	c.Writers = writers
-	c.Dir = filepath.Join(t.Dir, "puts")
-	if err := errors.Join(t.close(), os.RemoveAll(c.Dir), os.Mkdir(c.Dir, 0o755)); err != nil {
+	if err := errors.Join(w.Close(), emptyDir(c.Dir)); err != nil {
 		return 0, err
 	}
-	if err := t.open(c); err != nil {
+	if err := w.open(c); err != nil {
 		return 0, err
 	}
 	var stop atomic.Bool
-	defer time.AfterFunc(t.Window, func() { stop.Store(true) }).Stop()
+	defer time.AfterFunc(w.Window, func() { stop.Store(true) }).Stop()
 	tallies := make([]data.Tally, writers)
 	start := time.Now()
-	err := inParallel(writers, func(w int) error {
-		return t.session(driver.Hint{}, func(s driver.Session) error {
+	err := inParallel(writers, func(writer int) error {
+		return w.session(driver.Hint{}, func(s driver.Session) error {
 			row := make([]data.Row, 1)
-			for n := w; n == w || !stop.Load(); n += writers {
-				p, i := t.set.Locate(n)
-				t.set.Fill(&row[0], p, i)
+			for n := writer; n == writer || !stop.Load(); n += writers {
+				p, i := w.set.Locate(n)
+				w.set.Fill(&row[0], p, i)
 				if err := s.Put(row); err != nil {
 					return err
 				}
-				tallies[w].Add(t.set.Shape.Digest(&row[0]))
+				tallies[writer].Add(w.set.Shape.Digest(&row[0]))
 			}
 			return nil
 		})
@@ -159,7 +170,7 @@ func (t *trial) puts(synced bool, writers int) (float64, error) {
 	for _, tally := range tallies {
 		total.Append(tally)
 	}
-	return perSecond(total.Rows, elapsed), t.verify(total)
+	return perSecond(total.Rows, elapsed), w.verify(total)
 }
 
 func inParallel(n int, work func(i int) error) error {

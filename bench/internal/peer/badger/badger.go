@@ -88,6 +88,7 @@ func (s *store) iterator(reverse bool) *badger.Iterator {
 }
 
 func (s *store) Commit(b *kv.Batch) error {
+	defer s.closeIterators() // they would not see this commit
 	txn := s.db.NewTransactionAt(latest, true)
 	defer txn.Discard()
 	for kind, p := range b.All() {
@@ -156,12 +157,32 @@ func (s *store) Scan(prefix []byte, reverse bool, sink *kv.Sink) error {
 	return nil
 }
 
-func (s *store) Close() error {
+func (s *store) SumTemp() (sum float64, err error) {
+	add := func(value []byte) error {
+		sum += kv.Temp(value)
+		return nil
+	}
+	it := s.iterator(false)
+	for it.Rewind(); it.Valid(); it.Next() {
+		if err := it.Item().Value(add); err != nil {
+			return 0, err
+		}
+	}
+	return sum, nil
+}
+
+func (s *store) closeIterators() {
 	for _, it := range []*badger.Iterator{s.forward, s.backward} {
 		if it != nil {
 			it.Close()
 		}
 	}
+	s.forward = nil
+	s.backward = nil
+}
+
+func (s *store) Close() error {
+	s.closeIterators()
 	s.readTxn.Discard()
 	return nil
 }

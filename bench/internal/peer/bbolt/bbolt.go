@@ -107,6 +107,9 @@ type store struct {
 }
 
 func (s *store) Commit(b *kv.Batch) error {
+	if err := s.Close(); err != nil { // the read transaction would not see this commit
+		return err
+	}
 	return s.db.update(func(tx *bbolt.Tx) error {
 		bucket := tx.Bucket(bucketName)
 		for kind, p := range b.All() {
@@ -172,9 +175,22 @@ func (s *store) Scan(prefix []byte, reverse bool, sink *kv.Sink) error {
 	return nil
 }
 
+func (s *store) SumTemp() (sum float64, err error) {
+	if err := s.begin(); err != nil {
+		return 0, err
+	}
+	for k, v := s.cursor.First(); k != nil; k, v = s.cursor.Next() {
+		sum += kv.Temp(v)
+	}
+	return sum, nil
+}
+
+// Close leaves the store usable: the next read begins a new transaction.
 func (s *store) Close() error {
-	if s.readTx == nil {
+	tx := s.readTx
+	if tx == nil {
 		return nil
 	}
-	return s.readTx.Rollback()
+	s.readTx = nil
+	return tx.Rollback()
 }

@@ -19,7 +19,8 @@ var Engine = driver.Engine{
 	Name:    driver.Pebble,
 	Version: driver.ModuleVersion("github.com/cockroachdb/pebble/v2"),
 	Settings: "newest format, the fastest compression profile, 16 KiB blocks, 10-bit bloom, L0 threshold 2, 256 MiB base level, " +
-		"16 MiB files, range deletes, a reused iterator, for gets too unless beside a writer; a partition-prefix Split on chat; bottom-level filters where gets miss",
+		"16 MiB files, range deletes, a reused iterator, for gets too unless beside a writer or half are writes; " +
+		"a partition-prefix Split on chat; bottom-level filters where gets miss",
 	Open:  open,
 	IsLog: func(path string) bool { return strings.HasSuffix(path, ".log") },
 }
@@ -90,6 +91,9 @@ type store struct {
 }
 
 func (s *store) Commit(b *kv.Batch) error {
+	if err := s.Close(); err != nil { // the iterator would not see this commit
+		return err
+	}
 	batch := s.db.NewBatch()
 	for kind, p := range b.All() {
 		var err error
@@ -171,9 +175,23 @@ func (s *store) Scan(prefix []byte, reverse bool, sink *kv.Sink) error {
 	return it.Error()
 }
 
+func (s *store) SumTemp() (sum float64, err error) {
+	it, err := s.iterator()
+	if err != nil {
+		return 0, err
+	}
+	for ok := it.First(); ok; ok = it.Next() {
+		sum += kv.Temp(it.Value())
+	}
+	return sum, it.Error()
+}
+
+// Close leaves the store usable: the next read makes a new iterator.
 func (s *store) Close() error {
-	if s.iter == nil {
+	it := s.iter
+	if it == nil {
 		return nil
 	}
-	return s.iter.Close()
+	s.iter = nil
+	return it.Close()
 }

@@ -4,20 +4,11 @@
 
 #include <string.h>
 
-// The digests of package data and the layouts of package kv, on a little-endian machine.
+// The layouts of package kv, on a little-endian machine.
 
-#define PRIME 0x9e3779b97f4a7c15ull
 #define SIGN64 (1ull << 63)
 #define MIN_FEED_VALUE 21
 #define END_LEN 9
-
-typedef const unsigned char *bytes;
-
-static inline uint64_t le64(bytes p) {
-  uint64_t v;
-  memcpy(&v, p, sizeof v);
-  return v;
-}
 
 static inline uint32_t le32(bytes p) {
   uint32_t v;
@@ -26,14 +17,6 @@ static inline uint32_t le32(bytes p) {
 }
 
 static inline uint64_t key64(bytes p) { return __builtin_bswap64(le64(p)) ^ SIGN64; }
-
-static inline uint64_t fold(uint64_t h, uint64_t column) { return h * PRIME + column; }
-
-static inline uint64_t text(bytes p, size_t n) {
-  if (n >= 8) return le64(p) * 3 + le64(p + n - 8) + n;
-  if (n > 0) return (uint64_t)p[0] << 24 | (uint64_t)p[n / 2] << 16 | (uint64_t)p[n - 1] << 8 | n;
-  return 0;
-}
 
 static inline uint64_t uvarint(bytes *p) {
   uint64_t v = 0;
@@ -77,7 +60,7 @@ static inline int add(bench_sink *s, bytes key, size_t key_len, bytes v, size_t 
     default:
       h = fold(fold(text(key, key_len - 9), key64(key + key_len - 8)), text(v, value_len));
   }
-  s->sum += (h ^ h >> 32) * PRIME;
+  s->sum += finalize(h);
   s->order += s->sum;
   return ++s->rows < s->limit;
 }
@@ -146,6 +129,20 @@ char *bench_scan(rocksdb_iterator_t *it, const char *prefix, size_t prefix_len, 
       rocksdb_iter_next(it);
     }
   }
+  char *err = NULL;
+  rocksdb_iter_get_error(it, &err);
+  return err;
+}
+
+char *bench_sum(rocksdb_iterator_t *it, double *sum) {
+  double total = 0;
+  for (rocksdb_iter_seek_to_first(it); rocksdb_iter_valid(it); rocksdb_iter_next(it)) {
+    size_t value_len;
+    double temp;
+    memcpy(&temp, rocksdb_iter_value(it, &value_len), sizeof temp);
+    total += temp;
+  }
+  *sum = total;
   char *err = NULL;
   rocksdb_iter_get_error(it, &err);
   return err;

@@ -4,8 +4,9 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-// The values of data.Shape and kv.Kind.
-enum { SHAPE_SENSOR, SHAPE_FEED, SHAPE_PROFILE, SHAPE_CHAT, SHAPE_LINES };
+#include "../digest.h"
+
+// The values of kv.Kind.
 enum { KIND_SET, KIND_DELETE, KIND_DELETE_PREFIX };
 
 // The layout of kv.Op.
@@ -25,3 +26,4 @@ char *bench_commit(rocksdb_t *db, const rocksdb_writeoptions_t *options, rocksdb
 char *bench_get(rocksdb_t *db, const rocksdb_readoptions_t *options, const char *key, size_t key_len,
                 bench_sink *sink);
 char *bench_scan(rocksdb_iterator_t *it, const char *prefix, size_t prefix_len, int reverse, bench_sink *sink);
+char *bench_sum(rocksdb_iterator_t *it, double *sum);

@@ -8,6 +8,7 @@ package rocksdb
 #cgo nocallback bench_commit
 #cgo nocallback bench_get
 #cgo nocallback bench_scan
+#cgo nocallback bench_sum
 #include "loops.h"
 */
 import "C"
@@ -166,12 +167,14 @@ type store struct {
 	db    *db
 	batch *C.rocksdb_writebatch_t
 	iter  *C.rocksdb_iterator_t // for partitions; made by the first read that needs it
+	stale bool                  // iter has not seen the last commit
 	sink  *C.bench_sink
 }
 
 func chars(b []byte) *C.char { return (*C.char)(unsafe.Pointer(unsafe.SliceData(b))) }
 
 func (s *store) Commit(b *kv.Batch) error {
+	s.stale = true
 	ops := (*C.bench_op)(unsafe.Pointer(unsafe.SliceData(b.Ops)))
 	return check(C.bench_commit(s.db.handle, s.db.write, s.batch, ops, C.size_t(len(b.Ops)), chars(b.Data)))
 }
@@ -181,12 +184,14 @@ func (s *store) toC(sink *kv.Sink) *C.bench_sink {
 	*s.sink = C.bench_sink{
 		rows: C.uint64_t(sink.Tally.Rows), sum: C.uint64_t(sink.Tally.Sum), order: C.uint64_t(sink.Tally.Order),
 		limit: C.uint64_t(sink.Limit), shape: C.uint32_t(sink.Shape), now: C.uint32_t(sink.Now),
+		firmware: C.uint64_t(sink.Firmware),
 	}
 	return s.sink
 }
 
 func (s *store) collect(sink *kv.Sink, message *C.char) error {
 	sink.Tally = data.Tally{Rows: uint64(s.sink.rows), Sum: uint64(s.sink.sum), Order: uint64(s.sink.order)}
+	sink.Firmware = uint64(s.sink.firmware)
 	return check(message)
 }
 
@@ -202,12 +207,27 @@ func (s *store) Scan(prefix []byte, reverse bool, sink *kv.Sink) error {
 	}
 	if s.iter == nil {
 		s.iter = C.rocksdb_create_iterator(s.db.handle, s.db.inPrefix)
+	} else if s.stale {
+		var message *C.char
+		C.rocksdb_iter_refresh(s.iter, &message)
+		if message != nil {
+			return check(message)
+		}
 	}
+	s.stale = false
 	var backward C.int
 	if reverse {
 		backward = 1
 	}
 	return s.collect(sink, C.bench_scan(s.iter, chars(prefix), C.size_t(len(prefix)), backward, s.toC(sink)))
+}
+
+func (s *store) SumTemp() (float64, error) {
+	it := C.rocksdb_create_iterator(s.db.handle, s.db.totalOrder)
+	defer C.rocksdb_iter_destroy(it)
+	var sum C.double
+	err := check(C.bench_sum(it, &sum))
+	return float64(sum), err
 }
 
 func (s *store) Close() error {

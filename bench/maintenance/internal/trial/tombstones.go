@@ -147,10 +147,12 @@ func (t *Trial) peerRanges(n int) (time.Duration, error) {
 		return 0, err
 	}
 	var want data.Tally
-	for i := range n {
-		want.Append(set.Head(2*i, 1))
-	}
+	var kept data.Row
 	newest := set.Size(0) - 1
+	for i := range n {
+		set.Fill(&kept, 2*i, newest)
+		want.Add(set.Shape.Digest(&kept))
+	}
 	rows := func(yield func(int, int) bool) {
 		for p := 0; p < 2*n && yield(p, newest); {
 			p++
