@@ -70,6 +70,9 @@ func (w *Worker) turn(m result.Metric, round int) (rate float64, err error) {
 		}
 		slices = append(slices, reads[m].prepare(t, w.size(m)))
 		return w.besideAnyWriter(m, func() error {
+			if err := moveToCore(round); err != nil {
+				return err
+			}
 			for _, s := range slices {
 				elapsed, err := t.time(s)
 				if err != nil {
