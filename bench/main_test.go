@@ -2,12 +2,14 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"syscall"
 	"testing"
-	"time"
 
 	"github.com/ringstone/ringstone/bench/internal/data"
 	"github.com/ringstone/ringstone/bench/internal/driver"
@@ -36,28 +38,68 @@ func mustParse(t *testing.T, args ...string) *options {
 }
 
 func TestEveryEngineAnswersEveryLine(t *testing.T) {
-	jobs := plan(mustParse(t, "-runs", "1", "-scale", "0.001", "-window", "2ms"))
-	// The jobs mostly wait for idleness, so more of them than there are cores can run at once.
-	slots := make(chan struct{}, 4)
-	done := make(chan struct{})
-	for _, job := range jobs {
-		go func() {
-			slots <- struct{}{}
-			defer func() { <-slots; done <- struct{}{} }()
-			values, err := runJob(t.Context(), job, t.TempDir())
-			if err != nil {
-				t.Errorf("%s on %s: %v", job.Engine, job.Set, err)
+	o := mustParse(t, "-rounds", "1", "-scale", "0.001", "-window", "2ms", "-dir", t.TempDir())
+	// The races mostly wait for idleness, so more of them than there are cores can run at once.
+	var wg sync.WaitGroup
+	for _, lines := range plan(o) {
+		wg.Go(func() {
+			r := result.New(result.Conditions{})
+			if err := runRace(t.Context(), o, lines, r); err != nil {
+				t.Error(err)
 				return
 			}
-			for _, m := range job.Metrics {
-				if values[m] <= 0 {
-					t.Errorf("%s on %s: %s = %v", job.Engine, job.Set, m, values[m])
+			for _, l := range lines {
+				for _, engine := range engineNames() {
+					samples := r.Samples(l.Set, l.Metric, engine)
+					if slices.Contains(l.Engines, engine) && (len(samples) != 1 || samples[0] <= 0) {
+						t.Errorf("%s on %s: %v", engine, l, samples)
+					}
 				}
 			}
-		}()
+		})
 	}
-	for range jobs {
-		<-done
+	wg.Wait()
+}
+
+func TestAChildIsStoppedBetweenRequests(t *testing.T) {
+	t.Parallel()
+	c, err := startChild(t.Context(), workload.Job{Engine: driver.Bbolt, Set: "puts", Scale: 0.001, Dir: t.TempDir()}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := c.ask(workload.Request{Metric: result.PutBuffered}); err != nil {
+		t.Fatal(err)
+	}
+	var status syscall.WaitStatus
+	if _, err := syscall.Wait4(c.process.Process.Pid, &status, syscall.WUNTRACED, nil); err != nil || !status.Stopped() {
+		t.Errorf("got the status %#x and %v, want a stop", status, err)
+	}
+	if err := c.finish(); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestKeepReusesOnlyWhatNeedsNoLoad(t *testing.T) {
+	t.Parallel()
+	keep := t.TempDir()
+	witness := filepath.Join(keep, "sensor-0.001", driver.Ringstone, "witness") // a load empties the directory
+	survives := func(only string) bool {
+		o := mustParse(t, "-keep", keep, "-only", only, "-engines", "ringstone", "-scale", "0.001", "-rounds", "1", "-window", "1ms")
+		if _, err := gather(t.Context(), o); err != nil {
+			t.Fatal(err)
+		}
+		_, missing := os.Stat(witness)
+		if err := os.WriteFile(witness, nil, 0o644); err != nil {
+			t.Fatal(err)
+		}
+		return missing == nil
+	}
+	survives("sensor/scan-deleted")
+	if !survives("sensor/scan") { // which also finds every row still there
+		t.Error("a scan loaded the set again")
+	}
+	if survives("sensor/written") {
+		t.Error("bytes written were measured without a load")
 	}
 }
 
@@ -76,9 +118,18 @@ type (
 	dropsARow      struct{ driver.Session }
 	changesAColumn struct{ driver.Session }
 	neverReverses  struct{ driver.Session }
+	losesWrites    struct{ driver.Session }
 )
 
-func (s dropsARow) Put(rows []data.Row) error { return s.Session.Put(rows[1:]) }
+func (s dropsARow) Put(rows []data.Row) error { return s.Session.Put(rows[min(1, len(rows)-1):]) }
+
+// Put loses one-row commits, which a load has none of.
+func (s losesWrites) Put(rows []data.Row) error {
+	if len(rows) == 1 {
+		return nil
+	}
+	return s.Session.Put(rows)
+}
 
 func (s changesAColumn) Put(rows []data.Row) error {
 	rows[0].Number++
@@ -90,30 +141,47 @@ func (s neverReverses) Scan(key *data.Row, limit int, _ bool, t *data.Tally) err
 }
 
 func TestWrongAnswersFailTheRun(t *testing.T) {
-	for name, spoil := range map[string]func(driver.Session) driver.Session{
-		"drops a row":      func(s driver.Session) driver.Session { return dropsARow{s} },
-		"changes a column": func(s driver.Session) driver.Session { return changesAColumn{s} },
-		"never reverses":   func(s driver.Session) driver.Session { return neverReverses{s} },
+	for _, c := range []struct {
+		fault  string
+		metric result.Metric
+		spoil  func(driver.Session) driver.Session
+	}{
+		{"drops a row", result.Scan, func(s driver.Session) driver.Session { return dropsARow{s} }},
+		{"drops a row", result.Sum, func(s driver.Session) driver.Session { return dropsARow{s} }},
+		{"changes a column", result.GetLoaded, func(s driver.Session) driver.Session { return changesAColumn{s} }},
+		{"never reverses", result.Reverse, func(s driver.Session) driver.Session { return neverReverses{s} }},
+		{"loses writes", result.YCSBA, func(s driver.Session) driver.Session { return losesWrites{s} }},
 	} {
-		faulty := bbolt.Engine
-		faulty.Open = func(c driver.Config) (driver.DB, error) {
-			db, err := bbolt.Engine.Open(c)
-			return faultyDB{db, spoil}, err
-		}
-		job := workload.Job{Set: "sensor", Scale: 0.001, Metrics: []result.Metric{result.Reverse}, Window: time.Millisecond, Dir: t.TempDir()}
-		if _, err := workload.Run(faulty, job); !errors.Is(err, workload.ErrWrongAnswer) {
-			t.Errorf("an engine that %s: got %v, want ErrWrongAnswer", name, err)
-		}
+		t.Run(c.fault, func(t *testing.T) {
+			t.Parallel()
+			faulty := bbolt.Engine
+			faulty.Open = func(config driver.Config) (driver.DB, error) {
+				db, err := bbolt.Engine.Open(config)
+				return faultyDB{db, c.spoil}, err
+			}
+			scratch := t.TempDir()
+			w, err := workload.Start(faulty, workload.Job{Set: "sensor", Scale: 0.004, Dir: filepath.Join(scratch, "db"), Scratch: scratch})
+			if err != nil {
+				t.Fatal(err)
+			}
+			_, err = w.Do(workload.Request{Metric: c.metric})
+			if !errors.Is(err, workload.ErrWrongAnswer) {
+				t.Errorf("%s: got %v, want ErrWrongAnswer", c.metric, err)
+			}
+			if err := w.Close(); err != nil {
+				t.Error(err)
+			}
+		})
 	}
 }
 
-func TestPlanInterleavesAndRotates(t *testing.T) {
+func TestPlanFollowsTheStates(t *testing.T) {
 	var got []string
-	for _, job := range plan(mustParse(t, "-runs", "2", "-engines", "pebble,badger", "-data", "wide,archive")) {
-		got = append(got, job.Set+" "+job.Engine)
+	for _, lines := range plan(mustParse(t, "-runs", "2", "-only", "chat/get,chat/ycsb-a,chat/disk,chat/get-loaded,archive/reopen")) {
+		got = append(got, fmt.Sprint(lines))
 	}
-	want := []string{"wide pebble", "wide badger", "archive pebble", "wide badger", "wide pebble"}
-	if !slices.Equal(got, want) {
+	const chat = "[chat/get-loaded chat/get chat/disk chat/ycsb-a]"
+	if want := []string{chat, "[archive/reopen]", chat}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -122,7 +190,7 @@ func TestFlags(t *testing.T) {
 	if o := mustParse(t, "-runs", "2", "-quick"); o.runs != 2 || o.scale != 0.1 || len(o.lines) != len(target.Lines) {
 		t.Errorf("-runs 2 -quick gave %d runs of %d lines at scale %v", o.runs, len(o.lines), o.scale)
 	}
-	for _, args := range []string{"-engines leveldb", "-data weather", "-only sensor/head", "-data queue -only get", "-runs 0", "-scale 0", "-window 0s", "extra"} {
+	for _, args := range []string{"-engines leveldb", "-data weather", "-only sensor/head", "-data queue -only get", "-runs 0", "-rounds 0", "-scale 0", "-window 0s", "extra"} {
 		if _, err := parseFlags(strings.Fields(args)); err == nil {
 			t.Errorf("%q was accepted", args)
 		}
@@ -130,6 +198,7 @@ func TestFlags(t *testing.T) {
 }
 
 func TestRunInParts(t *testing.T) {
+	t.Parallel()
 	file := filepath.Join(t.TempDir(), "results.json")
 	part := func(args ...string) error {
 		_, err := gather(t.Context(), mustParse(t, append([]string{"-only", "put-buffered", "-window", "2ms", "-save", file}, args...)...))

@@ -1,6 +1,9 @@
 package data
 
-import "testing"
+import (
+	"math"
+	"testing"
+)
 
 type key struct {
 	name                string
@@ -76,5 +79,22 @@ func BenchmarkFill(b *testing.B) {
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N*s.Rows), "ns/row")
 		})
+	}
+}
+
+func TestZipfianFollowsItsWeights(t *testing.T) {
+	const ranks, draws = 100_000, 100_000
+	z := NewZipfian(ranks)
+	for _, top := range []int{1, 2, 100, 10_000, ranks} {
+		drawn := 0
+		for i := range draws {
+			if z.Rank(float64(i)/draws) < top {
+				drawn++
+			}
+		}
+		want := NewZipfian(top).total / z.total
+		if got := float64(drawn) / draws; math.Abs(got-want) > 0.02 {
+			t.Errorf("the first %d ranks got %.3f of the draws, want %.3f", top, got, want)
+		}
 	}
 }

@@ -17,6 +17,9 @@ func aWinAndALoss() *result.Results {
 		"chat/load/pebble":    {400_000},
 		"chat/disk/ringstone": {250},
 		"chat/disk/pebble":    {200},
+
+		"sensor/sum-portable/ringstone-portable": {10, 16, 18},
+		"sensor/sum-portable/pebble":             {1, 1, 1},
 	}
 	return r
 }
@@ -25,12 +28,14 @@ func TestTablesShowWinsAndLosses(t *testing.T) {
 	r := aWinAndALoss()
 	for text, wants := range map[string][]string{
 		Markdown(target.Lines, r): {
-			"| Data | Measure | Unit | ringstone | pebble | Ratio (target) |",
-			"| chat | Load, to the last commit | rows/s | 1.00M ±10% | 400k | 2.50x pebble (≥ 2x)<br>",
+			"| Data | Measure | Unit | ringstone | pebble | Ratio [quartiles] (target) |",
+			"| chat | Load, to the last commit | rows/s | 1.00M ±10% | 400k | 2.50x pebble (≥ 2x) |",
 			"| chat | Bytes on disk | MB | 250 | 200 | 1.25x pebble (≤ 1x) **missed** |",
+			"| sensor | Sum, without AVX2 | rows/s | 16.0 | 1.00 | 16.00x [13.00–17.00] pebble (≥ 15x) |",
+			"**duckdb** was not measured",
 			"an abacus",
 		},
-		Text(target.Lines, r): {"1.25x pebble (≤ 1x) MISSED", "1 met, 1 missed, 1 not measured"},
+		Text(target.Lines, r): {"1.25x pebble (≤ 1x) MISSED", "2 met, 1 missed, 1 not measured"},
 	} {
 		for _, want := range wants {
 			if !strings.Contains(text, want) {

@@ -58,7 +58,7 @@ const (
 	Growing           // a writer adds rows
 	Overwritten       // a random tenth of the rows, and then reopened
 	Deleted           // a random tenth of the rows, and then reopened
-	Changing          // by the YCSB workloads, one after another
+	Changing          // by the YCSB workloads that write, one after another
 	Consumed          // all but the last rows of the queue are deleted
 	ConsumedReopened
 )
@@ -104,7 +104,7 @@ var metrics = map[Metric]struct {
 	ScanDeleted:     {"Full scan, a tenth deleted", "rows/s", Deleted, pairedRate},
 	YCSBA:           {"YCSB A: 50% updates", "ops/s", Changing, pairedRate},
 	YCSBB:           {"YCSB B: 5% updates", "ops/s", Changing, pairedRate},
-	YCSBC:           {"YCSB C: only gets", "ops/s", Changing, pairedRate},
+	YCSBC:           {"YCSB C: only gets", "ops/s", Reopened, pairedRate},
 	YCSBD:           {"YCSB D: the latest rows", "ops/s", Changing, pairedRate},
 	YCSBE:           {"YCSB E: short scans", "ops/s", Changing, pairedRate},
 	YCSBF:           {"YCSB F: read, modify, write", "ops/s", Changing, pairedRate},

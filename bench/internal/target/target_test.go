@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ringstone/ringstone/bench/internal/driver"
 	"github.com/ringstone/ringstone/bench/internal/result"
 )
 
@@ -21,8 +22,14 @@ func TestJudge(t *testing.T) {
 		{"sensor/load", 0, map[string]result.Samples{"ringstone": {590}}, Unmeasured, "not measured"},
 		{"sensor/load", 0, map[string]result.Samples{"pebble": {200}}, Unmeasured, "not measured"},
 		{"sensor/load", 1, map[string]result.Samples{"ringstone": {100}, "ringstone-typed": {60}}, Missed, "typed 0.60x untyped"},
-		{"sensor/get", 0, map[string]result.Samples{"ringstone": {300}, "pebble": {100}, "bbolt": {400}}, Met, "3.00x pebble"},
-		{"sensor/get", 1, map[string]result.Samples{"ringstone": {300}, "pebble": {100}, "bbolt": {400}}, Missed, "0.75x bbolt"},
+		{"sensor/get", 0, map[string]result.Samples{"ringstone": {300}, "pebble": {100}, "bbolt": {400}}, Missed, "3.00x pebble"},
+		{"sensor/get", 2, map[string]result.Samples{"ringstone": {300}, "pebble": {100}, "bbolt": {400}}, Missed, "0.75x bbolt"},
+		// The medians alone would give 4x.
+		{"sensor/get", 0, map[string]result.Samples{"ringstone": {200, 400, 600}, "pebble": {100, 100, 200}}, Missed, "3.00x [2.50–3.50] pebble"},
+		// Badger wins a round, but not the median.
+		{"chat/get", 1, map[string]result.Samples{"ringstone-typed": {6, 6, 6}, "pebble": {2, 2, 2}, "badger": {1, 9, 1}}, Met, "typed 3.00x pebble"},
+		{"sensor/get-many", 0, map[string]result.Samples{"ringstone": {50}, "pebble": {100}}, Shown, "0.50x pebble"},
+		{"sensor/sum-portable", 0, map[string]result.Samples{"ringstone-portable": {30}, "pebble": {1}}, Met, "30x pebble"},
 		{"sensor/disk", 0, map[string]result.Samples{"ringstone": {40}, "pebble": {50}, "badger": {100}}, Missed, "0.80x pebble"},
 		{"sensor/written", 0, map[string]result.Samples{"ringstone": {70}, "pebble": {100}, "rocksdb": {50}}, Met, "0.70x pebble"},
 		{"growth/load", 0, map[string]result.Samples{"ringstone": {700}}, Met, "0.70x ringstone on sensor/load"},
@@ -50,6 +57,8 @@ func TestJudge(t *testing.T) {
 func TestCheck(t *testing.T) {
 	r := result.New(result.Conditions{})
 	r.Add("chat", result.Load, "pebble", 100)
+	r.Add("chat", result.GetMany, "pebble", 100) // which has no target
+	r.Add("chat", result.GetMany, "ringstone", 100)
 	if Check(Lines, r) == nil {
 		t.Error("passed with nothing to judge")
 	}
@@ -70,7 +79,8 @@ func TestEveryGoalCanBeMeasured(t *testing.T) {
 		}
 		for _, g := range l.Goals {
 			for _, engine := range append([]string{g.Subject}, g.Against...) {
-				if !slices.Contains(l.Engines, engine) {
+				isOptional := engine == driver.Badger && l.Metric.IsPaired()
+				if !slices.Contains(l.Engines, engine) && !isOptional {
 					t.Errorf("%s has a goal on %s, which it does not run", l, engine)
 				}
 			}
@@ -84,7 +94,8 @@ func TestPeakMemoryBringsTheReads(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := slices.Contains(Metrics(lines, "chat", "pebble"), result.Get); got != want {
+		got := slices.ContainsFunc(ToMeasure(lines, "chat"), func(l Line) bool { return l.Metric == result.Get })
+		if got != want {
 			t.Errorf("-only %s measures gets: %v, want %v", name, got, want)
 		}
 	}

@@ -42,11 +42,11 @@ var reads = map[result.Metric]read{
 	result.SumPortable:     {prepare: turn.sumColumn},
 	result.SumParallel:     {prepare: turn.sumColumn, hint: driver.Hint{Parallel: true}},
 
-	// Where half of the steps write, no iterator lives long enough to pay for itself.
+	// Once the hot rows are in the memtable, Pebble's Get is twice as fast as a kept iterator, which seeks every level.
 	result.YCSBA: {mix{usual: get, other: update, percent: 50}.prepare, 8_000, driver.Hint{Fresh: true}},
-	result.YCSBB: {mix{usual: get, other: update, percent: 5}.prepare, 12_000, driver.Hint{}},
+	result.YCSBB: {mix{usual: get, other: update, percent: 5}.prepare, 12_000, driver.Hint{Fresh: true}},
 	result.YCSBC: {mix{usual: get}.prepare, 12_000, driver.Hint{}},
-	result.YCSBD: {mix{usual: getLatest, other: insert, percent: 5}.prepare, 12_000, driver.Hint{}},
+	result.YCSBD: {mix{usual: getLatest, other: insert, percent: 5}.prepare, 12_000, driver.Hint{Fresh: true}},
 	result.YCSBE: {mix{usual: shortScan, other: insert, percent: 5}.prepare, 2_500, driver.Hint{}},
 	result.YCSBF: {mix{usual: get, other: readModifyWrite, percent: 50}.prepare, 6_000, driver.Hint{Fresh: true}},
 }
