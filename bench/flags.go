@@ -41,7 +41,7 @@ func parseFlags(args []string) (*options, error) {
 	flags.BoolVar(&o.check, "check", false, "fail if a target is missed, and name it last")
 	flags.BoolVar(&o.list, "list", false, "list the selected lines and stop")
 	flags.IntVar(&o.runs, "runs", 1, "how often each set is loaded and measured; 0 only reports what -merge reads")
-	flags.IntVar(&o.rounds, "rounds", 15, "slices of each read for each engine; whole scans get a third as many")
+	flags.IntVar(&o.rounds, "rounds", 13, "slices of each read for each engine; whole scans get a third as many")
 	flags.Float64Var(&o.scale, "scale", 1, "size of the data sets, as a `fraction` of the full size")
 	flags.DurationVar(&o.window, "window", 500*time.Millisecond, "how long puts are timed, and how long gets warm a cache")
 	list(&names, "engines", "comma-separated `engines` to measure (default "+strings.Join(engineNames(), ",")+")")

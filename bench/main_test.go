@@ -38,6 +38,7 @@ func mustParse(t *testing.T, args ...string) *options {
 }
 
 func TestEveryEngineAnswersEveryLine(t *testing.T) {
+	t.Parallel()
 	o := mustParse(t, "-rounds", "1", "-scale", "0.001", "-window", "2ms", "-dir", t.TempDir())
 	// The races mostly wait for idleness, so more of them than there are cores can run at once.
 	var wg sync.WaitGroup
@@ -141,6 +142,7 @@ func (s neverReverses) Scan(key *data.Row, limit int, _ bool, t *data.Tally) err
 }
 
 func TestWrongAnswersFailTheRun(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		fault  string
 		metric result.Metric

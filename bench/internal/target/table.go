@@ -16,14 +16,15 @@ var (
 	lsm      = slices.Concat(lentLSM, []string{driver.RingstoneTyped})
 	keyValue = slices.Concat(lsm, []string{driver.Bbolt})
 	all      = slices.Concat(keyValue, []string{driver.SQLite})
-	ycsb     = slices.Concat(lsm, []string{driver.SQLite})
-	scanners = []string{driver.Ringstone, driver.RingstoneTyped, driver.Pebble, driver.RocksDB}
+	leaders  = []string{driver.Ringstone, driver.RingstoneTyped, driver.Pebble, driver.RocksDB}
+	ycsb     = slices.Concat(leaders, []string{driver.SQLite})
 	summers  = slices.Concat(lentLSM, []string{driver.Bbolt, driver.SQLite, driver.DuckDB})
 )
 
 // Omissions explains the empty cells of the report.
 const Omissions = "bbolt and SQLite are loaded in key order, so they are left out of the lines on loads, size and changed data, " +
-	"though SQLite runs YCSB. Badger, far behind on the plain scan and sum, is left out of their variants. " +
+	"though SQLite runs YCSB. Badger, which is far behind there, is left out of YCSB and the variants of the scan and sum. " +
+	"Prepared gets and multi-gets are plain gets to a peer, so only Pebble and RocksDB repeat them. " +
 	"DuckDB is the reference for the sum alone. YCSB E needs ordered rows, so it runs only on chat."
 
 // noTarget is the bound of a ratio that is only shown.
@@ -78,19 +79,19 @@ var Lines = []Line{
 	line("sensor", result.LoadIdle, lsm, bestLSM(2)),
 	line("sensor", result.CommitTail, lsm, pebble(1)),
 	read("sensor", result.Get, all, 3.25, 2.75, aheadOfBbolt, typedAheadOfBbolt),
-	read("sensor", result.GetPrepared, all, 5, 4),
+	read("sensor", result.GetPrepared, leaders, 5, 4),
 	read("sensor", result.GetLoaded, lsm, 3.25, 2.75),
 	read("sensor", result.GetBesideWriter, lsm, 3.25, 2.75),
 	read("sensor", result.GetAbsent, all, 4, 4),
-	read("sensor", result.GetMany, all, noTarget, noTarget),
+	read("sensor", result.GetMany, leaders, noTarget, noTarget),
 	read("sensor", result.GetFirst, all, noTarget, noTarget),
 	read("sensor", result.Newest, all, 3.5, 2.5, aheadOfBbolt),
 	read("sensor", result.Forward, all, 3.25, 1.75, aheadOfBbolt),
 	read("sensor", result.Reverse, all, 3.25, 1.75, aheadOfBbolt),
 	read("sensor", result.Scan, all, 3, 1.5),
-	read("sensor", result.ScanLoaded, scanners, 2, noTarget),
-	read("sensor", result.ScanOverwritten, scanners, 2, noTarget),
-	read("sensor", result.ScanDeleted, scanners, 2, noTarget),
+	read("sensor", result.ScanLoaded, leaders, 2, noTarget),
+	read("sensor", result.ScanOverwritten, leaders, 2, noTarget),
+	read("sensor", result.ScanDeleted, leaders, 2, noTarget),
 	line("sensor", result.Sum, summers, bestLSM(75), against(50, driver.SQLite), against(noTarget, driver.DuckDB)),
 	line("sensor", result.SumPortable, []string{driver.RingstonePortable, driver.Pebble, driver.RocksDB},
 		bestLSM(15).of(driver.RingstonePortable)),
@@ -101,35 +102,35 @@ var Lines = []Line{
 	line("sensor", result.Reopen, lsm),
 
 	read("feed", result.Get, all, 3.25, 2.75, aheadOfBbolt, typedAheadOfBbolt),
-	read("feed", result.GetPrepared, all, 5, 4),
+	read("feed", result.GetPrepared, leaders, 5, 4),
 	read("feed", result.GetLoaded, lsm, 3.25, 2.75),
 	read("feed", result.GetBesideWriter, lsm, 3.25, 2.75),
 	read("feed", result.GetAbsent, all, 4, 4),
-	read("feed", result.GetMany, all, noTarget, noTarget),
+	read("feed", result.GetMany, leaders, noTarget, noTarget),
 	read("feed", result.GetFirst, all, noTarget, noTarget),
 	read("feed", result.Newest, all, 3.5, 2.5),
 	read("feed", result.Forward, all, 3.25, 1.75),
 	read("feed", result.Reverse, all, 3.25, 1.75),
 	read("feed", result.Scan, all, 3, 1.5),
-	read("feed", result.ScanLoaded, scanners, 2, noTarget),
-	read("feed", result.ScanOverwritten, scanners, 2, noTarget),
-	read("feed", result.ScanDeleted, scanners, 2, noTarget),
+	read("feed", result.ScanLoaded, leaders, 2, noTarget),
+	read("feed", result.ScanOverwritten, leaders, 2, noTarget),
+	read("feed", result.ScanDeleted, leaders, 2, noTarget),
 
 	line("profile", result.Load, lsm, bestLSM(2), typedIsClose),
 	line("profile", result.LoadIdle, lsm, bestLSM(1.25)),
 	line("profile", result.CommitTail, lsm, pebble(1)),
 	read("profile", result.Get, all, 2.5, 2.25, aheadOfBbolt, typedAheadOfBbolt),
-	read("profile", result.GetPrepared, all, 3.25, 2.75),
+	read("profile", result.GetPrepared, leaders, 3.25, 2.75),
 	read("profile", result.GetLoaded, lsm, 2.5, 2.25),
 	read("profile", result.GetBesideWriter, lsm, 2.5, 2.25),
 	read("profile", result.GetAbsent, all, 2.25, 2.25),
 	read("profile", result.GetUncached, lsm, 1.75, 1.75),
-	read("profile", result.GetMany, all, noTarget, noTarget),
+	read("profile", result.GetMany, leaders, noTarget, noTarget),
 	read("profile", result.GetFirst, all, noTarget, noTarget),
 	read("profile", result.Scan, all, 1.2, 0.7),
-	read("profile", result.ScanLoaded, scanners, 1, noTarget),
-	read("profile", result.ScanOverwritten, scanners, 1, noTarget),
-	read("profile", result.ScanDeleted, scanners, 1, noTarget),
+	read("profile", result.ScanLoaded, leaders, 1, noTarget),
+	read("profile", result.ScanOverwritten, leaders, 1, noTarget),
+	read("profile", result.ScanDeleted, leaders, 1, noTarget),
 	read("profile", result.YCSBA, ycsb, 1.5, 1.5),
 	read("profile", result.YCSBB, ycsb, 2.25, 2.25),
 	read("profile", result.YCSBC, ycsb, 2.25, 2.25),
@@ -143,20 +144,20 @@ var Lines = []Line{
 	line("chat", result.LoadIdle, lsm, bestLSM(1.25)),
 	line("chat", result.CommitTail, lsm, pebble(1)),
 	read("chat", result.Get, all, 2.5, 2.25, aheadOfBbolt, typedAheadOfBbolt),
-	read("chat", result.GetPrepared, all, 3.25, 2.75),
+	read("chat", result.GetPrepared, leaders, 3.25, 2.75),
 	read("chat", result.GetLoaded, lsm, 2.5, 2.25),
 	read("chat", result.GetBesideWriter, lsm, 2.5, 2.25),
 	read("chat", result.GetAbsent, all, 2.25, 2.25),
 	read("chat", result.GetUncached, lsm, 1.75, 1.75),
-	read("chat", result.GetMany, all, noTarget, noTarget),
+	read("chat", result.GetMany, leaders, noTarget, noTarget),
 	read("chat", result.GetFirst, all, noTarget, noTarget),
 	read("chat", result.Newest, all, 2.25, 1.5),
 	read("chat", result.Forward, all, 2, 1.4),
 	read("chat", result.Reverse, all, 2, 1.4),
 	read("chat", result.Scan, all, 1.2, 0.7),
-	read("chat", result.ScanLoaded, scanners, 1, noTarget),
-	read("chat", result.ScanOverwritten, scanners, 1, noTarget),
-	read("chat", result.ScanDeleted, scanners, 1, noTarget),
+	read("chat", result.ScanLoaded, leaders, 1, noTarget),
+	read("chat", result.ScanOverwritten, leaders, 1, noTarget),
+	read("chat", result.ScanDeleted, leaders, 1, noTarget),
 	read("chat", result.YCSBA, ycsb, 1.5, 1.5),
 	read("chat", result.YCSBB, ycsb, 2.25, 2.25),
 	read("chat", result.YCSBC, ycsb, 2.25, 2.25),

@@ -20,17 +20,19 @@ type read struct {
 	hint driver.Hint
 }
 
+// reads asks for Fresh wherever many of the rows read are in the memtable, even with no other writer. Pebble's Get
+// is then up to twice as fast as a kept iterator, which seeks every level.
 var reads = map[result.Metric]read{
-	result.Get:             {turn.gets, 12_000, driver.Hint{}},
-	result.GetLoaded:       {turn.gets, 12_000, driver.Hint{}},
-	result.GetPrepared:     {turn.gets, 12_000, driver.Hint{Prepared: true}},
-	result.GetBesideWriter: {turn.gets, 12_000, driver.Hint{Fresh: true}},
+	result.Get:             {turn.gets, 8_000, driver.Hint{}},
+	result.GetLoaded:       {turn.gets, 8_000, driver.Hint{Fresh: true}},
+	result.GetPrepared:     {turn.gets, 8_000, driver.Hint{Prepared: true}},
+	result.GetBesideWriter: {turn.gets, 8_000, driver.Hint{Fresh: true}},
 	result.GetUncached:     {turn.gets, 3_000, driver.Hint{}},
 	result.GetFirst:        {turn.gets, 2_000, driver.Hint{}},
-	result.GetMany:         {turn.multiGets, 12_000, driver.Hint{}},
-	result.GetAbsent:       {turn.absentPartitions, 24_000, driver.Hint{Misses: true, Prepared: true}},
-	result.GetAbsentRow:    {turn.absentRows, 24_000, driver.Hint{Misses: true}},
-	result.Newest:          {turn.newest, 5_000, driver.Hint{Prepared: true}},
+	result.GetMany:         {turn.multiGets, 8_000, driver.Hint{}},
+	result.GetAbsent:       {turn.absentPartitions, 20_000, driver.Hint{Misses: true, Prepared: true}},
+	result.GetAbsentRow:    {turn.absentRows, 20_000, driver.Hint{Misses: true}},
+	result.Newest:          {turn.newest, 4_000, driver.Hint{Prepared: true}},
 	result.Forward:         {turn.forward, 200_000, driver.Hint{}},
 	result.Reverse:         {turn.reverse, 200_000, driver.Hint{}},
 
@@ -42,13 +44,12 @@ var reads = map[result.Metric]read{
 	result.SumPortable:     {prepare: turn.sumColumn},
 	result.SumParallel:     {prepare: turn.sumColumn, hint: driver.Hint{Parallel: true}},
 
-	// Once the hot rows are in the memtable, Pebble's Get is twice as fast as a kept iterator, which seeks every level.
-	result.YCSBA: {mix{usual: get, other: update, percent: 50}.prepare, 8_000, driver.Hint{Fresh: true}},
-	result.YCSBB: {mix{usual: get, other: update, percent: 5}.prepare, 12_000, driver.Hint{Fresh: true}},
-	result.YCSBC: {mix{usual: get}.prepare, 12_000, driver.Hint{}},
-	result.YCSBD: {mix{usual: getLatest, other: insert, percent: 5}.prepare, 12_000, driver.Hint{Fresh: true}},
-	result.YCSBE: {mix{usual: shortScan, other: insert, percent: 5}.prepare, 2_500, driver.Hint{}},
-	result.YCSBF: {mix{usual: get, other: readModifyWrite, percent: 50}.prepare, 6_000, driver.Hint{Fresh: true}},
+	result.YCSBA: {mix{usual: get, other: update, percent: 50}.prepare, 6_000, driver.Hint{Fresh: true}},
+	result.YCSBB: {mix{usual: get, other: update, percent: 5}.prepare, 8_000, driver.Hint{Fresh: true}},
+	result.YCSBC: {mix{usual: get}.prepare, 8_000, driver.Hint{}},
+	result.YCSBD: {mix{usual: getLatest, other: insert, percent: 5}.prepare, 8_000, driver.Hint{Fresh: true}},
+	result.YCSBE: {mix{usual: shortScan, other: insert, percent: 5}.prepare, 2_000, driver.Hint{}},
+	result.YCSBF: {mix{usual: get, other: readModifyWrite, percent: 50}.prepare, 4_000, driver.Hint{Fresh: true}},
 }
 
 // IsLong reports whether each slice of a paired metric is a whole scan, or needs a reopen.

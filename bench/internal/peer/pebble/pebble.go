@@ -19,7 +19,7 @@ var Engine = driver.Engine{
 	Name:    driver.Pebble,
 	Version: driver.ModuleVersion("github.com/cockroachdb/pebble/v2"),
 	Settings: "newest format, the fastest compression profile, 16 KiB blocks, 10-bit bloom, L0 threshold 2, 256 MiB base level, " +
-		"16 MiB files, range deletes, a reused iterator, for gets too unless among writes; " +
+		"16 MiB files, range deletes, a reused iterator, for gets too unless the memtable holds rows; " +
 		"a partition-prefix Split on chat; bottom-level filters where gets miss",
 	Open:  open,
 	IsLog: func(path string) bool { return strings.HasSuffix(path, ".log") },
