@@ -25,6 +25,9 @@ const (
 // Memory is the budget that every engine is given, unless a line says otherwise.
 const Memory = 320 << 20
 
+// Newest is how many rows a read of the newest of a partition takes.
+const Newest = 20
+
 // An Engine is a storage engine that can be measured.
 type Engine struct {
 	Name     string

@@ -1,10 +1,10 @@
 package ringstone
 
 import (
-	"math"
 	"time"
 
 	"github.com/ringstone/ringstone/bench/internal/data"
+	"github.com/ringstone/ringstone/bench/internal/driver"
 	"github.com/ringstone/ringstone/engine"
 )
 
@@ -12,11 +12,11 @@ import (
 // Its scans are all forward and of the newest 20 rows.
 type preparedLending struct {
 	*lending
-	reader *engine.Table[engine.Row]
+	reader *engine.Reader[engine.Row]
 }
 
 func prepareLending(s *lending) *preparedLending {
-	return &preparedLending{lending: s, reader: s.table}
+	return &preparedLending{lending: s, reader: s.table.Reader().Limit(driver.Newest)}
 }
 
 func (s *preparedLending) Get(key *data.Row, t *data.Tally) error {
@@ -30,22 +30,22 @@ func (s *preparedLending) Get(key *data.Row, t *data.Tally) error {
 	return unlessNotFound(s.reader.Lend(ctx, s.count, key.Name))
 }
 
-func (s *preparedLending) Scan(key *data.Row, limit int, _ bool, t *data.Tally) error {
+func (s *preparedLending) Scan(key *data.Row, _ int, _ bool, t *data.Tally) error {
 	s.tally = t
 	if s.shape == data.Chat {
-		return s.drain(s.reader.Partition(key.Channel, key.Bucket).Limit(limit).Cursor(ctx), t)
+		return s.reader.LendEach(ctx, s.count, key.Channel, key.Bucket)
 	}
-	return s.drain(s.reader.Partition(key.Name).Limit(limit).Cursor(ctx), t)
+	return s.reader.LendEach(ctx, s.count, key.Name)
 }
 
 // preparedTyped is the same for structs.
 type preparedTyped[T any] struct {
 	*typed[T]
-	reader *engine.Table[T]
+	reader *engine.Reader[T]
 }
 
 func prepareTyped[T any](s *typed[T]) *preparedTyped[T] {
-	return &preparedTyped[T]{typed: s, reader: s.table}
+	return &preparedTyped[T]{typed: s, reader: s.table.Reader().Limit(driver.Newest)}
 }
 
 func (s *preparedTyped[T]) Get(key *data.Row, t *data.Tally) (err error) {
@@ -64,49 +64,40 @@ func (s *preparedTyped[T]) Get(key *data.Row, t *data.Tally) (err error) {
 	return unlessNotFound(err)
 }
 
-func (s *preparedTyped[T]) Scan(key *data.Row, limit int, _ bool, t *data.Tally) error {
+func (s *preparedTyped[T]) Scan(key *data.Row, _ int, _ bool, t *data.Tally) error {
 	s.tally = t
 	if s.shape == data.Chat {
-		return s.reader.Partition(key.Channel, key.Bucket).Limit(limit).Each(ctx, s.count)
+		return s.reader.Each(ctx, s.count, key.Channel, key.Bucket)
 	}
-	return s.reader.Partition(key.Name).Limit(limit).Each(ctx, s.count)
+	return s.reader.Each(ctx, s.count, key.Name)
 }
 
 // PrepareGets implements [driver.MultiGetter].
 func (s *lending) PrepareGets(rows []data.Row) func(*data.Tally) error {
 	keys := s.keys(rows)
+	count := func(_ int, v engine.Row) error { return s.count(v) }
 	return func(t *data.Tally) error {
 		s.tally = t
-		for _, key := range keys {
-			if err := s.table.Lend(ctx, s.count, key...); err != nil {
-				return err
-			}
-		}
-		return nil
+		return s.table.LendMany(ctx, keys, count)
 	}
 }
 
 // PrepareGets implements [driver.MultiGetter].
 func (s *typed[T]) PrepareGets(rows []data.Row) func(*data.Tally) error {
 	keys := s.keys(rows)
+	count := func(_ int, v T) error { return s.count(v) }
 	return func(t *data.Tally) error {
-		for _, key := range keys {
-			v, err := s.table.Get(ctx, key...)
-			if err != nil {
-				return err
-			}
-			t.Add(s.digest(v))
-		}
-		return nil
+		s.tally = t
+		return s.table.GetMany(ctx, keys, count)
 	}
 }
 
-// SumTemp may use every core if s.hint.Parallel is set.
-func (s *session[T]) SumTemp() (sum float64, err error) {
-	const temp = 2
-	c := s.table.Scan().Cursor(ctx)
-	for c.Next() {
-		sum += math.Float64frombits(c.Row()[temp].Word())
+// SumTemp uses every core if s.hint.Parallel is set.
+func (s *session[T]) SumTemp() (float64, error) {
+	q := s.table.Scan()
+	if s.hint.Parallel {
+		q = q.Parallel(0)
 	}
-	return sum, c.Err()
+	sum, err := q.Sum(ctx, "temp")
+	return sum.Float64(), err
 }

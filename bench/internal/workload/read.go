@@ -146,7 +146,7 @@ func (t turn) heads(n, limit int, reverse bool, choose func() int) slice {
 
 // newest picks partitions in proportion to their size: a busy channel is also the one most read.
 func (t turn) newest(n int) slice {
-	s := t.heads(n, 20, false, func() int { return t.live.At(t.rng.IntN(t.set.Rows)).Partition })
+	s := t.heads(n, driver.Newest, false, func() int { return t.live.At(t.rng.IntN(t.set.Rows)).Partition })
 	s.units = n
 	return s
 }
