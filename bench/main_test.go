@@ -192,7 +192,10 @@ func TestFlags(t *testing.T) {
 	if o := mustParse(t, "-runs", "2", "-quick"); o.runs != 2 || o.scale != 0.1 || len(o.lines) != len(target.Lines) {
 		t.Errorf("-runs 2 -quick gave %d runs of %d lines at scale %v", o.runs, len(o.lines), o.scale)
 	}
-	for _, args := range []string{"-engines leveldb", "-data weather", "-only sensor/head", "-data queue -only get", "-runs 0", "-rounds 0", "-scale 0", "-window 0s", "extra"} {
+	for _, args := range []string{
+		"-engines leveldb", "-data weather", "-only sensor/head", "-data queue -only get",
+		"-runs 0", "-rounds 0", "-scale 0", "-window 0s", "extra",
+	} {
 		if _, err := parseFlags(strings.Fields(args)); err == nil {
 			t.Errorf("%q was accepted", args)
 		}

@@ -25,9 +25,11 @@ func TestJudge(t *testing.T) {
 		{"sensor/get", 0, map[string]result.Samples{"ringstone": {300}, "pebble": {100}, "bbolt": {400}}, Missed, "3.00x pebble"},
 		{"sensor/get", 2, map[string]result.Samples{"ringstone": {300}, "pebble": {100}, "bbolt": {400}}, Missed, "0.75x bbolt"},
 		// The medians alone would give 4x.
-		{"sensor/get", 0, map[string]result.Samples{"ringstone": {200, 400, 600}, "pebble": {100, 100, 200}}, Missed, "3.00x [2.50–3.50] pebble"},
+		{"sensor/get", 0, map[string]result.Samples{"ringstone": {200, 400, 600}, "pebble": {100, 100, 200}},
+			Missed, "3.00x [2.50–3.50] pebble"},
 		// Badger wins a round, but not the median.
-		{"chat/get", 1, map[string]result.Samples{"ringstone-typed": {6, 6, 6}, "pebble": {2, 2, 2}, "badger": {1, 9, 1}}, Met, "typed 3.00x pebble"},
+		{"chat/get", 1, map[string]result.Samples{"ringstone-typed": {6, 6, 6}, "pebble": {2, 2, 2}, "badger": {1, 9, 1}},
+			Met, "typed 3.00x pebble"},
 		{"sensor/get-many", 0, map[string]result.Samples{"ringstone": {50}, "pebble": {100}}, Shown, "0.50x pebble"},
 		{"sensor/sum-portable", 0, map[string]result.Samples{"ringstone-portable": {30}, "pebble": {1}}, Met, "30x pebble"},
 		{"sensor/disk", 0, map[string]result.Samples{"ringstone": {40}, "pebble": {50}, "badger": {100}}, Missed, "0.80x pebble"},
