@@ -35,6 +35,8 @@ type boundTable struct {
 	// normalizesKey is set if a key may read back in another form than it was given in, as a
 	// decimal or a float can.
 	normalizesKey bool
+	// marshalsKey is set if some key column is marshaled.
+	marshalsKey bool
 	// keyFirst is set if the caller's rows begin with the key columns, in order.
 	keyFirst bool
 	// These are set if the caller's rows have some partition column, or some clustering column.
@@ -99,6 +101,7 @@ func (bt *boundTable) bindColumns(columns []schema.Column) {
 		if !ok {
 			index = -1
 		}
+		bt.marshalsKey = bt.marshalsKey || c.Marshaled
 		bt.keyKinds = append(bt.keyKinds, c.Type.Kind())
 		bt.keyIndexes = append(bt.keyIndexes, index)
 		if c.Type == keycodec.Decimal || c.Type == keycodec.Float || c.Type == keycodec.Double {

@@ -14,26 +14,17 @@ import (
 // schema. It is immutable, and is rebuilt when the schema changes.
 type columnPlan struct {
 	schema *schema.Table
-	// slots has the regular and the static columns, each in order of column id.
-	slots [row.Sections][]columnSlot
-	// layouts are the schema's, with the columns that are in no slot marked as unread.
-	layouts [row.Sections]*row.Layout
-	// These are the same slots, by how Put treats them. It always writes put, writes statics
+	// projections has the regular and the static columns.
+	projections [row.Sections]row.Projection
+	// lacksColumns is set if the schema is older than some of the bound columns, which are null in it.
+	lacksColumns bool
+	// These are the same outputs, by how Put treats them. It always writes put, writes statics
 	// if they are set, and writes counters if they are set and have no stored value.
-	put, statics, counters []columnSlot
+	put, statics, counters []row.Output
 	// omitsColumns is set if the table has regular columns that are not in put.
 	omitsColumns bool
 	// err is set if the table, or one of the bound columns, has been dropped.
 	err error
-}
-
-// columnSlot locates one non-key column, both in the caller's rows and in storage.
-type columnSlot struct {
-	id     uint32 // the column's id
-	index  int    // in the caller's rows
-	vector int    // in row.ColumnBatch.Vectors
-	kind   keycodec.Kind
-	isWord bool // its values are 64-bit words, not bytes
 }
 
 // planFor returns the column plan for the schema t. A nil t means that the table has been dropped.
@@ -52,28 +43,27 @@ func (bt *boundTable) newPlan(t *schema.Table) *columnPlan {
 		p.err = version.NoTable(bt.name)
 		return p
 	}
+	var outputs [row.Sections][]row.Output
 	for index, c := range bt.columns {
-		// A snapshot may be older than a column, which is null in it.
+		p.lacksColumns = p.lacksColumns || c.ID > t.LastColumn
 		if c.Role.IsKey() || c.ID > t.LastColumn {
 			continue
 		}
-		vector := t.Layouts[c.Section()].Index(c.ID)
+		layout := t.Layouts[c.Section()]
+		vector := layout.Index(c.ID)
 		if vector < 0 {
 			p.err = bt.droppedColumn(c.Name)
 			return p
 		}
-		kind := bt.kinds[index]
-		slot := columnSlot{id: c.ID, index: index, vector: vector, kind: kind, isWord: kind.IsWord()}
-		p.slots[c.Section()] = append(p.slots[c.Section()], slot)
+		output := row.Output{Column: layout.Columns[vector], Kind: bt.kinds[index], Index: index, Vector: vector}
+		outputs[c.Section()] = append(outputs[c.Section()], output)
 	}
-	for section, slots := range p.slots {
-		slices.SortFunc(slots, func(a, b columnSlot) int { return cmp.Compare(a.id, b.id) })
-		p.layouts[section] = project(t.Layouts[section], slots)
-	}
-	for section, slots := range p.slots {
+	for section, slots := range outputs {
+		slices.SortFunc(slots, func(a, b row.Output) int { return cmp.Compare(a.ID, b.ID) })
+		p.projections[section] = row.Projection{Layout: project(t.Layouts[section], slots), Outputs: slots}
 		for _, s := range slots {
 			switch {
-			case bt.isStruct() && bt.columns[s.index].Type == keycodec.Counter:
+			case bt.isStruct() && bt.columns[s.Index].Type == keycodec.Counter:
 				// A struct's counter is usually stale, and writing it would undo every Add.
 				p.counters = append(p.counters, s)
 			case row.Section(section) == row.Statics:
@@ -88,7 +78,7 @@ func (bt *boundTable) newPlan(t *schema.Table) *columnPlan {
 }
 
 // project returns a layout in which only the columns of slots are read.
-func project(all *row.Layout, slots []columnSlot) *row.Layout {
+func project(all *row.Layout, slots []row.Output) *row.Layout {
 	if len(slots) == len(all.Columns) {
 		return all
 	}
@@ -97,7 +87,7 @@ func project(all *row.Layout, slots []columnSlot) *row.Layout {
 		columns[i].Unread = true
 	}
 	for _, s := range slots {
-		columns[s.vector].Unread = false
+		columns[s.Vector].Unread = false
 	}
 	return &row.Layout{Columns: columns}
 }

@@ -119,6 +119,7 @@ func (c *Cursor) Info(index int) (Info, bool) {
 		batch = w.reader.Static
 		i = 0
 	}
+	batch.FillIn()
 	for _, cell := range batch.Row(i).Cells {
 		if cell.Column == column.ID {
 			return w.infoOf(&cell, &cell), true

@@ -1,28 +1,21 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/ringstone/ringstone/internal/base/row"
-	"github.com/ringstone/ringstone/keycodec"
 )
 
 // This file decodes the one row of a get into workspace.values. scan.go does the same for many.
 
 // decodeRow sets all of w.values from an encoded key and the batch that lookUpRow returned.
 func (w *workspace) decodeRow(batch *row.ColumnBatch, key []byte, partitionLen int) error {
-	if err := errors.Join(w.decodePartitionKey(key), w.decodeClusteringKey(key[partitionLen:])); err != nil {
+	if err := w.decodeKey(key, partitionLen); err != nil {
 		return err
 	}
-	return w.decodeValues(batch, key[:partitionLen])
-}
-
-// decodeValues sets the non-key columns of w.values. It reads the partition's static row if the
-// table is bound to any static column.
-func (w *workspace) decodeValues(batch *row.ColumnBatch, partition []byte) error {
+	partition := key[:partitionLen]
 	w.decodeCells(row.Rows, batch)
-	if len(w.plan.slots[row.Statics]) == 0 {
+	if len(w.plan.projections[row.Statics].Outputs) == 0 {
 		return nil
 	}
 	static, err := w.reader.Get(row.Statics, partition, len(partition))
@@ -32,24 +25,9 @@ func (w *workspace) decodeValues(batch *row.ColumnBatch, partition []byte) error
 
 // decodeCells sets the regular or static columns of w.values from the first row of batch.
 func (w *workspace) decodeCells(section row.Section, batch *row.ColumnBatch) {
-	slots := w.plan.slots[section]
-	for i := range slots {
-		w.values[slots[i].index] = slots[i].firstValue(batch)
-	}
-}
-
-// firstValue returns the column's value in the first row of batch. A nil batch stands for nulls.
-func (s *columnSlot) firstValue(batch *row.ColumnBatch) keycodec.Value {
-	if batch == nil {
-		return keycodec.Value{}
-	}
-	switch v := &batch.Vectors[s.vector]; {
-	case v.States[0] != row.Live:
-		return keycodec.Value{}
-	case s.isWord:
-		return keycodec.FromWord(s.kind, v.Words[0])
-	default:
-		return keycodec.FromBytes(s.kind, v.Bytes[0])
+	outputs := w.plan.projections[section].Outputs
+	for i := range outputs {
+		w.values[outputs[i].Index] = outputs[i].First(batch)
 	}
 }
 
@@ -60,6 +38,14 @@ func (w *workspace) setKeyColumns(first int) {
 			w.values[index] = w.keyValues[i]
 		}
 	}
+}
+
+// decodeKey sets the key columns of w.values.
+func (w *workspace) decodeKey(key []byte, partitionLen int) error {
+	if err := w.decodePartitionKey(key); err != nil {
+		return err
+	}
+	return w.decodeClusteringKey(key[partitionLen:])
 }
 
 // decodePartitionKey sets the partition columns of w.values.

@@ -56,7 +56,6 @@ func (st scopedTable) getMany(ctx context.Context, keys [][]any, found func(i in
 	if err := st.beginRead(ctx, w); err != nil {
 		return err
 	}
-	w.reader.Project(&w.plan.layouts)
 	for first := 0; first < len(keys); first += read.PrefetchGroup {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -65,12 +64,12 @@ func (st scopedTable) getMany(ctx context.Context, keys [][]any, found func(i in
 		w.reader.Prefetch(points)
 		for i := range points {
 			p := &points[i]
-			batch, err := w.findRow(p.Key, p.PartitionLen)
+			err := w.getValues(p.Key, p.PartitionLen)
 			if errors.Is(err, ErrNotFound) {
 				continue
 			}
 			if err == nil {
-				err = w.decodeRow(batch, p.Key, p.PartitionLen)
+				err = w.decodeKey(p.Key, p.PartitionLen)
 			}
 			if err == nil {
 				err = found(first+i, w)

@@ -36,7 +36,7 @@ func (q Query[T]) Page(ctx context.Context, size int, token string) (rows []T, n
 	remaining := max(q.query.limit-at.total, 0)
 	// Read one extra row, to learn whether this page is the last.
 	q.query.limit = min(remaining, min(size, math.MaxInt-1)+1)
-	w, err := q.query.open(ctx, scanOptions{taken: at.taken})
+	w, err := q.query.open(ctx, scanOptions{taken: at.taken, keepsKeys: true})
 	if err != nil {
 		return nil, "", err
 	}

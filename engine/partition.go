@@ -118,6 +118,7 @@ func (p Partition[T]) Statics(ctx context.Context) (v T, err error) {
 	if static == nil {
 		return v, cmp.Or(err, ErrNotFound)
 	}
+	clear(w.values)
 	w.decodeCells(row.Statics, static)
 	if err := w.decodePartitionKey(q.partition); err != nil {
 		return v, err

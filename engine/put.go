@@ -13,9 +13,9 @@ func (buf *structBuffer[T]) clearZeroFields(w *workspace) {
 	if buf == nil {
 		return
 	}
-	for _, slots := range [...][]columnSlot{w.plan.statics, w.plan.counters} {
+	for _, slots := range [...][]row.Output{w.plan.statics, w.plan.counters} {
 		for i := range slots {
-			if index := slots[i].index; buf.access.IsZero(index) {
+			if index := slots[i].Index; buf.access.IsZero(index) {
 				w.values[index] = keycodec.Value{}
 			}
 		}
@@ -23,10 +23,10 @@ func (buf *structBuffer[T]) clearZeroFields(w *workspace) {
 }
 
 // nonNullCells returns a cell for each of the slots whose value in op.values is not null.
-func (op *writeOp) nonNullCells(slots []columnSlot) (cells []cell) {
+func (op *writeOp) nonNullCells(slots []row.Output) (cells []cell) {
 	for i := range slots {
-		if value := op.values[slots[i].index]; !value.IsNull() {
-			cells = append(cells, cell{id: slots[i].id, value: value})
+		if value := op.values[slots[i].Index]; !value.IsNull() {
+			cells = append(cells, cell{id: slots[i].ID, value: value})
 		}
 	}
 	return cells
@@ -59,7 +59,7 @@ func (op *writeOp) putAsReadModifyWrite(statics, counters []cell) *readModifyWri
 	rmw.statics = statics
 	rmw.counters = counters
 	for _, s := range op.plan.put {
-		rmw.cells = append(rmw.cells, cell{id: s.id, value: op.values[s.index]})
+		rmw.cells = append(rmw.cells, cell{id: s.ID, value: op.values[s.Index]})
 	}
 	return rmw
 }

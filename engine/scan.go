@@ -43,6 +43,8 @@ type scanOptions struct {
 	total *total.Total
 	// mixesPartitions is set if the caller does not ask where each partition begins.
 	mixesPartitions bool
+	// keepsKeys is set if the caller may ask the reader's batch for the key of any row.
+	keepsKeys bool
 }
 
 // open begins a scan of the query's rows. The caller must release the workspace.
@@ -78,8 +80,11 @@ func (q *query) beginScan(ctx context.Context, w *workspace, opts scanOptions) e
 	stored.Taken = opts.taken
 	stored.Where = q.where
 	stored.Total = opts.total
+	stored.Projections = &w.plan.projections
+	stored.KeyWords = q.fixedKey.size == integerKeySize && !opts.keepsKeys
+	stored.KeyFlip = q.fixedKey.flip
 	stored.Copies = opts.leased
-	stored.Statics = len(w.plan.slots[row.Statics]) > 0 || q.filtersStatics()
+	stored.Statics = len(w.plan.projections[row.Statics].Outputs) > 0 || q.filtersStatics()
 	stored.StaticOnly = q.staticOnly || q.distinct
 	if q.distinct {
 		stored.PerPartition = 1
@@ -97,7 +102,6 @@ func (q *query) beginScan(ctx context.Context, w *workspace, opts scanOptions) e
 	}
 	w.scan = scanState{distinct: q.distinct}
 	w.resetVectors()
-	w.reader.Project(&w.plan.layouts)
 	w.reader.Scan(ctx, stored)
 	return nil
 }
@@ -131,13 +135,17 @@ func (w *workspace) nextVectors(limit int) bool {
 	if s.partitionOnly {
 		return true
 	}
-	for i := range w.plan.slots[row.Rows] {
-		slot := &w.plan.slots[row.Rows][i]
-		stored := &r.Batch.Vectors[slot.vector]
-		v := &w.vectors[slot.index]
+	outputs := w.plan.projections[row.Rows].Outputs
+	for i := range outputs {
+		stored := &r.Batch.Vectors[outputs[i].Vector]
+		v := &w.vectors[outputs[i].Index]
 		v.Repeated = false
-		v.States = stored.States[from:s.next]
-		if slot.isWord {
+		if stored.NoNulls && r.Batch.Brief != nil {
+			v.States = nil
+		} else {
+			v.States = stored.States[from:s.next]
+		}
+		if outputs[i].Form != row.Bytes {
 			v.Words = stored.Words[from:s.next]
 		} else {
 			v.Bytes = stored.Bytes[from:s.next]
@@ -175,9 +183,9 @@ func (w *workspace) nextBatch() (more bool) {
 			repeat(&w.vectors[index], value)
 		}
 	}
-	statics := w.plan.slots[row.Statics]
+	statics := w.plan.projections[row.Statics].Outputs
 	for i := range statics {
-		repeat(&w.vectors[statics[i].index], statics[i].firstValue(r.Static))
+		repeat(&w.vectors[statics[i].Index], statics[i].First(r.Static))
 	}
 	return s.err == nil
 }
@@ -226,7 +234,7 @@ func spread(values []keycodec.Value, stride int, v *bind.Vector, n int) {
 			at += stride
 		}
 	}
-	if row.AllLive(v.States) {
+	if len(v.States) == 0 || row.AllLive(v.States) {
 		return
 	}
 	for i, state := range v.States {

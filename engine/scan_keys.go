@@ -69,6 +69,13 @@ func (w *workspace) decodePartitionKeys(batch *row.ColumnBatch, from, n int) err
 
 // decodeClusteringKeys sets the vectors of the clustering columns.
 func (w *workspace) decodeClusteringKeys(batch *row.ColumnBatch, from, n int) error {
+	if len(batch.KeyWords) > 0 {
+		v := &w.vectors[w.table.keyIndexes[len(w.table.keyIndexes)-1]]
+		v.Repeated = false
+		v.States = nil
+		v.Words = batch.KeyWords[from:]
+		return nil
+	}
 	w.clusteringBytes = w.clusteringBytes[:0]
 	if key := w.table.fixedKey; key.size != 0 && len(batch.Clustering(from)) == key.size {
 		w.decodeFixedKeys(batch.Keys, batch.Ends[from+1:][:n])

@@ -72,34 +72,44 @@ func (st scopedTable) withContextTx(ctx context.Context) scopedTable {
 
 // beginRead opens w.reader at the scope's read point and sets w.plan. The table's memtables and
 // files stay pinned until w is released.
-func (st scopedTable) beginRead(ctx context.Context, w *workspace) error {
+func (st scopedTable) beginRead(ctx context.Context, w *workspace) (err error) {
 	if err := contextErr(ctx); err != nil {
 		return err
 	}
-	st = st.withContextTx(ctx)
-	if st.scope != nil && st.scope.owner() != st.db {
-		return errForeignScope
-	}
 	var snapshot *read.Snapshot
 	var tx read.Transaction
-	switch s := st.scope.(type) {
-	case *Batch:
-		return fmt.Errorf("%w: a batch cannot be read; use Transact to read and write together", ErrInvalid)
-	case *Snapshot:
-		snapshot = s.pinned
-	case *Tx:
-		tx = s.inner
-	case nil:
-	default:
-		return errEmbeddedScope
+	st = st.withContextTx(ctx)
+	if st.scope != nil {
+		if snapshot, tx, err = st.readScope(); err != nil {
+			return err
+		}
 	}
-	clear(w.values)
 	def, err := w.reader.Open(st.db.store.Reads, st.id, snapshot, tx)
-	w.reading = err == nil
-	if err == nil {
-		w.plan, err = st.planFor(def)
+	if err != nil {
+		return err
+	}
+	w.reading = true
+	w.plan, err = st.planFor(def)
+	if w.plan.lacksColumns {
+		clear(w.values)
 	}
 	return err
+}
+
+// readScope returns the snapshot or the transaction that st is scoped to.
+func (st scopedTable) readScope() (*read.Snapshot, read.Transaction, error) {
+	if st.scope.owner() != st.db {
+		return nil, nil, errForeignScope
+	}
+	switch s := st.scope.(type) {
+	case *Batch:
+		return nil, nil, fmt.Errorf("%w: a batch cannot be read; use Transact to read and write together", ErrInvalid)
+	case *Snapshot:
+		return s.pinned, nil, nil
+	case *Tx:
+		return nil, s.inner, nil
+	}
+	return nil, nil, errEmbeddedScope
 }
 
 // recordFailure records a write's error in its batch or transaction, which can then no longer

@@ -140,14 +140,13 @@ func (db *DB) Stats() Stats {
 
 func tableStats(t store.TableStats) TableStats {
 	u := t.Metrics
-	asked := u.FilesChecked.Load()
-	read := u.FilesRead.Load()
+	gets, asked, read := u.Gets.Totals()
 	falsePositives := u.FalsePositives.Load()
 	s := TableStats{
 		Name:          t.Schema.Name,
 		Rows:          int64(t.Rows),
 		DeadBytes:     int64(min(t.Bytes, max(t.Shadowed, t.Excised)+t.Dead)),
-		Gets:          u.Gets.Load(),
+		Gets:          gets,
 		Flushed:       u.Flushed.Load(),
 		Compacted:     u.Compacted.Load(),
 		FilterHitRate: ratio(asked-read, asked-read+falsePositives),

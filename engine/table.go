@@ -15,7 +15,7 @@ import (
 // scopedTable.endWrite, which hands the batch to commit.Pipeline.Commit.
 //
 // A get runs Table.Get, then scopedTable.get, which pins the table and asks
-// read.Reader.Get, and so read.Getter.Get, for the row. workspace.decodeValues then decodes it.
+// read.Reader.GetValues, and so read.Getter, for the values of the row.
 
 // A Table reads and writes one table's rows as values of type T: a struct, from
 // [OpenTable], or a [Row], from [DB.Table].
@@ -165,32 +165,36 @@ func (st scopedTable) get(ctx context.Context, w *workspace, key []any) error {
 	if err := st.beginRead(ctx, w); err != nil {
 		return err
 	}
-	w.reader.Project(&w.plan.layouts)
-	batch, err := w.findRow(w.key, w.partitionLen)
-	if err != nil {
+	if err := w.getValues(w.key, w.partitionLen); err != nil {
 		return err
 	}
 	if st.normalizesKey {
-		return w.decodeRow(batch, w.key, w.partitionLen)
+		return w.decodeKey(w.key, w.partitionLen)
 	}
 	// The key columns are the caller's own arguments, so they need no decoding.
 	w.setKeyColumns(0)
-	return w.decodeValues(batch, w.key[:w.partitionLen])
+	return nil
 }
 
-// lookUpRow begins a read in w and returns a column batch that holds only the row at key, or
-// ErrNotFound. The batch is valid until w is released.
+// getValues sets the non-key columns of w.values from the row at key, or returns ErrNotFound. A read must
+// have begun.
+func (w *workspace) getValues(key []byte, partitionLen int) error {
+	found, err := w.reader.GetValues(key, partitionLen, &w.plan.projections, w.values)
+	w.reader.CountGet(w.table.metrics)
+	if !found && err == nil {
+		return ErrNotFound
+	}
+	return err
+}
+
+// lookUpRow begins a read in w and returns a column batch that holds only the row at key, with all its
+// cells and their stamps, or ErrNotFound. The batch is valid until w is released.
 func (st scopedTable) lookUpRow(ctx context.Context, w *workspace, key []byte, partitionLen int) (*row.ColumnBatch, error) {
 	if err := st.beginRead(ctx, w); err != nil {
 		return nil, err
 	}
-	return w.findRow(key, partitionLen)
-}
-
-// findRow is lookUpRow for a read that has begun. The batch is valid until the next call.
-func (w *workspace) findRow(key []byte, partitionLen int) (*row.ColumnBatch, error) {
 	batch, err := w.reader.Get(row.Rows, key, partitionLen)
-	w.reader.CountGet(w.table.metrics)
+	w.reader.CountGet(st.metrics)
 	if batch == nil && err == nil {
 		err = ErrNotFound
 	}

@@ -1,15 +1,12 @@
 package engine
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/ringstone/ringstone/engine/internal/bind"
 	"github.com/ringstone/ringstone/internal/base/memory"
-	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/db/read"
 	"github.com/ringstone/ringstone/internal/format/batch"
 	"github.com/ringstone/ringstone/keycodec"
@@ -106,97 +103,4 @@ func (w *workspace) release() {
 		w.body = nil
 	}
 	idleWorkspaces.Put(w)
-}
-
-// convertKeyArgs converts the caller's Go values for some key columns into w.keyValues.
-func (w *workspace) convertKeyArgs(columns []schema.Column, kinds []keycodec.Kind, given []any) error {
-	w.keyValues = w.keyValues[:0]
-	for i, v := range given {
-		if w.table.mayMarshal(&columns[i]) {
-			var err error
-			if v, err = w.table.converter(&columns[i]).Key(v); err != nil {
-				return w.table.badKeyValue(&columns[i], err)
-			}
-		}
-		value, buf, err := keycodec.AppendValue(w.argBytes, kinds[i], v)
-		if err != nil {
-			return w.table.badKeyValue(&columns[i], err)
-		}
-		w.keyValues = append(w.keyValues, value)
-		w.argBytes = buf
-	}
-	return nil
-}
-
-// badKeyValue is the error for a Go value that does not suit the key column c.
-func (bt *boundTable) badKeyValue(c *schema.Column, cause error) error {
-	return inColumn(bt.name, c.Name, fmt.Errorf("%w: %w", ErrBadKey, cause))
-}
-
-// wrongCount is the error for a key of too many or too few values.
-func (bt *boundTable) wrongCount(got int, what string, columns []schema.Column) error {
-	return inTable(bt.name, fmt.Errorf("%w: got %d values for the %s %q", ErrBadKey, got, what, namesOf(columns)))
-}
-
-// keyError adds the table's name to an error of the key codec. It returns nil for nil.
-func (bt *boundTable) keyError(err error) error {
-	if errors.Is(err, keycodec.ErrKeyTooLong) {
-		err = fmt.Errorf("%w: %w", ErrLimit, err)
-	}
-	return inTable(bt.name, err)
-}
-
-// keyExtent says how much of the primary key the caller's arguments must give.
-type keyExtent bool
-
-const (
-	fullKey   keyExtent = true  // every key column
-	keyPrefix keyExtent = false // the partition key, and any prefix of the clustering key
-)
-
-// encodeKeyArgs encodes the caller's Go values for the key columns into w.key.
-func (w *workspace) encodeKeyArgs(args []any, extent keyExtent) error {
-	bt := w.table
-	minArgs := len(bt.keySchema.Partition)
-	if extent == fullKey {
-		minArgs = len(bt.keyKinds)
-	}
-	if len(args) < minArgs || len(args) > len(bt.keyKinds) {
-		return bt.wrongCount(len(args), "primary key", bt.keySchema.Key)
-	}
-	if err := w.convertKeyArgs(bt.keySchema.Key, bt.keyKinds, args); err != nil {
-		return err
-	}
-	return w.encodeKey(w.keyValues)
-}
-
-// encodeRowKey encodes the key columns of w.values into w.key.
-func (w *workspace) encodeRowKey() error {
-	if w.table.keyFirst {
-		return w.encodeKey(w.values[:len(w.table.keyIndexes)])
-	}
-	w.keyValues = w.keyValues[:0]
-	for i, index := range w.table.keyIndexes {
-		if index < 0 {
-			return inTable(w.table.name, fmt.Errorf("%w: the row lacks the key column %q", ErrBadKey, w.table.keySchema.Key[i].Name))
-		}
-		w.keyValues = append(w.keyValues, w.values[index])
-	}
-	return w.encodeKey(w.keyValues)
-}
-
-// encodeKey sets w.key and w.partitionLen from a partition key followed by any clustering values.
-func (w *workspace) encodeKey(values []keycodec.Value) error {
-	t := w.table.keySchema
-	n := len(t.Partition)
-	key, err := t.Codec.AppendPartition(w.key[:0], values[:n])
-	w.partitionLen = len(key)
-	if err == nil && len(values) > n {
-		key, err = t.Codec.AppendClustering(key, 0, values[n:])
-	}
-	w.key = key
-	if err != nil {
-		return w.table.keyError(err)
-	}
-	return nil
 }

@@ -212,22 +212,22 @@ func (op *writeOp) putRow() error {
 	slots := op.plan.put
 	size := 0
 	for k := range slots {
-		size += len(values[slots[k].index].Bytes())
+		size += len(values[slots[k].Index].Bytes())
 	}
 	op.reserveBuffers(size, len(slots))
 	body := row.AppendHead(op.body[:0], true, false, op.stamp, row.Pending)
 	last := uint32(0)
 	for k := range slots {
 		s := &slots[k]
-		switch v := values[s.index]; {
+		switch v := values[s.Index]; {
 		case v.IsNull():
-			body = row.AppendNull(body, s.id-last)
-		case s.isWord:
-			body = row.AppendWord(body, s.id-last, v.Word())
+			body = row.AppendNull(body, s.ID-last)
+		case s.Form != row.Bytes:
+			body = row.AppendWord(body, s.ID-last, v.Word())
 		default:
-			body = row.AppendBytes(body, s.id-last, v.Bytes())
+			body = row.AppendBytes(body, s.ID-last, v.Bytes())
 		}
-		last = s.id
+		last = s.ID
 	}
 	op.body = body
 	return op.addRow(row.Rows, op.key, op.partitionLen)

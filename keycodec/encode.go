@@ -33,14 +33,17 @@ func (c *Codec) AppendPartition(dst []byte, values []Value) ([]byte, error) {
 	if c.isZero() {
 		return dst, errNoCodec
 	}
-	// Fast path: one string column, whose bytes can be hashed where they are.
-	if len(values) == 1 && len(c.partition) == 1 && c.partition[0].isSimpleStringKey(values[0]) {
+	// Fast path: one string column, whose bytes can be hashed and copied as they are.
+	if len(values) == 1 && len(c.partition) == 1 && c.partition[0].isPlainStringKey(&values[0]) {
 		b := values[0].Bytes()
 		if token := hash(b); token != MaxToken {
 			dst = appendToken(dst, token)
-			dst = appendEscaped(dst, b)
+			dst = append(dst, b...)
 			return append(dst, terminator), nil
 		}
+	}
+	if key, ok := c.appendIntegerPartition(dst, values); ok {
+		return key, nil
 	}
 	if len(values) != len(c.partition) {
 		return dst, fmt.Errorf("%w: got %d values for the %s %q", ErrBadKey, len(values), c.name, names(c.partition))
@@ -68,10 +71,74 @@ func (c *Codec) AppendPartition(dst []byte, values []Value) ([]byte, error) {
 	return dst, nil
 }
 
-// isSimpleStringKey reports whether v is the commonest sort of partition key: a valid
-// string of 1 to maxKeyLen bytes, which is its own serialization.
-func (c *Column) isSimpleStringKey(v Value) bool {
-	return v.kind == c.Kind && v.kind.in(stringKinds) && uint(len(v.data)-1) < maxKeyLen && v.isValidFast()
+// isPlainStringKey reports whether v is the commonest sort of partition key: a string of 1 to
+// maxKeyLen bytes of ASCII that need no escape, and so its own serialization and component.
+func (c *Column) isPlainStringKey(v *Value) bool {
+	if v.kind != c.Kind || !v.kind.in(stringKinds) || v.n != 0 || uint(len(v.data)-1) >= maxKeyLen {
+		return false
+	}
+	// A byte's top bit is set in the result if it is over 0x7f, or if it or one before it is below 2.
+	special := func(eight uint64) uint64 { return eight | (eight - 0x0202020202020202) }
+	b := v.Bytes()
+	var seen uint64
+	if len(b) < 8 {
+		for _, c := range b {
+			seen |= uint64(c | (c - 2))
+		}
+	} else {
+		seen = special(binary.LittleEndian.Uint64(b[len(b)-8:])) // the last eight, which the loop may not reach
+		for ; len(b) > 8; b = b[8:] {
+			seen |= special(binary.LittleEndian.Uint64(b))
+		}
+	}
+	return seen&byteSigns == 0
+}
+
+// maxIntegerColumns is the most columns of a partition key that appendIntegerPartition takes.
+const maxIntegerColumns = 4
+
+// appendIntegerPartition is the fast path of AppendPartition for a few valid integers, all of which
+// are hashed. It reports false, and leaves dst's bytes alone, for any other key.
+func (c *Codec) appendIntegerPartition(dst []byte, values []Value) ([]byte, bool) {
+	const integerKinds = signedKinds | integer64Kinds
+	if len(values) != len(c.partition) || len(values) != c.routing || len(values) > maxIntegerColumns {
+		return dst, false
+	}
+	// Each integer is stored as eight bytes, and the next field overwrites those beyond its width.
+	const fieldsRoom = 64
+	start := len(dst)
+	dst = slices.Grow(dst, 2*fieldsRoom)
+	key := (*[fieldsRoom]byte)(dst[start : start+fieldsRoom])
+	hashed := (*[fieldsRoom]byte)(dst[start+fieldsRoom : start+2*fieldsRoom])
+	keyLen, hashedLen := tokenLen, 0
+	for i := range values {
+		v := &values[i]
+		if v.kind != c.partition[i].Kind || !v.kind.in(integerKinds) || v.data != "" {
+			return dst[:start], false
+		}
+		t := &traits[v.kind]
+		if v.n+t.bias > t.maxRank {
+			return dst[:start], false
+		}
+		shift := uint(64-8*t.width) & 63
+		binary.BigEndian.PutUint64(key[keyLen:], (v.n+t.bias)<<shift)
+		key[keyLen+t.width] = separator
+		keyLen += t.width + 1
+		// As in appendRoutingKey: the length, the value and a zero.
+		binary.BigEndian.PutUint16(hashed[hashedLen:], uint16(t.width))
+		binary.BigEndian.PutUint64(hashed[hashedLen+2:], v.n<<shift)
+		hashed[hashedLen+2+t.width] = 0
+		hashedLen += t.width + 3
+	}
+	serialized := hashed[:hashedLen]
+	if len(values) == 1 {
+		serialized = serialized[2 : hashedLen-1]
+	}
+	token := hash(serialized)
+	if token == MaxToken {
+		return dst[:start], false
+	}
+	return appendToken(dst[:start], token)[:start+keyLen-1], true
 }
 
 // AppendClustering appends the components for values, which belong to the

@@ -19,6 +19,9 @@ func hash(key []byte) Token {
 	if len(key) == 0 {
 		return MinToken
 	}
+	if len(key) < 16 {
+		return hashShort(key)
+	}
 	h1, h2 := murmur3.Sum128(inNativeOrder(key))
 	if isASCII(key) && Token(h1) != MinToken {
 		return Token(h1)
@@ -46,10 +49,37 @@ func hash(key []byte) Token {
 		h2 += h1
 		h1 = mix(h1) + mix(h2)
 	}
-	if Token(h1) == MinToken {
+	return tokenOfHash(h1)
+}
+
+func tokenOfHash(h uint64) Token {
+	if Token(h) == MinToken {
 		return MaxToken // as in Cassandra, MinToken is reserved for the empty key
 	}
-	return Token(h1)
+	return Token(h)
+}
+
+// hashShort is hash for a key of 1 to 15 bytes. Such a key is all tail, so the few steps that
+// hash needs for Cassandra's sake are the whole of Murmur3.
+func hashShort(key []byte) Token {
+	var k1, k2 uint64
+	if n := uint(len(key)); n >= 8 {
+		k1 = binary.LittleEndian.Uint64(key)
+		k2 = binary.LittleEndian.Uint64(key[n-8:]) >> (8 * (16 - n))
+	} else {
+		for i, b := range key {
+			k1 |= uint64(b) << (8 * uint(i) & 63)
+		}
+	}
+	if (k1|k2)&byteSigns != 0 {
+		k1 = signExtended(k1)
+		k2 = signExtended(k2)
+	}
+	h1 := scrambleLow(k1) ^ uint64(len(key))
+	h2 := scrambleHigh(k2) ^ uint64(len(key))
+	h1 += h2
+	h2 += h1
+	return tokenOfHash(mix(h1) + mix(h2))
 }
 
 // inNativeOrder returns key as package murmur3 must be given it. That loads each whole block

@@ -101,10 +101,7 @@ func (c *Cursor) Fill(batch *row.ColumnBatch, limit int) error {
 	if err := c.position(); err != nil || c.state == finished {
 		return err
 	}
-	first, dir := c.from, 1
-	if c.scan.Reverse {
-		first, dir = c.to-1, -1
-	}
+	first, dir := c.nextRow(), c.direction()
 	if c.scan.BypassCache && c.reader.hasHugeRows() {
 		limit = 1
 		if c.advanceToNextKey(batch) {
@@ -115,9 +112,14 @@ func (c *Cursor) Fill(batch *row.ColumnBatch, limit int) error {
 	if err := c.pinned.fillCells(batch, first, dir, c.largeValue); err != nil {
 		return err
 	}
+	return c.advancePast(batch)
+}
+
+// advancePast moves the cursor past the rows that it has put in batch.
+func (c *Cursor) advancePast(batch *row.ColumnBatch) error {
 	// The bound must advance even if the block is corrupt, or a merge might never end.
 	if batch.Len == 0 || !c.remaining.Contains(batch.Key(batch.Len-1)) {
-		return c.reader.corruptAt(c.pinned.index.block().Offset, outOfOrder)
+		return c.pinned.corrupt(outOfOrder)
 	}
 	c.moveBound(batch.Key(batch.Len - 1))
 	if c.scan.Reverse {
@@ -213,7 +215,14 @@ func (c *Cursor) position() error {
 // seek searches the index for the bound, and opens the block that it leads to.
 func (c *Cursor) seek() error {
 	bound, _ := c.Bound()
-	if err := c.pinned.index.seek(c.reader, Stream(c.scan.Section), bound, c.scan.Reverse); err != nil {
+	index := &c.pinned.index
+	var err error
+	if c.scan.Partition != nil { // most such scans end in their first block
+		err = index.jump(c.reader, Stream(c.scan.Section), bound, c.scan.Reverse)
+	} else {
+		err = index.seek(c.reader, Stream(c.scan.Section), bound, c.scan.Reverse)
+	}
+	if err != nil {
 		return err
 	}
 	if c.pinned.index.past && !c.scan.Reverse {
@@ -244,6 +253,7 @@ func (c *Cursor) stepIndex() (bool, error) {
 		return false, nil
 	}
 	index := &c.pinned.index
+	index.fillStack()
 	if c.scan.Reverse {
 		// All earlier blocks lie below the current block's index key.
 		key, err := index.key()
@@ -264,10 +274,10 @@ func (c *Cursor) openBlock() (err error) {
 	pinned, r := &c.pinned, c.reader
 	cached := false
 	if !c.scan.BypassCache {
-		cached, err = pinned.openCached()
+		cached, err = pinned.openCached(c.scan.Section)
 	}
 	if c.scan.Bulk {
-		r.cache.Prefetch(pinned.index.cachedAt(c.direction()), blockHeadersSize)
+		r.cache.Prefetch(pinned.index.cachedAt(c.direction()), r.headersSize[c.scan.Section])
 	} else {
 		r.fileCache.Lookups.Add(1)
 	}
@@ -331,6 +341,8 @@ func (c *Cursor) locate() {
 	if c.scan.Reverse {
 		c.last = c.from > 0
 	}
+	// Only a partition that has a row index goes on in another block.
+	c.last = c.last || c.scan.Partition != nil && !c.pinned.index.inRowIndex
 }
 
 // PeekBlock returns the block that has the next row if all of its rows are still to come, and

@@ -7,38 +7,67 @@ import (
 
 // Finder does point lookups. The zero value is ready, and can be reused for any file. It is not
 // safe for concurrent use.
-type Finder struct{ pinned pinnedBlock }
+type Finder struct {
+	pinned pinnedBlock
+	at     int    // the row that Seek found
+	text   []byte // backs the values that ReadValues decodes
+}
 
 // Find looks up the row at p and, if it exists, makes it the only row of batch. Its values are
 // valid until the next call. Find does not consult the filter; call Reader.MayContainRow first.
 func (f *Finder) Find(r *Reader, p *row.Point, batch *row.ColumnBatch) (bool, error) {
+	found, err := f.Seek(r, p)
+	if found {
+		err = f.Fill(p, batch)
+	}
+	return found, err
+}
+
+// Seek is the first half of Find. If it finds the row, Fill or ReadValues can decode that.
+func (f *Finder) Seek(r *Reader, p *row.Point) (found bool, err error) {
 	pinned := &f.pinned
-	pinned.release()
-	if err := pinned.index.seek(r, Stream(p.Section), p.Key, false); err != nil || pinned.index.past {
+	if pinned.index.reader != nil {
+		pinned.release()
+	}
+	if err := pinned.index.jump(r, Stream(p.Section), p.Key, false); err != nil || pinned.index.past {
 		return false, err
 	}
 	r.fileCache.Lookups.Add(1)
-	if err := f.open(p.Section); err != nil {
+	cached, err := pinned.openCached(p.Section)
+	if !cached {
+		err = f.readBlock(p.Section)
+	}
+	if err != nil {
 		return false, err
 	}
-	partition := p.Key[:p.PartitionLen]
-	clustering := p.Key[p.PartitionLen:]
-	i, found := pinned.rows.Find(partition, clustering)
-	if !found {
-		return false, pinned.check()
+	f.at, found = pinned.rows.Find(p.Key[:p.PartitionLen], p.Key[p.PartitionLen:])
+	if pinned.rows.Bad {
+		return false, pinned.corrupt(malformedBlock)
 	}
-	batch.Reset(p.Layout)
-	batch.AddKey(partition, clustering)
-	return true, pinned.fillCells(batch, i, 1, r.largeValue)
+	return found, nil
 }
 
-// open opens the block that the index cursor is at, through the block cache.
-func (f *Finder) open(section row.Section) error {
+// Fill makes the row that Seek has found the only row of batch.
+func (f *Finder) Fill(p *row.Point, batch *row.ColumnBatch) error {
+	batch.Reset(p.Layout)
+	batch.AddKey(p.Key[:p.PartitionLen], p.Key[p.PartitionLen:])
+	return f.pinned.fillCells(batch, f.at, 1, f.pinned.index.reader.largeValue)
+}
+
+// ReadValues sets the outputs of a get from the row that Seek has found, and reports whether that
+// settles them. If not, the caller must go on to Fill.
+func (f *Finder) ReadValues(get *row.Get) bool {
+	f.text = f.text[:0]
+	if cap(f.text) > maxIdleBuffer {
+		f.text = nil
+	}
+	return f.pinned.rows.ReadValues(f.at, get, &f.text) && !f.pinned.rows.Bad
+}
+
+// readBlock reads, opens and caches the block that the index cursor is at.
+func (f *Finder) readBlock(section row.Section) error {
 	pinned := &f.pinned
 	r := pinned.index.reader
-	if cached, err := pinned.openCached(); cached {
-		return err
-	}
 	r.fileCache.Misses.Add(1)
 	b := spareBuffers.Get().(*buffers)
 	payload, err := r.read(pinned.index.block(), pageKind(section), b)

@@ -24,6 +24,8 @@ type indexCursor struct {
 	leaf   *node
 	leafAt int
 	handle block.Handle
+	// inRowIndex is set if that block is one of a row index.
+	inRowIndex bool
 	// past is set if the index shows that the key of the last seek is beyond that block.
 	past    bool
 	scratch []byte
@@ -76,6 +78,40 @@ func (c *indexCursor) release() {
 	for c.depth > 0 {
 		c.pop()
 	}
+}
+
+// jump is seek for a caller that may want only one block. It is quicker where that is cached, but then
+// leaves the stack empty, so the caller must fillStack before it can step.
+func (c *indexCursor) jump(r *Reader, s Stream, key []byte, strict bool) error {
+	leaf, entry := r.findCached(s, key, strict)
+	if leaf == nil || c.depth > 0 {
+		return c.seek(r, s, key, strict)
+	}
+	c.reader = r
+	c.leaf = leaf
+	c.leafAt = entry
+	c.past = false
+	c.inRowIndex = leaf.inRowIndex
+	return nil
+}
+
+// fillStack fills the stack that jump may have left empty. The nodes on the way are all resident.
+func (c *indexCursor) fillStack() {
+	if c.depth == 0 {
+		c.pushPath(c.leaf, c.leafAt)
+	}
+}
+
+// pushPath pushes the nodes from the root down to n, and moves to the given entry of that.
+func (c *indexCursor) pushPath(n *node, entry int) {
+	if n.parent != nil {
+		c.pushPath(n.parent, n.parentAt)
+	}
+	if n.partition != nil {
+		c.rowIndexLevel = c.depth
+		c.partition = n.partition
+	}
+	c.pushNode(n).at = entry
 }
 
 // seek goes to the last block whose index key is at most key, or below it if
@@ -131,6 +167,7 @@ func (l *level) seek(key []byte, strict bool, scratch *[]byte) (ok bool) {
 func (c *indexCursor) descend(l *level) (*level, error) {
 	c.leaf = l.node
 	c.leafAt = l.at
+	c.inRowIndex = c.rowIndexLevel != 0
 	if l.node == nil {
 		return c.descendByHandle(l)
 	}
@@ -167,7 +204,7 @@ func (c *indexCursor) descendByHandle(l *level) (*level, error) {
 		return nil, nil
 	}
 	if l.node != nil && r.fileCache.hasRoomForNode(h) {
-		if _, err := r.loadNode(h, partition, &l.node.children[l.at]); err != nil {
+		if _, err := r.loadNode(h, &node{parent: l.node, parentAt: l.at, partition: bytes.Clone(partition)}, &l.node.children[l.at]); err != nil {
 			return nil, err
 		}
 		return c.descend(l)

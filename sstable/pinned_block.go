@@ -10,14 +10,15 @@ import (
 // pinnedBlock is an open block of rows. It pins in the block cache every page that the decoded
 // values may point into, so they stay valid until the next block is opened or release is called.
 type pinnedBlock struct {
-	index       indexCursor
-	rows        block.Rows
-	page        memory.Page                  // the block
-	value       memory.Page                  // the last large value
-	symbolPages [block.MaxTables]memory.Page // the symbol tables, unless they are resident
-	symbols     []block.Symbols
-	parsed      []byte // scratch space
-	oversized   bool   // rows may point into a page that exceeds maxIdleBuffer
+	index         indexCursor
+	rows          block.Rows
+	page          memory.Page                  // the block
+	value         memory.Page                  // the last large value
+	symbolPages   [block.MaxTables]memory.Page // the symbol tables, unless they are resident
+	symbols       []block.Symbols              // the file's resident tables, or pinnedSymbols
+	pinnedSymbols []block.Symbols              // the data of symbolPages
+	parsed        []byte                       // scratch space
+	oversized     bool                         // rows may point into a page that exceeds maxIdleBuffer
 }
 
 const (
@@ -25,21 +26,17 @@ const (
 	outOfOrder     = "block's keys are out of order"
 )
 
-// blockHeadersSize is about that of a cached block's parsed headers, with the prefixes of its keys.
-const blockHeadersSize = 832
-
 func (b *pinnedBlock) cacheKey() memory.Key {
 	return memory.Key{File: b.index.reader.cachedBlocks, Offset: b.index.block().Offset}
 }
 
 // openCached opens the block that the index cursor is at, if the block cache has it. That parses
 // nothing, and usually searches for nothing either, since the index knows the block's address.
-func (b *pinnedBlock) openCached() (cached bool, err error) {
+func (b *pinnedBlock) openCached(section row.Section) (cached bool, err error) {
 	r := b.index.reader
 	b.page.Release()
-	b.page, cached = r.cache.At(b.index.cachedAt(0), blockHeadersSize)
-	if !cached {
-		b.page, cached = r.cache.Get(b.cacheKey(), blockHeadersSize)
+	if !r.cache.At(b.index.cachedAt(0), r.headersSize[section], &b.page) {
+		b.page, cached = r.cache.Get(b.cacheKey(), r.headersSize[section])
 		if !cached {
 			return false, nil
 		}
@@ -80,28 +77,31 @@ func (b *pinnedBlock) cache() {
 func (b *pinnedBlock) pinSymbols() error {
 	r := b.index.reader
 	tables, err := r.residentSymbols()
-	if err != nil {
+	if err != nil || tables != nil {
+		b.symbols = tables
 		return err
 	}
-	for i := len(b.symbols); i < len(r.symbolPages); i++ {
-		if tables != nil {
-			b.symbols = append(b.symbols, tables[i].symbols)
-			continue
-		}
+	for i := len(b.pinnedSymbols); i < len(r.symbolPages); i++ {
 		if b.symbolPages[i], err = r.page(r.symbolPages[i], symbolsPage); err != nil {
 			return err
 		}
-		b.symbols = append(b.symbols, b.symbolPages[i].Data)
+		b.pinnedSymbols = append(b.pinnedSymbols, b.symbolPages[i].Data)
 	}
+	b.symbols = b.pinnedSymbols
 	return nil
 }
 
 // check returns an error if decoding has found the block malformed.
 func (b *pinnedBlock) check() error {
 	if b.rows.Bad {
-		return b.index.reader.corruptAt(b.index.block().Offset, malformedBlock)
+		return b.corrupt(malformedBlock)
 	}
 	return nil
+}
+
+// corrupt returns an ErrCorrupt that names the block.
+func (b *pinnedBlock) corrupt(cause string) error {
+	return b.index.reader.corruptAt(b.index.block().Offset, cause)
 }
 
 // fillCells decodes the cells of batch, whose first row is row from of the block. It calls
@@ -129,9 +129,10 @@ func (b *pinnedBlock) release() {
 	b.index.release()
 	b.page.Release()
 	b.value.Release()
-	for i := range b.symbols {
+	for i := range b.pinnedSymbols {
 		b.symbolPages[i].Release()
 	}
+	b.pinnedSymbols = b.pinnedSymbols[:0]
 	b.symbols = b.symbols[:0]
 	b.rows.Bad = false
 	b.index.reader = nil

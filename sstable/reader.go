@@ -8,6 +8,7 @@ import (
 
 	"github.com/ringstone/ringstone/internal/base/errs"
 	"github.com/ringstone/ringstone/internal/base/memory"
+	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/format/block"
 )
@@ -27,6 +28,7 @@ type Reader struct {
 	// The file has two numbers in the block cache. Blocks of rows are cached parsed, so no handle, however
 	// corrupt, may lead from one kind of page to the other.
 	cachedPages, cachedBlocks uint64
+	headersSize               [row.Sections]int // how much of a cached block to prefetch
 	resident                  resident
 
 	contents
@@ -72,6 +74,9 @@ func (r *Reader) load() error {
 	r.Table = d.table
 	r.Stats = d.stats
 	r.contents = d.contents
+	for section, layout := range r.Table.Layouts {
+		r.headersSize[section] = block.HeadersSize(len(layout.Columns))
+	}
 	r.charge(2 * len(page)) // about the size of the decoded directory
 	return nil
 }

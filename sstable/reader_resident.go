@@ -15,7 +15,7 @@ import (
 type resident struct {
 	roots   [Streams]atomic.Pointer[node] // index roots, kept even when there is no room
 	filter  atomic.Pointer[[]filterLine]
-	symbols atomic.Pointer[[]*sharedTable]
+	symbols atomic.Pointer[symbolTables]
 	// filterTried is set by the one read that loads the filter.
 	filterTried atomic.Bool
 	bytes       atomic.Int64 // charged to the budget, without the shared symbol tables
@@ -84,11 +84,21 @@ type sharedTable struct {
 	users   int // guarded by FileCache.mu
 }
 
+// symbolTables is a file's resident symbol tables.
+type symbolTables struct {
+	symbols []block.Symbols
+	shared  []*sharedTable // has a reference for each
+}
+
 // residentSymbols returns the file's symbol tables, or nil if they are not resident.
-func (r *Reader) residentSymbols() ([]*sharedTable, error) {
+func (r *Reader) residentSymbols() ([]block.Symbols, error) {
 	if tables := r.resident.symbols.Load(); tables != nil {
-		return *tables, nil
+		return tables.symbols, nil
 	}
+	return r.loadSymbols()
+}
+
+func (r *Reader) loadSymbols() ([]block.Symbols, error) {
 	var size uint64
 	for _, h := range r.symbolPages {
 		size += min(h.Size, uint64(r.Size))
@@ -96,20 +106,22 @@ func (r *Reader) residentSymbols() ([]*sharedTable, error) {
 	if !r.fileCache.hasRoom(size) {
 		return nil, nil
 	}
-	var tables []*sharedTable
+	tables := new(symbolTables)
 	b := new(buffers)
 	for _, h := range r.symbolPages {
 		page, err := r.read(h, symbolsPage, b)
 		if err != nil {
-			r.fileCache.unshare(tables)
+			r.fileCache.unshare(tables.shared)
 			return nil, err
 		}
-		tables = append(tables, r.fileCache.share(page))
+		shared := r.fileCache.share(page)
+		tables.shared = append(tables.shared, shared)
+		tables.symbols = append(tables.symbols, shared.symbols)
 	}
-	if !r.resident.symbols.CompareAndSwap(nil, &tables) {
-		r.fileCache.unshare(tables)
+	if !r.resident.symbols.CompareAndSwap(nil, tables) {
+		r.fileCache.unshare(tables.shared)
 	}
-	return tables, nil
+	return tables.symbols, nil
 }
 
 // share returns a counted reference to the shared copy of table.
@@ -143,7 +155,12 @@ func (fc *FileCache) unshare(tables []*sharedTable) {
 // releaseResident refunds the resident metadata of a file that is being closed.
 func (r *Reader) releaseResident() {
 	r.fileCache.charge(-r.resident.bytes.Swap(0))
+	// An idle reader may still point to the file, and must not keep these alive.
+	r.resident.filter.Store(nil)
+	for s := range r.resident.roots {
+		r.resident.roots[s].Store(nil)
+	}
 	if tables := r.resident.symbols.Swap(nil); tables != nil {
-		r.fileCache.unshare(*tables)
+		r.fileCache.unshare(tables.shared)
 	}
 }

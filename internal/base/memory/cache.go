@@ -128,14 +128,17 @@ func (c *Cache) Get(k Key, prefetch int) (Page, bool) {
 	return Page{}, false
 }
 
-// At is Get for a caller that has kept the page's address. It also fails for a page that is about
-// to be evicted, which Get will then reinsert at a new address.
-func (c *Cache) At(address Address, prefetch int) (Page, bool) {
+// At is Get for a caller that has kept the page's address. It sets *page, which must be empty. It also
+// fails for a page that is about to be evicted, which Get will then reinsert at a new address.
+func (c *Cache) At(address Address, prefetch int, page *Page) bool {
 	s := c.prefetch(address, prefetch)
 	if s == nil || s.number < c.stale.Load() || !s.pin() {
-		return Page{}, false
+		return false
 	}
-	return s.page(address), true
+	page.Data = s.bytesAt(address)
+	page.Address = address
+	page.segment = s
+	return true
 }
 
 // Prefetch prefetches the first size bytes of a page into the CPU cache, without waiting for them.
@@ -156,11 +159,16 @@ func (c *Cache) prefetch(address Address, size int) *segment {
 // offset returns where in its segment a page's header lies.
 func (a Address) offset() int { return int(a&(1<<offsetBits-1)) * alignment }
 
-// page returns the page at an address in s, which the caller has pinned for it.
-func (s *segment) page(address Address) Page {
+// bytesAt returns the data of the page at an address in s.
+func (s *segment) bytesAt(address Address) []byte {
 	b := s.data[address.offset():]
 	end := headerSize + binary.LittleEndian.Uint32(b[16:])
-	return Page{Data: b[headerSize:end:end], Address: address, segment: s}
+	return b[headerSize:end:end]
+}
+
+// page returns the page at an address in s, which the caller has pinned for it.
+func (s *segment) page(address Address) Page {
+	return Page{Data: s.bytesAt(address), Address: address, segment: s}
 }
 
 // Put caches a copy of head followed by data, and returns it, pinned. The caller must Release it. A
@@ -266,8 +274,16 @@ func (s *segment) unpin() {
 
 // Release unpins the page and empties p. Releasing an empty Page does nothing.
 func (p *Page) Release() {
+	if p.Data != nil {
+		p.release()
+	}
+}
+
+func (p *Page) release() {
 	if p.segment != nil {
 		p.segment.unpin()
 	}
-	*p = Page{}
+	p.Data = nil
+	p.Address = 0
+	p.segment = nil
 }

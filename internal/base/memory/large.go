@@ -33,6 +33,12 @@ func (b *Budget) TakeLarge(n int) Large {
 
 // Release gives the memory back to the system, and empties l.
 func (l *Large) Release() {
+	if l.region != nil || l.budget != nil {
+		l.release()
+	}
+}
+
+func (l *Large) release() {
 	if l.region != nil {
 		freeLarge(l.region)
 	}

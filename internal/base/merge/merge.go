@@ -20,7 +20,6 @@ package merge
 import (
 	"bytes"
 	"context"
-	"slices"
 
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/total"
@@ -47,6 +46,8 @@ type Cursor struct {
 	// Total, set after Reset of a forward scan, is offered the rows that only one source has. Next does
 	// not return those that are added to it.
 	Total *total.Request
+	// BriefRows, if it is not zero, lets Next return a brief batch of up to that many rows, whole.
+	BriefRows int
 
 	scan      *row.Scan
 	sign      int // 1 going forward and -1 in reverse; key comparisons are multiplied by it
@@ -67,7 +68,7 @@ type Cursor struct {
 
 	gathered row.ColumnBatch
 	scratch  row.Row
-	bound    []byte // scratch space for findCover
+	bound    []byte // scratch space for a bound just above a key
 }
 
 // Crossed sums up the range tombstones that a merge has met.
@@ -90,11 +91,12 @@ func (c *Crossed) Add(keys row.Range) {
 
 // input is one source and the last column batch that it returned.
 type input struct {
-	source   row.Source
-	rank     int // breaks ties between equal keys: newer sources are added first
-	batch    row.ColumnBatch
-	at       int // the index of the next row in batch
-	fillSize int // how many rows to ask for next; it doubles with each read
+	source    row.Source
+	shortcuts Shortcuts // the source, if it has them
+	rank      int       // breaks ties between equal keys: newer sources are added first
+	batch     row.ColumnBatch
+	at        int // the index of the next row in batch
+	fillSize  int // how many rows to ask for next; it doubles with each read
 
 	loaded bool   // batch has a row at the index at
 	key    []byte // that row's key if loaded, and otherwise the source's bound
@@ -117,6 +119,7 @@ func (c *Cursor) Reset(scan *row.Scan, expected int) {
 	c.Crossed.Count = 0
 	c.OmitDeleted = false
 	c.Total = nil
+	c.BriefRows = 0
 	c.topMoved = false
 	c.coverKnown = false
 	if scan.Reverse {
@@ -131,11 +134,16 @@ func (c *Cursor) Add(s row.Source) {
 	}
 	in := c.inputs[c.used]
 	in.source = s
+	in.shortcuts = nil
 	in.at = 0
 	in.batch.Len = 0
 	in.fillSize = c.firstFill
 	c.used++
-	c.order = slices.Insert(c.order, 0, in)
+	c.order = append(c.order, nil)
+	for i := len(c.order) - 1; i > 0; i-- {
+		c.order[i] = c.order[i-1]
+	}
+	c.order[0] = in
 	c.reposition(0)
 }
 
@@ -223,6 +231,11 @@ func (c *Cursor) Next(ctx context.Context) (Slice, error) {
 		if err := c.load(ctx, top); err != nil {
 			return Slice{}, err
 		}
+		if top.at < top.batch.Len && top.batch.Brief != nil {
+			top.at = top.batch.Len
+			c.topMoved = true
+			return Slice{Batch: &top.batch, To: top.at, Cover: row.Never}, nil
+		}
 		c.reposition(0)
 	}
 	return Slice{}, nil
@@ -242,9 +255,11 @@ func (c *Cursor) load(ctx context.Context, in *input) error {
 		in.fillSize = min(in.fillSize, rowsAfterSkip)
 		return nil
 	}
-	if c.Total != nil && c.cover == row.Never {
-		if moved, err := c.addToTotal(in); moved || err != nil {
-			in.fillSize = min(in.fillSize, rowsAfterSkip)
+	if c.cover == row.Never {
+		if moved, err := c.takeShortcut(in); moved || err != nil {
+			if c.Total != nil {
+				in.fillSize = min(in.fillSize, rowsAfterSkip)
+			}
 			return err
 		}
 	}

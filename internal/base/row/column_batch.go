@@ -24,6 +24,8 @@ type Vector struct {
 	States []State
 	Words  []uint64
 	Bytes  [][]byte
+	// NoNulls, in a brief batch, stands for States that are all Live and have not been set.
+	NoNulls bool
 }
 
 // ColumnBatch is a few consecutive rows, column by column, in the order of reading.
@@ -34,6 +36,10 @@ type ColumnBatch struct {
 	// Plain promises that every row is Marked, not Mixed, not RowDeleted and
 	// has no TTL, so that all are visible unless a range tombstone covers them.
 	Plain bool
+
+	// Brief is not nil in a brief batch: see the type. KeyWords is empty in any other.
+	Brief    Brief
+	KeyWords []uint64
 
 	// Row i's key is Keys[Ends[i]:Ends[i+1]], and its first PartitionLen[i] bytes are
 	// the partition key.
@@ -62,6 +68,8 @@ func (b *ColumnBatch) Reset(layout *Layout) {
 	}
 	b.Len = 0
 	b.Plain = true
+	b.Brief = nil
+	b.KeyWords = b.KeyWords[:0]
 	b.Keys = b.Keys[:0]
 	b.Buffer = b.Buffer[:0]
 	if b.Layout != layout {

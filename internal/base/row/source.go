@@ -50,6 +50,13 @@ type Scan struct {
 	IncludeSkipped bool
 	// Copies asks a memtable for copies of its values, which stay valid after it is freed.
 	Copies bool
+
+	// Horizon is that of the read's Now. It and the rest matter only to brief batches.
+	Horizon int64
+	// KeyWords says that a clustering key is one 64-bit integer, and lets a batch have it as a number:
+	// its eight bytes, with the bits of KeyFlip inverted.
+	KeyWords bool
+	KeyFlip  uint64
 }
 
 // Source is an iterator over the rows of a memtable or of a sorted run of files.

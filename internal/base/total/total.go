@@ -140,10 +140,11 @@ func (t *Total) IntegerSum() *big.Int {
 	return sum
 }
 
-// Request asks a source to add to a Total the rows that are visible at Now and that every range of
+// Request asks a source to add to a Total the rows that are visible and that every range of
 // Where keeps.
 type Request struct {
 	*Total
 	Where []Range
-	Now   row.Now
+	// Horizon is that of the read's row.Now.
+	Horizon int64
 }

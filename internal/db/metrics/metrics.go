@@ -21,11 +21,44 @@ type Counters struct {
 
 // Table counts the work done on one table.
 type Table struct {
-	// Gets counts the reads of one row, FilesChecked the files whose range held the key, FilesRead
-	// those that their bloom filter did not rule out, and FalsePositives those read in vain.
-	Gets, FilesChecked, FilesRead, FalsePositives atomic.Int64
+	Gets Gets
+	// FalsePositives counts the files that gets read in vain.
+	FalsePositives atomic.Int64
 	// Flushed and Compacted are bytes written.
 	Flushed, Compacted atomic.Int64
+}
+
+// Gets counts the reads of one row, the files that they checked because their range held the key, and
+// the files that they read because their Bloom filter did not rule it out. It is a histogram, so that
+// a get costs one atomic operation and not three.
+type Gets struct {
+	byFiles [8][4]atomic.Int64 // by files checked, and files read
+	// These count the files of a get beyond what the histogram has room for.
+	moreChecked, moreRead atomic.Int64
+}
+
+// Add counts one get.
+func (g *Gets) Add(checked, read int64) {
+	i := min(checked, int64(len(g.byFiles)-1))
+	j := min(read, int64(len(g.byFiles[0])-1))
+	g.byFiles[i][j].Add(1)
+	if i < checked || j < read {
+		g.moreChecked.Add(checked - i)
+		g.moreRead.Add(read - j)
+	}
+}
+
+// Totals returns the sums so far.
+func (g *Gets) Totals() (gets, checked, read int64) {
+	for i := range g.byFiles {
+		for j := range g.byFiles[i] {
+			n := g.byFiles[i][j].Load()
+			gets += n
+			checked += n * int64(i)
+			read += n * int64(j)
+		}
+	}
+	return gets, checked + g.moreChecked.Load(), read + g.moreRead.Load()
 }
 
 // Table returns a table's counters.

@@ -12,23 +12,23 @@ func TestConcurrentUsersShareATablesCounters(t *testing.T) {
 	var counters metrics.Counters
 	var group sync.WaitGroup
 	for range users {
-		group.Go(func() { counters.Table(1).Gets.Add(1) })
+		group.Go(func() { counters.Table(1).Flushed.Add(1) })
 	}
 	group.Wait()
-	if gets := counters.Table(1).Gets.Load(); gets != users {
+	if gets := counters.Table(1).Flushed.Load(); gets != users {
 		t.Errorf("counted %d gets, want %d", gets, users)
 	}
 }
 
 func TestForgetTableDropsOnlyThatTablesCounters(t *testing.T) {
 	var counters metrics.Counters
-	counters.Table(1).Gets.Add(1)
-	counters.Table(2).Gets.Add(1)
+	counters.Table(1).Flushed.Add(1)
+	counters.Table(2).Flushed.Add(1)
 	counters.ForgetTable(1)
-	if gets := counters.Table(1).Gets.Load(); gets != 0 {
+	if gets := counters.Table(1).Flushed.Load(); gets != 0 {
 		t.Errorf("the forgotten table has %d gets, want 0", gets)
 	}
-	if gets := counters.Table(2).Gets.Load(); gets != 1 {
+	if gets := counters.Table(2).Flushed.Load(); gets != 1 {
 		t.Errorf("the other table has %d gets, want 1", gets)
 	}
 }

@@ -15,9 +15,12 @@ type Getter struct {
 
 	// probes[:found] hold the versions of the row found so far. The later ones are merged into
 	// probes[0].
-	probes  []*probe
-	found   int
-	scratch row.Row
+	probes      []*probe
+	found       int
+	holdsBlocks bool // some probe's finder is to be released
+	// deletedAt is the timestamp of the newest range tombstone over the row, or row.Never.
+	deletedAt int64
+	scratch   row.Row
 	// files has, for each sorted run, the SSTable whose range holds the key, or nil.
 	files []*sstable.Reader
 
@@ -40,47 +43,119 @@ type probe struct {
 // come from a different source. It searches the memtables and then the sorted runs, newest first,
 // merging versions until no older source could change the result.
 func (g *Getter) Get(s *version.Sources, p *row.Point, now row.Now) (*row.ColumnBatch, error) {
-	g.Release()
-	g.locate(s, p)
-	deletedAt, err := g.rangeTombstoneTime(s, p)
-	if err != nil {
+	if _, err := g.search(s, p, nil, nil); err != nil {
 		return nil, err
 	}
-	for _, part := range s.Memtables {
-		if !part.Has(p.Section) || !g.mayChangeResult(p, part.Newest(), deletedAt) {
-			continue
+	return g.resolve(&now), nil
+}
+
+// getValues is Get that sets get.Values, and reports whether the row is visible. For a static row
+// only the values tell: they are null if it is not.
+func (g *Getter) getValues(s *version.Sources, get *row.Get, clock *clockReading) (bool, error) {
+	settled, err := g.search(s, &get.Point, get, clock)
+	if settled || err != nil {
+		return settled, err
+	}
+	var batch *row.ColumnBatch
+	if g.found > 0 {
+		batch = g.resolve(clock.read())
+	}
+	if batch == nil && get.Section == row.Rows {
+		return false, nil
+	}
+	for i := range get.Outputs {
+		get.Values[get.Outputs[i].Index] = get.Outputs[i].First(batch)
+	}
+	return batch != nil, nil
+}
+
+// search merges the row's versions in the first probe. If get is not nil, and the first version settles
+// its values, it sets those instead, and reports true.
+func (g *Getter) search(s *version.Sources, p *row.Point, get *row.Get, clock *clockReading) (settled bool, err error) {
+	g.Release()
+	g.deletedAt = row.Never
+	several := len(s.Runs)+len(s.Memtables) > 1
+	if several {
+		g.locate(s, p)
+	}
+	if s.RangeTombstones {
+		if g.deletedAt, err = g.rangeTombstoneTime(s, p); err != nil {
+			return false, err
 		}
-		if part.Get(p, &g.nextProbe().batch) {
+	}
+	for _, part := range s.Memtables {
+		if part.Has(p.Section) && g.mayChangeResult(p, part.Newest()) && part.Get(p, &g.nextProbe().batch) {
 			g.mergeProbe()
 		}
 	}
 	for i, r := range s.Runs {
-		if !g.mayChangeResult(p, r.MaxTime, deletedAt) {
+		if !g.mayChangeResult(p, r.MaxTime) {
 			break // the remaining runs are older still
 		}
-		if file := g.files[i]; file != nil {
-			if err := g.searchFile(file, p); err != nil {
-				return nil, err
+		var file *sstable.Reader
+		if several {
+			file = g.files[i]
+		} else {
+			file = fileOf(r, p)
+		}
+		next, err := g.seek(file, p)
+		if err != nil {
+			return false, err
+		}
+		if next == nil {
+			continue
+		}
+		if get != nil && g.found == 0 {
+			get.Horizon = clock.read().Horizon()
+			get.Newest = max(g.deletedAt, g.newestAfter(s, i))
+			if next.finder.ReadValues(get) {
+				return true, nil
 			}
 		}
+		if err := next.finder.Fill(p, &next.batch); err != nil {
+			return false, err
+		}
+		g.mergeProbe()
 	}
-	if g.found == 0 || !g.probes[0].batch.ResolveVisible(0, deletedAt, now) {
-		return nil, nil
+	return false, nil
+}
+
+// resolve returns the merged versions, if they make a row that is visible at now.
+func (g *Getter) resolve(now *row.Now) *row.ColumnBatch {
+	if g.found == 0 || !g.probes[0].batch.ResolveVisible(0, g.deletedAt, *now) {
+		return nil
 	}
-	return &g.probes[0].batch, nil
+	return &g.probes[0].batch
+}
+
+// newestAfter bounds the timestamps of the row's versions in the sorted runs after the given one.
+func (g *Getter) newestAfter(s *version.Sources, run int) int64 {
+	for i := run + 1; i < len(s.Runs); i++ {
+		if g.files[i] != nil {
+			return s.Runs[i].MaxTime
+		}
+	}
+	return row.Never
+}
+
+// fileOf returns the SSTable of a sorted run whose range holds p, or nil.
+func fileOf(r *version.SortedRun, p *row.Point) *sstable.Reader {
+	if r.Entries[p.Section] == 0 {
+		return nil
+	}
+	if sst := r.Containing(p.Key); sst != nil {
+		return sst.Reader
+	}
+	return nil
 }
 
 // locate sets g.files. It prefetches their filters, so that those CPU cache misses overlap with each
 // other and with the search of the memtables.
 func (g *Getter) locate(s *version.Sources, p *row.Point) {
 	g.files = g.files[:0]
-	alone := len(s.Runs)+len(s.Memtables) == 1
 	for _, r := range s.Runs {
-		var file *sstable.Reader
-		if sst := r.Containing(p.Key); sst != nil && r.Entries[p.Section] > 0 {
-			file = sst.Reader
-		}
-		if file != nil && !alone {
+		file := fileOf(r, p)
+		if file != nil {
 			file.PrefetchFilter(p)
 		}
 		g.files = append(g.files, file)
@@ -88,10 +163,10 @@ func (g *Getter) locate(s *version.Sources, p *row.Point) {
 }
 
 // mayChangeResult reports whether a source whose timestamps are at most newest could change the
-// result, given the versions found so far and a range tombstone at deletedAt.
-func (g *Getter) mayChangeResult(p *row.Point, newest, deletedAt int64) bool {
+// result, given the versions found so far.
+func (g *Getter) mayChangeResult(p *row.Point, newest int64) bool {
 	switch {
-	case newest <= deletedAt:
+	case newest <= g.deletedAt:
 		return false
 	case g.found == 0:
 		return true
@@ -101,20 +176,24 @@ func (g *Getter) mayChangeResult(p *row.Point, newest, deletedAt int64) bool {
 	return !g.probes[0].batch.Shadows(0, newest)
 }
 
-// searchFile looks for the row in one SSTable, checking its filter first.
-func (g *Getter) searchFile(file *sstable.Reader, p *row.Point) error {
+// seek looks for the row in an SSTable, which may be nil, checking its filter first. It returns the probe
+// whose finder is at the row, or nil.
+func (g *Getter) seek(file *sstable.Reader, p *row.Point) (*probe, error) {
+	if file == nil {
+		return nil, nil
+	}
 	g.FilesChecked++
 	if may, err := file.MayContainRow(p); !may {
-		return err
+		return nil, err
 	}
 	g.FilesRead++
+	g.holdsBlocks = true
 	next := g.nextProbe()
-	found, err := next.finder.Find(file, p, &next.batch)
-	if found && err == nil {
-		g.FilesFound++
-		g.mergeProbe()
+	if found, err := next.finder.Seek(file, p); !found {
+		return nil, err
 	}
-	return err
+	g.FilesFound++
+	return next, nil
 }
 
 // nextProbe returns the first unused probe.
@@ -136,9 +215,6 @@ func (g *Getter) mergeProbe() {
 // rangeTombstoneTime returns the timestamp of the newest range tombstone that covers p, or
 // row.Never.
 func (g *Getter) rangeTombstoneTime(s *version.Sources, p *row.Point) (int64, error) {
-	if !s.RangeTombstones {
-		return row.Never, nil
-	}
 	g.scan.Range = row.Range{Lo: p.Key, Hi: row.AppendNext(g.scan.Hi[:0], p.Key)}
 	g.scan.Partition = p.Key[:p.PartitionLen]
 	g.cover.Reset(false)
@@ -153,8 +229,15 @@ func (g *Getter) rangeTombstoneTime(s *version.Sources, p *row.Point) (int64, er
 
 // Release unpins the blocks of the last row, which is then no longer valid.
 func (g *Getter) Release() {
+	if g.holdsBlocks {
+		g.releaseBlocks()
+	}
+	g.found = 0
+}
+
+func (g *Getter) releaseBlocks() {
 	for _, p := range g.probes[:min(g.found+1, len(g.probes))] {
 		p.finder.Release()
 	}
-	g.found = 0
+	g.holdsBlocks = false
 }

@@ -39,6 +39,12 @@ type Query struct {
 	// Total, if not nil, may be given rows in place of their being returned. The caller adds the rest.
 	Total *total.Total
 
+	// Projections, if not nil, has the columns that are wanted of each section.
+	Projections *[row.Sections]row.Projection
+	// KeyWords and KeyFlip are as in row.Scan.
+	KeyWords bool
+	KeyFlip  uint64
+
 	// Copies asks for values that stay valid even after the sources are unpinned.
 	Copies bool
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/db/clock"
 	"github.com/ringstone/ringstone/internal/db/metrics"
 	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/keycodec"
@@ -17,13 +18,15 @@ type Reader struct {
 	Scanner
 
 	view
-	manager  *Manager
-	snapshot *Snapshot   // nil outside a snapshot, and in a transaction
-	txn      Transaction // nil outside one
-	own      OwnWrites
+	pinning   bool   // the view is pinned. Otherwise it is that of the last read.
+	sourcesOf uint32 // the table whose sources the view has, and nothing else
+	manager   *Manager
+	snapshot  *Snapshot   // nil outside a snapshot, and in a transaction
+	txn       Transaction // nil outside one
+	own       OwnWrites
 
 	getters    [row.Sections]Getter
-	lookup     row.Point
+	lookup     row.Get
 	ownRow     row.ColumnBatch
 	scanning   bool
 	candidates []candidate // scratch space for Prefetch
@@ -33,43 +36,93 @@ type Reader struct {
 type view struct {
 	point   version.ReadPoint
 	sources version.Sources
-	layouts [row.Sections]*row.Layout
-	now     row.Now
+	clock   clockReading
 	dead    CachedRanges
+}
+
+// clockReading is the instant of a read. Reading the clock is costly, so that is put off until a row has
+// been found.
+type clockReading struct {
+	now    row.Now
+	unread *clock.Clock // nil once now is set
+}
+
+func (c *clockReading) read() *row.Now {
+	if c.unread != nil {
+		c.readClock()
+	}
+	return &c.now
+}
+
+func (c *clockReading) readClock() {
+	c.now = c.unread.Now()
+	c.unread = nil
 }
 
 // Open pins a table as it is now, or in a snapshot or a transaction if one is given. It
 // returns the table's schema, or nil if there is no such table. Unless there is an error, the
 // caller must Close r, even if the schema is nil.
-func (r *Reader) Open(m *Manager, id uint32, snapshot *Snapshot, txn Transaction) (_ *schema.Table, err error) {
+func (r *Reader) Open(m *Manager, id uint32, snapshot *Snapshot, txn Transaction) (*schema.Table, error) {
+	if snapshot != nil || txn != nil {
+		return r.openAt(m, id, snapshot, txn)
+	}
+	point, err := m.Current.PinVisible()
+	if err != nil {
+		return nil, err
+	}
+	r.pinning = true
+	// The last read's sources are still right if nothing has been committed or published since.
+	if point != r.point || id != r.sourcesOf || len(point.Memtables) > 1 {
+		r.manager = m
+		if !r.findSources(point, id) {
+			return nil, nil
+		}
+	}
+	// The ranges are loaded after the pin and before the clock is read, as in Snapshot.Init.
+	r.dead = m.DeadRanges.Load()
+	if r.sources.Expiring {
+		r.clock.unread = m.Clock
+	} else {
+		r.clock = clockReading{now: m.Clock.Last()} // cheaper, and nothing without a TTL can tell the difference
+	}
+	return r.sources.Schema, nil
+}
+
+// findSources sets r's read point and sources, and reports whether the table exists.
+func (r *Reader) findSources(point version.ReadPoint, id uint32) bool {
+	r.point = point
+	r.sourcesOf = noTable
+	if !point.Sources(id, &r.sources) {
+		return false
+	}
+	r.sourcesOf = id
+	return true
+}
+
+// noTable is not the id of any table.
+const noTable = 0
+
+// openAt is Open in a snapshot or a transaction.
+func (r *Reader) openAt(m *Manager, id uint32, snapshot *Snapshot, txn Transaction) (*schema.Table, error) {
+	at := snapshot
+	if txn != nil {
+		at = txn.Snapshot()
+	}
+	point, err := at.Pin()
+	if err != nil {
+		return nil, err
+	}
+	r.pinning = true
 	r.manager = m
 	r.snapshot = snapshot
 	r.txn = txn
+	if !r.findSources(point, id) {
+		return nil, nil
+	}
+	r.dead = at.DeadRanges.Load()
+	r.clock = clockReading{now: at.Now}
 	if txn != nil {
-		snapshot = txn.Snapshot()
-	}
-	if snapshot == nil {
-		r.point, err = m.Current.PinVisible()
-	} else {
-		r.point, err = snapshot.Pin()
-	}
-	if err != nil || !r.point.Sources(id, &r.sources) {
-		return nil, err
-	}
-	r.layouts = r.sources.Schema.Layouts
-	// The ranges are loaded after the pin and before the clock is read, as in Snapshot.Init.
-	switch {
-	case snapshot != nil:
-		r.dead = snapshot.DeadRanges.Load()
-		r.now = snapshot.Now
-	case r.sources.Expiring:
-		r.dead = m.DeadRanges.Load()
-		r.now = m.Clock.Now()
-	default:
-		r.dead = m.DeadRanges.Load()
-		r.now = m.Clock.Last() // cheaper, and nothing without a TTL can tell the difference
-	}
-	if txn != nil {
+		r.sourcesOf = noTable // they will include the transaction's writes
 		err = r.addOwnWrites()
 	}
 	if err != nil {
@@ -90,9 +143,6 @@ func (r *Reader) addOwnWrites() (err error) {
 	return nil
 }
 
-// Project makes r leave some columns unread. The layouts must be the schema's in every other respect.
-func (r *Reader) Project(layouts *[row.Sections]*row.Layout) { r.layouts = *layouts }
-
 // Get returns a column batch whose only row is the one at key, or nil. It is valid until the next Get
 // of that section. The first partitionLen bytes of key are the partition key.
 func (r *Reader) Get(section row.Section, key []byte, partitionLen int) (*row.ColumnBatch, error) {
@@ -100,9 +150,37 @@ func (r *Reader) Get(section row.Section, key []byte, partitionLen int) (*row.Co
 		r.txn.NoteKey(r.sources.Schema.ID, key)
 	}
 	r.lookup.Section = section
-	r.lookup.Layout = r.layouts[section]
+	r.lookup.Layout = r.sources.Schema.Layouts[section]
 	r.lookup.SetKey(key, partitionLen)
-	return r.getters[section].Get(&r.sources, &r.lookup, r.now)
+	return r.getters[section].Get(&r.sources, &r.lookup.Point, *r.clock.read())
+}
+
+// GetValues is Get of a row and its partition's static row, for a caller who wants only values. It sets
+// those that the projections name, and reports whether there is a row. Their bytes are valid until the
+// next get.
+func (r *Reader) GetValues(key []byte, partitionLen int, wanted *[row.Sections]row.Projection, values []keycodec.Value) (bool, error) {
+	get := &r.lookup
+	get.SetKey(key, partitionLen)
+	get.Values = values
+	found, err := r.getSection(row.Rows, &wanted[row.Rows])
+	if !found || len(wanted[row.Statics].Outputs) == 0 {
+		return found, err
+	}
+	get.Key = key[:partitionLen]
+	_, err = r.getSection(row.Statics, &wanted[row.Statics])
+	return err == nil, err
+}
+
+// getSection is GetValues in one section, of the key in r.lookup.
+func (r *Reader) getSection(section row.Section, wanted *row.Projection) (bool, error) {
+	get := &r.lookup
+	if r.txn != nil {
+		r.txn.NoteKey(r.sources.Schema.ID, get.Key)
+	}
+	get.Section = section
+	get.Layout = wanted.Layout
+	get.Outputs = wanted.Outputs
+	return r.getters[section].getValues(&r.sources, get, &r.clock)
 }
 
 // PurgedUpTo returns the newest timestamp of the tombstones that compaction may have purged at a
@@ -114,13 +192,7 @@ func (r *Reader) PurgedUpTo(key []byte) int64 {
 // CountGet adds one get, and the SSTables checked since the last call, to a table's counters.
 func (r *Reader) CountGet(counters *metrics.Table) {
 	g := &r.getters[row.Rows]
-	counters.Gets.Add(1)
-	if g.FilesChecked > 0 {
-		counters.FilesChecked.Add(g.FilesChecked)
-	}
-	if g.FilesRead > 0 {
-		counters.FilesRead.Add(g.FilesRead)
-	}
+	counters.Gets.Add(g.FilesChecked, g.FilesRead)
 	if g.FilesRead > g.FilesFound {
 		counters.FalsePositives.Add(g.FilesRead - g.FilesFound)
 	}
@@ -176,22 +248,28 @@ func (r *Reader) Close() {
 
 // unpin releases the memtables and files. The reader can then only be closed.
 func (r *Reader) unpin() {
-	if r.point.ReadState == nil {
+	if !r.pinning {
 		return
 	}
 	if r.scanning {
 		r.shareDeadRanges()
 	}
-	if r.scanning && r.txn != nil {
+	if r.txn != nil {
+		r.leaveTransaction()
+	}
+	r.point.Unpin()
+	r.pinning = false
+	r.dead = CachedRanges{}
+	r.snapshot = nil
+}
+
+func (r *Reader) leaveTransaction() {
+	if r.scanning {
 		r.txn.EndScan(r, row.Everything)
 	}
 	if r.own.Memtable != nil {
 		r.own.Memtable.Unref()
 	}
-	r.point.Unpin()
-	r.point = version.ReadPoint{}
-	r.dead = CachedRanges{}
-	r.snapshot = nil
 	r.txn = nil
 	r.own = OwnWrites{}
 }

@@ -61,7 +61,7 @@ func TestGetStopsOnceNoOlderRunCanWin(t *testing.T) {
 	}
 	var counters metrics.Table
 	r.CountGet(&counters)
-	if files := counters.FilesRead.Load(); files != 1 {
+	if _, _, files := counters.Gets.Totals(); files != 1 {
 		t.Errorf("read %d of the 3 files, want 1", files)
 	}
 }

@@ -13,7 +13,7 @@ import (
 // Scanner returns the visible rows of a query, one batch at a time. It is a part of a Reader,
 // and reuses its memory across scans.
 type Scanner struct {
-	// The current batch is rows [From, To) of Batch. If Batch is nil, it is a single row that stands
+	// The current batch is rows [From, To) of Batch, which may be brief. If Batch is nil, it is a single row that stands
 	// for a partition with only a static row.
 	Batch    *row.ColumnBatch
 	From, To int
@@ -26,9 +26,10 @@ type Scanner struct {
 	Taken int
 
 	ctx     context.Context
+	now     row.Now
 	pinned  *view
 	query   *Query
-	columns [row.Sections]*row.Layout // those of the view, and any that the filter needs
+	columns [row.Sections]*row.Layout // those of the query, and any that the filter needs
 	// withStatics and staticOnly are the query's Statics and StaticOnly, if the table has static columns.
 	withStatics, staticOnly bool
 	afterGap                row.Range // the keys on the far side of Query.Gap, until they are opened
@@ -38,6 +39,7 @@ type Scanner struct {
 	rows      visibleIter
 	statics   visibleIter // used only with Query.StaticOnly
 	getter    Getter      // looks up each partition's static row
+	brief     bool        // the scan takes every row that the merge gives, up to its limit, so batches may be brief
 	filter    filter
 	total     total.Request // its Total is nil unless the scan can use it
 	staticKey row.Point
@@ -48,8 +50,13 @@ type Scanner struct {
 func (s *Scanner) open(ctx context.Context, v *view, q *Query) {
 	s.ctx = ctx
 	s.pinned = v
+	s.now = *v.clock.read()
 	s.query = q
-	s.columns = v.layouts
+	s.columns = v.sources.Schema.Layouts
+	if q.Projections != nil {
+		s.columns[row.Rows] = q.Projections[row.Rows].Layout
+		s.columns[row.Statics] = q.Projections[row.Statics].Layout
+	}
 	s.remaining = q.Limit
 	s.started = false
 	s.withStatics = q.Statics && v.sources.Schema.HasStatics()
@@ -57,6 +64,7 @@ func (s *Scanner) open(ctx context.Context, v *view, q *Query) {
 	if len(q.Where) > 0 {
 		s.filter.reset(v.sources.Schema, q.Where, &s.columns)
 	}
+	s.brief = q.PerPartition == Unlimited && len(q.Where) == 0 && !s.staticOnly
 	s.chooseTotal()
 	for _, iter := range [...]*visibleIter{&s.rows, &s.statics} {
 		iter.dead.ranges = v.dead.DeadRanges
@@ -91,9 +99,9 @@ func (s *Scanner) chooseTotal() {
 		return
 	}
 	if len(q.Where) == 0 {
-		s.total = total.Request{Total: q.Total, Now: s.pinned.now}
+		s.total = total.Request{Total: q.Total, Horizon: s.now.Horizon()}
 	} else if len(s.filter.others) == 0 {
-		s.total = total.Request{Total: q.Total, Where: s.filter.ranges, Now: s.pinned.now}
+		s.total = total.Request{Total: q.Total, Where: s.filter.ranges, Horizon: s.now.Horizon()}
 	}
 }
 
@@ -101,15 +109,17 @@ func (s *Scanner) chooseTotal() {
 func (s *Scanner) openRange(keys row.Range) {
 	q := s.query
 	layouts := &s.columns
-	s.rows.scan = row.Scan{
-		Range:     keys,
-		Layout:    layouts[row.Rows],
-		Reverse:   q.Reverse,
-		Partition: q.Partition,
-		Route:     q.Route,
-		Bulk:      q.Partition == nil && q.Route == nil,
-		Copies:    q.Copies,
-	}
+	scan := &s.rows.scan
+	scan.Range = keys
+	scan.Layout = layouts[row.Rows]
+	scan.Reverse = q.Reverse
+	scan.Partition = q.Partition
+	scan.Route = q.Route
+	scan.Bulk = q.Partition == nil && q.Route == nil
+	scan.Copies = q.Copies
+	scan.Horizon = s.now.Horizon()
+	scan.KeyWords = q.KeyWords
+	scan.KeyFlip = q.KeyFlip
 	expected := min(s.remaining, q.PerPartition)
 	s.statics.done = true
 	if s.staticOnly {
@@ -134,7 +144,10 @@ func (s *Scanner) next() (bool, error) {
 		s.rows.skipPartition(s.Partition, &s.buf)
 	}
 	for {
-		if err := s.rows.peek(s.ctx, s.pinned.now); err != nil {
+		if s.brief {
+			s.rows.merger.BriefRows = s.remaining
+		}
+		if err := s.rows.peek(s.ctx, s.now); err != nil {
 			return false, err
 		}
 		if s.staticOnly {
@@ -184,7 +197,7 @@ func (s *Scanner) take(limit int) (err error) {
 	if !s.query.AcrossPartitions {
 		candidates = s.rows.inPartition(candidates)
 	}
-	s.From, s.To = s.rows.take(candidates, s.pinned.now)
+	s.From, s.To = s.rows.take(candidates, s.now)
 	if filtered {
 		s.To, err = s.filter.keep(s.Batch, s.Static, s.From, s.To)
 		s.To = s.From + min(s.To-s.From, limit)
@@ -204,9 +217,11 @@ func (s *Scanner) enterPartition(partition []byte) (err error) {
 		s.Taken = 0
 	}
 	if s.NewPartition && s.withStatics {
-		s.staticKey = row.Point{Section: row.Statics, Layout: s.columns[row.Statics], Copies: s.query.Copies}
+		s.staticKey.Section = row.Statics
+		s.staticKey.Layout = s.columns[row.Statics]
+		s.staticKey.Copies = s.query.Copies
 		s.staticKey.SetKey(s.Partition, len(s.Partition))
-		s.Static, err = s.getter.Get(&s.pinned.sources, &s.staticKey, s.pinned.now)
+		s.Static, err = s.getter.Get(&s.pinned.sources, &s.staticKey, s.now)
 	}
 	return err
 }
@@ -215,7 +230,7 @@ func (s *Scanner) enterPartition(partition []byte) (err error) {
 // next regular row. If there is one, it makes that the current batch and reports true.
 func (s *Scanner) nextStaticOnlyPartition() (bool, error) {
 	for {
-		if err := s.statics.peek(s.ctx, s.pinned.now); err != nil || s.statics.done {
+		if err := s.statics.peek(s.ctx, s.now); err != nil || s.statics.done {
 			return false, err
 		}
 		partition := s.statics.partition()
@@ -226,7 +241,7 @@ func (s *Scanner) nextStaticOnlyPartition() (bool, error) {
 				return false, nil
 			}
 		}
-		s.statics.take(1, s.pinned.now)
+		s.statics.take(1, s.now)
 		if !bytes.Equal(partition, s.Partition) {
 			return true, s.takeStaticOnly(partition)
 		}

@@ -51,7 +51,7 @@ const OwnTimestamp = math.MaxInt64 / 2
 // not have theirs yet.
 func (r *Reader) Timestamp(c *row.Cell) int64 {
 	if c.Time >= OwnTimestamp {
-		return r.now.Clock
+		return r.clock.read().Clock
 	}
 	return c.Time
 }
@@ -63,7 +63,7 @@ func (r *Reader) ownVersion() *row.Row {
 		return nil
 	}
 	part, ok := r.own.Memtable.Snapshot().Part(r.sources.Schema)
-	if !ok || !part.Get(&r.lookup, &r.ownRow) {
+	if !ok || !part.Get(&r.lookup.Point, &r.ownRow) {
 		return nil
 	}
 	return r.ownRow.Row(0)
@@ -80,13 +80,13 @@ func (r *Reader) WroteCell(column uint32) bool {
 }
 
 // Wall returns the clock reading (row.Stamp.Wall) that a transaction's own writes bear until it commits.
-func (r *Reader) Wall() int64 { return r.now.Wall() }
+func (r *Reader) Wall() int64 { return r.clock.read().Wall() }
 
 // WallOf returns the row.Stamp.Wall that a write must give in order to expire together with c, a cell
 // of the row that Get last found. If the reader's own transaction wrote c, that is not known until
 // the commit, and WallOf returns row.Pending.Wall.
 func (r *Reader) WallOf(c *row.Cell) int64 {
-	if c.Wall != r.now.Wall() {
+	if c.Wall != r.clock.read().Wall() {
 		return c.Wall
 	}
 	if own := r.ownVersion(); own != nil {

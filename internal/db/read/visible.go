@@ -78,7 +78,7 @@ func (v *visibleIter) peek(ctx context.Context, now row.Now) (err error) {
 			}
 		case s.Cover == deadRangeTime:
 			s.From = s.To
-		case s.Batch.Plain && s.Batch.Time[s.From] > s.Cover:
+		case s.Batch.Brief != nil || s.Batch.Plain && s.Batch.Time[s.From] > s.Cover:
 			// Fast path: the batch has no deletes or TTLs, and no range tombstone hides the row.
 			v.foundVisible()
 		default:
@@ -110,7 +110,7 @@ func (v *visibleIter) partition() []byte { return v.slice.Batch.Partition(v.slic
 
 // inPartition returns how many of the next rows, up to limit, are of one partition.
 func (v *visibleIter) inPartition(limit int) int {
-	if v.scan.Partition != nil {
+	if v.scan.Partition != nil || v.slice.Batch.Brief != nil {
 		return limit
 	}
 	s := &v.slice

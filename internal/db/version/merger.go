@@ -52,7 +52,7 @@ func (m *Merger) Open(s *Sources, scan *row.Scan, expected int) {
 			source.scan = scan
 			source.ssts = ssts
 			source.openNext()
-			m.Add(source)
+			m.AddWithShortcuts(source)
 		}
 	}
 	m.rangeTombstones.Open(s, scan, &m.RangeTombstones)
@@ -114,6 +114,14 @@ func (s *runSource) Fill(batch *row.ColumnBatch, limit int) error {
 		return nil
 	}
 	return s.cursor.Fill(batch, limit)
+}
+
+func (s *runSource) FillBrief(batch *row.ColumnBatch, limit int, until []byte) (bool, error) {
+	if s.openNextIfDone() {
+		batch.Reset(s.scan.Layout)
+		return true, nil
+	}
+	return s.cursor.FillBrief(batch, limit, until)
 }
 
 func (s *runSource) AddToTotal(request *total.Request, until []byte) (bool, error) {

@@ -72,7 +72,7 @@ type Index struct {
 
 // Open points x at a page and reports whether it is well formed.
 func (x *Index) Open(data []byte) bool {
-	var r reader
+	r := reader{bounds: x.page.bounds}
 	if !r.open(data, 0) {
 		return false
 	}
@@ -82,6 +82,7 @@ func (x *Index) Open(data []byte) bool {
 	x.offsets.read(&r, x.Len)
 	x.sizes.read(&r, x.Len)
 	x.kinds.read(&r, x.Len)
+	x.page.bounds = r.bounds
 	return r.done() && x.Len > 0
 }
 
@@ -91,8 +92,8 @@ func (x *Index) Search(key []byte, scratch *[]byte) (i int, equal, ok bool) {
 	return x.keys.search(&x.page, key, 0, x.Len, x.Len, scratch)
 }
 
-// Prefix returns the bytes that all the keys begin with.
-func (x *Index) Prefix() []byte { return x.keys.prefix.in(x.page.data) }
+// Prefix returns the prefix of all the keys.
+func (x *Index) Prefix() ShortPrefix { return x.keys.short }
 
 // Head returns the eight bytes of entry i's key that follow the prefix, as a number. Keys with
 // different heads sort as their heads do.

@@ -2,6 +2,8 @@ package block
 
 import (
 	"encoding/binary"
+	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/ringstone/ringstone/internal/base/simd"
@@ -75,7 +77,7 @@ func (v *ints) read(r *reader, n int) {
 func (v *ints) at(page []byte, i int) uint64 {
 	bit := uint(i) * uint(v.width)
 	start := uint(v.offset) + bit>>3
-	return v.base + v.step*uint64(i) + v.scale*(binary.LittleEndian.Uint64(page[start:start+8])>>(bit&7)&lowBits[v.width])
+	return v.base + v.step*uint64(i) + v.scale*(binary.LittleEndian.Uint64(page[start:start+8:start+8])>>(bit&7)&lowBits[v.width])
 }
 
 // place returns the offset in the page of element i.
@@ -139,9 +141,44 @@ func (v *ints) search(page []byte, x uint64, lo, hi, guess int) int {
 	return lo
 }
 
-// Interpolate guesses the index of x among n sorted numbers that run from first to last. Keys are
+// find returns an index in [lo, hi) whose element is x, if there is one. The elements must be sorted.
+// It is search for a guess that is nearly right.
+func (v *ints) find(page []byte, x uint64, lo, hi, guess int) (int, bool) {
+	const maxSteps = 6
+	for range maxSteps {
+		switch element := v.at(page, guess); {
+		case element == x:
+			return guess, true
+		case element < x:
+			guess++
+			lo = guess
+		default:
+			hi = guess
+			guess--
+		}
+		if lo >= hi {
+			return 0, false
+		}
+	}
+	i := v.search(page, x, lo, hi, guess)
+	return i, i < hi && v.at(page, i) == x
+}
+
+// floor returns a number that none of n elements is below as an int64, or the least int64 if the
+// frame is too wide to tell.
+func (v *ints) floor(n int) int64 {
+	base, step := int64(v.base), int64(v.step)
+	const limit = 1 << 60
+	narrow := int(v.width)+bits.Len64(v.scale) <= 60 && -limit/MaxRows < step && step < limit/MaxRows
+	if !narrow || base < -limit || base > limit {
+		return math.MinInt64
+	}
+	return base + min(step*int64(n-1), 0)
+}
+
+// interpolate guesses the index of x among n sorted numbers that run from first to last. Keys are
 // mostly hash tokens or times, and so evenly spread, which makes the guess right within a few.
-func Interpolate(x, first, last uint64, n int) int {
+func interpolate(x, first, last uint64, n int) int {
 	if x <= first {
 		return 0
 	}
@@ -167,13 +204,32 @@ func (v *smallInts) read(r *reader, n int) {
 }
 
 func (v *smallInts) at(page []byte, i int) uint8 {
-	bit := uint(i) * uint(v.width)
-	start := uint(v.offset) + bit>>3
-	return v.base + v.step*uint8(i) + v.scale*uint8(binary.LittleEndian.Uint64(page[start:start+8])>>(bit&7)&lowBits[v.width])
+	if v.constant() {
+		return v.base
+	}
+	return v.decode(page, i)
 }
 
-// place returns the offset in the page of element i.
-func (v *smallInts) place(i int) uint32 { return v.offset + uint32(i)*uint32(v.width)>>3 }
+func (v *smallInts) decode(page []byte, i int) uint8 {
+	bit := uint(i) * uint(v.width)
+	start := uint(v.offset) + bit>>3
+	return v.base + v.step*uint8(i) + v.scale*uint8(binary.LittleEndian.Uint64(page[start:start+8:start+8])>>(bit&7)&lowBits[v.width])
+}
+
+// bounds returns bits that are set in every element, and bits outside which none has any. They are
+// judged from the frame alone.
+func (v *smallInts) bounds() (all, some uint8) {
+	const maxWidth = 3
+	if v.step != 0 || v.width > maxWidth {
+		return 0, math.MaxUint8
+	}
+	all = math.MaxUint8
+	for residual := range uint8(1) << v.width {
+		all &= v.base + v.scale*residual
+		some |= v.base + v.scale*residual
+	}
+	return all, some
+}
 
 func (v *smallInts) constant() bool { return v.width == 0 && v.step == 0 }
 

@@ -2,7 +2,6 @@ package block
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 
 	"github.com/ringstone/ringstone/internal/base/row"
@@ -14,12 +13,13 @@ import (
 // key"), then the rest. A search compares heads, and compares bytes only on a tie. It needs no
 // knowledge of the types in a key.
 type keys struct {
-	rests  values // the zero value unless some key has a rest
-	prefix extent
-	heads  ints      // big-endian, padded with zeros
-	shorts smallInts // how many bytes of the head belong to the key
+	short    ShortPrefix
+	prefixAt uint32    // the offset of the prefix in the page
+	heads    ints      // big-endian, padded with zeros
+	shorts   smallInts // how many bytes of the head belong to the key
 	// The first and last heads are kept here, so that a search can guess without touching the page.
 	firstHead, lastHead uint64
+	rests               values // the zero value unless some key has a rest
 }
 
 // putKeys writes l as a keys vector. encoder compresses the rests, and may be nil.
@@ -53,7 +53,9 @@ func (w *writer) putKeys(l list, encoder *FSSTEncoder) {
 }
 
 func (v *keys) read(r *reader, n int) {
-	v.prefix = r.inline()
+	prefix := r.inline()
+	v.prefixAt = prefix.from
+	v.short = ShortPrefix{word: row.Abbreviate(prefix.in(r.page)), size: uint32(prefix.size())}
 	v.heads.read(r, n)
 	v.shorts.read(r, n)
 	v.rests = values{}
@@ -67,13 +69,16 @@ func (v *keys) read(r *reader, n int) {
 // long reports whether some key has a rest.
 func (v *keys) long() bool { return v.rests.holdsStrings() }
 
+// allEmpty reports whether every key is empty, as the clustering keys of a table that has none are.
+func (v *keys) allEmpty() bool { return v.prefixLen() == 0 && v.shorts.always(0) && !v.long() }
+
 // usesFSST reports whether the keys need a symbol table.
 func (v *keys) usesFSST() bool { return v.rests.encoding == FSST }
 
 // appendTo appends key i to dst, and reports whether it is well formed.
 func (v *keys) appendTo(dst []byte, p *page, i int) ([]byte, bool) {
 	short := v.shorts.at(p.data, i)
-	dst = append(dst, v.prefix.in(p.data)...)
+	dst = append(dst, v.prefix(p.data)...)
 	dst = binary.BigEndian.AppendUint64(dst, v.heads.at(p.data, i))[:len(dst)+int(min(short, 8))]
 	if v.long() {
 		return v.rests.appendText(dst, p, i)
@@ -81,23 +86,52 @@ func (v *keys) appendTo(dst []byte, p *page, i int) ([]byte, bool) {
 	return dst, short <= 8
 }
 
-// CutPrefix compares a key with all the keys that begin with prefix. If it is one of them, the order
-// is zero, and head and suffix are its head and all that follows the prefix.
-func CutPrefix(key, prefix []byte) (head uint64, suffix []byte, order int) {
-	if len(prefix) > 8 {
-		order = bytes.Compare(key[:min(len(key), len(prefix))], prefix)
-	} else {
-		// Most prefixes are a byte or two of a token, too short to repay a call.
-		order = cmp.Compare(row.Abbreviate(key)&^lowBits[uint8(64-8*len(prefix))], row.Abbreviate(prefix))
+// ShortPrefix is the prefix of a vector's keys in a form that is quick to cut off. Most prefixes are a
+// byte or two of a token or a time.
+type ShortPrefix struct {
+	word uint64 // its first eight bytes, padded with zeros
+	size uint32
+}
+
+// Head returns the head of a key that begins with the prefix. It reports false if the key does not,
+// and also if it is under eight bytes long or the prefix is over that.
+func (p *ShortPrefix) Head(key []byte) (uint64, bool) {
+	size := uint(p.size)
+	if len(key) < 8 || size > 8 || binary.BigEndian.Uint64(key)&^lowBits[uint8(64-8*size)] != p.word {
+		return 0, false
 	}
-	if order > 0 {
-		return 0, nil, 1
+	// If under eight bytes follow the prefix, load the key's last eight and shift the others out.
+	start := min(size, uint(len(key)-8))
+	return binary.BigEndian.Uint64(key[start:]) << (8 * (size - start)), true
+}
+
+// prefix returns the bytes that all the keys begin with.
+func (v *keys) prefix(page []byte) []byte { return page[v.prefixAt:][:v.short.size] }
+
+func (v *keys) prefixLen() int { return int(v.short.size) }
+
+// cutPrefix compares a key with all those that begin with the prefix. If it is one of them, the order
+// is zero, and head is its head.
+func (v *keys) cutPrefix(page, key []byte) (head uint64, order int) {
+	if head, ok := v.short.Head(key); ok {
+		return head, 0
 	}
-	if order < 0 || len(key) < len(prefix) {
-		return 0, nil, -1
+	if order := bytes.Compare(key[:min(len(key), v.prefixLen())], v.prefix(page)); order != 0 {
+		return 0, order
 	}
-	suffix = key[len(prefix):]
-	return row.Abbreviate(suffix), suffix, 0
+	return row.Abbreviate(key[v.prefixLen():]), 0
+}
+
+// equal reports whether key i is key, given that they have the same prefix and head. ok is false if the
+// vector is malformed.
+func (v *keys) equal(p *page, i int, key []byte, scratch *[]byte) (equal, ok bool) {
+	suffix := key[v.prefixLen():]
+	short := int(v.shorts.at(p.data, i))
+	if !v.long() || short != min(len(suffix), 8) {
+		return short == len(suffix), true
+	}
+	order, ok := v.compareRest(p, i, suffix[short:], scratch)
+	return order == 0, ok
 }
 
 // guess returns about where a head lies among keys [lo, hi), of the n that there are.
@@ -107,15 +141,15 @@ func (v *keys) guess(page []byte, head uint64, lo, hi, n int) int {
 	case hi-lo <= fewKeys:
 		return (lo + hi) / 2
 	case hi-lo == n:
-		return Interpolate(head, v.firstHead, v.lastHead, n)
+		return interpolate(head, v.firstHead, v.lastHead, n)
 	}
-	return lo + Interpolate(head, v.heads.at(page, lo), v.heads.at(page, hi-1), hi-lo)
+	return lo + interpolate(head, v.heads.at(page, lo), v.heads.at(page, hi-1), hi-lo)
 }
 
 // search returns the first index in [lo, hi) whose key is at least key, or hi, and whether it is
 // equal. The vector has n keys. ok is false if it is malformed. It may grow *scratch.
 func (v *keys) search(p *page, key []byte, lo, hi, n int, scratch *[]byte) (index int, equal, ok bool) {
-	head, suffix, order := CutPrefix(key, v.prefix.in(p.data))
+	head, order := v.cutPrefix(p.data, key)
 	if order < 0 || lo >= hi {
 		return lo, false, true
 	}
@@ -123,7 +157,7 @@ func (v *keys) search(p *page, key []byte, lo, hi, n int, scratch *[]byte) (inde
 		return hi, false, true
 	}
 	lo = v.heads.search(p.data, head, lo, hi, v.guess(p.data, head, lo, hi, n))
-	return v.breakTie(p, head, suffix, lo, hi, scratch)
+	return v.breakTie(p, head, key[v.prefixLen():], lo, hi, scratch)
 }
 
 // breakTie ends a search, given that lo is the first index whose head is at least that of suffix.

@@ -81,6 +81,8 @@ func (e extent) in(page []byte) []byte { return page[e.from:e.to] }
 type page struct {
 	data   []byte
 	tables []Symbols // the file's symbol tables
+	// bounds has, for each dictionary, the offsets in data of its entries and of their end.
+	bounds []uint32
 
 	numbers *[row.MaxRows + 1]uint64 // scratch space; needed only to unpack many elements at once
 }
@@ -94,12 +96,14 @@ type reader struct {
 	bad           bool
 
 	tables     int                // how many symbol tables the file has
+	bounds     []uint32           // see page.bounds
 	compressed []compressedVector // the FSST vectors read so far
 }
 
 // open begins to read a page of a file that has the given number of symbol tables.
 func (r *reader) open(page []byte, tables int) bool {
 	r.compressed = r.compressed[:0]
+	r.bounds = r.bounds[:0]
 	size, n := binary.Uvarint(page)
 	if n <= 0 || len(page) < n+padding || size > uint64(len(page)-n-padding) {
 		return false

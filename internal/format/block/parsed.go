@@ -8,36 +8,37 @@ import "unsafe"
 // checks nothing. They are the structs' own memory, which holds no pointers and never leaves the
 // process.
 //
-//	entry = rowsHeader column[columnCount] page
+//	entry = rowsHeader column[columnCount] uint32[boundCount] page
 
 // AppendParsed appends to dst what must precede b's page for OpenParsed. b must not be Bad.
 func (b *Rows) AppendParsed(dst []byte) []byte {
 	dst = append(dst, bytesOf(unsafe.Slice(b.header, 1))...)
-	return append(dst, bytesOf(b.columns)...)
+	dst = append(dst, bytesOf(b.columns)...)
+	return append(dst, bytesOf(b.page.bounds)...)
 }
 
 // OpenParsed is Open for a page that follows the result of AppendParsed, with the same symbol
 // tables. entry must be aligned to eight bytes.
 func (b *Rows) OpenParsed(entry []byte, tables []Symbols) {
-	headers, entry := cutAs[rowsHeader](entry, 1)
-	columns, entry := cutAs[column](entry, int(headers[0].columnCount))
-	b.use(&headers[0], columns, entry, tables)
+	header := (*rowsHeader)(unsafe.Pointer(&entry[:unsafe.Sizeof(rowsHeader{})][0]))
+	const columnsAt = unsafe.Sizeof(rowsHeader{})
+	boundsAt := columnsAt + uintptr(header.columnCount)*unsafe.Sizeof(column{})
+	pageAt := boundsAt + uintptr(header.boundCount)*unsafe.Sizeof(uint32(0))
+	data := entry[pageAt:]
+	b.page.bounds = unsafe.Slice((*uint32)(unsafe.Add(unsafe.Pointer(header), boundsAt)), header.boundCount)
+	b.use(header, unsafe.Slice((*column)(unsafe.Add(unsafe.Pointer(header), columnsAt)), header.columnCount), data, tables)
+}
+
+// HeadersSize returns about how many bytes at the start of a cached block any read of it needs.
+func HeadersSize(columns int) int {
+	const prefixes = 48 // and the bounds of a small dictionary
+	return int(unsafe.Sizeof(rowsHeader{})) + min(columns, maxPrefetchedColumns)*int(unsafe.Sizeof(column{})) + prefixes
 }
 
 // pointerFree is the types that may lie in plain bytes.
-type pointerFree interface{ rowsHeader | column }
+type pointerFree interface{ rowsHeader | column | uint32 }
 
 func bytesOf[T pointerFree](all []T) []byte {
 	var one T
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(all))), len(all)*int(unsafe.Sizeof(one)))
-}
-
-// cutAs returns the n values at the start of b, in place, and the bytes after them.
-func cutAs[T pointerFree](b []byte, n int) (all []T, rest []byte) {
-	var one T
-	rest = b[n*int(unsafe.Sizeof(one)):]
-	if n == 0 {
-		return nil, rest
-	}
-	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), n), rest
 }

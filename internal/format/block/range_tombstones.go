@@ -70,7 +70,7 @@ type RangeTombstones struct {
 
 // Open points b at a page and reports whether it is well formed.
 func (b *RangeTombstones) Open(data []byte) bool {
-	var r reader
+	r := reader{bounds: b.page.bounds}
 	if !r.open(data, 0) {
 		return false
 	}
@@ -82,6 +82,7 @@ func (b *RangeTombstones) Open(data []byte) bool {
 	b.skew.read(&r, b.Len)
 	b.extents.read(&r, b.Len)
 	b.owners.read(&r, b.Len)
+	b.page.bounds = r.bounds
 	return r.done() && b.Len > 0
 }
 

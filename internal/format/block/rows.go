@@ -21,6 +21,8 @@ type Rows struct {
 
 	partition []byte // the decoded key of the partition numbered cached
 	cached    int
+	// The last brief batch began at row briefFrom, and went in direction briefDir.
+	briefFrom, briefDir int
 
 	// What Open has parsed.
 	parsed        rowsHeader
@@ -38,15 +40,37 @@ type Rows struct {
 
 // rowsHeader is the parsed headers of a block's vectors, but for its columns.
 type rowsHeader struct {
-	spills                 values // the zero value unless some row has a spill
-	clustering, partitions keys
-	ends                   ints // one past the last row of each partition
-	time, skew, ttl        ints
-	flags                  smallInts
-
 	rowCount, partitionCount, columnCount uint16
 	// holdsText is set if some column or partition key has strings of its own for each row.
 	holdsText bool
+	// plain is set if every row has a marker and no tombstone or spill. With a TTL it has no null either,
+	// since one that has expired would take the marker with it.
+	plain      bool
+	boundCount uint32 // the length of page.bounds
+	flags      smallInts
+	// No row's timestamp is below leastTime, and no row expires before leastExpiry.
+	leastTime, leastExpiry int64
+
+	partitions, clustering keys
+	ends                   ints // one past the last row of each partition
+	time, skew, ttl        ints
+	spills                 values // the zero value unless some row has a spill
+}
+
+// summarizeStamps sets what h says of all the rows' flags and stamps.
+func (h *rowsHeader) summarizeStamps(n int) {
+	allowed := row.Marked | row.HasNull
+	h.leastTime = h.time.floor(n)
+	h.leastExpiry = row.Forever
+	if !h.ttl.constant() || h.ttl.base != 0 {
+		allowed = row.Marked
+		h.leastExpiry = row.Never
+		if skew, ttl := h.skew.floor(n), h.ttl.floor(n); min(h.leastTime, skew, ttl) > row.Never {
+			h.leastExpiry = h.leastTime + skew + ttl
+		}
+	}
+	all, some := h.flags.bounds()
+	h.plain = row.Flags(all)&row.Marked != 0 && row.Flags(some)&^allowed == 0
 }
 
 // column is the parsed header of one column of a block.
@@ -66,6 +90,7 @@ func (b *Rows) Open(data []byte, tables []Symbols) {
 		b.parsed = rowsHeader{}
 		b.parsedColumns = b.parsedColumns[:0]
 	}
+	b.page.bounds = b.reader.bounds
 	b.use(&b.parsed, b.parsedColumns, data, tables)
 	b.Bad = !wellFormed
 }
@@ -102,6 +127,8 @@ func (b *Rows) parseHeaders() bool {
 	}
 	h.holdsText = h.partitions.rests.liesEndToEnd()
 	b.parseColumns(n)
+	h.summarizeStamps(n)
+	h.boundCount = uint32(len(r.bounds))
 	h.rowCount = uint16(n)
 	h.partitionCount = uint16(partitions)
 	h.columnCount = uint16(len(b.parsedColumns))
@@ -120,6 +147,8 @@ func (b *Rows) parseColumns(rows int) {
 		c.id = uint32(id)
 		last = id
 		c.states.read(r, rows)
+		const maxStateWidth = 2
+		r.bad = r.bad || c.states.width > maxStateWidth
 		c.values.read(r, rows)
 		b.parsed.holdsText = b.parsed.holdsText || c.values.liesEndToEnd()
 		b.columnSizes = append(b.columnSizes, r.data-start)
@@ -138,6 +167,12 @@ func (b *Rows) Columns(fn func(id uint32, e Encoding, size int)) {
 	for i := 0; i < len(b.columns) && !b.Bad; i++ {
 		fn(b.columns[i].id, b.columns[i].values.encoding, b.columnSizes[i])
 	}
+}
+
+// AllVisible reports whether all the rows are visible to a read at which nothing expires after horizon,
+// unless something outside the block hides them. If so, all their cells lie in the column vectors.
+func (b *Rows) AllVisible(horizon int64) bool {
+	return b.header.plain && b.header.leastExpiry > horizon
 }
 
 func (b *Rows) partitionCount() int { return int(b.header.partitionCount) }

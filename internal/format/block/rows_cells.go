@@ -1,6 +1,10 @@
 package block
 
-import "github.com/ringstone/ringstone/internal/base/row"
+import (
+	"sort"
+
+	"github.com/ringstone/ringstone/internal/base/row"
+)
 
 // FillCells decodes the cells for the keys already in batch, with the same from and dir as
 // FillKeys. If the last row's spill is outside the block, it returns the reference to it. The
@@ -12,44 +16,43 @@ func (b *Rows) FillCells(batch *row.ColumnBatch, from, dir int) (spillRef []byte
 	case batch.Len == 1:
 		b.fillRow(batch, from)
 	default:
+		b.fillStamps(batch, from, dir)
 		b.fillColumns(batch, from, dir)
 	}
 	batch.Plain = b.header.ttl.constant() && b.header.ttl.base == 0
-	if b.Bad || b.onlyMarkers() {
+	if b.Bad || b.header.plain {
 		return nil
 	}
 	return b.applyFlags(batch, from, dir)
 }
 
-// onlyMarkers reports whether every row has a marker, and none a tombstone or a spill.
-func (b *Rows) onlyMarkers() bool {
-	flags := &b.header.flags
-	return flags.constant() && row.Flags(flags.base)&^row.HasNull == row.Marked
-}
-
-// storedColumn returns the block's column for one of a layout, or nil if it has no cells of it.
-// The columns must be asked for in order. *next is where the search resumes, and begins at zero.
-func (b *Rows) storedColumn(wanted *row.Column, next *int) *column {
-	for ; *next < len(b.columns); *next++ {
-		stored := &b.columns[*next]
-		if stored.id < wanted.ID {
-			continue
-		}
-		if stored.id > wanted.ID {
-			break
-		}
-		const maxStateWidth = 2
-		if stored.values.holdsStrings() != (wanted.Form == row.Bytes) || stored.states.width > maxStateWidth {
-			b.Bad = true
-			break
-		}
-		*next++
-		return stored
+// storedColumn returns the block's column for one of a layout, or nil if it has no cells of it. likely
+// is the index of that in the layout, which is mostly its index in the block too.
+func (b *Rows) storedColumn(wanted *row.Column, likely int) *column {
+	if likely < len(b.columns) && b.columns[likely].holds(wanted) {
+		return &b.columns[likely]
 	}
-	return nil
+	return b.searchColumns(wanted)
 }
 
-// fillRow decodes row i as the only row of batch. It is fillColumns without the cost of starting a
+func (b *Rows) searchColumns(wanted *row.Column) *column {
+	i := sort.Search(len(b.columns), func(i int) bool { return b.columns[i].id >= wanted.ID })
+	if i == len(b.columns) || b.columns[i].id != wanted.ID {
+		return nil
+	}
+	if !b.columns[i].holds(wanted) {
+		b.Bad = true
+		return nil
+	}
+	return &b.columns[i]
+}
+
+// holds reports whether c is the wanted column, in the right form.
+func (c *column) holds(wanted *row.Column) bool {
+	return c.id == wanted.ID && c.values.holdsStrings() == (wanted.Form == row.Bytes)
+}
+
+// fillRow decodes row i as the only row of batch. It is fillStamps and fillColumns without the cost of starting a
 // loop for each vector.
 func (b *Rows) fillRow(batch *row.ColumnBatch, i int) {
 	h := b.header
@@ -58,11 +61,10 @@ func (b *Rows) fillRow(batch *row.ColumnBatch, i int) {
 	batch.Time[0] = int64(h.time.at(data, i))
 	batch.Skew[0] = int64(h.skew.at(data, i))
 	batch.TTL[0] = int64(h.ttl.at(data, i))
-	next := 0
 	for c := range batch.Layout.Columns {
 		wanted := &batch.Layout.Columns[c]
 		out := &batch.Vectors[c]
-		stored := b.storedColumn(wanted, &next)
+		stored := b.storedColumn(wanted, c)
 		if stored == nil {
 			out.States[0] = row.Absent
 			continue
@@ -81,8 +83,8 @@ func (b *Rows) fillRow(batch *row.ColumnBatch, i int) {
 	}
 }
 
-// fillColumns decodes the stamps and each column of the batch's layout, one vector after another.
-func (b *Rows) fillColumns(batch *row.ColumnBatch, from, dir int) {
+// fillStamps decodes the flags and stamps of the batch's rows.
+func (b *Rows) fillStamps(batch *row.ColumnBatch, from, dir int) {
 	h := b.header
 	data := b.page.data
 	n := batch.Len
@@ -90,16 +92,23 @@ func (b *Rows) fillColumns(batch *row.ColumnBatch, from, dir int) {
 	h.time.unpackSigned(batch.Time[:n], data, from, dir)
 	h.skew.unpackSigned(batch.Skew[:n], data, from, dir)
 	h.ttl.unpackSigned(batch.TTL[:n], data, from, dir)
-	next := 0
+}
+
+// fillColumns decodes each column of the batch's layout, one after another.
+func (b *Rows) fillColumns(batch *row.ColumnBatch, from, dir int) {
+	n := batch.Len
 	for c := range batch.Layout.Columns {
 		wanted := &batch.Layout.Columns[c]
 		out := &batch.Vectors[c]
-		stored := b.storedColumn(wanted, &next)
+		stored := b.storedColumn(wanted, c)
+		out.NoNulls = batch.Brief != nil && stored != nil && stored.states.always(uint8(row.Live))
 		if stored == nil {
 			clear(out.States[:n])
 			continue
 		}
-		unpackSmall(out.States[:n], &stored.states, &b.page, from, dir)
+		if !out.NoNulls {
+			unpackSmall(out.States[:n], &stored.states, &b.page, from, dir)
+		}
 		switch {
 		case wanted.Unread && wanted.Form == row.Bytes:
 			clear(out.Bytes[:n])
@@ -108,7 +117,7 @@ func (b *Rows) fillColumns(batch *row.ColumnBatch, from, dir int) {
 			ok := stored.values.unpackTexts(out.Bytes[:n], &b.page, from, dir, &batch.Buffer)
 			b.Bad = b.Bad || !ok
 		default:
-			stored.values.unpackWords(out.Words[:n], data, from, dir, wanted.Form)
+			stored.values.unpackWords(out.Words[:n], b.page.data, from, dir, wanted.Form)
 		}
 	}
 }

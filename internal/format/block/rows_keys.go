@@ -32,8 +32,7 @@ func (b *Rows) FillKeys(batch *row.ColumnBatch, from, n, dir int) {
 		}
 	}
 	clustering := &b.header.clustering
-	noClustering := clustering.prefix.size() == 0 && !clustering.long() && clustering.shorts.always(0)
-	if noClustering && b.partitionCount() == b.Len {
+	if clustering.allEmpty() && b.partitionCount() == b.Len {
 		b.addPartitionKeys(batch, from, n, dir)
 		return
 	}
@@ -72,7 +71,7 @@ func (b *Rows) FillKeys(batch *row.ColumnBatch, from, n, dir int) {
 // hasShortKeys reports whether a partition's keys are a short prefix and a head, and of one length.
 func (b *Rows) hasShortKeys(partition []byte) bool {
 	v := &b.header.clustering
-	return !v.long() && v.shorts.constant() && v.shorts.base <= 8 && len(partition)+v.prefix.size() <= maxShortPrefix
+	return !v.long() && v.shorts.constant() && v.shorts.base <= 8 && len(partition)+v.prefixLen() <= maxShortPrefix
 }
 
 // addShortKeys appends a key for each clustering head, in a partition that hasShortKeys. Each is a
@@ -81,7 +80,7 @@ func (b *Rows) addShortKeys(batch *row.ColumnBatch, partition []byte, heads []ui
 	v := &b.header.clustering
 	var prefix [maxShortPrefix]byte
 	shared := copy(prefix[:], partition)
-	shared += copy(prefix[shared:], v.prefix.in(b.page.data))
+	shared += copy(prefix[shared:], v.prefix(b.page.data))
 	size := shared + int(v.shorts.base)
 	at := len(batch.Keys)
 	keys := slices.Grow(batch.Keys, len(heads)*size+maxShortPrefix+8)
@@ -127,7 +126,7 @@ func (b *Rows) addPartitionKeys(batch *row.ColumnBatch, from, n, dir int) {
 	}
 	heads := b.numbers[:n]
 	v.heads.unpack(heads, data, from, dir)
-	prefix := v.prefix.in(data)
+	prefix := v.prefix(data)
 	keys := batch.Keys
 	for k := 0; k < n && len(keys) < maxBatchKeyBytes; k++ {
 		short := int(v.shorts.at(data, from+k*dir))

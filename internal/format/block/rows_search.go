@@ -17,60 +17,70 @@ func (b *Rows) searchPartitions(key []byte) (int, bool) {
 
 // searchClustering returns the first of rows [from, to) whose clustering key is at least key, or to.
 func (b *Rows) searchClustering(key []byte, from, to int) int {
+	v := &b.header.clustering
 	if len(key) == 0 {
 		return from
 	}
-	i, _, ok := b.header.clustering.search(&b.page, key, from, to, b.Len, &b.scratch)
+	if v.prefixLen() > 0 && key[0] > byte(v.short.word>>56) { // as is the bound at a partition's end
+		return to
+	}
+	i, _, ok := v.search(&b.page, key, from, to, b.Len, &b.scratch)
 	b.Bad = b.Bad || !ok
 	return i
 }
 
 // Find returns the row with the given keys, if the block has it, and prefetches its cells.
 func (b *Rows) Find(partition, clustering []byte) (int, bool) {
-	if b.Bad {
-		return 0, false
-	}
 	h := b.header
-	if b.partitionCount() == b.Len {
-		// Each partition has one row, so the partition key decides which.
-		i, found := b.findRow(&h.partitions, partition, 0, b.Len)
-		if !found {
-			return 0, false
-		}
-		from, to := b.rowsOf(i)
-		i, found, ok := h.clustering.search(&b.page, clustering, from, to, b.Len, &b.scratch)
-		b.Bad = b.Bad || !ok
-		return i, found
-	}
-	p, found := b.searchPartitions(partition)
+	p, found := b.findPartition(partition, b.partitionCount() == b.Len)
 	if !found {
 		return 0, false
 	}
 	from, to := b.rowsOf(p)
-	return b.findRow(&h.clustering, clustering, from, to)
+	if len(clustering) == 0 && h.clustering.allEmpty() {
+		return from, true
+	}
+	return b.findKey(&h.clustering, clustering, from, to, b.Len, true)
 }
 
-// findRow is keys.search for a vector with a key for each row. A row's cells lie in as many CPU cache
+// findPartition returns the partition with the given key, if the block has it. isRow is as for findKey.
+func (b *Rows) findPartition(key []byte, isRow bool) (int, bool) {
+	v := &b.header.partitions
+	if v.shorts.always(0) && !v.long() { // the one partition is all prefix
+		return 0, !b.Bad && bytes.Equal(v.prefix(b.page.data), key)
+	}
+	return b.findKey(v, key, 0, b.partitionCount(), b.partitionCount(), isRow)
+}
+
+// findKey returns the index of key among [from, to) of the n keys of v, if it is there.
+//
+// isRow says that the index is that of a row which will be read. Its cells lie in as many CPU cache
 // lines as it has columns, so they are prefetched as soon as their place can be guessed: the
 // misses then overlap with each other, and with those of the search.
-func (b *Rows) findRow(v *keys, key []byte, from, to int) (int, bool) {
+func (b *Rows) findKey(v *keys, key []byte, from, to, n int, isRow bool) (int, bool) {
 	data := b.page.data
-	head, suffix, order := CutPrefix(key, v.prefix.in(data))
-	if order != 0 || from >= to {
+	if from >= to {
 		return 0, false
 	}
-	guess := v.guess(data, head, from, to, b.Len)
-	b.prefetchNumbers(v, guess)
-	i := v.heads.search(data, head, from, to, guess)
-	if i == to {
-		return 0, false
+	if head, ok := v.short.Head(key); ok {
+		guess := v.guess(data, head, from, to, n)
+		if isRow {
+			b.prefetchNumbers(v, guess)
+		}
+		i, found := v.heads.find(data, head, from, to, guess)
+		if !found {
+			return 0, false
+		}
+		if isRow && b.header.holdsText {
+			b.prefetchText(v, i)
+		}
+		if equal, ok := v.equal(&b.page, i, key, &b.scratch); equal && ok {
+			return i, true
+		}
 	}
-	if b.header.holdsText {
-		b.prefetchText(v, i)
-	}
-	i, found, ok := v.breakTie(&b.page, head, suffix, i, to, &b.scratch)
+	i, equal, ok := v.search(&b.page, key, from, to, n, &b.scratch)
 	b.Bad = b.Bad || !ok
-	return i, found
+	return i, equal
 }
 
 // maxPrefetchedColumns bounds the columns that are prefetched. A processor can wait for only a
@@ -79,18 +89,14 @@ const maxPrefetchedColumns = 12
 
 // prefetchNumbers prefetches element i of the packed vectors: those of the keys v, and of the cells.
 func (b *Rows) prefetchNumbers(v *keys, i int) {
-	var room [3 + 2*maxPrefetchedColumns]uint32
-	places := append(room[:0], v.heads.place(i), v.rests.numbers.place(i), b.header.time.place(i))
+	var places [2 + maxPrefetchedColumns]uint32
+	places[0] = v.heads.place(i)
+	places[1] = v.rests.numbers.place(i)
 	columns := b.columns[:min(len(b.columns), maxPrefetchedColumns)]
 	for c := range columns {
-		values := &columns[c].values
-		if values.encoding == Dictionary {
-			places = append(places, values.codes.place(i), values.data.from)
-		} else {
-			places = append(places, values.numbers.place(i))
-		}
+		places[2+c] = columns[c].values.numbers.place(i)
 	}
-	simd.PrefetchAt(b.page.data, places)
+	simd.PrefetchAt(b.page.data, places[:2+len(columns)])
 }
 
 // prefetchText prefetches the strings of row i, which takes their offsets: the rest of its key in v,
@@ -121,7 +127,7 @@ func (b *Rows) Seek(key []byte) int {
 	// No partition key is a prefix of another, so key can lie inside only the
 	// last partition that is not above it.
 	p, equal := b.searchPartitions(key)
-	if p == b.partitionCount() && !bytes.HasPrefix(key, b.header.partitions.prefix.in(b.page.data)) {
+	if p == b.partitionCount() && !bytes.HasPrefix(key, b.header.partitions.prefix(b.page.data)) {
 		return b.Len
 	}
 	if !equal {
@@ -146,8 +152,9 @@ func (b *Rows) Within(partition []byte, r row.Range) (from, to int) {
 	if b.Bad {
 		return 0, 0
 	}
-	p, equal := b.searchPartitions(partition)
-	if !equal {
+	p, found := b.findPartition(partition, false)
+	if !found {
+		p, _ = b.searchPartitions(partition)
 		if p < b.partitionCount() {
 			from, _ = b.rowsOf(p)
 			return from, from

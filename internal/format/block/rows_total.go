@@ -8,26 +8,20 @@ import (
 	"github.com/ringstone/ringstone/internal/base/total"
 )
 
-// CanTotal reports whether AddToTotal can serve a request for rows [from, to): all are visible, and
+// CanTotal reports whether AddToTotal can serve a request for the block: all its rows are visible, and
 // the columns that it names have no cell in a spill.
-func (b *Rows) CanTotal(request *total.Request, from, to int) bool {
+func (b *Rows) CanTotal(request *total.Request) bool {
 	h := b.header
-	if b.Bad || !h.flags.constant() {
-		return false
-	}
-	flags := row.Flags(h.flags.base)
-	if !h.ttl.constant() || h.ttl.base != 0 {
-		return flags == row.Marked && b.leastExpiry(from, to) > request.Now.Horizon()
-	}
-	if flags&^(row.HasNull|row.Mixed|external) != row.Marked {
-		return false
-	}
-	if flags&row.Mixed == 0 {
+	if b.AllVisible(request.Horizon) {
 		return true
+	}
+	const spills = row.Mixed | external
+	if !h.flags.constant() || row.Flags(h.flags.base)&^(row.HasNull|spills) != row.Marked || h.leastExpiry != row.Forever {
+		return false
 	}
 	// A row has one cell for a column, so if that is in the vector, the spill can stay unread.
 	inVector := func(wanted row.Column) bool {
-		stored := b.storedColumn(&wanted, new(int))
+		stored := b.storedColumn(&wanted, 0)
 		return wanted.ID == 0 || stored != nil && stored.states.always(uint8(row.Live))
 	}
 	all := inVector(request.Column)
@@ -37,30 +31,12 @@ func (b *Rows) CanTotal(request *total.Request, from, to int) bool {
 	return all
 }
 
-// leastExpiry returns a time before which none of rows [from, to) expires.
-func (b *Rows) leastExpiry(from, to int) int64 {
-	least := func(v *ints) int64 {
-		packed := v.packed(b.page.data)
-		return simd.Summarize(&packed, from, to-from, math.MinInt64, math.MaxInt64).Min
-	}
-	// A row expires at the sum of the three. Timestamps are users' to choose, so that may overflow.
-	var expiry int64
-	for _, v := range [...]*ints{&b.header.time, &b.header.skew, &b.header.ttl} {
-		term := least(v)
-		if term < math.MinInt64/4 || term > math.MaxInt64/4 {
-			return row.Never
-		}
-		expiry += term
-	}
-	return expiry
-}
-
-// AddToTotal adds rows [from, to), for which CanTotal is true, to the request's total. No key is
+// AddToTotal adds rows [from, to) of a block that CanTotal to the request's total. No key is
 // decoded, and numbers are compared and summed as they are stored.
 func (b *Rows) AddToTotal(request *total.Request, from, to int) {
 	var stored *column
 	if request.Column.ID != 0 {
-		stored = b.storedColumn(&request.Column, new(int))
+		stored = b.storedColumn(&request.Column, 0)
 		if stored == nil {
 			return // it is all null
 		}
@@ -80,7 +56,7 @@ func (b *Rows) addPacked(request *total.Request, stored *column, from, to int) b
 	count := to - from
 	for i := range request.Where {
 		r := &request.Where[i]
-		filtered := b.storedColumn(&r.Column, new(int))
+		filtered := b.storedColumn(&r.Column, 0)
 		if filtered == nil {
 			return true // a null passes no filter
 		}
@@ -171,7 +147,7 @@ func (b *Rows) addSelected(request *total.Request, stored *column, from, n int) 
 	}
 	for i := range request.Where {
 		r := &request.Where[i]
-		filtered := b.storedColumn(&r.Column, new(int))
+		filtered := b.storedColumn(&r.Column, 0)
 		if filtered == nil {
 			return
 		}

@@ -34,12 +34,12 @@ const maxFixedPrefix = 256
 
 // values is the header of a vector in any encoding.
 type values struct {
-	// numbers holds the words if Packed or Scaled, and the last bytes of each string if Fixed.
-	// Otherwise it holds the offset in data of each string or dictionary entry.
+	// numbers holds the words if Packed or Scaled, the last bytes of each string if Fixed, and the entry
+	// numbers if Dictionary. Otherwise it holds the offset in data of each string.
 	numbers  ints
-	codes    smallInts // Dictionary: entry numbers
-	data     extent    // Fixed: the shared prefix
-	size     uint16    // Dictionary: entries. Fixed: bytes after the prefix. FSST: strings. Scaled: the exponent.
+	data     extent // Fixed: the shared prefix
+	bounds   uint32 // Dictionary: where in page.bounds its entries begin
+	size     uint16 // Dictionary: entries. Fixed: bytes after the prefix. FSST: strings. Scaled: the exponent.
 	encoding Encoding
 	slot     uint8 // FSST: the number of the symbol table
 }
@@ -70,8 +70,8 @@ func (v *values) read(r *reader, n int) {
 		v.readStored(r, n)
 	case Dictionary:
 		v.size = uint16(r.count(maxDictionary))
-		v.codes.read(r, n)
-		v.readStored(r, int(v.size))
+		v.numbers.read(r, n)
+		v.readDictionary(r)
 	case FSST:
 		v.size = uint16(n)
 		v.slot = r.byte()
@@ -101,7 +101,24 @@ func (v *values) readStored(r *reader, n int) {
 	v.data = r.take(size)
 }
 
-// stored returns the bytes of entry i, as they lie in the page.
+// readDictionary parses and checks the offsets of a dictionary's entries.
+func (v *values) readDictionary(r *reader) {
+	var entries values
+	entries.readStored(r, int(v.size))
+	v.data = entries.data
+	v.bounds = uint32(len(r.bounds))
+	var room [maxDictionary + 1]uint64
+	offsets := room[:v.size+1]
+	entries.numbers.unpack(offsets, r.page, 0, 1)
+	var last uint64
+	for _, offset := range offsets {
+		r.bad = r.bad || offset < last || offset > uint64(v.data.size())
+		r.bounds = append(r.bounds, v.data.from+uint32(offset))
+		last = offset
+	}
+}
+
+// stored returns the bytes of string i, as they lie in the page.
 func (v *values) stored(page []byte, i int) ([]byte, bool) {
 	lo := v.numbers.at(page, i)
 	hi := v.numbers.at(page, i+1)
@@ -117,11 +134,12 @@ func (v *values) text(p *page, i int, buf *[]byte) (s []byte, ok bool) {
 	var start int
 	switch v.encoding {
 	case Dictionary:
-		code := v.codes.at(p.data, i)
-		if uint16(code) >= v.size {
+		code := v.numbers.at(p.data, i)
+		if code >= uint64(v.size) {
 			return nil, false
 		}
-		return v.stored(p.data, int(code))
+		bounds := p.bounds[v.bounds+uint32(code):][:2]
+		return p.data[bounds[0]:bounds[1]:bounds[1]], true
 	case Fixed:
 		start = len(*buf)
 		*buf = v.appendFixed(*buf, p.data, v.numbers.at(p.data, i))
@@ -195,31 +213,16 @@ func (v *values) unpackTexts(dst [][]byte, p *page, from, dir int, buf *[]byte) 
 
 // lookUp is unpackTexts for a dictionary, going forward.
 func (v *values) lookUp(dst [][]byte, p *page, from int) bool {
-	if len(dst) <= int(v.size) { // too few to repay decoding every entry's offset
-		ok := true
-		for i := 0; ok && i < len(dst); i++ {
-			dst[i], ok = v.text(p, from+i, nil)
-		}
-		return ok
-	}
-	var bounds [maxDictionary + 1]uint32
-	text := v.data.in(p.data)
-	for entry := range int(v.size) + 1 {
-		bounds[entry] = uint32(min(v.numbers.at(p.data, entry), uint64(len(text))+1))
-	}
 	codes := p.numbers[:len(dst)]
-	wide := v.codes.widened()
-	wide.unpack(codes, p.data, from, 1)
+	v.numbers.unpack(codes, p.data, from, 1)
+	starts := p.bounds[v.bounds:][:v.size]
+	ends := p.bounds[v.bounds+1:][:len(starts)]
+	data := p.data
 	for i, code := range codes {
-		if uint16(uint8(code)) >= v.size {
+		if code >= uint64(len(starts)) {
 			return false
 		}
-		lo := bounds[code%maxDictionary]
-		hi := bounds[code%maxDictionary+1]
-		if lo > hi || int(hi) > len(text) {
-			return false
-		}
-		dst[i] = text[lo:hi:hi]
+		dst[i] = data[starts[code]:ends[code]:ends[code]]
 	}
 	return true
 }
