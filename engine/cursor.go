@@ -20,9 +20,9 @@ import (
 type Cursor struct {
 	w   *workspace // nil once it has ended
 	err error
-	// rows holds the current row and the decoded rows after it, each of width values.
-	rows  Row
-	width int
+	// rows holds the decoded rows, each of width values. The current one ends at end.
+	rows       Row
+	width, end int
 	// cleanup is set by CloseWhenUnreachable, under the lock of read.Manager's cursor list.
 	cleanup runtime.Cleanup
 }
@@ -62,8 +62,8 @@ func (w *workspace) endCursor() {
 // [Cursor.Err].
 func (c *Cursor) Next() bool {
 	// There is no check for a nil c, which would make Next too large to inline.
-	if len(c.rows) > c.width {
-		c.rows = c.rows[c.width:]
+	if c.end < len(c.rows) {
+		c.end += c.width
 		return true
 	}
 	return c.refill()
@@ -80,6 +80,7 @@ func (c *Cursor) refill() bool {
 		return false
 	}
 	c.width = len(c.w.values)
+	c.end = c.width
 	return true
 }
 
@@ -99,7 +100,7 @@ func (c *Cursor) Row() Row {
 	if c == nil {
 		return nil
 	}
-	return c.rows[:c.width:c.width]
+	return c.rows[c.end-c.width : c.end : c.end]
 }
 
 // Info returns the write time and expiry of the current row's value at index. It reports false if
@@ -110,11 +111,11 @@ func (c *Cursor) Info(index int) (Info, bool) {
 	}
 	w := c.w
 	column := w.table.columns[index]
-	if c.rows[index].IsNull() || column.Role.IsKey() {
+	if c.Row()[index].IsNull() || column.Role.IsKey() {
 		return Info{}, false
 	}
 	batch := w.reader.Batch
-	i := w.scan.next - len(c.rows)/c.width
+	i := w.scan.next - w.scan.count + c.end/c.width - 1
 	if column.Section() == row.Statics {
 		batch = w.reader.Static
 		i = 0
@@ -147,5 +148,6 @@ func (c *Cursor) Close() {
 		c.w = nil
 		c.rows = nil
 		c.width = 0
+		c.end = 0
 	}
 }

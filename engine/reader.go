@@ -143,15 +143,20 @@ func (p *preparedRead) beginScan(ctx context.Context, key []any) error {
 	p.end = row.AppendAfter(p.end[:0], w.key)
 	p.query.keys = row.Range{Lo: w.key, Hi: p.end}
 	p.query.partition = w.key[:w.partitionLen]
-	return p.query.beginScan(ctx, w, scanOptions{})
+	if err := p.query.beginScan(ctx, w, scanOptions{}); err != nil {
+		return err
+	}
+	w.keyValues = w.keyValues[:len(w.table.keySchema.Partition)]
+	w.scan.partitionKeyKnown = !w.table.normalizesKey
+	return nil
 }
 
 // lendEach calls fn with each row of the scan in w.
 func (w *workspace) lendEach(fn func(Row) error) error {
 	width := len(w.values)
 	for rows := w.decodeRows(); rows != nil; rows = w.decodeRows() {
-		for ; len(rows) > 0; rows = rows[width:] {
-			if err := fn(rows[:width:width]); err != nil {
+		for end := width; end <= len(rows); end += width {
+			if err := fn(rows[end-width : end : end]); err != nil {
 				return err
 			}
 		}

@@ -29,7 +29,9 @@ type scanState struct {
 	partitionOnly bool
 	// distinct is set by Query.Partitions.
 	distinct bool
-	err      error
+	// partitionKeyKnown is set if w.keyValues holds the key of the scan's one partition.
+	partitionKeyKnown bool
+	err               error
 }
 
 // scanOptions are the settings of a scan that do not come from its query.
@@ -101,7 +103,10 @@ func (q *query) beginScan(ctx context.Context, w *workspace, opts scanOptions) e
 		stored.Resumed = q.after[:q.partitionLen]
 	}
 	w.scan = scanState{distinct: q.distinct}
-	w.resetVectors()
+	if w.vectorsOf != w.plan || w.plan.lacksColumns {
+		w.vectorsOf = w.plan
+		w.resetVectors()
+	}
 	w.reader.Scan(ctx, stored)
 	return nil
 }
@@ -176,8 +181,10 @@ func (w *workspace) nextBatch() (more bool) {
 		w.resetVectors()
 	}
 	s.prefilled = 0
-	w.partitionBytes = w.partitionBytes[:0]
-	s.err = w.splitPartitionKey(r.Partition)
+	if !s.partitionKeyKnown {
+		w.partitionBytes = w.partitionBytes[:0]
+		s.err = w.splitPartitionKey(r.Partition)
+	}
 	for i, value := range w.keyValues {
 		if index := w.table.keyIndexes[i]; index >= 0 {
 			repeat(&w.vectors[index], value)
@@ -211,8 +218,9 @@ func (w *workspace) vectorsToRows() Row {
 			spread(rows[index:], width, v, s.count)
 			continue
 		}
+		value := v.Value
 		for at := s.prefilled*width + index; at < len(rows); at += width {
-			rows[at] = v.Value
+			rows[at] = value
 		}
 	}
 	s.prefilled = max(s.prefilled, s.count)
@@ -225,7 +233,7 @@ func spread(values []keycodec.Value, stride int, v *bind.Vector, n int) {
 	at := 0
 	if kind.IsWord() {
 		for _, word := range v.Words[:n] {
-			values[at] = keycodec.FromWord(kind, word)
+			values[at].SetWord(kind, word)
 			at += stride
 		}
 	} else {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/ringstone/ringstone/internal/base/keyframe"
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/keycodec"
@@ -58,13 +59,28 @@ func (w *workspace) storeKeyValues(first, i int) {
 func (w *workspace) decodePartitionKeys(batch *row.ColumnBatch, from, n int) error {
 	w.useKeyBuffers(0, len(w.table.keySchema.Partition))
 	w.partitionBytes = w.partitionBytes[:0]
+	var plainKeys [][]byte
+	if kinds := w.table.keyKinds; len(kinds) == 1 && isString(kinds[0]) {
+		plainKeys = w.keyBuffers[0].bytes[:n]
+	}
 	for i := range n {
-		if err := w.splitPartitionKey(batch.Partition(from + i)); err != nil {
+		key := batch.Partition(from + i)
+		if plainKeys != nil {
+			if text, ok := keyframe.PlainString(key); ok {
+				plainKeys[i] = text
+				continue
+			}
+		}
+		if err := w.splitPartitionKey(key); err != nil {
 			return err
 		}
 		w.storeKeyValues(0, i)
 	}
 	return nil
+}
+
+func isString(k keycodec.Kind) bool {
+	return k == keycodec.KindText || k == keycodec.KindASCII || k == keycodec.KindBlob
 }
 
 // decodeClusteringKeys sets the vectors of the clustering columns.

@@ -48,7 +48,8 @@ type workspace struct {
 	// vectors has the rows that a scan decoded last, and keyBuffers backs those of the key columns.
 	vectors    []bind.Vector
 	keyBuffers []*keyBuffer
-	group      *keyGroup // made by the first GetMany
+	vectorsOf  *columnPlan // the plan whose kinds the vectors have
+	group      *keyGroup   // made by the first GetMany
 }
 
 // maxPooledBytes is the largest row buffer that a workspace keeps when it returns to the pool.

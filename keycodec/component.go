@@ -5,15 +5,16 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+
+	"github.com/ringstone/ringstone/internal/base/keyframe"
 )
 
 // A component is one value inside a key. Components of one kind sort as their
 // values do and none is a prefix of another, so inverting their bits reverses
 // their order. Readers take a mask, which is 0xFF for inverted bytes and else 0.
 const (
-	// A string ends with terminator. Within it, 0x00 and 0x01 are written as escape and the byte plus one.
-	terminator = 0x00
-	escape     = 0x01
+	terminator = keyframe.Terminator
+	escape     = keyframe.Escape
 
 	varintShort = 0x80 // a varint's header is this plus its length less one
 	varintLong  = 0xFF // or this, and then its length in two bytes

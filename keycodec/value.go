@@ -24,6 +24,15 @@ type Value struct {
 // It checks nothing; see [Value.Check].
 func FromWord(k Kind, w uint64) Value { return Value{kind: k, n: w} }
 
+// SetWord sets *v to FromWord(k, w). In a loop that fills values it is quicker than the assignment.
+func (v *Value) SetWord(k Kind, w uint64) {
+	if v.data != "" { // storing a pointer, even nil, costs a check with the garbage collector
+		v.data = ""
+	}
+	v.n = w
+	v.kind = k
+}
+
 // FromBytes returns the value of kind k whose physical form is b. It neither
 // copies nor checks b; see [Value.Check].
 func FromBytes(k Kind, b []byte) Value { return Value{kind: k, data: bytesToString(b)} }

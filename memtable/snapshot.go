@@ -60,6 +60,18 @@ func (p Part) Expiring() bool { return p.tableState.expiring.Load() }
 // clustering ranges of flushed files will then overlap, so a flush gives them a filter of rows.
 func (p Part) Scattered() bool { return p.tableState.scattered.Load() }
 
+// HasPartition reports whether the part may have rows of the partition with the given key.
+func (p Part) HasPartition(key []byte) bool {
+	if !p.Has(row.Rows) {
+		return false
+	}
+	s := &p.tableState.stripes[stripeOf(key)]
+	hash := hashOf(key)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.find(key, hash) != 0
+}
+
 // Get looks up one row, and reports whether it exists. If so it becomes the only row of batch.
 // Unless at.Copies is set, its values are valid only while the memtable has a reference.
 func (p Part) Get(at *row.Point, batch *row.ColumnBatch) bool {

@@ -253,6 +253,9 @@ func (c *Cursor) stepIndex() (bool, error) {
 		return false, nil
 	}
 	index := &c.pinned.index
+	if index.stepCached(c.direction()) {
+		return true, nil // opening it costs no more than ruling it out
+	}
 	index.fillStack()
 	if c.scan.Reverse {
 		// All earlier blocks lie below the current block's index key.
@@ -277,7 +280,7 @@ func (c *Cursor) openBlock() (err error) {
 		cached, err = pinned.openCached(c.scan.Section)
 	}
 	if c.scan.Bulk {
-		r.cache.Prefetch(pinned.index.cachedAt(c.direction()), r.headersSize[c.scan.Section])
+		r.cache.Prefetch(pinned.index.cachedAt(c.direction()), 0, r.headersSize[c.scan.Section])
 	} else {
 		r.fileCache.Lookups.Add(1)
 	}
@@ -337,12 +340,7 @@ func (c *Cursor) locate() {
 	}
 	c.to = max(c.from, c.to)
 	c.state = positioned
-	c.last = c.to < b.Len
-	if c.scan.Reverse {
-		c.last = c.from > 0
-	}
-	// Only a partition that has a row index goes on in another block.
-	c.last = c.last || c.scan.Partition != nil && !c.pinned.index.inRowIndex
+	c.last = c.pinned.endsScan(c.scan, c.from, c.to)
 }
 
 // PeekBlock returns the block that has the next row if all of its rows are still to come, and

@@ -90,6 +90,10 @@ func (c *Cursor) AddToTotal(request *total.Request, until []byte) (moved bool, e
 		if n < min(minShortcutRows, c.to-c.from) {
 			break
 		}
+		// Blocks are laid out much alike, so the next has the column about where this one has.
+		offset, size := rows.Place(&request.Column)
+		offset += len(c.pinned.page.Data) - len(rows.Page())
+		c.reader.cache.Prefetch(c.pinned.index.cachedAt(1), max(offset, 0), size)
 		rows.AddToTotal(request, c.from, c.from+n)
 		c.from += n
 		moved = true

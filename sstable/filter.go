@@ -66,12 +66,8 @@ type filterLine [lineSize]byte
 // has reports whether all the probeBits of entry e are set. It has no branch for the CPU to mispredict.
 func (l *filterLine) has(e uint64) bool {
 	h := row.Mix(e)
-	all := uint32(1)
-	for range probes {
-		all &= uint32(l[h%lineBits/8]) >> (h % 8)
-		h /= lineBits
-	}
-	return all != 0
+	bit := func(n uint64) uint64 { return binary.LittleEndian.Uint64(l[n%lineBits/64*8:]) >> (n % 64) }
+	return bit(h)&bit(h>>9)&bit(h>>18)&bit(h>>27)&bit(h>>36)&bit(h>>45)&bit(h>>54)&1 != 0
 }
 
 // page returns the page that holds a line.
@@ -148,11 +144,16 @@ func (r *Reader) entryOfRow(p *row.Point) (entryKind, uint64) {
 	return hasRows, p.PartitionHash
 }
 
-// PrefetchFilter prefetches into the CPU cache what MayContainRow will read of a resident filter.
+// PrefetchFilter prefetches into the CPU cache what MayContainRow will read of a resident filter. A large
+// filter will miss that cache, and so will the file's index, so that is prefetched at the same time.
 func (r *Reader) PrefetchFilter(p *row.Point) {
+	const largeFilter = 128 << 10 / lineSize
 	if lines := r.resident.filter.Load(); lines != nil {
 		line := r.filter.line(filterEntry(r.entryOfRow(p)))
 		simd.Prefetch((*lines)[line][:1])
+	}
+	if r.filter.lines >= largeFilter {
+		r.PrefetchIndex(p)
 	}
 }
 
@@ -163,9 +164,17 @@ func (r *Reader) MayContainRow(p *row.Point) (bool, error) {
 	}
 	may, err := r.mayContain(r.entryOfRow(p))
 	if may && p.PartitionLen < len(p.Key) {
-		return r.Stats.Clustering.Contains(p.Key[p.PartitionLen:]), nil
+		return r.inClusteringRange(p.Key[p.PartitionLen:]), nil
 	}
 	return may, err
+}
+
+// inClusteringRange reports whether a clustering key lies within the bounds of the file's.
+func (r *Reader) inClusteringRange(key []byte) bool {
+	if n := row.Abbreviate(key); r.clusteringSpan.lo < n && n < r.clusteringSpan.hi {
+		return true
+	}
+	return r.Stats.Clustering.Contains(key)
 }
 
 // MayContainPartition reports whether the file may have rows of the scan's section in its

@@ -83,16 +83,24 @@ func (c *indexCursor) release() {
 // jump is seek for a caller that may want only one block. It is quicker where that is cached, but then
 // leaves the stack empty, so the caller must fillStack before it can step.
 func (c *indexCursor) jump(r *Reader, s Stream, key []byte, strict bool) error {
+	if c.jumpToCached(r, s, key, strict) {
+		return nil
+	}
+	return c.seek(r, s, key, strict)
+}
+
+// jumpToCached is the quick part of jump. It reports whether it has found the block.
+func (c *indexCursor) jumpToCached(r *Reader, s Stream, key []byte, strict bool) bool {
 	leaf, entry := r.findCached(s, key, strict)
 	if leaf == nil || c.depth > 0 {
-		return c.seek(r, s, key, strict)
+		return false
 	}
 	c.reader = r
 	c.leaf = leaf
 	c.leafAt = entry
 	c.past = false
 	c.inRowIndex = leaf.inRowIndex
-	return nil
+	return true
 }
 
 // fillStack fills the stack that jump may have left empty. The nodes on the way are all resident.
@@ -150,7 +158,7 @@ func (c *indexCursor) seek(r *Reader, s Stream, key []byte, strict bool) error {
 // seek is indexCursor.seek within one page. It reports whether the page is well formed.
 func (l *level) seek(key []byte, strict bool, scratch *[]byte) (ok bool) {
 	if l.node != nil {
-		if l.at, ok = l.node.find(key, strict); ok {
+		if l.at, _, ok = l.node.find(key, strict); ok {
 			return true
 		}
 	}
@@ -174,7 +182,7 @@ func (c *indexCursor) descend(l *level) (*level, error) {
 	if l.node.entries[l.at].cached.Load() != 0 {
 		return nil, nil
 	}
-	child := l.node.child(l.at)
+	child := l.node.entries[l.at].child.Load()
 	if child == nil {
 		return c.descendByHandle(l)
 	}
@@ -204,7 +212,7 @@ func (c *indexCursor) descendByHandle(l *level) (*level, error) {
 		return nil, nil
 	}
 	if l.node != nil && r.fileCache.hasRoomForNode(h) {
-		if _, err := r.loadNode(h, &node{parent: l.node, parentAt: l.at, partition: bytes.Clone(partition)}, &l.node.children[l.at]); err != nil {
+		if _, err := r.loadNode(h, &node{parent: l.node, parentAt: l.at, partition: bytes.Clone(partition)}, &l.node.entries[l.at].child); err != nil {
 			return nil, err
 		}
 		return c.descend(l)
@@ -250,6 +258,18 @@ func (c *indexCursor) noteCached(address memory.Address) {
 	if c.leaf != nil {
 		c.leaf.entries[c.leafAt].cached.Store(uint64(address))
 	}
+}
+
+// stepCached is step if the next block is under the same node and has been cached. It reports whether it is.
+func (c *indexCursor) stepCached(dir int) bool {
+	if c.cachedAt(dir) == 0 {
+		return false
+	}
+	c.leafAt += dir
+	if c.depth > 0 {
+		c.levels[c.depth-1].at = c.leafAt
+	}
+	return true
 }
 
 // step moves to the next block in direction dir, 1 or -1, if there is one.

@@ -7,8 +7,10 @@ import (
 	"sort"
 	"sync/atomic"
 
+	"github.com/ringstone/ringstone/internal/base/keyframe"
 	"github.com/ringstone/ringstone/internal/base/memory"
 	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/simd"
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
@@ -18,76 +20,94 @@ type node struct {
 	prefix  block.ShortPrefix // of all the keys
 	entries []nodeEntry
 	// buckets is a radix table over the heads, from firstHead in steps of 1<<shift. It gives the last entry
-	// whose head is below each step, or else the first.
+	// whose head is below each step, or else the first. It is coarse, so that it stays in the CPU cache.
 	buckets   []uint16
 	firstHead uint64
 	shift     uint8
-	// children has a slot for each entry. It is nil if every entry leads to a block.
-	children []atomic.Pointer[node]
-	// partition is the key of the partition whose row index this is the root of, or nil.
-	partition  []byte
+	// inRowIndex is set if the node is a page of a row index. If it is the root of one, partition is the
+	// key of that partition.
 	inRowIndex bool
-	offset     uint64 // in the file
+	partition  []byte
+
 	// The node is the child of entry parentAt of parent, which is nil for a root.
 	parent   *node
 	parentAt int
-
-	page block.Index
+	offset   uint64 // in the file
+	page     block.Index
 }
 
-// nodeEntry is one entry of a node.
+// nodeEntry is one entry of a node. cached and child are set only once its handle has been checked.
 type nodeEntry struct {
-	head uint64 // see block.Index.Head
-	// cached is the memory.Address at which the entry's block was last seen. It is set only once the
-	// entry's handle has been checked.
-	cached atomic.Uint64
+	head   uint64        // see block.Index.Head
+	cached atomic.Uint64 // the memory.Address at which the entry's block was last seen
+	child  atomic.Pointer[node]
 }
 
 const (
 	// nodeSize and nodeEntrySize are about what a node takes beyond its page.
 	nodeSize      = 640
-	nodeEntrySize = 16 + 4 // with its buckets
+	nodeEntrySize = 25
+	// fewEntries is how many are searched one by one.
+	fewEntries = 12
 )
 
 // find returns the last entry whose key is at most key, or below it if strict, or else the first.
-// It reports false if the heads cannot tell, and the page must be searched.
-func (n *node) find(key []byte, strict bool) (int, bool) {
-	entries := n.entries
+// It reports false if the heads cannot tell, and the page must be searched. If the entry leads to a
+// resident row index, and key is of that partition, inChild may be set to say so.
+func (n *node) find(key []byte, strict bool) (entry int, inChild, ok bool) {
 	head, ok := n.prefix.Head(key)
 	if !ok {
-		return 0, len(key) == 0 && !strict && n.partition != nil // the start of the partition
+		return n.findEnd(key)
 	}
-	i := n.lastAtMost(head)
-	if entries[i].head != head {
-		return i, true
+	entry, last := n.candidates(head)
+	entries := n.entries[:last+1]
+	if last-entry > fewEntries {
+		entry += sort.Search(last-entry, func(i int) bool { return entries[entry+i+1].head > head })
+	} else {
+		// This has no branch that depends on the entries, so their CPU cache lines are loaded together.
+		for i := range entries[entry+1:] {
+			_, above := bits.Sub64(head, entries[last-i].head, 0)
+			entry += 1 - int(above)
+		}
+	}
+	if entries[entry].head != head {
+		return entry, false, true
 	}
 	// The usual tie is with the whole key of a partition that has a row index.
-	if child := n.child(i); child != nil && child.partition != nil {
-		return i, bytes.HasPrefix(key, child.partition) && (!strict || len(key) > len(child.partition))
+	child := entries[entry].child.Load()
+	if child == nil || child.partition == nil || !bytes.HasPrefix(key, child.partition) {
+		return 0, false, false
 	}
-	return 0, false
+	return entry, true, !strict || len(key) > len(child.partition)
 }
 
-// lastAtMost returns the last entry whose head is at most the one given, or else the first.
-func (n *node) lastAtMost(head uint64) int {
-	entries := n.entries
+// findEnd is find for the bounds at the two ends of a partition, in a page of its row index.
+func (n *node) findEnd(key []byte) (entry int, inChild, ok bool) {
+	last := len(n.entries) - 1
+	switch {
+	case !n.inRowIndex:
+		return 0, false, false
+	case len(key) == 0:
+		return 0, false, true
+	}
+	return last, false, len(key) == 1 && key[0] == keyframe.AfterAll // no clustering key begins so
+}
+
+// candidates returns the first and the last entry that may be the last whose head is at most the one given.
+func (n *node) candidates(head uint64) (first, last int) {
+	if n.buckets == nil {
+		return 0, len(n.entries) - 1
+	}
 	bucket := min((head-min(head, n.firstHead))>>(n.shift&63), uint64(len(n.buckets)-2))
-	i, last := int(n.buckets[bucket]), int(n.buckets[bucket+1])
-	const fewEntries = 8
-	if last-i > fewEntries {
-		return i + sort.Search(last-i, func(k int) bool { return entries[i+k+1].head > head })
-	}
-	for i < last && entries[i+1].head <= head {
-		i++
-	}
-	return i
+	return int(n.buckets[bucket]), int(n.buckets[bucket+1])
 }
 
-// fillBuckets makes the radix table, with one or two buckets for each entry.
+// fillBuckets makes the radix table, with a bucket for every two to four entries.
 func (n *node) fillBuckets() {
-	n.firstHead = n.entries[0].head
+	// The first key is left out, since it may be cut short and so lie far below the others.
+	n.firstHead = n.entries[1].head
 	span := n.entries[len(n.entries)-1].head - n.firstHead
-	n.shift = uint8(max(bits.Len64(span)-bits.Len(uint(len(n.entries))), 0))
+	n.shift = uint8(max(bits.Len64(span)-bits.Len(uint(len(n.entries)/4)), 0))
 	n.buckets = make([]uint16, span>>n.shift+2)
 	i := 0
 	for bucket := range n.buckets {
@@ -96,14 +116,6 @@ func (n *node) fillBuckets() {
 		}
 		n.buckets[bucket] = uint16(i)
 	}
-}
-
-// child returns the node that entry i leads to, or nil if that is not resident.
-func (n *node) child(i int) *node {
-	if n.children == nil {
-		return nil
-	}
-	return n.children[i].Load()
 }
 
 // root returns the root page of a stream's index.
@@ -117,7 +129,7 @@ func (r *Reader) root(s Stream) (*node, error) {
 // hasRoomForNode reports whether the index page at h may become resident. Small row indexes may be
 // very many, so they leave half of the room to pages that serve more reads.
 func (fc *FileCache) hasRoomForNode(h block.Handle) bool {
-	const growth = 5 // about how much larger entries are in a node than in a page
+	const growth = 6 // about how much larger entries are in a node than in a page
 	size := nodeSize + growth*min(h.Size, math.MaxUint32)
 	if h.Kind == block.RowIndex && h.Size < nodeSize/2 {
 		size += uint64(fc.budget.Limit() / residentShare / 2)
@@ -141,13 +153,12 @@ func (r *Reader) loadNode(h block.Handle, n *node, slot *atomic.Pointer[node]) (
 	n.entries = make([]nodeEntry, n.page.Len)
 	for i := range n.entries {
 		n.entries[i].head = n.page.Head(i)
-		if below, _ := n.page.Handle(i); below.Kind != block.Leaf && n.children == nil {
-			n.children = make([]atomic.Pointer[node], n.page.Len)
-		}
 	}
-	n.fillBuckets()
+	if len(n.entries) > fewEntries {
+		n.fillBuckets()
+	}
 	if slot.CompareAndSwap(nil, n) {
-		r.charge(cap(page) + len(n.partition) + nodeSize + nodeEntrySize*len(n.entries) + 8*len(n.children))
+		r.charge(cap(page) + len(n.partition) + nodeSize + nodeEntrySize*len(n.entries))
 	}
 	return slot.Load(), nil
 }
@@ -155,26 +166,48 @@ func (r *Reader) loadNode(h block.Handle, n *node, slot *atomic.Pointer[node]) (
 // findCached is indexCursor.seek through resident nodes alone, to an entry whose block has been
 // cached. It returns nil if they do not lead to one.
 func (r *Reader) findCached(s Stream, key []byte, strict bool) (leaf *node, entry int) {
-	for n := r.resident.roots[s].Load(); n != nil; n = n.child(entry) {
-		ok := len(n.partition) == 0 || bytes.HasPrefix(key, n.partition)
-		if ok {
-			key = key[len(n.partition):]
-			entry, ok = n.find(key, strict)
-		}
+	for n := r.resident.roots[s].Load(); n != nil; {
+		entry, inChild, ok := n.find(key, strict)
 		if !ok {
 			break
 		}
 		if n.entries[entry].cached.Load() != 0 {
 			return n, entry
 		}
+		n = n.entries[entry].child.Load()
+		if n != nil && n.partition != nil {
+			if !inChild && !bytes.HasPrefix(key, n.partition) {
+				break
+			}
+			key = key[len(n.partition):]
+		}
 	}
 	return nil, 0
+}
+
+// PrefetchIndex prefetches into the CPU cache the index entries that a search for the row at p will end
+// at. It searches only the root, and does not wait for the node below that.
+func (r *Reader) PrefetchIndex(p *row.Point) {
+	root := r.resident.roots[p.Section].Load()
+	if root == nil {
+		return
+	}
+	entry, _, _ := root.find(p.Key, false)
+	n := root.entries[entry].child.Load()
+	if n == nil {
+		return
+	}
+	if head, ok := n.prefix.Head(p.Key); ok {
+		first, last := n.candidates(head)
+		simd.PrefetchWord(&n.entries[first].head)
+		simd.PrefetchWord(&n.entries[last].head)
+	}
 }
 
 // PrefetchBlock prefetches into the CPU cache the headers of the block that would hold the row at p,
 // if the resident nodes lead to it. It does no I/O, and does not wait for the block.
 func (r *Reader) PrefetchBlock(p *row.Point) {
 	if leaf, entry := r.findCached(Stream(p.Section), p.Key, false); leaf != nil {
-		r.cache.Prefetch(memory.Address(leaf.entries[entry].cached.Load()), r.headersSize[p.Section])
+		r.cache.Prefetch(memory.Address(leaf.entries[entry].cached.Load()), 0, r.headersSize[p.Section])
 	}
 }

@@ -104,6 +104,17 @@ func (b *pinnedBlock) corrupt(cause string) error {
 	return b.index.reader.corruptAt(b.index.block().Offset, cause)
 }
 
+// endsScan reports whether no later block has rows of a scan, given that this one's are [from, to).
+func (b *pinnedBlock) endsScan(scan *row.Scan, from, to int) bool {
+	switch {
+	case scan.Partition != nil && !b.index.inRowIndex:
+		return true // only a partition that has a row index goes on in another block
+	case scan.Reverse:
+		return from > 0
+	}
+	return to < b.rows.Len
+}
+
 // fillCells decodes the cells of batch, whose first row is row from of the block. It calls
 // largeValue if the last row's spill is in a value page.
 func (b *pinnedBlock) fillCells(

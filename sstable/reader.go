@@ -28,7 +28,8 @@ type Reader struct {
 	// The file has two numbers in the block cache. Blocks of rows are cached parsed, so no handle, however
 	// corrupt, may lead from one kind of page to the other.
 	cachedPages, cachedBlocks uint64
-	headersSize               [row.Sections]int // how much of a cached block to prefetch
+	clusteringSpan            struct{ lo, hi uint64 } // Stats.Clustering, abbreviated
+	headersSize               [row.Sections]int       // how much of a cached block to prefetch
 	resident                  resident
 
 	contents
@@ -74,6 +75,8 @@ func (r *Reader) load() error {
 	r.Table = d.table
 	r.Stats = d.stats
 	r.contents = d.contents
+	r.clusteringSpan.lo = row.Abbreviate(r.Stats.Clustering.Lo)
+	r.clusteringSpan.hi = row.Abbreviate(r.Stats.Clustering.Hi)
 	for section, layout := range r.Table.Layouts {
 		r.headersSize[section] = block.HeadersSize(len(layout.Columns))
 	}

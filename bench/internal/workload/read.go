@@ -74,6 +74,7 @@ func (t turn) randomKeys(n int, fill func(r *data.Row, partition, i int)) (keys 
 		fill(&keys[k], p, i)
 		all.Add(t.set.Shape.Digest(&keys[k]))
 	}
+	gatherNames(keys)
 	return keys, all
 }
 
@@ -134,6 +135,7 @@ func (t turn) heads(n, limit int, reverse bool, choose func() int) slice {
 		}
 		want.Append(answer)
 	}
+	gatherNames(keys)
 	return tallied(int(want.Rows), want, func(got *data.Tally) error {
 		for i := range keys {
 			if err := t.session.Scan(&keys[i], limit, reverse, got); err != nil {

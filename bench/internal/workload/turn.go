@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"runtime/pprof"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -40,6 +41,21 @@ func (b *keyBuffer) take(n int) []data.Row {
 	}
 	b.used += n
 	return b.rows[b.used-n : b.used]
+}
+
+// gatherNames copies the names of some keys end to end. Scattered over a set's own table, each would cost
+// every engine a miss of the processor's cache, where a program's key is one that it has just handled.
+func gatherNames(keys []data.Row) {
+	var all strings.Builder
+	for i := range keys {
+		all.WriteString(keys[i].Name)
+	}
+	names := all.String()
+	for i := range keys {
+		size := len(keys[i].Name)
+		keys[i].Name = names[:size]
+		names = names[size:]
+	}
 }
 
 // inTurn gives use a session and the round's random numbers.

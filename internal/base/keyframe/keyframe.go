@@ -4,6 +4,7 @@
 package keyframe
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 )
@@ -15,6 +16,9 @@ const (
 	Separator = 0x40
 	// AfterAll, in place of a Separator, makes a bound that sorts after every key with that prefix.
 	AfterAll = 0xFF
+	// Terminator ends a string. Within one, 0x00 and 0x01 are written as Escape and the byte plus one.
+	Terminator = 0x00
+	Escape     = 0x01
 )
 
 const signBit = 1 << 63
@@ -32,4 +36,14 @@ func Token(key []byte) int64 {
 // sort before those keys, and after all keys with a smaller token.
 func AppendToken(dst []byte, token int64) []byte {
 	return binary.BigEndian.AppendUint64(dst, uint64(token)^signBit)
+}
+
+// PlainString returns the value of a whole partition key of one string column, if that lies in the key as it
+// is: with no separator before it and no escape in it.
+func PlainString(key []byte) ([]byte, bool) {
+	if len(key) <= TokenLen || binary.BigEndian.Uint64(key) == math.MaxUint64 || key[len(key)-1] != Terminator {
+		return nil, false
+	}
+	text := key[TokenLen : len(key)-1]
+	return text, bytes.IndexByte(text, Escape) < 0
 }

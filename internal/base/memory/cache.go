@@ -107,10 +107,11 @@ func (c *Cache) Get(k Key, prefetch int) (Page, bool) {
 			continue
 		}
 		address := Address(slot >> tagBits)
-		s := c.prefetch(address, prefetch)
+		s := c.segmentOf(address)
 		if s == nil || !s.pin() {
 			continue
 		}
+		s.prefetch(address.offset(), headerSize+prefetch)
 		header := s.data[address.offset():]
 		if binary.LittleEndian.Uint64(header) != k.File || binary.LittleEndian.Uint64(header[8:]) != k.Offset {
 			s.unpin()
@@ -131,29 +132,36 @@ func (c *Cache) Get(k Key, prefetch int) (Page, bool) {
 // At is Get for a caller that has kept the page's address. It sets *page, which must be empty. It also
 // fails for a page that is about to be evicted, which Get will then reinsert at a new address.
 func (c *Cache) At(address Address, prefetch int, page *Page) bool {
-	s := c.prefetch(address, prefetch)
+	s := c.segmentOf(address)
 	if s == nil || s.number < c.stale.Load() || !s.pin() {
 		return false
 	}
+	s.prefetch(address.offset(), headerSize+prefetch)
 	page.Data = s.bytesAt(address)
 	page.Address = address
 	page.segment = s
 	return true
 }
 
-// Prefetch prefetches the first size bytes of a page into the CPU cache, without waiting for them.
-func (c *Cache) Prefetch(address Address, size int) { c.prefetch(address, size) }
-
-// prefetch is Prefetch, and returns the page's segment, unpinned, or nil if it has been evicted.
-func (c *Cache) prefetch(address Address, size int) *segment {
-	number := uint64(address >> offsetBits)
-	s := c.slot(number).Load()
-	if s == nil || s.number != number {
-		return nil
+// Prefetch prefetches some bytes of a page into the CPU cache, without waiting for them. They need not
+// all lie within it.
+func (c *Cache) Prefetch(address Address, offset, size int) {
+	if s := c.segmentOf(address); s != nil {
+		s.prefetch(address.offset()+headerSize+offset, size)
 	}
-	page := s.data[address.offset():]
-	simd.Prefetch(page[:min(headerSize+size, len(page))])
-	return s
+}
+
+// segmentOf returns the segment of an address, unpinned, or nil if it has been evicted.
+func (c *Cache) segmentOf(address Address) *segment {
+	number := uint64(address >> offsetBits)
+	if s := c.slot(number).Load(); s != nil && s.number == number {
+		return s
+	}
+	return nil
+}
+
+func (s *segment) prefetch(offset, size int) {
+	simd.Prefetch(s.data[min(offset, ChunkSize):min(offset+size, ChunkSize)])
 }
 
 // offset returns where in its segment a page's header lies.

@@ -9,3 +9,8 @@ func Prefetch(b []byte) {
 func PrefetchAt(b []byte, offsets []uint32) {
 	prefetchAt(b, offsets)
 }
+
+// PrefetchWord asks for the cache line of one word.
+func PrefetchWord(p *uint64) {
+	prefetchWord(p)
+}

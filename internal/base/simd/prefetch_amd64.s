@@ -37,3 +37,9 @@ offset:
 
 done:
 	RET
+
+// func prefetchWord(p *uint64)
+TEXT ·prefetchWord(SB), NOSPLIT, $0-8
+	MOVQ       p+0(FP), AX
+	PREFETCHT0 (AX)
+	RET

@@ -35,3 +35,9 @@ offset:
 
 done:
 	RET
+
+// func prefetchWord(p *uint64)
+TEXT ·prefetchWord(SB), NOSPLIT, $0-8
+	MOVD p+0(FP), R0
+	PRFM (R0), PLDL1KEEP
+	RET

@@ -7,3 +7,6 @@ func prefetch(b []byte)
 
 //go:noescape
 func prefetchAt(b []byte, offsets []uint32)
+
+//go:noescape
+func prefetchWord(p *uint64)

@@ -33,3 +33,6 @@ func prefetchAt(b []byte, offsets []uint32) {
 	}
 	runtime.KeepAlive(sum)
 }
+
+// prefetchWord does nothing: a single load would only move the stall earlier.
+func prefetchWord(*uint64) {}

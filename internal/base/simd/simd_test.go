@@ -284,6 +284,7 @@ func TestArgumentsStayOnTheStack(t *testing.T) {
 		p := Packed{Data: data[:], Width: 5, Scale: 1}
 		Prefetch(data[:])
 		PrefetchAt(data[:], []uint32{64})
+		PrefetchWord(&words[0])
 		Unpack(words[:], &p, 0)
 		Unscale(words[:], 10)
 		Summarize(&p, 0, 16, 0, 9)

@@ -251,7 +251,7 @@ func (r *Reader) unpin() {
 	if !r.pinning {
 		return
 	}
-	if r.scanning {
+	if r.scanning && r.merging {
 		r.shareDeadRanges()
 	}
 	if r.txn != nil {

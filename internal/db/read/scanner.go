@@ -2,6 +2,7 @@ package read
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 
@@ -36,10 +37,14 @@ type Scanner struct {
 	remaining               int       // how many more rows the limit allows
 	started                 bool      // a batch has been returned
 
-	rows      visibleIter
-	statics   visibleIter // used only with Query.StaticOnly
-	getter    Getter      // looks up each partition's static row
-	brief     bool        // the scan takes every row that the merge gives, up to its limit, so batches may be brief
+	rows    visibleIter
+	statics visibleIter // used only with Query.StaticOnly
+	head    headStart
+	// mayHeadStart is set until head has been tried, and merging once rows and statics are open.
+	mayHeadStart, merging bool
+
+	getter    Getter // looks up each partition's static row
+	brief     bool   // the scan takes every row that the merge gives, up to its limit, so batches may be brief
 	filter    filter
 	total     total.Request // its Total is nil unless the scan can use it
 	staticKey row.Point
@@ -66,12 +71,8 @@ func (s *Scanner) open(ctx context.Context, v *view, q *Query) {
 	}
 	s.brief = q.PerPartition == Unlimited && len(q.Where) == 0 && !s.staticOnly
 	s.chooseTotal()
-	for _, iter := range [...]*visibleIter{&s.rows, &s.statics} {
-		iter.dead.ranges = v.dead.DeadRanges
-		iter.dead.at = v.point.CommitID()
-		iter.collectDead = s.total.Total == nil // it would take the totalled rows for dead
-		iter.found = nil
-	}
+	s.rows.found = nil
+	s.statics.found = nil
 	s.Partition = append(s.Partition[:0], q.Resumed...)
 	s.Taken = q.Taken
 	s.Static = nil
@@ -79,7 +80,7 @@ func (s *Scanner) open(ctx context.Context, v *view, q *Query) {
 	s.To = 0
 	first := q.Keys
 	s.afterGap = row.Range{}
-	if !q.Gap.Empty() {
+	if q.Gap.Hi != nil && !q.Gap.Empty() {
 		first = q.Keys.Intersect(row.Range{Lo: q.Keys.Lo, Hi: q.Gap.Lo})
 		s.afterGap = q.Keys.Intersect(row.Range{Lo: q.Gap.Hi, Hi: q.Keys.Hi})
 		upperFirst := q.Reverse && !s.afterGap.Empty()
@@ -87,7 +88,13 @@ func (s *Scanner) open(ctx context.Context, v *view, q *Query) {
 			first, s.afterGap = s.afterGap, first
 		}
 	}
-	s.openRange(first)
+	s.setScan(first)
+	s.merging = false
+	s.head.active = false
+	s.mayHeadStart = q.Partition != nil && s.brief && s.total.Total == nil && q.Gap.Hi == nil
+	if !s.mayHeadStart {
+		s.openMerge()
+	}
 }
 
 // chooseTotal sets s.total if the query has one that sources can add to. They know nothing of limits,
@@ -105,13 +112,12 @@ func (s *Scanner) chooseTotal() {
 	}
 }
 
-// openRange starts reading one contiguous range of keys.
-func (s *Scanner) openRange(keys row.Range) {
+// setScan readies the scan of one contiguous range of keys.
+func (s *Scanner) setScan(keys row.Range) {
 	q := s.query
-	layouts := &s.columns
 	scan := &s.rows.scan
 	scan.Range = keys
-	scan.Layout = layouts[row.Rows]
+	scan.Layout = s.columns[row.Rows]
 	scan.Reverse = q.Reverse
 	scan.Partition = q.Partition
 	scan.Route = q.Route
@@ -120,12 +126,22 @@ func (s *Scanner) openRange(keys row.Range) {
 	scan.Horizon = s.now.Horizon()
 	scan.KeyWords = q.KeyWords
 	scan.KeyFlip = q.KeyFlip
-	expected := min(s.remaining, q.PerPartition)
+}
+
+// openMerge opens the merge of all the sources, for the scan that has been set.
+func (s *Scanner) openMerge() {
+	s.merging = true
+	for _, iter := range [...]*visibleIter{&s.rows, &s.statics} {
+		iter.dead.ranges = s.pinned.dead.DeadRanges
+		iter.dead.at = s.pinned.point.CommitID()
+		iter.collectDead = s.total.Total == nil // it would take the totalled rows for dead
+	}
+	expected := min(s.remaining, s.query.PerPartition)
 	s.statics.done = true
 	if s.staticOnly {
 		s.statics.scan = s.rows.scan
 		s.statics.scan.Section = row.Statics
-		s.statics.scan.Layout = layouts[row.Statics]
+		s.statics.scan.Layout = s.columns[row.Statics]
 		s.statics.open(&s.pinned.sources, expected)
 	}
 	s.rows.open(&s.pinned.sources, expected)
@@ -139,6 +155,11 @@ func (s *Scanner) openRange(keys row.Range) {
 func (s *Scanner) next() (bool, error) {
 	if s.remaining <= 0 {
 		return false, nil
+	}
+	if !s.merging {
+		if more, err := s.nextOfHeadStart(); !s.merging {
+			return more, err
+		}
 	}
 	if s.Taken >= s.query.PerPartition {
 		s.rows.skipPartition(s.Partition, &s.buf)
@@ -165,7 +186,8 @@ func (s *Scanner) next() (bool, error) {
 		if s.afterGap.Empty() {
 			return false, nil
 		}
-		s.openRange(s.afterGap)
+		s.setScan(s.afterGap)
+		s.openMerge()
 		s.afterGap = row.Range{}
 	}
 	s.Batch = s.rows.slice.Batch
@@ -185,6 +207,44 @@ func (s *Scanner) next() (bool, error) {
 	err := s.take(min(s.remaining, s.query.PerPartition-s.Taken))
 	s.Taken += s.To - s.From
 	return err == nil, err
+}
+
+// nextOfHeadStart is next for a scan of one partition that has not opened the merge. Once that is needed, it
+// opens it and returns nothing.
+func (s *Scanner) nextOfHeadStart() (bool, error) {
+	h := &s.head
+	scan := &s.rows.scan
+	if s.mayHeadStart {
+		s.mayHeadStart = false
+		if err := h.open(&s.pinned.sources, scan); err != nil {
+			return false, err
+		}
+	}
+	if done, _ := h.start.Done(); h.active && !done {
+		if err := cmp.Or(s.ctx.Err(), h.start.Fill(&h.batch, s.remaining)); err != nil {
+			return false, err
+		}
+		s.Batch = &h.batch
+		s.From = 0
+		s.To = h.batch.Len
+		s.remaining -= s.To
+		s.NewPartition = false
+		if s.query.AcrossPartitions {
+			return true, nil
+		}
+		err := s.enterPartition(scan.Partition)
+		s.Taken += s.To
+		return err == nil, err
+	}
+	if h.active {
+		keys, more := h.rest(scan)
+		if !more {
+			return false, nil
+		}
+		scan.Range = keys
+	}
+	s.openMerge()
+	return false, nil
 }
 
 // take makes up to limit of the next rows the current batch.
@@ -271,7 +331,10 @@ func (s *Scanner) foundDead() []DeadRange { return append(s.rows.found, s.static
 
 // close unpins the scan's blocks. Its rows are then no longer valid.
 func (s *Scanner) close() {
-	s.rows.merger.Close()
+	s.head.start.Release()
+	if s.merging {
+		s.rows.merger.Close()
+	}
 	if s.staticOnly {
 		s.statics.merger.Close()
 	}

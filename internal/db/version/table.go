@@ -121,6 +121,15 @@ func (r *SortedRun) surelyContaining(token uint64) int {
 	return -1
 }
 
+// ContainingToken returns the virtual SSTable whose range contains every key that has the token of the one
+// given, or nil.
+func (r *SortedRun) ContainingToken(key []byte) *VirtualSST {
+	if i := r.surelyContaining(row.Abbreviate(key)); i >= 0 {
+		return &r.SSTs[i]
+	}
+	return nil
+}
+
 // Containing returns the virtual SSTable whose range contains key, or nil.
 func (r *SortedRun) Containing(key []byte) *VirtualSST {
 	if i := r.surelyContaining(row.Abbreviate(key)); i >= 0 {

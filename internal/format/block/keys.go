@@ -3,6 +3,7 @@ package block
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/wire"
@@ -68,6 +69,16 @@ func (v *keys) read(r *reader, n int) {
 
 // long reports whether some key has a rest.
 func (v *keys) long() bool { return v.rests.holdsStrings() }
+
+// span returns bounds on the first eight bytes, as a number, of any key that begins with one of the n keys.
+func (v *keys) span(page []byte, n int) (first, last uint64) {
+	shift := 8 * uint(min(v.prefixLen(), 8))
+	first = v.short.word | v.firstHead>>shift
+	if v.prefixLen()+int(v.shorts.at(page, max(n-1, 0))) < 8 {
+		return first, math.MaxUint64
+	}
+	return first, v.short.word | v.lastHead>>shift
+}
 
 // allEmpty reports whether every key is empty, as the clustering keys of a table that has none are.
 func (v *keys) allEmpty() bool { return v.prefixLen() == 0 && v.shorts.always(0) && !v.long() }

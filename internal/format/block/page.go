@@ -84,7 +84,13 @@ type page struct {
 	// bounds has, for each dictionary, the offsets in data of its entries and of their end.
 	bounds []uint32
 
-	numbers *[row.MaxRows + 1]uint64 // scratch space; needed only to unpack many elements at once
+	*scratchSpace // needed only to unpack many elements at once
+}
+
+// scratchSpace is room for a vector's elements on their way out of a page.
+type scratchSpace struct {
+	numbers [row.MaxRows + 1]uint64
+	entries [maxDictionary][]byte
 }
 
 // reader consumes a page's head and data in step. On malformed input it sets bad and returns

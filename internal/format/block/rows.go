@@ -32,10 +32,10 @@ type Rows struct {
 
 	// Scratch space.
 	scratch []byte
-	numbers [row.MaxRows + 1]uint64
-	rests   [][]byte
-	spill   row.Row
-	merged  row.Row
+	scratchSpace
+	rests  [][]byte
+	spill  row.Row
+	merged row.Row
 }
 
 // rowsHeader is the parsed headers of a block's vectors, but for its columns.
@@ -50,6 +50,8 @@ type rowsHeader struct {
 	flags      smallInts
 	// No row's timestamp is below leastTime, and no row expires before leastExpiry.
 	leastTime, leastExpiry int64
+	// Every key's first eight bytes, as a number, are from firstToken to lastToken.
+	firstToken, lastToken uint64
 
 	partitions, clustering keys
 	ends                   ints // one past the last row of each partition
@@ -78,6 +80,8 @@ type column struct {
 	values values
 	states smallInts // each row's row.State
 	id     uint32
+	// fullOfWords is set if every row has a value, and those are words.
+	fullOfWords bool
 }
 
 // Open points b at a page and its file's symbol tables, and parses the page's headers. Both must
@@ -101,7 +105,7 @@ func (b *Rows) use(header *rowsHeader, columns []column, data []byte, tables []S
 	b.Bad = false
 	b.page.data = data
 	b.page.tables = tables
-	b.page.numbers = &b.numbers
+	b.page.scratchSpace = &b.scratchSpace
 	b.header = header
 	b.columns = columns
 	b.cached = -1
@@ -128,6 +132,7 @@ func (b *Rows) parseHeaders() bool {
 	h.holdsText = h.partitions.rests.liesEndToEnd()
 	b.parseColumns(n)
 	h.summarizeStamps(n)
+	h.firstToken, h.lastToken = h.partitions.span(r.page, partitions)
 	h.boundCount = uint32(len(r.bounds))
 	h.rowCount = uint16(n)
 	h.partitionCount = uint16(partitions)
@@ -150,6 +155,7 @@ func (b *Rows) parseColumns(rows int) {
 		const maxStateWidth = 2
 		r.bad = r.bad || c.states.width > maxStateWidth
 		c.values.read(r, rows)
+		c.fullOfWords = c.states.always(uint8(row.Live)) && !c.values.holdsStrings()
 		b.parsed.holdsText = b.parsed.holdsText || c.values.liesEndToEnd()
 		b.columnSizes = append(b.columnSizes, r.data-start)
 	}

@@ -20,28 +20,46 @@ func (b *Rows) ReadValues(i int, get *row.Get, buf *[]byte) bool {
 	if h.leastTime <= get.Newest && int64(h.time.at(data, i)) <= get.Newest {
 		return false
 	}
-	values := get.Values
 	for k := range get.Outputs {
 		out := &get.Outputs[k]
-		stored := b.storedColumn(&out.Column, out.Vector)
-		state := row.Absent
-		if stored != nil {
-			state = row.State(stored.states.at(data, i))
+		value := &get.Values[out.Index]
+		// Fast path: a number, in a column that has no nulls and is where the layout has it.
+		if out.Vector < len(b.columns) {
+			if c := &b.columns[out.Vector]; c.id == out.ID && c.fullOfWords && out.Form != row.Bytes {
+				word := c.values.numbers.at(data, i)
+				if c.values.encoding == Scaled {
+					word = unscale(word, powersOfTen[c.values.size], out.Form)
+				}
+				value.SetWord(out.Kind, word)
+				continue
+			}
 		}
-		switch {
-		case state == row.Absent && get.Newest != row.Never:
-			return false // an older version may have the cell
-		case state != row.Live:
-			values[out.Index] = keycodec.Value{}
-		case out.Form != row.Bytes:
-			values[out.Index] = keycodec.FromWord(out.Kind, stored.values.word(data, i, out.Form))
-		default:
-			text, ok := stored.values.text(&b.page, i, buf)
-			b.Bad = b.Bad || !ok
-			values[out.Index] = keycodec.FromBytes(out.Kind, text)
+		// An older version may have a cell that this one lacks.
+		if state := b.readValue(i, out, value, buf); state == row.Absent && get.Newest != row.Never {
+			return false
 		}
 	}
 	return true
+}
+
+// readValue sets *value to one column of row i, and returns the cell's state.
+func (b *Rows) readValue(i int, out *row.Output, value *keycodec.Value, buf *[]byte) row.State {
+	stored := b.storedColumn(&out.Column, out.Vector)
+	state := row.Absent
+	if stored != nil {
+		state = row.State(stored.states.at(b.page.data, i))
+	}
+	switch {
+	case state != row.Live:
+		*value = keycodec.Value{}
+	case out.Form != row.Bytes:
+		value.SetWord(out.Kind, stored.values.word(b.page.data, i, out.Form))
+	default:
+		text, ok := stored.values.text(&b.page, i, buf)
+		b.Bad = b.Bad || !ok
+		*value = keycodec.FromBytes(out.Kind, text)
+	}
+	return state
 }
 
 // rowIsPlain is AllVisible for row i alone. A static row needs no marker, since only its values matter.

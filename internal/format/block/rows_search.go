@@ -121,15 +121,16 @@ func (b *Rows) prefetchText(v *keys, i int) {
 
 // Seek returns the first row whose key is at least key, or Len.
 func (b *Rows) Seek(key []byte) int {
-	if b.Bad {
+	token := row.Abbreviate(key)
+	if b.Bad || token < b.header.firstToken {
 		return 0
+	}
+	if token > b.header.lastToken {
+		return b.Len
 	}
 	// No partition key is a prefix of another, so key can lie inside only the
 	// last partition that is not above it.
 	p, equal := b.searchPartitions(key)
-	if p == b.partitionCount() && !bytes.HasPrefix(key, b.header.partitions.prefix(b.page.data)) {
-		return b.Len
-	}
 	if !equal {
 		p--
 		if p < 0 {

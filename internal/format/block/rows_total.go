@@ -165,3 +165,13 @@ func (b *Rows) addSelected(request *total.Request, stored *column, from, n int) 
 		}
 	}
 }
+
+// Place returns where in the page the numbers of a column lie, as an offset and a size.
+func (b *Rows) Place(wanted *row.Column) (offset, size int) {
+	stored := b.storedColumn(wanted, 0)
+	if stored == nil {
+		return 0, 0
+	}
+	numbers := &stored.values.numbers
+	return int(numbers.offset), int(numbers.place(b.Len) - numbers.offset)
+}

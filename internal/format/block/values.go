@@ -215,14 +215,16 @@ func (v *values) unpackTexts(dst [][]byte, p *page, from, dir int, buf *[]byte) 
 func (v *values) lookUp(dst [][]byte, p *page, from int) bool {
 	codes := p.numbers[:len(dst)]
 	v.numbers.unpack(codes, p.data, from, 1)
-	starts := p.bounds[v.bounds:][:v.size]
-	ends := p.bounds[v.bounds+1:][:len(starts)]
-	data := p.data
+	bounds := p.bounds[v.bounds:][:v.size+1]
+	entries := p.entries[:v.size]
+	for e := range entries {
+		entries[e] = p.data[bounds[e]:bounds[e+1]:bounds[e+1]]
+	}
 	for i, code := range codes {
-		if code >= uint64(len(starts)) {
+		if code >= uint64(len(entries)) {
 			return false
 		}
-		dst[i] = data[starts[code]:ends[code]:ends[code]]
+		dst[i] = entries[code]
 	}
 	return true
 }

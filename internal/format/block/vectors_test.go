@@ -36,7 +36,7 @@ func reopen(t failer, w *writer, tables []Symbols, read func(*reader)) *page {
 	if !r.done() {
 		t.Fatalf("the page is bad or has bytes left: %+v", r)
 	}
-	return &page{data: r.page, tables: tables, bounds: r.bounds, numbers: new([row.MaxRows + 1]uint64)}
+	return &page{data: r.page, tables: tables, bounds: r.bounds, scratchSpace: new(scratchSpace)}
 }
 
 func roundTripInts(t failer, values []uint64) (v ints) {

@@ -1,0 +1,97 @@
+package read
+
+import (
+	"bytes"
+
+	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/db/version"
+	"github.com/ringstone/ringstone/sstable"
+)
+
+// headStart returns the first rows of a scan of one partition before any merge is opened, which costs more
+// than reading twenty rows. It can if they are in one cached block of one file, and no other source has a
+// say in them. Where it stops, the merge takes over.
+type headStart struct {
+	start sstable.PartitionStart
+	batch row.ColumnBatch
+	// active is set while it has rows to return, and alone if its file is the only source with any.
+	active, alone bool
+	bound         []byte // backs the range that rest returns
+}
+
+// open sets h.active if h can begin the scan.
+func (h *headStart) open(s *version.Sources, scan *row.Scan) (err error) {
+	h.active = false
+	h.batch.Len = 0
+	if s.RangeTombstones || scan.Empty() {
+		return nil
+	}
+	for _, part := range s.Memtables {
+		if part.HasPartition(scan.Partition) {
+			return nil
+		}
+	}
+	file, err := h.firstFile(s.Runs, scan)
+	if file != nil {
+		h.active, err = h.start.Open(file, scan)
+	}
+	return err
+}
+
+// firstFile returns the file whose rows of the partition are known to come before those of all others, or nil.
+func (h *headStart) firstFile(runs []*version.SortedRun, scan *row.Scan) (first *sstable.Reader, _ error) {
+	h.alone = true
+	for _, run := range runs {
+		sst := run.ContainingToken(scan.Partition)
+		if sst == nil {
+			if len(run.Overlapping(scan.Range)) > 0 {
+				return nil, nil
+			}
+			continue
+		}
+		may, err := sst.MayContainPartition(scan)
+		switch {
+		case err != nil:
+			return nil, err
+		case !may:
+		case first == nil:
+			first = sst.Reader
+		case precedes(first, sst.Reader, scan.Reverse):
+			h.alone = false
+		case precedes(sst.Reader, first, scan.Reverse):
+			h.alone = false
+			first = sst.Reader
+		default:
+			return nil, nil
+		}
+	}
+	return first, nil
+}
+
+// precedes reports whether all the clustering keys of one file come before all those of another.
+func precedes(a, b *sstable.Reader, reverse bool) bool {
+	if reverse {
+		a, b = b, a
+	}
+	return bytes.Compare(a.Stats.Clustering.Hi, b.Stats.Clustering.Lo) <= 0
+}
+
+// rest returns the keys of the scan that the merge has yet to read once h is done, and whether there may be
+// rows among them.
+func (h *headStart) rest(scan *row.Scan) (keys row.Range, more bool) {
+	if _, last := h.start.Done(); last && h.alone {
+		return keys, false
+	}
+	keys = scan.Range
+	if h.batch.Len == 0 {
+		return keys, true
+	}
+	h.bound = append(h.bound[:0], h.batch.Key(h.batch.Len-1)...)
+	if scan.Reverse {
+		keys.Hi = h.bound
+	} else {
+		h.bound = append(h.bound, 0) // the least key above it
+		keys.Lo = h.bound
+	}
+	return scan.Intersect(keys), true
+}
