@@ -12,11 +12,10 @@ import (
 // than reading twenty rows. It can if they are in one cached block of one file, and no other source has a
 // say in them. Where it stops, the merge takes over.
 type headStart struct {
-	start sstable.PartitionStart
-	batch row.ColumnBatch
-	// active is set while it has rows to return, and alone if its file is the only source with any.
-	active, alone bool
-	bound         []byte // backs the range that rest returns
+	start  sstable.PartitionStart
+	batch  row.ColumnBatch
+	active bool   // start is open
+	bound  []byte // backs the range that rest returns
 }
 
 // open sets h.active if h can begin the scan.
@@ -31,55 +30,52 @@ func (h *headStart) open(s *version.Sources, scan *row.Scan) (err error) {
 			return nil
 		}
 	}
-	file, err := h.firstFile(s.Runs, scan)
+	file, rival, err := firstFile(s.Runs, scan)
 	if file != nil {
-		h.active, err = h.start.Open(file, scan)
+		h.active, err = h.start.Open(file, rival, scan)
 	}
 	return err
 }
 
-// firstFile returns the file whose rows of the partition are known to come before those of all others, or nil.
-func (h *headStart) firstFile(runs []*version.SortedRun, scan *row.Scan) (first *sstable.Reader, _ error) {
-	h.alone = true
+// firstFile returns the file whose rows of the partition may begin first, or nil if that is not plain. rival is
+// the file whose rows may begin next, or nil if no other has any.
+func firstFile(runs []*version.SortedRun, scan *row.Scan) (first, rival *sstable.Reader, _ error) {
 	for _, run := range runs {
 		sst := run.ContainingToken(scan.Partition)
 		if sst == nil {
 			if len(run.Overlapping(scan.Range)) > 0 {
-				return nil, nil
+				return nil, nil, nil
 			}
 			continue
 		}
 		may, err := sst.MayContainPartition(scan)
 		switch {
 		case err != nil:
-			return nil, err
+			return nil, nil, err
 		case !may:
 		case first == nil:
 			first = sst.Reader
-		case precedes(first, sst.Reader, scan.Reverse):
-			h.alone = false
-		case precedes(sst.Reader, first, scan.Reverse):
-			h.alone = false
-			first = sst.Reader
-		default:
-			return nil, nil
+		case beginsBefore(sst.Reader, first, scan.Reverse):
+			first, rival = sst.Reader, first
+		case rival == nil || beginsBefore(sst.Reader, rival, scan.Reverse):
+			rival = sst.Reader
 		}
 	}
-	return first, nil
+	return first, rival, nil
 }
 
-// precedes reports whether all the clustering keys of one file come before all those of another.
-func precedes(a, b *sstable.Reader, reverse bool) bool {
+// beginsBefore reports whether a scan meets the clustering keys of one file before those of another.
+func beginsBefore(a, b *sstable.Reader, reverse bool) bool {
 	if reverse {
-		a, b = b, a
+		return bytes.Compare(a.Stats.Clustering.Hi, b.Stats.Clustering.Hi) > 0
 	}
-	return bytes.Compare(a.Stats.Clustering.Hi, b.Stats.Clustering.Lo) <= 0
+	return bytes.Compare(a.Stats.Clustering.Lo, b.Stats.Clustering.Lo) < 0
 }
 
 // rest returns the keys of the scan that the merge has yet to read once h is done, and whether there may be
 // rows among them.
 func (h *headStart) rest(scan *row.Scan) (keys row.Range, more bool) {
-	if _, last := h.start.Done(); last && h.alone {
+	if h.start.Complete() {
 		return keys, false
 	}
 	keys = scan.Range

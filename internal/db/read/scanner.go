@@ -2,7 +2,6 @@ package read
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 
@@ -220,10 +219,14 @@ func (s *Scanner) nextOfHeadStart() (bool, error) {
 			return false, err
 		}
 	}
-	if done, _ := h.start.Done(); h.active && !done {
-		if err := cmp.Or(s.ctx.Err(), h.start.Fill(&h.batch, s.remaining)); err != nil {
-			return false, err
-		}
+	filled, err := false, s.ctx.Err()
+	if h.active && err == nil {
+		filled, err = h.start.Fill(&h.batch, s.remaining)
+	}
+	if err != nil {
+		return false, err
+	}
+	if filled {
 		s.Batch = &h.batch
 		s.From = 0
 		s.To = h.batch.Len

@@ -15,8 +15,8 @@ func (b *Rows) searchPartitions(key []byte) (int, bool) {
 	return p, equal
 }
 
-// searchClustering returns the first of rows [from, to) whose clustering key is at least key, or to.
-func (b *Rows) searchClustering(key []byte, from, to int) int {
+// SearchClustering returns the first of rows [from, to) whose clustering key is at least key, or to.
+func (b *Rows) SearchClustering(key []byte, from, to int) int {
 	v := &b.header.clustering
 	if len(key) == 0 {
 		return from
@@ -142,7 +142,7 @@ func (b *Rows) Seek(key []byte) int {
 		return from
 	}
 	if clustering, inside := bytes.CutPrefix(key, b.partitionKey(p)); inside {
-		return b.searchClustering(clustering, from, to)
+		return b.SearchClustering(clustering, from, to)
 	}
 	return to
 }
@@ -165,6 +165,6 @@ func (b *Rows) Within(partition []byte, r row.Range) (from, to int) {
 	b.partition = append(b.partition[:0], partition...)
 	b.cached = p
 	from, to = b.rowsOf(p)
-	from = b.searchClustering(r.Lo[len(partition):], from, to)
-	return from, b.searchClustering(r.Hi[len(partition):], from, to)
+	from = b.SearchClustering(r.Lo[len(partition):], from, to)
+	return from, b.SearchClustering(r.Hi[len(partition):], from, to)
 }
