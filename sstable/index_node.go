@@ -20,7 +20,7 @@ type node struct {
 	prefix  block.ShortPrefix // of all the keys
 	entries []nodeEntry
 	// buckets is a radix table over the heads, from firstHead in steps of 1<<shift. It gives the last entry
-	// whose head is below each step, or else the first. It is coarse, so that it stays in the CPU cache.
+	// whose head is below each step, or else the first.
 	buckets   []uint16
 	firstHead uint64
 	shift     uint8
@@ -46,7 +46,7 @@ type nodeEntry struct {
 const (
 	// nodeSize and nodeEntrySize are about what a node takes beyond its page.
 	nodeSize      = 640
-	nodeEntrySize = 25
+	nodeEntrySize = 26
 	// fewEntries is how many are searched one by one.
 	fewEntries = 12
 )
@@ -64,11 +64,7 @@ func (n *node) find(key []byte, strict bool) (entry int, inChild, ok bool) {
 	if last-entry > fewEntries {
 		entry += sort.Search(last-entry, func(i int) bool { return entries[entry+i+1].head > head })
 	} else {
-		// This has no branch that depends on the entries, so their CPU cache lines are loaded together.
-		for i := range entries[entry+1:] {
-			_, above := bits.Sub64(head, entries[last-i].head, 0)
-			entry += 1 - int(above)
-		}
+		entry += countAtMost(entries[entry+1:], head)
 	}
 	if entries[entry].head != head {
 		return entry, false, true
@@ -79,6 +75,17 @@ func (n *node) find(key []byte, strict bool) (entry int, inChild, ok bool) {
 		return 0, false, false
 	}
 	return entry, true, !strict || len(key) > len(child.partition)
+}
+
+// countAtMost returns how many entries have a head of at most the one given. It has no branch that depends
+// on them, so their CPU cache lines are loaded together.
+func countAtMost(entries []nodeEntry, head uint64) int {
+	count := uint64(len(entries))
+	for i := range entries {
+		_, above := bits.Sub64(head, entries[i].head, 0)
+		count -= above
+	}
+	return int(count)
 }
 
 // findEnd is find for the bounds at the two ends of a partition, in a page of its row index.
@@ -102,12 +109,12 @@ func (n *node) candidates(head uint64) (first, last int) {
 	return int(n.buckets[bucket]), int(n.buckets[bucket+1])
 }
 
-// fillBuckets makes the radix table, with a bucket for every two to four entries.
+// fillBuckets makes the radix table, with a bucket for every one or two entries.
 func (n *node) fillBuckets() {
 	// The first key is left out, since it may be cut short and so lie far below the others.
 	n.firstHead = n.entries[1].head
 	span := n.entries[len(n.entries)-1].head - n.firstHead
-	n.shift = uint8(max(bits.Len64(span)-bits.Len(uint(len(n.entries)/4)), 0))
+	n.shift = uint8(max(bits.Len64(span)-bits.Len(uint(len(n.entries)/2)), 0))
 	n.buckets = make([]uint16, span>>n.shift+2)
 	i := 0
 	for bucket := range n.buckets {
@@ -154,7 +161,7 @@ func (r *Reader) loadNode(h block.Handle, n *node, slot *atomic.Pointer[node]) (
 	for i := range n.entries {
 		n.entries[i].head = n.page.Head(i)
 	}
-	if len(n.entries) > fewEntries {
+	if len(n.entries) > fewEntries/2 {
 		n.fillBuckets()
 	}
 	if slot.CompareAndSwap(nil, n) {

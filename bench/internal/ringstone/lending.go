@@ -79,24 +79,27 @@ func (s *lending) values(r *data.Row) engine.Row {
 	return v[:3]
 }
 
-func (s *lending) digest(v engine.Row) uint64 {
-	text := func(i int) uint64 { return data.Bytes(v[i].Bytes()) }
-	number := func(i int) int64 { return int64(v[i].Word()) }
+func (s *lending) digest(row engine.Row) uint64 {
+	text := func(v *keycodec.Value) uint64 { return data.Bytes(v.Bytes()) }
+	number := func(v *keycodec.Value) int64 { return int64(v.Word()) }
 	switch s.shape {
 	case data.Sensor, data.Feed:
 		var firmware uint64
 		if s.shape == data.Feed {
-			firmware = text(6)
+			firmware = text(&row[6])
 		}
+		v := (*[6]keycodec.Value)(row)
 		temp := math.Float64frombits(v[2].Word())
 		humidity := math.Float64frombits(v[3].Word())
-		return data.SensorDigest(text(0), number(1), temp, humidity, number(4), text(5), firmware)
+		return data.SensorDigest(text(&v[0]), number(&v[1]), temp, humidity, number(&v[4]), text(&v[5]), firmware)
 	case data.Profile:
-		return data.ProfileDigest(text(0), text(1), number(2), text(3))
+		v := (*[4]keycodec.Value)(row)
+		return data.ProfileDigest(text(&v[0]), text(&v[1]), number(&v[2]), text(&v[3]))
 	case data.Chat:
-		return data.ChatDigest(number(0), int32(number(1)), number(2), number(3), text(4))
+		v := (*[5]keycodec.Value)(row)
+		return data.ChatDigest(number(&v[0]), int32(number(&v[1])), number(&v[2]), number(&v[3]), text(&v[4]))
 	}
-	return data.LinesDigest(text(0), number(1), text(2))
+	return data.LinesDigest(text(&row[0]), number(&row[1]), text(&row[2]))
 }
 
 func (s *lending) Get(key *data.Row, t *data.Tally) error {

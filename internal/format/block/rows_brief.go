@@ -20,26 +20,35 @@ func (b *Rows) ReadValues(i int, get *row.Get, buf *[]byte) bool {
 	if h.leastTime <= get.Newest && int64(h.time.at(data, i)) <= get.Newest {
 		return false
 	}
-	for k := range get.Outputs {
-		out := &get.Outputs[k]
-		value := &get.Values[out.Index]
-		// Fast path: a number, in a column that has no nulls and is where the layout has it.
-		if out.Vector < len(b.columns) {
-			if c := &b.columns[out.Vector]; c.id == out.ID && c.fullOfWords && out.Form != row.Bytes {
-				word := c.values.numbers.at(data, i)
-				if c.values.encoding == Scaled {
-					word = unscale(word, powersOfTen[c.values.size], out.Form)
-				}
-				value.SetWord(out.Kind, word)
-				continue
-			}
-		}
-		// An older version may have a cell that this one lacks.
-		if state := b.readValue(i, out, value, buf); state == row.Absent && get.Newest != row.Never {
-			return false
+	for rest := b.readWords(i, get.Outputs, get.Values); len(rest) > 0; rest = b.readWords(i, rest[1:], get.Values) {
+		state := b.readValue(i, &rest[0], &get.Values[rest[0].Index], buf)
+		if state == row.Absent && get.Newest != row.Never {
+			return false // an older version may have the cell
 		}
 	}
 	return true
+}
+
+// readWords is the fast path of readValue, for numbers in columns that have no nulls and are where the layout
+// has them. It takes outputs for as long as they are such, and returns the rest.
+func (b *Rows) readWords(i int, outputs []row.Output, values []keycodec.Value) []row.Output {
+	data, columns := b.page.data, b.columns
+	for k := range outputs {
+		out := &outputs[k]
+		if uint(out.Vector) >= uint(len(columns)) {
+			return outputs[k:]
+		}
+		c := &columns[out.Vector]
+		if c.id != out.ID || !c.fullOfWords || out.Form == row.Bytes {
+			return outputs[k:]
+		}
+		word := c.values.numbers.at(data, i)
+		if c.values.encoding == Scaled {
+			word = unscale(word, powersOfTen[c.values.size], out.Form)
+		}
+		values[out.Index].SetWord(out.Kind, word)
+	}
+	return nil
 }
 
 // readValue sets *value to one column of row i, and returns the cell's state.

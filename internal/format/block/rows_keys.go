@@ -126,25 +126,46 @@ func (b *Rows) addPartitionKeys(batch *row.ColumnBatch, from, n, dir int) {
 	}
 	heads := b.numbers[:n]
 	v.heads.unpack(heads, data, from, dir)
-	prefix := v.prefix(data)
-	keys := batch.Keys
-	for k := 0; k < n && len(keys) < maxBatchKeyBytes; k++ {
-		short := int(v.shorts.at(data, from+k*dir))
-		if short > 8 {
-			b.Bad = true
-			break
-		}
-		start := len(keys)
-		if len(prefix) == 1 { // common for tokens, and cheaper than a call to memmove
-			keys = append(keys, prefix[0])
-		} else {
-			keys = append(keys, prefix...)
-		}
-		keys = binary.BigEndian.AppendUint64(keys, heads[k])[:len(keys)+short]
-		keys = append(keys, b.rests[k]...)
-		batch.PartitionLen[k] = uint32(len(keys) - start)
-		batch.Ends[k+1] = uint32(len(keys))
-		batch.Len = k + 1
+	if v.prefixLen() <= 8 && v.shorts.always(8) {
+		b.addWholeHeads(batch, heads)
+		return
 	}
-	batch.Keys = keys
+	for k := 0; k < n && len(batch.Keys) < maxBatchKeyBytes && !b.Bad; k++ {
+		short := int(v.shorts.at(data, from+k*dir))
+		b.Bad = short > 8
+		keys := append(batch.Keys, v.prefix(data)...)
+		keys = binary.BigEndian.AppendUint64(keys, heads[k])[:len(keys)+min(short, 8)]
+		keys = append(keys, b.rests[k]...)
+		batch.PartitionLen[k] = uint32(len(keys) - len(batch.Keys))
+		batch.Ends[k+1] = uint32(len(keys))
+		batch.Keys = keys
+		batch.Len++
+	}
+}
+
+// addWholeHeads is the end of addPartitionKeys for the usual keys: a short prefix, all eight bytes of a
+// head, and the rest in b.rests.
+func (b *Rows) addWholeHeads(batch *row.ColumnBatch, heads []uint64) {
+	v := &b.header.partitions
+	prefix, prefixLen := v.short.word, v.prefixLen()&15
+	size := 0
+	n := 0
+	for ; n < len(heads) && size < maxBatchKeyBytes; n++ {
+		keyLen := prefixLen + 8 + len(b.rests[n])
+		size += keyLen
+		batch.PartitionLen[n] = uint32(keyLen)
+		batch.Ends[n+1] = uint32(size)
+	}
+	const slack = 24 // for the fixed stores of the last key
+	keys := slices.Grow(batch.Keys, size+slack)[:size+slack]
+	at := 0
+	for k, rest := range b.rests[:n] {
+		start := (*[slack]byte)(keys[at:])
+		binary.BigEndian.PutUint64(start[:], prefix)
+		binary.BigEndian.PutUint64(start[prefixLen:], heads[k])
+		at += prefixLen + 8
+		at += copy(keys[at:], rest)
+	}
+	batch.Keys = keys[:size]
+	batch.Len = n
 }

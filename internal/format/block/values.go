@@ -29,6 +29,10 @@ func (e Encoding) String() string {
 // maxDictionary is the most distinct strings that a dictionary holds.
 const maxDictionary = 64
 
+// maxPrefetchedText is how much of some consecutive strings is prefetched. The CPU sees by then that they
+// are being read in order.
+const maxPrefetchedText = 2 << 10
+
 // maxFixedPrefix bounds the prefix of Fixed strings, which a reader copies for each.
 const maxFixedPrefix = 256
 
@@ -193,6 +197,9 @@ func (v *values) unpackTexts(dst [][]byte, p *page, from, dir int, buf *[]byte) 
 	bounds := p.numbers[:len(dst)+1]
 	v.numbers.unpack(bounds, p.data, from, 1)
 	text := v.data.in(p.data)
+	if lo, hi := bounds[0], bounds[len(dst)]; lo <= hi && hi <= uint64(len(text)) {
+		simd.Prefetch(text[lo:min(hi, lo+maxPrefetchedText)])
+	}
 	if v.encoding == FSST {
 		*buf, ok = simd.Expand(*buf, p.tables[v.slot], text, bounds)
 		if !ok {
