@@ -48,6 +48,17 @@ func TestAllocations(t *testing.T) {
 		})
 		allocs(place.name+": Get of two strings", 2, func() { succeeds(t, errOf(table.Get(ctx, key.Device, key.At))) })
 		allocs(place.name+": Get of nothing", 0, func() { _, _ = table.Get(ctx, "absent", key.At) })
+		newest := table.Reader().Limit(20)
+		lent := func(row engine.Row) error { bytes += len(row[4].Bytes()); return nil }
+		allocs(place.name+": Reader.Lend", 0, func() { succeeds(t, newest.Lend(ctx, lent, key.Device, key.At)) })
+		allocs(place.name+": Reader.LendEach", 0, func() { succeeds(t, newest.LendEach(ctx, lent, key.Device)) })
+		allocs(place.name+": Reader.Each of 20 notes", 1, func() {
+			succeeds(t, newest.Each(ctx, func(reading) error { return nil }, key.Device))
+		})
+		keys := [][]any{{key.Device, key.At}, {"absent", key.At}}
+		allocs(place.name+": LendMany", 0, func() {
+			succeeds(t, table.LendMany(ctx, keys, func(_ int, row engine.Row) error { return lent(row) }))
+		})
 		for _, q := range []engine.Query[reading]{table.Scan(), table.Scan().Reverse()} {
 			allocs(place.name+": Cursor over all rows", 10, func() {
 				c := q.Cursor(ctx)

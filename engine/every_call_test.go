@@ -46,6 +46,16 @@ func everyCall(db *engine.DB, a items) []call {
 			}
 			return cursor.Err()
 		}},
+		{"GetMany", false, func(ctx c) error { return a.GetMany(ctx, [][]any{{"p", 1}}, func(int, item) error { return nil }) }},
+		{"LendMany", false, func(ctx c) error { return a.LendMany(ctx, nil, func(int, engine.Row) error { return nil }) }},
+		{"Reader.Get", false, func(ctx c) error { return errOf(a.Reader().Get(ctx, "p", 1)) }},
+		{"Reader.Lend", false, func(ctx c) error { return a.Reader().Lend(ctx, func(engine.Row) error { return nil }, "p", 1) }},
+		{"Reader.Each", false, func(ctx c) error { return a.Reader().Limit(2).Each(ctx, func(item) error { return nil }, "p") }},
+		{"Reader.LendEach", false, func(ctx c) error { return a.Reader().LendEach(ctx, func(engine.Row) error { return nil }, "p") }},
+		{"EachBatch", false, func(ctx c) error { return p.EachBatch(ctx, func(*engine.ColumnBatch) error { return nil }, "v") }},
+		{"Count", false, func(ctx c) error { return errOf(a.Scan().Where("v", ">", 0).Count(ctx)) }},
+		{"Sum", false, func(ctx c) error { return errOf(a.Scan().Parallel(2).Sum(ctx, "v")) }},
+		{"Min", false, func(ctx c) error { return errOf(p.Min(ctx, "s")) }},
 		{"Snapshot", false, func(ctx c) error {
 			s, err := db.Snapshot()
 			if err != nil {

@@ -199,8 +199,13 @@ func (s *sim) get(v simReadPoint, k model.Key) error {
 func (s *sim) scan(v simReadPoint, q model.Query) error {
 	s.logQuery("read", v.table, q)
 	got, err := v.query(q).All(simCtx)
-	if err == nil {
-		s.compare("read", v.table, got, v.table.Read(q, v.now))
+	if err != nil {
+		return err
+	}
+	s.compare("read", v.table, got, v.table.Read(q, v.now))
+	n, err := v.query(q).Count(simCtx)
+	if err == nil && n != int64(len(got)) {
+		s.failf("counted %d rows, want %d", n, len(got))
 	}
 	return err
 }

@@ -35,6 +35,9 @@ func (e entry) clustering() []byte   { return e[entryHeader:][:le.Uint32(e[24:])
 func (e entry) body() ([]byte, row.Stamp) {
 	rest := e[entryHeader+le.Uint32(e[24:]):]
 	time := int64(le.Uint64(e[16:]))
+	if rest[0] == 0 && rest[1] < 0x80 { // the usual case: no skew, and a short body
+		return rest[2:][:rest[1]], row.Stamp{Time: time, Wall: time}
+	}
 	skew, n := binary.Varint(rest)
 	size, m := binary.Uvarint(rest[n:])
 	return rest[n+m:][:size], row.Stamp{Time: time, Wall: time + skew}

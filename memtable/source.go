@@ -7,6 +7,7 @@ import (
 
 	"github.com/ringstone/ringstone/internal/base/keyframe"
 	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/simd"
 )
 
 // Source is the iterator over a Part, and implements row.Source. Its zero value is ready to Open,
@@ -112,22 +113,37 @@ func (s *Source) Fill(batch *row.ColumnBatch, limit int) error {
 	if len(s.found) == limit {
 		s.stopAfter(st, s.found[limit-1])
 	}
-	a.prefetch(s.found)
-	for _, h := range s.found {
-		r := a.visible(h.entry, s.part.commit)
-		if r == 0 { // the row was first written after the snapshot
-			if s.scan.IncludeSkipped {
-				i := batch.AddKey(st.key(h.partition), entry(a.at(h.entry)).clustering())
-				batch.SetBody(i, blankBody, row.Stamp{Time: row.Never})
-			}
-			continue
+	// Entries are scattered over the arena, so each is prefetched some rows before its turn.
+	const ahead = 6
+	for _, h := range s.found[:min(ahead, len(s.found))] {
+		a.prefetch(h.entry)
+	}
+	var partitionRef ref
+	var partitionKey []byte
+	for i, h := range s.found {
+		if i+ahead < len(s.found) {
+			a.prefetch(s.found[i+ahead].entry)
 		}
-		e := entry(a.at(r))
+		if h.partition != partitionRef {
+			partitionRef = h.partition
+			partitionKey = st.key(partitionRef)
+		}
+		e := entry(a.at(h.entry))
+		if e.commit() > s.part.commit {
+			r := a.visible(h.entry, s.part.commit)
+			if r == 0 { // the row was first written after the snapshot
+				if s.scan.IncludeSkipped {
+					batch.SetBody(batch.AddKey(partitionKey, e.clustering()), blankBody, row.Stamp{Time: row.Never})
+				}
+				continue
+			}
+			e = a.at(r)
+		}
 		body, stamp := e.body()
 		if s.scan.Copies {
 			body = batch.CopyBytes(body)
 		}
-		batch.SetBody(batch.AddKey(st.key(h.partition), e.clustering()), body, stamp)
+		batch.SetBody(batch.AddKey(partitionKey, e.clustering()), body, stamp)
 		if len(batch.Buffer) > maxCopiedBytes {
 			s.done = false
 			s.stopAfter(st, h)
@@ -153,18 +169,11 @@ func (s *Source) stopAfter(st *stripe, last foundRow) {
 // blankBody is a row with no marker and no cell.
 var blankBody = row.AppendHead(nil, false, false, row.Stamp{}, row.Stamp{})
 
-// prefetch reads the first cache lines of the entries, so that their cache misses overlap. It may
-// read neighbouring bytes that are being written, but discards what it reads.
-//
-//go:norace
-func (a *arena) prefetch(found []foundRow) {
-	chunks := *a.chunks.Load()
-	seen := byte(0)
-	for _, h := range found {
-		e := chunks[h.entry>>offsetBits][h.entry&(1<<offsetBits-1)*4:]
-		seen += e[0] + e[min(64, len(e)-1)] + e[min(128, len(e)-1)]
-	}
-	runtime.KeepAlive(seen)
+// prefetch asks for the first cache lines of an entry.
+func (a *arena) prefetch(r ref) {
+	const typicalEntry = 96
+	e := a.at(r)
+	simd.Prefetch(e[:min(typicalEntry, len(e))])
 }
 
 // nextStripe returns the stripe that the next row would lie in.

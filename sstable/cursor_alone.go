@@ -53,8 +53,11 @@ func (c *Cursor) tightenBound() (moved bool, err error) {
 	return moved, nil
 }
 
+// Newest implements merge.Shortcuts.
+func (c *Cursor) Newest() int64 { return c.reader.Stats.MaxTime }
+
 // FillBrief implements merge.Shortcuts.
-func (c *Cursor) FillBrief(batch *row.ColumnBatch, limit int, until []byte) (moved bool, err error) {
+func (c *Cursor) FillBrief(batch *row.ColumnBatch, fewest, limit int, until []byte) (moved bool, err error) {
 	batch.Reset(c.scan.Layout)
 	if err := c.position(); err != nil || c.state == finished {
 		return true, err
@@ -66,7 +69,7 @@ func (c *Cursor) FillBrief(batch *row.ColumnBatch, limit int, until []byte) (mov
 		return false, nil
 	}
 	n := c.rowsBefore(until)
-	if n < min(minShortcutRows, limit, c.to-c.from) {
+	if n < min(fewest, c.to-c.from) {
 		return c.tightenBound()
 	}
 	rows.FillBrief(batch, c.nextRow(), min(n, limit, c.scan.Layout.Rows()), c.direction(), c.scan)

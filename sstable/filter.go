@@ -193,6 +193,17 @@ func (r *Reader) MayContainPartition(s *row.Scan) (bool, error) {
 	return true, nil
 }
 
+// SurelyLacks reports whether the file is known, without I/O, to have no rows of the partition with the given
+// hash.
+func (r *Reader) SurelyLacks(partitionHash uint64) bool {
+	if r.Stats.Entries[row.Rows] == 0 {
+		return true
+	}
+	lines := r.resident.filter.Load()
+	e := filterEntry(hasRows, partitionHash)
+	return lines != nil && !(*lines)[r.filter.line(e)].has(e)
+}
+
 // MayCover reports whether the file may have a range tombstone over the scan's partition.
 func (r *Reader) MayCover(s *row.Scan) (bool, error) {
 	if r.Stats.Entries[RangeTombstoneStream] == 0 {

@@ -66,6 +66,10 @@ type Cursor struct {
 	until      []byte
 	coverKnown bool
 
+	overlay      row.Overlay
+	overlaid     bool // overlay has rows to return
+	overlayBound []byte
+
 	gathered row.ColumnBatch
 	scratch  row.Row
 	bound    []byte // scratch space for a bound just above a key
@@ -91,12 +95,13 @@ func (c *Crossed) Add(keys row.Range) {
 
 // input is one source and the last column batch that it returned.
 type input struct {
-	source    row.Source
-	shortcuts Shortcuts // the source, if it has them
-	rank      int       // breaks ties between equal keys: newer sources are added first
-	batch     row.ColumnBatch
-	at        int // the index of the next row in batch
-	fillSize  int // how many rows to ask for next; it doubles with each read
+	source      row.Source
+	shortcuts   Shortcuts // the source, if it has them
+	rank        int       // breaks ties between equal keys: newer sources are added first
+	batch       row.ColumnBatch
+	at          int  // the index of the next row in batch
+	fillSize    int  // how many rows to ask for next; it doubles with each read
+	muchDeleted bool // it is no use as the base of an overlay
 
 	loaded bool   // batch has a row at the index at
 	key    []byte // that row's key if loaded, and otherwise the source's bound
@@ -135,6 +140,7 @@ func (c *Cursor) Add(s row.Source) {
 	in := c.inputs[c.used]
 	in.source = s
 	in.shortcuts = nil
+	in.muchDeleted = false
 	in.at = 0
 	in.batch.Len = 0
 	in.fillSize = c.firstFill
@@ -231,6 +237,11 @@ func (c *Cursor) Next(ctx context.Context) (Slice, error) {
 		if err := c.load(ctx, top); err != nil {
 			return Slice{}, err
 		}
+		if c.overlaid {
+			c.overlaid = false
+			c.topMoved = true
+			return Slice{Batch: &c.overlay.Batch, To: c.overlay.Batch.Len, Cover: row.Never}, nil
+		}
 		if top.at < top.batch.Len && top.batch.Brief != nil {
 			top.at = top.batch.Len
 			c.topMoved = true
@@ -257,9 +268,6 @@ func (c *Cursor) load(ctx context.Context, in *input) error {
 	}
 	if c.cover == row.Never {
 		if moved, err := c.takeShortcut(in); moved || err != nil {
-			if c.Total != nil {
-				in.fillSize = min(in.fillSize, rowsAfterSkip)
-			}
 			return err
 		}
 	}

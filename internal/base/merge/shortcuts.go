@@ -11,8 +11,11 @@ import (
 // merge goes on to Fill.
 type Shortcuts interface {
 	row.Source
-	// FillBrief is Fill for a brief batch: see row.Brief.
-	FillBrief(batch *row.ColumnBatch, limit int, until []byte) (moved bool, err error)
+	// Newest bounds the timestamps of the rows that FillBrief would take next.
+	Newest() int64
+	// FillBrief is Fill for a brief batch: see row.Brief. It takes no rows if it cannot take the fewest that
+	// are worthwhile, unless they are all that are left of a block.
+	FillBrief(batch *row.ColumnBatch, fewest, limit int, until []byte) (moved bool, err error)
 	// AddToTotal adds rows of a forward scan to a total, without decoding them.
 	AddToTotal(request *total.Request, until []byte) (moved bool, err error)
 }
@@ -26,34 +29,38 @@ func (c *Cursor) AddWithShortcuts(s Shortcuts) {
 // takeShortcut lets the first input, which has no row loaded and none hidden, take a shortcut if the
 // caller allows one. It reports whether the input's bound has moved.
 func (c *Cursor) takeShortcut(top *input) (bool, error) {
-	switch {
-	case top.shortcuts == nil:
+	if top.shortcuts == nil {
 		return false, nil
-	case c.Total != nil:
-		return top.shortcuts.AddToTotal(c.Total, c.aloneUntil())
-	case c.BriefRows > 0:
-		top.at = 0
-		return top.shortcuts.FillBrief(&top.batch, c.BriefRows, c.aloneUntil())
 	}
-	return false, nil
+	if c.Total != nil {
+		if moved, err := top.shortcuts.AddToTotal(c.Total, c.untilInput(1)); moved || err != nil {
+			top.fillSize = min(top.fillSize, rowsAfterSkip)
+			return moved, err
+		}
+	}
+	if moved, err := c.tryOverlay(top); moved || err != nil || c.Total != nil || c.BriefRows == 0 {
+		return moved, err
+	}
+	top.at = 0
+	return top.shortcuts.FillBrief(&top.batch, min(minUngathered, c.BriefRows), c.BriefRows, c.untilInput(1))
 }
 
-// aloneUntil returns the bound before which no other input and no range tombstone has a say in the first
-// input's rows, or nil if none ever has.
-func (c *Cursor) aloneUntil() []byte {
-	if len(c.order) == 1 {
+// untilInput returns the bound before which no range tombstone, and no input from the given one in the order
+// on, has a say in any row. It is nil if none ever has.
+func (c *Cursor) untilInput(i int) []byte {
+	if i == len(c.order) {
 		return c.until
 	}
-	second := c.order[1]
-	if c.until != nil && !c.precedes(second.key, c.until, second.loaded) {
+	in := c.order[i]
+	if c.until != nil && !c.precedes(in.key, c.until, in.loaded) {
 		return c.until
 	}
-	if c.scan.Reverse && second.loaded {
-		c.bound = row.AppendNext(c.bound[:0], second.key)
+	if c.scan.Reverse && in.loaded {
+		c.bound = row.AppendNext(c.bound[:0], in.key)
 		return c.bound
 	}
-	if second.key == nil {
+	if in.key == nil {
 		return []byte{}
 	}
-	return second.key
+	return in.key
 }

@@ -247,45 +247,61 @@ func (b *ColumnBatch) setSharedBody(i int, body []byte, s Stamp) bool {
 		s = ReadStamp(&in, s)
 	}
 	flags := Flags(bits) & (Marked | RowDeleted)
-	columns := b.Layout.Columns
-	next := 0
-	id := uint32(0)
-	for in.Len() > 0 {
-		header := in.Uvarint()
-		id += uint32(header >> columnStep)
-		for ; next < len(columns) && columns[next].ID < id; next++ {
-			b.Vectors[next].States[i] = Absent
+	// The body is well formed, so its cells are read without a wire.Reader, which takes twice as long.
+	at := len(body) - in.Len()
+	id := uint32(0) // of the last cell's column
+	for c := range b.Layout.Columns {
+		column, v := &b.Layout.Columns[c], &b.Vectors[c]
+		v.States[i] = Absent
+		if at == len(body) {
+			continue
 		}
-		if next == len(columns) || columns[next].ID != id || header&cellOwn != 0 {
+		header, next := uvarintAt(body, at)
+		cell := id + uint32(header>>columnStep)
+		if cell > column.ID {
+			continue
+		}
+		if cell < column.ID {
 			return false
 		}
-		v := &b.Vectors[next]
-		form := header & formMask
-		hasValue := form <= formBytes
-		if hasValue && (form == formBytes) != (columns[next].Form == Bytes) {
-			return false
-		}
+		id = column.ID
 		v.States[i] = Live
-		switch form {
-		case formVarint:
-			v.Words[i] = uint64(in.Varint())
-		case formFixed:
-			v.Words[i] = in.Uint64()
-		case formBytes:
-			v.Bytes[i] = in.Bytes()
-		case formDeleted:
+		switch form := header & (formMask | cellOwn); {
+		case form == formDeleted:
 			v.States[i] = Deleted
 			flags |= HasNull
-		default:
+			at = next
+		case form > formBytes || (form == formBytes) != (column.Form == Bytes):
 			return false
+		case form == formFixed:
+			at = next + 8
+			v.Words[i] = binary.LittleEndian.Uint64(body[next:at])
+		case form == formVarint:
+			var zigzag uint64
+			zigzag, at = uvarintAt(body, next)
+			v.Words[i] = zigzag>>1 ^ -(zigzag & 1)
+		default:
+			size, start := uvarintAt(body, next)
+			at = start + int(size)
+			v.Bytes[i] = body[start:at:at]
 		}
-		next++
 	}
-	for ; next < len(columns); next++ {
-		b.Vectors[next].States[i] = Absent
+	if at < len(body) {
+		return false
 	}
 	b.setHead(i, flags, s)
 	return true
+}
+
+// uvarintAt returns the well-formed varint at an offset of b, and the offset of its end.
+func uvarintAt(b []byte, at int) (n uint64, end int) {
+	for shift := uint(0); ; shift += 7 {
+		n |= uint64(b[at]&0x7F) << (shift & 63)
+		at++
+		if b[at-1] < 0x80 {
+			return n, at
+		}
+	}
 }
 
 // DeletesOrExpires reports whether a body has a row tombstone, and whether the stamp in

@@ -25,9 +25,14 @@ func (b *ColumnBatch) FillIn() {
 	b.Brief.FillStamps(b)
 	b.Brief = nil
 	for c := range b.Vectors {
-		for i := 0; i < b.Len && b.Vectors[c].NoNulls; i++ {
-			b.Vectors[c].States[i] = Live
-		}
+		b.Vectors[c].fillStates(b.Len)
+	}
+}
+
+// fillStates sets the n states that NoNulls stands for, if it is set.
+func (v *Vector) fillStates(n int) {
+	for i := 0; i < n && v.NoNulls; i++ {
+		v.States[i] = Live
 	}
 }
 

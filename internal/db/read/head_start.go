@@ -30,7 +30,7 @@ func (h *headStart) open(s *version.Sources, scan *row.Scan) (err error) {
 			return nil
 		}
 	}
-	file, rival, err := firstFile(s.Runs, scan)
+	file, rival := firstFile(s.Runs, scan)
 	if file != nil {
 		h.active, err = h.start.Open(file, rival, scan)
 	}
@@ -39,20 +39,18 @@ func (h *headStart) open(s *version.Sources, scan *row.Scan) (err error) {
 
 // firstFile returns the file whose rows of the partition may begin first, or nil if that is not plain. rival is
 // the file whose rows may begin next, or nil if no other has any.
-func firstFile(runs []*version.SortedRun, scan *row.Scan) (first, rival *sstable.Reader, _ error) {
+func firstFile(runs []*version.SortedRun, scan *row.Scan) (first, rival *sstable.Reader) {
+	hash := row.Hash(0, scan.Partition)
 	for _, run := range runs {
 		sst := run.ContainingToken(scan.Partition)
 		if sst == nil {
 			if len(run.Overlapping(scan.Range)) > 0 {
-				return nil, nil, nil
+				return nil, nil
 			}
 			continue
 		}
-		may, err := sst.MayContainPartition(scan)
 		switch {
-		case err != nil:
-			return nil, nil, err
-		case !may:
+		case sst.SurelyLacks(hash):
 		case first == nil:
 			first = sst.Reader
 		case beginsBefore(sst.Reader, first, scan.Reverse):
@@ -61,7 +59,7 @@ func firstFile(runs []*version.SortedRun, scan *row.Scan) (first, rival *sstable
 			rival = sst.Reader
 		}
 	}
-	return first, rival, nil
+	return first, rival
 }
 
 // beginsBefore reports whether a scan meets the clustering keys of one file before those of another.

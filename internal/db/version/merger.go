@@ -116,12 +116,14 @@ func (s *runSource) Fill(batch *row.ColumnBatch, limit int) error {
 	return s.cursor.Fill(batch, limit)
 }
 
-func (s *runSource) FillBrief(batch *row.ColumnBatch, limit int, until []byte) (bool, error) {
+func (s *runSource) Newest() int64 { return s.cursor.Newest() }
+
+func (s *runSource) FillBrief(batch *row.ColumnBatch, fewest, limit int, until []byte) (bool, error) {
 	if s.openNextIfDone() {
 		batch.Reset(s.scan.Layout)
 		return true, nil
 	}
-	return s.cursor.FillBrief(batch, limit, until)
+	return s.cursor.FillBrief(batch, fewest, limit, until)
 }
 
 func (s *runSource) AddToTotal(request *total.Request, until []byte) (bool, error) {
