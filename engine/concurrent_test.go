@@ -301,3 +301,17 @@ func TestConcurrentCloseAndCancelLeakNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestConcurrentOpenTablesMakeOneTable(t *testing.T) {
+	r := newRig(t)
+	var wg sync.WaitGroup
+	errs := make([]error, 8)
+	for i := range errs {
+		wg.Go(func() {
+			errs[i] = [...]func(*rig, string, *engine.TableOptions) error{opens[profile], opens[briefProfile]}[i%2](r, "profiles", nil)
+		})
+	}
+	wg.Wait()
+	same(r, errs, make([]error, 8))
+	same(r, len(try(r.db.Schema("profiles")).in(r).Columns), 3)
+}

@@ -1,3 +1,7 @@
+//go:build !race
+
+// These tests bind many types, which is slow to compile, and start no goroutine for the race detector to watch.
+
 package engine_test
 
 import (
@@ -10,12 +14,6 @@ import (
 	"github.com/ringstone/ringstone/engine"
 	"github.com/ringstone/ringstone/keycodec"
 )
-
-// holding is a row with one value, in the column "v".
-type holding[V any] struct {
-	ID int `ringstone:",partition"`
-	V  V
-}
 
 // createHolding makes the table of a holding, as CQL or an earlier release would have.
 func (r *rig) createHolding(name string, typ keycodec.Type) {

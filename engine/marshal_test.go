@@ -1,3 +1,7 @@
+//go:build !race
+
+// These tests bind many types, which is slow to compile, and start no goroutine for the race detector to watch.
+
 package engine_test
 
 import (

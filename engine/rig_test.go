@@ -447,3 +447,13 @@ func eventually(t *testing.T, what string, done func() bool) {
 		}
 	}
 }
+
+// holding is a row with one value, in the column "v".
+type holding[V any] struct {
+	ID int `ringstone:",partition"`
+	V  V
+}
+
+func opens[T any](r *rig, name string, opts *engine.TableOptions) error {
+	return errOf(engine.OpenTable[T](r.db, name, opts))
+}
