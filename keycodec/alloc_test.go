@@ -42,6 +42,17 @@ func TestKeysAllocateNothingGivenRoom(t *testing.T) {
 	}
 }
 
+func TestShortPartitionKeysNeedLittleRoom(t *testing.T) {
+	buf := make([]byte, 0, 32)
+	for _, k := range allKinds() {
+		c := must(NewCodec([]Column{{Kind: k}}, nil))
+		values := []Value{parsed(k, samples[k])}
+		if n := testing.AllocsPerRun(10, func() { must(c.AppendPartition(buf, values)) }); n != 0 {
+			t.Errorf("%v: %v allocations", k, n)
+		}
+	}
+}
+
 func TestAppendValueDoesNotBoxItsArgument(t *testing.T) {
 	buf := make([]byte, 0, 256)
 	text := samples[KindText]

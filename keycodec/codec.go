@@ -48,6 +48,7 @@ type Codec struct {
 	order                 []int    // for each component of a partition key, its index in partition
 	routing               int      // how many components, from the first, are hashed
 	mayBeEmpty            bool     // empty values are allowed, because the table has several partition columns
+	integerPartition      bool     // see hasIntegerPartition
 	route                 *Codec   // encodes the routing columns alone; its own route is itself
 }
 
@@ -107,6 +108,8 @@ func NewCodec(partition, clustering []Column) (*Codec, error) {
 	c.route = route
 	route.routing = len(route.partition)
 	route.route = route
+	c.integerPartition = c.hasIntegerPartition()
+	route.integerPartition = route.hasIntegerPartition()
 	return c, nil
 }
 

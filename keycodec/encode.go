@@ -97,23 +97,29 @@ func (c *Column) isPlainStringKey(v *Value) bool {
 // maxIntegerColumns is the most columns of a partition key that appendIntegerPartition takes.
 const maxIntegerColumns = 4
 
-// appendIntegerPartition is the fast path of AppendPartition for a few valid integers, all of which
-// are hashed. It reports false, and leaves dst's bytes alone, for any other key.
+// hasIntegerPartition reports whether the partition key is a few integers, all of which are hashed.
+func (c *Codec) hasIntegerPartition() bool {
+	isOther := func(column Column) bool { return !column.Kind.in(signedKinds | integer64Kinds) }
+	return len(c.partition) == c.routing && c.routing <= maxIntegerColumns && !slices.ContainsFunc(c.partition, isOther)
+}
+
+// appendIntegerPartition is the fast path of AppendPartition for a valid key of a codec that
+// hasIntegerPartition. It reports false, and leaves dst's bytes alone, for any other key.
 func (c *Codec) appendIntegerPartition(dst []byte, values []Value) ([]byte, bool) {
-	const integerKinds = signedKinds | integer64Kinds
-	if len(values) != len(c.partition) || len(values) != c.routing || len(values) > maxIntegerColumns {
+	if !c.integerPartition || len(values) != len(c.partition) {
 		return dst, false
 	}
 	// Each integer is stored as eight bytes, and the next field overwrites those beyond its width.
-	const fieldsRoom = 64
+	keyRoom := tokenLen + (8+1)*len(values)
+	hashedRoom := (2 + 8 + 1) * len(values)
 	start := len(dst)
-	dst = slices.Grow(dst, 2*fieldsRoom)
-	key := (*[fieldsRoom]byte)(dst[start : start+fieldsRoom])
-	hashed := (*[fieldsRoom]byte)(dst[start+fieldsRoom : start+2*fieldsRoom])
+	dst = slices.Grow(dst, keyRoom+hashedRoom)
+	key := dst[start : start+keyRoom]
+	hashed := dst[start+keyRoom : start+keyRoom+hashedRoom]
 	keyLen, hashedLen := tokenLen, 0
 	for i := range values {
 		v := &values[i]
-		if v.kind != c.partition[i].Kind || !v.kind.in(integerKinds) || v.data != "" {
+		if v.kind != c.partition[i].Kind || v.data != "" {
 			return dst[:start], false
 		}
 		t := &traits[v.kind]
