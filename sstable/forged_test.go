@@ -3,12 +3,16 @@ package sstable_test
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"testing"
 
 	"github.com/klauspost/compress/s2"
 
+	"github.com/ringstone/ringstone/internal/base/errs"
+	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/wire"
 	"github.com/ringstone/ringstone/internal/format/block"
 	"github.com/ringstone/ringstone/sstable"
@@ -86,5 +90,52 @@ func TestForgedIndexTakesMemoryInProportionToItsFile(t *testing.T) {
 		if !slices.ContainsFunc(pageMap.Pages, refused) {
 			t.Errorf("%s: the index passes for sound", name)
 		}
+	}
+}
+
+// forgeByte returns a copy of a file with one byte changed in a block of rows or an index page, under a good checksum.
+func forgeByte(sound []byte, random *rand.Rand) []byte {
+	type place struct{ start, payload, end int }
+	var pages []place
+	for start := 0; sound[start]>>4 != directoryKind; {
+		size, n := binary.Uvarint(sound[start+1:])
+		page := place{start: start, payload: start + 1 + n, end: start + 1 + n + int(size)}
+		if kind := sound[start] >> 4; kind == rowsKind || kind == indexKind {
+			pages = append(pages, page)
+		}
+		start = page.end + 4
+	}
+	page := pages[random.IntN(len(pages))]
+	forged := bytes.Clone(sound)
+	const headersSize = 100 // about; a change there does the most harm
+	forged[page.payload+random.IntN(min(page.end-page.payload, headersSize))] ^= 1 << random.IntN(8)
+	binary.LittleEndian.PutUint32(forged[page.end:], wire.Checksum(uint32(page.start), forged[page.start:page.end]))
+	return forged
+}
+
+// A forged file may give wrong rows, but every read of it ends, and fails only as corrupt.
+func TestShortcutsAreSafeInForgedFiles(t *testing.T) {
+	d := simpleDisk(t, 128)
+	c := plainContent(4, 60)
+	all := c.rows[row.Rows]
+	sound := d.load(d.write("d/sound", c))
+	var s shortcutReader
+	reported := 0
+	for seed := range uint64(1000) {
+		r, err := d.store("d/forged", forgeByte(sound, rand.New(rand.NewPCG(seed, 0))))
+		must(t, err)
+		for from := 0; from < len(all); from += 21 {
+			err := s.check(r, all, from, from%2 == 1)
+			if errors.Is(err, errs.ErrCorrupt) {
+				reported++
+			} else if err != nil && !errors.Is(err, errWrongRows) {
+				t.Fatalf("seed %d: %v", seed, err)
+			}
+		}
+		r.Close()
+		must(t, d.fs.Remove("d/forged"))
+	}
+	if reported == 0 || s.starts == 0 {
+		t.Errorf("%d reads met corruption, and %d scans began in a cached block", reported, s.starts)
 	}
 }

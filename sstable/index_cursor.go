@@ -212,7 +212,8 @@ func (c *indexCursor) descendByHandle(l *level) (*level, error) {
 		return nil, nil
 	}
 	if l.node != nil && r.fileCache.hasRoomForNode(h) {
-		if _, err := r.loadNode(h, &node{parent: l.node, parentAt: l.at, partition: bytes.Clone(partition)}, &l.node.entries[l.at].child); err != nil {
+		child := &node{parent: l.node, parentAt: l.at, partition: bytes.Clone(partition)}
+		if _, err := r.loadNode(h, child, &l.node.entries[l.at].child); err != nil {
 			return nil, err
 		}
 		return c.descend(l)

@@ -51,6 +51,22 @@ const (
 	fewEntries = 12
 )
 
+// open unpacks a page into n, and reports whether it is well formed.
+func (n *node) open(page []byte) bool {
+	if !n.page.Open(page) {
+		return false
+	}
+	n.prefix = n.page.Prefix()
+	n.entries = make([]nodeEntry, n.page.Len)
+	for i := range n.entries {
+		n.entries[i].head = n.page.Head(i)
+	}
+	if len(n.entries) > fewEntries/2 {
+		n.fillBuckets()
+	}
+	return true
+}
+
 // find returns the last entry whose key is at most key, or below it if strict, or else the first.
 // It reports false if the heads cannot tell, and the page must be searched. If the entry leads to a
 // resident row index, and key is of that partition, inChild may be set to say so.
@@ -153,21 +169,24 @@ func (r *Reader) loadNode(h block.Handle, n *node, slot *atomic.Pointer[node]) (
 	}
 	n.offset = h.Offset
 	n.inRowIndex = n.partition != nil || n.parent != nil && n.parent.inRowIndex
-	if !n.page.Open(page) {
+	if !n.open(page) {
 		return nil, r.corruptAt(h.Offset, malformedIndex)
-	}
-	n.prefix = n.page.Prefix()
-	n.entries = make([]nodeEntry, n.page.Len)
-	for i := range n.entries {
-		n.entries[i].head = n.page.Head(i)
-	}
-	if len(n.entries) > fewEntries/2 {
-		n.fillBuckets()
 	}
 	if slot.CompareAndSwap(nil, n) {
 		r.charge(cap(page) + len(n.partition) + nodeSize + nodeEntrySize*len(n.entries))
 	}
 	return slot.Load(), nil
+}
+
+// unlink cuts n, which may be nil, from all the nodes below it. An idle cursor still points to the last node
+// that it used, and through that one's parents would keep the whole index of a closed file alive.
+func (n *node) unlink() {
+	if n == nil {
+		return
+	}
+	for i := range n.entries {
+		n.entries[i].child.Swap(nil).unlink()
+	}
 }
 
 // findCached is indexCursor.seek through resident nodes alone, to an entry whose block has been

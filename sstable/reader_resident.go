@@ -158,7 +158,7 @@ func (r *Reader) releaseResident() {
 	// An idle reader may still point to the file, and must not keep these alive.
 	r.resident.filter.Store(nil)
 	for s := range r.resident.roots {
-		r.resident.roots[s].Store(nil)
+		r.resident.roots[s].Swap(nil).unlink()
 	}
 	if tables := r.resident.symbols.Swap(nil); tables != nil {
 		r.fileCache.unshare(tables.shared)

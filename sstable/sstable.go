@@ -26,7 +26,9 @@
 //   - Writing: [Writer], in writer*.go.
 //   - Reading: a [FileCache] opens a [Reader], in reader*.go. A [Finder] does point
 //     lookups, a [Cursor] scans rows, and a [RangeTombstoneCursor] finds range
-//     tombstones. All three search the index with index_cursor.go.
+//     tombstones. All three search the index with index_cursor.go, whose resident
+//     pages are in index_node.go. pinned_block.go keeps blocks in the block cache.
+//     cursor_shortcuts.go and partition_start.go serve rows that need no merging.
 //   - Corrupt files, which only the tools read: a [PageMap] locates the pages, in
 //     page_map*.go, and [PageMap.Read] checks their contents, in check*.go.
 package sstable
