@@ -92,6 +92,57 @@ func TestOnlyPagesUpToMaxPageAreCached(t *testing.T) {
 	}
 }
 
+func TestAddressLeadsToItsPageOrNowhere(t *testing.T) {
+	b := NewBudget(32 * ChunkSize)
+	c := b.Cache()
+	first := c.Put(Key{c.NewFile(), 0}, []byte("head, "), []byte("data"))
+	address := first.Address
+	first.Release()
+	var pinned Page
+	if c.At(0, 0, &pinned) || !c.At(address, 64, &pinned) {
+		t.Fatal("the zero address leads somewhere, or a fresh one nowhere")
+	}
+	// The address's slot in the ring is reused twice.
+	for i := range 2*len(c.ring) + 1 {
+		flood(c, ChunkSize)
+		c.Prefetch(address, ChunkSize-1, ChunkSize)
+		var page Page
+		found := c.At(address, 64, &page)
+		if found && (i > 32 || string(page.Data) != "head, data") {
+			t.Fatalf("after %d chunks the address leads to %.20q", i, page.Data)
+		}
+		page.Release()
+	}
+	if string(pinned.Data) != "head, data" {
+		t.Errorf("the pinned page has become %.20q", pinned.Data)
+	}
+	pinned.Release()
+	b.Close()
+	mustHaveEverythingBack(t, b)
+}
+
+func TestHotPageIsRenewedThoughReadByAddress(t *testing.T) {
+	b := NewBudget(32 * ChunkSize)
+	defer b.Close()
+	c := b.Cache()
+	flood(c, 33*ChunkSize)
+	hot := Key{c.NewFile(), 0}
+	page := c.Put(hot, nil, []byte("hot"))
+	for i := range 70 {
+		address := page.Address
+		page.Release()
+		flood(c, ChunkSize)
+		found := c.At(address, 0, &page)
+		if !found {
+			page, found = c.Get(hot, 0)
+		}
+		if !found {
+			t.Fatalf("evicted after %d chunks", i)
+		}
+	}
+	page.Release()
+}
+
 func TestHotPageOutlivesColdOnes(t *testing.T) {
 	b := NewBudget(32 * ChunkSize)
 	defer b.Close()

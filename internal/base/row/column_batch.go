@@ -24,7 +24,8 @@ type Vector struct {
 	States []State
 	Words  []uint64
 	Bytes  [][]byte
-	// NoNulls, in a brief batch, stands for States that are all Live and have not been set.
+	// NoNulls, in a brief batch, stands for States that are all Live and have not been set. In any
+	// other batch it means nothing.
 	NoNulls bool
 }
 
@@ -37,7 +38,7 @@ type ColumnBatch struct {
 	// has no TTL, so that all are visible unless a range tombstone covers them.
 	Plain bool
 
-	// Brief is not nil in a brief batch: see the type. KeyWords is empty in any other.
+	// Brief is not nil in a brief batch, until FillIn: see the type. Only such a batch has KeyWords.
 	Brief    Brief
 	KeyWords []uint64
 

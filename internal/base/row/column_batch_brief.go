@@ -9,7 +9,7 @@ import (
 // partition, are known to be visible, and have no version in any other source, so nothing has to be
 // merged or resolved. That saves most of the work of decoding them:
 //
-//   - Flags and stamps are not set, nor are the states of a vector that has NoNulls.
+//   - Flags and stamps are not set until FillIn, nor are the states of a vector that has NoNulls.
 //   - If KeyWords is not empty, it has each row's clustering key as a number: see Scan.KeyWords. Only
 //     the first and the last row then have a Key.
 type Brief interface {

@@ -25,7 +25,7 @@ func (b *ColumnBatch) Complete(i int, newest int64) bool {
 	return true
 }
 
-// MergeRow merges row j of other, which must not be r, into row i, using w as
+// MergeRow merges row j of other, which must not be b, into row i, using w as
 // scratch.
 func (b *ColumnBatch) MergeRow(i int, other *ColumnBatch, j int, w *Row) {
 	// A row tombstone stays even when it hides nothing here, for the versions
@@ -79,7 +79,9 @@ func (b *ColumnBatch) VisibleEnd(from, to int, deletedAt int64, now Now) int {
 	}
 	horizon := now.Horizon()
 	flags := b.Flags[:to]
-	times, skews, ttls := b.Time[:to], b.Skew[:to], b.TTL[:to]
+	times := b.Time[:to]
+	skews := b.Skew[:to]
+	ttls := b.TTL[:to]
 	for i := from; i < to; i++ {
 		unexpired := ttls[i] == 0 || times[i]+skews[i]+ttls[i] > horizon
 		plainlyVisible := flags[i] == Marked && times[i] > deletedAt && unexpired

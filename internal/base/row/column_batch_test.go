@@ -92,6 +92,72 @@ func TestPartitionEnd(t *testing.T) {
 	})
 }
 
+// drawBatch returns a batch of some rows, and those rows. Row i's key is rowKey(i).
+func drawBatch(t *rapid.T, layout *Layout) (batch *ColumnBatch, rows []*Row) {
+	batch = new(ColumnBatch)
+	batch.Reset(layout)
+	for i := range rapid.IntRange(1, 10).Draw(t, "rows") {
+		rows = append(rows, project(drawRow(t, drawStamp), layout))
+		key := rowKey(i)
+		batch.SetRow(batch.AddKey(key[:1+i%2], key[1+i%2:]), project(rows[i], layout))
+	}
+	return batch, rows
+}
+
+func rowKey(i int) []byte { return slices.Repeat([]byte{byte(i)}, 2+i*5%7) }
+
+// mustHoldRow checks that row at of a batch is row i of those that drawBatch returned.
+func mustHoldRow(t *rapid.T, batch *ColumnBatch, at int, rows []*Row, i int) {
+	if !slices.Equal(batch.Key(at), rowKey(i)) || len(batch.Partition(at)) != 1+i%2 {
+		t.Fatalf("row %d has the key %x in partition %x, want that of row %d", at, batch.Key(at), batch.Partition(at), i)
+	}
+	mustEqual(t, "row", batch.Row(at), rows[i])
+	if batch.Plain && (batch.Flags[at]&^HasNull != Marked || batch.TTL[at] != 0) {
+		t.Fatalf("row %d is not plain, but its batch is", at)
+	}
+}
+
+func TestAppendRowsCopiesWholeRows(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		layout := drawLayout(t)
+		got, first := drawBatch(t, layout)
+		other, second := drawBatch(t, layout)
+		from := rapid.IntRange(0, other.Len).Draw(t, "from")
+		to := other.Len - rapid.IntRange(0, other.Len-from).Draw(t, "left out")
+		got.AppendRows(other, from, to)
+		if got.Len != len(first)+to-from {
+			t.Fatalf("%d rows", got.Len)
+		}
+		for i := range first {
+			mustHoldRow(t, got, i, first, i)
+		}
+		for i := from; i < to; i++ {
+			mustHoldRow(t, got, len(first)+i-from, second, i)
+		}
+	})
+}
+
+func TestKeepMovesTheSelectedRowsAndNoOthers(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		batch, rows := drawBatch(t, drawLayout(t))
+		from := rapid.IntRange(0, batch.Len).Draw(t, "from")
+		selected := rapid.SliceOfN(rapid.Bool(), (batch.Len-from)/2, batch.Len-from).Draw(t, "selected")
+		end := batch.Keep(from, selected)
+		next := from
+		for i := range rows {
+			if i < from || i >= from+len(selected) {
+				mustHoldRow(t, batch, i, rows, i)
+			} else if selected[i-from] {
+				mustHoldRow(t, batch, next, rows, i)
+				next++
+			}
+		}
+		if end != next {
+			t.Fatalf("the rows end at %d, want %d", end, next)
+		}
+	})
+}
+
 func TestFillingAColumnBatchDoesNotAllocate(t *testing.T) {
 	layout := &Layout{Columns: testColumns}
 	key := []byte("p")

@@ -17,5 +17,6 @@
 // A row has three representations: a Row, for merging; a body, which is its encoding in the WAL and
 // the memtable; and a position in a ColumnBatch, which is how iterators return rows.
 //
-// Start with Cell.Beats, then Row.Merge, then ColumnBatch and Source.
+// Start with Cell.Beats, then Row.Merge, then ColumnBatch and Source. Brief, Overlay and Get are
+// shortcuts for rows that need no merging, and can be read last.
 package row

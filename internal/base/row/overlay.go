@@ -66,11 +66,11 @@ func (o *Overlay) Merge(base, newer *ColumnBatch, from, to int, flip, order uint
 	out.Brief = o
 	for c, column := range base.Layout.Columns {
 		o.mergeStates(c)
-		switch v, old, added := &out.Vectors[c], &base.Vectors[c], &newer.Vectors[c]; {
+		switch {
 		case column.Form == Bytes:
-			mergeVector(o, v.Bytes, old.Bytes, added.Bytes)
+			mergeVector(o, out.Vectors[c].Bytes, base.Vectors[c].Bytes, newer.Vectors[c].Bytes)
 		case !column.Unread:
-			mergeVector(o, v.Words, old.Words, added.Words)
+			mergeVector(o, out.Vectors[c].Words, base.Vectors[c].Words, newer.Vectors[c].Words)
 		}
 	}
 	return end
@@ -121,7 +121,9 @@ func (o *Overlay) pick(from, to int, flip, order uint64) int {
 
 // mergeStates sets the states of one column of the result, or else its NoNulls.
 func (o *Overlay) mergeStates(c int) {
-	out, old, added := &o.Batch.Vectors[c], &o.base.Vectors[c], &o.newer.Vectors[c]
+	out := &o.Batch.Vectors[c]
+	old := &o.base.Vectors[c]
+	added := &o.newer.Vectors[c]
 	out.NoNulls = old.NoNulls
 	for _, p := range o.patches {
 		out.NoNulls = out.NoNulls && added.States[p.from] == Live

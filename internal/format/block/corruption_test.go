@@ -7,11 +7,12 @@ import (
 	"testing"
 
 	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/total"
 )
 
 // samplePages returns small pages of every kind, with every encoding among them.
 func samplePages() (pages [][]byte, tables []Symbols) {
-	for _, s := range []shape{{perPartition: 3, ragged: true}, {perPartition: 100, clustering: 2}} {
+	for _, s := range []shape{{perPartition: 3, ragged: true}, {perPartition: 100, clustering: 2}, {perPartition: 100}} {
 		f, _ := trainedFile(s)
 		pages = append(pages, f.builder.Encode(nil, 0, 6))
 		if len(f.tables) > len(tables) {
@@ -23,7 +24,7 @@ func samplePages() (pages [][]byte, tables []Symbols) {
 
 // readers reads a page as each kind of page, going on whatever it finds.
 type readers struct {
-	rows            Rows
+	rows, cached    Rows
 	index           Index
 	rangeTombstones RangeTombstones
 	batch           row.ColumnBatch
@@ -38,6 +39,9 @@ func (r *readers) read(t failer, page []byte, tables []Symbols) bool {
 	b.Open(page, tables)
 	b.Columns(func(_ uint32, e Encoding, _ int) { _ = e.String() })
 	opened := !b.Bad
+	if opened {
+		r.takeShortcuts(t, slices.Concat(b.AppendParsed(nil), page), tables)
+	}
 	if plain, ok := r.expander.Expand(b, 1<<20); ok {
 		b.Open(plain, nil)
 		b.Columns(func(uint32, Encoding, int) {})
@@ -84,6 +88,44 @@ func (r *readers) read(t failer, page []byte, tables []Symbols) bool {
 		}
 	}
 	return opened
+}
+
+// takeShortcuts reads a block as the block cache has it, by the paths for plainly visible rows. It takes
+// them whatever the flags say, since a forged block may have any.
+func (r *readers) takeShortcuts(t failer, entry []byte, tables []Symbols) {
+	b := &r.cached
+	b.OpenParsed(entry, tables)
+	get := getOfAll()
+	for i := range min(b.Len, row.MaxRows) {
+		r.scratch = r.scratch[:0]
+		b.ReadValues(i, get, &r.scratch)
+	}
+	for _, scan := range []*row.Scan{{}, {KeyWords: true, Reverse: true}, {KeyWords: true, Partition: []byte("p")}} {
+		b.OpenParsed(entry, tables)
+		from, dir := 0, 1
+		if scan.Reverse {
+			from, dir = b.Len-1, -1
+		}
+		r.batch.Reset(testLayout)
+		b.FillBrief(&r.batch, from, min(b.Len, row.MaxRows), dir, scan)
+		if !b.Bad {
+			r.batch.FillIn()
+			r.scratch = append(r.scratch[:0], r.batch.Key(r.batch.Len-1)...)
+		}
+	}
+	for _, filter := range numberColumns {
+		b.OpenParsed(entry, tables)
+		filter.Hi = 1 << 62
+		for _, summed := range numberColumns[1:3] {
+			request := total.Request{Total: &total.Total{Column: summed.Column, Order: summed.Order}, Where: []total.Range{filter}}
+			b.CanTotal(&request)
+			b.Place(&summed.Column)
+			b.AddToTotal(&request, 0, b.Len)
+			if request.Count > int64(b.Len) {
+				t.Fatalf("counted %d of %d rows", request.Count, b.Len)
+			}
+		}
+	}
 }
 
 func TestCorruptPagesAreSafeToRead(t *testing.T) {

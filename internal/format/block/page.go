@@ -12,9 +12,12 @@
 // the page, which must outlive them. No type here is safe for concurrent use, except an opened [Index].
 //
 // Start with page.go, ints.go and keys.go, and then index.go, the simplest page made of them.
-// [Builder] writes a block of rows and [Rows] reads one. FSST text compression can be read
-// separately: symbols.go has the table, fsst*.go train a symbol table and encode, and symbols_use.go
-// prunes a table to the symbols in use.
+// values.go reads the other vectors. [Builder] writes a block of rows and [Rows] reads one: rows.go
+// parses it, rows_search.go finds a row, and rows_keys.go and rows_cells.go decode any rows.
+// rows_brief.go and rows_total.go are shortcuts for rows that are plainly visible.
+//
+// FSST text compression can be read separately: symbols.go has the table, fsst*.go train a symbol
+// table and encode, package simd decodes, and symbols_use.go prunes a table to the symbols in use.
 package block
 
 import (

@@ -43,8 +43,8 @@ type rowsHeader struct {
 	rowCount, partitionCount, columnCount uint16
 	// holdsText is set if some column or partition key has strings of its own for each row.
 	holdsText bool
-	// plain is set if every row has a marker and no tombstone or spill. With a TTL it has no null either,
-	// since one that has expired would take the marker with it.
+	// plain is set if every row has a marker, and no row tombstone or spill. With a TTL it has no null
+	// either, since one that has expired would take the marker with it.
 	plain      bool
 	boundCount uint32 // the length of page.bounds
 	flags      smallInts

@@ -90,7 +90,8 @@ func (b *Rows) rowIsPlain(i int, get *row.Get) bool {
 func (b *Rows) RowsPerPartition() int { return b.Len / b.partitionCount() }
 
 // FillBrief makes an empty batch a brief one of up to n rows, from row from in direction dir, and no
-// further than their partition goes. The block must be AllVisible.
+// further than their partition goes. The block must be AllVisible, and have that many rows. If the
+// scan has a Partition, they must all be of that.
 func (b *Rows) FillBrief(batch *row.ColumnBatch, from, n, dir int, scan *row.Scan) {
 	partition := scan.Partition
 	if partition == nil {
