@@ -18,6 +18,49 @@ type headStart struct {
 	bound  []byte // backs the range that rest returns
 }
 
+// nextOfHeadStart is next for a scan of one partition that has not opened the merge. Once that is needed, it
+// opens it and returns nothing.
+func (s *Scanner) nextOfHeadStart() (bool, error) {
+	h := &s.head
+	scan := &s.rows.scan
+	if s.mayHeadStart {
+		s.mayHeadStart = false
+		if err := h.open(&s.pinned.sources, scan); err != nil {
+			return false, err
+		}
+	}
+	if err := s.ctx.Err(); err != nil {
+		return false, err
+	}
+	if !h.active {
+		s.openMerge()
+		return false, nil
+	}
+	filled, err := h.start.Fill(&h.batch, s.remaining)
+	if err != nil {
+		return false, err
+	}
+	if filled {
+		s.Batch = &h.batch
+		s.From = 0
+		s.To = h.batch.Len
+		s.remaining -= s.To
+		s.NewPartition = false
+		if s.query.AcrossPartitions {
+			return true, nil
+		}
+		err := s.enterPartition(scan.Partition)
+		s.Taken += s.To
+		return err == nil, err
+	}
+	keys, more := h.rest(scan)
+	if more {
+		scan.Range = keys
+		s.openMerge()
+	}
+	return false, nil
+}
+
 // open sets h.active if h can begin the scan.
 func (h *headStart) open(s *version.Sources, scan *row.Scan) (err error) {
 	h.active = false

@@ -13,8 +13,8 @@ import (
 // Scanner returns the visible rows of a query, one batch at a time. It is a part of a Reader,
 // and reuses its memory across scans.
 type Scanner struct {
-	// The current batch is rows [From, To) of Batch, which may be brief. If Batch is nil, it is a single row that stands
-	// for a partition with only a static row.
+	// The current batch is rows [From, To) of Batch, which may be brief (see row.Brief). If Batch is
+	// nil, it is a single row that stands for a partition with only a static row.
 	Batch    *row.ColumnBatch
 	From, To int
 	// Partition is the partition key of the batch, and NewPartition is set for a partition's first batch.
@@ -156,7 +156,8 @@ func (s *Scanner) next() (bool, error) {
 		return false, nil
 	}
 	if !s.merging {
-		if more, err := s.nextOfHeadStart(); !s.merging {
+		more, err := s.nextOfHeadStart()
+		if !s.merging {
 			return more, err
 		}
 	}
@@ -208,48 +209,6 @@ func (s *Scanner) next() (bool, error) {
 	return err == nil, err
 }
 
-// nextOfHeadStart is next for a scan of one partition that has not opened the merge. Once that is needed, it
-// opens it and returns nothing.
-func (s *Scanner) nextOfHeadStart() (bool, error) {
-	h := &s.head
-	scan := &s.rows.scan
-	if s.mayHeadStart {
-		s.mayHeadStart = false
-		if err := h.open(&s.pinned.sources, scan); err != nil {
-			return false, err
-		}
-	}
-	filled, err := false, s.ctx.Err()
-	if h.active && err == nil {
-		filled, err = h.start.Fill(&h.batch, s.remaining)
-	}
-	if err != nil {
-		return false, err
-	}
-	if filled {
-		s.Batch = &h.batch
-		s.From = 0
-		s.To = h.batch.Len
-		s.remaining -= s.To
-		s.NewPartition = false
-		if s.query.AcrossPartitions {
-			return true, nil
-		}
-		err := s.enterPartition(scan.Partition)
-		s.Taken += s.To
-		return err == nil, err
-	}
-	if h.active {
-		keys, more := h.rest(scan)
-		if !more {
-			return false, nil
-		}
-		scan.Range = keys
-	}
-	s.openMerge()
-	return false, nil
-}
-
 // take makes up to limit of the next rows the current batch.
 func (s *Scanner) take(limit int) (err error) {
 	filtered := len(s.query.Where) > 0
@@ -285,46 +244,6 @@ func (s *Scanner) enterPartition(partition []byte) (err error) {
 		s.staticKey.Copies = s.query.Copies
 		s.staticKey.SetKey(s.Partition, len(s.Partition))
 		s.Static, err = s.getter.Get(&s.pinned.sources, &s.staticKey, s.now)
-	}
-	return err
-}
-
-// nextStaticOnlyPartition looks for a partition that has only a static row and comes before the
-// next regular row. If there is one, it makes that the current batch and reports true.
-func (s *Scanner) nextStaticOnlyPartition() (bool, error) {
-	for {
-		if err := s.statics.peek(s.ctx, s.now); err != nil || s.statics.done {
-			return false, err
-		}
-		partition := s.statics.partition()
-		if !s.rows.done {
-			order := bytes.Compare(partition, s.rows.partition())
-			comesLater := (order > 0) != s.query.Reverse
-			if order == 0 || comesLater {
-				return false, nil
-			}
-		}
-		s.statics.take(1, s.now)
-		if !bytes.Equal(partition, s.Partition) {
-			return true, s.takeStaticOnly(partition)
-		}
-	}
-}
-
-// takeStaticOnly makes a partition that has only a static row the current batch. It counts as one row.
-func (s *Scanner) takeStaticOnly(partition []byte) error {
-	err := s.enterPartition(partition)
-	kept := true
-	if err == nil && len(s.query.Where) > 0 {
-		kept, err = s.filter.keepsStaticOnly(partition, s.Static)
-	}
-	s.Batch = nil
-	s.From = 0
-	s.To = 0
-	if kept {
-		s.To = 1
-		s.Taken = 1
-		s.remaining--
 	}
 	return err
 }
