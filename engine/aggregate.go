@@ -60,7 +60,7 @@ func (q *query) sum(ctx context.Context, column string) (keycodec.Value, error) 
 	}
 	kind, ok := sumKinds[q.kinds[0]]
 	if !ok {
-		err := fmt.Errorf("%w: Sum takes floats and integers of fixed size, and not a %s", ErrInvalid, q.columns[0].Type)
+		err := fmt.Errorf("%w: Sum takes floats and integers of fixed size, but its type is %s", ErrInvalid, q.columns[0].Type)
 		return keycodec.Value{}, inColumn(q.name, column, err)
 	}
 	result, err := q.aggregate(ctx)

@@ -6,6 +6,7 @@ import (
 	"math"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/ringstone/ringstone/engine"
 	"github.com/ringstone/ringstone/keycodec"
@@ -21,7 +22,8 @@ func (r *rig) column(t keycodec.Type, values ...any) func() *engine.Table[engine
 	}}))
 	table := func() *engine.Table[engine.Row] { return try(r.db.Table(name)).in(r) }
 	for c, v := range values {
-		row := engine.Row{try(keycodec.Text.ValueOf("p")).in(r), keycodec.FromWord(keycodec.KindBigint, uint64(c)), try(t.ValueOf(v)).in(r)}
+		partition := try(keycodec.Text.ValueOf("p")).in(r)
+		row := engine.Row{partition, keycodec.FromWord(keycodec.KindBigint, uint64(c)), try(t.ValueOf(v)).in(r)}
 		r.ok(table().Put(ctx, row))
 	}
 	return table
@@ -45,7 +47,7 @@ func TestSumsAreExactOrFail(t *testing.T) {
 		same(r, sum(floats), any(1.0))
 		same(r, sum(infinite), any(math.Inf(1)))
 	})
-	r.is(errOf(small().Scan().Sum(ctx, "p")), engine.ErrInvalid, "text")
+	r.is(errOf(small().Scan().Sum(ctx, "p")), engine.ErrInvalid, "its type is text")
 	r.is(errOf(small().Scan().Min(ctx, "w")), engine.ErrSchema, `"w"`)
 	same(r, try(small().Partition("none").Sum(ctx, "v")).in(r).Any(), any(int64(0)))
 	same(r, try(small().Partition("none").Min(ctx, "v")).in(r), keycodec.Value{})
@@ -183,4 +185,49 @@ func TestParallelScanPassesOnItsFunctionsErrorOrPanic(t *testing.T) {
 		same(r, r.db.Stats().Snapshots, 0)
 	}()
 	r.ok(q.Each(ctx, func(item) error { panic("thrown") }))
+}
+
+func TestParallelScanDoesNotLoseAPanicThatFollowsAnError(t *testing.T) {
+	r := newRig(t)
+	for p := range 100 {
+		r.put(r.a, fmt.Sprint(p), 0, 1)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		var calls atomic.Int64
+		second := make(chan struct{})
+		defer func() { same(t, recover(), any("thrown")) }()
+		_ = r.a.Scan().Parallel(2).Each(ctx, func(item) error {
+			if calls.Add(1) == 1 {
+				<-second
+				return errStop
+			}
+			close(second)
+			synctest.Wait() // until the other worker has ended
+			panic("thrown")
+		})
+	})
+}
+
+func TestSnapshotNamesColumnsAsTheyWereThen(t *testing.T) {
+	r := newRig(t)
+	r.fill(r.a, "p", 4)
+	snapshot := try(r.db.Snapshot()).in(r)
+	defer snapshot.Close()
+	keys := try(r.db.Table("a", "c")).in(r)
+	check := func() {
+		r.Helper()
+		then := keys.In(snapshot).Scan()
+		same(r, try(then.Sum(ctx, "v")).in(r).Int64(), 6)
+		same(r, try(then.Where("v", ">", 1).Count(ctx)).in(r), 2)
+	}
+	r.ok(r.db.DropColumns(ctx, "a", "v"))
+	check()
+	r.ok(r.db.AddColumns(ctx, "a", engine.Column{Name: "v", Type: keycodec.Bigint}))
+	r.ok(r.db.AddColumns(ctx, "a", engine.Column{Name: "w", Type: keycodec.Bigint}))
+	check()
+	same(r, try(keys.Scan().Sum(ctx, "v")).in(r).Int64(), 0)
+	same(r, try(r.a.In(snapshot).Scan().Max(ctx, "w")).in(r), keycodec.Value{})
+	r.ok(r.db.DropTable(ctx, "a"))
+	check()
+	r.is(errOf(keys.Scan().Sum(ctx, "v")), engine.ErrNoTable)
 }

@@ -38,6 +38,12 @@ func TestAllocations(t *testing.T) {
 	}
 	key := row(700)
 	bytes := 0
+	lent := func(row engine.Row) error {
+		if row[4].IsNull() {
+			return errStop
+		}
+		return nil
+	}
 	for _, place := range []struct {
 		name  string
 		reach func()
@@ -49,7 +55,6 @@ func TestAllocations(t *testing.T) {
 		allocs(place.name+": Get of two strings", 2, func() { succeeds(t, errOf(table.Get(ctx, key.Device, key.At))) })
 		allocs(place.name+": Get of nothing", 0, func() { _, _ = table.Get(ctx, "absent", key.At) })
 		newest := table.Reader().Limit(20)
-		lent := func(row engine.Row) error { bytes += len(row[4].Bytes()); return nil }
 		allocs(place.name+": Reader.Lend", 0, func() { succeeds(t, newest.Lend(ctx, lent, key.Device, key.At)) })
 		allocs(place.name+": Reader.LendEach", 0, func() { succeeds(t, newest.LendEach(ctx, lent, key.Device)) })
 		allocs(place.name+": Reader.Each of 20 notes", 1, func() {

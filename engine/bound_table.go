@@ -9,6 +9,7 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/db/metrics"
+	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -116,35 +117,45 @@ func (bt *boundTable) bindColumns(columns []schema.Column) {
 	bt.rowsPerDecode = min(maxDecodedValues/max(len(columns), 1)+1, row.MaxRows)
 }
 
-// columnNamed returns one of the bound columns, or else one that the table has now.
-func (bt *boundTable) columnNamed(name string) (schema.Column, error) {
-	if i := slices.IndexFunc(bt.columns, func(c schema.Column) bool { return c.Name == name }); i >= 0 {
-		return bt.columns[i], nil
+// columnNamed returns one of the bound columns, or else one that st's snapshot has, or else one that
+// the table has now. The last is null throughout an older snapshot.
+func (st scopedTable) columnNamed(name string) (schema.Column, error) {
+	if i := slices.IndexFunc(st.columns, func(c schema.Column) bool { return c.Name == name }); i >= 0 {
+		return st.columns[i], nil
 	}
-	plan, err := bt.currentPlan()
+	if t := st.snapshotSchema(); t != nil {
+		if c, ok := t.Column(name); ok {
+			return c, nil
+		}
+	}
+	v, err := st.db.store.Current.Version()
 	if err != nil {
 		return schema.Column{}, err
 	}
-	c, ok := plan.schema.Column(name)
+	t := v.Schema(st.id)
+	if t == nil {
+		return schema.Column{}, version.NoTable(st.name)
+	}
+	c, ok := t.Column(name)
 	if !ok {
-		return c, inTable(bt.name, noColumn(name))
+		return c, inTable(st.name, noColumn(name))
 	}
 	return c, nil
 }
 
 // choose returns the table bound to the named columns in place of its own.
-func (bt *boundTable) choose(names []string) (*boundTable, error) {
+func (st scopedTable) choose(names []string) (*boundTable, error) {
 	columns := make([]schema.Column, len(names))
 	for i, name := range names {
 		if slices.Contains(names[:i], name) {
-			return nil, bt.namedTwice(name)
+			return nil, st.namedTwice(name)
 		}
 		var err error
-		if columns[i], err = bt.columnNamed(name); err != nil {
+		if columns[i], err = st.columnNamed(name); err != nil {
 			return nil, err
 		}
 	}
-	chosen := &boundTable{db: bt.db, id: bt.id, name: bt.name, metrics: bt.metrics, keySchema: bt.keySchema}
+	chosen := &boundTable{db: st.db, id: st.id, name: st.name, metrics: st.metrics, keySchema: st.keySchema}
 	chosen.bindColumns(columns)
 	return chosen, nil
 }

@@ -81,7 +81,8 @@ func (b *ColumnBatch) Len() int {
 	return b.w.scan.count
 }
 
-// Int64s returns a column of a type that [keycodec.Value.Int64] takes, as that method gives it.
+// Int64s returns a column of signed integers of fixed size, or of another type that [keycodec.Value.Int64]
+// takes, as that method gives it. For a uint64, a boolean or an instant, use [ColumnBatch.Values].
 func (b *ColumnBatch) Int64s(column int) []int64 {
 	v, buffers := b.vector(column, "Int64s", func(k keycodec.Kind) bool { return keycodec.FromWord(k, 1).Int64() != 0 })
 	out := resized(&buffers.integers, b.Len())
@@ -99,7 +100,8 @@ func (b *ColumnBatch) Int64s(column int) []int64 {
 
 // Float64s returns a float or double column.
 func (b *ColumnBatch) Float64s(column int) []float64 {
-	v, buffers := b.vector(column, "Float64s", func(k keycodec.Kind) bool { return k == keycodec.KindFloat || k == keycodec.KindDouble })
+	isFloat := func(k keycodec.Kind) bool { return k == keycodec.KindFloat || k == keycodec.KindDouble }
+	v, buffers := b.vector(column, "Float64s", isFloat)
 	out := resized(&buffers.floats, b.Len())
 	if v.Repeated || v.Kind == keycodec.KindFloat || !row.AllLive(v.States) {
 		for i := range out {
@@ -153,7 +155,7 @@ func (b *ColumnBatch) vector(column int, method string, suits func(keycodec.Kind
 		b.misuse = fmt.Errorf("%w: %s(%d) of a batch of the columns %q", ErrInvalid, method, column, namesOf(b.w.table.columns))
 	case !suits(b.w.vectors[column].Kind):
 		c := &b.w.table.columns[column]
-		b.misuse = inColumn(b.w.table.name, c.Name, fmt.Errorf("%w: %s cannot return a %s; Values can", ErrInvalid, method, c.Type))
+		b.misuse = inColumn(b.w.table.name, c.Name, fmt.Errorf("%w: %s cannot return the type %s; Values can", ErrInvalid, method, c.Type))
 	default:
 		return &b.w.vectors[column], &b.buffers[column]
 	}

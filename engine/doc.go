@@ -12,6 +12,11 @@
 // a write returns once it would survive a power loss. Every read sees the database at one
 // point in time, and never sees part of a commit.
 //
+// For many small reads, [Table.Reader] keeps its set-up from call to call, and [Table.GetMany]
+// reads a list of keys. For large ones, [Query.Where] filters rows; [Query.Count], [Query.Sum],
+// [Query.Min] and [Query.Max] summarize them; [Query.EachBatch] returns chosen columns as slices;
+// and [Query.Parallel] uses several cores.
+//
 // # Structs
 //
 // Each exported field is a column. Its tag is `ringstone:"name,option,..."`, or
@@ -93,5 +98,5 @@
 // # Concurrency
 //
 // A DB, a Table, a Query and a Snapshot are safe for concurrent use by multiple goroutines.
-// A Batch, a Tx and a Cursor must be used by one goroutine at a time.
+// A Batch, a Tx, a Cursor and a Reader must be used by one goroutine at a time.
 package engine

@@ -20,6 +20,9 @@ import (
 // partition goes to one goroutine, in order, but partitions come in any order. Count, Sum, Min and Max
 // only finish sooner. Other methods ignore Parallel, as does a query with a [Query.Limit], of one
 // partition or route, or in a transaction.
+//
+// After one call of the function fails, the other goroutines may still deliver the rows that they have
+// read. All have ended by the time that the query returns the first error.
 func (q Query[T]) Parallel(n int) Query[T] { return Query[T]{q.query.withWorkers(n)} }
 
 // maxWorkers bounds the goroutines of one scan, each of which has its own buffers.
@@ -74,9 +77,6 @@ func (q *query) part(i int, snapshot *Snapshot) *query {
 	return part
 }
 
-// errWorkerExited stands for a function that did not return.
-var errWorkerExited = errors.New("the function of a parallel query did not return")
-
 // inParts calls fn for each part of a parallel query, from q.workers goroutines. After an error it
 // cancels the others, and returns that error. If fn panics, the calling goroutine does, as it would
 // have without Parallel.
@@ -88,35 +88,63 @@ func (q *query) inParts(ctx context.Context, fn func(ctx context.Context, i int,
 	defer snapshot.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	var first struct {
-		once     sync.Once
-		err      error
-		panicked any
-	}
-	var next atomic.Int64
-	work := func() {
-		err := errWorkerExited
-		defer func() {
-			if panicked := recover(); err != nil {
-				first.once.Do(func() { first.err, first.panicked = err, panicked })
-				cancel()
+	outcome := scanOutcome{cancel: cancel}
+	var taken atomic.Int64
+	readParts := func() error {
+		for {
+			i := int(taken.Add(1) - 1)
+			if i >= q.partCount() {
+				return nil
 			}
-		}()
-		var failure error
-		for i := int(next.Add(1) - 1); i < q.partCount() && failure == nil; i = int(next.Add(1) - 1) {
-			failure = fn(ctx, i, q.part(i, snapshot))
+			if err := fn(ctx, i, q.part(i, snapshot)); err != nil {
+				return err
+			}
 		}
-		err = failure
 	}
 	var workers sync.WaitGroup
 	for range q.workers {
-		workers.Go(work)
+		workers.Go(func() { outcome.run(readParts) })
 	}
 	workers.Wait()
-	if first.panicked != nil {
-		panic(first.panicked)
+	if outcome.panicked != nil {
+		panic(outcome.panicked)
 	}
-	return first.err
+	return outcome.err
+}
+
+// scanOutcome collects the first error and the first panic of a parallel query's workers. They are
+// kept apart, so that an error never hides a panic.
+type scanOutcome struct {
+	cancel context.CancelFunc // stops the other workers
+
+	mu       sync.Mutex
+	err      error // guarded by mu
+	panicked any   // guarded by mu
+}
+
+// errWorkerExited stands for a function that did not return.
+var errWorkerExited = errors.New("the function of a parallel query did not return")
+
+// run calls work, and records how it ended.
+func (o *scanOutcome) run(work func() error) {
+	err := errWorkerExited
+	defer func() { o.record(err, recover()) }()
+	err = work()
+}
+
+func (o *scanOutcome) record(err error, panicked any) {
+	if err == nil {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.err == nil {
+		o.err = err
+	}
+	if o.panicked == nil {
+		o.panicked = panicked
+	}
+	o.cancel()
 }
 
 // ownSnapshot returns a snapshot of q's scope that nobody else can close.

@@ -277,8 +277,8 @@ func readRows[T any](w *workspace, limit int) ([]T, error) {
 // Each calls fn for each row, which fn may retain. If fn returns an error, Each stops and returns
 // it. fn may write to the database: the query keeps reading the table as it was when it began.
 //
-// The strings and blobs of neighbouring structs share their memory, in pieces of up to 4 KiB. To
-// keep a few from a large scan without their neighbours, use [strings.Clone].
+// The strings, blobs and pointees of neighbouring structs are allocated together, in pieces of about 4 KiB.
+// To keep a few from a large scan without their neighbours, copy them, as with [strings.Clone].
 func (q Query[T]) Each(ctx context.Context, fn func(T) error) error {
 	if fn == nil {
 		return errNilFunction

@@ -11,7 +11,9 @@ import (
 // so a call has less to set up than one on the [Table], and allocates nothing but the copies in a T.
 //
 // Each call sees the latest commit, or the scope of the Table that the Reader came from. Between
-// calls a Reader holds on to no memtable or file, so it need not be closed.
+// calls a Reader holds on to no memtable or file, so it need not be closed. It does keep its buffers, which
+// grow to fit the rows that it reads and are not counted in [Options.Memory], so drop one that has read
+// very large values.
 //
 // A function that a Reader calls must not use that Reader. If it does, the inner call fails with
 // [ErrInvalid].
@@ -113,7 +115,8 @@ func (r *Reader[T]) LendEach(ctx context.Context, fn func(Row) error, key ...any
 	return p.w.lendEach(fn)
 }
 
-var errReaderBusy = fmt.Errorf("%w: the Reader is in the middle of another call; use one for each goroutine and nested read", ErrInvalid)
+var errReaderBusy = fmt.Errorf("%w: the Reader is in the middle of another call; "+
+	"use one for each goroutine and nested read", ErrInvalid)
 
 // begin starts a call. Unless it fails, the caller must call finish.
 func (r *Reader[T]) begin() (*preparedRead, error) {

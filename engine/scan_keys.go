@@ -79,6 +79,7 @@ func (w *workspace) decodePartitionKeys(batch *row.ColumnBatch, from, n int) err
 	return nil
 }
 
+// isString reports whether a key stores values of kind k as escaped bytes.
 func isString(k keycodec.Kind) bool {
 	return k == keycodec.KindText || k == keycodec.KindASCII || k == keycodec.KindBlob
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/db/read"
 )
 
@@ -91,7 +92,7 @@ func (st scopedTable) beginRead(ctx context.Context, w *workspace) (err error) {
 	w.reading = true
 	w.plan, err = st.planFor(def)
 	if w.plan.lacksColumns {
-		clear(w.values)
+		clear(w.values) // nothing else will set those columns
 	}
 	return err
 }
@@ -110,6 +111,15 @@ func (st scopedTable) readScope() (*read.Snapshot, read.Transaction, error) {
 		return nil, s.inner, nil
 	}
 	return nil, nil, errEmbeddedScope
+}
+
+// snapshotSchema returns the table's schema in the snapshot that st is scoped to, or nil if there is none.
+func (st scopedTable) snapshotSchema() *schema.Table {
+	snapshot, ok := st.scope.(*Snapshot)
+	if !ok || snapshot.owner() != st.db {
+		return nil
+	}
+	return snapshot.pinned.Point.Schema(st.id)
 }
 
 // recordFailure records a write's error in its batch or transaction, which can then no longer

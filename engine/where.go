@@ -11,12 +11,13 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// Where returns a query that keeps only the rows in which a column compares so with value. The
-// operator is one of "=", "!=", "<", "<=", ">" and ">=". A null meets no condition. Each call adds a
+// Where returns a query that keeps only the rows that meet a condition, as in Where("age", ">=", 18).
+// The operator is one of "=", "!=", "<", "<=", ">" and ">=". A null meets no condition. Each call adds a
 // condition, and limits count only the rows that meet them all.
 //
-// The column may be any of the table's but a collection. Values sort as in a key, and as with the
-// bounds of a [Slice], value need not be one that the column can hold.
+// The column may be any of the table's but a collection. Values sort as in a key, so -0.0 is less than 0.0,
+// NaN is greater than every number, and a marshaled value sorts by its stored form. As with the bounds
+// of a [Slice], value need not be one that the column can hold.
 //
 // Where filters rows as they are read, and does not find them. To read less, narrow the query
 // with [Table.Partition] and its bounds.
@@ -47,26 +48,26 @@ func (q *query) withCondition(column, operator string, value any) *query {
 
 var errNullCondition = errors.New("no value compares with null")
 
-func (bt *boundTable) newCondition(column, operator string, value any) (condition read.Condition, err error) {
+func (st scopedTable) newCondition(column, operator string, value any) (condition read.Condition, err error) {
 	condition, ok := operators[operator]
 	if !ok {
 		return condition, fmt.Errorf("%w: Where takes one of = != < <= > >=, and not %.20q", ErrInvalid, operator)
 	}
-	if condition.Column, err = bt.columnNamed(column); err != nil {
+	if condition.Column, err = st.columnNamed(column); err != nil {
 		return condition, err
 	}
 	kind := condition.Column.Type.Kind()
 	if kind.IsCollection() {
-		return condition, inColumn(bt.name, column, fmt.Errorf("%w: Where cannot compare a %v", ErrInvalid, kind))
+		return condition, inColumn(st.name, column, fmt.Errorf("%w: Where cannot compare a %v", ErrInvalid, kind))
 	}
-	w := bt.getWorkspace()
+	w := st.getWorkspace()
 	defer w.release()
 	nearest, side, err := w.convertBound(&condition.Column, kind, value)
 	if err == nil && nearest.IsNull() {
 		err = fmt.Errorf("%w: %w", ErrBadValue, errNullCondition)
 	}
 	if err != nil {
-		return condition, inColumn(bt.name, column, err)
+		return condition, inColumn(st.name, column, err)
 	}
 	condition.Value = nearest.Clone()
 	if nearest.Kind() != kind { // bytes that are not valid text, but sort among it
