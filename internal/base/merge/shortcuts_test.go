@@ -166,7 +166,7 @@ func TestGatheredAndOverlaidRowsEqualThoseMergedOneByOne(t *testing.T) {
 
 		var want []string
 		for k := range model {
-			cover := int64(row.Never)
+			cover := row.Never
 			if deleted.Contains(wordKey(k)) {
 				cover = deleted.Time
 			}

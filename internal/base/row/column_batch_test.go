@@ -96,7 +96,7 @@ func TestPartitionEnd(t *testing.T) {
 func drawBatch(t *rapid.T, layout *Layout) (batch *ColumnBatch, rows []*Row) {
 	batch = new(ColumnBatch)
 	batch.Reset(layout)
-	for i := range rapid.IntRange(1, 10).Draw(t, "rows") {
+	for i := range rapid.IntRange(0, 10).Draw(t, "rows") {
 		rows = append(rows, project(drawRow(t, drawStamp), layout))
 		key := rowKey(i)
 		batch.SetRow(batch.AddKey(key[:1+i%2], key[1+i%2:]), project(rows[i], layout))
