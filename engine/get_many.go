@@ -7,6 +7,7 @@ import (
 
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/db/read"
+	"github.com/ringstone/ringstone/keycodec"
 )
 
 // GetMany reads the rows with the given primary keys, all as they were at one instant. It calls fn
@@ -47,6 +48,8 @@ func (t *Table[T]) LendMany(ctx context.Context, keys [][]any, fn func(i int, ro
 type keyGroup struct {
 	points [read.PrefetchGroup]row.Point
 	keys   []byte // backs the points
+	// values has the key columns of all the points, end to end.
+	values []keycodec.Value
 }
 
 // getMany calls found with each row that exists in w.values.
@@ -69,7 +72,7 @@ func (st scopedTable) getMany(ctx context.Context, keys [][]any, found func(i in
 				continue
 			}
 			if err == nil {
-				err = w.decodeKey(p.Key, p.PartitionLen)
+				err = w.setGroupKey(i)
 			}
 			if err == nil {
 				err = found(first+i, w)
@@ -85,6 +88,20 @@ func (st scopedTable) getMany(ctx context.Context, keys [][]any, found func(i in
 	return nil
 }
 
+// setGroupKey sets the key columns of w.values to those of point i of the group.
+func (w *workspace) setGroupKey(i int) error {
+	if p := &w.group.points[i]; w.table.normalizesKey {
+		return w.decodeKey(p.Key, p.PartitionLen)
+	}
+	values := w.group.values[i*len(w.table.keyIndexes):]
+	for k, index := range w.table.keyIndexes {
+		if index >= 0 {
+			w.values[index] = values[k]
+		}
+	}
+	return nil
+}
+
 // encodeGroup returns the points of some primary keys. With an error, they are those before the bad one.
 func (w *workspace) encodeGroup(keys [][]any) ([]row.Point, error) {
 	if w.group == nil {
@@ -92,11 +109,13 @@ func (w *workspace) encodeGroup(keys [][]any) ([]row.Point, error) {
 	}
 	g := w.group
 	g.keys = g.keys[:0]
+	g.values = g.values[:0]
+	w.argBytes = w.argBytes[:0]
 	for i, key := range keys {
-		w.argBytes = w.argBytes[:0]
 		if err := w.encodeKeyArgs(key, fullKey); err != nil {
 			return g.points[:i], err
 		}
+		g.values = append(g.values, w.keyValues...)
 		start := len(g.keys)
 		g.keys = append(g.keys, w.key...)
 		g.points[i].SetKey(g.keys[start:], w.partitionLen)

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"weak"
 
 	"github.com/ringstone/ringstone/internal/base/row"
 )
@@ -11,50 +12,69 @@ import (
 // so a call has less to set up than one on the [Table], and allocates nothing but the copies in a T.
 //
 // Each call sees the latest commit, or the scope of the Table that the Reader came from. Between
-// calls a Reader holds on to no memtable or file, so it need not be closed. It does keep its buffers, which
-// grow to fit the rows that it reads and are not counted in [Options.Memory], so drop one that has read
-// very large values.
+// calls a Reader holds on to no memtable or file, and the garbage collector may take its buffers, so it
+// need not be closed.
 //
 // A function that a Reader calls must not use that Reader. If it does, the inner call fails with
 // [ErrInvalid].
 type Reader[T any] struct {
-	prepared *preparedRead
-	buf      *structBuffer[T]
+	reader reader
 }
 
-// preparedRead is the part of a Reader that does not depend on its row type.
+// reader is the part of a Reader that does not depend on its row type.
+type reader struct {
+	settings *query // the table, the limit and the direction
+	// prepared is held weakly, since its buffers may point to large values or to a closed database.
+	prepared weak.Pointer[preparedRead]
+}
+
+// preparedRead is the state that a Reader reuses.
 type preparedRead struct {
-	// query has the table, the limit and the direction. Each scan sets its keys.
-	query query
-	w     workspace
-	end   []byte // backs query.keys.Hi
-	busy  bool
+	query   query // the settings, with the keys of the last scan
+	w       workspace
+	end     []byte // backs query.keys.Hi
+	structs any    // the *structBuffer[T], once one has been needed
+	busy    bool
 }
 
 // Reader returns a new Reader of t.
-func (t *Table[T]) Reader() *Reader[T] { return newReader[T](t.scopedOrZero().fullScan()) }
-
-func newReader[T any](q *query) *Reader[T] {
-	return &Reader[T]{prepared: &preparedRead{query: *q}, buf: getStructBuffer[T](q.boundTable)}
-}
-
-// settings returns the query that r was made from.
-func (r *Reader[T]) settings() *query {
-	if r == nil || r.prepared == nil {
-		return zeroQuery
-	}
-	return &r.prepared.query
+func (t *Table[T]) Reader() *Reader[T] {
+	return &Reader[T]{reader{settings: t.scopedOrZero().fullScan()}}
 }
 
 // Limit returns a new Reader whose Each and LendEach read at most n rows.
-func (r *Reader[T]) Limit(n int) *Reader[T] { return newReader[T](r.settings().withLimit(n)) }
+func (r *Reader[T]) Limit(n int) *Reader[T] {
+	return &Reader[T]{reader{settings: r.untyped().settings.withLimit(n)}}
+}
 
 // Reverse returns a new Reader whose Each and LendEach read from last to first.
-func (r *Reader[T]) Reverse() *Reader[T] { return newReader[T](r.settings().reversed()) }
+func (r *Reader[T]) Reverse() *Reader[T] {
+	return &Reader[T]{reader{settings: r.untyped().settings.reversed()}}
+}
+
+// zeroReader stands for a nil or zero Reader.
+var zeroReader = &reader{settings: zeroQuery}
+
+func (r *Reader[T]) untyped() *reader {
+	if r == nil || r.reader.settings == nil {
+		return zeroReader
+	}
+	return &r.reader
+}
+
+// structBufferOf returns the buffer through which p makes a T.
+func structBufferOf[T any](p *preparedRead) *structBuffer[T] {
+	buf, ok := p.structs.(*structBuffer[T])
+	if !ok {
+		buf = getStructBuffer[T](p.query.boundTable)
+		p.structs = buf
+	}
+	return buf
+}
 
 // Get is like [Table.Get].
 func (r *Reader[T]) Get(ctx context.Context, key ...any) (v T, err error) {
-	p, err := r.begin()
+	p, err := r.untyped().begin()
 	if err != nil {
 		return v, err
 	}
@@ -62,7 +82,7 @@ func (r *Reader[T]) Get(ctx context.Context, key ...any) (v T, err error) {
 	if err := p.query.get(ctx, &p.w, key); err != nil {
 		return v, err
 	}
-	err = r.buf.fromValues(&p.w, p.w.values, &v)
+	err = structBufferOf[T](p).fromValues(&p.w, p.w.values, &v)
 	return v, err
 }
 
@@ -71,7 +91,7 @@ func (r *Reader[T]) Lend(ctx context.Context, fn func(Row) error, key ...any) er
 	if fn == nil {
 		return errNilFunction
 	}
-	p, err := r.begin()
+	p, err := r.untyped().begin()
 	if err != nil {
 		return err
 	}
@@ -88,7 +108,7 @@ func (r *Reader[T]) Each(ctx context.Context, fn func(T) error, key ...any) erro
 	if fn == nil {
 		return errNilFunction
 	}
-	p, err := r.begin()
+	p, err := r.untyped().begin()
 	if err != nil {
 		return err
 	}
@@ -96,7 +116,7 @@ func (r *Reader[T]) Each(ctx context.Context, fn func(T) error, key ...any) erro
 	if err := p.beginScan(ctx, key); err != nil {
 		return err
 	}
-	return r.buf.each(&p.w, fn)
+	return structBufferOf[T](p).each(&p.w, fn)
 }
 
 // LendEach is like [Reader.Each], but lends each row as [Table.Lend] does.
@@ -104,7 +124,7 @@ func (r *Reader[T]) LendEach(ctx context.Context, fn func(Row) error, key ...any
 	if fn == nil {
 		return errNilFunction
 	}
-	p, err := r.begin()
+	p, err := r.untyped().begin()
 	if err != nil {
 		return err
 	}
@@ -119,11 +139,15 @@ var errReaderBusy = fmt.Errorf("%w: the Reader is in the middle of another call;
 	"use one for each goroutine and nested read", ErrInvalid)
 
 // begin starts a call. Unless it fails, the caller must call finish.
-func (r *Reader[T]) begin() (*preparedRead, error) {
-	if err := r.settings().err; err != nil {
+func (r *reader) begin() (*preparedRead, error) {
+	if err := r.settings.err; err != nil {
 		return nil, err
 	}
-	p := r.prepared
+	p := r.prepared.Value()
+	if p == nil {
+		p = &preparedRead{query: *r.settings}
+		r.prepared = weak.Make(p)
+	}
 	if p.busy {
 		return nil, errReaderBusy
 	}

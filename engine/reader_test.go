@@ -2,8 +2,11 @@ package engine_test
 
 import (
 	"context"
+	"runtime"
 	"strings"
 	"testing"
+	"unsafe"
+	"weak"
 
 	"github.com/ringstone/ringstone/engine"
 )
@@ -91,4 +94,17 @@ func TestStructsOutliveTheScanThatFilledThem(t *testing.T) {
 		same(r, count(r, notes.Scan().Reverse()), len(want)) // which reuses the buffers
 		same(r, got, want)
 	})
+}
+
+func TestIdleReaderLetsGoOfALargeValue(t *testing.T) {
+	r := newRig(t)
+	notes := try(engine.OpenTable[note](r.db, "notes", nil)).in(r)
+	r.ok(notes.Put(ctx, note{P: "p", Text: strings.Repeat("large ", 100_000)}))
+	reader := notes.Reader()
+	text := weak.Make(unsafe.StringData(try(reader.Get(ctx, "p", 0)).in(r).Text))
+	runtime.GC()
+	if text.Value() != nil {
+		t.Error("the reader keeps its last row alive")
+	}
+	same(r, len(try(reader.Get(ctx, "p", 0)).in(r).Text), 600_000)
 }

@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 
 	"github.com/ringstone/ringstone/internal/base/keyframe"
-	"github.com/ringstone/ringstone/internal/base/memory"
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/simd"
 	"github.com/ringstone/ringstone/internal/format/block"
@@ -227,13 +226,5 @@ func (r *Reader) PrefetchIndex(p *row.Point) {
 		first, last := n.candidates(head)
 		simd.PrefetchWord(&n.entries[first].head)
 		simd.PrefetchWord(&n.entries[last].head)
-	}
-}
-
-// PrefetchBlock prefetches into the CPU cache the headers of the block that would hold the row at p,
-// if the resident nodes lead to it. It does no I/O, and does not wait for the block.
-func (r *Reader) PrefetchBlock(p *row.Point) {
-	if leaf, entry := r.findCached(Stream(p.Section), p.Key, false); leaf != nil {
-		r.cache.Prefetch(memory.Address(leaf.entries[entry].cached.Load()), 0, r.headersSize[p.Section])
 	}
 }

@@ -1,6 +1,7 @@
 package read
 
 import (
+	"github.com/ringstone/ringstone/internal/base/memory"
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/sstable"
 )
@@ -13,11 +14,12 @@ const PrefetchGroup = 16
 type candidate struct {
 	file  *sstable.Reader
 	point *row.Point
+	block memory.Address // where the block cache has the row's block, if that is known
 }
 
 // Prefetch loads into the CPU cache what gets of some rows will read. A get misses that cache several
 // times in turn: at a filter, at a block's headers, and at the row's cells. Taking each step for all
-// the rows lets the misses overlap. Each point must have had its key set.
+// the rows lets the misses overlap. Each point must have had its key set. The last row that r got is no longer valid.
 func (r *Reader) Prefetch(points []row.Point) {
 	candidates := r.candidates[:0]
 	for i := range points {
@@ -29,9 +31,18 @@ func (r *Reader) Prefetch(points []row.Point) {
 			}
 		}
 	}
-	for _, c := range candidates {
+	for i := range candidates {
+		c := &candidates[i]
 		if may, _ := c.file.MayContainRow(c.point); may { // the get will report any error
-			c.file.PrefetchBlock(c.point)
+			c.block = c.file.PrefetchBlock(c.point)
+		}
+	}
+	rows := &r.getters[row.Rows]
+	rows.Release()
+	finder := &rows.nextProbe().finder
+	for _, c := range candidates {
+		if c.block != 0 {
+			finder.PrefetchRow(c.file, c.block, c.point)
 		}
 	}
 	clear(candidates)

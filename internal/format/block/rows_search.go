@@ -43,6 +43,23 @@ func (b *Rows) Find(partition, clustering []byte) (int, bool) {
 	return b.findKey(&h.clustering, clustering, from, to, b.Len, true)
 }
 
+// Prefetch prefetches what Find and the decoding of its row will read first, without waiting for it.
+func (b *Rows) Prefetch(partition, clustering []byte) {
+	v, key := &b.header.partitions, partition
+	from, to := 0, b.Len
+	if b.partitionCount() < b.Len {
+		p, found := b.findPartition(partition, false)
+		if !found {
+			return
+		}
+		v, key = &b.header.clustering, clustering
+		from, to = b.rowsOf(p)
+	}
+	if head, ok := v.short.Head(key); ok && from < to {
+		b.prefetchNumbers(v, v.guess(b.page.data, head, from, to, b.Len))
+	}
+}
+
 // findPartition returns the partition with the given key, if the block has it. isRow is as for findKey.
 func (b *Rows) findPartition(key []byte, isRow bool) (int, bool) {
 	v := &b.header.partitions
