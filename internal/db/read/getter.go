@@ -18,6 +18,7 @@ type Getter struct {
 	probes      []*probe
 	found       int
 	holdsBlocks bool // some probe's finder is to be released
+	prefetched  bool // Reader.Prefetch has done what locate would
 	// deletedAt is the timestamp of the newest range tombstone over the row, or row.Never.
 	deletedAt int64
 	scratch   row.Row
@@ -155,7 +156,7 @@ func (g *Getter) locate(s *version.Sources, p *row.Point) {
 	g.files = g.files[:0]
 	for _, r := range s.Runs {
 		file := fileOf(r, p)
-		if file != nil {
+		if file != nil && !g.prefetched {
 			file.PrefetchFilter(p)
 		}
 		g.files = append(g.files, file)

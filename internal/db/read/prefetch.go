@@ -39,6 +39,7 @@ func (r *Reader) Prefetch(points []row.Point) {
 	}
 	rows := &r.getters[row.Rows]
 	rows.Release()
+	rows.prefetched = true
 	finder := &rows.nextProbe().finder
 	for _, c := range candidates {
 		if c.block != 0 {

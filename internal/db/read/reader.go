@@ -185,6 +185,7 @@ func (r *Reader) Close() {
 	for section := range r.getters {
 		r.getters[section].Release()
 	}
+	r.getters[row.Rows].prefetched = false
 	r.scanning = false
 }
 
