@@ -137,7 +137,7 @@ func (c *Cursor) readBlock() error {
 		return nil
 	}
 	// While memory is plentiful, cache the block with its FSST text already decoded.
-	if len(pinned.symbols) > 0 && r.cache.HalfEmpty() {
+	if len(pinned.symbols) > 0 && r.cache.Roomy() {
 		if plain, ok := c.expander.Expand(&pinned.rows, memory.MaxPage/2); ok {
 			err = pinned.open(plain)
 		}

@@ -78,7 +78,8 @@ func (r *Reader) load() error {
 	r.clusteringSpan.lo = row.Abbreviate(r.Stats.Clustering.Lo)
 	r.clusteringSpan.hi = row.Abbreviate(r.Stats.Clustering.Hi)
 	for section, layout := range r.Table.Layouts {
-		r.headersSize[section] = block.HeadersSize(len(layout.Columns))
+		clustered := row.Section(section) == row.Rows && len(r.Table.Clustering) > 0
+		r.headersSize[section] = block.HeadersSize(len(layout.Columns), clustered, r.Stats.Expiring)
 	}
 	r.charge(2 * len(page)) // about the size of the decoded directory
 	return nil

@@ -210,9 +210,9 @@ func (c *Cache) Put(k Key, head, data []byte) Page {
 // HasRoom reports whether a page can be cached without evicting another.
 func (c *Cache) HasRoom() bool { return c.room() >= ChunkSize }
 
-// HalfEmpty reports whether half of the budget is unused, so that a page may as well be
-// cached in a form that is larger and quicker to read.
-func (c *Cache) HalfEmpty() bool { return c.room() >= c.budget.limit/2 }
+// Roomy reports whether so much of the budget is unused, somewhat over half, that a page may as well be
+// cached in a form that is twice as large and quicker to read.
+func (c *Cache) Roomy() bool { return c.room() >= c.budget.limit/16*9 }
 
 func (c *Cache) room() int64 {
 	b := c.budget

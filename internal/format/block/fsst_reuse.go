@@ -12,8 +12,8 @@ func (b *Builder) ReuseSymbols(like *Rows, uses []*SymbolUse, encoders *FSSTEnco
 	if like.header.partitions.usesFSST() {
 		reuse(&b.partitionEncoder, &like.header.partitions.rests)
 	}
-	if like.header.clustering.usesFSST() {
-		reuse(&b.clusteringEncoder, &like.header.clustering.rests)
+	if like.clustering.usesFSST() {
+		reuse(&b.clusteringEncoder, &like.clustering.rests)
 	}
 	stored := like.columns
 	for c, column := range b.layout.Columns {

@@ -8,11 +8,23 @@ import "unsafe"
 // checks nothing. They are the structs' own memory, which holds no pointers and never leaves the
 // process.
 //
-//	entry = rowsHeader column[columnCount] uint32[boundCount] page
+//	entry = rowsHeader [clustering:keys] [extras] column[columnCount] uint32[boundCount] page
+
+// These stand in for the parts that an entry leaves out. They are never changed.
+var (
+	noClustering keys
+	noExtras     extras
+)
 
 // AppendParsed appends to dst what must precede b's page for OpenParsed. b must not be Bad.
 func (b *Rows) AppendParsed(dst []byte) []byte {
 	dst = append(dst, bytesOf(unsafe.Slice(b.header, 1))...)
+	if b.header.hasClustering {
+		dst = append(dst, bytesOf(unsafe.Slice(b.clustering, 1))...)
+	}
+	if b.header.hasExtras {
+		dst = append(dst, bytesOf(unsafe.Slice(b.extras, 1))...)
+	}
 	dst = append(dst, bytesOf(b.columns)...)
 	return append(dst, bytesOf(b.page.bounds)...)
 }
@@ -20,23 +32,43 @@ func (b *Rows) AppendParsed(dst []byte) []byte {
 // OpenParsed is Open for a page that follows the result of AppendParsed, with the same symbol
 // tables. entry must be aligned to eight bytes.
 func (b *Rows) OpenParsed(entry []byte, tables []Symbols) {
-	header := (*rowsHeader)(unsafe.Pointer(&entry[:unsafe.Sizeof(rowsHeader{})][0]))
-	const columnsAt = unsafe.Sizeof(rowsHeader{})
-	boundsAt := columnsAt + uintptr(header.columnCount)*unsafe.Sizeof(column{})
-	pageAt := boundsAt + uintptr(header.boundCount)*unsafe.Sizeof(uint32(0))
-	data := entry[pageAt:]
-	b.page.bounds = unsafe.Slice((*uint32)(unsafe.Add(unsafe.Pointer(header), boundsAt)), header.boundCount)
-	b.use(header, unsafe.Slice((*column)(unsafe.Add(unsafe.Pointer(header), columnsAt)), header.columnCount), data, tables)
+	at := unsafe.Sizeof(rowsHeader{})
+	header := (*rowsHeader)(unsafe.Pointer(&entry[:at][0]))
+	b.clustering = &noClustering
+	if header.hasClustering {
+		b.clustering = (*keys)(unsafe.Pointer(&entry[at]))
+		at += unsafe.Sizeof(keys{})
+	}
+	b.extras = &noExtras
+	if header.hasExtras {
+		b.extras = (*extras)(unsafe.Pointer(&entry[at]))
+		at += unsafe.Sizeof(extras{})
+	}
+	columns := unsafe.Slice((*column)(unsafe.Pointer(&entry[at])), header.columnCount)
+	at += uintptr(len(columns)) * unsafe.Sizeof(column{})
+	b.page.bounds = unsafe.Slice((*uint32)(unsafe.Pointer(&entry[at])), header.boundCount)
+	at += uintptr(header.boundCount) * unsafe.Sizeof(uint32(0))
+	b.use(header, columns, entry[at:], tables)
 }
 
-// HeadersSize returns about how many bytes at the start of a cached block any read of it needs.
-func HeadersSize(columns int) int {
-	const prefixes = 48 // and the bounds of a small dictionary
-	return int(unsafe.Sizeof(rowsHeader{})) + min(columns, maxPrefetchedColumns)*int(unsafe.Sizeof(column{})) + prefixes
+// HeadersSize returns about how many bytes at the start of a cached block any read of it needs, given the
+// number of its columns and whether it has clustering keys and TTLs.
+func HeadersSize(columns int, clustered, expiring bool) int {
+	const prefixes = 40 // and the bounds of a small dictionary
+	size := unsafe.Sizeof(rowsHeader{}) + uintptr(min(columns, maxPrefetchedColumns))*unsafe.Sizeof(column{}) + prefixes
+	if clustered {
+		size += unsafe.Sizeof(keys{})
+	}
+	if expiring {
+		size += unsafe.Sizeof(extras{})
+	}
+	return int(size)
 }
 
 // pointerFree is the types that may lie in plain bytes.
-type pointerFree interface{ rowsHeader | column | uint32 }
+type pointerFree interface {
+	rowsHeader | keys | extras | column | uint32
+}
 
 func bytesOf[T pointerFree](all []T) []byte {
 	var one T

@@ -11,4 +11,4 @@ func (b *Rows) AppendParsed(dst []byte) []byte { return dst }
 func (b *Rows) OpenParsed(entry []byte, tables []Symbols) { b.Open(entry, tables) }
 
 // HeadersSize returns about how many bytes at the start of a cached block any read of it needs.
-func HeadersSize(columns int) int { return 96 + 16*min(columns, maxPrefetchedColumns) }
+func HeadersSize(columns int, _, _ bool) int { return 96 + 16*min(columns, maxPrefetchedColumns) }

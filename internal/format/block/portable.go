@@ -12,7 +12,7 @@ import (
 // bounds the memory needed to decode an untrusted block, so call it before decoding any row.
 func (b *Rows) CheckSpillSizes() {
 	for i := 0; b.spilled() && i < b.Len && !b.Bad; i++ {
-		spill, ok := b.header.spills.stored(b.page.data, i)
+		spill, ok := b.extras.spills.stored(b.page.data, i)
 		b.Bad = !ok || b.spill.HasMoreCellsThan(spill, schema.MaxColumns)
 	}
 }
@@ -46,7 +46,7 @@ func findColumn(layout *row.Layout, id uint32) *row.Column {
 
 // spillFits reports whether row i's spill is well formed and matches layout.
 func (b *Rows) spillFits(i int, layout *row.Layout) bool {
-	spill, ok := b.header.spills.stored(b.page.data, i)
+	spill, ok := b.extras.spills.stored(b.page.data, i)
 	if !ok || !b.spill.Decode(spill, row.Stamp{}) {
 		return false
 	}
@@ -78,7 +78,7 @@ func (b *Rows) searchable() bool {
 			}
 		}
 	}
-	return end == uint64(b.Len) && b.padded(&h.partitions, b.partitionCount()) && b.padded(&h.clustering, b.Len)
+	return end == uint64(b.Len) && b.padded(&h.partitions, b.partitionCount()) && b.padded(b.clustering, b.Len)
 }
 
 // padded reports whether each of n keys that ends within its head has only zeros after it.

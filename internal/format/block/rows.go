@@ -15,9 +15,12 @@ type Rows struct {
 	Len int
 	Bad bool
 
-	page    page
-	header  *rowsHeader // points into the block cache, or at parsed
-	columns []column    // likewise
+	page page
+	// The parsed headers lie in the block cache, or in the fields that Open fills.
+	header     *rowsHeader
+	clustering *keys
+	extras     *extras
+	columns    []column
 
 	partition []byte // the decoded key of the partition numbered cached
 	cached    int
@@ -25,10 +28,12 @@ type Rows struct {
 	briefFrom, briefDir int
 
 	// What Open has parsed.
-	parsed        rowsHeader
-	parsedColumns []column
-	columnSizes   []int // bytes, without the headers
-	reader        reader
+	parsed           rowsHeader
+	parsedClustering keys
+	parsedExtras     extras
+	parsedColumns    []column
+	columnSizes      []int // bytes, without the headers
+	reader           reader
 
 	// Scratch space.
 	scratch []byte
@@ -38,9 +43,12 @@ type Rows struct {
 	merged row.Row
 }
 
-// rowsHeader is the parsed headers of a block's vectors, but for its columns.
+// rowsHeader is the parsed headers of the vectors that every block needs, and what they say of its rows.
 type rowsHeader struct {
 	rowCount, partitionCount, columnCount uint16
+	// These are set unless the clustering keys, or the extras, could as well be zero values. The block cache
+	// keeps those only then.
+	hasClustering, hasExtras bool
 	// holdsText is set if some column or partition key has strings of its own for each row.
 	holdsText bool
 	// plain is set if every row has a marker, and no row tombstone or spill. With a TTL it has no null
@@ -53,21 +61,31 @@ type rowsHeader struct {
 	// Every key's first eight bytes, as a number, are from firstToken to lastToken.
 	firstToken, lastToken uint64
 
-	partitions, clustering keys
-	ends                   ints // one past the last row of each partition
-	time, skew, ttl        ints
-	spills                 values // the zero value unless some row has a spill
+	partitions keys
+	ends       ints // one past the last row of each partition
+	time       ints
+}
+
+// extras is the parsed headers of the vectors that only tombstones, TTLs and spills need.
+type extras struct {
+	skew, ttl ints
+	spills    values // the zero value unless some row has a spill
+}
+
+// allZero reports whether e stands for the same as the zero value.
+func (e *extras) allZero() bool {
+	return e.skew.always(0) && e.ttl.always(0) && !e.spills.holdsStrings()
 }
 
 // summarizeStamps sets what h says of all the rows' flags and stamps.
-func (h *rowsHeader) summarizeStamps(n int) {
+func (h *rowsHeader) summarizeStamps(n int, extras *extras) {
 	allowed := row.Marked | row.HasNull
 	h.leastTime = h.time.floor(n)
 	h.leastExpiry = row.Forever
-	if !h.ttl.constant() || h.ttl.base != 0 {
+	if !extras.ttl.always(0) {
 		allowed = row.Marked
 		h.leastExpiry = row.Never
-		if skew, ttl := h.skew.floor(n), h.ttl.floor(n); min(h.leastTime, skew, ttl) > row.Never {
+		if skew, ttl := extras.skew.floor(n), extras.ttl.floor(n); min(h.leastTime, skew, ttl) > row.Never {
 			h.leastExpiry = h.leastTime + skew + ttl
 		}
 	}
@@ -92,8 +110,12 @@ func (b *Rows) Open(data []byte, tables []Symbols) {
 	wellFormed := b.reader.open(data, len(tables)) && b.parseHeaders()
 	if !wellFormed {
 		b.parsed = rowsHeader{}
+		b.parsedClustering = keys{}
+		b.parsedExtras = extras{}
 		b.parsedColumns = b.parsedColumns[:0]
 	}
+	b.clustering = &b.parsedClustering
+	b.extras = &b.parsedExtras
 	b.page.bounds = b.reader.bounds
 	b.use(&b.parsed, b.parsedColumns, data, tables)
 	b.Bad = !wellFormed
@@ -115,24 +137,28 @@ func (b *Rows) use(header *rowsHeader, columns []column, data []byte, tables []S
 func (b *Rows) parseHeaders() bool {
 	r := &b.reader
 	h := &b.parsed
+	clustering := &b.parsedClustering
+	extras := &b.parsedExtras
 	n := r.count(MaxRows)
 	partitions := r.count(n)
 	h.partitions.read(r, partitions)
 	h.ends.read(r, partitions)
-	h.clustering.read(r, n)
+	clustering.read(r, n)
 	h.flags.read(r, n)
 	h.time.read(r, n)
-	h.skew.read(r, n)
-	h.ttl.read(r, n)
-	h.spills = values{}
+	extras.skew.read(r, n)
+	extras.ttl.read(r, n)
+	extras.spills = values{}
 	if r.byte() != 0 {
-		h.spills.read(r, n)
-		r.bad = r.bad || h.spills.encoding != Plain
+		extras.spills.read(r, n)
+		r.bad = r.bad || extras.spills.encoding != Plain
 	}
 	h.holdsText = h.partitions.rests.liesEndToEnd()
 	b.parseColumns(n)
-	h.summarizeStamps(n)
+	h.summarizeStamps(n, extras)
 	h.firstToken, h.lastToken = h.partitions.span(r.page, partitions)
+	h.hasClustering = !clustering.allEmpty() || !clustering.heads.always(0)
+	h.hasExtras = !extras.allZero()
 	h.boundCount = uint32(len(r.bounds))
 	h.rowCount = uint16(n)
 	h.partitionCount = uint16(partitions)
@@ -184,7 +210,7 @@ func (b *Rows) AllVisible(horizon int64) bool {
 func (b *Rows) partitionCount() int { return int(b.header.partitionCount) }
 
 // spilled reports whether some row has a spill.
-func (b *Rows) spilled() bool { return b.header.spills.holdsStrings() }
+func (b *Rows) spilled() bool { return b.extras.spills.holdsStrings() }
 
 func (b *Rows) flagsOf(i int) row.Flags { return row.Flags(b.header.flags.at(b.page.data, i)) }
 
@@ -228,7 +254,7 @@ func (b *Rows) AppendKey(dst []byte, i int) []byte {
 		b.Bad = true
 		return dst
 	}
-	dst, ok := b.header.clustering.appendTo(append(dst, b.partitionKey(p)...), &b.page, i)
+	dst, ok := b.clustering.appendTo(append(dst, b.partitionKey(p)...), &b.page, i)
 	b.Bad = b.Bad || !ok
 	return dst
 }

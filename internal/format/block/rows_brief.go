@@ -79,11 +79,11 @@ func (b *Rows) rowIsPlain(i int, get *row.Get) bool {
 	if get.Section == row.Statics {
 		flags |= row.Marked
 	}
-	ttl := int64(h.ttl.at(data, i))
+	ttl := int64(b.extras.ttl.at(data, i))
 	if ttl == 0 {
 		return flags&^row.HasNull == row.Marked
 	}
-	return flags == row.Marked && int64(h.time.at(data, i)+h.skew.at(data, i))+ttl > get.Horizon
+	return flags == row.Marked && int64(h.time.at(data, i)+b.extras.skew.at(data, i))+ttl > get.Horizon
 }
 
 // RowsPerPartition returns the mean number of rows that a partition has in the block.
@@ -108,7 +108,7 @@ func (b *Rows) FillBrief(batch *row.ColumnBatch, from, n, dir int, scan *row.Sca
 		}
 		partition = b.partitionKey(p)
 	}
-	if v := &b.header.clustering; scan.KeyWords && v.areWords() {
+	if v := b.clustering; scan.KeyWords && v.areWords() {
 		b.prefetchNumbers(v, from)
 		b.fillKeyWords(batch, partition, from, n, dir, scan.KeyFlip)
 	} else {
@@ -132,7 +132,7 @@ func (v *keys) areWords() bool {
 
 // fillKeyWords is FillKeys for a brief batch whose clustering keys areWords.
 func (b *Rows) fillKeyWords(batch *row.ColumnBatch, partition []byte, from, n, dir int, flip uint64) {
-	v := &b.header.clustering
+	v := b.clustering
 	words := batch.UseKeyWords(n)
 	v.heads.unpack(words, b.page.data, from, dir)
 	high := v.short.word<<8 ^ flip

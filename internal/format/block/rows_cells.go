@@ -19,7 +19,7 @@ func (b *Rows) FillCells(batch *row.ColumnBatch, from, dir int) (spillRef []byte
 		b.fillStamps(batch, from, dir)
 		b.fillColumns(batch, from, dir)
 	}
-	batch.Plain = b.header.ttl.constant() && b.header.ttl.base == 0
+	batch.Plain = b.extras.ttl.always(0)
 	if b.Bad || b.header.plain {
 		return nil
 	}
@@ -59,8 +59,8 @@ func (b *Rows) fillRow(batch *row.ColumnBatch, i int) {
 	data := b.page.data
 	batch.Flags[0] = row.Flags(h.flags.at(data, i))
 	batch.Time[0] = int64(h.time.at(data, i))
-	batch.Skew[0] = int64(h.skew.at(data, i))
-	batch.TTL[0] = int64(h.ttl.at(data, i))
+	batch.Skew[0] = int64(b.extras.skew.at(data, i))
+	batch.TTL[0] = int64(b.extras.ttl.at(data, i))
 	for c := range batch.Layout.Columns {
 		wanted := &batch.Layout.Columns[c]
 		out := &batch.Vectors[c]
@@ -90,8 +90,8 @@ func (b *Rows) fillStamps(batch *row.ColumnBatch, from, dir int) {
 	n := batch.Len
 	unpackSmall(batch.Flags[:n], &h.flags, &b.page, from, dir)
 	h.time.unpackSigned(batch.Time[:n], data, from, dir)
-	h.skew.unpackSigned(batch.Skew[:n], data, from, dir)
-	h.ttl.unpackSigned(batch.TTL[:n], data, from, dir)
+	b.extras.skew.unpackSigned(batch.Skew[:n], data, from, dir)
+	b.extras.ttl.unpackSigned(batch.TTL[:n], data, from, dir)
 }
 
 // fillColumns decodes each column of the batch's layout, one after another.
@@ -134,7 +134,7 @@ func (b *Rows) applyFlags(batch *row.ColumnBatch, from, dir int) (spillRef []byt
 		var spill []byte
 		ok := b.spilled()
 		if ok {
-			spill, ok = b.header.spills.stored(b.page.data, from+i*dir)
+			spill, ok = b.extras.spills.stored(b.page.data, from+i*dir)
 		}
 		misplaced := flags&external != 0 && i != batch.Len-1 // FillKeys ends a batch at such a row
 		switch {

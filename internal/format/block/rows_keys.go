@@ -31,7 +31,7 @@ func (b *Rows) FillKeys(batch *row.ColumnBatch, from, n, dir int) {
 			}
 		}
 	}
-	clustering := &b.header.clustering
+	clustering := b.clustering
 	if clustering.allEmpty() && b.partitionCount() == b.Len {
 		b.addPartitionKeys(batch, from, n, dir)
 		return
@@ -70,14 +70,14 @@ func (b *Rows) FillKeys(batch *row.ColumnBatch, from, n, dir int) {
 
 // hasShortKeys reports whether a partition's keys are a short prefix and a head, and of one length.
 func (b *Rows) hasShortKeys(partition []byte) bool {
-	v := &b.header.clustering
+	v := b.clustering
 	return !v.long() && v.shorts.constant() && v.shorts.base <= 8 && len(partition)+v.prefixLen() <= maxShortPrefix
 }
 
 // addShortKeys appends a key for each clustering head, in a partition that hasShortKeys. Each is a
 // copy of fixed size and an 8-byte head, whose excess the next key overwrites.
 func (b *Rows) addShortKeys(batch *row.ColumnBatch, partition []byte, heads []uint64) {
-	v := &b.header.clustering
+	v := b.clustering
 	var prefix [maxShortPrefix]byte
 	shared := copy(prefix[:], partition)
 	shared += copy(prefix[shared:], v.prefix(b.page.data))
@@ -102,7 +102,7 @@ func (b *Rows) addShortKeys(batch *row.ColumnBatch, partition []byte, heads []ui
 // addKeys appends the keys of up to count rows of one partition, and returns how many.
 func (b *Rows) addKeys(batch *row.ColumnBatch, partition []byte, from, count, dir int) (added int) {
 	for ; added < count && len(batch.Keys) < maxBatchKeyBytes && !b.Bad; added++ {
-		keys, ok := b.header.clustering.appendTo(append(batch.Keys, partition...), &b.page, from+added*dir)
+		keys, ok := b.clustering.appendTo(append(batch.Keys, partition...), &b.page, from+added*dir)
 		b.Bad = !ok || len(keys)-len(batch.Keys) > maxKeySize
 		batch.Keys = keys
 		batch.PartitionLen[batch.Len] = uint32(len(partition))

@@ -17,7 +17,7 @@ func (b *Rows) searchPartitions(key []byte) (int, bool) {
 
 // SearchClustering returns the first of rows [from, to) whose clustering key is at least key, or to.
 func (b *Rows) SearchClustering(key []byte, from, to int) int {
-	v := &b.header.clustering
+	v := b.clustering
 	if len(key) == 0 {
 		return from
 	}
@@ -31,16 +31,15 @@ func (b *Rows) SearchClustering(key []byte, from, to int) int {
 
 // Find returns the row with the given keys, if the block has it, and prefetches its cells.
 func (b *Rows) Find(partition, clustering []byte) (int, bool) {
-	h := b.header
 	p, found := b.findPartition(partition, b.partitionCount() == b.Len)
 	if !found {
 		return 0, false
 	}
 	from, to := b.rowsOf(p)
-	if len(clustering) == 0 && h.clustering.allEmpty() {
+	if len(clustering) == 0 && b.clustering.allEmpty() {
 		return from, true
 	}
-	return b.findKey(&h.clustering, clustering, from, to, b.Len, true)
+	return b.findKey(b.clustering, clustering, from, to, b.Len, true)
 }
 
 // Prefetch prefetches what Find and the decoding of its row will read first, without waiting for it.
@@ -52,7 +51,7 @@ func (b *Rows) Prefetch(partition, clustering []byte) {
 		if !found {
 			return
 		}
-		v, key = &b.header.clustering, clustering
+		v, key = b.clustering, clustering
 		from, to = b.rowsOf(p)
 	}
 	if head, ok := v.short.Head(key); ok && from < to {

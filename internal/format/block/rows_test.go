@@ -129,8 +129,8 @@ func TestBlocksWithSymbolTables(t *testing.T) {
 	f, all := trainedFile(shape{perPartition: 30, clustering: 2, ragged: true})
 	var b Rows
 	f.checkBlock(t, &b, 100, 400, all[100:400], 50)
-	if b.header.clustering.rests.encoding != FSST || len(f.tables) < 2 {
-		t.Errorf("keys are %v, with %d tables", b.header.clustering.rests.encoding, len(f.tables))
+	if b.clustering.rests.encoding != FSST || len(f.tables) < 2 {
+		t.Errorf("keys are %v, with %d tables", b.clustering.rests.encoding, len(f.tables))
 	}
 
 	var e Expander
@@ -171,7 +171,7 @@ func TestTypicalColumnsGetTheirEncodings(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	h := b.header
-	if bits := h.clustering.heads.width + h.flags.width + h.time.width + h.skew.width + h.ttl.width; bits != 0 {
+	if bits := b.clustering.heads.width + h.flags.width + h.time.width + b.extras.skew.width + b.extras.ttl.width; bits != 0 {
 		t.Errorf("regular keys and stamps take %d bits a row", bits)
 	}
 }

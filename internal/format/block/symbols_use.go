@@ -72,8 +72,8 @@ func (b *Rows) NoteSymbols(uses []*SymbolUse) {
 	if b.header.partitions.usesFSST() {
 		b.noteVector(&b.header.partitions.rests, uses)
 	}
-	if b.header.clustering.usesFSST() {
-		b.noteVector(&b.header.clustering.rests, uses)
+	if b.clustering.usesFSST() {
+		b.noteVector(&b.clustering.rests, uses)
 	}
 	for i := range b.columns {
 		if b.columns[i].values.encoding == FSST {
