@@ -85,8 +85,7 @@ func (v *ints) place(i int) uint32 { return v.offset + uint32(i)*uint32(v.width)
 
 func (v *ints) constant() bool { return v.width == 0 && v.step == 0 }
 
-// always reports whether every element is x.
-func (v *ints) always(x uint64) bool { return v.constant() && v.base == x }
+func (v *ints) allZero() bool { return v.constant() && v.base == 0 }
 
 func (v *ints) packed(page []byte) simd.Packed {
 	return simd.Packed{Data: page[v.offset:], Width: uint(v.width), Base: v.base, Step: v.step, Scale: v.scale}
@@ -105,7 +104,7 @@ func (v *ints) unpack(dst []uint64, page []byte, from, dir int) {
 
 // unpackSigned is unpack for signed elements.
 func (v *ints) unpackSigned(dst []int64, page []byte, from, dir int) {
-	if v.always(0) {
+	if v.allZero() {
 		clear(dst)
 		return
 	}

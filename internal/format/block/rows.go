@@ -74,7 +74,7 @@ type extras struct {
 
 // allZero reports whether e stands for the same as the zero value.
 func (e *extras) allZero() bool {
-	return e.skew.always(0) && e.ttl.always(0) && !e.spills.holdsStrings()
+	return e.skew.allZero() && e.ttl.allZero() && !e.spills.holdsStrings()
 }
 
 // summarizeStamps sets what h says of all the rows' flags and stamps.
@@ -82,7 +82,7 @@ func (h *rowsHeader) summarizeStamps(n int, extras *extras) {
 	allowed := row.Marked | row.HasNull
 	h.leastTime = h.time.floor(n)
 	h.leastExpiry = row.Forever
-	if !extras.ttl.always(0) {
+	if !extras.ttl.allZero() {
 		allowed = row.Marked
 		h.leastExpiry = row.Never
 		if skew, ttl := extras.skew.floor(n), extras.ttl.floor(n); min(h.leastTime, skew, ttl) > row.Never {
@@ -157,7 +157,7 @@ func (b *Rows) parseHeaders() bool {
 	b.parseColumns(n)
 	h.summarizeStamps(n, extras)
 	h.firstToken, h.lastToken = h.partitions.span(r.page, partitions)
-	h.hasClustering = !clustering.allEmpty() || !clustering.heads.always(0)
+	h.hasClustering = !clustering.allEmpty() || !clustering.heads.allZero()
 	h.hasExtras = !extras.allZero()
 	h.boundCount = uint32(len(r.bounds))
 	h.rowCount = uint16(n)

@@ -19,7 +19,7 @@ func (b *Rows) FillCells(batch *row.ColumnBatch, from, dir int) (spillRef []byte
 		b.fillStamps(batch, from, dir)
 		b.fillColumns(batch, from, dir)
 	}
-	batch.Plain = b.extras.ttl.always(0)
+	batch.Plain = b.extras.ttl.allZero()
 	if b.Bad || b.header.plain {
 		return nil
 	}
