@@ -90,7 +90,8 @@ func (st scopedTable) getMany(ctx context.Context, keys [][]any, found func(i in
 
 // setGroupKey sets the key columns of w.values to those of point i of the group.
 func (w *workspace) setGroupKey(i int) error {
-	if p := &w.group.points[i]; w.table.normalizesKey {
+	if w.table.normalizesKey {
+		p := &w.group.points[i]
 		return w.decodeKey(p.Key, p.PartitionLen)
 	}
 	values := w.group.values[i*len(w.table.keyIndexes):]
