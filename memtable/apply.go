@@ -244,6 +244,7 @@ func (m *Memtable) addRow(op *pendingWrite) {
 		p.setStatic(m.newEntry(t, partitionRef, p.static(), op))
 		return
 	}
+	t.clustering.add(op.clustering)
 	if p.capacity() != inTree {
 		l := m.arena.list(p)
 		i, found := m.arena.search(l, op.clustering, t.growsAtFront())

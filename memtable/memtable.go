@@ -83,6 +83,7 @@ type table struct {
 	oldest, newest      atomic.Int64
 	expiring, scattered atomic.Bool
 	has                 [row.Sections]atomic.Bool
+	clustering          clusteringBounds
 
 	// Only Apply changes the rest.
 	last              ref                               // the entry that was made last

@@ -77,6 +77,9 @@ func (p Part) HasPartition(key []byte) bool {
 func (p Part) Get(at *row.Point, batch *row.ColumnBatch) bool {
 	key := at.Key[:at.PartitionLen]
 	clustering := at.Key[at.PartitionLen:]
+	if at.Section == row.Rows && !p.tableState.clustering.admit(clustering) {
+		return false
+	}
 	s := &p.tableState.stripes[stripeOf(key)]
 	hash := hashOf(key)
 	s.mu.Lock()

@@ -147,8 +147,11 @@ func (r *Reader) entryOfRow(p *row.Point) (entryKind, uint64) {
 // PrefetchFilter prefetches into the CPU cache what MayContainRow will read of a resident filter. A large
 // filter will miss that cache, and so will the file's index, so that is prefetched at the same time.
 func (r *Reader) PrefetchFilter(p *row.Point) {
-	const largeFilter = 128 << 10 / lineSize
-	if lines := r.resident.filter.Load(); lines != nil {
+	const (
+		smallFilter = 16 << 10 / lineSize // which stays in that cache
+		largeFilter = 128 << 10 / lineSize
+	)
+	if lines := r.resident.filter.Load(); lines != nil && r.filter.lines > smallFilter {
 		line := r.filter.line(filterEntry(r.entryOfRow(p)))
 		simd.Prefetch((*lines)[line][:1])
 	}
@@ -162,19 +165,19 @@ func (r *Reader) MayContainRow(p *row.Point) (bool, error) {
 	if r.Stats.Entries[p.Section] == 0 {
 		return false, nil
 	}
-	may, err := r.mayContain(r.entryOfRow(p))
-	if may && p.PartitionLen < len(p.Key) {
-		return r.inClusteringRange(p.Key[p.PartitionLen:]), nil
+	if p.PartitionLen < len(p.Key) && !r.inClusteringRange(p.Key[p.PartitionLen:]) {
+		return false, nil
 	}
-	return may, err
+	return r.mayContain(r.entryOfRow(p))
 }
 
 // inClusteringRange reports whether a clustering key lies within the bounds of the file's.
 func (r *Reader) inClusteringRange(key []byte) bool {
-	if n := row.Abbreviate(key); r.clusteringSpan.lo < n && n < r.clusteringSpan.hi {
-		return true
+	n := row.Abbreviate(key)
+	if n == r.clusteringSpan.lo || n == r.clusteringSpan.hi {
+		return r.Stats.Clustering.Contains(key)
 	}
-	return r.Stats.Clustering.Contains(key)
+	return r.clusteringSpan.lo < n && n < r.clusteringSpan.hi
 }
 
 // MayContainPartition reports whether the file may have rows of the scan's section in its

@@ -174,9 +174,7 @@ func (m *PageMap) findDirectory(openFailure *errs.Corruption) error {
 		}
 		m.Described = p.Corruption == "" && d.read(page)
 		if m.Described {
-			m.Table = d.table
-			m.Stats = d.stats
-			m.contents = d.contents
+			m.describe(&d)
 			m.Sections = sectionsOf(page)
 			p.claimed = true
 		}

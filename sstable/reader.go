@@ -72,6 +72,13 @@ func (r *Reader) load() error {
 	if !d.read(page) {
 		return r.corruptAt(h.Offset, "directory is malformed")
 	}
+	r.describe(&d)
+	r.charge(2 * len(page)) // about the size of the decoded directory
+	return nil
+}
+
+// describe takes the file's directory, and what follows from it.
+func (r *Reader) describe(d *directory) {
 	r.Table = d.table
 	r.Stats = d.stats
 	r.contents = d.contents
@@ -81,8 +88,6 @@ func (r *Reader) load() error {
 		clustered := row.Section(section) == row.Rows && len(r.Table.Clustering) > 0
 		r.headersSize[section] = block.HeadersSize(len(layout.Columns), clustered, r.Stats.Expiring)
 	}
-	r.charge(2 * len(page)) // about the size of the decoded directory
-	return nil
 }
 
 // HasUnprunedSymbols reports whether the file's symbol tables may hold text from other files,

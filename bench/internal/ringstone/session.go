@@ -2,6 +2,7 @@ package ringstone
 
 import (
 	"errors"
+	"math"
 
 	"github.com/ringstone/ringstone/bench/internal/data"
 	"github.com/ringstone/ringstone/bench/internal/driver"
@@ -81,7 +82,10 @@ func (s *session[T]) partition(t *engine.Table[T], r *data.Row) engine.Partition
 }
 
 func (s *session[T]) query(key *data.Row, limit int, reverse bool) engine.Query[T] {
-	q := s.partition(s.table, key).Limit(limit)
+	q := s.partition(s.table, key).Query
+	if limit < math.MaxInt {
+		q = q.Limit(limit)
+	}
 	if reverse {
 		return q.Reverse()
 	}
