@@ -3,6 +3,7 @@ package compaction
 import (
 	"cmp"
 	"context"
+	"runtime"
 
 	"github.com/ringstone/ringstone/internal/base/env"
 	"github.com/ringstone/ringstone/internal/base/merge"
@@ -24,11 +25,12 @@ type Output struct {
 // Worker runs jobs, and keeps its buffers and FSST symbol tables from one to the next.
 // It is not safe for concurrent use.
 type Worker struct {
-	env    env.Env
-	output Output
-	merger version.Merger
-	purger purger
-	writer *sstable.Writer
+	env       env.Env
+	output    Output
+	merger    version.Merger
+	purger    purger
+	writer    *sstable.Writer
+	unyielded int // see giveWay
 
 	// The rest is of the current job.
 	job        *Job
@@ -148,6 +150,7 @@ func (w *Worker) mergeRows(ctx context.Context, section row.Section, stop stopRu
 		if s.From == s.To {
 			return nil
 		}
+		w.giveWay(s.To - s.From)
 		for from := s.From; from < s.To; {
 			dead := w.nextDeadRow(section, &s, from)
 			if from < dead {
@@ -162,6 +165,17 @@ func (w *Worker) mergeRows(ctx context.Context, section row.Section, stop stopRu
 			}
 			from = dead + 1
 		}
+	}
+}
+
+// giveWay counts some rows of work, and lets other goroutines run after about every hundred microseconds of
+// it. Go would let a busy worker keep a read or a commit waiting for ten milliseconds.
+func (w *Worker) giveWay(rows int) {
+	const perSlice, limit = 16, 256 // a slice of one row may be of a large one
+	w.unyielded += perSlice + rows
+	if w.unyielded >= limit {
+		w.unyielded = 0
+		runtime.Gosched()
 	}
 }
 

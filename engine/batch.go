@@ -23,6 +23,9 @@ type Batch struct {
 	// begunIn is the transaction in the context of the batch's first write, or nil.
 	begunIn *Tx
 
+	// load is the bulk load that the batch is a part of, if any.
+	load *BulkLoad
+
 	workspace workspace
 	err       error
 }
@@ -62,6 +65,9 @@ func (b *Batch) check() error {
 
 // deferToCommit adds a read-modify-write, to be performed at commit. rmw must own its bytes.
 func (b *Batch) deferToCommit(rmw *readModifyWrite) error {
+	if b.load != nil {
+		return errLoadReads
+	}
 	size := rmw.size()
 	if err := batch.CheckSizes(size, b.Size()+size); err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/ringstone/ringstone/engine/internal/bind"
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/db/metrics"
@@ -51,6 +52,8 @@ type boundTable struct {
 	// structBuffers holds *structBuffer[T], and is nil if the rows are Rows. It must not point to the
 	// table or lie within it: see idleWorkspaces.
 	structBuffers *sync.Pool
+	// getter is nil unless the rows are structs that it can read.
+	getter *bind.Getter
 }
 
 // These bound what a scan decodes at once: values, and the bytes of structs.

@@ -96,11 +96,11 @@ func (st scopedTable) add(
 // runEdit builds a read-modify-write that has edits, and performs it in a transaction.
 func (st scopedTable) runEdit(ctx context.Context, opts []WriteOption, encode func(op writeOp) (*readModifyWrite, error)) error {
 	if _, inBatch := st.scope.(*Batch); inBatch {
-		return st.recordFailure(fmt.Errorf("%w: Add and Edit read, which a batch cannot; use Transact", ErrInvalid))
+		return st.recordFailure(fmt.Errorf("%w: Add and Edit read, which a batch or a bulk load cannot; use Transact", ErrInvalid))
 	}
 	return st.inTransaction(ctx, opts, func(scoped scopedTable, opts []WriteOption) error {
 		return scoped.runWrite(ctx, opts, func(op writeOp) error {
-			if op.hasTTL || op.stamp.Time != row.Pending.Time {
+			if op.hasTTL || op.hasUserTimestamp() {
 				return fmt.Errorf("%w: Add and Edit keep a cell's expiry, and take no TTL or timestamp", ErrInvalid)
 			}
 			rmw, err := encode(op)

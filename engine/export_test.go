@@ -16,3 +16,6 @@ func (r Receipt) Times() (clock, newest int64) { return r.of.Now, r.of.Digest.Ne
 
 // NewestPurged returns the newest timestamp that a parcel's first table says may have been purged.
 func (r Receipt) NewestPurged() int64 { return r.of.Tables[0].Purged.Newest() }
+
+// Unsorted returns how many bytes of writes l has yet to hand to its sorter.
+func (l *BulkLoad) Unsorted() int { return l.batch.Size() }

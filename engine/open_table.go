@@ -58,6 +58,7 @@ func OpenTable[T any](db *DB, name string, opts *TableOptions, bindOpts ...BindO
 	}
 	bt.converters = convertersOf(shape, bt.columns)
 	bt.structBuffers = newStructBufferPool[T](shape, bt.columns)
+	bt.getter = bind.NewGetter(shape, reflect.TypeFor[T](), bt.columns)
 	bt.rowsPerDecode = min(bt.rowsPerDecode, maxDecodedBytes/int(reflect.TypeFor[T]().Size())+1)
 	return &Table[T]{scoped: scopedTable{boundTable: bt}}, nil
 }

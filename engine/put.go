@@ -3,9 +3,25 @@ package engine
 import (
 	"slices"
 
+	"github.com/ringstone/ringstone/engine/internal/bind"
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/keycodec"
 )
+
+// putValue writes *v, which is a struct or a Row.
+func putValue[T any](op *writeOp, v *T) error {
+	if bind.GetFields(op.table.getter, v, op.values, &op.argBytes) {
+		return op.put()
+	}
+	buf := getStructBuffer[T](op.table)
+	err := buf.toValues(op.workspace, v)
+	if err == nil {
+		buf.clearZeroFields(op.workspace)
+		err = op.put()
+	}
+	buf.release(op.table)
+	return err
+}
 
 // clearZeroFields sets to null, in w.values, the static and counter fields that the struct leaves
 // at zero, so that Put does not store them. For a Row, whose buf is nil, it does nothing.
@@ -38,6 +54,9 @@ func (op *writeOp) nonNullCells(slots []row.Output) (cells []cell) {
 func (op *writeOp) put() error {
 	if err := op.encodeRowKey(); err != nil {
 		return err
+	}
+	if op.plan.onlyPuts {
+		return op.putRow()
 	}
 	statics := op.nonNullCells(op.plan.statics)
 	counters := op.nonNullCells(op.plan.counters)

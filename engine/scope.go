@@ -8,8 +8,8 @@ import (
 	"github.com/ringstone/ringstone/internal/db/read"
 )
 
-// A Scope is a context for reads and writes that [Table.In] accepts: a *[Batch], a *[Snapshot] or
-// a *[Tx].
+// A Scope is a context for reads and writes that [Table.In] accepts: a *[Batch], a *[BulkLoad],
+// a *[Snapshot] or a *[Tx].
 type Scope interface {
 	owner() *DB
 }
@@ -61,6 +61,14 @@ type scopedTable struct {
 	scope Scope
 }
 
+// in returns the table in a scope. To a table, a bulk load is a batch.
+func (bt *boundTable) in(s Scope) scopedTable {
+	if load, ok := s.(*BulkLoad); ok && load != nil {
+		s = &load.batch
+	}
+	return scopedTable{boundTable: bt, scope: s}
+}
+
 // withContextTx returns st scoped to the transaction that ctx carries, if st has no scope yet.
 func (st scopedTable) withContextTx(ctx context.Context) scopedTable {
 	if st.scope == nil && st.boundTable != nil {
@@ -104,7 +112,7 @@ func (st scopedTable) readScope() (*read.Snapshot, read.Transaction, error) {
 	}
 	switch s := st.scope.(type) {
 	case *Batch:
-		return nil, nil, fmt.Errorf("%w: a batch cannot be read; use Transact to read and write together", ErrInvalid)
+		return nil, nil, fmt.Errorf("%w: a batch or a bulk load cannot be read; use Transact to read and write together", ErrInvalid)
 	case *Snapshot:
 		return s.pinned, nil, nil
 	case *Tx:

@@ -22,6 +22,9 @@ package engine_test
 //     stands in for a second goroutine.
 //   - Fail. It returns an I/O error. A call of the API may fail only if a fault was injected.
 //
+// Work that is parallel in production, such as the parts of a flush or two commits, runs as coroutines of
+// a seeded scheduler. That switches among them at their writes to SSTables, and between their rows.
+//
 // A crash may lose commits that were not synced, so there is more than one right answer.
 // simHistory keeps the model's state after each commit since the last sync, and a recovered
 // database must equal one of them: a prefix of whole commits, with all that were durable.
@@ -33,7 +36,7 @@ package engine_test
 //	data                        random schemas, keys and values, in the model and in the engine
 //	write, transaction, schema  operations that change the database
 //	read, maintenance           reads; flushes, compactions, restarts and the clock
-//	backup, edit, range, salvage, sealed   the operations of one feature each
+//	backup, edit, parallel, range, salvage, sealed   the operations of one feature each
 //
 // To add an operation, write a method of sim and list it in sim.ops. If it changes the
 // database, make the call through sim.change, so that crashes and faults cover it too.
@@ -55,6 +58,7 @@ import (
 	"github.com/ringstone/ringstone/internal/db/store"
 	"github.com/ringstone/ringstone/internal/testing/crashfs"
 	"github.com/ringstone/ringstone/internal/testing/model"
+	"github.com/ringstone/ringstone/internal/testing/scheduler"
 	"github.com/ringstone/ringstone/sstable"
 )
 
@@ -118,6 +122,8 @@ type sim struct {
 	simDisk
 	simReaders
 	simMoves
+	simParallel
+	scheduler *scheduler.Seeded
 
 	// timestamps lists those used so far. New user timestamps are drawn near them, to cause ties.
 	timestamps []int64
@@ -158,6 +164,7 @@ func (s *sim) ops() []simOp {
 		{4, (*sim).moveToPeer}, {4, (*sim).moveFromPeer}, {1, (*sim).dropAnyRange},
 		{1, (*sim).verifyAndSalvage},
 		{5, (*sim).commitSealed},
+		{6, (*sim).overlapCommits}, {3, (*sim).bulkLoad},
 	}
 	switch s.shape {
 	case simQueue:
@@ -282,7 +289,15 @@ func (s *sim) begin() {
 		files.FilterKeys *= 4
 		memtable *= 64
 	}
+	workers := simPick(s, 1, 2, 4)
+	s.commitsOverlap = s.oneIn(2)
+	s.scheduler = scheduler.New(s.seed)
 	s.configure = func(c *store.Config) {
+		c.Workers = workers
+		c.MinPartSize = memtable / 16
+		if s.commitsOverlap {
+			c.MinParallelRows = 0
+		}
 		c.Files = files
 		c.MemtableSize = memtable
 		c.OpenFiles = open
@@ -296,7 +311,7 @@ func (s *sim) begin() {
 		[]engine.Durability{engine.Synced, engine.Written, engine.Buffered},
 		[]engine.Durability{engine.Synced, engine.Written, engine.Written, engine.Buffered, engine.Buffered, engine.Buffered},
 	)
-	s.logf("files %+v, memtable %d, level base %d, open files %d", files, memtable, base, open)
+	s.logf("files %+v, memtable %d, level base %d, open files %d, workers %d", files, memtable, base, open, workers)
 	s.now = cmp.Or(s.now, simEpoch)
 	s.states = []*simState{{DB: model.DB{}}}
 	s.wall.Store(s.now)
@@ -308,6 +323,9 @@ func (s *sim) begin() {
 // envOf returns an environment with the given disk and the simulated clocks.
 func (s *sim) envOf(fs *crashfs.FS) env.Env {
 	e := env.New(fs, func() time.Time { return time.UnixMicro(s.wall.Load()) })
+	if !s.background {
+		e = e.WithScheduler(s.scheduler)
+	}
 	return e.WithMonotonic(func() time.Duration { return time.Duration(s.elapsed.Load()) * time.Microsecond })
 }
 

@@ -59,7 +59,16 @@ func (s *sim) mount(fs *crashfs.FS) {
 }
 
 // hook runs before each call of the file system. If it returns an error, the call fails.
-func (s *sim) hook(op crashfs.Op) error {
+func (s *sim) hook(op crashfs.Op) (err error) {
+	if op.Kind.Mutates() && op.Kind != crashfs.Remove && strings.HasSuffix(op.Name, ".sst") {
+		s.scheduler.Switch()
+	}
+	s.scheduler.Atomically(func() { err = s.beforeCall(op) })
+	return err
+}
+
+// beforeCall may crash, interleave or fail.
+func (s *sim) beforeCall(op crashfs.Op) error {
 	if op.Kind.Mutates() {
 		s.trace = s.trace*1099511628211 + uint64(op.Kind) + uint64(op.Offset)<<8 + uint64(op.Bytes)<<32
 		if s.crashEvery > 0 && s.diskRand.IntN(s.crashEvery) == 0 {

@@ -68,14 +68,22 @@ func TestSimCrashes(t *testing.T) {
 	recoveries := 0
 	injected := 0
 	moves := simMoves{}
+	var switches, overlapped, bulkLoads int
 	for seed := uint64(1); seed <= 40 && !t.Failed(); seed++ {
 		s := simCheckSeed(t, seed)
 		recoveries += s.recoveries
 		injected += s.injected
+		switches += s.scheduler.Switches
+		overlapped += s.overlapped
+		bulkLoads += s.bulkLoads
 		moves.imported += s.imported
 		moves.merged += s.merged
 		moves.dropped += s.dropped
 		moves.refused += s.refused
+	}
+	t.Logf("%d switches among parallel tasks, %d overlapping commits, %d bulk loads", switches, overlapped, bulkLoads)
+	if !t.Failed() && min(switches, overlapped, bulkLoads) < 20 {
+		t.Error("want at least 20 of each")
 	}
 	t.Logf("%+v", moves)
 	if !t.Failed() && min(moves.imported, moves.merged, moves.dropped, moves.refused) == 0 {

@@ -67,7 +67,7 @@ func (s *sim) drawSettings(t model.Table, ttl, timestamp bool) (w model.Write, o
 		w.TTL = simPick[int64](s, 0, 1, 1, 2, 5, 100*365*24*3600) * simSecond
 		opts = append(opts, engine.TTL(time.Duration(w.TTL)*time.Microsecond))
 	}
-	if timestamp && !s.keepsGraceAtZero() && s.oneIn(3) && (s.shape <= simQueue || s.oneIn(5)) {
+	if timestamp && !s.blindOnly && !s.keepsGraceAtZero() && s.oneIn(3) && (s.shape <= simQueue || s.oneIn(5)) {
 		w.Timestamp = s.drawTimestamp(t)
 		if w.Timestamp != 0 {
 			opts = append(opts, engine.Timestamp(time.UnixMicro(w.Timestamp)))
@@ -91,7 +91,7 @@ func (s *sim) drawRow(t model.Table, k model.Key, timestamp bool) (p simPut) {
 	// The cells that a put with a user timestamp renews get a timestamp above the engine's own
 	// record of purges. The model cannot predict that, so such a put must renew nothing.
 	unpredictable := w.Timestamp != 0 && (t.Horizon(s.now) != 0 || !s.knowsTimestamps())
-	if s.oneIn(3) || unpredictable {
+	if s.oneIn(3) || unpredictable || s.blindOnly {
 		w.Life = model.Apart
 		opts = append(opts, engine.ExpireApart())
 	}
@@ -140,7 +140,7 @@ func (s *sim) drawSet(t model.Table, role model.Role) simWrite {
 		w.Key.Clustering = model.Values{}
 		w.Life = model.Apart
 		opts = append(opts, engine.TTL(time.Duration(w.TTL)*time.Microsecond))
-	} else if s.oneIn(4) {
+	} else if s.oneIn(4) || s.blindOnly {
 		w.Life = model.Apart
 		opts = append(opts, engine.ExpireApart())
 	}

@@ -25,15 +25,15 @@ type Table[T any] struct {
 
 func (t *Table[T]) isZero() bool { return t == nil || t.scoped.boundTable == nil }
 
-// In returns a copy of t that is scoped to a batch, a snapshot, or the transaction of [DB.Update].
-// Every call on the result, and on the queries made from it, is part of that scope. In(nil)
+// In returns a copy of t that is scoped to a batch, a bulk load, a snapshot, or the transaction of
+// [DB.Update]. Every call on the result, and on the queries made from it, is part of that scope. In(nil)
 // returns the table without a scope, where each write is its own commit unless it is given the
 // context of [DB.Transact].
 func (t *Table[T]) In(s Scope) *Table[T] {
 	if t == nil {
 		return nil
 	}
-	return &Table[T]{scoped: scopedTable{boundTable: t.scoped.boundTable, scope: s}}
+	return &Table[T]{scoped: t.scoped.in(s)}
 }
 
 // Columns returns the columns that t reads and writes, in the order of T's fields or of
@@ -69,15 +69,9 @@ func (t *Table[T]) Put(ctx context.Context, v T, opts ...WriteOption) error {
 	for {
 		var op writeOp
 		err := scoped.beginWrite(ctx, &op, opts)
-		buf := getStructBuffer[T](scoped.boundTable)
 		if err == nil {
-			err = buf.toValues(op.workspace, &v)
+			err = putValue(&op, &v)
 		}
-		if err == nil {
-			buf.clearZeroFields(op.workspace)
-			err = op.put()
-		}
-		buf.release(scoped.boundTable)
 		err = scoped.endWrite(ctx, &op, err)
 		if err == nil || !errors.Is(err, commit.ErrOutdated) {
 			return err
@@ -108,7 +102,7 @@ func (t *Table[T]) PutIfAbsent(ctx context.Context, v T, opts ...WriteOption) (w
 
 // putIfAbsent puts the row in op.values, unless one is visible at its key.
 func (st scopedTable) putIfAbsent(op *writeOp) (written bool, _ error) {
-	if op.stamp.Time != row.Pending.Time {
+	if op.hasUserTimestamp() {
 		return false, fmt.Errorf("%w: a conditional write takes no timestamp", ErrInvalid)
 	}
 	if err := op.encodeRowKey(); err != nil {

@@ -32,7 +32,8 @@ type writeOp struct {
 	ctx    context.Context
 	scope  Scope
 	sink   writeSink
-	pooled bool // the workspace came from the pool, and does not belong to a Batch
+	load   *BulkLoad // nil outside one
+	pooled bool      // the workspace came from the pool, and does not belong to a Batch
 }
 
 // beginWrite initializes op: it chooses the workspace and the sink, loads the column plan, and
@@ -46,6 +47,7 @@ func (st scopedTable) beginWrite(ctx context.Context, op *writeOp, opts []WriteO
 	if b, ok := st.scope.(*Batch); ok && b.owner() == st.db {
 		op.workspace = &b.workspace
 		op.sink = &b.writes
+		op.load = b.load
 		b.workspace.bindTo(st.boundTable)
 		if b.Size() == 0 {
 			b.begunIn = st.db.txOf(ctx)
@@ -75,6 +77,11 @@ func (st scopedTable) beginWrite(ctx context.Context, op *writeOp, opts []WriteO
 	if op.hasDurability && st.scope != nil {
 		return fmt.Errorf("%w: give the durability to Commit or Transact, not to a write within it", ErrInvalid)
 	}
+	if op.load != nil {
+		if err := op.load.admit(&op.writeSettings); err != nil {
+			return err
+		}
+	}
 	return contextErr(ctx)
 }
 
@@ -100,6 +107,9 @@ func (st scopedTable) joinTx(op *writeOp) error {
 // endWrite finishes a write whose encoding returned err. A successful write without a scope is
 // committed here; one in a batch or a transaction is committed later, with the others.
 func (st scopedTable) endWrite(ctx context.Context, op *writeOp, err error) error {
+	if err == nil && op.load != nil {
+		err = op.load.afterWrite()
+	}
 	if err != nil {
 		err = st.recordFailure(err)
 	} else if st.scope == nil && !op.committedInTx {
@@ -174,7 +184,7 @@ func (op *writeOp) noteInScope() {
 // and that this write's user timestamp could therefore lose to. It returns nil for a write without
 // a user timestamp. See clock.Timestamps.
 func (op *writeOp) timestampLeads() []manifest.Lead {
-	if op.stamp.Time == row.Pending.Time {
+	if !op.hasUserTimestamp() {
 		return nil
 	}
 	return op.table.db.store.Timestamps.Leads(op.table.id, op.stamp.Time)
@@ -192,7 +202,7 @@ func (op *writeOp) checkLeads(leads []manifest.Lead, w commit.BackdatedWrite) er
 // a scope, it moves the buffers off the Go heap, where several dead ones could pile up between
 // garbage collections and exceed the memory budget.
 func (op *writeOp) reserveBuffers(size, cells int) {
-	const perCell, perWrite = 16, 64
+	const perCell, perWrite = 20, 64
 	if size < memory.MinLarge || size > batch.MaxRow {
 		return
 	}
@@ -208,28 +218,11 @@ func (op *writeOp) reserveBuffers(size, cells int) {
 // putRow writes the regular columns of op.values to the row at op.key. It adds a row marker which,
 // as in Cassandra, keeps the row alive even if all its columns are null.
 func (op *writeOp) putRow() error {
-	values := op.values
-	slots := op.plan.put
-	size := 0
-	for k := range slots {
-		size += len(values[slots[k].Index].Bytes())
-	}
-	op.reserveBuffers(size, len(slots))
-	body := row.AppendHead(op.body[:0], true, false, op.stamp, row.Pending)
-	last := uint32(0)
-	for k := range slots {
-		s := &slots[k]
-		switch v := values[s.Index]; {
-		case v.IsNull():
-			body = row.AppendNull(body, s.ID-last)
-		case s.Form != row.Bytes:
-			body = row.AppendWord(body, s.ID-last, v.Word())
-		default:
-			body = row.AppendBytes(body, s.ID-last, v.Bytes())
-		}
-		last = s.ID
-	}
-	op.body = body
+	encoder := op.plan.encoder
+	size := encoder.ValueSize(op.values)
+	op.reserveBuffers(size, encoder.Cells())
+	head := row.AppendHead(op.body[:0], true, false, op.stamp, row.Pending)
+	op.body = encoder.Append(head, op.values, size)
 	return op.addRow(row.Rows, op.key, op.partitionLen)
 }
 
@@ -268,7 +261,7 @@ func (st scopedTable) set(
 		}
 		// The table may gain a TTL before a batch is committed, so a batch decides only then whether to read.
 		_, inBatch := op.scope.(*Batch)
-		if rmw.takesRowExpiry() && (inBatch || op.mayInvolveTTL()) {
+		if rmw.takesRowExpiry() && (inBatch && op.load == nil || op.mayInvolveTTL()) {
 			return op.readAndApply(rmw)
 		}
 		return op.setCells(section, key, partitionLen, rmw.cells)

@@ -71,6 +71,8 @@ type writeSettings struct {
 	expireApart           bool
 }
 
+func (s *writeSettings) hasUserTimestamp() bool { return s.stamp.Time != row.Pending.Time }
+
 func (db *DB) settingsOf(opts []WriteOption) (s writeSettings, err error) {
 	s.stamp = row.Pending
 	s.durability = db.durability

@@ -2,6 +2,7 @@ package memtable
 
 import (
 	"encoding/binary"
+	"sync"
 	"sync/atomic"
 
 	"github.com/ringstone/ringstone/internal/base/memory"
@@ -14,25 +15,20 @@ type ref uint32
 
 const (
 	offsetBits = 16
-	// minOwnChunkSize is the size from which a record is given a chunk of its own.
+	// minOwnChunkSize is the size from which a record that does not fit in the open chunk gets its own.
 	minOwnChunkSize = memory.ChunkSize / 2
 )
 
-// arena is a bump allocator, whose records live until the whole memtable is freed. One goroutine
-// allocates while any number read.
+// arena holds records, which live until the whole memtable is freed. It is safe for concurrent use.
 type arena struct {
 	budget *memory.Budget
-	chunks atomic.Pointer[[][]byte]
-	size   atomic.Int64 // as of the last commit
+	chunks atomic.Pointer[[][]byte] // written under mu
+	size   atomic.Int64             // bytes in records, plus heap, of the commits that have been applied
 
-	// Only the writer uses the rest.
+	mu           sync.Mutex     // guards the rest
 	budgetChunks [][]byte       // the chunks to return to the budget
 	large        []memory.Large // the chunks of the largest records
-	free         []byte         // the unused part of the last of budgetChunks
-	next         ref            // where free begins
-	used         int64          // bytes in records, plus heap
-	heap         int64          // bytes on the Go heap
-	charged      int64          // how much of heap has been charged to the budget
+	charged      int64          // bytes on the Go heap that the budget has been charged for
 }
 
 // at returns the bytes from r to the end of its chunk.
@@ -40,35 +36,33 @@ func (a *arena) at(r ref) []byte {
 	return (*a.chunks.Load())[r>>offsetBits][r&(1<<offsetBits-1)*4:]
 }
 
-// alloc returns n bytes with arbitrary contents.
-func (a *arena) alloc(n int) (ref, []byte) {
-	if n >= minOwnChunkSize && n < memory.MinLarge {
-		b := make([]byte, n)
-		a.addHeap(n)
-		return a.addChunk(b), b
-	}
-	if n >= minOwnChunkSize {
-		large := a.budget.TakeLarge(n)
-		a.large = append(a.large, large)
-		a.used += int64(n)
-		return a.addChunk(large.Bytes), large.Bytes
-	}
-	padded := (n + 3) &^ 3
-	if padded > len(a.free) {
-		a.used += int64(len(a.free))
-		a.free = a.budget.Take()
-		a.budgetChunks = append(a.budgetChunks, a.free)
-		a.next = a.addChunk(a.free)
-	}
-	r := a.next
-	b := a.free[:n]
-	a.next = r + ref(padded/4)
-	a.free = a.free[padded:]
-	a.used += int64(padded)
-	return r, b
+// newChunk returns a chunk of the budget.
+func (a *arena) newChunk() (ref, []byte) {
+	chunk := a.budget.Take()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.budgetChunks = append(a.budgetChunks, chunk)
+	return a.addChunk(chunk), chunk
 }
 
-// addChunk makes b addressable, and returns a ref to its start.
+// newLargeChunk returns a chunk for one record of n bytes, which are too many for a chunk of the budget.
+func (a *arena) newLargeChunk(n int) (ref, []byte) {
+	large := a.budget.TakeLarge(n)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.large = append(a.large, large)
+	return a.addChunk(large.Bytes), large.Bytes
+}
+
+// newHeapChunk returns a chunk of n bytes on the Go heap, for which the caller must charge.
+func (a *arena) newHeapChunk(n int) (ref, []byte) {
+	chunk := make([]byte, n)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.addChunk(chunk), chunk
+}
+
+// addChunk makes b addressable, and returns a ref to its start. a.mu must be held.
 func (a *arena) addChunk(b []byte) ref {
 	chunks := [][]byte{nil} // chunk zero is unused, so that no record has the ref zero
 	if old := a.chunks.Load(); old != nil {
@@ -79,24 +73,18 @@ func (a *arena) addChunk(b []byte) ref {
 	return ref(len(chunks)-1) << offsetBits
 }
 
-// addHeap counts memory that lies outside the chunks.
-func (a *arena) addHeap(n int) {
-	a.heap += int64(n)
-	a.used += int64(n)
-}
-
-// publishSize ends a commit: it updates size, and charges the budget for the heap once enough has
-// built up.
-func (a *arena) publishSize() {
-	a.size.Store(a.used)
-	if a.heap-a.charged >= memory.ChunkSize/4 {
-		a.budget.Charge(a.heap - a.charged)
-		a.charged = a.heap
-	}
+// charge charges the budget for n bytes on the Go heap, until release.
+func (a *arena) charge(n int64) {
+	a.budget.Charge(n)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.charged += n
 }
 
 // release returns all memory to the budget. Every ref is then invalid.
 func (a *arena) release() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	for _, chunk := range a.budgetChunks {
 		a.budget.Return(chunk)
 	}
@@ -108,6 +96,60 @@ func (a *arena) release() {
 	a.budgetChunks = nil
 	a.charged = 0
 	a.chunks.Store(nil)
+}
+
+// allocator is a bump allocator in an arena. Each commit under way has its own.
+type allocator struct {
+	*arena
+	free      []byte // the unused part of its chunk
+	next      ref    // where free begins
+	used      int64  // bytes in records, plus heap, that arena.size lacks
+	uncharged int64  // bytes on the Go heap that the budget has not been charged for
+}
+
+// alloc returns n bytes with arbitrary contents.
+func (a *allocator) alloc(n int) (ref, []byte) {
+	padded := (n + 3) &^ 3
+	if padded > len(a.free) {
+		if n >= minOwnChunkSize {
+			return a.allocAlone(n)
+		}
+		a.used += int64(len(a.free))
+		a.next, a.free = a.newChunk()
+	}
+	r := a.next
+	b := a.free[:n]
+	a.next = r + ref(padded/4)
+	a.free = a.free[padded:]
+	a.used += int64(padded)
+	return r, b
+}
+
+// allocAlone gives a record a chunk of its own.
+func (a *allocator) allocAlone(n int) (ref, []byte) {
+	if n < memory.MinLarge {
+		a.addHeap(n)
+		return a.newHeapChunk(n)
+	}
+	a.used += int64(n)
+	return a.newLargeChunk(n)
+}
+
+// addHeap counts memory that lies outside the chunks.
+func (a *allocator) addHeap(n int) {
+	a.uncharged += int64(n)
+	a.used += int64(n)
+}
+
+// publishSize ends a commit: it updates the arena's size, and charges the budget for the heap once
+// enough has built up.
+func (a *allocator) publishSize() {
+	a.size.Add(a.used)
+	a.used = 0
+	if a.uncharged >= memory.ChunkSize/4 {
+		a.charge(a.uncharged)
+		a.uncharged = 0
+	}
 }
 
 var (

@@ -9,7 +9,7 @@ import (
 
 // clusteringBounds bounds the clustering keys of a table's rows, by their first bytes. In a time series the
 // memtable has the newest rows of nearly every partition, so without them a get of an older row would search
-// that partition in vain, at the cost of five CPU cache misses. One goroutine widens them while any number read.
+// that partition in vain, at the cost of five CPU cache misses. They are safe for concurrent use.
 type clusteringBounds struct {
 	// least is stored inverted, so that the zero value admits nothing.
 	least, greatest atomic.Uint64
@@ -18,14 +18,16 @@ type clusteringBounds struct {
 // abbreviate returns the eight bytes after the separator that begins every clustering key.
 func abbreviate(key []byte) uint64 { return row.Abbreviate(key[min(1, len(key)):]) }
 
-// add widens the bounds to a key. It must be called before the row can be seen.
-func (b *clusteringBounds) add(key []byte) {
-	n := abbreviate(key)
-	if n < math.MaxUint64-b.least.Load() {
-		b.least.Store(math.MaxUint64 - n)
-	}
-	if n > b.greatest.Load() {
-		b.greatest.Store(n)
+// add widens the bounds to an abbreviated key. It must be called before the row can be seen.
+func (b *clusteringBounds) add(head uint64) {
+	raise(&b.least, math.MaxUint64-head)
+	raise(&b.greatest, head)
+}
+
+// raise makes a bound at least n.
+func raise(bound *atomic.Uint64, n uint64) {
+	for old := bound.Load(); old < n && !bound.CompareAndSwap(old, n); {
+		old = bound.Load()
 	}
 }
 

@@ -7,9 +7,9 @@ func TestClusteringBoundsAdmitWhatLiesBetweenTheKeysAdded(t *testing.T) {
 	if bounds.admit([]byte("\x40m")) {
 		t.Error("empty bounds admit a key")
 	}
-	bounds.add([]byte("\x40m"))
-	bounds.add([]byte("\x40f"))
-	bounds.add([]byte("\x40t-a-long-key-1"))
+	bounds.add(abbreviate([]byte("\x40m")))
+	bounds.add(abbreviate([]byte("\x40f")))
+	bounds.add(abbreviate([]byte("\x40t-a-long-key-1")))
 	for key, want := range map[string]bool{
 		"\x40e": false, "\x40f": true, "\x40g": true, "\x40u": false,
 		"\x40t-a-long-key-2": true, // it differs only after the bytes that the bounds keep

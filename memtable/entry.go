@@ -14,7 +14,7 @@ import (
 //	older            ref     the row's previous version, or zero
 //	commit           uint32
 //	partition        ref
-//	previousInTable  ref     the entry that the table got before this one, for Part.Changed
+//	previous         ref     the entry that its stripe got before this one, for Part.Changed
 //	time             int64   the commit's timestamp, which the body is relative to
 //	keyLen           uint32
 //	clustering       keyLen bytes
@@ -25,11 +25,11 @@ type entry []byte
 
 const entryHeader = 28
 
-func (e entry) older() ref           { return ref(le.Uint32(e)) }
-func (e entry) commit() uint32       { return le.Uint32(e[4:]) }
-func (e entry) partition() ref       { return ref(le.Uint32(e[8:])) }
-func (e entry) previousInTable() ref { return ref(le.Uint32(e[12:])) }
-func (e entry) clustering() []byte   { return e[entryHeader:][:le.Uint32(e[24:])] }
+func (e entry) older() ref         { return ref(le.Uint32(e)) }
+func (e entry) commit() uint32     { return le.Uint32(e[4:]) }
+func (e entry) partition() ref     { return ref(le.Uint32(e[8:])) }
+func (e entry) previous() ref      { return ref(le.Uint32(e[12:])) }
+func (e entry) clustering() []byte { return e[entryHeader:][:le.Uint32(e[24:])] }
 
 // body returns the encoded row, and the base stamp to decode it against.
 func (e entry) body() ([]byte, row.Stamp) {
@@ -67,7 +67,7 @@ func (a *arena) skipPointerOf(r ref) skipPointer {
 
 // allocAfter allocates n bytes for the version that follows older, and writes its skip pointer.
 // older is zero for a row's first version.
-func (a *arena) allocAfter(older ref, n int) (ref, []byte) {
+func (a *allocator) allocAfter(older ref, n int) (ref, []byte) {
 	if older == 0 {
 		return a.alloc(n)
 	}
@@ -103,24 +103,24 @@ func (a *arena) stepBack(r ref, commit uint32) ref {
 // minReusableSize is the size from which an entry is worth overwriting within its commit.
 const minReusableSize = 256
 
-// newEntry returns the entry that results from applying op to the row whose newest entry is older,
+// newEntry returns the entry that results from applying w to the row whose newest entry is older,
 // which is zero for a new row.
-func (m *Memtable) newEntry(t *table, partitionRef, older ref, op *pendingWrite) ref {
-	w := &m.writer
-	body := op.body
+func (c *Commit) newEntry(partitionRef, older ref, w *write) ref {
+	a := &c.allocator
+	body := w.body
 	if older != 0 {
-		body = w.merge(m.arena.at(older), body)
-		defer w.large.Release()
+		body = c.merge(a.at(older), body)
+		defer c.large.Release()
 	}
 	var sizes [2 * binary.MaxVarintLen64]byte
-	bodyPrefix := binary.AppendVarint(sizes[:0], w.header.Wall-w.header.Time)
+	bodyPrefix := binary.AppendVarint(sizes[:0], c.header.Wall-c.header.Time)
 	bodyPrefix = wire.AppendCount(bodyPrefix, len(body))
-	size := entryHeader + len(op.clustering) + len(bodyPrefix) + len(body)
+	size := entryHeader + len(w.clustering) + len(bodyPrefix) + len(body)
 	// If one commit writes to a large row many times, each write must not leave a copy of the row. So
 	// its second entry gets spare capacity, and later ones overwrite that while they fit.
-	rewritten := size >= minReusableSize && older != 0 && entry(m.arena.at(older)).commit() == w.commit
-	if rewritten && size <= w.spareCapacity[older] {
-		e := m.arena.at(older)[entryHeader+len(op.clustering):]
+	rewritten := size >= minReusableSize && older != 0 && entry(a.at(older)).commit() == c.number
+	if rewritten && size <= c.spareCapacity[older] {
+		e := a.at(older)[entryHeader+len(w.clustering):]
 		e = e[copy(e, bodyPrefix):]
 		copy(e, body)
 		return older
@@ -128,39 +128,42 @@ func (m *Memtable) newEntry(t *table, partitionRef, older ref, op *pendingWrite)
 	if rewritten {
 		size += size / 4
 	}
-	r, e := m.arena.allocAfter(older, size)
+	r, e := a.allocAfter(older, size)
 	if rewritten {
-		if w.spareCapacity == nil {
-			w.spareCapacity = map[ref]int{}
+		if c.spareCapacity == nil {
+			c.spareCapacity = map[ref]int{}
 		}
-		w.spareCapacity[r] = size
+		c.spareCapacity[r] = size
 	}
-	le.PutUint64(e, uint64(older)|uint64(w.commit)<<32)
-	le.PutUint64(e[8:], uint64(partitionRef)|uint64(t.last)<<32)
-	le.PutUint64(e[16:], uint64(w.header.Time))
-	le.PutUint32(e[24:], uint32(len(op.clustering)))
+	s := w.stripe()
+	le.PutUint64(e, uint64(older)|uint64(c.number)<<32)
+	le.PutUint64(e[8:], uint64(partitionRef)|uint64(s.last)<<32)
+	le.PutUint64(e[16:], uint64(c.header.Time))
+	le.PutUint32(e[24:], uint32(len(w.clustering)))
 	e = e[entryHeader:]
-	e = e[copy(e, op.clustering):]
+	e = e[copy(e, w.clustering):]
 	e = e[copy(e, bodyPrefix):]
 	copy(e, body)
-	t.last = r
+	s.last = r
+	s.lastCommit = c.number
+	s.size += int64(size)
 	return r
 }
 
 // merge returns the body of old merged with a new write. It is valid until the next call, or until
-// w.large is released.
-func (w *writer) merge(old entry, body []byte) []byte {
-	stamp := w.header.Stamp()
-	w.old.Decode(old.body())
-	w.new.Decode(body, stamp)
-	if old.commit() == w.commit && !w.header.Tied {
-		row.Supersede(&w.old, &w.new, w.header.Time)
+// c.large is released.
+func (c *Commit) merge(old entry, body []byte) []byte {
+	stamp := c.header.Stamp()
+	c.old.Decode(old.body())
+	c.new.Decode(body, stamp)
+	if old.commit() == c.number && !c.header.Tied {
+		row.Supersede(&c.old, &c.new, c.header.Time)
 	}
-	w.merged.Merge(&w.old, &w.new)
-	if size := w.merged.MaxSize(); size >= memory.MinLarge {
-		w.large = memory.NewLarge(size)
-		return w.merged.Append(w.large.Bytes[:0], stamp)
+	c.merged.Merge(&c.old, &c.new)
+	if size := c.merged.MaxSize(); size >= memory.MinLarge {
+		c.large = memory.NewLarge(size)
+		return c.merged.Append(c.large.Bytes[:0], stamp)
 	}
-	w.body = w.merged.Append(w.body[:0], stamp)
-	return w.body
+	c.body = c.merged.Append(c.body[:0], stamp)
+	return c.body
 }

@@ -8,7 +8,7 @@ import (
 
 func TestAnyVersionIsFewStepsAway(t *testing.T) {
 	const versions = 100_000
-	a := &arena{budget: memory.NewBudget(32 << 20)}
+	a := &allocator{arena: &arena{budget: memory.NewBudget(32 << 20)}}
 	defer a.release()
 	var newest ref
 	for commit := range uint32(versions) {

@@ -19,15 +19,16 @@
 //
 // Invariants:
 //
-//   - One goroutine writes at a time, and any number read concurrently.
+//   - Commits begin one at a time, and are then applied in parallel. Each stripe takes them in order,
+//     and they end in order. Any number of goroutines read meanwhile.
 //   - A visible entry never changes. A write to its row makes a new entry that holds the merge of
 //     the two and points to the old one (multi-version concurrency control). A reader finds its
 //     version by commit number, and holds a lock only to collect the entries of one column batch.
 //   - A Snapshot sees whole commits. Flushes and conflict checks see all that have been applied,
 //     and reads only those that have been published.
 //
-// Start with Memtable.Apply for writes, Part.Get for point reads and Source for scans. entry.go and
-// partition.go lay out the records.
+// Start with Memtable.Begin and Commit.Apply for writes, Part.Get for point reads and Source for
+// scans. entry.go and partition.go lay out the records.
 package memtable
 
 import (
@@ -47,11 +48,14 @@ type Memtable struct {
 
 	arena           arena
 	refs            atomic.Int64
-	commits         atomic.Uint32 // how many have been applied
-	directory       atomic.Pointer[directory]
+	directory       atomic.Pointer[directory] // as of the last commit that was applied
 	hasDeletesOrTTL atomic.Bool
 	visible         visibility
-	writer          writer // only Apply uses it
+	turns           turns
+
+	// Only Begin uses these.
+	writers       [maxWriters]*Commit // by slot in turns
+	nextDirectory *directory          // as of the last commit that has begun
 }
 
 // directory lists the tables in order of id. Once published it never changes: a commit that adds a
@@ -75,20 +79,18 @@ type tableState struct {
 
 // table is one table's rows.
 type table struct {
-	id      uint32
-	since   uint64 // schema.Definition.CreatedSeq, which a truncation changes
-	stripes [stripes]stripe
+	id        uint32
+	since     uint64 // schema.Definition.CreatedSeq, which a truncation changes
+	clustered bool   // it has a clustering key
+	stripes   [stripes]stripe
 
 	// Statistics, which Part's methods of the same names describe.
-	oldest, newest      atomic.Int64
-	expiring, scattered atomic.Bool
-	has                 [row.Sections]atomic.Bool
-	clustering          clusteringBounds
+	oldest, newest atomic.Int64
+	expiring       atomic.Bool
+	has            [row.Sections]atomic.Bool
+	clustering     clusteringBounds
 
-	// Only Apply changes the rest.
-	last              ref                               // the entry that was made last
-	rangeTombstoneLog []loggedRangeTombstone            // in order of commit
-	arrived           struct{ front, middle, back int } // counts new rows by where they fell in their partitions
+	rangeTombstoneLog []loggedRangeTombstone // in order of commit; only Begin changes it
 }
 
 // loggedRangeTombstone records which commit deleted a range, for Part.Changed.
@@ -105,8 +107,10 @@ func New(e env.Env, budget *memory.Budget, generation uint64) (*Memtable, error)
 	m := &Memtable{Generation: generation}
 	m.arena.budget = budget
 	m.refs.Store(1)
-	m.directory.Store(&directory{})
-	m.visible.directory.Store(m.directory.Load())
+	m.turns.init(e)
+	m.nextDirectory = &directory{}
+	m.directory.Store(m.nextDirectory)
+	m.visible.directory.Store(m.nextDirectory)
 	return m, nil
 }
 
@@ -120,7 +124,7 @@ func (m *Memtable) Unref() {
 		return
 	}
 	m.arena.release()
-	m.writer = writer{}
+	clear(m.writers[:])
 	for _, t := range m.directory.Load().tables {
 		clear(t.stripes[:])
 	}
@@ -129,8 +133,8 @@ func (m *Memtable) Unref() {
 // Size returns the bytes in use.
 func (m *Memtable) Size() int64 { return m.arena.size.Load() }
 
-// Empty reports whether m has had no commit.
-func (m *Memtable) Empty() bool { return m.commits.Load() == 0 }
+// Empty reports whether no commit has begun. It must not overlap with Begin.
+func (m *Memtable) Empty() bool { return m.turns.begun == 0 }
 
 // HasDeletesOrTTL reports whether m holds a row tombstone, a range tombstone or a TTL.
 func (m *Memtable) HasDeletesOrTTL() bool { return m.hasDeletesOrTTL.Load() }

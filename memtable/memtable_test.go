@@ -40,11 +40,14 @@ func (f *fixture) Schema(id uint32) *schema.Table {
 	return f.table
 }
 
-func newFixture(t testing.TB) *fixture {
-	f := &fixture{table: &schema.Table{Definition: schema.Definition{ID: 1}}, budget: memory.NewBudget(64 << 20)}
+func newFixture(t testing.TB) *fixture { return newFixtureIn(t, env.New(env.Memory(), nil)) }
+
+func newFixtureIn(t testing.TB, e env.Env) *fixture {
+	table := &schema.Table{Definition: schema.Definition{ID: 1}, Clustering: make([]schema.Column, 1)}
+	f := &fixture{table: table, budget: memory.NewBudget(64 << 20)}
 	idle, _ := f.budget.Usage()
 	var err error
-	if f.Memtable, err = memtable.New(env.New(env.Memory(), nil), f.budget, 1); err != nil {
+	if f.Memtable, err = memtable.New(e, f.budget, 1); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
@@ -77,7 +80,9 @@ type write struct {
 	value uint64
 }
 
-func (f *fixture) commit(writes ...write) {
+func (f *fixture) commit(writes ...write) { f.apply(batchOf(writes)) }
+
+func batchOf(writes []write) *batch.Batch {
 	var b batch.Batch
 	for _, w := range writes {
 		body := row.AppendHead(nil, false, w.value == 0, row.Pending, row.Pending)
@@ -86,7 +91,7 @@ func (f *fixture) commit(writes ...write) {
 		}
 		_ = b.AddRow(1, sectionOf(w.key), []byte(w.key), split, body, row.Pending.Time)
 	}
-	f.apply(&b)
+	return &b
 }
 
 func (f *fixture) apply(b *batch.Batch) {

@@ -18,12 +18,15 @@ import (
 //	rows     uint32  the only row's entry, the array, or the number of the tree
 //	newest   int64   an upper bound on its timestamps
 //	key      bytes
+//	least    uint64  the abbreviated clustering keys of the array's first and last rows;
+//	greatest uint64  only in a table that has a clustering key
 //
 // The array holds each row's newest entry, in order, with room at both ends.
 type partition []byte
 
 const (
 	partitionHeader = 32
+	boundsSize      = 16 // least and greatest
 
 	// inTree is the capacity of a partition whose rows are in a B-tree.
 	inTree = 1<<31 - 1
@@ -46,6 +49,26 @@ func (p partition) setCapacity(n int) { le.PutUint32(p[12:], uint32(n)) }
 func (p partition) setFirst(n int)    { le.PutUint32(p[16:], uint32(n)) }
 func (p partition) setRows(r ref)     { le.PutUint32(p[20:], uint32(r)) }
 func (p partition) setNewest(t int64) { le.PutUint64(p[24:], uint64(t)) }
+
+// widenBounds takes in the abbreviated clustering key of a row that is being written. If that shows
+// the row to be a new first or last one, it returns its index, and no other row need be read.
+func (p partition) widenBounds(head uint64) (index int, isEnd bool) {
+	bounds := p[partitionHeader+le.Uint32(p):][:boundsSize]
+	least, greatest := bounds[:8], bounds[8:]
+	switch {
+	case p.count() == 0:
+		le.PutUint64(least, head)
+		le.PutUint64(greatest, head)
+		return 0, true
+	case head < le.Uint64(least):
+		le.PutUint64(least, head)
+		return 0, true
+	case head > le.Uint64(greatest):
+		le.PutUint64(greatest, head)
+		return p.count(), true
+	}
+	return 0, false
+}
 
 // refs is an array of references to entries, four bytes each.
 type refs []byte
@@ -97,7 +120,7 @@ func (a *arena) search(l refs, key []byte, frontFirst bool) (int, bool) {
 }
 
 // insert makes r row i of a partition that is not in a tree.
-func (a *arena) insert(p partition, i int, r ref) {
+func (a *allocator) insert(p partition, i int, r ref) {
 	n := p.count()
 	first := p.first()
 	front := i < n-i // shift whichever side has fewer rows
@@ -123,9 +146,11 @@ func (a *arena) insert(p partition, i int, r ref) {
 	p.setFirst(first)
 	p.setCount(n + 1)
 	l := a.list(p)
-	if front {
+	switch {
+	case i == 0 && front, i == n:
+	case front:
 		copy(l, l[4:4*i+4])
-	} else {
+	default:
 		copy(l[4*i+4:], l[4*i:])
 	}
 	l.set(i, r)

@@ -20,7 +20,7 @@ type visibility struct {
 func (m *Memtable) Visible() Snapshot { return snapshotOf(&m.visible.commits, &m.visible.directory) }
 
 // Publish makes the commits up to s visible, and reports whether they are. It fails only
-// after Seal.
+// after StopPublishing.
 func (m *Memtable) Publish(s Snapshot) bool {
 	v := &m.visible
 	v.mu.Lock()
@@ -47,4 +47,4 @@ func (m *Memtable) StopPublishing() {
 }
 
 // AllVisible reports whether every applied commit has been published.
-func (m *Memtable) AllVisible() bool { return m.visible.commits.Load() == m.commits.Load() }
+func (m *Memtable) AllVisible() bool { return m.visible.commits.Load() == m.turns.applied.Load() }

@@ -16,7 +16,7 @@ type Snapshot struct {
 }
 
 // Snapshot returns m as of the last commit that was applied.
-func (m *Memtable) Snapshot() Snapshot { return snapshotOf(&m.commits, &m.directory) }
+func (m *Memtable) Snapshot() Snapshot { return snapshotOf(&m.turns.applied, &m.directory) }
 
 func snapshotOf(commits *atomic.Uint32, current *atomic.Pointer[directory]) Snapshot {
 	// Apply stores the directory after all its rows, and then the count. So if the directory is newer
@@ -58,7 +58,40 @@ func (p Part) Expiring() bool { return p.tableState.expiring.Load() }
 
 // Scattered reports whether rows arrived in no particular order within their partitions. The
 // clustering ranges of flushed files will then overlap, so a flush gives them a filter of rows.
-func (p Part) Scattered() bool { return p.tableState.scattered.Load() }
+func (p Part) Scattered() bool {
+	var all arrivals
+	for i := range p.tableState.stripes {
+		s := &p.tableState.stripes[i]
+		s.mu.Lock()
+		all.front += s.arrived.front
+		all.middle += s.arrived.middle
+		all.back += s.arrived.back
+		s.mu.Unlock()
+	}
+	return all.scattered()
+}
+
+// Split returns, in ascending order, the keys that cut the part into at most the given number of token
+// ranges, of about equal size and mostly of at least minSize. No commit may be under way.
+func (p Part) Split(ranges int, minSize int64) (cuts [][]byte) {
+	all := &p.tableState.stripes
+	var total int64
+	for i := range all {
+		total += all[i].size
+	}
+	count := min(int64(ranges), total/minSize)
+	var before int64
+	for i := range all {
+		size := all[i].size
+		// A stripe begins a range if most of it lies in that range's share.
+		next := int64(len(cuts) + 1)
+		if next < count && before > 0 && size > 0 && (before+size/2)*count >= next*total {
+			cuts = append(cuts, []byte{byte(i * 256 / stripes)})
+		}
+		before += size
+	}
+	return cuts
+}
 
 // HasPartition reports whether the part may have rows of the partition with the given key.
 func (p Part) HasPartition(key []byte) bool {
@@ -104,7 +137,7 @@ func (p Part) Get(at *row.Point, batch *row.ColumnBatch) bool {
 }
 
 // Changed reports whether any write after the given commit has keys for which touches returns true.
-// Transactions use it to detect conflicts. It must not run concurrently with Apply.
+// Transactions use it to detect conflicts. No commit may be under way.
 func (p Part) Changed(after uint32, touches func(row.Range) bool) bool {
 	for _, s := range slices.Backward(p.tableState.rangeTombstoneLog) {
 		if s.commit <= after {
@@ -114,9 +147,19 @@ func (p Part) Changed(after uint32, touches func(row.Range) bool) bool {
 			return true
 		}
 	}
-	a := p.tableState.stripes[0].arena
+	for i := range p.tableState.stripes {
+		if s := &p.tableState.stripes[i]; s.lastCommit > after && s.changed(after, touches) {
+			return true
+		}
+	}
+	return false
+}
+
+// changed is Part.Changed for the rows of one stripe.
+func (s *stripe) changed(after uint32, touches func(row.Range) bool) bool {
+	a := s.arena
 	var next []byte
-	for r := p.tableState.last; r != 0; {
+	for r := s.last; r != 0; {
 		e := entry(a.at(r))
 		if e.commit() <= after {
 			break
@@ -125,7 +168,7 @@ func (p Part) Changed(after uint32, touches func(row.Range) bool) bool {
 		if touches(row.Range{Lo: next[:len(next)-1], Hi: next}) {
 			return true
 		}
-		r = e.previousInTable()
+		r = e.previous()
 	}
 	return false
 }

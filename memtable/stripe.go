@@ -40,6 +40,11 @@ type stripe struct {
 	unsortedSince uint32
 	trees         []*btree.BTreeG[item] // of the partitions whose capacity is inTree
 	probe         []byte                // the key being searched for in a tree
+
+	last       ref    // the entry that was made last
+	lastCommit uint32 // its commit
+	arrived    arrivals
+	size int64 // of its entries
 }
 
 // seed differs in each process, so that no fixed set of keys causes collisions.
@@ -59,7 +64,7 @@ func (s *stripe) find(key []byte, hash uint32) ref {
 }
 
 // findByHash is find without the comparison of keys, so it may return another partition. It is for
-// prefetching, and the writer may call it without mu.
+// prefetching, and the commit whose turn it is may call it without mu.
 func (s *stripe) findByHash(hash uint32) ref {
 	mask := uint32(len(s.slots) - 1)
 	for i := hash & mask; len(s.slots) > 0; i = (i + 1) & mask {
@@ -70,21 +75,34 @@ func (s *stripe) findByHash(hash uint32) ref {
 	return 0
 }
 
+// touchSlot reads the slot at which a search for a hash begins. Like findByHash it is for prefetching.
+func (s *stripe) touchSlot(hash uint32) byte {
+	if len(s.slots) == 0 {
+		return 0
+	}
+	return byte(s.slots[hash&uint32(len(s.slots)-1)])
+}
+
 // key returns a partition's key, which never changes and so needs no lock.
 func (s *stripe) key(p ref) []byte { return partition(s.arena.at(p)).key() }
 
-// add makes an empty partition.
-func (s *stripe) add(key []byte, hash, commit uint32) ref {
-	r, b := s.arena.alloc(partitionHeader + len(key))
+// add makes an empty partition for a write.
+func (s *stripe) add(a *allocator, w *write, commit uint32) ref {
+	key := w.partition
+	size := partitionHeader + len(key)
+	if w.table.clustered {
+		size += boundsSize
+	}
+	r, b := a.alloc(size)
 	clear(b[:partitionHeader])
 	le.PutUint32(b, uint32(len(key)))
 	copy(b[partitionHeader:], key)
 	partition(b).setNewest(row.Never)
 
 	if 4*len(s.order) >= 3*len(s.slots) {
-		s.grow()
+		s.grow(a)
 	}
-	s.insertSlot(uint64(hash)<<32 | uint64(r))
+	s.insertSlot(uint64(w.hash)<<32 | uint64(r))
 	if s.sorted == len(s.order) {
 		s.unsortedSince = commit
 	}
@@ -93,12 +111,12 @@ func (s *stripe) add(key []byte, hash, commit uint32) ref {
 }
 
 // grow doubles the hash table, and makes room in order for as many partitions as it can take.
-func (s *stripe) grow() {
+func (s *stripe) grow(a *allocator) {
 	old := s.slots
 	s.slots = make([]uint64, max(2*len(old), 4))
 	s.order = slices.Grow(s.order, 3*len(s.slots)/4-len(s.order))
 	const bytesPerSlot = 8 + 3 // the slot, and three quarters of a ref in order
-	s.arena.addHeap(bytesPerSlot * (len(s.slots) - len(old)))
+	a.addHeap(bytesPerSlot * (len(s.slots) - len(old)))
 	for _, slot := range old {
 		if slot != 0 {
 			s.insertSlot(slot)

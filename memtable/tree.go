@@ -47,13 +47,13 @@ func (s *stripe) probeFor(key []byte) item {
 }
 
 // convertToTree moves a partition's rows from its array into a B-tree.
-func (s *stripe) convertToTree(p partition) {
+func (s *stripe) convertToTree(a *allocator, p partition) {
 	tree := btree.NewG(treeDegree, s.less)
 	l := s.arena.list(p)
 	for i := range l.len() {
 		tree.ReplaceOrInsert(itemOf(entry(s.arena.at(l.at(i))).clustering(), l.at(i)))
 	}
-	s.arena.addHeap(treeItemCost * l.len())
+	a.addHeap(treeItemCost * l.len())
 	p.setCapacity(inTree)
 	p.setRows(ref(len(s.trees)))
 	s.trees = append(s.trees, tree)

@@ -10,7 +10,7 @@ import (
 
 const (
 	magic             = "RINGSLOG"
-	formatVersion     = 1
+	formatVersion     = 2
 	segmentHeaderSize = 32
 	frameHeaderSize   = 26
 	maxPayload        = maxRecord + binary.MaxVarintLen32

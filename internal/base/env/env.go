@@ -124,6 +124,7 @@ type Env struct {
 	fs        FS
 	clock     Clock
 	monotonic func() time.Duration
+	scheduler Scheduler // nil for Go's own
 }
 
 // New returns an Env. A nil clock means time.Now.

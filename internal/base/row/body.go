@@ -111,11 +111,14 @@ func AppendHead(dst []byte, marker, deletion bool, s, base Stamp) []byte {
 
 // AppendWord appends a cell that holds a word.
 func AppendWord(dst []byte, step uint32, word uint64) []byte {
-	if v := int64(word); v >= -1<<48 && v < 1<<48 {
-		return binary.AppendVarint(appendHeader(dst, step, formVarint), v)
+	if isShortWord(word) {
+		return binary.AppendVarint(appendHeader(dst, step, formVarint), int64(word))
 	}
 	return binary.LittleEndian.AppendUint64(appendHeader(dst, step, formFixed), word)
 }
+
+// isShortWord reports whether a word is written as a varint: as a signed number it is in [-2^48, 2^48).
+func isShortWord(word uint64) bool { return word+1<<48 < 1<<49 }
 
 // AppendBytes appends a cell that holds bytes.
 func AppendBytes(dst []byte, step uint32, value []byte) []byte {

@@ -3,6 +3,7 @@ package schema
 import (
 	"bytes"
 
+	"github.com/ringstone/ringstone/internal/base/keyframe"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -21,13 +22,27 @@ func (c *KeyChecker) IsRoute(t *Table, key []byte) bool { return c.isPartitionOf
 func (c *KeyChecker) IsPartition(t *Table, key []byte) bool { return c.isPartitionOf(t.Codec, key) }
 
 func (c *KeyChecker) isPartitionOf(codec *keycodec.Codec, key []byte) bool {
+	return c.reencode(codec, key) && bytes.Equal(c.reencoded, key)
+}
+
+// SetToken gives key its own token, and reports whether it is then a partition key of t.
+func (c *KeyChecker) SetToken(t *Table, key []byte) bool {
+	if !c.reencode(t.Codec, key) {
+		return false
+	}
+	copy(key, c.reencoded[:keyframe.TokenLen])
+	return bytes.Equal(c.reencoded, key)
+}
+
+// reencode sets c.reencoded to the partition key that has the values in key, and reports whether there is one.
+func (c *KeyChecker) reencode(codec *keycodec.Codec, key []byte) bool {
 	var err error
 	c.values, c.buf, _, err = codec.DecodePartition(c.values[:0], c.buf[:0], key)
 	if err != nil {
 		return false
 	}
 	c.reencoded, err = codec.AppendPartition(c.reencoded[:0], c.values)
-	return err == nil && bytes.Equal(c.reencoded, key)
+	return err == nil
 }
 
 // IsClustering reports whether key is a whole clustering key of t.

@@ -9,6 +9,7 @@ package wire
 import (
 	"encoding/binary"
 	"hash/crc32"
+	"math/bits"
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -35,12 +36,16 @@ func AppendBool(dst []byte, b bool) []byte {
 // CommonPrefix returns how many leading bytes a and b share.
 func CommonPrefix(a, b []byte) int {
 	n := min(len(a), len(b))
-	for i := range n {
-		if a[i] != b[i] {
-			return i
+	i := 0
+	for ; i+8 <= n; i += 8 {
+		if differ := binary.LittleEndian.Uint64(a[i:]) ^ binary.LittleEndian.Uint64(b[i:]); differ != 0 {
+			return i + bits.TrailingZeros64(differ)/8
 		}
 	}
-	return n
+	for i < n && a[i] == b[i] {
+		i++
+	}
+	return i
 }
 
 // Reader consumes fields from the front of a byte string.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/compaction"
+	"github.com/ringstone/ringstone/internal/base/errs"
 	"github.com/ringstone/ringstone/internal/base/purged"
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/db/lifecycle"
@@ -14,20 +15,20 @@ import (
 	"github.com/ringstone/ringstone/internal/format/manifest"
 )
 
-// Compactor compacts in steps. A step writes at most one SSTable, and excises its keys from the
-// inputs, so a long merge gives way to urgent ones and resumes after a restart. It works on the
+// Compactor compacts in steps. A step writes about one SSTable for each worker, and excises its keys
+// from the inputs, so a long merge gives way to urgent ones and resumes after a restart. It works on the
 // goroutine that calls it, and is safe for concurrent use.
 type Compactor struct {
 	*Config
 	running *lifecycle.Semaphore
-	worker  *compaction.Worker // used by the holder of running
+	team    *compaction.Team // used by the holder of running
 	// idle is set during a pause in the commits, when less is worth compacting.
 	idle atomic.Bool
 }
 
-// NewCompactor returns a compactor. That of a read-only database needs no worker.
-func NewCompactor(config *Config, worker *compaction.Worker) *Compactor {
-	return &Compactor{Config: config, running: config.Life.NewSemaphore(), worker: worker}
+// NewCompactor returns a compactor. That of a read-only database needs no team.
+func NewCompactor(config *Config, team *compaction.Team) *Compactor {
+	return &Compactor{Config: config, running: config.Life.NewSemaphore(), team: team}
 }
 
 // Step takes the next step of compaction in each table, and reports whether there was any. A
@@ -177,19 +178,51 @@ func (c *Compactor) runStep(ctx context.Context, point version.ReadPoint, id uin
 		if err := c.Versions.Manifest.CheckOwnership(); err != nil {
 			return nil, err // the new file might replace another database's of the same name
 		}
-		result, err := c.worker.Run(ctx, plan.Job(&sources, conditions.Now))
-		if err != nil {
+		if err := c.rewrite(ctx, plan.Job(&sources, conditions.Now), &s.edit); err != nil {
 			return nil, err
 		}
-		s.edit.Keys = result.Keys
-		s.edit.Purged = result.Purged
-		if result.File != nil {
-			s.edit.Files = []*version.File{result.File}
-			s.written = result.File.Size
-		}
+		s.written = totalSize(s.edit.Files)
 	}
 	s.took = time.Since(start)
 	return s, nil
+}
+
+// rewrite merges the start of a job, in parallel if it is large, and puts the outcome in edit.
+func (c *Compactor) rewrite(ctx context.Context, job *compaction.Job, edit *version.Edit) error {
+	parts, err := c.team.SplitMerge(job)
+	if err != nil {
+		return err
+	}
+	if parts == nil {
+		return c.rewriteAlone(ctx, job, edit)
+	}
+	written, err := c.team.RunAll(ctx, parts)
+	run := compaction.Joined(written)
+	if err != nil {
+		c.Versions.Folder.Discard(run.Files)
+		if errors.Is(err, errs.ErrNoSpace) {
+			return c.rewriteAlone(ctx, job, edit) // there may be room for one file
+		}
+		return err
+	}
+	edit.Keys = row.Range{Lo: job.Keys.Lo, Hi: parts[len(parts)-1].Keys.Hi}
+	edit.Files = run.Files
+	edit.Purged = run.Purged
+	return nil
+}
+
+// rewriteAlone is rewrite on one worker, which stops when its file is full.
+func (c *Compactor) rewriteAlone(ctx context.Context, job *compaction.Job, edit *version.Edit) error {
+	result, err := c.team.Lead.Run(ctx, job)
+	if err != nil {
+		return err
+	}
+	edit.Keys = result.Keys
+	edit.Purged = result.Purged
+	if result.File != nil {
+		edit.Files = []*version.File{result.File}
+	}
+	return nil
 }
 
 // installSteps installs steps of different tables, all or none, with one manifest.

@@ -19,12 +19,12 @@ import (
 type Flusher struct {
 	*Config
 	running *lifecycle.Semaphore
-	worker  *compaction.Worker // used by the holder of running
+	team    *compaction.Team // used by the holder of running
 }
 
-// NewFlusher returns a flusher. That of a read-only database needs no worker.
-func NewFlusher(config *Config, worker *compaction.Worker) *Flusher {
-	return &Flusher{Config: config, running: config.Life.NewSemaphore(), worker: worker}
+// NewFlusher returns a flusher. That of a read-only database needs no team.
+func NewFlusher(config *Config, team *compaction.Team) *Flusher {
+	return &Flusher{Config: config, running: config.Life.NewSemaphore(), team: team}
 }
 
 // Flush writes every commit made so far to SSTables.
@@ -163,6 +163,7 @@ func (f *Flusher) writeAndInstall(ctx context.Context, oldest *version.Immutable
 		return err
 	}
 	defer point.Unpin()
+	defer f.Throttle.TimeFlush(oldest.Memtable.Size())()
 	start := time.Now()
 	outputs, err := f.write(ctx, point, oldest.Memtable, mode)
 	if err != nil {
@@ -190,6 +191,8 @@ func (f *Flusher) writeAndInstall(ctx context.Context, oldest *version.Immutable
 // write writes the files of a flush. It returns those that it has written even after an error.
 func (f *Flusher) write(ctx context.Context, point version.ReadPoint, m *memtable.Memtable, mode purgeMode) (outputs []output, err error) {
 	now := f.Clock.PurgeTime()
+	var jobs []compaction.Job
+	var parts []int // how many of jobs are those of each output
 	for _, table := range point.Tables {
 		job := compaction.Job{
 			Inputs:         version.Sources{Schema: table.Schema},
@@ -204,14 +207,19 @@ func (f *Flusher) write(ctx context.Context, point version.ReadPoint, m *memtabl
 		point.Sources(table.Schema.ID, &job.Others)
 		job.Others.Memtables = job.Others.Memtables[:len(job.Others.Memtables)-1] // less the one being flushed
 
-		edit := version.Edit{Into: f.Versions.NewFileNumber()}
-		edit.Files, edit.Purged, err = f.worker.RunAll(ctx, job)
-		outputs = append(outputs, output{schema: table.Schema, edit: edit})
-		if err != nil {
-			return outputs, err
-		}
+		split := f.team.SplitFlush(job)
+		jobs = append(jobs, split...)
+		parts = append(parts, len(split))
+		outputs = append(outputs, output{schema: table.Schema, edit: version.Edit{Into: f.Versions.NewFileNumber()}})
 	}
-	return outputs, nil
+	written, err := f.team.RunAll(ctx, jobs)
+	for i, n := range parts {
+		run := compaction.Joined(written[:n])
+		outputs[i].edit.Files = run.Files
+		outputs[i].edit.Purged = run.Purged
+		written = written[n:]
+	}
+	return outputs, err
 }
 
 // removeWAL removes the WAL segments that a flush has made obsolete.
@@ -221,13 +229,15 @@ func (f *Flusher) removeWAL(flushed *version.Immutable) {
 		for _, path := range flushed.Segments {
 			f.Versions.Folder.Delete(path)
 		}
-		f.Versions.Manifest.Refund(flushed.SegmentsSize)
 	case flushed.NextSegment == 0: // the WAL ended with this memtable
 		flushed.WAL.Discard()
 	default:
 		if err := flushed.WAL.Retire(flushed.NextSegment); err != nil {
 			f.Logger.Warn("cannot remove a log that is no longer used", "error", err)
 		}
+	}
+	if flushed.Reserved > 0 {
+		f.Versions.Manifest.Refund(flushed.Reserved)
 	}
 }
 

@@ -25,7 +25,12 @@ type Appender struct {
 	// syncTarget is the end, in the WAL, of the last commit that asked for a sync. That sync may
 	// still be pending.
 	syncTarget wal.Position
-	header     []byte // scratch
+	// syncedCommit is that commit's number in the active memtable, or zero if it is not there.
+	syncedCommit uint32
+	// Packing has saved some bytes of the active memtable's WAL, and room is reserved for at least those.
+	saved, reserved int64
+
+	header []byte // scratch
 }
 
 // Empty reports whether the active memtable has no commit.
@@ -39,7 +44,7 @@ func (a *Appender) makeRoomForWrite(size int) error {
 			return err
 		}
 	}
-	fits := a.active.Empty() || a.active.Size()+int64(size) < a.config.Throttle.MemtableLimit()
+	fits := a.active.Empty() || a.active.ExpectedSize()+int64(size) < a.config.Throttle.MemtableLimit()
 	switch {
 	case a.wal != nil && fits:
 		return nil
@@ -57,26 +62,57 @@ func (a *Appender) makeRoomForWrite(size int) error {
 	return nil
 }
 
-// append adds a commit to the WAL's buffer and to the active memtable.
-func (a *Appender) append(header *batch.Header, ops []byte, d wal.Durability) (appendedCommit, error) {
+// append adds a commit to the WAL's buffer, and begins it in the active memtable. packed is
+// b.Packed.
+func (a *Appender) append(c *appendedCommit, header *batch.Header, b *batch.Batch, packed []byte, d wal.Durability) error {
+	logged := b.Bytes()
+	if packed != nil {
+		if err := a.reserveForFlush(len(logged) - len(packed)); err != nil {
+			return err
+		}
+		logged = packed
+		header.Packed = true
+	}
 	a.header = header.Append(a.header[:0])
-	position, err := a.wal.Append(a.header, ops)
+	position, err := a.wal.Append(a.header, logged)
 	if err != nil {
-		return appendedCommit{}, cmp.Or(a.handleWALError(err), errNeedFlush)
+		return cmp.Or(a.handleWALError(err), errNeedFlush)
 	}
 	a.config.Versions.LastSequence.Store(header.Seq)
-	a.config.Metrics.WALBytes.Add(int64(len(a.header) + len(ops)))
-	a.config.DeadRanges.Invalidate(ops)
+	a.config.Metrics.WALBytes.Add(int64(len(a.header) + len(logged)))
+	a.config.DeadRanges.Invalidate(b.Bytes())
 
-	// A commit is visible at once, unless it or an earlier one waits for a sync; see Unpublished.
-	behindSync := !a.active.AllVisible()
-	a.active.Apply(header, ops, a.config.Current.Peek().Version)
+	c.rows = a.active.Begin(header, b.Contents(), a.config.Current.Peek().Version)
 	if d == wal.Synced {
 		a.syncTarget = position
-	} else if !behindSync {
-		a.active.Publish(a.active.Snapshot())
+		a.syncedCommit = a.active.LastBegun()
 	}
-	return appendedCommit{wal: a.wal, position: position, unpublished: a.Unpublished()}, nil
+	c.position = position
+	c.syncedCommit = a.syncedCommit
+	c.unpublished = Unpublished{memtable: a.active, wal: a.wal, syncTarget: a.syncTarget}
+	return nil
+}
+
+// reserveForFlush reserves disk for the n bytes that packing has saved. The WAL reserves as much room for
+// its flush as it takes itself, which covers only rows that are not packed.
+func (a *Appender) reserveForFlush(n int) error {
+	const minStep, maxStep = 64 << 10, 4 << 20
+	need := a.saved + int64(n) - a.reserved
+	if need > 0 {
+		step := max(need, min(max(a.reserved, minStep), maxStep))
+		err := a.config.Versions.Manifest.Charge(step)
+		if errors.Is(err, errs.ErrNoSpace) && step > need {
+			step = need
+			err = a.config.Versions.Manifest.Charge(step)
+		}
+		if err != nil {
+			return err
+		}
+		a.reserved += step
+	}
+	a.saved += int64(n)
+	a.config.Metrics.PackingSaved.Add(int64(n))
+	return nil
 }
 
 // beginWAL creates a WAL, and records its first segment in the manifest.
@@ -103,6 +139,7 @@ func (a *Appender) beginWAL() error {
 // Rotate makes the active memtable immutable, and goes on in a new segment. If the disk has no
 // room for one, or the WAL has failed, the WAL ends. The memtable must not be empty.
 func (a *Appender) Rotate() error {
+	a.active.Drain()
 	if err := a.Unpublished().Publish(); err != nil && !errors.Is(err, errNeedFlush) {
 		return a.handleWALError(err)
 	}
@@ -124,6 +161,7 @@ func (a *Appender) EndWAL() error {
 	if a.wal == nil {
 		return nil
 	}
+	a.active.Drain()
 	// If the WAL has failed, its unsynced commits become visible with the flush.
 	_ = a.Unpublished().Publish()
 	return a.endWAL(false)
@@ -155,7 +193,11 @@ func (a *Appender) SwapMemtable(immutable *version.Immutable) error {
 	}
 	a.active.StopPublishing()
 	immutable.Memtable = a.active
+	immutable.Reserved += a.reserved
 	a.active = next
+	a.syncedCommit = 0
+	a.saved = 0
+	a.reserved = 0
 	a.config.Current.AddImmutable(immutable, next)
 	next.Unref() // the read states hold it from now on
 	a.config.OnRotate()

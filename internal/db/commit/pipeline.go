@@ -33,6 +33,9 @@ type Config struct {
 	Versions   *version.Set
 	Throttle   *throttle.Controller
 	DeadRanges *read.DeadRangeCache
+	// MinParallelRows is the size from which a commit is applied outside the commit lock. For a smaller
+	// one, taking turns with other commits would cost more than the rows do.
+	MinParallelRows int
 	Hooks
 }
 
@@ -89,18 +92,26 @@ func (p *Pipeline) CommitTransaction(ctx context.Context, b *batch.Batch, d wal.
 			return err
 		}
 	}
+	packed := b.Packed()
 	freedWAL := false
 	for {
 		now := p.Clock.ForCommit()
 		if err := p.mu.LockContext(ctx); err != nil {
 			return err
 		}
-		appended, err := p.tryCommit(b, now, d, txn)
+		var appended appendedCommit
+		err := p.tryCommit(&appended, b, packed, now, d, txn)
+		if err == nil && b.Rows() < p.MinParallelRows {
+			appended.apply()
+		}
 		p.mu.Unlock()
 		if err == nil {
+			if appended.rows != nil {
+				appended.apply()
+			}
 			txn.Lease.Release()
 			p.OnCommit()
-			return p.awaitVisible(appended, d)
+			return p.awaitVisible(&appended, d)
 		}
 		if errors.Is(err, errs.ErrNoSpace) && !freedWAL {
 			freedWAL = true
@@ -114,25 +125,33 @@ func (p *Pipeline) CommitTransaction(ctx context.Context, b *batch.Batch, d wal.
 	}
 }
 
-// tryCommit appends a batch to the WAL and applies it to the memtable. It waits for nothing but
-// the disk: any other reason to wait is an error, which unblock deals with. p.mu must be held.
-func (p *Pipeline) tryCommit(b *batch.Batch, now clock.Reading, d wal.Durability, txn Transaction) (appendedCommit, error) {
+// tryCommit appends a batch to the WAL and begins it in the memtable. It waits only for the disk and
+// for commits that are being applied: any other reason to wait is an error, which unblock deals with.
+// p.mu must be held.
+func (p *Pipeline) tryCommit(
+	c *appendedCommit, b *batch.Batch, packed []byte, now clock.Reading, d wal.Durability, txn Transaction,
+) error {
 	if err := p.admit(b, txn); err != nil {
-		return appendedCommit{}, err
+		return err
 	}
 	if err := p.appender.makeRoomForWrite(len(b.Bytes())); err != nil {
-		return appendedCommit{}, err
+		return err
 	}
+	header := p.nextHeader(b, now)
+	return p.appender.append(c, &header, b, packed, d)
+}
+
+// nextHeader issues a timestamp, and returns the header of b as the next commit. p.mu must be held.
+func (p *Pipeline) nextHeader(b *batch.Batch, now clock.Reading) batch.Header {
 	oldest, newest := b.UserTimestampBounds()
 	timestamp := p.Timestamps.Issue(now, b.Tables(), newest)
-	header := batch.Header{
+	return batch.Header{
 		Seq:    p.Versions.LastSequence.Load() + 1,
 		Time:   timestamp,
 		Oldest: min(oldest, timestamp),
 		Wall:   now.Expiry,
 		Tied:   b.Tied,
 	}
-	return p.appender.append(&header, b.Bytes(), d)
 }
 
 // admit checks that a batch may be committed now. p.mu must be held.
@@ -157,6 +176,10 @@ func (p *Pipeline) admit(b *batch.Batch, txn Transaction) error {
 			return needUserTimestamps{use.Table}
 		}
 	}
+	if len(b.WithoutTTLs) == 0 && txn.Validator == nil {
+		return nil
+	}
+	p.appender.active.Drain() // the rest depends on the rows of every earlier commit
 	// The batch was built on the assumption that nothing in these tables has a TTL.
 	if slices.ContainsFunc(b.WithoutTTLs, state.MayExpire) {
 		return ErrOutdated
@@ -199,13 +222,14 @@ func (p *Pipeline) unblock(ctx context.Context, err error, txn Transaction) erro
 	return err
 }
 
-// Exclusive calls fn with commits stopped, whether or not the database is writable. fn may use
-// the Appender until it returns.
+// Exclusive calls fn with commits stopped and applied, whether or not the database is writable.
+// fn may use the Appender until it returns.
 func (p *Pipeline) Exclusive(ctx context.Context, fn func(*Appender) error) error {
 	if err := p.mu.LockContext(ctx); err != nil {
 		return err
 	}
 	defer p.mu.Unlock()
+	p.appender.active.Drain()
 	return fn(&p.appender)
 }
 
@@ -222,8 +246,11 @@ func (p *Pipeline) ExclusiveWrite(ctx context.Context, fn func(*Appender) error)
 
 // TryExclusive calls fn with commits stopped, unless it would have to wait for that.
 func (p *Pipeline) TryExclusive(fn func()) {
-	if p.mu.TryLock() {
-		defer p.mu.Unlock()
+	if !p.mu.TryLock() {
+		return
+	}
+	defer p.mu.Unlock()
+	if p.appender.active.Drained() {
 		fn()
 	}
 }
@@ -239,9 +266,10 @@ func (p *Pipeline) Rotate(ctx context.Context) error {
 	})
 }
 
-// BeginClose waits for the commit that holds the lock, and refuses all later ones.
+// BeginClose waits for the commits under way to be applied, and refuses all later ones.
 func (p *Pipeline) BeginClose() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.appender.active.Drain()
 	p.Life.BeginClose()
 }

@@ -7,6 +7,20 @@ import (
 	"github.com/ringstone/ringstone/internal/format/batch"
 )
 
+// Stamp gives a batch, which has no user timestamp, the header that a commit would have had. It writes
+// nothing, and is for a batch that reaches the database in a file. It stalls as a commit does.
+func (p *Pipeline) Stamp(ctx context.Context, b *batch.Batch) (batch.Header, error) {
+	if err := p.Throttle.Wait(ctx, len(b.Bytes())); err != nil {
+		return batch.Header{}, err
+	}
+	now := p.Clock.ForCommit()
+	if err := p.mu.LockContext(ctx); err != nil {
+		return batch.Header{}, err
+	}
+	defer p.mu.Unlock()
+	return p.nextHeader(b, now), ctx.Err()
+}
+
 // Seal gives a batch the timestamp that a commit would have had, and returns it as bytes
 // for any database to commit. It writes nothing.
 func (p *Pipeline) Seal(b *batch.Batch) ([]byte, error) {

@@ -26,7 +26,7 @@ type Validator interface {
 // value stands for a plain write.
 type Transaction struct {
 	Validator Validator
-	// Lease, if not nil, is released as soon as the commit is in the WAL.
+	// Lease, if not nil, is released as soon as the commit is in the memtable.
 	Lease *Lease
 	// Retry is set if an earlier attempt met a conflict. A retry is exempt from write stalls.
 	Retry bool

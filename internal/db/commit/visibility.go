@@ -20,7 +20,7 @@ type Unpublished struct {
 	syncTarget wal.Position
 }
 
-// Unpublished returns the commits that wait now. The result may be used without the commit lock.
+// Unpublished returns the commits that have been applied and wait now. The result may be used without the commit lock.
 func (a *Appender) Unpublished() Unpublished {
 	if a.active.AllVisible() {
 		return Unpublished{}
@@ -43,18 +43,33 @@ func (u Unpublished) Publish() error {
 	return nil
 }
 
-// appendedCommit is a commit that is in the WAL's buffer and in the memtable.
+// appendedCommit is a commit that is in the WAL's buffer, and has begun in the memtable.
 type appendedCommit struct {
-	wal      *wal.Writer
 	position wal.Position
-	// unpublished has this commit, unless it is visible already.
-	unpublished Unpublished
+	rows     *memtable.Commit // nil once it has been applied
+	// syncedCommit is the last commit up to this one that asked for a sync, as in Appender.
+	syncedCommit uint32
+	unpublished  Unpublished
+	visible      bool
+}
+
+// apply adds the commit's rows to the memtable. It is then visible at once, unless it or an earlier one
+// waits for a sync.
+func (c *appendedCommit) apply() {
+	u := &c.unpublished
+	u.through = c.rows.Apply()
+	c.rows = nil
+	behindSync := u.memtable.Visible().Commit < c.syncedCommit
+	c.visible = !behindSync && u.memtable.Publish(u.through)
 }
 
 // awaitVisible returns once a commit is as durable as d asks, and visible. p.mu must not be held.
-func (p *Pipeline) awaitVisible(c appendedCommit, d wal.Durability) error {
-	if err := c.wal.Wait(c.position, d); err != nil {
+func (p *Pipeline) awaitVisible(c *appendedCommit, d wal.Durability) error {
+	if err := c.unpublished.wal.Wait(c.position, d); err != nil {
 		return errs.UnknownOutcome{Cause: err}
+	}
+	if c.visible {
+		return nil
 	}
 	err := c.unpublished.Publish()
 	if errors.Is(err, errNeedFlush) {

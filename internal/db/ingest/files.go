@@ -4,26 +4,42 @@ import (
 	"context"
 	"slices"
 
-	"github.com/ringstone/ringstone/compaction"
+	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/db/version"
 )
 
-// Files is the SSTables that a Job has written, and that no manifest lists yet.
+// Files is sorted runs of SSTables that no manifest lists yet.
 type Files struct {
 	config *Config
-	tables []tableFiles
+	runs   []run
 }
 
-type tableFiles struct {
-	id     uint32
-	loader *compaction.Loader
+// run is a sorted run of a table. It may have no file.
+type run struct {
+	table uint32
+	files []*version.File
+}
+
+func (f *Files) add(table uint32, files []*version.File) {
+	f.runs = append(f.runs, run{table: table, files: files})
+}
+
+// takeLast removes and returns the last n runs that were added for a table.
+func (f *Files) takeLast(table uint32, n int) (taken [][]*version.File) {
+	for i := len(f.runs) - 1; i >= 0 && len(taken) < n; i-- {
+		if f.runs[i].table == table {
+			taken = append(taken, f.runs[i].files)
+			f.runs = slices.Delete(f.runs, i, i+1)
+		}
+	}
+	return taken
 }
 
 // Runs returns the sorted runs that have been written for a table.
 func (f *Files) Runs(table uint32) (runs [][]*version.File) {
-	for _, t := range f.tables {
-		if t.id == table {
-			runs = append(runs, t.loader.Runs...)
+	for _, r := range f.runs {
+		if r.table == table {
+			runs = append(runs, r.files)
 		}
 	}
 	return runs
@@ -31,10 +47,19 @@ func (f *Files) Runs(table uint32) (runs [][]*version.File) {
 
 // All returns the files of every table.
 func (f *Files) All() (files []*version.File) {
-	for _, t := range f.tables {
-		files = append(files, slices.Concat(t.loader.Runs...)...)
+	for _, r := range f.runs {
+		files = append(files, r.files...)
 	}
 	return files
+}
+
+// SourcesOf makes some sorted runs readable as a table.
+func SourcesOf(s *schema.Table, runs [][]*version.File) version.Sources {
+	table := version.NewTable(s, nil)
+	for i, files := range runs {
+		table = table.Edited(version.Edit{Into: uint64(i + 1), Files: files})
+	}
+	return version.Sources{Schema: s, Runs: table.Runs, RangeTombstones: true}
 }
 
 // Install lists the files in the manifest, at one place in the order of commits.
@@ -53,7 +78,7 @@ func (f *Files) Install(
 			return version.Change{}, err
 		}
 		added := f.All()
-		f.tables = nil // from here on they are the version set's to discard
+		f.runs = nil // from here on they are the version set's to discard
 		for _, file := range added {
 			c.Timestamps.Accept(file.Table.ID, file.Stats.MaxTime) // later commits must win over its rows
 		}

@@ -3,7 +3,8 @@
 //
 // A Job writes files that no manifest lists, while commits go on. One manifest then lists them
 // all, so reads see all of them or none, and a crash before that leaves only obsolete files.
-// Start with Job, then Files.Install.
+// A Job takes rows that are sorted already, as those of a parcel are, and a Load sorts them first.
+// Start with Job, then Files.Install, then Load.
 package ingest
 
 import (
@@ -93,6 +94,7 @@ func (j *Job) End() {
 	j.unregister()
 	if j.loader != nil {
 		j.loader.Abort()
+		j.collectRuns()
 	}
 	j.Folder.Discard(j.files.All())
 	j.Budget.Charge(-j.WorkerMemory)
@@ -119,7 +121,6 @@ func (j *Job) BeginTable(table *schema.Table, now int64, rowFilter bool) error {
 		}
 		j.table = &compaction.Job{Inputs: version.Sources{Schema: table}, Now: now}
 		j.loader = j.worker.Load(j.table, rowFilter)
-		j.files.tables = append(j.files.tables, tableFiles{id: table.ID, loader: j.loader})
 		return nil
 	})
 }
@@ -128,7 +129,19 @@ func (j *Job) finishTable() error {
 	if j.loader == nil {
 		return nil
 	}
-	return j.loader.Finish()
+	if err := j.loader.Finish(); err != nil {
+		return err
+	}
+	j.collectRuns()
+	return nil
+}
+
+// collectRuns moves the loader's finished files to j.files, and drops the loader.
+func (j *Job) collectRuns() {
+	for _, files := range j.loader.Runs {
+		j.files.add(j.table.Inputs.Schema.ID, files)
+	}
+	j.loader = nil
 }
 
 // BeginRun begins a sorted run, whose blocks' text is compressed with the given FSST symbol tables.

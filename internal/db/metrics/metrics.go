@@ -12,6 +12,8 @@ type Counters struct {
 	// WALBytes counts the bytes of commits, SSTableBytes those of all new SSTables, and
 	// FlushedBytes those of the SSTables that flushes wrote.
 	WALBytes, SSTableBytes, FlushedBytes atomic.Int64
+	// PackingSaved counts the bytes by which commits were shorter in the WAL than in their batches.
+	PackingSaved atomic.Int64
 	// StalledByFlush and StalledByCompaction are the nanoseconds that writers have waited.
 	StalledByFlush, StalledByCompaction atomic.Int64
 

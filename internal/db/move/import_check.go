@@ -8,7 +8,6 @@ import (
 	"github.com/ringstone/ringstone/internal/base/errs"
 	"github.com/ringstone/ringstone/internal/base/purged"
 	"github.com/ringstone/ringstone/internal/base/row"
-	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/db/clock"
 	"github.com/ringstone/ringstone/internal/db/commit"
 	"github.com/ringstone/ringstone/internal/db/ingest"
@@ -61,7 +60,7 @@ func (im *importer) checkPurges(ctx context.Context, files *ingest.Files) (*vers
 		if !point.Sources(id, &check.here) {
 			continue
 		}
-		check.arriving = sourcesOf(check.here.Schema, files.Runs(id))
+		check.arriving = ingest.SourcesOf(check.here.Schema, files.Runs(id))
 		record := point.Table(id).Purged
 		err := check.deletedHere(ctx, record.Map, im.label.Now)
 		if err == nil && record.Imported {
@@ -84,15 +83,6 @@ func (im *importer) purgedSince(earlier, latest *version.Version) bool {
 		}
 		return !slices.Equal(before.Purged.Map, after.Purged.Map) || before.Purged.Imported != after.Purged.Imported
 	})
-}
-
-// sourcesOf makes some sorted runs readable as a table.
-func sourcesOf(s *schema.Table, runs [][]*version.File) version.Sources {
-	table := version.NewTable(s, nil)
-	for i, files := range runs {
-		table = table.Edited(version.Edit{Into: uint64(i + 1), Files: files})
-	}
-	return version.Sources{Schema: s, Runs: table.Runs, RangeTombstones: true}
 }
 
 // purgeCheck compares one table with what a parcel has for it.

@@ -60,17 +60,18 @@ func (s *Store) assemble(files env.Env, writer *manifest.Writer, m *manifest.Man
 
 	var reclaimer *background.Reclaimer
 	s.Pipeline = commit.NewPipeline(commit.Config{
-		Env:        c.Env,
-		Logger:     c.Logger,
-		Budget:     s.Budget,
-		Life:       s.life,
-		Metrics:    s.Metrics,
-		Clock:      s.Clock,
-		Timestamps: s.Timestamps,
-		Current:    s.Current,
-		Versions:   s.Versions,
-		Throttle:   writeStalls,
-		DeadRanges: &s.Reads.DeadRanges,
+		Env:             c.Env,
+		Logger:          c.Logger,
+		Budget:          s.Budget,
+		Life:            s.life,
+		Metrics:         s.Metrics,
+		Clock:           s.Clock,
+		Timestamps:      s.Timestamps,
+		Current:         s.Current,
+		Versions:        s.Versions,
+		Throttle:        writeStalls,
+		DeadRanges:      &s.Reads.DeadRanges,
+		MinParallelRows: c.MinParallelRows,
 		Hooks: commit.Hooks{
 			FlushImmutables:      func(ctx context.Context) error { return s.Flusher.FlushImmutables(ctx) },
 			FreeWAL:              func(ctx context.Context) error { return reclaimer.FreeWAL(ctx) },
@@ -102,14 +103,15 @@ func (s *Store) assemble(files env.Env, writer *manifest.Writer, m *manifest.Man
 		Idle:       s.Idle,
 		Reclaimer:  reclaimer,
 	}}
-	s.assembleMover(watches, reclaimer)
+	s.assembleIngestion(watches, reclaimer)
 	return nil
 }
 
 // loadVersion publishes the first read state.
 func (s *Store) loadVersion(files env.Env, m *manifest.Manifest) (err error) {
-	// The folder's own descriptor counts against the limit.
-	maxSSTables := max(s.config.OpenFiles-1, 1)
+	// The folder's own descriptor counts against the limit, and so do the files that a flush and a
+	// compaction write beyond one each.
+	maxSSTables := max(s.config.OpenFiles-1-2*(s.config.Workers-1), 1)
 	s.fileCache, err = sstable.NewFileCache(files, s.Budget, maxSSTables)
 	if err != nil {
 		return err
@@ -144,37 +146,48 @@ func (s *Store) assembleBackground(writeStalls *throttle.Controller, watches *wa
 		MemtableSize: c.MemtableSize,
 		IdleAfter:    c.IdleAfter,
 	}
-	flushWorker, err := s.newBackgroundWorker()
+	flushTeam, err := s.newBackgroundTeam()
 	if err != nil {
 		return nil, err
 	}
-	compactionWorker, err := s.newBackgroundWorker()
+	compactionTeam, err := s.newBackgroundTeam()
 	if err != nil {
 		return nil, err
 	}
-	s.Flusher = background.NewFlusher(config, flushWorker)
-	s.Compactor = background.NewCompactor(config, compactionWorker)
+	s.Flusher = background.NewFlusher(config, flushTeam)
+	s.Compactor = background.NewCompactor(config, compactionTeam)
 	s.Scheduler = background.NewScheduler(config, s.Flusher, s.Compactor)
 	s.Idle = background.NewIdleMonitor(config, s.Scheduler)
 	return &background.Reclaimer{Config: config, Flusher: s.Flusher, Compactor: s.Compactor, Scheduler: s.Scheduler}, nil
 }
 
-func (s *Store) assembleMover(watches *watch.Registry, reclaimer *background.Reclaimer) {
+// assembleIngestion builds the parts that add whole files.
+func (s *Store) assembleIngestion(watches *watch.Registry, reclaimer *background.Reclaimer) {
 	c := &s.config
+	config := ingest.Config{
+		Budget:       s.Budget,
+		Life:         s.life,
+		Metrics:      s.Metrics,
+		Timestamps:   s.Timestamps,
+		Current:      s.Current,
+		Folder:       s.Versions.Folder,
+		Pipeline:     s.Pipeline,
+		Idle:         s.Idle,
+		Catalog:      s.Catalog,
+		NewWorker:    s.newWorker,
+		WorkerMemory: c.workerMemory(),
+	}
+	s.Loader = &ingest.Loader{
+		Config:       config,
+		Team:         s.teamConfig(),
+		Clock:        s.Clock,
+		Versions:     s.Versions,
+		Watches:      watches,
+		MemtableSize: c.MemtableSize,
+		Serial:       c.Manual,
+	}
 	s.Mover = &move.Mover{Config: move.Config{
-		Config: ingest.Config{
-			Budget:       s.Budget,
-			Life:         s.life,
-			Metrics:      s.Metrics,
-			Timestamps:   s.Timestamps,
-			Current:      s.Current,
-			Folder:       s.Versions.Folder,
-			Pipeline:     s.Pipeline,
-			Idle:         s.Idle,
-			Catalog:      s.Catalog,
-			NewWorker:    s.newWorker,
-			WorkerMemory: c.workerMemory(),
-		},
+		Config:    config,
 		Logger:    c.Logger,
 		Clock:     s.Clock,
 		Versions:  s.Versions,
@@ -186,14 +199,24 @@ func (s *Store) assembleMover(watches *watch.Registry, reclaimer *background.Rec
 	}}
 }
 
-// newBackgroundWorker returns a worker that is charged to the budget until Close, or nil in a
-// read-only database.
-func (s *Store) newBackgroundWorker() (*compaction.Worker, error) {
+// newBackgroundTeam returns a team that lasts until Close, or nil in a read-only database.
+func (s *Store) newBackgroundTeam() (*compaction.Team, error) {
 	if s.config.ReadOnly {
 		return nil, nil
 	}
-	s.Budget.Charge(s.config.workerMemory())
-	return s.newWorker()
+	return compaction.NewTeam(s.teamConfig())
+}
+
+func (s *Store) teamConfig() compaction.TeamConfig {
+	c := &s.config
+	return compaction.TeamConfig{
+		Env:          c.Env,
+		Size:         c.Workers,
+		MinPartSize:  c.MinPartSize,
+		NewWorker:    s.newWorker,
+		WorkerMemory: c.workerMemory(),
+		Budget:       s.Budget,
+	}
 }
 
 func (s *Store) newWorker() (*compaction.Worker, error) {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"log/slog"
+	"runtime"
 	"time"
 
 	"github.com/ringstone/ringstone/compaction"
@@ -21,6 +22,11 @@ type Config struct {
 	OpenFiles            int
 	Files                sstable.Options
 	Policy               compaction.Policy
+	// Workers and MinPartSize are the Size and MinPartSize of each compaction.Team.
+	Workers     int
+	MinPartSize int64
+	// MinParallelRows is as in commit.Config.
+	MinParallelRows int
 	// IdleAfter is the time without a commit after which the database is idle.
 	IdleAfter time.Duration
 	// Manual starts no goroutine and stalls no writer: background work is done only by
@@ -37,6 +43,11 @@ func (c *Config) Tune() {
 	c.Files.FileSize = min(max(c.Memory/8, 8<<20), 32<<20)
 	c.Files.FilterKeys = int(min(max(c.Memory/512, 16<<10), 1<<20))
 	c.Policy = compaction.Policy{FileSize: c.Files.FileSize, LevelBase: c.MemtableSize / 32, Slack: 2 * c.MemtableSize}
+	// Each of the two teams gets a worker for each core, within a twelfth of the memory and a
+	// thirty-second of the open files.
+	c.Workers = max(1, min(runtime.GOMAXPROCS(0), int(c.Memory/12/c.workerMemory()), c.OpenFiles/32))
+	c.MinPartSize = 8 << 20
+	c.MinParallelRows = 8
 	c.IdleAfter = 5 * time.Second
 }
 

@@ -12,7 +12,7 @@
 // Locks are taken in this order:
 //
 //  1. move.Mover's lock on creating tables
-//  2. ingest.Job's mutex
+//  2. the mutex of an ingest.Job or an ingest.Load
 //  3. background.Scheduler's pause of compaction
 //  4. background.Compactor's semaphore
 //  5. background.Flusher's semaphore

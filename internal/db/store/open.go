@@ -78,12 +78,12 @@ func (s *Store) recover() error {
 	if err := s.deleteObsoleteFiles(m, names); err != nil {
 		return err
 	}
-	recovered := &version.Immutable{Segments: segments, SegmentsSize: s.sizeOnDisk(segments)}
-	writer.Resume(m, recovered.SegmentsSize)
+	recovered := &version.Immutable{Segments: segments, Reserved: s.sizeOnDisk(segments) + replayed.saved}
+	writer.Resume(m, recovered.Reserved)
 	if m.Log == 0 {
 		return nil
 	}
-	return s.flushRecovered(recovered, replayed)
+	return s.flushRecovered(recovered, replayed.segments)
 }
 
 func (s *Store) readOrCreateManifest(writer *manifest.Writer, names []string) (*manifest.Manifest, error) {
@@ -104,18 +104,23 @@ const wholeWAL = math.MaxUint64
 // errReplayDone ends a replay early.
 var errReplayDone = errors.New("replayed enough")
 
+// replayed is what a replay has read.
+type replayed struct {
+	segments []string
+	saved    int64 // bytes, by the packing of commits
+}
+
 // replay applies the WAL, which is in files, to the active memtable, up to and including the
-// commit lastSequence. It then starts the clock, and returns the segments that it has read.
-func (s *Store) replay(files env.Env, m *manifest.Manifest, lastSequence uint64) (segments []string, err error) {
+// commit lastSequence. It then starts the clock.
+func (s *Store) replay(files env.Env, m *manifest.Manifest, lastSequence uint64) (read replayed, err error) {
 	defer s.Clock.Start()
 	if m.Log == 0 {
-		return nil, nil
+		return read, nil
 	}
 	state := s.Current.Peek()
 	active := state.Active()
 	var checker batch.Checker
-	var uses []batch.Use
-	segments, err = wal.Replay(files, s.config.Dir, m.Log, func(record wal.Record) error {
+	read.segments, err = wal.Replay(files, s.config.Dir, m.Log, func(record wal.Record) error {
 		header, ops, ok := checker.Next(record.Data, state.Schema)
 		if header.Seq > lastSequence {
 			return errReplayDone
@@ -123,14 +128,15 @@ func (s *Store) replay(files env.Env, m *manifest.Manifest, lastSequence uint64)
 		if !ok {
 			return errs.Corrupt(record.File, record.Offset, "commit is malformed")
 		}
+		contents := batch.ContentsOf(ops)
+		read.saved += int64(max(len(ops)-len(record.Data), 0))
 		// The manifest's counters cover the commits up to its own last one.
 		if header.Seq > m.Seq {
 			s.Versions.LastSequence.Store(header.Seq)
 			s.Clock.Replay(header.Wall)
-			uses = batch.AppendUses(uses[:0], ops)
-			s.Timestamps.Replay(&header, uses)
+			s.Timestamps.Replay(&header, contents.Tables)
 		}
-		active.Apply(&header, ops, state.Version)
+		active.Begin(&header, contents, state.Version).Apply()
 		if s.config.ReadOnly {
 			s.Metrics.WALBytes.Add(int64(len(record.Data)))
 		}
@@ -138,9 +144,9 @@ func (s *Store) replay(files env.Env, m *manifest.Manifest, lastSequence uint64)
 	})
 	active.Publish(active.Snapshot())
 	if errors.Is(err, errReplayDone) {
-		return segments, nil
+		return read, nil
 	}
-	return segments, err
+	return read, err
 }
 
 // noteFiles keeps the numbers of the files in the folder from being given out again, and returns

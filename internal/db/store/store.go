@@ -11,6 +11,7 @@ import (
 	"github.com/ringstone/ringstone/internal/db/catalog"
 	"github.com/ringstone/ringstone/internal/db/clock"
 	"github.com/ringstone/ringstone/internal/db/commit"
+	"github.com/ringstone/ringstone/internal/db/ingest"
 	"github.com/ringstone/ringstone/internal/db/lifecycle"
 	"github.com/ringstone/ringstone/internal/db/metrics"
 	"github.com/ringstone/ringstone/internal/db/move"
@@ -37,6 +38,7 @@ type Store struct {
 	Transactions *txn.Manager
 	Catalog      *catalog.Catalog
 	Mover        *move.Mover
+	Loader       *ingest.Loader
 
 	// The background.
 	Flusher   *background.Flusher

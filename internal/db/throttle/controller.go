@@ -2,8 +2,8 @@
 //
 // Compaction is in debt when a table has too many sorted runs, or too many overwritten rows, as
 // LevelDB is when level 0 has too many files. Writes are then limited to a fraction of its
-// measured throughput, and the fraction shrinks as the debt grows. During a flush, writes slow as
-// the active memtable fills. Neither has a threshold at which latency jumps, and every wait ends
+// measured throughput, and the fraction shrinks as the debt grows. During a flush, writes slow if
+// the active memtable would be full before it ends. Neither has a threshold at which latency jumps, and every wait ends
 // with its context. Start with Controller.Wait.
 package throttle
 
@@ -40,6 +40,7 @@ type Controller struct {
 	memtableLimit atomic.Int64
 	limiter       rateLimiter
 	throughput    throughput
+	flush         flushPace
 	lastLogged    atomic.Int64 // when a stall was last logged, in Unix nanoseconds
 }
 
@@ -63,19 +64,21 @@ func (c *Controller) Wait(ctx context.Context, bytes int) error {
 	if c.Disabled || (debt == 0 && !flushing) {
 		return nil
 	}
+	start := time.Now()
 	var cost time.Duration
 	stalled := &c.Metrics.StalledByCompaction
 	if debt > 0 {
 		cost = c.throughput.cost(bytes, debt, c.compression())
 	}
 	if state := c.Current.Peek(); state != nil && flushing {
-		fullness := float64(state.Active().Size()) / float64(c.MemtableLimit())
-		if ofFlush := flushCost(bytes, fullness); ofFlush > cost {
+		limit := c.MemtableLimit()
+		share := float64(bytes) / float64(limit)
+		fullness := float64(state.Active().Size()) / float64(limit)
+		if ofFlush := flushCost(share, fullness, c.flush.remaining(start, limit)); ofFlush > cost {
 			cost = ofFlush
 			stalled = &c.Metrics.StalledByFlush
 		}
 	}
-	start := time.Now()
 	delay := c.limiter.delay(start, cost)
 	if delay == 0 {
 		return nil
@@ -88,10 +91,10 @@ func (c *Controller) Wait(ctx context.Context, bytes int) error {
 	return err
 }
 
-// compression returns how many times less room writes have taken in SSTables than in the WAL.
+// compression returns how many times less room writes have taken in SSTables than in batches.
 func (c *Controller) compression() float64 {
 	const maxRatio = 16 // beyond this they were mostly overwritten before a flush
-	ratio := float64(c.Metrics.WALBytes.Load()) / float64(c.Metrics.FlushedBytes.Load()+1)
+	ratio := float64(c.Metrics.WALBytes.Load()+c.Metrics.PackingSaved.Load()) / float64(c.Metrics.FlushedBytes.Load()+1)
 	return min(max(ratio, 1), maxRatio)
 }
 
@@ -124,6 +127,12 @@ func (c *Controller) OnVersion(v *version.Version) {
 
 // OnCompaction measures a step of compaction that has been installed.
 func (c *Controller) OnCompaction(written int64, took time.Duration) { c.throughput.add(written, took) }
+
+// TimeFlush is called as the flush of a memtable of the given size begins, and done when it has ended.
+func (c *Controller) TimeFlush(size int64) (done func()) {
+	c.flush.begin(time.Now(), size)
+	return func() { c.flush.end(time.Now(), size) }
+}
 
 // OnFlushStall counts the time for which a writer stopped because the memtables were full.
 func (c *Controller) OnFlushStall(d time.Duration) { c.noteStall(&c.Metrics.StalledByFlush, d) }

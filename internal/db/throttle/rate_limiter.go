@@ -42,11 +42,3 @@ func (l *rateLimiter) refund(cost time.Duration) {
 	defer l.mu.Unlock()
 	l.paidAt = l.paidAt.Add(-min(cost, maxCost))
 }
-
-// flushCost returns the cost of a write while a flush is under way. It grows without limit as
-// the active memtable fills, from a fullness of zero to one.
-func flushCost(bytes int, fullness float64) time.Duration {
-	const perByteWhenHalfFull = 4 * time.Nanosecond
-	fullness = min(fullness, 0.99)
-	return time.Duration(float64(bytes) * float64(perByteWhenHalfFull) * fullness / (1 - fullness))
-}

@@ -19,7 +19,7 @@ func TestRateLimiterSlowsWritersSmoothly(t *testing.T) {
 		start := time.Unix(0, 0)
 		now := start
 		for range 1 << 14 {
-			now = now.Add(p.delay(now, flushCost(4<<10, full)))
+			now = now.Add(p.delay(now, flushCost(1.0/(1<<14), full, 250*time.Millisecond)))
 		}
 		return now.Sub(start)
 	}

@@ -40,7 +40,7 @@ func (t *throughput) add(written int64, took time.Duration) {
 }
 
 // cost returns the cost of a write at some compaction debt. Writes take compression times less
-// room in SSTables than in the WAL.
+// room in SSTables than in batches.
 func (t *throughput) cost(bytes, debt int, compression float64) time.Duration {
 	t.mu.Lock()
 	speed := (t.bytes + guessedBytes) / (t.seconds + guessedSeconds)

@@ -29,9 +29,10 @@ type Immutable struct {
 	Memtable *memtable.Memtable
 	// WAL is the log that the commits were written to. It is nil for one found by recovery,
 	// whose files are Segments instead.
-	WAL          *wal.Writer
-	Segments     []string
-	SegmentsSize int64
+	WAL      *wal.Writer
+	Segments []string
+	// Reserved is the room that has been reserved for the flush, beyond what WAL itself accounts for.
+	Reserved int64
 	// NextSegment is where replay starts once the memtable is flushed. It is zero if the WAL
 	// ends with this memtable.
 	NextSegment uint64

@@ -1,6 +1,5 @@
-// Package batch encodes the writes of one commit, like LevelDB's WriteBatch. The same bytes go to
-// the WAL and to the memtable, and come back from the WAL in recovery. docs/format/log.md has the
-// grammar.
+// Package batch encodes the writes of one commit, like LevelDB's WriteBatch. The bytes go to the
+// memtable as they are, and to the WAL as they are or packed. docs/format/log.md has the grammar.
 //
 // A batch is encoded before it has a timestamp: its stamps are relative to row.Pending, and the
 // commit's Header supplies the real one. A write may instead carry a user timestamp, which it
@@ -56,7 +55,8 @@ type Batch struct {
 	data   []byte // the encoded operations
 	tables []Use
 
-	hasRows, hasRangeTombstones, hasUserTimestamps bool
+	rows                                  int // counts the writes to rows
+	hasRangeTombstones, hasUserTimestamps bool
 	// oldest and newest bound the user timestamps, if there are any.
 	oldest, newest int64
 
@@ -70,6 +70,8 @@ type Batch struct {
 	table            uint32
 	partition        []byte
 	hadUserTimestamp bool
+
+	packer *packer // made by the first call of Packed that needs it
 }
 
 // Use is a table that a batch writes to.
@@ -86,8 +88,9 @@ const maxRetainedBytes = 1 << 20
 func (b *Batch) Reset() {
 	if cap(b.data) > maxRetainedBytes {
 		b.data = nil
+		b.packer = nil
 	}
-	*b = Batch{data: b.data[:0], tables: b.tables[:0], WithoutTTLs: b.WithoutTTLs[:0]}
+	*b = Batch{data: b.data[:0], tables: b.tables[:0], WithoutTTLs: b.WithoutTTLs[:0], packer: b.packer}
 }
 
 // AssumeNoTTLs adds a table to WithoutTTLs.
@@ -102,6 +105,9 @@ func (b *Batch) MoveTo(buf []byte) { b.data = append(buf[:0], b.data...) }
 
 // Bytes returns the encoded operations, valid until b next changes.
 func (b *Batch) Bytes() []byte { return b.data }
+
+// Rows returns how many of the operations are writes to rows.
+func (b *Batch) Rows() int { return b.rows }
 
 // Tables returns the tables that b writes to, valid until b next changes.
 func (b *Batch) Tables() []Use { return b.tables }
@@ -141,7 +147,7 @@ func (b *Batch) addRow(table uint32, section row.Section, partition, clustering,
 	b.beginOp(byte(section)*opStatic, table, partition, timestamp)
 	b.data = wire.AppendBytes(b.data, clustering)
 	b.data = wire.AppendBytes(b.data, body)
-	b.hasRows = true
+	b.rows++
 }
 
 // AddRangeTombstone adds a range tombstone, whose Time and Wall may be those of row.Pending.
@@ -204,12 +210,26 @@ func withUse(uses []Use, use Use) []Use {
 	return uses
 }
 
-// AppendUses appends what Tables returned for the batch whose bytes are ops.
-func AppendUses(uses []Use, ops []byte) []Use {
+// Contents is a batch's operations, with what can be known of them without reading each.
+type Contents struct {
+	Ops                []byte
+	Tables             []Use
+	HasRangeTombstones bool
+}
+
+// Contents returns b's contents, valid until b next changes.
+func (b *Batch) Contents() Contents {
+	return Contents{Ops: b.data, Tables: b.tables, HasRangeTombstones: b.hasRangeTombstones}
+}
+
+// ContentsOf returns the contents of the batch whose bytes are ops.
+func ContentsOf(ops []byte) Contents {
+	c := Contents{Ops: ops}
 	for op := NewReader(ops, row.Pending); op.Next(); {
-		uses = withUse(uses, Use{Table: op.Table, UserTimestamp: op.UserTimestamp, Plain: !op.UserTimestamp})
+		c.Tables = withUse(c.Tables, Use{Table: op.Table, UserTimestamp: op.UserTimestamp, Plain: !op.UserTimestamp})
+		c.HasRangeTombstones = c.HasRangeTombstones || op.IsRangeTombstone
 	}
-	return uses
+	return c
 }
 
 // AddAll adds the writes of another batch, which is left as it is.
@@ -232,6 +252,6 @@ func (b *Batch) AddAll(other *Batch) error {
 		b.hasUserTimestamps = true
 	}
 	b.hasRangeTombstones = b.hasRangeTombstones || other.hasRangeTombstones
-	b.hasRows = b.hasRows || other.hasRows
+	b.rows += other.rows
 	return nil
 }

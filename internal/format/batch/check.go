@@ -13,14 +13,15 @@ type Checker struct {
 	lastSeq uint64 // the sequence number of the last one
 
 	// Scratch space.
-	row    row.Row
-	values []keycodec.Value
-	buf    []byte
+	unpacker unpacker
+	row      row.Row
+	values   []keycodec.Value
+	buf      []byte
 }
 
 // Next splits a WAL record, and reports whether it is a valid next commit: it is well formed,
 // and its sequence number is one more than that of the last commit that Next accepted, if any.
-// schemaOf is as in Check. ops shares the bytes of record.
+// schemaOf is as in Check. ops are not packed, and are valid until the next call or a change to record.
 //
 // If the record is refused, c still expects the same sequence number, and h is the record's
 // header if that could be decoded, and otherwise zero.
@@ -30,7 +31,10 @@ func (c *Checker) Next(record []byte, schemaOf func(uint32) *schema.Table) (h He
 		return Header{}, nil, false
 	}
 	inSequence := !c.started || h.Seq == c.lastSeq+1
-	if !inSequence || !c.Check(&h, ops, schemaOf) {
+	if h.Packed {
+		ops, ok = c.unpacker.unpack(ops, schemaOf)
+	}
+	if !ok || !inSequence || !c.Check(&h, ops, schemaOf) {
 		return h, nil, false
 	}
 	c.started = true

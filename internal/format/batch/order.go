@@ -28,7 +28,7 @@ func byKey(a, b *indexedOp) int {
 // Two writes to one row are left to row.Supersede, which the memtable calls when it merges them.
 func (b *Batch) ResolveOrder() {
 	b.finishWithdrawals()
-	if b.Tied || !b.hasRangeTombstones || !b.hasRows {
+	if b.Tied || !b.hasRangeTombstones || b.rows == 0 {
 		return
 	}
 	var all, rows []*indexedOp
@@ -74,6 +74,7 @@ func dropCovered(rows []*indexedOp, tombstones map[uint32]row.RangeTombstoneSet)
 // stamped one microsecond earlier if it covers a row of kept, which is sorted by byKey.
 func (b *Batch) rewrite(all, kept []*indexedOp) {
 	b.data = make([]byte, 0, len(b.data))
+	b.rows = 0
 	b.table = 0
 	b.partition = nil
 	for _, op := range all {

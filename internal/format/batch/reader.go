@@ -19,31 +19,47 @@ type Header struct {
 	Oldest int64
 	// Tied is Batch.Tied.
 	Tied bool
+	// Packed says that the record holds Batch.Packed, and not Batch.Bytes.
+	Packed bool
 }
+
+// The bits of a header's first byte.
+const (
+	headerTied = 1 << iota
+	headerPacked
+)
 
 // Stamp returns the stamp that row.Pending stands for.
 func (h *Header) Stamp() row.Stamp { return row.Stamp{Time: h.Time, Wall: h.Wall} }
 
 // Append appends h.
 func (h *Header) Append(dst []byte) []byte {
-	dst = wire.AppendBool(dst, h.Tied)
+	var flags byte
+	if h.Tied {
+		flags |= headerTied
+	}
+	if h.Packed {
+		flags |= headerPacked
+	}
+	dst = append(dst, flags)
 	dst = binary.AppendUvarint(dst, h.Seq)
 	dst = binary.AppendVarint(dst, h.Wall)
 	dst = binary.AppendVarint(dst, h.Time-h.Wall)
 	return binary.AppendVarint(dst, h.Time-h.Oldest)
 }
 
-// Split returns the header and the operations of a WAL record.
+// Split returns the header and the operations of a WAL record, which may be packed.
 func Split(record []byte) (h Header, ops []byte, ok bool) {
 	in := wire.NewReader(record)
 	flags := in.Byte()
-	h.Tied = flags == 1
+	h.Tied = flags&headerTied != 0
+	h.Packed = flags&headerPacked != 0
 	h.Seq = in.Uvarint()
 	h.Wall = in.Varint()
 	h.Time = h.Wall + in.Varint()
 	h.Oldest = h.Time - in.Varint()
 	ops = in.Take(in.Len())
-	return h, ops, !in.Failed() && flags <= 1
+	return h, ops, !in.Failed() && flags <= headerTied|headerPacked
 }
 
 // Reader walks a batch's operations. Its fields describe the last one read, and

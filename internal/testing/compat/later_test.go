@@ -65,8 +65,8 @@ func TestLaterFilesAreRefused(t *testing.T) {
 		{"MANIFEST", manifest, 12, "features 0x2"},
 		{table, footer, 20, "format 2"},
 		{table, footer, 16, "features 0x2"},
-		{"000006.log", header, 8, "format 2"},
-		{"000007.log", header, 8, "format 2"},
+		{"000006.log", header, 9, "format 513"},
+		{"000007.log", header, 9, "format 513"},
 	} {
 		t.Run(c.file+" "+c.want, func(t *testing.T) {
 			dir := copyOf(t, "db")

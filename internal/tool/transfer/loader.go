@@ -3,6 +3,7 @@ package transfer
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/ringstone/ringstone/engine"
 	"github.com/ringstone/ringstone/internal/tool/transfer/record"
@@ -15,6 +16,10 @@ const (
 	batches = 4
 	// maxBatchSize is the size at which a batch is sent, unless the budget is small.
 	maxBatchSize = 256 << 10
+	// batchesBeforeBulk is how many batches are sent before the import counts as large.
+	batchesBeforeBulk = 32
+	// bulkIndex stands for the bulk load where a batch has its index.
+	bulkIndex = batches
 )
 
 // batch is some rows. It belongs to the goroutine that last received it from a channel.
@@ -26,14 +31,17 @@ type batch struct {
 }
 
 // loader gathers rows into batches, and commits those in order on a goroutine of its own.
-// The commits are buffered, and finish syncs them.
+// The commits are buffered, and finish syncs them. The rest of a large import goes into one bulk load,
+// which finish commits.
 type loader struct {
 	ctx       context.Context // never done: what has been read gets committed
 	db        *engine.DB
 	layout    *layout
 	batchSize int
 
-	batch      *batch // being filled
+	bulk       *bulkLoad // nil until the import has proved large
+	sent       int       // batches
+	batch      *batch    // being filled
 	full, free chan *batch
 	// These belong to the committing goroutine until it closes free.
 	committed int64
@@ -80,8 +88,23 @@ func (l *loader) commitBatches() {
 // send hands the batch over, and takes an empty one.
 func (l *loader) send() error {
 	l.full <- l.batch
+	l.sent++
 	l.batch = <-l.free
 	return l.batch.err
+}
+
+// beginBulkLoad waits until every batch has been committed, so that later rows win over theirs, and
+// begins the bulk load.
+func (l *loader) beginBulkLoad() (err error) {
+	for range batches - 1 {
+		if b := <-l.free; b.err != nil {
+			err = b.err
+		}
+	}
+	if err == nil {
+		l.bulk, err = startBulkLoad(l.ctx, l.db)
+	}
+	return err
 }
 
 // finish commits what is left and syncs, and returns how many rows that makes in all.
@@ -89,6 +112,11 @@ func (l *loader) finish() (committed int64, err error) {
 	l.full <- l.batch
 	close(l.full)
 	for range l.free { // until the last commit is done
+	}
+	if l.bulk != nil {
+		if l.err = l.bulk.finish(); l.err == nil {
+			l.committed += l.bulk.rows
+		}
 	}
 	if err := l.db.Sync(l.ctx); err != nil {
 		return 0, errors.Join(l.err, err)
@@ -112,24 +140,59 @@ func (l *loader) add(m *mapping, change *record.Change) error {
 		if err := l.send(); err != nil {
 			return err
 		}
+		if l.sent == batchesBeforeBulk {
+			if err := l.beginBulkLoad(); err != nil {
+				return err
+			}
+		}
 	}
-	err := l.write(m, change)
+	if l.bulk != nil {
+		return l.addToBulkLoad(m, change, size)
+	}
+	return l.addToBatch(m, change)
+}
+
+// addToBulkLoad is add for a row whose values have the given size. A write that fails would spoil the whole
+// load, so a large row is first tried in the batch, which is otherwise idle.
+func (l *loader) addToBulkLoad(m *mapping, change *record.Change, size int) error {
+	if size >= l.batchSize {
+		row := slices.Clone(m.row) // a write clears its static values
+		if err := l.addToBatch(m, change); err != nil {
+			return err
+		}
+		l.discardBatch()
+		copy(m.row, row)
+	}
+	if err := l.write(m, change, l.bulk.BulkLoad, bulkIndex); err != nil {
+		return err
+	}
+	l.bulk.rows++
+	return nil
+}
+
+func (l *loader) addToBatch(m *mapping, change *record.Change) error {
+	err := l.write(m, change, l.batch.Batch, l.batch.index)
 	if err == nil {
 		l.batch.rows++
 		return nil
 	}
 	alone := l.batch.rows == 0
-	l.batch.Reset()
-	l.batch.rows = 0
-	clear(l.lastStatics)
+	l.discardBatch()
 	if alone && errors.Is(err, engine.ErrLimit) {
 		return rowTooLargeError{err}
 	}
 	return err
 }
 
-func (l *loader) write(m *mapping, change *record.Change) error {
-	table := m.tables[l.batch.index]
+func (l *loader) discardBatch() {
+	l.batch.Reset()
+	l.batch.rows = 0
+	clear(l.lastStatics)
+}
+
+// write writes a mapping's row in a batch or the bulk load, which has the given index.
+func (l *loader) write(m *mapping, change *record.Change, in engine.Scope, index int) error {
+	table := m.tables[index]
 	if table == nil {
 		names := make([]string, len(m.columns))
 		for i, column := range m.columns {
@@ -139,8 +202,8 @@ func (l *loader) write(m *mapping, change *record.Change) error {
 		if err != nil {
 			return err
 		}
-		table = unbound.In(l.batch.Batch)
-		m.tables[l.batch.index] = table
+		table = unbound.In(in)
+		m.tables[index] = table
 	}
 	if change != nil && !l.layout.isStaticRow(m.row) {
 		err := table.Row(asArguments(m.row[:l.layout.key])...).Delete(l.ctx)

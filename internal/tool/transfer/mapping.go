@@ -22,7 +22,7 @@ type mapping struct {
 	err     error // why every such record is bad
 
 	// tables has, for each of the loader's batches, the table with row's columns bound to it.
-	tables [batches]*engine.Table[engine.Row]
+	tables [bulkIndex + 1]*engine.Table[engine.Row]
 }
 
 // maxMappings bounds the memory of a file whose objects all differ.

@@ -1,0 +1,113 @@
+//go:build !purego
+
+package bind
+
+import (
+	"math"
+	"time"
+	"unsafe"
+
+	"github.com/ringstone/ringstone/keycodec"
+)
+
+// GetFields sets values as [Access.Get] would for *v, which must be of the type that g was made for, except
+// that a static or counter field that is zero gives null. If it reports false, as it does for a nil g, the
+// caller must use an Access. The values' bytes are those of the struct's strings and slices, or are
+// appended to *buf.
+func GetFields[T any](g *Getter, v *T, values []keycodec.Value, buf *[]byte) bool {
+	return g != nil && g.get(unsafe.Pointer(v), values, buf)
+}
+
+func (g *Getter) get(base unsafe.Pointer, values []keycodec.Value, buf *[]byte) bool {
+	values = values[:len(g.steps)]
+	for i := range g.steps {
+		s := &g.steps[i]
+		v := &values[i]
+		field := unsafe.Add(base, s.offset)
+		if s.pointer {
+			field = *(*unsafe.Pointer)(field)
+			if field == nil {
+				*v = keycodec.Value{}
+				continue
+			}
+		}
+		var ok bool
+		switch s.layout {
+		case layoutString:
+			text := *(*string)(field)
+			*v = keycodec.FromBytes(s.kind, unsafe.Slice(unsafe.StringData(text), len(text)))
+			ok = v.Check() == nil
+		case layoutBytes:
+			ok = s.setBytes(v, *(*[]byte)(field))
+		case layoutBool, layoutUint8:
+			ok = s.setByte(v, *(*uint8)(field))
+		case layoutInt:
+			ok = s.setInt(v, int64(*(*int)(field)))
+		case layoutInt8:
+			ok = s.setInt(v, int64(*(*int8)(field)))
+		case layoutInt16:
+			ok = s.setInt(v, int64(*(*int16)(field)))
+		case layoutInt32:
+			ok = s.setInt(v, int64(*(*int32)(field)))
+		case layoutInt64:
+			ok = s.setInt(v, *(*int64)(field))
+		case layoutUint16:
+			ok = s.setInt(v, int64(*(*uint16)(field)))
+		case layoutUint32:
+			ok = s.setInt(v, int64(*(*uint32)(field)))
+		case layoutUint64:
+			v.SetWord(s.kind, *(*uint64)(field))
+			ok = true
+		case layoutFloat32:
+			v.SetWord(s.kind, uint64(math.Float32bits(*(*float32)(field))))
+			ok = true
+		case layoutFloat64:
+			v.SetWord(s.kind, math.Float64bits(*(*float64)(field)))
+			ok = true
+		case layoutTime:
+			ok = s.setTime(v, *(*time.Time)(field), buf)
+		case layoutUUID:
+			*buf = append(*buf, (*[16]byte)(field)[:]...)
+			*v = keycodec.FromBytes(s.kind, (*buf)[len(*buf)-16:])
+			ok = v.Check() == nil
+		case needsAccess:
+		}
+		if !ok {
+			return false
+		}
+		if s.zeroIsNull && v.Word() == 0 && len(v.Bytes()) == 0 {
+			*v = keycodec.Value{}
+		}
+	}
+	return true
+}
+
+func (s *getStep) setBytes(v *keycodec.Value, b []byte) bool {
+	*v = keycodec.FromBytes(s.kind, b)
+	if b == nil && s.nullable {
+		*v = keycodec.Value{}
+	}
+	return true
+}
+
+// setByte sets a boolean, whose byte is its word, or an integer.
+func (s *getStep) setByte(v *keycodec.Value, b uint8) bool {
+	return s.setInt(v, int64(b)) || s.layout == layoutBool
+}
+
+func (s *getStep) setInt(v *keycodec.Value, n int64) bool {
+	v.SetWord(s.kind, uint64(n))
+	return s.min <= n && n <= s.max
+}
+
+func (s *getStep) setTime(v *keycodec.Value, t time.Time, buf *[]byte) bool {
+	const surelyInRange = 1 << 40 // seconds, either side of 1970
+	seconds, nanoseconds := t.Unix(), int64(t.Nanosecond())
+	if s.kind == keycodec.KindTimestamp && nanoseconds%1e6 == 0 && -surelyInRange < seconds && seconds < surelyInRange {
+		v.SetWord(s.kind, uint64(seconds*1000+nanoseconds/1e6))
+		return true
+	}
+	var err error
+	*v, *buf, err = keycodec.AppendValue(*buf, s.kind, &t)
+	return err == nil
+}
