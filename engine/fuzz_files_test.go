@@ -15,6 +15,7 @@ import (
 
 	"github.com/ringstone/ringstone/engine"
 	"github.com/ringstone/ringstone/internal/base/env"
+	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/base/wire"
 	"github.com/ringstone/ringstone/internal/db/store"
 	"github.com/ringstone/ringstone/internal/format/batch"
@@ -233,11 +234,14 @@ func FuzzBatch(f *testing.F) {
 	damageMust(f, err)
 	var seeds [][]byte
 	var joined []byte
+	var checker batch.Checker
+	schemaOf := func(uint32) *schema.Table { return m.Tables[0].Schema }
 	_, err = wal.Replay(env.New(fs, nil), damageDir, m.Log, func(r wal.Record) error {
 		seeds = append(seeds, bytes.Clone(r.Data))
-		_, ops, _ := batch.Split(r.Data)
+		h, ops, _ := checker.Next(r.Data, schemaOf)
 		if joined == nil {
-			ops = r.Data
+			h.Packed = false
+			joined = h.Append(nil)
 		}
 		joined = append(joined, ops...)
 		return nil

@@ -136,5 +136,5 @@ func (m *Memtable) Size() int64 { return m.arena.size.Load() }
 // Empty reports whether no commit has begun. It must not overlap with Begin.
 func (m *Memtable) Empty() bool { return m.turns.begun == 0 }
 
-// HasDeletesOrTTL reports whether m holds a row tombstone, a range tombstone or a TTL.
+// HasDeletesOrTTL reports whether m holds a TTL, or a delete of a range, a row or a cell.
 func (m *Memtable) HasDeletesOrTTL() bool { return m.hasDeletesOrTTL.Load() }

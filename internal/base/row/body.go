@@ -307,13 +307,24 @@ func uvarintAt(b []byte, at int) (n uint64, end int) {
 	}
 }
 
-// DeletesOrExpires reports whether a body has a row tombstone, and whether the stamp in
-// its head has a TTL. It looks at no cell.
+// DeletesOrExpires reports whether the body of one write deletes its row or, unless it is a put, sets a
+// cell to null. It also reports whether the stamp in its head has a TTL.
 func DeletesOrExpires(body []byte) (deletes, expires bool) {
+	if len(body) > 0 && body[0] == bodyMarker {
+		return false, false // the usual put
+	}
 	in := wire.NewReader(body)
 	bits := in.Byte()
 	deletes = bits&bodyDeletion != 0
-	expires = bits&bodyStamp != 0 && in.Byte()&stampTTL != 0
+	expires = bits&bodyStamp != 0 && ReadStamp(&in, Stamp{}).TTL != 0
+	for bits&bodyMarker == 0 && !deletes && in.Len() > 0 {
+		header := in.Uvarint()
+		deletes = header&formMask == formDeleted
+		CellHeader(header & formMask).ReadValue(&in)
+		if header&cellOwn != 0 {
+			ReadStamp(&in, Stamp{})
+		}
+	}
 	return deletes, expires
 }
 
