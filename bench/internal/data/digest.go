@@ -47,14 +47,32 @@ func fold(h, column uint64) uint64 { return h*prime + column }
 // finalize keeps the digest from being linear, or a column could move between rows unnoticed.
 func finalize(h uint64) uint64 { return (h ^ h>>32) * prime }
 
-// Bytes reduces text to one word from its length and both its ends, at a cost that does not grow with it.
+// Bytes reduces text to one word, which changes if any one byte does and depends on where each byte is.
+// It runs on the clock of every read, so it is a checksum in Fletcher's style and not a hash.
 func Bytes(b []byte) uint64 {
 	n := len(b)
 	switch {
 	case n >= 8:
-		return binary.LittleEndian.Uint64(b)*3 + binary.LittleEndian.Uint64(b[n-8:]) + uint64(n)
-	case n > 0:
-		return uint64(b[0])<<24 | uint64(b[n/2])<<16 | uint64(b[n-1])<<8 | uint64(n)
+		var sum, weighted uint64
+		for i := 0; i < n-8; i += 8 {
+			sum += binary.LittleEndian.Uint64(b[i : i+8 : i+8])
+			weighted += sum
+		}
+		// The last word may overlap the one before.
+		sum += binary.LittleEndian.Uint64(b[n-8:])
+		weighted += sum
+		// Doubling gives each word an odd factor, so that none loses its high bits.
+		return fold(2*weighted, sum) + uint64(n)
+	case n >= 2:
+		// Four overlapping pairs of bytes cover each of these lengths, with no branch to mispredict.
+		last := uint(n - 2)
+		word := uint64(binary.LittleEndian.Uint16(b))
+		word |= uint64(binary.LittleEndian.Uint16(b[last/2:])) << 16
+		word |= uint64(binary.LittleEndian.Uint16(b[(last+1)/2:])) << 32
+		word |= uint64(binary.LittleEndian.Uint16(b[last:])) << 48
+		return fold(uint64(n), word)
+	case n == 1:
+		return fold(1, uint64(b[0]))
 	}
 	return 0
 }

@@ -16,11 +16,35 @@ static inline uint64_t le64(bytes p) {
   return v;
 }
 
+static inline uint64_t le16(bytes p) {
+  uint16_t v;
+  memcpy(&v, p, sizeof v);
+  return v;
+}
+
 static inline uint64_t fold(uint64_t h, uint64_t column) { return h * PRIME + column; }
 
+// text is data.Bytes.
 static inline uint64_t text(bytes p, size_t n) {
-  if (n >= 8) return le64(p) * 3 + le64(p + n - 8) + n;
-  if (n > 0) return (uint64_t)p[0] << 24 | (uint64_t)p[n / 2] << 16 | (uint64_t)p[n - 1] << 8 | n;
+  if (n >= 8) {
+    uint64_t sum = 0, weighted = 0;
+    for (size_t i = 0; i + 8 < n; i += 8) {
+      sum += le64(p + i);
+      weighted += sum;
+    }
+    sum += le64(p + n - 8);
+    weighted += sum;
+    return fold(2 * weighted, sum) + n;
+  }
+  if (n >= 2) {
+    size_t last = n - 2;
+    uint64_t word = le16(p);
+    word |= le16(p + last / 2) << 16;
+    word |= le16(p + (last + 1) / 2) << 32;
+    word |= le16(p + last) << 48;
+    return fold(n, word);
+  }
+  if (n == 1) return fold(1, p[0]);
   return 0;
 }
 

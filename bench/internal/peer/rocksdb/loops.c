@@ -27,7 +27,7 @@ static inline uint64_t uvarint(bytes *p) {
   }
 }
 
-// add takes one pair and reports whether more are wanted.
+// add takes one pair, digests every byte of it, and reports whether more are wanted.
 static inline int add(bench_sink *s, bytes key, size_t key_len, bytes v, size_t value_len) {
   bytes end = v + value_len;
   uint64_t h;

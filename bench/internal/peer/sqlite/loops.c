@@ -47,7 +47,7 @@ int sql_put_static(sqlite3_stmt *s, sql_key key, sql_values v) {
   return finish(s);
 }
 
-// text_at asks for a blob, because asking for text copies it to add a terminator.
+// text_at digests every byte. It asks for a blob, because asking for text copies it to add a terminator.
 static inline uint64_t text_at(sqlite3_stmt *s, int column) {
   sqlite3_value *value = sqlite3_column_value(s, column);
   bytes p = sqlite3_value_blob(value);
