@@ -13,7 +13,10 @@ import (
 )
 
 // engines are those in this build.
-var engines = []driver.Engine{ringstone.Lending, ringstone.Typed, ringstone.Portable, pebble.Engine, badger.Engine, bbolt.Engine}
+var engines = []driver.Engine{
+	ringstone.Lending, ringstone.Typed, ringstone.Portable,
+	pebble.Engine, pebble.WriteTuned, badger.Engine, badger.WriteTuned, bbolt.Engine,
+}
 
 func init() {
 	if duckdb.IsInstalled() {

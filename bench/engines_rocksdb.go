@@ -4,4 +4,4 @@ package main
 
 import "github.com/ringstone/ringstone/bench/internal/peer/rocksdb"
 
-func init() { engines = append(engines, rocksdb.Engine) }
+func init() { engines = append(engines, rocksdb.Engine, rocksdb.WriteTuned) }

@@ -14,13 +14,14 @@ import (
 )
 
 type options struct {
-	args    []string
-	lines   []target.Line
-	engines []driver.Engine
-	runs    int
-	rounds  int
-	scale   float64
-	window  time.Duration
+	args        []string
+	lines       []target.Line
+	engines     []driver.Engine
+	runs        int
+	rounds      int
+	writeRounds int
+	scale       float64
+	window      time.Duration
 
 	merge                                    []string
 	dir, keep, profiles, save, markdown, svg string
@@ -37,13 +38,14 @@ func parseFlags(args []string) (*options, error) {
 			return nil
 		})
 	}
-	quick := flags.Bool("quick", false, "change the defaults to -rounds 7 -scale 0.1 -window 100ms")
+	quick := flags.Bool("quick", false, "change the defaults to -rounds 7 -write-rounds 1 -scale 0.1 -window 100ms")
 	flags.BoolVar(&o.check, "check", false, "fail if a target is missed, and name it last")
 	flags.BoolVar(&o.list, "list", false, "list the selected lines and stop")
 	flags.IntVar(&o.runs, "runs", 1, "how often each set is loaded and measured; 0 only reports what -merge reads")
 	flags.IntVar(&o.rounds, "rounds", 13, "slices of each read for each engine; whole scans get a third as many")
+	flags.IntVar(&o.writeRounds, "write-rounds", 3, "rounds of timed writes; after the first, only Ringstone and the peer to beat run")
 	flags.Float64Var(&o.scale, "scale", 1, "size of the data sets, as a `fraction` of the full size")
-	flags.DurationVar(&o.window, "window", 500*time.Millisecond, "how long puts are timed, and how long gets warm a cache")
+	flags.DurationVar(&o.window, "window", 500*time.Millisecond, "how long synced puts are timed, and how long gets warm a cache")
 	list(&names, "engines", "comma-separated `engines` to measure (default "+strings.Join(engineNames(), ",")+")")
 	list(&sets, "data", "comma-separated data `sets` (default all)")
 	list(&only, "only", "comma-separated `lines`, each a metric or set/metric (default all)")
@@ -60,7 +62,7 @@ func parseFlags(args []string) (*options, error) {
 	if *quick {
 		given := map[string]bool{}
 		flags.Visit(func(f *flag.Flag) { given[f.Name] = true })
-		for name, value := range map[string]string{"rounds": "7", "scale": "0.1", "window": "100ms"} {
+		for name, value := range map[string]string{"rounds": "7", "write-rounds": "1", "scale": "0.1", "window": "100ms"} {
 			if given[name] {
 				continue
 			}
@@ -79,12 +81,19 @@ func parseFlags(args []string) (*options, error) {
 		return nil, errors.New("-scale must be above 0 and at most 50")
 	case o.rounds < 1:
 		return nil, errors.New("-rounds must be at least 1")
+	case o.writeRounds < 1:
+		return nil, errors.New("-write-rounds must be at least 1")
 	case o.window <= 0:
 		return nil, errors.New("-window must be above 0")
 	}
 	for _, name := range names {
 		if _, err := engineNamed(name); err != nil {
 			return nil, err
+		}
+	}
+	for peer, tuned := range driver.WriteTuned {
+		if slices.Contains(names, peer) {
+			names = append(names, tuned)
 		}
 	}
 	if len(names) > 0 {

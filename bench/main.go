@@ -95,7 +95,7 @@ func gather(ctx context.Context, o *options) (*result.Results, error) {
 		}
 	}
 	for _, lines := range plan(o) {
-		if err := runRace(ctx, o, lines, fresh); err != nil {
+		if err := runRounds(ctx, o, lines, fresh); err != nil {
 			return nil, err
 		}
 		if err := errors.Join(results.Merge(fresh), save(o, results)); err != nil {

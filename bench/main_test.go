@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -64,7 +65,7 @@ func TestEveryEngineAnswersEveryLine(t *testing.T) {
 
 func TestAChildIsStoppedBetweenRequests(t *testing.T) {
 	t.Parallel()
-	c, err := startChild(t.Context(), workload.Job{Engine: driver.Bbolt, Set: "puts", Scale: 0.001, Dir: t.TempDir()}, nil)
+	c, err := startChild(t.Context(), workload.Job{Engine: driver.Bbolt, Set: "puts", Scale: 0.001, Scratch: t.TempDir()}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -118,6 +119,8 @@ func (d faultyDB) Session(h driver.Hint) (driver.Session, error) {
 type (
 	dropsARow      struct{ driver.Session }
 	changesAColumn struct{ driver.Session }
+	missesGets     struct{ driver.Session }
+	missesTheSum   struct{ driver.Session }
 	neverReverses  struct{ driver.Session }
 	losesWrites    struct{ driver.Session }
 )
@@ -132,9 +135,18 @@ func (s losesWrites) Put(rows []data.Row) error {
 	return s.Session.Put(rows)
 }
 
+func (losesWrites) BulkLoad(iter.Seq[*data.Row]) error { return nil }
+
 func (s changesAColumn) Put(rows []data.Row) error {
 	rows[0].Number++
 	return s.Session.Put(rows)
+}
+
+func (missesGets) Get(*data.Row, *data.Tally) error { return nil }
+
+func (s missesTheSum) SumTemp() (float64, error) {
+	sum, err := s.Session.SumTemp()
+	return sum - 15, err // about one row
 }
 
 func (s neverReverses) Scan(key *data.Row, limit int, _ bool, t *data.Tally) error {
@@ -148,9 +160,13 @@ func TestWrongAnswersFailTheRun(t *testing.T) {
 		metric result.Metric
 		spoil  func(driver.Session) driver.Session
 	}{
-		{"drops a row", result.Scan, func(s driver.Session) driver.Session { return dropsARow{s} }},
-		{"drops a row", result.Sum, func(s driver.Session) driver.Session { return dropsARow{s} }},
-		{"changes a column", result.GetLoaded, func(s driver.Session) driver.Session { return changesAColumn{s} }},
+		{"drops a row", result.Load, func(s driver.Session) driver.Session { return dropsARow{s} }},
+		{"drops a row", result.LoadTwoWriters, func(s driver.Session) driver.Session { return dropsARow{s} }},
+		{"changes a column", result.Load, func(s driver.Session) driver.Session { return changesAColumn{s} }},
+		{"loses a bulk load", result.BulkIdle, func(s driver.Session) driver.Session { return losesWrites{s} }},
+		{"loses puts", result.PutBuffered, func(s driver.Session) driver.Session { return losesWrites{s} }},
+		{"misses gets", result.GetLoaded, func(s driver.Session) driver.Session { return missesGets{s} }},
+		{"misses the sum", result.Sum, func(s driver.Session) driver.Session { return missesTheSum{s} }},
 		{"never reverses", result.Reverse, func(s driver.Session) driver.Session { return neverReverses{s} }},
 		{"loses writes", result.YCSBA, func(s driver.Session) driver.Session { return losesWrites{s} }},
 	} {
@@ -194,7 +210,7 @@ func TestFlags(t *testing.T) {
 	}
 	for _, args := range []string{
 		"-engines leveldb", "-data weather", "-only sensor/head", "-data queue -only get",
-		"-runs 0", "-rounds 0", "-scale 0", "-window 0s", "extra",
+		"-runs 0", "-rounds 0", "-write-rounds 0", "-scale 0", "-window 0s", "extra",
 	} {
 		if _, err := parseFlags(strings.Fields(args)); err == nil {
 			t.Errorf("%q was accepted", args)
@@ -206,10 +222,10 @@ func TestRunInParts(t *testing.T) {
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "results.json")
 	part := func(args ...string) error {
-		_, err := gather(t.Context(), mustParse(t, append([]string{"-only", "put-buffered", "-window", "2ms", "-save", file}, args...)...))
+		_, err := gather(t.Context(), mustParse(t, append([]string{"-only", "put-buffered", "-scale", "0.001", "-window", "2ms", "-write-rounds", "2", "-save", file}, args...)...))
 		return err
 	}
-	if err := errors.Join(part("-engines", "pebble", "-runs", "2"), part("-engines", "bbolt", "-runs", "1", "-merge", file)); err != nil {
+	if err := errors.Join(part("-engines", "pebble", "-runs", "2"), part("-engines", "bbolt,ringstone", "-runs", "1", "-merge", file)); err != nil {
 		t.Fatal(err)
 	}
 	if part("-scale", "0.5", "-merge", file) == nil {
@@ -219,8 +235,13 @@ func TestRunInParts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for engine, want := range map[string]int{driver.Pebble: 2, driver.Bbolt: 1} {
-		if got := len(r.Samples("puts", result.PutBuffered, engine)); got != want {
+	count := func(engine string) int { return len(r.Samples("puts", result.PutBuffered, engine)) }
+	// Each run has one round for both of Pebble's settings, and a second for the better.
+	if got := count(driver.Pebble) + count(driver.PebbleWrites); got != 6 {
+		t.Errorf("Pebble has %d samples, want 6", got)
+	}
+	for engine, want := range map[string]int{driver.Bbolt: 1, driver.Ringstone: 2} {
+		if got := count(engine); got != want {
 			t.Errorf("%s has %d samples, want %d", engine, got, want)
 		}
 	}

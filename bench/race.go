@@ -36,6 +36,22 @@ func plan(o *options) [][]target.Line {
 	return races
 }
 
+// runRounds races all the lines once, and the repeated writes again in each later round, in new processes.
+func runRounds(ctx context.Context, o *options, lines []target.Line, results *result.Results) error {
+	if err := runRace(ctx, o, lines, results); err != nil {
+		return err
+	}
+	repeats := target.Repeats(lines, results)
+	later := *o
+	later.keep = "" // so that the first round's databases stay as they are
+	for range o.writeRounds - 1 {
+		if err := runRace(ctx, &later, repeats, results); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // A race is one run of some lines of one data set. Its engines are all open at once, and only one is measured at a time.
 type race struct {
 	*options
@@ -62,6 +78,14 @@ func runRace(ctx context.Context, o *options, lines []target.Line, results *resu
 			return err
 		}
 		r.children = append(r.children, c)
+	}
+	// A child that is still starting would take a processor from the first to be measured.
+	err = together(r.children, func(c *child) error {
+		_, err := c.ask(workload.Request{Step: workload.Ready})
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	for _, l := range lines {
 		start := time.Now()

@@ -3,6 +3,7 @@ package data
 import (
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,6 +21,33 @@ func sequential(partitions, rows, length, batch int) *Set {
 		r.Name = names[p]
 		r.Clustering = int64(i)
 		r.Text = text.cut(hash(p, i), length, length)
+	}
+	return s
+}
+
+// blobs is values of 100 KiB. Version 0 arrives in key order, and the others in random order.
+func blobs(partitions, version int) *Set {
+	const rows, length = 8, 100 << 10
+	s := sequential(partitions, rows, length, 10)
+	s.Overwrites = 4
+	s.version = func(version int) *Set { return blobs(partitions, version) }
+	if version == 0 {
+		return s
+	}
+	text := corpus()
+	fillOriginal := s.fill
+	s.fill = func(r *Row, p, i int) {
+		fillOriginal(r, p, i)
+		r.Text = text.cut(hash(p, version*rows+i), length, length)
+	}
+	s.Appends = false
+	order := rand.New(rand.NewPCG(seed, uint64(version))).Perm(s.Rows)
+	s.arrival = func(yield func(int, int) bool) {
+		for _, n := range order {
+			if !yield(s.Locate(n)) {
+				return
+			}
+		}
 	}
 	return s
 }

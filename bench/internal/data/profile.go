@@ -24,7 +24,8 @@ func Profiles(n, version int) *Set {
 		r.scratch = append(b, domains[h>>62]...)
 		r.Name = unsafe.String(&r.scratch[0], len(r.scratch))
 	}
-	s := &Set{Shape: Profile, Partitions: n, Rows: n, Batch: 100}
+	s := &Set{Shape: Profile, Partitions: n, Rows: n, Batch: 100, Overwrites: 2}
+	s.version = func(version int) *Set { return Profiles(n, version) }
 	s.absent = func(r *Row, p int) { email(r, n+p) }
 	s.fill = func(r *Row, p, _ int) {
 		email(r, p)

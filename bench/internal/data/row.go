@@ -37,5 +37,7 @@ type Row struct {
 	Number         int64
 	Label, Text    string
 
+	Partition int // the number that the row was filled from; not a column
+
 	scratch []byte // backs a Name that is too costly to keep for every partition
 }

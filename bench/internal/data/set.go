@@ -21,19 +21,24 @@ type Set struct {
 	Batch      int  // rows in each commit of a load
 	NameLen    int  // the length of every Row.Name, or 0 if it varies
 	Appends    bool // a partition's rows arrive in rising order of their clustering column
+	// Overwrites is how often a workload that overwrites the set writes each row again; see [Set.Version].
+	Overwrites int
 
 	starts  []int32 // rows before each partition, and Rows last; nil if all partitions are one size
 	fill    func(r *Row, partition, i int)
 	absent  func(r *Row, partition int)
 	arrival iter.Seq2[int, int]
+	version func(int) *Set
 }
 
 // New returns the named set with about scale times its usual number of rows.
 func New(name string, scale float64) (*Set, error) {
 	n := func(full int) int { return max(2, int(float64(full)*scale)) }
 	switch name {
-	case "sensor", "puts":
+	case "sensor":
 		return sensor(Sensor, n(10_000), 400), nil
+	case "puts":
+		return sensor(Sensor, n(10_000), 300), nil
 	case "growth":
 		return sensor(Sensor, n(10_000), 4_000), nil
 	case "feed":
@@ -49,7 +54,7 @@ func New(name string, scale float64) (*Set, error) {
 	case "queue":
 		return sequential(1, n(500_000), 32, 100), nil
 	case "blob":
-		return sequential(n(250), 8, 100<<10, 10), nil
+		return blobs(n(250), 0), nil
 	case "archive":
 		return sequential(n(2_048), 1_024, 1<<10, 100), nil
 	case "source":
@@ -60,7 +65,13 @@ func New(name string, scale float64) (*Set, error) {
 
 // Fill makes r the i-th row to arrive in a partition. Partitions go on past their last row,
 // except in [Profile] sets, which go on past their last partition.
-func (s *Set) Fill(r *Row, partition, i int) { s.fill(r, partition, i) }
+func (s *Set) Fill(r *Row, partition, i int) {
+	r.Partition = partition
+	s.fill(r, partition, i)
+}
+
+// Version returns the same keys with other values, in random order. Versions count from 1 to Overwrites.
+func (s *Set) Version(version int) *Set { return s.version(version) }
 
 // FillAbsentPartition gives r a key that lies among the set's keys, in a partition that the set lacks.
 // [Lines] sets have none.

@@ -22,6 +22,19 @@ const (
 	DuckDB            = "duckdb"
 )
 
+// The LSM peers' second settings, which are tuned for writes. Each runs as an engine of its own.
+const (
+	PebbleWrites  = "pebble-writes"
+	RocksDBWrites = "rocksdb-writes"
+	BadgerWrites  = "badger-writes"
+)
+
+// WriteTuned names each LSM peer's second setting.
+var WriteTuned = map[string]string{Pebble: PebbleWrites, RocksDB: RocksDBWrites, Badger: BadgerWrites}
+
+// LargeValue is the size from which a write-tuned peer keeps a value apart from its key.
+const LargeValue = 4 << 10
+
 // Memory is the budget that every engine is given, unless a line says otherwise.
 const Memory = 320 << 20
 
@@ -38,6 +51,18 @@ type Engine struct {
 	Open func(Config) (DB, error)
 	// IsLog picks out, by path within the directory, the files that do not count as bytes on disk.
 	IsLog func(path string) bool
+}
+
+// TunedForWrites returns the LSM peer e with [Config.WriteTuned] set. The sentence says what that changes.
+func (e Engine) TunedForWrites(settings string) Engine {
+	tuned := e
+	tuned.Name = WriteTuned[e.Name]
+	tuned.Settings = settings
+	tuned.Open = func(c Config) (DB, error) {
+		c.WriteTuned = true
+		return e.Open(c)
+	}
+	return tuned
 }
 
 // ModuleVersion returns an [Engine.Version] for a Go module that this program is built with.
@@ -66,10 +91,21 @@ type Config struct {
 	Writers int // goroutines that will commit at once
 	// OpenFiles, if not zero, is the most files that the process may have open.
 	OpenFiles int
+	// Tables, if not zero, is how many tables the partitions are spread over. Only lent Ringstone heeds it,
+	// and only in [Session.Put] and [Session.ScanAll].
+	Tables int
+	// WriteTuned asks an LSM peer for its second setting; see [Engine.TunedForWrites].
+	WriteTuned bool
 }
 
-// Memtable is the share of Memory for an engine that takes two numbers: 64 of 320 MiB.
-func (c Config) Memtable() int64 { return c.Memory / 5 }
+// Memtable is the share of Memory for an engine that takes two numbers: 64 of 320 MiB,
+// or Ringstone's own 80 if it is tuned for writes.
+func (c Config) Memtable() int64 {
+	if c.WriteTuned {
+		return c.Memory / 4
+	}
+	return c.Memory / 5
+}
 
 // Cache is the rest of Memory.
 func (c Config) Cache() int64 { return c.Memory - c.Memtable() }
@@ -82,10 +118,10 @@ type DB interface {
 	Close() error
 }
 
-// A BulkLoader is a DB that is not measured on loads, and so may arrange its rows as suits it best.
+// A SortedLoader is a DB that is not measured on loads, and so may arrange its rows as suits it best.
 // It is given them in key order.
-type BulkLoader interface {
-	BulkLoad(rows iter.Seq[*data.Row]) error
+type SortedLoader interface {
+	LoadSorted(rows iter.Seq[*data.Row]) error
 }
 
 // A Hint tells an engine what its user would know about a session's reads.
@@ -119,6 +155,12 @@ type Session interface {
 	SumTemp() (float64, error)
 
 	Close() error
+}
+
+// A BulkLoader is a Session that can write any number of rows in one atomic step.
+type BulkLoader interface {
+	// BulkLoad takes the rows in any order. Each is valid until the next.
+	BulkLoad(rows iter.Seq[*data.Row]) error
 }
 
 // A MultiGetter is a Session that can read several rows in one call.

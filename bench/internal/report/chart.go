@@ -35,7 +35,7 @@ const (
 // A group is one data set's bars, under a heading.
 type group []bar
 
-// A bar is a line's headline, and the ratio of typed reads to the same peer, or 0.
+// A bar is a line's headline, and the advantage of structs over the same peer, or 0.
 type bar struct {
 	target.Verdict
 	typed float64
@@ -45,7 +45,7 @@ func newBar(verdicts []target.Verdict) bar {
 	b := bar{Verdict: verdicts[0]}
 	for _, v := range verdicts {
 		if v.Goal.Subject == driver.RingstoneTyped && v.Baseline == b.Baseline {
-			b.typed = v.Ratio
+			b.typed = advantage(v.Line.Metric, v.Ratio)
 		}
 	}
 	return b
@@ -82,7 +82,7 @@ func SVG(lines []target.Line, r *result.Results) string {
 	c.text(margin, 30, ink, `font-size="17" font-weight="600"`, title)
 	c.text(margin, 50, faint, "", "Better is faster or, for bytes and times, smaller. Blue is ahead, orange is behind, "+
 		"and a black tick is the target. A thin bar and a second figure are for structs.")
-	c.text(margin, 67, faint, "", "Bytes written, p99.9, memory and the archive's reopen are against Pebble. "+
+	c.text(margin, 67, faint, "", "The peer is named beside each bar: some targets are against Pebble or Badger. "+
 		r.Conditions.Hardware+scaleNote(r)+".")
 	c.column(margin, left, groups[:split])
 	c.column(margin+columnWidth, rows-left, groups[split:])

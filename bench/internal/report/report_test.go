@@ -13,10 +13,11 @@ import (
 func aWinAndALoss() *result.Results {
 	r := result.New(result.Conditions{Hardware: "an abacus", Scale: 1})
 	r.Series = map[string]result.Samples{
-		"chat/load/ringstone": {900_000, 1_000_000, 1_100_000},
-		"chat/load/pebble":    {400_000},
-		"chat/disk/ringstone": {250},
-		"chat/disk/pebble":    {200},
+		"chat/load/ringstone":     {900_000, 1_000_000, 1_100_000},
+		"chat/load/pebble":        {300_000},
+		"chat/load/pebble-writes": {400_000},
+		"chat/disk/ringstone":     {250},
+		"chat/disk/pebble":        {200},
 
 		"sensor/sum-portable/ringstone-portable": {10, 16, 18},
 		"sensor/sum-portable/pebble":             {1, 1, 1},
@@ -29,7 +30,7 @@ func TestTablesShowWinsAndLosses(t *testing.T) {
 	for text, wants := range map[string][]string{
 		Markdown(target.Lines, r): {
 			"| Data | Measure | Unit | ringstone | pebble | Ratio [quartiles] (target) |",
-			"| chat | Load, to the last commit | rows/s | 1.00M ±10% | 400k | 2.50x pebble (≥ 2x) |",
+			"| chat | Load, to the last commit | rows/s | 1.00M ±10% | 400k† | 2.50x pebble (≥ 2.25x) |",
 			"| chat | Bytes on disk | MB | 250 | 200 | 1.25x pebble (≤ 1x) **missed** |",
 			"| sensor | Sum, without AVX2 | rows/s | 16.0 | 1.00 | 16.00x [13.00–17.00] pebble (≥ 15x) |",
 			"**duckdb** was not measured",

@@ -19,13 +19,21 @@ var columnOrder = []string{
 	driver.Ringstone, driver.RingstoneTyped, driver.Pebble, driver.RocksDB, driver.Badger, driver.Bbolt, driver.SQLite,
 }
 
-// samples returns those of a line's cell in an engine's column.
-func samples(r *result.Results, l target.Line, engine string) result.Samples {
+// cell returns the samples of a line in an engine's column, and whether they are a write-tuned peer's.
+func cell(r *result.Results, l target.Line, engine string) (samples result.Samples, isWriteTuned bool) {
 	if engine == driver.Ringstone {
 		engine = l.Goals[0].Subject
 	}
-	return r.Samples(l.Set, l.Metric, engine)
+	samples, setting := l.Best(r, engine)
+	return samples, setting != engine
 }
+
+// writeTunedMark follows a figure from a peer's second setting, and writeTunedNote explains it.
+const (
+	writeTunedMark = "†"
+	writeTunedNote = "On writes and bytes on disk, a peer's figure is that of its better setting for the line; " +
+		writeTunedMark + " marks the one tuned for writes."
+)
 
 // A table is the lines and engines that have samples.
 type table struct {
@@ -36,7 +44,10 @@ type table struct {
 
 func newTable(lines []target.Line, r *result.Results) table {
 	t := table{results: r}
-	has := func(l target.Line, engine string) bool { return len(samples(r, l, engine)) > 0 }
+	has := func(l target.Line, engine string) bool {
+		samples, _ := cell(r, l, engine)
+		return len(samples) > 0
+	}
 	for _, l := range lines {
 		if slices.ContainsFunc(columnOrder, func(e string) bool { return has(l, e) }) {
 			t.lines = append(t.lines, l)
@@ -50,13 +61,16 @@ func newTable(lines []target.Line, r *result.Results) table {
 	return t
 }
 
-// figures returns a cell for each engine: its median, and its spread if that is over several runs.
+// figures returns a cell for each engine: its median, and its spread if that is over several rounds of writes.
 func (t table) figures(l target.Line) []string {
 	cells := make([]string, len(t.engines))
 	for i, engine := range t.engines {
-		values := samples(t.results, l, engine)
+		values, isWriteTuned := cell(t.results, l, engine)
 		if len(values) > 0 {
 			cells[i] = number(values.Median())
+		}
+		if isWriteTuned {
+			cells[i] += writeTunedMark
 		}
 		if len(values) > 1 && !l.Metric.IsPaired() {
 			cells[i] += fmt.Sprintf(" ±%.0f%%", 100*values.Spread())
@@ -69,17 +83,17 @@ func (t table) figures(l target.Line) []string {
 func (t table) verdicts(l target.Line, missed string) []string {
 	var cells []string
 	for _, v := range l.Judge(t.results) {
-		cell := v.Measured()
+		text := v.Measured()
 		if v.Baseline == driver.DuckDB {
-			cell += " at " + number(t.results.Samples(l.Set, l.Metric, v.Baseline).Median())
+			text += " at " + number(t.results.Samples(l.Set, l.Metric, v.Baseline).Median())
 		}
 		switch v.Status {
 		case target.Shown:
-			cells = append(cells, cell)
+			cells = append(cells, text)
 		case target.Met:
-			cells = append(cells, fmt.Sprintf("%s (%s)", cell, v.Wanted()))
+			cells = append(cells, fmt.Sprintf("%s (%s)", text, v.Wanted()))
 		case target.Missed:
-			cells = append(cells, fmt.Sprintf("%s (%s) %s", cell, v.Wanted(), missed))
+			cells = append(cells, fmt.Sprintf("%s (%s) %s", text, v.Wanted(), missed))
 		}
 	}
 	return cells
@@ -137,6 +151,7 @@ func Text(lines []target.Line, r *result.Results) string {
 		}
 		fmt.Fprintln(&b, row[len(widths)])
 	}
+	fmt.Fprintln(&b, writeTunedNote)
 	fmt.Fprintln(&b, t.score())
 	return b.String()
 }
@@ -147,7 +162,12 @@ figure, lent unless it says typed, over that of the engine named: the LSM peer w
 
 On gets, scans, sums and YCSB the engines take turns, in shuffled order, at short slices of the same keys or at one full scan, while
 the others are stopped. Every slice is checked against the data. The ratio is the median of the rounds' ratios, so it need not be
-the ratio of the figures. On the other lines each engine runs once in each run, and ± is half the range of the runs.
+the ratio of the figures.
+
+%s
+Every load is read back and checked. Most timed writes with a target take several rounds, in shuffled order, and ± is half their range.
+Only Ringstone and the peer to beat run after the first round. Against a peer that ran in every round, the ratio is again the median
+of the rounds' ratios; against any other it is the ratio of the figures.
 
 %s
 
@@ -165,7 +185,7 @@ func Markdown(lines []target.Line, r *result.Results) string {
 	}
 
 	fmt.Fprintf(&b, "\n%s\n\n", t.score())
-	fmt.Fprintf(&b, method, driver.Memory>>20, target.Omissions)
+	fmt.Fprintf(&b, method, driver.Memory>>20, writeTunedNote, target.Omissions)
 	fmt.Fprintf(&b, "Measured on %s, with %s, in `bench/`:\n\n", r.Conditions.Hardware, r.Conditions.Go)
 	fmt.Fprintf(&b, "```sh\n%s\n```\n\n", strings.Join(r.Commands, "\n"))
 	for _, name := range slices.Concat(columnOrder, []string{driver.DuckDB, driver.RingstonePortable}) {
@@ -173,6 +193,9 @@ func Markdown(lines []target.Line, r *result.Results) string {
 			fmt.Fprintf(&b, "- **%s** %s: %s.\n", name, engine.Version, engine.Settings)
 		} else {
 			fmt.Fprintf(&b, "- **%s** was not measured.\n", name)
+		}
+		if tuned, ok := r.Engines[driver.WriteTuned[name]]; ok {
+			fmt.Fprintf(&b, "  Tuned for writes (%s): %s.\n", writeTunedMark, tuned.Settings)
 		}
 	}
 	fmt.Fprintf(&b, "\nThe data sets%s:\n\n", scaleNote(r))

@@ -24,8 +24,8 @@ type Engine struct {
 	Settings string `json:"settings"`
 }
 
-// Samples are the values of one metric for one engine and data set, one from each run or,
-// if the metric is paired, from each round: samples with the same index were then taken side by side.
+// Samples are the values of one metric for one engine and data set, one from each round in which it ran.
+// Where two engines ran in every round, samples with the same index were taken side by side.
 type Samples []float64
 
 // Median returns the median of at least one sample.

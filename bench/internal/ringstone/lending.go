@@ -19,17 +19,22 @@ type lending struct {
 func openLending(db *engine.DB, shape data.Shape) (opener, error) {
 	table, err := db.Table(tableName)
 	return func(hint driver.Hint) driver.Session {
-		s := &lending{session: newSession(db, table, shape, hint)}
-		s.convert = s.values
-		s.count = func(v engine.Row) error {
-			s.tally.Add(s.digest(v))
-			return nil
-		}
+		s := newLending(db, table, shape, hint)
 		if hint.Prepared {
 			return prepareLending(s)
 		}
 		return s
 	}, err
+}
+
+func newLending(db *engine.DB, table *engine.Table[engine.Row], shape data.Shape, hint driver.Hint) *lending {
+	s := &lending{session: newSession(db, table, shape, hint)}
+	s.convert = s.values
+	s.count = func(v engine.Row) error {
+		s.tally.Add(s.digest(v))
+		return nil
+	}
+	return s
 }
 
 func (s *lending) textOf(v string) keycodec.Value {

@@ -50,15 +50,22 @@ func open(c driver.Config, typed bool) (driver.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &database{DB: db}
-	d.session, err = openTyped(db, c.Set.Shape) // which creates the table, for either way
-	if err == nil && !typed {
-		d.session, err = openLending(db, c.Set.Shape)
-	}
+	session, err := openTables(db, c, typed)
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return d, nil
+	return &database{DB: db, session: session}, nil
+}
+
+func openTables(db *engine.DB, c driver.Config, typed bool) (opener, error) {
+	if c.Tables > 0 {
+		return openSpread(db, c.Set.Shape, c.Tables)
+	}
+	session, err := openTyped(db, tableName, c.Set.Shape) // which creates the table, for either way
+	if err != nil || typed {
+		return session, err
+	}
+	return openLending(db, c.Set.Shape)
 }
 
 func (d *database) Session(hint driver.Hint) (driver.Session, error) { return d.session(hint), nil }

@@ -12,6 +12,7 @@ import (
 
 // session is what the two ways share: the writes, and how keys are given.
 type session[T any] struct {
+	db    *engine.DB
 	shape data.Shape
 	hint  driver.Hint
 	tally *data.Tally // of the read in progress
@@ -26,7 +27,7 @@ type session[T any] struct {
 }
 
 func newSession[T any](db *engine.DB, table *engine.Table[T], shape data.Shape, hint driver.Hint) session[T] {
-	s := session[T]{shape: shape, hint: hint, table: table, batch: db.NewBatch()}
+	s := session[T]{db: db, shape: shape, hint: hint, table: table, batch: db.NewBatch()}
 	s.inBatch = table.In(s.batch)
 	if shape == data.Feed {
 		s.options = []engine.WriteOption{engine.TTL(data.TTL)}

@@ -57,17 +57,17 @@ func (v *sensor) digest(firmware uint64) uint64 {
 	return data.SensorDigest(data.String(v.Device), v.At.UnixMilli(), v.Temp, v.Humidity, int64(v.Battery), data.String(v.Status), firmware)
 }
 
-// openTyped creates the shape's table if need be.
-func openTyped(db *engine.DB, shape data.Shape) (opener, error) {
+// openTyped creates a table of the shape if need be.
+func openTyped(db *engine.DB, name string, shape data.Shape) (opener, error) {
 	switch shape {
 	case data.Sensor:
-		return openStruct(db, shape, sensorOf, func(v sensor) uint64 { return v.digest(0) })
+		return openStruct(db, name, shape, sensorOf, func(v sensor) uint64 { return v.digest(0) })
 	case data.Feed:
-		return openStruct(db, shape,
+		return openStruct(db, name, shape,
 			func(r *data.Row) feed { return feed{sensor: sensorOf(r)} },
 			func(v feed) uint64 { return v.digest(data.String(v.Firmware)) })
 	case data.Profile:
-		return openStruct(db, shape,
+		return openStruct(db, name, shape,
 			func(r *data.Row) profile {
 				return profile{Email: r.Name, Name: r.Label, Age: int32(r.Number), Bio: r.Text}
 			},
@@ -75,7 +75,7 @@ func openTyped(db *engine.DB, shape data.Shape) (opener, error) {
 				return data.ProfileDigest(data.String(v.Email), data.String(v.Name), int64(v.Age), data.String(v.Bio))
 			})
 	case data.Chat:
-		return openStruct(db, shape,
+		return openStruct(db, name, shape,
 			func(r *data.Row) chat {
 				return chat{
 					Channel: r.Channel,
@@ -87,7 +87,7 @@ func openTyped(db *engine.DB, shape data.Shape) (opener, error) {
 			},
 			func(v chat) uint64 { return data.ChatDigest(v.Channel, v.Bucket, v.ID, v.Author, data.String(v.Body)) })
 	}
-	return openStruct(db, shape,
+	return openStruct(db, name, shape,
 		func(r *data.Row) line { return line{Name: r.Name, Position: r.Clustering, Body: r.Text} },
 		func(v line) uint64 { return data.LinesDigest(data.String(v.Name), v.Position, data.String(v.Body)) })
 }
@@ -97,8 +97,8 @@ type typed[T any] struct {
 	digest func(T) uint64
 }
 
-func openStruct[T any](db *engine.DB, shape data.Shape, convert func(*data.Row) T, digest func(T) uint64) (opener, error) {
-	table, err := engine.OpenTable[T](db, tableName, nil)
+func openStruct[T any](db *engine.DB, name string, shape data.Shape, convert func(*data.Row) T, digest func(T) uint64) (opener, error) {
+	table, err := engine.OpenTable[T](db, name, nil)
 	return func(hint driver.Hint) driver.Session {
 		s := &typed[T]{session: newSession(db, table, shape, hint), digest: digest}
 		s.convert = convert

@@ -18,9 +18,22 @@ type Line struct {
 	Metric  result.Metric
 	Engines []string
 	Goals   []Goal // the first is the headline
+	// Repeated marks timed writes that take more rounds than one; see [Repeats].
+	Repeated bool
 }
 
 func (l Line) String() string { return l.Set + "/" + string(l.Metric) }
+
+// Best returns the samples of whichever of an engine's settings has the better median on the line,
+// and the name that it ran under. They are empty if neither was measured.
+func (l Line) Best(r *result.Results, engine string) (samples result.Samples, setting string) {
+	samples = r.Samples(l.Set, l.Metric, engine)
+	tuned := r.Samples(l.Set, l.Metric, driver.WriteTuned[engine])
+	if len(tuned) > 0 && (len(samples) == 0 || l.asGood(tuned.Median(), samples.Median())) {
+		return tuned, driver.WriteTuned[engine]
+	}
+	return samples, engine
+}
 
 // A Goal bounds the ratio of one engine to whichever of some others has the best median: from below for a rate,
 // from above for a cost.
@@ -47,7 +60,8 @@ type Verdict struct {
 	Goal     Goal
 	Status   Status
 	Baseline string // the best of Goal.Against
-	// Ratio is the median of the rounds' ratios if the metric is paired. Otherwise it is the subject's median
+	Setting  string // the name under which the baseline's better setting ran
+	// Ratio is the median of the rounds' ratios if both ran in the same rounds. Otherwise it is the subject's median
 	// over the baseline's, or by itself if there is none.
 	Ratio     float64
 	Low, High float64 // the quartiles of the rounds' ratios, or 0
@@ -65,11 +79,14 @@ func (l Line) Judge(r *result.Results) []Verdict {
 func (l Line) judge(g Goal, r *result.Results) Verdict {
 	v := Verdict{Line: l, Goal: g}
 	best := 1.0
+	var theirs result.Samples
 	on := cmp.Or(g.On, &l)
 	for _, engine := range g.Against {
-		samples := r.Samples(on.Set, on.Metric, engine)
+		samples, setting := on.Best(r, engine)
 		if len(samples) > 0 && (v.Baseline == "" || l.asGood(samples.Median(), best)) {
 			v.Baseline = engine
+			v.Setting = setting
+			theirs = samples
 			best = samples.Median()
 		}
 	}
@@ -79,8 +96,8 @@ func (l Line) judge(g Goal, r *result.Results) Verdict {
 		return v
 	}
 	v.Ratio = ours.Median() / best
-	if l.Metric.IsPaired() {
-		ratios := ours.Over(r.Samples(l.Set, l.Metric, v.Baseline))
+	if on.Set == l.Set && len(ours) == len(theirs) {
+		ratios := ours.Over(theirs)
 		v.Ratio = ratios.Median()
 		v.Low = ratios.Quantile(0.25)
 		v.High = ratios.Quantile(0.75)
@@ -111,28 +128,26 @@ func (v Verdict) AgainstPeer() bool {
 
 // Measured says what was found, such as "typed 2.71x [2.60–2.85] pebble".
 func (v Verdict) Measured() string {
-	switch {
-	case v.Status == Unmeasured:
+	if v.Status == Unmeasured {
 		return "not measured"
-	case v.Baseline == "":
-		return fmt.Sprintf("%.0f %s", v.Ratio, v.Line.Metric.Unit())
+	}
+	text := ""
+	if v.Goal.Subject == driver.RingstoneTyped {
+		text = "typed "
+	}
+	if v.Baseline == "" {
+		return text + fmt.Sprintf("%.0f %s", v.Ratio, v.Line.Metric.Unit())
 	}
 	decimals := 2
 	if v.Ratio >= 20 {
 		decimals = 0
 	}
-	text := fmt.Sprintf("%.*fx ", decimals, v.Ratio)
-	if v.Goal.Subject == driver.RingstoneTyped {
-		text = "typed " + text
-	}
+	text += fmt.Sprintf("%.*fx ", decimals, v.Ratio)
 	if v.Low < v.High {
 		text += fmt.Sprintf("[%.*f–%.*f] ", decimals, v.Low, decimals, v.High)
 	}
 	if v.Goal.On != nil {
 		return text + v.Baseline + " on " + v.Goal.On.String()
-	}
-	if v.Baseline == driver.Ringstone {
-		return text + "untyped"
 	}
 	return text + v.Baseline
 }

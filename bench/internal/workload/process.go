@@ -87,9 +87,19 @@ func bytesOnDisk(dir string, skip func(path string) bool) (total int64, err erro
 			return nil // engines remove obsolete files in the background
 		}
 		if err == nil {
-			total += info.Size()
+			total += sizeWithoutHoles(info)
 		}
 		return err
 	})
 	return total, err
+}
+
+// sizeWithoutHoles leaves out what a file only reserves, as Badger's value log does with 2 GiB.
+func sizeWithoutHoles(info fs.FileInfo) int64 {
+	const blockSize = 512
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	if !ok {
+		return info.Size()
+	}
+	return min(info.Size(), stat.Blocks*blockSize)
 }

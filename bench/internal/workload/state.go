@@ -202,7 +202,7 @@ func (w *Worker) warmUp() error {
 		_, err := w.turn(result.Sum, 0)
 		return err
 	}
-	if w.state != result.SmallCache {
+	if w.state != result.SmallCache && w.state != result.Loaded { // a load ends with its own scan
 		if err := w.verify(w.wholeTable()); err != nil {
 			return err
 		}

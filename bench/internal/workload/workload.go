@@ -22,10 +22,10 @@ type Job struct {
 	Engine  string
 	Set     string
 	Scale   float64
-	Window  time.Duration // how long puts are timed, and how long gets warm a cache
+	Window  time.Duration // how long synced puts are timed, and how long gets warm a cache
 	Dir     string        // for the loaded database, whose rows no paired line changes
 	Reuse   bool          // Dir may already hold the loaded database
-	Scratch string        // for a copy of it; the caller removes this
+	Scratch string        // for every other database; the caller removes this
 }
 
 // A Request is one step of a job. Requests must come in the order of their metrics' states.
@@ -36,13 +36,14 @@ type Request struct {
 	Profile string // the file that the step Profile writes
 }
 
-// A Step is what a request asks for. Each first brings the database into the metric's state.
+// A Step is what a request asks for. Each but Ready first brings the database into the metric's state.
 type Step uint8
 
 const (
 	Measure Step = iota // take one sample
 	Warm                // fill the cache for a paired metric
 	Profile             // write a CPU profile of the metric's work
+	Ready               // only answer, which shows that the process has made its data set
 )
 
 // ErrWrongAnswer means that a read's count or checksum was not the data set's.
@@ -60,7 +61,7 @@ type Worker struct {
 	live    *data.Live
 	changed data.Tally // what the state has added to the set's total, modulo 2^64
 
-	values      map[result.Metric]float64 // what the load and the reopen measured
+	values      map[result.Metric]float64 // what the writes and the reopen measured
 	loadPeak    float64
 	loadWritten int64
 
@@ -93,6 +94,9 @@ func (w *Worker) Do(r Request) (float64, error) {
 }
 
 func (w *Worker) do(r Request) (float64, error) {
+	if r.Step == Ready {
+		return 0, nil
+	}
 	if r.Step == Profile {
 		return w.profile(r)
 	}
@@ -110,15 +114,10 @@ func (w *Worker) do(r Request) (float64, error) {
 
 // measure takes the sample of a metric that is not paired.
 func (w *Worker) measure(m result.Metric) (float64, error) {
+	if m.State() == result.Empty {
+		return w.measureFromEmpty(m)
+	}
 	switch m {
-	case result.PutBuffered:
-		return w.puts(false, 1)
-	case result.PutSynced:
-		return w.puts(true, 1)
-	case result.PutSynced64:
-		return w.puts(true, 64)
-	case result.Overwrite:
-		return w.overwrite()
 	case result.Head, result.HeadReopened:
 		return w.head()
 	case result.Reopen:

@@ -3,9 +3,9 @@ package workload
 import (
 	"errors"
 	"iter"
+	"runtime/pprof"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/ringstone/ringstone/bench/internal/data"
@@ -43,11 +43,32 @@ func firstRows(set *data.Set) iter.Seq2[int, int] {
 	}
 }
 
-func (w *Worker) load() error {
-	if err := emptyDir(w.Dir); err != nil {
+// create opens a new database, and makes peak memory start again.
+func (w *Worker) create(c driver.Config) error {
+	if err := errors.Join(w.Close(), emptyDir(c.Dir), resetPeak()); err != nil {
 		return err
 	}
-	if err := w.open(w.config()); err != nil {
+	return w.open(c)
+}
+
+// put commits the chosen rows of a set in a session of their own.
+func (w *Worker) put(set *data.Set, rows iter.Seq2[int, int]) error {
+	return w.session(driver.Hint{}, func(s driver.Session) error { return commitAll(set, rows, s.Put) })
+}
+
+// readBack checks every row after timed writes. It first ends any CPU profile, which is of the writes alone.
+func (w *Worker) readBack(want func() data.Tally) error {
+	pprof.StopCPUProfile()
+	return w.verify(want())
+}
+
+// load writes the database that the reads use.
+func (w *Worker) load() error {
+	writtenBefore, err := bytesWritten()
+	if err != nil {
+		return err
+	}
+	if err := w.create(w.config()); err != nil {
 		return err
 	}
 	if w.set.Shape == data.Feed {
@@ -58,10 +79,24 @@ func (w *Worker) load() error {
 			return err
 		}
 	}
-	if loader, ok := w.db.(driver.BulkLoader); ok {
-		return loader.BulkLoad(w.rows)
+	if loader, ok := w.db.(driver.SortedLoader); ok {
+		return loader.LoadSorted(w.filled(w.set.InKeyOrder))
 	}
+	if err := w.timeLoad(); err != nil {
+		return err
+	}
+	if w.loadPeak, err = peakMiB(); err != nil {
+		return err
+	}
+	writtenAfter, err := bytesWritten()
+	if err != nil {
+		return err
+	}
+	w.loadWritten = writtenAfter - writtenBefore
+	return w.readBack(w.total)
+}
 
+func (w *Worker) timeLoad() error {
 	latencies := make([]time.Duration, 0, w.set.Rows/w.set.Batch+1)
 	start := time.Now()
 	err := w.session(driver.Hint{}, func(s driver.Session) error {
@@ -83,19 +118,18 @@ func (w *Worker) load() error {
 	w.values[result.LoadIdle] = perSecond(w.set.Rows, idle.Sub(start))
 	slices.Sort(latencies)
 	w.values[result.CommitTail] = latencies[len(latencies)*999/1000].Seconds() * 1e3
-	if w.loadPeak, err = peakMiB(); err != nil {
-		return err
-	}
-	w.loadWritten, err = bytesWritten()
-	return err
+	return nil
 }
 
-func (w *Worker) rows(yield func(*data.Row) bool) {
-	var r data.Row
-	for p, i := range w.set.InKeyOrder {
-		w.set.Fill(&r, p, i)
-		if !yield(&r) {
-			return
+// filled yields the chosen rows of the set. Each is valid until the next.
+func (w *Worker) filled(rows iter.Seq2[int, int]) iter.Seq[*data.Row] {
+	return func(yield func(*data.Row) bool) {
+		var r data.Row
+		for p, i := range rows {
+			w.set.Fill(&r, p, i)
+			if !yield(&r) {
+				return
+			}
 		}
 	}
 }
@@ -118,59 +152,6 @@ func (w *Worker) footprint() error {
 	size, err := bytesOnDisk(w.Dir, w.engine.IsLog)
 	w.values[result.Disk] = float64(size) / 1e6
 	return err
-}
-
-func (w *Worker) overwrite() (float64, error) {
-	versions := []*data.Set{data.Profiles(w.set.Rows, 1), data.Profiles(w.set.Rows, 2)}
-	start := time.Now()
-	for _, set := range versions {
-		err := w.session(driver.Hint{}, func(s driver.Session) error { return commitAll(set, set.Arrival(), s.Put) })
-		if err != nil {
-			return 0, err
-		}
-	}
-	rate := perSecond(len(versions)*w.set.Rows, time.Since(start))
-	return rate, w.verify(versions[len(versions)-1].Total(1))
-}
-
-// puts commits one row at a time into a new database.
-func (w *Worker) puts(synced bool, writers int) (float64, error) {
-	c := w.config()
-	c.Sync = synced
-	c.Writers = writers
-	if err := errors.Join(w.Close(), emptyDir(c.Dir)); err != nil {
-		return 0, err
-	}
-	if err := w.open(c); err != nil {
-		return 0, err
-	}
-	var stop atomic.Bool
-	defer time.AfterFunc(w.Window, func() { stop.Store(true) }).Stop()
-	tallies := make([]data.Tally, writers)
-	start := time.Now()
-	err := inParallel(writers, func(writer int) error {
-		return w.session(driver.Hint{}, func(s driver.Session) error {
-			row := make([]data.Row, 1)
-			for n := writer; n == writer || !stop.Load(); n += writers {
-				p, i := w.set.Locate(n)
-				w.set.Fill(&row[0], p, i)
-				if err := s.Put(row); err != nil {
-					return err
-				}
-				tallies[writer].Add(w.set.Shape.Digest(&row[0]))
-			}
-			return nil
-		})
-	})
-	if err != nil {
-		return 0, err
-	}
-	elapsed := time.Since(start)
-	var total data.Tally
-	for _, tally := range tallies {
-		total.Append(tally)
-	}
-	return perSecond(total.Rows, elapsed), w.verify(total)
 }
 
 func inParallel(n int, work func(i int) error) error {

@@ -23,9 +23,11 @@ var Engine = driver.Engine{
 	Version:  driver.ModuleVersion("github.com/dgraph-io/badger/v4"),
 	Settings: "managed mode, no conflict detection, Snappy, values inline, no prefetch, no metrics, reused transactions and iterators",
 	Open:     open,
-	// Values are inline, so the value log holds only its own preallocation.
-	IsLog: func(path string) bool { return strings.HasSuffix(path, ".mem") || strings.HasSuffix(path, ".vlog") },
+	IsLog:    func(path string) bool { return strings.HasSuffix(path, ".mem") },
 }
+
+// WriteTuned is Badger's second setting.
+var WriteTuned = Engine.TunedForWrites("80 MiB memtables, and values from 4 KiB in the value log, which is never collected")
 
 // latest is the timestamp that sees every commit.
 const latest = math.MaxUint64
@@ -46,6 +48,9 @@ func open(c driver.Config) (driver.DB, error) {
 		WithMetricsEnabled(false).
 		WithSyncWrites(c.Sync).
 		WithLoggingLevel(badger.ERROR)
+	if c.WriteTuned {
+		opts = opts.WithValueThreshold(driver.LargeValue)
+	}
 	b, err := badger.OpenManaged(opts)
 	if err != nil {
 		return nil, err

@@ -65,8 +65,8 @@ func open(c driver.Config) (driver.DB, error) {
 
 func (d *db) Busy() bool { return false }
 
-// BulkLoad implements [driver.BulkLoader].
-func (d *db) BulkLoad(rows iter.Seq[*data.Row]) error {
+// LoadSorted implements [driver.SortedLoader].
+func (d *db) LoadSorted(rows iter.Seq[*data.Row]) error {
 	var all kv.Batch
 	now := uint32(time.Now().Unix())
 	for r := range rows {

@@ -87,8 +87,8 @@ func (d *db) Busy() bool { return false }
 
 func (d *db) Close() error { return errors.Join(d.input.Close(), d.process.Wait()) }
 
-// BulkLoad implements [driver.BulkLoader].
-func (d *db) BulkLoad(rows iter.Seq[*data.Row]) error {
+// LoadSorted implements [driver.SortedLoader].
+func (d *db) LoadSorted(rows iter.Seq[*data.Row]) error {
 	file, err := os.Create(filepath.Join(d.dir, "rows.csv"))
 	if err != nil {
 		return err

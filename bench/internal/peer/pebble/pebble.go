@@ -25,6 +25,10 @@ var Engine = driver.Engine{
 	IsLog: func(path string) bool { return strings.HasSuffix(path, ".log") },
 }
 
+// WriteTuned is Pebble's second setting.
+var WriteTuned = Engine.TunedForWrites("80 MiB memtables, L0 threshold 4, two compactions at once, no filters, " +
+	"value separation from 4 KiB")
+
 type db struct {
 	*pebble.DB
 	shape data.Shape
@@ -53,6 +57,9 @@ func open(c driver.Config) (driver.DB, error) {
 		opts.TargetFileSizes[i] = 16 << 20
 	}
 	opts.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
+	if c.WriteTuned {
+		tuneForWrites(opts)
+	}
 
 	// Splitting keys at the partition pays only on chat, where a partition lies in few of the files.
 	d := &db{shape: c.Set.Shape, split: c.Set.Shape == data.Chat, write: &pebble.WriteOptions{Sync: c.Sync}}
@@ -72,6 +79,22 @@ func open(c driver.Config) (driver.DB, error) {
 		return nil, err
 	}
 	return d, nil
+}
+
+func tuneForWrites(opts *pebble.Options) {
+	opts.L0CompactionThreshold = 4
+	opts.CompactionConcurrencyRange = func() (lower, upper int) { return 2, 2 }
+	for i := range opts.Levels {
+		opts.Levels[i].FilterPolicy = pebble.NoFilterPolicy
+	}
+	opts.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
+		return pebble.ValueSeparationPolicy{
+			Enabled:               true,
+			MinimumSize:           driver.LargeValue,
+			MaxBlobReferenceDepth: 100,
+			TargetGarbageRatio:    1, // like Badger's value log, blob files are not rewritten to reclaim space
+		}
+	}
 }
 
 func (d *db) Busy() bool {

@@ -37,6 +37,10 @@ var Engine = driver.Engine{
 	IsLog: func(path string) bool { return strings.HasSuffix(path, ".log") || strings.HasPrefix(path, "LOG") },
 }
 
+// WriteTuned is RocksDB's second setting.
+var WriteTuned = Engine.TunedForWrites("80 MiB memtables, L0 trigger 4, two compactions at once, two subcompactions, " +
+	"no filters or hash index, uncompressed blob files from 4 KiB")
+
 type db struct {
 	shape      data.Shape
 	handle     *C.rocksdb_t
@@ -56,8 +60,13 @@ func check(message *C.char) error {
 
 func settings(c driver.Config) string {
 	s := fmt.Sprintf("create_if_missing=true;write_buffer_size=%d;compression=kLZ4Compression;"+
-		"level0_file_num_compaction_trigger=2;recycle_log_file_num=4;manual_wal_flush=%t;"+
-		"memtable_prefix_bloom_size_ratio=0.02;memtable_whole_key_filtering=true;", c.Memtable(), !c.Sync)
+		"recycle_log_file_num=4;manual_wal_flush=%t;", c.Memtable(), !c.Sync)
+	if c.WriteTuned {
+		s += "level0_file_num_compaction_trigger=4;max_background_flushes=1;max_background_compactions=2;max_subcompactions=2;"
+		s += fmt.Sprintf("enable_blob_files=true;min_blob_size=%d;", driver.LargeValue)
+	} else {
+		s += "level0_file_num_compaction_trigger=2;memtable_prefix_bloom_size_ratio=0.02;memtable_whole_key_filtering=true;"
+	}
 	if n := kv.PrefixLen(c.Set); n > 0 {
 		s += fmt.Sprintf("prefix_extractor=fixed:%d;", n)
 		if c.Set.Appends {
@@ -74,8 +83,10 @@ func open(c driver.Config) (driver.DB, error) {
 	defer C.rocksdb_block_based_options_destroy(table)
 	C.rocksdb_block_based_options_set_block_cache(table, cache)
 	C.rocksdb_block_based_options_set_block_size(table, 16<<10)
-	C.rocksdb_block_based_options_set_data_block_index_type(table, C.rocksdb_block_based_table_data_block_index_type_binary_search_and_hash)
-	C.rocksdb_block_based_options_set_filter_policy(table, C.rocksdb_filterpolicy_create_bloom_full(10))
+	if !c.WriteTuned {
+		C.rocksdb_block_based_options_set_data_block_index_type(table, C.rocksdb_block_based_table_data_block_index_type_binary_search_and_hash)
+		C.rocksdb_block_based_options_set_filter_policy(table, C.rocksdb_filterpolicy_create_bloom_full(10))
+	}
 
 	base := C.rocksdb_options_create()
 	opts := C.rocksdb_options_create()

@@ -106,8 +106,8 @@ func (d *db) Close() error {
 	return d.check(C.sqlite3_close(d.handle))
 }
 
-// BulkLoad implements [driver.BulkLoader].
-func (d *db) BulkLoad(rows iter.Seq[*data.Row]) error {
+// LoadSorted implements [driver.SortedLoader].
+func (d *db) LoadSorted(rows iter.Seq[*data.Row]) error {
 	if err := d.exec("BEGIN"); err != nil {
 		return err
 	}
