@@ -29,7 +29,7 @@ func sequential(partitions, rows, length, batch int) *Set {
 func blobs(partitions, version int) *Set {
 	const rows, length = 8, 100 << 10
 	s := sequential(partitions, rows, length, 10)
-	s.Overwrites = 4
+	s.Overwrites = 3
 	s.version = func(version int) *Set { return blobs(partitions, version) }
 	if version == 0 {
 		return s

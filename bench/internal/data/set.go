@@ -38,7 +38,7 @@ func New(name string, scale float64) (*Set, error) {
 	case "sensor":
 		return sensor(Sensor, n(10_000), 400), nil
 	case "puts":
-		return sensor(Sensor, n(10_000), 300), nil
+		return sensor(Sensor, n(10_000), 250), nil
 	case "growth":
 		return sensor(Sensor, n(10_000), 4_000), nil
 	case "feed":
@@ -70,7 +70,8 @@ func (s *Set) Fill(r *Row, partition, i int) {
 	s.fill(r, partition, i)
 }
 
-// Version returns the same keys with other values, in random order. Versions count from 1 to Overwrites.
+// Version returns the same keys with other values, in random order. Version 0 is the set itself,
+// and the last is Overwrites.
 func (s *Set) Version(version int) *Set { return s.version(version) }
 
 // FillAbsentPartition gives r a key that lies among the set's keys, in a partition that the set lacks.

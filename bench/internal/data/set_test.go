@@ -98,3 +98,29 @@ func TestZipfianFollowsItsWeights(t *testing.T) {
 		}
 	}
 }
+
+func TestVersionsChangeEveryValueAndNoKey(t *testing.T) {
+	for _, name := range []string{"overwrite", "blob"} {
+		s, err := New(name, 0.01)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var r Row
+		digests := map[key]uint64{}
+		for version := range s.Overwrites + 1 {
+			changed := 0
+			set := s.Version(version)
+			for p, i := range set.Arrival() {
+				set.Fill(&r, p, i)
+				digest := s.Shape.Digest(&r)
+				if digests[keyOf(&r)] != digest {
+					changed++
+				}
+				digests[keyOf(&r)] = digest
+			}
+			if changed != s.Rows || len(digests) != s.Rows {
+				t.Errorf("%s: version %d changed %d rows and left %d keys, want %d", name, version, changed, len(digests), s.Rows)
+			}
+		}
+	}
+}
