@@ -15,6 +15,12 @@ const (
 	// spaceDebtSlope is the debt for each further 1.0 of that ratio. It is steep enough that
 	// a merge ends before the table is twice its live size.
 	spaceDebtSlope = 30
+
+	// With the garbage in value files, dead bytes are debt from this ratio to live ones, by which a merge
+	// or an eviction is due. That debt has a limit, since deletes make garbage too.
+	garbageDebtFrom  = 0.75
+	garbageDebtSlope = 60
+	maxGarbageDebt   = 16
 )
 
 // Debt returns a table's compaction debt: how far compaction has fallen behind, on a scale where
@@ -41,14 +47,20 @@ func (p Policy) ExcessRuns(t *version.Table) int {
 // spaceDebt is the debt from space amplification: overwritten rows that are still on disk.
 // Deleted rows do not count. One delete can cover any number, so a write stall would not help.
 func (p Policy) spaceDebt(t *version.Table) int {
-	if len(t.Runs) < 2 || sizeOfRuns(t.Runs) <= p.Slack {
+	garbage := garbageOf(t)
+	if (len(t.Runs) < 2 && garbage == 0) || sizeOfRuns(t.Runs)+garbage <= p.Slack {
 		return 0
 	}
 	// Debt does not depend on the clock, so ask about a time before anything has expired.
 	e := EstimateTable(t, Conditions{Now: row.Never / 2})
 	slack := float64(p.Slack)
-	live := max(e.Bytes-e.Shadowed, slack)
+	live := max(e.Bytes-e.Garbage-e.Shadowed, slack)
 	overwritten := e.Shadowed - e.deleted
 	allowed := max(spaceDebtFrom*live, slack)
-	return int(max(0, (overwritten-allowed)/live*spaceDebtSlope))
+	debt := max(0, (overwritten-allowed)/live*spaceDebtSlope)
+	if garbage > 0 {
+		allowed = max(garbageDebtFrom*live, slack)
+		debt = max(debt, min((overwritten+e.Garbage-allowed)/live*garbageDebtSlope, maxGarbageDebt))
+	}
+	return int(debt)
 }

@@ -14,6 +14,9 @@
 //
 // Dead data starts work too: overwritten rows, rows under tombstones, and expired values.
 //
+// A merge copies references to large values, and leaves those in the SSTables that have them, which
+// stay on disk as value files (value_policy.go). One that is largely garbage is evicted (value_files.go).
+//
 // # From Pick to the output file
 //
 //  1. [Policy.Pick] (pick.go) chooses the runs. planStep (step.go) chooses the keys of the

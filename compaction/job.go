@@ -19,6 +19,11 @@ type Job struct {
 	Now int64
 	// KeepTombstones forbids purging.
 	KeepTombstones bool
+	// Evict is as in Plan.
+	Evict map[uint64]bool
+	// Hurried, if not nil, is asked before a large value is compressed. While it reports true, that is left
+	// to a later compaction.
+	Hurried func() bool
 
 	mustPass []byte // as in Plan
 }
@@ -30,6 +35,7 @@ func (p *Plan) Job(all *version.Sources, now int64) *Job {
 		Others:   version.Sources{Schema: all.Schema, Memtables: all.Memtables},
 		Keys:     p.Keys,
 		Now:      now,
+		Evict:    p.Evict,
 		mustPass: p.mustPass,
 	}
 	for _, r := range all.Runs {

@@ -31,8 +31,12 @@ func (w *Worker) ensureFile() error {
 	err := w.writer.Begin(w.filePath(), w.job.Inputs.Schema, w.rowFilter)
 	if err != nil {
 		w.fileNumber = 0
+		return err
 	}
-	return err
+	if w.values != nil {
+		w.writer.SetValuePolicy(w.values)
+	}
+	return nil
 }
 
 func (w *Worker) addRows(section row.Section, batch *row.ColumnBatch, from, to int) error {
@@ -95,7 +99,11 @@ func (w *Worker) finishFile() (*version.File, error) {
 		return nil, err
 	}
 	reader.Table = w.job.Inputs.Schema // equal to the file's own copy, and shared with the table's other files
-	return &version.File{Reader: reader, Number: number}, nil
+	f := &version.File{Reader: reader, Number: number}
+	if w.values != nil {
+		f.SetValueFiles(w.values.file)
+	}
+	return f, nil
 }
 
 // abortFile removes the unfinished output file, if there is one.

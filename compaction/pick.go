@@ -32,6 +32,8 @@ type Conditions struct {
 	OldestInMemtables int64
 	// Idle says that the database is idle, which makes smaller gains worth the work.
 	Idle bool
+	// Hurried says that writers are pressing on the flushes, so that work which can wait should.
+	Hurried bool
 }
 
 // Action is how a Plan is carried out.
@@ -51,6 +53,8 @@ type Plan struct {
 	Action Action
 	SST    version.VirtualSST // what a Move or a Drop applies to
 	Reason string             // for the logger
+	// Evict has the numbers of the files whose large values a Rewrite is to copy, and not refer to.
+	Evict map[uint64]bool
 
 	// mustPass, if not nil, is a key that a Rewrite must get beyond even if its file is full.
 	// Otherwise the step could take nothing from the donors, and be picked again for ever.
@@ -67,18 +71,41 @@ func (p Policy) Level(r *version.SortedRun) int {
 }
 
 // Pick returns the most useful next step for a table, if there is one. In order of preference,
-// the step drops a dead file, merges all runs to reclaim space, merges a full level, or rewrites one file.
+// the step drops a dead file, merges all runs to reclaim space, merges a full level, evicts value files
+// that are largely garbage, rewrites one file, or compresses what a hurried flush did not.
 func (p Policy) Pick(t *version.Table, c Conditions) (Plan, bool) {
 	if plan, ok := pickDrop(t, c); ok {
 		return plan, true
 	}
+	garbage, garbageDue := p.mostGarbage(t, c)
+	if plan, ok := p.pickAnyMerge(t, c, garbageDue); ok {
+		if garbageDue {
+			plan.Evict = garbage.numbers()
+		}
+		return plan, true
+	}
+	if garbageDue {
+		return p.PickGarbage(t, c)
+	}
+	uncompressed := p.uncompressed(t, c)
+	if plan, ok := p.pickRewrite(t, c); ok {
+		// This may be the rest of a file whose last step filled its output with evicted values.
+		plan.Evict = slices.Concat(garbage, uncompressed).numbers()
+		return plan, true
+	}
+	return uncompressed.pick(t, "uncompressed values")
+}
+
+// pickAnyMerge returns a step of a major compaction, or of merging a full level. The second gives way to
+// evicting value files while garbage is the greater debt.
+func (p Policy) pickAnyMerge(t *version.Table, c Conditions, garbageDue bool) (Plan, bool) {
 	if plan, ok := p.pickMajor(t, c); ok {
 		return plan, true
 	}
-	if plan, ok := p.PickMerge(t, c, math.MaxInt64); ok {
-		return plan, true
+	if garbageDue && p.spaceDebt(t) > p.runDebt(t) {
+		return Plan{}, false
 	}
-	return p.pickRewrite(t, c)
+	return p.PickMerge(t, c, math.MaxInt64)
 }
 
 // pickMajor returns a step of a major compaction, which is a merge that includes the table's

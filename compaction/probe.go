@@ -43,6 +43,7 @@ func (p *prober) noteRowTombstone(others *version.Sources, batch *row.ColumnBatc
 	p.sinceProbe = 0
 	p.probes++
 	p.point.Section = row.Rows
+	p.point.KeepReferences = true
 	p.point.Layout = others.Schema.Layouts[row.Rows]
 	p.point.SetKey(batch.Key(i), int(batch.PartitionLen[i]))
 	for _, r := range others.Runs {
@@ -67,7 +68,7 @@ func (p *prober) rowSize(sst *version.VirtualSST) (size int64) {
 		return 0
 	}
 	for _, c := range p.found.Row(0).Cells {
-		size += int64(len(c.Bytes))
+		size += c.ValueLen()
 	}
 	return size
 }

@@ -196,9 +196,15 @@ func (p *purger) mayHaveKeysUnder(sst version.VirtualSST, tombstone row.RangeTom
 }
 
 // measureUnder returns about how many bytes of an SSTable lie within a range tombstone, going by
-// its index.
+// its index. If it is mostly large values, of which one block can refer to many, it adds those up instead.
 func (p *purger) measureUnder(sst version.VirtualSST, tombstone row.RangeTombstone) int64 {
-	size, err := p.finder.EstimateSize(sst.Reader, tombstone.Intersect(sst.Range))
+	keys := tombstone.Intersect(sst.Range)
+	if values := &sst.LargeValues; values.Own+values.Linked > sst.SizeWithValues()/2 {
+		// An estimate must not fail a flush, and whoever needs a block that cannot be read will report it.
+		size, _ := sst.LargeValueBytesIn(keys)
+		return size
+	}
+	size, err := p.finder.EstimateSize(sst.Reader, keys)
 	if err != nil {
 		p.err = err
 	}

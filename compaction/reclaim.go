@@ -104,13 +104,16 @@ func (p Policy) pickRewrite(t *version.Table, c Conditions) (Plan, bool) {
 }
 
 // PickExcised returns the rewriting of a virtual SSTable that is only a part of its file, which
-// frees the space of the excised keys. If among is not nil, the file's number must be in it.
+// frees the space of the excised keys. If among is not nil, the file's number must be in it, and
+// its large values are copied.
 func PickExcised(t *version.Table, among map[uint64]bool) (Plan, bool) {
 	for _, r := range t.Runs {
 		for _, sst := range r.SSTs {
 			eligible := among == nil || among[sst.Number]
 			if eligible && sst.Excised() {
-				return singleFilePlan(r, sst, Rewrite, "clipped file"), true
+				plan := singleFilePlan(r, sst, Rewrite, "clipped file")
+				plan.Evict = among
+				return plan, true
 			}
 		}
 	}
@@ -135,17 +138,19 @@ func (p Policy) worthMergingAll(t *version.Table, c Conditions) bool {
 		return false
 	}
 	e := EstimateTable(t, c)
+	size := e.Bytes - e.Garbage
 	reclaimable := e.Shadowed + e.needsMerge
 	if !c.Idle {
-		return reclaimable >= mergeShareBusy*e.Bytes
+		muchIsDead := reclaimable >= mergeShareIdle*size && reclaimable+e.Garbage >= deadShareBusy*e.Bytes
+		return reclaimable >= mergeShareBusy*size || muchIsDead
 	}
-	if reclaimable >= mergeShareIdle*e.Bytes {
+	if reclaimable >= mergeShareIdle*size {
 		return true
 	}
-	manyDeleted := e.deleted >= deletedShareIdle*e.Bytes
+	manyDeleted := e.deleted >= deletedShareIdle*size
 	if t.Schema.GracePeriod() != 0 {
 		// Tombstones in their grace period outlast a merge, and would be counted again.
-		manyDeleted = manyDeleted && e.Shadowed >= deletedShareIdle*e.Bytes
+		manyDeleted = manyDeleted && e.Shadowed >= deletedShareIdle*size
 	}
 	tinyWithDeletes := e.Bytes <= float64(p.FileSize)/4 && e.deleted+e.needsMerge > 0
 	return manyDeleted || tinyWithDeletes

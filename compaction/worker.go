@@ -3,6 +3,7 @@ package compaction
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/ringstone/ringstone/internal/base/env"
 	"github.com/ringstone/ringstone/internal/base/merge"
@@ -32,10 +33,13 @@ type Worker struct {
 
 	// The rest is of the current job.
 	job        *Job
-	keys       row.Range // the job's, shortened once the output file is full
-	rowFilter  bool      // see Job.wantsRowFilter
-	fileNumber uint64    // of the output file, or zero until that has its first entry
-	sink       row.Sink  // takes the output file's place during a Walk
+	keys       row.Range    // the job's, shortened once the output file is full
+	rowFilter  bool         // see Job.wantsRowFilter
+	fileNumber uint64       // of the output file, or zero until that has its first entry
+	sink       row.Sink     // takes the output file's place during a Walk
+	values     *valuePolicy // nil unless the job is a Run
+	// keepReferences lets large values pass through the merge unread.
+	keepReferences bool
 }
 
 // NewWorker returns a Worker.
@@ -49,8 +53,21 @@ func NewWorker(e env.Env, o Output) (*Worker, error) {
 
 // Run merges a job's inputs into one SSTable, until that is full or the job's keys end.
 // After an error it leaves no file behind.
+//
+// The file may refer to the inputs, and to their value files, so those must stay open until it is in a
+// Version or is discarded.
 func (w *Worker) Run(ctx context.Context, job *Job) (Result, error) {
+	result, err := w.run(ctx, job, true)
+	if errors.Is(err, errTiedOnReference) {
+		return w.run(ctx, job, false)
+	}
+	return result, err
+}
+
+func (w *Worker) run(ctx context.Context, job *Job, keepReferences bool) (Result, error) {
 	w.beginJob(job, job.wantsRowFilter())
+	w.values = newValuePolicy(job, &w.keys, &w.output.Options.LargeValues)
+	w.keepReferences = keepReferences && len(w.values.owners) > 0
 	err := w.mergeStreams(ctx)
 	result := Result{Keys: w.keys, Purged: w.purger.purged.Map()}
 	if err != nil {
@@ -87,6 +104,8 @@ func (w *Worker) beginJob(job *Job, rowFilter bool) {
 	w.keys = job.Keys
 	w.rowFilter = rowFilter
 	w.fileNumber = 0
+	w.values = nil
+	w.keepReferences = false
 	w.purger.reset(job)
 }
 
@@ -124,6 +143,7 @@ func (w *Worker) mergeStream(ctx context.Context, stream sstable.Stream, stop st
 		section = row.Statics
 	}
 	scan := &row.Scan{Range: w.keys, Section: section, Layout: w.job.Inputs.Schema.Layouts[section], Bulk: true, BypassCache: true}
+	scan.KeepReferences = w.keepReferences
 	w.merger.Open(&w.job.Inputs, scan, row.MaxRows)
 	defer w.merger.Close()
 
@@ -144,6 +164,9 @@ func (w *Worker) mergeRows(ctx context.Context, section row.Section, stop stopRu
 		s, err := w.merger.Next(ctx)
 		if err != nil {
 			return err
+		}
+		if w.merger.TiedOnReference {
+			return errTiedOnReference
 		}
 		if s.From == s.To {
 			return nil

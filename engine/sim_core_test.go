@@ -34,6 +34,7 @@ package engine_test
 //	write, transaction, schema  operations that change the database
 //	read, maintenance           reads; flushes, compactions, restarts and the clock
 //	backup, edit, range, salvage, sealed   the operations of one feature each
+//	large_values                when values are stored apart
 //
 // To add an operation, write a method of sim and list it in sim.ops. If it changes the
 // database, make the call through sim.change, so that crashes and faults cover it too.
@@ -118,6 +119,8 @@ type sim struct {
 	simDisk
 	simReaders
 	simMoves
+	// valueFileSteps counts the steps after which some file was kept only for its large values.
+	valueFileSteps int
 
 	// timestamps lists those used so far. New user timestamps are drawn near them, to cause ties.
 	timestamps []int64
@@ -246,6 +249,7 @@ func simRun(plan simPlan, seed uint64, steps []uint64) (s *sim, err error) {
 			s.do(ops)
 		}
 		s.crashIfDue()
+		s.countValueFiles()
 		if s.ambiguous {
 			break
 		}
@@ -282,8 +286,11 @@ func (s *sim) begin() {
 		files.FilterKeys *= 4
 		memtable *= 64
 	}
+	var hurried func() bool
+	files.LargeValues, hurried = s.drawLargeValues()
 	s.configure = func(c *store.Config) {
 		c.Files = files
+		c.Hurried = hurried
 		c.MemtableSize = memtable
 		c.OpenFiles = open
 		c.Policy.FileSize = files.FileSize

@@ -53,10 +53,19 @@ func (s *sim) corruptMetadataPages(fs *crashfs.FS) {
 	source, err := dump.Open(s.envOf(fs.Kill()), simDir)
 	s.must(err)
 	defer source.Close()
+	var paths []string
 	for _, sst := range source.SSTs {
-		pageMap, err := source.FileCache.MapPages(sst.Path)
+		paths = append(paths, sst.Path)
+	}
+	for _, t := range source.Tables() {
+		for _, f := range t.ValueFiles {
+			paths = append(paths, f.Path)
+		}
+	}
+	for _, path := range paths {
+		pageMap, err := source.FileCache.MapPages(path)
 		s.must(err)
-		b, err := fs.ReadFile(sst.Path)
+		b, err := fs.ReadFile(path)
 		s.must(err)
 		pages := slices.DeleteFunc(pageMap.Pages, func(p *sstable.Page) bool {
 			return !slices.Contains([]string{"index", "filter", "directory", "footer"}, p.Kind())
@@ -64,7 +73,7 @@ func (s *sim) corruptMetadataPages(fs *crashfs.FS) {
 		p := simPick(s, pages...)
 		if s.oneIn(2) {
 			b[p.Offset+s.rand.Int64N(p.Size)]++
-			s.must(fs.WriteFile(sst.Path, b))
+			s.must(fs.WriteFile(path, b))
 		}
 	}
 }

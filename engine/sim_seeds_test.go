@@ -67,11 +67,13 @@ func TestSimCrashes(t *testing.T) {
 	simReduceGC(t)
 	recoveries := 0
 	injected := 0
+	valueFileSteps := 0
 	moves := simMoves{}
 	for seed := uint64(1); seed <= 40 && !t.Failed(); seed++ {
 		s := simCheckSeed(t, seed)
 		recoveries += s.recoveries
 		injected += s.injected
+		valueFileSteps += s.valueFileSteps
 		moves.imported += s.imported
 		moves.merged += s.merged
 		moves.dropped += s.dropped
@@ -80,6 +82,10 @@ func TestSimCrashes(t *testing.T) {
 	t.Logf("%+v", moves)
 	if !t.Failed() && min(moves.imported, moves.merged, moves.dropped, moves.refused) == 0 {
 		t.Error("want moves with each outcome")
+	}
+	t.Logf("%d steps with value files", valueFileSteps)
+	if !t.Failed() && valueFileSteps < 200 {
+		t.Error("want at least 200")
 	}
 	t.Logf("%d crash recoveries, %d injected errors", recoveries, injected)
 	if !t.Failed() && (recoveries < 5000 || injected < 100) {

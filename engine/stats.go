@@ -70,7 +70,8 @@ type TableStats struct {
 type FileStats struct {
 	// Runs counts the sorted runs that the Files form.
 	Runs, Files int
-	// Bytes is their size.
+	// Bytes is their size. A table's Files and Bytes include the older files that are kept for their large
+	// values. A level's Bytes include the large values that its rows have in those.
 	Bytes int64
 	// Entries counts rows, static rows and tombstones, live or not.
 	Entries int64
@@ -145,7 +146,7 @@ func tableStats(t store.TableStats) TableStats {
 	s := TableStats{
 		Name:          t.Schema.Name,
 		Rows:          int64(t.Rows),
-		DeadBytes:     int64(min(t.Bytes, max(t.Shadowed, t.Excised)+t.Dead)),
+		DeadBytes:     int64(min(t.Bytes, max(t.Shadowed, t.Excised)+t.Dead+t.Garbage)),
 		Gets:          gets,
 		Flushed:       u.Flushed.Load(),
 		Compacted:     u.Compacted.Load(),
@@ -167,6 +168,7 @@ func tableStats(t store.TableStats) TableStats {
 			}
 		}
 	}
+	s.Files, s.Bytes = t.OnDisk()
 	for _, p := range t.Largest() {
 		s.LargestPartitions = append(s.LargestPartitions, partitionStats(t.Schema, p))
 	}

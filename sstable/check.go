@@ -39,7 +39,7 @@ type Visitor interface {
 	Block(p *Page, decompressed int)
 	// Column reports the encoding and size of one column of that block.
 	Column(id uint32, e block.Encoding, size int)
-	// Rows may modify batch. If large is not zero, the last row has a value page of that size.
+	// Rows may modify batch. If large is not zero, the last row has value pages of that size in all.
 	Rows(section row.Section, batch *row.ColumnBatch, large int64) error
 	RangeTombstone(row.RangeTombstone) error
 }
@@ -62,15 +62,18 @@ type checker struct {
 	table   *schema.Table
 	visitor Visitor
 
-	collector statsCollector
-	largest   map[string]int64 // rows counted for each partition in Stats.Largest
-	reported  map[int64]bool   // offsets of the pages that a Corruption already covers
+	collector  statsCollector
+	largest    map[string]int64 // rows counted for each partition in Stats.Largest
+	references LargeValues      // recomputed, as the statistics are
+	reported   map[int64]bool   // offsets of the pages that a Corruption already covers
 }
 
 // Read passes every readable entry to v, and checks the filter, statistics and indexes against
 // them. It decodes rows with the schema table. If that is nil, it checks only the pages.
 func (m *PageMap) Read(table *schema.Table, v Visitor) (Findings, error) {
 	c := &checker{PageMap: m, table: table, visitor: v, largest: map[string]int64{}, reported: map[int64]bool{}}
+	c.rows.AllowReferences = m.LargeValues.Used() || !m.Described
+	c.references.ID = m.LargeValues.ID
 	for _, p := range m.Stats.Largest {
 		c.largest[string(p.Key)] = 0
 	}

@@ -12,6 +12,7 @@ import (
 // blockReader holds the buffers with which the checker decodes blocks.
 type blockReader struct {
 	stored, value   buffers
+	largeValues     []*buffers // one for each reference of a row
 	rows            block.Rows
 	rangeTombstones block.RangeTombstones
 	batch           row.ColumnBatch
@@ -73,6 +74,13 @@ func (c *checker) readRows(p *Page, page, floor []byte) (corruption string, err 
 			if large, err = c.readSpill(p, spillHandle); err != nil {
 				break
 			}
+		}
+		if c.rows.EndsInReferences() {
+			var size int64
+			if size, err = c.readLargeValues(p); err != nil {
+				break
+			}
+			large += size
 		}
 		err = c.takeRows(section, large)
 	}
@@ -162,9 +170,15 @@ func (c *checker) readSpill(p *Page, handle []byte) (int64, error) {
 			corruption.Cause = "large value is malformed"
 		}
 	}
-	corruption.Keys = row.Range{Lo: bytes.Clone(c.batch.Key(last)), Hi: row.AppendNext(nil, c.batch.Key(last))}
+	corruption.Keys = c.lastRowKeys()
 	c.add(corruption)
 	return 0, nil
+}
+
+// lastRowKeys returns the range that holds only the last row of b.batch.
+func (b *blockReader) lastRowKeys() row.Range {
+	key := b.batch.Key(b.batch.Len - 1)
+	return row.Range{Lo: bytes.Clone(key), Hi: row.AppendNext(nil, key)}
 }
 
 // readRangeTombstones is readRows for a block of range tombstones.

@@ -69,6 +69,7 @@ func (c *checker) checkStats() {
 		{"count of partitions", lossy || stored.Partitions == found.Partitions},
 		{"count of tombstones", lossy || sameTombstones},
 		{"sketch of keys", lossy || stored.Sketch == found.Sketch},
+		{"sizes of large values", lossy || c.referencesMatch()},
 		{"largest partitions", lossy || !slices.ContainsFunc(stored.Largest, miscounted)},
 	} {
 		if !check.ok {

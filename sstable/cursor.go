@@ -27,8 +27,6 @@ type Cursor struct {
 	pinned    pinnedBlock
 	readahead readahead
 	expander  block.Expander
-	value     buffers      // holds a bulk scan's current large value
-	large     memory.Large // replaces value for a huge one that is read only once
 }
 
 // cursorState says how much work remains before the cursor can return a row. Each step is put
@@ -109,7 +107,8 @@ func (c *Cursor) Fill(batch *row.ColumnBatch, limit int) error {
 		}
 	}
 	c.pinned.rows.FillKeys(batch, first, min(limit, c.to-c.from, c.scan.Layout.Rows()), dir)
-	if err := c.pinned.fillCells(batch, first, dir, c.largeValue); err != nil {
+	access := valueAccess{bulk: c.scan.Bulk, bypassCache: c.scan.BypassCache, keepReferences: c.scan.KeepReferences}
+	if err := c.pinned.fillCells(batch, first, dir, access); err != nil {
 		return err
 	}
 	return c.advancePast(batch)
@@ -139,14 +138,14 @@ func (c *Cursor) advancePast(batch *row.ColumnBatch) error {
 // from every input at once.
 func (r *Reader) hasHugeRows() bool {
 	rows := r.Stats.Entries[RowStream] + r.Stats.Entries[StaticStream]
-	return r.Size >= memory.MinLarge/4*rows
+	return r.SizeWithValues() >= memory.MinLarge/4*rows
 }
 
 // advanceToNextKey moves the bound up to the next row's key without reading its values, so that
 // the merge asks for the row only when it is next in order. It reports whether the bound moved,
 // and leaves batch empty.
 func (c *Cursor) advanceToNextKey(batch *row.ColumnBatch) bool {
-	c.large.Release()
+	c.pinned.values.release()
 	c.pinned.rows.FillKeys(batch, c.from, 1, 1)
 	inRange := !c.scan.Reverse && batch.Len == 1 && c.remaining.Contains(batch.Key(0))
 	moves := inRange && !bytes.Equal(batch.Key(0), c.remaining.Lo)
@@ -155,31 +154,6 @@ func (c *Cursor) advanceToNextKey(batch *row.ColumnBatch) bool {
 	}
 	batch.Reset(c.scan.Layout)
 	return moves
-}
-
-// largeValue reads a value page, using the block cache as the scan allows. The caller must
-// release the page.
-func (c *Cursor) largeValue(h block.Handle) (page memory.Page, err error) {
-	r := c.reader
-	if !c.scan.Bulk {
-		return r.largeValue(h)
-	}
-	c.large.Release()
-	if c.scan.BypassCache && h.Size >= memory.MinLarge && r.checkHandle(h) == nil {
-		c.large = r.cache.Budget().TakeLarge(int(h.Size))
-		page.Data, err = r.read(h, valuePage, &buffers{stored: c.large.Bytes})
-		return page, err
-	}
-	if !c.scan.BypassCache {
-		if page, ok := r.cache.Get(r.cacheKey(h), 0); ok {
-			return page, nil
-		}
-	}
-	page.Data, err = r.read(h, valuePage, &c.value)
-	if err == nil && !c.scan.BypassCache && len(page.Data) <= memory.MaxPage && r.cache.HasRoom() {
-		return r.cache.Put(r.cacheKey(h), nil, page.Data), nil
-	}
-	return page, err
 }
 
 // direction returns 1 for a forward scan, and -1 for a reverse one.
@@ -216,10 +190,9 @@ func (c *Cursor) Block() int64 { return int64(c.pinned.index.block().Offset) }
 func (c *Cursor) Close() {
 	c.pinned.release()
 	c.readahead.reset()
-	c.large.Release()
 	c.state = finished
-	if c.value.oversized() || c.readahead.oversized() {
-		c.value = buffers{}
+	if c.pinned.values.oversized() || c.readahead.oversized() {
+		c.pinned.values = valueBuffers{}
 		c.readahead = readahead{}
 		c.pinned.rows = block.Rows{}
 	}

@@ -15,11 +15,21 @@ const (
 	formatVersion = 1
 	// knownFeatures has a bit for each optional feature that a reader must
 	// understand if a file uses it.
-	knownFeatures = schema.FeatureMarshaled
+	knownFeatures = schema.FeatureMarshaled | featureLargeValues
+	// featureLargeValues marks a file whose rows hold references.
+	featureLargeValues = 1 << 5
 
 	footerSize    = 36
 	footerChecked = 24 // the bytes that the footer's checksum covers
 )
+
+// features returns the feature bits that a reader of a file must know.
+func features(table *schema.Table, values *LargeValues) uint32 {
+	if values.Used() {
+		return table.Features() | featureLargeValues
+	}
+	return table.Features()
+}
 
 // appendFooter appends a footer that points to the directory at h.
 func appendFooter(dst []byte, h block.Handle, features uint32) []byte {
@@ -63,8 +73,9 @@ func (r *Reader) readFooter() (block.Handle, error) {
 // directory is the last page of a file, like LevelDB's metaindex block. It consists of tagged
 // sections, and a reader skips those that it does not know.
 type directory struct {
-	table *schema.Table
-	stats Stats
+	table       *schema.Table
+	stats       Stats
+	largeValues LargeValues
 	contents
 }
 
@@ -87,8 +98,11 @@ const (
 	numRequiredTags
 )
 
-// tagPruned is the tag of an optional section, which is empty and stands for contents.pruned.
-const tagPruned = numRequiredTags
+// The tags of the optional sections.
+const (
+	tagPruned      = numRequiredTags + iota // it is empty, and stands for contents.pruned
+	tagLargeValues                          // only with featureLargeValues
+)
 
 func appendHandles(dst []byte, handles ...block.Handle) []byte {
 	for _, h := range handles {
@@ -115,6 +129,9 @@ func (d *directory) append(dst []byte) []byte {
 	if d.pruned {
 		dst = wire.AppendBytes(wire.AppendCount(dst, tagPruned), nil)
 	}
+	if d.largeValues.Used() {
+		dst = wire.AppendBytes(wire.AppendCount(dst, tagLargeValues), d.largeValues.append(nil))
+	}
 	return dst
 }
 
@@ -125,7 +142,7 @@ func (d *directory) read(page []byte) bool {
 	for all.Len() > 0 {
 		tag := all.Uvarint()
 		in := wire.NewReader(all.Bytes())
-		if tag >= numRequiredTags {
+		if tag >= numRequiredTags && tag != tagLargeValues {
 			d.pruned = d.pruned || tag == tagPruned
 			continue
 		}
@@ -135,7 +152,8 @@ func (d *directory) read(page []byte) bool {
 		}
 		seen |= 1 << tag
 	}
-	return all.Done() && seen == 1<<numRequiredTags-1 && d.filter.lines > 0
+	const required = 1<<numRequiredTags - 1
+	return all.Done() && seen&required == required && d.filter.lines > 0
 }
 
 func (d *directory) readSection(tag uint64, in *wire.Reader) {
@@ -150,6 +168,8 @@ func (d *directory) readSection(tag uint64, in *wire.Reader) {
 		}
 	case tagFilter:
 		d.filter = filter{offset: in.Uvarint(), lines: in.Uvarint()}
+	case tagLargeValues:
+		d.largeValues.read(in)
 	case tagSymbols:
 		for in.Len() > 0 && len(d.symbolPages) < block.MaxTables {
 			d.symbolPages = append(d.symbolPages, readHandle(in))

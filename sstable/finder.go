@@ -51,7 +51,7 @@ func (f *Finder) Seek(r *Reader, p *row.Point) (found bool, err error) {
 func (f *Finder) Fill(p *row.Point, batch *row.ColumnBatch) error {
 	batch.Reset(p.Layout)
 	batch.AddKey(p.Key[:p.PartitionLen], p.Key[p.PartitionLen:])
-	return f.pinned.fillCells(batch, f.at, 1, f.pinned.index.reader.largeValue)
+	return f.pinned.fillCells(batch, f.at, 1, valueAccess{keepReferences: p.KeepReferences})
 }
 
 // ReadValues sets the outputs of a get from the row that Seek has found, and reports whether that
@@ -83,8 +83,15 @@ func (f *Finder) readBlock(section row.Section) error {
 }
 
 // EstimateSize estimates from the index how many bytes of r's rows lie in keys. It counts whole
-// blocks, so for a range smaller than a block it is right only on average.
+// blocks, so for a range smaller than a block it is right only on average. The large values in other
+// files count as if they were spread evenly over the blocks.
 func (f *Finder) EstimateSize(r *Reader, keys row.Range) (int64, error) {
+	size, err := f.estimateOwnSize(r, keys)
+	share := float64(size) / float64(max(r.Stats.Bytes[RowStream], size, 1))
+	return size + int64(share*float64(r.LargeValues.Linked)), err
+}
+
+func (f *Finder) estimateOwnSize(r *Reader, keys row.Range) (int64, error) {
 	f.pinned.release()
 	if r.Stats.Entries[RowStream] == 0 {
 		return 0, nil

@@ -20,6 +20,7 @@ const (
 	symbolsPage
 	directoryPage
 	repairPage
+	identityPage
 )
 
 // A stored page is a byte for its kind and codec, the length of its payload, the
@@ -50,26 +51,36 @@ func (k pageKind) compressible() bool { return k == rowsPage || k == staticsPage
 // openPage verifies and decompresses a stored page. It returns the payload, or a description of
 // the corruption. The payload points into stored or, if it was compressed, into *buf.
 func (fc *FileCache) openPage(stored []byte, offset uint64, kind pageKind, buf *[]byte) (payload []byte, corruption string) {
+	payload, codec, corruption := checkPage(stored, offset, kind)
+	if corruption != "" || codec == Uncompressed {
+		return payload, corruption
+	}
+	payload, ok := fc.decompress(codec, payload, buf)
+	if !ok {
+		return nil, notDecompressed
+	}
+	return payload, ""
+}
+
+const notDecompressed = "page does not decompress"
+
+// checkPage is the first half of openPage. It returns the payload as it is stored, and its codec.
+func checkPage(stored []byte, offset uint64, kind pageKind) (payload []byte, codec Codec, corruption string) {
 	body := len(stored) - checksumSize
 	if body < 0 || wire.Checksum(pageSeed(offset), stored[:body]) != binary.LittleEndian.Uint32(stored[body:]) {
-		return nil, "page fails its checksum"
+		return nil, 0, "page fails its checksum"
 	}
 	in := wire.NewReader(stored[:body])
 	tag := in.Byte()
 	payload = in.Bytes()
 	if !in.Done() || pageKind(tag>>4) != kind {
-		return nil, "page is of the wrong kind or length"
+		return nil, 0, "page is of the wrong kind or length"
 	}
-	if codec := Codec(tag & 0xF); codec != Uncompressed {
-		if !kind.compressible() {
-			return nil, "page is of a kind that is never compressed"
-		}
-		var ok bool
-		if payload, ok = fc.decompress(codec, payload, buf); !ok {
-			return nil, "page does not decompress"
-		}
+	codec = Codec(tag & 0xF)
+	if codec != Uncompressed && !kind.compressible() {
+		return nil, 0, "page is of a kind that is never compressed"
 	}
-	return payload, ""
+	return payload, codec, ""
 }
 
 // maxIdleBuffer is the largest buffer that an idle writer or cursor keeps. They may live as long

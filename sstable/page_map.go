@@ -25,6 +25,9 @@ type PageMap struct {
 	Sections []DirectorySection
 	// Indexes has the entries of each stream's index, in preorder.
 	Indexes [Streams][]IndexEntry
+	// FindValueFile, if set before Read, returns the file with an ID, or nil if it is missing. Without it Read
+	// does not follow references to other files, and passes them to the visitor as they are.
+	FindValueFile func(FileID) (*Reader, error)
 
 	symbols     []block.Symbols // empty where the table is lost
 	corruptions []Corruption    // found while mapping, before any block is read
@@ -61,6 +64,7 @@ func (p *Page) Kind() string {
 		filterPage:          "filter",
 		symbolsPage:         "symbols",
 		repairPage:          "repair",
+		identityPage:        "identity",
 		directoryPage:       "directory",
 		footerPart:          "footer",
 	}[p.kind], "unknown")
@@ -105,6 +109,9 @@ func (m *PageMap) build() error {
 		return err
 	}
 	if err := m.findDirectory(openFailure); err != nil {
+		return err
+	}
+	if err := m.findIdentity(); err != nil {
 		return err
 	}
 	if err := m.findSymbols(); err != nil || !m.Described {
@@ -192,12 +199,13 @@ func (m *PageMap) findDirectory(openFailure *errs.Corruption) error {
 // sectionsOf lists the sections of a well-formed directory.
 func sectionsOf(page []byte) (sections []DirectorySection) {
 	names := map[uint64]string{
-		tagSchema:  "schema",
-		tagStats:   "statistics",
-		tagIndexes: "indexes",
-		tagFilter:  "filter",
-		tagSymbols: "symbols",
-		tagPruned:  "pruned",
+		tagSchema:      "schema",
+		tagStats:       "statistics",
+		tagIndexes:     "indexes",
+		tagFilter:      "filter",
+		tagSymbols:     "symbols",
+		tagPruned:      "pruned",
+		tagLargeValues: "large values",
 	}
 	for in := wire.NewReader(page); in.Len() > 0; {
 		name := cmp.Or(names[in.Uvarint()], "unknown")

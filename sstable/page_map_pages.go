@@ -53,7 +53,7 @@ func (w *pageWalker) header(offset int64) (Page, bool) {
 	b := w.bytes(offset, maxPageHeader)
 	p := Page{Offset: offset, kind: pageKind(b[0] >> 4), Codec: Codec(b[0] & 0xF)}
 	size, n := binary.Uvarint(b[1:])
-	if p.kind > repairPage || p.Codec > Zstd || n <= 0 || size == 0 || size > uint64(w.Size) {
+	if p.kind > identityPage || p.Codec > Zstd || n <= 0 || size == 0 || size > uint64(w.Size) {
 		return p, false
 	}
 	p.Size = 1 + int64(n) + int64(size) + checksumSize

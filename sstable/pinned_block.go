@@ -13,7 +13,7 @@ type pinnedBlock struct {
 	index         indexCursor
 	rows          block.Rows
 	page          memory.Page                  // the block
-	value         memory.Page                  // the last large value
+	values        valueBuffers                 // the value pages of the last row
 	symbolPages   [block.MaxTables]memory.Page // the symbol tables, unless they are resident
 	symbols       []block.Symbols              // the file's resident tables, or pinnedSymbols
 	pinnedSymbols []block.Symbols              // the data of symbolPages
@@ -115,19 +115,23 @@ func (b *pinnedBlock) endsScan(scan *row.Scan, from, to int) bool {
 	return to < b.rows.Len
 }
 
-// fillCells decodes the cells of batch, whose first row is row from of the block. It calls
-// largeValue if the last row's spill is in a value page.
-func (b *pinnedBlock) fillCells(
-	batch *row.ColumnBatch, from, dir int, largeValue func(block.Handle) (memory.Page, error),
-) (err error) {
-	b.value.Release()
+// fillCells decodes the cells of batch, whose first row is row from of the block. Only its last
+// row can need value pages.
+func (b *pinnedBlock) fillCells(batch *row.ColumnBatch, from, dir int, access valueAccess) error {
+	r := b.index.reader
+	b.values.release()
+	b.rows.AllowReferences = r.LargeValues.Used()
 	if spillHandle := b.rows.FillCells(batch, from, dir); spillHandle != nil && !b.rows.Bad {
 		in := wire.NewReader(spillHandle)
-		if b.value, err = largeValue(readHandle(&in)); err != nil {
+		spill, err := b.values.read(r, readHandle(&in), access)
+		if err != nil {
 			return err
 		}
-		b.rows.Spill(batch, batch.Len-1, b.value.Data)
-		b.oversized = b.oversized || len(b.value.Data) > maxIdleBuffer
+		b.rows.Spill(batch, batch.Len-1, spill)
+		b.oversized = b.oversized || len(spill) > maxIdleBuffer
+	}
+	if b.rows.EndsInReferences() && !b.rows.Bad {
+		return b.resolveReferences(batch, access)
 	}
 	return b.check()
 }
@@ -139,7 +143,7 @@ func (b *pinnedBlock) release() {
 	}
 	b.index.release()
 	b.page.Release()
-	b.value.Release()
+	b.values.release()
 	for i := range b.pinnedSymbols {
 		b.symbolPages[i].Release()
 	}

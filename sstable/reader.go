@@ -21,7 +21,10 @@ type Reader struct {
 	Size  int64
 	Table *schema.Table // as it was when the file was written
 	Stats Stats
+	// LargeValues is what the directory says of those.
+	LargeValues LargeValues
 
+	valueFiles []*Reader // see SetValueFiles
 	fileCache  *FileCache
 	descriptor descriptor    // guarded by fileCache.mu
 	cache      *memory.Cache // the block cache
@@ -81,6 +84,7 @@ func (r *Reader) load() error {
 func (r *Reader) describe(d *directory) {
 	r.Table = d.table
 	r.Stats = d.stats
+	r.LargeValues = d.largeValues
 	r.contents = d.contents
 	r.clusteringSpan.lo = row.Abbreviate(r.Stats.Clustering.Lo)
 	r.clusteringSpan.hi = row.Abbreviate(r.Stats.Clustering.Hi)
@@ -97,6 +101,7 @@ func (r *Reader) HasUnprunedSymbols() bool { return len(r.symbolPages) > 0 && !r
 // Close closes the file and frees its resident metadata. No read may be in progress.
 func (r *Reader) Close() {
 	r.releaseResident()
+	r.valueFiles = nil // or a live file would keep every generation of closed ones from the garbage collector
 	r.fileCache.mu.Lock()
 	defer r.fileCache.mu.Unlock()
 	r.fileCache.closeFile(r)
@@ -160,8 +165,6 @@ func (r *Reader) verify(stored []byte, h block.Handle, kind pageKind, buf *[]byt
 func (r *Reader) cacheKey(h block.Handle) memory.Key {
 	return memory.Key{File: r.cachedPages, Offset: h.Offset}
 }
-
-func (r *Reader) largeValue(h block.Handle) (memory.Page, error) { return r.page(h, valuePage) }
 
 // page returns a page's payload through the block cache. The caller must release it. Blocks of rows
 // are cached in another form: see pinnedBlock.

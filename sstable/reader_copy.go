@@ -26,7 +26,7 @@ func (r *Reader) CopyTo(ctx context.Context, w io.Writer) error {
 		last = block.Handle{Offset: offset, Size: size}
 	}
 	footer, err := in.Peek(footerSize)
-	if err == nil && !bytes.Equal(footer, appendFooter(nil, last, r.Table.Features())) {
+	if err == nil && !bytes.Equal(footer, appendFooter(nil, last, features(r.Table, &r.LargeValues))) {
 		return r.corruptAt(uint64(r.Size-footerSize), "footer is not that of the pages before it")
 	}
 	return err

@@ -16,13 +16,14 @@
 //   - No byte is used before its checksum is verified, and no stored length is
 //     trusted beyond the size of the file.
 //   - A file's FSST symbol tables hold only substrings of its own text.
+//   - A reference to a large value leads straight to the file that has its page.
 //   - An open file needs only its statistics and index roots in memory. The rest
 //     can go through the block cache.
 //
 // The package has four parts, best read in this order:
 //
 //   - The format: page.go and directory.go, then the pages that package block does
-//     not encode, in stats.go, filter.go and repair.go.
+//     not encode, in stats.go, filter.go, repair.go and large_values.go.
 //   - Writing: [Writer], in writer*.go.
 //   - Reading: a [FileCache] opens a [Reader], in reader*.go. A [Finder] does point
 //     lookups, a [Cursor] scans rows, and a [RangeTombstoneCursor] finds range

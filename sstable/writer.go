@@ -17,8 +17,9 @@ type Options struct {
 	FileSize int64
 	// FilterKeys is the number of filter entries at which a file is full. Each
 	// takes eight bytes of memory until the file is finished.
-	FilterKeys int
-	Codec      Codec
+	FilterKeys  int
+	Codec       Codec
+	LargeValues LargeValueOptions
 }
 
 // Writer writes SSTables one after another, reusing its buffers and FSST encoders. It is not
@@ -62,6 +63,7 @@ func NewWriter(e env.Env, o Options) (*Writer, error) {
 		}
 	}
 	w.rows.blocks, w.rows.values = fresh, fresh
+	w.rows.largeValues = largeValueWriter{out: &w.out, options: o.LargeValues, compressor: fresh}
 	return w, nil
 }
 
@@ -77,6 +79,7 @@ func (w *Writer) Begin(path string, table *schema.Table, rowFilter bool) error {
 	w.stream = Streams
 	w.directory = directory{table: table}
 	w.rows.largest = nil
+	w.rows.largeValues.begin()
 	w.collector.reset(table, rowFilter && len(table.Clustering) > 0)
 	return nil
 }
@@ -163,12 +166,13 @@ func (w *Writer) Finish(now int64) error {
 	w.switchStream(Streams)
 	d := &w.directory
 	d.stats = w.collector.finish(now, w.rows.largest)
+	d.largeValues = w.rows.largeValues.finish()
 	d.filter = writeFilter(&w.out, w.collector.filter)
 	d.symbolPages = w.out.finishSymbols()
 	d.pruned = len(d.symbolPages) > 0
 	w.buf = d.append(w.buf[:0])
 	h := w.out.page(directoryPage, w.buf)
-	w.out.buf = appendFooter(w.out.buf, h, w.collector.table.Features())
+	w.out.buf = appendFooter(w.out.buf, h, features(d.table, &d.largeValues))
 	w.out.flush()
 	if w.out.err == nil {
 		w.out.err = w.out.file.Sync()

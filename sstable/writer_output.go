@@ -46,6 +46,13 @@ func (o *output) packed(kind pageKind, payload []byte, codec Codec) block.Handle
 	return block.Handle{Offset: offset, Size: o.size() - offset}
 }
 
+// fail records an error that makes the file useless, unless there has been one.
+func (o *output) fail(err error) {
+	if o.err == nil {
+		o.err = err
+	}
+}
+
 func (o *output) flush() {
 	o.write(o.buf)
 	o.buf = o.buf[:0]

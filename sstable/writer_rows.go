@@ -10,12 +10,13 @@ import (
 // rowWriter cuts one stream of rows into blocks. Small partitions share a block
 // and are never split. A large one gets blocks of its own, and a row index.
 type rowWriter struct {
-	out       *output
-	kind      pageKind
-	blockSize int
-	builder   block.Builder
-	blocks    compressor // for blocks
-	values    compressor // for value pages
+	out         *output
+	kind        pageKind
+	blockSize   int
+	builder     block.Builder
+	blocks      compressor // for blocks
+	values      compressor // for the value pages of spills
+	largeValues largeValueWriter
 	// density is a moving average of a block's encoded size over its rows' weight (their unencoded
 	// size). It predicts how many rows fill the next block.
 	density float64
@@ -58,10 +59,11 @@ func (w *rowWriter) pending() int64 {
 // add buffers rows [from, to) of batch, which are of one partition.
 func (w *rowWriter) add(batch *row.ColumnBatch, from, to int) {
 	for i := from; i < to; i++ {
-		if !block.Regular(batch, i) {
+		if !block.Regular(batch, i) || w.largeValues.hasLargeValue(batch, i) {
 			if from < i {
 				w.builder.Add(batch, from, i)
 			}
+			w.largeValues.separate(batch, i)
 			w.builder.AddIrregular(batch, i, w.storeValue)
 			from = i + 1
 		}
@@ -86,6 +88,7 @@ func (w *rowWriter) storeValue(spill []byte) []byte {
 // finish writes the buffered rows and returns the root of the partition index.
 func (w *rowWriter) finish() block.Handle {
 	w.drain(true)
+	w.largeValues.trimBuffers()
 	if w.oversized {
 		w.builder = block.Builder{}
 		w.buf = nil

@@ -149,7 +149,7 @@ func (sc *statsCollector) addCells(w *row.Row) int64 {
 		}
 		sc.MinValueTime = min(sc.MinValueTime, c.Time)
 		sc.Expiring = sc.Expiring || c.TTL != 0
-		if bulk == nil || len(c.Bytes) > len(bulk.Bytes) {
+		if bulk == nil || c.ValueLen() > bulk.ValueLen() {
 			bulk = c
 		}
 	}

@@ -42,7 +42,7 @@ A level is a size of run, which follows from the memory budget: give the writer'
 		var tables []*schema.Table
 		separate := s.separator()
 		showFile := func(fileCache *dump.FileCache, path string) {
-			pageMap, err := fileCache.MapPages(path)
+			pageMap, err := fileCache.MapWithValues(path)
 			if err != nil {
 				s.report(err)
 				return

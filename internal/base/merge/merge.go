@@ -49,6 +49,9 @@ type Cursor struct {
 	Total *total.Request
 	// BriefRows, if it is not zero, lets Next return a brief batch of up to that many rows, whole.
 	BriefRows int
+	// TiedOnReference is set once a scan that keeps references has met versions of a cell that only their
+	// values can rank. The rows of that call of Next, and of later ones, may be wrong.
+	TiedOnReference bool
 
 	scan      *row.Scan
 	sign      int // 1 going forward and -1 in reverse; key comparisons are multiplied by it
@@ -108,6 +111,7 @@ func (c *Cursor) Reset(scan *row.Scan, expected int) {
 	c.OmitDeleted = false
 	c.Total = nil
 	c.BriefRows = 0
+	c.TiedOnReference = false
 	c.topMoved = false
 	c.coverKnown = false
 	if scan.Reverse {

@@ -30,12 +30,21 @@ func (c *Cursor) take(top *input, limit int) int {
 func (c *Cursor) mergeVersions(top *input) (merged bool) {
 	for len(c.order) > 1 && c.order[1].hasRowAt(top) {
 		other := c.order[1]
+		if c.scan.KeepReferences && tiesOnReference(top, other) {
+			c.TiedOnReference = true
+		}
 		top.batch.MergeRow(top.at, &other.batch, other.at, &c.scratch)
 		other.at++
 		merged = true
 		c.reposition(1)
 	}
 	return merged
+}
+
+// tiesOnReference is row.TiesOnReference for the next rows of two inputs.
+func tiesOnReference(a, b *input) bool {
+	mayHaveReference := (a.batch.Flags[a.at]|b.batch.Flags[b.at])&row.Mixed != 0
+	return mayHaveReference && row.TiesOnReference(a.batch.Row(a.at), b.batch.Row(b.at))
 }
 
 // endBefore returns the first row of top after its next one that does not come before second's key,

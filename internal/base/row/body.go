@@ -33,6 +33,7 @@ const (
 	formBytes
 	formDeleted
 	formExpired
+	formReference // only in the spill of an SSTable's block
 
 	formMask   = 7
 	cellOwn    = 8 // the cell has its own stamp, after its value
@@ -125,6 +126,12 @@ func AppendBytes(dst []byte, step uint32, value []byte) []byte {
 // AppendNull appends a cell's tombstone.
 func AppendNull(dst []byte, step uint32) []byte { return appendHeader(dst, step, formDeleted) }
 
+func appendReference(dst []byte, step uint32, c *Cell) []byte {
+	dst = appendHeader(dst, step, formReference)
+	dst = binary.AppendUvarint(dst, c.Word)
+	return wire.AppendBytes(dst, c.Bytes)
+}
+
 func appendHeader(dst []byte, step uint32, form uint64) []byte {
 	return binary.AppendUvarint(dst, uint64(step)<<columnStep|form)
 }
@@ -134,7 +141,7 @@ func (r *Row) MaxSize() int {
 	const stamp = 1 + 3*binary.MaxVarintLen64
 	size := 1 + 3*stamp
 	for i := range r.Cells {
-		size += 2*binary.MaxVarintLen64 + stamp + len(r.Cells[i].Bytes)
+		size += 3*binary.MaxVarintLen64 + stamp + len(r.Cells[i].Bytes)
 	}
 	return size
 }
@@ -167,6 +174,8 @@ func (r *Row) Append(dst []byte, base Stamp) []byte {
 			dst = AppendNull(dst, step)
 		case c.State == Expired:
 			dst = appendHeader(dst, step, formExpired)
+		case c.IsReference:
+			dst = appendReference(dst, step, c)
 		case c.IsBytes:
 			dst = AppendBytes(dst, step, c.Bytes)
 		default:
@@ -179,8 +188,13 @@ func (r *Row) Append(dst []byte, base Stamp) []byte {
 }
 
 // Decode sets r from a body, whose bytes it then shares, and reports whether
-// the body was well formed.
-func (r *Row) Decode(body []byte, base Stamp) bool {
+// the body was well formed. One that holds a reference is not.
+func (r *Row) Decode(body []byte, base Stamp) bool { return r.decode(body, base, false) }
+
+// DecodeWithReferences is Decode for a body that may hold references.
+func (r *Row) DecodeWithReferences(body []byte, base Stamp) bool { return r.decode(body, base, true) }
+
+func (r *Row) decode(body []byte, base Stamp, allowReferences bool) bool {
 	r.Reset()
 	in := wire.NewReader(body)
 	bits := in.Byte()
@@ -218,6 +232,14 @@ func (r *Row) Decode(body []byte, base Stamp) bool {
 			c.State = Deleted
 		case formExpired:
 			c.State = Expired
+		case formReference:
+			if !allowReferences {
+				return false
+			}
+			c.IsBytes = true
+			c.IsReference = true
+			c.Word = uint64(in.Upto(math.MaxInt32))
+			c.Bytes = in.Bytes()
 		default:
 			return false
 		}

@@ -64,13 +64,18 @@ type Cell struct {
 	Column  uint32
 	State   State
 	IsBytes bool // the value is in Bytes, not in Word
-	Word    uint64
-	Bytes   []byte
+	// IsReference says that the value is a large one, stored apart. Bytes is then its location, which only
+	// package sstable can read, and Word its length. See Scan.KeepReferences.
+	IsReference bool
+	Word        uint64
+	Bytes       []byte
 }
 
 // Beats reports whether c wins over d. This is Cassandra's reconciliation rule: the greater
 // timestamp wins, then a tombstone, then an expiring value, then the greater value. It looks at
 // neither the clock nor the order of arrival, so versions merge in any order.
+//
+// It cannot compare the value behind a reference: see TiesOnReference.
 func (c *Cell) Beats(d *Cell) bool {
 	switch {
 	case c.State == Absent || d.State == Absent:

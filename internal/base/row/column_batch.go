@@ -16,7 +16,7 @@ const (
 	Marked     Flags = 1 << iota // it has a marker
 	RowDeleted                   // it has a row tombstone
 	HasNull                      // some cell is Deleted or Expired
-	Mixed                        // its cells do not all share its stamp
+	Mixed                        // its cells do not all share its stamp, or one is a reference
 )
 
 // Vector is one column of a ColumnBatch. A value is there where the state is Live.
@@ -251,7 +251,7 @@ func (b *ColumnBatch) SetRow(i int, w *Row) {
 	}
 	w.Cells = kept
 	s, shared := w.Stamp()
-	if !shared {
+	if !shared || w.HasReference() {
 		flags |= Mixed
 		b.setMixed(i, w)
 	}

@@ -17,7 +17,8 @@ type Point struct {
 	PartitionLen int // the length of the partition key
 	Section      Section
 	Layout       *Layout
-	Copies       bool // as in Scan
+	// These are as in Scan.
+	Copies, KeepReferences bool
 
 	PartitionHash uint64
 }
@@ -50,6 +51,9 @@ type Scan struct {
 	IncludeSkipped bool
 	// Copies asks a memtable for copies of its values, which stay valid after it is freed.
 	Copies bool
+	// KeepReferences asks an SSTable not to read its large values, and to return cells that are references to
+	// them. Only ColumnBatch.Row tells those from values, and their rows are always Mixed.
+	KeepReferences bool
 
 	// Horizon is that of the read's Now. It and the rest matter only to brief batches.
 	Horizon int64

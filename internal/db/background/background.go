@@ -16,6 +16,7 @@ package background
 
 import (
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/ringstone/ringstone/compaction"
@@ -44,4 +45,10 @@ type Config struct {
 	MemtableSize int64
 	// IdleAfter is the time without a commit after which the database is idle.
 	IdleAfter time.Duration
+	// Hurried, if not nil, reports whether writers will soon be waiting for the flush under way. It must be
+	// safe for concurrent use.
+	Hurried func() bool
+
+	// lastFlushHurried is what Hurried reported at the end of the last flush.
+	lastFlushHurried atomic.Bool
 }

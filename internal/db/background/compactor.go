@@ -58,7 +58,13 @@ func (c *Compactor) Drain() {
 
 // Conditions returns what the policy needs to know of a table, besides its files.
 func (c *Compactor) Conditions(sources *version.Sources) compaction.Conditions {
-	return compaction.Conditions{Now: c.Clock.PurgeTime(), OldestInMemtables: compaction.OldestInMemory(sources), Idle: c.idle.Load()}
+	idle := c.idle.Load()
+	return compaction.Conditions{
+		Now:               c.Clock.PurgeTime(),
+		OldestInMemtables: compaction.OldestInMemory(sources),
+		Idle:              idle,
+		Hurried:           !idle && c.lastFlushHurried.Load(),
+	}
 }
 
 // picker chooses a step of compaction for a table.
@@ -152,6 +158,7 @@ type step struct {
 	output
 	plan    compaction.Plan
 	written int64
+	linked  int64 // the size of the large values that it has referred to, and not written
 	took    time.Duration
 }
 
@@ -186,6 +193,7 @@ func (c *Compactor) runStep(ctx context.Context, point version.ReadPoint, id uin
 		if result.File != nil {
 			s.edit.Files = []*version.File{result.File}
 			s.written = result.File.Size
+			s.linked = result.File.LargeValues.Linked
 		}
 	}
 	s.took = time.Since(start)
@@ -208,7 +216,8 @@ func (c *Compactor) installSteps(began version.ReadPoint, steps ...*step) error 
 	for _, s := range steps {
 		c.Metrics.Table(s.schema.ID).Compacted.Add(s.written)
 		c.Metrics.SSTableBytes.Add(s.written)
-		c.Throttle.OnCompaction(s.written, s.took)
+		// Values that were merged by reference count as work done, up to what a step could have written.
+		c.Throttle.OnCompaction(max(s.written, min(s.written+s.linked, c.Policy.FileSize)), s.took)
 		c.Logger.Info("compacted", "table", s.schema.Name, "reason", s.plan.Reason, "written", s.written, "took", s.took)
 	}
 	return nil

@@ -171,6 +171,7 @@ func (f *Flusher) writeAndInstall(ctx context.Context, oldest *version.Immutable
 		}
 		return err
 	}
+	f.lastFlushHurried.Store(f.Hurried != nil && f.Hurried())
 	f.Watches.NoteFlush(point.Version, oldest.Memtable)
 	if err := f.validateAndInstall(point, outputs, version.Change{Flushed: oldest, Flags: flags}); err != nil {
 		return err
@@ -196,6 +197,7 @@ func (f *Flusher) write(ctx context.Context, point version.ReadPoint, m *memtabl
 			Keys:           row.Everything,
 			Now:            now,
 			KeepTombstones: mode == keepTombstones,
+			Hurried:        f.Hurried,
 		}
 		job.Inputs.Add(m.Snapshot())
 		if len(job.Inputs.Memtables) == 0 {

@@ -71,6 +71,9 @@ func (r *Reclaimer) AfterRangeDrop(ctx context.Context) {
 	if err == nil {
 		err = r.Compactor.rewriteExcised(ctx)
 	}
+	if err == nil {
+		err = r.Compactor.evictGarbage(ctx)
+	}
 	r.warn(err)
 }
 
@@ -123,14 +126,48 @@ func (c *Compactor) rewriteExcised(ctx context.Context) error {
 		pick := func(t *version.Table, _ compaction.Conditions) (compaction.Plan, bool) {
 			return compaction.PickExcised(t, map[uint64]bool{file.number: true})
 		}
-		for found := true; found; {
-			err := c.withReserveIfFull(func(manifest.WriteFlags) (err error) {
-				_, found, err = c.stepTable(ctx, file.table, pick)
-				return err
-			})
-			if err != nil {
-				return err
-			}
+		if err := c.stepWithReserve(ctx, file.table, pick); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// evictGarbage evicts the value files that an idle database would.
+func (c *Compactor) evictGarbage(ctx context.Context) error {
+	state := c.Current.Peek()
+	hasValueFiles := func(t *version.Table) bool { return len(t.ValueFiles) > 0 }
+	if state == nil || !slices.ContainsFunc(state.Tables, hasValueFiles) {
+		return nil
+	}
+	if err := c.running.Acquire(ctx); err != nil {
+		return err
+	}
+	defer c.running.Release()
+	ctx, cancel := c.Life.UntilClose(ctx)
+	defer cancel()
+
+	pick := func(t *version.Table, conditions compaction.Conditions) (compaction.Plan, bool) {
+		conditions.Idle = true
+		return c.Policy.PickGarbage(t, conditions)
+	}
+	for _, t := range state.Tables {
+		if err := c.stepWithReserve(ctx, t.Schema.ID, pick); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// stepWithReserve takes steps in a table for as long as pick finds any. c.running must be held.
+func (c *Compactor) stepWithReserve(ctx context.Context, table uint32, pick picker) error {
+	for found := true; found; {
+		err := c.withReserveIfFull(func(manifest.WriteFlags) (err error) {
+			_, found, err = c.stepTable(ctx, table, pick)
+			return err
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil

@@ -78,6 +78,9 @@ func (d *destination) placeFiles(ctx context.Context, v *version.Version) ([]man
 				r.Files[i].Number = placed[f.Number]
 			}
 		}
+		for i, f := range t.ValueFiles {
+			t.ValueFiles[i].Number = placed[f.Number]
+		}
 	}
 	return tables, nil
 }

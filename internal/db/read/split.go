@@ -80,12 +80,13 @@ const (
 
 // init prepares est for splitting the sources into n ranges.
 func (est *sizeEstimator) init(ctx context.Context, sources version.Sources, n int) error {
-	var size, rows int64
+	var size, linked, rows int64
 	for _, r := range sources.Runs {
 		before := []int64{0}
 		for i, sst := range r.SSTs {
 			before = append(before, before[i]+est.measure(sst, sst.Hi))
 			size += sst.Stats.Bytes[sstable.RowStream]
+			linked += sst.LargeValues.Linked
 			rows += sst.Stats.Entries[sstable.RowStream]
 		}
 		est.before = append(est.before, before)
@@ -99,7 +100,7 @@ func (est *sizeEstimator) init(ctx context.Context, sources version.Sources, n i
 	sampledRows, err := est.sampleRows(ctx, &sources)
 	if len(est.samples) > 0 {
 		// Rescale, assuming that a memtable's row will take as many bytes as the mean row on disk.
-		bytesPerRow := float64(size) / float64(rows)
+		bytesPerRow := float64(size+linked) / float64(rows)
 		est.step = bytesPerRow * float64(sampledRows) / float64(len(est.samples))
 	}
 	return err
@@ -109,6 +110,7 @@ func (est *sizeEstimator) init(ctx context.Context, sources version.Sources, n i
 func (est *sizeEstimator) sampleRows(ctx context.Context, sources *version.Sources) (rows int64, err error) {
 	var m version.Merger
 	scan := row.Scan{Range: row.Everything, Layout: sources.Schema.Layouts[row.Rows], Bulk: true, BypassCache: true}
+	scan.KeepReferences = true // only the lengths matter, and not which of two tied values wins
 	m.Open(sources, &scan, row.MaxRows)
 	defer m.Close()
 	var size float64
@@ -142,6 +144,13 @@ func (est *sizeEstimator) addSample(p ringOffset) {
 
 func rowSize(batch *row.ColumnBatch, i int) int {
 	size := len(batch.Key(i))
+	if batch.Flags[i]&row.Mixed != 0 {
+		for _, cell := range batch.Row(i).Cells {
+			if cell.IsReference {
+				size += int(cell.ValueLen()) - len(cell.Bytes) // below, it counts as its own bytes
+			}
+		}
+	}
 	for c, column := range batch.Layout.Columns {
 		v := &batch.Vectors[c]
 		if v.States[i] != row.Live {

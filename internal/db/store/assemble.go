@@ -143,6 +143,10 @@ func (s *Store) assembleBackground(writeStalls *throttle.Controller, watches *wa
 		Policy:       c.Policy,
 		MemtableSize: c.MemtableSize,
 		IdleAfter:    c.IdleAfter,
+		Hurried:      c.Hurried,
+	}
+	if c.Hurried == nil && !c.Manual {
+		config.Hurried = func() bool { return s.Current.Peek().Active().Size() > writeStalls.MemtableLimit()/4 }
 	}
 	flushWorker, err := s.newBackgroundWorker()
 	if err != nil {

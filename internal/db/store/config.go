@@ -26,6 +26,9 @@ type Config struct {
 	// Manual starts no goroutine and stalls no writer: background work is done only by
 	// Compactor.Step and Idle.EnterIdle, or by a writer that needs it. It makes a history repeatable.
 	Manual bool
+	// Hurried, if not nil, takes the place of the rule by which a flush leaves large values uncompressed.
+	// Without it, that never happens in Manual mode.
+	Hurried func() bool
 }
 
 // Tune sets the sizes that follow from the memory budget.
@@ -36,6 +39,9 @@ func (c *Config) Tune() {
 	c.Files.BlockSize = 4 << 10
 	c.Files.FileSize = min(max(c.Memory/8, 8<<20), 32<<20)
 	c.Files.FilterKeys = int(min(max(c.Memory/512, 16<<10), 1<<20))
+	c.Files.LargeValues.MinSize = 16 << 10
+	c.Files.LargeValues.MinFileBytes = c.Files.FileSize / 8
+	c.Files.LargeValues.MinFileShare = 7.0 / 8
 	c.Policy = compaction.Policy{FileSize: c.Files.FileSize, LevelBase: c.MemtableSize / 32, Slack: 2 * c.MemtableSize}
 	c.IdleAfter = 5 * time.Second
 }

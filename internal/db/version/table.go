@@ -40,10 +40,11 @@ type SortedRun struct {
 	spans []struct{ lo, hi uint64 }
 
 	// These summarize the underlying files. Each counts once and in full, even if it is excised.
-	Files   int
-	Size    int64
-	MaxTime int64
-	Entries [sstable.Streams]int64
+	Files int
+	// Size includes Linked, which is the size of the large values that they refer to in other files.
+	Size, Linked int64
+	MaxTime      int64
+	Entries      [sstable.Streams]int64
 }
 
 // NewSortedRun returns a sorted run of the given virtual SSTables.
@@ -56,7 +57,8 @@ func NewSortedRun(id, into uint64, ssts []VirtualSST) *SortedRun {
 	}
 	for sst := range r.EachFile {
 		r.Files++
-		r.Size += sst.Size
+		r.Size += sst.SizeWithValues()
+		r.Linked += sst.LargeValues.Linked
 		r.MaxTime = max(r.MaxTime, sst.Stats.MaxTime)
 		for s, n := range sst.Stats.Entries {
 			r.Entries[s] += n
@@ -177,6 +179,8 @@ type Table struct {
 	Runs []*SortedRun
 	// Purged records where, and up to what timestamp, tombstones have been purged.
 	Purged purged.Record
+	// ValueFiles are the files whose large values the runs' other files refer to, in order of number.
+	ValueFiles []ValueFile
 
 	expiring, rangeTombstones bool
 }
@@ -187,9 +191,14 @@ func NewTable(s *schema.Table, runs []*SortedRun) *Table {
 		return cmp.Or(cmp.Compare(b.MaxTime, a.MaxTime), cmp.Compare(b.ID, a.ID))
 	})
 	t := &Table{Schema: s, Runs: runs}
+	hasLinks := false
 	for sst := range t.SSTs {
 		t.expiring = t.expiring || sst.Stats.Expiring
 		t.rangeTombstones = t.rangeTombstones || sst.Stats.Entries[sstable.RangeTombstoneStream] > 0
+		hasLinks = hasLinks || len(sst.LargeValues.Links) > 0
+	}
+	if hasLinks {
+		t.ValueFiles = valueFilesOf(runs)
 	}
 	return t
 }

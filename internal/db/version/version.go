@@ -7,7 +7,8 @@
 //
 // Three parts change it. Set writes a manifest and installs the next Version. Current publishes
 // the ReadState that reads pin. Folder deletes a file, which happens only after a durable
-// manifest has dropped it and the last Version that lists it has been released.
+// manifest has dropped it and the last Version that lists it has been released. A Version lists
+// the files of its sorted runs, and the value files that those refer to.
 //
 // Start with Table, then ReadState and Set. Merger reads a table's sources as one.
 package version
@@ -30,7 +31,8 @@ type File struct {
 	// reference to a Version that lists the file.
 	Remove func(path string)
 
-	refs atomic.Int64
+	valueFiles []*File // see SetValueFiles
+	refs       atomic.Int64
 }
 
 // Version is the set of tables and their SSTables at one time. It is immutable and reference
@@ -83,11 +85,16 @@ func (v *Version) index() *sync.Map {
 	return v.names
 }
 
-// Files yields the file of every virtual SSTable, so a file may be yielded more than once.
+// Files yields the file of every virtual SSTable, and every value file, so a file may be yielded more than once.
 func (v *Version) Files(yield func(*File) bool) {
 	for _, t := range v.Tables {
 		for sst := range t.SSTs {
 			if !yield(sst.File) {
+				return
+			}
+		}
+		for _, valueFile := range t.ValueFiles {
+			if !yield(valueFile.File) {
 				return
 			}
 		}
@@ -106,6 +113,7 @@ func (v *Version) Unref() {
 	for f := range v.Files {
 		if f.refs.Add(-1) == 0 {
 			f.Close()
+			f.valueFiles = nil // or a live file would keep every generation of closed ones from the garbage collector
 			if f.Remove != nil {
 				f.Remove(f.Path)
 			}

@@ -19,9 +19,12 @@ const MaxRows = 4096
 // byte with the flags of package row.
 const external row.Flags = 1 << 4
 
-// minLargeValue is the size from which a value is stored outside its block, so that reading its
+// referring flags a row whose spill holds a reference to a large value.
+const referring row.Flags = 1 << 5
+
+// MinSpilledValue is the size from which a value is stored outside its block, so that reading its
 // neighbours does not read it.
-const minLargeValue = 4 << 10
+const MinSpilledValue = 4 << 10
 
 // Builder buffers rows column by column, and encodes any range of them as a block. It holds many
 // blocks' worth, so that the caller can cut blocks at partition boundaries and can train symbol
@@ -122,7 +125,7 @@ func (b *Builder) StartPartition(key []byte) {
 func Regular(batch *row.ColumnBatch, i int) bool {
 	for c := range batch.Vectors {
 		v := &batch.Vectors[c]
-		if batch.Layout.Columns[c].Form == row.Bytes && v.States[i] == row.Live && len(v.Bytes[i]) >= minLargeValue {
+		if batch.Layout.Columns[c].Form == row.Bytes && v.States[i] == row.Live && len(v.Bytes[i]) >= MinSpilledValue {
 			return false
 		}
 	}
@@ -174,8 +177,8 @@ func (b *Builder) Add(batch *row.ColumnBatch, from, to int) {
 func (b *Builder) AddIrregular(batch *row.ColumnBatch, i int, store func(spill []byte) []byte) {
 	stamp := batch.Stamp(i)
 	inVectors := func(c *row.Cell) bool {
-		isLarge := c.State == row.Live && len(c.Bytes) >= minLargeValue
-		return c.Shares(stamp) && !isLarge
+		isLarge := c.State == row.Live && len(c.Bytes) >= MinSpilledValue
+		return c.Shares(stamp) && !isLarge && !c.IsReference
 	}
 	b.spill.Set(batch.Row(i))
 	b.kept.Set(&b.spill)
@@ -186,6 +189,9 @@ func (b *Builder) AddIrregular(batch *row.ColumnBatch, i int, store func(spill [
 	batch.Skew[i] = stamp.Wall - stamp.Time
 	batch.TTL[i] = stamp.TTL
 	batch.Flags[i] |= row.Mixed
+	if b.spill.HasReference() {
+		batch.Flags[i] |= referring
+	}
 	var body []byte
 	if size := b.spill.MaxSize(); size >= memory.MinLarge {
 		large := memory.NewLarge(size)
@@ -195,7 +201,7 @@ func (b *Builder) AddIrregular(batch *row.ColumnBatch, i int, store func(spill [
 		b.body = b.spill.Append(b.body[:0], stamp)
 		body = b.body
 	}
-	if len(body) >= minLargeValue {
+	if len(body) >= MinSpilledValue {
 		body = store(body)
 		batch.Flags[i] |= external
 	}

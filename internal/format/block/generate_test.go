@@ -94,7 +94,7 @@ func (s shape) fill(r *row.Row, random *rand.Rand, i int) {
 		case column.Form != row.Bytes:
 			c.Word = floatWord(float64(random.IntN(4000)-1000)/100, column.Form)
 		case rarely(150):
-			c.Bytes = bytes.Repeat([]byte{byte(i)}, minLargeValue-1+random.IntN(2))
+			c.Bytes = bytes.Repeat([]byte{byte(i)}, MinSpilledValue-1+random.IntN(2))
 		case column.ID == 7:
 			c.Bytes = []byte([]string{"", "ok", "failed"}[random.IntN(3)])
 		case column.ID == 8:

@@ -26,7 +26,7 @@ func (b *Rows) Portable(layout *row.Layout) bool {
 	}
 	for i := 0; b.spilled() && i < b.Len; i++ {
 		flags := b.flagsOf(i)
-		if flags&external != 0 {
+		if flags&(external|referring) != 0 {
 			return false
 		}
 		if flags&row.Mixed != 0 && !b.spillFits(i, layout) {

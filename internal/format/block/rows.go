@@ -14,6 +14,9 @@ import (
 type Rows struct {
 	Len int
 	Bad bool
+	// AllowReferences lets spills hold references to large values, which only an SSTable can resolve.
+	// Without it they are malformed. Open leaves it as it is.
+	AllowReferences bool
 
 	page page
 	// The parsed headers lie in the block cache, or in the fields that Open fills.
@@ -26,6 +29,8 @@ type Rows struct {
 	cached    int
 	// The last brief batch began at row briefFrom, and went in direction briefDir.
 	briefFrom, briefDir int
+	// endsInReferences is set if the last row that FillCells decoded is flagged as referring.
+	endsInReferences bool
 
 	// What Open has parsed.
 	parsed           rowsHeader

@@ -10,6 +10,7 @@ import (
 // FillKeys. If the last row's spill is outside the block, it returns the reference to it. The
 // caller must then read the spill and pass it to Spill.
 func (b *Rows) FillCells(batch *row.ColumnBatch, from, dir int) (spillRef []byte) {
+	b.endsInReferences = false
 	switch {
 	case b.Bad || batch.Len == 0:
 		return nil
@@ -136,7 +137,8 @@ func (b *Rows) applyFlags(batch *row.ColumnBatch, from, dir int) (spillRef []byt
 		if ok {
 			spill, ok = b.extras.spills.stored(b.page.data, from+i*dir)
 		}
-		misplaced := flags&external != 0 && i != batch.Len-1 // FillKeys ends a batch at such a row
+		misplaced := flags&(external|referring) != 0 && i != batch.Len-1 // FillKeys ends a batch at such a row
+		b.endsInReferences = flags&referring != 0 && b.AllowReferences
 		switch {
 		case !ok || len(spill) == 0 || misplaced:
 			b.Bad = true
@@ -149,9 +151,19 @@ func (b *Rows) applyFlags(batch *row.ColumnBatch, from, dir int) (spillRef []byt
 	return spillRef
 }
 
+// EndsInReferences reports whether the last row that FillCells decoded may have cells that are references,
+// once it has its spill. No other row has any.
+func (b *Rows) EndsInReferences() bool { return b.endsInReferences }
+
 // Spill merges the cells of a spill into row i of batch.
 func (b *Rows) Spill(batch *row.ColumnBatch, i int, spill []byte) {
-	if !b.spill.Decode(spill, batch.Stamp(i)) {
+	var wellFormed bool
+	if b.endsInReferences {
+		wellFormed = b.spill.DecodeWithReferences(spill, batch.Stamp(i))
+	} else {
+		wellFormed = b.spill.Decode(spill, batch.Stamp(i))
+	}
+	if !wellFormed {
 		b.Bad = true
 		return
 	}

@@ -17,15 +17,15 @@ const maxKeySize = 320 << 10
 const maxShortPrefix = 32
 
 // FillKeys decodes into an empty batch the keys of up to n rows, starting at row from and moving
-// in direction dir, 1 or -1. It stops after a row whose spill is outside the block, so that a
-// batch has at most one.
+// in direction dir, 1 or -1. It stops after a row whose spill is outside the block or holds
+// references, so that a batch has at most one.
 func (b *Rows) FillKeys(batch *row.ColumnBatch, from, n, dir int) {
 	if b.Bad || n == 0 {
 		return
 	}
 	if b.spilled() {
 		for k := range n {
-			if b.flagsOf(from+k*dir)&external != 0 {
+			if b.flagsOf(from+k*dir)&(external|referring) != 0 {
 				n = k + 1
 				break
 			}

@@ -23,9 +23,11 @@ const (
 	featureHistory = 1 << 0
 	// featureJournal marks a file that is not a manifest, but points to a journal.
 	featureJournal = 1 << 3
-	// featureLineage marks a manifest that has branches, after all else.
+	// featureLineage marks a manifest that has branches, after its history.
 	featureLineage = 1 << 4
-	knownFeatures  = featureHistory | featureLineage | schema.FeatureMarshaled
+	// featureValueFiles marks a manifest that lists its tables' value files, after all else.
+	featureValueFiles = 1 << 5
+	knownFeatures     = featureHistory | featureLineage | featureValueFiles | schema.FeatureMarshaled
 )
 
 // features returns the feature bits that a reader of m must know.
@@ -39,6 +41,9 @@ func (m *Manifest) features() (features uint32) {
 	}
 	for _, t := range m.Tables {
 		features |= t.Schema.Features()
+		if len(t.ValueFiles) > 0 {
+			features |= featureValueFiles
+		}
 	}
 	return features
 }
@@ -71,6 +76,11 @@ func (m *Manifest) Encode() []byte {
 	}
 	if features&featureLineage != 0 {
 		b = appendBranches(b, m.branches)
+	}
+	if features&featureValueFiles != 0 {
+		for _, t := range m.Tables {
+			b = appendValueFiles(b, t.ValueFiles)
+		}
 	}
 	return binary.LittleEndian.AppendUint32(b, wire.Checksum(0, b))
 }
@@ -139,6 +149,11 @@ func Decode(path string, b []byte) (*Manifest, error) {
 	}
 	if features&featureLineage != 0 {
 		m.branches = readBranches(&in)
+	}
+	if features&featureValueFiles != 0 {
+		for i := range m.Tables {
+			m.Tables[i].ValueFiles = readValueFiles(&in, m.LastFile)
+		}
 	}
 	if !in.Done() || max(m.Seq, m.Log, m.LastLog, m.LastFile) > math.MaxInt64 {
 		return nil, errs.Corrupt(path, int64(headerSize), "manifest is malformed")

@@ -75,6 +75,8 @@ type Table struct {
 	Schema *schema.Table
 	Runs   []SortedRun
 	Purged purged.Record
+	// ValueFiles are the files whose large values the runs' other files refer to. One may be in a run too.
+	ValueFiles []ValueFile
 }
 
 // SortedRun is SSTables that do not overlap, in key order.
@@ -101,7 +103,8 @@ func (m *Manifest) Schemas() []*schema.Table {
 	return schemas
 }
 
-// Files yields each file, once for each time that it is listed, with its table's id.
+// Files yields each file, once for each time that it is listed, with its table's id. That includes
+// value files.
 func (m *Manifest) Files(yield func(uint32, File) bool) {
 	for _, t := range m.Tables {
 		for _, r := range t.Runs {
@@ -109,6 +112,11 @@ func (m *Manifest) Files(yield func(uint32, File) bool) {
 				if !yield(t.Schema.ID, f) {
 					return
 				}
+			}
+		}
+		for _, f := range t.ValueFiles {
+			if !yield(t.Schema.ID, File{Number: f.Number, Size: f.Size}) {
+				return
 			}
 		}
 	}

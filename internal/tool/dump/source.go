@@ -45,13 +45,25 @@ const cacheSize = 8 << 20
 type FileCache struct {
 	*sstable.FileCache
 	Budget *memory.Budget
+
+	disk    env.FS
+	finders map[string]*valueFinder // by directory
 }
 
 // NewFileCache returns a file cache that keeps every file open until Close.
 func NewFileCache(e env.Env) (*FileCache, error) {
 	budget := memory.NewBudget(cacheSize)
 	fileCache, err := sstable.NewFileCache(e, budget, math.MaxInt)
-	return &FileCache{FileCache: fileCache, Budget: budget}, err
+	return &FileCache{FileCache: fileCache, Budget: budget, disk: e.FS(), finders: map[string]*valueFinder{}}, err
+}
+
+// NewFileCache returns a file cache for f's files, which finds value files by f's manifest.
+func (f *Folder) NewFileCache() (*FileCache, error) {
+	s, err := NewFileCache(f.Env)
+	if err == nil {
+		s.useManifest(f.Dir, f.Manifest)
+	}
+	return s, err
 }
 
 // Close closes the files and frees the cache.
@@ -96,6 +108,10 @@ func Open(e env.Env, path string) (*Source, error) {
 		return nil, err
 	}
 	file := &version.File{Reader: r}
+	if err := fileCache.link(file); err != nil {
+		fileCache.Close()
+		return nil, err
+	}
 	return &Source{SSTs: []version.VirtualSST{file.Whole()}, FileCache: fileCache}, nil
 }
 
@@ -130,7 +146,7 @@ func openFolder(e env.Env, dir string) (*Source, error) {
 	s := &Source{Folder: f}
 	err = f.ManifestErr
 	if err == nil {
-		s.FileCache, err = NewFileCache(f.Env)
+		s.FileCache, err = f.NewFileCache()
 	} else if len(f.Files) > 0 {
 		err = fmt.Errorf("%w; the .sst files can be given by name", err)
 	}
@@ -161,14 +177,14 @@ func openFolder(e env.Env, dir string) (*Source, error) {
 	return s, nil
 }
 
-// SST opens one file that a manifest lists, as the engine would.
+// SST opens one file that a manifest lists, as the engine would, but for a value file that is missing or
+// corrupt. That fails only the reads that need it.
 func (s *FileCache) SST(dir string, table *schema.Table, file manifest.File) (version.VirtualSST, error) {
-	alone := manifest.Table{Schema: table, Runs: []manifest.SortedRun{{Files: []manifest.File{file}}}}
-	v, err := version.Load(s.FileCache, dir, []manifest.Table{alone})
+	sst, err := version.LoadSST(s.FileCache, dir, table, file)
 	if err != nil {
 		return version.VirtualSST{}, err
 	}
-	return v.Tables[0].Runs[0].SSTs[0], nil
+	return sst, s.link(sst.File)
 }
 
 // Schemas returns the directory's tables, or the file's one.
@@ -185,9 +201,12 @@ func (s *Source) Schemas() (tables []*schema.Table) {
 // HasAllOf reports whether every SSTable of one of the directory's tables could be opened.
 func (s *Source) HasAllOf(t *version.Table) bool {
 	missing := 0
-	for id := range s.Folder.Manifest.Files {
-		if id == t.Schema.ID {
-			missing++
+	for _, listed := range s.Folder.Manifest.Tables {
+		if listed.Schema.ID != t.Schema.ID {
+			continue
+		}
+		for _, run := range listed.Runs {
+			missing += len(run.Files)
 		}
 	}
 	for range t.SSTs {

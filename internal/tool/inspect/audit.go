@@ -39,12 +39,18 @@ type File struct {
 	Useless bool
 	// Ranges are the bounds of the file's virtual SSTables or, with no manifest, all keys.
 	Ranges []row.Range
+	// Retired is set if the file is only a value file. It then has no Ranges. What its corruption costs is among
+	// the findings of the files that refer to it.
+	Retired bool
+	// Links are the value files that it refers to. They are not known if Stats is nil.
+	Links []sstable.Link
 	// Err is what kept the file from being judged: an I/O error, or a newer format.
 	Err error
 
 	// These are what the manifest says of the file. listed is nil if there is none.
 	listed     *schema.Table
 	listedSize int64
+	listedID   sstable.FileID // of a value file
 }
 
 // Progress is told how many bytes have been read, of how many. It may be nil.
@@ -58,6 +64,7 @@ func Audit(f *dump.Folder, fileCache *dump.FileCache, progress Progress) []*File
 		for _, n := range f.Files {
 			files = append(files, &File{Path: f.Path(n), Number: n, Ranges: dump.Everything.Ranges})
 		}
+		markRetired(fileCache, files)
 		auditAll(f, fileCache, files, progress)
 		return files
 	}
@@ -72,10 +79,12 @@ func Audit(f *dump.Folder, fileCache *dump.FileCache, progress Progress) []*File
 			file.Ranges = append(file.Ranges, BoundsOf(listed))
 		}
 	}
+	files = append(files, valueFilesOf(f, byNumber)...)
 	auditAll(f, fileCache, files, progress)
 	for t, run := range runsOf(f.Manifest) {
 		auditRun(t, run, byNumber, f.Manifest.Time)
 	}
+	auditLinks(files)
 	return files
 }
 
@@ -118,7 +127,7 @@ func auditAll(folder *dump.Folder, fileCache *dump.FileCache, files []*File, pro
 // examine reads the whole file, and checks it against what the manifest says of it.
 func (f *File) examine(fileCache *dump.FileCache, m *progressMeter) {
 	f.Table = f.listed
-	s, err := fileCache.MapPages(f.Path)
+	s, err := fileCache.MapWithValues(f.Path)
 	f.Err = err
 	if errors.Is(err, fs.ErrNotExist) && f.listed != nil {
 		f.reject("the manifest lists this file, but it is missing")
@@ -133,6 +142,14 @@ func (f *File) examine(fileCache *dump.FileCache, m *progressMeter) {
 		stats := s.Stats
 		f.Table = s.Table
 		f.Stats = &stats
+		f.Links = s.LargeValues.Links
+	}
+	if f.Retired {
+		s.FindValueFile = nil // the files that its own rows refer to may have gone
+	}
+	if s.Described && f.listedID != (sstable.FileID{}) && f.listedID != s.LargeValues.ID {
+		f.reject("file is not the value file that the manifest lists")
+		return
 	}
 	if s.Described && f.listed != nil && !Compatible(s.Table, f.listed) {
 		f.reject(fmt.Sprintf("file is of a table %.100q that is not the manifest's", s.Table.Name))

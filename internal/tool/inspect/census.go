@@ -102,12 +102,12 @@ func (c *census) Rows(section row.Section, batch *row.ColumnBatch, large int64) 
 	var total float64
 	cells := batch.Row(batch.Len - 1).Cells
 	for _, cell := range cells {
-		total += float64(len(cell.Bytes))
+		total += float64(cell.ValueLen())
 	}
 	for _, cell := range cells {
-		atLeastAverage := len(cell.Bytes) >= int(total)/len(cells)
+		atLeastAverage := cell.ValueLen() >= int64(total)/int64(len(cells))
 		if atLeastAverage {
-			share := int64(float64(large) * float64(len(cell.Bytes)) / max(total, 1))
+			share := int64(float64(large) * float64(cell.ValueLen()) / max(total, 1))
 			c.column(cell.Column).bytes += share
 			c.column(cell.Column).blocks["large"]++
 		}

@@ -59,6 +59,12 @@ func (l *layout) pages() {
 	for _, s := range l.file.Sections {
 		l.line("  %s\t%d", s.Name, s.Size)
 	}
+	if len(l.file.LargeValues.Links) > 0 {
+		l.heading("  VALUE FILE\tBYTES REFERRED TO")
+	}
+	for _, link := range l.file.LargeValues.Links {
+		l.line("  %v\t%d", link.ID, link.Bytes)
+	}
 }
 
 func (l *layout) contents(p *sstable.Page) string {

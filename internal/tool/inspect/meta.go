@@ -26,7 +26,7 @@ const filterTrials = 100_000
 // Meta describes a file, all of which it reads, and returns the damage that it met. The
 // file is one of table's, or is taken alone if that is nil.
 func Meta(w io.Writer, fileCache *dump.FileCache, path string, table *version.Table, times dump.Times) (damage []error, err error) {
-	s, err := fileCache.MapPages(path)
+	s, err := fileCache.MapWithValues(path)
 	if err != nil {
 		return nil, err
 	}
@@ -99,6 +99,7 @@ func (m *meta) summary() {
 	m.line("  table\t%s (id %d, %s)", m.Table.Name, m.Table.ID, options)
 	m.line("  size\t%s: rows %s, static rows %s, spans %s", humanize.Size(m.file.Size), humanize.Size(s.Bytes[sstable.RowStream]),
 		humanize.Size(s.Bytes[sstable.StaticStream]), humanize.Size(s.Bytes[sstable.RangeTombstoneStream]))
+	m.largeValues()
 	first, last := tokens(s.Keys)
 	m.line("  tokens\t%d to %d", first, last)
 	m.line("  keys\t%s", m.Range(s.Keys))
@@ -122,6 +123,19 @@ func (m *meta) summary() {
 		rate = fmt.Sprintf("%.3f%% false positives, measured", 100*r)
 	}
 	m.line("  filter\t%s for %s (%s), %s", humanize.Size(m.file.FilterSize()), humanize.Count(m.found.Filtered, "key"), knows, rate)
+}
+
+func (m *meta) largeValues() {
+	values := &m.file.LargeValues
+	if !values.Used() {
+		return
+	}
+	m.line("  id\t%v", values.ID)
+	own := humanize.Size(values.Own) + " here"
+	if values.Deferred > 0 {
+		own += fmt.Sprintf(" (%s yet to be compressed)", humanize.Size(values.Deferred))
+	}
+	m.line("  large values\t%s, %s in %s", own, humanize.Size(values.Linked), humanize.Count(len(values.Links), "value file"))
 }
 
 func roleOf(c schema.Column) string {

@@ -28,12 +28,9 @@ func Levels(memory int64) compaction.Policy {
 // SSTables.
 func Ring(w io.Writer, t *version.Table, levels compaction.Policy, width int) error {
 	p := newPrinter(w)
-	var total int64
+	_, total := t.OnDisk()
 	runs := slices.Clone(t.Runs)
 	slices.SortStableFunc(runs, func(a, b *version.SortedRun) int { return cmp.Compare(levels.Level(a), levels.Level(b)) })
-	for _, r := range runs {
-		total += r.Size
-	}
 	p.line("%s: %s, %s", t.Schema.Name, humanize.Count(len(runs), "run"), humanize.Size(total))
 	if len(runs) == 0 {
 		return p.w.Flush()
@@ -56,6 +53,13 @@ func Ring(w io.Writer, t *version.Table, levels compaction.Policy, width int) er
 			}
 			p.line("  %d\t%s\t%s\t%d\t%d\t%s", r.ID, filepath.Base(sst.Path), humanize.Size(sst.Size), first, last, holds)
 		}
+	}
+	if len(t.ValueFiles) > 0 {
+		p.heading("  VALUE FILE\tSIZE\tREFERRED TO\tID")
+	}
+	for _, f := range t.ValueFiles {
+		referenced := min(f.Referenced, f.Size)
+		p.line("  %s\t%s\t%s\t%v", filepath.Base(f.Path), humanize.Size(f.Size), humanize.Size(referenced), f.LargeValues.ID)
 	}
 	return p.w.Flush()
 }

@@ -73,7 +73,7 @@ func verifyFolder(e env.Env, dir string, progress Progress) (*Verdict, error) {
 	} else if folder.ManifestErr != nil {
 		return nil, folder.ManifestErr
 	}
-	fileCache, err := dump.NewFileCache(folder.Env)
+	fileCache, err := folder.NewFileCache()
 	if err != nil {
 		return nil, err
 	}
@@ -97,11 +97,15 @@ func (v *Verdict) addFile(f *File) {
 	v.files++
 	v.bytes += f.Size
 	for s, n := range f.Entries {
-		v.entries[s] += n
+		if !f.Retired {
+			v.entries[s] += n
+		}
 	}
 	for _, corruption := range f.Corruptions {
 		effect := f.Affects(corruption)
 		switch {
+		case f.Retired:
+			effect = "affects a value file; any rows that lose a value are listed under the file that has them"
 		case f.Table == nil:
 			effect = "may lose " + effect
 		case effect == "":

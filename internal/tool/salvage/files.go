@@ -90,10 +90,10 @@ func (j *job) salvageFile(f *inspect.File, table *schema.Table) (*salvagedSST, e
 	number := j.number()
 	written := true
 	var err error
-	if j.isIntact(f) {
+	if j.canCopy(f) {
 		err = j.copy(f, number)
 	}
-	if !j.isIntact(f) { // asked again, since the copy may have met a bad sector
+	if !j.canCopy(f) { // asked again, since the copy may have met a bad sector
 		written, err = j.rewrite(f, number)
 	}
 	if err != nil || !written {
@@ -108,9 +108,9 @@ func (j *job) salvageFile(f *inspect.File, table *schema.Table) (*salvagedSST, e
 	return &salvagedSST{File: manifest.File{Number: number, Size: r.Size}, keys: r.Stats.Keys}, nil
 }
 
-// isIntact reports whether no corruption and no read error has been seen in f so far.
-func (j *job) isIntact(f *inspect.File) bool {
-	return len(f.Corruptions) == 0 && j.disk.failures[f.Path] == nil
+// canCopy reports whether f needs no other file, and no corruption or read error has been seen in it so far.
+func (j *job) canCopy(f *inspect.File) bool {
+	return len(f.Links) == 0 && len(f.Corruptions) == 0 && j.disk.failures[f.Path] == nil
 }
 
 // count notes a file that the destination has gained.
@@ -136,7 +136,7 @@ func (j *job) copy(f *inspect.File, number uint64) error {
 
 // rewrite writes the readable entries of f to a new file, and reports whether it has any.
 func (j *job) rewrite(f *inspect.File, number uint64) (bool, error) {
-	s, err := j.fileCache.MapPages(f.Path)
+	s, err := j.fileCache.MapWithValues(f.Path)
 	if err != nil {
 		return false, err
 	}

@@ -28,6 +28,10 @@ func (j *job) rebuildManifest(backup []*schema.Table) (*manifest.Manifest, error
 	}
 	runs := map[uint32][]manifest.File{}
 	for _, f := range j.files {
+		if f.Retired {
+			j.report.note("%s is used only for the large values that other files refer to", f.Path)
+			continue
+		}
 		if f.Table == nil {
 			if err := j.inferTable(f, tables); err != nil {
 				return nil, err

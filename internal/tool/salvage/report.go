@@ -73,6 +73,19 @@ func (j *job) noteCorruptions(f *inspect.File, corruptions []sstable.Corruption)
 	}
 }
 
+// noteValueFiles tells of the corruption in files that are only value files. Any loss that it has
+// caused has been reported with the rows.
+func (j *job) noteValueFiles() {
+	for _, f := range j.files {
+		if !f.Retired {
+			continue
+		}
+		for _, corruption := range f.Corruptions {
+			j.report.note("%s, a value file: offset %d: %s", f.Path, corruption.Offset, corruption.Cause)
+		}
+	}
+}
+
 // noteUnused tells of files that may be obsolete, or the only copy of the latest writes.
 func (j *job) noteUnused() {
 	j.report.Unused = j.source.Unused

@@ -1,8 +1,8 @@
 // Package salvage builds a working database from what can be read of a damaged one.
 //
 // It is LevelDB's RepairDB, but into a new directory. Intact SSTables are copied, a corrupt one is
-// rewritten from its readable blocks, and the readable commits of the write-ahead log (WAL) are
-// flushed, with every tombstone kept. Its invariants are:
+// rewritten from its readable blocks, as is one that refers to value files, which takes in their values. The
+// readable commits of the write-ahead log (WAL) are flushed, with every tombstone kept. Its invariants are:
 //
 //   - The source is only read.
 //   - The destination does not open until it is whole and durable.
@@ -92,7 +92,7 @@ func Run(ctx context.Context, e env.Env, dir, dest string, o Options) (*Report, 
 	if err != nil {
 		return nil, err
 	}
-	if j.fileCache, err = dump.NewFileCache(j.source.Env); err != nil {
+	if j.fileCache, err = j.source.NewFileCache(); err != nil {
 		return nil, err
 	}
 	defer j.fileCache.Close()
@@ -156,6 +156,7 @@ func (j *job) build(backup []*schema.Table) (err error) {
 	if err := j.salvageWAL(); err != nil {
 		return err
 	}
+	j.noteValueFiles()
 	j.noteUnused()
 	j.noteReadErrors()
 	for _, t := range j.manifest.Tables {
