@@ -3,8 +3,10 @@ package compaction
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -25,7 +27,9 @@ var policy = Policy{FileSize: 1000, LevelBase: 400, Slack: 1500}
 //	table [grace=N] [dropped]     start again; dropped takes a column from the schema
 //	run ID [into=ID]
 //	file LO-HI SIZE [bounds=LO-HI] [time=N [since=N]] [keys=NAME] [shadowed=BYTES] [dead=SIXTEENTHS at=N [purged=N] [ttl]]
-//	pick [now=N] [memory=OLDEST] [idle]
+//	     [own=BYTES [deferred=BYTES]] [refers=FILE:BYTES,...]
+//	values SIZE [deferred=BYTES]  a value file that is in no run; files are numbered from 1
+//	pick [now=N] [memory=OLDEST] [idle] [hurried]
 //	due now=N
 //	excess
 //	debt
@@ -63,6 +67,7 @@ type scenario struct {
 	schema *schema.Table
 	runs   []*version.SortedRun
 	files  uint64
+	byID   map[sstable.FileID]*version.File
 }
 
 type arguments map[string]string
@@ -92,7 +97,7 @@ func (s *scenario) do(t *testing.T, words []string) string {
 	}
 	switch words[0] {
 	case "table":
-		*s = scenario{schema: &schema.Table{Definition: writtenWith}}
+		*s = scenario{schema: &schema.Table{Definition: writtenWith}, byID: map[sstable.FileID]*version.File{}}
 		s.schema.Grace = args.number("grace", 0)
 		if _, dropped := args["dropped"]; dropped {
 			s.schema.Columns = s.schema.Columns[:1]
@@ -103,9 +108,14 @@ func (s *scenario) do(t *testing.T, words []string) string {
 	case "file":
 		r := s.runs[len(s.runs)-1]
 		*r = *version.NewSortedRun(r.ID, r.Into, append(r.SSTs, s.sst(args)))
+	case "values":
+		args["2"], args["own"], args["1"] = words[1], words[1], "a-z"
+		s.sst(args)
 	case "pick":
-		_, idle := args["idle"]
-		return describe(policy.Pick(s.table(), Conditions{Now: args.number("now", 100), OldestInMemtables: args.number("memory", row.Forever), Idle: idle}))
+		c := Conditions{Now: args.number("now", 100), OldestInMemtables: args.number("memory", row.Forever)}
+		_, c.Idle = args["idle"]
+		_, c.Hurried = args["hurried"]
+		return describe(policy.Pick(s.table(), c))
 	case "due":
 		if due := NextDue(s.table(), args.number("now", 0)); due != row.Forever {
 			return fmt.Sprintln(">", due)
@@ -154,10 +164,29 @@ func (s *scenario) sst(args arguments) version.VirtualSST {
 	}
 	r.Stats.Entries[sstable.RowStream] = rows
 	sst := (&version.File{Reader: r, Number: s.files}).Whole()
+	s.addLargeValues(sst.File, args)
 	if args["bounds"] != "" {
 		sst.Range = keyRange(args["bounds"])
 	}
 	return sst
+}
+
+func (s *scenario) addLargeValues(f *version.File, args arguments) {
+	if args["own"] == "" && args["refers"] == "" {
+		return
+	}
+	values := &f.LargeValues
+	values.ID = sstable.FileID{byte(f.Number)}
+	values.Own = args.number("own", 0)
+	values.Deferred = args.number("deferred", 0)
+	for _, text := range strings.FieldsFunc(args["refers"], func(r rune) bool { return r == ',' }) {
+		var link sstable.Link
+		_, _ = fmt.Sscanf(text, "%d:%d", &link.ID[0], &link.Bytes) // a mistake shows in the answers
+		values.Links = append(values.Links, link)
+		values.Linked += link.Bytes
+	}
+	s.byID[values.ID] = f
+	f.SetValueFiles(func(id sstable.FileID) *version.File { return s.byID[id] })
 }
 
 func describe(p Plan, found bool) string {
@@ -170,6 +199,9 @@ func describe(p Plan, found bool) string {
 	}
 	if len(p.From) > 0 {
 		text += fmt.Sprintf(" from %v", p.From)
+	}
+	if len(p.Evict) > 0 {
+		text += fmt.Sprintf(" evicting %v", slices.Sorted(maps.Keys(p.Evict)))
 	}
 	return fmt.Sprintf("%s in %d: %s\n", text, p.Into, p.Reason)
 }

@@ -7,7 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ringstone/ringstone/compaction"
 	"github.com/ringstone/ringstone/engine"
+	"github.com/ringstone/ringstone/internal/db/store"
+	"github.com/ringstone/ringstone/sstable"
 )
 
 // A removal is a way for a tenant's secret to stop being a part of the database.
@@ -119,6 +122,50 @@ func TestCompactErasesWhatIsDead(t *testing.T) {
 				})
 			})
 		}
+	}
+}
+
+// A value file holds old keys and small cells as well as large values, and may outlast every row that had the secret.
+func TestCompactErasesValueFiles(t *testing.T) {
+	allTextIsLarge := func(c *store.Config) {
+		c.Files.LargeValues = sstable.LargeValueOptions{MinSize: 100}
+		c.Files.FileSize = 1 << 20
+		c.Policy.LevelBase = 1 << 30
+	}
+	for _, d := range removals {
+		for _, scope := range []string{"route", "table"} {
+			t.Run(d.name+"/"+scope, func(t *testing.T) {
+				t.Parallel()
+				v := newLeakRig(t, t.TempDir(), engine.S2, 1, allTextIsLarge)
+				tenant, _ := v.firstTenant()
+				rows := d.stage(v, tenant)
+				v.mergeAllRuns()
+				d.remove(v, v.table("letters"), rows)
+				v.mergeAllRuns()
+				table := v.table("letters")
+				want := try(table.Scan().All(v.Context())).in(v)
+				if scope == "route" {
+					v.ok(table.Route(tenant).Compact(v.Context()))
+				} else {
+					v.ok(v.db.Compact(v.Context(), "letters"))
+				}
+				v.staysErased(v.TempDir())
+				same(v, try(table.Scan().All(v.Context())).in(v), want)
+			})
+		}
+	}
+}
+
+// mergeAllRuns fills the lowest level of the table "letters", and does the compaction that is then due.
+func (v *leakRig) mergeAllRuns() {
+	for range compaction.Fanout {
+		v.put(v.table("letters"), v.crowd(40, 2))
+		v.ok(v.db.Flush(v.Context()))
+	}
+	for try(v.db.Store().Compactor.Step(v.Context())).in(v) {
+	}
+	if len(v.db.Store().Current.Peek().Named("letters").ValueFiles) == 0 {
+		v.Fatal("there is no value file")
 	}
 }
 

@@ -43,7 +43,7 @@ type leakRig struct {
 	passed atomic.Int64
 }
 
-func newLeakRig(t *testing.T, dir string, compression engine.Compression, seed uint64) *leakRig {
+func newLeakRig(t *testing.T, dir string, compression engine.Compression, seed uint64, settings ...setting) *leakRig {
 	t.Helper()
 	t.Log("seed", seed)
 	v := &leakRig{T: t, dir: dir, random: rand.New(rand.NewPCG(seed, 0))}
@@ -55,6 +55,9 @@ func newLeakRig(t *testing.T, dir string, compression engine.Compression, seed u
 		c.Files.BlockSize = 1 << 10
 		c.Files.FileSize = 160 << 10
 		c.Policy.FileSize = c.Files.FileSize
+		for _, s := range settings {
+			s(c)
+		}
 	})).in(t)
 	t.Cleanup(func() { succeeds(t, v.db.Close()) })
 	return v

@@ -45,8 +45,12 @@ func TestRoundTrip(t *testing.T) {
 		SharedLag: 7, Ahead: []manifest.TableTimes{{Table: 1, Last: 30, Leads: []manifest.Lead{{Since: 1, First: 20, Last: 30}}}},
 	}
 	m.Tables[0].Purged = purged.Record{Map: purged.Map{{First: 3, Last: 1<<32 - 1, Time: -4}}, Imported: true, ImportedUpTo: 6}
+	m.Tables[0].ValueFiles = []manifest.ValueFile{{Number: 2, Size: 9000, ID: [16]byte{1, 15: 2}}}
 	m.MarkBackup()
 	got, err := manifest.Decode("m", m.Encode())
+	if err == nil && !reflect.DeepEqual(got.Tables[0].ValueFiles, m.Tables[0].ValueFiles) {
+		t.Errorf("got the value files %+v", got.Tables[0].ValueFiles)
+	}
 	if err != nil || !reflect.DeepEqual(got.Counters, m.Counters) || !reflect.DeepEqual(got.Tables[0].Purged, m.Tables[0].Purged) || !bytes.Equal(got.Encode(), m.Encode()) {
 		t.Errorf("got %+v, %v; want %+v", got, err, m)
 	}
@@ -70,14 +74,17 @@ func TestContradictionsAreCorruption(t *testing.T) {
 		"table twice":           func(m *manifest.Manifest, _ runs) { m.Tables = append(m.Tables, m.Tables[0]) },
 		"table beyond the last": func(m *manifest.Manifest, _ runs) { m.LastTable = 0 },
 		"file beyond the last":  func(m *manifest.Manifest, _ runs) { m.LastFile = 4 },
-		"last file would wrap":  func(m *manifest.Manifest, _ runs) { m.LastFile = math.MaxUint64 },
-		"run beyond the last":   func(_ *manifest.Manifest, r runs) { r[0].ID = 6 },
-		"run zero":              func(_ *manifest.Manifest, r runs) { r[0].ID = 0 },
-		"run twice":             func(_ *manifest.Manifest, r runs) { r[0].ID, r[0].Into = 1, 0 },
-		"run into itself":       func(_ *manifest.Manifest, r runs) { r[0].Into = 3 },
-		"runs into each other":  func(_ *manifest.Manifest, r runs) { r[1].Into = 3 },
-		"run into a cycle":      func(_ *manifest.Manifest, r runs) { r[1].Into = 1 },
-		"run without a file":    func(_ *manifest.Manifest, r runs) { r[0].Files = nil },
+		"value file beyond the last": func(m *manifest.Manifest, _ runs) {
+			m.Tables[0].ValueFiles = []manifest.ValueFile{{Number: 6}}
+		},
+		"last file would wrap": func(m *manifest.Manifest, _ runs) { m.LastFile = math.MaxUint64 },
+		"run beyond the last":  func(_ *manifest.Manifest, r runs) { r[0].ID = 6 },
+		"run zero":             func(_ *manifest.Manifest, r runs) { r[0].ID = 0 },
+		"run twice":            func(_ *manifest.Manifest, r runs) { r[0].ID, r[0].Into = 1, 0 },
+		"run into itself":      func(_ *manifest.Manifest, r runs) { r[0].Into = 3 },
+		"runs into each other": func(_ *manifest.Manifest, r runs) { r[1].Into = 3 },
+		"run into a cycle":     func(_ *manifest.Manifest, r runs) { r[1].Into = 1 },
+		"run without a file":   func(_ *manifest.Manifest, r runs) { r[0].Files = nil },
 	} {
 		m := example()
 		edit(m, m.Tables[0].Runs)

@@ -101,7 +101,7 @@ func TestSizesAndOffsets(t *testing.T) {
 	b, err := os.ReadFile(path)
 	check(t, err)
 	end := 0
-	kinds := map[string]byte{"rows": 0, "index": 3, "large": 4, "filter": 5, "directory": 7}
+	kinds := map[string]byte{"rows": 0, "index": 3, "large": 4, "filter": 5, "directory": 7, "identity": 9}
 	for _, page := range regexp.MustCompile(`(?m)^  (\d+) +(\d+) +([a-z]+)`).FindAllStringSubmatch(out.String(), -1) {
 		if page[1] != strconv.Itoa(end) || page[3] != "footer" && b[end]>>4 != kinds[page[3]] {
 			t.Fatalf("%q follows the page that ends at %d, where the tag is %#x", page[0], end, b[end])

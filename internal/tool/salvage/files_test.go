@@ -68,7 +68,7 @@ func TestADamagedPageCostsOnlyItself(t *testing.T) {
 			}
 		}
 	}
-	if len(kinds) != 8 || kinds["rows"] < 5 {
+	if len(kinds) != 9 || kinds["rows"] < 5 {
 		t.Errorf("the file has only %v", kinds)
 	}
 }
