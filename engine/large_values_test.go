@@ -90,10 +90,10 @@ func (r *photoRig) idle() {
 }
 
 // load puts the photos from 0 to n-1.
-func (r *photoRig) load(n int, opts ...engine.WriteOption) {
+func (r *photoRig) load(n int) {
 	r.Helper()
 	for i := range n {
-		r.putImage(i, r.newImage(), opts...)
+		r.putImage(i, r.newImage())
 		if (i+1)%photosPerFlush == 0 {
 			r.settle()
 		}
