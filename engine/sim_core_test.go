@@ -34,7 +34,7 @@ package engine_test
 //	write, transaction, schema  operations that change the database
 //	read, maintenance           reads; flushes, compactions, restarts and the clock
 //	backup, edit, range, salvage, sealed   the operations of one feature each
-//	large_values                when values are stored apart
+//	large_values                when values are stored apart; ties between them
 //
 // To add an operation, write a method of sim and list it in sim.ops. If it changes the
 // database, make the call through sim.change, so that crashes and faults cover it too.
@@ -119,6 +119,8 @@ type sim struct {
 	simDisk
 	simReaders
 	simMoves
+	// separatesValues is set if some values are large enough to be stored apart.
+	separatesValues bool
 	// valueFileSteps counts the steps after which some file was kept only for its large values.
 	valueFileSteps int
 
@@ -167,6 +169,9 @@ func (s *sim) ops() []simOp {
 		ops = append(ops, simOp{20, (*sim).writeMany}, simOp{50, (*sim).peek})
 	case simScattered, simSpread:
 		ops = append(ops, simOp{5, (*sim).writeMany})
+	}
+	if s.separatesValues && !s.keepsGraceAtZero() {
+		ops = append(ops, simOp{6, (*sim).writeTie})
 	}
 	if s.crashEvery > 0 {
 		ops = append(ops, simOp{6 + 4*s.faults, (*sim).scheduleCrash})
@@ -288,6 +293,7 @@ func (s *sim) begin() {
 	}
 	var hurried func() bool
 	files.LargeValues, hurried = s.drawLargeValues()
+	s.separatesValues = files.LargeValues.MinSize > 0
 	s.configure = func(c *store.Config) {
 		c.Files = files
 		c.Hurried = hurried

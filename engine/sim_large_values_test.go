@@ -1,12 +1,16 @@
 package engine_test
 
 import (
+	"context"
 	"encoding/binary"
 	"math/rand/v2"
 	"slices"
 	"sync/atomic"
+	"time"
 
+	"github.com/ringstone/ringstone/engine"
 	"github.com/ringstone/ringstone/internal/db/version"
+	"github.com/ringstone/ringstone/internal/testing/model"
 	"github.com/ringstone/ringstone/sstable"
 )
 
@@ -24,6 +28,33 @@ func (s *sim) drawLargeValues() (options sstable.LargeValueOptions, hurried func
 	}
 	calmEvery := 1 + random.Uint64N(4)
 	return options, func() bool { return calls.Add(1)%calmEvery != 0 }
+}
+
+// writeTie gives a cell two values with one timestamp, in two files, so that only their bytes can rank them.
+func (s *sim) writeTie() {
+	t := s.anyTable()
+	columns := slices.DeleteFunc(t.Having(model.Regular), simIsNumber)
+	timestamp := s.drawTimestamp(t)
+	if len(columns) == 0 || timestamp == 0 {
+		return
+	}
+	column := simPick(s, columns...)
+	key := s.drawKey(t, -1)
+	for range 2 {
+		value := s.drawValue(column)
+		w := model.Write{Table: t.Name, Key: key, Timestamp: timestamp, TTL: t.TTL, Life: model.Apart}
+		w.Cells = map[string]model.Value{column.Name: value}
+		set := func(ctx context.Context, in engine.Scope, opts ...engine.WriteOption) error {
+			opts = append(opts, engine.Timestamp(time.UnixMicro(timestamp)), engine.ExpireApart())
+			row := s.handle(in, t.Name).Row(simKeyArgs(t, key)...)
+			return row.Set(ctx, engine.Columns{column.Name: simValue(column, value)}, opts...)
+		}
+		s.commit("tie", simWrite{writes: []model.Write{w}, call: set})
+		s.flushAlone()
+		if s.ambiguous || s.sharedTimestamps[timestamp] || s.mayRefuseTimestamp(t, timestamp) {
+			return
+		}
+	}
 }
 
 func (s *sim) countValueFiles() {
