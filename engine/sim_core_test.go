@@ -37,6 +37,7 @@ package engine_test
 //	write, transaction, schema  operations that change the database
 //	read, maintenance           reads; flushes, compactions, restarts and the clock
 //	backup, edit, parallel, range, salvage, sealed   the operations of one feature each
+//	large_values                when values are stored apart; ties between them
 //
 // To add an operation, write a method of sim and list it in sim.ops. If it changes the
 // database, make the call through sim.change, so that crashes and faults cover it too.
@@ -124,6 +125,10 @@ type sim struct {
 	simMoves
 	simParallel
 	scheduler *scheduler.Seeded
+	// separatesValues is set if some values are large enough to be stored apart.
+	separatesValues bool
+	// valueFileSteps counts the steps after which some file was kept only for its large values.
+	valueFileSteps int
 
 	// timestamps lists those used so far. New user timestamps are drawn near them, to cause ties.
 	timestamps []int64
@@ -171,6 +176,9 @@ func (s *sim) ops() []simOp {
 		ops = append(ops, simOp{20, (*sim).writeMany}, simOp{50, (*sim).peek})
 	case simScattered, simSpread:
 		ops = append(ops, simOp{5, (*sim).writeMany})
+	}
+	if s.separatesValues && !s.keepsGraceAtZero() {
+		ops = append(ops, simOp{6, (*sim).writeTie})
 	}
 	if s.crashEvery > 0 {
 		ops = append(ops, simOp{6 + 4*s.faults, (*sim).scheduleCrash})
@@ -253,6 +261,7 @@ func simRun(plan simPlan, seed uint64, steps []uint64) (s *sim, err error) {
 			s.do(ops)
 		}
 		s.crashIfDue()
+		s.countValueFiles()
 		if s.ambiguous {
 			break
 		}
@@ -292,6 +301,9 @@ func (s *sim) begin() {
 	workers := simPick(s, 1, 2, 4)
 	s.commitsOverlap = s.oneIn(2)
 	s.scheduler = scheduler.New(s.seed)
+	var hurried func() bool
+	files.LargeValues, hurried = s.drawLargeValues()
+	s.separatesValues = files.LargeValues.MinSize > 0
 	s.configure = func(c *store.Config) {
 		c.Workers = workers
 		c.MinPartSize = memtable / 16
@@ -299,6 +311,7 @@ func (s *sim) begin() {
 			c.MinParallelRows = 0
 		}
 		c.Files = files
+		c.Hurried = hurried
 		c.MemtableSize = memtable
 		c.OpenFiles = open
 		c.Policy.FileSize = files.FileSize

@@ -67,6 +67,7 @@ func TestSimCrashes(t *testing.T) {
 	simReduceGC(t)
 	recoveries := 0
 	injected := 0
+	valueFileSteps := 0
 	moves := simMoves{}
 	var switches, overlapped, bulkLoads int
 	for seed := uint64(1); seed <= 40 && !t.Failed(); seed++ {
@@ -76,6 +77,7 @@ func TestSimCrashes(t *testing.T) {
 		switches += s.scheduler.Switches
 		overlapped += s.overlapped
 		bulkLoads += s.bulkLoads
+		valueFileSteps += s.valueFileSteps
 		moves.imported += s.imported
 		moves.merged += s.merged
 		moves.dropped += s.dropped
@@ -88,6 +90,10 @@ func TestSimCrashes(t *testing.T) {
 	t.Logf("%+v", moves)
 	if !t.Failed() && min(moves.imported, moves.merged, moves.dropped, moves.refused) == 0 {
 		t.Error("want moves with each outcome")
+	}
+	t.Logf("%d steps with value files", valueFileSteps)
+	if !t.Failed() && valueFileSteps < 200 {
+		t.Error("want at least 200")
 	}
 	t.Logf("%d crash recoveries, %d injected errors", recoveries, injected)
 	if !t.Failed() && (recoveries < 5000 || injected < 100) {

@@ -89,6 +89,11 @@ func (w *runWriter) mergeFullTiers(ctx context.Context, table *version.Table) er
 		inputs := w.files.takeLast(id, fanIn)
 		job := w.newJob(table)
 		job.Inputs = SourcesOf(table.Schema, inputs)
+		// The inputs are about to be deleted, so their large values must be copied.
+		job.Evict = map[uint64]bool{}
+		for _, f := range slices.Concat(inputs...) {
+			job.Evict[f.Number] = true
+		}
 		err := w.addRun(ctx, id, w.team.SplitEvenly(job))
 		w.Folder.Discard(slices.Concat(inputs...))
 		if err != nil {
