@@ -46,7 +46,11 @@ func (w *Worker) addRows(section row.Section, batch *row.ColumnBatch, from, to i
 	if err := w.ensureFile(); err != nil {
 		return err
 	}
-	w.writer.AddRows(section, batch, from, to)
+	if section == row.Rows {
+		w.copier.splicer.AddRows(batch, from, to)
+	} else {
+		w.writer.AddRows(section, batch, from, to)
+	}
 	return nil
 }
 

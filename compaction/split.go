@@ -39,9 +39,10 @@ func (j *Job) cutAt(cuts [][]byte, end []byte) (parts []Job) {
 
 // SplitMerge splits the start of a job whose inputs are files. Each part has between half a file and a
 // whole file of input, so the step needs no more disk for each worker than a step of one does. It returns
-// nil if the job has too few rows for two parts, or if they are too unevenly spread over its tokens.
+// nil if the job has too few rows for two parts, or if they are too unevenly spread over its tokens. A
+// job with large values is not split either, since the indexes do not tell how much it will write.
 func (t *Team) SplitMerge(job *Job) ([]Job, error) {
-	if t.Size == 1 || job.largestStream() != sstable.RowStream {
+	if t.Size == 1 || job.largestStream() != sstable.RowStream || job.hasLargeValues() {
 		return nil, nil
 	}
 	s := inputSizer{job: job}
@@ -110,4 +111,15 @@ func (s *inputSizer) cutReaching(size int64) []byte {
 		return s.job.Keys.Hi
 	}
 	return keyOf(n)
+}
+
+func (j *Job) hasLargeValues() bool {
+	for _, r := range j.Inputs.Runs {
+		for _, sst := range r.Overlapping(j.Keys) {
+			if sst.LargeValues.Used() {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -30,6 +30,7 @@ type Worker struct {
 	output    Output
 	merger    version.Merger
 	purger    purger
+	copier    blockCopier
 	writer    *sstable.Writer
 	unyielded int // see giveWay
 
@@ -146,8 +147,15 @@ func (w *Worker) mergeStream(ctx context.Context, stream sstable.Stream, stop st
 	}
 	scan := &row.Scan{Range: w.keys, Section: section, Layout: w.job.Inputs.Schema.Layouts[section], Bulk: true, BypassCache: true}
 	scan.KeepReferences = w.keepReferences
+	if library := w.output.Options.Symbols; library != nil && stream == sstable.RowStream && w.sink == nil {
+		scan.IdentifySymbols = library.Identify
+	}
 	w.merger.Open(&w.job.Inputs, scan, row.MaxRows)
 	defer w.merger.Close()
+	if stream == sstable.RowStream && w.sink == nil {
+		w.beginCopying(scan.Layout)
+		defer w.endCopying()
+	}
 
 	var err error
 	if stream == sstable.RangeTombstoneStream {

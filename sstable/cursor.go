@@ -27,6 +27,7 @@ type Cursor struct {
 	pinned    pinnedBlock
 	readahead readahead
 	expander  block.Expander
+	tableIDs  tableIDs
 }
 
 // cursorState says how much work remains before the cursor can return a row. Each step is put
@@ -48,6 +49,7 @@ func (c *Cursor) Open(r *Reader, scan *row.Scan, keys row.Range) {
 	c.scan = scan
 	c.remaining = scan.Intersect(keys)
 	c.state = needsFilter
+	c.tableIDs.known = false
 	if scan.Partition != nil && scan.Section == row.Rows {
 		// Narrow the range to the file's clustering bounds. A query for the newest rows of a time series
 		// then never opens the older files.
@@ -111,6 +113,11 @@ func (c *Cursor) Fill(batch *row.ColumnBatch, limit int) error {
 	if err := c.pinned.fillCells(batch, first, dir, access); err != nil {
 		return err
 	}
+	if c.scan.IdentifySymbols != nil {
+		if err := c.fillCoded(batch, first); err != nil {
+			return err
+		}
+	}
 	return c.advancePast(batch)
 }
 
@@ -163,28 +170,6 @@ func (c *Cursor) direction() int {
 	}
 	return 1
 }
-
-// PeekBlock returns the block that has the next row if all of its rows are still to come, and
-// otherwise nil. It lets a caller copy whole blocks. The block is valid until the cursor moves
-// past it. The scan must be forward, Bulk and BypassCache.
-func (c *Cursor) PeekBlock() (*block.Rows, error) {
-	b := &c.pinned.rows
-	err := c.position()
-	if err != nil || c.state == finished || c.from > 0 || c.to < b.Len {
-		return nil, err
-	}
-	return b, nil
-}
-
-// SkipBlock passes over the rest of the block that PeekBlock returned. It fails if that
-// has been found malformed.
-func (c *Cursor) SkipBlock() error {
-	c.from = c.to
-	return c.pinned.check()
-}
-
-// Block returns the offset of the block of the last batch, or of the last PeekBlock.
-func (c *Cursor) Block() int64 { return int64(c.pinned.index.block().Offset) }
 
 // Close implements row.Source.
 func (c *Cursor) Close() {

@@ -20,6 +20,8 @@ type Options struct {
 	FilterKeys  int
 	Codec       Codec
 	LargeValues LargeValueOptions
+	// Symbols, if not nil, is shared by the writers of a database.
+	Symbols *block.Library
 }
 
 // Writer writes SSTables one after another, reusing its buffers and FSST encoders. It is not
@@ -51,7 +53,7 @@ func NewWriter(e env.Env, o Options) (*Writer, error) {
 	if err := e.Check(); err != nil {
 		return nil, err
 	}
-	w := &Writer{env: e, options: o}
+	w := &Writer{env: e, options: o, encoders: block.FSSTEncoders{Library: o.Symbols}}
 	index := indexWriter{out: &w.out, pageSize: o.BlockSize}
 	w.rangeTombstoneIndex = index
 	w.rows = rowWriter{out: &w.out, blockSize: o.BlockSize, partitions: index, rows: index}
@@ -110,6 +112,12 @@ func (w *Writer) AddRows(section row.Section, batch *row.ColumnBatch, from, to i
 	}
 }
 
+// HasSymbolTables reports whether the rows that are being written have had their symbol tables chosen, and
+// those are the given ones.
+func (w *Writer) HasSymbolTables(ids *block.TableIDs) bool {
+	return w.stream == RowStream && w.rows.encoders == nil && ids != nil && w.rows.tableIDs == *ids
+}
+
 // Partition returns the partition key of the last row added, valid until the next is added.
 func (w *Writer) Partition() []byte { return w.collector.partition }
 
@@ -154,9 +162,9 @@ func (w *Writer) switchStream(next Stream) {
 	w.collector.beginStream()
 	switch next {
 	case RowStream:
-		w.rows.begin(row.Rows, w.directory.table.Layouts[row.Rows], &w.encoders)
+		w.rows.begin(row.Rows, w.directory.table, &w.encoders)
 	case StaticStream:
-		w.rows.begin(row.Statics, w.directory.table.Layouts[row.Statics], nil)
+		w.rows.begin(row.Statics, w.directory.table, nil)
 	}
 }
 

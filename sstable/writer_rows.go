@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/format/block"
 )
 
@@ -23,6 +24,8 @@ type rowWriter struct {
 
 	// encoders is nil once the symbol tables have been chosen, or if the stream uses none.
 	encoders *block.FSSTEncoders
+	table    uint32         // whose columns they are chosen for
+	tableIDs block.TableIDs // of those chosen
 
 	partitions, rows indexWriter // the partition index, and the open row index
 	large            Partition   // the partition whose row index is open, if Key is not nil
@@ -43,12 +46,14 @@ const (
 	maxIdleWeight = 2 << 20
 )
 
-func (w *rowWriter) begin(section row.Section, layout *row.Layout, encoders *block.FSSTEncoders) {
+func (w *rowWriter) begin(section row.Section, table *schema.Table, encoders *block.FSSTEncoders) {
 	w.kind = pageKind(section)
 	w.encoders = encoders
 	w.density = 0.5
 	w.lastPartition = w.lastPartition[:0]
-	w.builder.Reset(layout)
+	w.table = table.ID
+	w.tableIDs = block.TableIDs{}
+	w.builder.Reset(table.Layouts[section])
 }
 
 // pending estimates the encoded size of the buffered rows.
@@ -105,7 +110,8 @@ func (w *rowWriter) drain(final bool) {
 	b := &w.builder
 	w.oversized = w.oversized || b.Weight(0, b.Len()) > maxIdleWeight
 	if w.encoders != nil && b.Len() > 0 {
-		for _, encoder := range b.Train(w.encoders) {
+		for _, encoder := range b.Train(w.encoders, w.table) {
+			w.tableIDs[encoder.Slot] = encoder.TableID()
 			w.out.reserveSymbols(encoder.Track())
 		}
 		w.encoders = nil

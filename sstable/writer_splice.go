@@ -35,6 +35,14 @@ func (s *Splicer) Begin(w *Writer, symbols []block.Symbols) {
 	}
 }
 
+// Join is Begin for a file that chooses its own symbol tables, and that w may have yet to begin. A block may be
+// added only if Writer.HasSymbolTables holds for its tables.
+func (s *Splicer) Join(w *Writer) {
+	s.w = w
+	s.held.rows = 0
+	s.uses = nil
+}
+
 // Admits reports whether rows or a block that begin with the given partition may come next.
 // sharesBlock says that the block also holds other partitions. A partition that spans blocks
 // must have them to itself.
@@ -48,7 +56,9 @@ func (s *Splicer) Admits(partition []byte, sharesBlock bool) bool {
 
 // AddRows is Writer.AddRows.
 func (s *Splicer) AddRows(batch *row.ColumnBatch, from, to int) {
-	s.index(bytes.Equal(batch.Partition(from), s.w.Partition()))
+	if s.held.rows > 0 {
+		s.index(bytes.Equal(batch.Partition(from), s.w.Partition()))
+	}
 	s.w.AddRows(row.Rows, batch, from, to)
 }
 
@@ -63,6 +73,8 @@ func (s *Splicer) AddBlock(b *block.Rows, first *row.ColumnBatch, next func() (*
 	if len(s.uses) > 0 {
 		b.NoteSymbols(s.uses)
 		rows.builder.ReuseSymbols(b, s.uses, &w.encoders)
+	} else if len(w.out.reserved) > 0 {
+		b.NoteSymbols(w.out.symbolUses())
 	}
 	s.flushBuffered(continues)
 	held.partition = append(held.partition[:0], separator(rows.lastPartition, first.Partition(0))...)

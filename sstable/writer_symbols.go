@@ -27,6 +27,15 @@ func (o *output) reserveSymbols(use *block.SymbolUse) {
 	}
 }
 
+// symbolUses returns the record of each table, by number.
+func (o *output) symbolUses() []*block.SymbolUse {
+	uses := make([]*block.SymbolUse, len(o.reserved))
+	for number, space := range o.reserved {
+		uses[number] = space.use
+	}
+	return uses
+}
+
 // finishSymbols fills in the pruned tables, appends their repair pages, and returns the tables'
 // handles.
 func (o *output) finishSymbols() (handles []block.Handle) {

@@ -49,6 +49,10 @@ type Cursor struct {
 	Total *total.Request
 	// BriefRows, if it is not zero, lets Next return a brief batch of up to that many rows, whole.
 	BriefRows int
+	// Bypass, if it is set after Reset, is offered each source whose next rows, up to the bound until, need
+	// no merging. It may take some of them from the source itself, and reports whether it has. Next does not
+	// return those. A nil until comes after all.
+	Bypass func(source Shortcuts, until []byte) (moved bool, err error)
 	// TiedOnReference is set once a scan that keeps references has met versions of a cell that only their
 	// values can rank. The rows of that call of Next, and of later ones, may be wrong.
 	TiedOnReference bool
@@ -111,6 +115,7 @@ func (c *Cursor) Reset(scan *row.Scan, expected int) {
 	c.OmitDeleted = false
 	c.Total = nil
 	c.BriefRows = 0
+	c.Bypass = nil
 	c.TiedOnReference = false
 	c.topMoved = false
 	c.coverKnown = false

@@ -32,6 +32,9 @@ func (c *Cursor) takeShortcut(top *input) (bool, error) {
 	if top.shortcuts == nil {
 		return false, nil
 	}
+	if c.Bypass != nil {
+		return c.Bypass(top.shortcuts, c.untilInput(1))
+	}
 	if c.Total != nil {
 		if moved, err := top.shortcuts.AddToTotal(c.Total, c.untilInput(1)); moved || err != nil {
 			top.fillSize = min(top.fillSize, rowsAfterSkip)

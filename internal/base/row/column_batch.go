@@ -24,6 +24,8 @@ type Vector struct {
 	States []State
 	Words  []uint64
 	Bytes  [][]byte
+	// Coded has a hint for each of Bytes, if the batch HasCoded.
+	Coded []CodedText
 	// NoNulls, in a brief batch, stands for States that are all Live and have not been set. In any
 	// other batch it means nothing.
 	NoNulls bool
@@ -37,6 +39,9 @@ type ColumnBatch struct {
 	// Plain promises that every row is Marked, not Mixed, not RowDeleted and
 	// has no TTL, so that all are visible unless a range tombstone covers them.
 	Plain bool
+
+	// HasCoded is set only in a merge: see CodedText.
+	HasCoded bool
 
 	// Brief is not nil in a brief batch, until FillIn: see the type. Only such a batch has KeyWords.
 	Brief    Brief
@@ -69,6 +74,7 @@ func (b *ColumnBatch) Reset(layout *Layout) {
 	}
 	b.Len = 0
 	b.Plain = true
+	b.HasCoded = false
 	b.Brief = nil
 	b.KeyWords = b.KeyWords[:0]
 	b.Keys = b.Keys[:0]
@@ -84,8 +90,10 @@ func (b *ColumnBatch) Forget() {
 	vectors := b.Vectors[:cap(b.Vectors)]
 	for c := range vectors {
 		clear(vectors[c].Bytes[:cap(vectors[c].Bytes)])
+		vectors[c].Coded = nil
 	}
 	b.Len = 0
+	b.HasCoded = false
 	b.Buffer = nil
 	b.mixed = nil
 	b.scratch = Row{}
@@ -217,6 +225,9 @@ func (b *ColumnBatch) Row(i int) *Row {
 // SetRow replaces row i with w, less the cells that the layout has no place
 // for, which it also takes out of w. Values are shared.
 func (b *ColumnBatch) SetRow(i int, w *Row) {
+	if b.HasCoded {
+		b.forgetCoded(i)
+	}
 	var flags Flags
 	if w.Marker.State != Absent {
 		flags |= Marked

@@ -11,6 +11,9 @@ func (b *ColumnBatch) AppendRows(other *ColumnBatch, from, to int) {
 	for i, end := range other.Ends[from+1 : to+1] {
 		b.Ends[at+1+i] = end + shift
 	}
+	if other.HasCoded {
+		b.copyCoded(at, other, from, to)
+	}
 	const fewRows = 3 // up to which a copy of each element beats a call for each vector
 	if n <= fewRows {
 		for i := range n {

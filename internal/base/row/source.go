@@ -55,6 +55,10 @@ type Scan struct {
 	// them. Only ColumnBatch.Row tells those from values, and their rows are always Mixed.
 	KeepReferences bool
 
+	// IdentifySymbols, if not nil, asks a forward scan of a file for CodedText. It returns a number for a
+	// symbol table, or zero if text coded with that is of no use.
+	IdentifySymbols func(table []byte) uint32
+
 	// Horizon is that of the read's Now. It and the rest matter only to brief batches.
 	Horizon int64
 	// KeyWords says that a clustering key is one 64-bit integer, and lets a batch have it as a number:

@@ -15,6 +15,7 @@ import (
 	"github.com/ringstone/ringstone/internal/db/readonly"
 	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/internal/format/batch"
+	"github.com/ringstone/ringstone/internal/format/block"
 	"github.com/ringstone/ringstone/internal/format/manifest"
 	"github.com/ringstone/ringstone/sstable"
 	"github.com/ringstone/ringstone/wal"
@@ -52,6 +53,7 @@ func CheckExists(disk env.FS, dir string) error {
 
 func newStore(c Config, folder env.Folder) *Store {
 	c.Env = c.Env.WithFS(folder)
+	c.Files.Symbols = new(block.Library)
 	return &Store{config: c, folder: folder, life: lifecycle.New(c.Dir, c.ReadOnly), Budget: memory.NewBudget(c.Memory)}
 }
 

@@ -58,6 +58,22 @@ func (m *Merger) Open(s *Sources, scan *row.Scan, expected int) {
 	m.rangeTombstones.Open(s, scan, &m.RangeTombstones)
 }
 
+// OfferBlocks is Cursor.Bypass for the sources that are files. It must be called after Open.
+func (m *Merger) OfferBlocks(take func(input *sstable.Cursor, until []byte) (moved bool, err error)) {
+	m.Bypass = func(source merge.Shortcuts, until []byte) (bool, error) {
+		run, ok := source.(*runSource)
+		if !ok {
+			return false, nil
+		}
+		if run.openNextIfDone() {
+			return true, nil
+		}
+		moved, err := take(&run.cursor, until)
+		_, more := run.cursor.Bound()
+		return moved || !more, err
+	}
+}
+
 // Close unpins the scan's blocks. Its rows are then no longer valid.
 func (m *Merger) Close() {
 	m.Cursor.Close()

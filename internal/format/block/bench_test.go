@@ -83,7 +83,7 @@ func BenchmarkFSSTEncode(b *testing.B) {
 	b.SetBytes(int64(text.size()))
 	b.ReportAllocs()
 	for b.Loop() {
-		encoder.split(text)
+		encoder.split(text, codedList{})
 		codes = codes[:0]
 		for i := range text.len() {
 			codes = encoder.append(codes, i)

@@ -59,6 +59,7 @@ type columnBuffer struct {
 	states  []row.State
 	words   []uint64
 	texts   list
+	coded   codedList // of texts
 	encoder *FSSTEncoder
 }
 
@@ -162,6 +163,9 @@ func (b *Builder) Add(batch *row.ColumnBatch, from, to int) {
 				var value []byte
 				if v := &batch.Vectors[c]; v.States[i] == row.Live {
 					value = v.Bytes[i]
+					if batch.HasCoded && v.Coded[i].Table != 0 {
+						b.columns[c].coded.add(first+i-from, v.Coded[i])
+					}
 				}
 				b.columns[c].texts.add(value)
 				weight += len(value)
@@ -218,13 +222,13 @@ func (b *Builder) padSpills() {
 	}
 }
 
-// Train chooses FSST symbol tables for the keys and text columns, with the buffered rows as the
-// sample. It returns their encoders in order of Slot.
-func (b *Builder) Train(encoders *FSSTEncoders) []*FSSTEncoder {
+// Train chooses FSST symbol tables for the keys and text columns of a table, with the buffered rows
+// as the sample. It returns their encoders in order of Slot.
+func (b *Builder) Train(encoders *FSSTEncoders, table uint32) []*FSSTEncoder {
 	var chosen []*FSSTEncoder
 	var next int
-	fit := func(sample list) *FSSTEncoder {
-		encoder := encoders.forSample(&next, sample)
+	fit := func(column int64, sample list) *FSSTEncoder {
+		encoder := encoders.forSample(&next, textColumn{table: table, column: column}, sample)
 		if encoder != nil {
 			encoder.Slot = uint8(len(chosen))
 			chosen = append(chosen, encoder)
@@ -238,10 +242,10 @@ func (b *Builder) Train(encoders *FSSTEncoders) []*FSSTEncoder {
 		}
 		return sample
 	}
-	b.partitionEncoder = fit(rests(b.partitions))
-	b.clusteringEncoder = fit(rests(b.clustering))
+	b.partitionEncoder = fit(partitionKeys, rests(b.partitions))
+	b.clusteringEncoder = fit(clusteringKeys, rests(b.clustering))
 	for c := range b.columns {
-		b.columns[c].encoder = fit(b.columns[c].texts)
+		b.columns[c].encoder = fit(int64(b.layout.Columns[c].ID), b.columns[c].texts)
 	}
 	return chosen
 }
@@ -276,6 +280,7 @@ func (b *Builder) Drop(n int) {
 		p.states = dropFront(p.states, n)
 		if column.Form == row.Bytes {
 			p.texts.drop(n)
+			p.coded.drop(n)
 		} else {
 			p.words = dropFront(p.words, n)
 		}
@@ -330,7 +335,7 @@ func (c *columnBuffer) encode(w *writer, column row.Column, from, to int) {
 	w.count(int(column.ID))
 	putInts(w, states)
 	if column.Form == row.Bytes {
-		w.putTexts(c.texts.slice(from, to), c.encoder)
+		w.putTexts(c.texts.slice(from, to), c.coded.slice(from, to), c.encoder)
 		return
 	}
 	// A null repeats its neighbour's value, so that it does not widen the bit packing.

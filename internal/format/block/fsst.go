@@ -15,13 +15,13 @@ type FSSTEncoder struct {
 	// Slot is the table's number in the file that is being written.
 	Slot uint8
 
+	trained *trainedTable      // what symbols is, unless that came from a file or is being trained
 	count   int                // entries of symbols in use
 	symbols [maxSymbols]symbol // by code
 	// Three tables map a symbol to its code, by the symbol's length.
 	words  [1 << wordBits]uint16       // 5 bytes or more, by hash
 	shorts [1 << shortBits]uint64      // 3 or 4 bytes, by hash: shortKey<<12 | code
 	pairs  [1 << 16]uint16             // 2 bytes, by value; zero if absent
-	ratio  float64                     // encoded size over plain size, when it was trained
 	recent [1 << recentBits]cachedWord // a direct-mapped cache, by the hash of a word
 	padded []byte                      // the buffer of pad
 	use    *SymbolUse                  // if not nil, it has recorded every code in recent
@@ -182,13 +182,18 @@ func (e *FSSTEncoder) cacheEntry(word symbol) *cachedWord {
 	return &e.recent[word.hash()>>(64-recentBits)]
 }
 
-// split cuts strings into words, ready for append. It then prefetches their cache entries: the
-// word cache is too large for the CPU's L1 cache, and this way the misses overlap.
-func (e *FSSTEncoder) split(l list) {
+// split cuts strings into words, ready for append, and passes over those that are already coded. It then
+// prefetches their cache entries: the word cache is too large for the CPU's L1 cache, and this way the
+// misses overlap.
+func (e *FSSTEncoder) split(l list, coded codedList) {
 	words := e.queue[:0]
 	e.starts = append(e.starts[:0], 0)
 	for i := range l.len() {
-		for s := e.pad(l.at(i)); len(s) > 0; {
+		var s []byte
+		if !coded.has(i, e) {
+			s = e.pad(l.at(i))
+		}
+		for len(s) > 0 {
 			at := uint(0)
 			for ends := wordEnds(s); ends != 0; {
 				end := uint(bits.TrailingZeros64(ends))
@@ -239,6 +244,22 @@ func (e *FSSTEncoder) append(dst []byte, i int) []byte {
 		}
 	}
 	return out[:(nibbles+1)/2]
+}
+
+// appendCoded appends a string that was coded elsewhere, with the same table.
+func (e *FSSTEncoder) appendCoded(dst, codes []byte) []byte {
+	if e.use != nil && !e.use.complete() {
+		e.use.note(codes)
+	}
+	return append(dst, codes...)
+}
+
+// TableID is Library.Identify for e's table.
+func (e *FSSTEncoder) TableID() uint32 {
+	if e.trained == nil {
+		return 0
+	}
+	return e.trained.id
 }
 
 // Track returns a new record of the symbols that e writes from now on.

@@ -55,6 +55,5 @@ func (es *FSSTEncoders) forTable(slot uint8, use *SymbolUse) *FSSTEncoder {
 	}
 	c.Slot = slot
 	c.use = use
-	c.ratio = maxRatio // unknown; this value makes forSample retrain it
 	return c
 }

@@ -13,7 +13,7 @@ func (e *FSSTEncoder) measure(sample list, stride int) float64 {
 	var buf []byte
 	plain, encoded := 1, 0
 	for i := 0; i < sample.len(); i += stride {
-		e.split(sample.slice(i, i+1))
+		e.split(sample.slice(i, i+1), codedList{})
 		buf = e.append(buf[:0], 0)
 		plain += len(sample.at(i))
 		encoded += len(buf)
@@ -123,6 +123,7 @@ func (e *FSSTEncoder) setTable(ranked []candidate) {
 	clear(e.pairs[:])
 	clear(e.recent[:])
 	e.use = nil
+	e.trained = nil
 	for e.count = 0; e.count < singleBytes; e.count++ {
 		e.symbols[e.count] = singleByte(e.count)
 	}

@@ -166,7 +166,7 @@ func (f *file) add(all []entry) {
 }
 
 func (f *file) train() {
-	for _, c := range f.builder.Train(new(FSSTEncoders)) {
+	for _, c := range f.builder.Train(new(FSSTEncoders), 1) {
 		f.tables = append(f.tables, c.Symbols())
 	}
 }

@@ -50,7 +50,7 @@ func (w *writer) putKeys(l list, encoder *FSSTEncoder) {
 	for i := range l.len() {
 		w.rests.add(l.at(i)[len(prefix)+int(w.shorts[i]):])
 	}
-	w.putTexts(w.rests, encoder)
+	w.putTexts(w.rests, codedList{}, encoder)
 }
 
 func (v *keys) read(r *reader, n int) {

@@ -49,7 +49,7 @@ func (b *RangeTombstoneBuilder) Encode(dst []byte) []byte {
 	b.w.reset()
 	b.w.count(b.Len())
 	b.w.putKeys(b.starts, nil)
-	b.w.putTexts(b.ends, nil)
+	b.w.putTexts(b.ends, codedList{}, nil)
 	putInts(&b.w, b.time)
 	putInts(&b.w, b.skew)
 	putInts(&b.w, b.extents)

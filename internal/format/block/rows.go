@@ -252,6 +252,11 @@ func (b *Rows) partitionKey(p int) []byte {
 	return b.partition
 }
 
+// AppendLastPartition appends the key of the last row's partition to dst.
+func (b *Rows) AppendLastPartition(dst []byte) []byte {
+	return append(dst, b.partitionKey(b.partitionCount()-1)...)
+}
+
 // AppendKey appends the whole key of row i to dst.
 func (b *Rows) AppendKey(dst []byte, i int) []byte {
 	p := b.partitionOf(i)

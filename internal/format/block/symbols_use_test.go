@@ -10,7 +10,7 @@ import (
 )
 
 func codesOf(c *FSSTEncoder, text []byte) []byte {
-	c.split(listOf([][]byte{text}))
+	c.split(listOf([][]byte{text}), codedList{})
 	return c.append(nil, 0)
 }
 

@@ -8,14 +8,14 @@ import (
 )
 
 // putTexts writes l in the first encoding that applies. encoder may be nil.
-func (w *writer) putTexts(l list, encoder *FSSTEncoder) Encoding {
+func (w *writer) putTexts(l list, coded codedList, encoder *FSSTEncoder) Encoding {
 	switch {
 	case l.size() == 0:
 	case w.putDictionary(l):
 		return Dictionary
 	case w.putFixed(l):
 		return Fixed
-	case encoder != nil && w.putFSST(l, encoder):
+	case encoder != nil && w.putFSST(l, coded, encoder):
 		return FSST
 	}
 	w.putPlain(l)
@@ -94,11 +94,17 @@ func (w *writer) putFixed(l list) bool {
 }
 
 // putFSST writes l compressed if that saves a sixteenth, and reports whether it did.
-func (w *writer) putFSST(l list, encoder *FSSTEncoder) bool {
+func (w *writer) putFSST(l list, coded codedList, encoder *FSSTEncoder) bool {
 	mark := len(w.head)
 	w.head = append(w.head, byte(FSST), encoder.Slot)
-	encoder.split(l)
-	if w.putBuilt(l.len(), l.size()-l.size()/16, encoder.append) {
+	encoder.split(l, coded)
+	encode := func(dst []byte, i int) []byte {
+		if coded.has(i, encoder) {
+			return encoder.appendCoded(dst, coded.codes.at(i))
+		}
+		return encoder.append(dst, i)
+	}
+	if w.putBuilt(l.len(), l.size()-l.size()/16, encode) {
 		return true
 	}
 	w.head = w.head[:mark]

@@ -157,7 +157,7 @@ func roundTripTexts(t failer, all [][]byte, encoder *FSSTEncoder) Encoding {
 		tables = append(tables, encoder.Symbols())
 	}
 	l := listOf(append([][]byte{[]byte("before")}, all...))
-	encoding := w.putTexts(l.slice(1, l.len()), encoder)
+	encoding := w.putTexts(l.slice(1, l.len()), codedList{}, encoder)
 	p := reopen(t, &w, tables, func(r *reader) { v.readTexts(r, len(all)) })
 	backward := make([][]byte, min(len(all), row.MaxRows))
 	one := make([][]byte, 1)
@@ -221,12 +221,12 @@ func TestTextsGetTheEncodingThatSuitsThem(t *testing.T) {
 
 func TestEncodersTrainOnTextAndKeepWhatStillFits(t *testing.T) {
 	var encoders FSSTEncoders
-	first := encoders.forSample(new(int), listOf(sentences(1, 800)))
-	if first == nil || first.ratio > 0.5 {
+	first := encoders.forSample(new(int), textColumn{}, listOf(sentences(1, 800)))
+	if first == nil || first.trained.ratio > 0.5 {
 		t.Fatal("no good table for prose")
 	}
 	table := first.Symbols()
-	if c := encoders.forSample(new(int), listOf(sentences(2, 1600))); c == nil || !bytes.Equal(c.Symbols(), table) {
+	if c := encoders.forSample(new(int), textColumn{}, listOf(sentences(2, 1600))); c == nil || !bytes.Equal(c.Symbols(), table) {
 		t.Error("trained again on the same kind of text")
 	}
 	shouted := sentences(3, 800)
@@ -236,12 +236,12 @@ func TestEncodersTrainOnTextAndKeepWhatStillFits(t *testing.T) {
 		shouted[i] = bytes.ToUpper(shouted[i])
 		_, _ = random.Read(noise[i]) // never fails
 	}
-	if c := encoders.forSample(new(int), listOf(shouted)); c == nil || bytes.Equal(c.Symbols(), table) {
+	if c := encoders.forSample(new(int), textColumn{}, listOf(shouted)); c == nil || bytes.Equal(c.Symbols(), table) {
 		t.Error("not trained again on other text")
 	}
-	forNoise := encoders.forSample(new(1), listOf(noise))
-	forSmallSample := encoders.forSample(new(1), listOf(shouted[:50]))
-	beyondLastSlot := encoders.forSample(new(MaxTables), listOf(shouted))
+	forNoise := encoders.forSample(new(1), textColumn{}, listOf(noise))
+	forSmallSample := encoders.forSample(new(1), textColumn{}, listOf(shouted[:50]))
+	beyondLastSlot := encoders.forSample(new(MaxTables), textColumn{}, listOf(shouted))
 	if forNoise != nil || forSmallSample != nil || beyondLastSlot != nil {
 		t.Error("a table for noise, for a small sample or beyond the last slot")
 	}
