@@ -7,6 +7,7 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/db/version"
+	"github.com/ringstone/ringstone/internal/format/batch"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -21,11 +22,9 @@ type columnPlan struct {
 	// These are the same outputs, by how Put treats them. It always writes put, writes statics
 	// if they are set, and writes counters if they are set and have no stored value.
 	put, statics, counters []row.Output
-	encoder                *row.BodyEncoder // of put
+	encoder                *batch.PutEncoder // of put
 	// omitsColumns is set if the table has regular columns that are not in put.
 	omitsColumns bool
-	// onlyPuts is set if put has all the bound columns, and all the regular ones. Put then never reads.
-	onlyPuts bool
 	// err is set if the table, or one of the bound columns, has been dropped.
 	err error
 }
@@ -76,9 +75,8 @@ func (bt *boundTable) newPlan(t *schema.Table) *columnPlan {
 			}
 		}
 	}
-	p.encoder = row.NewBodyEncoder(p.put)
+	p.encoder = batch.NewPutEncoder(t, p.put)
 	p.omitsColumns = len(p.put) < len(t.Layouts[row.Rows].Columns)
-	p.onlyPuts = !p.omitsColumns && len(p.statics)+len(p.counters) == 0
 	return p
 }
 

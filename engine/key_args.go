@@ -120,17 +120,30 @@ func integerOf(kind keycodec.Kind, n int64) keycodec.Value {
 
 // encodeRowKey encodes the key columns of w.values into w.key.
 func (w *workspace) encodeRowKey() error {
-	if w.table.keyFirst {
-		return w.encodeKey(w.values[:len(w.table.keyIndexes)])
+	key, complete := w.rowKeyValues()
+	if !complete {
+		return inTable(w.table.name, fmt.Errorf("%w: the row lacks the key column %q", ErrBadKey, w.table.keySchema.Key[len(key)].Name))
 	}
+	return w.encodeKey(key)
+}
+
+// rowKeyValues returns the key columns of w.values, up to any that the caller's rows lack.
+func (w *workspace) rowKeyValues() (key []keycodec.Value, complete bool) {
+	if w.table.keyFirst {
+		return w.values[:len(w.table.keyIndexes)], true
+	}
+	return w.gatherKeyValues()
+}
+
+func (w *workspace) gatherKeyValues() (key []keycodec.Value, complete bool) {
 	w.keyValues = w.keyValues[:0]
-	for i, index := range w.table.keyIndexes {
+	for _, index := range w.table.keyIndexes {
 		if index < 0 {
-			return inTable(w.table.name, fmt.Errorf("%w: the row lacks the key column %q", ErrBadKey, w.table.keySchema.Key[i].Name))
+			return w.keyValues, false
 		}
 		w.keyValues = append(w.keyValues, w.values[index])
 	}
-	return w.encodeKey(w.keyValues)
+	return w.keyValues, true
 }
 
 // encodeKey sets w.key and w.partitionLen from a partition key followed by any clustering values.

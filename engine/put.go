@@ -5,6 +5,7 @@ import (
 
 	"github.com/ringstone/ringstone/engine/internal/bind"
 	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/format/batch"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -52,11 +53,11 @@ func (op *writeOp) nonNullCells(slots []row.Output) (cells []cell) {
 // if it initializes a counter, if its TTL might shorten the life of a static value, or if cells
 // that it does not write might need a new expiry.
 func (op *writeOp) put() error {
+	if op.putDirectly() {
+		return nil
+	}
 	if err := op.encodeRowKey(); err != nil {
 		return err
-	}
-	if op.plan.onlyPuts {
-		return op.putRow()
 	}
 	statics := op.nonNullCells(op.plan.statics)
 	counters := op.nonNullCells(op.plan.counters)
@@ -69,6 +70,34 @@ func (op *writeOp) put() error {
 		return op.putRow()
 	}
 	return op.readAndApply(op.putAsReadModifyWrite(statics, counters))
+}
+
+// putDirectly is the fast path of put, for a blind write of every regular column to a batch. It reports whether
+// the row was of that kind, and valid.
+func (op *writeOp) putDirectly() bool {
+	writes, inBatch := op.sink.(*batch.Batch)
+	plan := op.plan
+	if !inBatch || plan.omitsColumns || op.hasUserTimestamp() || op.hasValue(plan.statics) || op.hasValue(plan.counters) {
+		return false
+	}
+	key, complete := op.rowKeyValues()
+	if !complete || !writes.AddPut(plan.encoder, key, op.values, op.stamp.TTL) {
+		return false
+	}
+	if op.stamp.TTL != 0 {
+		op.noteInScope()
+	}
+	return true
+}
+
+// hasValue reports whether any of the slots' values in op.values is not null.
+func (op *writeOp) hasValue(slots []row.Output) bool {
+	for i := range slots {
+		if !op.values[slots[i].Index].IsNull() {
+			return true
+		}
+	}
+	return false
 }
 
 // putAsReadModifyWrite returns the put in op.values as a readModifyWrite.

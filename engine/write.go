@@ -218,7 +218,7 @@ func (op *writeOp) reserveBuffers(size, cells int) {
 // putRow writes the regular columns of op.values to the row at op.key. It adds a row marker which,
 // as in Cassandra, keeps the row alive even if all its columns are null.
 func (op *writeOp) putRow() error {
-	encoder := op.plan.encoder
+	encoder := op.plan.encoder.Body
 	size := encoder.ValueSize(op.values)
 	op.reserveBuffers(size, encoder.Cells())
 	head := row.AppendHead(op.body[:0], true, false, op.stamp, row.Pending)

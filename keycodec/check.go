@@ -19,26 +19,22 @@ func (v Value) Check() error {
 // anyWordKinds are the kinds of which every word is valid.
 const anyWordKinds = integer64Kinds | 1<<KindDouble
 
+// check tries the commonest values first: plain text, and words.
 func (v Value) check() error {
-	if v.isValidFast() {
+	if v.n == 0 && v.kind.in(stringKinds) && (v.kind == KindBlob || isASCII(v.Bytes())) {
 		return nil
 	}
+	if v.kind.IsWord() && v.data == "" && v.n+traits[v.kind].bias <= traits[v.kind].maxRank {
+		return nil
+	}
+	return v.checkSlowly()
+}
+
+func (v Value) checkSlowly() error {
 	if cause := v.problem(); cause != "" {
 		return badValue(v.kind, cause)
 	}
 	return nil
-}
-
-// isValidFast is the fast path of Check. False means only that v needs the full check.
-func (v Value) isValidFast() bool {
-	if v.kind.IsWord() {
-		t := &traits[v.kind]
-		return v.data == "" && v.n+t.bias <= t.maxRank
-	}
-	if v.n != 0 || !v.kind.in(stringKinds) {
-		return false
-	}
-	return v.kind == KindBlob || isASCII(v.Bytes())
 }
 
 const outOfRange = "out of range"
@@ -97,15 +93,21 @@ func (v Value) problem() string {
 
 // isASCII reports whether no byte of b has its top bit set. It tests eight bytes at a time.
 func isASCII(b []byte) bool {
+	le := binary.LittleEndian
 	var seen uint64
-	if len(b) < 8 {
-		for _, c := range b {
-			seen |= uint64(c)
+	switch n := len(b); {
+	case n == 0:
+	case n < 4:
+		seen = uint64(b[0] | b[n/2] | b[n-1])
+	case n < 8:
+		seen = uint64(le.Uint32(b) | le.Uint32(b[n-4:]))
+	default:
+		seen = le.Uint64(b[n-8:]) // the last eight, which the loops may not reach
+		for ; len(b) > 32; b = b[32:] {
+			seen |= le.Uint64(b) | le.Uint64(b[8:]) | le.Uint64(b[16:]) | le.Uint64(b[24:])
 		}
-	} else {
-		seen = binary.LittleEndian.Uint64(b[len(b)-8:]) // the last eight, which the loop may not reach
 		for ; len(b) > 8; b = b[8:] {
-			seen |= binary.LittleEndian.Uint64(b)
+			seen |= le.Uint64(b)
 		}
 	}
 	return seen&byteSigns == 0

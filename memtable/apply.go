@@ -29,14 +29,13 @@ type rowWriter struct {
 // write is a write to a row.
 type write struct {
 	table                       *table
+	stripe                      *stripe
 	partition, clustering, body []byte
 	section                     row.Section
 	stripeIndex                 uint8
 	hash                        uint32
 	prefetchRef                 ref // the record that prefetch touches next
 }
-
-func (w *write) stripe() *stripe { return &w.table.stripes[w.stripeIndex%stripes] }
 
 const (
 	// windowSize is the most writes that are sorted by stripe at once. A commit that has more keeps its
@@ -94,6 +93,7 @@ func (c *Commit) readWindow(op *batch.Reader) (more bool) {
 		w.body = op.Body
 		w.section = op.Section
 		w.stripeIndex = uint8(stripeOf(op.Partition))
+		w.stripe = &t.stripes[w.stripeIndex%stripes]
 		w.hash = hashOf(op.Partition)
 	}
 	return true
@@ -148,10 +148,10 @@ func (c *Commit) addWindow(more bool) {
 
 // addGroup adds some writes, and holds a stripe's lock across those that it has in a row.
 func (c *Commit) addGroup(group []*write) {
-	locked := group[0].stripe()
+	locked := group[0].stripe
 	locked.mu.Lock()
 	for _, w := range group {
-		if s := w.stripe(); s != locked {
+		if s := w.stripe; s != locked {
 			locked.mu.Unlock()
 			locked = s
 			locked.mu.Lock()
@@ -173,10 +173,10 @@ func (c *Commit) prefetch(group []*write) {
 	a := &c.memtable.arena
 	var seen byte
 	for _, w := range group {
-		seen += w.stripe().touchSlot(w.hash)
+		seen += w.stripe.touchSlot(w.hash)
 	}
 	for _, w := range group {
-		w.prefetchRef = w.stripe().findByHash(w.hash)
+		w.prefetchRef = w.stripe.findByHash(w.hash)
 		if w.prefetchRef != 0 {
 			p := a.at(w.prefetchRef)
 			seen += p[0] + p[min(len(p)-1, partitionHeader+len(w.partition)+boundsSize-1)]
@@ -184,7 +184,7 @@ func (c *Commit) prefetch(group []*write) {
 	}
 	for _, w := range group {
 		if w.prefetchRef != 0 {
-			seen += byte(a.end(a.at(w.prefetchRef), w.stripe().arrived.mostlyAtFront()))
+			seen += a.touchEnd(a.at(w.prefetchRef), w.stripe.arrived.mostlyAtFront())
 		}
 	}
 	runtime.KeepAlive(seen)

@@ -23,6 +23,7 @@ type Commit struct {
 	slot     int // in the memtable's turns
 	number   uint32
 	header   batch.Header
+	skew     uint64 // as an entry has it: a varint is a uvarint in zigzag form
 	ops      []byte
 	size     int      // of ops
 	tables   []*table // those that ops write to, and that have not been dropped or truncated since
@@ -61,6 +62,8 @@ func (m *Memtable) Begin(h *batch.Header, contents batch.Contents, tables Tables
 	}
 	c.number = number
 	c.header = *h
+	skew := h.Wall - h.Time
+	c.skew = uint64(skew<<1 ^ skew>>63)
 	c.ops = contents.Ops
 	c.size = len(contents.Ops)
 	c.directory = m.nextDirectory

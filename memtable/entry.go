@@ -103,26 +103,29 @@ func (a *arena) stepBack(r ref, commit uint32) ref {
 // minReusableSize is the size from which an entry is worth overwriting within its commit.
 const minReusableSize = 256
 
+// firstEntry returns the entry of a row to which w is the first write.
+func (c *Commit) firstEntry(partitionRef ref, w *write) ref {
+	r, e := c.allocator.alloc(c.entrySize(w, w.body))
+	c.putHeader(r, e, partitionRef, 0, w)
+	c.putBody(e, w, w.body)
+	return r
+}
+
 // newEntry returns the entry that results from applying w to the row whose newest entry is older,
 // which is zero for a new row.
 func (c *Commit) newEntry(partitionRef, older ref, w *write) ref {
-	a := &c.allocator
-	body := w.body
-	if older != 0 {
-		body = c.merge(a.at(older), body)
-		defer c.large.Release()
+	if older == 0 {
+		return c.firstEntry(partitionRef, w)
 	}
-	var sizes [2 * binary.MaxVarintLen64]byte
-	bodyPrefix := binary.AppendVarint(sizes[:0], c.header.Wall-c.header.Time)
-	bodyPrefix = wire.AppendCount(bodyPrefix, len(body))
-	size := entryHeader + len(w.clustering) + len(bodyPrefix) + len(body)
+	a := &c.allocator
+	body := c.merge(a.at(older), w.body)
+	defer c.large.Release()
+	size := c.entrySize(w, body)
 	// If one commit writes to a large row many times, each write must not leave a copy of the row. So
 	// its second entry gets spare capacity, and later ones overwrite that while they fit.
-	rewritten := size >= minReusableSize && older != 0 && entry(a.at(older)).commit() == c.number
+	rewritten := size >= minReusableSize && entry(a.at(older)).commit() == c.number
 	if rewritten && size <= c.spareCapacity[older] {
-		e := a.at(older)[entryHeader+len(w.clustering):]
-		e = e[copy(e, bodyPrefix):]
-		copy(e, body)
+		c.putBody(a.at(older), w, body)
 		return older
 	}
 	if rewritten {
@@ -135,19 +138,34 @@ func (c *Commit) newEntry(partitionRef, older ref, w *write) ref {
 		}
 		c.spareCapacity[r] = size
 	}
-	s := w.stripe()
-	le.PutUint64(e, uint64(older)|uint64(c.number)<<32)
-	le.PutUint64(e[8:], uint64(partitionRef)|uint64(s.last)<<32)
-	le.PutUint64(e[16:], uint64(c.header.Time))
-	le.PutUint32(e[24:], uint32(len(w.clustering)))
-	e = e[entryHeader:]
-	e = e[copy(e, w.clustering):]
-	e = e[copy(e, bodyPrefix):]
-	copy(e, body)
+	c.putHeader(r, e, partitionRef, older, w)
+	c.putBody(e, w, body)
+	return r
+}
+
+func (c *Commit) entrySize(w *write, body []byte) int {
+	return entryHeader + len(w.clustering) + wire.UvarintLen(c.skew) + wire.UvarintLen(uint64(len(body))) + len(body)
+}
+
+// putHeader fills in e, which lies at r, up to the end of its key, and makes it its stripe's last entry.
+func (c *Commit) putHeader(r ref, e entry, partitionRef, older ref, w *write) {
+	s := w.stripe
+	header := (*[entryHeader]byte)(e)
+	le.PutUint64(header[:], uint64(older)|uint64(c.number)<<32)
+	le.PutUint64(header[8:], uint64(partitionRef)|uint64(s.last)<<32)
+	le.PutUint64(header[16:], uint64(c.header.Time))
+	le.PutUint32(header[24:], uint32(len(w.clustering)))
+	copy(e[entryHeader:], w.clustering)
 	s.last = r
 	s.lastCommit = c.number
-	s.size += int64(size)
-	return r
+	s.size += int64(len(e))
+}
+
+// putBody fills in the rest of e.
+func (c *Commit) putBody(e entry, w *write, body []byte) {
+	at := wire.PutUvarint(e, entryHeader+len(w.clustering), c.skew)
+	at = wire.PutUvarint(e, at, uint64(len(body)))
+	copy(e[at:], body)
 }
 
 // merge returns the body of old merged with a new write. It is valid until the next call, or until

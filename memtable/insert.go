@@ -11,14 +11,11 @@ import (
 // addRow makes w the newest version of its row. Its stripe must be locked.
 func (c *Commit) addRow(w *write) {
 	t := w.table
-	s := w.stripe()
+	s := w.stripe
 	a := s.arena
 	setFlag(&t.has[w.section])
-	if deletes, expires := row.DeletesOrExpires(w.body); deletes || expires {
-		setFlag(&c.memtable.hasDeletesOrTTL)
-		if expires {
-			setFlag(&t.expiring)
-		}
+	if !row.IsPlainPut(w.body) {
+		c.noteDeletesOrTTL(w)
 	}
 	partitionRef := s.find(w.partition, w.hash)
 	if partitionRef == 0 {
@@ -41,10 +38,20 @@ func (c *Commit) addRow(w *write) {
 	c.addRowToTree(s.trees[p.rows()], partitionRef, w)
 }
 
+func (c *Commit) noteDeletesOrTTL(w *write) {
+	deletes, expires := row.DeletesOrExpires(w.body)
+	if deletes || expires {
+		setFlag(&c.memtable.hasDeletesOrTTL)
+	}
+	if expires {
+		setFlag(&w.table.expiring)
+	}
+}
+
 // addRowToArray is the end of addRow for a partition whose rows are in an array. It adds nothing, and
 // reports false, if too many rows would have to move. head is the abbreviated clustering key.
 func (c *Commit) addRowToArray(p partition, partitionRef ref, head uint64, w *write) bool {
-	s := w.stripe()
+	s := w.stripe
 	n := p.count()
 	i, isEnd := 0, n == 0
 	if w.table.clustered {
@@ -62,21 +69,21 @@ func (c *Commit) addRowToArray(p partition, partitionRef ref, head uint64, w *wr
 	if min(i, n-i) > maxShift {
 		return false
 	}
-	c.allocator.insert(p, i, c.newEntry(partitionRef, 0, w))
+	c.allocator.insert(p, i, c.firstEntry(partitionRef, w))
 	return true
 }
 
 // addRowToTree is the end of addRow for a partition whose rows are in a B-tree.
 func (c *Commit) addRowToTree(tree *btree.BTreeG[item], partitionRef ref, w *write) {
 	// The entry is made as if the row were new, which saves a search if it is.
-	added := c.newEntry(partitionRef, 0, w)
+	added := c.firstEntry(partitionRef, w)
 	if old, found := tree.ReplaceOrInsert(itemOf(w.clustering, added)); found {
 		merged := c.newEntry(partitionRef, old.entry, w)
 		tree.ReplaceOrInsert(itemOf(w.clustering, merged))
 	} else {
 		c.allocator.addHeap(treeItemCost)
 	}
-	w.stripe().arrived.middle++
+	w.stripe.arrived.middle++
 }
 
 // arrivals counts new rows by where they fell in their partitions.

@@ -85,15 +85,16 @@ func (a *arena) list(p partition) refs {
 	return a.at(p.rows())[4*p.first():][:4*p.count()]
 }
 
-// end returns a partition's first or last row, or zero if it is empty or in a B-tree.
-func (a *arena) end(p partition, first bool) ref {
-	switch {
-	case p.capacity() == inTree || p.count() == 0:
+// touchEnd reads, for prefetching, the place of the first or the last row in a partition's array.
+func (a *arena) touchEnd(p partition, first bool) byte {
+	if capacity := p.capacity(); capacity == 0 || capacity == inTree {
 		return 0
-	case first:
-		return a.list(p).at(0)
 	}
-	return a.list(p).at(p.count() - 1)
+	i := p.first()
+	if !first {
+		i += p.count() - 1
+	}
+	return a.at(p.rows())[4*i]
 }
 
 // search returns the first row of l whose clustering key is at least key, and
@@ -123,6 +124,23 @@ func (a *arena) search(l refs, key []byte, frontFirst bool) (int, bool) {
 func (a *allocator) insert(p partition, i int, r ref) {
 	n := p.count()
 	first := p.first()
+	switch { // most rows go at an end that has room
+	case i == 0 && first > 0:
+		p.setFirst(first - 1)
+		p.setCount(n + 1)
+		refs(a.at(p.rows())).set(first-1, r)
+	case i == n && first+n < p.capacity():
+		p.setCount(n + 1)
+		refs(a.at(p.rows())).set(first+n, r)
+	default:
+		a.shiftAndInsert(p, i, r)
+	}
+}
+
+// shiftAndInsert is insert for a row that needs others to be moved, or a larger array.
+func (a *allocator) shiftAndInsert(p partition, i int, r ref) {
+	n := p.count()
+	first := p.first()
 	front := i < n-i // shift whichever side has fewer rows
 	endIsFull := first+n >= p.capacity()
 	if front {
@@ -146,11 +164,9 @@ func (a *allocator) insert(p partition, i int, r ref) {
 	p.setFirst(first)
 	p.setCount(n + 1)
 	l := a.list(p)
-	switch {
-	case i == 0 && front, i == n:
-	case front:
+	if front {
 		copy(l, l[4:4*i+4])
-	default:
+	} else {
 		copy(l[4*i+4:], l[4*i:])
 	}
 	l.set(i, r)

@@ -22,6 +22,7 @@ type Source struct {
 	bound     []byte    // backs the end of remaining that moves
 	done      bool
 	found     []foundRow // the rows of the column batch being filled
+	bodies    []row.Body // theirs
 	visited   int        // how many partitions the last batch took, and so how many to prefetch
 }
 
@@ -133,7 +134,8 @@ func (s *Source) Fill(batch *row.ColumnBatch, limit int) error {
 			r := a.visible(h.entry, s.part.commit)
 			if r == 0 { // the row was first written after the snapshot
 				if s.scan.IncludeSkipped {
-					batch.SetBody(batch.AddKey(partitionKey, e.clustering()), blankBody, row.Stamp{Time: row.Never})
+					batch.AddKey(partitionKey, e.clustering())
+					s.bodies = append(s.bodies, row.Body{Bytes: blankBody, Base: row.Stamp{Time: row.Never}})
 				}
 				continue
 			}
@@ -143,13 +145,17 @@ func (s *Source) Fill(batch *row.ColumnBatch, limit int) error {
 		if s.scan.Copies {
 			body = batch.CopyBytes(body)
 		}
-		batch.SetBody(batch.AddKey(partitionKey, e.clustering()), body, stamp)
+		batch.AddKey(partitionKey, e.clustering())
+		s.bodies = append(s.bodies, row.Body{Bytes: body, Base: stamp})
 		if len(batch.Buffer) > maxCopiedBytes {
 			s.done = false
 			s.stopAfter(st, h)
 			break
 		}
 	}
+	batch.SetBodies(s.bodies)
+	clear(s.bodies) // they may point to a large value
+	s.bodies = s.bodies[:0]
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"hash/maphash"
+	"math/bits"
 	"slices"
 	"sort"
 	"sync"
@@ -15,7 +16,10 @@ import (
 
 // stripes is how many equal token ranges a table is divided into (lock striping). Each has its own
 // lock, and is resized and sorted on its own, so no pause affects the whole table.
-const stripes = 16
+const (
+	stripeBits = 4 // the leading bits of a token, which choose its stripe
+	stripes    = 1 << stripeBits
+)
 
 // stripeOf returns the stripe of a key or a bound, from the first byte of its token.
 func stripeOf(key []byte) int {
@@ -44,7 +48,7 @@ type stripe struct {
 	last       ref    // the entry that was made last
 	lastCommit uint32 // its commit
 	arrived    arrivals
-	size int64 // of its entries
+	size       int64 // of its entries
 }
 
 // seed differs in each process, so that no fixed set of keys causes collisions.
@@ -139,20 +143,7 @@ func (s *stripe) ordered(commit uint32) []ref {
 	if s.sorted == len(s.order) || s.unsortedSince > commit {
 		return s.order[:s.sorted]
 	}
-	type keyed struct {
-		token uint64
-		ref   ref
-	}
-	added := make([]keyed, len(s.order)-s.sorted)
-	for i, r := range s.order[s.sorted:] {
-		added[i] = keyed{token: be.Uint64(s.key(r)), ref: r}
-	}
-	slices.SortFunc(added, func(x, y keyed) int {
-		if x.token != y.token {
-			return cmp.Compare(x.token, y.token)
-		}
-		return bytes.Compare(s.key(x.ref), s.key(y.ref))
-	})
+	added := s.sortedByKey(s.order[s.sorted:])
 	// Merge from the back, so that each old partition moves once.
 	end := s.sorted
 	for i, f := range slices.Backward(added) {
@@ -163,4 +154,50 @@ func (s *stripe) ordered(commit uint32) []ref {
 	}
 	s.sorted = len(s.order)
 	return s.order
+}
+
+// keyed is a partition and its token.
+type keyed struct {
+	token uint64
+	ref   ref
+}
+
+// sortedByKey sorts some partitions. Tokens are spread evenly, so a counting sort by their leading bits leaves
+// only a few to compare in each bucket.
+func (s *stripe) sortedByKey(partitions []ref) []keyed {
+	bucketBits := min(bits.Len(uint(len(partitions))), 16)
+	bucketOf := func(token uint64) uint64 { return token << stripeBits >> (64 - bucketBits) }
+	tokens := make([]uint64, len(partitions))
+	ends := make([]uint32, 1<<bucketBits) // at first, the starts
+	for i, r := range partitions {
+		tokens[i] = be.Uint64(s.key(r))
+	}
+	for _, token := range tokens {
+		ends[bucketOf(token)]++
+	}
+	var sum uint32
+	for bucket, count := range ends {
+		ends[bucket] = sum
+		sum += count
+	}
+	sorted := make([]keyed, len(partitions))
+	for i, token := range tokens {
+		next := &ends[bucketOf(token)]
+		sorted[*next] = keyed{token: token, ref: partitions[i]}
+		*next++
+	}
+	byKey := func(x, y keyed) int {
+		if x.token != y.token {
+			return cmp.Compare(x.token, y.token)
+		}
+		return bytes.Compare(s.key(x.ref), s.key(y.ref))
+	}
+	var start uint32
+	for _, end := range ends {
+		if end-start > 1 {
+			slices.SortFunc(sorted[start:end], byKey)
+		}
+		start = end
+	}
+	return sorted
 }

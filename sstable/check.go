@@ -156,8 +156,9 @@ func (c *checker) readStream(stream Stream) (map[*Page]string, error) {
 
 // count adds a batch to the recomputed statistics.
 func (c *checker) count(section row.Section, batch *row.ColumnBatch) {
+	c.collector.add(section, batch, 0, batch.Len)
 	for from, to := 0, 0; from < batch.Len; from = to {
-		to, _ = c.collector.add(section, batch, from, batch.Len)
+		to = batch.PartitionEnd(from, batch.Len)
 		key := batch.Partition(from)
 		if _, listed := c.largest[string(key)]; listed && section == row.Rows {
 			c.largest[string(key)] += int64(to - from)

@@ -102,14 +102,7 @@ func (w *Writer) Fullness() float64 {
 // AddRows adds rows [from, to) of batch, which it may modify. No row may be empty.
 func (w *Writer) AddRows(section row.Section, batch *row.ColumnBatch, from, to int) {
 	w.switchStream(Stream(section))
-	for from < to {
-		end, begins := w.collector.add(section, batch, from, to)
-		if begins {
-			w.rows.builder.StartPartition(w.Partition())
-		}
-		w.rows.add(batch, from, end)
-		from = end
-	}
+	w.rows.add(batch, from, to, w.collector.add(section, batch, from, to))
 }
 
 // HasSymbolTables reports whether the rows that are being written have had their symbol tables chosen, and

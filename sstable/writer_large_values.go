@@ -1,8 +1,10 @@
 package sstable
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
+	"math"
 
 	"github.com/ringstone/ringstone/internal/base/errs"
 	"github.com/ringstone/ringstone/internal/base/memory"
@@ -78,18 +80,8 @@ func (w *largeValueWriter) isLarge(length int) bool {
 	return w.options.MinSize > 0 && length >= w.options.MinSize
 }
 
-// hasLargeValue reports whether row i, which is block.Regular, has a large value all the same.
-func (w *largeValueWriter) hasLargeValue(batch *row.ColumnBatch, i int) bool {
-	if !w.isLarge(block.MinSpilledValue - 1) {
-		return false
-	}
-	for _, c := range batch.Row(i).Cells {
-		if w.isLarge(len(c.Bytes)) {
-			return true
-		}
-	}
-	return false
-}
+// minSize returns the size from which a value is large.
+func (w *largeValueWriter) minSize() int { return cmp.Or(w.options.MinSize, math.MaxInt) }
 
 // separate leaves row i with a reference for each of its large values, valid until the next call.
 func (w *largeValueWriter) separate(batch *row.ColumnBatch, i int) {

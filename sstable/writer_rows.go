@@ -2,6 +2,7 @@ package sstable
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/schema"
@@ -61,20 +62,24 @@ func (w *rowWriter) pending() int64 {
 	return int64(float64(w.builder.Weight(0, w.builder.Len())) * w.density)
 }
 
-// add buffers rows [from, to) of batch, which are of one partition.
-func (w *rowWriter) add(batch *row.ColumnBatch, from, to int) {
-	for i := from; i < to; i++ {
-		if !block.Regular(batch, i) || w.largeValues.hasLargeValue(batch, i) {
-			if from < i {
-				w.builder.Add(batch, from, i)
-			}
-			w.largeValues.separate(batch, i)
-			w.builder.AddIrregular(batch, i, w.storeValue)
-			from = i + 1
+// add buffers rows [from, to) of batch. begins lists, in order, those that begin partitions.
+func (w *rowWriter) add(batch *row.ColumnBatch, from, to int, begins []int) {
+	for from < to {
+		end := block.RegularEnd(batch, from, to, w.largeValues.minSize())
+		within, _ := slices.BinarySearch(begins, end)
+		if from < end {
+			w.builder.Add(batch, from, end, begins[:within]...)
 		}
-	}
-	if from < to {
-		w.builder.Add(batch, from, to)
+		begins = begins[within:]
+		if end < to {
+			if len(begins) > 0 && begins[0] == end {
+				w.builder.StartPartition(batch.Partition(end))
+				begins = begins[1:]
+			}
+			w.largeValues.separate(batch, end)
+			w.builder.AddIrregular(batch, end, w.storeValue)
+		}
+		from = end + 1
 	}
 	if w.builder.Weight(0, w.builder.Len()) >= bufferedBlocks*w.blockSize {
 		w.drain(false)

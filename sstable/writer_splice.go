@@ -80,9 +80,7 @@ func (s *Splicer) AddBlock(b *block.Rows, first *row.ColumnBatch, next func() (*
 	held.partition = append(held.partition[:0], separator(rows.lastPartition, first.Partition(0))...)
 	held.clustering = append(held.clustering[:0], separator(rows.lastClustering, first.Clustering(0))...)
 	for batch := first; batch != nil; batch, err = next() {
-		for from := 0; from < batch.Len; {
-			from, _ = w.collector.add(row.Rows, batch, from, batch.Len)
-		}
+		w.collector.add(row.Rows, batch, 0, batch.Len)
 		rows.lastClustering = append(rows.lastClustering[:0], batch.Clustering(batch.Len-1)...)
 	}
 	if err != nil {

@@ -17,6 +17,7 @@ type statsCollector struct {
 
 	partition     []byte // the partition key of the stream's last row
 	partitionHash uint64
+	begins        []int // scratch space
 
 	// The last filter entries for a route and for a range tombstone's owner, to skip repeats.
 	lastRoute, lastOwner uint64
@@ -35,7 +36,7 @@ type sample struct {
 const maxSamples = 1024
 
 func (sc *statsCollector) reset(table *schema.Table, rowFilter bool) {
-	*sc = statsCollector{table: table, filter: sc.filter[:0], samples: sc.samples[:0], partition: sc.partition[:0]}
+	*sc = statsCollector{table: table, filter: sc.filter[:0], samples: sc.samples[:0], partition: sc.partition[:0], begins: sc.begins}
 	sc.Stats = Stats{
 		MinTime:      row.Forever,
 		MaxTime:      row.Never,
@@ -61,22 +62,30 @@ func widen(r *row.Range, first, last []byte, closed bool) {
 // beginStream makes the next row begin a partition, even if the last stream ended in the same one.
 func (sc *statsCollector) beginStream() { sc.partition = sc.partition[:0] }
 
-// add counts the leading rows of batch[from:to] that share a partition. It returns where they
-// end, and whether they begin that partition.
-func (sc *statsCollector) add(section row.Section, batch *row.ColumnBatch, from, to int) (end int, begins bool) {
-	end = batch.PartitionEnd(from, to)
-	key := batch.Partition(from)
-	// Only a malformed block has an empty key, which must not pass for "no partition yet".
-	begins = len(key) == 0 || !bytes.Equal(key, sc.partition)
-	if begins {
-		sc.addPartition(section, key)
+// add counts rows [from, to) of batch. It returns those that begin partitions, valid until the next call.
+func (sc *statsCollector) add(section row.Section, batch *row.ColumnBatch, from, to int) (begins []int) {
+	if from == to {
+		return nil
 	}
-	sc.addRows(section, batch, from, end)
-	return end, begins
+	sc.Entries[section] += int64(to - from)
+	widen(&sc.Keys, batch.Key(from), batch.Key(to-1), true)
+	sc.begins = sc.begins[:0]
+	for start := from; start < to; {
+		end := batch.PartitionEnd(start, to)
+		key := batch.Partition(start)
+		// Only a malformed block has an empty key, which must not pass for "no partition yet".
+		if start > from || len(key) == 0 || !bytes.Equal(key, sc.partition) {
+			sc.begins = append(sc.begins, start)
+			sc.addPartition(section, key)
+		}
+		sc.addRows(section, batch, start, end)
+		start = end
+	}
+	sc.partition = append(sc.partition[:0], batch.Partition(to-1)...)
+	return sc.begins
 }
 
 func (sc *statsCollector) addPartition(section row.Section, key []byte) {
-	sc.partition = append(sc.partition[:0], key...)
 	sc.partitionHash = row.Hash(0, key)
 	if section == row.Rows {
 		sc.Partitions++
@@ -99,9 +108,8 @@ func (sc *statsCollector) addOnce(last *uint64, e uint64) {
 
 // addRows counts rows [from, to) of batch, which belong to the last partition added.
 func (sc *statsCollector) addRows(section row.Section, batch *row.ColumnBatch, from, to int) {
-	sc.Entries[section] += int64(to - from)
-	widen(&sc.Keys, batch.Key(from), batch.Key(to-1), true)
-	if section == row.Rows {
+	allKeysEmpty := len(sc.table.Clustering) == 0 && sc.Clustering.Hi != nil // the first row has set the bounds
+	if section == row.Rows && !allKeysEmpty {
 		widen(&sc.Clustering, batch.Clustering(from), batch.Clustering(to-1), true)
 	}
 	for i := from; i < to; i++ {

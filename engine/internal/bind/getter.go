@@ -13,10 +13,16 @@ import (
 // A Getter is the quick way to read a struct for a put. It is compiled once for the struct's type, and
 // reads each field in place, at its offset. It leaves to an Access the fields that need converting, and
 // every value that is an error. It is immutable, and safe for concurrent use.
-type Getter struct{ steps []getStep }
+type Getter struct {
+	// The commonest fields have loops of their own, in which there is nothing to decide. words are those whose
+	// eight bytes are their values' words.
+	words, texts []getStep
+	others       []getStep
+}
 
 // getStep reads one field.
 type getStep struct {
+	index   int // of the field, and of its value
 	offset  uintptr
 	layout  fieldLayout
 	kind    keycodec.Kind
@@ -60,10 +66,11 @@ func (l fieldLayout) zeroShowsInValue() bool {
 // Access. Field i is bound to columns[i], which must have passed [Struct.Fits].
 func NewGetter(s *Struct, t reflect.Type, columns []schema.Column) *Getter {
 	access := NewAccess(s, reflect.New(t).Interface(), columns)
-	g := &Getter{steps: make([]getStep, len(access.slots))}
+	g := new(Getter)
 	for i := range access.slots {
 		slot := &access.slots[i]
-		g.steps[i] = getStep{
+		step := getStep{
+			index:    i,
 			offset:   offsetOf(t, s.sources[i].index),
 			layout:   slot.layout(),
 			kind:     slot.kind,
@@ -72,13 +79,27 @@ func NewGetter(s *Struct, t reflect.Type, columns []schema.Column) *Getter {
 			min:      slot.min,
 			max:      slot.max,
 		}
-		step := &g.steps[i]
 		step.zeroIsNull = !step.pointer && (columns[i].Role == schema.Static || columns[i].Type == keycodec.Counter)
 		if step.layout == needsAccess || step.zeroIsNull && !step.layout.zeroShowsInValue() {
 			return nil
 		}
+		g.add(step)
 	}
 	return g
+}
+
+func (g *Getter) add(step getStep) {
+	isBigint := step.layout == layoutInt64 && step.kind == keycodec.KindBigint
+	switch {
+	case step.pointer || step.zeroIsNull:
+		g.others = append(g.others, step)
+	case isBigint || step.layout == layoutUint64 || step.layout == layoutFloat64:
+		g.words = append(g.words, step)
+	case step.layout == layoutString:
+		g.texts = append(g.texts, step)
+	default:
+		g.others = append(g.others, step)
+	}
 }
 
 // offsetOf returns the offset of a field, which may lie within embedded structs.

@@ -3,7 +3,6 @@
 package bind
 
 import (
-	"math"
 	"time"
 	"unsafe"
 
@@ -19,67 +18,75 @@ func GetFields[T any](g *Getter, v *T, values []keycodec.Value, buf *[]byte) boo
 }
 
 func (g *Getter) get(base unsafe.Pointer, values []keycodec.Value, buf *[]byte) bool {
-	values = values[:len(g.steps)]
-	for i := range g.steps {
-		s := &g.steps[i]
-		v := &values[i]
+	for i := range g.words {
+		s := &g.words[i]
+		values[s.index].SetWord(s.kind, *(*uint64)(unsafe.Add(base, s.offset)))
+	}
+	for i := range g.texts {
+		s := &g.texts[i]
+		if !s.setString(&values[s.index], *(*string)(unsafe.Add(base, s.offset))) {
+			return false
+		}
+	}
+	for i := range g.others {
+		s := &g.others[i]
+		v := &values[s.index]
 		field := unsafe.Add(base, s.offset)
 		if s.pointer {
 			field = *(*unsafe.Pointer)(field)
-			if field == nil {
-				*v = keycodec.Value{}
-				continue
-			}
 		}
-		var ok bool
-		switch s.layout {
-		case layoutString:
-			text := *(*string)(field)
-			*v = keycodec.FromBytes(s.kind, unsafe.Slice(unsafe.StringData(text), len(text)))
-			ok = v.Check() == nil
-		case layoutBytes:
-			ok = s.setBytes(v, *(*[]byte)(field))
-		case layoutBool, layoutUint8:
-			ok = s.setByte(v, *(*uint8)(field))
-		case layoutInt:
-			ok = s.setInt(v, int64(*(*int)(field)))
-		case layoutInt8:
-			ok = s.setInt(v, int64(*(*int8)(field)))
-		case layoutInt16:
-			ok = s.setInt(v, int64(*(*int16)(field)))
-		case layoutInt32:
-			ok = s.setInt(v, int64(*(*int32)(field)))
-		case layoutInt64:
-			ok = s.setInt(v, *(*int64)(field))
-		case layoutUint16:
-			ok = s.setInt(v, int64(*(*uint16)(field)))
-		case layoutUint32:
-			ok = s.setInt(v, int64(*(*uint32)(field)))
-		case layoutUint64:
-			v.SetWord(s.kind, *(*uint64)(field))
-			ok = true
-		case layoutFloat32:
-			v.SetWord(s.kind, uint64(math.Float32bits(*(*float32)(field))))
-			ok = true
-		case layoutFloat64:
-			v.SetWord(s.kind, math.Float64bits(*(*float64)(field)))
-			ok = true
-		case layoutTime:
-			ok = s.setTime(v, *(*time.Time)(field), buf)
-		case layoutUUID:
-			*buf = append(*buf, (*[16]byte)(field)[:]...)
-			*v = keycodec.FromBytes(s.kind, (*buf)[len(*buf)-16:])
-			ok = v.Check() == nil
-		case needsAccess:
-		}
-		if !ok {
+		if field != nil && !s.set(v, field, buf) {
 			return false
 		}
-		if s.zeroIsNull && v.Word() == 0 && len(v.Bytes()) == 0 {
+		if field == nil || s.zeroIsNull && v.Word() == 0 && len(v.Bytes()) == 0 {
 			*v = keycodec.Value{}
 		}
 	}
 	return true
+}
+
+// set sets v from a field, and reports whether it is valid as it is.
+func (s *getStep) set(v *keycodec.Value, field unsafe.Pointer, buf *[]byte) bool {
+	switch s.layout {
+	case layoutString:
+		return s.setString(v, *(*string)(field))
+	case layoutBytes:
+		return s.setBytes(v, *(*[]byte)(field))
+	case layoutBool, layoutUint8:
+		return s.setByte(v, *(*uint8)(field))
+	case layoutInt:
+		return s.setInt(v, int64(*(*int)(field)))
+	case layoutInt8:
+		return s.setInt(v, int64(*(*int8)(field)))
+	case layoutInt16:
+		return s.setInt(v, int64(*(*int16)(field)))
+	case layoutInt32:
+		return s.setInt(v, int64(*(*int32)(field)))
+	case layoutInt64:
+		return s.setInt(v, *(*int64)(field))
+	case layoutUint16:
+		return s.setInt(v, int64(*(*uint16)(field)))
+	case layoutUint32:
+		return s.setInt(v, int64(*(*uint32)(field)))
+	case layoutUint64, layoutFloat64:
+		v.SetWord(s.kind, *(*uint64)(field))
+		return true
+	case layoutFloat32:
+		v.SetWord(s.kind, uint64(*(*uint32)(field)))
+		return true
+	case layoutTime:
+		return s.setTime(v, *(*time.Time)(field), buf)
+	case layoutUUID:
+		*buf = append(*buf, (*[16]byte)(field)[:]...)
+		*v = keycodec.FromBytes(s.kind, (*buf)[len(*buf)-16:])
+		return v.Check() == nil
+	}
+	return false
+}
+
+func (s *getStep) setString(v *keycodec.Value, text string) bool {
+	*v = keycodec.FromBytes(s.kind, unsafe.Slice(unsafe.StringData(text), len(text)))
+	return v.Check() == nil
 }
 
 func (s *getStep) setBytes(v *keycodec.Value, b []byte) bool {

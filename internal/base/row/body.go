@@ -110,6 +110,14 @@ func AppendHead(dst []byte, marker, deletion bool, s, base Stamp) []byte {
 	return AppendStamp(append(dst, bits|bodyStamp), s, base)
 }
 
+// AppendPutHead is AppendHead for a row marker at the commit's timestamp.
+func AppendPutHead(dst []byte, ttl int64) []byte {
+	if ttl == 0 {
+		return append(dst, bodyMarker)
+	}
+	return binary.AppendVarint(append(dst, bodyMarker|bodyStamp, stampTTL), ttl)
+}
+
 // AppendWord appends a cell that holds a word.
 func AppendWord(dst []byte, step uint32, word uint64) []byte {
 	if isShortWord(word) {
@@ -281,7 +289,7 @@ func (b *ColumnBatch) setSharedBody(i int, body []byte, s Stamp) bool {
 		if at == len(body) {
 			continue
 		}
-		header, next := uvarintAt(body, at)
+		header, next := wire.UvarintAt(body, at)
 		cell := id + uint32(header>>columnStep)
 		if cell > column.ID {
 			continue
@@ -303,10 +311,10 @@ func (b *ColumnBatch) setSharedBody(i int, body []byte, s Stamp) bool {
 			v.Words[i] = binary.LittleEndian.Uint64(body[next:at])
 		case form == formVarint:
 			var zigzag uint64
-			zigzag, at = uvarintAt(body, next)
+			zigzag, at = wire.UvarintAt(body, next)
 			v.Words[i] = zigzag>>1 ^ -(zigzag & 1)
 		default:
-			size, start := uvarintAt(body, next)
+			size, start := wire.UvarintAt(body, next)
 			at = start + int(size)
 			v.Bytes[i] = body[start:at:at]
 		}
@@ -318,23 +326,9 @@ func (b *ColumnBatch) setSharedBody(i int, body []byte, s Stamp) bool {
 	return true
 }
 
-// uvarintAt returns the well-formed varint at an offset of b, and the offset of its end.
-func uvarintAt(b []byte, at int) (n uint64, end int) {
-	for shift := uint(0); ; shift += 7 {
-		n |= uint64(b[at]&0x7F) << (shift & 63)
-		at++
-		if b[at-1] < 0x80 {
-			return n, at
-		}
-	}
-}
-
 // DeletesOrExpires reports whether the body of one write deletes its row or, unless it is a put, sets a
 // cell to null. It also reports whether the stamp in its head has a TTL.
 func DeletesOrExpires(body []byte) (deletes, expires bool) {
-	if len(body) > 0 && body[0] == bodyMarker {
-		return false, false // the usual put
-	}
 	in := wire.NewReader(body)
 	bits := in.Byte()
 	deletes = bits&bodyDeletion != 0
@@ -342,13 +336,16 @@ func DeletesOrExpires(body []byte) (deletes, expires bool) {
 	for bits&bodyMarker == 0 && !deletes && in.Len() > 0 {
 		header := in.Uvarint()
 		deletes = header&formMask == formDeleted
-		CellHeader(header & formMask).ReadValue(&in)
+		CellHeader(header & formMask).skipValue(&in)
 		if header&cellOwn != 0 {
 			ReadStamp(&in, Stamp{})
 		}
 	}
 	return deletes, expires
 }
+
+// IsPlainPut reports whether the body of one write is a put with no TTL or timestamp of its own.
+func IsPlainPut(body []byte) bool { return len(body) > 0 && body[0] == bodyMarker }
 
 // IsTombstone reports whether the body of one write deletes its row. It then has no value.
 func IsTombstone(body []byte) bool { return len(body) > 0 && body[0]&bodyDeletion != 0 }

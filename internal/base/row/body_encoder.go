@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/ringstone/ringstone/internal/base/wire"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -60,29 +61,19 @@ func (e *BodyEncoder) Append(head []byte, values []keycodec.Value, valueSize int
 		v := &values[c.index]
 		switch word := v.Word(); {
 		case v.IsNull():
-			at = putUvarint(body, at, c.header|formDeleted)
+			at = wire.PutUvarint(body, at, c.header|formDeleted)
 		case c.isBytes:
-			at = putUvarint(body, at, c.header|formBytes)
-			at = putUvarint(body, at, uint64(len(v.Bytes())))
+			at = wire.PutUvarint(body, at, c.header|formBytes)
+			at = wire.PutUvarint(body, at, uint64(len(v.Bytes())))
 			at += copy(body[at:], v.Bytes())
 		case isShortWord(word):
-			at = putUvarint(body, at, c.header|formVarint)
-			at = putUvarint(body, at, word<<1^uint64(int64(word)>>63))
+			at = wire.PutUvarint(body, at, c.header|formVarint)
+			at = wire.PutUvarint(body, at, word<<1^uint64(int64(word)>>63))
 		default:
-			at = putUvarint(body, at, c.header|formFixed)
+			at = wire.PutUvarint(body, at, c.header|formFixed)
 			binary.LittleEndian.PutUint64(body[at:], word)
 			at += 8
 		}
 	}
 	return body[:at]
-}
-
-// putUvarint stores a varint at an offset of b, and returns its end.
-func putUvarint(b []byte, at int, n uint64) int {
-	for ; n >= 0x80; n >>= 7 {
-		b[at] = byte(n) | 0x80
-		at++
-	}
-	b[at] = byte(n)
-	return at + 1
 }

@@ -37,7 +37,7 @@ func (s *Shape) Set(body []byte) {
 		if header >= 0x80 || header&(formMask|cellOwn) > formDeleted {
 			in.Fail()
 		}
-		header.ReadValue(&in)
+		header.skipValue(&in)
 		s.Cells = append(s.Cells, header)
 	}
 	if in.Failed() {
@@ -50,9 +50,14 @@ func (s *Shape) Set(body []byte) {
 // IsFixedWord reports whether the cell's value is eight bytes, as that of nearly every double is.
 func (h CellHeader) IsFixedWord() bool { return h&formMask == formFixed }
 
-// ReadValue reads the cell's value, and returns it as it is encoded.
-func (h CellHeader) ReadValue(in *wire.Reader) []byte {
-	start := *in
+// IsBytes reports whether the cell's value is a length and that many bytes.
+func (h CellHeader) IsBytes() bool { return h&formMask == formBytes }
+
+// IsNull reports whether the cell has no value. Any other that a Shape has holds a varint.
+func (h CellHeader) IsNull() bool { return h&formMask == formDeleted }
+
+// skipValue reads the cell's value.
+func (h CellHeader) skipValue(in *wire.Reader) {
 	switch h & formMask {
 	case formVarint:
 		in.Uvarint()
@@ -61,21 +66,4 @@ func (h CellHeader) ReadValue(in *wire.Reader) []byte {
 	case formBytes:
 		in.Bytes()
 	}
-	return start.Take(start.Len() - in.Len())
-}
-
-// ValueEnd is ReadValue for a body that is known to be well formed. It returns the end of the value
-// that begins at an offset.
-func (h CellHeader) ValueEnd(body []byte, at int) int {
-	switch h & formMask {
-	case formFixed:
-		return at + 8
-	case formDeleted:
-		return at
-	}
-	n, end := uvarintAt(body, at)
-	if h&formMask == formBytes {
-		end += int(n)
-	}
-	return end
 }

@@ -33,6 +33,29 @@ func AppendBool(dst []byte, b bool) []byte {
 	return append(dst, 0)
 }
 
+// PutUvarint stores a uvarint at an offset of b, which must have room, and returns its end.
+func PutUvarint(b []byte, at int, n uint64) int {
+	for ; n >= 0x80; n >>= 7 {
+		b[at] = byte(n) | 0x80
+		at++
+	}
+	b[at] = byte(n)
+	return at + 1
+}
+
+// UvarintLen returns how many bytes n takes as a uvarint.
+func UvarintLen(n uint64) int { return int((uint(bits.Len64(n|1)) + 6) / 7) }
+
+// UvarintAt returns the uvarint at an offset of b, which must be well formed, and the offset of its end.
+func UvarintAt(b []byte, at int) (n uint64, end int) {
+	n = uint64(b[at])
+	for shift := uint(7); b[at] >= 0x80; shift += 7 {
+		at++
+		n += (uint64(b[at]) - 1) << (shift & 63) // the one takes back the last byte's top bit
+	}
+	return n, at + 1
+}
+
 // CommonPrefix returns how many leading bytes a and b share.
 func CommonPrefix(a, b []byte) int {
 	n := min(len(a), len(b))
@@ -60,6 +83,9 @@ func NewReader(b []byte) Reader { return Reader{data: b} }
 
 // Len returns how many bytes are left.
 func (r *Reader) Len() int { return len(r.data) - r.at }
+
+// Rest returns the bytes that are left, without reading them.
+func (r *Reader) Rest() []byte { return r.data[r.at:] }
 
 // Failed reports whether any field was bad.
 func (r *Reader) Failed() bool { return r.bad }

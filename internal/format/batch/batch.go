@@ -180,12 +180,12 @@ func (b *Batch) beginOp(tag byte, table uint32, partition []byte, timestamp int6
 		b.hasUserTimestamps = true
 		tag |= opUserTimestamp
 	}
-	if table != b.table || userTimestamp != b.hadUserTimestamp {
-		b.tables = withUse(b.tables, Use{Table: table, UserTimestamp: userTimestamp, Plain: !userTimestamp})
-		b.hadUserTimestamp = userTimestamp
+	newTable := table != b.table
+	if newTable || userTimestamp != b.hadUserTimestamp {
+		b.noteUse(table, userTimestamp)
 	}
 	switch {
-	case table != b.table:
+	case newTable:
 		b.data = append(b.data, tag|opNewTable)
 		b.data = binary.AppendUvarint(b.data, uint64(table))
 	case bytes.Equal(partition, b.partition):
@@ -195,8 +195,14 @@ func (b *Batch) beginOp(tag byte, table uint32, partition []byte, timestamp int6
 		b.data = append(b.data, tag)
 	}
 	b.data = wire.AppendBytes(b.data, partition)
-	b.table = table
 	b.partition = b.data[len(b.data)-len(partition):]
+}
+
+// noteUse notes the table of an operation, and whether that has a user timestamp.
+func (b *Batch) noteUse(table uint32, userTimestamp bool) {
+	b.tables = withUse(b.tables, Use{Table: table, UserTimestamp: userTimestamp, Plain: !userTimestamp})
+	b.table = table
+	b.hadUserTimestamp = userTimestamp
 }
 
 // withUse merges use into the element of uses for the same table, or appends it.

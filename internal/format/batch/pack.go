@@ -1,8 +1,11 @@
 package batch
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
+	"math/bits"
+	"slices"
 
 	"github.com/ringstone/ringstone/internal/base/keyframe"
 	"github.com/ringstone/ringstone/internal/base/row"
@@ -30,6 +33,10 @@ const (
 	placesBits = 3
 	notDecimal = 1<<placesBits - 1
 	maxDigits  = 1 << 40
+
+	// A short text that a column has had lately, such as a status, is written as its place among those.
+	recentCount   = 8
+	maxRecentText = 7
 )
 
 var powersOfTen = [notDecimal]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6}
@@ -40,12 +47,36 @@ func decimalWord(digits int64, places uint8) uint64 {
 	return math.Float64bits(float64(digits) / powersOfTen[places])
 }
 
-// packer holds what the operations of a batch are packed against.
+// packer holds what the operations of a batch are packed against. It reads and writes by offset, and a word
+// at a time, so both of its buffers have slack after their ends.
 type packer struct {
-	packed                []byte
-	partition, clustering []byte // those of the last operation; the partition key lacks its token
+	ops, out              []byte
+	partition, clustering span // those of the last operation; the partition key lacks its token
 	shape                 row.Shape
-	places                []uint8 // for each cell of shape, how many decimal places its words have needed
+	columns               []packedColumn // for each cell of shape
+}
+
+const slack = 16
+
+// span is a part of packer.ops.
+type span struct{ start, end int }
+
+// packedColumn is what the values of one cell of a shape are packed against.
+type packedColumn struct {
+	places uint8 // how many decimal places its words have needed
+	recentTexts
+}
+
+// recentTexts is the last few short texts that a column has had written out. Each is a number: its length in
+// the low byte, and then its bytes.
+type recentTexts struct {
+	texts [recentCount]uint64
+	count uint // that have been added
+}
+
+func (r *recentTexts) add(text uint64) {
+	r.texts[r.count%recentCount] = text
+	r.count++
 }
 
 // Packed returns the operations in their packed form, or nil if that is not worthwhile. It is valid
@@ -58,92 +89,168 @@ func (b *Batch) Packed() []byte {
 	if b.packer == nil {
 		b.packer = new(packer)
 	}
-	if !b.packer.pack(b.data) || len(b.packer.packed) >= len(b.data) {
+	b.data = slices.Grow(b.data, slack)
+	size, ok := b.packer.pack(b.data)
+	if !ok || size >= len(b.data) {
 		return nil
 	}
-	return b.packer.packed
+	return b.packer.out[:size]
 }
 
-// pack sets p.packed from writes to rows, and reports whether they can be packed.
-func (p *packer) pack(ops []byte) bool {
-	p.partition = nil
-	p.clustering = nil
+// pack packs well-formed writes to rows into p.out, and returns their size, unless they cannot be packed.
+func (p *packer) pack(ops []byte) (size int, ok bool) {
+	const maxGrowth = 2 // no operation, of which the least has three bytes, grows by more than this factor
+	p.ops = ops[:len(ops)+slack]
+	p.out = slices.Grow(p.out[:0], maxGrowth*len(p.ops))[:maxGrowth*len(p.ops)]
+	p.partition = span{}
+	p.clustering = span{}
 	p.shape.Reset()
-	out := p.packed[:0]
-	for op := NewReader(ops, row.Pending); op.Next(); {
-		tagAt := len(out)
-		out = append(out, op.tag)
-		if op.tag&opNewTable != 0 {
-			out = binary.AppendUvarint(out, uint64(op.Table))
+	for at := 0; at < len(ops); {
+		tag := ops[at]
+		tagAt := size
+		at++
+		size++
+		if tag&opNewTable != 0 {
+			var table uint64
+			table, at = wire.UvarintAt(ops, at)
+			size = wire.PutUvarint(p.out, size, table)
 		}
-		if op.tag&opSamePartition == 0 {
-			if len(op.Partition) < keyframe.TokenLen || keyframe.Token(op.Partition) == math.MaxInt64 {
-				return false // after the greatest token a key is framed differently
+		if tag&opSamePartition == 0 {
+			key := fieldAt(ops, at)
+			if key.end-key.start < keyframe.TokenLen || binary.LittleEndian.Uint64(ops[key.start:]) == math.MaxUint64 {
+				return 0, false // after the greatest token a key is framed differently
 			}
-			out = appendKeyDelta(out, op.Partition[keyframe.TokenLen:], p.partition)
-			p.partition = op.Partition[keyframe.TokenLen:]
+			key.start += keyframe.TokenLen
+			size = p.putKeyDelta(size, key, &p.partition)
+			at = key.end
 		}
-		out = appendKeyDelta(out, op.Clustering, p.clustering)
-		p.clustering = op.Clustering
-
-		if withValues, ok := p.appendValues(out, op.Body); ok {
-			out = withValues
-			out[tagAt] |= opSameShape
-			continue
+		clustering := fieldAt(ops, at)
+		size = p.putKeyDelta(size, clustering, &p.clustering)
+		body := fieldAt(ops, clustering.end)
+		if end, sameShape := p.putValues(size, body); sameShape {
+			size = end
+			tag |= opSameShape
+		} else {
+			size += copy(p.out[size:], ops[clustering.end:body.end])
+			p.shape.Set(ops[body.start:body.end])
+			p.columns = append(p.columns[:0], make([]packedColumn, len(p.shape.Cells))...)
 		}
-		out = wire.AppendBytes(out, op.Body)
-		p.shape.Set(op.Body)
-		p.places = append(p.places[:0], make([]uint8, len(p.shape.Cells))...)
+		p.out[tagAt] = tag
+		at = body.end
 	}
-	p.packed = out
-	return true
+	return size, true
 }
 
-// appendKeyDelta appends how many bytes key shares with the previous one, and the rest of it.
-func appendKeyDelta(dst, key, previous []byte) []byte {
-	shared := wire.CommonPrefix(key, previous)
-	rest := key[shared:]
-	dst = append(dst, byte(min(shared, longCount)<<4|min(len(rest), longCount)))
+// fieldAt returns the bytes that follow the length at an offset of ops.
+func fieldAt(ops []byte, at int) span {
+	length, start := wire.UvarintAt(ops, at)
+	return span{start: start, end: start + int(length)}
+}
+
+// Each of the methods that follow writes at an offset of p.out, and returns the end of what it has written.
+
+// putBytes copies a span.
+func (p *packer) putBytes(at int, s span) int {
+	if s.end-s.start <= slack {
+		*(*[slack]byte)(p.out[at:]) = [slack]byte(p.ops[s.start:])
+		return at + s.end - s.start
+	}
+	return at + copy(p.out[at:], p.ops[s.start:s.end])
+}
+
+// putKeyDelta writes how many bytes key shares with *previous, and the rest of it. It then sets *previous.
+func (p *packer) putKeyDelta(at int, key span, previous *span) int {
+	ops := p.ops
+	limit := min(key.end-key.start, previous.end-previous.start)
+	shared := 0
+	for ; shared < limit; shared += 8 {
+		differ := binary.LittleEndian.Uint64(ops[key.start+shared:]) ^ binary.LittleEndian.Uint64(ops[previous.start+shared:])
+		if differ != 0 {
+			shared += bits.TrailingZeros64(differ) / 8
+			break
+		}
+	}
+	shared = min(shared, limit)
+	*previous = key
+	key.start += shared
+	rest := key.end - key.start
+
+	p.out[at] = byte(min(shared, longCount)<<4 | min(rest, longCount))
+	at++
 	if shared >= longCount {
-		dst = wire.AppendCount(dst, shared-longCount)
+		at = wire.PutUvarint(p.out, at, uint64(shared-longCount))
 	}
-	if len(rest) >= longCount {
-		dst = wire.AppendCount(dst, len(rest)-longCount)
+	if rest >= longCount {
+		at = wire.PutUvarint(p.out, at, uint64(rest-longCount))
 	}
-	return append(dst, rest...)
+	return p.putBytes(at, key)
 }
 
-// appendValues appends the values of a well-formed body, and reports whether it has p.shape.
-func (p *packer) appendValues(dst, body []byte) ([]byte, bool) {
-	at := len(p.shape.Head)
-	if at == 0 || len(body) < at || string(body[:at]) != string(p.shape.Head) {
-		return nil, false
+// putValues writes the values of a body, and reports whether it has p.shape.
+func (p *packer) putValues(at int, body span) (end int, sameShape bool) {
+	head := p.shape.Head
+	from := body.start + len(head)
+	if len(head) == 0 || from > body.end || p.ops[body.start] != head[0] {
+		return 0, false
+	}
+	if len(head) > 1 && !bytes.Equal(p.ops[body.start:from], head) {
+		return 0, false
 	}
 	for i, header := range p.shape.Cells {
-		if at == len(body) || body[at] != byte(header) {
-			return nil, false
+		if from == body.end || p.ops[from] != byte(header) {
+			return 0, false
 		}
-		at++
-		end := header.ValueEnd(body, at)
-		if header.IsFixedWord() {
-			dst = appendWord(dst, binary.LittleEndian.Uint64(body[at:end]), &p.places[i])
-		} else {
-			dst = append(dst, body[at:end]...)
+		from++
+		switch {
+		case header.IsFixedWord():
+			at = p.putWord(at, binary.LittleEndian.Uint64(p.ops[from:]), &p.columns[i])
+			from += 8
+		case header.IsBytes():
+			text := fieldAt(p.ops, from)
+			at = p.putText(at, text, &p.columns[i])
+			from = text.end
+		case !header.IsNull():
+			var n uint64
+			n, from = wire.UvarintAt(p.ops, from)
+			at = wire.PutUvarint(p.out, at, n)
 		}
-		at = end
 	}
-	return dst, at == len(body)
+	return at, from == body.end
 }
 
-// appendWord appends a word, as a decimal if it is a double with at least *places places and at most six.
-// It raises *places as it searches, so a column of other words soon costs no search.
-func appendWord(dst []byte, word uint64, places *uint8) []byte {
-	for ; *places < notDecimal; *places++ {
-		scaled := math.Float64frombits(word) * powersOfTen[*places]
-		digits := int64(scaled + math.Copysign(0.5, scaled))
-		if -maxDigits < scaled && scaled < maxDigits && decimalWord(digits, *places) == word {
-			return binary.AppendVarint(dst, digits<<placesBits|int64(*places))
+// putWord writes a word, as a decimal if it is a double with at least the column's places and at most six.
+// It raises those as it searches, so a column of other words soon costs no search.
+func (p *packer) putWord(at int, word uint64, column *packedColumn) int {
+	for places := column.places; places < notDecimal; places++ {
+		// Adding this rounds a number to a whole one, which is then in the low bits of the sum.
+		const rounder = 3 << 51
+		sum := math.Float64frombits(word)*powersOfTen[places] + rounder
+		digits := int64(math.Float64bits(sum) - math.Float64bits(rounder))
+		if uint64(digits+maxDigits) < 2*maxDigits && decimalWord(digits, places) == word {
+			column.places = places
+			n := digits<<placesBits | int64(places)
+			return wire.PutUvarint(p.out, at, uint64(n<<1^n>>63))
 		}
 	}
-	return binary.LittleEndian.AppendUint64(binary.AppendVarint(dst, notDecimal), word)
+	column.places = notDecimal
+	p.out[at] = 2 * notDecimal // as a varint
+	binary.LittleEndian.PutUint64(p.out[at+1:], word)
+	return at + 9
+}
+
+// putText writes which of the column's recent texts this is, or else its length and its bytes.
+func (p *packer) putText(at int, text span, column *packedColumn) int {
+	length := text.end - text.start
+	if length > 0 && length <= maxRecentText {
+		withLength := binary.LittleEndian.Uint64(p.ops[text.start:])<<8 | uint64(length)
+		number := withLength & (math.MaxUint64 >> (56 - 8*uint(length)))
+		for slot, recent := range &column.texts {
+			if recent == number {
+				p.out[at] = byte(slot)
+				return at + 1
+			}
+		}
+		column.add(number)
+	}
+	return p.putBytes(wire.PutUvarint(p.out, at, uint64(length+recentCount)), text)
 }

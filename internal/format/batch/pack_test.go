@@ -87,6 +87,7 @@ func TestUnpackingGivesTheSameBytes(t *testing.T) {
 		rapid.SampledFrom([]float64{0, math.Copysign(0, -1), math.NaN(), math.Inf(1), 1 << 40, -(1 << 40), 1e-6, 1e-7}),
 		rapid.Map(rapid.IntRange(-99999, 99999), func(n int) float64 { return float64(n) / 100 }),
 	)
+	texts := rapid.OneOf(rapid.SliceOfN(rapid.Byte(), 0, 200), rapid.SliceOfN(rapid.ByteMax(1), 0, 3))
 	rapid.Check(t, func(t *rapid.T) {
 		var b batch.Batch
 		for range rapid.IntRange(4, 30).Draw(t, "rows") {
@@ -100,7 +101,7 @@ func TestUnpackingGivesTheSameBytes(t *testing.T) {
 			case 1:
 				body = row.AppendNull(body, 1)
 			default:
-				body = row.AppendBytes(body, 1, rapid.SliceOfN(rapid.Byte(), 0, 200).Draw(t, "bytes"))
+				body = row.AppendBytes(body, 1, texts.Draw(t, "bytes"))
 			}
 			name := strings.Repeat("x", rapid.IntRange(1, 40).Draw(t, "shared")) + rapid.StringN(0, 20, -1).Draw(t, "name")
 			addPut(&b, table, text(name), rapid.IntRange(0, 300).Draw(t, "c"), body)

@@ -94,6 +94,9 @@ func (r *Reader) Next() bool {
 	if in.Len() == 0 {
 		return false
 	}
+	if r.nextPlainRow() {
+		return true
+	}
 	tag := in.Byte()
 	if tag&opNewTable != 0 {
 		r.Table = uint32(in.Upto(math.MaxInt32))
@@ -115,6 +118,42 @@ func (r *Reader) Next() bool {
 		r.Body = in.Bytes()
 	}
 	return !in.Failed()
+}
+
+// nextPlainRow is the fast path of Next, for a row of another partition of the same table, with short keys
+// and a body of under 16 KiB. It reads nothing, and reports false, if the operation is any other.
+func (r *Reader) nextPlainRow() bool {
+	b := r.in.Rest()
+	if len(b) < 2 || b[0] != 0 || b[1] >= 0x80 {
+		return false
+	}
+	partitionEnd := 2 + int(b[1])
+	if partitionEnd >= len(b) || b[partitionEnd] >= 0x80 {
+		return false
+	}
+	clusteringEnd := partitionEnd + 1 + int(b[partitionEnd])
+	bodyStart := clusteringEnd + 1
+	if bodyStart >= len(b) {
+		return false
+	}
+	bodyLen := int(b[clusteringEnd])
+	if bodyLen >= 0x80 {
+		bodyLen += int(b[bodyStart])<<7 - 0x80
+		bodyStart++
+	}
+	end := bodyStart + bodyLen
+	if bodyLen >= 1<<14 || end > len(b) {
+		return false
+	}
+	r.in.Take(end)
+	r.tag = 0
+	r.UserTimestamp = false
+	r.IsRangeTombstone = false
+	r.Section = row.Rows
+	r.Partition = b[2:partitionEnd:partitionEnd]
+	r.Clustering = b[partitionEnd+1 : clusteringEnd : clusteringEnd]
+	r.Body = b[bodyStart:end:end]
+	return true
 }
 
 // RangeTombstone returns the last operation, which must be a range tombstone. Its bounds are

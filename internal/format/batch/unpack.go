@@ -18,6 +18,7 @@ type unpacker struct {
 	table                 *schema.Table // of the last operation; nil if it has been dropped
 	partition, clustering []byte        // as in packer
 	shape                 row.Shape
+	recent                []recentTexts // for each cell of shape
 
 	// Scratch space.
 	keys      schema.KeyChecker
@@ -63,10 +64,11 @@ func (u *unpacker) unpackOp(schemaOf func(uint32) *schema.Table) {
 	}
 	body := in.Bytes()
 	u.shape.Set(body)
+	u.recent = append(u.recent[:0], make([]recentTexts, len(u.shape.Cells))...)
 	u.ops = wire.AppendBytes(u.ops, body)
 }
 
-// readKeyDelta reads what appendKeyDelta wrote, and returns the key in the memory of the previous one.
+// readKeyDelta reads what packer.putKeyDelta wrote, and returns the key in the memory of the previous one.
 func readKeyDelta(in *wire.Reader, previous []byte) []byte {
 	counts := int(in.Byte())
 	shared := counts >> 4
@@ -94,30 +96,53 @@ func (u *unpacker) partitionWithToken() []byte {
 	return u.key
 }
 
-// readValues reads what packer.appendValues wrote, and returns the body, valid until the next call.
+// readValues reads what packer.putValues wrote, and returns the body, valid until the next call.
 func (u *unpacker) readValues() []byte {
 	in := &u.in
 	if len(u.shape.Head) == 0 {
 		in.Fail()
 	}
 	body := append(u.body[:0], u.shape.Head...)
-	for _, header := range u.shape.Cells {
+	for i, header := range u.shape.Cells {
 		body = append(body, byte(header))
-		if header.IsFixedWord() {
+		switch {
+		case header.IsFixedWord():
 			body = binary.LittleEndian.AppendUint64(body, readWord(in))
-		} else {
-			body = append(body, header.ReadValue(in)...)
+		case header.IsBytes():
+			body = appendText(body, in, &u.recent[i])
+		case !header.IsNull():
+			body = binary.AppendUvarint(body, in.Uvarint())
 		}
 	}
 	u.body = body
 	return body
 }
 
-// readWord reads what appendWord wrote.
+// readWord reads what packer.putWord wrote.
 func readWord(in *wire.Reader) uint64 {
 	n := in.Varint()
 	if places := uint8(n & notDecimal); places != notDecimal {
 		return decimalWord(n>>placesBits, places)
 	}
 	return in.Uint64()
+}
+
+// appendText reads what packer.putText wrote, and appends the text with its length.
+func appendText(body []byte, in *wire.Reader, recent *recentTexts) []byte {
+	var number [8]byte
+	n := in.Upto(in.Len() + recentCount)
+	if n < recentCount {
+		binary.LittleEndian.PutUint64(number[:], recent.texts[n])
+		if number[0] == 0 {
+			in.Fail()
+		}
+		return append(body, number[:1+number[0]]...)
+	}
+	text := in.Take(n - recentCount)
+	if len(text) > 0 && len(text) <= maxRecentText {
+		number[0] = byte(len(text))
+		copy(number[1:], text)
+		recent.add(binary.LittleEndian.Uint64(number[:]))
+	}
+	return wire.AppendBytes(body, text)
 }

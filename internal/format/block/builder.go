@@ -50,6 +50,7 @@ type Builder struct {
 	// Scratch space.
 	w           writer
 	ends        []uint64
+	strings     [][]byte
 	spill, kept row.Row
 	body        []byte
 }
@@ -112,37 +113,66 @@ func (b *Builder) Clustering(i int) []byte { return b.clustering.at(i) }
 
 // StartPartition begins the partition that the next rows belong to. A
 // partition that gets no rows is not stored.
-func (b *Builder) StartPartition(key []byte) {
-	if last := len(b.starts) - 1; last >= 0 && b.starts[last] == b.Len() {
+func (b *Builder) StartPartition(key []byte) { b.startPartitionAt(b.Len(), key) }
+
+func (b *Builder) startPartitionAt(first int, key []byte) {
+	if last := len(b.starts) - 1; last >= 0 && b.starts[last] == first {
 		b.partitions.truncate(last)
 		b.starts = b.starts[:last]
 	}
 	b.partitions.add(key)
-	b.starts = append(b.starts, b.Len())
+	b.starts = append(b.starts, first)
 }
 
-// Regular reports whether row i of batch fits the column vectors without a spill. If not, it
-// must be added with AddIrregular.
-func Regular(batch *row.ColumnBatch, i int) bool {
-	for c := range batch.Vectors {
-		v := &batch.Vectors[c]
-		if batch.Layout.Columns[c].Form == row.Bytes && v.States[i] == row.Live && len(v.Bytes[i]) >= MinSpilledValue {
-			return false
+// RegularEnd returns the first of rows [from, to) of batch that does not fit the column vectors without a
+// spill, or has a value of at least the given size, or else to. That row must be added with AddIrregular.
+func RegularEnd(batch *row.ColumnBatch, from, to, largeSize int) int {
+	for i, flags := range batch.Flags[from:to] {
+		if flags&row.Mixed != 0 {
+			to = from + i
+			break
 		}
 	}
-	return batch.Flags[i]&row.Mixed == 0
+	largeSize = min(largeSize, MinSpilledValue)
+	for c, column := range batch.Layout.Columns {
+		if column.Form != row.Bytes {
+			continue
+		}
+		v := &batch.Vectors[c]
+		for i, value := range v.Bytes[from:to] {
+			if len(value) >= largeSize && v.States[from+i] == row.Live {
+				to = from + i
+				break
+			}
+		}
+	}
+	return to
 }
 
-// Add appends rows [from, to) of batch, which must be Regular and of one partition.
-func (b *Builder) Add(batch *row.ColumnBatch, from, to int) {
+// Add appends rows [from, to) of batch, which must be regular. begins lists, in order, those of them at
+// which it is to call StartPartition.
+func (b *Builder) Add(batch *row.ColumnBatch, from, to int, begins ...int) {
 	first := b.Len()
+	// weights holds each new row's own weight, until they are summed.
 	if len(b.weights) == 0 {
 		b.weights = append(b.weights, 0)
 	}
-	weight := b.weights[first]
-	if b.starts[len(b.starts)-1] == first {
-		weight += int(batch.PartitionLen[from]) // the partition key counts once
+	b.weights = slices.Grow(b.weights, to-from)[:1+first+to-from]
+	weights := b.weights[1+first:]
+	b.strings = slices.Grow(b.strings[:0], to-from)[:to-from]
+	for i := range weights {
+		b.strings[i] = batch.Clustering(from + i)
+		weights[i] = 8*(1+len(b.columns)) + len(b.strings[i])
 	}
+	b.clustering.addAll(b.strings)
+
+	for _, i := range begins {
+		b.startPartitionAt(first+i-from, batch.Partition(i))
+	}
+	for p := len(b.starts) - 1; p >= 0 && b.starts[p] >= first; p-- {
+		weights[b.starts[p]-first] += len(b.partitions.at(p)) // a partition key counts once
+	}
+
 	b.flags = append(b.flags, batch.Flags[from:to]...)
 	b.time = append(b.time, batch.Time[from:to]...)
 	b.skew = append(b.skew, batch.Skew[from:to]...)
@@ -152,27 +182,38 @@ func (b *Builder) Add(batch *row.ColumnBatch, from, to int) {
 		p.states = append(p.states, v.States[from:to]...)
 		if column.Form != row.Bytes {
 			p.words = append(p.words, v.Words[from:to]...)
+			continue
+		}
+		texts := b.liveTexts(v, from, to)
+		p.texts.addAll(texts)
+		for i, text := range texts {
+			weights[i] += len(text)
+		}
+		if batch.HasCoded {
+			p.coded.addAll(first, v.Coded[from:to])
 		}
 	}
-	for i := from; i < to; i++ {
-		clustering := batch.Clustering(i)
-		b.clustering.add(clustering)
-		weight += 8*(1+len(b.columns)) + len(clustering)
-		for c, column := range b.layout.Columns {
-			if column.Form == row.Bytes {
-				var value []byte
-				if v := &batch.Vectors[c]; v.States[i] == row.Live {
-					value = v.Bytes[i]
-					if batch.HasCoded && v.Coded[i].Table != 0 {
-						b.columns[c].coded.add(first+i-from, v.Coded[i])
-					}
-				}
-				b.columns[c].texts.add(value)
-				weight += len(value)
-			}
-		}
-		b.weights = append(b.weights, weight)
+	sum := b.weights[first]
+	for i, weight := range weights {
+		sum += weight
+		weights[i] = sum
 	}
+	clear(b.strings) // they point into the caller's memory
+}
+
+// liveTexts returns the values of rows [from, to) of a vector, with nil for each row that has none. They are
+// valid until b.strings is next used.
+func (b *Builder) liveTexts(v *row.Vector, from, to int) [][]byte {
+	if row.AllLive(v.States[from:to]) {
+		return v.Bytes[from:to]
+	}
+	for i, state := range v.States[from:to] {
+		b.strings[i] = nil
+		if state == row.Live {
+			b.strings[i] = v.Bytes[from+i]
+		}
+	}
+	return b.strings
 }
 
 // AddIrregular appends row i of batch, which it modifies, moving to a spill the cells that the

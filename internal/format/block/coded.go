@@ -1,6 +1,10 @@
 package block
 
-import "github.com/ringstone/ringstone/internal/base/row"
+import (
+	"slices"
+
+	"github.com/ringstone/ringstone/internal/base/row"
+)
 
 // This file carries text from a block to a Builder still coded: see row.CodedText.
 
@@ -30,7 +34,9 @@ func (b *Rows) FillCoded(batch *row.ColumnBatch, from int, ids *TableIDs) {
 				b.Bad = true
 				return
 			}
-			coded[i] = row.CodedText{Codes: codes[bounds[i]:bounds[i+1]], Table: ids[v.slot]}
+			if batch.Vectors[c].States[i] == row.Live {
+				coded[i] = row.CodedText{Codes: codes[bounds[i]:bounds[i+1]], Table: ids[v.slot]}
+			}
 		}
 	}
 }
@@ -41,14 +47,19 @@ type codedList struct {
 	tables []uint32
 }
 
-// add appends the hints of string i, which must be beyond those that have one.
-func (l *codedList) add(i int, coded row.CodedText) {
-	for len(l.tables) < i {
+// addAll appends the hints of the strings from first on, which must be beyond those that have one.
+func (l *codedList) addAll(first int, hints []row.CodedText) {
+	if !slices.ContainsFunc(hints, func(h row.CodedText) bool { return h.Table != 0 }) {
+		return
+	}
+	for len(l.tables) < first {
 		l.codes.add(nil)
 		l.tables = append(l.tables, 0)
 	}
-	l.codes.add(coded.Codes)
-	l.tables = append(l.tables, coded.Table)
+	for _, h := range hints {
+		l.codes.add(h.Codes)
+		l.tables = append(l.tables, h.Table)
+	}
 }
 
 // drop removes the first n strings.

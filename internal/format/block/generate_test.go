@@ -154,7 +154,7 @@ func (f *file) add(all []entry) {
 		f.batch.Reset(f.builder.layout)
 		w.Set(&e.row)
 		f.batch.SetRow(f.batch.AddKey(e.partition, e.clustering), &w)
-		if Regular(&f.batch, 0) {
+		if RegularEnd(&f.batch, 0, 1, MinSpilledValue) > 0 {
 			f.builder.Add(&f.batch, 0, 1)
 			continue
 		}

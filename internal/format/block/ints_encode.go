@@ -51,16 +51,28 @@ func divisor[W word](values []W, base uint64) uint64 {
 	return g
 }
 
+// allEqual reports whether there is only one value, as there is in most of a block's vectors.
+func allEqual[W word](values []W) bool {
+	first := values[0]
+	for ; len(values) >= 8; values = values[8:] {
+		v := (*[8]W)(values)
+		if v[0]^first|(v[1]^first)|(v[2]^first)|(v[3]^first)|(v[4]^first)|(v[5]^first)|(v[6]^first)|(v[7]^first) != 0 {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(values, func(v W) bool { return v != first })
+}
+
 // chooseFrame returns the narrowest frame that it finds. It tries the minimum as base, then a
 // line from the first value to the last, and then dividing by the common divisor.
 func chooseFrame[W word](values []W) frame {
 	if len(values) == 0 {
 		return frame{scale: 1}
 	}
-	f := fit(values, 0)
-	if f.width == 0 {
-		return f
+	if allEqual(values) {
+		return frame{base: uint64(values[0]), scale: 1}
 	}
+	f := fit(values, 0)
 	n := int64(len(values))
 	scale := divisor(values, f.base)
 	rise := int64(uint64(values[n-1]) - uint64(values[0]))
@@ -122,20 +134,36 @@ func pack[W word](dst []byte, values []W, f frame) []byte {
 	for range 5 {
 		inverse *= 2 - odd*inverse
 	}
-	start, size := len(dst), (len(values)*f.width+7)/8
-	dst = slices.Grow(dst, size+8)
-	out := dst[start : start+size+8]
-	var pending uint64
-	var filled, at uint
-	line, width := f.base, uint(f.width)
-	for _, v := range values {
-		pending |= ((uint64(v) - line) >> shift * inverse) << (filled & 7)
-		binary.LittleEndian.PutUint64(out[at:at+8], pending)
-		filled += width
-		at += filled >> 3
-		pending >>= filled &^ 7
-		filled &= 7
-		line += f.step
+	end := len(dst) + (len(values)*f.width+7)/8
+	// The residuals are found apart from their packing, so that each loop fits in the CPU's registers.
+	var room [64]uint64 // whose bits fill whole words at any width
+	line := f.base
+	for chunk := range slices.Chunk(values, len(room)) {
+		residuals := room[:len(chunk)]
+		for i, v := range chunk {
+			residuals[i] = (uint64(v) - line) >> shift * inverse
+			line += f.step
+		}
+		dst = appendBits(dst, residuals, uint(f.width))
 	}
-	return dst[:start+size]
+	return dst[:end]
+}
+
+// appendBits appends numbers of a width from 1 to 64 bits, and pads them with zeros to whole words.
+func appendBits(dst []byte, numbers []uint64, width uint) []byte {
+	var pending uint64
+	var filled uint // bits of pending, fewer than 64
+	for _, n := range numbers {
+		pending |= n << (filled & 63)
+		filled += width
+		if filled >= 64 {
+			dst = binary.LittleEndian.AppendUint64(dst, pending)
+			filled -= 64
+			pending = n >> (width - filled)
+		}
+	}
+	if filled > 0 {
+		dst = binary.LittleEndian.AppendUint64(dst, pending)
+	}
+	return dst
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/wire"
@@ -25,20 +26,19 @@ type keys struct {
 
 // putKeys writes l as a keys vector. encoder compresses the rests, and may be nil.
 func (w *writer) putKeys(l list, encoder *FSSTEncoder) {
-	prefix := l.at(0)
-	for i := 1; i < l.len() && len(prefix) > 0; i++ {
-		if k := l.at(i); !bytes.HasPrefix(k, prefix) {
-			prefix = prefix[:wire.CommonPrefix(prefix, k)]
-		}
+	prefix := l.at(0)[:l.commonPrefixLen()]
+	n := l.len()
+	w.heads = slices.Grow(w.heads[:0], n)[:n]
+	w.shorts = slices.Grow(w.shorts[:0], n)[:n]
+	longest := 0
+	for i, end := range l.ends[1:] {
+		start := l.ends[i] + len(prefix)
+		short := min(end-start, 8)
+		w.heads[i] = l.wordAt(start) &^ lowBits[uint8(64-8*short)]
+		w.shorts[i] = uint64(short)
+		longest = max(longest, end-start)
 	}
-	w.heads, w.shorts = w.heads[:0], w.shorts[:0]
-	long := false
-	for i := range l.len() {
-		k := l.at(i)[len(prefix):]
-		w.heads = append(w.heads, row.Abbreviate(k))
-		w.shorts = append(w.shorts, uint64(min(len(k), 8)))
-		long = long || len(k) > 8
-	}
+	long := longest > 8
 	w.putInline(prefix)
 	putInts(w, w.heads)
 	putInts(w, w.shorts)

@@ -1,5 +1,12 @@
 package block
 
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/ringstone/ringstone/internal/base/row"
+)
+
 // list is a sequence of byte strings to be encoded, stored end to end.
 type list struct {
 	data []byte
@@ -18,6 +25,45 @@ func (l *list) add(s []byte) {
 	}
 	l.data = append(l.data, s...)
 	l.ends = append(l.ends, len(l.data))
+}
+
+// addAll appends some strings.
+func (l *list) addAll(strings [][]byte) {
+	if len(l.ends) == 0 {
+		l.ends = append(l.ends, 0)
+	}
+	data := l.data
+	first := len(l.ends)
+	l.ends = slices.Grow(l.ends, len(strings))[:first+len(strings)]
+	ends := l.ends[first:][:len(strings)]
+	for i, s := range strings {
+		data = append(data, s...)
+		ends[i] = len(data)
+	}
+	l.data = data
+}
+
+// wordAt returns the eight bytes from an offset of l.data on as a big-endian number, padded with zeros.
+func (l *list) wordAt(offset int) uint64 { return row.Abbreviate(l.data[offset:]) }
+
+// commonPrefixLen returns how many bytes all the strings begin with. There must be at least one.
+func (l *list) commonPrefixLen() int {
+	length := l.ends[1] - l.ends[0]
+	for i, end := range l.ends[1:] {
+		length = min(length, end-l.ends[i])
+	}
+	starts := l.ends[:l.len()]
+	for shared := 0; shared < length; shared += 8 {
+		first := l.wordAt(starts[0] + shared)
+		var differ uint64
+		for _, start := range starts {
+			differ |= first ^ l.wordAt(start+shared)
+		}
+		if differ != 0 {
+			return min(length, shared+bits.LeadingZeros64(differ)/8)
+		}
+	}
+	return length
 }
 
 // drop removes the first n strings.

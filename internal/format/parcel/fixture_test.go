@@ -98,7 +98,7 @@ func stored(layout *row.Layout, entries ...entry) part {
 		if i == 0 || !bytes.Equal(e.partition, entries[i-1].partition) {
 			b.StartPartition(e.partition)
 		}
-		if block.Regular(batch, i) {
+		if block.RegularEnd(batch, i, i+1, block.MinSpilledValue) > i {
 			b.Add(batch, i, i+1)
 		} else {
 			b.AddIrregular(batch, i, nil)

@@ -110,11 +110,7 @@ func (w *Writer) AddRows(section row.Section, batch *row.ColumnBatch, from, to i
 // addLeadingRows adds the regular rows at the start of [from, to), or else one irregular row, and
 // returns where it stopped. The rows are of one partition.
 func (w *Writer) addLeadingRows(batch *row.ColumnBatch, from, to int) (int, error) {
-	end := from
-	for end < to && block.Regular(batch, end) {
-		end++
-	}
-	if end > from {
+	if end := block.RegularEnd(batch, from, to, block.MinSpilledValue); end > from {
 		w.rows.Add(batch, from, end)
 		return end, nil
 	}
