@@ -3,6 +3,7 @@ package engine_test
 import (
 	"context"
 	"encoding/binary"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"sync/atomic"
@@ -30,7 +31,7 @@ func (s *sim) drawLargeValues() (options sstable.LargeValueOptions, hurried func
 	return options, func() bool { return calls.Add(1)%calmEvery != 0 }
 }
 
-// writeTie gives a cell two values with one timestamp, in two files, so that only their bytes can rank them.
+// writeTie gives a cell two values with one timestamp, in two files, and merges those. Only the bytes can rank them.
 func (s *sim) writeTie() {
 	t := s.anyTable()
 	columns := slices.DeleteFunc(t.Having(model.Regular), simIsNumber)
@@ -41,7 +42,8 @@ func (s *sim) writeTie() {
 	column := simPick(s, columns...)
 	key := s.drawKey(t, -1)
 	for range 2 {
-		value := s.drawValue(column)
+		// The values are large if MinSize is at most 20.
+		value := model.Text(fmt.Sprintf("%020d", s.rand.Uint64()))
 		w := model.Write{Table: t.Name, Key: key, Timestamp: timestamp, TTL: t.TTL, Life: model.Apart}
 		w.Cells = map[string]model.Value{column.Name: value}
 		set := func(ctx context.Context, in engine.Scope, opts ...engine.WriteOption) error {
@@ -55,6 +57,7 @@ func (s *sim) writeTie() {
 			return
 		}
 	}
+	s.compact("compact "+t.Name, func(ctx context.Context) error { return s.db.Compact(ctx, t.Name) })
 }
 
 func (s *sim) countValueFiles() {
