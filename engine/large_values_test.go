@@ -476,9 +476,21 @@ func TestAFileGivenByNameFindsItsValueFiles(t *testing.T) {
 // the values kept apart and not.
 func BenchmarkLargeValues(b *testing.B) {
 	const photos, size = 10_000, 100 << 10
-	source := noise(1, 1<<20)
-	for _, minSize := range []int{0, 16 << 10} {
-		b.Run(fmt.Sprint("apart from ", minSize), func(b *testing.B) {
+	incompressible := noise(1, 1<<20)
+	var text []byte
+	for _, word := range incompressible[:200_000] {
+		text = fmt.Appendf(text, "word%d ", word)
+	}
+	for _, c := range []struct {
+		name    string
+		source  []byte
+		minSize int
+	}{
+		{"noise in rows", incompressible, 0}, {"noise apart", incompressible, 16 << 10},
+		{"text in rows", text, 0}, {"text apart", text, 16 << 10},
+	} {
+		source, minSize := c.source, c.minSize
+		b.Run(c.name, func(b *testing.B) {
 			for b.Loop() {
 				options := &engine.Options{Durability: engine.Buffered}
 				db := try(engine.OpenWith(b.TempDir(), options, func(c *store.Config) { c.Files.LargeValues.MinSize = minSize })).in(b)
