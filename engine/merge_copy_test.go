@@ -10,6 +10,7 @@ import (
 	"github.com/ringstone/ringstone/internal/base/env"
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/db/store"
+	"github.com/ringstone/ringstone/internal/testing/scheduler"
 	"github.com/ringstone/ringstone/internal/tool/inspect"
 	"github.com/ringstone/ringstone/sstable"
 )
@@ -47,6 +48,7 @@ func TestMergesThatCopy(t *testing.T) {
 		dialectOf   func(flush int) string
 		reopen      bool
 		minCopied   float64 // the least share of the output that is copied; the start of each file never is
+		maxGrowth   float64 // the share by which the output may exceed the inputs
 	}
 	oneDialect := func(int) string { return "lorem" }
 	for name, s := range map[string]shape{
@@ -56,6 +58,7 @@ func TestMergesThatCopy(t *testing.T) {
 		},
 		"text that changes": {
 			partitionOf: func(_, i int) int { return i % 500 }, dialectOf: func(flush int) string { return []string{"lorem", "ZYXWV"}[flush/2] },
+			maxGrowth: 0.1, // two dialects now share one table; with either's own, the output would be twice as large
 		},
 		"tables from before an open": {partitionOf: func(_, i int) int { return i % 3 }, dialectOf: oneDialect, reopen: true},
 	} {
@@ -63,6 +66,7 @@ func TestMergesThatCopy(t *testing.T) {
 			const seed, flushes, rowsPerFlush = 1, 4, 3000
 			random := rand.New(rand.NewPCG(seed, 0))
 			r := newRig(t, severalWorkers, func(c *store.Config) {
+				c.Env = c.Env.WithScheduler(scheduler.New(seed))
 				c.MinPartSize = 100 << 10
 				c.Files.BlockSize = 384
 				c.Files.FileSize = 128 << 10
@@ -95,7 +99,7 @@ func TestMergesThatCopy(t *testing.T) {
 				}
 			}
 			atMost(t, "the share of blocks that must be copied", s.minCopied, float64(copied)/float64(len(outputs)))
-			atMost(t, "bytes after the merge", r.stats("notes").Bytes, before)
+			atMost(t, "bytes after the merge", float64(r.stats("notes").Bytes), float64(before)*(1+s.maxGrowth))
 
 			got := map[note]bool{}
 			for _, n := range try(open().Scan().All(ctx)).in(t) {

@@ -52,6 +52,9 @@ func (c *DeadRangeCache) Add(found []DeadRange) {
 // are visible.
 func (c *DeadRangeCache) Invalidate(ops []byte) {
 	old := c.Load()
+	if old.Empty() {
+		return
+	}
 	if rest := old.WithoutWrites(ops); rest != old.DeadRanges {
 		c.store(rest, old.epoch)
 	}

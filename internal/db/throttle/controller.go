@@ -111,6 +111,11 @@ func (c *Controller) OnVersion(v *version.Version) {
 	for _, t := range v.Tables {
 		worstDebt = max(worstDebt, int64(c.Policy.Debt(t)))
 		excessFiles += int64(c.Policy.ExcessRuns(t))
+		for _, file := range t.ValueFiles {
+			if file.Retired {
+				files++
+			}
+		}
 		for _, run := range t.Runs {
 			files += int64(run.Files)
 		}
