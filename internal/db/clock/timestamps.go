@@ -105,6 +105,33 @@ func (ts *Timestamps) Save(to *manifest.Counters) {
 	ts.save(to, ahead)
 }
 
+// SaveAccepting is like Save after an Accept of each table's timestamp, but accepts none. It is
+// for the manifest that brings those timestamps in, whose write may yet fail.
+func (ts *Timestamps) SaveAccepting(to *manifest.Counters, timestamps map[uint32]int64) {
+	if len(timestamps) == 0 {
+		ts.Save(to)
+		return
+	}
+	preview := ts.clone()
+	for table, timestamp := range timestamps {
+		preview.Accept(table, timestamp)
+	}
+	preview.Save(to)
+}
+
+// clone returns an independent copy of the state that Save saves.
+func (ts *Timestamps) clone() *Timestamps {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	c := &Timestamps{env: ts.env, shared: ts.shared, newest: ts.newest, wall: ts.wall, tables: map[uint32]*tableTimes{}}
+	for id, t := range ts.tables {
+		copied := c.table(id)
+		copied.Last = t.Last
+		copied.Leads = slices.Clone(t.Leads)
+	}
+	return c
+}
+
 // SaveChanged is Save for an entry of the manifest's journal, which lists only the tables that
 // have changed. If that entry is not written, the next manifest must be whole.
 func (ts *Timestamps) SaveChanged(to *manifest.Counters) {
@@ -228,7 +255,7 @@ func (ts *Timestamps) Leads(table uint32, t int64) (leads []manifest.Lead) {
 
 // Accept makes a table's future timestamps exceed one that came from another database. If that is
 // ahead of the clock, the other engine may have issued timestamps ahead of it too, so the interval
-// counts as a lead.
+// counts as a lead. This cannot be undone, so it must wait until the data has arrived for good.
 func (ts *Timestamps) Accept(table uint32, timestamp int64) {
 	wall := ts.env.Now()
 	ts.mu.Lock()

@@ -12,6 +12,8 @@ import (
 type Files struct {
 	config *Config
 	runs   []run
+	// newest has, by table id, the timestamp that commits after Install must exceed.
+	newest map[uint32]int64
 }
 
 // run is a sorted run of a table. It may have no file.
@@ -53,6 +55,18 @@ func (f *Files) All() (files []*version.File) {
 	return files
 }
 
+// NoteTimestamp makes a table's commits exceed a timestamp, once Install has succeeded. Install
+// itself notes those that are in the files.
+func (f *Files) NoteTimestamp(table uint32, timestamp int64) {
+	if f.newest == nil {
+		f.newest = map[uint32]int64{}
+	}
+	noted, ok := f.newest[table]
+	if !ok || timestamp > noted {
+		f.newest[table] = timestamp
+	}
+}
+
 // SourcesOf makes some sorted runs readable as a table.
 func SourcesOf(s *schema.Table, runs [][]*version.File) version.Sources {
 	table := version.NewTable(s, nil)
@@ -80,7 +94,7 @@ func (f *Files) Install(
 		added := f.All()
 		f.runs = nil // from here on they are the version set's to discard
 		for _, file := range added {
-			c.Timestamps.Accept(file.Table.ID, file.Stats.MaxTime) // later commits must win over its rows
+			f.NoteTimestamp(file.Table.ID, file.Stats.MaxTime) // later commits must win over its rows
 		}
 		onApplied := func() {
 			c.Idle.NoteWrite() // as after a commit, there may be new work for when the database is next idle
@@ -90,6 +104,6 @@ func (f *Files) Install(
 				c.Metrics.SSTableBytes.Add(file.Size)
 			}
 		}
-		return version.Change{Tables: v.With(tables...), Added: added, OnApplied: onApplied}, nil
+		return version.Change{Tables: v.With(tables...), Added: added, NewestTimestamps: f.newest, OnApplied: onApplied}, nil
 	})
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/db/background"
 	"github.com/ringstone/ringstone/internal/db/catalog"
-	"github.com/ringstone/ringstone/internal/db/clock"
 	"github.com/ringstone/ringstone/internal/db/commit"
 	"github.com/ringstone/ringstone/internal/db/lifecycle"
 	"github.com/ringstone/ringstone/internal/db/metrics"
@@ -27,15 +26,14 @@ import (
 
 // Config is what a Job works with.
 type Config struct {
-	Budget     *memory.Budget
-	Life       *lifecycle.State
-	Metrics    *metrics.Counters
-	Timestamps *clock.Timestamps
-	Current    *version.Current
-	Folder     *version.Folder
-	Pipeline   *commit.Pipeline
-	Idle       *background.IdleMonitor
-	Catalog    *catalog.Catalog
+	Budget   *memory.Budget
+	Life     *lifecycle.State
+	Metrics  *metrics.Counters
+	Current  *version.Current
+	Folder   *version.Folder
+	Pipeline *commit.Pipeline
+	Idle     *background.IdleMonitor
+	Catalog  *catalog.Catalog
 
 	// NewWorker returns a writer of SSTables, which takes about WorkerMemory.
 	NewWorker    func() (*compaction.Worker, error)

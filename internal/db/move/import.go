@@ -186,7 +186,7 @@ func (im *importer) importedTables(v *version.Version, files *ingest.Files) (tab
 		}
 		tables = append(tables, table)
 		// Later commits must be newer than the tombstones that the source has purged, too.
-		im.Timestamps.Accept(d.ID, sourcePurges.Newest())
+		files.NoteTimestamp(d.ID, sourcePurges.Newest())
 	}
 	return tables, nil
 }

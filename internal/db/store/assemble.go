@@ -172,7 +172,6 @@ func (s *Store) assembleIngestion(watches *watch.Registry, reclaimer *background
 		Budget:       s.Budget,
 		Life:         s.life,
 		Metrics:      s.Metrics,
-		Timestamps:   s.Timestamps,
 		Current:      s.Current,
 		Folder:       s.Versions.Folder,
 		Pipeline:     s.Pipeline,

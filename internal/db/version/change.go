@@ -15,6 +15,9 @@ type Change struct {
 	// Added are the new files in Tables. If the manifest cannot be written, the Set closes and
 	// deletes them.
 	Added []*File
+	// NewestTimestamps has, by table id, a timestamp that later commits must exceed if the change
+	// is made. It is for rows that come in past the WAL. The caller holds the commit lock.
+	NewestTimestamps map[uint32]int64
 	// Excised are the numbers of the files that a drop of a range leaves partly in use.
 	Excised []uint64
 	// Flushed is the oldest immutable memtable, if Added holds its rows.

@@ -118,6 +118,11 @@ func (s *Set) apply(c Change) error {
 	if err := s.writeManifest(c); err != nil {
 		return s.abandon(c, err)
 	}
+	// Had these moved ahead for a change that failed, later commits would win over newer writes
+	// from another database.
+	for table, timestamp := range c.NewestTimestamps {
+		s.Timestamps.Accept(table, timestamp)
+	}
 	s.uncertain.Store(false)
 	for _, path := range s.orphans {
 		s.Folder.Delete(path)
@@ -167,7 +172,8 @@ func (s *Set) writeManifest(c Change) error {
 		}
 		// The journal cannot be added to, as when a copy of the folder shares it by a hard link.
 	}
-	m := manifest.Manifest{Counters: s.counters(s.Timestamps.Save), Tables: Describe(c.Tables)}
+	saveTimestamps := func(to *manifest.Counters) { s.Timestamps.SaveAccepting(to, c.NewestTimestamps) }
+	m := manifest.Manifest{Counters: s.counters(saveTimestamps), Tables: Describe(c.Tables)}
 	c.update(&m.Counters)
 	if c.Created != nil {
 		m.Tables = append(m.Tables, manifest.Table{Schema: c.Created})
