@@ -61,16 +61,16 @@ func (e *BodyEncoder) Append(head []byte, values []keycodec.Value, valueSize int
 		v := &values[c.index]
 		switch word := v.Word(); {
 		case v.IsNull():
-			at = wire.PutUvarint(body, at, c.header|formDeleted)
+			at = wire.PutUvarint(body, at, c.header+formDeleted)
 		case c.isBytes:
-			at = wire.PutUvarint(body, at, c.header|formBytes)
+			at = wire.PutUvarint(body, at, c.header+formBytes)
 			at = wire.PutUvarint(body, at, uint64(len(v.Bytes())))
 			at += copy(body[at:], v.Bytes())
 		case isShortWord(word):
-			at = wire.PutUvarint(body, at, c.header|formVarint)
+			at = wire.PutUvarint(body, at, c.header+formVarint)
 			at = wire.PutUvarint(body, at, word<<1^uint64(int64(word)>>63))
 		default:
-			at = wire.PutUvarint(body, at, c.header|formFixed)
+			at = wire.PutUvarint(body, at, c.header+formFixed)
 			binary.LittleEndian.PutUint64(body[at:], word)
 			at += 8
 		}

@@ -71,10 +71,10 @@ func readWords(words []uint64, bodies []Body, next []uint32, header uint64) {
 		switch {
 		case uint(at) >= uint(len(body)) || body[at] >= 0x80:
 			next[i] = unusual
-		case uint64(body[at]) == header|formFixed:
+		case uint64(body[at]) == header+formFixed:
 			words[i] = binary.LittleEndian.Uint64(body[at+1 : at+9])
 			next[i] = at + 9
-		case uint64(body[at]) == header|formVarint:
+		case uint64(body[at]) == header+formVarint:
 			zigzag, end := wire.UvarintAt(body, int(at)+1)
 			words[i] = zigzag>>1 ^ -(zigzag & 1)
 			next[i] = uint32(end)

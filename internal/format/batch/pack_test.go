@@ -28,11 +28,13 @@ func tableKeyedBy(partition keycodec.Type) *schema.Table {
 	return t
 }
 
-// addPut adds a put to table 1, and reports whether its key is valid.
-func addPut(b *batch.Batch, t *schema.Table, k keycodec.Value, c int, body []byte) bool {
+// addPut adds a put to table 1, unless its key is invalid.
+func addPut(b *batch.Batch, t *schema.Table, k keycodec.Value, c int, body []byte) {
 	partition, err := t.Codec.AppendPartition(nil, []keycodec.Value{k})
 	key, _ := t.Codec.AppendClustering(partition, 0, []keycodec.Value{keycodec.FromWord(keycodec.KindInt, uint64(c))})
-	return err == nil && b.AddRow(1, row.Rows, key, len(partition), body, row.Pending.Time) == nil
+	if err == nil {
+		_ = b.AddRow(1, row.Rows, key, len(partition), body, row.Pending.Time)
+	}
 }
 
 func text(s string) keycodec.Value { return keycodec.FromBytes(keycodec.KindText, []byte(s)) }
