@@ -155,22 +155,38 @@ func (ts *Timestamps) save(to *manifest.Counters, tables []*tableTimes) {
 	slices.SortFunc(to.Ahead, func(a, b manifest.TableTimes) int { return cmp.Compare(a.Table, b.Table) })
 }
 
-// Issue returns the timestamp for a commit to the given tables. It also exceeds accepted, the
-// newest user timestamp in the commit.
+// Issue is Propose and then Record, for a batch that is not about to be logged.
 func (ts *Timestamps) Issue(now Reading, uses []batch.Use, accepted int64) int64 {
+	timestamp := ts.Propose(now, uses, accepted)
+	ts.Record(now, uses, timestamp)
+	return timestamp
+}
+
+// Propose returns the timestamp for a commit to the given tables. It also exceeds accepted, the
+// newest user timestamp in the commit. It moves no table ahead of the clock, since the commit may
+// yet fail. If that is made, the caller must Record it before it releases the commit lock.
+func (ts *Timestamps) Propose(now Reading, uses []batch.Use, accepted int64) int64 {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
-	wall := ts.observe(now.Wall)
+	ts.observe(now.Wall)
 	ts.shared = max(now.Steady, ts.shared+1)
+	ts.newest = max(ts.newest, ts.shared)
 	timestamp := max(ts.shared, accepted+1)
 	for _, use := range uses {
 		timestamp = max(timestamp, ts.table(use.Table).Last+1)
 	}
+	return timestamp
+}
+
+// Record makes the future timestamps of the given tables exceed one that Propose returned.
+func (ts *Timestamps) Record(now Reading, uses []batch.Use, timestamp int64) {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	wall := min(now.Wall, ts.wall) // the latter is lower if the clock has gone back since the reading
 	if timestamp > wall+minLead {
 		wall = ts.env.Now() // the reading may just be stale, from waiting for the commit lock
 	}
 	ts.recordCommit(timestamp, wall, uses)
-	return timestamp
 }
 
 // Replay records a commit recovered from the WAL.
@@ -213,15 +229,15 @@ func (t *tableTimes) addLead(l manifest.Lead) {
 	t.Leads = append(t.Leads, l)
 }
 
-// observe takes a reading of the wall clock, and returns it or a later one. If that clock
-// has gone back, the timestamps that it gave meanwhile are now leads. ts.mu must be held.
-func (ts *Timestamps) observe(wall int64) int64 {
+// observe takes a reading of the wall clock. If that clock has gone back, the timestamps that it
+// gave meanwhile are now leads. ts.mu must be held.
+func (ts *Timestamps) observe(wall int64) {
 	if wall < ts.wall-minLead {
 		wall = ts.env.Now() // the reading may only be stale
 	}
 	if wall >= ts.wall-minLead {
 		ts.wall = max(ts.wall, wall)
-		return wall
+		return
 	}
 	for id := range ts.tables {
 		t := ts.tableForUpdate(id)
@@ -235,7 +251,6 @@ func (ts *Timestamps) observe(wall int64) int64 {
 		ts.shared = wall - 1
 	}
 	ts.wall = wall
-	return wall
 }
 
 // Leads returns the table's leads to which a write stamped t would lose, although they

@@ -138,13 +138,18 @@ func (p *Pipeline) tryCommit(
 		return err
 	}
 	header := p.nextHeader(b, now)
-	return p.appender.append(c, &header, b, packed, d)
+	if err := p.appender.append(c, &header, b, packed, d); err != nil {
+		return err
+	}
+	p.Timestamps.Record(now, b.Tables(), header.Time)
+	return nil
 }
 
-// nextHeader issues a timestamp, and returns the header of b as the next commit. p.mu must be held.
+// nextHeader returns the header of b as the next commit. Its timestamp is only proposed, and the
+// caller must Record it if the commit is made. p.mu must be held.
 func (p *Pipeline) nextHeader(b *batch.Batch, now clock.Reading) batch.Header {
 	oldest, newest := b.UserTimestampBounds()
-	timestamp := p.Timestamps.Issue(now, b.Tables(), newest)
+	timestamp := p.Timestamps.Propose(now, b.Tables(), newest)
 	return batch.Header{
 		Seq:    p.Versions.LastSequence.Load() + 1,
 		Time:   timestamp,

@@ -179,3 +179,25 @@ func TestCommitThatIsWaitingWhenCloseBeginsIsRefused(t *testing.T) {
 		db.Expect(table, first)
 	})
 }
+
+func TestFailedCommitDoesNotMoveItsTablesTimestampsAhead(t *testing.T) {
+	db := storetest.Open(t)
+	table := db.CreateTable("t")
+	storetest.Must(t, db.Catalog.EnableUserTimestamps(t.Context(), table))
+	db.Put(table, first)
+	ahead := row.Pending
+	ahead.Time = db.Clock.Now().Clock + time.Minute.Microseconds()
+	// The batch outgrows the room that the WAL has reserved. It fails there, after it has been given a timestamp.
+	large := new(batch.Batch)
+	for range 20_000 {
+		storetest.AddPut(t, large, table, second, ahead)
+	}
+	db.Disk.SetHook(crashfs.FailFrom(1, crashfs.Allocate))
+	storetest.ExpectError(t, db.Pipeline.Commit(t.Context(), large, wal.Synced), crashfs.ErrInjected)
+	db.Disk.SetHook(nil)
+
+	// This delete follows the clock, so it is a minute older than the batch.
+	db.Commit(storetest.DeletePartition(t, table, second.Partition))
+	db.Commit(large)
+	db.Expect(table, first, second)
+}

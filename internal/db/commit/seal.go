@@ -18,7 +18,12 @@ func (p *Pipeline) Stamp(ctx context.Context, b *batch.Batch) (batch.Header, err
 		return batch.Header{}, err
 	}
 	defer p.mu.Unlock()
-	return p.nextHeader(b, now), ctx.Err()
+	if err := ctx.Err(); err != nil {
+		return batch.Header{}, err
+	}
+	header := p.nextHeader(b, now)
+	p.Timestamps.Record(now, b.Tables(), header.Time)
+	return header, nil
 }
 
 // Seal gives a batch the timestamp that a commit would have had, and returns it as bytes
