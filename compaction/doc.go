@@ -8,8 +8,8 @@
 // anywhere on the token ring. A run's level is its size tier, in powers of [Fanout]. Once a level
 // has Fanout runs they are merged into the largest of them, the target. The others are its donors.
 //
-// A merge is incremental. Each step writes at most one file, adds it to the target, and excises the
-// keys that it covers from the inputs, whose remainders stay in use as virtual SSTables. So a merge
+// A merge is incremental. Each step writes a file for each worker, adds them to the target, and excises the
+// keys that they cover from the inputs, whose remainders stay in use as virtual SSTables. So a merge
 // needs free space for only a few files, gives way to smaller merges, and resumes after a restart.
 //
 // Dead data starts work too: overwritten rows, rows under tombstones, and expired values.
@@ -22,7 +22,9 @@
 //  1. [Policy.Pick] (pick.go) chooses the runs. planStep (step.go) chooses the keys of the
 //     next step, and returns a [Plan].
 //  2. [Plan.Job] (job.go) divides the table's sources into the inputs and all the others.
-//  3. [Worker.Run] (worker.go) reads the inputs through a merging iterator, a version.Merger.
+//     A [Team] may split that job by token range (split.go), and run the parts at once.
+//  3. [Worker.Run] (worker.go) reads the inputs through a merging iterator, a version.Merger. It
+//     copies whole the blocks that nothing overlaps (copy_blocks.go).
 //  4. The purger (purge.go) removes what is dead from each row, by the rule of [Horizon.CanPurge].
 //  5. The rest goes to an sstable.Writer, until the file is full (output.go).
 //  6. The caller, background.Compactor, puts the [Result] in the plan's version.Edit, validates

@@ -49,9 +49,9 @@ func (c *Config) Tune() {
 	c.Files.LargeValues.MinFileBytes = c.Files.FileSize / 8
 	c.Files.LargeValues.MinFileShare = 7.0 / 8
 	c.Policy = compaction.Policy{FileSize: c.Files.FileSize, LevelBase: c.MemtableSize / 32, Slack: 2 * c.MemtableSize}
-	// Each of the two teams gets a worker for each core, within a twelfth of the memory and a
-	// thirty-second of the open files.
-	c.Workers = max(1, min(runtime.GOMAXPROCS(0), int(c.Memory/12/c.workerMemory()), c.OpenFiles/32))
+	// Each of the two teams gets a worker for each core, within a ninth of the memory and a
+	// sixteenth of the open files.
+	c.Workers = max(1, min(runtime.GOMAXPROCS(0), int(c.Memory/9/c.workerMemory()), c.OpenFiles/16))
 	c.MinPartSize = 8 << 20
 	c.MinParallelRows = 8
 	c.IdleAfter = 5 * time.Second
