@@ -27,6 +27,8 @@ type Commit struct {
 	ops      []byte
 	size     int      // of ops
 	tables   []*table // those that ops write to, and that have not been dropped or truncated since
+	// lastFound is where in tables the last search ended.
+	lastFound int
 
 	// directory is the memtable's as of this commit.
 	directory *directory
@@ -69,6 +71,7 @@ func (m *Memtable) Begin(h *batch.Header, contents batch.Contents, tables Tables
 	c.directory = m.nextDirectory
 	c.directoryCopied = false
 	c.tables = c.tables[:0]
+	c.lastFound = 0
 	for _, use := range contents.Tables {
 		if def := tables.Schema(use.Table); def != nil && h.Seq > def.CreatedSeq {
 			c.tables = append(c.tables, c.openTable(def))
@@ -105,10 +108,15 @@ func (m *Memtable) ExpectedSize() int64 {
 
 // tableWithID returns one of c.tables, or nil.
 func (c *Commit) tableWithID(id uint32) *table {
-	for _, t := range c.tables {
-		if t.id == id {
+	// They are in order of first use, so the search begins where the last one ended.
+	for range c.tables {
+		if c.lastFound >= len(c.tables) {
+			c.lastFound = 0
+		}
+		if t := c.tables[c.lastFound]; t.id == id {
 			return t
 		}
+		c.lastFound++
 	}
 	return nil
 }

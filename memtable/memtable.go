@@ -67,6 +67,12 @@ type directory struct {
 
 // search returns the index at which a table is, or would be inserted.
 func (d *directory) search(id uint32) (int, bool) {
+	// Tables that are written together mostly have consecutive ids.
+	if len(d.tables) > 0 {
+		if i := id - d.tables[0].id; i < uint32(len(d.tables)) && d.tables[i].id == id {
+			return int(i), true
+		}
+	}
 	return slices.BinarySearchFunc(d.tables, id, func(l *tableState, id uint32) int { return int(l.id) - int(id) })
 }
 

@@ -18,7 +18,11 @@ type output struct {
 	err      error
 }
 
-const outputBuffer = 128 << 10
+const (
+	outputBuffer = 128 << 10
+	// syncStep is how many bytes are sent to the disk at a time, so that it works while the file is being made.
+	syncStep = 2 << 20
+)
 
 func (o *output) size() uint64 { return o.written + uint64(len(o.buf)) }
 
@@ -62,7 +66,11 @@ func (o *output) write(b []byte) {
 	if o.err == nil {
 		_, o.err = o.file.WriteAt(b, int64(o.written))
 	}
+	from := o.written &^ (syncStep - 1)
 	o.written += uint64(len(b))
+	if to := o.written &^ (syncStep - 1); to > from && o.err == nil {
+		o.file.StartSync(int64(from), int64(to-from))
+	}
 }
 
 // overwrite replaces earlier bytes. They must have been appended all at once, so that they are

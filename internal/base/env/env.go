@@ -97,6 +97,9 @@ type File interface {
 	// unsynced bytes may be gone, though a later Sync succeeds. If the file
 	// has been removed nothing of it is durable, and Sync fails with ErrRemoved.
 	Sync() error
+	// StartSync asks the system to begin writing n bytes from offset to the disk, so that a later Sync
+	// has less to wait for. It promises nothing, and leaves any failure for that Sync to report.
+	StartSync(offset, n int64)
 	// SyncForeign makes durable what another process has written to a file that is open for
 	// reading. It does nothing where that cannot be done without hiding a failure from the writer.
 	SyncForeign() error

@@ -151,6 +151,8 @@ func (f *memoryFile) Sync() error {
 	return err
 }
 
+func (f *memoryFile) StartSync(int64, int64) {}
+
 func (f *memoryFile) SyncForeign() error { return f.Sync() }
 
 func (f *memoryFile) Close() error {

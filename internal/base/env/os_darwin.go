@@ -30,3 +30,5 @@ func allocate(f *os.File, from, to int64) error {
 func countLinks(f *os.File) (uint64, error) { return statLinks(f) }
 
 func createCost(*os.File) int64 { return 0 }
+
+func startSync(*os.File, int64, int64) {}

@@ -51,6 +51,8 @@ func (f *osFile) Allocate(size int64) error {
 	return classify(err)
 }
 
+func (f *osFile) StartSync(offset, n int64) { startSync(f.file, offset, n) }
+
 // writeZeros reserves space where the file system has no call for it.
 func writeZeros(f io.WriterAt, from, to int64) error {
 	zeros := make([]byte, min(to-from, 256<<10))

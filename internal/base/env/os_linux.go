@@ -51,3 +51,10 @@ func createCost(folder *os.File) int64 {
 	}
 	return 0
 }
+
+// startSync does not wait for the writes. A call that did would take their errors, and hide them from Sync.
+func startSync(f *os.File, offset, n int64) {
+	_ = control(f, "sync_file_range", func(fd uintptr) error {
+		return unix.SyncFileRange(int(fd), offset, n, unix.SYNC_FILE_RANGE_WRITE)
+	})
+}

@@ -167,3 +167,5 @@ func isFull(err error) bool {
 
 // interrupted is false because no signal cuts a call short on Windows.
 func interrupted(error) bool { return false }
+
+func startSync(*os.File, int64, int64) {}

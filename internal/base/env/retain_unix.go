@@ -135,5 +135,7 @@ func (f *mappedFile) Truncate(int64) error { return f.failure("truncate", unix.E
 
 func (f *mappedFile) Sync() error { return f.failure("sync", unix.EBADF) }
 
+func (f *mappedFile) StartSync(int64, int64) {}
+
 // SyncForeign does nothing, as File allows: there is no descriptor to sync.
 func (f *mappedFile) SyncForeign() error { return nil }

@@ -11,3 +11,5 @@ func releasePages(chunk []byte) { _ = unix.Madvise(chunk, unix.MADV_FREE_REUSABL
 func reusePages(chunk []byte) { _ = unix.Madvise(chunk, unix.MADV_FREE_REUSE) }
 
 func preferHugePages([]byte) {}
+
+func populatePages([][]byte) {}

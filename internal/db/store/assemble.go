@@ -148,7 +148,7 @@ func (s *Store) assembleBackground(writeStalls *throttle.Controller, watches *wa
 		Hurried:      c.Hurried,
 	}
 	if c.Hurried == nil && !c.Manual {
-		config.Hurried = func() bool { return s.Current.Peek().Active().Size() > writeStalls.MemtableLimit()/4 }
+		config.Hurried = writeStalls.Hurried
 	}
 	flushTeam, err := s.newBackgroundTeam()
 	if err != nil {

@@ -41,6 +41,7 @@ type Controller struct {
 	limiter       rateLimiter
 	throughput    throughput
 	flush         flushPace
+	unpaced       atomic.Int64 // bytes written during a flush for which no writer has yet waited
 	lastLogged    atomic.Int64 // when a stall was last logged, in Unix nanoseconds
 }
 
@@ -63,6 +64,14 @@ func (c *Controller) Wait(ctx context.Context, bytes int) error {
 	flushing := c.Current.ImmutableCount() > 0
 	if c.Disabled || (debt == 0 && !flushing) {
 		return nil
+	}
+	if debt == 0 {
+		// Reading the clock would be much of the cost of a small write, so those are paced several at a time.
+		unpaced := c.unpaced.Add(int64(bytes))
+		if unpaced < c.MemtableLimit()/4096 {
+			return nil
+		}
+		bytes = int(c.unpaced.Swap(0))
 	}
 	start := time.Now()
 	var cost time.Duration
@@ -137,6 +146,19 @@ func (c *Controller) OnCompaction(written int64, took time.Duration) { c.through
 func (c *Controller) TimeFlush(size int64) (done func()) {
 	c.flush.begin(time.Now(), size)
 	return func() { c.flush.end(time.Now(), size) }
+}
+
+// Hurried reports whether writers are pressing on the flush under way: they have filled a quarter of the
+// active memtable, or at their rate so far would fill it all within a second.
+func (c *Controller) Hurried() bool {
+	state := c.Current.Peek()
+	if state == nil {
+		return false
+	}
+	const minFullness = 1.0 / 64 // less tells no rate
+	fullness := float64(state.Active().Size()) / float64(c.MemtableLimit())
+	elapsed := c.flush.elapsed(time.Now())
+	return fullness > 0.25 || fullness > max(minFullness, elapsed.Seconds())
 }
 
 // OnFlushStall counts the time for which a writer stopped because the memtables were full.

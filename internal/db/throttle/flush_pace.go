@@ -40,6 +40,11 @@ func (p *flushPace) end(now time.Time, size int64) {
 	}
 }
 
+// elapsed returns how long the flush has run. With no flush under way, that is decades.
+func (p *flushPace) elapsed(now time.Time) time.Duration {
+	return time.Duration(now.UnixNano() - p.began.Load())
+}
+
 // remaining returns how much longer the flush should take. One that is nearly due, or overdue, is
 // expected to need another eighth of the time that it has had.
 func (p *flushPace) remaining(now time.Time, size int64) time.Duration {

@@ -124,6 +124,10 @@ func (v *Version) Unref() {
 // search returns the index of a table in v.Tables, or where it would be inserted. Every read and
 // write calls it, so it is written out to avoid the callback of slices.BinarySearchFunc.
 func (v *Version) search(id uint32) (int, bool) {
+	// Ids count from one, so until a table is dropped each tells its place.
+	if i := int(id - 1); i >= 0 && i < len(v.Tables) && v.Tables[i].Schema.ID == id {
+		return i, true
+	}
 	lo, hi := 0, len(v.Tables)
 	for lo < hi {
 		switch mid := (lo + hi) / 2; {

@@ -53,6 +53,7 @@ type Batch struct {
 	WithoutTTLs []uint32
 
 	data   []byte // the encoded operations
+	lent   bool   // data may be the buffer of MoveTo
 	tables []Use
 
 	rows                                  int // counts the writes to rows
@@ -81,12 +82,17 @@ type Use struct {
 	UserTimestamp, Plain bool
 }
 
-// maxRetainedBytes is the largest buffer that Reset keeps for reuse.
-const maxRetainedBytes = 1 << 20
+// Reset keeps a small buffer for reuse, and a medium one if it was needed.
+const (
+	smallBuffer  = 1 << 20
+	mediumBuffer = 4 << 20
+)
 
 // Reset empties b.
 func (b *Batch) Reset() {
-	if cap(b.data) > maxRetainedBytes {
+	wasNeeded := len(b.data) > cap(b.data)/4
+	keep := cap(b.data) <= smallBuffer || cap(b.data) <= mediumBuffer && wasNeeded
+	if b.lent || !keep {
 		b.data = nil
 		b.packer = nil
 	}
@@ -101,7 +107,18 @@ func (b *Batch) AssumeNoTTLs(table uint32) {
 }
 
 // MoveTo makes b keep its operations in buf, for as long as they fit.
-func (b *Batch) MoveTo(buf []byte) { b.data = append(buf[:0], b.data...) }
+func (b *Batch) MoveTo(buf []byte) {
+	b.data = append(buf[:0], b.data...)
+	b.lent = true
+}
+
+// grow makes room for about n more bytes. It doubles a buffer that is not yet large, which append would
+// grow by a quarter, and so copy many times over.
+func (b *Batch) grow(n int) {
+	if len(b.data)+n > cap(b.data) && len(b.data) < mediumBuffer/2 {
+		b.data = slices.Grow(b.data, len(b.data)+n)
+	}
+}
 
 // Bytes returns the encoded operations, valid until b next changes.
 func (b *Batch) Bytes() []byte { return b.data }
@@ -144,6 +161,7 @@ func CheckSizes(write, batch int) error {
 }
 
 func (b *Batch) addRow(table uint32, section row.Section, partition, clustering, body []byte, timestamp int64) {
+	b.grow(len(partition) + len(clustering) + len(body))
 	b.beginOp(byte(section)*opStatic, table, partition, timestamp)
 	b.data = wire.AppendBytes(b.data, clustering)
 	b.data = wire.AppendBytes(b.data, body)

@@ -163,3 +163,6 @@ func (f *file) Close() error {
 		return injected
 	})
 }
+
+// StartSync does nothing, since a crash may keep any of the unsynced bytes as it is.
+func (f *file) StartSync(int64, int64) {}
