@@ -111,6 +111,54 @@ func TestWritesStallAsTheMemtableFillsDuringAFlush(t *testing.T) {
 	})
 }
 
+// fillDuringAFlush leaves db with an immutable memtable, and an active one of the given size.
+func fillDuringAFlush(t *testing.T, size int64) *storetest.DB {
+	db, table := withRuns(t, 0)
+	db.Put(table, storetest.Row{})
+	storetest.Must(t, db.Pipeline.Rotate(t.Context()))
+	for partition := int32(0); db.Current.Peek().Active().Size() < size; partition++ {
+		db.Put(table, storetest.Row{Partition: partition})
+	}
+	return db
+}
+
+func TestSmallWritesStallAsLongAsOneLargeOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db := fillDuringAFlush(t, memtableSize*9/10)
+		want := steadyStall(t, newController(db, ampleMemory))
+		c := newController(db, ampleMemory)
+		start := time.Now()
+		for range 1 << 20 / 16 {
+			storetest.Must(t, c.Wait(t.Context(), 16))
+		}
+		if got := time.Since(start); got < want*9/10 || got > want {
+			t.Fatalf("small writes stalled for %v, and a large one for %v", got, want)
+		}
+	})
+}
+
+func TestFlushIsHurriedIfWritersWouldSoonFillTheMemtable(t *testing.T) {
+	for _, test := range []struct {
+		filled  int64
+		elapsed time.Duration
+		want    bool
+	}{
+		{memtableSize / 200, 0, false},
+		{memtableSize / 10, 50 * time.Millisecond, true},
+		{memtableSize / 10, 200 * time.Millisecond, false},
+		{memtableSize / 3, time.Minute, true},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			c := newController(fillDuringAFlush(t, test.filled), ampleMemory)
+			defer c.TimeFlush(memtableSize)()
+			time.Sleep(test.elapsed)
+			if got := c.Hurried(); got != test.want {
+				t.Errorf("with %d bytes written in %v, Hurried is %v", test.filled, test.elapsed, got)
+			}
+		})
+	}
+}
+
 func TestWriteThatGivesUpCostsLaterOnesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		db, _ := withRuns(t, runsInDebt)

@@ -193,3 +193,31 @@ func TestCheckerAcceptsOnlyTheNextCommit(t *testing.T) {
 		}
 	}
 }
+
+func TestResetKeepsABufferOnlyWhileItIsNeeded(t *testing.T) {
+	key := make([]byte, 10)
+	body := make([]byte, 100<<10)
+	var b batch.Batch
+	capacityAfter := func(rows int) int {
+		for range rows {
+			if err := b.AddRow(1, row.Rows, key, len(key), body, row.Pending.Time); err != nil {
+				t.Fatal(err)
+			}
+		}
+		b.Reset()
+		return cap(b.Bytes())
+	}
+	if got := capacityAfter(15); got < 15*len(body) {
+		t.Errorf("after a medium batch %d bytes are kept, too few for the next", got)
+	}
+	if got := capacityAfter(1); got != 0 {
+		t.Errorf("after a small batch, %d bytes of a medium buffer are kept", got)
+	}
+	if got := capacityAfter(50); got != 0 {
+		t.Errorf("after a large batch %d bytes are kept", got)
+	}
+	b.MoveTo(make([]byte, 2<<20))
+	if got := capacityAfter(15); got != 0 {
+		t.Errorf("%d bytes of a lent buffer are kept", got)
+	}
+}
