@@ -58,7 +58,7 @@ func TestMergesThatCopy(t *testing.T) {
 		},
 		"text that changes": {
 			partitionOf: func(_, i int) int { return i % 500 }, dialectOf: func(flush int) string { return []string{"lorem", "ZYXWV"}[flush/2] },
-			maxGrowth: 0.1, // two dialects now share one table; with either's own, the output would be twice as large
+			maxGrowth: 0.1, // each input had a table for its own dialect, and the output has one for both
 		},
 		"tables from before an open": {partitionOf: func(_, i int) int { return i % 3 }, dialectOf: oneDialect, reopen: true},
 	} {

@@ -284,17 +284,17 @@ func TestConcurrentReadersGetTheRightBytesOrAMiss(t *testing.T) {
 
 // Fresh chunks are given their memory ahead of use, by other goroutines.
 func TestFreshChunksAreDistinctAndKeepWhatIsWritten(t *testing.T) {
-	b := memory.NewBudget(256 << 20)
+	b := NewBudget(256 << 20)
 	defer b.Close()
 	chunks := make([][]byte, 160)
 	for i := range chunks {
 		chunks[i] = b.Take()
 		chunks[i][0] = byte(i)
-		chunks[i][memory.ChunkSize-1] = byte(i)
+		chunks[i][ChunkSize-1] = byte(i)
 	}
 	for i, chunk := range chunks {
-		if cap(chunk) != memory.ChunkSize || chunk[0] != byte(i) || chunk[memory.ChunkSize-1] != byte(i) {
-			t.Errorf("chunk %d has the capacity %d, and holds %d and %d", i, cap(chunk), chunk[0], chunk[memory.ChunkSize-1])
+		if cap(chunk) != ChunkSize || chunk[0] != byte(i) || chunk[ChunkSize-1] != byte(i) {
+			t.Errorf("chunk %d has the capacity %d, and holds %d and %d", i, cap(chunk), chunk[0], chunk[ChunkSize-1])
 		}
 		b.Return(chunk)
 	}
