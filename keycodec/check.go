@@ -7,7 +7,7 @@ import (
 
 // Check returns an [ErrBadValue] if the physical form of v is not one that
 // its kind allows. Null is valid, as is whatever [Type.ValueOf] and
-// [Type.Parse] return. Whether a collection's elements suit a column is for
+// [Type.Parse] return. Whether the parts of a nested value suit a column is for
 // [Type.ValueOf] to say.
 func (v Value) Check() error {
 	if v.kind.in(anyWordKinds) && v.data == "" {
@@ -85,8 +85,12 @@ func (v Value) problem() string {
 		if _, _, ok := splitInstant(v.Bytes()); !ok {
 			return outOfRange
 		}
-	case KindList, KindSet, KindMap:
-		return v.collectionProblem(1)
+	case KindDuration:
+		if v.Duration().hasMixedSigns() {
+			return mixedSigns
+		}
+	case KindList, KindSet, KindMap, KindVector, KindTuple, KindStruct:
+		return v.problemAt(1)
 	}
 	return ""
 }

@@ -10,7 +10,8 @@ import (
 // A Column is one column of a primary key.
 type Column struct {
 	Name       string // used only in errors
-	Kind       Kind   // of its Type; not a collection
+	Kind       Kind   // of its Type
+	Type       Type   // needed only if Kind is nested; see Type.CanBeKey
 	Descending bool   // a clustering column that sorts in reverse
 	Routing    bool   // a partition column that is hashed into the token
 }
@@ -36,7 +37,7 @@ func (c *Column) wrap(err error) error { return fmt.Errorf("column %q: %w", c.Na
 //
 // [Codec.Encode] and [Codec.Decode] are all that most programs need. The other
 // methods take a key part by part, in the caller's memory: given room, they
-// allocate only for a decimal of over 18 digits.
+// allocate only for a decimal of over 18 digits, or a nested value.
 //
 // A key is the token in 8 bytes, then a component for each routing column, each
 // other partition column and each clustering column. If p is a key cut after
@@ -76,8 +77,14 @@ func NewCodec(partition, clustering []Column) (*Codec, error) {
 	}
 	for i, col := range slices.Concat(partition, clustering) {
 		switch {
-		case !col.Kind.isScalar():
+		case col.Kind.IsNested() && col.Type.Kind() == col.Kind:
+			if !col.Type.CanBeKey() {
+				return nil, col.wrap(fmt.Errorf("%w: a key cannot have type %.100s", ErrBadKey, col.Type))
+			}
+		case !col.Kind.isScalar() || col.Kind == KindDuration:
 			return nil, col.wrap(fmt.Errorf("%w: a key cannot have kind %v", ErrBadKey, col.Kind))
+		}
+		switch {
 		case col.Descending && i < len(partition):
 			return nil, col.wrap(fmt.Errorf("%w: a partition column cannot be descending", ErrBadKey))
 		case col.Routing && i >= len(partition):

@@ -6,28 +6,51 @@ import (
 	"slices"
 )
 
-// Collect returns the list, set or map of type t that holds copies of elements;
-// for a map, keys and values alternate. A set or map is sorted, and of equal
-// elements or keys it keeps the last. With no elements the result is null,
-// unless t is frozen. An element that is null, invalid or of another type is an
-// [ErrBadValue].
+// Collect returns the value of the nested type t that holds copies of elements.
+//
+// For a map, keys and values alternate. A set or map is sorted, and of equal
+// elements or keys it keeps the last. A vector takes as many floats as its
+// dimension. A struct or a tuple takes its fields in order; they may be null,
+// and are if they are left off the end.
+//
+// With no elements, or only null fields, the result is null unless t is frozen. An
+// element that is null, invalid or of another type is an [ErrBadValue].
 func (t Type) Collect(elements []Value) (Value, error) {
 	tree, err := t.tree()
-	switch {
-	case err != nil:
+	if err == nil {
+		err = tree.checkCount(len(elements))
+	}
+	if err != nil {
 		return Value{}, err
-	case !tree.kind.IsCollection():
-		return Value{}, tree.badValue("it is not a collection")
-	case len(elements)%len(tree.parts) != 0:
-		return Value{}, tree.badValue("the last key has no value")
 	}
 	for i, e := range elements {
+		if e.IsNull() && tree.kind.HasFields() {
+			continue
+		}
 		if err := tree.part(i).checkElement(e); err != nil {
 			return Value{}, tree.inElement(i, err)
 		}
 	}
+	if tree.kind.HasFields() {
+		return tree.joinFields(elements), nil
+	}
 	v, _ := tree.collect(elements)
 	return v, nil
+}
+
+// checkCount fails unless a value of type t can be made of n elements or fields.
+func (t *typeTree) checkCount(n int) error {
+	switch {
+	case !t.kind.IsNested():
+		return t.badValue("it is not a collection, a vector, a struct or a tuple")
+	case t.kind == KindMap && n%2 != 0:
+		return t.badValue("the last key has no value")
+	case t.kind == KindVector && n != t.dimension:
+		return t.badValue(fmt.Sprintf("got %d floats", n))
+	case t.kind.HasFields() && n > len(t.parts):
+		return t.badValue(tooManyFields)
+	}
+	return nil
 }
 
 func (t *typeTree) badValue(cause string) error {
@@ -36,8 +59,13 @@ func (t *typeTree) badValue(cause string) error {
 
 // inElement adds to err the position of element i, counting from 1.
 func (t *typeTree) inElement(i int, err error) error {
-	if t.kind == KindMap {
+	switch t.kind {
+	case KindMap:
 		return fmt.Errorf("%s %d: %w", [...]string{"key", "value"}[i%2], i/2+1, err)
+	case KindStruct:
+		return fmt.Errorf("field %.64q: %w", t.parts[i].field, err)
+	case KindTuple:
+		return fmt.Errorf("field %d: %w", i+1, err)
 	}
 	return fmt.Errorf("element %d: %w", i+1, err)
 }
@@ -63,12 +91,18 @@ func (t *typeTree) checkElement(v Value) error {
 // matches reports whether the elements of v, which is valid and of t's kind,
 // have the right kinds at every depth.
 func (t *typeTree) matches(v Value) bool {
+	switch {
+	case t.kind.HasFields():
+		return t.fieldsMatch(v)
+	case t.kind == KindVector:
+		return len(v.data) == 4*t.dimension
+	}
 	nested := false
 	for i := range t.parts {
 		if Kind(v.data[i]) != t.parts[i].kind {
 			return false
 		}
-		nested = nested || t.parts[i].kind.IsCollection()
+		nested = nested || t.parts[i].kind.IsNested()
 	}
 	if !nested {
 		return true
@@ -91,7 +125,7 @@ func (t *typeTree) collect(elements []Value) (_ Value, repeated bool) {
 	if len(elements) == 0 && !t.frozen {
 		return Value{}, false
 	}
-	if t.kind != KindList {
+	if t.kind == KindSet || t.kind == KindMap {
 		unique := sortedUnique(elements, len(t.parts))
 		repeated = len(unique) < len(elements)
 		elements = unique
@@ -101,7 +135,7 @@ func (t *typeTree) collect(elements []Value) (_ Value, repeated bool) {
 		size += elementLen(e)
 	}
 	b := make([]byte, 0, size)
-	for i := range t.parts {
+	for i := range headerLen(t.kind) {
 		b = append(b, byte(t.parts[i].kind))
 	}
 	for _, e := range elements {
@@ -138,9 +172,8 @@ func sortedUnique(elements []Value, width int) []Value {
 	return unique
 }
 
-// convert converts v to t, which is a collection, and lies within another if
-// nested is set.
-func (t *typeTree) convert(v reflect.Value, nested bool) (Value, error) {
+// convert converts v to t, which is nested, and lies within a collection if isElement is set.
+func (t *typeTree) convert(v reflect.Value, isElement bool) (Value, error) {
 	if v.Kind() == reflect.Interface {
 		v = v.Elem()
 	}
@@ -153,18 +186,24 @@ func (t *typeTree) convert(v reflect.Value, nested bool) (Value, error) {
 	if v.Type() == reflect.TypeFor[Value]() {
 		return t.convertValue(v.Interface().(Value))
 	}
+	if t.kind.HasFields() {
+		return t.convertFields(v)
+	}
 	parts, ok := t.goElements(v)
 	if !ok {
 		return Value{}, t.badValue("got Go type " + v.Type().String())
 	}
-	if !nested && v.Kind() != reflect.Array && v.IsNil() {
+	if !isElement && v.Kind() != reflect.Array && v.IsNil() {
 		return Value{}, nil
+	}
+	if err := t.checkCount(len(parts)); err != nil {
+		return Value{}, err
 	}
 	elements := make([]Value, len(parts))
 	var buf []byte
 	for i, part := range parts {
 		var err error
-		if typ := t.part(i); typ.kind.IsCollection() {
+		if typ := t.part(i); typ.kind.IsNested() {
 			elements[i], err = typ.convert(part, true)
 		} else {
 			elements[i], buf, err = AppendValue(buf, typ.kind, part.Interface())
@@ -186,7 +225,7 @@ func (t *typeTree) convert(v reflect.Value, nested bool) (Value, error) {
 	return value, nil
 }
 
-// convertValue returns a caller's Value, if it suits the collection t.
+// convertValue returns a caller's Value, if it suits the nested type t.
 func (t *typeTree) convertValue(v Value) (Value, error) {
 	if v.IsNull() {
 		return Value{}, nil
@@ -194,14 +233,14 @@ func (t *typeTree) convertValue(v Value) (Value, error) {
 	if err := t.checkElement(v); err != nil {
 		return Value{}, err
 	}
-	isEmpty := len(v.data) == len(t.parts) // only the header of element kinds
-	if isEmpty && !t.frozen {
+	isEmpty := len(v.data) == headerLen(t.kind)
+	if isEmpty && t.isUnfrozen() {
 		return Value{}, nil
 	}
 	return v, nil
 }
 
-// goElements takes v apart, if its Go type can stand for the collection t.
+// goElements takes v apart, if its Go type can stand for t, a collection or a vector.
 func (t *typeTree) goElements(v reflect.Value) (parts []reflect.Value, ok bool) {
 	if v.Kind() != reflect.Slice && v.Kind() != reflect.Array && v.Kind() != reflect.Map {
 		return nil, false

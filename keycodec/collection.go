@@ -4,20 +4,22 @@ import (
 	"cmp"
 	"encoding/binary"
 	"iter"
+	"math"
 	"math/bits"
 )
 
 // A collection's bytes name the kind of its elements, or those of its keys and
 // values, so that it can be read without its Type. The elements follow end to
-// end, each after its length unless its kind has a fixed width. In this
-// package's own lists of elements, a map's keys and values alternate.
+// end, each after its length unless its kind has a fixed width. A vector's bytes are
+// its elements alone. In this package's own lists of elements, a map's keys and
+// values alternate.
 
-// Elements yields each element of a list or set, paired with null, or each
+// Elements yields each element of a list, set or vector, paired with null, or each
 // key of a map with its value, in order. Their bytes are a part of v's. Any
 // other value, or an invalid one, has no elements.
 func (v Value) Elements() iter.Seq2[Value, Value] {
 	return func(yield func(Value, Value) bool) {
-		if !v.kind.IsCollection() || v.problem() != "" {
+		if !v.kind.in(elementKinds) || v.problem() != "" {
 			return
 		}
 		for r := v.reader(); r.more(); {
@@ -40,10 +42,10 @@ type elementReader struct {
 // reader returns a reader positioned after the header of element kinds.
 func (v Value) reader() elementReader {
 	b := v.Bytes()
-	n := 1
-	if v.kind == KindMap {
-		n = 2
+	if v.kind == KindVector {
+		return elementReader{first: KindFloat, rest: b, failed: len(b) == 0 || len(b) > 4*maxDimension}
 	}
+	n := headerLen(v.kind)
 	if len(b) < n {
 		return elementReader{failed: true}
 	}
@@ -116,27 +118,29 @@ func elementLen(v Value) int {
 	return cmp.Or(traits[v.kind].width, uvarintLen(uint64(len(v.data)))+len(v.data))
 }
 
-// collectionProblem is problem for a collection at the given depth, from 1.
-func (v Value) collectionProblem(depth int) string {
-	if depth > maxNesting {
+// problemAt is problem for a value that is at the given depth, from 1, if it is nested.
+func (v Value) problemAt(depth int) string {
+	switch {
+	case !v.kind.IsNested():
+		return v.problem()
+	case depth > maxNesting:
 		return tooDeep
+	case v.kind.HasFields():
+		return v.fieldsProblem(depth)
 	}
+	return v.elementsProblem(depth)
+}
+
+func (v Value) elementsProblem(depth int) string {
+	sorted := v.kind == KindSet || v.kind == KindMap
 	r := v.reader()
 	var last Value
 	for r.more() {
 		first, second := r.entry()
-		for _, e := range [...]Value{first, second} {
-			var cause string
-			if e.kind.IsCollection() {
-				cause = e.collectionProblem(depth + 1)
-			} else {
-				cause = e.problem()
-			}
-			if cause != "" {
-				return cause
-			}
+		if cause := cmp.Or(first.problemAt(depth+1), second.problemAt(depth+1)); cause != "" {
+			return cause
 		}
-		if v.kind != KindList && !r.failed && compareElements(last, first) >= 0 {
+		if sorted && !r.failed && compareElements(last, first) >= 0 {
 			return "elements are out of order or repeated"
 		}
 		last = first
@@ -149,10 +153,13 @@ func (v Value) collectionProblem(depth int) string {
 
 // compareElements is Compare for values that are known to be valid.
 func compareElements(a, b Value) int {
-	if a.kind == b.kind && a.kind.IsCollection() {
-		return compareCollections(a, b)
+	switch {
+	case a.kind != b.kind || !a.kind.IsNested():
+		return Compare(a, b)
+	case a.kind.HasFields():
+		return compareFields(a, b)
 	}
-	return Compare(a, b)
+	return compareCollections(a, b)
 }
 
 func compareCollections(a, b Value) int {
@@ -169,6 +176,16 @@ func compareCollections(a, b Value) int {
 		}
 	}
 	return cmp.Compare(len(x.rest), len(y.rest))
+}
+
+// vectorAny is Any for a valid vector.
+func (v Value) vectorAny() []float32 {
+	floats := make([]float32, 0, len(v.data)/4)
+	for r := v.reader(); r.more(); {
+		element, _ := r.entry()
+		floats = append(floats, math.Float32frombits(uint32(element.n)))
+	}
+	return floats
 }
 
 // collectionAny is Any for a valid collection.

@@ -10,8 +10,9 @@ import (
 // Compare returns -1, 0 or +1 as a sorts before, with or after b in the
 // ascending order of their type, which is Cassandra's. Decimals compare by
 // numeric value; -0.0 is before 0.0; all NaNs are equal and after +Infinity.
-// Collections compare element by element, a key before its value, and a prefix
-// comes first. Values of different kinds sort by kind, so null is first. The
+// Collections and vectors compare element by element, a key before its value, and a
+// prefix comes first. Structs and tuples compare field by field. Durations have no
+// natural order, and compare as their bytes do. Values of different kinds sort by kind, so null is first. The
 // order of an invalid value is unspecified.
 func Compare(a, b Value) int {
 	k := a.kind
@@ -24,8 +25,8 @@ func Compare(a, b Value) int {
 		return cmp.Compare(wordRank(k, a.n), wordRank(k, b.n))
 	case k.in(bytewiseKinds) || a.problem() != "" || b.problem() != "":
 		return bytes.Compare(a.Bytes(), b.Bytes())
-	case k.IsCollection():
-		return compareCollections(a, b)
+	case k.IsNested():
+		return compareElements(a, b)
 	case k == KindVarint:
 		return compareVarints(a.Bytes(), b.Bytes())
 	case k == KindDecimal:
@@ -39,7 +40,7 @@ func Compare(a, b Value) int {
 }
 
 // bytewiseKinds are the kinds whose values sort as their bytes do.
-const bytewiseKinds = stringKinds | 1<<KindInet | 1<<KindInstant
+const bytewiseKinds = stringKinds | 1<<KindInet | 1<<KindInstant | 1<<KindDuration
 
 // The NaNs of Java and Python. Go's math.NaN differs, and would get another token.
 const (

@@ -71,6 +71,8 @@ func appendComponent(dst []byte, v Value) []byte {
 		return appendVarintComponent(dst, v.Bytes())
 	case KindDecimal:
 		return appendDecimalComponent(dst, v.Bytes())
+	case KindList, KindSet, KindMap, KindVector, KindTuple, KindStruct:
+		return appendNestedComponent(dst, v)
 	}
 	return appendUint(dst, wordRank(v.kind, v.n), traits[v.kind].width)
 }
@@ -162,6 +164,8 @@ func componentLen(k Kind, b []byte, mask byte) int {
 		n = head + body
 	case k == KindDecimal:
 		return decimalLen(b, mask)
+	case k.IsNested():
+		return nestedComponentLen(k, b, mask)
 	default:
 		return bytes.IndexByte(b, terminator^mask) + 1
 	}
@@ -239,6 +243,9 @@ func decodeComponent(buf []byte, k Kind, b []byte, mask byte) (v Value, _ []byte
 		ok = true
 	case KindVarint:
 		return decodeVarint(buf, b, mask)
+	case KindList, KindSet, KindMap, KindVector, KindTuple, KindStruct:
+		buf, ok = decodeNested(buf, k, b, mask)
+		v = tail(k, buf, start)
 	case KindDecimal:
 		buf, ok = decodeDecimal(buf, b, mask)
 		v = tail(k, buf, start)

@@ -13,16 +13,18 @@ import (
 //
 //	nil, a nil pointer, the zero netip.Addr    null
 //	Value                                      its own type, or null
-//	string                                     ascii, text, blob; as for Parse: decimal, uuid, timeuuid, inet
+//	string                                     ascii, text, blob; as for Parse: decimal, uuid, timeuuid, inet, duration
 //	[]byte                                     ascii, text, blob; nil is empty
 //	bool                                       boolean
 //	an integer, *big.Int                       tinyint to bigint, counter, uint64, varint, decimal, float, double
 //	float32, float64                           float, double
 //	time.Time                                  instant, timestamp, date (midnight in UTC)
-//	time.Duration                              time, and as an integer
+//	time.Duration                              time, duration, and as an integer
+//	CalendarDuration                           duration
 //	[16]byte                                   uuid, timeuuid
 //	netip.Addr                                 inet; an IPv4-mapped address stays 16 bytes
-//	a slice or array                           list, set
+//	a slice or array                           list, set, vector; the first fields of a tuple or struct
+//	map[string]T                               struct, by the names of its fields
 //	map[K]struct{}                             set
 //	a map, or a slice of [2]T pairs            map
 //
@@ -31,7 +33,7 @@ import (
 // whatever would be rounded or cut. The result may share the bytes of a
 // []byte or a Value.
 //
-// A collection's elements are converted in the same way, and then gathered as by
+// Elements and fields are converted in the same way, and then gathered as by
 // [Type.Collect]. A nil slice or map is null, but empty within a collection.
 // Two keys of a Go map that convert to equal values are an [ErrBadValue], since
 // neither is the later.
@@ -48,7 +50,7 @@ func (t Type) ValueOf(v any) (Value, error) {
 }
 
 // AppendValue is [Type.ValueOf] for a loop that must not allocate, and for any
-// kind but a collection's. It appends the bytes that the Value needs to buf, and
+// kind that is not nested. It appends the bytes that the Value needs to buf, and
 // returns the extended buf, or with an error buf as it was.
 func AppendValue(buf []byte, k Kind, v any) (Value, []byte, error) {
 	// Nothing here may let v escape, or every caller would allocate to box it.
@@ -89,6 +91,12 @@ func AppendValue(buf []byte, k Kind, v any) (Value, []byte, error) {
 		if x != nil {
 			return convertBig(buf, k, x)
 		}
+	case CalendarDuration:
+		return convertDuration(buf, k, x)
+	case *CalendarDuration:
+		if x != nil {
+			return convertDuration(buf, k, *x)
+		}
 	case Value:
 		return convertValue(buf, k, x)
 	case *Value:
@@ -117,6 +125,8 @@ func convertByReflection(buf []byte, k Kind, v reflect.Value) (Value, []byte, er
 	case k == KindTime && v.Kind() == reflect.Int64 && t != reflect.TypeFor[int64]():
 		// A type defined as a Duration looks like any other named int64.
 		return checked(FromWord(k, uint64(v.Int())), buf)
+	case k == KindDuration && v.Kind() == reflect.Int64 && t != reflect.TypeFor[int64]():
+		return convertDuration(buf, k, CalendarDuration{Nanoseconds: v.Int()})
 	case v.CanInt():
 		return convertInt(buf, k, v.Int())
 	case v.CanUint():
@@ -138,8 +148,8 @@ func convertByReflection(buf []byte, k Kind, v reflect.Value) (Value, []byte, er
 
 // mismatch returns the error for a Go value, described by got, that kind k cannot take.
 func mismatch(buf []byte, k Kind, got string) (Value, []byte, error) {
-	if k.IsCollection() {
-		return Value{}, buf, badValue(k, "a collection needs Type.ValueOf")
+	if k.IsNested() {
+		return Value{}, buf, badValue(k, "a collection, or any nested value, needs Type.ValueOf")
 	}
 	return Value{}, buf, badValue(k, "got "+got)
 }
@@ -172,7 +182,7 @@ func convertString(buf []byte, k Kind, s string) (Value, []byte, error) {
 	switch k {
 	case KindASCII, KindText, KindBlob:
 		return checkedSuffix(k, append(buf, s...), len(buf))
-	case KindDecimal, KindUUID, KindTimeUUID, KindInet:
+	case KindDecimal, KindUUID, KindTimeUUID, KindInet, KindDuration:
 		return appendParsed(buf, k, s)
 	}
 	return mismatch(buf, k, "a string")

@@ -5,7 +5,7 @@
 // [Type.ValueOf] or [Type.Parse]. A [Token] is a key's position on the ring,
 // and a [Ring] says which node owns it. A [Codec] encodes and decodes the keys
 // of one table. The bytes are specified in docs/format/keys.md, and those of a
-// collection in docs/format/rows.md.
+// nested value in docs/format/rows.md.
 //
 // A loop that must not allocate can work below these, with a value's physical
 // form, which each [Kind] states: [FromWord], [FromBytes] and [AppendValue] make
@@ -17,6 +17,6 @@
 //     values do with [Compare], a descending column in reverse.
 //   - Values that compare equal make the same key, and no others do.
 //   - A token is the one Cassandra's Murmur3 partitioner gives a table keyed by
-//     the routing columns alone.
+//     the routing columns alone, unless one is a struct or a tuple that ends in null.
 //   - No input makes a function panic.
 package keycodec

@@ -187,32 +187,53 @@ func (c *Column) appendClustering(dst []byte, v Value) []byte {
 // checkKeyValues calls checkKeyValue for each value and the column at its index.
 func checkKeyValues(size int, columns []Column, values []Value) (_ int, err error) {
 	for i := range values {
-		if size, err = checkKeyValue(size, columns[i].Kind, values[i]); err != nil {
+		size, err = checkKeyValue(size, columns[i].Kind, values[i])
+		if err == nil && columns[i].Kind.IsNested() {
+			err = columns[i].checkType(values[i])
+		}
+		if err != nil {
 			return 0, columns[i].wrap(err)
 		}
 	}
 	return size, nil
 }
 
+// checkType checks that a valid nested value of the column's kind has its type too.
+func (c *Column) checkType(v Value) error {
+	if tree, _ := c.Type.tree(); !tree.matches(v) {
+		return fmt.Errorf("%w: got a %v that is not a %.100s", ErrBadKey, v.kind, c.Type)
+	}
+	return nil
+}
+
 // checkKeyValue checks that v can be a key value of kind k, and adds its serialized
 // length to size, the length of the key so far.
 func checkKeyValue(size int, k Kind, v Value) (int, error) {
-	if v.kind != k || k.in(1<<KindNull|collectionKinds) {
+	if v.kind != k || k.in(1<<KindNull|1<<KindDuration) {
 		return 0, wrongKind(k, v.kind)
 	}
 	if err := v.Check(); err != nil {
 		return 0, fmt.Errorf("%w: %w", ErrBadKey, err)
 	}
-	n := len(v.Bytes())
-	if k.IsWord() {
-		n = traits[k].width
-	} else if k == KindDecimal {
-		n = decimalKeyLen(v.Bytes())
-	}
+	n := serializedLen(v)
 	if n > maxKeyLen-size {
 		return 0, ErrKeyTooLong
 	}
 	return size + n, nil
+}
+
+// serializedLen returns how many bytes appendSerialized appends, or any length over the limit
+// on keys if it is that many.
+func serializedLen(v Value) int {
+	switch {
+	case v.kind.IsWord():
+		return traits[v.kind].width
+	case v.kind == KindDecimal:
+		return decimalKeyLen(v.Bytes())
+	case v.kind.IsNested():
+		return nestedSerializedLen(v)
+	}
+	return len(v.data)
 }
 
 // decimalKeyLen returns the length of a decimal at the scale that keys give
@@ -230,7 +251,7 @@ func wrongKind(want, got Kind) error {
 	if got == KindNull {
 		return fmt.Errorf("%w: a key cannot be null", ErrBadKey)
 	}
-	if got.IsCollection() {
+	if got == KindDuration {
 		return fmt.Errorf("%w: a key cannot be a %v", ErrBadKey, got)
 	}
 	return fmt.Errorf("%w: got %v, want %v", ErrBadKey, got, want)

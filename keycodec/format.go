@@ -27,9 +27,13 @@ import (
 //	list              ['a', 'b']
 //	set               {1, 2}
 //	map               {'2013-12-30': [1.5], '2013-12-31': []}
+//	tuple, struct     (1, null, 'a')
+//	duration          1y2mo3d4h5m6s7ms, -90d, 0s
+//	vector            [0.5, 1.0]
 //
-// A collection is a CQL literal. In it text, times, dates and addresses stand
-// in single quotes, and a quote within them is doubled.
+// A nested value is a CQL literal. In it text, times, dates and addresses stand
+// in single quotes, and a quote within them is doubled. A Value does not know the
+// names of its fields, or how many nulls follow the last; [Type.Format] shows those.
 //
 // The exceptions are null, which gives "null", and an invalid value, which
 // gives its bytes if it is ascii or text and otherwise a description.
@@ -72,10 +76,25 @@ func (v Value) String() string {
 	case KindInet:
 		addr, _ := netip.AddrFromSlice(v.Bytes())
 		return addr.String()
-	case KindList, KindSet, KindMap:
-		return string(appendLiteral(nil, v))
+	case KindDuration:
+		return formatDuration(v.Duration())
+	case KindList, KindSet, KindMap, KindVector, KindTuple, KindStruct:
+		return string(appendLiteral(nil, nil, v))
 	}
 	return "null"
+}
+
+// Format is [Value.String] for a value of type t, but shows every field of a tuple, and those of
+// a struct by name: {street: 'Main', "ZIP": null}. For any other value it is Value.String.
+func (t Type) Format(v Value) string {
+	if !v.kind.IsNested() {
+		return v.String()
+	}
+	tree, err := t.tree()
+	if err != nil || tree.checkElement(v) != nil {
+		return v.String()
+	}
+	return string(appendLiteral(nil, tree, v))
 }
 
 // formatDecimal keeps the scale, so a negative one always takes an exponent.

@@ -37,6 +37,10 @@ const (
 	KindList                  // bytes: the elements' kind, then the elements
 	KindSet                   // bytes: as a list, in ascending order and each once
 	KindMap                   // bytes: the keys' kind, the values' kind, then each key and its value, in ascending order
+	KindTuple                 // bytes: each field's kind and then its value, up to the last that is not null
+	KindStruct                // bytes: as a tuple; a value of a user-defined type
+	KindDuration              // 16 bytes: an int32 of months, an int32 of days and an int64 of nanoseconds
+	KindVector                // bytes: one or more floats, of four bytes each
 
 	kindCount
 )
@@ -75,6 +79,10 @@ var traits = [kindCount]struct {
 	KindList:      {typ: "list"},
 	KindSet:       {typ: "set"},
 	KindMap:       {typ: "map"},
+	KindTuple:     {typ: "tuple"},
+	KindStruct:    {typ: "struct"},
+	KindDuration:  {typ: Duration, width: durationLen},
+	KindVector:    {typ: "vector"},
 }
 
 // Sets of kinds, one bit each.
@@ -84,12 +92,22 @@ const (
 	wordKinds   uint64 = signedKinds | 1<<KindBoolean | 1<<KindFloat | 1<<KindDouble |
 		1<<KindTimestamp | 1<<KindDate | 1<<KindTime | 1<<KindUint64
 	collectionKinds uint64 = 1<<KindList | 1<<KindSet | 1<<KindMap
+	// The values of elementKinds have elements, and those of fieldKinds have fields.
+	elementKinds uint64 = collectionKinds | 1<<KindVector
+	fieldKinds   uint64 = 1<<KindTuple | 1<<KindStruct
 )
 
 func (k Kind) in(set uint64) bool { return set>>k&1 != 0 }
 
-// isScalar reports whether k is the kind of a single value, and so of a key.
-func (k Kind) isScalar() bool { return k != KindNull && k < kindCount && !k.IsCollection() }
+// isScalar reports whether k is the kind of a single value.
+func (k Kind) isScalar() bool { return k != KindNull && k < kindCount && !k.IsNested() }
+
+// IsNested reports whether values of kind k hold others: k is that of a collection, a vector,
+// a tuple or a struct. Such a kind has many types.
+func (k Kind) IsNested() bool { return k.in(elementKinds | fieldKinds) }
+
+// HasFields reports whether k is [KindTuple] or [KindStruct].
+func (k Kind) HasFields() bool { return k.in(fieldKinds) }
 
 // IsCollection reports whether k is [KindList], [KindSet] or [KindMap].
 func (k Kind) IsCollection() bool { return k.in(collectionKinds) }
@@ -97,7 +115,7 @@ func (k Kind) IsCollection() bool { return k.in(collectionKinds) }
 // IsWord reports whether values of kind k are a word rather than bytes.
 func (k Kind) IsWord() bool { return k.in(wordKinds) }
 
-// String returns the name of k's [Type], or "list", "set", "map" or "null".
+// String returns the name of k's [Type], or a word such as "list", "struct" or "null".
 func (k Kind) String() string {
 	if k >= kindCount {
 		return "Kind(" + strconv.Itoa(int(k)) + ")"

@@ -15,12 +15,14 @@ import (
 // [ErrBadValue]. It reads the forms of [Value.String], and also: hex digits
 // and exponents in either case; True and TRUE; a plus sign; a fraction of a
 // second of up to nine digits, or none; a space for the T of a timestamp or
-// instant, and an offset such as -05:00 or -0500 for its Z. It trims no space
+// instant, and an offset such as -05:00 or -0500 for its Z; a duration in weeks,
+// or in ISO 8601's forms, such as P1DT2H. It trims no space
 // and rounds nothing, except a float or double to the nearest one.
 //
-// In a collection, spaces may stand between the parts, any element may be
-// quoted, and order and repeats are as for [Type.Collect]. The result is null
-// only for an empty collection that is not frozen.
+// It reads the forms of [Type.Format] too. In a nested value, spaces may stand between
+// the parts, any element may be quoted, a struct's fields may come in any order or be
+// left out, and the rest is as for [Type.Collect]. The result is null only for an
+// empty collection or a struct of nulls, and only if that is not frozen.
 func (t Type) Parse(text string) (Value, error) {
 	if k := t.scalarKind(); k != KindNull {
 		v, _, err := appendParsed(nil, k, text)
@@ -94,6 +96,8 @@ func parse(buf []byte, k Kind, text string) (Value, []byte, error) {
 		if addr, err := netip.ParseAddr(text); err == nil {
 			return convertAddr(buf, k, addr)
 		}
+	case KindDuration:
+		return parseDuration(buf, text)
 	}
 	return Value{}, buf, badValue(k, badSyntax)
 }

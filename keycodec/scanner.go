@@ -82,18 +82,20 @@ func (s *scanner) word(marks string) string {
 }
 
 // quoted consumes the rest of a string whose opening quote has been consumed.
-func (s *scanner) quoted() string {
+func (s *scanner) quoted(quote byte) string {
+	single := string(quote)
+	doubled := single + single
 	for n := 0; ; n += 2 {
-		i := strings.IndexByte(s.text[n:], '\'')
+		i := strings.IndexByte(s.text[n:], quote)
 		s.require(i >= 0)
 		if s.failed {
 			return ""
 		}
 		n += i
-		if !strings.HasPrefix(s.text[n:], "''") {
+		if !strings.HasPrefix(s.text[n:], doubled) {
 			text := s.text[:n]
 			s.text = s.text[n+1:]
-			return strings.ReplaceAll(text, "''", "'")
+			return strings.ReplaceAll(text, doubled, single)
 		}
 	}
 }

@@ -104,6 +104,8 @@ func appendSerialized(dst []byte, v Value) []byte {
 	case v.kind == KindDecimal:
 		var digits digitBuffer
 		return splitDecimal(digits[:0], v.Bytes()).appendDecimal(dst)
+	case v.kind.IsNested():
+		return appendNestedSerialized(dst, v)
 	}
 	return append(dst, v.Bytes()...)
 }

@@ -1,18 +1,24 @@
 package keycodec
 
-import (
-	"errors"
-	"fmt"
-	"strings"
-)
+import "fmt"
 
 // A Type is the name of a column's type, as a schema stores it: one of the
-// constants below, or a collection as [ParseType] spells it, such as
-// "list<int>" or "map<text, frozen<set<int>>>".
+// constants below, or a nested type as [ParseType] spells it:
 //
-// A collection has no null elements. One that is not frozen is null when it is
-// empty, as in Cassandra; a frozen one can be either. One that lies within
-// another is always frozen. No key is a collection or a counter.
+//	list<int>
+//	map<text, frozen<set<int>>>
+//	vector<float, 3>
+//	frozen<tuple<int, text>>
+//	frozen<struct address<street text, "ZIP" int>>
+//
+// A collection is a list, set or map. It has no null elements. One that is not
+// frozen is null when it is empty, as in Cassandra; a frozen one can be either.
+//
+// A struct is Cassandra's user-defined type, with its fields spelled out. The
+// fields of a struct or a tuple may be null. A struct that is not frozen is null
+// when they all are.
+//
+// Whatever lies within another type is frozen, and so is every tuple.
 type Type string
 
 // The types of single values. All are Cassandra's except Uint64 and Instant,
@@ -40,17 +46,17 @@ const (
 	Uint64    Type = "uint64"
 	Instant   Type = "instant"
 	Counter   Type = "counter"
+	Duration  Type = "duration"
 )
 
-// maxNesting is the most collections that can lie one within another.
-const maxNesting = 32
-
-const tooDeep = "collections are nested over 32 deep"
-
 // ParseType returns the type that name spells as CQL does, in any case and with
-// any spaces between its parts; "varchar" is [Text]. An unknown name, a counter
-// in a collection, a collection within another that is not frozen, and nesting
-// over 32 deep are each an [ErrBadValue].
+// any spaces between its parts; "varchar" is [Text]. In a struct, a name keeps its
+// case only in double quotes, and the struct's own name may be left out.
+//
+// These are each an [ErrBadValue]: an unknown name; a counter within another type;
+// a duration within a set or a map's key; a collection or struct within a collection,
+// unless it is frozen; nesting over 32 deep; over 4,096 fields in a struct or
+// a tuple; a vector of over 65,535 floats; and a name of over 256 KiB.
 func ParseType(name string) (Type, error) {
 	tree, err := parseTree(name)
 	if err != nil {
@@ -69,10 +75,10 @@ func (t Type) Kind() Kind {
 	return tree.kind
 }
 
-// Elem returns the type of a list's or set's elements or of a map's values, and
-// "" for any other type.
+// Elem returns the type of the elements of a list, set or vector, or of a map's
+// values, and "" for any other type.
 func (t Type) Elem() Type {
-	if tree, _ := t.tree(); len(tree.parts) > 0 {
+	if tree, _ := t.tree(); tree.kind.in(elementKinds) {
 		return tree.parts[len(tree.parts)-1].canonicalName()
 	}
 	return ""
@@ -86,10 +92,79 @@ func (t Type) Key() Type {
 	return ""
 }
 
-// Frozen reports whether t is a frozen collection.
+// Dimension returns how many floats a vector has, and 0 for any other type.
+func (t Type) Dimension() int {
+	tree, _ := t.tree()
+	return tree.dimension
+}
+
+// Frozen reports whether t is a tuple, or a frozen collection or struct.
 func (t Type) Frozen() bool {
 	tree, _ := t.tree()
 	return tree.frozen
+}
+
+// CanBeKey reports whether a column of the primary key can have type t. That is so unless t is
+// a counter, a collection or struct that is not frozen, or has a duration, which has no order.
+func (t Type) CanBeKey() bool {
+	tree, err := t.tree()
+	return err == nil && !tree.counter && !tree.isUnfrozen() && !tree.hasDuration()
+}
+
+// A Field is one field of a struct or a tuple. Those of a tuple have no name.
+type Field struct {
+	Name string
+	Type Type
+}
+
+// StructOf returns the frozen struct with the given name, which may be empty, and
+// fields, whose types it freezes. It fails as [ParseType] does, and if there is no
+// field, or their names are not distinct, UTF-8 and not empty.
+func StructOf(name string, fields ...Field) (Type, error) {
+	text := appendIdentifier([]byte("frozen<struct "), name)
+	text = append(text, '<')
+	for i, field := range fields {
+		if _, err := field.Type.tree(); err != nil {
+			return "", fmt.Errorf("field %.64q: %w", field.Name, err)
+		}
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = appendQuoted(text, field.Name)
+		text = append(text, field.Type...)
+		if len(text) > maxTypeLen+4*maxFields { // the quotes may go
+			return "", fmt.Errorf("%w: struct %.64q: %w", ErrBadValue, name, errTypeTooLong)
+		}
+	}
+	return ParseType(string(text) + ">>")
+}
+
+// Name returns a struct's name, and "" for any other type.
+func (t Type) Name() string {
+	tree, _ := t.tree()
+	return tree.name
+}
+
+// Fields returns the fields of a struct or a tuple, and nil for any other type.
+func (t Type) Fields() []Field {
+	tree, _ := t.tree()
+	if !tree.kind.HasFields() {
+		return nil
+	}
+	fields := make([]Field, len(tree.parts))
+	for i := range fields {
+		fields[i] = Field{Name: tree.parts[i].field, Type: tree.parts[i].canonicalName()}
+	}
+	return fields
+}
+
+// Extends reports whether every value of type old is one of type t too, with the same
+// meaning. That is so if they differ only in the names of structs, and in fields that t has
+// after the last of a struct's, at any depth.
+func (t Type) Extends(old Type) bool {
+	tree, err := t.tree()
+	oldTree, oldErr := old.tree()
+	return err == nil && oldErr == nil && tree.extends(oldTree)
 }
 
 // scalarKind returns KindNull unless t is one of the constants.
@@ -103,118 +178,4 @@ func (t Type) scalarKind() Kind {
 		return KindBigint
 	}
 	return KindNull
-}
-
-// A typeTree is a parsed Type.
-type typeTree struct {
-	kind            Kind
-	frozen, counter bool
-	// parts is the type of a list's or set's elements, or those of a map's keys
-	// and values.
-	parts []typeTree
-}
-
-// tree parses t. With an error it returns the zero tree.
-func (t Type) tree() (typeTree, error) {
-	tree, err := parseTree(string(t))
-	if err == nil && tree.canonicalName() != t {
-		return typeTree{}, fmt.Errorf("%w: type %.64q is not as ParseType spells it", ErrBadValue, t)
-	}
-	return tree, err
-}
-
-// part returns the type of element i, where a map's keys and values alternate.
-func (t *typeTree) part(i int) *typeTree { return &t.parts[i%len(t.parts)] }
-
-func (t *typeTree) canonicalName() Type {
-	var short [64]byte
-	return Type(t.appendName(short[:0]))
-}
-
-func (t *typeTree) appendName(dst []byte) []byte {
-	if t.counter {
-		return append(dst, Counter...)
-	}
-	if t.frozen {
-		dst = append(dst, "frozen<"...)
-	}
-	dst = append(dst, traits[t.kind].typ...)
-	for i := range t.parts {
-		dst = append(dst, [...]string{"<", ", "}[i]...)
-		dst = t.parts[i].appendName(dst)
-	}
-	if len(t.parts) > 0 {
-		dst = append(dst, '>')
-	}
-	if t.frozen {
-		dst = append(dst, '>')
-	}
-	return dst
-}
-
-var errTypeSyntax = errors.New("it is not like int, list<int>, set<int>, map<text, int> or frozen<list<int>>")
-
-func parseTree(name string) (typeTree, error) {
-	s := scanner{text: strings.ToLower(name)}
-	tree, err := s.typeTree(0, false)
-	if err == nil && (!s.done() || strings.TrimLeft(name, spaces) != name) {
-		err = errTypeSyntax
-	}
-	if err != nil {
-		return typeTree{}, fmt.Errorf("%w: unknown type %.64q: %w", ErrBadValue, name, err)
-	}
-	return tree, nil
-}
-
-// typeTree consumes a type that lies within depth collections, of which one is
-// frozen if frozen is set.
-func (s *scanner) typeTree(depth int, frozen bool) (typeTree, error) {
-	name := s.word("<>,")
-	if name != "frozen" {
-		return s.namedTree(name, depth, frozen)
-	}
-	s.expectPunct("<")
-	tree, err := s.namedTree(s.word("<>,"), depth, true)
-	s.expectPunct(">")
-	if err == nil && !tree.kind.IsCollection() {
-		err = errors.New("only a list, set or map can be frozen")
-	}
-	return tree, err
-}
-
-// namedTree consumes the rest of a type that begins with name.
-func (s *scanner) namedTree(name string, depth int, frozen bool) (tree typeTree, err error) {
-	switch name {
-	case "list":
-		tree = typeTree{kind: KindList, parts: make([]typeTree, 1)}
-	case "set":
-		tree = typeTree{kind: KindSet, parts: make([]typeTree, 1)}
-	case "map":
-		tree = typeTree{kind: KindMap, parts: make([]typeTree, 2)}
-	case "varchar":
-		return typeTree{kind: KindText}, nil
-	default:
-		tree = typeTree{kind: Type(name).scalarKind(), counter: Type(name) == Counter}
-		if tree.kind == KindNull {
-			err = errTypeSyntax
-		} else if tree.counter && depth > 0 {
-			err = errors.New("a collection cannot hold counters")
-		}
-		return tree, err
-	}
-	if depth == maxNesting {
-		return tree, errors.New(tooDeep)
-	}
-	tree.frozen = frozen
-	if depth > 0 && !frozen {
-		return tree, fmt.Errorf("a %s within a collection must be frozen", name)
-	}
-	for i := range tree.parts {
-		s.expectPunct([...]string{"<", ","}[i])
-		if tree.parts[i], err = s.typeTree(depth+1, frozen); err != nil {
-			return tree, err
-		}
-	}
-	s.expectPunct(">")
-	return tree, nil
 }

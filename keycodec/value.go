@@ -123,6 +123,9 @@ func (v Value) Time() time.Time {
 //	inet                              netip.Addr
 //	list, set                         []any
 //	map                               [][2]any: each key with its value, in order
+//	tuple, struct                     []any: the fields, up to the last that is not null
+//	duration                          CalendarDuration
+//	vector                            []float32
 func (v Value) Any() any {
 	if v.problem() != "" {
 		return nil
@@ -161,6 +164,12 @@ func (v Value) Any() any {
 		return addr
 	case KindList, KindSet, KindMap:
 		return v.collectionAny()
+	case KindTuple, KindStruct:
+		return v.fieldsAny()
+	case KindDuration:
+		return v.Duration()
+	case KindVector:
+		return v.vectorAny()
 	}
 	return nil
 }

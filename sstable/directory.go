@@ -15,7 +15,7 @@ const (
 	formatVersion = 1
 	// knownFeatures has a bit for each optional feature that a reader must
 	// understand if a file uses it.
-	knownFeatures = schema.FeatureMarshaled | featureLargeValues
+	knownFeatures = schema.KnownFeatures | featureLargeValues
 	// featureLargeValues marks a file whose rows hold references.
 	featureLargeValues = 1 << 5
 

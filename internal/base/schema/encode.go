@@ -15,18 +15,40 @@ const (
 	flagMarshaled
 )
 
-// FeatureMarshaled is the feature bit of a file or message that holds a schema with a
-// marshaled column. A release that does not know the column flag would report it as corruption.
-const FeatureMarshaled = 1 << 2
+// The feature bits of a file or message that holds a schema. A release that does not know a column's flag
+// or type would report it as corruption.
+const (
+	// FeatureMarshaled is for a marshaled column.
+	FeatureMarshaled = 1 << 2
+	// FeatureNestedTypes is for a struct, tuple, duration or vector, or a collection in the key.
+	FeatureNestedTypes = 1 << 6
+	// KnownFeatures is all that Features can return.
+	KnownFeatures = FeatureMarshaled | FeatureNestedTypes
+)
 
 // Features returns the feature bits that a reader must know to read d.
-func (d *Definition) Features() uint32 {
+func (d *Definition) Features() (features uint32) {
 	for _, c := range d.Columns {
 		if c.Marshaled {
-			return FeatureMarshaled
+			features |= FeatureMarshaled
+		}
+		if !isOfFormat1(c.Type) || c.Role.IsKey() && c.Type.Kind().IsNested() {
+			features |= FeatureNestedTypes
 		}
 	}
-	return 0
+	return features
+}
+
+// isOfFormat1 reports whether t is made only of the kinds that format 1 has.
+func isOfFormat1(t keycodec.Type) bool {
+	switch kind := t.Kind(); kind {
+	case keycodec.KindMap:
+		return isOfFormat1(t.Key()) && isOfFormat1(t.Elem())
+	case keycodec.KindList, keycodec.KindSet:
+		return isOfFormat1(t.Elem())
+	default:
+		return kind < keycodec.KindList
+	}
 }
 
 // Append appends d as the manifest and SSTables store it.

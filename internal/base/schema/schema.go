@@ -91,6 +91,46 @@ func (d Definition) With(columns ...Column) Definition {
 	return d
 }
 
+// WithType returns d with another type for a column. It fails with ErrSchema unless the column's stored
+// values are values of that type too: the types may differ only in the names of structs and their fields, and
+// in fields after the last of a struct's.
+func (d Definition) WithType(id uint32, t keycodec.Type) (Definition, error) {
+	d.Columns = slices.Clone(d.Columns)
+	for i := range d.Columns {
+		c := &d.Columns[i]
+		if c.ID != id {
+			continue
+		}
+		if !holds(t, c.Type) {
+			return d, fmt.Errorf("table %.100q: column %.100q: %w: its type %.200s cannot become %.200s", d.Name, c.Name, errs.ErrSchema, c.Type, t)
+		}
+		c.Type = t
+		return d, nil
+	}
+	return d, fmt.Errorf("table %.100q: %w: a column has been dropped", d.Name, errs.ErrSchema)
+}
+
+// holds is keycodec.Type.Extends, but ignores the names of fields.
+func holds(t, old keycodec.Type) bool {
+	kind := t.Kind()
+	switch {
+	case t == old:
+		return true
+	case kind != old.Kind() || t.Frozen() != old.Frozen():
+		return false
+	case kind.IsCollection():
+		return holds(t.Key(), old.Key()) && holds(t.Elem(), old.Elem())
+	case !kind.HasFields():
+		return false
+	}
+	fields := t.Fields()
+	oldFields := old.Fields()
+	if kind == keycodec.KindStruct {
+		fields = fields[:min(len(fields), len(oldFields))]
+	}
+	return slices.EqualFunc(fields, oldFields, func(a, b keycodec.Field) bool { return holds(a.Type, b.Type) })
+}
+
 // GracePeriod returns how long a tombstone must be kept, in microseconds (Cassandra's
 // gc_grace_seconds). Without user timestamps no later write can be older than a tombstone, so the
 // automatic period is zero.
@@ -130,7 +170,7 @@ func (t *Table) build() error {
 	}
 	var partition, clustering []keycodec.Column
 	for _, c := range t.Columns {
-		key := keycodec.Column{Name: c.Name, Kind: c.Type.Kind(), Descending: c.Descending, Routing: c.Routing}
+		key := keycodec.Column{Name: c.Name, Kind: c.Type.Kind(), Type: c.Type, Descending: c.Descending, Routing: c.Routing}
 		switch c.Role {
 		case Partition:
 			t.Partition = append(t.Partition, c)
@@ -193,12 +233,11 @@ func (d *Definition) check() error {
 }
 
 func (c Column) check() error {
-	fitsKey := c.Type != keycodec.Counter && !c.Type.Kind().IsCollection()
 	switch {
 	case c.Type.Kind() == keycodec.KindNull:
 		return fmt.Errorf("%w: %w", errs.ErrSchema, invalidTypeError(c.Type))
-	case c.Role.IsKey() && !fitsKey:
-		return fmt.Errorf("%w: a key cannot have type %.100s", errs.ErrSchema, c.Type)
+	case c.Role.IsKey() && !c.Type.CanBeKey():
+		return fmt.Errorf("%w: a key cannot have type %.100s; %s", errs.ErrSchema, c.Type, keyTypeRule)
 	case c.Marshaled && c.Type == keycodec.Counter:
 		return fmt.Errorf("%w: a counter cannot be marshaled", errs.ErrSchema)
 	case c.Role >= roles:
@@ -210,6 +249,8 @@ func (c Column) check() error {
 	}
 	return checkName(c.Name)
 }
+
+const keyTypeRule = "it holds no counter or duration, and a collection or struct only if that is frozen"
 
 // invalidTypeError says why t is not a type.
 func invalidTypeError(t keycodec.Type) error {

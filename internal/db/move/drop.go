@@ -81,7 +81,7 @@ func (m *Mover) checkUnchanged(ctx context.Context, point version.ReadPoint, rec
 		if here == nil {
 			return version.NoTable(t.Schema.Name)
 		}
-		if here.Schema.ID != t.Schema.ID || !here.Schema.SameKey(t.Schema) {
+		if here.Schema.ID != t.Schema.ID || !here.Schema.KeyHolds(t.Schema) {
 			return fmt.Errorf("table %.100q is not the one that was exported: %w", t.Schema.Name, errs.ErrConflict)
 		}
 	}

@@ -19,6 +19,9 @@ const (
 	sealedVersion = 1
 	// The version byte holds the required feature bits from this bit up.
 	featureShift = 4
+	// sealedNestedTypes stands for schema.FeatureNestedTypes, for which those four bits have no room.
+	sealedNestedTypes   = 1 << 3
+	knownSealedFeatures = schema.FeatureMarshaled | sealedNestedTypes
 
 	// maxSealedTime bounds the magnitude of a sealed clock reading or timestamp. It leaves room for
 	// the timestamps of later commits. It is a constant, so all replicas refuse the same batches.
@@ -63,6 +66,9 @@ func (s *sealer) encode(stamp row.Stamp) []byte {
 	for i, use := range s.ops.tables {
 		definitions[i] = s.tables[use.Table].sharedDefinition()
 		features |= definitions[i].Features()
+	}
+	if features&schema.FeatureNestedTypes != 0 {
+		features = features&^schema.FeatureNestedTypes | sealedNestedTypes
 	}
 	dst := append([]byte(sealedMagic), sealedVersion|byte(features)<<featureShift)
 	dst = binary.AppendVarint(dst, stamp.Wall)

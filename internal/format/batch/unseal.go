@@ -63,7 +63,7 @@ func contentOf(sealed []byte) ([]byte, error) {
 		return nil, damaged(0, "it does not begin as one")
 	case end <= len(sealedMagic) || wire.Checksum(0, sealed[:end]) != binary.LittleEndian.Uint32(sealed[end:]):
 		return nil, damaged(end, "the checksum does not match")
-	case sealed[len(sealedMagic)]&^(schema.FeatureMarshaled<<featureShift) != sealedVersion:
+	case sealed[len(sealedMagic)]&^(knownSealedFeatures<<featureShift) != sealedVersion:
 		return nil, fmt.Errorf("sealed batch of format %d, and this release reads %d: %w",
 			sealed[len(sealedMagic)], sealedVersion, errs.ErrVersion)
 	}

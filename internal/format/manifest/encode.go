@@ -27,7 +27,7 @@ const (
 	featureLineage = 1 << 4
 	// featureValueFiles marks a manifest that lists its tables' value files, after all else.
 	featureValueFiles = 1 << 5
-	knownFeatures     = featureHistory | featureLineage | featureValueFiles | schema.FeatureMarshaled
+	knownFeatures     = featureHistory | featureLineage | featureValueFiles | schema.KnownFeatures
 )
 
 // features returns the feature bits that a reader of m must know.

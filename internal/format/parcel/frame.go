@@ -54,7 +54,7 @@ const (
 	formatVersion = 1
 	// featurePurges marks a label that ends with its tables' purges.
 	featurePurges = 1 << 0
-	knownFeatures = featurePurges | schema.FeatureMarshaled
+	knownFeatures = featurePurges | schema.KnownFeatures
 
 	checksumSize = 4
 	headSize     = 1 + 4 + checksumSize
