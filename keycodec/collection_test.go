@@ -253,14 +253,6 @@ func TestMalformedCollectionsAreInvalid(t *testing.T) {
 	}
 }
 
-func TestCollectionIsNoKey(t *testing.T) {
-	_, tokenErr := TokenOf(literal("list<int>", "[1]"))
-	_, codecErr := NewCodec([]Column{{Kind: KindSet}}, nil)
-	if !errors.Is(tokenErr, ErrBadKey) || !errors.Is(codecErr, ErrBadKey) {
-		t.Errorf("got %v and %v, want ErrBadKey", tokenErr, codecErr)
-	}
-}
-
 func TestReadingACollectionAllocatesNothing(t *testing.T) {
 	v := literal("map<text, frozen<set<int>>>", "{'a': {1, 2}, 'b': {3}}")
 	n := 0
@@ -342,13 +334,15 @@ func FuzzLiteral(f *testing.F) {
 	for _, seed := range fuzzedLiterals {
 		f.Add(seed[0], seed[1])
 	}
+	f.Add(string(address), `{"ZIP": 1, tags: {'a'}}`)
+	f.Add("frozen<tuple<duration, vector<float, 1>>>", "(P1DT2H, [1])")
 	f.Fuzz(func(t *testing.T, name, text string) {
 		v, err := Type(name).Parse(text)
 		wrongError := err != nil && !errors.Is(err, ErrBadValue)
 		if wrongError || v.Check() != nil {
 			t.Fatalf("got %v, %v", v, err)
 		}
-		if v.kind.IsCollection() {
+		if v.kind.IsNested() {
 			if err := checkRoundTrip(Type(name), v); err != nil {
 				t.Fatal(err)
 			}

@@ -215,6 +215,9 @@ func checkKeyValue(size int, k Kind, v Value) (int, error) {
 	if err := v.Check(); err != nil {
 		return 0, fmt.Errorf("%w: %w", ErrBadKey, err)
 	}
+	if k.IsNested() && v.holdsDuration() {
+		return 0, wrongKind(k, KindDuration)
+	}
 	n := serializedLen(v)
 	if n > maxKeyLen-size {
 		return 0, ErrKeyTooLong
@@ -252,7 +255,7 @@ func wrongKind(want, got Kind) error {
 		return fmt.Errorf("%w: a key cannot be null", ErrBadKey)
 	}
 	if got == KindDuration {
-		return fmt.Errorf("%w: a key cannot be a %v", ErrBadKey, got)
+		return fmt.Errorf("%w: a key cannot have a duration, which has no order", ErrBadKey)
 	}
 	return fmt.Errorf("%w: got %v, want %v", ErrBadKey, got, want)
 }

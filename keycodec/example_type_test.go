@@ -55,3 +55,39 @@ func ExampleType_Collect() {
 	fmt.Println(scores.Collect(high))
 	// Output: {40, 500} <nil>
 }
+
+func ExampleStructOf() {
+	point, err := keycodec.StructOf("point", keycodec.Field{Name: "x", Type: keycodec.Int}, keycodec.Field{Name: "y", Type: keycodec.Int})
+	if err != nil {
+		log.Fatal(err)
+	}
+	v, err := point.ValueOf(map[string]int{"x": 3})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(point)
+	fmt.Println(point.Format(v))
+	for i, field := range v.Fields() {
+		fmt.Println(point.Fields()[i].Name, field.Int64())
+	}
+	// Output:
+	// frozen<struct point<x int, y int>>
+	// {x: 3, y: null}
+	// x 3
+}
+
+func ExampleType_Extends() {
+	old := keycodec.Type("list<frozen<struct point<x int>>>")
+	extended := keycodec.Type("list<frozen<struct point<x int, y int>>>")
+	fmt.Println(extended.Extends(old), old.Extends(extended))
+	// Output: true false
+}
+
+func ExampleValue_Duration() {
+	v, err := keycodec.Duration.Parse("P1Y2DT90M")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%v %+v\n", v, v.Duration())
+	// Output: 1y2d1h30m {Months:12 Days:2 Nanoseconds:5400000000000}
+}

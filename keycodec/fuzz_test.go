@@ -98,10 +98,9 @@ func FuzzValue(f *testing.F) {
 				if !errors.Is(err, ErrBadKey) || v.Any() != nil {
 					t.Fatalf("the invalid %q (%v) gives %v as a key and Any %v", v.String(), v.Time(), err, v.Any())
 				}
-			case k.IsCollection(): // FuzzCollectionBytes has the rest
-				if !errors.Is(err, ErrBadKey) {
-					t.Fatalf("%v gives %v as a key", v, err)
-				}
+			case k.IsNested(): // FuzzCollectionBytes and FuzzNestedComponent have the rest
+			case k == KindDuration:
+				checkValue(t, v)
 			case errors.Is(err, ErrKeyTooLong):
 				checkValue(t, v)
 			default:

@@ -51,6 +51,16 @@ func (r *partReader) part() (v Value) {
 	return v
 }
 
+// holdsDuration reports whether a valid nested value has a duration at any depth.
+func (v Value) holdsDuration() bool {
+	for r := v.partReader(); r.more(); {
+		if part := r.part(); part.kind == KindDuration || part.kind.IsNested() && part.holdsDuration() {
+			return true
+		}
+	}
+	return false
+}
+
 func appendNestedComponent(dst []byte, v Value) []byte {
 	dst = append(dst, v.data[:headerLen(v.kind)]...)
 	for r := v.partReader(); r.more(); {

@@ -145,6 +145,9 @@ func (p *typeParser) parseFields(tree *typeTree, depth int) error {
 		var name string
 		if tree.kind == KindStruct {
 			name = p.identifier("<>,")
+			if p.failed {
+				return errTypeSyntax
+			}
 			if name == "" {
 				return errors.New("a struct needs one or more fields, each with a name")
 			}

@@ -50,7 +50,7 @@ func TestTypesRefused(t *testing.T) {
 	for says, names := range map[string][]string{
 		"unknown type": {
 			"list", "list<>", "list<int", "list<int>>", "list<int,int>", "map<int>", "map<int int>", "int<int>", "list int>",
-			"list<null>", "frozen", "frozen<list<int>", "tuple<int>", "list<int> ", "frozen<frozen<list<int>>>",
+			"list<null>", "frozen", "frozen<list<int>", "tuple<>", "list<int> ", "frozen<frozen<list<int>>>",
 		},
 		"only a list, set or map": {"frozen<int>", "list<frozen<text>>", "frozen<counter>"},
 		"must be frozen":          {"list<list<int>>", "map<set<int>, int>", "map<frozen<set<int>>, list<int>>"},
