@@ -67,7 +67,7 @@ func drawEntries(t *rapid.T, typ Type) (entries [][]Value) {
 func checkRoundTrip(typ Type, v Value) error {
 	fromText, textErr := typ.Parse(v.String())
 	fromGo, goErr := typ.ValueOf(v.Any())
-	fromElements, elementsErr := typ.Collect(flattened(v))
+	fromElements, elementsErr := typ.Collect(partsOf(v))
 	err := errors.Join(textErr, goErr, elementsErr)
 	// Text and Go values do not keep the bits of a NaN.
 	if Compare(fromText, v) != 0 || fromText.String() != v.String() || Compare(fromGo, v) != 0 || !identical(fromElements, v) || err != nil {
