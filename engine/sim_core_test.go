@@ -33,7 +33,8 @@ package engine_test
 //
 //	seeds                       the tests that run histories (and TestModel, in model_random_test.go)
 //	history, disk               the states that a crash may leave; crashes and faults
-//	data                        random schemas, keys and values, in the model and in the engine
+//	data, nested, values        random schemas, keys and values, in the model and in the engine
+//	typed                       the Go structs through which some tables are also read and written
 //	write, transaction, schema  operations that change the database
 //	read, maintenance           reads; flushes, compactions, restarts and the clock
 //	backup, edit, parallel, range, salvage, sealed   the operations of one feature each
@@ -124,6 +125,7 @@ type sim struct {
 	simReaders
 	simMoves
 	simParallel
+	simNested
 	scheduler *scheduler.Seeded
 	// separatesValues is set if some values are large enough to be stored apart.
 	separatesValues bool
@@ -179,6 +181,9 @@ func (s *sim) ops() []simOp {
 	}
 	if s.separatesValues && !s.keepsGraceAtZero() {
 		ops = append(ops, simOp{6, (*sim).writeTie})
+	}
+	if s.nests {
+		ops = append(ops, simOp{6, (*sim).addField})
 	}
 	if s.crashEvery > 0 {
 		ops = append(ops, simOp{6 + 4*s.faults, (*sim).scheduleCrash})
@@ -304,6 +309,7 @@ func (s *sim) begin() {
 	var hurried func() bool
 	files.LargeValues, hurried = s.drawLargeValues()
 	s.separatesValues = files.LargeValues.MinSize > 0
+	s.nests = !s.oneIn(3)
 	s.configure = func(c *store.Config) {
 		c.Workers = workers
 		c.MinPartSize = memtable / 16

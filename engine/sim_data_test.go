@@ -2,7 +2,6 @@ package engine_test
 
 import (
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -32,8 +31,6 @@ func (s *sim) keyCount() int {
 	return 900
 }
 
-func (s *sim) drawType() string { return simPick(s, "int", "bigint", "text", "blob") }
-
 func (s *sim) drawTable(name string) model.Table {
 	t := model.Table{Name: name}
 	partition := simPick(s, 1, 1, 2, 2, 3)
@@ -46,14 +43,17 @@ func (s *sim) drawTable(name string) model.Table {
 	for i := range partition {
 		c := model.Column{
 			Name:    fmt.Sprint("p", i),
-			Type:    simPick(s, "blob", s.drawType()),
+			Type:    s.drawType(model.PartitionKey),
 			Role:    model.PartitionKey,
 			Routing: routing>>i&1 == 1,
+		}
+		if !c.Type.IsNested() && s.oneIn(2) {
+			c.Type = model.BlobType // whose values can share a token
 		}
 		t = t.WithColumn(c)
 	}
 	for i := range clustering {
-		c := model.Column{Name: fmt.Sprint("c", i), Type: s.drawType(), Role: model.ClusteringKey, Descending: s.oneIn(2)}
+		c := model.Column{Name: fmt.Sprint("c", i), Type: s.drawType(model.ClusteringKey), Role: model.ClusteringKey, Descending: s.oneIn(2)}
 		t = t.WithColumn(c)
 	}
 	for i := range s.rand.IntN(5) {
@@ -64,7 +64,7 @@ func (s *sim) drawTable(name string) model.Table {
 }
 
 func (s *sim) drawColumn(t model.Table, name string) model.Column {
-	c := model.Column{Name: name, Type: s.drawType()}
+	c := model.Column{Name: name, Type: s.drawType(model.Regular)}
 	if len(t.Having(model.ClusteringKey)) > 0 && s.oneIn(3) {
 		c.Role = model.Static
 	}
@@ -77,50 +77,53 @@ func (s *sim) drawOptions() (ttl, grace int64) {
 	return ttl, grace
 }
 
-func simIsNumber(c model.Column) bool { return c.Type == "int" || c.Type == "bigint" }
+func simIsString(t *model.Type) bool { return t == model.TextType || t == model.BlobType }
 
-// simNth returns the nth of an ascending series of values of a column's type.
-func simNth(c model.Column, n int) model.Value {
-	if simIsNumber(c) {
+// simNth returns the nth of an ascending series of values of a type that can be in a key.
+func simNth(t *model.Type, n int) model.Value {
+	switch t.Kind {
+	case model.KindInt, model.KindBigint:
 		return model.Int(int64(n) - 20)
-	}
-	if c.Type == "text" {
+	case model.KindFloat:
+		return model.Float(float32(n-20) / 2)
+	case model.KindText:
 		return model.Text(fmt.Sprintf("a prefix that many rows share %04d", n))
+	case model.KindBlob:
+		return model.Text(fmt.Sprintf("%04d", n))
+	case model.KindStruct:
+		return t.Of(simNth(t.Part(0), n)) // which stays the same when a field is added
 	}
-	return model.Text(fmt.Sprintf("%04d", n))
+	return t.Of(simMap(func(part *model.Type) model.Value { return simNth(part, n) }, t.Parts...)...)
 }
 
-// drawAmong returns one of the first n values that a column's type is tested with.
-func (s *sim) drawAmong(c model.Column, n int) model.Value {
-	switch c.Type {
-	case "int":
-		return model.Int(simPick(s, []int64{1, -1, 0, 255, math.MaxInt32, math.MinInt32, 256, 2}[:n]...))
-	case "bigint":
-		return model.Int(simPick(s, []int64{1, -1, 0, math.MaxInt64, math.MinInt64, 255, 1 << 40, 2}[:n]...))
-	case "text":
-		return model.Text(simPick(s, []string{"a", "", "a\x00", "ab", "\x00", "é", "a long shared prefix, 1", "a long shared prefix, 2"}[:n]...))
+// drawAmong returns one of the first n values, of eight, that a type is tested with.
+func (s *sim) drawAmong(t *model.Type, n int) model.Value {
+	if cases := simEdgeCases[t.Kind]; cases != nil {
+		return simPick(s, cases[:n]...)
 	}
-	return model.Text(simPick(s, []string{"\xff", "", "\x00", "\xff\xff", "\x00\xff", "\xff\x00", "\x00\x00", "\x40"}[:n]...))
+	return simSample(t, s.seed<<3+uint64(s.rand.IntN(n)))
 }
 
 func (s *sim) drawClustering(c model.Column) model.Value {
 	if s.shape == simQueue || s.shape == simScattered {
-		return simNth(c, s.rand.IntN(s.keyCount()))
+		return simNth(c.Type, s.rand.IntN(s.keyCount()))
 	}
-	return s.drawAmong(c, simPick(s, 3, 8))
+	return s.drawAmong(c.Type, simPick(s, 3, 8))
 }
 
 // drawValue returns a null, an edge case, or a random value that is sometimes larger than a block.
-func (s *sim) drawValue(c model.Column) model.Value {
+func (s *sim) drawValue(t *model.Type) model.Value {
 	switch {
 	case s.oneIn(6):
 		return model.Value{}
-	case s.oneIn(2) && (s.shape <= simQueue || s.oneIn(8)):
-		return s.drawAmong(c, 8)
-	case simIsNumber(c):
+	case s.oneIn(2) && (s.shape <= simQueue || s.oneIn(8)), t == model.FloatType, t == model.DurationType:
+		return s.drawAmong(t, 8)
+	case t.IsNested():
+		return s.drawNested(t)
+	case !simIsString(t):
 		return model.Int(int64(s.rand.Int32()))
 	}
-	if s.shape > simQueue && c.Type == "text" {
+	if s.shape > simQueue && t == model.TextType {
 		// Enough prose makes an SSTable train an FSST symbol table.
 		text := ""
 		for range 20 + s.rand.IntN(40) {
@@ -140,6 +143,11 @@ func (s *sim) drawValue(c model.Column) model.Value {
 	return model.Text(string(b))
 }
 
+// simIsEmpty reports whether Cassandra serializes v as no bytes.
+func simIsEmpty(t *model.Type, v model.Value) bool {
+	return simIsString(t) && v == model.Text("") || t.HasFields() && v == model.Nested()
+}
+
 // drawKey returns a key with the given number of clustering values, or with all for -1.
 func (s *sim) drawKey(t model.Table, depth int) (k model.Key) {
 	partition := t.Having(model.PartitionKey)
@@ -150,18 +158,18 @@ func (s *sim) drawKey(t model.Table, depth int) (k model.Key) {
 	}
 	var routing []keycodec.Value
 	for i, c := range partition {
-		v := s.drawAmong(c, among)
-		if c.Type == "blob" && c.Routing && (s.shape != simMixed || !s.oneIn(4)) {
+		v := s.drawAmong(c.Type, among)
+		if c.Type == model.BlobType && c.Routing && (s.shape != simMixed || !s.oneIn(4)) {
 			v = model.Text(simPick(s, simColliding[:min(among, 4)]...))
-		} else if len(partition) == 1 && v == model.Text("") && !simIsNumber(c) {
-			v = model.Text("b") // a key of one column cannot be empty
+		} else if len(partition) == 1 && simIsEmpty(c.Type, v) {
+			v = simNth(c.Type, 0) // a key of one column cannot be empty
 		}
 		if s.shape == simSpread && i == len(partition)-1 {
-			v = simNth(c, s.rand.IntN(s.keyCount()))
+			v = simNth(c.Type, s.rand.IntN(s.keyCount()))
 		}
 		k.Partition[i] = v
 		if c.Routing {
-			routing = append(routing, simValue(c, v))
+			routing = append(routing, simValue(c.Type, v))
 		}
 	}
 	token, err := keycodec.TokenOf(routing...)
@@ -191,35 +199,16 @@ func (s *sim) drawSlice(t model.Table) model.Selection {
 	}
 	sel.Bounds = simPick(s, []model.Bound{lower}, []model.Bound{upper}, []model.Bound{lower, upper}, []model.Bound{lower, upper})
 	text := lower.Value.Text
-	if !simIsNumber(c) && s.oneIn(4) {
+	if simIsString(c.Type) && s.oneIn(4) {
 		sel.Bounds = []model.Bound{{Op: "begins", Value: model.Text(text[:s.rand.IntN(len(text)+1)])}}
 	}
 	return sel
 }
 
-// simValue converts a value of the model to the engine's. simValueOf converts it back.
-func simValue(c model.Column, v model.Value) keycodec.Value {
-	kind := keycodec.Type(c.Type).Kind()
-	switch {
-	case !v.Valid:
-		return keycodec.Value{}
-	case kind.IsWord():
-		return keycodec.FromWord(kind, uint64(v.Int))
-	}
-	return keycodec.FromBytes(kind, []byte(v.Text))
-}
-
-func simValueOf(v keycodec.Value) model.Value {
-	if v.IsNull() {
-		return model.Value{}
-	}
-	return model.Value{Valid: true, Int: v.Int64(), Text: string(v.Bytes())}
-}
-
 func simArgs(t model.Table, role model.Role, values model.Values) (args []any) {
 	columns := t.Having(role)
 	for i, v := range values.List() {
-		args = append(args, simValue(columns[i], v))
+		args = append(args, simValue(columns[i].Type, v))
 	}
 	return args
 }
@@ -228,25 +217,25 @@ func simKeyArgs(t model.Table, k model.Key) []any {
 	return slices.Concat(simArgs(t, model.PartitionKey, k.Partition), simArgs(t, model.ClusteringKey, k.Clustering))
 }
 
-func simPartition(h *engine.Table[engine.Row], t model.Table, k model.Key) engine.Partition[engine.Row] {
+func simPartition[T any](h *engine.Table[T], t model.Table, k model.Key) engine.Partition[T] {
 	return h.Partition(simArgs(t, model.PartitionKey, k.Partition)...)
 }
 
-func simRoute(h *engine.Table[engine.Row], t model.Table, k model.Key) engine.Route[engine.Row] {
+func simRoute[T any](h *engine.Table[T], t model.Table, k model.Key) engine.Route[T] {
 	var args []any
 	for i, c := range t.Having(model.PartitionKey) {
 		if c.Routing {
-			args = append(args, simValue(c, k.Partition[i]))
+			args = append(args, simValue(c.Type, k.Partition[i]))
 		}
 	}
 	return h.Route(args...)
 }
 
-func simSlice(h *engine.Table[engine.Row], t model.Table, sel model.Selection) engine.Slice[engine.Row] {
+func simSlice[T any](h *engine.Table[T], t model.Table, sel model.Selection) engine.Slice[T] {
 	prefix := simArgs(t, model.ClusteringKey, sel.Key.Clustering)
 	slice := simPartition(h, t, sel.Key).Prefix(prefix...)
 	for _, b := range sel.Bounds {
-		v := simValue(t.Having(model.ClusteringKey)[len(prefix)], b.Value)
+		v := simValue(t.Having(model.ClusteringKey)[len(prefix)].Type, b.Value)
 		switch b.Op {
 		case "<":
 			slice = slice.LT(v)
@@ -270,7 +259,7 @@ func simColumn(c model.Column) engine.Column {
 	}
 	return engine.Column{
 		Name:       c.Name,
-		Type:       keycodec.Type(c.Type),
+		Type:       simType(c.Type),
 		Role:       roles[c.Role],
 		Routing:    c.Routing,
 		Descending: c.Descending,

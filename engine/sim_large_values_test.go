@@ -34,7 +34,9 @@ func (s *sim) drawLargeValues() (options sstable.LargeValueOptions, hurried func
 // writeTie gives a cell two values with one timestamp, in two files, and merges those. Only the bytes can rank them.
 func (s *sim) writeTie() {
 	t := s.anyTable()
-	columns := slices.DeleteFunc(t.Having(model.Regular), simIsNumber)
+	columns := slices.DeleteFunc(t.Having(model.Regular), func(c model.Column) bool {
+		return !simIsString(c.Type) && !c.Type.IsNested()
+	})
 	timestamp := s.drawTimestamp(t)
 	if len(columns) == 0 || timestamp == 0 {
 		return
@@ -44,12 +46,15 @@ func (s *sim) writeTie() {
 	for range 2 {
 		// The values are large if MinSize is at most 20.
 		value := model.Text(fmt.Sprintf("%020d", s.rand.Uint64()))
+		if column.Type.IsNested() {
+			value = s.drawValue(column.Type)
+		}
 		w := model.Write{Table: t.Name, Key: key, Timestamp: timestamp, TTL: t.TTL, Life: model.Apart}
 		w.Cells = map[string]model.Value{column.Name: value}
 		set := func(ctx context.Context, in engine.Scope, opts ...engine.WriteOption) error {
 			opts = append(opts, engine.Timestamp(time.UnixMicro(timestamp)), engine.ExpireApart())
 			row := s.handle(in, t.Name).Row(simKeyArgs(t, key)...)
-			return row.Set(ctx, engine.Columns{column.Name: simValue(column, value)}, opts...)
+			return row.Set(ctx, engine.Columns{column.Name: simValue(column.Type, value)}, opts...)
 		}
 		s.commit("tie", simWrite{writes: []model.Write{w}, call: set})
 		s.flushAlone()

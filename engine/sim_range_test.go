@@ -57,7 +57,7 @@ func (s *sim) drawRange(t model.Table) (model.Selection, engine.Range) {
 	if s.oneIn(4) {
 		for i, c := range t.Having(model.PartitionKey) {
 			if c.Routing {
-				what.Route = append(what.Route, simValue(c, k.Partition[i]))
+				what.Route = append(what.Route, simValue(c.Type, k.Partition[i]))
 			}
 		}
 		return model.Selection{Extent: model.Route, Key: k}, what

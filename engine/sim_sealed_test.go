@@ -33,6 +33,9 @@ func (s *sim) commitSealed() {
 	if s.try(seal) != nil {
 		return
 	}
+	if s.nests && s.oneIn(3) {
+		s.addField() // the batch must suit the longer struct too
+	}
 	for range simPick(s, 1, 1, 2) {
 		s.must(b.AddSealed(sealed))
 	}

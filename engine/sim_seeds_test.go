@@ -70,6 +70,7 @@ func TestSimCrashes(t *testing.T) {
 	valueFileSteps := 0
 	moves := simMoves{}
 	var switches, overlapped, bulkLoads int
+	var fieldsAdded, keyFieldsAdded, partsEdited int
 	for seed := uint64(1); seed <= 40 && !t.Failed(); seed++ {
 		s := simCheckSeed(t, seed)
 		recoveries += s.recoveries
@@ -77,6 +78,9 @@ func TestSimCrashes(t *testing.T) {
 		switches += s.scheduler.Switches
 		overlapped += s.overlapped
 		bulkLoads += s.bulkLoads
+		fieldsAdded += s.fieldsAdded
+		keyFieldsAdded += s.keyFieldsAdded
+		partsEdited += s.partsEdited
 		valueFileSteps += s.valueFileSteps
 		moves.imported += s.imported
 		moves.merged += s.merged
@@ -86,6 +90,10 @@ func TestSimCrashes(t *testing.T) {
 	t.Logf("%d switches among parallel tasks, %d overlapping commits, %d bulk loads", switches, overlapped, bulkLoads)
 	if !t.Failed() && min(switches, overlapped, bulkLoads) < 20 {
 		t.Error("want at least 20 of each")
+	}
+	t.Logf("%d fields added outside keys and %d in them, %d edits of parts", fieldsAdded, keyFieldsAdded, partsEdited)
+	if !t.Failed() && min(fieldsAdded, keyFieldsAdded, partsEdited) < 5 {
+		t.Error("want at least 5 of each")
 	}
 	t.Logf("%+v", moves)
 	if !t.Failed() && min(moves.imported, moves.merged, moves.dropped, moves.refused) == 0 {

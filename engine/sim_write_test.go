@@ -107,15 +107,15 @@ func (s *sim) drawRow(t model.Table, k model.Key, timestamp bool) (p simPut) {
 				continue
 			}
 			if c.Role == model.Regular {
-				cell.Value = s.drawValue(c)
+				cell.Value = s.drawValue(c.Type)
 				w.Cells[c.Name] = cell.Value
-			} else if value := s.drawValue(c); value.Valid && s.oneIn(3) {
+			} else if value := s.drawValue(c.Type); value.Valid && s.oneIn(3) {
 				cell.Value = value
 				static.Cells[c.Name] = value
 			}
 		}
 		p.names = append(p.names, c.Name)
-		p.row = append(p.row, simValue(c, cell.Value))
+		p.row = append(p.row, simValue(c.Type, cell.Value))
 	}
 	p.writes = []model.Write{w}
 	p.opts = opts
@@ -148,8 +148,8 @@ func (s *sim) drawSet(t model.Table, role model.Role) simWrite {
 	columns := engine.Columns{}
 	for range 1 + s.rand.IntN(2) {
 		c := simPick(s, t.Having(role)...)
-		w.Cells[c.Name] = s.drawValue(c)
-		columns[c.Name] = simValue(c, w.Cells[c.Name])
+		w.Cells[c.Name] = s.drawValue(c.Type)
+		columns[c.Name] = simValue(c.Type, w.Cells[c.Name])
 	}
 	return simWrite{writes: []model.Write{w}, call: func(ctx context.Context, in engine.Scope, more ...engine.WriteOption) error {
 		if w.Static {
@@ -249,7 +249,7 @@ func (s *sim) drawModify(t model.Table) simWrite {
 		if !present || c.Role != model.Regular || s.oneIn(3) {
 			continue
 		}
-		values[i] = s.drawValue(c)
+		values[i] = s.drawValue(c.Type)
 		w := t.Modifying(k, c.Name, values[i], s.now)
 		if values[i] != old.Cells[c.Name].Value {
 			write.writes = append(write.writes, w)
@@ -259,7 +259,7 @@ func (s *sim) drawModify(t model.Table) simWrite {
 		err := s.handle(in, t.Name).Row(simKeyArgs(t, k)...).Modify(ctx, func(row *engine.Row) error {
 			s.compare("Modify", t, []engine.Row{*row}, []model.Row{old})
 			for i, v := range values {
-				(*row)[i] = simValue(t.Columns[i], v)
+				(*row)[i] = simValue(t.Columns[i].Type, v)
 			}
 			return nil
 		}, opts...)
@@ -307,6 +307,8 @@ func (s *sim) drawWrite(t model.Table) simWrite {
 		return s.drawModify(t)
 	case 2:
 		return s.drawSetTTL(t)
+	case 3:
+		return s.drawEdits(t)
 	}
 	return s.drawBlindWrite(t)
 }
@@ -394,7 +396,7 @@ func (s *sim) writeMany() {
 	}
 	var parts []simWrite
 	for _, index := range indexes[first : first+n] {
-		k.Clustering[0] = simNth(c, index)
+		k.Clustering[0] = simNth(c.Type, index)
 		if s.shape == simSpread {
 			k = s.drawKey(t, -1)
 		}

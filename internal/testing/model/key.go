@@ -7,37 +7,6 @@ import (
 	"strings"
 )
 
-// Value is null, a number or a string of bytes. The zero Value is null.
-type Value struct {
-	Valid bool
-	Int   int64
-	Text  string
-}
-
-// Int returns a number.
-func Int(n int64) Value { return Value{Valid: true, Int: n} }
-
-// Text returns a string of bytes.
-func Text(s string) Value { return Value{Valid: true, Text: s} }
-
-// Compare orders two values of one column, from low to high.
-func (v Value) Compare(w Value) int {
-	return cmp.Or(cmp.Compare(v.Int, w.Int), strings.Compare(v.Text, w.Text))
-}
-
-// String shows a number, or the start of a string. Zero and the empty string look alike.
-func (v Value) String() string {
-	switch {
-	case !v.Valid:
-		return "null"
-	case v.Text == "":
-		return fmt.Sprint(v.Int)
-	case len(v.Text) > 16:
-		return fmt.Sprintf("%q+%d", v.Text[:8], len(v.Text)-8)
-	}
-	return fmt.Sprintf("%q", v.Text)
-}
-
 // Values are those of a partition key or a clustering key, and then nulls.
 type Values [3]Value
 

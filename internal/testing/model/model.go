@@ -25,9 +25,10 @@ const (
 	Static
 )
 
-// Column defines a column. Its Type means nothing to the model.
+// Column defines a column.
 type Column struct {
-	Name, Type          string
+	Name                string
+	Type                *Type
 	Role                Role
 	Routing, Descending bool
 }
@@ -58,6 +59,16 @@ type Table struct {
 // Having returns the columns with the given role, in order.
 func (t Table) Having(role Role) []Column {
 	return slices.DeleteFunc(slices.Clone(t.Columns), func(c Column) bool { return c.Role != role })
+}
+
+// Column returns the named column.
+func (t Table) Column(name string) (Column, bool) {
+	for _, c := range t.Columns {
+		if c.Name == name {
+			return c, true
+		}
+	}
+	return Column{}, false
 }
 
 // DB is a database after some commits.
@@ -111,6 +122,17 @@ func (t Table) WithColumn(c Column) Table {
 func (t Table) WithoutColumn(name string) Table {
 	t.Columns = slices.DeleteFunc(slices.Clone(t.Columns), func(c Column) bool { return c.Name == name })
 	t.cells = slices.DeleteFunc(slices.Clone(t.cells), func(c *cell) bool { return c.column == name })
+	return t
+}
+
+// WithType gives a column a type that extends its own.
+func (t Table) WithType(name string, extended *Type) Table {
+	t.Columns = slices.Clone(t.Columns)
+	for i, c := range t.Columns {
+		if c.Name == name {
+			t.Columns[i].Type = extended
+		}
+	}
 	return t
 }
 

@@ -40,7 +40,7 @@ func TestModelFollowsCassandrasRules(t *testing.T) {
 	} {
 		empty := DB{}.With(Table{Name: "t", Columns: []Column{
 			{Name: "p", Role: PartitionKey, Routing: true}, {Name: "c", Role: ClusteringKey, Descending: true},
-			{Name: "v"}, {Name: "s", Role: Static},
+			{Name: "v", Type: IntType}, {Name: "s", Role: Static},
 		}})
 		got := ""
 		for _, r := range empty.Commit(100, c.writes...).Tables[0].Read(Query{StaticRows: true}, 105) {

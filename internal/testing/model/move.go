@@ -43,7 +43,7 @@ func (t Table) Export(s Selection, now, clock, newest int64) Parcel {
 		if newest < dead.time && dead.time <= t.pastHorizon && !dead.live(now) {
 			t.cells = slices.DeleteFunc(t.cells, func(c *cell) bool {
 				sameCell := c.key == dead.key && c.static == dead.static && c.column == dead.column
-				superseded := sameCell && dead.supersedes(c)
+				superseded := sameCell && t.supersedes(dead, c)
 				return c == dead || superseded
 			})
 		}
@@ -52,10 +52,23 @@ func (t Table) Export(s Selection, now, clock, newest int64) Parcel {
 }
 
 // Fits reports whether t has the parcel's key, and each of its other columns.
-func (t Table) Fits(p Parcel) bool {
-	return slices.Equal(t.Having(PartitionKey), p.table.Having(PartitionKey)) &&
-		slices.Equal(t.Having(ClusteringKey), p.table.Having(ClusteringKey)) &&
-		!slices.ContainsFunc(p.table.Columns, func(c Column) bool { return !slices.Contains(t.Columns, c) })
+func (t Table) Fits(p Parcel) bool { return t.Holds(p.table) }
+
+// Holds reports whether t has another table's key, and each of its other columns. Its structs may have more fields.
+func (t Table) Holds(other Table) bool {
+	for _, theirs := range other.Columns {
+		if ours, ok := t.Column(theirs.Name); !ok || !ours.holds(theirs) {
+			return false
+		}
+	}
+	return slices.EqualFunc(t.Having(PartitionKey), other.Having(PartitionKey), Column.holds) &&
+		slices.EqualFunc(t.Having(ClusteringKey), other.Having(ClusteringKey), Column.holds)
+}
+
+func (c Column) holds(other Column) bool {
+	extends := c.Type.Extends(other.Type)
+	other.Type = c.Type
+	return extends && c == other
 }
 
 // timestampSummary sums up the timestamps of one of two tables that are to be merged.

@@ -44,7 +44,7 @@ func (t Table) live(s Selection, static bool, now int64) (cells []*cell) {
 	for _, c := range t.cells {
 		if c.static == static && s.contains(o, &c.key, static) {
 			id := cellID{key: c.key, column: c.column}
-			if winners[id] == nil || c.supersedes(winners[id]) {
+			if winners[id] == nil || t.supersedes(c, winners[id]) {
 				winners[id] = c
 			}
 		}

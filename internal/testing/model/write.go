@@ -1,10 +1,10 @@
 package model
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 )
 
 // Marker is the name of the cell that a put writes, which keeps a row visible while all
@@ -85,7 +85,7 @@ func (d *deletion) hides(o order, c *cell) bool {
 func (c *cell) live(now int64) bool { return c.value.Valid && now < c.expires }
 
 // supersedes reports whether c wins over o, another version of the same cell, by Cassandra's rule.
-func (c *cell) supersedes(o *cell) bool {
+func (t Table) supersedes(c, o *cell) bool {
 	switch {
 	case c.compare(o.writeTime) != 0:
 		return c.compare(o.writeTime) > 0
@@ -97,8 +97,11 @@ func (c *cell) supersedes(o *cell) bool {
 		return c.expires > o.expires
 	case c.expires != Forever && c.wall != o.wall:
 		return c.wall > o.wall // the smaller TTL
+	case c.column == Marker:
+		return false
 	}
-	return cmp.Or(cmp.Compare(uint64(c.value.Int), uint64(o.value.Int)), strings.Compare(c.value.Text, o.value.Text)) > 0
+	column, _ := t.Column(c.column)
+	return bytes.Compare(column.Type.Stored(c.value), column.Type.Stored(o.value)) > 0
 }
 
 // Commit applies writes in order, under one timestamp that exceeds all in their tables.

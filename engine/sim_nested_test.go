@@ -1,0 +1,193 @@
+package engine_test
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/testing/model"
+)
+
+// This file draws nested types and their values, and adds fields to structs.
+
+// simNested is what a history knows of its nested types.
+type simNested struct {
+	// nests is set in two histories of three. The others keep to the plain types, which have the most shortcuts.
+	nests bool
+
+	// How many fields have been added outside keys and in them, and how many Edits have changed a part of a value.
+	fieldsAdded, keyFieldsAdded, partsEdited int
+}
+
+func (s *sim) drawPlainType() *model.Type {
+	return simPick(s, model.IntType, model.BigintType, model.TextType, model.BlobType)
+}
+
+// drawType returns a type for a column with the given role.
+func (s *sim) drawType(role model.Role) *model.Type {
+	inKey := role == model.PartitionKey || role == model.ClusteringKey
+	if !s.nests || s.oneIn(2) {
+		return s.drawPlainType()
+	}
+	t := s.drawNestedType(simPick(s, 1, 1, 2, 2, 3), inKey)
+	if !inKey && (t.IsCollection() || t.Kind == model.KindStruct) && !s.oneIn(3) {
+		return t.Thawed()
+	}
+	return t
+}
+
+// drawNestedType returns a frozen type of at most the given depth. If it must be ordered, it has no duration.
+func (s *sim) drawNestedType(depth int, ordered bool) *model.Type {
+	part := func(ordered bool) *model.Type {
+		if depth > 1 && s.oneIn(2) {
+			return s.drawNestedType(depth-1, ordered)
+		}
+		return s.drawPlainType()
+	}
+	switch n := s.rand.IntN(10); {
+	case n < 2:
+		return model.ListOf(part(ordered))
+	case n == 2:
+		return model.SetOf(part(true))
+	case n == 3:
+		return model.MapOf(part(true), part(ordered))
+	case n == 4:
+		return model.TupleOf(part(ordered), part(ordered))
+	case n == 5:
+		return model.VectorOf(simPick(s, 1, 3))
+	case n == 6 && !ordered:
+		return model.DurationType
+	}
+	t := model.StructOf("", "f0", part(ordered))
+	for range s.rand.IntN(3) {
+		t = t.WithField(fmt.Sprint("f", len(t.Parts)), part(ordered))
+	}
+	return t
+}
+
+// simEdgeCases has eight values of each plain type, and of durations.
+var simEdgeCases = map[model.Kind][]model.Value{
+	model.KindInt:    simMap(model.Int, 1, -1, 0, 255, math.MaxInt32, math.MinInt32, 256, 2),
+	model.KindBigint: simMap(model.Int, 1, -1, 0, math.MaxInt64, math.MinInt64, 255, 1<<40, 2),
+	model.KindText:   simMap(model.Text, "a", "", "a\x00", "ab", "\x00", "é", "a long shared prefix, 1", "a long shared prefix, 2"),
+	model.KindBlob:   simMap(model.Text, "\xff", "", "\x00", "\xff\xff", "\x00\xff", "\xff\x00", "\x00\x00", "\x40"),
+	// The bits are those of -0, NaN and -Infinity.
+	model.KindFloat: simMap(model.Float, 0, math.Float32frombits(1<<31), -1.5, math.Float32frombits(0x7fc00000),
+		math.Float32frombits(0xff800000), -2, 1, math.MaxFloat32),
+	model.KindDuration: simMap(simDuration, [3]int64{}, [3]int64{1, 0, 0}, [3]int64{0, -1, -1}, [3]int64{0, 30, 0}, [3]int64{14, 3, 1e9},
+		[3]int64{0, 0, 1}, [3]int64{math.MaxInt32, math.MaxInt32, math.MaxInt64}, [3]int64{math.MinInt32, math.MinInt32, math.MinInt64}),
+}
+
+func simDuration(parts [3]int64) model.Value { return model.Nested(simMap(model.Int, parts[:]...)...) }
+
+func simMap[From, To any](convert func(From) To, from ...From) []To {
+	to := make([]To, len(from))
+	for i := range from {
+		to[i] = convert(from[i])
+	}
+	return to
+}
+
+// simSample returns the value of type t that a number stands for. Its parts are a few edge cases, so samples often
+// begin alike. Each part follows from its own place alone: once a field is added, a number stands for the same
+// value as before, or for that with the new field set.
+func simSample(t *model.Type, number uint64) model.Value {
+	random := rand.NewPCG(number, 0)
+	if cases := simEdgeCases[t.Kind]; cases != nil {
+		return cases[min(random.Uint64()%8, random.Uint64()%8)]
+	}
+	count := len(t.Parts)
+	if t.IsCollection() {
+		count *= int(random.Uint64() % 4)
+	}
+	parts := make([]model.Value, count)
+	for i := range parts {
+		partNumber := random.Uint64()
+		if !t.HasFields() || partNumber%3 != 0 {
+			parts[i] = simSample(t.Part(i), partNumber)
+		}
+	}
+	return t.Of(parts...)
+}
+
+// drawNested returns a value of a nested type, whose parts are drawn as whole values are.
+func (s *sim) drawNested(t *model.Type) model.Value {
+	count := len(t.Parts)
+	if t.IsCollection() {
+		count *= s.rand.IntN(4)
+	}
+	parts := make([]model.Value, count)
+	for i := range parts {
+		parts[i] = s.drawPart(t, i)
+	}
+	return t.Of(parts...)
+}
+
+// drawPart returns a value for part i of a nested value. Only a field can be null.
+func (s *sim) drawPart(t *model.Type, i int) model.Value {
+	for {
+		if v := s.drawValue(t.Part(i)); v.Valid || t.HasFields() {
+			return v
+		}
+	}
+}
+
+// simCountStructs counts the structs in a type, itself included.
+func simCountStructs(t *model.Type) (n int) {
+	if t.Kind == model.KindStruct {
+		n++
+	}
+	for _, part := range t.Parts {
+		n += simCountStructs(part)
+	}
+	return n
+}
+
+// drawExtension returns t with a field added to one of its structs, of which it must have some.
+func (s *sim) drawExtension(t *model.Type, ordered bool) *model.Type {
+	which := s.rand.IntN(simCountStructs(t))
+	for i, part := range t.Parts {
+		which -= simCountStructs(part)
+		if which < 0 {
+			sortedBy := t.Kind == model.KindSet || t.Kind == model.KindMap && i == 0
+			parts := slices.Clone(t.Parts)
+			parts[i] = s.drawExtension(part, ordered || sortedBy)
+			return t.WithParts(parts...)
+		}
+	}
+	field := s.drawPlainType()
+	if s.oneIn(3) {
+		field = s.drawNestedType(1, ordered)
+	}
+	return t.WithField(fmt.Sprint("f", len(t.Parts)), field)
+}
+
+// addField adds a field to a struct at any depth of any column, keys included.
+func (s *sim) addField() {
+	t := s.anyTable()
+	columns := slices.DeleteFunc(slices.Clone(t.Columns), func(c model.Column) bool { return simCountStructs(c.Type) == 0 })
+	if len(columns) == 0 {
+		return
+	}
+	c := simPick(s, columns...)
+	inKey := c.Role == model.PartitionKey || c.Role == model.ClusteringKey
+	extended := s.drawExtension(c.Type, inKey)
+	next := s.state().With(t.WithType(c.Name, extended))
+	s.changeManifest(fmt.Sprintf("make %s.%s a %v", t.Name, c.Name, extended), next, func(ctx context.Context) error {
+		tables, err := s.db.Store().Current.Version()
+		s.must(err)
+		stored := tables.Named(t.Name).Schema
+		column, _ := stored.Column(c.Name)
+		return s.db.Store().Catalog.Alter(ctx, stored.ID, func(d schema.Definition) (schema.Definition, error) {
+			return d.WithType(column.ID, simType(extended))
+		})
+	})
+	if inKey {
+		s.keyFieldsAdded++
+	} else {
+		s.fieldsAdded++
+	}
+}
