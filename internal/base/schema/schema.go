@@ -101,7 +101,7 @@ func (d Definition) WithType(id uint32, t keycodec.Type) (Definition, error) {
 		if c.ID != id {
 			continue
 		}
-		if !holds(t, c.Type) {
+		if !c.CanBecome(t) {
 			return d, fmt.Errorf("table %.100q: column %.100q: %w: its type %.200s cannot become %.200s", d.Name, c.Name, errs.ErrSchema, c.Type, t)
 		}
 		c.Type = t
@@ -109,6 +109,9 @@ func (d Definition) WithType(id uint32, t keycodec.Type) (Definition, error) {
 	}
 	return d, fmt.Errorf("table %.100q: %w: a column has been dropped", d.Name, errs.ErrSchema)
 }
+
+// CanBecome reports whether WithType can give c the type t.
+func (c Column) CanBecome(t keycodec.Type) bool { return holds(t, c.Type) }
 
 // holds is keycodec.Type.Extends, but ignores the names of fields.
 func holds(t, old keycodec.Type) bool {

@@ -183,6 +183,9 @@ func (f *File) reject(cause string) {
 func Compatible(written, later *schema.Table) bool {
 	same := func(a, b schema.Column) bool {
 		a.Name = b.Name // a column may be renamed
+		if a.CanBecome(b.Type) {
+			a.Type = b.Type
+		}
 		return a == b
 	}
 	byID := func(c schema.Column, id uint32) int { return cmp.Compare(c.ID, id) }

@@ -75,6 +75,7 @@ func (j *job) newestSchemas(backup []*schema.Table, c *manifest.Counters) map[ui
 			cmp.Compare(a.CreatedSeq, b.CreatedSeq),
 			cmp.Compare(a.LastColumn, b.LastColumn),
 			cmp.Compare(len(b.Columns), len(a.Columns)),
+			compareFields(a, b),
 		)
 	})
 	tables := map[uint32]*schema.Table{}
@@ -88,6 +89,17 @@ func (j *job) newestSchemas(backup []*schema.Table, c *manifest.Counters) map[ui
 		c.LastTable = t.ID
 	}
 	return tables
+}
+
+// compareFields orders two definitions of a table by their structs, which only gain fields.
+func compareFields(a, b *schema.Table) int {
+	switch grew, shrank := inspect.Compatible(a, b), inspect.Compatible(b, a); {
+	case grew == shrank:
+		return 0
+	case grew:
+		return -1
+	}
+	return +1
 }
 
 // inferTable gives a file that has lost its schema the one table that its blocks fit, if
