@@ -1,4 +1,4 @@
-// Package catalog creates, alters, truncates and drops tables.
+// Package catalog creates, alters, truncates and drops tables, and keeps the named types.
 //
 // These changes are in the manifest alone, and in no WAL. Each is written with commits stopped
 // and the WAL synced, which gives it a place in the order of commits that recovery keeps.

@@ -12,6 +12,8 @@ type Change struct {
 	Tables []*Table
 	// Created, if not nil, is a new table, and the only change to the tables.
 	Created *schema.Table
+	// Types replaces all the named types, unless it is nil.
+	Types schema.NamedTypes
 	// Added are the new files in Tables. If the manifest cannot be written, the Set closes and
 	// deletes them.
 	Added []*File
@@ -40,6 +42,9 @@ func (c *Change) update(counters *manifest.Counters) {
 	}
 	if c.firstSegment != 0 {
 		counters.Log = c.firstSegment
+	}
+	if c.Types != nil {
+		counters.Types = c.Types
 	}
 	if c.unlogged {
 		counters.Changes++

@@ -245,6 +245,13 @@ func (s *Set) ExcisedFiles() map[uint64]bool {
 	return s.excised
 }
 
+// Types returns the named types, which the caller must not change.
+func (s *Set) Types() schema.NamedTypes {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.saved.Types
+}
+
 // NextTableID returns the id for a new table. The caller holds the commit lock until it has
 // created the table or called ReserveTableID.
 func (s *Set) NextTableID() uint32 {

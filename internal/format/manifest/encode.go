@@ -25,9 +25,11 @@ const (
 	featureJournal = 1 << 3
 	// featureLineage marks a manifest that has branches, after its history.
 	featureLineage = 1 << 4
-	// featureValueFiles marks a manifest that lists its tables' value files, after all else.
+	// featureValueFiles marks a manifest that lists its tables' value files, after its branches.
 	featureValueFiles = 1 << 5
-	knownFeatures     = featureHistory | featureLineage | featureValueFiles | schema.KnownFeatures
+	// featureTypes marks a manifest that may end with named types. A table's schema can set it too.
+	featureTypes  = schema.FeatureNestedTypes
+	knownFeatures = featureHistory | featureLineage | featureValueFiles | schema.KnownFeatures
 )
 
 // features returns the feature bits that a reader of m must know.
@@ -38,6 +40,9 @@ func (m *Manifest) features() (features uint32) {
 	}
 	if len(m.branches) > 0 {
 		features |= featureLineage
+	}
+	if len(m.Types) > 0 {
+		features |= featureTypes
 	}
 	for _, t := range m.Tables {
 		features |= t.Schema.Features()
@@ -81,6 +86,9 @@ func (m *Manifest) Encode() []byte {
 		for _, t := range m.Tables {
 			b = appendValueFiles(b, t.ValueFiles)
 		}
+	}
+	if len(m.Types) > 0 {
+		b = m.Types.Append(b)
 	}
 	return binary.LittleEndian.AppendUint32(b, wire.Checksum(0, b))
 }
@@ -154,6 +162,9 @@ func Decode(path string, b []byte) (*Manifest, error) {
 		for i := range m.Tables {
 			m.Tables[i].ValueFiles = readValueFiles(&in, m.LastFile)
 		}
+	}
+	if features&featureTypes != 0 && in.Len() > 0 {
+		m.Types = schema.ReadNamedTypes(&in)
 	}
 	if !in.Done() || max(m.Seq, m.Log, m.LastLog, m.LastFile) > math.MaxInt64 {
 		return nil, errs.Corrupt(path, int64(headerSize), "manifest is malformed")

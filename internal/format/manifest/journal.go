@@ -23,7 +23,8 @@ import (
 // of any other kind writes a whole manifest again, and removes the journal.
 //
 // An entry is a manifest after its size. The tables are those of all the entries, and the counters
-// are those of the last. The exception is a table's TableTimes: the last entry that lists them counts.
+// are those of the last. The exceptions are the named types and a table's TableTimes: the last entry that
+// lists them counts.
 
 const (
 	// minJournaledSize is the size from which a manifest is worth a journal.
@@ -107,6 +108,9 @@ func (m *Manifest) extend(entry *Manifest) bool {
 		return false
 	}
 	ahead := append(m.Ahead, entry.Ahead...)
+	if entry.Types == nil {
+		entry.Types = m.Types
+	}
 	m.Counters = entry.Counters
 	m.Ahead = ahead
 	m.Tables = append(m.Tables, entry.Tables...)
@@ -155,6 +159,7 @@ func (w *Writer) CanAppend() bool { return w.journal.inForce.length > 0 }
 // AppendTable is Write for a manifest that differs from the last only in its counters and in a
 // new table. The counters need have only those tables' times that have changed.
 func (w *Writer) AppendTable(counters Counters, added *schema.Table) error {
+	counters.Types = nil // the first entry has them
 	if err := w.appendEntry(&Manifest{Counters: counters, Tables: []Table{{Schema: added}}}, 0); err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ type Manifest struct {
 }
 
 // Counters is the part of a manifest that is not per table: the database's identity, the numbers
-// that must never be reused, and the start of the WAL.
+// that must never be reused, the start of the WAL, and the named types.
 type Counters struct {
 	// ID is drawn at random for a new database. Its backups share it.
 	ID uint64
@@ -42,6 +42,8 @@ type Counters struct {
 	LastTable         uint32
 	// Changes counts the changes that are not in the WAL: schema changes, and imports and drops of ranges.
 	Changes uint64
+	// Types are the named types. Copies of the Counters share them.
+	Types schema.NamedTypes
 	// backup is what progress was when the database was written as a backup, or zero.
 	backup uint64
 	// branches has an entry for each restore that the database descends from, oldest first. Copies

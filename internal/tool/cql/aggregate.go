@@ -35,7 +35,7 @@ func isAggregate(t syntax.Term) bool {
 }
 
 func hasAggregate(t syntax.Term) bool {
-	if isAggregate(t) {
+	if isAggregate(t) || t.Of != nil && hasAggregate(*t.Of) {
 		return true
 	}
 	for _, item := range t.Items.All {

@@ -25,6 +25,8 @@ func applyEdits(old keycodec.Value, edits []*edit) (keycodec.Value, error) {
 			return old, err
 		}
 		return typ.Collect(elements)
+	case keycodec.KindStruct:
+		return typ.Collect(applyToStruct(old, edits))
 	default:
 		return typ.Collect(applyToSorted(old, edits))
 	}
@@ -109,6 +111,37 @@ func applyToList(old keycodec.Value, edits []*edit) ([]keycodec.Value, error) {
 		}
 	}
 	return append(front, back...), nil
+}
+
+// applyToStruct returns the fields of a struct after edits. A whole value that is not null writes every field.
+func applyToStruct(old keycodec.Value, edits []*edit) []keycodec.Value {
+	count := len(edits[0].column.Type.Fields())
+	fields := fieldsOf(old, count)
+	written := make([]bool, count)
+	write := func(i int, value keycodec.Value) {
+		if !written[i] || compareTiedValues(value, fields[i]) > 0 {
+			fields[i] = value
+			written[i] = true
+		}
+	}
+	for _, e := range edits {
+		if !e.isWhole() {
+			write(int(e.subscript.Int64()), e.value)
+		} else if !e.value.IsNull() {
+			for i, value := range fieldsOf(e.value, count)[:count] {
+				write(i, value)
+			}
+		}
+	}
+	return fields
+}
+
+// fieldsOf returns the fields of a struct, and then nulls to make at least count.
+func fieldsOf(v keycodec.Value, count int) (fields []keycodec.Value) {
+	for _, field := range v.Fields() {
+		fields = append(fields, field)
+	}
+	return append(fields, make([]keycodec.Value, max(count-len(fields), 0))...)
 }
 
 // applyToSorted is for a set or a map. It returns elements as [keycodec.Type.Collect] takes them.

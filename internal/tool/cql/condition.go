@@ -155,7 +155,8 @@ func (c check) holds(row engine.Row, exists bool) bool {
 
 // report writes Cassandra's result for a conditional write: [applied], and then the rows that were tested.
 func (v conditionResult) report(out Output) error {
-	header := Header{Columns: []string{"[applied]"}}
+	var header Header
+	header.add("[applied]", keycodec.Boolean)
 	applied := keycodec.FromWord(keycodec.KindBoolean, 0)
 	if v.applied {
 		applied = keycodec.FromWord(keycodec.KindBoolean, 1)
@@ -164,7 +165,9 @@ func (v conditionResult) report(out Output) error {
 		v.columns = nil
 		v.rows = []engine.Row{nil}
 	}
-	header.Columns = append(header.Columns, namesOf(v.columns)...)
+	for _, c := range v.columns {
+		header.add(c.Name, c.Type)
+	}
 	if err := out.Begin(header); err != nil {
 		return err
 	}

@@ -6,12 +6,24 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/engine"
+	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
+	"github.com/ringstone/ringstone/keycodec"
 )
 
 // Definition returns the CREATE TABLE statement that makes s, with its semicolon and no
-// last newline. It has no other control character, whatever the names are.
-func Definition(s engine.Schema) string {
+// last newline. It has no other control character, whatever the names are. Structs are spelled out.
+func Definition(s engine.Schema) string { return tableDefinition(s, nil) }
+
+// typeDefinition returns the CREATE TYPE statement that makes t, as Definition does.
+func typeDefinition(t keycodec.Type, types schema.NamedTypes) string {
+	fields := scopeOf(types, t.Name()).spellFields(t)
+	return fmt.Sprintf("CREATE TYPE %s (\n    %s\n);", quoteType(t.Name()), strings.Join(fields, ",\n    "))
+}
+
+// tableDefinition is Definition, but gives the named types by name.
+func tableDefinition(s engine.Schema, types schema.NamedTypes) string {
+	scope := scopeOf(types, s.Name)
 	var text strings.Builder
 	var partition, clustering, order, options []string
 	descending := false
@@ -34,7 +46,7 @@ func Definition(s engine.Schema) string {
 			clustering = append(clustering, name)
 			order = append(order, name+" ASC")
 		}
-		fmt.Fprintf(&text, "    %s %s%s,\n", name, c.Type, static)
+		fmt.Fprintf(&text, "    %s %s%s,\n", name, scope.spell(c.Type), static)
 	}
 	key := append([]string{"(" + joinPartition(partition) + ")"}, clustering...)
 	fmt.Fprintf(&text, "    PRIMARY KEY (%s)\n)", strings.Join(key, ", "))

@@ -1,93 +1,140 @@
 package cql
 
 import (
+	"slices"
+
 	"github.com/ringstone/ringstone/engine"
+	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
 func (r *execution) describe(s *syntax.Describe) error {
-	schemas, err := r.described(s)
+	all, err := r.allObjects()
 	if err != nil {
 		return err
 	}
-	header := Header{Columns: []string{"name"}}
-	last := ""
-	if s.Subject != syntax.OfTables && s.Subject != syntax.OfKeyspaces {
-		header = Header{Columns: []string{"name", "create_statement"}, Script: true}
+	described, err := r.described(s, all)
+	if err != nil {
+		return err
 	}
-	err = r.out.Begin(header)
-	for i := 0; i < len(schemas) && err == nil; i++ {
-		switch keyspace, _ := splitName(schemas[i].Name); {
-		case header.Script:
-			err = r.out.Row(engine.Row{text(quoteTable(schemas[i].Name)), text(Definition(schemas[i]))})
-		case s.Subject == syntax.OfTables:
-			err = r.out.Row(engine.Row{text(quoteTable(schemas[i].Name))})
-		case keyspace != "" && keyspace != last:
-			last = keyspace
-			err = r.out.Row(engine.Row{text(syntax.Quote(keyspace))})
+	switch s.Subject {
+	case syntax.OfTables:
+		return r.listNames(described.tableNames(), quoteTable)
+	case syntax.OfTypes:
+		return r.listNames(described.types.Names(), quoteType)
+	case syntax.OfKeyspaces:
+		return r.listNames(described.keyspaces(), syntax.Quote)
+	}
+	return r.listDefinitions(described, all.types)
+}
+
+// described returns those of all that s is about.
+func (r *execution) described(s *syntax.Describe, all objects) (objects, error) {
+	listsNames := s.Subject == syntax.OfTables || s.Subject == syntax.OfTypes
+	switch {
+	case s.Subject == syntax.OfSchema, s.Subject == syntax.OfKeyspaces, listsNames && r.keyspace == "":
+		return all, nil
+	case s.Name == nil:
+		inside, _ := all.split(r.keyspace)
+		return inside, nil
+	case s.Subject == syntax.OfType:
+		return r.describedType(*s.Name, all)
+	case s.Subject == syntax.OfKeyspace:
+		return describedKeyspace(*s.Name, all)
+	}
+	table, err := r.schema(*s.Name)
+	if err == nil || s.Subject == syntax.OfTable {
+		return objects{tables: []engine.Schema{table}}, err
+	}
+	if found, err := describedKeyspace(*s.Name, all); err == nil && !s.Name.Qualified {
+		return found, nil
+	}
+	if found, err := r.describedType(*s.Name, all); err == nil {
+		return found, nil
+	}
+	return objects{}, err
+}
+
+func (r *execution) describedType(name syntax.TableName, all objects) (objects, error) {
+	stored := r.stored(name)
+	t, exists := all.types[stored]
+	if !exists {
+		return objects{}, noType(all.types, stored, name.At)
+	}
+	return objects{types: schema.NamedTypes{stored: t}}, nil
+}
+
+func describedKeyspace(name syntax.TableName, all objects) (objects, error) {
+	inside, _ := all.split(name.Name)
+	if inside.isEmpty() {
+		return inside, name.At.Errorf("keyspace %s has no tables", errorName(name.Name))
+	}
+	return inside, nil
+}
+
+// keyspaces returns the names of the keyspaces that o has something in, in order.
+func (o objects) keyspaces() (names []string) {
+	for _, stored := range slices.Concat(o.tableNames(), o.types.Names()) {
+		if keyspace, _ := splitName(stored); keyspace != "" {
+			names = append(names, keyspace)
 		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (r *execution) listNames(names []string, quote func(string) string) error {
+	var header Header
+	header.add("name", keycodec.Text)
+	err := r.out.Begin(header)
+	for i := 0; i < len(names) && err == nil; i++ {
+		err = r.out.Row(engine.Row{text(quote(names[i]))})
 	}
 	return err
 }
 
-func text(s string) keycodec.Value { return keycodec.FromBytes(keycodec.KindText, []byte(s)) }
-
-// described returns the tables that s is about, in order of name.
-func (r *execution) described(s *syntax.Describe) ([]engine.Schema, error) {
-	switch {
-	case s.Subject == syntax.OfSchema, s.Subject == syntax.OfKeyspaces, s.Subject == syntax.OfTables && r.keyspace == "":
-		return r.db.Schemas()
-	case s.Name == nil:
-		return r.tablesOf(r.keyspace)
-	case s.Subject == syntax.OfKeyspace:
-		schemas, err := r.tablesOf(s.Name.Name)
-		if err == nil && schemas == nil {
-			err = s.Name.At.Errorf("keyspace %s has no tables", errorName(s.Name.Name))
-		}
-		return schemas, err
+// listDefinitions gives the statements that make o in an empty database.
+func (r *execution) listDefinitions(o objects, types schema.NamedTypes) error {
+	header := Header{Script: true}
+	header.add("name", keycodec.Text)
+	header.add("create_statement", keycodec.Text)
+	if err := r.out.Begin(header); err != nil {
+		return err
 	}
-	schema, err := r.schema(*s.Name)
-	if err != nil && s.Subject == syntax.OfEither && !s.Name.Qualified {
-		if schemas, _ := r.tablesOf(s.Name.Name); schemas != nil {
-			return schemas, nil
+	for _, t := range o.neededTypes(types) {
+		if err := r.out.Row(engine.Row{text(quoteType(t.Name())), text(typeDefinition(t, types))}); err != nil {
+			return err
 		}
 	}
-	return []engine.Schema{schema}, err
-}
-
-// tablesOf returns the tables of a keyspace or, for "", those that have none.
-func (s *Session) tablesOf(keyspace string) (tables []engine.Schema, _ error) {
-	all, err := s.db.Schemas()
-	for _, schema := range all {
-		if own, _ := splitName(schema.Name); own == keyspace {
-			tables = append(tables, schema)
+	for _, table := range o.tables {
+		if err := r.out.Row(engine.Row{text(quoteTable(table.Name)), text(tableDefinition(table, types))}); err != nil {
+			return err
 		}
-	}
-	return tables, err
-}
-
-func checkKeyspace(name syntax.Name) error {
-	if name.Text == "" {
-		return name.At.Errorf("a name cannot be empty")
 	}
 	return nil
 }
 
-func (r *execution) dropKeyspace(s *syntax.DropKeyspace) error {
-	if err := checkKeyspace(s.Keyspace); err != nil {
-		return err
+// neededTypes returns those of the named types that o has or uses, each after those that it uses.
+func (o objects) neededTypes(types schema.NamedTypes) (needed []keycodec.Type) {
+	seen := map[keycodec.Type]bool{}
+	addFrom := func(t keycodec.Type) {
+		for _, found := range schema.Structs(t) {
+			if types.Includes(found) && !seen[found] {
+				seen[found] = true
+				needed = append(needed, found)
+			}
+		}
 	}
-	schemas, err := r.tablesOf(s.Keyspace.Text)
-	if err != nil {
-		return err
+	for _, name := range o.types.Names() {
+		addFrom(o.types[name])
 	}
-	if schemas == nil && !s.IfExists {
-		r.note(s.Keyspace.At, "keyspace %s has no tables", errorName(s.Keyspace.Text))
+	for _, table := range o.tables {
+		for _, c := range table.Columns {
+			addFrom(c.Type)
+		}
 	}
-	names := make([]string, len(schemas))
-	for i, schema := range schemas {
-		names[i] = schema.Name
-	}
-	return r.db.DropTable(r.ctx, names...)
+	return needed
 }
+
+func text(s string) keycodec.Value { return keycodec.FromBytes(keycodec.KindText, []byte(s)) }

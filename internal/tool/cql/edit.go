@@ -11,7 +11,7 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// In Cassandra each element of a collection is a cell, and increments add up, so all the
+// In Cassandra each element of a collection or field of a struct is a cell, and increments add up, so all the
 // changes that a batch makes to such a column take effect. Here the column is one cell, and
 // of two writes with one timestamp only one would win. So the changes are combined into one write.
 
@@ -29,32 +29,37 @@ const maxEdits = 1 << 21
 // the whole column need not be: a tombstone wins the tie with whatever the edits write.
 func (c change) combines() bool {
 	typ := c.column.Type
-	unfrozenCollection := typ.Kind().IsCollection() && !typ.Frozen()
+	hasParts := typ.Kind().IsCollection() || typ.Kind() == keycodec.KindStruct
+	unfrozen := hasParts && !typ.Frozen()
 	deletesColumn := c.isWhole() && c.action != syntax.Assign
-	return (typ == keycodec.Counter || unfrozenCollection) && !deletesColumn
+	return (typ == keycodec.Counter || unfrozen) && !deletesColumn
 }
 
 // bindEdit finishes a change that reads the column's old value.
 func (w *write) bindEdit(c *change, given syntax.Change) (err error) {
 	typ := c.column.Type
 	kind := c.column.Type.Kind()
-	if given.Target.Kind == syntax.Element {
-		if c.subscript, err = w.subscript(given.Target, c.column); err != nil {
-			return err
-		}
-		typ = typ.Elem()
+	path, err := w.path(given.Target, typ)
+	if err != nil {
+		return err
+	}
+	if path != nil {
+		c.subscript = path[0].subscript
+		typ = path[0].typ
 	}
 	switch {
 	case c.column.Type.Frozen():
 		return c.at.Errorf("column %s is frozen, and can only be written whole", c.column)
-	case !c.combines():
-		return c.at.Errorf("column %s is of type %s, and only counters and collections take + and -", c.column, typ)
+	case len(path) > 1:
+		return c.at.Errorf("what lies within column %s is frozen, and can only be written whole", c.column)
+	case !c.combines(), kind == keycodec.KindStruct && path == nil:
+		return c.at.Errorf("column %s is of type %s, and only counters and collections take + and -", c.column, errorType(typ))
 	case c.action == syntax.Prepend && kind != keycodec.KindList:
 		return c.at.Errorf("column %s is of type %s, and only a list can be added to at its front", c.column, typ)
 	case c.action == syntax.Assign && kind == keycodec.KindSet:
 		return c.at.Errorf("an element of a set cannot be given a value: use %s = %[1]s + {...}", c.column)
 	case w.source.Using.TTL != nil || w.source.Using.Timestamp != nil:
-		return c.at.Errorf("an increment or an edit of elements keeps the expiry of column %s, and takes no TTL or timestamp", c.column)
+		return c.at.Errorf("an increment or an edit of elements or fields keeps the expiry of column %s, and takes no TTL or timestamp", c.column)
 	case typ == keycodec.Counter:
 		c.value, err = w.nonNullValue(given.Value, typ, "an increment")
 		return err

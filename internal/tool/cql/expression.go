@@ -1,6 +1,7 @@
 package cql
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -45,6 +46,7 @@ type compiler struct {
 var constantTypes = map[syntax.Kind]keycodec.Type{
 	syntax.String: keycodec.Text, syntax.Integer: keycodec.Varint, syntax.Float: keycodec.Double,
 	syntax.Boolean: keycodec.Boolean, syntax.UUID: keycodec.UUID, syntax.Blob: keycodec.Blob, syntax.Null: keycodec.Text,
+	syntax.Duration: keycodec.Duration,
 }
 
 func (c *compiler) compile(t syntax.Term) (expression, error) {
@@ -58,8 +60,8 @@ func (c *compiler) compile(t syntax.Term) (expression, error) {
 			return expression{}, err
 		}
 		return c.columnValue(column), nil
-	case syntax.Element:
-		return c.element(t)
+	case syntax.Element, syntax.Field:
+		return c.partValue(t)
 	case syntax.Call:
 		return c.call(t)
 	}
@@ -68,7 +70,7 @@ func (c *compiler) compile(t syntax.Term) (expression, error) {
 
 // compileAs is compile where a constant is known to be of the given type.
 func (c *compiler) compileAs(t syntax.Term, typ keycodec.Type) (expression, error) {
-	if _, ok := constantTypes[t.Kind]; !ok {
+	if _, isLiteral := valueKinds[t.Kind]; !isLiteral && t.Kind != syntax.Null {
 		return c.compile(t)
 	}
 	v, err := c.value(t, typ)
@@ -99,15 +101,14 @@ func (c *compiler) columnValue(column *column) expression {
 	}})
 }
 
-func (c *compiler) element(t syntax.Term) (expression, error) {
-	column, err := c.column(t)
+// partValue compiles an element or a field.
+func (c *compiler) partValue(t syntax.Term) (expression, error) {
+	whole, err := c.compile(*t.Of)
 	if err != nil {
 		return expression{}, err
 	}
-	key, err := c.subscript(t, column)
-	return c.columnValue(column).then(column.Type.Elem(), func(v keycodec.Value) (keycodec.Value, error) {
-		return elementAt(v, key), nil
-	}), err
+	p, err := c.part(t, whole.typ)
+	return whole.then(p.typ, func(v keycodec.Value) (keycodec.Value, error) { return p.of(v), nil }), err
 }
 
 func (c *compiler) call(t syntax.Term) (expression, error) {
@@ -209,15 +210,25 @@ func label(t syntax.Term) string {
 	case t.Kind == syntax.String:
 		return "'" + strings.ReplaceAll(t.Text, "'", "''") + "'"
 	case t.Kind == syntax.Element:
-		return t.Text + "[" + inner + "]"
+		return label(*t.Of) + "[" + inner + "]"
+	case t.Kind == syntax.Field:
+		return label(*t.Of) + "." + t.Text
 	case t.Kind == syntax.Call && countsRows(t):
 		return "count"
 	case t.Kind == syntax.Call:
 		return t.Text + "(" + inner + ")"
+	case t.Kind == syntax.Tuple:
+		return "(" + inner + ")"
 	case t.Kind == syntax.List:
 		return "[" + inner + "]"
-	case t.Kind == syntax.Set, t.Kind == syntax.Map:
+	case t.Kind == syntax.Set:
 		return "{" + inner + "}"
+	case t.Kind == syntax.Map:
+		var pairs []string
+		for pair := range slices.Chunk(items, 2) {
+			pairs = append(pairs, strings.Join(pair, ": "))
+		}
+		return "{" + strings.Join(pairs, ", ") + "}"
 	}
 	return t.Text
 }

@@ -96,10 +96,10 @@ func (p *plan) wantsToken(t *table, key tuple) bool {
 	return err != nil || inRange
 }
 
-// find returns the index in p.filters of a relation that begins with c and passes the
-// test, or -1.
+// find returns the index in p.filters of a relation that begins with the whole of c and
+// passes the test, or -1.
 func (p *plan) find(c *column, test func(*relation) bool) int {
-	return slices.IndexFunc(p.filters, func(r *relation) bool { return r.columns[0] == c && test(r) })
+	return slices.IndexFunc(p.filters, func(r *relation) bool { return r.columns[0] == c && r.path == nil && test(r) })
 }
 
 // take is find, but removes the relation and returns it, or nil.
@@ -189,6 +189,8 @@ func (p *plan) whyFiltered(t *table) (syntax.Pos, string) {
 	switch {
 	case !c.isKey():
 		return r.at, fmt.Sprintf("%s is not in the primary key", c)
+	case r.path != nil, r.operator == syntax.Contains, r.operator == syntax.ContainsKey:
+		return r.at, fmt.Sprintf("a test of a part of %s names no range of keys", c)
 	case p.scope != scopePartitions:
 		return r.at, fmt.Sprintf("%s is restricted, but not all of the partition key (%s) is given by = or IN", c, errorColumnList(t.partition))
 	case r.operator == syntax.NotEqual:

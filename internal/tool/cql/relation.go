@@ -15,8 +15,8 @@ type relation struct {
 	// columns is one column, those of a tuple, or the routing columns if token is set.
 	columns []*column
 	token   bool
-	// element, if not null, is the key or index of the element that is tested.
-	element keycodec.Value
+	// path leads from the column to the element or field that is tested, if it is not tested whole.
+	path []part
 	// choices is the right side. Only IN has other than one, and they are sorted and distinct.
 	choices choices
 	// nullIsValue is set in an IF clause, where null is a value that can be equal or not.
@@ -42,8 +42,8 @@ func (s *Session) bindLeft(r *relation, t *table, left syntax.Term) (err error) 
 	r.token = left.Kind == syntax.Call && left.Text == "token"
 	names := left.Items.All
 	switch {
-	case left.Kind == syntax.Column, left.Kind == syntax.Element:
-		names = slices.All([]syntax.Term{{Kind: syntax.Column, At: left.At, Text: left.Text}})
+	case left.Kind == syntax.Column, left.Of != nil:
+		names = slices.All([]syntax.Term{left.Whole()})
 	case !r.token && (left.Kind != syntax.Tuple || left.Items.Len() == 0):
 		return left.At.Errorf("expected a column, a tuple of columns or token(), found %s", describeTerm(left))
 	}
@@ -59,8 +59,8 @@ func (s *Session) bindLeft(r *relation, t *table, left syntax.Term) (err error) 
 		r.columns = append(r.columns, c)
 	}
 	switch {
-	case left.Kind == syntax.Element:
-		r.element, err = s.subscript(left, r.columns[0])
+	case left.Of != nil:
+		r.path, err = s.path(left, r.columns[0].Type)
 	case r.token && !slices.Equal(r.columns, t.routing):
 		err = t.tokenError(left)
 	case left.Kind == syntax.Tuple:
@@ -83,15 +83,18 @@ func (r *relation) rightTypes() ([]keycodec.Type, error) {
 		if !r.isBound() && r.operator != syntax.Equal {
 			return nil, r.at.Errorf("token() cannot be tested with %s", r.operator)
 		}
-	} else if !r.element.IsNull() {
-		types[0] = types[0].Elem()
+	} else if r.path != nil {
+		types[0] = r.path[len(r.path)-1].typ
+	}
+	if r.isBound() && hasDuration(types[0]) {
+		return nil, r.at.Errorf("durations have no order, so %s cannot be tested with %s", r.columns[0], r.operator)
 	}
 	switch r.operator {
 	case syntax.Contains:
-		types[0] = types[0].Elem()
-		if types[0] == "" {
+		if !types[0].Kind().IsCollection() {
 			return nil, r.at.Errorf("CONTAINS needs a list, a set or a map")
 		}
+		types[0] = types[0].Elem()
 	case syntax.ContainsKey:
 		types[0] = types[0].Key()
 		if types[0] == "" {
@@ -194,8 +197,8 @@ func (r *relation) holds(row engine.Row) bool {
 	// A tuple is of key columns, which are neighbours in the row too.
 	index := r.columns[0].index
 	left := tuple(row[index : index+len(r.columns)])
-	if !r.element.IsNull() {
-		left = tuple{elementAt(left[0], r.element)}
+	for _, p := range r.path {
+		left = tuple{p.of(left[0])}
 	}
 	switch {
 	case left[0].IsNull() && (!r.nullIsValue || r.isBound()):

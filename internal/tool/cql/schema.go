@@ -3,7 +3,6 @@ package cql
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/ringstone/ringstone/engine"
 	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
@@ -23,7 +22,7 @@ func (r *execution) createTable(s *syntax.CreateTable) error {
 	if s.Table.Name == "" {
 		return s.Table.At.Errorf("a name cannot be empty")
 	}
-	columns, err := defineColumns(s.Columns)
+	columns, err := r.defineColumns(r.stored(s.Table), s.Columns)
 	if err != nil {
 		return err
 	}
@@ -41,7 +40,11 @@ func (r *execution) createTable(s *syntax.CreateTable) error {
 	return s.Table.At.Wrap(err)
 }
 
-func defineColumns(definitions []syntax.Definition) ([]engine.Column, error) {
+func (s *Session) defineColumns(table string, definitions []syntax.Definition) ([]engine.Column, error) {
+	resolver, err := s.typeResolver(table)
+	if err != nil {
+		return nil, err
+	}
 	columns := make([]engine.Column, len(definitions))
 	seen := map[string]bool{}
 	for i, d := range definitions {
@@ -49,37 +52,15 @@ func defineColumns(definitions []syntax.Definition) ([]engine.Column, error) {
 			return nil, d.Name.At.Errorf("column %s is defined twice", errorName(d.Name.Text))
 		}
 		seen[d.Name.Text] = true
-		typeText, err := typeName(d.Type)
-		if err != nil {
-			return nil, err
-		}
 		columns[i].Name = d.Name.Text
-		if columns[i].Type, err = keycodec.ParseType(typeText); err != nil {
-			return nil, d.Type.Name.At.Wrap(err)
+		if columns[i].Type, err = resolver.resolve(d.Type); err != nil {
+			return nil, err
 		}
 		if d.Static {
 			columns[i].Role = engine.Static
 		}
 	}
 	return columns, nil
-}
-
-func typeName(t syntax.Type) (string, error) {
-	name := t.Name.Text
-	if _, err := keycodec.ParseType(name); err != nil && !slices.Contains([]string{"frozen", "list", "set", "map"}, name) {
-		return "", t.Name.At.Errorf("%s is not a built-in type, and user types are not supported", errorName(name))
-	}
-	if t.Arguments == nil {
-		return name, nil
-	}
-	arguments := make([]string, len(t.Arguments))
-	for i, argument := range t.Arguments {
-		var err error
-		if arguments[i], err = typeName(argument); err != nil {
-			return "", err
-		}
-	}
-	return name + "<" + strings.Join(arguments, ", ") + ">", nil
 }
 
 // defineKey gives the key's columns their roles.
@@ -132,10 +113,12 @@ func assignRole(named map[string]*engine.Column, names []syntax.Name, role engin
 			problem = "cannot be static"
 		case c.Role != engine.Regular:
 			problem = "is in the key twice"
-		case c.Type.Kind().IsCollection():
-			problem = "is a collection, and collections in keys are not supported"
 		case c.Type == keycodec.Counter:
 			problem = "cannot be a counter"
+		case hasDuration(c.Type):
+			problem = "cannot hold a duration, which has no order"
+		case !c.Type.CanBeKey():
+			problem = "must be frozen, as in frozen<...>"
 		}
 		if problem != "" {
 			return nil, name.At.Errorf("key column %s %s", errorName(name.Text), problem)
@@ -173,7 +156,7 @@ func (r *execution) alterTable(s *syntax.AlterTable) error {
 }
 
 func (r *execution) addColumns(s *syntax.AlterTable, table string, has map[string]bool) error {
-	columns, err := defineColumns(s.Add)
+	columns, err := r.defineColumns(table, s.Add)
 	if err != nil {
 		return err
 	}

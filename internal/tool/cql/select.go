@@ -123,8 +123,8 @@ func (q *selection) compileOutputs(selectors []syntax.Selector) error {
 	if selectors == nil {
 		for _, c := range q.table.columns {
 			q.outputs = append(q.outputs, q.columnValue(c))
+			q.header.add(c.Name, c.Type)
 		}
-		q.header.Columns = namesOf(q.table.columns)
 	}
 	q.aggregating = slices.ContainsFunc(selectors, func(s syntax.Selector) bool { return hasAggregate(s.Term) })
 	for _, s := range selectors {
@@ -136,7 +136,7 @@ func (q *selection) compileOutputs(selectors []syntax.Selector) error {
 			s.Alias = label(s.Term)
 		}
 		q.outputs = append(q.outputs, e)
-		q.header.Columns = append(q.header.Columns, s.Alias)
+		q.header.add(s.Alias, e.typ)
 	}
 	return nil
 }
@@ -182,7 +182,7 @@ func (q *selection) setDistinct(s *syntax.Select) error {
 func (q *selection) setOrder(orderBy []syntax.Ordering, where []*relation) error {
 	isFixed := func(c *column) bool {
 		return slices.ContainsFunc(where, func(r *relation) bool {
-			return r.isChoice() && r.choices.Len() <= 1 && slices.Contains(r.columns, c)
+			return r.isChoice() && r.path == nil && r.choices.Len() <= 1 && slices.Contains(r.columns, c)
 		})
 	}
 	rest := q.table.clustering

@@ -19,13 +19,21 @@ import (
 
 	"github.com/ringstone/ringstone/engine"
 	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
+	"github.com/ringstone/ringstone/keycodec"
 )
 
 // Header begins a result.
 type Header struct {
 	Columns []string
+	// Types has the type of each column.
+	Types []keycodec.Type
 	// Script is set if the last column holds statements, which are best shown as they are.
 	Script bool
+}
+
+func (h *Header) add(name string, typ keycodec.Type) {
+	h.Columns = append(h.Columns, name)
+	h.Types = append(h.Types, typ)
 }
 
 // Output receives a statement's results. A statement with a result calls Begin once and then Row
@@ -91,6 +99,12 @@ func (r *execution) statement(statement syntax.Statement) error {
 	case *syntax.DropTable:
 		err := r.db.DropTable(r.ctx, r.stored(s.Table))
 		return s.Table.At.Wrap(ignoreIf(s.IfExists, engine.ErrNoTable, err))
+	case *syntax.CreateType:
+		return r.createType(s)
+	case *syntax.AlterType:
+		return r.alterType(s)
+	case *syntax.DropType:
+		return r.dropType(s)
 	case *syntax.Truncate:
 		return s.Table.At.Wrap(r.db.Truncate(r.ctx, r.stored(s.Table)))
 	case *syntax.DefineKeyspace:

@@ -15,33 +15,39 @@ import (
 // valueKinds lists the kinds of value that each kind of term can stand for.
 var valueKinds = map[syntax.Kind][]keycodec.Kind{
 	syntax.String: {
-		keycodec.KindText, keycodec.KindASCII, keycodec.KindInet,
+		keycodec.KindText, keycodec.KindASCII, keycodec.KindInet, keycodec.KindDuration,
 		keycodec.KindTimestamp, keycodec.KindInstant, keycodec.KindDate, keycodec.KindTime,
 	},
 	syntax.Integer: append([]keycodec.Kind{
 		keycodec.KindDecimal, keycodec.KindFloat, keycodec.KindDouble,
 		keycodec.KindTimestamp, keycodec.KindInstant, keycodec.KindDate, keycodec.KindTime,
 	}, literal.IntegerKinds...),
-	syntax.Float:   {keycodec.KindDouble, keycodec.KindFloat, keycodec.KindDecimal},
-	syntax.Boolean: {keycodec.KindBoolean},
-	syntax.UUID:    {keycodec.KindUUID, keycodec.KindTimeUUID},
-	syntax.Blob:    {keycodec.KindBlob},
-	syntax.List:    {keycodec.KindList},
-	syntax.Set:     {keycodec.KindSet},
-	syntax.Map:     {keycodec.KindMap},
+	syntax.Float:    {keycodec.KindDouble, keycodec.KindFloat, keycodec.KindDecimal},
+	syntax.Boolean:  {keycodec.KindBoolean},
+	syntax.UUID:     {keycodec.KindUUID, keycodec.KindTimeUUID},
+	syntax.Blob:     {keycodec.KindBlob},
+	syntax.Duration: {keycodec.KindDuration},
+	syntax.List:     {keycodec.KindList, keycodec.KindVector},
+	syntax.Tuple:    {keycodec.KindTuple},
+	syntax.Set:      {keycodec.KindSet},
+	syntax.Map:      {keycodec.KindMap, keycodec.KindStruct},
 }
 
 // value returns what a term stands for where a value of the given type is wanted.
 func (s *Session) value(t syntax.Term, typ keycodec.Type) (v keycodec.Value, err error) {
 	kind := typ.Kind()
-	emptyMap := t.Kind == syntax.Set && t.Items.Len() == 0 && kind == keycodec.KindMap // {} parses as a set
+	t.Kind = literalKind(t, kind)
 	switch {
 	case t.Kind == syntax.Null:
 	case t.Kind == syntax.Call:
 		v, err = s.valueOfCall(t, typ)
-	case !slices.Contains(valueKinds[t.Kind], kind) && !emptyMap:
-		err = fmt.Errorf("expected a value of type %s, found %s%s", typ, describeTerm(t), hint(t, typ))
-	case kind.IsCollection():
+	case !slices.Contains(valueKinds[t.Kind], kind):
+		err = fmt.Errorf("expected a value of type %s, found %s%s", errorType(typ), describeTerm(t), hint(t, typ))
+	case kind == keycodec.KindStruct:
+		v, err = s.structValue(t.Items, typ)
+	case kind == keycodec.KindTuple:
+		v, err = s.tupleValue(t, typ)
+	case kind.IsNested():
 		v, err = s.collection(t.Items, typ)
 	case kind == keycodec.KindTimestamp, kind == keycodec.KindInstant, kind == keycodec.KindDate, kind == keycodec.KindTime:
 		v, err = parseTime(t.Text, typ)
@@ -49,6 +55,18 @@ func (s *Session) value(t syntax.Term, typ keycodec.Type) (v keycodec.Value, err
 		v, err = typ.Parse(t.Text)
 	}
 	return v, t.At.Wrap(err)
+}
+
+// literalKind returns the kind of t where a value of the given kind is wanted. The parser cannot
+// tell an empty map from a set, or the duration P1D from a name.
+func literalKind(t syntax.Term, wanted keycodec.Kind) syntax.Kind {
+	switch {
+	case t.Kind == syntax.Set && t.Items.Len() == 0 && slices.Contains(valueKinds[syntax.Map], wanted):
+		return syntax.Map
+	case t.Kind == syntax.Column && wanted == keycodec.KindDuration && syntax.IsISODuration(t.Text):
+		return syntax.Duration
+	}
+	return t.Kind
 }
 
 // nonNullValue is like value, but refuses null. The error names the value by its role.
@@ -76,6 +94,56 @@ func (s *Session) collection(items syntax.Items, typ keycodec.Type) (_ keycodec.
 	return typ.Collect(elements)
 }
 
+// tupleValue takes fields that are left off the end as null.
+func (s *Session) tupleValue(t syntax.Term, typ keycodec.Type) (_ keycodec.Value, err error) {
+	fields := typ.Fields()
+	if n := t.Items.Len(); n == 0 || n > len(fields) {
+		return keycodec.Value{}, fmt.Errorf("expected a value of type %s, found a tuple of %d values", errorType(typ), n)
+	}
+	values := make([]keycodec.Value, t.Items.Len())
+	for i, item := range t.Items.All {
+		if values[i], err = s.value(item, fields[i].Type); err != nil {
+			return keycodec.Value{}, err
+		}
+	}
+	return typ.Collect(values)
+}
+
+// structValue reads fields' names, each followed by its value. Those that are left out are null.
+func (s *Session) structValue(items syntax.Items, typ keycodec.Type) (_ keycodec.Value, err error) {
+	fields := typ.Fields()
+	values := make([]keycodec.Value, len(fields))
+	given := make([]bool, len(fields))
+	field := 0
+	for i, item := range items.All {
+		if i%2 == 0 {
+			field, err = newField(item, typ, fields, given)
+		} else {
+			values[field], err = s.value(item, fields[field].Type)
+		}
+		if err != nil {
+			return keycodec.Value{}, err
+		}
+	}
+	return typ.Collect(values)
+}
+
+// newField returns the position of the field that a struct's literal names, and marks it as given.
+func newField(name syntax.Term, typ keycodec.Type, fields []keycodec.Field, given []bool) (int, error) {
+	if name.Kind != syntax.Column {
+		return 0, name.At.Errorf("expected a field's name, as in {%s: ...}, found %s", errorName(fields[0].Name), describeTerm(name))
+	}
+	i := fieldIndex(fields, name.Text)
+	if i < 0 {
+		return 0, noField(typ, name.Text, name.At)
+	}
+	if given[i] {
+		return 0, name.At.Errorf("field %s is given twice", errorName(name.Text))
+	}
+	given[i] = true
+	return i, nil
+}
+
 func (s *Session) valueOfCall(t syntax.Term, typ keycodec.Type) (keycodec.Value, error) {
 	e, err := (&compiler{Session: s}).compile(t)
 	if err != nil {
@@ -94,7 +162,7 @@ func (s *Session) valueOfCall(t syntax.Term, typ keycodec.Type) (keycodec.Value,
 	case from == keycodec.KindTimestamp && to == keycodec.KindBigint:
 		return bigint(v.Int64()), nil
 	}
-	return v, fmt.Errorf("expected a value of type %s, and %s gives a %s", typ, describeTerm(t), e.typ)
+	return v, fmt.Errorf("expected a value of type %s, and %s gives a %s", errorType(typ), describeTerm(t), e.typ)
 }
 
 // parseTime reads a timestamp, instant, date or time. A whole number is milliseconds since
@@ -113,7 +181,7 @@ func parseTime(text string, typ keycodec.Type) (keycodec.Value, error) {
 
 var termNames = map[syntax.Kind]string{
 	syntax.Null: "null", syntax.List: "a list", syntax.Set: "a set", syntax.Map: "a map", syntax.Tuple: "a tuple",
-	syntax.Element: "an element of a column", syntax.Star: "*",
+	syntax.Element: "an element of a column", syntax.Field: "a field of a column", syntax.Star: "*",
 }
 
 // describeTerm names a term in an error.
@@ -135,7 +203,7 @@ func describeTerm(t syntax.Term) string {
 // hint returns advice for the commonest mistake: missing or needless quotes.
 func hint(t syntax.Term, typ keycodec.Type) string {
 	quoted := slices.Contains(valueKinds[syntax.String], typ.Kind())
-	if quoted && t.Kind == syntax.Column {
+	if quoted && t.Kind == syntax.Column && typ != keycodec.Duration {
 		return " (a string stands in single quotes)"
 	}
 	if quoted || t.Kind != syntax.String {

@@ -26,7 +26,7 @@ type change struct {
 	at     syntax.Pos
 	column *column
 	action syntax.Action
-	// subscript is null unless the change is to one element.
+	// subscript is null unless the change is to one element or field. See part.
 	subscript, value keycodec.Value
 }
 
@@ -82,7 +82,7 @@ func (w *write) bindChanges() error {
 
 func (w *write) bindChange(given syntax.Change) (c change, err error) {
 	c = change{at: given.Target.At, action: given.Action}
-	if c.column, err = w.table.column(c.at, given.Target.Text); err != nil {
+	if c.column, err = w.table.column(c.at, given.Target.Whole().Text); err != nil {
 		return c, err
 	}
 	switch typ := c.column.Type; {

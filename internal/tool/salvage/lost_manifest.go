@@ -55,7 +55,27 @@ func (j *job) rebuildManifest(backup []*schema.Table) (*manifest.Manifest, error
 	for _, id := range slices.Sorted(maps.Keys(tables)) {
 		m.Tables = append(m.Tables, manifest.Table{Schema: tables[id], Runs: []manifest.SortedRun{{Files: runs[id]}}})
 	}
+	m.Types = namedStructs(m.Tables)
+	if len(m.Types) > 0 {
+		j.report.note("the named types are taken from the structs in the tables' columns, so any that no table uses is left out")
+	}
 	return m, nil
+}
+
+// namedStructs returns the structs in the tables' columns that have a name. Of several with one
+// name it takes the first.
+func namedStructs(tables []manifest.Table) schema.NamedTypes {
+	types := schema.NamedTypes{}
+	for _, t := range tables {
+		for _, c := range t.Schema.Columns {
+			for _, found := range schema.Structs(c.Type) {
+				if _, taken := types[found.Name()]; !taken && schema.CheckNamedType(found) == nil {
+					types[found.Name()] = found
+				}
+			}
+		}
+	}
+	return types
 }
 
 // newestSchemas returns the tables by id. Of two that have one name, the older was dropped.

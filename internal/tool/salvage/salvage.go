@@ -148,6 +148,7 @@ func (j *job) build(backup []*schema.Table) (err error) {
 		Time:      plan.Time,
 		LastTable: plan.LastTable,
 		Clock:     plan.Clock,
+		Types:     plan.Types,
 		Times:     manifest.Times{Steps: plan.Steps, Rollbacks: plan.Rollbacks},
 	}
 	if err := j.salvageFiles(plan); err != nil {

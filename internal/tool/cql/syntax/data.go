@@ -34,7 +34,7 @@ func (p *parser) selection() *Select {
 // atModifier reports whether the word is next, and is not the name of a column.
 func (p *parser) atModifier(word string) bool {
 	after := p.peek()
-	return p.token.is(word) && !after.is(",") && !after.is("from") && !after.is("as") && !after.is("[")
+	return p.token.is(word) && !after.is(",") && !after.is("from") && !after.is("as") && !after.is("[") && !after.is(".")
 }
 
 func (p *parser) selector() Selector {
@@ -158,15 +158,15 @@ func (p *parser) target() Term {
 		p.expected("a column's name")
 	}
 	t := p.term()
-	if t.Kind != Column && t.Kind != Element {
-		p.failAt(t.At, "expected a column, or an element of one")
+	if t.Whole().Kind != Column {
+		p.failAt(t.At, "expected a column, or an element or a field of one")
 	}
 	return t
 }
 
 func (p *parser) assignment() Change {
 	c := Change{Target: p.target()}
-	isTarget := func(t Term) bool { return t.Kind == Column && t.Text == c.Target.Text }
+	isTarget := func(t Term) bool { return t.Kind == Column && t.Text == c.Target.Whole().Text }
 	switch {
 	case p.accept("+="):
 		c.Action = Add
@@ -195,8 +195,8 @@ func (p *parser) assignment() Change {
 			p.failAt(at, "arithmetic is not supported, except c = c + v, c = c - v and c = v + c")
 		}
 	}
-	if c.Target.Kind == Element {
-		p.failAt(c.Target.At, "an element can only be given a value")
+	if c.Target.Kind != Column {
+		p.failAt(c.Target.At, "an element or a field can only be given a value")
 	}
 	return c
 }

@@ -3,6 +3,7 @@ package syntax
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 )
@@ -108,6 +109,9 @@ func lexFirst(text string) (t token, size int, err error) {
 			t.text, err = unescape(t.text)
 		}
 		return t, size + 2, err
+	case text[0]|0x20 == 'p' && len(text) > 5 && text[5] == '-' && datedDuration.MatchString(text):
+		size = len(datedDuration.FindString(text))
+		return constant(Duration, text[:size]), size, nil
 	case isLetter(text[0]) || text[0] == '_':
 		size = skipWhile(text, 0, isWordByte)
 		return token{kind: wordToken, text: strings.ToLower(text[:size])}, size, nil
@@ -135,6 +139,12 @@ func beginsWithUUID(text string) bool {
 	return len(text) == len(uuidShape) || !isWordByte(text[len(uuidShape)])
 }
 
+// The forms of a duration that cannot be names, as in 1h30m and P0000-00-00T01:30:00.
+var (
+	unitDuration  = regexp.MustCompile(`^(?i:\d+(?:y|mo|w|d|h|m|s|ms|us|µs|ns))+\b`)
+	datedDuration = regexp.MustCompile(`^(?i:P\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)\b`)
+)
+
 func lexNumber(text string) (token, int, error) {
 	kind := Integer
 	end := skipWhile(text, 0, isDigit)
@@ -156,10 +166,14 @@ func lexNumber(text string) (token, int, error) {
 			}
 		}
 	}
-	if all := skipWhile(text, end, isWordByte); all > end {
-		return token{}, 0, fmt.Errorf("%.40s is not a number, a blob or a UUID", text[:all])
+	all := skipWhile(text, end, isWordByte)
+	if all == end && !strings.HasPrefix(text[end:], "µ") {
+		return constant(kind, text[:end]), end, nil
 	}
-	return constant(kind, text[:end]), end, nil
+	if duration := unitDuration.FindString(text); duration != "" {
+		return constant(Duration, duration), len(duration), nil
+	}
+	return token{}, 0, fmt.Errorf("%.40s is not a number, a duration, a blob or a UUID", text[:all])
 }
 
 // unquote reads a quotation in which the first byte of text is doubled to stand for itself.

@@ -78,7 +78,7 @@ type Name struct {
 	Text string
 }
 
-// TableName is a table's name, perhaps after a keyspace's.
+// TableName is the name of a table or a type, perhaps after a keyspace's.
 type TableName struct {
 	At             Pos
 	Keyspace, Name string
@@ -118,10 +118,14 @@ func (p *parser) name(what string) Name {
 
 func (p *parser) column() Name { return p.name("a column's name") }
 
-func (p *parser) tableName() TableName {
-	first := p.name("a table's name")
+func (p *parser) field() Name { return p.name("a field's name") }
+
+func (p *parser) tableName() TableName { return p.qualifiedName("a table's name") }
+
+func (p *parser) qualifiedName(what string) TableName {
+	first := p.name(what)
 	if !p.accept(".") {
 		return TableName{At: first.At, Name: first.Text}
 	}
-	return TableName{At: first.At, Keyspace: first.Text, Name: p.name("a table's name").Text, Qualified: true}
+	return TableName{At: first.At, Keyspace: first.Text, Name: p.name(what).Text, Qualified: true}
 }

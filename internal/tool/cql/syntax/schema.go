@@ -5,7 +5,7 @@ func (p *parser) acceptKeyspace() bool { return p.accept("keyspace") || p.accept
 
 // otherObjects gives the feature that each word begins, after CREATE, ALTER or DROP.
 var otherObjects = map[string]string{
-	"type": "user types are", "index": "indexes are", "custom": "indexes are", "materialized": "materialized views are",
+	"index": "indexes are", "custom": "indexes are", "materialized": "materialized views are",
 	"view": "views are", "function": "user functions are", "or": "user functions are", "aggregate": "user aggregates are",
 	"trigger": "triggers are", "role": "roles are", "user": "roles are",
 }
@@ -16,11 +16,11 @@ func (p *parser) rejectOtherObjects() {
 	}
 }
 
-// expectTable consumes TABLE where KEYSPACE would have been valid too.
+// expectTable consumes TABLE where TYPE or KEYSPACE would have been valid too.
 func (p *parser) expectTable() {
 	p.rejectOtherObjects()
 	if !p.acceptTable() {
-		p.expected("TABLE or KEYSPACE")
+		p.expected("TABLE, TYPE or KEYSPACE")
 	}
 }
 
@@ -36,6 +36,9 @@ func (p *parser) create() Statement {
 	if p.acceptKeyspace() {
 		p.accept("if", "not", "exists")
 		return p.keyspace()
+	}
+	if p.accept("type") {
+		return p.createType()
 	}
 	p.expectTable()
 	c := &CreateTable{IfNotExists: p.accept("if", "not", "exists")}
@@ -113,31 +116,9 @@ func (p *parser) partitionPart(k *Key) {
 }
 
 func (p *parser) definition() Definition {
-	d := Definition{Name: p.column(), Type: p.columnType(), Static: p.accept("static")}
+	d := Definition{Name: p.column(), Type: p.dataType(0), Static: p.accept("static")}
 	p.rejectFeature("masked", "masked columns are")
 	return d
-}
-
-func (p *parser) columnType() (t Type) {
-	p.rejectFeature("tuple", "tuple columns are")
-	p.rejectFeature("vector", "vector columns are")
-	p.rejectFeature("duration", "duration columns are")
-	switch at := p.token.at; {
-	case p.token.kind == constantToken && p.token.constant == String:
-		p.failAt(at, "custom types are not supported")
-	case p.token.kind == quotedToken, p.token.kind == wordToken && p.peek().is("."):
-		p.failAt(at, "user types are not supported")
-	case p.accept("set"):
-		t.Name = Name{At: at, Text: "set"}
-	case p.token.isName():
-		t.Name = p.name("a type")
-	default:
-		p.expected("a type")
-	}
-	if p.token.is("<") {
-		p.bracketed("<", ">", func() { t.Arguments = list(p, ",", p.columnType) })
-	}
-	return t
 }
 
 func (p *parser) option() Option {
@@ -151,6 +132,9 @@ func (p *parser) alter() Statement {
 	if p.acceptKeyspace() {
 		p.accept("if", "exists")
 		return p.keyspace()
+	}
+	if p.accept("type") {
+		return p.alterType()
 	}
 	p.expectTable()
 	a := &AlterTable{IfExists: p.accept("if", "exists")}
@@ -197,6 +181,9 @@ func (p *parser) drop() Statement {
 	if p.acceptKeyspace() {
 		return &DropKeyspace{IfExists: p.accept("if", "exists"), Keyspace: p.name("a keyspace's name")}
 	}
+	if p.accept("type") {
+		return &DropType{IfExists: p.accept("if", "exists"), Type: p.typeName()}
+	}
 	p.expectTable()
 	return &DropTable{IfExists: p.accept("if", "exists"), Table: p.tableName()}
 }
@@ -208,6 +195,10 @@ func (p *parser) describe() *Describe {
 		return &Describe{Subject: OfSchema}
 	case alone && (p.accept("tables") || p.accept("columnfamilies")):
 		return &Describe{Subject: OfTables}
+	case alone && p.accept("types"):
+		return &Describe{Subject: OfTypes}
+	case !alone && !p.peek().is(".") && p.accept("type"):
+		return &Describe{Subject: OfType, Name: new(p.typeName())}
 	case alone && p.accept("keyspaces"):
 		return &Describe{Subject: OfKeyspaces}
 	case alone && p.accept("keyspace"):
@@ -220,7 +211,7 @@ func (p *parser) describe() *Describe {
 	case !alone && !p.peek().is("."):
 		p.rejectOtherObjects()
 	case p.token.kind == endToken:
-		p.expected("a table's name, TABLES, KEYSPACES or SCHEMA")
+		p.expected("a table's name, TABLES, TYPES, KEYSPACES or SCHEMA")
 	}
 	return &Describe{Subject: OfEither, Name: new(p.tableName())}
 }

@@ -2,7 +2,7 @@ package syntax
 
 import "strings"
 
-// term reads a value, a column, an element or a call. Which of them may stand where is
+// term reads a value, a column, an element, a field or a call. Which of them may stand where is
 // for the caller of Parse to say.
 func (p *parser) term() Term {
 	next := p.token
@@ -28,7 +28,8 @@ func (p *parser) term() Term {
 	case next.is("("):
 		t.Kind = Tuple
 		t.Items = p.terms("(", ")")
-		if p.token.kind == constantToken && t.Items.Len() == 1 && t.Items.First().Kind == Column {
+		atValue := p.token.kind == constantToken || p.token.is("{") || p.token.is("[") || p.token.is("(")
+		if atValue && t.Items.Len() == 1 && t.Items.First().Kind == Column {
 			p.failAt(t.At, "type hints are not supported")
 		}
 	case next.is("{"):
@@ -52,11 +53,21 @@ func (p *parser) startsClause() bool {
 	return p.token.is("from") || p.token.is("where") || p.token.is("and")
 }
 
+// IsISODuration reports whether a name begins as the durations P1D and PT1H do.
+func IsISODuration(name string) bool {
+	rest, found := strings.CutPrefix(name, "p")
+	rest = strings.TrimPrefix(rest, "t")
+	return found && rest != "" && isDigit(rest[0])
+}
+
 func (p *parser) negated() (Kind, string) {
 	switch t := p.token; {
-	case t.kind == constantToken && (t.constant == Integer || t.constant == Float):
+	case t.kind == constantToken && (t.constant == Integer || t.constant == Float || t.constant == Duration):
 		p.advance()
 		return t.constant, "-" + t.text
+	case t.kind == wordToken && IsISODuration(t.text):
+		p.advance()
+		return Duration, "-" + t.text
 	case p.accept("infinity"):
 		return Float, "-Infinity"
 	case !p.accept("nan"):
@@ -72,12 +83,6 @@ func (p *parser) named(t *Term) {
 	p.column()
 	t.Kind = Column
 	switch {
-	case p.token.is("["):
-		t.Kind = Element
-		p.bracketed("[", "]", func() {
-			t.Items = p.beginItems()
-			p.item(&t.Items)
-		})
 	case p.token.is("(") && p.peek().is("*"):
 		p.advance()
 		t.Kind = Call
@@ -87,9 +92,29 @@ func (p *parser) named(t *Term) {
 	case p.token.is("("):
 		t.Kind = Call
 		t.Items = p.terms("(", ")")
-	default:
-		p.rejectFeature(".", "fields of user types, and user functions, are")
 	}
+	for depth := 1; p.token.is("[") || p.token.is("."); depth++ {
+		if depth > maxDepth {
+			p.failAt(p.token.at, "elements and fields nest at most %d deep", maxDepth)
+		}
+		*t = p.partOf(*t)
+	}
+}
+
+// partOf reads the [key] or .field that follows a term.
+func (p *parser) partOf(whole Term) Term {
+	part := Term{Kind: Element, At: whole.At, Of: &whole}
+	if p.accept(".") {
+		part.Kind = Field
+		part.Text = p.field().Text
+		p.rejectFeature("(", "user functions are")
+		return part
+	}
+	p.bracketed("[", "]", func() {
+		part.Items = p.beginItems()
+		p.item(&part.Items)
+	})
+	return part
 }
 
 func (p *parser) terms(opener, closer string) (items Items) {

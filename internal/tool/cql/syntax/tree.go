@@ -8,21 +8,23 @@ type Kind uint8
 
 // The kinds of term. Each says what Text and Items hold.
 const (
-	Null    Kind = iota
-	String       // Text, without its quotes
-	Integer      // Text, perhaps with a sign
-	Float        // Text, which may be NaN, Infinity or -Infinity
-	Boolean      // Text
-	UUID         // Text
-	Blob         // Text, with its 0x
-	List         // Items
-	Set          // Items; {} is a Set, and stands for an empty map too
-	Map          // Items: a key, its value, and so on
-	Tuple        // Items
-	Column       // Text
-	Element      // the column Text, at the key or index that Items holds
-	Call         // the function Text, of Items
-	Star         // the * of count(*)
+	Null     Kind = iota
+	String        // Text, without its quotes
+	Integer       // Text, perhaps with a sign
+	Float         // Text, which may be NaN, Infinity or -Infinity
+	Boolean       // Text
+	UUID          // Text
+	Blob          // Text, with its 0x
+	Duration      // Text, perhaps with a sign. One like P1D is a Column, since it may be a name too
+	List          // Items
+	Set           // Items; {} is a Set, and stands for an empty map too
+	Map           // Items: a key, its value, and so on; or a struct, with a Column for each field's name
+	Tuple         // Items
+	Column        // Text
+	Element       // the element of Of, at the key or index that Items holds
+	Field         // the field Text of Of
+	Call          // the function Text, of Items
+	Star          // the * of count(*)
 )
 
 // Term is a value, or what is selected, restricted or assigned.
@@ -31,6 +33,15 @@ type Term struct {
 	At    Pos
 	Text  string
 	Items Items
+	Of    *Term
+}
+
+// Whole returns what t is an element or a field of, at any depth, or else t itself.
+func (t Term) Whole() Term {
+	for t.Of != nil {
+		t = *t.Of
+	}
+	return t
 }
 
 // Operator is the test of a Relation, as it is written.
@@ -102,7 +113,7 @@ const (
 
 // Change is a value of an INSERT, an assignment of an UPDATE or a column of a DELETE.
 type Change struct {
-	Target Term // a Column or an Element
+	Target Term // a Column, or an Element or a Field of one
 	Action Action
 	Value  Term
 }
@@ -129,13 +140,20 @@ type Batch struct {
 	Writes []*Write
 }
 
-// Type is a column's type: a name, and what follows it in angle brackets.
+// Type is the type of a column or a field.
 type Type struct {
-	Name      Name
+	At Pos
+	// Keyword is the word that begins a built-in type, such as int, map or struct. A named type has none.
+	Keyword string
+	// Name is that of a named type, or the one that may follow the keyword struct.
+	Name TableName
+	// These are what follows in angle brackets: types, then the size of a vector; or the fields of a struct.
 	Arguments []Type
+	Dimension string
+	Fields    []Definition
 }
 
-// Definition defines a column.
+// Definition defines a column or a field.
 type Definition struct {
 	Name   Name
 	Type   Type
@@ -177,6 +195,31 @@ type DropTable struct {
 	IfExists bool
 }
 
+// CreateType is a CREATE TYPE.
+type CreateType struct {
+	Type        TableName
+	Fields      []Definition
+	IfNotExists bool
+}
+
+// FieldRename is one part of an ALTER TYPE's RENAME.
+type FieldRename struct{ From, To Name }
+
+// AlterType is an ALTER TYPE, which has one of Add and Rename.
+type AlterType struct {
+	Type   TableName
+	Add    []Definition
+	Rename []FieldRename
+	// IfExists is of the type. Lenient is ADD IF NOT EXISTS or RENAME IF EXISTS.
+	IfExists, Lenient bool
+}
+
+// DropType is a DROP TYPE.
+type DropType struct {
+	Type     TableName
+	IfExists bool
+}
+
 // Truncate is a TRUNCATE.
 type Truncate struct{ Table TableName }
 
@@ -200,12 +243,14 @@ type Subject uint8
 
 // The subjects.
 const (
-	OfSchema    Subject = iota // every table's definition
+	OfSchema    Subject = iota // the definition of every type and table
 	OfTables                   // the tables' names
 	OfKeyspaces                // the keyspaces' names
 	OfKeyspace                 // the definitions in Name, or in the keyspace in use if that is nil
 	OfTable                    // the definition of Name
-	OfEither                   // Name is a table or else a keyspace
+	OfTypes                    // the named types' names
+	OfType                     // the definition of the type Name
+	OfEither                   // Name is a table, or else a keyspace or a type
 )
 
 // Describe is a DESCRIBE.
@@ -226,6 +271,9 @@ func (*Batch) statement()          {}
 func (*CreateTable) statement()    {}
 func (*AlterTable) statement()     {}
 func (*DropTable) statement()      {}
+func (*CreateType) statement()     {}
+func (*AlterType) statement()      {}
+func (*DropType) statement()       {}
 func (*Truncate) statement()       {}
 func (*DefineKeyspace) statement() {}
 func (*DropKeyspace) statement()   {}
