@@ -29,24 +29,32 @@ var resultFormats = map[string]func(io.Writer) resultPrinter{
 
 func buffered(w io.Writer) *bufio.Writer { return bufio.NewWriterSize(w, 64<<10) }
 
+// resultColumns returns the columns of a result, or nil if the statement has none.
+func resultColumns(h cql.Header) (columns []literal.Column) {
+	for _, name := range h.Columns {
+		columns = append(columns, literal.Column{Name: name})
+	}
+	return columns
+}
+
 type csvPrinter struct{ out *transfer.CSVWriter }
 
-func (p csvPrinter) Begin(h cql.Header) error { return p.out.WriteHeader(h.Columns) }
+func (p csvPrinter) Begin(h cql.Header) error { return p.out.WriteHeader(resultColumns(h)) }
 func (p csvPrinter) Row(row engine.Row) error { return p.out.WriteRow(row) }
 func (p csvPrinter) End(error) error          { return p.out.Flush() }
 
 type jsonlPrinter struct {
-	out   *bufio.Writer
-	names []string
+	out     *bufio.Writer
+	columns []literal.Column
 }
 
 func (p *jsonlPrinter) Begin(h cql.Header) error {
-	p.names = h.Columns
+	p.columns = resultColumns(h)
 	return nil
 }
 
 func (p *jsonlPrinter) Row(row engine.Row) error {
-	_, err := p.out.Write(append(literal.AppendJSONObject(p.out.AvailableBuffer(), p.names, row), '\n'))
+	_, err := p.out.Write(append(literal.AppendJSONObject(p.out.AvailableBuffer(), p.columns, row), '\n'))
 	return err
 }
 
@@ -55,24 +63,24 @@ func (p *jsonlPrinter) End(error) error { return p.out.Flush() }
 // jsonPrinter writes one line for each statement. One that fails after its first row has
 // "error" beside its "columns" and "rows".
 type jsonPrinter struct {
-	out   *bufio.Writer
-	names []string
+	out     *bufio.Writer
+	columns []literal.Column
 	// open is set once the line has begun.
 	open bool
 }
 
 func (p *jsonPrinter) Begin(h cql.Header) error {
-	p.names = h.Columns
+	p.columns = resultColumns(h)
 	return nil
 }
 
 func (p *jsonPrinter) appendOpening(line []byte) []byte {
 	line = append(line, `{"columns":[`...)
-	for i, name := range p.names {
+	for i, c := range p.columns {
 		if i > 0 {
 			line = append(line, ',')
 		}
-		line = literal.AppendJSONString(line, name)
+		line = literal.AppendJSONString(line, c.Name)
 	}
 	return append(line, `],"rows":[`...)
 }
@@ -90,7 +98,7 @@ func (p *jsonPrinter) Row(row engine.Row) error {
 		if i > 0 {
 			line = append(line, ',')
 		}
-		line = literal.AppendJSON(line, v)
+		line = literal.AppendJSON(line, p.columns[i].Type, v)
 	}
 	_, err := p.out.Write(append(line, ']'))
 	return err
@@ -105,12 +113,12 @@ func (p *jsonPrinter) End(failure error) error {
 		line = literal.AppendJSONString([]byte(`{"error":`), failure.Error())
 	case p.open:
 		line = []byte("]")
-	case p.names != nil:
+	case p.columns != nil:
 		line = append(p.appendOpening(nil), ']')
 	default:
 		line = []byte(`{"ok":true`)
 	}
-	p.names = nil
+	p.columns = nil
 	p.open = false
 	if _, err := p.out.Write(append(line, "}\n"...)); err != nil {
 		return err

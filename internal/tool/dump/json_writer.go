@@ -107,6 +107,6 @@ func (d *jsonWriter) value(v keycodec.Value) {
 	case v.Check() != nil:
 		d.text(v.String())
 	default:
-		d.pending = literal.AppendJSON(d.pending, v)
+		d.pending = literal.AppendJSON(d.pending, "", v)
 	}
 }

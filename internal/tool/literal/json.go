@@ -2,6 +2,7 @@ package literal
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"unicode"
 	"unicode/utf8"
@@ -9,36 +10,82 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// AppendJSON appends v as JSON. Numbers are numbers, with all their digits, but NaN and
-// the infinities are strings. Lists and sets are arrays, and maps are objects. A map's
-// key, and anything else but null and a boolean, is a string of what
-// [keycodec.Value.String] gives.
-func AppendJSON(dst []byte, v keycodec.Value) []byte {
-	switch k := v.Kind(); {
+// AppendJSON appends v, a value of type t, as JSON. Numbers are numbers, with all their
+// digits, but NaN and the infinities are strings. Lists, sets, vectors and tuples are arrays.
+// Maps are objects, and so are structs, by the names of their fields. Null fields are there too.
+// A map's key, and anything else but null and a boolean, is a string of what [keycodec.Type.Format] gives.
+//
+// If v is not of type t, which may be "", a struct is an array, since its names are not known.
+func AppendJSON(dst []byte, t keycodec.Type, v keycodec.Value) []byte {
+	if !v.Kind().IsNested() {
+		return appendJSON(dst, unknownShape, v)
+	}
+	return appendJSON(dst, ShapeOf(t), v)
+}
+
+// unknownShape stands for the type of a value, and of all its parts, where that is not known.
+var unknownShape = new(Shape)
+
+func appendJSON(dst []byte, s *Shape, v keycodec.Value) []byte {
+	k := v.Kind()
+	if s.Kind != k {
+		s = unknownShape
+	}
+	switch {
 	case v.IsNull(), k == keycodec.KindBoolean, IsNumber(k) && IsFinite(v):
 		return Append(dst, v)
-	case k == keycodec.KindMap:
-		dst = append(dst, '{')
-		for key, value := range v.Elements() {
-			dst = appendJSONMember(dst, key.String(), value)
-		}
-		return CloseJSON(dst, '}')
-	case k.IsCollection():
-		dst = append(dst, '[')
-		for element := range v.Elements() {
-			dst = append(AppendJSON(dst, element), ',')
-		}
-		return CloseJSON(dst, ']')
+	case k.HasFields():
+		return appendJSONFields(dst, s, v)
+	case k.IsNested():
+		return appendJSONElements(dst, s, v)
 	}
 	return AppendJSONString(dst, v.String())
 }
 
-// appendJSONMember appends one member of an object, and a comma.
-func appendJSONMember(dst []byte, name string, v keycodec.Value) []byte {
-	dst = AppendJSONString(dst, name)
-	dst = append(dst, ':')
-	dst = AppendJSON(dst, v)
-	return append(dst, ',')
+func appendJSONElements(dst []byte, s *Shape, v keycodec.Value) []byte {
+	elem := cmp.Or(s.Elem, unknownShape)
+	if v.Kind() != keycodec.KindMap {
+		dst = append(dst, '[')
+		for element := range v.Elements() {
+			dst = append(appendJSON(dst, elem, element), ',')
+		}
+		return CloseJSON(dst, ']')
+	}
+	keyType := cmp.Or(s.Key, unknownShape).Type
+	dst = append(dst, '{')
+	for key, value := range v.Elements() {
+		dst = appendJSONName(dst, keyType.Format(key))
+		dst = append(appendJSON(dst, elem, value), ',')
+	}
+	return CloseJSON(dst, '}')
+}
+
+func appendJSONFields(dst []byte, s *Shape, v keycodec.Value) []byte {
+	start := len(dst)
+	byName := s.Kind == keycodec.KindStruct
+	brackets := "[]"
+	if byName {
+		brackets = "{}"
+	}
+	dst = append(dst, brackets[0])
+	for i, value := range s.FieldValues(v) {
+		field := FieldShape{Shape: unknownShape}
+		if i < len(s.Fields) {
+			field = s.Fields[i]
+		} else if byName { // v was written after a field was added
+			return appendJSONFields(dst[:start], unknownShape, v)
+		}
+		if byName {
+			dst = appendJSONName(dst, field.Name)
+		}
+		dst = append(appendJSON(dst, field.Shape, value), ',')
+	}
+	return CloseJSON(dst, brackets[1])
+}
+
+// appendJSONName appends the name of an object's member, and a colon.
+func appendJSONName(dst []byte, name string) []byte {
+	return append(AppendJSONString(dst, name), ':')
 }
 
 // CloseJSON ends an array or object, each of whose items has a comma after it.
@@ -46,11 +93,12 @@ func CloseJSON(dst []byte, bracket byte) []byte {
 	return append(bytes.TrimSuffix(dst, []byte(",")), bracket)
 }
 
-// AppendJSONObject appends a row as an object, with a member for each of names.
-func AppendJSONObject(dst []byte, names []string, row []keycodec.Value) []byte {
+// AppendJSONObject appends a row as an object, with a member for each of columns.
+func AppendJSONObject(dst []byte, columns []Column, row []keycodec.Value) []byte {
 	dst = append(dst, '{')
-	for i, name := range names {
-		dst = appendJSONMember(dst, name, row[i])
+	for i, c := range columns {
+		dst = appendJSONName(dst, c.Name)
+		dst = append(AppendJSON(dst, c.Type, row[i]), ',')
 	}
 	return CloseJSON(dst, '}')
 }

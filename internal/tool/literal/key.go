@@ -8,7 +8,7 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// Column is a column of a key.
+// Column is a column of a key or of a row.
 type Column struct {
 	Name string
 	Type keycodec.Type

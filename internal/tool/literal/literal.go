@@ -1,7 +1,7 @@
 // Package literal holds the spellings of values that CQL and both commands share, beyond
 // keycodec's canonical one: a value or a key as a user types it, and a value as JSON.
 //
-// Whatever [keycodec.Value.String] gives, [Parse] reads back, so a key that a command has
+// Whatever [keycodec.Type.Format] gives, [Parse] reads back, so a key that a command has
 // printed can be given to another. Nothing is guessed; the many ways in which files spell
 // values are for package transfer/parse. Start with Parse.
 package literal

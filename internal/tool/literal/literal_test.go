@@ -42,3 +42,27 @@ func TestSplitKeyUndoesJoinKey(t *testing.T) {
 		}
 	}
 }
+
+func TestAppendJSON(t *testing.T) {
+	const address = `frozen<struct address<street text, "ZIP" int>>`
+	for _, c := range []struct {
+		typ, writtenAs keycodec.Type // the value is of type typ, and is written as one of writtenAs
+		text, want     string
+	}{
+		{address, address, `{street: 'a'}`, `{"street":"a","ZIP":null}`},
+		{address, "", `{"ZIP": 1}`, `[null,1]`},
+		{address, "frozen<struct<street text>>", `('a', 1)`, `["a",1]`},
+		{"frozen<tuple<int, text, int>>", "frozen<tuple<int, text, int>>", `(null, 'a')`, `[null,"a",null]`},
+		{"list<" + address + ">", "list<" + address + ">", `[{}]`, `[{"street":null,"ZIP":null}]`},
+		{"map<" + address + ", duration>", "map<" + address + ", duration>", `{('a'): 1h}`, `{"{street: 'a', \"ZIP\": null}":"1h"}`},
+		{"vector<float, 2>", "vector<float, 2>", `[0.5, NaN]`, `[0.5,"NaN"]`},
+	} {
+		v, err := c.typ.Parse(c.text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := string(literal.AppendJSON(nil, c.writtenAs, v)); got != c.want {
+			t.Errorf("%s as %q: got %s, want %s", c.text, c.writtenAs, got, c.want)
+		}
+	}
+}

@@ -11,7 +11,7 @@ import (
 )
 
 // CSVWriter writes rows as RFC 4180 has them, but with LF at the end of a line. Null is
-// an empty field, and empty text is "". Other values are as [keycodec.Value.String]
+// an empty field, and empty text is "". Other values are as [keycodec.Type.Format]
 // gives them.
 type CSVWriter struct {
 	// RawText leaves out the apostrophe that keeps a spreadsheet from running text as a
@@ -21,6 +21,7 @@ type CSVWriter struct {
 	out         *bufio.Writer
 	delimiter   byte
 	line, field []byte
+	columns     []literal.Column
 	// header has the fields of the header's line, and headerLen is that line's length.
 	header    map[string]bool
 	headerLen int
@@ -31,11 +32,12 @@ func NewCSVWriter(w io.Writer) *CSVWriter {
 	return &CSVWriter{out: bufio.NewWriterSize(w, writeBuffer), delimiter: ','}
 }
 
-// WriteHeader writes the columns' names.
-func (w *CSVWriter) WriteHeader(names []string) error {
-	row := make([]keycodec.Value, len(names))
-	for i, name := range names {
-		row[i] = textValue([]byte(name))
+// WriteHeader writes the columns' names, and must come before their rows.
+func (w *CSVWriter) WriteHeader(columns []literal.Column) error {
+	w.columns = columns
+	row := make([]keycodec.Value, len(columns))
+	for i, c := range columns {
+		row[i] = textValue([]byte(c.Name))
 	}
 	w.header = map[string]bool{}
 	w.format(row, func(field []byte) bool {
@@ -72,7 +74,11 @@ func (w *CSVWriter) format(row []keycodec.Value, quote func(field []byte) bool) 
 		if literal.IsText(v.Kind()) && !w.RawText && needsGuard(v.Bytes()) {
 			w.field = append(w.field, guard)
 		}
-		w.field = literal.Append(w.field, v)
+		if v.Kind().IsNested() {
+			w.field = append(w.field, w.columns[i].Type.Format(v)...)
+		} else {
+			w.field = literal.Append(w.field, v)
+		}
 		if quote(w.field) || record.IsDumpText(w.field, w.delimiter) {
 			w.line = appendQuoted(w.line, w.field)
 		} else {

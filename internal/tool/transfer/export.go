@@ -58,9 +58,9 @@ func (ex Export) Run(ctx context.Context, db *engine.DB, name string, w io.Write
 			csv.delimiter = '\t'
 		}
 		out = csv
-		err = csv.WriteHeader(namesOf(columns))
+		err = csv.WriteHeader(namesAndTypes(columns))
 	case record.JSONL, record.JSON:
-		out = &jsonWriter{Writer: bufio.NewWriterSize(w, writeBuffer), names: namesOf(columns), isArray: ex.Format == record.JSON}
+		out = &jsonWriter{Writer: bufio.NewWriterSize(w, writeBuffer), columns: namesAndTypes(columns), isArray: ex.Format == record.JSON}
 	case record.CQLSH:
 		out = &cqlshWriter{Writer: bufio.NewWriterSize(w, writeBuffer), Export: ex, layout: l, header: newMatcher(l.columns, Options{})}
 	case record.DynamoDB:
@@ -85,6 +85,14 @@ func (ex Export) Run(ctx context.Context, db *engine.DB, name string, w io.Write
 		notes = noter.Notes()
 	}
 	return rows, notes, out.Flush()
+}
+
+func namesAndTypes(columns []engine.Column) []literal.Column {
+	named := make([]literal.Column, len(columns))
+	for i, c := range columns {
+		named[i] = literal.Column{Name: c.Name, Type: c.Type}
+	}
+	return named
 }
 
 // rowWriter writes one format. It may also have a method Notes, for the file's user.
@@ -123,7 +131,7 @@ func writeLine(w *bufio.Writer, l *layout, row engine.Row, encode func(dst []byt
 func describeKey(l *layout, row engine.Row) string {
 	parts := make([]string, l.key)
 	for i, c := range l.columns[:l.key] {
-		parts[i] = fmt.Sprintf("%.100q = %s", c.Name, excerpt([]byte(row[i].String())))
+		parts[i] = fmt.Sprintf("%.100q = %s", c.Name, excerpt([]byte(c.Type.Format(row[i]))))
 	}
 	return strings.Join(parts, ", ")
 }
@@ -131,7 +139,7 @@ func describeKey(l *layout, row engine.Row) string {
 // jsonWriter writes a JSON object on each line, perhaps within an array.
 type jsonWriter struct {
 	*bufio.Writer
-	names   []string
+	columns []literal.Column
 	isArray bool
 	begun   bool
 }
@@ -145,7 +153,7 @@ func (w *jsonWriter) WriteRow(row []keycodec.Value) error {
 		before = "[\n"
 	}
 	w.begun = true
-	line := literal.AppendJSONObject(append(w.AvailableBuffer(), before...), w.names, row)
+	line := literal.AppendJSONObject(append(w.AvailableBuffer(), before...), w.columns, row)
 	_, err := w.Write(append(line, after...))
 	return err
 }
