@@ -34,7 +34,7 @@ package engine_test
 //	seeds                       the tests that run histories (and TestModel, in model_random_test.go)
 //	history, disk               the states that a crash may leave; crashes and faults
 //	data, nested, values        random schemas, keys and values, in the model and in the engine
-//	typed                       the Go structs through which some tables are also read and written
+//	typed, structs              the Go structs through which some tables are also read and written
 //	write, transaction, schema  operations that change the database
 //	read, maintenance           reads; flushes, compactions, restarts and the clock
 //	backup, edit, parallel, range, salvage, sealed   the operations of one feature each
@@ -126,6 +126,7 @@ type sim struct {
 	simMoves
 	simParallel
 	simNested
+	simTypedCounts
 	scheduler *scheduler.Seeded
 	// separatesValues is set if some values are large enough to be stored apart.
 	separatesValues bool
@@ -167,7 +168,7 @@ func (s *sim) ops() []simOp {
 		{1, (*sim).glitchClock},
 		// Features with a file of their own.
 		{2, (*sim).backUp}, {2, (*sim).openAmidChanges},
-		{8, (*sim).editCells},
+		{8, (*sim).editCells}, {3, (*sim).extendTyped},
 		{4, (*sim).moveToPeer}, {4, (*sim).moveFromPeer}, {1, (*sim).dropAnyRange},
 		{1, (*sim).verifyAndSalvage},
 		{5, (*sim).commitSealed},

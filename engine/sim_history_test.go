@@ -8,6 +8,7 @@ import (
 
 	"github.com/ringstone/ringstone/engine"
 	"github.com/ringstone/ringstone/internal/testing/model"
+	"github.com/ringstone/ringstone/keycodec"
 )
 
 // This file tracks which states of the model a crash may leave, and compares a database with them.
@@ -128,14 +129,17 @@ func (h *simHistory) afterCrash(powerLoss bool) simHistory {
 // candidates lists the states that a recovery may find.
 func (h *simHistory) candidates() []*simState { return slices.Concat(h.states[h.written:], h.doubtful) }
 
-// simDump is the schemas and visible rows of a database.
+// simDump is the named types, schemas and visible rows of a database.
 type simDump struct {
+	types   []keycodec.Type
 	schemas []engine.Schema
 	rows    [][]engine.Row
 }
 
 func (s *sim) dump(db *engine.DB) (d simDump) {
 	var err error
+	d.types, err = db.Types()
+	s.must(err)
 	d.schemas, err = db.Schemas()
 	s.must(err)
 	for _, schema := range d.schemas {
@@ -156,6 +160,9 @@ func (st *simState) differ(d simDump, now int64) string {
 	}
 	if !slices.EqualFunc(d.schemas, st.Tables, sameSchema) {
 		return fmt.Sprintf("the schemas are %v", d.schemas)
+	}
+	if !slices.Equal(d.types, simMap(simType, st.Types...)) {
+		return fmt.Sprintf("the named types are %v", d.types)
 	}
 	if st.rowsAt != now {
 		st.rowsAt = now

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
+	"strings"
 
-	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/testing/model"
+	"github.com/ringstone/ringstone/keycodec"
 )
 
 // This file draws nested types and their values, and adds fields to structs.
@@ -61,7 +61,13 @@ func (s *sim) drawNestedType(depth int, ordered bool) *model.Type {
 	case n == 6 && !ordered:
 		return model.DurationType
 	}
-	t := model.StructOf("", "f0", part(ordered))
+	if named := s.state().Types; depth > 1 && len(named) > 0 && s.oneIn(2) {
+		t := simPick(s, named...)
+		if !ordered || !strings.Contains(t.String(), "duration") {
+			return simPick(s, t, model.ListOf(t))
+		}
+	}
+	t := model.StructOf(fmt.Sprint("t", s.rand.IntN(100)), "f0", part(ordered))
 	for range s.rand.IntN(3) {
 		t = t.WithField(fmt.Sprint("f", len(t.Parts)), part(ordered))
 	}
@@ -135,57 +141,49 @@ func (s *sim) drawPart(t *model.Type, i int) model.Value {
 	}
 }
 
-// simCountStructs counts the structs in a type, itself included.
-func simCountStructs(t *model.Type) (n int) {
-	if t.Kind == model.KindStruct {
-		n++
+// simStructsIn returns the structs that have a name in a type, itself included.
+func simStructsIn(t *model.Type) (structs []*model.Type) {
+	if t.Name != "" {
+		structs = append(structs, t)
 	}
 	for _, part := range t.Parts {
-		n += simCountStructs(part)
+		structs = append(structs, simStructsIn(part)...)
 	}
-	return n
+	return structs
 }
 
-// drawExtension returns t with a field added to one of its structs, of which it must have some.
-func (s *sim) drawExtension(t *model.Type, ordered bool) *model.Type {
-	which := s.rand.IntN(simCountStructs(t))
-	for i, part := range t.Parts {
-		which -= simCountStructs(part)
-		if which < 0 {
-			sortedBy := t.Kind == model.KindSet || t.Kind == model.KindMap && i == 0
-			parts := slices.Clone(t.Parts)
-			parts[i] = s.drawExtension(part, ordered || sortedBy)
-			return t.WithParts(parts...)
+// addField adds a field to a struct at any depth of any column, keys included, and so to all its uses. First it
+// makes that struct a named type, if none has its name.
+func (s *sim) addField() {
+	c := simPick(s, s.anyTable().Columns...)
+	for range 5 {
+		if simStructsIn(c.Type) == nil {
+			c = simPick(s, s.anyTable().Columns...)
 		}
 	}
-	field := s.drawPlainType()
-	if s.oneIn(3) {
-		field = s.drawNestedType(1, ordered)
-	}
-	return t.WithField(fmt.Sprint("f", len(t.Parts)), field)
-}
-
-// addField adds a field to a struct at any depth of any column, keys included.
-func (s *sim) addField() {
-	t := s.anyTable()
-	columns := slices.DeleteFunc(slices.Clone(t.Columns), func(c model.Column) bool { return simCountStructs(c.Type) == 0 })
-	if len(columns) == 0 {
+	if simStructsIn(c.Type) == nil {
 		return
 	}
-	c := simPick(s, columns...)
-	inKey := c.Role == model.PartitionKey || c.Role == model.ClusteringKey
-	extended := s.drawExtension(c.Type, inKey)
-	next := s.state().With(t.WithType(c.Name, extended))
-	s.changeManifest(fmt.Sprintf("make %s.%s a %v", t.Name, c.Name, extended), next, func(ctx context.Context) error {
-		tables, err := s.db.Store().Current.Version()
-		s.must(err)
-		stored := tables.Named(t.Name).Schema
-		column, _ := stored.Column(c.Name)
-		return s.db.Store().Catalog.Alter(ctx, stored.ID, func(d schema.Definition) (schema.Definition, error) {
-			return d.WithType(column.ID, simType(extended))
+	chosen := simPick(s, simStructsIn(c.Type)...)
+	if s.state().NamedType(chosen.Name) == nil {
+		s.changeManifest(fmt.Sprint("create type ", chosen), s.state().WithNamedType(*chosen), func(ctx context.Context) error {
+			return s.db.CreateType(ctx, simType(chosen))
 		})
+	}
+	named := s.state().NamedType(chosen.Name)
+	if named == nil {
+		return // an error was injected
+	}
+	name := fmt.Sprint("f", len(named.Parts))
+	of := s.drawNestedType(1, true) // ordered, since any use may be in a key
+	if s.oneIn(2) || len(simStructsIn(of)) > 0 {
+		of = s.drawPlainType()
+	}
+	next := s.state().WithField(named.Name, name, of)
+	s.changeManifest(fmt.Sprintf("add %s %v to %v", name, of, named), next, func(ctx context.Context) error {
+		return s.db.AddFields(ctx, named.Name, keycodec.Field{Name: name, Type: simType(of)})
 	})
-	if inKey {
+	if c.Role == model.PartitionKey || c.Role == model.ClusteringKey {
 		s.keyFieldsAdded++
 	} else {
 		s.fieldsAdded++

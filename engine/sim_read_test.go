@@ -17,6 +17,7 @@ import (
 // simReadPoint is one table at one time, in the engine and in the model.
 type simReadPoint struct {
 	handle *engine.Table[engine.Row]
+	typed  simTyped // nil unless a struct suits the table
 	table  model.Table
 	now    int64
 	// timed is set if the model knows the timestamps, so that they can be compared too.
@@ -49,7 +50,16 @@ type simPages struct {
 }
 
 func (s *sim) readPoint(t model.Table) simReadPoint {
-	return simReadPoint{handle: s.handle(nil, t.Name), table: t, now: s.now, timed: s.knowsTimestamps()}
+	return simReadPoint{handle: s.handle(nil, t.Name), typed: s.drawTyped(t), table: t, now: s.now, timed: s.knowsTimestamps()}
+}
+
+// in returns v in a snapshot or a transaction.
+func (v simReadPoint) in(scope engine.Scope) simReadPoint {
+	v.handle = v.handle.In(scope)
+	if v.typed != nil {
+		v.typed = v.typed.in(scope)
+	}
+	return v
 }
 
 func (s *sim) drawQuery(t model.Table) model.Query {
@@ -87,18 +97,22 @@ func (s *sim) drawQuery(t model.Table) model.Query {
 	return q
 }
 
-// query translates a query of the model to the engine's.
 func (v simReadPoint) query(q model.Query) engine.Query[engine.Row] {
-	e := v.handle.Scan()
+	return simQuery(v.handle, v.table, q)
+}
+
+// simQuery translates a query of the model to the engine's.
+func simQuery[T any](h *engine.Table[T], t model.Table, q model.Query) engine.Query[T] {
+	e := h.Scan()
 	switch q.Extent {
 	case model.Tokens:
-		e = v.handle.Tokens(keycodec.TokenRange{From: keycodec.Token(q.From), To: keycodec.Token(q.To)})
+		e = h.Tokens(keycodec.TokenRange{From: keycodec.Token(q.From), To: keycodec.Token(q.To)})
 	case model.Route:
-		e = simRoute(v.handle, v.table, q.Key).Query
+		e = simRoute(h, t, q.Key).Query
 	case model.Partition:
-		e = simPartition(v.handle, v.table, q.Key).Query
+		e = simPartition(h, t, q.Key).Query
 	case model.Slice:
-		e = simSlice(v.handle, v.table, q.Selection).Query
+		e = simSlice(h, t, q.Selection).Query
 	}
 	if q.Reverse {
 		e = e.Reverse()
@@ -116,9 +130,9 @@ func (v simReadPoint) query(q model.Query) engine.Query[engine.Row] {
 		e = e.Partitions()
 	}
 	if q.After != nil && q.Extent >= model.Partition {
-		e = e.StartAfter(simArgs(v.table, model.ClusteringKey, q.After.Clustering)...)
+		e = e.StartAfter(simArgs(t, model.ClusteringKey, q.After.Clustering)...)
 	} else if q.After != nil {
-		e = e.StartAfter(simKeyArgs(v.table, *q.After)...)
+		e = e.StartAfter(simKeyArgs(t, *q.After)...)
 	}
 	return e
 }
@@ -183,6 +197,9 @@ func (s *sim) compareOne(t model.Table, got engine.Row, err error, want model.Ro
 
 func (s *sim) get(v simReadPoint, k model.Key) error {
 	s.logf("get %s %v", v.table.Name, k)
+	if v.typed != nil && s.oneIn(2) {
+		return s.getTyped(v.typed, v.table, k, v.now)
+	}
 	want, present := v.table.Get(k, v.now)
 	got, err := v.handle.Get(simCtx, simKeyArgs(v.table, k)...)
 	err = s.compareOne(v.table, got, err, want, present)
@@ -198,6 +215,9 @@ func (s *sim) get(v simReadPoint, k model.Key) error {
 
 func (s *sim) scan(v simReadPoint, q model.Query) error {
 	s.logQuery("read", v.table, q)
+	if v.typed != nil && s.oneIn(2) {
+		return s.scanTyped(v.typed, v.table, q, v.now)
+	}
 	got, err := v.query(q).All(simCtx)
 	if err != nil {
 		return err
@@ -259,9 +279,7 @@ func (s *sim) takeSnapshot() {
 	s.logf("snapshot %d", len(s.snapshots))
 	held := simSnapshot{Snapshot: snapshot}
 	for _, t := range s.state().Tables {
-		v := s.readPoint(t)
-		v.handle = v.handle.In(snapshot)
-		held.readPoints = append(held.readPoints, v)
+		held.readPoints = append(held.readPoints, s.readPoint(t).in(snapshot))
 	}
 	s.snapshots = append(s.snapshots, held)
 }

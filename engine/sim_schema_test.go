@@ -42,6 +42,10 @@ func (s *sim) createTable() {
 	if taken || enough {
 		return
 	}
+	if s.oneIn(4) {
+		s.createTyped(name)
+		return
+	}
 	t := s.drawTable(name)
 	s.changeManifest(fmt.Sprint("create ", name, t.Columns, t.TTL, t.Grace), s.state().With(t), func(ctx context.Context) error {
 		return s.db.CreateTable(ctx, simSchema(t))

@@ -71,6 +71,7 @@ func TestSimCrashes(t *testing.T) {
 	moves := simMoves{}
 	var switches, overlapped, bulkLoads int
 	var fieldsAdded, keyFieldsAdded, partsEdited int
+	var typed simTypedCounts
 	for seed := uint64(1); seed <= 40 && !t.Failed(); seed++ {
 		s := simCheckSeed(t, seed)
 		recoveries += s.recoveries
@@ -81,6 +82,9 @@ func TestSimCrashes(t *testing.T) {
 		fieldsAdded += s.fieldsAdded
 		keyFieldsAdded += s.keyFieldsAdded
 		partsEdited += s.partsEdited
+		typed.typedWrites += s.typedWrites
+		typed.typedRows += s.typedRows
+		typed.typedExtensions += s.typedExtensions
 		valueFileSteps += s.valueFileSteps
 		moves.imported += s.imported
 		moves.merged += s.merged
@@ -94,6 +98,10 @@ func TestSimCrashes(t *testing.T) {
 	t.Logf("%d fields added outside keys and %d in them, %d edits of parts", fieldsAdded, keyFieldsAdded, partsEdited)
 	if !t.Failed() && min(fieldsAdded, keyFieldsAdded, partsEdited) < 5 {
 		t.Error("want at least 5 of each")
+	}
+	t.Logf("%+v", typed)
+	if !t.Failed() && (min(typed.typedWrites, typed.typedRows) < 100 || typed.typedExtensions == 0) {
+		t.Error("want at least 100 structs written and 100 read, and a table that one has extended")
 	}
 	t.Logf("%+v", moves)
 	if !t.Failed() && min(moves.imported, moves.merged, moves.dropped, moves.refused) == 0 {

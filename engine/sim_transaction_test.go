@@ -27,7 +27,9 @@ func (s *sim) update() {
 		for range 1 + s.rand.IntN(8) {
 			t := simPick(s, next.Tables...)
 			if s.oneIn(2) {
-				if err := s.read(simReadPoint{handle: s.handle(tx, t.Name), table: t, now: s.now}); err != nil {
+				v := s.readPoint(t).in(tx)
+				v.timed = false // its own writes have no timestamp yet
+				if err := s.read(v); err != nil {
 					return err
 				}
 				continue

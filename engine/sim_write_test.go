@@ -76,15 +76,17 @@ func (s *sim) drawSettings(t model.Table, ttl, timestamp bool) (w model.Write, o
 	return w, opts
 }
 
-// simPut is a put of most columns, as the model and the engine take it.
+// simPut is a put as the model takes it, with the engine's options. For an untyped put it has the row too.
 type simPut struct {
-	writes []model.Write
-	names  []string
-	row    engine.Row
-	opts   []engine.WriteOption
+	regular, static model.Write
+	opts            []engine.WriteOption
+
+	names []string
+	row   engine.Row
 }
 
-func (s *sim) drawRow(t model.Table, k model.Key, timestamp bool) (p simPut) {
+// drawPutSettings begins a put that has no values yet.
+func (s *sim) drawPutSettings(t model.Table, k model.Key, timestamp bool) simPut {
 	w, opts := s.drawSettings(t, true, timestamp)
 	w.Key = k
 	w.Life = model.Renews
@@ -100,34 +102,53 @@ func (s *sim) drawRow(t model.Table, k model.Key, timestamp bool) (p simPut) {
 	static.Static = true
 	w.Cells = map[string]model.Value{model.Marker: model.Int(0)}
 	static.Cells = map[string]model.Value{}
-	for i, cell := range simCells(t, model.Row{Key: w.Key}) {
+	return simPut{regular: w, static: static, opts: opts}
+}
+
+// set gives a regular or static column its value. A put leaves out a static null.
+func (p simPut) set(c model.Column, v model.Value) {
+	if c.Role == model.Regular {
+		p.regular.Cells[c.Name] = v
+	} else if v.Valid {
+		p.static.Cells[c.Name] = v
+	}
+}
+
+func (p simPut) writes() []model.Write {
+	if len(p.static.Cells) == 0 {
+		return []model.Write{p.regular}
+	}
+	return []model.Write{p.regular, p.static}
+}
+
+// drawRow returns an untyped put of most columns.
+func (s *sim) drawRow(t model.Table, k model.Key, timestamp bool) simPut {
+	p := s.drawPutSettings(t, k, timestamp)
+	for i, cell := range simCells(t, model.Row{Key: k}) {
 		c := t.Columns[i]
 		if !cell.Value.Valid {
 			if s.oneIn(8) {
 				continue
 			}
-			if c.Role == model.Regular {
+			if c.Role == model.Regular || s.oneIn(3) {
 				cell.Value = s.drawValue(c.Type)
-				w.Cells[c.Name] = cell.Value
-			} else if value := s.drawValue(c.Type); value.Valid && s.oneIn(3) {
-				cell.Value = value
-				static.Cells[c.Name] = value
 			}
+			p.set(c, cell.Value)
 		}
 		p.names = append(p.names, c.Name)
 		p.row = append(p.row, simValue(c.Type, cell.Value))
-	}
-	p.writes = []model.Write{w}
-	p.opts = opts
-	if len(static.Cells) > 0 {
-		p.writes = append(p.writes, static)
 	}
 	return p
 }
 
 func (s *sim) drawPut(t model.Table, k model.Key) simWrite {
+	if s.oneIn(2) {
+		if typed := s.drawTyped(t); typed != nil {
+			return s.drawTypedPut(t, typed, k)
+		}
+	}
 	p := s.drawRow(t, k, true)
-	return simWrite{writes: p.writes, call: func(ctx context.Context, in engine.Scope, more ...engine.WriteOption) error {
+	return simWrite{writes: p.writes(), call: func(ctx context.Context, in engine.Scope, more ...engine.WriteOption) error {
 		return s.handle(in, t.Name, p.names...).Put(ctx, p.row, append(more, p.opts...)...)
 	}}
 }
@@ -235,7 +256,7 @@ func (s *sim) drawPutIfAbsent(t model.Table) simWrite {
 		return err
 	}}
 	if !present {
-		write.writes = p.writes
+		write.writes = p.writes()
 	}
 	return write
 }
@@ -309,6 +330,10 @@ func (s *sim) drawWrite(t model.Table) simWrite {
 		return s.drawSetTTL(t)
 	case 3:
 		return s.drawEdits(t)
+	case 4, 5:
+		if typed := s.drawTyped(t); typed != nil {
+			return s.drawTypedWrite(t, typed)
+		}
 	}
 	return s.drawBlindWrite(t)
 }

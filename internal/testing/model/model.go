@@ -75,6 +75,8 @@ func (t Table) Column(name string) (Column, bool) {
 type DB struct {
 	// Tables are in order of name.
 	Tables []Table
+	// Types are the named types, in order of name.
+	Types []*Type
 	// Last is the timestamp of the last commit, and Newest the highest of all.
 	Last, Newest int64
 	// clockTimestamp is the last timestamp that came from the clock, before any table raised it.

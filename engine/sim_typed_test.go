@@ -1,0 +1,286 @@
+package engine_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/ringstone/ringstone/engine"
+	"github.com/ringstone/ringstone/internal/testing/model"
+)
+
+// This file creates, extends, writes and reads tables through Go structs. Every other operation goes on
+// using those tables too, through untyped rows, so both ways must agree with the one model.
+
+// simStruct is a Go struct type.
+type simStruct struct {
+	columns []model.Column
+	open    func(db *engine.DB, table engine.Schema) (simTyped, error)
+}
+
+// simTyped is an engine.Table of some struct. A row is an addressable value of that struct.
+type simTyped interface {
+	in(engine.Scope) simTyped
+	newRow() reflect.Value
+	put(ctx context.Context, row reflect.Value, opts []engine.WriteOption) error
+	modify(ctx context.Context, key []any, change func(row reflect.Value), opts []engine.WriteOption) error
+	get(key []any) (reflect.Value, error)
+	// all returns a slice of rows.
+	all(model.Table, model.Query) (reflect.Value, error)
+}
+
+type simTable[T any] struct{ table *engine.Table[T] }
+
+func simOpenTable[T any](db *engine.DB, schema engine.Schema) (simTyped, error) {
+	table, err := engine.OpenTable[T](db, schema.Name, &schema.Options, engine.AllowNewColumns())
+	return simTable[T]{table}, err
+}
+
+func (h simTable[T]) in(scope engine.Scope) simTyped {
+	if scope == nil {
+		return h
+	}
+	return simTable[T]{h.table.In(scope)}
+}
+
+func (h simTable[T]) newRow() reflect.Value { return reflect.ValueOf(new(T)).Elem() }
+
+func (h simTable[T]) put(ctx context.Context, row reflect.Value, opts []engine.WriteOption) error {
+	return h.table.Put(ctx, row.Interface().(T), opts...)
+}
+
+func (h simTable[T]) modify(ctx context.Context, key []any, change func(reflect.Value), opts []engine.WriteOption) error {
+	return h.table.Row(key...).Modify(ctx, func(row *T) error {
+		change(reflect.ValueOf(row).Elem())
+		return nil
+	}, opts...)
+}
+
+func (h simTable[T]) get(key []any) (reflect.Value, error) {
+	row, err := h.table.Get(simCtx, key...)
+	return reflect.ValueOf(row), err
+}
+
+func (h simTable[T]) all(t model.Table, q model.Query) (reflect.Value, error) {
+	rows, err := simQuery(h.table, t, q).All(simCtx)
+	return reflect.ValueOf(rows), err
+}
+
+// simTypedCounts counts what a history has done through structs.
+type simTypedCounts struct{ typedWrites, typedRows, typedExtensions int }
+
+// simWithFieldsOf returns a stored type with the fields that it lacks of a wanted one, by name, added to its structs.
+// It returns nil if the two differ in another way.
+func simWithFieldsOf(stored, wanted *model.Type) *model.Type {
+	if stored.Kind != wanted.Kind || stored.Unfrozen != wanted.Unfrozen {
+		return nil
+	}
+	for i, part := range wanted.Parts {
+		at := i
+		if wanted.Kind == model.KindStruct {
+			at = slices.Index(stored.Fields, wanted.Fields[i])
+		}
+		if at < 0 {
+			stored = stored.WithField(wanted.Fields[i], part)
+			continue
+		}
+		parts := slices.Clone(stored.Parts)
+		parts[at] = simWithFieldsOf(parts[at], part)
+		if parts[at] == nil {
+			return nil
+		}
+		if parts[at] != stored.Parts[at] {
+			stored = stored.WithParts(parts...)
+		}
+	}
+	return stored
+}
+
+// opened returns t as OpenTable leaves it: with the struct's new columns and fields. ok is false if they do not suit each other.
+func (g simStruct) opened(t model.Table) (_ model.Table, ok bool) {
+	if len(t.Having(model.PartitionKey)) != 1 || len(t.Having(model.ClusteringKey)) != 1 {
+		return t, false
+	}
+	for _, wanted := range g.columns {
+		stored, exists := t.Column(wanted.Name)
+		if !exists {
+			t = t.WithColumn(wanted)
+			ok = wanted.Role == model.Regular || wanted.Role == model.Static
+		} else {
+			extended := simWithFieldsOf(stored.Type, wanted.Type)
+			t = t.WithType(wanted.Name, extended)
+			stored.Type = wanted.Type
+			ok = extended != nil && stored == wanted
+		}
+		if !ok {
+			return t, false
+		}
+	}
+	return t, true
+}
+
+// drawTyped opens t with a struct that leaves it as it is. It returns nil if there is none.
+func (s *sim) drawTyped(t model.Table) simTyped {
+	var suited []simStruct
+	for _, g := range simStructs {
+		if opened, ok := g.opened(t); ok && slices.Equal(opened.Columns, t.Columns) {
+			suited = append(suited, g)
+		}
+	}
+	if suited == nil {
+		return nil
+	}
+	typed, err := simPick(s, suited...).open(s.db, engine.Schema{Name: t.Name})
+	s.must(err)
+	return typed
+}
+
+// createTyped creates a table for one of the structs.
+func (s *sim) createTyped(name string) {
+	g := simStructs[0]
+	if s.nests {
+		g = simPick(s, simStructs[1], simStructs[1], simStructs[2])
+	}
+	t := model.Table{Name: name, Columns: g.columns}
+	t.TTL, t.Grace = s.drawOptions()
+	s.changeManifest(fmt.Sprint("create typed ", name, t.Columns, t.TTL, t.Grace), s.state().With(t), func(ctx context.Context) error {
+		if s.interleaving {
+			return s.db.CreateTable(ctx, simSchema(t)) // OpenTable has no context to keep it from waiting
+		}
+		return errOf(g.open(s.db, simSchema(t)))
+	})
+}
+
+// extendTyped opens a table with a struct that adds columns or fields to it, as a new release of a program does.
+// A handle that was opened before must go on working.
+func (s *sim) extendTyped() {
+	t := s.anyTable()
+	for _, g := range simStructs {
+		opened, ok := g.opened(t)
+		if !ok || slices.Equal(opened.Columns, t.Columns) {
+			continue
+		}
+		earlier := s.drawTyped(t)
+		s.changeManifest(fmt.Sprint("open ", t.Name, " as ", opened.Columns), s.state().With(opened), func(context.Context) error {
+			return errOf(g.open(s.db, engine.Schema{Name: t.Name}))
+		})
+		s.typedExtensions++
+		if earlier != nil {
+			t, _ = s.state().Table(t.Name)
+			s.commit("write", s.drawPut(t, s.drawKey(t, -1)))
+			t, _ = s.state().Table(t.Name)
+			s.commit("write by the earlier struct", s.drawTypedWrite(t, earlier))
+			t, _ = s.state().Table(t.Name)
+			s.tryRead(func() error { return s.scanTyped(earlier, t, model.Query{}, s.now) })
+		}
+		return
+	}
+}
+
+// simGoRow returns a row of the model as a struct.
+func simGoRow(typed simTyped, t model.Table, r model.Row) reflect.Value {
+	row := typed.newRow()
+	for i, cell := range simCells(t, r) {
+		if field := simField(row, t.Columns[i].Name); field.IsValid() {
+			simSetGo(field, t.Columns[i].Type, cell.Value)
+		}
+	}
+	return row
+}
+
+func (s *sim) drawTypedWrite(t model.Table, typed simTyped) simWrite {
+	k := s.drawLikelyKey(t, s.now)
+	if old, present := t.Get(k, s.now); present && s.oneIn(2) {
+		return s.drawTypedModify(t, typed, old)
+	}
+	return s.drawTypedPut(t, typed, k)
+}
+
+// drawTypedPut returns the put of a struct. Its key is as near to k as the struct can hold.
+func (s *sim) drawTypedPut(t model.Table, typed simTyped, k model.Key) simWrite {
+	row := simGoRow(typed, t, model.Row{Key: k})
+	clustering := t.Having(model.ClusteringKey)[0]
+	k.Clustering[0] = simFromGo(simField(row, clustering.Name), clustering.Type)
+	p := s.drawPutSettings(t, k, true)
+	for _, c := range slices.Concat(t.Having(model.Regular), t.Having(model.Static)) {
+		field := simField(row, c.Name)
+		if !field.IsValid() || c.Role == model.Static && !s.oneIn(3) {
+			continue
+		}
+		simSetGo(field, c.Type, s.drawValue(c.Type))
+		p.set(c, simFromGo(field, c.Type))
+	}
+	return simWrite{writes: p.writes(), call: func(ctx context.Context, in engine.Scope, more ...engine.WriteOption) error {
+		s.typedWrites++
+		return typed.in(in).put(ctx, row, append(more, p.opts...))
+	}}
+}
+
+// drawTypedModify returns a change to some fields of the row old. The other columns must keep what the struct
+// cannot hold: their nulls, and the fields that it lacks.
+func (s *sim) drawTypedModify(t model.Table, typed simTyped, old model.Row) simWrite {
+	write := simWrite{reads: true}
+	before := simGoRow(typed, t, old)
+	after := simGoRow(typed, t, old)
+	for _, c := range t.Having(model.Regular) {
+		field := simField(after, c.Name)
+		was := simFromGo(field, c.Type)
+		losesFields := c.Type.IsNested() && was != old.Cells[c.Name].Value
+		if !field.IsValid() || losesFields || s.oneIn(2) {
+			continue
+		}
+		simSetGo(field, c.Type, s.drawValue(c.Type))
+		if value := simFromGo(field, c.Type); value != was {
+			write.writes = append(write.writes, t.Modifying(old.Key, c.Name, value, s.now))
+		}
+	}
+	write.call = func(ctx context.Context, in engine.Scope, opts ...engine.WriteOption) error {
+		s.typedWrites++
+		return typed.in(in).modify(ctx, simKeyArgs(t, old.Key), func(row reflect.Value) {
+			s.compareStructs("Modify", row, before)
+			row.Set(after)
+		}, opts)
+	}
+	return write
+}
+
+func (s *sim) compareStructs(what string, got, want reflect.Value) {
+	s.typedRows++
+	if !reflect.DeepEqual(got.Interface(), want.Interface()) {
+		gotText, _ := json.Marshal(got.Interface()) // which follows pointers, and tells nil from empty
+		wantText, _ := json.Marshal(want.Interface())
+		s.failf("%s of a %v: got %.1000s, want %.1000s", what, got.Type(), gotText, wantText)
+	}
+}
+
+func (s *sim) getTyped(typed simTyped, t model.Table, k model.Key, now int64) error {
+	want, present := t.Get(k, now)
+	got, err := typed.get(simKeyArgs(t, k))
+	switch {
+	case err != nil && !errors.Is(err, engine.ErrNotFound):
+		return err
+	case present != (err == nil):
+		s.failf("the get of a struct gives the error %v, and want %v", err, want)
+	case present:
+		s.compareStructs("get", got, simGoRow(typed, t, want))
+	}
+	return nil
+}
+
+func (s *sim) scanTyped(typed simTyped, t model.Table, q model.Query, now int64) error {
+	got, err := typed.all(t, q)
+	if err != nil {
+		return err
+	}
+	want := t.Read(q, now)
+	if got.Len() != len(want) {
+		s.failf("read %d structs, want %d", got.Len(), len(want))
+	}
+	for i, r := range want {
+		s.compareStructs(fmt.Sprint("row ", i), got.Index(i), simGoRow(typed, t, r))
+	}
+	return nil
+}
