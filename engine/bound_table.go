@@ -25,7 +25,7 @@ type boundTable struct {
 	// columns and kinds have one element for each value of the caller's rows.
 	columns []schema.Column
 	kinds   []keycodec.Kind
-	// converters is nil unless a struct has marshaled fields or columns.
+	// converters is nil unless the rows are structs.
 	converters converters
 
 	// keySchema is the schema at the time of binding. Only its primary key is used, which never changes.
@@ -37,8 +37,8 @@ type boundTable struct {
 	// normalizesKey is set if a key may read back in another form than it was given in, as a
 	// decimal or a float can.
 	normalizesKey bool
-	// marshalsKey is set if some key column is marshaled.
-	marshalsKey bool
+	// convertsKey is set if some key column is marshaled or nested, so that every value for it needs its converter.
+	convertsKey bool
 	// keyFirst is set if the caller's rows begin with the key columns, in order.
 	keyFirst bool
 	// These are set if the caller's rows have some partition column, or some clustering column.
@@ -105,7 +105,7 @@ func (bt *boundTable) bindColumns(columns []schema.Column) {
 		if !ok {
 			index = -1
 		}
-		bt.marshalsKey = bt.marshalsKey || c.Marshaled
+		bt.convertsKey = bt.convertsKey || !bind.ConverterFor(&c).TakesPlainKeys()
 		bt.keyKinds = append(bt.keyKinds, c.Type.Kind())
 		bt.keyIndexes = append(bt.keyIndexes, index)
 		if c.Type == keycodec.Decimal || c.Type == keycodec.Float || c.Type == keycodec.Double {

@@ -13,11 +13,9 @@ import (
 func (w *workspace) convertKeyArgs(columns []schema.Column, kinds []keycodec.Kind, given []any) error {
 	w.keyValues = w.keyValues[:0]
 	for i, v := range given {
-		if w.table.mayMarshal(&columns[i]) {
-			var err error
-			if v, err = w.table.converter(&columns[i]).Key(v); err != nil {
-				return w.table.badKeyValue(&columns[i], err)
-			}
+		v, err := w.table.converter(&columns[i]).Key(v)
+		if err != nil {
+			return w.table.badKeyValue(&columns[i], err)
 		}
 		value, buf, err := keycodec.AppendValue(w.argBytes, kinds[i], v)
 		if err != nil {
@@ -78,7 +76,7 @@ func (w *workspace) encodeKeyArgs(args []any, extent keyExtent) error {
 // columns. It reports whether all were, and leaves it to the key codec to check them.
 func (w *workspace) takePlainKeyArgs(args []any) bool {
 	bt := w.table
-	if bt.marshalsKey || bt.converters != nil {
+	if bt.convertsKey {
 		return false
 	}
 	kinds := bt.keyKinds[:len(args)]

@@ -103,11 +103,9 @@ var errNullBound = errors.New("a key cannot be null")
 // convertBound converts a bound to a value of its column. If the column cannot hold it, it returns
 // the nearest value and the side of it that the bound lies on; see bind.Nearest.
 func (w *workspace) convertBound(c *schema.Column, kind keycodec.Kind, bound any) (keycodec.Value, bind.Side, error) {
-	if w.table.mayMarshal(c) {
-		var err error
-		if bound, err = w.table.converter(c).Bound(bound); err != nil {
-			return keycodec.Value{}, bind.Equal, err
-		}
+	bound, err := w.table.converter(c).Bound(bound)
+	if err != nil {
+		return keycodec.Value{}, bind.Equal, err
 	}
 	value, buf, err := keycodec.AppendValue(w.argBytes, kind, bound)
 	w.argBytes = buf

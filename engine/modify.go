@@ -15,6 +15,9 @@ import (
 // transaction. fn may be called more than once; see [DB.Transact]. Each column keeps its expiry,
 // and one that was null takes the row's.
 //
+// A nested struct keeps the stored fields that its Go type lacks. In a list, they stay with an element that is
+// moved or is changed in place. If fn does both, so that they cannot be traced, Modify fails with [ErrBadValue].
+//
 // Modify fails with [ErrNotFound] if the row does not exist, and with [ErrInvalid] if fn changes a
 // key or static column. The only option that it accepts is a [Durability].
 func (r RowRef[T]) Modify(ctx context.Context, fn func(*T) error, opts ...WriteOption) error {
@@ -97,11 +100,16 @@ func (e *rowEditor) setChanged(key []byte, partitionLen int, before, after Row) 
 			err := fmt.Errorf("%w: Modify cannot change column %q, which is not a regular one", ErrInvalid, c.Name)
 			return inTable(e.table.name, err)
 		}
+		value := after[index]
 		stamp := fresh
 		if old := e.liveCell(c.ID); old != nil {
 			stamp = e.stampExpiringWith(old)
+			var err error
+			if value, err = e.table.converter(&c).CarryOver(e.column(c.ID).Type, e.valueOf(old), value); err != nil {
+				return inColumn(e.table.name, c.Name, err)
+			}
 		}
-		if err := e.replace(c.ID, after[index], stamp); err != nil {
+		if err := e.replace(c.ID, value, stamp); err != nil {
 			return err
 		}
 	}

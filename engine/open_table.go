@@ -18,15 +18,15 @@ import (
 type BindOption struct{ allowNew bool }
 
 // AllowNewColumns returns an option that lets [OpenTable] add columns even if the struct also
-// lacks stored ones. That is an error by default, because it usually means that a field was
-// renamed by mistake.
+// lacks stored ones, and likewise the fields of a nested struct. That is an error by default,
+// because it usually means that a field was renamed by mistake.
 func AllowNewColumns() BindOption { return BindOption{allowNew: true} }
 
 // OpenTable binds the struct type T to the named table, as described in the package documentation.
 // It creates the table if it does not exist. Otherwise it checks that the keys and types match,
-// and adds a column for each new field.
+// and adds a column for each new field. A new field of a nested struct is added to its stored type.
 //
-// A column's type never changes. OpenTable fails with [ErrSchema] if a field can have values that
+// A column's type never changes otherwise. OpenTable fails with [ErrSchema] if a field can have values that
 // its stored column cannot hold, such as an int64 field for an int column, unless the field's tag
 // names the column's type or the database is read-only.
 //
@@ -56,7 +56,7 @@ func OpenTable[T any](db *DB, name string, opts *TableOptions, bindOpts ...BindO
 	if err != nil {
 		return nil, err
 	}
-	bt.converters = convertersOf(shape, bt.columns)
+	bt.bindConverters(shape)
 	bt.structBuffers = newStructBufferPool[T](shape, bt.columns)
 	bt.getter = bind.NewGetter(shape, reflect.TypeFor[T](), bt.columns)
 	bt.rowsPerDecode = min(bt.rowsPerDecode, maxDecodedBytes/int(reflect.TypeFor[T]().Size())+1)
@@ -137,7 +137,7 @@ func (db *DB) createOrAlter(name string, shape *bind.Struct, opts *TableOptions,
 		if err != nil {
 			return nil, inTable(name, err)
 		}
-		sameColumns := d.LastColumn == t.LastColumn
+		sameColumns := slices.EqualFunc(d.Columns, t.Columns, func(a, b schema.Column) bool { return a.Type == b.Type })
 		sameOptions := d.TTL == t.TTL && d.Grace == t.Grace
 		if sameColumns && (sameOptions || db.readOnly) {
 			return t, nil
@@ -158,17 +158,27 @@ func (db *DB) createFor(ctx context.Context, shape *bind.Struct, d schema.Defini
 	return db.store.Catalog.Create(ctx, d)
 }
 
-// checkField fails unless field i of shape, which asks for want, can be bound to the stored
-// column have.
-func (db *DB) checkField(shape *bind.Struct, i int, want, have schema.Column) error {
+// withField checks that field i of shape, which asks for want, can be bound to the stored column have. It
+// returns d with the new fields of any nested structs added to that column's type.
+func (db *DB) withField(
+	d schema.Definition, shape *bind.Struct, i int, want, have schema.Column, allowNew bool,
+) (schema.Definition, error) {
 	if have.Role != want.Role {
-		return fmt.Errorf("%w: column %q is static in only one of the table and the struct", ErrSchema, want.Name)
+		return d, fmt.Errorf("%w: column %q is static in only one of the table and the struct", ErrSchema, want.Name)
 	}
-	err := shape.Fits(i, have)
-	if err != nil || db.readOnly { // only a write can find the column too narrow
-		return err
+	stored := have.Type
+	var err error
+	if have.Type, err = shape.Extend(i, stored, allowNew); err != nil {
+		return d, err
 	}
-	return shape.Holds(i, have)
+	err = shape.Fits(i, have)
+	if err == nil && !db.readOnly { // only a write can find the column too narrow
+		err = shape.Holds(i, have)
+	}
+	if err != nil || have.Type == stored {
+		return d, err
+	}
+	return d.WithType(have.ID, have.Type)
 }
 
 // withStructColumns checks d against wanted, the columns of the struct shape, and returns d with
@@ -183,7 +193,7 @@ func (db *DB) withStructColumns(
 	for i, want := range wanted {
 		var err error
 		if have, ok := d.Column(want.Name); ok {
-			err = db.checkField(shape, i, want, have)
+			d, err = db.withField(d, shape, i, want, have, allowNew)
 		} else {
 			err = shape.CanCreate(i)
 			added = append(added, want)

@@ -153,7 +153,7 @@ func (w *workspace) setValuesFromRow(given Row) error {
 		switch {
 		case v.Kind() != kinds[i]:
 			err = fmt.Errorf("%w: got %v, want %s", ErrBadValue, v.Kind(), bt.columns[i].Type)
-		case v.Kind().IsCollection():
+		case v.Kind().IsNested():
 			w.values[i], err = bt.columns[i].Type.ValueOf(v)
 		default:
 			err = v.Check()

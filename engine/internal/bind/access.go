@@ -25,7 +25,7 @@ type Access struct {
 // A slot is one field, resolved once so that each row can be read or written without reflection.
 type slot struct {
 	// target points to the field, as a pointer to its shape's base type, or is
-	// its *collection or *marshaled. For a pointer field it points to scratch,
+	// its compound. For a pointer field it points to scratch,
 	// which Get copies from the pointee and Set copies to a new one.
 	target any
 	kind   keycodec.Kind
@@ -40,6 +40,14 @@ type slot struct {
 
 	name string // empty within a collection
 	key  bool
+}
+
+// A compound converts a field that is not stored as its shape, or has none.
+type compound interface {
+	// get returns the value of the field of s. Its bytes are valid until the next get.
+	get(s *slot) (keycodec.Value, error)
+	// set sets the field from a value that is null or of its column's kind.
+	set(v keycodec.Value) error
 }
 
 // NewAccess returns the Access to the struct that ptr points to, which must be
@@ -59,6 +67,11 @@ func (a *Access) addField(s *Struct, i int, root reflect.Value, column schema.Co
 	src := &s.sources[i]
 	key := s.Fields[i].Role.isKey()
 	field := root.FieldByIndex(src.index)
+	if src.json {
+		target := &jsonField{field: field}
+		a.slots = append(a.slots, slot{name: src.name, field: field, kind: column.Type.Kind(), target: target})
+		return
+	}
 	a.add(slot{name: src.name, key: key, nullable: !key}, field, column.Type, s.ruleFor(i, column))
 }
 
@@ -77,15 +90,31 @@ func (a *Access) add(s slot, field reflect.Value, column keycodec.Type, r rule) 
 		field = s.scratch
 		a.pointers = append(a.pointers, len(a.slots))
 	}
-	if m := r.marshalerFor(field.Type(), column); m != nil {
-		s.target = &marshaled{marshaler: m, field: field}
-	} else if s.kind.IsCollection() {
-		s.target = newCollection(field, column, r)
-	} else {
-		base := shapeOf(field.Type()).base
-		s.target = field.Addr().Convert(reflect.PointerTo(base)).Interface()
-	}
+	s.target = newTarget(field, column, r, s.key)
 	a.slots = append(a.slots, s)
+}
+
+// newTarget returns a slot's target for a field that is not a pointer.
+func newTarget(field reflect.Value, column keycodec.Type, r rule, key bool) any {
+	t := field.Type()
+	kind := column.Kind()
+	if w := wrapperOf(t); w != nil {
+		return newWrapped(w, field, column, r, key)
+	}
+	if m := r.marshalerFor(t, column); m != nil {
+		return &marshaled{marshaler: m, field: field}
+	}
+	switch {
+	case kind.HasFields():
+		return newRecord(field, column)
+	case kind == keycodec.KindVector && t.Elem() == reflect.TypeFor[float32]():
+		return &floatVector{field: field, dimension: column.Dimension()}
+	case kind.IsNested():
+		return newCollection(field, column, r)
+	case kind == keycodec.KindBlob && isByteArray(t):
+		return &byteArray{field: field}
+	}
+	return field.Addr().Convert(reflect.PointerTo(shapeOf(t).base)).Interface()
 }
 
 // wordRange returns the int64s that are valid words of an integer kind. For

@@ -12,11 +12,11 @@ func isSet(t reflect.Type) bool {
 	return t.Kind() == reflect.Map && t.Elem().Kind() == reflect.Struct && t.Elem().NumField() == 0
 }
 
-// goElementTypes returns the type of a slice's or set's elements, or those of a map's
+// goElementTypes returns the type of the elements of a slice, array or set, or those of a map's
 // keys and values. Any other type has none.
 func goElementTypes(t reflect.Type) []reflect.Type {
 	switch {
-	case t.Kind() == reflect.Slice:
+	case t.Kind() == reflect.Slice || t.Kind() == reflect.Array:
 		return []reflect.Type{t.Elem()}
 	case isSet(t):
 		return []reflect.Type{t.Key()}
@@ -26,7 +26,7 @@ func goElementTypes(t reflect.Type) []reflect.Type {
 	return nil
 }
 
-// columnElementTypes is goElementTypes for a collection's type.
+// columnElementTypes is goElementTypes for the type of a collection or a vector.
 func columnElementTypes(column keycodec.Type) []keycodec.Type {
 	if key := column.Key(); key != "" {
 		return []keycodec.Type{key, column.Elem()}
@@ -34,7 +34,7 @@ func columnElementTypes(column keycodec.Type) []keycodec.Type {
 	return []keycodec.Type{column.Elem()}
 }
 
-// A collection is the target of a slot whose field is a slice or map. Each entry, an element
+// A collection is the target of a slot whose field is a slice, array or map. Each entry, an element
 // or a key with its value, is converted as a struct of one or two fields would be.
 type collection struct {
 	field  reflect.Value
@@ -56,7 +56,10 @@ func newCollection(field reflect.Value, column keycodec.Type, r rule) *collectio
 }
 
 // get returns the field's value, in memory of its own.
-func (c *collection) get() (keycodec.Value, error) {
+func (c *collection) get(s *slot) (keycodec.Value, error) {
+	if s.nullable && c.field.Kind() != reflect.Array && c.field.IsNil() {
+		return keycodec.Value{}, nil
+	}
 	n := c.field.Len()
 	elements := make([]keycodec.Value, 0, n*len(c.parts))
 	var buf []byte
@@ -113,7 +116,7 @@ func count(v keycodec.Value) (n int) {
 	return n
 }
 
-// set gives the field a new slice or map, or nil for null.
+// set gives the field a new slice, array or map, or its zero value for null.
 func (c *collection) set(v keycodec.Value) error {
 	c.field.SetZero()
 	if v.IsNull() {
@@ -121,10 +124,13 @@ func (c *collection) set(v keycodec.Value) error {
 	}
 	t := c.field.Type()
 	n := 0
-	if t.Kind() == reflect.Map {
+	switch {
+	case t.Kind() == reflect.Map:
 		c.field.Set(reflect.MakeMap(t))
-	} else {
+	case t.Kind() == reflect.Slice:
 		c.field.Set(reflect.MakeSlice(t, 0, 0))
+	case count(v) != t.Len():
+		return errWrongLength(v.Kind(), count(v), t)
 	}
 	for first, second := range v.Elements() {
 		n++
@@ -136,6 +142,8 @@ func (c *collection) set(v keycodec.Value) error {
 		case t.Kind() == reflect.Slice:
 			c.field.Grow(1)
 			c.field.SetLen(n)
+			c.field.Index(n - 1).Set(c.parts[0])
+		case t.Kind() == reflect.Array:
 			c.field.Index(n - 1).Set(c.parts[0])
 		case len(c.parts) == 1:
 			c.field.SetMapIndex(c.parts[0], reflect.Zero(t.Elem()))

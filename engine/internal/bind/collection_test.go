@@ -41,6 +41,7 @@ func TestCollectionsRoundTrip(t *testing.T) {
 		{[]identity{{1}, {2}}, "", "list<uuid>", "[01000000-0000-0000-0000-000000000000, 02000000-0000-0000-0000-000000000000]"},
 		{map[namedTime]time.Duration{namedTime(leapDay): 1}, ",type=map<date,time>", "map<date, time>", "{'2020-02-29': '00:00:00.000000001'}"},
 		{[]int{}, ",type=frozen<list<int>>", "frozen<list<int>>", "[]"},
+		{[]*[]*int{{new(1)}}, "", "list<frozen<list<bigint>>>", "[[1]]"},
 		{&[]int{1}, "", "list<bigint>", "[1]"},
 		{uint8(7), ",type=counter", "counter", "7"},
 	} {
@@ -139,7 +140,7 @@ func TestBadElementsAreNamed(t *testing.T) {
 }
 
 func TestCollectionsRefused(t *testing.T) {
-	for _, v := range []any{[]*int{}, []any{}, []big.Int{}, []origin{}, [2]int{}, map[*big.Int]int{}, map[[2]int]int{}, []*[]int{}, tree{}} {
+	for _, v := range []any{[]**int{}, []any{}, [0]int{}, map[*big.Int]int{}, map[any]int{}, tree{}} {
 		checkRefused(t, structOf(reflect.TypeOf(v), ""), "no column type holds")
 	}
 	deep := reflect.TypeFor[int]()

@@ -13,40 +13,24 @@
 // column with a bad value, goes value by value through [Access.Set], so the two
 // give the same errors.
 //
-// A field's tag is `ringstone:"name,option,..."`, or `ringstone:"-"` to skip
-// it. The name defaults to the field's in snake_case. The options are
-// partition, routing (which implies partition), clustering, desc, static, marshaled,
-// raw and type=T, where T is one of:
+// The comment of package engine has the tags, and the column types that each Go type may
+// have. tag.go parses the former, choose.go picks a new column's type, fit.go checks a stored
+// one, and extend.go adds a nested struct's new fields to it.
 //
-//	Go type                      default    also
-//	string                       text       ascii, decimal, uuid, timeuuid, inet
-//	[]byte                       blob
-//	bool                         boolean
-//	int8                         tinyint    any integer type
-//	int16, uint8                 smallint   any integer type
-//	int32, uint16                int        any integer type
-//	int, int64, uint32           bigint     any integer type
-//	uint, uint64                 uint64     any integer type
-//	*big.Int                     varint     any integer type
-//	time.Duration                bigint     any integer type, time
-//	float32                      float
-//	float64                      double
-//	time.Time                    instant    timestamp, date
-//	[16]byte                     uuid       timeuuid
-//	netip.Addr                   inet
-//	[]T                          list<T>    set
-//	map[K]struct{}               set<K>
-//	map[K]V                      map<K, V>
+// A field is bound in the first of these ways that applies:
 //
-// The integer types include counter. A named type binds as its underlying type
-// does. Outside keys and collections so does a pointer, with nil for null.
+//	json.go         it is tagged json
+//	wrapper.go      its type only wraps a value, as sql.NullString does
+//	marshaler.go    its type has methods that suit the column; methods.go says which do
+//	record.go       the column is a struct or a tuple
+//	collection.go   the column is a collection; array.go has vectors and byte arrays
+//	shape.go        its underlying type is that of a single value
 //
-// In a marshaled column, a named type goes through its Value and Scan methods, or
-// else MarshalText and UnmarshalText. methods.go says which types do, marshaler.go
-// calls them, and a [Converter] does the same for the arguments of a call.
+// A [Converter] does the same for the arguments of a call.
 package bind
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -77,7 +61,7 @@ type Field struct {
 	Role       Role
 	Routing    bool
 	Descending bool
-	Marshaled  bool // some part of the field goes through its methods to reach Type
+	Marshaled  bool // Type holds what some methods make, where it could hold the values themselves
 }
 
 // A Struct describes a struct type. It is immutable.
@@ -85,6 +69,7 @@ type Struct struct {
 	Fields []Field // in field order, with embedded structs flattened
 
 	sources []source // parallel to Fields
+	nested  bool     // Fields are those of a stored struct or tuple, and not columns
 }
 
 // A source is the Go side of a Field.
@@ -92,9 +77,7 @@ type source struct {
 	name  string // such as Reading.Meta.Device
 	index []int  // for reflect.Value.FieldByIndex
 	typ   reflect.Type
-	// anyElements is set by type=set, which does not say what the set holds.
-	anyElements bool
-	use         methodUse
+	conversion
 }
 
 // Describe returns the columns of the struct type t. Its errors wrap
@@ -104,13 +87,19 @@ func Describe(t reflect.Type) (*Struct, error) {
 	if t == nil || t.Kind() != reflect.Struct {
 		return nil, fmt.Errorf("%w: %v is not a struct", errs.ErrSchema, t)
 	}
-	name := t.Name()
-	if name == "" {
-		name = "struct"
-	}
-	s := new(Struct)
-	if err := s.addFields(t, name, nil); err != nil {
+	return describe(t, chooser{})
+}
+
+// describe is Describe for a row or, if c is within any, for a nested struct.
+func describe(t reflect.Type, c chooser) (*Struct, error) {
+	s := &Struct{nested: len(c.within) > 0}
+	if err := s.addFields(t, cmp.Or(t.Name(), "struct"), nil); err != nil {
 		return nil, err
+	}
+	for i := range s.Fields {
+		if err := s.chooseType(i, c); err != nil {
+			return nil, s.sources[i].refuse(err)
+		}
 	}
 	if len(s.Fields) == 0 {
 		return nil, fmt.Errorf("%w: %v has no exported field to store", errs.ErrSchema, t)
@@ -120,14 +109,14 @@ func Describe(t reflect.Type) (*Struct, error) {
 
 const skipAdvice = "tag it `ringstone:\"-\"` to skip it"
 
-// addFields adds the fields of t, which is the row's type or, if index is not empty, one
-// that it embeds. The row's own unexported fields are skipped silently. Those of an embedded
-// type are an error, because whoever embeds it may not know that they would be lost.
+// addFields adds the fields of t, which is the type that s describes or, if index is not empty, one
+// that it embeds. A row's own unexported fields are skipped silently. Those of an embedded or
+// nested type are an error, because whoever uses it may not know that they would be lost.
 func (s *Struct) addFields(t reflect.Type, path string, index []int) error {
 	for f := range t.Fields() {
 		src := source{name: path + "." + f.Name, index: slices.Concat(index, f.Index), typ: f.Type}
 		tag, tagged, err := lookupTag(f.Tag)
-		embedsStruct := f.Anonymous && pointee(f.Type).Kind() == reflect.Struct && shapeOf(pointee(f.Type)) == nil
+		embedsStruct := f.Anonymous && hasMembers(pointee(f.Type))
 		switch {
 		case err != nil:
 			return src.refuse(err)
@@ -152,7 +141,10 @@ func (s *Struct) addFields(t reflect.Type, path string, index []int) error {
 				"give the field an exported name, or %s", skipAdvice))
 		case len(index) > 0:
 			return src.refuse(fmt.Errorf("it is not exported, so the embedded %v would lose its value; "+
-				"store that in exported fields, or tag this field or the embedded one `ringstone:\"-\"`", t))
+				"name the embedded field, or tag it or this one `ringstone:\"-\"`", t))
+		case s.nested:
+			return src.refuse(fmt.Errorf("it is not exported, so a %v would lose its value; export it, %s, "+
+				"or give the type MarshalText and UnmarshalText methods", t, skipAdvice))
 		}
 	}
 	return nil
@@ -163,10 +155,10 @@ func (s *Struct) addField(src source, defaultName, tag string) error {
 	if err != nil {
 		return err
 	}
-	src.use = field.use
-	if err := src.chooseType(&field.Field); err != nil {
-		return err
+	if s.nested && field.Role != Regular {
+		return errors.New("a field of a nested struct cannot be a key or static; embed the struct to make columns of its fields")
 	}
+	src.conversion = field.conversion
 	if i := slices.IndexFunc(s.Fields, func(f Field) bool { return f.Name == field.Name }); i >= 0 {
 		return fmt.Errorf("column %q is also field %s", field.Name, s.sources[i].name)
 	}
@@ -175,46 +167,10 @@ func (s *Struct) addField(src source, defaultName, tag string) error {
 	return nil
 }
 
-// chooseType checks or completes the Type of src's field, and sets Marshaled.
-func (src *source) chooseType(field *Field) error {
-	native, err := byKind.preferredType(src.typ)
-	switch {
-	case err != nil:
-		return fmt.Errorf("%w; %s", err, skipAdvice)
-	case field.Role.isKey() && src.typ.Kind() == reflect.Pointer && !isIndirect(src.typ):
-		return errors.New("a key is never null, so it cannot be a pointer")
-	}
-	// allowed decides which column types the field may have, and preferring which it gets by default.
-	allowed := byMethods
-	collectionInKey := field.Role.isKey() && native.Kind().IsCollection()
-	if src.use == neverMarshaled || collectionInKey {
-		allowed = byKind
-	}
-	preferring := allowed
-	if allowed == byMethods && field.Role.isKey() && src.use == followColumn {
-		preferring = keyRule(src.typ)
-	}
-	switch {
-	case !field.Explicit:
-		field.Type, err = preferring.preferredType(src.typ)
-	case field.Type == anySet && native.Kind().IsCollection() && native.Key() == "":
-		src.anyElements = true
-		element, _ := preferring.preferredName(goElementTypes(pointee(src.typ))[0], 1) // cannot fail, since native was found
-		field.Type = keycodec.Type("set<" + element + ">")
-	case !allowed.fits(src.typ, field.Type):
-		err = fmt.Errorf("a %v cannot be stored as %s", src.typ, field.Type)
-	}
-	if err != nil {
-		return err
-	}
-	field.Marshaled = allowed == byMethods && usesMethods(src.typ, field.Type)
-	if src.use == alwaysMarshaled && !field.Marshaled {
-		return fmt.Errorf("it is tagged marshaled, but a %v has no pair of methods that gives %s", src.typ, field.Type)
-	}
-	return nil
-}
-
 // refuse returns an [errs.ErrSchema] that names the field.
 func (src *source) refuse(cause error) error {
+	if errors.Is(cause, errs.ErrSchema) { // from a field of a nested struct
+		return fmt.Errorf("field %s: %w", src.name, cause)
+	}
 	return fmt.Errorf("field %s: %w: %w", src.name, cause, errs.ErrSchema)
 }

@@ -2,7 +2,6 @@ package bind
 
 import (
 	"errors"
-	"math/big"
 	"reflect"
 	"slices"
 	"strings"
@@ -121,7 +120,7 @@ func TestStructsRefused(t *testing.T) {
 	}](), "also field struct.origin.Tenant")
 	checkRefused(t, structOf(reflect.TypeFor[*int](), ",partition"), "cannot be a pointer")
 	checkRefused(t, structOf(reflect.TypeFor[*int](), ",clustering"), "cannot be a pointer")
-	for _, v := range []any{uintptr(0), 1i, [8]byte{}, new(new(0)), big.Int{}, origin{}, new(any), func() {}} {
+	for _, v := range []any{uintptr(0), 1i, new(new(0)), new(any), func() {}} {
 		checkRefused(t, structOf(reflect.TypeOf(v), ""), "no column type holds")
 	}
 }

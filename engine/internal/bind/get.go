@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/big"
@@ -12,8 +13,8 @@ import (
 
 // Get sets values[i] to the valid value of field i, for every field. The bytes
 // are valid until the next Get, and may be the struct's own. Once its buffer has
-// grown, Get allocates only for numbers beyond an int64, collections and
-// marshaled fields.
+// grown, Get allocates only for numbers beyond an int64, nested values, and
+// marshaled and JSON fields.
 //
 // A nil pointer gives null. Outside keys so do a nil slice or map, the zero
 // netip.Addr, a zero timeuuid, and "" for a column that is not text or ascii.
@@ -70,19 +71,19 @@ func (a *Access) Get(values []keycodec.Value) error {
 			*v = keycodec.FromWord(s.kind, uint64(math.Float32bits(*p)))
 		case *float64:
 			*v = keycodec.FromWord(s.kind, math.Float64bits(*p))
-		case *time.Time, *big.Int:
+		case *time.Time, *big.Int, *keycodec.CalendarDuration:
 			*v, a.buf, err = keycodec.AppendValue(a.buf, s.kind, p)
 		case *[16]byte:
 			err = s.getUUID(v, p)
 		case *netip.Addr:
 			err = a.getAddr(s, v, p)
-		case *collection:
-			*v, err = s.getCollection(p)
-		case *marshaled:
-			*v, err = p.get(s)
+		case *big.Float:
+			*v, err = decimalOf(p)
+		case compound:
+			*v, err = s.getCompound(p)
 		}
 		if err != nil {
-			if s.key {
+			if s.key && !errors.Is(err, keycodec.ErrBadKey) {
 				err = fmt.Errorf("%w: %w", keycodec.ErrBadKey, err)
 			}
 			return s.wrap(err)
@@ -111,7 +112,7 @@ func (a *Access) getInt(s *slot, v *keycodec.Value, n int64) (err error) {
 		*v = keycodec.FromWord(s.kind, uint64(n))
 		return nil
 	}
-	// A Duration converts to every integer kind, and to a time as well.
+	// A Duration converts to every integer kind, and to a time or a duration as well.
 	*v, a.buf, err = keycodec.AppendValue(a.buf, s.kind, time.Duration(n))
 	return err
 }
@@ -142,14 +143,22 @@ func (a *Access) getAddr(s *slot, v *keycodec.Value, addr *netip.Addr) (err erro
 	return err
 }
 
-func (s *slot) getCollection(c *collection) (keycodec.Value, error) {
-	if s.nullable && c.field.IsNil() {
-		return keycodec.Value{}, nil
+func (s *slot) getCompound(c compound) (keycodec.Value, error) {
+	v, err := c.get(s)
+	switch {
+	case err != nil || !s.kind.IsNested():
+		return v, err
+	case v.IsNull() && s.pointer.IsValid():
+		return v, errEmptyIsNull(s.kind, "a pointer to one would come back nil")
+	case s.key:
+		v = v.Clone()
+		if again, err := c.get(s); err != nil || again != v {
+			return v, errUnsteady(s.field.Type())
+		}
 	}
-	v, err := c.get()
-	if err == nil && v.IsNull() && s.pointer.IsValid() {
-		err = fmt.Errorf("%w: an empty %s is null, so a pointer to one would come back nil; only a frozen column keeps it",
-			keycodec.ErrBadValue, c.column)
-	}
-	return v, err
+	return v, nil
+}
+
+func errEmptyIsNull(k keycodec.Kind, effect string) error {
+	return fmt.Errorf("%w: an empty %v is null, so %s; only a frozen column keeps it", keycodec.ErrBadValue, k, effect)
 }

@@ -150,7 +150,7 @@ func (s *slot) layout() fieldLayout {
 		return layoutTime
 	case *[16]byte:
 		return layoutUUID
-	case *uint, *big.Int, *netip.Addr, *collection, *marshaled:
+	case *uint, *big.Int, *big.Float, *netip.Addr, *keycodec.CalendarDuration, compound:
 	}
 	return needsAccess
 }

@@ -5,29 +5,52 @@ import (
 	"encoding"
 	"fmt"
 	"reflect"
+	"time"
 
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// A marshaler converts the values of a named type through one pair of its methods:
-// Value and Scan, or MarshalText and UnmarshalText. It is immutable.
+// A methodPair names a method that writes a value, and the one that reads it back.
+type methodPair uint8
+
+const (
+	sqlPair    methodPair = iota // Value and Scan
+	textPair                     // MarshalText and UnmarshalText
+	binaryPair                   // MarshalBinary and UnmarshalBinary
+)
+
+// A marshaler converts the values of a named type through one pair of its methods. It is immutable.
 type marshaler struct {
-	typ   reflect.Type
-	isSQL bool // the pair is Value and Scan, and not MarshalText and UnmarshalText
-	// output is the type that Value or MarshalText returns, as a key of kindsForOutput, or nil if it is not known.
+	typ  reflect.Type
+	pair methodPair
+	// output is the type that the writing method returns, as a key of kindsForOutput, or nil if it is not known.
 	output reflect.Type
 }
 
 // probe learns the type of what Value returns, which its signature does not say. Zero is
-// often null or not valid, so a second value is tried too.
+// often null or not valid, so other values are tried too.
 func (m *marshaler) probe() reflect.Type {
-	for _, sample := range []reflect.Value{reflect.Zero(m.typ), nonzero(m.typ)} {
+	for sample := range m.samples {
 		out, err := m.marshal(sample)
 		if err == nil && kindsForOutput[reflect.TypeOf(out)] != nil {
 			return reflect.TypeOf(out)
 		}
 	}
 	return nil
+}
+
+// samples yields some values of the type. Only Scan can set a struct's unexported fields.
+func (m *marshaler) samples(yield func(reflect.Value) bool) {
+	if !yield(reflect.Zero(m.typ)) || !yield(nonzero(m.typ)) || m.typ.Kind() != reflect.Struct {
+		return
+	}
+	for _, source := range []any{"1", []byte("1"), int64(1), 1.0, true, time.Unix(1, 0)} {
+		receiver := reflect.New(m.typ)
+		err := m.call("Scan", func() error { return receiver.Interface().(scanner).Scan(source) })
+		if err == nil && !yield(receiver.Elem()) {
+			return
+		}
+	}
 }
 
 func nonzero(t reflect.Type) reflect.Value {
@@ -43,6 +66,14 @@ func nonzero(t reflect.Type) reflect.Value {
 		v.Set(reflect.MakeSlice(t, 1, 1))
 	case t.Kind() == reflect.Map:
 		v.Set(reflect.MakeMap(t))
+	case t.Kind() == reflect.Array && t.Len() > 0:
+		v.Index(0).Set(nonzero(t.Elem()))
+	case t.Kind() == reflect.Struct:
+		for f, field := range v.Fields() {
+			if field.CanSet() {
+				field.Set(nonzero(f.Type))
+			}
+		}
 	}
 	return v
 }
@@ -61,24 +92,30 @@ func (m *marshaler) call(method string, run func() error) (err error) {
 	return nil
 }
 
-// marshal returns what Value or MarshalText makes of v, or nil for null.
+// marshal returns what the writing method makes of v, or nil for null.
 func (m *marshaler) marshal(v reflect.Value) (out any, err error) {
 	receiver := reflect.New(m.typ) // a copy, which a pointer method may change
 	receiver.Elem().Set(v)
-	if !m.isSQL {
+	switch m.pair {
+	case textPair:
 		err = m.call("MarshalText", func() error {
 			text, err := receiver.Interface().(encoding.TextMarshaler).MarshalText()
 			out = string(text)
 			return err
 		})
-		return out, err
-	}
-	err = m.call("Value", func() (err error) {
-		out, err = receiver.Interface().(driver.Valuer).Value()
-		return err
-	})
-	if b, ok := out.([]byte); ok && b == nil {
-		out = nil // as it is to a driver
+	case binaryPair:
+		err = m.call("MarshalBinary", func() (err error) {
+			out, err = receiver.Interface().(encoding.BinaryMarshaler).MarshalBinary()
+			return err
+		})
+	case sqlPair:
+		err = m.call("Value", func() (err error) {
+			out, err = receiver.Interface().(driver.Valuer).Value()
+			return err
+		})
+		if b, ok := out.([]byte); ok && b == nil {
+			out = nil // as it is to a driver
+		}
 	}
 	return out, err
 }
@@ -116,9 +153,13 @@ func (m *marshaler) encodeKey(v reflect.Value, k keycodec.Kind) (keycodec.Value,
 	case value.IsNull():
 		return keycodec.Value{}, fmt.Errorf("%w: %v marshals to null", keycodec.ErrBadValue, m.typ)
 	case err != nil || again != value:
-		return keycodec.Value{}, fmt.Errorf("%w: %v marshals one value in different ways", keycodec.ErrBadValue, m.typ)
+		return keycodec.Value{}, errUnsteady(m.typ)
 	}
 	return value, nil
+}
+
+func errUnsteady(t reflect.Type) error {
+	return fmt.Errorf("%w: %v marshals one value in different ways", keycodec.ErrBadValue, t)
 }
 
 // decode returns a new value of the type for a stored one. Null is what Scan makes of nil,
@@ -128,9 +169,14 @@ func (m *marshaler) decode(stored keycodec.Value) (reflect.Value, error) {
 	err := stored.Check()
 	switch {
 	case err != nil:
-	case m.isSQL:
+	case m.pair == sqlPair:
 		err = m.call("Scan", func() error { return receiver.Interface().(scanner).Scan(m.scanSource(stored)) })
-	case !stored.IsNull():
+	case stored.IsNull():
+	case m.pair == binaryPair:
+		err = m.call("UnmarshalBinary", func() error {
+			return receiver.Interface().(encoding.BinaryUnmarshaler).UnmarshalBinary(textOf(stored))
+		})
+	default:
 		err = m.call("UnmarshalText", func() error {
 			return receiver.Interface().(encoding.TextUnmarshaler).UnmarshalText(textOf(stored))
 		})
@@ -197,7 +243,7 @@ func (f *marshaled) get(s *slot) (keycodec.Value, error) {
 
 // isNull reports whether v is a nil slice or map whose methods have no way to say null.
 func (m *marshaler) isNull(v reflect.Value) bool {
-	return !m.isSQL && (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.IsNil()
+	return m.pair != sqlPair && (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.IsNil()
 }
 
 func (m *marshaler) readsNullAsZero() bool {

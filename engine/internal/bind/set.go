@@ -63,6 +63,8 @@ func (a *Access) Set(values []keycodec.Value) error {
 		case *int64:
 			if s.kind == keycodec.KindBigint { // the commonest integer needs no check
 				*p = int64(v.Word())
+			} else if s.kind == keycodec.KindDuration {
+				err = setDuration(p, v)
 			} else {
 				err = setInteger(p, v)
 			}
@@ -96,9 +98,12 @@ func (a *Access) Set(values []keycodec.Value) error {
 		case *netip.Addr:
 			*p, _ = netip.AddrFromSlice(v.Bytes())
 			err = v.Check()
-		case *collection:
-			err = p.set(*v)
-		case *marshaled:
+		case *big.Float:
+			err = setBigFloat(p, v)
+		case *keycodec.CalendarDuration:
+			*p = v.Duration()
+			err = v.Check()
+		case compound:
 			err = p.set(*v)
 		}
 		if err != nil {
@@ -194,6 +199,17 @@ func setInteger[T integer](p *T, v *keycodec.Value) error {
 	}
 	*p = n
 	return nil
+}
+
+// setDuration stores a duration in *p as nanoseconds. Months and days have no fixed number of them.
+func setDuration(p *int64, v *keycodec.Value) error {
+	d := v.Duration()
+	if d.Months != 0 || d.Days != 0 {
+		return fmt.Errorf("%w: the stored duration %v has months or days, which need a keycodec.CalendarDuration",
+			keycodec.ErrBadValue, v.String())
+	}
+	*p = d.Nanoseconds
+	return v.Check()
 }
 
 // bigInteger returns a value of an integer kind in fresh memory, or 0 if it is

@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"fmt"
 	"math/big"
 	"net/netip"
 	"reflect"
@@ -15,7 +14,6 @@ type shape struct {
 	base      reflect.Type
 	preferred keycodec.Type
 	others    []keycodec.Kind // what type= may name besides
-	indirect  bool            // used only through a pointer, even in a key
 }
 
 func shapeFor[T any](preferred keycodec.Type, others ...keycodec.Kind) shape {
@@ -43,12 +41,14 @@ var shapes = []shape{
 	shapeFor[uint32](keycodec.Bigint, integerKinds...),
 	shapeFor[uint](keycodec.Uint64, integerKinds...),
 	shapeFor[uint64](keycodec.Uint64, integerKinds...),
-	{base: reflect.TypeFor[big.Int](), preferred: keycodec.Varint, others: integerKinds, indirect: true},
+	shapeFor[big.Int](keycodec.Varint, integerKinds...),
+	shapeFor[big.Float](keycodec.Decimal),
 	shapeFor[float32](keycodec.Float),
 	shapeFor[float64](keycodec.Double),
 	shapeFor[time.Time](keycodec.Instant, keycodec.KindTimestamp, keycodec.KindDate),
 	shapeFor[[16]byte](keycodec.UUID, keycodec.KindTimeUUID),
 	shapeFor[netip.Addr](keycodec.Inet),
+	shapeFor[keycodec.CalendarDuration](keycodec.Duration),
 }
 
 // shapeOf returns the shape of t, or nil. Pointers convert exactly when their
@@ -70,54 +70,18 @@ func pointee(t reflect.Type) reflect.Type {
 	return t
 }
 
-// isIndirect reports whether t is a pointer that is a value in itself: a *big.Int.
+// isIndirect reports whether t is a pointer that is the usual way to hold its value, as a *big.Int is.
 func isIndirect(t reflect.Type) bool {
-	s := shapeOf(pointee(t))
-	return s != nil && s.indirect && t.Kind() == reflect.Pointer
+	if t.Kind() != reflect.Pointer || t.Elem().Kind() != reflect.Struct {
+		return false
+	}
+	return t.ConvertibleTo(reflect.TypeFor[*big.Int]()) || t.ConvertibleTo(reflect.TypeFor[*big.Float]()) || methodsOf(t.Elem()).opaque
 }
 
-// preferredType returns the column type of a field of type t that has no type=.
-func (r rule) preferredType(t reflect.Type) (keycodec.Type, error) {
-	name, ok := r.preferredName(t, 0)
-	if !ok {
-		return "", fmt.Errorf("no column type holds a %v", t)
-	}
-	return keycodec.ParseType(name)
+// isByteArray reports whether t is a [N]byte.
+func isByteArray(t reflect.Type) bool {
+	return t.Kind() == reflect.Array && t.Elem() == reflect.TypeFor[byte]()
 }
 
-// maxTypeDepth ends the search of a type that holds itself. It is over keycodec's
-// limit, so that types which are merely too deep get its error.
-const maxTypeDepth = 64
-
-// preferredName spells the preferred type of t, which lies within depth collections.
-func (r rule) preferredName(t reflect.Type, depth int) (name string, ok bool) {
-	nestedPointer := depth > 0 && t.Kind() == reflect.Pointer && !isIndirect(t)
-	if depth > maxTypeDepth || nestedPointer {
-		return "", false
-	}
-	if s := shapeOf(r.outputType(pointee(t))); s != nil {
-		return string(s.preferred), !s.indirect || isIndirect(t)
-	}
-	t = pointee(t)
-	var parts []any
-	for _, part := range goElementTypes(t) {
-		if name, ok = r.preferredName(part, depth+1); !ok {
-			return "", false
-		}
-		parts = append(parts, name)
-	}
-	switch {
-	case t.Kind() == reflect.Slice:
-		name = fmt.Sprintf("list<%s>", parts...)
-	case t.Kind() != reflect.Map || t.Key().Kind() == reflect.Pointer: // keys that are pointers never match
-		return "", false
-	case isSet(t):
-		name = fmt.Sprintf("set<%s>", parts...)
-	default:
-		name = fmt.Sprintf("map<%s, %s>", parts...)
-	}
-	if depth > 0 {
-		name = "frozen<" + name + ">"
-	}
-	return name, true
-}
+// hasMembers reports whether t is a struct whose fields can be those of a stored struct or tuple.
+func hasMembers(t reflect.Type) bool { return t.Kind() == reflect.Struct && shapeOf(t) == nil }

@@ -12,8 +12,8 @@ import (
 
 const tagKey = "ringstone"
 
-// anySet is what type=set gives, until the field's Go type supplies the elements'.
-const anySet keycodec.Type = "set"
+// openKinds are what type= may name without saying what it holds, which the field's Go type then supplies.
+var openKinds = map[string]keycodec.Kind{"set": keycodec.KindSet, "tuple": keycodec.KindTuple}
 
 var roles = map[string]Role{"partition": Partition, "routing": Partition, "clustering": Clustering, "static": Static}
 
@@ -29,12 +29,20 @@ func lookupTag(all reflect.StructTag) (tag string, tagged bool, err error) {
 // A parsedTag is all that a field's tag says.
 type parsedTag struct {
 	Field
-	use methodUse
+	conversion
+}
+
+// A conversion is what a field's tag says of how its values become those of its column.
+type conversion struct {
+	use  methodUse
+	json bool
+	// openKind is set by type=set and type=tuple.
+	openKind keycodec.Kind
 }
 
 var methodUses = map[string]methodUse{"marshaled": alwaysMarshaled, "raw": neverMarshaled}
 
-// parseTag returns the field that tag asks for, with no Type unless Explicit.
+// parseTag returns the field that tag asks for, with no Type unless it spells one out.
 func parseTag(tag, defaultName string) (parsedTag, error) {
 	name, options, _ := strings.Cut(tag, ",")
 	if name != defaultName && beginsWithOption(tag) {
@@ -57,6 +65,9 @@ func parseTag(tag, defaultName string) (parsedTag, error) {
 	}
 	if field.Descending && field.Role != Clustering {
 		return parsedTag{}, errors.New("desc needs clustering")
+	}
+	if field.json && field.use != followColumn {
+		return parsedTag{}, errors.New("it can be only one of json, marshaled and raw")
 	}
 	return field, nil
 }
@@ -106,6 +117,8 @@ func (f *parsedTag) apply(option string) error {
 		f.Routing = f.Routing || option == "routing"
 	case option == "desc":
 		f.Descending = true
+	case option == "json":
+		f.json = true
 	case methodUses[option] != followColumn:
 		if f.use != followColumn {
 			return errors.New("it can be only one of marshaled and raw")
@@ -113,8 +126,8 @@ func (f *parsedTag) apply(option string) error {
 		f.use = methodUses[option]
 	case isType && f.Explicit:
 		return errors.New("type= is given twice")
-	case isType && strings.EqualFold(typeName, string(anySet)):
-		f.Type = anySet
+	case isType && openKinds[strings.ToLower(typeName)] != keycodec.KindNull:
+		f.openKind = openKinds[strings.ToLower(typeName)]
 		f.Explicit = true
 	case isType:
 		t, err := keycodec.ParseType(typeName)

@@ -113,8 +113,8 @@ var typeTable = []struct {
 	{-0.1, "double", ""},
 	{leapDay, "instant", "timestamp date"},
 	{namedTime(leapDay), "instant", "timestamp date"},
-	{uuidBytes, "uuid", "timeuuid"},
-	{identity(uuidBytes), "uuid", "timeuuid"},
+	{uuidBytes, "uuid", "timeuuid blob"},
+	{identity(uuidBytes), "uuid", "timeuuid blob"},
 	{netip.MustParseAddr("::ffff:1.2.3.4"), "inet", ""},
 }
 
@@ -145,7 +145,8 @@ func TestTypeTable(t *testing.T) {
 			newCell(t, typ, tag).roundTrip(t, sample)
 			stored := newCell(t, typ, tag+",partition").roundTrip(t, sample)
 			// A row is found by a key given as Go values, so the two must agree.
-			if want, err := keycodec.Type(k.String()).ValueOf(sample); typ != reflect.TypeFor[namedTime]() && (err != nil || keycodec.Compare(stored, want) != 0) {
+			converter := ConverterFor(&schema.Column{Type: keycodec.Type(k.String())})
+			if want, err := converter.ValueOf(sample); err != nil || keycodec.Compare(stored, want) != 0 {
 				t.Errorf("%v as %v: stored %v, but ValueOf gives %v, %v", typ, k, stored, want, err)
 			}
 			if typ.Kind() != reflect.Pointer {
