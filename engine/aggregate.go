@@ -17,6 +17,8 @@ import (
 //
 // Like Sum, Min and Max it builds no rows. They are quickest for regular columns of numbers and
 // for conditions on those, which they work out on the numbers as files store them.
+//
+//go:noinline
 func (q Query[T]) Count(ctx context.Context) (int64, error) { return q.query.count(ctx) }
 
 // Sum returns the sum of a column over the query's rows, leaving out nulls. It is a double for a
@@ -24,18 +26,24 @@ func (q Query[T]) Count(ctx context.Context) (int64, error) { return q.query.cou
 //
 // A sum of integers is exact, and fails with [ErrLimit] if its type cannot hold it. One of floats may
 // differ in its last digits as the rows move between memory and files.
+//
+//go:noinline
 func (q Query[T]) Sum(ctx context.Context, column string) (keycodec.Value, error) {
 	return q.query.sum(ctx, column)
 }
 
 // Min returns the least value of a column over the query's rows, in the order of [keycodec.Compare].
 // It leaves out nulls, and returns null if there is nothing else.
+//
+//go:noinline
 func (q Query[T]) Min(ctx context.Context, column string) (keycodec.Value, error) {
 	least, _, err := q.query.extremes(ctx, column)
 	return least, err
 }
 
 // Max is like [Query.Min], for the greatest value.
+//
+//go:noinline
 func (q Query[T]) Max(ctx context.Context, column string) (keycodec.Value, error) {
 	_, greatest, err := q.query.extremes(ctx, column)
 	return greatest, err

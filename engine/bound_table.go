@@ -3,7 +3,6 @@ package engine
 import (
 	"fmt"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/ringstone/ringstone/engine/internal/bind"
@@ -49,9 +48,8 @@ type boundTable struct {
 	rowsPerDecode int
 
 	plan atomic.Pointer[columnPlan] // cached for the schema that was used last
-	// structBuffers holds *structBuffer[T], and is nil if the rows are Rows. It must not point to the
-	// table or lie within it: see idleWorkspaces.
-	structBuffers *sync.Pool
+	// structs is nil if the rows are Rows.
+	structs *structType
 	// getter is nil unless the rows are structs that it can read.
 	getter *bind.Getter
 }
@@ -63,7 +61,7 @@ const (
 )
 
 // isStruct reports whether the caller's rows are structs, and not Rows.
-func (bt *boundTable) isStruct() bool { return bt.structBuffers != nil }
+func (bt *boundTable) isStruct() bool { return bt.structs != nil }
 
 var (
 	errZeroTable   = fmt.Errorf("%w: a nil or zero Table, RowRef or Query; they come from OpenTable or DB.Table", ErrInvalid)

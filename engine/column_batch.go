@@ -15,14 +15,17 @@ import (
 // EachBatch calls fn with the query's rows, some dozens at a time, column by column. It reads the
 // named columns, which may be any of the table's, or else those of [Table.Columns], and decodes no
 // others. If fn returns an error, EachBatch stops and returns it.
+//
+//go:noinline
 func (q Query[T]) EachBatch(ctx context.Context, fn func(*ColumnBatch) error, columns ...string) error {
-	return cmp.Or(q.query, zeroQuery).eachBatch(ctx, fn, columns)
+	return q.query.eachBatch(ctx, fn, columns)
 }
 
 func (q *query) eachBatch(ctx context.Context, fn func(*ColumnBatch) error, columns []string) (err error) {
 	if fn == nil {
 		return errNilFunction
 	}
+	q = cmp.Or(q, zeroQuery)
 	if len(columns) > 0 {
 		if q, err = q.withColumns(columns); err != nil {
 			return err

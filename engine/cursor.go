@@ -29,6 +29,8 @@ type Cursor struct {
 
 // Cursor returns a cursor over the query's rows, as they are at the time of the call. It never
 // returns nil: if the query cannot begin, Next returns false and Err returns the error.
+//
+//go:noinline
 func (q Query[T]) Cursor(ctx context.Context) *Cursor { return q.query.cursor(ctx) }
 
 //go:noinline

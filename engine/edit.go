@@ -47,12 +47,18 @@ func (columns Columns) hasEdit() bool {
 //
 // For a static counter, r may name any row of the partition, and that row is not created. A
 // regular counter expires with its row, unless it was first set with its own TTL.
+//
+//go:noinline
 func (r RowRef[T]) Add(ctx context.Context, column string, delta int64, opts ...WriteOption) (int64, error) {
-	r.scoped = r.scoped.withContextTx(ctx)
-	if err := r.check(); err != nil {
-		return 0, r.scoped.recordFailure(err)
+	return r.ref.add(ctx, column, delta, opts)
+}
+
+func (r *rowRef) add(ctx context.Context, column string, delta int64, opts []WriteOption) (int64, error) {
+	scoped, err := r.forWrite(ctx)
+	if err != nil {
+		return 0, err
 	}
-	return r.scoped.add(ctx, r.key, r.partitionLen, column, delta, opts)
+	return scoped.add(ctx, r.key, r.partitionLen, column, delta, opts)
 }
 
 func (st scopedTable) add(

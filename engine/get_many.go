@@ -15,26 +15,38 @@ import (
 // not valid, GetMany stops and returns that error.
 //
 // It is faster than a [Table.Get] for each key, because it waits for the memory of many rows at once.
+//
+//go:noinline
 func (t *Table[T]) GetMany(ctx context.Context, keys [][]any, fn func(i int, v T) error) error {
-	if t.isZero() {
-		return errZeroTable
-	}
 	if fn == nil {
 		return errNilFunction
 	}
-	buf := getStructBuffer[T](t.scoped.boundTable)
-	defer buf.release(t.scoped.boundTable)
-	return t.scoped.getMany(ctx, keys, func(i int, w *workspace) error {
-		var v T
-		if err := buf.fromValues(w, w.values, &v); err != nil {
-			return err
+	return (*untypedTable)(t).getMany(ctx, keys, func(i int, row any) error { return fn(i, *row.(*T)) })
+}
+
+// getMany calls fn with a *T for each row that exists.
+func (t *untypedTable) getMany(ctx context.Context, keys [][]any, fn func(i int, row any) error) error {
+	if t.isZero() {
+		return errZeroTable
+	}
+	buf := t.scoped.getStructBuffer()
+	defer buf.release()
+	return t.scoped.getMany(ctx, keys, func(i int, w *workspace) (err error) {
+		if misfit := buf.fromValues(w, func(row any) { err = fn(i, row) }); misfit != nil {
+			return misfit
 		}
-		return fn(i, v)
+		return err
 	})
 }
 
 // LendMany is like [Table.GetMany], but lends each row as [Table.Lend] does.
+//
+//go:noinline
 func (t *Table[T]) LendMany(ctx context.Context, keys [][]any, fn func(i int, row Row) error) error {
+	return (*untypedTable)(t).lendMany(ctx, keys, fn)
+}
+
+func (t *untypedTable) lendMany(ctx context.Context, keys [][]any, fn func(i int, row Row) error) error {
 	if t.isZero() {
 		return errZeroTable
 	}

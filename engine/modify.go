@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/ringstone/ringstone/internal/base/row"
@@ -17,16 +18,25 @@ import (
 //
 // Modify fails with [ErrNotFound] if the row does not exist, and with [ErrInvalid] if fn changes a
 // key or static column. The only option that it accepts is a [Durability].
+//
+//go:noinline
 func (r RowRef[T]) Modify(ctx context.Context, fn func(*T) error, opts ...WriteOption) error {
-	r.scoped = r.scoped.withContextTx(ctx)
-	err := r.check()
-	if err == nil && fn == nil {
-		err = errNilFunction
+	if fn == nil {
+		return r.ref.modify(ctx, nil, opts)
 	}
+	return r.ref.modify(ctx, func(row any) error { return fn(row.(*T)) }, opts)
+}
+
+// modify is Modify with a function that takes a *T.
+func (r *rowRef) modify(ctx context.Context, fn func(row any) error, opts []WriteOption) error {
+	scoped, err := r.forWrite(ctx)
 	if err != nil {
-		return r.scoped.recordFailure(err)
+		return err
 	}
-	return r.scoped.transactOnRow(ctx, "Modify", opts, func(scoped scopedTable) error { return r.modify(ctx, scoped, fn) })
+	if fn == nil {
+		return scoped.recordFailure(errNilFunction)
+	}
+	return scoped.transactOnRow(ctx, "Modify", opts, func(scoped scopedTable) error { return r.modifyIn(ctx, scoped, fn) })
 }
 
 // transactOnRow runs fn in a transaction, for a call whose only option is a Durability.
@@ -46,11 +56,12 @@ func (st scopedTable) transactOnRow(ctx context.Context, call string, opts []Wri
 	})
 }
 
-func (r RowRef[T]) modify(ctx context.Context, scoped scopedTable, fn func(*T) error) error {
+// modifyIn makes one attempt at modify, in the transaction of scoped.
+func (r *rowRef) modifyIn(ctx context.Context, scoped scopedTable, fn func(row any) error) error {
 	w := scoped.getWorkspace()
-	buf := getStructBuffer[T](scoped.boundTable)
+	buf := scoped.getStructBuffer()
 	defer w.release()
-	defer buf.release(scoped.boundTable)
+	defer buf.release()
 	batch, err := scoped.lookUpRow(ctx, w, r.key, r.partitionLen)
 	if err != nil {
 		return err
@@ -58,19 +69,22 @@ func (r RowRef[T]) modify(ctx context.Context, scoped scopedTable, fn func(*T) e
 	if err := w.decodeRow(batch, r.key, r.partitionLen); err != nil {
 		return err
 	}
-	var v T
-	if err := buf.fromValues(w, w.values, &v); err != nil {
+	// fn may keep its pointer, so it gets a row of its own.
+	own := reflect.New(scoped.rowType())
+	receive := func(row any) { own.Elem().Set(reflect.ValueOf(row).Elem()) }
+	load := func(to any) { reflect.ValueOf(to).Elem().Set(own.Elem()) }
+	if err := buf.fromValues(w, receive); err != nil {
 		return err
 	}
 	// Convert back before calling fn, so that a null which reads as zero does not count as changed.
-	if err := buf.toValues(w, &v); err != nil {
+	if err := buf.toValues(w, load); err != nil {
 		return err
 	}
 	before := w.values.Clone()
-	if err := fn(&v); err != nil {
+	if err := fn(own.Interface()); err != nil {
 		return err
 	}
-	if err := buf.toValues(w, &v); err != nil {
+	if err := buf.toValues(w, load); err != nil {
 		return scoped.recordFailure(err)
 	}
 	return scoped.withEditor(ctx, func(e *rowEditor) error { return e.setChanged(r.key, r.partitionLen, before, w.values) })
@@ -114,12 +128,18 @@ func (e *rowEditor) setChanged(key []byte, partitionLen int, before, after Row) 
 //
 // SetTTL fails with [ErrNotFound] if the row does not exist, and never fails with [ErrConflict].
 // The only option that it accepts is a [Durability].
+//
+//go:noinline
 func (r RowRef[T]) SetTTL(ctx context.Context, ttl time.Duration, opts ...WriteOption) error {
-	r.scoped = r.scoped.withContextTx(ctx)
-	if err := r.check(); err != nil {
-		return r.scoped.recordFailure(err)
+	return r.ref.setTTL(ctx, ttl, opts)
+}
+
+func (r *rowRef) setTTL(ctx context.Context, ttl time.Duration, opts []WriteOption) error {
+	scoped, err := r.forWrite(ctx)
+	if err != nil {
+		return err
 	}
-	return r.scoped.setTTL(ctx, r.key, r.partitionLen, ttl, opts)
+	return scoped.setTTL(ctx, r.key, r.partitionLen, ttl, opts)
 }
 
 func (st scopedTable) setTTL(ctx context.Context, key []byte, partitionLen int, ttl time.Duration, opts []WriteOption) error {

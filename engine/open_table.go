@@ -36,11 +36,19 @@ func AllowNewColumns() BindOption { return BindOption{allowNew: true} }
 //
 // The options that are set in opts replace the stored ones, and the others are kept. opts may be
 // nil. Existing rows keep the expiry that they were written with.
+//
+//go:noinline
 func OpenTable[T any](db *DB, name string, opts *TableOptions, bindOpts ...BindOption) (*Table[T], error) {
+	t, err := db.openTable(reflect.TypeOf((*T)(nil)), name, opts, bindOpts)
+	return (*Table[T])(t), err
+}
+
+// openTable is OpenTable for the struct that pointerType points to.
+func (db *DB) openTable(pointerType reflect.Type, name string, opts *TableOptions, bindOpts []BindOption) (*untypedTable, error) {
 	if err := db.check(); err != nil {
 		return nil, err
 	}
-	shape, err := bind.Describe(reflect.TypeFor[T]())
+	shape, err := bind.Describe(pointerType.Elem())
 	if err != nil {
 		return nil, inTable(name, err)
 	}
@@ -56,11 +64,8 @@ func OpenTable[T any](db *DB, name string, opts *TableOptions, bindOpts ...BindO
 	if err != nil {
 		return nil, err
 	}
-	bt.converters = convertersOf(shape, bt.columns)
-	bt.structBuffers = newStructBufferPool[T](shape, bt.columns)
-	bt.getter = bind.NewGetter(shape, reflect.TypeFor[T](), bt.columns)
-	bt.rowsPerDecode = min(bt.rowsPerDecode, maxDecodedBytes/int(reflect.TypeFor[T]().Size())+1)
-	return &Table[T]{scoped: scopedTable{boundTable: bt}}, nil
+	bt.bindStruct(pointerType.Elem(), shape)
+	return &untypedTable{scoped: scopedTable{boundTable: bt}}, nil
 }
 
 // Table opens an existing table without a struct. Its rows hold the values of the named columns,

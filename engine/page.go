@@ -18,41 +18,53 @@ import (
 // A token records a position, so it stays valid across compactions and restarts, and each page
 // sees the table as it is at that time. A token is URL-safe. It is neither encrypted nor signed,
 // and contains the last row's key, but no token can make a query read outside its own bounds.
+//
+//go:noinline
 func (q Query[T]) Page(ctx context.Context, size int, token string) (rows []T, next string, err error) {
-	q.query = q.query.clone()
-	if q.query.err != nil {
-		return nil, "", q.query.err
-	}
-	if size <= 0 {
-		return nil, "", fmt.Errorf("%w: a page of %d rows", ErrInvalid, size)
-	}
-	at := pagePosition{table: q.query.id, reverse: q.query.reverse}
-	if token != "" {
-		if err := q.query.resume(&at, token); err != nil {
-			return nil, "", inTable(q.query.name, err)
-		}
-	}
-	limited := q.query.limit != read.Unlimited
-	remaining := max(q.query.limit-at.total, 0)
-	// Read one extra row, to learn whether this page is the last.
-	q.query.limit = min(remaining, min(size, math.MaxInt-1)+1)
-	w, err := q.query.open(ctx, scanOptions{taken: at.taken, keepsKeys: true})
+	next, err = q.query.page(ctx, size, token, func(more any) error {
+		rows = append(rows, *more.(*[]T)...)
+		return nil
+	})
 	if err != nil {
 		return nil, "", err
 	}
+	return rows, next, nil
+}
+
+func (q *query) page(ctx context.Context, size int, token string, receive rowsReceiver) (next string, _ error) {
+	q = q.clone()
+	if q.err != nil {
+		return "", q.err
+	}
+	if size <= 0 {
+		return "", fmt.Errorf("%w: a page of %d rows", ErrInvalid, size)
+	}
+	at := pagePosition{table: q.id, reverse: q.reverse}
+	if token != "" {
+		if err := q.resume(&at, token); err != nil {
+			return "", inTable(q.name, err)
+		}
+	}
+	limited := q.limit != read.Unlimited
+	remaining := max(q.limit-at.total, 0)
+	// Read one extra row, to learn whether this page is the last.
+	q.limit = min(remaining, min(size, math.MaxInt-1)+1)
+	w, err := q.open(ctx, scanOptions{taken: at.taken, keepsKeys: true})
+	if err != nil {
+		return "", err
+	}
 	defer w.release()
-	rows, err = readRows[T](w, size)
-	if err != nil || len(rows) < size {
-		return rows, "", err
+	buf := q.getStructBuffer()
+	defer buf.release()
+	count, err := buf.each(w, size, receive)
+	if err != nil || count < size {
+		return "", err
 	}
 	at.moveTo(w, size, limited)
 	if w.nextVectors(1) {
-		return rows, at.token(), nil
+		return at.token(), nil
 	}
-	if w.scan.err != nil {
-		return nil, "", w.scan.err
-	}
-	return rows, "", nil
+	return "", w.scan.err
 }
 
 // pagePosition is the content of a page token. docs/format/manifest.md gives its encoding.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -23,6 +24,8 @@ import (
 //
 // After one call of the function fails, the other goroutines may still deliver the rows that they have
 // read. All have ended by the time that the query returns the first error.
+//
+//go:noinline
 func (q Query[T]) Parallel(n int) Query[T] { return Query[T]{q.query.withWorkers(n)} }
 
 // maxWorkers bounds the goroutines of one scan, each of which has its own buffers.
@@ -42,6 +45,7 @@ func (q *query) withWorkers(n int) *query {
 
 // isParallel reports whether q is to be read in parts.
 func (q *query) isParallel(ctx context.Context) bool {
+	q = cmp.Or(q, zeroQuery)
 	if q.workers <= 1 || q.err != nil || ctx == nil || q.limit != read.Unlimited || q.partition != nil || q.route != nil {
 		return false
 	}

@@ -15,18 +15,20 @@ type Partition[T any] struct {
 }
 
 // Partition returns the partition with the given values of the partition columns.
+//
+//go:noinline
 func (t *Table[T]) Partition(key ...any) Partition[T] {
-	if t.isZero() {
-		return Partition[T]{Query[T]{zeroQuery}}
-	}
-	return Partition[T]{Query[T]{t.scoped.partitionOf(key)}}
+	return Partition[T]{Query[T]{(*untypedTable)(t).partition(key)}}
 }
 
 // zeroQuery stands for the query of a zero Table, and for a zero Query.
 var zeroQuery = &query{err: errZeroTable}
 
-func (st scopedTable) partitionOf(key []any) *query {
-	q := st.fullScan()
+func (t *untypedTable) partition(key []any) *query {
+	if t.isZero() {
+		return zeroQuery
+	}
+	q := t.scoped.fullScan()
 	q.usableAs = kindPartition | kindSlice
 	q.err = q.narrowToPartition(key)
 	return q
@@ -49,8 +51,14 @@ func (q *query) narrowToPartition(key []any) error {
 
 // DeleteAll deletes the partition's rows and static values. It writes a single tombstone,
 // regardless of how many rows there are.
+//
+//go:noinline
 func (p Partition[T]) DeleteAll(ctx context.Context, opts ...WriteOption) error {
-	q := p.query.require(kindPartition)
+	return p.query.deletePartition(ctx, opts)
+}
+
+func (q *query) deletePartition(ctx context.Context, opts []WriteOption) error {
+	q = q.require(kindPartition)
 	return q.delete(ctx, opts, row.OfPartition, q.partition)
 }
 
@@ -73,11 +81,14 @@ func (q *query) delete(ctx context.Context, opts []WriteOption, extent row.Exten
 // A call with an [Edit] does not accept a TTL, so in such a table it cannot also set other values:
 // make two calls within [DB.Transact]. An edited value keeps its expiry, and one that was null
 // never expires.
+//
+//go:noinline
 func (p Partition[T]) SetStatics(ctx context.Context, columns Columns, opts ...WriteOption) error {
-	return p.query.require(kindPartition).setStatics(ctx, columns, opts)
+	return p.query.setStatics(ctx, columns, opts)
 }
 
 func (q *query) setStatics(ctx context.Context, columns Columns, opts []WriteOption) error {
+	q = q.require(kindPartition)
 	scoped := q.withContextTx(ctx)
 	if q.err != nil {
 		return scoped.recordFailure(q.err)
@@ -102,52 +113,78 @@ func (op *writeOp) checkStaticTTL(cells []cell, hasEdit bool) error {
 
 // Statics returns a row in which only the partition key and the static columns are set,
 // or [ErrNotFound] if the partition has no static value.
+//
+//go:noinline
 func (p Partition[T]) Statics(ctx context.Context) (v T, err error) {
-	q := p.query.require(kindPartition)
+	err = p.query.statics(ctx, func(row any) { v = *row.(*T) })
+	return v, err
+}
+
+func (q *query) statics(ctx context.Context, receive rowReceiver) error {
+	q = q.require(kindPartition)
 	if q.err != nil {
-		return v, q.err
+		return q.err
 	}
 	w := q.getWorkspace()
-	buf := getStructBuffer[T](q.boundTable)
 	defer w.release()
-	defer buf.release(q.boundTable)
 	if err := q.beginRead(ctx, w); err != nil {
-		return v, err
+		return err
 	}
 	static, err := w.reader.Get(row.Statics, q.partition, len(q.partition))
 	if static == nil {
-		return v, cmp.Or(err, ErrNotFound)
+		return cmp.Or(err, ErrNotFound)
 	}
 	clear(w.values)
 	w.decodeCells(row.Statics, static)
 	if err := w.decodePartitionKey(q.partition); err != nil {
-		return v, err
+		return err
 	}
-	err = buf.fromValues(w, w.values, &v)
-	return v, err
+	buf := q.getStructBuffer()
+	defer buf.release()
+	return buf.fromValues(w, receive)
 }
 
 // Prefix returns the rows whose first clustering columns have the given values. Bounds on the
 // result apply to the next column. With no values it returns every row, as a [Slice] to which
 // bounds can be added one at a time.
+//
+//go:noinline
 func (p Partition[T]) Prefix(values ...any) Slice[T] {
 	return Slice[T]{Query[T]{p.query.withPrefix(values)}}
 }
 
-func (p Partition[T]) slice() Slice[T] { return Slice[T](p) }
-
 // GT returns the rows whose first clustering column is greater than v.
-func (p Partition[T]) GT(v any) Slice[T] { return p.slice().GT(v) }
+//
+//go:noinline
+func (p Partition[T]) GT(v any) Slice[T] {
+	return Slice[T]{Query[T]{p.query.withBound(v, greater)}}
+}
 
 // GE returns the rows whose first clustering column is at least v.
-func (p Partition[T]) GE(v any) Slice[T] { return p.slice().GE(v) }
+//
+//go:noinline
+func (p Partition[T]) GE(v any) Slice[T] {
+	return Slice[T]{Query[T]{p.query.withBound(v, greaterOrEqual)}}
+}
 
 // LT returns the rows whose first clustering column is less than v.
-func (p Partition[T]) LT(v any) Slice[T] { return p.slice().LT(v) }
+//
+//go:noinline
+func (p Partition[T]) LT(v any) Slice[T] {
+	return Slice[T]{Query[T]{p.query.withBound(v, less)}}
+}
 
 // LE returns the rows whose first clustering column is at most v.
-func (p Partition[T]) LE(v any) Slice[T] { return p.slice().LE(v) }
+//
+//go:noinline
+func (p Partition[T]) LE(v any) Slice[T] {
+	return Slice[T]{Query[T]{p.query.withBound(v, lessOrEqual)}}
+}
 
 // BeginsWith returns the rows whose first clustering column, which is text or a blob,
 // begins with prefix.
-func (p Partition[T]) BeginsWith(prefix string) Slice[T] { return p.slice().BeginsWith(prefix) }
+//
+//go:noinline
+func (p Partition[T]) BeginsWith(prefix string) Slice[T] {
+	return Slice[T]{Query[T]{p.query.withBeginsWith(prefix)}}
+}

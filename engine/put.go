@@ -3,30 +3,32 @@ package engine
 import (
 	"slices"
 
-	"github.com/ringstone/ringstone/engine/internal/bind"
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/format/batch"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// putValue writes *v, which is a struct or a Row.
-func putValue[T any](op *writeOp, v *T) error {
-	if bind.GetFields(op.table.getter, v, op.values, &op.argBytes) {
+// putLoaded writes the struct or Row that load copies.
+func (op *writeOp) putLoaded(load rowLoader) error {
+	if !op.table.isStruct() {
+		if err := op.loadRow(load); err != nil {
+			return err
+		}
 		return op.put()
 	}
-	buf := getStructBuffer[T](op.table)
-	err := buf.toValues(op.workspace, v)
+	buf := op.table.getStructBuffer()
+	err := buf.toValues(op.workspace, load)
 	if err == nil {
 		buf.clearZeroFields(op.workspace)
 		err = op.put()
 	}
-	buf.release(op.table)
+	buf.release()
 	return err
 }
 
 // clearZeroFields sets to null, in w.values, the static and counter fields that the struct leaves
 // at zero, so that Put does not store them. For a Row, whose buf is nil, it does nothing.
-func (buf *structBuffer[T]) clearZeroFields(w *workspace) {
+func (buf *structBuffer) clearZeroFields(w *workspace) {
 	if buf == nil {
 		return
 	}

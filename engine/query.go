@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 
 	"github.com/ringstone/ringstone/internal/base/row"
@@ -22,8 +21,7 @@ import (
 // field is replaced by a limited, reversed or unrelated query, their own methods fail with
 // [ErrInvalid], so that they never delete more than the query reads.
 type Query[T any] struct {
-	// All the state is behind one pointer, which limits the code that the compiler generates for each
-	// T.
+	// All the state is behind one pointer, which keeps the wrappers of the methods small.
 	query *query
 }
 
@@ -107,24 +105,26 @@ func (q *query) fail(err error) {
 }
 
 // Scan returns a query for the whole table.
-func (t *Table[T]) Scan() Query[T] { return Query[T]{t.scopedOrZero().fullScan()} }
-
-func (t *Table[T]) scopedOrZero() scopedTable {
-	if t == nil {
-		return scopedTable{}
-	}
-	return t.scoped
+//
+//go:noinline
+func (t *Table[T]) Scan() Query[T] {
+	return Query[T]{(*untypedTable)(t).scan()}
 }
+
+//go:noinline
+func (t *untypedTable) scan() *query { return t.scopedOrZero().fullScan() }
 
 // Tokens returns a query for the partitions whose tokens are in r. Use it with
 // [keycodec.SplitRing] or [Table.Split] to divide a scan among goroutines. A range with equal
 // ends, such as the zero TokenRange, is the whole ring.
+//
+//go:noinline
 func (t *Table[T]) Tokens(r keycodec.TokenRange) Query[T] {
-	return Query[T]{t.scopedOrZero().tokens(r)}
+	return Query[T]{(*untypedTable)(t).tokens(r)}
 }
 
-func (st scopedTable) tokens(r keycodec.TokenRange) *query {
-	q := st.fullScan()
+func (t *untypedTable) tokens(r keycodec.TokenRange) *query {
+	q := t.scan()
 	if r.From < r.To {
 		q.keys = row.Range{Lo: row.AfterToken(r.From), Hi: row.AfterToken(r.To)}
 	} else {
@@ -135,6 +135,8 @@ func (st scopedTable) tokens(r keycodec.TokenRange) *query {
 
 // Reverse returns a query that reads the rows from last to first. It does not change the meaning
 // of bounds.
+//
+//go:noinline
 func (q Query[T]) Reverse() Query[T] { return Query[T]{q.query.reversed()} }
 
 func (q *query) reversed() *query {
@@ -144,6 +146,8 @@ func (q *query) reversed() *query {
 }
 
 // Limit returns a query that reads at most n rows. Limit(0) reads none.
+//
+//go:noinline
 func (q Query[T]) Limit(n int) Query[T] { return Query[T]{q.query.withLimit(n)} }
 
 func (q *query) withLimit(n int) *query {
@@ -157,6 +161,8 @@ func (q *query) withLimit(n int) *query {
 
 // LimitPerPartition returns a query that reads at most the first n rows of each partition, in the
 // direction of reading, and skips the rest without reading them. n must be positive.
+//
+//go:noinline
 func (q Query[T]) LimitPerPartition(n int) Query[T] {
 	return Query[T]{q.query.withPerPartitionLimit(n)}
 }
@@ -173,18 +179,26 @@ func (q *query) withPerPartitionLimit(n int) *query {
 // Partitions returns a query that lists partitions without reading all their rows. It yields one
 // result for each partition that has a row or a static value, in which only the partition key and
 // the static columns are set.
-func (q Query[T]) Partitions() Query[T] {
-	q.query = q.query.clone()
-	q.query.distinct = true
+//
+//go:noinline
+func (q Query[T]) Partitions() Query[T] { return Query[T]{q.query.withDistinct()} }
+
+func (q *query) withDistinct() *query {
+	q = q.clone()
+	q.distinct = true
 	return q
 }
 
 // StaticRows returns a query that, like CQL, also yields one result for each partition that has a
 // static value but no row. Its clustering and regular columns are null. A [Slice] yields no such
 // result.
-func (q Query[T]) StaticRows() Query[T] {
-	q.query = q.query.clone()
-	q.query.staticOnly = true
+//
+//go:noinline
+func (q Query[T]) StaticRows() Query[T] { return Query[T]{q.query.withStaticOnly()} }
+
+func (q *query) withStaticOnly() *query {
+	q = q.clone()
+	q.staticOnly = true
 	return q
 }
 
@@ -192,6 +206,8 @@ func (q Query[T]) StaticRows() Query[T] {
 // is a clustering key in a query of one partition, and a primary key otherwise. Trailing
 // clustering values may be omitted, which skips all the rows with that prefix. As with the bounds
 // of a [Slice], a clustering value need not be one that its column can hold.
+//
+//go:noinline
 func (q Query[T]) StartAfter(key ...any) Query[T] { return Query[T]{q.query.withStartAfter(key)} }
 
 func (q *query) withStartAfter(key []any) *query {
@@ -244,60 +260,4 @@ func (bt *boundTable) prefixRange(prefix []byte, first int, given []any) (row.Ra
 		return row.Range{}, bt.keyError(err)
 	}
 	return row.Under(w.key), nil
-}
-
-// All returns all the query's rows. The caller may retain them, as with [Query.Each].
-func (q Query[T]) All(ctx context.Context) ([]T, error) {
-	w, err := cmp.Or(q.query, zeroQuery).open(ctx, scanOptions{})
-	if err != nil {
-		return nil, err
-	}
-	defer w.release()
-	return readRows[T](w, read.Unlimited)
-}
-
-// readRows returns the next rows of the scan in w, up to limit.
-func readRows[T any](w *workspace, limit int) ([]T, error) {
-	buf := getStructBuffer[T](w.table)
-	defer buf.release(w.table)
-	var rows []T
-	for len(rows) < limit && w.nextVectors(min(w.table.rowsPerDecode, limit-len(rows))) {
-		filled, err := buf.fill(w)
-		if err != nil {
-			return nil, err
-		}
-		rows = append(rows, filled...)
-	}
-	if w.scan.err != nil {
-		return nil, w.scan.err
-	}
-	return rows, nil
-}
-
-// Each calls fn for each row, which fn may retain. If fn returns an error, Each stops and returns
-// it. fn may write to the database: the query keeps reading the table as it was when it began.
-//
-// The strings, blobs and pointees of neighbouring structs are allocated together, in pieces of about 4 KiB.
-// To keep a few from a large scan without their neighbours, copy them, as with [strings.Clone].
-func (q Query[T]) Each(ctx context.Context, fn func(T) error) error {
-	if fn == nil {
-		return errNilFunction
-	}
-	whole := cmp.Or(q.query, zeroQuery)
-	if !whole.isParallel(ctx) {
-		return each(ctx, whole, fn)
-	}
-	return whole.inParts(ctx, func(ctx context.Context, _ int, part *query) error { return each(ctx, part, fn) })
-}
-
-// each is Query.Each on one goroutine.
-func each[T any](ctx context.Context, q *query, fn func(T) error) error {
-	w, err := q.open(ctx, scanOptions{})
-	if err != nil {
-		return err
-	}
-	defer w.release()
-	buf := getStructBuffer[T](w.table)
-	defer buf.release(w.table)
-	return buf.each(w, fn)
 }

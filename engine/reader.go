@@ -6,6 +6,7 @@ import (
 	"weak"
 
 	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/db/read"
 )
 
 // A Reader is a prepared read of a table, for one goroutine. It keeps its buffers from call to call,
@@ -18,80 +19,91 @@ import (
 // A function that a Reader calls must not use that Reader. If it does, the inner call fails with
 // [ErrInvalid].
 type Reader[T any] struct {
-	reader reader
-}
-
-// reader is the part of a Reader that does not depend on its row type.
-type reader struct {
 	settings *query // the table, the limit and the direction
 	// prepared is held weakly, since its buffers may point to large values or to a closed database.
 	prepared weak.Pointer[preparedRead]
 }
 
+// untypedReader is a Reader of any row type. A *Reader[T] converts to a pointer to it, even if nil.
+type untypedReader Reader[Row]
+
 // preparedRead is the state that a Reader reuses.
 type preparedRead struct {
 	query   query // the settings, with the keys of the last scan
 	w       workspace
-	end     []byte // backs query.keys.Hi
-	structs any    // the *structBuffer[T], once one has been needed
+	end     []byte        // backs query.keys.Hi
+	structs *structBuffer // nil until one is needed
 	busy    bool
 }
 
 // Reader returns a new Reader of t.
+//
+//go:noinline
 func (t *Table[T]) Reader() *Reader[T] {
-	return &Reader[T]{reader{settings: t.scopedOrZero().fullScan()}}
+	return &Reader[T]{settings: (*untypedTable)(t).scan()}
 }
 
 // Limit returns a new Reader whose Each and LendEach read at most n rows.
+//
+//go:noinline
 func (r *Reader[T]) Limit(n int) *Reader[T] {
-	return &Reader[T]{reader{settings: r.untyped().settings.withLimit(n)}}
+	return &Reader[T]{settings: (*untypedReader)(r).settingsOrZero().withLimit(n)}
 }
 
 // Reverse returns a new Reader whose Each and LendEach read from last to first.
+//
+//go:noinline
 func (r *Reader[T]) Reverse() *Reader[T] {
-	return &Reader[T]{reader{settings: r.untyped().settings.reversed()}}
+	return &Reader[T]{settings: (*untypedReader)(r).settingsOrZero().reversed()}
 }
 
-// zeroReader stands for a nil or zero Reader.
-var zeroReader = &reader{settings: zeroQuery}
-
-func (r *Reader[T]) untyped() *reader {
-	if r == nil || r.reader.settings == nil {
-		return zeroReader
+func (r *untypedReader) settingsOrZero() *query {
+	if r == nil || r.settings == nil {
+		return zeroQuery
 	}
-	return &r.reader
+	return r.settings
 }
 
-// structBufferOf returns the buffer through which p makes a T.
-func structBufferOf[T any](p *preparedRead) *structBuffer[T] {
-	buf, ok := p.structs.(*structBuffer[T])
-	if !ok {
-		buf = getStructBuffer[T](p.query.boundTable)
-		p.structs = buf
+// structBuffer returns the buffer through which p makes a T.
+func (p *preparedRead) structBuffer() *structBuffer {
+	if p.structs == nil {
+		p.structs = p.query.getStructBuffer()
 	}
-	return buf
+	return p.structs
 }
 
 // Get is like [Table.Get].
+//
+//go:noinline
 func (r *Reader[T]) Get(ctx context.Context, key ...any) (v T, err error) {
-	p, err := r.untyped().begin()
-	if err != nil {
-		return v, err
-	}
-	defer p.finish()
-	if err := p.query.get(ctx, &p.w, key); err != nil {
-		return v, err
-	}
-	err = structBufferOf[T](p).fromValues(&p.w, p.w.values, &v)
+	err = (*untypedReader)(r).get(ctx, key, func(row any) { v = *row.(*T) })
 	return v, err
 }
 
+func (r *untypedReader) get(ctx context.Context, key []any, receive rowReceiver) error {
+	p, err := r.begin()
+	if err != nil {
+		return err
+	}
+	defer p.finish()
+	if err := p.query.get(ctx, &p.w, key); err != nil {
+		return err
+	}
+	return p.structBuffer().fromValues(&p.w, receive)
+}
+
 // Lend is like [Table.Lend].
+//
+//go:noinline
 func (r *Reader[T]) Lend(ctx context.Context, fn func(Row) error, key ...any) error {
+	return (*untypedReader)(r).lend(ctx, fn, key)
+}
+
+func (r *untypedReader) lend(ctx context.Context, fn func(Row) error, key []any) error {
 	if fn == nil {
 		return errNilFunction
 	}
-	p, err := r.untyped().begin()
+	p, err := r.begin()
 	if err != nil {
 		return err
 	}
@@ -104,11 +116,17 @@ func (r *Reader[T]) Lend(ctx context.Context, fn func(Row) error, key ...any) er
 
 // Each is like [Query.Each] for the rows of one partition. key is the partition key, and then any
 // first values of the clustering key, as for [Partition.Prefix].
+//
+//go:noinline
 func (r *Reader[T]) Each(ctx context.Context, fn func(T) error, key ...any) error {
 	if fn == nil {
 		return errNilFunction
 	}
-	p, err := r.untyped().begin()
+	return (*untypedReader)(r).each(ctx, key, func(rows any) error { return callEach(fn, rows) })
+}
+
+func (r *untypedReader) each(ctx context.Context, key []any, receive rowsReceiver) error {
+	p, err := r.begin()
 	if err != nil {
 		return err
 	}
@@ -116,15 +134,22 @@ func (r *Reader[T]) Each(ctx context.Context, fn func(T) error, key ...any) erro
 	if err := p.beginScan(ctx, key); err != nil {
 		return err
 	}
-	return structBufferOf[T](p).each(&p.w, fn)
+	_, err = p.structBuffer().each(&p.w, read.Unlimited, receive)
+	return err
 }
 
 // LendEach is like [Reader.Each], but lends each row as [Table.Lend] does.
+//
+//go:noinline
 func (r *Reader[T]) LendEach(ctx context.Context, fn func(Row) error, key ...any) error {
+	return (*untypedReader)(r).lendEach(ctx, fn, key)
+}
+
+func (r *untypedReader) lendEach(ctx context.Context, fn func(Row) error, key []any) error {
 	if fn == nil {
 		return errNilFunction
 	}
-	p, err := r.untyped().begin()
+	p, err := r.begin()
 	if err != nil {
 		return err
 	}
@@ -139,8 +164,8 @@ var errReaderBusy = fmt.Errorf("%w: the Reader is in the middle of another call;
 	"use one for each goroutine and nested read", ErrInvalid)
 
 // begin starts a call. Unless it fails, the caller must call finish.
-func (r *reader) begin() (*preparedRead, error) {
-	if err := r.settings.err; err != nil {
+func (r *untypedReader) begin() (*preparedRead, error) {
+	if err := r.settingsOrZero().err; err != nil {
 		return nil, err
 	}
 	p := r.prepared.Value()

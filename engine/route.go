@@ -15,17 +15,19 @@ type Route[T any] struct {
 }
 
 // Route returns the route with the given values of the routing columns.
+//
+//go:noinline
 func (t *Table[T]) Route(key ...any) Route[T] {
-	return Route[T]{Query[T]{t.scopedOrZero().routeOf(key)}}
+	return Route[T]{Query[T]{(*untypedTable)(t).route(key)}}
 }
 
-func (st scopedTable) routeOf(key []any) *query {
-	if st.boundTable == nil {
+func (t *untypedTable) route(key []any) *query {
+	if t.isZero() {
 		return zeroQuery
 	}
-	q := st.fullScan()
+	q := t.scoped.fullScan()
 	q.usableAs = kindRoute
-	if st.keySchema.Routed() {
+	if q.keySchema.Routed() {
 		q.err = q.narrowToRoute(key)
 	} else {
 		q.err = q.narrowToPartition(key)
@@ -57,8 +59,14 @@ func (q *query) narrowToRoute(key []any) (err error) {
 
 // DeleteAll deletes every partition of the route. It writes a single tombstone, regardless of how
 // many there are.
+//
+//go:noinline
 func (r Route[T]) DeleteAll(ctx context.Context, opts ...WriteOption) error {
-	q := r.query.require(kindRoute)
+	return r.query.deleteRoute(ctx, opts)
+}
+
+func (q *query) deleteRoute(ctx context.Context, opts []WriteOption) error {
+	q = q.require(kindRoute)
 	if q.route == nil {
 		return q.delete(ctx, opts, row.OfPartition, q.partition)
 	}
@@ -69,8 +77,12 @@ func (r Route[T]) DeleteAll(ctx context.Context, opts ...WriteOption) error {
 // snapshots and cursors are closed, the route's deleted, overwritten and expired data is then
 // gone from every file, including the write-ahead log. A tombstone that is still in its grace
 // period remains, with its key.
-func (r Route[T]) Compact(ctx context.Context) error {
-	q := r.query.require(kindRoute)
+//
+//go:noinline
+func (r Route[T]) Compact(ctx context.Context) error { return r.query.compactRoute(ctx) }
+
+func (q *query) compactRoute(ctx context.Context) error {
+	q = q.require(kindRoute)
 	if q.err != nil {
 		return q.err
 	}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 	"time"
 
@@ -11,38 +10,59 @@ import (
 // A RowRef refers to one row, which need not exist. If its key is not valid, each of its methods
 // returns the error.
 type RowRef[T any] struct {
+	ref *rowRef
+}
+
+// rowRef is a RowRef of any row type. It is immutable, and nil for a zero RowRef.
+type rowRef struct {
 	scoped       scopedTable
 	key          []byte
 	partitionLen int
 	err          error
+	shortKey     [56]byte // backs key if it fits, which saves an allocation
 }
 
 // Row returns a reference to the row with the given primary key.
-func (t *Table[T]) Row(key ...any) RowRef[T] {
+//
+//go:noinline
+func (t *Table[T]) Row(key ...any) RowRef[T] { return RowRef[T]{(*untypedTable)(t).row(key)} }
+
+func (t *untypedTable) row(key []any) *rowRef {
 	if t.isZero() {
-		return RowRef[T]{}
+		return nil
 	}
 	w := t.scoped.getWorkspace()
 	defer w.release()
-	err := w.encodeKeyArgs(key, fullKey)
-	return RowRef[T]{scoped: t.scoped, key: bytes.Clone(w.key), partitionLen: w.partitionLen, err: err}
+	r := &rowRef{scoped: t.scoped}
+	r.err = w.encodeKeyArgs(key, fullKey)
+	r.key = append(r.shortKey[:0], w.key...)
+	r.partitionLen = w.partitionLen
+	return r
 }
 
-// check returns an error if r is zero or its key is not valid.
-func (r *RowRef[T]) check() error {
-	if r.scoped.boundTable == nil {
-		return errZeroTable
+// forWrite returns the scope of a write to the row. If r is zero or its key is not valid, it fails,
+// and so does that scope.
+func (r *rowRef) forWrite(ctx context.Context) (scopedTable, error) {
+	if r == nil {
+		return scopedTable{}, errZeroTable
 	}
-	return r.err
+	scoped := r.scoped.withContextTx(ctx)
+	return scoped, scoped.recordFailure(r.err)
 }
 
 // Delete deletes the row, if it exists. The partition's static columns are not affected.
+//
+//go:noinline
 func (r RowRef[T]) Delete(ctx context.Context, opts ...WriteOption) error {
-	r.scoped = r.scoped.withContextTx(ctx)
-	if err := r.check(); err != nil {
-		return r.scoped.recordFailure(err)
+	return r.ref.delete(ctx, opts)
+}
+
+func (r *rowRef) delete(ctx context.Context, opts []WriteOption) error {
+	scoped, err := r.forWrite(ctx)
+	if err != nil {
+		return err
 	}
-	return r.scoped.runWrite(ctx, opts, func(op writeOp) error { return op.deleteRow(r.key, r.partitionLen) })
+	return scoped.runWrite(ctx, opts, func(op writeOp) error { return op.deleteRow(r.key, r.partitionLen) })
 }
 
 // Set sets or clears regular columns, creating the row if it does not exist. The values expire
@@ -52,12 +72,18 @@ func (r RowRef[T]) Delete(ctx context.Context, opts ...WriteOption) error {
 //
 // Set reads the row only for an [Edit], or to learn its expiry in a table that has TTLs. Without
 // an Edit it never fails with [ErrConflict].
+//
+//go:noinline
 func (r RowRef[T]) Set(ctx context.Context, columns Columns, opts ...WriteOption) error {
-	r.scoped = r.scoped.withContextTx(ctx)
-	if err := r.check(); err != nil {
-		return r.scoped.recordFailure(err)
+	return r.ref.set(ctx, columns, opts)
+}
+
+func (r *rowRef) set(ctx context.Context, columns Columns, opts []WriteOption) error {
+	scoped, err := r.forWrite(ctx)
+	if err != nil {
+		return err
 	}
-	return r.scoped.set(ctx, row.Rows, r.key, r.partitionLen, columns, opts)
+	return scoped.set(ctx, row.Rows, r.key, r.partitionLen, columns, opts)
 }
 
 // Info describes when a row or a value was written and when it expires. Times are in UTC.
@@ -95,9 +121,16 @@ func newestAndLastToExpire(visible *row.Row) (newest, lastToExpire *row.Cell) {
 
 // Info returns the write time of the row's newest value, and the expiry of the value that expires
 // last. It returns [ErrNotFound] if the row does not exist.
-func (r RowRef[T]) Info(ctx context.Context) (Info, error) {
-	if err := r.check(); err != nil {
-		return Info{}, err
+//
+//go:noinline
+func (r RowRef[T]) Info(ctx context.Context) (Info, error) { return r.ref.info(ctx) }
+
+func (r *rowRef) info(ctx context.Context) (Info, error) {
+	if r == nil {
+		return Info{}, errZeroTable
+	}
+	if r.err != nil {
+		return Info{}, r.err
 	}
 	w := r.scoped.getWorkspace()
 	defer w.release()

@@ -15,7 +15,7 @@ import (
 // column of the caller's rows. Everything that reads many rows starts from those:
 //
 //	read.Reader.Next ── nextVectors ──┬── vectorsToRows       Cursor, LendEach
-//	                                  ├── structBuffer.fill   Each, All, Page
+//	                                  ├── structBuffer.each   Rows, Each, All, Page
 //	                                  ├── ColumnBatch         EachBatch
 //	                                  └── aggregate.add       Count, Sum, Min, Max
 

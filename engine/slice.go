@@ -19,19 +19,29 @@ type Slice[T any] struct {
 }
 
 // GT keeps the rows in which the column is greater than v.
+//
+//go:noinline
 func (s Slice[T]) GT(v any) Slice[T] { return Slice[T]{Query[T]{s.query.withBound(v, greater)}} }
 
 // GE keeps the rows in which the column is at least v.
+//
+//go:noinline
 func (s Slice[T]) GE(v any) Slice[T] { return Slice[T]{Query[T]{s.query.withBound(v, greaterOrEqual)}} }
 
 // LT keeps the rows in which the column is less than v.
+//
+//go:noinline
 func (s Slice[T]) LT(v any) Slice[T] { return Slice[T]{Query[T]{s.query.withBound(v, less)}} }
 
 // LE keeps the rows in which the column is at most v.
+//
+//go:noinline
 func (s Slice[T]) LE(v any) Slice[T] { return Slice[T]{Query[T]{s.query.withBound(v, lessOrEqual)}} }
 
 // BeginsWith keeps the rows in which the column, which is text or a blob, begins with
 // prefix.
+//
+//go:noinline
 func (s Slice[T]) BeginsWith(prefix string) Slice[T] {
 	return Slice[T]{Query[T]{s.query.withBeginsWith(prefix)}}
 }
@@ -39,8 +49,10 @@ func (s Slice[T]) BeginsWith(prefix string) Slice[T] {
 // DeleteRange deletes the slice's rows by writing a single range tombstone. Static values are not
 // affected. It fails with [ErrInvalid] if the slice has neither a bound nor a prefix, or has
 // BeginsWith("").
+//
+//go:noinline
 func (s Slice[T]) DeleteRange(ctx context.Context, opts ...WriteOption) error {
-	return s.query.require(kindSlice).deleteRange(ctx, opts)
+	return s.query.deleteRange(ctx, opts)
 }
 
 // cloneAsSlice returns a copy of q, which must be usable as the given kind, to be narrowed as a
@@ -124,6 +136,7 @@ func (q *query) withBeginsWith(prefix string) *query {
 }
 
 func (q *query) deleteRange(ctx context.Context, opts []WriteOption) error {
+	q = q.require(kindSlice)
 	var err error
 	switch {
 	case q.err != nil:

@@ -15,7 +15,13 @@ const maxSplits = 1 << 16
 // goroutines. A route is never divided, so a very large one leaves other ranges smaller, or empty.
 //
 // Split reads the unflushed rows, but only the indexes of large files.
+//
+//go:noinline
 func (t *Table[T]) Split(ctx context.Context, n int) ([]keycodec.TokenRange, error) {
+	return (*untypedTable)(t).split(ctx, n)
+}
+
+func (t *untypedTable) split(ctx context.Context, n int) ([]keycodec.TokenRange, error) {
 	if t.isZero() {
 		return nil, errZeroTable
 	}

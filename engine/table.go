@@ -5,17 +5,23 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/ringstone/ringstone/engine/internal/bind"
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/db/commit"
 )
 
 // This file holds the two calls to start reading from.
 //
-// A put runs Table.Put, then writeOp.put, which encodes the row into a batch, then
+// A put runs untypedTable.put, then writeOp.put, which encodes the row into a batch, then
 // scopedTable.endWrite, which hands the batch to commit.Pipeline.Commit.
 //
-// A get runs Table.Get, then scopedTable.get, which pins the table and asks
+// A get runs untypedTable.get, then scopedTable.get, which pins the table and asks
 // read.Reader.GetValues, and so read.Getter, for the values of the row.
+//
+// The generic types are shells. Every package that names a Table[T] compiles all their methods
+// again for that T, each with up to 15 wrappers. So a method only calls the untyped core, and is
+// marked go:noinline to keep its body out of the wrappers. struct_buffer.go says how a T crosses
+// over, and bench/compile measures the cost.
 
 // A Table reads and writes one table's rows as values of type T: a struct, from
 // [OpenTable], or a [Row], from [DB.Table].
@@ -23,13 +29,26 @@ type Table[T any] struct {
 	scoped scopedTable
 }
 
-func (t *Table[T]) isZero() bool { return t == nil || t.scoped.boundTable == nil }
+// untypedTable is a Table of any row type. A *Table[T] converts to a pointer to it, even if nil.
+type untypedTable struct {
+	scoped scopedTable
+}
+
+func (t *untypedTable) isZero() bool { return t == nil || t.scoped.boundTable == nil }
+
+func (t *untypedTable) scopedOrZero() scopedTable {
+	if t == nil {
+		return scopedTable{}
+	}
+	return t.scoped
+}
 
 // In returns a copy of t that is scoped to a batch, a bulk load, a snapshot, or the transaction of
 // [DB.Update]. Every call on the result, and on the queries made from it, is part of that scope. In(nil)
 // returns the table without a scope, where each write is its own commit unless it is given the
 // context of [DB.Transact].
 func (t *Table[T]) In(s Scope) *Table[T] {
+	// In must be inlined, or its result would be allocated.
 	if t == nil {
 		return nil
 	}
@@ -38,7 +57,11 @@ func (t *Table[T]) In(s Scope) *Table[T] {
 
 // Columns returns the columns that t reads and writes, in the order of T's fields or of
 // a Row's values.
-func (t *Table[T]) Columns() []Column {
+//
+//go:noinline
+func (t *Table[T]) Columns() []Column { return (*untypedTable)(t).columns() }
+
+func (t *untypedTable) columns() []Column {
 	if t.isZero() {
 		return nil
 	}
@@ -60,7 +83,14 @@ func (t *Table[T]) Columns() []Column {
 // Put does not read the row, unless it has such a counter, or a TTL affects a static field or a
 // column that it does not write. It never fails with [ErrConflict]. To change a row that you have
 // read, use [RowRef.Modify], which keeps the expiry and loses no concurrent write.
+//
+//go:noinline
 func (t *Table[T]) Put(ctx context.Context, v T, opts ...WriteOption) error {
+	return (*untypedTable)(t).put(ctx, bind.AddressOf(&v), func(to any) { *to.(*T) = v }, opts)
+}
+
+// put writes the row at given, which load copies.
+func (t *untypedTable) put(ctx context.Context, given bind.Address, load rowLoader, opts []WriteOption) error {
 	if t.isZero() {
 		return errZeroTable
 	}
@@ -69,8 +99,12 @@ func (t *Table[T]) Put(ctx context.Context, v T, opts ...WriteOption) error {
 	for {
 		var op writeOp
 		err := scoped.beginWrite(ctx, &op, opts)
-		if err == nil {
-			err = putValue(&op, &v)
+		switch {
+		case err != nil:
+		case bind.GetFields(op.table.getter, given, op.values, &op.argBytes):
+			err = op.put()
+		default:
+			err = op.putLoaded(load)
 		}
 		err = scoped.endWrite(ctx, &op, err)
 		if err == nil || !errors.Is(err, commit.ErrOutdated) {
@@ -81,15 +115,21 @@ func (t *Table[T]) Put(ctx context.Context, v T, opts ...WriteOption) error {
 
 // PutIfAbsent is like [Table.Put], but writes only if no row exists at v's key, and reports
 // whether it wrote. The check and the write are one transaction. It does not accept a [Timestamp].
+//
+//go:noinline
 func (t *Table[T]) PutIfAbsent(ctx context.Context, v T, opts ...WriteOption) (written bool, err error) {
+	return (*untypedTable)(t).putIfAbsent(ctx, func(to any) { *to.(*T) = v }, opts)
+}
+
+func (t *untypedTable) putIfAbsent(ctx context.Context, load rowLoader, opts []WriteOption) (written bool, err error) {
 	if t.isZero() {
 		return false, errZeroTable
 	}
 	err = t.scoped.withContextTx(ctx).inTransaction(ctx, opts, func(scoped scopedTable, opts []WriteOption) error {
-		buf := getStructBuffer[T](scoped.boundTable)
-		defer buf.release(scoped.boundTable)
+		buf := scoped.getStructBuffer()
+		defer buf.release()
 		return scoped.runWrite(ctx, opts, func(op writeOp) (err error) {
-			if err := buf.toValues(op.workspace, &v); err != nil {
+			if err := buf.toValues(op.workspace, load); err != nil {
 				return err
 			}
 			buf.clearZeroFields(op.workspace)
@@ -118,25 +158,37 @@ func (st scopedTable) putIfAbsent(op *writeOp) (written bool, _ error) {
 
 // Get returns the row with the given primary key, including its partition's static columns. It
 // returns [ErrNotFound] if there is no such row.
+//
+//go:noinline
 func (t *Table[T]) Get(ctx context.Context, key ...any) (v T, err error) {
+	err = (*untypedTable)(t).get(ctx, key, func(row any) { v = *row.(*T) })
+	return v, err
+}
+
+func (t *untypedTable) get(ctx context.Context, key []any, receive rowReceiver) error {
 	if t.isZero() {
-		return v, errZeroTable
+		return errZeroTable
 	}
 	w := t.scoped.getWorkspace()
 	defer w.release()
 	if err := t.scoped.get(ctx, w, key); err != nil {
-		return v, err
+		return err
 	}
-	buf := getStructBuffer[T](t.scoped.boundTable)
-	defer buf.release(t.scoped.boundTable)
-	err = buf.fromValues(w, w.values, &v)
-	return v, err
+	buf := t.scoped.getStructBuffer()
+	defer buf.release()
+	return buf.fromValues(w, receive)
 }
 
 // Lend is like [Table.Get], but calls fn with the row instead of copying it, and does not
 // allocate. The row and its bytes are valid only until fn returns, and must not be modified. Lend
 // returns fn's error, or [ErrNotFound] if there is no such row.
+//
+//go:noinline
 func (t *Table[T]) Lend(ctx context.Context, fn func(Row) error, key ...any) error {
+	return (*untypedTable)(t).lend(ctx, fn, key)
+}
+
+func (t *untypedTable) lend(ctx context.Context, fn func(Row) error, key []any) error {
 	if t.isZero() {
 		return errZeroTable
 	}

@@ -21,6 +21,8 @@ import (
 //
 // Where filters rows as they are read, and does not find them. To read less, narrow the query
 // with [Table.Partition] and its bounds.
+//
+//go:noinline
 func (q Query[T]) Where(column, operator string, value any) Query[T] {
 	return Query[T]{q.query.withCondition(column, operator, value)}
 }

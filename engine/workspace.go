@@ -23,6 +23,9 @@ type workspace struct {
 
 	// values is one row, in the order of table.columns. A scan decodes more rows into its spare capacity.
 	values Row
+	// callerRow and callerRows hold Rows on their way from or to a generic shell, and are cleared after.
+	callerRow  Row
+	callerRows []Row
 	// key is an encoded key, whose first partitionLen bytes are the partition key.
 	key          []byte
 	partitionLen int

@@ -73,7 +73,7 @@ func TestGetterAgreesWithAccess(t *testing.T) {
 			Static: texts[r.IntN(3)],
 		}
 		var buf []byte
-		ok := GetFields(getter, &v, got, &buf)
+		ok := GetFields(getter, AddressOf(&v), got, &buf)
 		err := access.Get(want)
 		if access.IsZero(static) {
 			want[static] = keycodec.Value{}

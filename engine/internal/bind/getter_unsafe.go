@@ -9,12 +9,18 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// GetFields sets values as [Access.Get] would for *v, which must be of the type that g was made for, except
+// An Address is where a struct lies. It saves GetFields both a type parameter and reflection.
+type Address struct{ pointer unsafe.Pointer }
+
+// AddressOf returns the Address of *v.
+func AddressOf[T any](v *T) Address { return Address{unsafe.Pointer(v)} }
+
+// GetFields sets values as [Access.Get] would for v, which must be of the type that g was made for, except
 // that a static or counter field that is zero gives null. If it reports false, as it does for a nil g, the
 // caller must use an Access. The values' bytes are those of the struct's strings and slices, or are
 // appended to *buf.
-func GetFields[T any](g *Getter, v *T, values []keycodec.Value, buf *[]byte) bool {
-	return g != nil && g.get(unsafe.Pointer(v), values, buf)
+func GetFields(g *Getter, v Address, values []keycodec.Value, buf *[]byte) bool {
+	return g != nil && g.get(v.pointer, values, buf)
 }
 
 func (g *Getter) get(base unsafe.Pointer, values []keycodec.Value, buf *[]byte) bool {
