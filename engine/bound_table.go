@@ -150,13 +150,14 @@ func (st scopedTable) columnNamed(name string) (schema.Column, error) {
 func (st scopedTable) choose(names []string) (*boundTable, error) {
 	columns := make([]schema.Column, len(names))
 	for i, name := range names {
-		if slices.Contains(names[:i], name) {
-			return nil, st.namedTwice(name)
-		}
-		var err error
-		if columns[i], err = st.columnNamed(name); err != nil {
+		c, err := st.columnNamed(name)
+		if err != nil {
 			return nil, err
 		}
+		if slices.ContainsFunc(columns[:i], func(earlier schema.Column) bool { return earlier.ID == c.ID }) {
+			return nil, st.namedTwice(name)
+		}
+		columns[i] = c
 	}
 	chosen := &boundTable{db: st.db, id: st.id, name: st.name, metrics: st.metrics, keySchema: st.keySchema}
 	chosen.bindColumns(columns)

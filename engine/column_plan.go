@@ -25,6 +25,8 @@ type columnPlan struct {
 	encoder                *batch.PutEncoder // of put
 	// omitsColumns is set if the table has regular columns that are not in put.
 	omitsColumns bool
+	// renamed has the bound columns that have other names in the schema.
+	renamed renamedColumns
 	// err is set if the table, or one of the bound columns, has been dropped.
 	err error
 }
@@ -45,6 +47,7 @@ func (bt *boundTable) newPlan(t *schema.Table) *columnPlan {
 		p.err = version.NoTable(bt.name)
 		return p
 	}
+	p.renamed = renamedIn(t, bt.columns)
 	var outputs [row.Sections][]row.Output
 	for index, c := range bt.columns {
 		p.lacksColumns = p.lacksColumns || c.ID > t.LastColumn

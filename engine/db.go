@@ -123,6 +123,22 @@ func (db *DB) Close() error {
 	return db.store.Close()
 }
 
+// CatchUp brings a database that was opened with [Options.ReadOnly] up to date with its writer. Reads
+// that begin after it returns see all that a new read-only [Open] would have seen when it was called,
+// schema changes included. Tables and Readers keep working, and snapshots and cursors keep their
+// view. It may be called while other goroutines read.
+//
+// CatchUp keeps the files that are still in use, with their cached blocks, and releases the others.
+// If it fails, reads see what they did before. It fails with [ErrNoDatabase] if the folder has been
+// replaced, or holds another database or an older state, as after a restore; open it again then. On a
+// database that is not read-only it does nothing.
+func (db *DB) CatchUp(ctx context.Context) error {
+	if err := db.checkWithContext(ctx); err != nil {
+		return err
+	}
+	return db.store.CatchUp(ctx)
+}
+
 // Sync returns once every commit made so far would survive a power loss.
 func (db *DB) Sync(ctx context.Context) error {
 	if err := db.checkWithContext(ctx); err != nil {

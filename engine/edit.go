@@ -68,7 +68,7 @@ func (st scopedTable) add(
 		return keycodec.FromWord(keycodec.KindBigint, uint64(sum)), nil
 	}
 	encode := func(op writeOp) (*readModifyWrite, error) {
-		counter, ok := op.plan.schema.Column(column)
+		counter, ok := op.plan.column(column)
 		switch {
 		case !ok:
 			return nil, inTable(st.name, noColumn(column))

@@ -34,7 +34,7 @@ type Options struct {
 	InMemory bool
 	// ReadOnly opens a snapshot of the database, and changes nothing on disk. It works while a writer
 	// has the database open, and sees every commit that had reached the operating system. It needs no
-	// write permission, and never blocks the writer.
+	// write permission, and never blocks the writer. [DB.CatchUp] moves it on to later commits.
 	ReadOnly bool
 	// MustExist makes Open fail with [ErrNoDatabase], and create nothing, if there is no
 	// database. ReadOnly implies it.

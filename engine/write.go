@@ -270,6 +270,9 @@ func (st scopedTable) set(
 
 // parseColumns validates columns, and separates the plain values from the edits.
 func (op *writeOp) parseColumns(section row.Section, columns Columns) (cells []cell, edits []columnEdit, err error) {
+	if err := op.plan.checkNamedOnce(columns); err != nil {
+		return nil, nil, inTable(op.table.name, err)
+	}
 	cells = make([]cell, 0, len(columns))
 	for name, given := range columns {
 		c, err := op.settableColumn(section, name)
@@ -291,7 +294,7 @@ func (op *writeOp) parseColumns(section row.Section, columns Columns) (cells []c
 
 // settableColumn returns the named column, which must be a non-key column of the given section.
 func (op *writeOp) settableColumn(section row.Section, name string) (schema.Column, error) {
-	c, ok := op.plan.schema.Column(name)
+	c, ok := op.plan.column(name)
 	switch {
 	case !ok:
 		return c, noColumn(name)

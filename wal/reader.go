@@ -71,20 +71,20 @@ func (r *reader) readHeader(number uint64) (identity, error) {
 
 // frameAt returns the frame at offset, if a whole and valid one is there. The
 // payload is valid until the next call.
-func (r *reader) frameAt(offset int64) (kind frameKind, payload []byte, ok bool, err error) {
+func (r *reader) frameAt(offset int64) (h frameHeader, payload []byte, ok bool, err error) {
 	b, err := r.bytesAt(offset, frameHeaderSize)
 	if err != nil {
-		return 0, nil, false, err
+		return h, nil, false, err
 	}
-	h, ok := r.framer.parse(b, offset)
+	h, ok = r.framer.parse(b, offset)
 	if !ok || int64(h.length) > r.size-offset-frameHeaderSize {
-		return 0, nil, false, nil
+		return h, nil, false, nil
 	}
 	if b, err = r.bytesAt(offset+frameHeaderSize, int(h.length)); err != nil {
-		return 0, nil, false, err
+		return h, nil, false, err
 	}
 	payload = b[:h.length]
-	return h.kind, payload, r.framer.checksum(offset, payload) == h.sum, nil
+	return h, payload, r.framer.checksum(offset, payload) == h.sum, nil
 }
 
 // nextTag returns the offset of the next frameTag byte, or the file's size, and whether it passed

@@ -35,22 +35,72 @@ func Replay(e env.Env, dir string, first uint64, fn func(r Record) error) (segme
 	if err := e.Check(); err != nil {
 		return nil, err
 	}
-	p := replay{fs: e.FS(), dir: dir, fn: fn}
-	for number := first; ; number++ {
-		ended, err := p.segment(number)
-		if err != nil || !ended {
-			return p.segments, err
-		}
-	}
+	p := replay{fs: e.FS(), dir: dir, fn: fn, bookmark: StartOf(first)}
+	err = p.run()
+	return p.segments, err
 }
 
-// replay is the state of one call of Replay.
+// A Bookmark is the place in a log up to which a replay has read.
+type Bookmark struct {
+	segment uint64
+	// frame is the offset of the last frame of records that was read, or zero at the start of the
+	// segment. sum is the checksum of its payload, which tells it from any other frame.
+	frame int64
+	sum   uint32
+}
+
+// StartOf returns the bookmark before the first record of a segment.
+func StartOf(segment uint64) Bookmark { return Bookmark{segment: segment} }
+
+// ErrBookmarkLost means that a log no longer has the frame that was read last.
+var ErrBookmarkLost = errors.New("the log has lost records that were read from it")
+
+// ReplayFrom is Replay of the records after a bookmark. Even with an error, it returns the bookmark
+// after the last frame whose records fn has all accepted.
+func ReplayFrom(e env.Env, dir string, from Bookmark, fn func(r Record) error) (Bookmark, error) {
+	if err := e.Check(); err != nil {
+		return from, err
+	}
+	p := replay{fs: e.FS(), dir: dir, fn: fn, bookmark: from}
+	err := p.run()
+	return p.bookmark, err
+}
+
+// replay is the state of one call of Replay or ReplayFrom.
 type replay struct {
 	fs       env.FS
 	dir      string
 	fn       func(Record) error
 	origin   uint64   // of the first segment, and so of all
 	segments []string // the paths of those replayed
+	bookmark Bookmark
+}
+
+// run replays the log from p.bookmark on.
+func (p *replay) run() error {
+	for number := p.bookmark.segment; ; number++ {
+		ended, err := p.segment(number)
+		if err != nil || !ended {
+			return err
+		}
+	}
+}
+
+// firstUnread returns the offset of the first frame in r that is past the bookmark.
+func (p *replay) firstUnread(r *reader) (int64, error) {
+	last := p.bookmark
+	if last.segment != r.framer.number || last.frame == 0 {
+		return segmentHeaderSize, nil
+	}
+	b, err := r.bytesAt(last.frame, frameHeaderSize)
+	if err != nil {
+		return 0, err
+	}
+	h, ok := r.framer.parse(b, last.frame)
+	if !ok || h.sum != last.sum {
+		return 0, fmt.Errorf("%s: offset %d: %w", r.path, last.frame, ErrBookmarkLost)
+	}
+	return last.frame + frameHeaderSize + int64(h.length), nil
 }
 
 // read calls use with a reader of a segment.
@@ -92,21 +142,26 @@ func (p *replay) segment(number uint64) (ended bool, err error) {
 
 // frames replays the frames of a segment, and reports whether it reached an end frame.
 func (p *replay) frames(r *reader) (ended bool, err error) {
-	offset := int64(segmentHeaderSize)
+	offset, err := p.firstUnread(r)
+	if err != nil {
+		return false, err
+	}
 	synced := false // the frame at offset is known to have been synced
 	for {
-		kind, payload, ok, err := r.frameAt(offset)
+		h, payload, ok, err := r.frameAt(offset)
 		switch {
 		case err != nil:
 			return false, err
-		case ok && kind == kindEnd:
+		case ok && h.kind == kindEnd:
 			return true, nil
 		case ok:
-			offset += frameHeaderSize
-			if err := p.records(r.path, offset, payload); err != nil {
+			if err := p.records(r.path, offset+frameHeaderSize, payload); err != nil {
 				return false, err
 			}
-			offset += int64(len(payload))
+			if h.kind == kindRecords {
+				p.bookmark = Bookmark{segment: r.framer.number, frame: offset, sum: h.sum}
+			}
+			offset += frameHeaderSize + int64(len(payload))
 			synced = false
 		case synced:
 			return false, errs.Corrupt(r.path, offset, "bad or missing frame in the synced part of the log")

@@ -76,6 +76,8 @@ type Folder interface {
 	// Restrict removes the permissions that are not in access from the folder, and from files created
 	// in it later. It must not be called concurrently with any other method.
 	Restrict(access fs.FileMode) error
+	// Displaced reports whether the path that it was opened by is known to lead to another directory now.
+	Displaced() bool
 }
 
 // File is an open file. Its methods may be called concurrently.

@@ -41,6 +41,15 @@ func (osFS) OpenFolder(dir string) (Folder, error) {
 
 func (f osFolder) Close() error { return f.held.root.Close() }
 
+func (f osFolder) Displaced() bool {
+	held, err := f.held.stat(f.held.path)
+	if err != nil {
+		return false
+	}
+	atPath, err := os.Stat(f.held.path)
+	return err == nil && !os.SameFile(held, atPath)
+}
+
 // Lock locks the file as well as the folder, since earlier releases lock only the file.
 func (f osFolder) Lock(name string) (io.Closer, error) {
 	file, err := f.osFS.Lock(name)

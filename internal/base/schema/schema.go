@@ -8,6 +8,7 @@
 package schema
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -261,6 +262,15 @@ func (d *Definition) Column(name string) (Column, bool) {
 		}
 	}
 	return Column{}, false
+}
+
+// ColumnWithID returns the column with the given id.
+func (d *Definition) ColumnWithID(id uint32) (Column, bool) {
+	i, ok := slices.BinarySearchFunc(d.Columns, id, func(c Column, id uint32) int { return cmp.Compare(c.ID, id) })
+	if !ok {
+		return Column{}, false
+	}
+	return d.Columns[i], true
 }
 
 // Routed reports whether only some of the partition columns are hashed. A route, which is the

@@ -1,4 +1,4 @@
-// Package catalog creates, alters, truncates and drops tables.
+// Package catalog creates, alters, renames, truncates and drops tables.
 //
 // These changes are in the manifest alone, and in no WAL. Each is written with commits stopped
 // and the WAL synced, which gives it a place in the order of commits that recovery keeps.
@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/ringstone/ringstone/internal/base/errs"
@@ -67,6 +68,34 @@ func (c *Catalog) Alter(ctx context.Context, id uint32, edit func(schema.Definit
 			return nil, err
 		}
 		return t.Redefined(d)
+	})
+}
+
+// Rename gives each table whose name is a key of names the name that it maps to, with one manifest.
+func (c *Catalog) Rename(ctx context.Context, names map[string]string) error {
+	return c.Change(ctx, func(v *version.Version) (version.Change, error) {
+		var renamed []*version.Table
+		given := map[string]bool{}
+		for _, from := range slices.Sorted(maps.Keys(names)) {
+			table := v.Named(from)
+			if table == nil {
+				return version.Change{}, version.NoTable(from)
+			}
+			to := names[from]
+			_, vacated := names[to]
+			if given[to] || v.Named(to) != nil && !vacated {
+				return version.Change{}, fmt.Errorf("cannot rename table %.100q to %.100q: %w", from, to, errs.ErrTableExists)
+			}
+			given[to] = true
+			d := table.Schema.Definition
+			d.Name = to
+			table, err := table.Redefined(d)
+			if err != nil {
+				return version.Change{}, fmt.Errorf("cannot rename table %.100q: %w", from, err)
+			}
+			renamed = append(renamed, table)
+		}
+		return version.Change{Tables: v.With(renamed...)}, nil
 	})
 }
 

@@ -218,5 +218,27 @@ func (c *Clock) Reset() {
 	c.written.Store(c.anchor)
 }
 
+// Adopt gives c the state of another clock, which has been started and is not used again. It reports
+// whether values that had expired may show again. A difference of less than a step does not set c back.
+func (c *Clock) Adopt(other *Clock) (wentBack bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	last := other.last.Load()
+	rollbacks := other.rollbacks.Load()
+	wentBack = last < c.last.Load()-minStep || !slices.Equal(*rollbacks, *c.rollbacks.Load())
+	c.steps = other.steps
+	c.anchor = other.anchor
+	c.anchoredAt = other.anchoredAt
+	c.offset.Store(other.offset.Load())
+	c.rollbacks.Store(rollbacks)
+	c.written.Store(other.written.Load())
+	if wentBack {
+		c.last.Store(last)
+	} else {
+		c.advanceTo(last)
+	}
+	return wentBack
+}
+
 // Format formats a time for an error message.
 func Format(micros int64) string { return time.UnixMicro(micros).UTC().Format(time.RFC3339Nano) }

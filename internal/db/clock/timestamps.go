@@ -71,6 +71,17 @@ func NewTimestamps(e env.Env, m *manifest.Manifest) *Timestamps {
 	return ts
 }
 
+// Adopt gives ts the state of other, which is not used again.
+func (ts *Timestamps) Adopt(other *Timestamps) {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	ts.shared = other.shared
+	ts.newest = other.newest
+	ts.wall = other.wall
+	ts.tables = other.tables
+	ts.changed = other.changed
+}
+
 // table returns a table's state, creating it if needed. ts.mu must be held.
 func (ts *Timestamps) table(id uint32) *tableTimes {
 	t := ts.tables[id]

@@ -204,6 +204,12 @@ func (a *Appender) SwapMemtable(immutable *version.Immutable) error {
 	return nil
 }
 
+// Follow is version.Set.Follow, and makes the memtable the active one.
+func (a *Appender) Follow(counters manifest.Counters, v *version.Version, active *memtable.Memtable) {
+	a.active = active
+	a.config.Versions.Follow(counters, v, active)
+}
+
 // handleWALError returns err if the WAL is still sound. If the WAL has failed for good, it ends
 // it and returns nil, since a flush can still make its commits durable.
 func (a *Appender) handleWALError(err error) error {

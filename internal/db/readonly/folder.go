@@ -5,7 +5,7 @@
 // It changes nothing. It relies on one invariant of the writer: a file is removed only after the
 // manifest has ceased to list it.
 //
-// Start with Hold, which serves a read-only open. HoldCorrupt serves the tools.
+// Start with Hold, which serves a read-only open and its catch-ups. HoldCorrupt serves the tools.
 package readonly
 
 import (

@@ -31,6 +31,7 @@ type Held struct {
 
 	dir            string
 	tolerateDamage bool
+	alreadyOpen    OpenFiles // may be nil
 	sstables       map[string]env.File // by name; Open hands each over to its caller
 	segments       map[string]env.File // of the WAL, by name
 	// nextSegment is the number after the last of the consecutive segments from Manifest.Log on.
@@ -43,14 +44,20 @@ const maxAttempts = 1000
 // errManifestReplaced means that the writer may have removed a file before it could be opened.
 var errManifestReplaced = errors.New("the manifest was replaced")
 
+// OpenFiles returns the numbers of those of a manifest's SSTables that the caller has open.
+type OpenFiles func(*manifest.Manifest) map[uint64]bool
+
 // Hold opens the files that dir's manifest needs. Unless there is an error the caller must Close
 // the result.
-func Hold(disk env.FS, dir string) (*Held, error) {
+func Hold(disk env.FS, dir string) (*Held, error) { return HoldNew(disk, dir, nil) }
+
+// HoldNew is Hold for a caller who has some of the SSTables open already. Those are not held.
+func HoldNew(disk env.FS, dir string, alreadyOpen OpenFiles) (*Held, error) {
 	m, err := ReadManifest(disk, dir)
 	if err != nil {
 		return nil, err
 	}
-	return hold(&Held{FS: disk, dir: dir, Manifest: m})
+	return hold(&Held{FS: disk, dir: dir, Manifest: m, alreadyOpen: alreadyOpen})
 }
 
 // HoldCorrupt is Hold for tools that report or repair damage. It tolerates a manifest that is lost
@@ -127,7 +134,14 @@ func (h *Held) openSSTables() (missing map[uint64]bool, err error) {
 	defer closeAll(earlier)
 	h.sstables = map[string]env.File{}
 	missing = map[uint64]bool{}
+	var skipped map[uint64]bool
+	if h.alreadyOpen != nil {
+		skipped = h.alreadyOpen(h.Manifest)
+	}
 	for _, f := range h.Manifest.Files {
+		if skipped[f.Number] {
+			continue
+		}
 		name := sstable.Name(f.Number)
 		if file := earlier[name]; file != nil {
 			h.sstables[name] = file

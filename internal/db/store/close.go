@@ -18,7 +18,9 @@ func (s *Store) Close() error {
 func (s *Store) close() (err error) {
 	s.Pipeline.BeginClose()
 	s.life.Tasks.Wait()
-	if !s.config.ReadOnly {
+	if s.config.ReadOnly {
+		s.follower.turn.AcquireForClose()
+	} else {
 		s.Compactor.Stop()
 		s.Flusher.Stop()
 		err = errors.Join(s.drain(), s.Versions.CheckFolder())

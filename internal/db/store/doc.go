@@ -11,7 +11,7 @@
 //
 // Locks are taken in this order:
 //
-//  1. move.Mover's lock on creating tables
+//  1. move.Mover's lock on creating tables, or in a read-only store the follower's turn
 //  2. the mutex of an ingest.Job or an ingest.Load
 //  3. background.Scheduler's pause of compaction
 //  4. background.Compactor's semaphore
@@ -26,5 +26,5 @@
 // lock, so a flush that runs with that lock held must keep its tombstones. And a read never waits
 // for the commit lock: it uses TryExclusive.
 //
-// Start with Store, then assemble and Open.
+// Start with Store, then assemble and Open. follower.go moves a read-only store to its writer's state.
 package store

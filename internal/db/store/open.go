@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"math"
 	"path/filepath"
 	"slices"
 
@@ -72,7 +71,7 @@ func (s *Store) recover() error {
 	if err := s.assemble(c.Env, writer, m); err != nil {
 		return err
 	}
-	replayed, err := s.replay(c.Env, m, wholeWAL)
+	replayed, err := s.replay(m)
 	if err != nil {
 		return err
 	}
@@ -100,21 +99,14 @@ func (s *Store) readOrCreateManifest(writer *manifest.Writer, names []string) (*
 	return m, writer.Write(m, 0)
 }
 
-// wholeWAL is the last sequence number of a replay that is to stop at none.
-const wholeWAL = math.MaxUint64
-
-// errReplayDone ends a replay early.
-var errReplayDone = errors.New("replayed enough")
-
 // replayed is what a replay has read.
 type replayed struct {
 	segments []string
 	saved    int64 // bytes, by the packing of commits
 }
 
-// replay applies the WAL, which is in files, to the active memtable, up to and including the
-// commit lastSequence. It then starts the clock.
-func (s *Store) replay(files env.Env, m *manifest.Manifest, lastSequence uint64) (read replayed, err error) {
+// replay applies the WAL to the active memtable, and then starts the clock.
+func (s *Store) replay(m *manifest.Manifest) (read replayed, err error) {
 	defer s.Clock.Start()
 	if m.Log == 0 {
 		return read, nil
@@ -122,13 +114,10 @@ func (s *Store) replay(files env.Env, m *manifest.Manifest, lastSequence uint64)
 	state := s.Current.Peek()
 	active := state.Active()
 	var checker batch.Checker
-	read.segments, err = wal.Replay(files, s.config.Dir, m.Log, func(record wal.Record) error {
+	read.segments, err = wal.Replay(s.config.Env, s.config.Dir, m.Log, func(record wal.Record) error {
 		header, ops, ok := checker.Next(record.Data, state.Schema)
-		if header.Seq > lastSequence {
-			return errReplayDone
-		}
 		if !ok {
-			return errs.Corrupt(record.File, record.Offset, "commit is malformed")
+			return malformedCommit(record)
 		}
 		contents := batch.ContentsOf(ops)
 		read.saved += int64(max(len(ops)-len(record.Data), 0))
@@ -139,16 +128,14 @@ func (s *Store) replay(files env.Env, m *manifest.Manifest, lastSequence uint64)
 			s.Timestamps.Replay(&header, contents.Tables)
 		}
 		active.Begin(&header, contents, state.Version).Apply()
-		if s.config.ReadOnly {
-			s.Metrics.WALBytes.Add(int64(len(record.Data)))
-		}
 		return nil
 	})
 	active.Publish(active.Snapshot())
-	if errors.Is(err, errReplayDone) {
-		return read, nil
-	}
 	return read, err
+}
+
+func malformedCommit(record wal.Record) error {
+	return errs.Corrupt(record.File, record.Offset, "commit is malformed")
 }
 
 // noteFiles keeps the numbers of the files in the folder from being given out again, and returns

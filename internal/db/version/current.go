@@ -142,6 +142,14 @@ func (c *Current) setVersion(next *Version, flushed bool) {
 	next.Unref()
 }
 
+// replace publishes a version and an active memtable together, in a database that has no immutable one.
+func (c *Current) replace(v *Version, active *memtable.Memtable) {
+	c.mu.Lock()
+	old := c.publish(v, active)
+	c.mu.Unlock()
+	old.Unpin()
+}
+
 // publish replaces the read state, and returns the old one. c.mu must be held, and must be
 // released before the old state is unpinned, since that may delete files.
 func (c *Current) publish(v *Version, active *memtable.Memtable) *ReadState {

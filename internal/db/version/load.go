@@ -2,10 +2,12 @@ package version
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"github.com/ringstone/ringstone/internal/base/errs"
 	"github.com/ringstone/ringstone/internal/base/schema"
@@ -38,18 +40,66 @@ func Describe(tables []*Table) []manifest.Table {
 
 // Load opens the SSTables that a manifest lists, and returns them as a Version with one reference.
 func Load(fileCache *sstable.FileCache, dir string, listed []manifest.Table) (*Version, error) {
-	l := loader{fileCache: fileCache, dir: dir, files: map[uint64]*File{}}
+	return Reload(fileCache, dir, listed, nil)
+}
+
+// Reload is Load, but shares the files in reused, which come from Version.Reusable, with the
+// version that has them. The caller must hold a reference to that one.
+func Reload(fileCache *sstable.FileCache, dir string, listed []manifest.Table, reused map[uint64]*File) (*Version, error) {
+	l := loader{fileCache: fileCache, dir: dir, files: map[uint64]*File{}, reused: reused}
 	tables := make([]*Table, len(listed))
 	for i, t := range listed {
 		var err error
 		if tables[i], err = l.table(t); err != nil {
-			for _, f := range l.files {
-				f.Close()
-			}
+			l.closeFiles()
 			return nil, err
 		}
 	}
 	return New(tables), nil
+}
+
+// Reusable returns, by number, the files of v that a later manifest still lists. Files refer to
+// one another, so it returns none if any of them is not as v has it.
+func (v *Version) Reusable(later *manifest.Manifest) map[uint64]*File {
+	open := map[uint64]*File{}
+	for f := range v.Files {
+		open[f.Number] = f
+	}
+	reusable := map[uint64]*File{}
+	for table, listed := range later.Files {
+		f := open[listed.Number]
+		if f == nil {
+			continue
+		}
+		if f.Size != listed.Size || f.Table.ID != table {
+			return nil
+		}
+		reusable[f.Number] = f
+	}
+	if v.hasRetiredFileOf(later) {
+		return nil
+	}
+	return reusable
+}
+
+// hasRetiredFileOf reports whether a file that v keeps only for its large values is in a sorted run
+// of m, as when the manifest that retired it was taken back. Its own value files may have been closed.
+func (v *Version) hasRetiredFileOf(m *manifest.Manifest) bool {
+	retired := map[uint64]bool{}
+	for _, t := range v.Tables {
+		for _, f := range t.ValueFiles {
+			retired[f.Number] = f.Retired
+		}
+	}
+	isRetired := func(f manifest.File) bool { return retired[f.Number] }
+	for _, t := range m.Tables {
+		for _, r := range t.Runs {
+			if slices.ContainsFunc(r.Files, isRetired) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // LoadSST opens one virtual SSTable that a manifest lists, as Load would, but not its value files.
@@ -57,9 +107,7 @@ func LoadSST(fileCache *sstable.FileCache, dir string, table *schema.Table, list
 	l := loader{fileCache: fileCache, dir: dir, files: map[uint64]*File{}}
 	ssts, err := l.ssts(table, []manifest.File{listed})
 	if err != nil {
-		for _, f := range l.files {
-			f.Close()
-		}
+		l.closeFiles()
 		return VirtualSST{}, err
 	}
 	return ssts[0], nil
@@ -69,8 +117,18 @@ func LoadSST(fileCache *sstable.FileCache, dir string, table *schema.Table, list
 type loader struct {
 	fileCache *sstable.FileCache
 	dir       string
-	files     map[uint64]*File
+	files     map[uint64]*File // those that it has opened
+	reused    map[uint64]*File // those that others are reading, which it must not change
 }
+
+func (l *loader) closeFiles() {
+	for _, f := range l.files {
+		f.Close()
+	}
+}
+
+// find returns a file that is open, or nil.
+func (l *loader) find(number uint64) *File { return cmp.Or(l.files[number], l.reused[number]) }
 
 const notAsListed = "file is not the one that the manifest lists"
 
@@ -99,6 +157,9 @@ func (l *loader) table(listed manifest.Table) (*Table, error) {
 
 // openValueFiles opens the files that f refers to, and checks them against the manifest.
 func (l *loader) openValueFiles(f *File, listed map[sstable.FileID]manifest.ValueFile) error {
+	if l.reused[f.Number] != nil {
+		return nil
+	}
 	for _, link := range f.LargeValues.Links {
 		want, isListed := listed[link.ID]
 		if !isListed {
@@ -112,7 +173,7 @@ func (l *loader) openValueFiles(f *File, listed map[sstable.FileID]manifest.Valu
 			return errs.Corrupt(owner.Path, 0, notAsListed)
 		}
 	}
-	f.SetValueFiles(func(id sstable.FileID) *File { return l.files[listed[id].Number] })
+	f.SetValueFiles(func(id sstable.FileID) *File { return l.find(listed[id].Number) })
 	return nil
 }
 
@@ -134,7 +195,7 @@ func (l *loader) ssts(table *schema.Table, listed []manifest.File) ([]VirtualSST
 			return nil, errs.Corrupt(f.Path, 0, notAsListed)
 		}
 		ssts[i] = sst
-		if bytes.Equal(f.Table.Append(nil), table.Append(nil)) {
+		if l.reused[f.Number] == nil && bytes.Equal(f.Table.Append(nil), table.Append(nil)) {
 			f.Table = table // share one copy of the schema, to save memory
 		}
 	}
@@ -142,7 +203,7 @@ func (l *loader) ssts(table *schema.Table, listed []manifest.File) ([]VirtualSST
 }
 
 func (l *loader) open(number uint64) (*File, error) {
-	if f := l.files[number]; f != nil {
+	if f := l.find(number); f != nil {
 		return f, nil
 	}
 	r, err := l.fileCache.Open(filepath.Join(l.dir, sstable.Name(number)))

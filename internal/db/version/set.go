@@ -90,6 +90,18 @@ func (s *Set) Rewrite() error {
 	return s.Apply(func(*Version) (Change, error) { return Change{Flags: manifest.FreesSpace}, nil })
 }
 
+// Follow is how a read-only database moves on: it takes the counters and the version that its writer
+// has made, and a memtable with the commits that they lack. The read state takes its own references.
+func (s *Set) Follow(counters manifest.Counters, v *Version, active *memtable.Memtable) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.saved = counters
+	s.load(counters)
+	if state := s.Current.Peek(); state.Version != v || state.Active() != active {
+		s.Current.replace(v, active)
+	}
+}
+
 // Uncertain reports whether the manifest on disk may hold an unlogged change that reads do not
 // see. No commit may be made until Rewrite has succeeded.
 func (s *Set) Uncertain() bool { return s.uncertain.Load() }

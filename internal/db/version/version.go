@@ -101,6 +101,9 @@ func (v *Version) Files(yield func(*File) bool) {
 	}
 }
 
+// Ref adds a reference, for a caller who has one.
+func (v *Version) Ref() { v.refs.Add(1) }
+
 // Unref drops a reference. The last one closes the files that no other version lists.
 func (v *Version) Unref() {
 	if v.refs.Add(-1) > 0 {

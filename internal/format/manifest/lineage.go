@@ -58,6 +58,10 @@ func (c *Counters) Includes(other *Counters) bool {
 	return wanted == 0 && other.progress() <= end
 }
 
+// SameCopy reports whether c and other, which have the same ID, are of one copy of the database, in
+// which a number stands for the same file throughout. Each backup begins another copy.
+func (c *Counters) SameCopy(other *Counters) bool { return c.backup == other.backup }
+
 func appendBranches(dst []byte, branches []branch) []byte {
 	dst = wire.AppendCount(dst, len(branches))
 	for _, b := range branches {

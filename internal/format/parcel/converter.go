@@ -50,8 +50,8 @@ func NewConverter(from, to *schema.Table, now int64) (*Converter, error) {
 // rows were made for.
 func (f *Converter) Holds(t *schema.Table) bool {
 	return !slices.ContainsFunc(f.From.Columns, func(c schema.Column) bool {
-		match, _ := t.Column(c.Name)
-		return match.ID != f.ids[c.ID]
+		_, ok := t.ColumnWithID(f.ids[c.ID])
+		return !ok
 	})
 }
 

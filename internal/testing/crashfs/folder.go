@@ -145,6 +145,12 @@ func (f *folder) Lock(name string) (io.Closer, error) {
 	return f.lock(f.locate(name), f.dirNode)
 }
 
+func (f *folder) Displaced() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.dirNode.path != f.opened && f.hasDir(f.opened)
+}
+
 func (f *folder) Access() (fs.FileMode, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
