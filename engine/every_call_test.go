@@ -56,6 +56,9 @@ func everyCall(db *engine.DB, a items) []call {
 		{"Count", false, func(ctx c) error { return errOf(a.Scan().Where("v", ">", 0).Count(ctx)) }},
 		{"Sum", false, func(ctx c) error { return errOf(a.Scan().Parallel(2).Sum(ctx, "v")) }},
 		{"Min", false, func(ctx c) error { return errOf(p.Min(ctx, "s")) }},
+		{"CatchUp", false, db.CatchUp},
+		{"RenameTables", true, func(ctx c) error { return db.RenameTables(ctx, renaming{"a": "a"}) }},
+		{"RenameColumns", true, func(ctx c) error { return db.RenameColumns(ctx, "a", renaming{"v": "v"}) }},
 		{"Snapshot", false, func(ctx c) error {
 			s, err := db.Snapshot()
 			if err != nil {

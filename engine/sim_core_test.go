@@ -37,6 +37,7 @@ package engine_test
 //	write, transaction, schema  operations that change the database
 //	read, maintenance           reads; flushes, compactions, restarts and the clock
 //	backup, edit, parallel, range, salvage, sealed   the operations of one feature each
+//	follow                      renames, and a read-only database that catches up
 //	large_values                when values are stored apart; ties between them
 //
 // To add an operation, write a method of sim and list it in sim.ops. If it changes the
@@ -170,6 +171,8 @@ func (s *sim) ops() []simOp {
 		{1, (*sim).verifyAndSalvage},
 		{5, (*sim).commitSealed},
 		{6, (*sim).overlapCommits}, {3, (*sim).bulkLoad},
+		{2, (*sim).rename},
+		{2, (*sim).follow},
 	}
 	switch s.shape {
 	case simQueue:

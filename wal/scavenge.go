@@ -85,7 +85,7 @@ func (s *scavenger) segment(r *reader, number uint64) error {
 // framesBefore reports the records and gaps of a segment up to the offset end.
 func (s *scavenger) framesBefore(r *reader, end int64) error {
 	for offset := int64(segmentHeaderSize); offset < end; {
-		kind, payload, ok, err := r.frameAt(offset)
+		h, payload, ok, err := r.frameAt(offset)
 		if err != nil {
 			return err
 		}
@@ -96,7 +96,7 @@ func (s *scavenger) framesBefore(r *reader, end int64) error {
 			}
 			continue
 		}
-		if kind == kindEnd {
+		if h.kind == kindEnd {
 			return nil
 		}
 		err = s.records(r.path, offset+frameHeaderSize, payload)

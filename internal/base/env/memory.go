@@ -229,7 +229,7 @@ func (m *memoryFS) OpenFolder(dir string) (Folder, error) {
 type memoryFolder struct{ *memoryFS }
 
 func (memoryFolder) Close() error                 { return nil }
-func (memoryFolder) Displaced() bool { return false }
+func (memoryFolder) Displaced() bool              { return false }
 func (memoryFolder) Access() (fs.FileMode, error) { return fs.ModePerm, nil }
 func (memoryFolder) Restrict(fs.FileMode) error   { return nil }
 

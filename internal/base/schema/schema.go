@@ -314,6 +314,45 @@ func (d *Definition) ColumnWithID(id uint32) (Column, bool) {
 	return d.Columns[i], true
 }
 
+// ReadableAs reports whether what was written under t can be read under a later definition of the same
+// table. Names play no part in that.
+func (t *Table) ReadableAs(later *Table) bool {
+	becomes := func(c, next Column) bool {
+		sameOrder := c.Role == next.Role && c.Routing == next.Routing && c.Descending == next.Descending
+		return c.ID == next.ID && sameOrder && c.Marshaled == next.Marshaled && holds(next.Type, c.Type)
+	}
+	for _, next := range later.Columns {
+		if c, ok := t.ColumnWithID(next.ID); ok && !becomes(c, next) {
+			return false
+		}
+	}
+	return t.ID == later.ID && t.LastColumn <= later.LastColumn && slices.EqualFunc(t.Key, later.Key, becomes)
+}
+
+// NamedAs returns t with the names that it and its columns have in a later definition. If a column
+// of t has been dropped and another has taken its name, it gets its id as a suffix.
+func (t *Table) NamedAs(later *Table) *Table {
+	d := t.Definition
+	d.Name = later.Name
+	d.Columns = slices.Clone(d.Columns)
+	for i := range d.Columns {
+		c := &d.Columns[i]
+		if next, ok := later.ColumnWithID(c.ID); ok {
+			c.Name = next.Name
+		} else if heir, taken := later.Column(c.Name); taken && heir.ID <= t.LastColumn {
+			c.Name = fmt.Sprintf("%s#%d", c.Name, c.ID)
+		}
+	}
+	if d.Name == t.Name && slices.Equal(d.Columns, t.Columns) {
+		return t
+	}
+	renamed, err := New(d)
+	if err != nil {
+		return t // later is not a definition of this table
+	}
+	return renamed
+}
+
 // Routed reports whether only some of the partition columns are hashed. A route, which is the
 // partitions that agree in those columns, can then hold many partitions.
 func (t *Table) Routed() bool { return len(t.Routing) < len(t.Partition) }

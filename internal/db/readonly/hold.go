@@ -31,7 +31,7 @@ type Held struct {
 
 	dir            string
 	tolerateDamage bool
-	alreadyOpen    OpenFiles // may be nil
+	alreadyOpen    OpenFiles           // may be nil
 	sstables       map[string]env.File // by name; Open hands each over to its caller
 	segments       map[string]env.File // of the WAL, by name
 	// nextSegment is the number after the last of the consecutive segments from Manifest.Log on.

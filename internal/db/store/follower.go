@@ -8,7 +8,6 @@ import (
 
 	"github.com/ringstone/ringstone/internal/base/env"
 	"github.com/ringstone/ringstone/internal/base/errs"
-	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/db/lifecycle"
 	"github.com/ringstone/ringstone/internal/db/readonly"
 	"github.com/ringstone/ringstone/internal/db/version"
@@ -149,16 +148,13 @@ func (f *follower) checkFollows(next *position) error {
 	current := f.store.Current.Peek()
 	reusesIDs := func(t manifest.Table) bool {
 		earlier := current.Schema(t.Schema.ID)
-		return earlier != nil && !keepsIDs(earlier, t.Schema)
+		return earlier != nil && earlier != t.Schema && !earlier.ReadableAs(t.Schema)
 	}
 	if next.counters.LastTable < shown.LastTable || slices.ContainsFunc(next.manifest.Tables, reusesIDs) {
 		return f.refuse("has taken back a schema change that has been read from it")
 	}
 	return nil
 }
-
-// keepsIDs reports whether each column id of a table means the same in a later schema.
-func keepsIDs(earlier, later *schema.Table) bool { return earlier == later || earlier.ReadableAs(later) }
 
 func (f *follower) refuse(why string) error {
 	return fmt.Errorf("cannot catch up: %s %s; open it again: %w", f.store.config.Dir, why, errs.ErrNoDatabase)

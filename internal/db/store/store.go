@@ -50,7 +50,7 @@ type Store struct {
 	life      *lifecycle.State
 	folder    env.Folder // config.Env's file system; locked unless read-only
 	fileCache *sstable.FileCache
-	follower *follower // nil unless read-only
+	follower  *follower // nil unless read-only
 	closing   sync.Once
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/db/clock"
 	"github.com/ringstone/ringstone/internal/format/manifest"
+	"github.com/ringstone/ringstone/memtable"
 	"github.com/ringstone/ringstone/wal"
 )
 

@@ -160,6 +160,10 @@ func (r *execution) alterTable(s *syntax.AlterTable) error {
 		return r.addColumns(s, schema.Name, has)
 	case s.Drop != nil:
 		return r.dropColumns(s, schema.Name, has)
+	case s.Rename != nil:
+		return r.renameColumns(s, schema.Name, has)
+	case s.RenameTo != nil:
+		return r.renameTable(schema.Name, s.Table, *s.RenameTo)
 	}
 	var changed engine.TableOptions
 	ignored, err := applyOptions(&changed, s.Options)

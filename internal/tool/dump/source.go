@@ -184,6 +184,7 @@ func (s *FileCache) SST(dir string, table *schema.Table, file manifest.File) (ve
 	if err != nil {
 		return version.VirtualSST{}, err
 	}
+	sst.Table = sst.Table.NamedAs(table)
 	return sst, s.link(sst.File)
 }
 

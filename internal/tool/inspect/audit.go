@@ -10,12 +10,10 @@ package inspect
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"iter"
-	"slices"
 
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/schema"
@@ -151,7 +149,7 @@ func (f *File) examine(fileCache *dump.FileCache, m *progressMeter) {
 		f.reject("file is not the value file that the manifest lists")
 		return
 	}
-	if s.Described && f.listed != nil && !Compatible(s.Table, f.listed) {
+	if s.Described && f.listed != nil && !s.Table.ReadableAs(f.listed) {
 		f.reject(fmt.Sprintf("file is of a table %.100q that is not the manifest's", s.Table.Name))
 		return
 	}
@@ -176,23 +174,6 @@ func (f *File) reject(cause string) {
 	f.Err = nil
 	total := sstable.Corruption{Cause: cause, Loss: sstable.LostEntries, Stream: sstable.Streams, Keys: row.Everything}
 	f.Findings = sstable.Findings{Corruptions: []sstable.Corruption{total}}
-}
-
-// Compatible reports whether a file written under one definition can be read under a
-// later one.
-func Compatible(written, later *schema.Table) bool {
-	same := func(a, b schema.Column) bool {
-		a.Name = b.Name // a column may be renamed
-		return a == b
-	}
-	byID := func(c schema.Column, id uint32) int { return cmp.Compare(c.ID, id) }
-	for _, c := range later.Columns {
-		i, found := slices.BinarySearchFunc(written.Columns, c.ID, byID)
-		if found && !same(written.Columns[i], c) {
-			return false
-		}
-	}
-	return written.ID == later.ID && written.LastColumn <= later.LastColumn && slices.EqualFunc(written.Key, later.Key, same)
 }
 
 // auditRun checks a sorted run against its files. If a file has lost its statistics, and so its

@@ -2,6 +2,7 @@ package salvage
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -46,7 +47,7 @@ func (j *job) rebuildManifest(backup []*schema.Table) (*manifest.Manifest, error
 			j.report.note("%s is left out: its table %s was dropped, and made again", f.Path, f.Table.Name)
 		case f.Table.CreatedSeq < t.CreatedSeq:
 			j.report.note("%s is left out: %s was truncated after it was written", f.Path, t.Name)
-		case !inspect.Compatible(f.Table, t):
+		case !f.Table.ReadableAs(t):
 			j.report.lose("all of %s: its columns are not those of the other files of %s", f.Path, t.Name)
 		default:
 			runs[t.ID] = append(runs[t.ID], manifest.File{Number: f.Number})
@@ -58,7 +59,7 @@ func (j *job) rebuildManifest(backup []*schema.Table) (*manifest.Manifest, error
 	return m, nil
 }
 
-// newestSchemas returns the tables by id. Of two that have one name, the older was dropped.
+// newestSchemas returns the tables by id.
 func (j *job) newestSchemas(backup []*schema.Table, c *manifest.Counters) map[uint32]*schema.Table {
 	all := slices.Clone(backup)
 	for _, f := range j.files { // in the order of writing
@@ -78,16 +79,56 @@ func (j *job) newestSchemas(backup []*schema.Table, c *manifest.Counters) map[ui
 		)
 	})
 	tables := map[uint32]*schema.Table{}
-	named := map[string]uint32{}
 	for _, t := range all {
-		if id := named[t.Name]; tables[id] != nil && tables[id].Name == t.Name {
-			delete(tables, id)
-		}
 		tables[t.ID] = t
-		named[t.Name] = t.ID
 		c.LastTable = t.ID
 	}
+	j.separateNames(tables, backup)
 	return tables
+}
+
+// separateNames leaves each name to one table. Of two that have the same, the older is taken to have
+// been dropped, unless RESERVE lists it or, with that lost too, the backup lists both.
+func (j *job) separateNames(tables map[uint32]*schema.Table, backup []*schema.Table) {
+	spare := j.source.Spare
+	owners := map[string]uint32{}
+	for _, id := range slices.Sorted(maps.Keys(tables)) {
+		name := tables[id].Name
+		older, taken := owners[name]
+		owners[name] = id
+		switch {
+		case !taken:
+		case lists(spare, older), spare == nil && lists(backup, older) && lists(backup, id):
+			j.keepUnderAnotherName(tables, older)
+		default:
+			delete(tables, older)
+			if spare == nil {
+				j.report.note("two tables were named %s. If the older was renamed, and not dropped, give --schemas a backup that has both", name)
+			}
+		}
+	}
+}
+
+func lists(tables []*schema.Table, id uint32) bool {
+	return slices.ContainsFunc(tables, func(t *schema.Table) bool { return t.ID == id })
+}
+
+// keepUnderAnotherName adds a table's id to its name, as often as it takes to make that unique.
+func (j *job) keepUnderAnotherName(tables map[uint32]*schema.Table, id uint32) {
+	d := tables[id].Definition
+	name := d.Name
+	others := slices.Collect(maps.Values(tables))
+	for slices.ContainsFunc(others, func(t *schema.Table) bool { return t.Name == d.Name }) {
+		d.Name = fmt.Sprintf("%s_%d", d.Name, id)
+	}
+	renamed, err := schema.New(d)
+	if err != nil {
+		delete(tables, id)
+		j.report.lose("all of the older table named %.100s, whose name is too long to add to", name)
+		return
+	}
+	tables[id] = renamed
+	j.report.note("two tables were named %s, and the older is kept as %s", name, d.Name)
 }
 
 // inferTable gives a file that has lost its schema the one table that its blocks fit, if

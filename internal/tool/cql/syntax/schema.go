@@ -164,15 +164,16 @@ func (p *parser) alter() Statement {
 		a.Lenient = p.accept("if", "exists")
 		p.rejectKeyChange()
 		a.Drop = bareOrBracketed(p, p.column)
+	case p.accept("rename"):
+		p.rename(a)
 	case p.accept("with"):
 		a.Options = list(p, "and", func() Option {
 			p.rejectKeyChange()
 			return p.option()
 		})
 	default:
-		p.rejectFeature("rename", "renaming a column is")
 		p.rejectFeature("alter", "changing a column's type is")
-		p.expected("ADD, DROP or WITH")
+		p.expected("ADD, DROP, RENAME or WITH")
 	}
 	p.rejectKeyChange()
 	return a

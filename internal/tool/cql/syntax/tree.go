@@ -161,13 +161,16 @@ type CreateTable struct {
 	IfNotExists bool
 }
 
-// AlterTable is an ALTER TABLE, which has one of Add, Drop and Options.
+// AlterTable is an ALTER TABLE, which has one of Add, Drop, Rename, RenameTo and Options.
 type AlterTable struct {
 	Table   TableName
 	Add     []Definition
 	Drop    []Name
 	Options []Option
-	// IfExists is of the table. Lenient is ADD IF NOT EXISTS or DROP IF EXISTS.
+	// Rename is of columns, and RenameTo of the table.
+	Rename   []Renaming
+	RenameTo *TableName
+	// IfExists is of the table. Lenient is ADD IF NOT EXISTS, DROP IF EXISTS or RENAME IF EXISTS.
 	IfExists, Lenient bool
 }
 
