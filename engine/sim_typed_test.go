@@ -83,6 +83,9 @@ func simWithFieldsOf(stored, wanted *model.Type) *model.Type {
 		if wanted.Kind == model.KindStruct {
 			at = slices.Index(stored.Fields, wanted.Fields[i])
 		}
+		if at < 0 && i == 0 {
+			return nil // it is another struct altogether
+		}
 		if at < 0 {
 			stored = stored.WithField(wanted.Fields[i], part)
 			continue
@@ -219,23 +222,29 @@ func (s *sim) drawTypedPut(t model.Table, typed simTyped, k model.Key) simWrite 
 	}}
 }
 
-// drawTypedModify returns a change to some fields of the row old. The other columns must keep what the struct
-// cannot hold: their nulls, and the fields that it lacks.
+// drawTypedModify returns a change to some fields of the row old. What the struct cannot hold must be kept:
+// the nulls that it reads as zero, and the fields that it lacks.
 func (s *sim) drawTypedModify(t model.Table, typed simTyped, old model.Row) simWrite {
 	write := simWrite{reads: true}
 	before := simGoRow(typed, t, old)
 	after := simGoRow(typed, t, old)
 	for _, c := range t.Having(model.Regular) {
 		field := simField(after, c.Name)
+		stored := old.Cells[c.Name].Value
 		was := simFromGo(field, c.Type)
-		losesFields := c.Type.IsNested() && was != old.Cells[c.Name].Value
-		if !field.IsValid() || losesFields || s.oneIn(2) {
+		// The model does not say which elements of a changed collection keep what they hide.
+		if !field.IsValid() || c.Type.IsCollection() && was != stored || s.oneIn(2) {
 			continue
 		}
 		simSetGo(field, c.Type, s.drawValue(c.Type))
-		if value := simFromGo(field, c.Type); value != was {
-			write.writes = append(write.writes, t.Modifying(old.Key, c.Name, value, s.now))
+		value := simFromGo(field, c.Type)
+		if value == was {
+			continue
 		}
+		if c.Type.HasFields() && stored.Valid {
+			value = simWithChanges(c.Type, stored, was, value)
+		}
+		write.writes = append(write.writes, t.Modifying(old.Key, c.Name, value, s.now))
 	}
 	write.call = func(ctx context.Context, in engine.Scope, opts ...engine.WriteOption) error {
 		s.typedWrites++
@@ -245,6 +254,22 @@ func (s *sim) drawTypedModify(t model.Table, typed simTyped, old model.Row) simW
 		}, opts)
 	}
 	return write
+}
+
+// simWithChanges returns a stored struct with those fields of after that differ from before's.
+func simWithChanges(t *model.Type, stored, before, after model.Value) model.Value {
+	fieldsOf := func(v model.Value) []model.Value {
+		fields := make([]model.Value, len(t.Parts))
+		copy(fields, v.Parts())
+		return fields
+	}
+	fields := fieldsOf(stored)
+	for i, field := range fieldsOf(after) {
+		if field != fieldsOf(before)[i] {
+			fields[i] = field
+		}
+	}
+	return t.Of(fields...)
 }
 
 func (s *sim) compareStructs(what string, got, want reflect.Value) {

@@ -8,6 +8,7 @@
 package schema
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -101,7 +102,7 @@ func (d Definition) WithType(id uint32, t keycodec.Type) (Definition, error) {
 		if c.ID != id {
 			continue
 		}
-		if !c.CanBecome(t) {
+		if !holds(t, c.Type) {
 			return d, fmt.Errorf("table %.100q: column %.100q: %w: its type %.200s cannot become %.200s", d.Name, c.Name, errs.ErrSchema, c.Type, t)
 		}
 		c.Type = t
@@ -109,9 +110,6 @@ func (d Definition) WithType(id uint32, t keycodec.Type) (Definition, error) {
 	}
 	return d, fmt.Errorf("table %.100q: %w: a column has been dropped", d.Name, errs.ErrSchema)
 }
-
-// CanBecome reports whether WithType can give c the type t.
-func (c Column) CanBecome(t keycodec.Type) bool { return holds(t, c.Type) }
 
 // holds is keycodec.Type.Extends, but ignores the names of fields.
 func holds(t, old keycodec.Type) bool {
@@ -305,6 +303,54 @@ func (d *Definition) Column(name string) (Column, bool) {
 		}
 	}
 	return Column{}, false
+}
+
+// ColumnWithID returns the column with the given id.
+func (d *Definition) ColumnWithID(id uint32) (Column, bool) {
+	i, ok := slices.BinarySearchFunc(d.Columns, id, func(c Column, id uint32) int { return cmp.Compare(c.ID, id) })
+	if !ok {
+		return Column{}, false
+	}
+	return d.Columns[i], true
+}
+
+// ReadableAs reports whether what was written under t can be read under a later definition of the same
+// table. Names play no part in that.
+func (t *Table) ReadableAs(later *Table) bool {
+	becomes := func(c, next Column) bool {
+		sameOrder := c.Role == next.Role && c.Routing == next.Routing && c.Descending == next.Descending
+		return c.ID == next.ID && sameOrder && c.Marshaled == next.Marshaled && holds(next.Type, c.Type)
+	}
+	for _, next := range later.Columns {
+		if c, ok := t.ColumnWithID(next.ID); ok && !becomes(c, next) {
+			return false
+		}
+	}
+	return t.ID == later.ID && t.LastColumn <= later.LastColumn && slices.EqualFunc(t.Key, later.Key, becomes)
+}
+
+// NamedAs returns t with the names that it and its columns have in a later definition. If a column
+// of t has been dropped and another has taken its name, it gets its id as a suffix.
+func (t *Table) NamedAs(later *Table) *Table {
+	d := t.Definition
+	d.Name = later.Name
+	d.Columns = slices.Clone(d.Columns)
+	for i := range d.Columns {
+		c := &d.Columns[i]
+		if next, ok := later.ColumnWithID(c.ID); ok {
+			c.Name = next.Name
+		} else if heir, taken := later.Column(c.Name); taken && heir.ID <= t.LastColumn {
+			c.Name = fmt.Sprintf("%s#%d", c.Name, c.ID)
+		}
+	}
+	if d.Name == t.Name && slices.Equal(d.Columns, t.Columns) {
+		return t
+	}
+	renamed, err := New(d)
+	if err != nil {
+		return t // later is not a definition of this table
+	}
+	return renamed
 }
 
 // Routed reports whether only some of the partition columns are hashed. A route, which is the
