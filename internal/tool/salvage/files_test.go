@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -322,6 +323,36 @@ func TestLostManifestWithUnflushedSchemas(t *testing.T) {
 		if report, _ := rescue(t, lost.with("RESERVE", flip(offset)).disk(t), salvage.Options{}); len(report.Lost) != 2 {
 			t.Errorf("with byte %d of the reserve changed, the report is %+v", offset, report)
 		}
+	}
+}
+
+// The files' numbers need not tell which has the longer struct: a merge may end after a later flush.
+func TestFilesFromBeforeAFieldWasAdded(t *testing.T) {
+	type place struct{ City string }
+	type laterPlace struct {
+		City string
+		Zip  *int32
+	}
+	type visit[Place any] struct {
+		At Place `ringstone:"at,partition"`
+	}
+	f := build(func(ctx context.Context, db *engine.DB, _ *engine.Table[item]) error {
+		visits, err := engine.OpenTable[visit[place]](db, "visits", nil)
+		check(t, err)
+		check(t, errors.Join(visits.Put(ctx, visit[place]{place{"Oslo"}}), db.Flush(ctx)))
+		later, err := engine.OpenTable[visit[laterPlace]](db, "visits", nil)
+		check(t, err)
+		return errors.Join(later.Put(ctx, visit[laterPlace]{laterPlace{"Oslo", new(int32(1))}}), db.Flush(ctx))
+	})
+	if v := verify(t, f.disk(t), "db"); len(v.Problems) > 0 {
+		t.Errorf("verify finds %+v", v.Problems)
+	}
+	lost := f.with("MANIFEST", remove).with("RESERVE", remove)
+	swapped := maps.Clone(lost)
+	swapped[first], swapped[second] = lost[second], lost[first]
+	for what, damaged := range map[string]folder{"whole": f, "with no manifest": lost, "with the files swapped": swapped} {
+		_, got := rescue(t, damaged.disk(t), salvage.Options{})
+		same(t, what, got, f.rows(t))
 	}
 }
 
