@@ -127,7 +127,7 @@ type sim struct {
 	simMoves
 	simParallel
 	simNested
-	simTypedCounts
+	simTypedTables
 	scheduler *scheduler.Seeded
 	// separatesValues is set if some values are large enough to be stored apart.
 	separatesValues bool
@@ -307,13 +307,18 @@ func (s *sim) begin() {
 		files.FilterKeys *= 4
 		memtable *= 64
 	}
+	s.nests = !s.oneIn(3)
+	if s.nests {
+		// Its rows are larger, and would each have a file.
+		files.FileSize *= 4
+		memtable *= 2
+	}
 	workers := simPick(s, 1, 2, 4)
 	s.commitsOverlap = s.oneIn(2)
 	s.scheduler = scheduler.New(s.seed)
 	var hurried func() bool
 	files.LargeValues, hurried = s.drawLargeValues()
 	s.separatesValues = files.LargeValues.MinSize > 0
-	s.nests = !s.oneIn(3)
 	s.configure = func(c *store.Config) {
 		c.Workers = workers
 		c.MinPartSize = memtable / 16
@@ -361,6 +366,7 @@ func (s *sim) open(fs *crashfs.FS, readOnly bool) (*engine.DB, error) {
 
 // start opens the database, however many tries the injected errors take.
 func (s *sim) start() {
+	s.typed = map[string][]simTyped{}
 	for {
 		err := s.try(func() (err error) {
 			s.db, err = s.open(s.fs, false)

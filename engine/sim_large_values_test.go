@@ -35,7 +35,7 @@ func (s *sim) drawLargeValues() (options sstable.LargeValueOptions, hurried func
 func (s *sim) writeTie() {
 	t := s.anyTable()
 	columns := slices.DeleteFunc(t.Having(model.Regular), func(c model.Column) bool {
-		return !simIsString(c.Type) && !c.Type.IsNested()
+		return !simIsString(c.Type) && !c.Type.IsCollection() && !c.Type.HasFields()
 	})
 	timestamp := s.drawTimestamp(t)
 	if len(columns) == 0 || timestamp == 0 {
@@ -47,7 +47,10 @@ func (s *sim) writeTie() {
 		// The values are large if MinSize is at most 20.
 		value := model.Text(fmt.Sprintf("%020d", s.rand.Uint64()))
 		if column.Type.IsNested() {
-			value = s.drawValue(column.Type)
+			value = s.drawNested(column.Type)
+		}
+		if !value.Valid {
+			return // a tombstone may be purged before its rival comes
 		}
 		w := model.Write{Table: t.Name, Key: key, Timestamp: timestamp, TTL: t.TTL, Life: model.Apart}
 		w.Cells = map[string]model.Value{column.Name: value}

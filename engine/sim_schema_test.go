@@ -22,6 +22,7 @@ func (s *sim) changeManifest(what string, next model.DB, call func(context.Conte
 		s.intend(next)
 		return call(s.writeContext())
 	})
+	clear(s.typed)
 }
 
 // removeData truncates or drops a table, which must work on a full disk.

@@ -71,7 +71,7 @@ func TestSimCrashes(t *testing.T) {
 	moves := simMoves{}
 	var switches, overlapped, bulkLoads int
 	var fieldsAdded, keyFieldsAdded, partsEdited int
-	var typed simTypedCounts
+	var typed simTypedTables
 	for seed := uint64(1); seed <= 40 && !t.Failed(); seed++ {
 		s := simCheckSeed(t, seed)
 		recoveries += s.recoveries
@@ -99,7 +99,7 @@ func TestSimCrashes(t *testing.T) {
 	if !t.Failed() && min(fieldsAdded, keyFieldsAdded, partsEdited) < 5 {
 		t.Error("want at least 5 of each")
 	}
-	t.Logf("%+v", typed)
+	t.Logf("%d structs written and %d read, %d tables extended by one", typed.typedWrites, typed.typedRows, typed.typedExtensions)
 	if !t.Failed() && (min(typed.typedWrites, typed.typedRows) < 100 || typed.typedExtensions == 0) {
 		t.Error("want at least 100 structs written and 100 read, and a table that one has extended")
 	}

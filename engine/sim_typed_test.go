@@ -69,8 +69,14 @@ func (h simTable[T]) all(t model.Table, q model.Query) (reflect.Value, error) {
 	return reflect.ValueOf(rows), err
 }
 
-// simTypedCounts counts what a history has done through structs.
-type simTypedCounts struct{ typedWrites, typedRows, typedExtensions int }
+// simTypedTables is what a history knows of its typed tables.
+type simTypedTables struct {
+	// typed has, by table, a handle for each struct that suits it. It is emptied when a schema may have changed.
+	typed map[string][]simTyped
+
+	// How many structs have been written and read, and how many tables one has extended.
+	typedWrites, typedRows, typedExtensions int
+}
 
 // simWithFieldsOf returns a stored type with the fields that it lacks of a wanted one, by name, added to its structs.
 // It returns nil if the two differ in another way.
@@ -125,20 +131,28 @@ func (g simStruct) opened(t model.Table) (_ model.Table, ok bool) {
 	return t, true
 }
 
-// drawTyped opens t with a struct that leaves it as it is. It returns nil if there is none.
+// drawTyped returns t as opened with a struct that leaves it as it is, or nil if there is none.
 func (s *sim) drawTyped(t model.Table) simTyped {
-	var suited []simStruct
-	for _, g := range simStructs {
-		if opened, ok := g.opened(t); ok && slices.Equal(opened.Columns, t.Columns) {
-			suited = append(suited, g)
-		}
+	handles, known := s.typed[t.Name]
+	if !known {
+		handles = s.openTyped(t)
+		s.typed[t.Name] = handles
 	}
-	if suited == nil {
+	if handles == nil {
 		return nil
 	}
-	typed, err := simPick(s, suited...).open(s.db, engine.Schema{Name: t.Name})
-	s.must(err)
-	return typed
+	return simPick(s, handles...)
+}
+
+func (s *sim) openTyped(t model.Table) (handles []simTyped) {
+	for _, g := range simStructs {
+		if opened, ok := g.opened(t); ok && slices.Equal(opened.Columns, t.Columns) {
+			typed, err := g.open(s.db, engine.Schema{Name: t.Name})
+			s.must(err)
+			handles = append(handles, typed)
+		}
+	}
+	return handles
 }
 
 // createTyped creates a table for one of the structs.

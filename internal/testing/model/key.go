@@ -11,11 +11,12 @@ import (
 type Values [3]Value
 
 // List returns the values before the first null.
-func (v Values) List() []Value {
-	if n := slices.Index(v[:], Value{}); n >= 0 {
-		return v[:n]
+func (v *Values) List() []Value {
+	n := 0
+	for n < len(v) && v[n].Valid {
+		n++
 	}
-	return v[:]
+	return v[:n]
 }
 
 func (v Values) String() string { return fmt.Sprint(v.List()) }
@@ -41,8 +42,8 @@ func (t Table) order() order {
 // compareBy compares the routing columns, or else the other partition columns.
 func (o order) compareBy(routing bool, a, b *Key) int {
 	for i, c := range o.partition {
-		if n := a.Partition[i].Compare(b.Partition[i]); n != 0 && c.Routing == routing {
-			return n
+		if c.Routing == routing && a.Partition[i] != b.Partition[i] {
+			return a.Partition[i].Compare(b.Partition[i])
 		}
 	}
 	return 0
@@ -50,8 +51,11 @@ func (o order) compareBy(routing bool, a, b *Key) int {
 
 // compare orders two keys as they are stored. It ignores the clustering values that either lacks.
 func (o order) compare(a, b *Key) int {
-	if n := cmp.Or(cmp.Compare(a.Token, b.Token), o.compareBy(true, a, b), o.compareBy(false, a, b)); n != 0 {
-		return n
+	if a.Token != b.Token {
+		return cmp.Compare(a.Token, b.Token)
+	}
+	if a.Partition != b.Partition {
+		return cmp.Or(o.compareBy(true, a, b), o.compareBy(false, a, b))
 	}
 	for i, c := range o.clustering {
 		x, y := a.Clustering[i], b.Clustering[i]
@@ -119,11 +123,12 @@ func (s *Selection) contains(o order, k *Key, static bool) bool {
 	case Partition:
 		return s.Key.Partition == k.Partition
 	case Slice:
-		if static || s.Key.Partition != k.Partition || o.compare(&s.Key, k) != 0 {
+		prefix := s.Key.Clustering.List()
+		if static || !slices.Equal(prefix, k.Clustering[:len(prefix)]) || s.Key.Partition != k.Partition {
 			return false
 		}
 		for _, b := range s.Bounds {
-			if !b.admits(k.Clustering[len(s.Key.Clustering.List())]) {
+			if !b.admits(k.Clustering[len(prefix)]) {
 				return false
 			}
 		}

@@ -1,8 +1,8 @@
 package model
 
 import (
-	"maps"
 	"slices"
+	"unique"
 )
 
 // Cell is a visible value. The zero Cell is null.
@@ -36,14 +36,14 @@ type Query struct {
 // live returns the visible cells of the selected rows, or of their partitions.
 func (t Table) live(s Selection, static bool, now int64) (cells []*cell) {
 	type cellID struct {
-		key    Key
+		row    unique.Handle[Key]
 		column string
 	}
 	o := t.order()
 	winners := map[cellID]*cell{}
 	for _, c := range t.cells {
 		if c.static == static && s.contains(o, &c.key, static) {
-			id := cellID{key: c.key, column: c.column}
+			id := cellID{row: c.row, column: c.column}
 			if winners[id] == nil || t.supersedes(c, winners[id]) {
 				winners[id] = c
 			}
@@ -72,25 +72,25 @@ func (t Table) liveAt(k Key, static bool, now int64) map[string]*cell {
 }
 
 // visible returns the cells that live does, indexed by key and column.
-func (t Table) visible(s Selection, static bool, now int64) map[Key]map[string]Cell {
-	rows := map[Key]map[string]Cell{}
+func (t Table) visible(s Selection, static bool, now int64) map[unique.Handle[Key]]map[string]Cell {
+	rows := map[unique.Handle[Key]]map[string]Cell{}
 	for _, c := range t.live(s, static, now) {
-		if rows[c.key] == nil {
-			rows[c.key] = map[string]Cell{}
+		if rows[c.row] == nil {
+			rows[c.row] = map[string]Cell{}
 		}
-		rows[c.key][c.column] = Cell{Value: c.value, Written: c.time, Expires: c.expires}
+		rows[c.row][c.column] = Cell{Value: c.value, Written: c.time, Expires: c.expires}
 	}
 	return rows
 }
 
 // Statics returns the visible static cells of a key's partition.
 func (t Table) Statics(k Key, now int64) map[string]Cell {
-	return t.visible(Selection{Extent: Partition, Key: k}, true, now)[k.partition()]
+	return t.visible(Selection{Extent: Partition, Key: k}, true, now)[unique.Make(k.partition())]
 }
 
 // Get returns the row with the given key.
 func (t Table) Get(k Key, now int64) (Row, bool) {
-	cells := t.visible(Selection{Extent: Slice, Key: k}, false, now)[k]
+	cells := t.visible(Selection{Extent: Slice, Key: k}, false, now)[unique.Make(k)]
 	return Row{Key: k, Cells: cells, Statics: t.Statics(k, now)}, cells != nil
 }
 
@@ -101,38 +101,43 @@ func (t Table) Read(q Query, now int64) []Row {
 	if q.StaticRows || q.Partitions {
 		alone := t.visible(q.Selection, true, now)
 		for k := range rows {
-			delete(alone, k.partition())
+			delete(alone, unique.Make(k.Value().partition()))
 		}
 		for k := range alone {
 			rows[k] = nil
 		}
 	}
 	o := t.order()
-	compare := func(a, b Key) int {
+	compare := func(a, b *Key) int {
 		if q.Reverse {
-			return o.compare(&b, &a)
+			return o.compare(b, a)
 		}
-		return o.compare(&a, &b)
+		return o.compare(a, b)
 	}
-	taken := map[Key]int{}
+	var sorted []*Row
+	for k, cells := range rows {
+		sorted = append(sorted, &Row{Key: k.Value(), Cells: cells})
+	}
+	slices.SortFunc(sorted, func(a, b *Row) int { return compare(&a.Key, &b.Key) })
+	taken := map[unique.Handle[Key]]int{}
 	if q.After != nil {
-		taken[q.After.partition()] = q.Taken
+		taken[unique.Make(q.After.partition())] = q.Taken
 	}
 	if q.Partitions {
 		q.PerPartition = 1
 	}
 	var found []Row
-	for _, k := range slices.SortedFunc(maps.Keys(rows), compare) {
-		p := k.partition()
+	for _, r := range sorted {
+		p := unique.Make(r.Key.partition())
 		switch {
-		case q.After != nil && compare(k, *q.After) <= 0:
+		case q.After != nil && compare(&r.Key, q.After) <= 0:
 		case q.PerPartition > 0 && taken[p] >= q.PerPartition:
 		case q.Limit > 0 && len(found) == q.Limit:
 		case q.Partitions:
-			found = append(found, Row{Key: p, Statics: statics[p]})
+			found = append(found, Row{Key: p.Value(), Statics: statics[p]})
 			taken[p] = 1
 		default:
-			found = append(found, Row{Key: k, Cells: rows[k], Statics: statics[p]})
+			found = append(found, Row{Key: r.Key, Cells: r.Cells, Statics: statics[p]})
 			taken[p]++
 		}
 	}

@@ -73,9 +73,23 @@ func (v Value) Compare(w Value) int {
 	case v.isFloat:
 		return compareFloats(float64(v.Float()), float64(w.Float()))
 	case v.parts != w.parts:
-		return slices.CompareFunc(v.Parts(), w.Parts(), Value.Compare)
+		return compareLists(v.parts, w.parts)
 	}
 	return cmp.Or(cmp.Compare(v.Int, w.Int), strings.Compare(v.Text, w.Text))
+}
+
+func compareLists(a, b list) int {
+	switch {
+	case a == b:
+		return 0
+	case a == list{}:
+		return -1
+	case b == list{}:
+		return +1
+	case a.Value().first != b.Value().first:
+		return a.Value().first.Compare(b.Value().first)
+	}
+	return compareLists(a.Value().rest, b.Value().rest)
 }
 
 // compareFloats puts -0 before 0, and NaN after all else.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"unique"
 )
 
 // Marker is the name of the cell that a put writes, which keeps a row visible while all
@@ -65,6 +66,7 @@ func (s writeTime) compare(o writeTime) int {
 type cell struct {
 	writeTime
 	key     Key
+	row     unique.Handle[Key] // the key again, in a form that is quick to hash
 	static  bool
 	column  string
 	value   Value
@@ -160,8 +162,9 @@ func (t *Table) apply(w Write, s writeTime) {
 	if w.TTL != 0 {
 		expires = s.wall + w.TTL
 	}
+	row := unique.Make(w.Key)
 	for column, value := range w.Cells {
-		c := &cell{writeTime: s, key: w.Key, static: w.Static, column: column, value: value, expires: expires}
+		c := &cell{writeTime: s, key: w.Key, row: row, static: w.Static, column: column, value: value, expires: expires}
 		source := stored[column]
 		if w.Life == Inherits {
 			source = t.rowExpirySource(stored, w.Cells)
