@@ -151,3 +151,27 @@ func TestBulkLoadConflictsWithATransactionThatReadItsTable(t *testing.T) {
 	}))
 	r.yields(table.Partition("count").Query, "count0=5")
 }
+
+func TestBulkLoadKeepsNoFlushedMemtable(t *testing.T) {
+	r := newRig(t)
+	for i := range 20_000 {
+		r.ok(r.b.Put(ctx, item{P: fmt.Sprint(i)}, engine.Buffered))
+	}
+	memtable := r.db.Stats().Memtables
+	used := func() int64 { return r.db.Stats().Memory - r.db.Stats().Cache }
+	var freed int64
+	writing := false
+	r.fs.SetHook(func(op crashfs.Op) error {
+		if !writing && path.Ext(op.Name) == ".sst" { // the load's first file
+			writing = true
+			before := used()
+			r.ok(r.db.Flush(ctx))
+			freed = before - used()
+		}
+		return nil
+	})
+	r.ok(r.db.BulkLoad(ctx, func(load *engine.BulkLoad) error { return loadShuffled(r.a.In(load), 10, 1) }))
+	if freed < memtable/2 {
+		t.Errorf("flushing a memtable of %d bytes freed %d", memtable, freed)
+	}
+}

@@ -31,13 +31,13 @@ func (w *runWriter) close() {
 
 // write writes a memtable as a sorted run of each table that it has rows of.
 func (w *runWriter) write(ctx context.Context, m *memtable.Memtable, targets []target) error {
-	point, err := w.Current.Pin()
+	live, err := w.Current.PinFiles()
 	if err != nil {
 		return err
 	}
-	defer point.Unpin()
+	defer live.Unref()
 	for _, t := range targets {
-		table, err := w.lookUp(point.Version, t)
+		table, err := w.lookUp(live, t)
 		if err != nil {
 			return err
 		}

@@ -73,6 +73,18 @@ func (c *Current) Pin() (ReadPoint, error) { return c.pin(false) }
 // PinVisible is Pin as of the last commit that reads may see.
 func (c *Current) PinVisible() (ReadPoint, error) { return c.pin(true) }
 
+// PinFiles returns the current version, whose files stay open until the caller calls Unref. Unlike Pin, it
+// keeps no memtable from being freed.
+func (c *Current) PinFiles() (*Version, error) {
+	point, err := c.Pin()
+	if err != nil {
+		return nil, err
+	}
+	defer point.Unpin()
+	point.Version.refs.Add(1)
+	return point.Version, nil
+}
+
 func (c *Current) pin(onlyVisible bool) (ReadPoint, error) {
 	for {
 		state := c.state.Load()
