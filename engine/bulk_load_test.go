@@ -175,3 +175,22 @@ func TestBulkLoadKeepsNoFlushedMemtable(t *testing.T) {
 		t.Errorf("flushing a memtable of %d bytes freed %d", memtable, freed)
 	}
 }
+
+func TestBulkLoadLeavesRoomForOtherWriters(t *testing.T) {
+	const memtableSize = 2 << 20
+	r := newRig(t, func(c *store.Config) { c.MemtableSize = memtableSize })
+	used := func() int64 { return r.db.Stats().Memory - r.db.Stats().Cache }
+	r.ok(r.db.BulkLoad(ctx, func(load *engine.BulkLoad) error {
+		r.put(r.b, "p", 1, 1) // whoever wrote this may go on to fill two memtables
+		before := used()
+		var most int64
+		for i := 0; len(r.files(".sst")) == 0; i++ {
+			most = used() - before
+			for c := range 500 {
+				r.ok(r.a.In(load).Put(ctx, item{P: fmt.Sprint(i, "/", c)}))
+			}
+		}
+		atMost(t, "the load's first memtable", most, memtableSize)
+		return nil
+	}))
+}

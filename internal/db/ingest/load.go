@@ -40,6 +40,7 @@ type Load struct {
 	ctx        context.Context // ends with the caller's, or when Close begins
 	cancel     func()
 	unregister func() bool // cancels the call of End that the database's Close would make
+	beganAt    uint64      // the sequence number of the last commit before the load
 
 	mu       sync.Mutex
 	ended    bool  // guarded by mu, as is the rest, but for what a stage under way is using
@@ -66,6 +67,7 @@ func (l *Loader) Begin(ctx context.Context) (*Load, error) {
 			return err
 		}
 		load.runs = runWriter{Loader: l, team: team, files: Files{config: &l.Config}}
+		load.beganAt = l.Versions.LastSequence.Load()
 		l.Life.Tasks.Add(1) // Close cannot begin meanwhile, so it will wait for the load
 		return nil
 	})
@@ -159,10 +161,13 @@ func (l *Load) apply() error {
 }
 
 // memtableLimit returns the size at which a load's memtable is full. All loads, with two memtables each, may
-// take as much as three of the database's own memtables, less what those hold now.
-func (l *Loader) memtableLimit() int64 {
+// take as much as three of the database's own memtables, less what those hold now. If there has been a
+// commit since the load began, they count as two full ones, since they may fill before the load's are written.
+func (l *Load) memtableLimit() int64 {
 	room := 3 * l.MemtableSize
-	if state := l.Current.Peek(); state != nil {
+	if l.Versions.LastSequence.Load() != l.beganAt {
+		room -= 2 * l.MemtableSize
+	} else if state := l.Current.Peek(); state != nil {
 		for _, m := range state.Memtables {
 			room -= m.Size()
 		}
