@@ -36,8 +36,8 @@ func (l *BulkLoad) owner() *DB {
 //
 // A bulk load reads nothing, so it refuses with [ErrInvalid] a write that would have to: an [Edit], a
 // struct's non-zero counter, or, where a TTL is involved, a write to a part of a row or to a static column
-// that is not given [ExpireApart]. It takes no [Timestamp]. It fails with [ErrConflict] if one of its tables
-// is truncated after it has sorted rows of it.
+// that is not given [ExpireApart]. It takes no [Timestamp]. If one of its tables is truncated meanwhile, the
+// load either fails with [ErrConflict] or takes effect whole, after the truncation.
 func (db *DB) BulkLoad(ctx context.Context, fn func(load *BulkLoad) error) error {
 	if err := db.checkOutsideTx(ctx); err != nil {
 		return err

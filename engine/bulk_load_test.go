@@ -126,6 +126,16 @@ func TestBulkLoadThatFailsLeavesNothing(t *testing.T) {
 	}
 }
 
+func TestBulkLoadOutlastsATruncationThatFollowsNoCommit(t *testing.T) {
+	r := newRig(t, tinyMemtables)
+	r.ok(r.db.BulkLoad(ctx, func(load *engine.BulkLoad) error {
+		r.ok(loadShuffled(r.a.In(load), 500, 1))
+		return r.db.Truncate(ctx, "a")
+	}))
+	r.crash()
+	same(t, count(r, r.a.Scan()), 500)
+}
+
 func TestCloseEndsABulkLoad(t *testing.T) {
 	r := newRig(t, tinyMemtables, inBackground)
 	table := r.a

@@ -55,7 +55,7 @@ type Load struct {
 // target is a table that a load writes to.
 type target struct {
 	id    uint32
-	since uint64 // its CreatedSeq at the first write, which a truncation changes
+	since uint64 // its CreatedSeq at the first write, which a truncation changes if a commit came before it
 }
 
 // Begin returns a load, which the caller must End.
@@ -137,15 +137,17 @@ func (l *Load) Add(b *batch.Batch) error {
 // apply adds l.batch to the memtable, and passes that on if it is then full.
 func (l *Load) apply() error {
 	l.batch.ResolveOrder()
-	header, err := l.Pipeline.Stamp(l.ctx, &l.batch)
-	if err != nil {
-		return err
-	}
+	// The tables are read before the batch is stamped. The memtable would take one that had been truncated
+	// in between for newer than the batch, and skip its rows.
 	tables, err := l.Current.Version()
 	if err != nil {
 		return err
 	}
 	if err := l.noteTargets(tables); err != nil {
+		return err
+	}
+	header, err := l.Pipeline.Stamp(l.ctx, &l.batch)
+	if err != nil {
 		return err
 	}
 	if l.memtable == nil {
