@@ -32,7 +32,7 @@ func (r RowRef[T]) Modify(ctx context.Context, fn func(*T) error, opts ...WriteO
 // transactOnRow runs fn in a transaction, for a call whose only option is a Durability.
 func (st scopedTable) transactOnRow(ctx context.Context, call string, opts []WriteOption, fn func(scoped scopedTable) error) error {
 	if _, inBatch := st.scope.(*Batch); inBatch {
-		return st.recordFailure(fmt.Errorf("%w: %s reads, which a batch cannot; use Transact", ErrInvalid, call))
+		return st.recordFailure(fmt.Errorf("%w: %s reads, which a batch or a bulk load cannot; use Transact", ErrInvalid, call))
 	}
 	if _, err := st.db.durabilityOf(opts); err != nil {
 		return st.recordFailure(err)

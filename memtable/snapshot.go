@@ -53,6 +53,14 @@ func (p Part) Oldest() int64 { return p.tableState.oldest.Load() }
 // Newest bounds all the part's timestamps from above.
 func (p Part) Newest() int64 { return p.tableState.newest.Load() }
 
+// WithoutRows returns a part that has only p's bounds on timestamps, and so may outlive the memtable.
+func (p Part) WithoutRows() Part {
+	t := new(table)
+	t.oldest.Store(p.Oldest())
+	t.newest.Store(p.Newest())
+	return Part{tableState: &tableState{table: t}}
+}
+
 // Expiring reports whether some value may have a TTL.
 func (p Part) Expiring() bool { return p.tableState.expiring.Load() }
 

@@ -115,19 +115,19 @@ const maxGroupSteps = 128
 // since with many tables that write costs far more than the steps.
 func (r *round) stepGroup(ctx context.Context) {
 	c := r.compactor
-	point, err := c.Current.Pin()
+	pinned, err := c.Current.PinFiles()
 	if err != nil {
 		r.err = errors.Join(r.err, err)
 		r.tables = nil
 		return
 	}
-	defer point.Unpin()
+	defer pinned.Unref()
 	var group []*step
 	room := c.Policy.FileSize / 4
 	for len(r.tables) > 0 && len(group) < maxGroupSteps && room > 0 && ctx.Err() == nil {
 		id := r.tables[0].Schema.ID
 		r.tables = r.tables[1:]
-		step, err := c.runStep(ctx, point, id, r.pick)
+		step, err := c.runStep(ctx, pinned, id, r.pick)
 		r.err = errors.Join(r.err, err)
 		if step == nil {
 			continue
@@ -135,17 +135,17 @@ func (r *round) stepGroup(ctx context.Context) {
 		room -= step.written
 		if step.purgesAmongUserTimestamps() {
 			// It may turn out stale again and again, which must not void the other steps.
-			r.install(point, step)
+			r.install(pinned, step)
 		} else {
 			group = append(group, step)
 		}
 	}
 	if len(group) > 0 {
-		r.install(point, group...)
+		r.install(pinned, group...)
 	}
 }
 
-func (r *round) install(began version.ReadPoint, steps ...*step) {
+func (r *round) install(began *version.Version, steps ...*step) {
 	err := r.compactor.installSteps(began, steps...)
 	if err == nil || errors.Is(err, errStaleJob) {
 		r.worked = true // a stale step is picked again
@@ -163,19 +163,44 @@ type step struct {
 	took    time.Duration
 }
 
-// runStep carries out a step in a table. It returns nil if pick finds none, or on an error.
-func (c *Compactor) runStep(ctx context.Context, point version.ReadPoint, id uint32, pick picker) (*step, error) {
+// planStep picks a step in a table of a version, and returns nil if there is none. It returns a job too if the
+// step is a rewrite. That keeps no memtable from being freed, however long it takes.
+//
+// The memtables may be newer than v. What was flushed in between is in files that v lacks, which validate checks.
+func (c *Compactor) planStep(v *version.Version, id uint32, pick picker) (*compaction.Plan, *compaction.Job, error) {
+	point, err := c.Current.Pin()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer point.Unpin()
+	table := v.Table(id)
 	var sources version.Sources
-	if !point.Sources(id, &sources) {
-		return nil, nil
+	if table == nil || !point.Sources(id, &sources) {
+		return nil, nil, nil
 	}
 	conditions := c.Conditions(&sources)
-	plan, found := pick(point.Table(id), conditions)
+	plan, found := pick(table, conditions)
 	if !found {
-		return nil, nil
+		return nil, nil, nil
+	}
+	if plan.Action != compaction.Rewrite {
+		return &plan, nil, nil
+	}
+	all := version.Sources{Schema: table.Schema, Runs: table.Runs}
+	for _, part := range sources.Memtables {
+		all.Memtables = append(all.Memtables, part.WithoutRows())
+	}
+	return &plan, plan.Job(&all, conditions.Now), nil
+}
+
+// runStep carries out a step in a table of a version. It returns nil if pick finds none, or on an error.
+func (c *Compactor) runStep(ctx context.Context, v *version.Version, id uint32, pick picker) (*step, error) {
+	plan, job, err := c.planStep(v, id, pick)
+	if plan == nil {
+		return nil, err
 	}
 	start := time.Now()
-	s := &step{plan: plan, output: output{schema: sources.Schema, edit: plan.Edit}}
+	s := &step{plan: *plan, output: output{schema: v.Schema(id), edit: plan.Edit}}
 	switch plan.Action {
 	case compaction.Move:
 		s.edit.Files = []*version.File{plan.SST.File}
@@ -185,7 +210,7 @@ func (c *Compactor) runStep(ctx context.Context, point version.ReadPoint, id uin
 		if err := c.Versions.Manifest.CheckOwnership(); err != nil {
 			return nil, err // the new file might replace another database's of the same name
 		}
-		if err := c.rewrite(ctx, plan.Job(&sources, conditions.Now), &s.edit); err != nil {
+		if err := c.rewrite(ctx, job, &s.edit); err != nil {
 			return nil, err
 		}
 		for _, f := range s.edit.Files {
@@ -236,7 +261,7 @@ func (c *Compactor) rewriteAlone(ctx context.Context, job *compaction.Job, edit 
 }
 
 // installSteps installs steps of different tables, all or none, with one manifest.
-func (c *Compactor) installSteps(began version.ReadPoint, steps ...*step) error {
+func (c *Compactor) installSteps(began *version.Version, steps ...*step) error {
 	var change version.Change
 	var outputs []output
 	for _, s := range steps {
@@ -261,16 +286,16 @@ func (c *Compactor) installSteps(began version.ReadPoint, steps ...*step) error 
 // stepTable takes and installs one step in a table, if pick finds one, and returns the keys that
 // it dealt with. Those of a stale step are an empty range at its start.
 func (c *Compactor) stepTable(ctx context.Context, id uint32, pick picker) (done row.Range, found bool, err error) {
-	point, err := c.Current.Pin()
+	pinned, err := c.Current.PinFiles()
 	if err != nil {
 		return done, false, err
 	}
-	defer point.Unpin()
-	s, err := c.runStep(ctx, point, id, pick)
+	defer pinned.Unref()
+	s, err := c.runStep(ctx, pinned, id, pick)
 	if s == nil {
 		return done, false, err
 	}
-	err = c.installSteps(point, s)
+	err = c.installSteps(pinned, s)
 	if errors.Is(err, errStaleJob) {
 		return row.Range{Lo: s.plan.Keys.Lo, Hi: s.plan.Keys.Lo}, true, nil
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/compaction"
+	"github.com/ringstone/ringstone/internal/base/memory"
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/internal/format/manifest"
@@ -28,6 +29,33 @@ func TestStepMergesAFullLevelAndThenFindsNoWork(t *testing.T) {
 
 	db.ExpectSSTables(1)
 	db.Expect(table, first, second)
+}
+
+func TestStepKeepsNoFlushedMemtable(t *testing.T) {
+	db := storetest.Open(t)
+	table := db.CreateTable("t")
+	fillLevel(db, table)
+	db.Put(table, first)
+	used := func() int64 {
+		total, cache := db.Budget.Usage()
+		return total - cache
+	}
+	var freed int64
+	merging := false
+	db.Disk.SetHook(func(op crashfs.Op) error {
+		if !merging && op.Kind == crashfs.Create {
+			merging = true
+			before := used()
+			db.Flush()
+			freed = before - used()
+		}
+		return nil
+	})
+	_, err := db.Compactor.Step(t.Context())
+	storetest.Must(t, err)
+	if freed < memory.ChunkSize/2 {
+		t.Errorf("a flush during the step freed %d bytes", freed)
+	}
 }
 
 func TestSmallStepsShareOneManifest(t *testing.T) {

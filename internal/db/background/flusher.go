@@ -174,7 +174,7 @@ func (f *Flusher) writeAndInstall(ctx context.Context, oldest *version.Immutable
 	}
 	f.lastFlushHurried.Store(f.Hurried != nil && f.Hurried())
 	f.Watches.NoteFlush(point.Version, oldest.Memtable)
-	if err := f.validateAndInstall(point, outputs, version.Change{Flushed: oldest, Flags: flags}); err != nil {
+	if err := f.validateAndInstall(point.Version, outputs, version.Change{Flushed: oldest, Flags: flags}); err != nil {
 		return err
 	}
 	var written int64

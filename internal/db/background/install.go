@@ -28,9 +28,9 @@ func (o output) purgesAmongUserTimestamps() bool { return o.purges() && o.schema
 // rows that have since been dropped.
 var errStaleJob = errors.New("the inputs of a flush or compaction have changed")
 
-// validateAndInstall installs the outputs of a job that began at a read point, all or none, as
+// validateAndInstall installs the outputs of a job that began at a version, all or none, as
 // part of a change. It takes over their files.
-func (c *Config) validateAndInstall(began version.ReadPoint, outputs []output, change version.Change) error {
+func (c *Config) validateAndInstall(began *version.Version, outputs []output, change version.Change) error {
 	install := func(*commit.Appender) error {
 		return c.Versions.Apply(func(*version.Version) (version.Change, error) { return c.validate(began, outputs, change) })
 	}
@@ -43,7 +43,7 @@ func (c *Config) validateAndInstall(began version.ReadPoint, outputs []output, c
 
 // validate adds the outputs to change, unless the job is stale. It passes over the outputs for
 // tables that have been truncated or dropped, and discards the files that will not be installed.
-func (c *Config) validate(began version.ReadPoint, outputs []output, change version.Change) (version.Change, error) {
+func (c *Config) validate(began *version.Version, outputs []output, change version.Change) (version.Change, error) {
 	latest, err := c.Current.Pin()
 	if err != nil {
 		return change, err
