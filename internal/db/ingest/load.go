@@ -40,6 +40,7 @@ type Load struct {
 	ctx        context.Context // ends with the caller's, or when Close begins
 	cancel     func()
 	unregister func() bool // cancels the call of End that the database's Close would make
+	beganAt    uint64      // the sequence number of the last commit before the load
 
 	mu       sync.Mutex
 	ended    bool  // guarded by mu, as is the rest, but for what a stage under way is using
@@ -54,7 +55,7 @@ type Load struct {
 // target is a table that a load writes to.
 type target struct {
 	id    uint32
-	since uint64 // its CreatedSeq at the first write, which a truncation changes
+	since uint64 // its CreatedSeq at the first write, which a truncation changes if a commit came before it
 }
 
 // Begin returns a load, which the caller must End.
@@ -66,6 +67,7 @@ func (l *Loader) Begin(ctx context.Context) (*Load, error) {
 			return err
 		}
 		load.runs = runWriter{Loader: l, team: team, files: Files{config: &l.Config}}
+		load.beganAt = l.Versions.LastSequence.Load()
 		l.Life.Tasks.Add(1) // Close cannot begin meanwhile, so it will wait for the load
 		return nil
 	})
@@ -135,15 +137,17 @@ func (l *Load) Add(b *batch.Batch) error {
 // apply adds l.batch to the memtable, and passes that on if it is then full.
 func (l *Load) apply() error {
 	l.batch.ResolveOrder()
-	header, err := l.Pipeline.Stamp(l.ctx, &l.batch)
-	if err != nil {
-		return err
-	}
+	// The tables are read before the batch is stamped. The memtable would take one that had been truncated
+	// in between for newer than the batch, and skip its rows.
 	tables, err := l.Current.Version()
 	if err != nil {
 		return err
 	}
 	if err := l.noteTargets(tables); err != nil {
+		return err
+	}
+	header, err := l.Pipeline.Stamp(l.ctx, &l.batch)
+	if err != nil {
 		return err
 	}
 	if l.memtable == nil {
@@ -159,10 +163,13 @@ func (l *Load) apply() error {
 }
 
 // memtableLimit returns the size at which a load's memtable is full. All loads, with two memtables each, may
-// take as much as three of the database's own memtables, less what those hold now.
-func (l *Loader) memtableLimit() int64 {
+// take as much as three of the database's own memtables, less what those hold now. If there has been a
+// commit since the load began, they count as two full ones, since they may fill before the load's are written.
+func (l *Load) memtableLimit() int64 {
 	room := 3 * l.MemtableSize
-	if state := l.Current.Peek(); state != nil {
+	if l.Versions.LastSequence.Load() != l.beganAt {
+		room -= 2 * l.MemtableSize
+	} else if state := l.Current.Peek(); state != nil {
 		for _, m := range state.Memtables {
 			room -= m.Size()
 		}
