@@ -88,6 +88,8 @@ const (
 // simPlan says what a history includes. The zero value has mixed data, and no crashes or faults.
 type simPlan struct {
 	shape simShape
+	// dwellsOnTypes gives the history nested types, and spends most of its steps on them.
+	dwellsOnTypes bool
 	// background lets real goroutines flush and compact, so the history does not replay exactly.
 	background bool
 	// crashEvery is the mean number of changes to the disk between two crash images that are
@@ -188,6 +190,9 @@ func (s *sim) ops() []simOp {
 	}
 	if s.nests {
 		ops = append(ops, simOp{6, (*sim).addField})
+	}
+	if s.dwellsOnTypes {
+		ops = append(ops, simOp{150, (*sim).editCells}, simOp{60, (*sim).writeTyped}, simOp{15, (*sim).extendTyped}, simOp{15, (*sim).alter})
 	}
 	if s.crashEvery > 0 {
 		ops = append(ops, simOp{6 + 4*s.faults, (*sim).scheduleCrash})
@@ -307,7 +312,7 @@ func (s *sim) begin() {
 		files.FilterKeys *= 4
 		memtable *= 64
 	}
-	s.nests = !s.oneIn(3)
+	s.nests = s.dwellsOnTypes || s.oneIn(2) && (s.shape == simMixed || s.oneIn(2))
 	if s.nests {
 		// Its rows are larger, and would each have a file.
 		files.FileSize *= 4

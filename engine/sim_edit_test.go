@@ -18,8 +18,9 @@ type simSplice struct {
 	with     []model.Value
 }
 
-// drawSplice returns a change to a collection, struct or tuple that has the given number of parts.
-func (s *sim) drawSplice(t *model.Type, count int) simSplice {
+// drawSplice returns a change to a collection, struct or tuple that has the given parts.
+func (s *sim) drawSplice(t *model.Type, parts []model.Value) simSplice {
+	count := len(parts)
 	if t.HasFields() {
 		field := s.rand.IntN(len(t.Parts))
 		from := min(field, count)
@@ -32,6 +33,9 @@ func (s *sim) drawSplice(t *model.Type, count int) simSplice {
 		added = append(added, s.drawPart(t, i))
 	}
 	at := width * s.rand.IntN(count/width+1)
+	if at < count && s.oneIn(2) {
+		added[0] = s.drawNeighbor(t.Part(0), parts[at])
+	}
 	return simPick(s,
 		simSplice{from: count, to: count, with: added},                     // append
 		simSplice{with: added},                                             // prepend
@@ -41,13 +45,27 @@ func (s *sim) drawSplice(t *model.Type, count int) simSplice {
 	)
 }
 
+// drawNeighbor returns an element or a key again, or else that without its last part: the values that are hardest to sort.
+func (s *sim) drawNeighbor(t *model.Type, v model.Value) model.Value {
+	parts := v.Parts()
+	switch {
+	case len(parts) == 0 || s.oneIn(3):
+		return v
+	case t.HasFields():
+		return t.Of(parts[:len(parts)-1]...)
+	case t.IsCollection():
+		return t.Of(parts[:len(parts)-len(t.Parts)]...)
+	}
+	return v
+}
+
 // drawEdit returns a function that changes the value old, and the value that it should make.
 func (s *sim) drawEdit(t *model.Type, old model.Value) (engine.Edit, model.Value) {
 	if !t.IsCollection() && !t.HasFields() || s.oneIn(5) {
 		value := s.drawValue(t)
 		return func(keycodec.Value) (keycodec.Value, error) { return simValue(t, value), nil }, value
 	}
-	splice := s.drawSplice(t, len(old.Parts()))
+	splice := s.drawSplice(t, old.Parts())
 	edit := func(got keycodec.Value) (keycodec.Value, error) {
 		var with []keycodec.Value
 		for i, part := range splice.with {
@@ -68,7 +86,7 @@ func (s *sim) drawEdits(t model.Table) simWrite {
 	if len(t.Having(role)) == 0 {
 		return s.drawBlindWrite(t)
 	}
-	k := s.drawLikelyKey(t, s.now)
+	k := s.drawBusyKey(t)
 	row, _ := t.Get(k, s.now)
 	cells := row.Cells
 	if role == model.Static {

@@ -15,7 +15,7 @@ import (
 
 // simNested is what a history knows of its nested types.
 type simNested struct {
-	// nests is set in two histories of three. The others keep to the plain types, which have the most shortcuts.
+	// nests is set in about half of the histories. The others keep to the plain types, which have the most shortcuts.
 	nests bool
 
 	// How many fields have been added outside keys and in them, and how many Edits have changed a part of a value.
@@ -29,10 +29,10 @@ func (s *sim) drawPlainType() *model.Type {
 // drawType returns a type for a column with the given role.
 func (s *sim) drawType(role model.Role) *model.Type {
 	inKey := role == model.PartitionKey || role == model.ClusteringKey
-	if !s.nests || s.oneIn(2) {
+	if !s.nests || s.oneIn(2) && (inKey || !s.dwellsOnTypes) {
 		return s.drawPlainType()
 	}
-	t := s.drawNestedType(simPick(s, 1, 1, 2, 2, 3), inKey)
+	t := s.drawNestedType(simPick(s, 1, 2, 2, 3), inKey)
 	if !inKey && (t.IsCollection() || t.Kind == model.KindStruct) && !s.oneIn(3) {
 		return t.Thawed()
 	}
@@ -47,18 +47,18 @@ func (s *sim) drawNestedType(depth int, ordered bool) *model.Type {
 		}
 		return s.drawPlainType()
 	}
-	switch n := s.rand.IntN(10); {
+	switch n := s.rand.IntN(12); {
 	case n < 2:
 		return model.ListOf(part(ordered))
-	case n == 2:
+	case n < 4:
 		return model.SetOf(part(true))
-	case n == 3:
+	case n < 6:
 		return model.MapOf(part(true), part(ordered))
-	case n == 4:
+	case n == 6:
 		return model.TupleOf(part(ordered), part(ordered))
-	case n == 5:
+	case n == 7:
 		return model.VectorOf(simPick(s, 1, 3))
-	case n == 6 && !ordered:
+	case n == 8 && !ordered:
 		return model.DurationType
 	}
 	if named := s.state().Types; depth > 1 && len(named) > 0 && s.oneIn(2) {

@@ -42,6 +42,13 @@ func simSeeded(seed uint64) (*sim, error) {
 		plan.faults = 5
 		plan.noIOErrors = true
 		steps = 200
+	case 22, 23:
+		plan = simPlan{dwellsOnTypes: true}
+		steps = 1000
+	case 24:
+		plan.dwellsOnTypes = true
+		plan.crashEvery = 10
+		steps = 300
 	}
 	return simRun(plan, seed, simSteps(seed, steps))
 }
@@ -119,7 +126,7 @@ func TestSimCrashes(t *testing.T) {
 
 // TestSimReplay checks that a seed decides a history's every write to the disk.
 func TestSimReplay(t *testing.T) {
-	seeds := []uint64{8, 16}
+	seeds := []uint64{8, 16, 24}
 	if *simSeed != 0 {
 		seeds = []uint64{*simSeed}
 	}

@@ -208,8 +208,17 @@ func simGoRow(typed simTyped, t model.Table, r model.Row) reflect.Value {
 	return row
 }
 
+// writeTyped writes a struct to each table that one suits.
+func (s *sim) writeTyped() {
+	for _, t := range s.state().Tables {
+		if typed := s.drawTyped(t); typed != nil {
+			s.commit("typed write", s.drawTypedWrite(t, typed))
+		}
+	}
+}
+
 func (s *sim) drawTypedWrite(t model.Table, typed simTyped) simWrite {
-	k := s.drawLikelyKey(t, s.now)
+	k := s.drawBusyKey(t)
 	if old, present := t.Get(k, s.now); present && s.oneIn(2) {
 		return s.drawTypedModify(t, typed, old)
 	}

@@ -244,6 +244,16 @@ func (s *sim) drawLikelyKey(t model.Table, now int64) model.Key {
 	return k
 }
 
+// drawBusyKey is drawLikelyKey, but in a history that dwells on types it nearly always finds a row.
+func (s *sim) drawBusyKey(t model.Table) model.Key {
+	if s.dwellsOnTypes && !s.oneIn(8) {
+		if rows := t.Read(model.Query{}, s.now); len(rows) > 0 {
+			return simPick(s, rows...).Key
+		}
+	}
+	return s.drawLikelyKey(t, s.now)
+}
+
 func (s *sim) drawPutIfAbsent(t model.Table) simWrite {
 	k := s.drawLikelyKey(t, s.now)
 	p := s.drawRow(t, k, false)
