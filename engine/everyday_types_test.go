@@ -220,7 +220,7 @@ func TestEverydayTypes(t *testing.T) {
 			given := value.Interface()
 			column := table.Columns()[i]
 			same(t, column, engine.Column{Name: column.Name, Type: keycodec.Type(f.Tag.Get("is"))})
-			same(t, stored[i].String(), f.Tag.Get("holds"))
+			same(t, column.Type.Format(stored[i]), f.Tag.Get("holds"))
 			same(t, reflect.ValueOf(got).Field(i).Interface(), given)
 			same(t, reflect.ValueOf(scanned).Field(i).Interface(), given)
 

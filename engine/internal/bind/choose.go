@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math/big"
@@ -85,8 +86,9 @@ func (src *source) checkKey(role Role) error {
 
 // withAdvice adds what the user can do about a type that has no column.
 func (src *source) withAdvice(err error, c chooser) error {
+	isFromMember := errors.Is(err, errs.ErrSchema) // which has advice of its own
 	switch {
-	case errors.Is(err, errs.ErrSchema): // from a field of a nested struct, with advice of its own
+	case isFromMember && (c.inKey || !implements[json.Unmarshaler](valueType(src.typ))):
 		return err
 	case c.inKey || checkJSONType(src.typ) != nil:
 		return fmt.Errorf("%w; %s", err, skipAdvice)

@@ -34,8 +34,11 @@ type (
 		Secret string
 		Valid  bool
 	}
-	linked struct{ Next *linked }
+	linked   struct{ Next *linked }
+	onlyJSON struct{ text string }
 )
+
+func (o *onlyJSON) UnmarshalJSON(text []byte) error { return json.Unmarshal(text, &o.text) }
 
 func (s shouted) MarshalText() ([]byte, error)  { return []byte(strings.ToUpper(string(s))), nil }
 func (s serial) MarshalText() ([]byte, error)   { return fmt.Appendf(nil, "#%d", int8(s)), nil }
@@ -181,6 +184,7 @@ func TestCompoundTypesRefused(t *testing.T) {
 		{linked{}, "", "field linked.Next: a bind.linked holds itself"},
 		{struct{}{}, "", "no exported field"},
 		{struct{ A, b int }{}, "", "field struct.b: it is not exported"},
+		{onlyJSON{}, "", "tag it `ringstone:\",json\"`"},
 		{origin{}, "", "cannot be a key or static"},
 		{netip.Prefix{}, ",raw", "not exported"},
 		{point{}, ",type=tuple<int>", "has 2 fields"},
@@ -207,6 +211,10 @@ func TestValuesThatWouldChangeAreNotWritten(t *testing.T) {
 		{map[string]any{"k": []string{"\xff"}}, ",json", "not UTF-8"},
 		{map[string]int{"\xff": 1}, ",json", "not UTF-8"},
 		{[]any{struct{ A, b int }{b: 1}}, ",json", "field b"},
+		{struct {
+			time.Time
+			Note string
+		}{leapDay, "n"}, ",json", "other fields would be lost"},
 		{math.NaN(), ",json", "NaN"},
 		{cycle, ",json", "cycle"},
 		{struct{ Err error }{&json.SyntaxError{}}, ",json", "cannot unmarshal"},

@@ -45,8 +45,7 @@ func checkJSONType(t reflect.Type) error {
 // encodeJSON returns v as a value of kind k, or null if its JSON is null. It refuses a v that JSON would
 // change, or that a field of the given type could not read back.
 func encodeJSON(v reflect.Value, field reflect.Type, k keycodec.Kind) (keycodec.Value, error) {
-	pointer := reflect.New(v.Type()) // so that methods with pointer receivers are called
-	pointer.Elem().Set(v)
+	pointer := addressOf(v)
 	text, err := marshalJSON(pointer)
 	if err == nil {
 		err = checkKeptByJSON(pointer) // which ends, since marshaling found no cycle
@@ -104,8 +103,11 @@ func hasOwnJSON(t reflect.Type) bool {
 // checkKeptByJSON finds what package json changes without an error: it drops unexported fields,
 // and replaces bytes that are not UTF-8.
 func checkKeptByJSON(v reflect.Value) error {
-	if !v.IsValid() || hasOwnJSON(v.Type()) {
+	if !v.IsValid() {
 		return nil
+	}
+	if hasOwnJSON(v.Type()) {
+		return checkNotPromoted(v)
 	}
 	switch v.Kind() {
 	case reflect.String:
@@ -127,6 +129,34 @@ func checkKeptByJSON(v reflect.Value) error {
 		}
 	}
 	return nil
+}
+
+// checkNotPromoted refuses a struct whose JSON is that of one field that it embeds, if the others have values. That
+// is so for a struct that embeds a time.Time, and has no MarshalJSON of its own.
+func checkNotPromoted(v reflect.Value) error {
+	if v.Kind() != reflect.Struct || !v.CanInterface() {
+		return nil
+	}
+	for f, embedded := range v.Fields() {
+		if !f.Anonymous || !f.IsExported() || !hasOwnJSON(pointee(f.Type)) {
+			continue
+		}
+		others := addressOf(v)
+		others.Elem().FieldByIndex(f.Index).SetZero()
+		whole, _ := marshalJSON(addressOf(v)) // the caller has seen it succeed
+		part, err := marshalJSON(addressOf(embedded))
+		if err == nil && bytes.Equal(whole, part) && !others.Elem().IsZero() {
+			return fmt.Errorf("the JSON of %v is that of the embedded %v, so its other fields would be lost", v.Type(), f.Type)
+		}
+	}
+	return nil
+}
+
+// addressOf returns a pointer to a copy of v, which has the methods with pointer receivers too.
+func addressOf(v reflect.Value) reflect.Value {
+	pointer := reflect.New(v.Type())
+	pointer.Elem().Set(v)
+	return pointer
 }
 
 func checkFieldsKeptByJSON(v reflect.Value) error {

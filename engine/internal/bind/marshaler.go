@@ -94,8 +94,7 @@ func (m *marshaler) call(method string, run func() error) (err error) {
 
 // marshal returns what the writing method makes of v, or nil for null.
 func (m *marshaler) marshal(v reflect.Value) (out any, err error) {
-	receiver := reflect.New(m.typ) // a copy, which a pointer method may change
-	receiver.Elem().Set(v)
+	receiver := addressOf(v) // a copy, which a pointer method may change
 	switch m.pair {
 	case textPair:
 		err = m.call("MarshalText", func() error {
