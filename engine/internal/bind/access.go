@@ -50,6 +50,11 @@ type compound interface {
 	set(v keycodec.Value) error
 }
 
+// A slot's target has no static type, so nothing else checks that these are compounds.
+var _ = []compound{
+	(*jsonField)(nil), (*wrapped)(nil), (*marshaled)(nil), (*record)(nil), (*collection)(nil), (*floatVector)(nil), (*byteArray)(nil),
+}
+
 // NewAccess returns the Access to the struct that ptr points to, which must be
 // of the type that s describes. Field i is bound to columns[i],
 // which must have passed [Struct.Fits].

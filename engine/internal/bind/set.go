@@ -61,11 +61,12 @@ func (a *Access) Set(values []keycodec.Value) error {
 		case *int32:
 			err = setInteger(p, v)
 		case *int64:
-			if s.kind == keycodec.KindBigint { // the commonest integer needs no check
+			switch s.kind {
+			case keycodec.KindBigint: // the commonest integer needs no check
 				*p = int64(v.Word())
-			} else if s.kind == keycodec.KindDuration {
+			case keycodec.KindDuration:
 				err = setDuration(p, v)
-			} else {
+			default:
 				err = setInteger(p, v)
 			}
 		case *uint:
