@@ -94,7 +94,8 @@ func TestBadCounterOrCollectionColumnIsNamed(t *testing.T) {
 		says string
 	}{
 		{keycodec.Counter, engine.PartitionKey, "a key cannot have type counter"},
-		{"frozen<list<int>>", engine.ClusteringKey, "a key cannot have type frozen<list<int>>"},
+		{"list<int>", engine.ClusteringKey, "a key cannot have type list<int>"},
+		{keycodec.Duration, engine.ClusteringKey, "a key cannot have type duration"},
 		{"map<int,int>", engine.Regular, `write "map<int, int>"`},
 		{"list<list<int>>", engine.Regular, "must be frozen"},
 		{"list", engine.Regular, "unknown type"},

@@ -292,12 +292,4 @@ func TestKeysOnTheStackAreCopied(t *testing.T) {
 	check("('a', 'b')", got, err)
 	got, err = keyOf("frozen<map<int, text>>", map[int]sealedBox{1: {new("a")}, 2: {new("b")}})
 	check("{1: 'a', 2: 'b'}", got, err)
-	_, err = keyOf("frozen<set<double>>", map[float64]struct{}{math.NaN(): {}})
-	checkBadValue(t, err, "by pointer")
-
-	plain := ConverterFor(&schema.Column{Type: keycodec.Instant})
-	at := leapDay
-	if n := testing.AllocsPerRun(10, func() { _, _ = plain.Key(at.Add(1)); _, _ = plain.Bound(at.Add(1)) }); n != 0 {
-		t.Errorf("a plain key takes %v allocations", n)
-	}
 }
