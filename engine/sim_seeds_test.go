@@ -159,12 +159,29 @@ func TestSimCrashAtEveryIO(t *testing.T) {
 	}
 }
 
+// simStepsWithin returns as many of a seed's first 35 steps as make no more than the given calls of the file system.
+func simStepsWithin(t *testing.T, seed uint64, calls int) []uint64 {
+	steps := simSteps(seed, 35)
+	for ; ; steps = steps[:len(steps)-1] {
+		s, err := simRun(simPlan{failAt: -1}, seed, steps)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if s.calls <= calls {
+			t.Logf("seed %d: %d steps make %d calls", seed, len(steps), s.calls)
+			return steps
+		}
+	}
+}
+
+// TestSimErrorAtEveryIO runs a history once for each of its calls, so its time grows with their square.
 func TestSimErrorAtEveryIO(t *testing.T) {
 	simReduceGC(t)
 	points := 0
-	for _, seed := range simEveryIOSeeds[:3] {
+	for _, seed := range simEveryIOSeeds {
+		steps := simStepsWithin(t, seed, 650)
 		for at := 1; ; at++ {
-			s, err := simRun(simPlan{failAt: at}, seed, simSteps(seed, 35))
+			s, err := simRun(simPlan{failAt: at}, seed, steps)
 			if err != nil {
 				t.Fatal(err)
 			}

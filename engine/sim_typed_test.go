@@ -186,15 +186,23 @@ func (s *sim) extendTyped() {
 		})
 		s.typedExtensions++
 		if earlier != nil {
-			t, _ = s.state().Table(t.Name)
-			s.commit("write", s.drawPut(t, s.drawKey(t, -1)))
-			t, _ = s.state().Table(t.Name)
-			s.commit("write by the earlier struct", s.drawTypedWrite(t, earlier))
-			t, _ = s.state().Table(t.Name)
-			s.tryRead(func() error { return s.scanTyped(earlier, t, model.Query{}, s.now) })
+			s.useEarlierHandle(earlier, t)
 		}
 		return
 	}
+}
+
+// useEarlierHandle writes a row with its new fields, and then writes and reads it through a handle that was opened
+// when the table was before. Such a handle takes only keys of the types that it knows.
+func (s *sim) useEarlierHandle(earlier simTyped, before model.Table) {
+	current := func() model.Table {
+		t, _ := s.state().Table(before.Name)
+		return t
+	}
+	k := s.drawKey(before, -1)
+	s.commit("write", s.drawPut(current(), k))
+	s.commit("write by an earlier handle", s.drawTypedWrite(current(), earlier, k))
+	s.tryRead(func() error { return s.scanTyped(earlier, current(), model.Query{}, s.now) })
 }
 
 // simGoRow returns a row of the model as a struct.
@@ -212,13 +220,12 @@ func simGoRow(typed simTyped, t model.Table, r model.Row) reflect.Value {
 func (s *sim) writeTyped() {
 	for _, t := range s.state().Tables {
 		if typed := s.drawTyped(t); typed != nil {
-			s.commit("typed write", s.drawTypedWrite(t, typed))
+			s.commit("typed write", s.drawTypedWrite(t, typed, s.drawBusyKey(t)))
 		}
 	}
 }
 
-func (s *sim) drawTypedWrite(t model.Table, typed simTyped) simWrite {
-	k := s.drawBusyKey(t)
+func (s *sim) drawTypedWrite(t model.Table, typed simTyped, k model.Key) simWrite {
 	if old, present := t.Get(k, s.now); present && s.oneIn(2) {
 		return s.drawTypedModify(t, typed, old)
 	}

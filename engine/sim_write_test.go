@@ -342,7 +342,7 @@ func (s *sim) drawWrite(t model.Table) simWrite {
 		return s.drawEdits(t)
 	case 4, 5:
 		if typed := s.drawTyped(t); typed != nil {
-			return s.drawTypedWrite(t, typed)
+			return s.drawTypedWrite(t, typed, s.drawBusyKey(t))
 		}
 	}
 	return s.drawBlindWrite(t)
