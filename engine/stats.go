@@ -178,8 +178,8 @@ func tableStats(t store.TableStats) TableStats {
 func partitionStats(t *schema.Table, p sstable.Partition) PartitionStats {
 	s := PartitionStats{Rows: p.Rows, Bytes: p.Bytes}
 	values, _, _, _ := t.Codec.DecodePartition(nil, nil, p.Key) // a bad key has no values
-	for _, v := range values {
-		s.Key = append(s.Key, v.String())
+	for i, v := range values {
+		s.Key = append(s.Key, t.Partition[i].Type.Format(v))
 	}
 	return s
 }

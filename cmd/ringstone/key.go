@@ -23,6 +23,17 @@ func keyColumns(s engine.Schema) (partition, routing []literal.Column) {
 	return partition, routing
 }
 
+// routingOf returns the routing columns of the first of tables that db has, or nil.
+func routingOf(db *engine.DB, tables []string) (routing []literal.Column) {
+	for _, name := range tables {
+		if s, err := db.Schema(name); err == nil {
+			_, routing = keyColumns(s)
+			break
+		}
+	}
+	return routing
+}
+
 // parseKey reads a value for each of some columns of s.
 func parseKey(s engine.Schema, columns []literal.Column, texts []string) ([]keycodec.Value, error) {
 	values, err := literal.ParseKey(columns, texts)

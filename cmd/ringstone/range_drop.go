@@ -82,7 +82,8 @@ func dropExported(ctx context.Context, db *engine.DB, r *bufio.Reader, flags *ra
 			return err
 		}
 		if !sameRange(named, held) {
-			return fmt.Errorf("the parcel was exported with %s, and the command names another range", asFlags(held))
+			flags := asFlags(held, routingOf(db, held.Tables)...)
+			return fmt.Errorf("the parcel was exported with %s, and the command names another range", flags)
 		}
 	}
 	return db.DropExported(ctx, receipt)

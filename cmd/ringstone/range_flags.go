@@ -63,7 +63,7 @@ func (f *rangeFlags) resolve(db *engine.DB, tables []string) (what engine.Range,
 		return what, err
 	}
 	_, routing := keyColumns(schemas[i])
-	values, err := parseKey(schemas[i], routing, literal.SplitKey(*f.route, len(routing)))
+	values, err := parseKey(schemas[i], routing, literal.SplitKey(*f.route, routing))
 	for _, v := range values {
 		what.Route = append(what.Route, v)
 	}
@@ -87,8 +87,8 @@ func sameRange(a, b engine.Range) bool {
 	})
 }
 
-// asFlags returns the flags that name a range.
-func asFlags(r engine.Range) string {
+// asFlags returns the flags that name a range. Routing has the columns of its route, if it has one.
+func asFlags(r engine.Range, routing ...literal.Column) string {
 	if r.WholeRing {
 		return "--whole-ring"
 	}
@@ -98,6 +98,9 @@ func asFlags(r engine.Range) string {
 	values := make([]string, len(r.Route))
 	for i, v := range r.Route {
 		values[i] = fmt.Sprint(v)
+		if value, ok := v.(keycodec.Value); ok && i < len(routing) {
+			values[i] = routing[i].Type.Format(value)
+		}
 	}
 	return "--route=" + literal.JoinKey(values)
 }

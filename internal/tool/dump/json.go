@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -64,14 +65,14 @@ func (j *jsonFormat) instant(name string, microseconds int64) {
 
 // Route implements Visitor.
 func (j *jsonFormat) Route(h Head) error {
-	j.head("route", h)
+	j.head("route", h, j.Table.Routing)
 	j.closeElement()
 	return j.out.emit()
 }
 
 // Partition implements Visitor.
 func (j *jsonFormat) Partition(h Head) error {
-	j.head("partition", h)
+	j.head("partition", h, j.Table.Partition)
 	j.out.field("rows").open(multilineArray)
 	j.inPartition = true
 	return j.out.emit()
@@ -85,15 +86,15 @@ func (j *jsonFormat) EndPartition() error {
 	return j.out.emit()
 }
 
-func (j *jsonFormat) head(kind string, h Head) {
+func (j *jsonFormat) head(kind string, h Head, columns []schema.Column) {
 	o := j.out
 	j.openElement(multilineObject)
 	o.field("table").text(h.File.Table.Name)
 	o.field("file").text(h.File.Path)
 	o.field(kind).open(multilineObject)
 	o.field("key").open(inlineArray)
-	for _, v := range h.Key {
-		o.item().text(v.String())
+	for i, v := range h.Key {
+		o.item().text(columns[i].Type.Format(v))
 	}
 	o.close()
 	// A token is a string because many readers of JSON round a number to 53 bits.
@@ -145,9 +146,9 @@ func (j *jsonFormat) clustering(values []keycodec.Value) {
 		return
 	}
 	j.out.field("clustering").open(inlineArray)
-	for i := range j.Table.Clustering {
+	for i, column := range j.Table.Clustering {
 		if i < len(values) {
-			j.out.item().value(values[i])
+			j.out.item().value(column.Type, values[i])
 		} else {
 			j.out.item().text("*")
 		}
@@ -168,7 +169,7 @@ func (j *jsonFormat) cell(c, marker *row.Cell) {
 		o.close()
 	case row.Expired:
 	default:
-		o.field("value").value(valueOf(column, c))
+		o.field("value").value(column.Type, valueOf(column, c))
 	}
 	if marker.State == row.Absent || c.Time != marker.Time {
 		j.instant("tstamp", c.Time)
@@ -236,8 +237,8 @@ func (keysFormat) Route(Head) error { return nil }
 // Partition implements Visitor.
 func (k keysFormat) Partition(h Head) error {
 	k.openElement(inlineArray)
-	for _, v := range h.Key {
-		k.out.item().text(v.String())
+	for i, v := range h.Key {
+		k.out.item().text(k.Table.Partition[i].Type.Format(v))
 	}
 	k.closeElement()
 	if err := k.out.emit(); err != nil {

@@ -96,17 +96,17 @@ func (d *jsonWriter) integer(n int64) { d.pending = strconv.AppendInt(d.pending,
 
 func (d *jsonWriter) text(s string) { d.pending = literal.AppendJSONString(d.pending, s) }
 
-// value writes v as an export does, if it is valid.
-func (d *jsonWriter) value(v keycodec.Value) {
+// value writes v, of type t, as an export does, if it is valid.
+func (d *jsonWriter) value(t keycodec.Type, v keycodec.Value) {
 	switch {
 	case literal.IsText(v.Kind()) && !utf8.Valid(v.Bytes()):
 		// The bound of a begins-with delete need not be text.
 		d.open(inlineObject)
-		d.field("bytes").value(keycodec.FromBytes(keycodec.KindBlob, v.Bytes()))
+		d.field("bytes").value(keycodec.Blob, keycodec.FromBytes(keycodec.KindBlob, v.Bytes()))
 		d.close()
 	case v.Check() != nil:
 		d.text(v.String())
 	default:
-		d.pending = literal.AppendJSON(d.pending, "", v)
+		d.pending = literal.AppendJSON(d.pending, t, v)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/ringstone/ringstone/internal/base/row"
+	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/tool/humanize"
 )
 
@@ -24,9 +25,9 @@ func (f *rowFormat) line(position int64, text string) error {
 	return f.out.emit()
 }
 
-func (f *rowFormat) head(h Head, what string) error {
+func (f *rowFormat) head(h Head, what string, columns []schema.Column) error {
 	f.file = humanize.Printable(h.File.Path)
-	f.partition = tuple(h.Key)
+	f.partition = tuple(columns, h.Key)
 	if h.Deletion == nil {
 		return nil
 	}
@@ -34,10 +35,10 @@ func (f *rowFormat) head(h Head, what string) error {
 }
 
 // Route implements Visitor.
-func (f *rowFormat) Route(h Head) error { return f.head(h, "route") }
+func (f *rowFormat) Route(h Head) error { return f.head(h, "route", f.Table.Routing) }
 
 // Partition implements Visitor.
-func (f *rowFormat) Partition(h Head) error { return f.head(h, "partition") }
+func (f *rowFormat) Partition(h Head) error { return f.head(h, "partition", f.Table.Partition) }
 
 // EndPartition implements Visitor.
 func (f *rowFormat) EndPartition() error { return nil }
@@ -48,7 +49,7 @@ func (f *rowFormat) Row(r Row) error {
 	if r.Static {
 		text = "static " + text
 	} else if len(r.Clustering) > 0 {
-		text = tuple(r.Clustering) + " " + text
+		text = tuple(f.Table.Clustering, r.Clustering) + " " + text
 	}
 	return f.line(r.Position, text)
 }
@@ -67,11 +68,11 @@ func (f *rowFormat) Boundary(e Boundary) error {
 }
 
 func (f *rowFormat) bound(e Boundary, b *Bound, verb, inclusive, exclusive string) error {
-	where := exclusive + " " + tuple(e.Clustering)
+	where := exclusive + " " + tuple(f.Table.Clustering, e.Clustering)
 	if len(e.Clustering) == 0 {
 		where = "with the partition"
 	} else if b.Inclusive {
-		where = inclusive + " " + tuple(e.Clustering)
+		where = inclusive + " " + tuple(f.Table.Clustering, e.Clustering)
 	}
 	return f.line(e.Position, fmt.Sprintf("range %s %s deleted %s", verb, where, f.Deletion(b.Deletion)))
 }

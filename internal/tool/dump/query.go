@@ -61,7 +61,8 @@ func (q *Query) selection(t *schema.Table) (s Selection, unfit map[string]error)
 	encode := func(texts []string, columns []schema.Column, add encoder) (keys [][]byte) {
 		for _, text := range texts {
 			var key []byte
-			values, err := ParseKey(columns, literal.SplitKey(text, len(columns)))
+			named := keyColumns(columns)
+			values, err := literal.ParseKey(named, literal.SplitKey(text, named))
 			if err == nil {
 				key, err = add(nil, values)
 			}
@@ -94,9 +95,13 @@ func (q *Query) selection(t *schema.Table) (s Selection, unfit map[string]error)
 
 // ParseKey is [literal.ParseKey] for a stored table's columns.
 func ParseKey(columns []schema.Column, texts []string) ([]keycodec.Value, error) {
+	return literal.ParseKey(keyColumns(columns), texts)
+}
+
+func keyColumns(columns []schema.Column) []literal.Column {
 	key := make([]literal.Column, len(columns))
 	for i, c := range columns {
 		key[i] = literal.Column{Name: c.Name, Type: c.Type}
 	}
-	return literal.ParseKey(key, texts)
+	return key
 }

@@ -38,19 +38,19 @@ type Text struct {
 	Table *schema.Table
 }
 
-// formatValue formats a value, in quotes if it is text.
-func formatValue(v keycodec.Value) string {
+// formatValue formats a value of a column, in quotes if it is text.
+func formatValue(column schema.Column, v keycodec.Value) string {
 	if literal.IsText(v.Kind()) {
 		return strconv.QuoteToGraphic(v.String())
 	}
-	return humanize.Printable(v.String())
+	return humanize.Printable(column.Type.Format(v))
 }
 
-// tuple returns values in parentheses.
-func tuple(values []keycodec.Value) string {
+// tuple returns, in parentheses, the values of the first of a key's columns.
+func tuple(columns []schema.Column, values []keycodec.Value) string {
 	texts := make([]string, len(values))
 	for i, v := range values {
-		texts[i] = formatValue(v)
+		texts[i] = formatValue(columns[i], v)
 	}
 	return "(" + strings.Join(texts, ", ") + ")"
 }
@@ -77,17 +77,17 @@ func (t Text) name(b []byte) (name string, after bool) {
 	codec := t.Table.Codec
 	if partition, _, n, err := codec.DecodePartition(nil, nil, b); err == nil {
 		clustering, _, rest, err := codec.DecodeClustering(nil, nil, b[n:])
-		name = tuple(partition)
+		name = tuple(t.Table.Partition, partition)
 		if err != nil {
 			return fmt.Sprintf("%s 0x%x", name, b[n:]), false
 		}
 		if len(clustering) > 0 {
-			name += " " + tuple(clustering)
+			name += " " + tuple(t.Table.Clustering, clustering)
 		}
 		return name, liesAfter(t.Table, clustering, rest)
 	}
 	if route, _, n, err := codec.Route().DecodePartition(nil, nil, b); err == nil {
-		return "route " + tuple(route), n < len(b) && b[n] == 0xFF
+		return "route " + tuple(t.Table.Routing, route), n < len(b) && b[n] == 0xFF
 	}
 	return fmt.Sprintf("token %d", TokenAt(b)), false
 }
@@ -197,7 +197,8 @@ func (t Text) Value(c *row.Cell) string {
 	case row.Expired:
 		return "<expired>"
 	}
-	return formatValue(valueOf(t.Column(c.Column), c))
+	column := t.Column(c.Column)
+	return formatValue(column, valueOf(column, c))
 }
 
 // Row returns a row's tombstone, marker and cells. A cell's stamp is left out if it is

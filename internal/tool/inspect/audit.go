@@ -183,6 +183,9 @@ func (f *File) reject(cause string) {
 func Compatible(written, later *schema.Table) bool {
 	same := func(a, b schema.Column) bool {
 		a.Name = b.Name // a column may be renamed
+		if _, err := written.WithType(a.ID, b.Type); err == nil {
+			a.Type = b.Type // and so may the fields of its structs, to which more may be added
+		}
 		return a == b
 	}
 	byID := func(c schema.Column, id uint32) int { return cmp.Compare(c.ID, id) }

@@ -33,27 +33,50 @@ func ParseKey(columns []Column, texts []string) ([]keycodec.Value, error) {
 	return values, nil
 }
 
-// SplitKey takes apart the key of so many columns that a flag gives. Its values are joined
-// by colons, and `\:` and `\\` stand for a colon and a backslash in one. The key of one column
-// is taken as it is, colons and all.
-func SplitKey(text string, columns int) (parts []string) {
-	if columns == 1 {
+// SplitKey takes apart the key that a flag gives for some columns. Its values are joined
+// by colons, and `\:` and `\\` stand for a colon and a backslash in one. Within the brackets of a
+// nested value, as in {a: 1}, a colon needs no backslash. The key of one column is taken as it is.
+func SplitKey(text string, columns []Column) (parts []string) {
+	if len(columns) == 1 {
 		return []string{text}
 	}
 	var part []byte
+	var brackets bracketCounter
 	for i := 0; i < len(text); i++ {
-		switch {
-		case text[i] == ':':
+		if text[i] == ':' && brackets.depth == 0 {
 			parts = append(parts, string(part))
 			part = part[:0]
-		case strings.HasPrefix(text[i:], `\:`) || strings.HasPrefix(text[i:], `\\`):
+			continue
+		}
+		if strings.HasPrefix(text[i:], `\:`) || strings.HasPrefix(text[i:], `\\`) {
 			i++
-			fallthrough
-		default:
-			part = append(part, text[i])
+		}
+		part = append(part, text[i])
+		if len(parts) < len(columns) && columns[len(parts)].Type.Kind().IsNested() {
+			brackets.add(text[i])
 		}
 	}
 	return append(parts, string(part))
+}
+
+// bracketCounter follows a CQL literal, a byte at a time.
+type bracketCounter struct {
+	depth int  // how many brackets are open
+	quote byte // the quote that is open, or 0
+}
+
+func (b *bracketCounter) add(c byte) {
+	switch {
+	case c == b.quote:
+		b.quote = 0
+	case b.quote != 0:
+	case c == '\'' || c == '"':
+		b.quote = c
+	case c == '(' || c == '[' || c == '{':
+		b.depth++
+	case c == ')' || c == ']' || c == '}':
+		b.depth = max(b.depth-1, 0)
+	}
 }
 
 var keyEscaper = strings.NewReplacer(`\`, `\\`, `:`, `\:`)

@@ -2,6 +2,7 @@ package literal_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/ringstone/ringstone/internal/tool/literal"
@@ -35,7 +36,7 @@ func TestSplitKeyUndoesJoinKey(t *testing.T) {
 	for _, a := range texts {
 		for _, b := range texts {
 			for _, key := range [][]string{{a}, {a, b}, {b, a, b}} {
-				if got := literal.SplitKey(literal.JoinKey(key), len(key)); !slices.Equal(got, key) {
+				if got := literal.SplitKey(literal.JoinKey(key), make([]literal.Column, len(key))); !slices.Equal(got, key) {
 					t.Errorf("%q comes back as %q", key, got)
 				}
 			}
@@ -63,6 +64,16 @@ func TestAppendJSON(t *testing.T) {
 		}
 		if got := string(literal.AppendJSON(nil, c.writtenAs, v)); got != c.want {
 			t.Errorf("%s as %q: got %s, want %s", c.text, c.writtenAs, got, c.want)
+		}
+	}
+}
+
+func TestSplitKeyKeepsANestedValueWhole(t *testing.T) {
+	columns := []literal.Column{{Type: keycodec.Text}, {Type: `frozen<struct<"a}" text, b int>>`}, {Type: keycodec.Int}}
+	want := []string{"{", `{"a}": 'it''s }:', b: 1}`, "7"}
+	for _, text := range []string{strings.Join(want, ":"), literal.JoinKey(want)} {
+		if got := literal.SplitKey(text, columns); !slices.Equal(got, want) {
+			t.Errorf("%s: got %q", text, got)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 	"github.com/ringstone/ringstone/internal/format/manifest"
 	"github.com/ringstone/ringstone/internal/tool/inspect"
+	"github.com/ringstone/ringstone/internal/tool/literal"
 )
 
 // rebuildManifest makes up for a lost manifest, from the schemas in the RESERVE file, the SSTables
@@ -69,12 +70,14 @@ func (j *job) newestSchemas(backup []*schema.Table, c *manifest.Counters) map[ui
 	}
 	all = append(all, j.source.Spare...)
 	// CreatedSeq and LastColumn only grow, and columns are dropped only while LastColumn stays.
+	// The structs of the same columns only gain fields.
 	slices.SortStableFunc(all, func(a, b *schema.Table) int {
 		return cmp.Or(
 			cmp.Compare(a.ID, b.ID),
 			cmp.Compare(a.CreatedSeq, b.CreatedSeq),
 			cmp.Compare(a.LastColumn, b.LastColumn),
 			cmp.Compare(len(b.Columns), len(a.Columns)),
+			cmp.Compare(countFields(a), countFields(b)),
 		)
 	})
 	tables := map[uint32]*schema.Table{}
@@ -88,6 +91,26 @@ func (j *job) newestSchemas(backup []*schema.Table, c *manifest.Counters) map[ui
 		c.LastTable = t.ID
 	}
 	return tables
+}
+
+// countFields returns how many fields a table's structs and tuples have, at any depth.
+func countFields(t *schema.Table) (count int) {
+	var walk func(*literal.Shape)
+	walk = func(s *literal.Shape) {
+		if s == nil {
+			return
+		}
+		walk(s.Key)
+		walk(s.Elem)
+		for _, field := range s.Fields {
+			count++
+			walk(field.Shape)
+		}
+	}
+	for _, c := range t.Columns {
+		walk(literal.ShapeOf(c.Type))
+	}
+	return count
 }
 
 // inferTable gives a file that has lost its schema the one table that its blocks fit, if

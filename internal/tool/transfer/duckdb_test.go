@@ -60,6 +60,11 @@ func TestDuckDBReadsOurParquet(t *testing.T) {
 		{"set<int>", `[2,1]`, "%", "INTEGER[] [1, 2]"},
 		{"frozen<list<int>>", `[]`, "%", "INTEGER[] []"},
 		{"map<text, frozen<list<frozen<set<int>>>>>", `{"a":[[1,2],[],[3]],"b":[]}`, "%", "MAP(VARCHAR, INTEGER[][]) {a=[[1, 2], [], [3]], b=[]}"},
+		{"struct<z int, a text>", `{"z":1}`, "%", "STRUCT(z INTEGER, a VARCHAR) {'z': 1, 'a': NULL}"},
+		{"list<frozen<tuple<int, frozen<list<int>>>>>", `[[null,[1,2]],[3]]`, "%", "STRUCT(_1 INTEGER, _2 INTEGER[])[] [{'_1': NULL, '_2': [1, 2]}, {'_1': 3, '_2': NULL}]"},
+		{"vector<float, 2>", `[0.5,1]`, "%::FLOAT[2]", "FLOAT[] [0.5, 1.0]"},
+		{"duration", `"1y2d3h4ms"`, "%", "INTERVAL 1 year 2 days 03:00:00.004"},
+		{"duration", `"-1ns"`, "%", "VARCHAR -1ns"},
 		{"map<frozen<list<int>>, int>", `{"[1, 2]":3}`, "map_keys(%)", "MAP(INTEGER[], INTEGER) [[1, 2]]"},
 	}
 	columns := []string{"k int partition"}
@@ -117,11 +122,12 @@ func TestImportParquetOfDuckDB(t *testing.T) {
 		{"TIMESTAMPTZ '1969-12-31 23:59:59.999999+00'", "instant", "1969-12-31T23:59:59.999999Z"},
 		{"TIMESTAMP_MS '2024-01-31 14:05:00.123'", "timestamp", "2024-01-31T13:05:00.123Z"},
 		{"TIMESTAMP_NS '2024-01-31 14:05:00.000000001'", "instant", "2024-01-31T13:05:00.000000001Z"},
-		{"INTERVAL '14 months 2 days 3.004 seconds'", "text", `"P14M2DT3.004S"`},
+		{"INTERVAL '14 months 2 days 3.004 seconds'", "duration", "1y2mo2d3s4ms"},
 		{"[]::INTEGER[]", "frozen<list<int>>", "[]"},
 		{"[1, NULL]", "text", `"[1,null]"`},
 		{"MAP {1: [['a'], []], 2: []}", "frozen<map<int, frozen<list<frozen<list<text>>>>>>", "{1: [['a'], []], 2: []}"},
-		{"{a: 1, b: [{c: 'd'}, NULL]}", "text", `"{\"a\":1,\"b\":[{\"c\":\"d\"},null]}"`},
+		{"{a: 1, b: [{c: 'd'}, NULL]}", "frozen<struct<a int, b text>>", `(1, '[{"c":"d"},null]')`},
+		{"[{Z: NULL::INT, a: {b: [1.5::FLOAT]::FLOAT[1]}}]", `frozen<list<frozen<struct<"Z" int, a frozen<struct<b frozen<list<float>>>>>>>>`, "[(null, ([1.5]))]"},
 	}
 	query := "SELECT 1 AS k"
 	want := "1"

@@ -3,10 +3,12 @@ package transfer
 import (
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/ringstone/ringstone/internal/tool/literal"
+	"github.com/ringstone/ringstone/internal/tool/transfer/record"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -16,6 +18,11 @@ type item struct {
 	text []byte
 	size int // as DynamoDB counts it
 }
+
+// What DynamoDB counts for an M or an L, and for each of its parts, besides their contents.
+const documentOverhead, partOverhead = 3, 1
+
+var errEmptyName = errors.New("a key of DynamoDB's maps cannot be empty")
 
 // tagOf returns DynamoDB's type for single values of kind k.
 func tagOf(k keycodec.Kind) string {
@@ -31,63 +38,152 @@ func tagOf(k keycodec.Kind) string {
 }
 
 // attribute appends "name":{type:value} and a comma.
-func (it *item) attribute(name string, v keycodec.Value) error {
+func (it *item) attribute(name string, s *literal.Shape, v keycodec.Value) error {
 	if name == "" {
-		return errors.New("a key of DynamoDB's maps cannot be empty")
+		return errEmptyName
 	}
 	it.text = append(literal.AppendJSONString(it.text, name), ':')
 	it.size += len(name)
-	return it.typed(v)
+	return it.typed(s, v)
 }
 
-// typed appends {type:value} and a comma.
-func (it *item) typed(v keycodec.Value) (err error) {
+// typed appends {type:value} and a comma. The shape matters only if v is nested.
+func (it *item) typed(s *literal.Shape, v keycodec.Value) (err error) {
 	switch k := v.Kind(); {
-	case k == keycodec.KindMap:
-		it.text = append(it.text, `{"M":{`...)
-		it.size += 3
-		for key, value := range v.Elements() {
-			it.size++
-			if err := it.attribute(key.String(), value); err != nil {
-				return err
-			}
-		}
-		it.text = literal.CloseJSON(it.text, '}')
-	case k.IsCollection():
-		err = it.sequence(v)
-	default:
+	case v.IsNull():
+		it.text = append(it.text, `{"NULL":true`...)
+		it.size++
+	case !k.IsNested():
 		it.text = append(it.text, `{"`+tagOf(k)+`":`...)
 		err = it.scalar(v)
+	case isAnyValue(s):
+		return it.anyValue(v)
+	case k == keycodec.KindMap, k == keycodec.KindStruct:
+		it.text = append(it.text, `{"M":{`...)
+		it.size += documentOverhead
+		err = it.members(s, v)
+		it.text = literal.CloseJSON(it.text, '}')
+	case isDynamoDBSet(v):
+		it.text = append(it.text, `{"`+tagOf(s.Elem.Kind)+`S":[`...)
+		err = it.setElements(v)
+		it.text = literal.CloseJSON(it.text, ']')
+	default:
+		it.text = append(it.text, `{"L":[`...)
+		it.size += documentOverhead
+		err = it.listElements(s, v)
+		it.text = literal.CloseJSON(it.text, ']')
 	}
 	it.text = append(literal.CloseJSON(it.text, '}'), ',')
 	return err
 }
 
-// sequence appends a list or a set, after a brace. DynamoDB's sets are never empty, and
-// hold only strings, numbers or bytes, so any other is a list there.
-func (it *item) sequence(v keycodec.Value) error {
-	tag, add := "L", it.typed
-	for first := range v.Elements() { // the first has the kind of all
-		if k := first.Kind(); v.Kind() == keycodec.KindSet && !k.IsCollection() && k != keycodec.KindBoolean {
-			tag = tagOf(k) + "S"
-			add = it.scalar
-		}
-		break
-	}
-	it.text = append(it.text, `{"`+tag+`":[`...)
-	if tag == "L" {
-		it.size += 3
-	}
-	for element := range v.Elements() {
-		if tag == "L" {
-			it.size++
-		}
-		if err := add(element); err != nil {
+// members appends the entries of a map, or the fields of a struct that are not null.
+func (it *item) members(s *literal.Shape, v keycodec.Value) error {
+	for key, value := range v.Elements() {
+		it.size += partOverhead
+		if err := it.attribute(s.Key.Type.Format(key), s.Elem, value); err != nil {
 			return err
 		}
 	}
-	it.text = literal.CloseJSON(it.text, ']')
+	for i, value := range v.Fields() {
+		if value.IsNull() {
+			continue
+		}
+		it.size += partOverhead
+		if err := it.attribute(s.Fields[i].Name, s.Fields[i].Shape, value); err != nil {
+			return inNestedField(s, i, err)
+		}
+	}
 	return nil
+}
+
+// listElements appends the elements of a list, set or vector, or the fields of a tuple.
+func (it *item) listElements(s *literal.Shape, v keycodec.Value) error {
+	for element := range v.Elements() {
+		it.size += partOverhead
+		if err := it.typed(s.Elem, element); err != nil {
+			return err
+		}
+	}
+	for i, value := range s.FieldValues(v) {
+		it.size += partOverhead
+		if err := it.typed(s.Fields[i].Shape, value); err != nil {
+			return inNestedField(s, i, err)
+		}
+	}
+	return nil
+}
+
+// isDynamoDBSet reports whether v can be a set there, which is never empty, and holds only
+// strings, numbers or bytes.
+func isDynamoDBSet(v keycodec.Value) bool {
+	for first := range v.Elements() { // the first has the kind of all
+		return v.Kind() == keycodec.KindSet && !first.Kind().IsNested() && first.Kind() != keycodec.KindBoolean
+	}
+	return false
+}
+
+func (it *item) setElements(v keycodec.Value) error {
+	for element := range v.Elements() {
+		if err := it.scalar(element); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// anyValue is typed for a value of anyValueType, whose JSON a user may have written.
+func (it *item) anyValue(v keycodec.Value) error {
+	var text []byte
+	for _, field := range v.Fields() {
+		text = field.Bytes()
+	}
+	a, err := record.ParseAttribute(text)
+	if err == nil {
+		err = it.count(a)
+	}
+	if err != nil {
+		return fmt.Errorf(`field "json": %w`, err)
+	}
+	it.text = append(a.AppendTyped(it.text), ',')
+	return nil
+}
+
+// count adds the size of a valid attribute, and fails if DynamoDB cannot hold it.
+func (it *item) count(a record.Attribute) error {
+	switch a.Tag {
+	case "S":
+		it.size += len(a.Text())
+	case "B":
+		it.size += base64.RawStdEncoding.DecodedLen(len(strings.TrimRight(a.Text(), "=")))
+	case "N":
+		number, err := keycodec.Decimal.Parse(a.Text())
+		if err != nil {
+			return err
+		}
+		return it.countNumber(number)
+	case "BOOL", "NULL":
+		it.size++
+	case "M", "L":
+		it.size += documentOverhead + partOverhead*len(a.Parts)
+	}
+	for _, part := range a.Parts {
+		name := part.Name()
+		if a.Tag == "M" && name == "" {
+			return errEmptyName
+		}
+		it.size += len(name)
+		if err := it.count(part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (it *item) countNumber(v keycodec.Value) error {
+	digits, err := checkNumber(v)
+	it.size += (digits+1)/2 + 1
+	return err
 }
 
 // scalar appends a single value, without its type, and a comma.
@@ -101,12 +197,10 @@ func (it *item) scalar(v keycodec.Value) error {
 		it.text = append(it.text, '"')
 		it.size += len(v.Bytes())
 	case "N":
-		digits, err := checkNumber(v)
-		if err != nil {
+		if err := it.countNumber(v); err != nil {
 			return err
 		}
 		it.text = literal.AppendJSONString(it.text, v.String())
-		it.size += (digits+1)/2 + 1
 	default:
 		text := v.String()
 		it.text = literal.AppendJSONString(it.text, text)

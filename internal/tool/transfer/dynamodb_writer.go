@@ -24,10 +24,10 @@ const (
 const partitionAttribute, sortAttribute = "_pk", "_sk"
 
 // addedKeys returns the attributes that a table's items have besides its columns.
-// DynamoDB's keys are one attribute each, never a boolean, and every item has both.
+// DynamoDB's keys are one attribute each, never a boolean or a nested value, and every item has both.
 func addedKeys(l *layout) (names []string) {
 	unsuitable := func(key []engine.Column) bool {
-		return len(key) > 1 || slices.ContainsFunc(key, func(c engine.Column) bool { return c.Type == keycodec.Boolean })
+		return len(key) > 1 || len(key) == 1 && (key[0].Type == keycodec.Boolean || key[0].Type.Kind().IsNested())
 	}
 	if unsuitable(l.columns[:l.partition]) {
 		names = append(names, partitionAttribute)
@@ -43,6 +43,7 @@ type itemWriter struct {
 	*bufio.Writer
 	layout *layout
 	added  []string // see addedKeys
+	nulls  int      // see nullsIndex
 }
 
 func newItemWriter(w io.Writer, l *layout) (*itemWriter, error) {
@@ -52,7 +53,7 @@ func newItemWriter(w io.Writer, l *layout) (*itemWriter, error) {
 			return nil, fmt.Errorf("column %q has the name of the attribute that must stand in for the key in DynamoDB", c.Name)
 		}
 	}
-	return &itemWriter{Writer: bufio.NewWriterSize(w, writeBuffer), layout: l, added: added}, nil
+	return &itemWriter{Writer: bufio.NewWriterSize(w, writeBuffer), layout: l, added: added, nulls: nullsIndex(l)}, nil
 }
 
 func (w *itemWriter) Notes() []string {
@@ -78,22 +79,35 @@ func (w *itemWriter) appendRow(line []byte, row engine.Row) ([]byte, error) {
 	}
 	for i, v := range row {
 		switch c := l.columns[i]; {
-		case v.IsNull():
+		case i == w.nulls, v.IsNull() && !w.wasNull(row, c.Name):
 		case c.Role != engine.ClusteringKey:
-			err = it.attribute(c.Name, v)
+			err = it.attribute(c.Name, l.shapes[i], v)
 		case isFarTime(v):
 			err = errFarSortKey
 		default:
-			err = it.attribute(c.Name, sortable(v))
+			err = it.attribute(c.Name, l.shapes[i], sortable(v))
 		}
 		if err != nil {
-			return nil, inField(l.columns[i].Name, []byte(v.String()), err)
+			return nil, inField(l.columns[i].Name, []byte(l.columns[i].Type.Format(v)), err)
 		}
 	}
 	if it.size > maxItem {
 		return nil, errors.New("it is larger than DynamoDB's items, which have at most 400 KB")
 	}
 	return append(literal.CloseJSON(it.text, '}'), "}\n"...), nil
+}
+
+// wasNull reports whether a row's nullsColumn names a column.
+func (w *itemWriter) wasNull(row engine.Row, column string) bool {
+	if w.nulls < 0 {
+		return false
+	}
+	for name := range row[w.nulls].Elements() {
+		if string(name.Bytes()) == column {
+			return true
+		}
+	}
+	return false
 }
 
 // key checks the size of an item's partition key or sort key. That is the one of values,
@@ -103,7 +117,7 @@ func (w *itemWriter) key(it *item, standIn, name string, values engine.Row, maxS
 	if slices.Contains(w.added, standIn) {
 		name = standIn
 		v = joinKey(values)
-		_ = it.attribute(name, v) // text always fits
+		_ = it.attribute(name, literal.ShapeOf(keycodec.Text), v) // text always fits
 	}
 	isBytes := literal.IsText(v.Kind()) || v.Kind() == keycodec.KindBlob
 	if size := len(v.Bytes()); isBytes && (size == 0 || size > maxSize) {
@@ -135,8 +149,9 @@ func sortable(v keycodec.Value) keycodec.Value {
 
 var keyEscaper = strings.NewReplacer(`\`, `\\`, `#`, `\#`)
 
-// joinKey returns a text that differs for every key: each value after a #. A static row
-// has no clustering key, and gets "static".
+// joinKey returns a text that differs for every key: each value after a #. A struct is
+// by position, so that adding or renaming a field changes no item's key.
+// A static row has no clustering key, and gets "static".
 func joinKey(values engine.Row) keycodec.Value {
 	if values[0].IsNull() {
 		return textValue([]byte("static"))

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/ringstone/ringstone/internal/tool/literal"
 	"github.com/ringstone/ringstone/internal/tool/transfer/record"
 )
 
@@ -57,6 +58,14 @@ func inFile(in Input, err error) error {
 // inField adds to err the column and the value that it is about.
 func inField(name string, value []byte, err error) error {
 	return fmt.Errorf("column %.100q: value %s: %w", name, excerpt(value), err)
+}
+
+// inNestedField adds to err which field of a struct or a tuple it is about.
+func inNestedField(s *literal.Shape, i int, err error) error {
+	if name := s.Fields[i].Name; name != "" {
+		return fmt.Errorf("field %.64q: %w", name, err)
+	}
+	return fmt.Errorf("field %d: %w", i+1, err)
 }
 
 // excerpt quotes the start of text, so that it is short and safe on a terminal.

@@ -232,7 +232,7 @@ func TestInfer(t *testing.T) {
 		{[]string{"zip\n3.15\n3.0\n"}, "zip double"},
 		{[]string{`{"zip":"10001","n":1,"o":{}} {"zip":"1","n":2.5,"d":"2024-01-31","o":1}`}, "zip text, n double, o text, d date"},
 		{[]string{`{"Item":{"zip":{"N":"1"},"dayOf":{"S":"2024-01-31"},"b":{"BS":["AA=="]},"m":{"N":"1"}}} {"Item":{"m":{"S":"1"}}}`},
-			"zip decimal, dayOf text, b set<blob>, m text"},
+			"zip decimal, dayOf text, b set<blob>, m frozen<struct dynamodb_value<json text>>"},
 	} {
 		columns, err := Infer(t.Context(), key, files(c.files...), Options{})
 		must(t, err)

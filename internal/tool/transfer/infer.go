@@ -37,7 +37,7 @@ func Infer(ctx context.Context, key []engine.Column, inputs Inputs, o Options) (
 	}
 	missing := slices.IndexFunc(n.guesses[:len(key)], func(g *guess) bool { return !g.inFile })
 	if missing < 0 {
-		return columns, nil
+		return n.withNullsColumn(columns), nil
 	}
 	cause := fmt.Sprintf("no field is named %.100q, as the key has it", columns[missing].Name)
 	if others := columns[len(key):]; len(others) > 0 {
@@ -54,8 +54,17 @@ type inference struct {
 	// byName and byFold have each of guesses, by its name and by that folded.
 	byName, byFold map[string]*guess
 	begun          bool // some names have been bound
+	hasNulls       bool // some attribute of DynamoDB has been NULL
 	// firstBadRow is left for the import to report, unless there is no good row to make a table from.
 	firstBadRow error
+}
+
+// withNullsColumn adds nullsColumn if the items need it, and the user has not left it out.
+func (n *inference) withNullsColumn(columns []engine.Column) []engine.Column {
+	if !n.hasNulls || n.byName[nullsColumn] != nil || slices.Contains(n.options.Ignore, nullsColumn) {
+		return columns
+	}
+	return append(columns, engine.Column{Name: nullsColumn, Type: nullsType})
 }
 
 // setKey makes the columns of key the only ones.
@@ -73,7 +82,7 @@ func (n *inference) add(c engine.Column) *guess {
 	g := &guess{Column: c, values: parse.NewGuesser(n.options.Values)}
 	n.guesses = append(n.guesses, g)
 	n.byName[c.Name] = g
-	n.byFold[fold(c.Name)] = g
+	n.byFold[parse.FoldName(c.Name)] = g
 	return g
 }
 
@@ -111,7 +120,8 @@ func (n *inference) readFile(ctx context.Context, in Input) error {
 		for i, g := range columns {
 			if g != nil {
 				g.values.Semicolons = file.Delimiter == ';'
-				g.add(r.Fields[i], file.Format)
+				g.add(r, i)
+				n.hasNulls = n.hasNulls || file.Format == record.DynamoDB && r.Fields[i].Form == record.Null
 			}
 		}
 		return nil
@@ -139,7 +149,7 @@ func (n *inference) bind(file *reader, names []string) ([]*guess, error) {
 	fields := file.match(names)
 	folds := map[string]int{}
 	for _, f := range fields {
-		folds[fold(f.target)]++
+		folds[parse.FoldName(f.target)]++
 	}
 	columns := make([]*guess, len(fields))
 	for i, f := range fields {
@@ -148,13 +158,13 @@ func (n *inference) bind(file *reader, names []string) ([]*guess, error) {
 		}
 		name := f.target
 		g := n.byName[name]
-		collides := folds[fold(name)] > 1 // only its exact name tells it from another field
+		collides := folds[parse.FoldName(name)] > 1 // only its exact name tells it from another field
 		switch {
 		case g != nil, collides:
 		case f.column >= 0:
 			g = n.guesses[f.column]
 		case !isItem && f.target == f.name: // DynamoDB's names and the user's stay as they are
-			g = n.byFold[fold(name)]
+			g = n.byFold[parse.FoldName(name)]
 			name = snakeCase(name)
 		}
 		if g == nil {
@@ -185,42 +195,35 @@ func (n *inference) takeKeyCase(file *reader, names []string) {
 type guess struct {
 	engine.Column // its Type is that which the file's syntax gives, if any
 	values        *parse.Guesser
-	inFile        bool // some file has a field for it
-	hasName       bool // some file names that field
-	hasValue      bool // some row has text in that field
+	attributes    attributeGuess // takes the values of DynamoDB's items, in place of values
+	inFile        bool           // some file has a field for it
+	hasName       bool           // some file names that field
+	hasValue      bool           // some row has text in that field
 }
 
-// formTypes has the type of each form that implies one.
-var formTypes = map[record.Form]keycodec.Type{
-	record.Nested: keycodec.Text, record.Blob: keycodec.Blob, record.Decimal: keycodec.Decimal,
-	record.TextSet: "set<text>", record.DecimalSet: "set<decimal>", record.BlobSet: "set<blob>",
-}
-
-func (g *guess) add(f record.Field, format record.Format) {
+// add takes field i of a record.
+func (g *guess) add(r *record.Record, i int) {
+	f := r.Fields[i]
 	g.hasValue = g.hasValue || len(f.Text) > 0
-	switch f.Form {
-	case record.Blank, record.Null:
-	case record.Cell, record.Quoted:
+	switch {
+	case f.Form == record.Blank, f.Form == record.Null:
+	case len(r.Attributes) > 0:
+		g.attributes.add(r.Attributes[i])
+	case f.Form == record.Cell, f.Form == record.Quoted:
 		g.values.Add(f.Text)
-	case record.String:
-		if format == record.DynamoDB { // it must go back there as the same string
-			g.Type = keycodec.Text
-		}
+	case f.Form == record.String:
 		g.values.AddString(f.Text)
-	case record.Number, record.Boolean:
+	case f.Form == record.Number, f.Form == record.Boolean:
 		g.values.AddLiteral(f.Text)
 	default:
-		if t := formTypes[f.Form]; g.Type == "" || g.Type == t {
-			g.Type = t
-		} else {
-			g.Type = keycodec.Text
-		}
+		g.Type = keycodec.Text // as JSON
 	}
 }
 
 func (g *guess) result() keycodec.Type {
-	if g.Type != "" && g.values.Seen() {
+	t := commonType(g.Type, g.attributes.result(g.values.Key))
+	if t != "" && g.values.Seen() && t != g.values.Type() {
 		return keycodec.Text // values of several types
 	}
-	return cmp.Or(g.Type, g.values.Type())
+	return cmp.Or(t, g.values.Type())
 }

@@ -39,7 +39,7 @@ func newKeyChecker(l *layout, memory int64, unique bool) (k *keyChecker, err err
 	}
 	columns := make([]keycodec.Column, l.key)
 	for i, c := range l.columns[:l.key] {
-		columns[i] = keycodec.Column{Name: c.Name, Kind: c.Type.Kind(), Routing: c.Routing, Descending: c.Descending}
+		columns[i] = keycodec.Column{Name: c.Name, Kind: c.Type.Kind(), Type: c.Type, Routing: c.Routing, Descending: c.Descending}
 	}
 	k.codec, err = keycodec.NewCodec(columns[:l.partition], columns[l.partition:])
 	return k, err
@@ -106,13 +106,13 @@ func isTableKey(l *layout, m *mapping, attributes []string) bool {
 }
 
 // surelyFits spares most keys their encoding. Only a key that is empty or long is
-// refused, and only a decimal, such as 1E+99999, is longer in a key than as a value.
+// refused, and only a nested value or a decimal, such as 1E+99999, is longer in a key than as a value.
 func surelyFits(key engine.Row) bool {
 	const perValue = 32 // more than a word and its framing take
 	size := 0
 	for _, v := range key {
 		size += len(v.Bytes()) + perValue
-		if v.Kind() == keycodec.KindDecimal {
+		if v.Kind() == keycodec.KindDecimal || v.Kind().IsNested() {
 			return false
 		}
 	}

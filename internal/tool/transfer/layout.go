@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/engine"
+	"github.com/ringstone/ringstone/internal/tool/literal"
 )
 
 // layout is a table's columns as Cassandra lists them: the partition key, the clustering
@@ -14,8 +15,9 @@ type layout struct {
 	table      string
 	ttl        time.Duration
 	columns    []engine.Column
-	partition  int // how many columns the partition key has
-	key        int // how many the whole primary key has
+	shapes     []*literal.Shape // one for each column
+	partition  int              // how many columns the partition key has
+	key        int              // how many the whole primary key has
 	hasStatics bool
 }
 
@@ -37,6 +39,9 @@ func layoutOf(s engine.Schema) *layout {
 	l.partition = len(l.columns)
 	l.key = len(l.columns) + len(clustering)
 	l.columns = slices.Concat(l.columns, clustering, others)
+	for _, c := range l.columns {
+		l.shapes = append(l.shapes, literal.ShapeOf(c.Type))
+	}
 	return l
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ringstone/ringstone/engine"
+	"github.com/ringstone/ringstone/internal/tool/transfer/record"
 )
 
 // mapping is how records with one list of names become rows. A delimited file has one
@@ -19,7 +20,9 @@ type mapping struct {
 	row     engine.Row
 	columns []int // the layout's index for each value of row
 	statics []int // the indexes in row of the static columns
-	err     error // why every such record is bad
+	// nullsSlot is the index in row of nullsColumn, if the records are to fill that, and otherwise -1.
+	nullsSlot int
+	err       error // why every such record is bad
 
 	// tables has, for each of the loader's batches, the table with row's columns bound to it.
 	tables [bulkIndex + 1]*engine.Table[engine.Row]
@@ -45,7 +48,7 @@ func (s *source) mappingOf(names []string) *mapping {
 }
 
 func (s *source) newMapping(names []string) *mapping {
-	m := &mapping{names: names, fields: s.match(names)}
+	m := &mapping{names: names, fields: s.match(names), nullsSlot: -1}
 	for column := range s.key {
 		m.columns = append(m.columns, column)
 	}
@@ -64,6 +67,10 @@ func (s *source) newMapping(names []string) *mapping {
 			}
 		}
 		m.slots = append(m.slots, slot)
+	}
+	if nulls := nullsIndex(s.layout); s.Format == record.DynamoDB && nulls >= 0 && !slices.Contains(m.columns, nulls) {
+		m.nullsSlot = len(m.columns)
+		m.columns = append(m.columns, nulls)
 	}
 	m.row = make(engine.Row, len(m.columns))
 	return m

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/ringstone/ringstone/engine"
+	"github.com/ringstone/ringstone/internal/tool/transfer/parse"
 )
 
 // The results of matcher.find that are no column's index.
@@ -29,10 +30,10 @@ func newMatcher(columns []engine.Column, o Options) *matcher {
 	m := &matcher{exact: map[string]int{}, folded: map[string]int{}, options: o, renames: slices.Sorted(maps.Keys(o.Rename))}
 	for i, c := range columns {
 		m.exact[c.Name] = i
-		if _, taken := m.folded[fold(c.Name)]; taken {
+		if _, taken := m.folded[parse.FoldName(c.Name)]; taken {
 			i = unknown // only the exact name tells them apart
 		}
-		m.folded[fold(c.Name)] = i
+		m.folded[parse.FoldName(c.Name)] = i
 	}
 	return m
 }
@@ -48,7 +49,7 @@ func (m *matcher) find(field string, all ...string) int {
 	if i, ok := m.exact[name]; ok {
 		return i
 	}
-	if i, ok := m.folded[fold(name)]; ok {
+	if i, ok := m.folded[parse.FoldName(name)]; ok {
 		return i
 	}
 	return unknown
@@ -59,7 +60,7 @@ func (m *matcher) isKnown(name string) bool {
 	if name == "" {
 		return false
 	}
-	listed := slices.ContainsFunc(m.options.File.Columns, func(column string) bool { return fold(column) == fold(name) })
+	listed := slices.ContainsFunc(m.options.File.Columns, func(column string) bool { return parse.FoldName(column) == parse.FoldName(name) })
 	return listed || m.find(name) != unknown || m.find(string(unguard([]byte(name)))) != unknown
 }
 
@@ -72,7 +73,7 @@ func (m *matcher) renamed(field string, all []string) string {
 }
 
 // indexInFlag returns the index of the name, among those given to a flag, that means field,
-// or -1. It is stricter than fold, so that leaving out _id does not drop id too: only case
+// or -1. It is stricter than folding, so that leaving out _id does not drop id too: only case
 // may differ, and only if no other of the record's fields has the exact name.
 func indexInFlag(given []string, field string, all []string) int {
 	if i := slices.Index(given, field); i >= 0 {
@@ -83,27 +84,14 @@ func indexInFlag(given []string, field string, all []string) int {
 	})
 }
 
-// fold reduces a name to its letters and digits in lower case, so that "Device ID",
-// deviceId and device_id are one. A name without any stays as it is.
-func fold(name string) string {
-	return cmp.Or(strings.Map(func(r rune) rune {
-		if isWordRune(r) {
-			return unicode.ToLower(unicode.ToUpper(r))
-		}
-		return -1
-	}, norm.NFC.String(name)), strings.TrimSpace(name))
-}
-
-func isWordRune(r rune) bool { return unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) }
-
 // snakeCase returns a name that CQL needs no quotes for, as far as its letters allow.
 func snakeCase(name string) string {
 	var words strings.Builder
 	last := ' '
 	for _, r := range norm.NFC.String(name) {
-		if isWordRune(r) {
+		if parse.IsWordRune(r) {
 			isCamelCase := unicode.IsUpper(r) && unicode.IsLower(last)
-			if words.Len() > 0 && (isCamelCase || !isWordRune(last)) {
+			if words.Len() > 0 && (isCamelCase || !parse.IsWordRune(last)) {
 				words.WriteByte('_')
 			}
 			words.WriteRune(unicode.ToLower(r))

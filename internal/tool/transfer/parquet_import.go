@@ -89,9 +89,9 @@ var widenings = [][]keycodec.Type{
 // commonType returns a type for the values of two files. Either may have none.
 func commonType(a, b keycodec.Type) keycodec.Type {
 	switch {
-	case a == "" || a == b:
+	case a == "" || a == b || b.Extends(a):
 		return b
-	case b == "":
+	case b == "" || a.Extends(b):
 		return a
 	}
 	for _, types := range widenings {

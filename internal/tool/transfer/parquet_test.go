@@ -118,7 +118,7 @@ func TestParquetOfAnotherWriter(t *testing.T) {
 	var file strings.Builder
 	stale := library.KeyValueMetadata("ringstone.table", `{"types":{"k":"boolean","old":"set<date>"}}`)
 	must(t, library.Write(&file, []row{{1, []int64{2, 1}, []point{{3}, {4}}}, {K: 2}}, stale))
-	wantColumns(t, inferParquet(t, file.String()), "k int", "old frozen<list<bigint>>", "points text")
+	wantColumns(t, inferParquet(t, file.String()), "k int", "old frozen<list<bigint>>", "points frozen<list<frozen<struct<x int>>>>")
 	db := newTable(t, "k int partition", "old frozen<list<bigint>>", "points text")
 	must(t, loadParquet(t, db, Options{}, file.String()))
 	wantRows(t, db, `1|[2, 1]|"[{\"x\":3},{\"x\":4}]"`, `2|[]|"[]"`)

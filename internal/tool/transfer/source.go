@@ -15,8 +15,9 @@ import (
 // source turns one file's records into rows of a table.
 type source struct {
 	*reader
-	parsers []*parse.Parser // one for each column
-	isText  []bool          // likewise
+	parsers    []*parse.Parser // one for each column
+	isText     []bool          // likewise
+	keepsTypes []bool          // likewise: it takes DynamoDB's attributes, and has anyValueType in it
 
 	mapping  *mapping // of the last record
 	mappings map[string]*mapping
@@ -40,12 +41,16 @@ func openSource(data io.Reader, l *layout, o Options, ahead *lookahead) (*source
 		if s.Format == record.CQLSH && values.Epoch == "" && c.Type != keycodec.Date {
 			values.Epoch = parse.Milliseconds
 		}
+		if s.Format == record.CQLSH {
+			values.NullField = o.File.Null
+		}
 		p := parse.NewParser(c.Type, values)
 		if ahead != nil {
 			p.Ask = func(need parse.Need) parse.Convention { return ahead.convention(i, need) }
 		}
 		s.parsers = append(s.parsers, p)
 		s.isText = append(s.isText, literal.IsText(c.Type.Kind()))
+		s.keepsTypes = append(s.keepsTypes, s.Format == record.DynamoDB && hasAnyValue(l.shapes[i]))
 	}
 	header := s.Header
 	if o.File.Columns != nil {
@@ -86,7 +91,7 @@ func (s *source) convert(r *record.Record) (_ *mapping, err error) {
 	for i, f := range r.Fields {
 		slot := m.slots[i]
 		if slot >= 0 {
-			if m.row[slot], err = s.value(m.columns[slot], f); err != nil {
+			if m.row[slot], err = s.fieldValue(m.columns[slot], r, i); err != nil {
 				return nil, inField(s.columns[m.columns[slot]].Name, f.Text, err)
 			}
 			continue
@@ -96,7 +101,25 @@ func (s *source) convert(r *record.Record) (_ *mapping, err error) {
 			return nil, inField(r.Names[i], f.Text, s.noColumn(r.Names[i]))
 		}
 	}
+	if m.nullsSlot >= 0 {
+		if m.row[m.nullsSlot], err = s.nullAttributes(m, r); err != nil {
+			return nil, err
+		}
+	}
 	return m, s.completeKey(m, r)
+}
+
+// fieldValue is value for field i of a record, and keeps DynamoDB's types where the column can.
+func (s *source) fieldValue(column int, r *record.Record, i int) (keycodec.Value, error) {
+	shape := s.shapes[column]
+	if !s.keepsTypes[column] || r.Fields[i].Form == record.Null && !isAnyValue(shape) {
+		return s.value(column, r.Fields[i])
+	}
+	text, err := appendAttributeFor(nil, shape, r.Attributes[i])
+	if err != nil {
+		return keycodec.Value{}, err
+	}
+	return s.parsers[column].ParseJSON(text)
 }
 
 // value reads a field for a column. The result is valid until the next record.
@@ -105,6 +128,8 @@ func (s *source) value(column int, f record.Field) (keycodec.Value, error) {
 	switch {
 	case f.Form == record.Blank || f.Form == record.Null:
 		return keycodec.Value{}, nil
+	case f.Form == record.Nested:
+		return p.ParseJSON(f.Text)
 	case f.Form >= record.Number:
 		return p.ParseLiteral(f.Text)
 	case s.isText[column]:

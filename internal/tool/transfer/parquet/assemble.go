@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/ringstone/ringstone/internal/tool/literal"
 	"github.com/ringstone/ringstone/internal/tool/transfer/record"
 )
 
@@ -53,6 +54,8 @@ func (a *assembler) value(f *field) (isNull bool, err error) {
 		return false, a.collection(f, isEmpty, "{}")
 	case structShape:
 		return false, a.structure(f)
+	case tupleShape:
+		return false, a.tuple(f)
 	}
 	return false, a.scalar(f)
 }
@@ -147,6 +150,18 @@ func (a *assembler) structure(f *field) error {
 		}
 	}
 	a.json = append(a.json, '}')
+	return nil
+}
+
+func (a *assembler) tuple(f *field) error {
+	a.json = append(a.json, '[')
+	for _, child := range f.children {
+		if _, err := a.value(child); err != nil {
+			return err
+		}
+		a.json = append(a.json, ',')
+	}
+	a.json = literal.CloseJSON(a.json, ']')
 	return nil
 }
 

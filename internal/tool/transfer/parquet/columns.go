@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/ringstone/ringstone/engine"
+	"github.com/ringstone/ringstone/internal/tool/literal"
 	"github.com/ringstone/ringstone/internal/tool/transfer/record"
 	"github.com/ringstone/ringstone/keycodec"
 )
@@ -98,6 +99,9 @@ func (r *Reader) readAll(ctx context.Context) error {
 // exactType returns the type that holds the values read so far, or else no valid type. A
 // collection is frozen, since only then is an empty one not null.
 func (f *field) exactType() keycodec.Type {
+	if f.shape == structShape {
+		return f.structType()
+	}
 	if slices.ContainsFunc(f.children, func(child *field) bool { return child.hadNull }) {
 		return ""
 	}
@@ -110,6 +114,19 @@ func (f *field) exactType() keycodec.Type {
 	return f.scalar.typ
 }
 
+// structType is exactType for a group. A member that no other type holds is text, as JSON.
+func (f *field) structType() keycodec.Type {
+	fields := make([]keycodec.Field, len(f.children))
+	for i, child := range f.children {
+		fields[i] = keycodec.Field{Name: child.name, Type: child.exactType()}
+		if fields[i].Type.Kind() == keycodec.KindNull {
+			fields[i].Type = keycodec.Text
+		}
+	}
+	t, _ := keycodec.StructOf("", fields...) // if it fails, t is no valid type
+	return t
+}
+
 // readBackAs has the types whose exported columns may be read as of other types.
 var readBackAs = map[keycodec.Type][]keycodec.Type{
 	keycodec.ASCII:    {keycodec.Text},
@@ -119,6 +136,7 @@ var readBackAs = map[keycodec.Type][]keycodec.Type{
 	keycodec.Varint:   {keycodec.Decimal, keycodec.Text},
 	keycodec.Decimal:  {keycodec.Text},
 	keycodec.Instant:  {keycodec.Text},
+	keycodec.Duration: {keycodec.Text},
 }
 
 // couldBeExportOf reports whether a Writer makes such a field for type t. A program that
@@ -127,10 +145,24 @@ func (f *field) couldBeExportOf(t keycodec.Type) bool {
 	switch t.Kind() {
 	case keycodec.KindNull:
 		return false
-	case keycodec.KindList, keycodec.KindSet:
+	case keycodec.KindStruct, keycodec.KindTuple:
+		return f.shape == structShape && f.couldBeExportOfFields(literal.ShapeOf(t))
+	case keycodec.KindList, keycodec.KindSet, keycodec.KindVector:
 		return f.shape == listShape && f.children[0].couldBeExportOf(t.Elem())
 	case keycodec.KindMap:
 		return f.shape == mapShape && f.children[0].couldBeExportOf(t.Key()) && f.children[1].couldBeExportOf(t.Elem())
 	}
 	return f.scalar.typ == t || slices.Contains(readBackAs[t], f.scalar.typ)
+}
+
+func (f *field) couldBeExportOfFields(s *literal.Shape) bool {
+	if len(f.children) != len(s.Fields) {
+		return false
+	}
+	for i, child := range f.children {
+		if child.name != memberName(s, i) || !child.couldBeExportOf(s.Fields[i].Type) {
+			return false
+		}
+	}
+	return true
 }

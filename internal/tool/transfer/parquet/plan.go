@@ -2,10 +2,12 @@ package parquet
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"math"
 	"math/big"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/parquet-go/parquet-go"
@@ -19,10 +21,10 @@ import (
 type Scan func(use func(engine.Row) error) error
 
 // plan chooses the Parquet types for a table's columns. Parquet has none that holds every
-// varint, decimal or instant, so for those it scans the values first.
+// varint, decimal, instant or duration, so for those it scans the values first.
 func plan(columns []engine.Column, scan Scan) (parts []*part, err error) {
 	for _, c := range columns {
-		parts = append(parts, newPart(c.Type))
+		parts = append(parts, newPart(literal.ShapeOf(c.Type)))
 	}
 	if !anyPart(parts, (*part).dependsOnValues) {
 		return parts, nil
@@ -35,25 +37,35 @@ func plan(columns []engine.Column, scan Scan) (parts []*part, err error) {
 	})
 }
 
-// part is a column, or the elements, keys or values of a collection within one.
+// part is a column, or the elements, keys, values or one field of a nested type within one.
 type part struct {
 	kind     keycodec.Kind
-	children []*part // the elements, or the keys and the values
+	shape    *literal.Shape
+	children []*part // the elements, the keys and the values, or the fields
 
 	asText   bool // some value does not fit Parquet's own type
 	scale    int32
 	hasScale bool // a decimal has been seen
 }
 
-func newPart(t keycodec.Type) *part {
-	p := &part{kind: t.Kind()}
-	if p.kind == keycodec.KindMap {
-		p.children = append(p.children, newPart(t.Key()))
+func newPart(s *literal.Shape) *part {
+	p := &part{kind: s.Kind, shape: s}
+	if s.Key != nil {
+		p.children = append(p.children, newPart(s.Key))
 	}
-	if p.kind.IsCollection() {
-		p.children = append(p.children, newPart(t.Elem()))
+	if s.Elem != nil {
+		p.children = append(p.children, newPart(s.Elem))
+	}
+	for _, field := range s.Fields {
+		p.children = append(p.children, newPart(field.Shape))
 	}
 	return p
+}
+
+// memberName returns the name in a group of field i of a struct or a tuple. Those of a tuple
+// are _1, _2 and so on, as in Spark.
+func memberName(s *literal.Shape, i int) string {
+	return cmp.Or(s.Fields[i].Name, "_"+strconv.Itoa(i+1))
 }
 
 // anyPart reports whether test holds for one of parts, or for a part within one.
@@ -62,7 +74,7 @@ func anyPart(parts []*part, test func(*part) bool) bool {
 }
 
 func (p *part) dependsOnValues() bool {
-	return p.kind == keycodec.KindVarint || p.kind == keycodec.KindDecimal || p.kind == keycodec.KindInstant
+	return p.kind == keycodec.KindVarint || p.kind == keycodec.KindDecimal || p.kind == keycodec.KindInstant || p.kind == keycodec.KindDuration
 }
 
 // The widest decimal that Spark and DuckDB read has so many digits, in so many bytes.
@@ -84,12 +96,26 @@ func (p *part) observe(v keycodec.Value) {
 		}
 		p.scale = scale
 		p.hasScale = true
+	case keycodec.KindDuration:
+		if !fitsInterval(v.Duration()) {
+			p.asText = true
+		}
+	case keycodec.KindStruct, keycodec.KindTuple:
+		for i, field := range v.Fields() {
+			p.children[i].observe(field)
+		}
 	case keycodec.KindList, keycodec.KindSet, keycodec.KindMap:
 		for element, value := range v.Elements() {
 			p.children[0].observe(element)
 			p.children[len(p.children)-1].observe(value)
 		}
 	}
+}
+
+// fitsInterval reports whether d is months, days and milliseconds of 32 bits, none negative.
+func fitsInterval(d keycodec.CalendarDuration) bool {
+	rest := time.Duration(d.Nanoseconds)
+	return d.Months >= 0 && d.Days >= 0 && rest >= 0 && rest%time.Millisecond == 0 && rest.Milliseconds() <= math.MaxUint32
 }
 
 // splitDecimal returns the scale of a decimal or a varint, and its digits in two's complement.
@@ -126,8 +152,16 @@ func (p *part) node() parquet.Node {
 		return parquet.String()
 	}
 	switch p.kind {
-	case keycodec.KindList, keycodec.KindSet:
+	case keycodec.KindList, keycodec.KindSet, keycodec.KindVector:
 		return parquet.List(p.children[0].node())
+	case keycodec.KindStruct, keycodec.KindTuple:
+		group := orderedGroup{Group: parquet.Group{}}
+		for i, child := range p.children {
+			group.add(memberName(p.shape, i), child.node())
+		}
+		return group
+	case keycodec.KindDuration:
+		return parquet.IntervalNode()
 	case keycodec.KindMap:
 		return parquet.Map(p.children[0].node(), p.children[1].node())
 	case keycodec.KindVarint, keycodec.KindDecimal:
@@ -138,7 +172,7 @@ func (p *part) node() parquet.Node {
 	return plainNodes[p.kind]
 }
 
-// physical returns a value that is not a collection, as p's node stores it.
+// physical returns a value that is not nested, as p's node stores it.
 func (p *part) physical(v keycodec.Value) parquet.Value {
 	if p.asText || p.kind == keycodec.KindInet {
 		return parquet.ByteArrayValue(literal.Append(nil, v))
@@ -152,6 +186,12 @@ func (p *part) physical(v keycodec.Value) parquet.Value {
 		return parquet.Int64Value(int64(v.Word()))
 	case keycodec.KindInstant:
 		return parquet.Int64Value(v.Time().UnixNano())
+	case keycodec.KindDuration:
+		d := v.Duration()
+		interval := binary.LittleEndian.AppendUint32(nil, uint32(d.Months))
+		interval = binary.LittleEndian.AppendUint32(interval, uint32(d.Days))
+		interval = binary.LittleEndian.AppendUint32(interval, uint32(time.Duration(d.Nanoseconds).Milliseconds()))
+		return parquet.FixedLenByteArrayValue(interval)
 	case keycodec.KindFloat:
 		return parquet.FloatValue(math.Float32frombits(uint32(v.Word())))
 	case keycodec.KindDouble:

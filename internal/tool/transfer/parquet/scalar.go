@@ -42,7 +42,7 @@ func scalarOf(t parquet.Type, element format.SchemaElement, target keycodec.Type
 		return scalar{typ: keycodec.Float, appendText: appendHalf}
 	}
 	if element.ConvertedType.Valid && element.ConvertedType.V == deprecated.Interval {
-		return scalar{typ: keycodec.Text, appendText: appendInterval}
+		return scalar{typ: keycodec.Duration, appendText: appendInterval}
 	}
 	switch annotation := annotationOf(t).(type) {
 	case *format.NullType:

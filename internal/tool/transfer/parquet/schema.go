@@ -6,6 +6,8 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/ringstone/ringstone/internal/tool/literal"
+	"github.com/ringstone/ringstone/internal/tool/transfer/parse"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -17,6 +19,7 @@ const (
 	listShape         // one child, the element
 	mapShape          // two children, the key and the value
 	structShape       // a child for each member
+	tupleShape        // likewise, but they are to be taken by position
 )
 
 // levels are Parquet's definition and repetition levels. For a node they count its optional
@@ -114,7 +117,10 @@ func (s schema) value(node *parquet.Column, at levels, target keycodec.Type) (*f
 		return nil, errors.New("Parquet's VARIANT cannot be imported") //nolint:staticcheck // a name
 	case !isList && !isMap, len(children) > 1, !entry.Repeated():
 		f.shape = structShape
-		return f, s.addChildren(f, children, at, func(int) keycodec.Type { return target.Elem() })
+		if target.Kind() == keycodec.KindTuple {
+			f.shape = tupleShape
+		}
+		return f, s.addChildren(f, children, at, func(i int) keycodec.Type { return memberTarget(target, i, children[i].Name()) })
 	case isMap && len(entry.Columns()) == 2:
 		f.shape = mapShape
 		targets := []keycodec.Type{target.Key(), target.Elem()}
@@ -124,6 +130,18 @@ func (s schema) value(node *parquet.Column, at levels, target keycodec.Type) (*f
 	}
 	f.shape = listShape
 	return f, s.addChildren(f, entry.Columns(), at.repeated(), func(int) keycodec.Type { return target.Elem() })
+}
+
+// memberTarget returns the part of target that member i of a group is to become, or "".
+func memberTarget(target keycodec.Type, i int, name string) keycodec.Type {
+	s := literal.ShapeOf(target)
+	if s.Kind == keycodec.KindStruct {
+		i = parse.FieldIndex(s, name)
+	}
+	if 0 <= i && i < len(s.Fields) {
+		return s.Fields[i].Type
+	}
+	return target.Elem()
 }
 
 // isElement reports whether the repeated node of a list is its element, and not a wrapper

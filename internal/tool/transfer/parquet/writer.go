@@ -21,7 +21,7 @@ const (
 
 // Writer writes a table's rows as a file, a row group at a time.
 type Writer struct {
-	out     *parquet.GenericWriter[any]
+	out     *parquet.Writer
 	columns []engine.Column
 	parts   []*part // one for each column
 	// leaves has the row's values for each leaf column.
@@ -44,8 +44,7 @@ func NewWriter(w io.Writer, columns []engine.Column, scan Scan, memory int64) (*
 	}
 	root := orderedGroup{Group: parquet.Group{}}
 	for i, c := range columns {
-		root.Group[c.Name] = parquet.Optional(parts[i].node())
-		root.order = append(root.order, c.Name)
+		root.add(c.Name, parts[i].node())
 	}
 	schema := parquet.NewSchema("schema", root)
 	leaves := len(schema.Columns())
@@ -70,14 +69,20 @@ func NewWriter(w io.Writer, columns []engine.Column, scan Scan, memory int64) (*
 			options = append(options, parquet.SkipPageBounds(path...))
 		}
 	}
-	out := parquet.NewGenericWriter[any](w, options...)
+	out := parquet.NewWriter(w, options...)
 	return &Writer{out: out, columns: columns, parts: parts, leaves: make([][]parquet.Value, leaves), groupSize: groupSize}, nil
 }
 
-// orderedGroup keeps the table's order of columns, where a Group sorts them by name.
+// orderedGroup keeps the order of columns or fields, where a Group sorts them by name.
 type orderedGroup struct {
 	parquet.Group
 	order []string
+}
+
+// add appends a member that may be null.
+func (g *orderedGroup) add(name string, node parquet.Node) {
+	g.Group[name] = parquet.Optional(node)
+	g.order = append(g.order, name)
 }
 
 func (g orderedGroup) Fields() []parquet.Field {
@@ -91,9 +96,14 @@ func (g orderedGroup) Fields() []parquet.Field {
 // Notes names the columns that have to be written as text.
 func (w *Writer) Notes() (notes []string) {
 	for i, c := range w.columns {
-		if anyPart(w.parts[i:i+1], func(leaf *part) bool { return leaf.asText }) {
+		isDuration := func(leaf *part) bool { return leaf.kind == keycodec.KindDuration }
+		if anyPart(w.parts[i:i+1], func(leaf *part) bool { return leaf.asText && !isDuration(leaf) }) {
 			notes = append(notes, fmt.Sprintf("column %.100q has its values as text: Parquet's decimals have one scale and 38 digits, "+
 				"and its nanoseconds the years 1678 to 2261", c.Name))
+		}
+		if anyPart(w.parts[i:i+1], func(leaf *part) bool { return leaf.asText && isDuration(leaf) }) {
+			notes = append(notes, fmt.Sprintf("column %.100q has its durations as text: Parquet's intervals are never negative, "+
+				"and have whole milliseconds, up to 1,193 hours of them", c.Name))
 		}
 	}
 	return notes
@@ -103,11 +113,7 @@ func (w *Writer) Notes() (notes []string) {
 func (w *Writer) WriteRow(row []keycodec.Value) error {
 	leaf := 0
 	for i, v := range row {
-		if v.IsNull() {
-			leaf = w.addPlaceholders(w.parts[i], leaf, levels{})
-		} else {
-			leaf = w.add(w.parts[i], v, leaf, levels{definition: 1}, 0)
-		}
+		leaf = w.addOptional(w.parts[i], v, leaf, levels{}, 0)
 	}
 	for i, column := range w.out.ColumnWriters() {
 		if _, err := column.WriteRowValues(w.leaves[i]); err != nil {
@@ -126,9 +132,15 @@ func (w *Writer) WriteRow(row []keycodec.Value) error {
 // add takes a value of p, whose first leaf column is leaf, and returns the column after
 // its last. The value begins at the given levels, and lies within depth collections.
 func (w *Writer) add(p *part, v keycodec.Value, leaf int, at levels, depth int) (next int) {
-	if !p.kind.IsCollection() {
+	if !p.kind.IsNested() {
 		w.leaves[leaf] = append(w.leaves[leaf], p.physical(v).Level(at.repetition, at.definition, leaf))
 		return leaf + 1
+	}
+	if p.kind.HasFields() {
+		for i, field := range p.shape.FieldValues(v) {
+			leaf = w.addOptional(p.children[i], field, leaf, at, depth)
+		}
+		return leaf
 	}
 	entry := levels{definition: at.definition + 1, repetition: at.repetition}
 	isEmpty := true
@@ -146,9 +158,18 @@ func (w *Writer) add(p *part, v keycodec.Value, leaf int, at levels, depth int) 
 	return next
 }
 
+// addOptional is add for a column or a field, which may be null. The levels are its parent's.
+func (w *Writer) addOptional(p *part, v keycodec.Value, leaf int, parent levels, depth int) (next int) {
+	if v.IsNull() {
+		return w.addPlaceholders(p, leaf, parent)
+	}
+	parent.definition++
+	return w.add(p, v, leaf, parent, depth)
+}
+
 // addPlaceholders is add for a null or an empty collection.
 func (w *Writer) addPlaceholders(p *part, leaf int, at levels) (next int) {
-	if !p.kind.IsCollection() {
+	if !p.kind.IsNested() {
 		w.leaves[leaf] = append(w.leaves[leaf], parquet.NullValue().Level(at.repetition, at.definition, leaf))
 		return leaf + 1
 	}

@@ -10,8 +10,11 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// scanner is the part of a collection's text that has not been read.
-type scanner struct{ rest []byte }
+// scanner is the part of a nested value's text that has not been read.
+type scanner struct {
+	rest   []byte
+	isJSON bool // it is known not to be CQL
+}
 
 // accept consumes white space, and then c if that is next.
 func (s *scanner) accept(c byte) (found bool) {
@@ -21,10 +24,9 @@ func (s *scanner) accept(c byte) (found bool) {
 
 const asciiSpace = " \t\n\v\f\r"
 
-// collection reads a CQL literal or JSON. The two differ only in their quotes, and in a
-// set's brackets. It follows the column's type, which so bounds its recursion.
-func (p *Parser) collection(text []byte) (keycodec.Value, error) {
-	s := scanner{rest: text}
+// nested reads a CQL literal or JSON. The two differ only in their quotes, and in some
+// brackets. It follows the column's type, which so bounds its recursion.
+func (p *Parser) nested(s scanner) (keycodec.Value, error) {
 	v, err := p.bracketed(&s)
 	if err == nil && len(s.rest) > 0 {
 		return keycodec.Value{}, p.refuse("text follows the closing bracket")
@@ -33,6 +35,14 @@ func (p *Parser) collection(text []byte) (keycodec.Value, error) {
 }
 
 func (p *Parser) bracketed(s *scanner) (keycodec.Value, error) {
+	if p.kind.HasFields() {
+		return p.structOrTuple(s)
+	}
+	return p.collection(s)
+}
+
+// collection reads a list, set, map or vector.
+func (p *Parser) collection(s *scanner) (keycodec.Value, error) {
 	end := byte('}')
 	if p.key == nil && s.accept('[') {
 		end = ']'
@@ -73,14 +83,24 @@ func (p *Parser) bracketed(s *scanner) (keycodec.Value, error) {
 	return v, err
 }
 
-// element reads one part of a collection, and returns a value with bytes of its own.
-func (p *Parser) element(s *scanner) (v keycodec.Value, err error) {
+// element reads one part of a collection, which cannot be null.
+func (p *Parser) element(s *scanner) (keycodec.Value, error) {
+	v, err := p.part(s, ",:]}", "element")
+	if err == nil && v.IsNull() {
+		return v, p.refuse(nullElement)
+	}
+	return v, err
+}
+
+// part reads an element or a field, as noun says, and returns a value with bytes of its own. A
+// bare word ends before one of stops.
+func (p *Parser) part(s *scanner, stops, noun string) (v keycodec.Value, err error) {
 	s.rest = bytes.TrimLeft(s.rest, asciiSpace)
 	var text []byte
 	switch rest := s.rest; {
 	case len(rest) == 0:
-		return v, p.refuse("the collection is never closed")
-	case (rest[0] == '[' || rest[0] == '{') && p.kind.IsCollection():
+		return v, p.refuse("a bracket is never closed")
+	case (rest[0] == '[' || rest[0] == '{' || rest[0] == '(') && p.kind.IsNested():
 		return p.bracketed(s)
 	case rest[0] == '"' || rest[0] == '[' || rest[0] == '{': // JSON within a list<text> is text
 		if text, err = s.json(); err != nil {
@@ -88,30 +108,36 @@ func (p *Parser) element(s *scanner) (v keycodec.Value, err error) {
 		}
 	case rest[0] == '\'':
 		var closed bool
-		if text, closed = s.singleQuoted(); !closed {
+		if text, closed = s.quoted('\''); !closed {
 			return v, p.refuse("a quote is never closed")
 		}
 	default:
-		n := bytes.IndexAny(rest, ",:]}")
-		if n < 0 {
-			n = len(rest)
-		}
+		text = s.until(stops)
 		if p.kind == keycodec.KindTime { // cqlsh does not quote 12:30:00, whose colons end no key
-			n = max(n, len(bareTime.Find(rest)))
+			if clock := bareTime.Find(rest); len(clock) > len(text) {
+				text = clock
+				s.rest = rest[len(clock):]
+			}
 		}
-		text = bytes.TrimSpace(rest[:n])
-		s.rest = rest[n:]
 		if len(text) == 0 || isAmong(text, "null", "None") {
-			return v, p.refuse(nullElement)
+			return v, nil
 		}
 	}
 	if v, err = p.ParseLiteral(text); err != nil {
-		return v, fmt.Errorf("element %.64q: %w", text, err)
-	}
-	if v.IsNull() {
-		return v, p.refuse(nullElement)
+		return v, fmt.Errorf("%s %.64q: %w", noun, text, err)
 	}
 	return v.Clone(), nil
+}
+
+// until consumes a bare word, which ends before one of stops.
+func (s *scanner) until(stops string) []byte {
+	n := bytes.IndexAny(s.rest, stops)
+	if n < 0 {
+		n = len(s.rest)
+	}
+	word := bytes.TrimSpace(s.rest[:n])
+	s.rest = s.rest[n:]
+	return word
 }
 
 var bareTime = regexp.MustCompile(`^\d+:\d\d:\d\d(\.\d+)?`)
@@ -131,9 +157,9 @@ func (s *scanner) json() ([]byte, error) {
 	return value, nil
 }
 
-// singleQuoted consumes a string of CQL, in which a quote is written twice.
-func (s *scanner) singleQuoted() (text []byte, closed bool) {
-	quote := []byte("'")
+// quoted consumes a string or a name of CQL, in which the quote is written twice.
+func (s *scanner) quoted(mark byte) (text []byte, closed bool) {
+	quote := []byte{mark}
 	for {
 		var part []byte
 		part, s.rest, closed = bytes.Cut(s.rest[1:], quote)

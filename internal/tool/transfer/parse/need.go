@@ -24,12 +24,16 @@ type Need struct {
 	Likely Convention
 }
 
-// Needs returns the needs of all the values so far, and of their elements.
+// Needs returns the needs of all the values so far, and of their elements and fields.
 func (p *Parser) Needs() []Need {
 	if p == nil {
 		return nil
 	}
-	return slices.Concat(p.needs, p.key.Needs(), p.elem.Needs())
+	needs := slices.Concat(p.needs, p.key.Needs(), p.elem.Needs())
+	for _, field := range p.fields {
+		needs = append(needs, field.Needs()...)
+	}
+	return needs
 }
 
 func (p *Parser) need(n Need) {

@@ -5,7 +5,7 @@
 // the flag that helps. Some texts mean two things, as 03/04/2024 and 1,234 do. A [Parser]
 // learns from its column's other values which is meant, and never guesses. Start there.
 //
-// What is a valid value is for keycodec to say. The numbers, times and collections here
+// What is a valid value is for keycodec to say. The numbers, times and nested values here
 // are wider grammars that end in its values, and each reads keycodec's text as keycodec does.
 package parse
 
@@ -14,6 +14,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -50,6 +51,8 @@ type Options struct {
 	Round bool
 	// UnpaddedYears reads 1-01-01 00:00:00+0000 as cqlsh means it, in the year 1.
 	UnpaddedYears bool
+	// NullField is a bare word for a null field of a struct or a tuple, besides null and nothing at all.
+	NullField string
 
 	anyZone bool // a zone's name is passed over, for a Guesser
 }
@@ -65,10 +68,15 @@ type Parser struct {
 	options     Options
 	conventions Convention // given or learnt
 	needs       []Need
-	zoneless    bool // see AssumedUTC
-	key, elem   *Parser
+	zoneless    bool   // see AssumedUTC
 	buf         []byte // holds the last value
 	digits      []byte // holds the last numeral
+
+	// These are for a nested type.
+	shape      *literal.Shape
+	key, elem  *Parser
+	fields     []*Parser
+	knownNames map[string]int // the index of each field, by the names that the file has had for it
 
 	layout string // of time.Parse, for the last date
 	// assuming has the options that made sense of the last ambiguous date, for a Guesser.
@@ -82,11 +90,19 @@ type Parser struct {
 // NewParser returns a parser for a column of type t.
 func NewParser(t keycodec.Type, o Options) *Parser {
 	p := &Parser{typ: t, kind: t.Kind(), options: o, conventions: o.Conventions}
-	if p.kind.IsCollection() {
-		p.elem = NewParser(t.Elem(), o)
+	if !p.kind.IsNested() {
+		return p
 	}
-	if p.kind == keycodec.KindMap {
-		p.key = NewParser(t.Key(), o)
+	p.shape = literal.ShapeOf(t)
+	p.knownNames = map[string]int{}
+	if p.shape.Key != nil {
+		p.key = NewParser(p.shape.Key.Type, o)
+	}
+	if p.shape.Elem != nil {
+		p.elem = NewParser(p.shape.Elem.Type, o)
+	}
+	for _, field := range p.shape.Fields {
+		p.fields = append(p.fields, NewParser(field.Type, o))
 	}
 	return p
 }
@@ -96,7 +112,7 @@ func (p *Parser) Conventions() Convention { return p.conventions }
 
 // AssumedUTC reports whether a time has had no zone, and Options no Zone.
 func (p *Parser) AssumedUTC() bool {
-	return p != nil && (p.zoneless || p.key.AssumedUTC() || p.elem.AssumedUTC())
+	return p != nil && (p.zoneless || p.key.AssumedUTC() || p.elem.AssumedUTC() || slices.ContainsFunc(p.fields, (*Parser).AssumedUTC))
 }
 
 // Parse returns the value that text spells. Text is itself. Any other value may have
@@ -115,7 +131,8 @@ func (p *Parser) Parse(text []byte) (keycodec.Value, error) {
 	}
 	text = bytes.TrimSpace(text)
 	isNaN := literal.IsFloat(p.kind) && isAmong(text, "NaN")
-	if !isNaN && isNull(text) {
+	isTupleOfNull := p.kind == keycodec.KindTuple && isAmong(text, "(null)")
+	if !isNaN && !isTupleOfNull && isNull(text) {
 		return keycodec.Value{}, nil
 	}
 	switch k := p.kind; {
@@ -131,8 +148,10 @@ func (p *Parser) Parse(text []byte) (keycodec.Value, error) {
 		return p.blob(text)
 	case k == keycodec.KindUUID || k == keycodec.KindTimeUUID:
 		return p.uuid(text)
-	case k.IsCollection():
-		return p.collection(text)
+	case k == keycodec.KindDuration:
+		return p.duration(text)
+	case k.IsNested():
+		return p.nested(scanner{rest: text})
 	}
 	return p.canonical(text)
 }
@@ -144,6 +163,14 @@ func (p *Parser) ParseLiteral(text []byte) (keycodec.Value, error) {
 	v, err := p.Parse(text)
 	p.conventions = p.conventions&^Marks | marks
 	return v, err
+}
+
+// ParseJSON is ParseLiteral for an array or an object that is known to be JSON.
+func (p *Parser) ParseJSON(text []byte) (keycodec.Value, error) {
+	if p.kind.IsNested() {
+		return p.nested(scanner{rest: text, isJSON: true})
+	}
+	return p.ParseLiteral(text)
 }
 
 // canonical reads text as keycodec does.

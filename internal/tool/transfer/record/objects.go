@@ -171,6 +171,7 @@ func (o *objects) read(r *Record, text []byte) (n int, err error) {
 	r.Problem = nil
 	r.Change = nil
 	r.Fields = r.Fields[:0]
+	r.Attributes = r.Attributes[:0]
 	o.scratch = o.scratch[:0]
 	if text[0] != '{' && !o.inArray {
 		return 0, errNoObject

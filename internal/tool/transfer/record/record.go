@@ -50,9 +50,6 @@ const (
 	Boolean
 	Nested  // an array or an object
 	Decimal // DynamoDB's N
-	TextSet
-	DecimalSet
-	BlobSet
 )
 
 // Field is one value, with its quotes and escapes undone.
@@ -72,6 +69,8 @@ type Record struct {
 	// Names has one for each field. Its elements are never changed, so it may be kept.
 	Names  []string
 	Fields []Field
+	// Attributes has each field with its types, if the record is an item of DynamoDB.
+	Attributes []Attribute
 	// Change is nil unless the record is from DynamoDB's incremental export.
 	Change *Change
 }
