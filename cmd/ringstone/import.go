@@ -12,6 +12,7 @@ import (
 	"github.com/ringstone/ringstone/internal/tool/cql"
 	"github.com/ringstone/ringstone/internal/tool/humanize"
 	"github.com/ringstone/ringstone/internal/tool/transfer"
+	"github.com/ringstone/ringstone/keycodec"
 )
 
 const importHelp = `Load files into TABLE of the database in DIR. A FILE of - is standard input. With --key the
@@ -84,6 +85,8 @@ type importJob struct {
 	files   *transfer.Files
 	bar     *cli.Bar // of the pass under way
 	created bool     // the table is this run's
+	// newTypes has the structs of that table, which become named types once it is loaded.
+	newTypes []keycodec.Type
 }
 
 // inputs is one pass over the files, with a label for its progress bar.
@@ -108,7 +111,10 @@ func (j *importJob) run(ctx context.Context, key []engine.Column, skipBad string
 		j.Unique = j.created && !lastWins
 		err = j.load(ctx, skipBad)
 	}
-	if err == nil || !j.created {
+	if err == nil {
+		return j.createTypes(context.WithoutCancel(ctx))
+	}
+	if !j.created {
 		return err
 	}
 	if dropErr := j.db.DropTable(context.WithoutCancel(ctx), j.table); dropErr != nil {
@@ -120,6 +126,15 @@ func (j *importJob) run(ctx context.Context, key []engine.Column, skipBad string
 	}
 	j.tell(humanize.Name(j.table) + ": nothing was imported, and the new table was dropped." + advice)
 	return err
+}
+
+func (j *importJob) createTypes(ctx context.Context) error {
+	for _, t := range j.newTypes {
+		if err := j.db.CreateType(ctx, t); err != nil {
+			return fmt.Errorf("the rows are imported, but: %w", err)
+		}
+	}
+	return nil
 }
 
 // hasKey reports whether a table has the key of --key. The case of a name may differ, as it does
@@ -148,6 +163,13 @@ func (j *importJob) prepareTable(ctx context.Context, key []engine.Column) error
 	}
 	schema := engine.Schema{Name: j.table}
 	if schema.Columns, err = transfer.Infer(ctx, key, j.inputs("finding types"), j.Options); err != nil {
+		return err
+	}
+	types, err := j.db.Types()
+	if err != nil {
+		return err
+	}
+	if j.newTypes, err = transfer.NameStructs(&schema, types); err != nil {
 		return err
 	}
 	if err := j.db.CreateTable(ctx, schema); err != nil {

@@ -30,6 +30,7 @@ type fixture struct {
 //	open DIR, flush, close, wait DURATION
 //	use TABLE, truncate TABLE, drop TABLE
 //	create TABLE NAME:TYPE[:ROLE]...
+//	create-type TYPE, add-field TYPE_NAME NAME TYPE, rename-field TYPE_NAME OLD NEW
 //	put VALUE..., add KEY... COLUMN DELTA
 //	fill N VALUE...    put N rows at once; in a value % counts them, and ? is a large number
 //	set KEY... COLUMN VALUE, static PARTITION... COLUMN VALUE
@@ -49,6 +50,12 @@ func (f *fixture) do(ts *testscript.TestScript, verb string, args []string) (err
 		return f.db.Truncate(context.Background(), args[0])
 	case "drop":
 		return f.db.DropTable(context.Background(), args[0])
+	case "create-type":
+		return f.db.CreateType(context.Background(), keycodec.Type(args[0]))
+	case "add-field":
+		return f.db.AddFields(context.Background(), args[0], keycodec.Field{Name: args[1], Type: keycodec.Type(args[2])})
+	case "rename-field":
+		return f.db.RenameFields(context.Background(), args[0], map[string]string{args[1]: args[2]})
 	case "fill":
 		return f.fill(ts, args[0], args[1:])
 	case "close":

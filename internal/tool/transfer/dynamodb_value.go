@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/ringstone/ringstone/internal/tool/literal"
 	"github.com/ringstone/ringstone/internal/tool/transfer/parse"
@@ -20,9 +21,10 @@ const (
 	nullsType   keycodec.Type = "set<text>"
 )
 
-// isAnyValue reports whether s is anyValueType, frozen or not.
+// isAnyValue reports whether s is anyValueType, frozen or not, and in any keyspace.
 func isAnyValue(s *literal.Shape) bool {
-	return s.Type == anyValueType || s.Type == anyValueType[len("frozen<"):len(anyValueType)-len(">")]
+	hasItsField := len(s.Fields) == 1 && s.Fields[0].Name == "json" && s.Fields[0].Type == keycodec.Text
+	return hasItsField && strings.HasSuffix("."+s.Type.Name(), "."+anyValueType.Name())
 }
 
 // hasAnyValue reports whether anyValueType is s, or lies within it.
