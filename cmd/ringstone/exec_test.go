@@ -98,7 +98,7 @@ func TestResultsStream(t *testing.T) {
 		for rows, text := range map[int]string{20_000: "a short value", 30: strings.Repeat("x", 200<<10)} {
 			var out bytes.Buffer
 			p := resultFormats[format](&out)
-			err := p.Begin(cql.Header{Columns: []string{"v"}})
+			err := p.Begin(cql.Header{Columns: []string{"v"}, Types: []keycodec.Type{keycodec.Text}})
 			for range rows {
 				err = errors.Join(err, p.Row(textRow(text)))
 			}
@@ -113,7 +113,7 @@ func TestResultsStream(t *testing.T) {
 func TestTableRepeatsItsHeadingOnlyToWiden(t *testing.T) {
 	var out bytes.Buffer
 	p := resultFormats["table"](&out)
-	err := p.Begin(cql.Header{Columns: []string{"a", "b"}})
+	err := p.Begin(cql.Header{Columns: []string{"a", "b"}, Types: []keycodec.Type{keycodec.Text, keycodec.Text}})
 	for _, text := range []string{"xx", "x", "xxx"} {
 		for range tablePageRows {
 			err = errors.Join(err, p.Row(textRow(text, "y")))

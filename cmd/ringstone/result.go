@@ -31,8 +31,8 @@ func buffered(w io.Writer) *bufio.Writer { return bufio.NewWriterSize(w, 64<<10)
 
 // resultColumns returns the columns of a result, or nil if the statement has none.
 func resultColumns(h cql.Header) (columns []literal.Column) {
-	for _, name := range h.Columns {
-		columns = append(columns, literal.Column{Name: name})
+	for i, name := range h.Columns {
+		columns = append(columns, literal.Column{Name: name, Type: h.Types[i]})
 	}
 	return columns
 }

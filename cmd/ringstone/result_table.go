@@ -65,7 +65,7 @@ func (p *tablePrinter) Row(row engine.Row) error {
 		return err
 	}
 	for i, v := range row {
-		cell := newTableCell(v.String())
+		cell := newTableCell(p.Types[i].Format(v))
 		p.page = append(p.page, cell)
 		p.pageBytes += len(cell.text)
 		p.isNumeric[i] = p.isNumeric[i] || literal.IsNumber(v.Kind())

@@ -55,7 +55,7 @@ func (t *transcript) lines() (lines []string) {
 	for _, row := range t.rows {
 		values := make([]string, len(row))
 		for i, v := range row {
-			values[i] = v.String()
+			values[i] = t.header.Types[i].Format(v)
 		}
 		lines = append(lines, strings.Join(values, " | "))
 	}
