@@ -146,6 +146,7 @@ func (n *inference) bind(file *reader, names []string) ([]*guess, error) {
 		n.takeKeyCase(file, names)
 	}
 	n.begun = true
+	keepsNames := isItem || file.parquet != nil && file.parquet.Exported
 	fields := file.match(names)
 	folds := map[string]int{}
 	for _, f := range fields {
@@ -163,7 +164,7 @@ func (n *inference) bind(file *reader, names []string) ([]*guess, error) {
 		case g != nil, collides:
 		case f.column >= 0:
 			g = n.guesses[f.column]
-		case !isItem && f.target == f.name: // DynamoDB's names and the user's stay as they are
+		case !keepsNames && f.target == f.name: // the user's names stay as they are too
 			g = n.byFold[parse.FoldName(name)]
 			name = snakeCase(name)
 		}

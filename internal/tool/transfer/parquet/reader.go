@@ -34,6 +34,8 @@ type Destination func(name string, all []string) (t keycodec.Type, wanted bool)
 type Reader struct {
 	// Names has the name of each of the file's fields.
 	Names []string
+	// Exported is set if a [Writer] wrote the file.
+	Exported bool
 
 	file    *parquet.File
 	widened *parquet.File // nil until a chunk hasNarrowDeltas
@@ -66,6 +68,7 @@ func Open(data io.ReaderAt, size int64, destination Destination) (_ *Reader, err
 	}
 	r.fields = make([]*field, len(columns))
 	schema := newSchema(file)
+	r.Exported = schema.exported
 	for i, column := range columns {
 		target, wanted := destination(column.Name(), r.Names)
 		if !wanted {
