@@ -95,10 +95,11 @@ func (s *session) dump(paths []string, table *tableFilter, q *dump.Query, o dump
 	out := dump.NewPrinter(s.stdout, o)
 	for _, source := range sources {
 		for _, sst := range source.SSTs {
-			if !table.admits(sst.Table) || out.Failed() {
+			current := source.TableOf(sst)
+			if !table.admits(current) || out.Failed() {
 				continue
 			}
-			err := out.Add(sst, q.Select(sst.Table))
+			err := out.Add(sst, q.Select(current))
 			if !out.Failed() { // a write error is reported once, by Close
 				s.report(err)
 			}

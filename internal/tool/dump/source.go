@@ -198,6 +198,17 @@ func (s *Source) Schemas() (tables []*schema.Table) {
 	return tables
 }
 
+// TableOf returns the present definition of an SSTable's table. That may have other names than the
+// file's own, and more fields in the structs of its key.
+func (s *Source) TableOf(sst version.VirtualSST) *schema.Table {
+	for _, t := range s.Schemas() {
+		if t.ID == sst.Table.ID {
+			return t
+		}
+	}
+	return sst.Table
+}
+
 // HasAllOf reports whether every SSTable of one of the directory's tables could be opened.
 func (s *Source) HasAllOf(t *version.Table) bool {
 	missing := 0
