@@ -148,6 +148,7 @@ func TestSpellingsOfNestedValues(t *testing.T) {
 		{address, `{"\"ZIP\"": 1}`, "(null, 1)"},                   // Cassandra's toJson
 		{address, `{'street_name': None, 'zip': 1,}`, "(null, 1)"}, // Python
 		{address, `{street_name: , zip: }`, "()"},                  // cqlsh
+		{address, "{street_name:\u00a0'a'}", "('a')"},
 		{address, `{street_name: 'null'}`, "('null')"},
 		{address, `(Main St: 1, 2)`, "('Main St: 1', 2)"},
 		{"struct<a int>", `{a: null}`, "null"},

@@ -21,7 +21,8 @@ const (
 
 // Writer writes a table's rows as a file, a row group at a time.
 type Writer struct {
-	out     *parquet.Writer
+	// The library's generic writer makes a Go type for each group, and panics at some names.
+	out     *parquet.Writer //nolint:staticcheck // see above
 	columns []engine.Column
 	parts   []*part // one for each column
 	// leaves has the row's values for each leaf column.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -18,11 +19,12 @@ type scanner struct {
 
 // accept consumes white space, and then c if that is next.
 func (s *scanner) accept(c byte) (found bool) {
-	s.rest, found = bytes.CutPrefix(bytes.TrimLeft(s.rest, asciiSpace), []byte{c})
+	s.skipSpace()
+	s.rest, found = bytes.CutPrefix(s.rest, []byte{c})
 	return found
 }
 
-const asciiSpace = " \t\n\v\f\r"
+func (s *scanner) skipSpace() { s.rest = bytes.TrimLeftFunc(s.rest, unicode.IsSpace) }
 
 // nested reads a CQL literal or JSON. The two differ only in their quotes, and in some
 // brackets. It follows the column's type, which so bounds its recursion.
@@ -95,7 +97,7 @@ func (p *Parser) element(s *scanner) (keycodec.Value, error) {
 // part reads an element or a field, as noun says, and returns a value with bytes of its own. A
 // bare word ends before one of stops.
 func (p *Parser) part(s *scanner, stops, noun string) (v keycodec.Value, err error) {
-	s.rest = bytes.TrimLeft(s.rest, asciiSpace)
+	s.skipSpace()
 	var text []byte
 	switch rest := s.rest; {
 	case len(rest) == 0:

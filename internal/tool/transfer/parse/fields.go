@@ -52,7 +52,8 @@ func (p *Parser) structOrTuple(s *scanner) (keycodec.Value, error) {
 
 // field reads the value of one field, in a struct or a tuple that closes with end.
 func (p *Parser) field(s *scanner, end byte) (keycodec.Value, error) {
-	afterMarker, found := bytes.CutPrefix(bytes.TrimLeft(s.rest, asciiSpace), []byte(p.options.NullField))
+	s.skipSpace()
+	afterMarker, found := bytes.CutPrefix(s.rest, []byte(p.options.NullField))
 	if found && len(afterMarker) > 0 && (afterMarker[0] == ',' || afterMarker[0] == end) {
 		s.rest = afterMarker
 		return keycodec.Value{}, nil
@@ -91,7 +92,7 @@ func (p *Parser) fieldName(s *scanner) (int, error) {
 
 // name consumes a field's name, which may be bare or in either kind of quotes.
 func (p *Parser) name(s *scanner) (name []byte, ok bool) {
-	s.rest = bytes.TrimLeft(s.rest, asciiSpace)
+	s.skipSpace()
 	switch {
 	case bytes.HasPrefix(s.rest, []byte("'")):
 		return s.quoted('\'')
