@@ -227,15 +227,14 @@ func TestAParquetGroupGoesIntoAStructByName(t *testing.T) {
 	wantColumns(t, inferParquet(t, later, file), "k int", `v struct<"zipCode" int, name blob, added date>`)
 }
 
-func TestANestedKeyThatIsTooLongIsOneBadRow(t *testing.T) {
-	db := newTable(t, "k frozen<list<boolean>> partition")
-	skipped := 0
-	im := Import{Memory: 1 << 10, Skip: func(*RowError) error { skipped++; return nil }} // it soon stops counting repeats
-	long := "[" + strings.Repeat("true,", 20_000) + "true]"
-	_, err := im.Run(t.Context(), db, "t", files(`{"k":[true]}{"k":[false]}{"k":`+long+`}{"k":[true,true]}`))
+// A key that the engine refused would spoil its whole batch.
+func TestTheLengthOfANestedKeyIsAlwaysChecked(t *testing.T) {
+	const typ keycodec.Type = "frozen<list<boolean>>"
+	l := layoutOf(engine.Schema{Columns: []engine.Column{{Name: "k", Type: typ, Role: engine.PartitionKey}}})
+	keys, err := newKeyChecker(l, testMemory, false)
 	must(t, err)
-	wantRows(t, db, "[false]", "[true, true]", "[true]")
-	if skipped != 1 {
-		t.Errorf("%d rows were skipped", skipped)
-	}
+	keys.seen = nil // as in a large import
+	long, err := typ.ValueOf(make([]bool, 20_000))
+	must(t, err)
+	wantError(t, keys.check(&mapping{row: engine.Row{long}}, nil), "longer than 65,535 bytes")
 }

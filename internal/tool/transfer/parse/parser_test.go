@@ -157,8 +157,10 @@ func FuzzParse(f *testing.F) {
 	types := []keycodec.Type{
 		"tinyint", "bigint", "uint64", "varint", "decimal", "float", "double", "timestamp", "instant", "date", "time", "boolean",
 		"blob", "timeuuid", "inet", "ascii", "list<text>", "map<frozen<set<double>>, timestamp>",
+		"duration", "vector<float, 2>", `struct<a text, "B" frozen<tuple<duration, frozen<list<int>>>>>`,
 	}
-	for _, seed := range []string{"-12.5e1", "1,234.5", "0.1", "-0", "2024-01-31T14:05:00.25+01:00", "31 Jan 2024 2:05 PM", "1/2/24", "0xff", "::1", `['a', "b"]`, "{{1.5}: '2024-01-31'}"} {
+	for _, seed := range []string{"-12.5e1", "1,234.5", "0.1", "-0", "2024-01-31T14:05:00.25+01:00", "31 Jan 2024 2:05 PM", "1/2/24", "0xff", "::1", `['a', "b"]`, "{{1.5}: '2024-01-31'}",
+		"-1h2.5s", "[1, 0.5]", `{a: 'x', "B": (1d, [2])}`, `{"b": [null, []]}`} {
 		f.Add(seed, uint8(0))
 		f.Add(seed, uint8(7))
 	}
