@@ -1,86 +1,96 @@
 package transfer
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/tool/literal"
 	"github.com/ringstone/ringstone/keycodec"
 )
+
+// maxTypeName is the most bytes in the name of a type that an import adds.
+const maxTypeName = 255
 
 // NameStructs gives each nameless struct in an inferred table a name, after the table and its place
 // there, since only a named type can gain a field later. Existing has the database's named types. It returns
 // the table's structs that are to be added to those.
 func NameStructs(table *engine.Schema, existing []keycodec.Type) (added []keycodec.Type, err error) {
-	n := structNamer{types: schema.NamedTypes{}}
+	n := structNamer{types: map[string]keycodec.Type{}}
 	for _, t := range existing {
 		n.types[t.Name()] = t
 	}
 	for i, c := range table.Columns {
-		named, err := n.nameWithin(literal.ShapeOf(c.Type), table.Name+"_"+snakeCase(c.Name))
+		table.Columns[i].Type, err = n.nameWithin(literal.ShapeOf(c.Type), table.Name+"_"+snakeCase(c.Name))
 		if err != nil {
 			return nil, fmt.Errorf("column %.100q: %w", c.Name, err)
 		}
-		if !c.Type.Frozen() {
-			named = schema.Unfreeze(named)
-		}
-		table.Columns[i].Type = named
 	}
 	return n.added, nil
 }
 
 type structNamer struct {
-	types schema.NamedTypes // those that exist, and added
+	types map[string]keycodec.Type // by name: those that exist, and added
 	added []keycodec.Type
 }
 
-// nameWithin returns the type of s, frozen if it can be, with its structs named for the given place.
-func (n *structNamer) nameWithin(s *literal.Shape, place string) (keycodec.Type, error) {
-	switch {
-	case s.Kind == keycodec.KindStruct && !isAnyValue(s):
-		return n.nameStruct(s, place)
-	case !s.Kind.IsCollection():
+// nameWithin returns the type of s, with its structs named for the given place.
+func (n *structNamer) nameWithin(s *literal.Shape, place string) (t keycodec.Type, err error) {
+	if isAnyValue(s) || !s.Kind.IsCollection() && !s.Kind.HasFields() {
 		return s.Type, nil
 	}
-	element, err := n.nameWithin(s.Elem, place)
-	if s.Key != nil {
-		element = s.Key.Type + ", " + element
+	var fields []keycodec.Field
+	var types []string
+	for _, part := range partsOf(s) {
+		within := strings.TrimSuffix(place+"_"+snakeCase(part.Name), "_")
+		if t, err = n.nameWithin(part.Shape, within); err != nil {
+			return "", err
+		}
+		fields = append(fields, keycodec.Field{Name: part.Name, Type: t})
+		types = append(types, string(t))
 	}
-	return keycodec.Type(fmt.Sprintf("frozen<%s<%s>>", s.Kind, element)), err
+	if s.Kind == keycodec.KindStruct {
+		t, err = n.nameStruct(s.Type.Name(), place, fields)
+	} else {
+		t, err = keycodec.ParseType(fmt.Sprintf("frozen<%s<%s>>", s.Kind, strings.Join(types, ", ")))
+	}
+	if err != nil || s.Type.Frozen() {
+		return t, err
+	}
+	return t[len("frozen<") : len(t)-len(">")], nil
 }
 
-func (n *structNamer) nameStruct(s *literal.Shape, place string) (t keycodec.Type, err error) {
-	if s.Type.Name() != "" { // it comes from an export, and may be in use under that name
-		for _, within := range schema.Structs(s.Type) {
-			n.adopt(within)
-		}
-		return schema.Freeze(s.Type), nil
+// partsOf returns the fields of s, or else its keys and elements, which have no names.
+func partsOf(s *literal.Shape) []literal.FieldShape {
+	switch {
+	case s.Key != nil:
+		return []literal.FieldShape{{Shape: s.Key}, {Shape: s.Elem}}
+	case s.Elem != nil:
+		return []literal.FieldShape{{Shape: s.Elem}}
 	}
-	fields := s.Type.Fields()
-	for i, field := range s.Fields {
-		if fields[i].Type, err = n.nameWithin(field.Shape, place+"_"+snakeCase(field.Name)); err != nil {
+	return s.Fields
+}
+
+// nameStruct returns a frozen struct. It keeps the name that it had where it was exported, if any,
+// and otherwise gets that of its place, with a number if another type has that.
+func (n *structNamer) nameStruct(exported, place string, fields []keycodec.Field) (keycodec.Type, error) {
+	const roomForNumber = 10
+	place = strings.ToValidUTF8(place[:min(len(place), maxTypeName-roomForNumber)], "")
+	name := cmp.Or(exported, place)
+	for number := 2; ; number++ {
+		t, err := keycodec.StructOf(name, fields...)
+		if err != nil {
 			return "", err
 		}
-	}
-	name := place
-	for count := 2; ; count++ {
-		if t, err = keycodec.StructOf(name, fields...); err != nil {
-			return "", err
+		if n.types[name] == "" && len(name) <= maxTypeName {
+			n.types[name] = t
+			n.added = append(n.added, t)
 		}
-		if taken := n.types[name]; taken == "" || taken == t {
-			n.adopt(t)
+		if exported != "" || n.types[name] == t {
 			return t, nil
 		}
-		name = place + "_" + strconv.Itoa(count)
-	}
-}
-
-// adopt makes a frozen struct a named type, if its name is free and can be one's.
-func (n *structNamer) adopt(t keycodec.Type) {
-	if n.types[t.Name()] == "" && schema.CheckNamedType(t) == nil && !isAnyValue(literal.ShapeOf(t)) {
-		n.types[t.Name()] = t
-		n.added = append(n.added, t)
+		name = place + "_" + strconv.Itoa(number)
 	}
 }
