@@ -10,6 +10,7 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 	"github.com/ringstone/ringstone/internal/format/manifest"
 	"github.com/ringstone/ringstone/internal/tool/inspect"
+	"github.com/ringstone/ringstone/internal/tool/literal"
 )
 
 // rebuildManifest makes up for a lost manifest, from the schemas in the RESERVE file, the SSTables
@@ -55,7 +56,27 @@ func (j *job) rebuildManifest(backup []*schema.Table) (*manifest.Manifest, error
 	for _, id := range slices.Sorted(maps.Keys(tables)) {
 		m.Tables = append(m.Tables, manifest.Table{Schema: tables[id], Runs: []manifest.SortedRun{{Files: runs[id]}}})
 	}
+	m.Types = namedStructs(m.Tables)
+	if len(m.Types) > 0 {
+		j.report.note("the named types are taken from the structs in the tables' columns, so any that no table uses is left out")
+	}
 	return m, nil
+}
+
+// namedStructs returns the structs in the tables' columns that have a name. Of several with one
+// name it takes the first.
+func namedStructs(tables []manifest.Table) schema.NamedTypes {
+	types := schema.NamedTypes{}
+	for _, t := range tables {
+		for _, c := range t.Schema.Columns {
+			for _, found := range schema.Structs(c.Type) {
+				if _, taken := types[found.Name()]; !taken && schema.CheckNamedType(found) == nil {
+					types[found.Name()] = found
+				}
+			}
+		}
+	}
+	return types
 }
 
 // newestSchemas returns the tables by id. Of two that have one name, the older was dropped.
@@ -69,12 +90,14 @@ func (j *job) newestSchemas(backup []*schema.Table, c *manifest.Counters) map[ui
 	}
 	all = append(all, j.source.Spare...)
 	// CreatedSeq and LastColumn only grow, and columns are dropped only while LastColumn stays.
+	// The structs of the same columns only gain fields.
 	slices.SortStableFunc(all, func(a, b *schema.Table) int {
 		return cmp.Or(
 			cmp.Compare(a.ID, b.ID),
 			cmp.Compare(a.CreatedSeq, b.CreatedSeq),
 			cmp.Compare(a.LastColumn, b.LastColumn),
 			cmp.Compare(len(b.Columns), len(a.Columns)),
+			cmp.Compare(countFields(a), countFields(b)),
 		)
 	})
 	tables := map[uint32]*schema.Table{}
@@ -88,6 +111,26 @@ func (j *job) newestSchemas(backup []*schema.Table, c *manifest.Counters) map[ui
 		c.LastTable = t.ID
 	}
 	return tables
+}
+
+// countFields returns how many fields a table's structs and tuples have, at any depth.
+func countFields(t *schema.Table) (count int) {
+	var walk func(*literal.Shape)
+	walk = func(s *literal.Shape) {
+		if s == nil {
+			return
+		}
+		walk(s.Key)
+		walk(s.Elem)
+		for _, field := range s.Fields {
+			count++
+			walk(field.Shape)
+		}
+	}
+	for _, c := range t.Columns {
+		walk(literal.ShapeOf(c.Type))
+	}
+	return count
 }
 
 // inferTable gives a file that has lost its schema the one table that its blocks fit, if
