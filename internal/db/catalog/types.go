@@ -73,14 +73,19 @@ func editFields(old keycodec.Type, edit func([]keycodec.Field) ([]keycodec.Field
 	if err != nil {
 		return "", err
 	}
-	altered, err := keycodec.StructOf(old.Name(), fields...)
-	if err != nil {
-		return "", fmt.Errorf("%w: %w", errs.ErrSchema, err)
-	}
+	taken := map[string]bool{}
 	for _, field := range fields {
+		if taken[field.Name] {
+			return "", fmt.Errorf("%w: two fields would be named %.100q", errs.ErrSchema, field.Name)
+		}
 		if slices.Contains(schema.Structs(field.Type), old) {
 			return "", fmt.Errorf("%w: field %.100q would make the type hold itself", errs.ErrSchema, field.Name)
 		}
+		taken[field.Name] = true
+	}
+	altered, err := keycodec.StructOf(old.Name(), fields...)
+	if err != nil {
+		return "", fmt.Errorf("%w: %w", errs.ErrSchema, err)
 	}
 	return altered, nil
 }

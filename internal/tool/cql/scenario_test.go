@@ -161,12 +161,17 @@ func FuzzRun(f *testing.F) {
 		"DELETE m['a'], s FROM t USING TIMESTAMP 5 WHERE k = 1 AND (c, d) IN ((1, 'a'))",
 		"CREATE TABLE u (a int, b text, c uuid, PRIMARY KEY (([a], b), c)) WITH CLUSTERING ORDER BY (c DESC) AND gc_grace_seconds = 1",
 		"ALTER TABLE t ADD (x set<inet>, y instant STATIC)", "ALTER TABLE t DROP (v, l)", "DESCRIBE t",
+		"CREATE TYPE IF NOT EXISTS ks.q (a tuple<int, duration>, b frozen<struct s<v vector<float, 2>>>,)", "DROP TYPE p",
+		"ALTER TYPE p ADD z list<frozen<set<int>>>", "ALTER TYPE p RENAME x TO y AND y TO x", "DESCRIBE TYPE p",
+		"UPDATE t SET u.x = 2, u.y = (1h30m, [1, 2]) WHERE k = 1 AND c = 1 AND d = 'a' IF u.x IN (1, null) AND u != {y: (-P1D)}",
+		"SELECT u.x, max(u).y, m['a'][1] FROM t WHERE u.x > 0 ALLOW FILTERING",
 	} {
 		f.Add(statement)
 	}
 	f.Fuzz(func(t *testing.T, statement string) {
 		r := newRig(t)
-		r.run(`CREATE TABLE t (k int, c int, d text, s int STATIC, v decimal, n counter, l list<int>,
+		r.run("CREATE TYPE p (x int, y tuple<duration, vector<float, 2>>)")
+		r.run(`CREATE TABLE t (k int, c int, d text, s int STATIC, v decimal, n counter, l list<int>, u p,
 			m map<text, frozen<set<int>>>, PRIMARY KEY (k, c, d)) WITH CLUSTERING ORDER BY (c DESC)`)
 		r.run("INSERT INTO t (k, c, d, s, v, n, l, m) VALUES (1, 1, 'a', 1, 1.5, 1, [1, 2], {'a': {1}})")
 		state := func() string { return fmt.Sprint(r.answer("DESCRIBE SCHEMA"), r.answer("SELECT * FROM t")) }

@@ -71,8 +71,16 @@ func (s typeScope) spellName(stored string) string {
 // quoteType returns a type's stored name as a statement spells it.
 func quoteType(stored string) string { return typeScope{}.spellName(stored) }
 
-// errorType spells and shortens a type for an error message.
-func errorType(t keycodec.Type) string { return shorten(typeScope{}.spell(t)) }
+// errorType spells and shortens a type for an error message. A struct that has a name is given by that.
+func errorType(t keycodec.Type) string {
+	scope := typeScope{types: schema.NamedTypes{}}
+	for _, found := range schema.Structs(t) {
+		if found.Name() != "" {
+			scope.types[found.Name()] = found
+		}
+	}
+	return shorten(scope.spell(t))
+}
 
 // typeResolver turns the types of one statement into stored ones.
 type typeResolver struct {

@@ -4,7 +4,7 @@ package syntax
 // checked, and reads them again when asked: as Terms, a long list would take many times the
 // memory of its statement.
 type Items struct {
-	text  string // of the statement
+	text  *string // of the statement; a pointer keeps a Term small
 	from  Pos
 	count int32
 }
@@ -14,7 +14,10 @@ func (items Items) Len() int { return int(items.count) }
 
 // All yields the terms in order, with their indexes.
 func (items Items) All(yield func(int, Term) bool) {
-	p := parser{text: items.text, token: token{end: items.from}}
+	if items.count == 0 {
+		return
+	}
+	p := parser{text: *items.text, shared: items.text, token: token{end: items.from}}
 	for i := range items.Len() {
 		p.advance() // to the first term, or past a separator
 		t := Term{Kind: Star, At: p.token.at}
@@ -36,7 +39,7 @@ func (items Items) First() Term {
 }
 
 // beginItems returns an empty list whose first term will be at the next token.
-func (p *parser) beginItems() Items { return Items{text: p.text, from: p.token.at} }
+func (p *parser) beginItems() Items { return Items{text: p.shared, from: p.token.at} }
 
 // item parses one term, only to check it, and counts it in items.
 func (p *parser) item(items *Items) {

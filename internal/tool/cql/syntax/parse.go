@@ -22,14 +22,15 @@ func Parse(text string) (Statement, error) {
 // so every loop stops and no rule needs to check.
 type parser struct {
 	text        string
-	token       token // the next token, not yet consumed
-	previousEnd Pos   // the end of the last token consumed
+	shared      *string // text, for Items
+	token       token   // the next token, not yet consumed
+	previousEnd Pos     // the end of the last token consumed
 	err         error
 	depth       int
 }
 
 func newParser(text string) *parser {
-	p := &parser{text: text, err: cmp.Or(checkEncoding(text), checkTokens(text))}
+	p := &parser{text: text, shared: &text, err: cmp.Or(checkEncoding(text), checkTokens(text))}
 	p.advance()
 	return p
 }

@@ -1,6 +1,6 @@
 package syntax
 
-// Renaming is a column's old and new names.
+// Renaming is the old and new names of a column or a field.
 type Renaming struct{ From, To Name }
 
 // rename parses what follows RENAME in an ALTER TABLE.

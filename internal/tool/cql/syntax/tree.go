@@ -205,14 +205,11 @@ type CreateType struct {
 	IfNotExists bool
 }
 
-// FieldRename is one part of an ALTER TYPE's RENAME.
-type FieldRename struct{ From, To Name }
-
 // AlterType is an ALTER TYPE, which has one of Add and Rename.
 type AlterType struct {
 	Type   TableName
 	Add    []Definition
-	Rename []FieldRename
+	Rename []Renaming
 	// IfExists is of the type. Lenient is ADD IF NOT EXISTS or RENAME IF EXISTS.
 	IfExists, Lenient bool
 }

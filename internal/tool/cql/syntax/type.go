@@ -6,9 +6,6 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// maxTypeDepth allows for a frozen<> around each of the types that can lie one within another.
-const maxTypeDepth = 2 * maxDepth
-
 // isTypeKeyword reports whether a word begins a built-in type.
 func isTypeKeyword(word string) bool {
 	takesArguments := slices.Contains([]string{"frozen", "list", "set", "map", "tuple", "vector", "struct"}, word)
@@ -34,7 +31,7 @@ func (p *parser) typeName() TableName { return p.qualifiedName("a type's name") 
 func (p *parser) dataType(depth int) Type {
 	t := Type{At: p.token.at}
 	switch {
-	case depth > maxTypeDepth:
+	case depth > maxDepth:
 		p.failAt(t.At, "types nest at most %d deep", maxDepth)
 	case p.token.kind == constantToken && p.token.constant == String:
 		p.failAt(t.At, "custom types are not supported")
@@ -50,7 +47,7 @@ func (p *parser) dataType(depth int) Type {
 		t.Keyword = p.token.text
 		p.advance()
 		if p.accept("<") {
-			p.typeArguments(&t, depth+1)
+			p.typeArguments(&t, depth)
 			p.expect(">")
 		}
 	case p.token.isName():
@@ -62,6 +59,10 @@ func (p *parser) dataType(depth int) Type {
 }
 
 func (p *parser) typeArguments(t *Type, depth int) {
+	// A frozen<> around each level does not count, or the deepest types could not be written.
+	if t.Keyword != "frozen" || p.token.is("frozen") {
+		depth++
+	}
 	if t.Keyword != "vector" {
 		t.Arguments = list(p, ",", func() Type { return p.dataType(depth) })
 		return
@@ -103,7 +104,7 @@ func (p *parser) alterType() *AlterType {
 		a.Add = bareOrBracketed(p, p.fieldDefinition)
 	case p.accept("rename"):
 		a.Lenient = p.accept("if", "exists")
-		a.Rename = list(p, "and", p.fieldRename)
+		a.Rename = list(p, "and", p.fieldRenaming)
 	default:
 		p.rejectFeature("alter", "changing a field's type is")
 		p.rejectFeature("drop", "dropping a field is")
@@ -112,8 +113,8 @@ func (p *parser) alterType() *AlterType {
 	return a
 }
 
-func (p *parser) fieldRename() FieldRename {
+func (p *parser) fieldRenaming() Renaming {
 	from := p.field()
 	p.expect("to")
-	return FieldRename{From: from, To: p.field()}
+	return Renaming{From: from, To: p.field()}
 }
