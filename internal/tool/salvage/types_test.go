@@ -16,11 +16,13 @@ import (
 func TestNamedTypesAreKeptAsFarAsTheyAreKnown(t *testing.T) {
 	const unused = "frozen<struct unused<x int>>"
 	const grown = "frozen<struct point<x int, y int>>"
-	f := build(func(ctx context.Context, db *engine.DB, _ *engine.Table[item]) error {
+	f := build(func(ctx context.Context, db *engine.DB, items *engine.Table[item]) error {
 		return errors.Join(
 			db.CreateType(ctx, unused),
 			db.CreateType(ctx, "struct point<x int>"),
 			db.AddColumns(ctx, "items", engine.Column{Name: "path", Type: "list<frozen<struct point<x int>>>"}),
+			items.Put(ctx, item{}),
+			db.Flush(ctx),
 			db.AddFields(ctx, "point", keycodec.Field{Name: "y", Type: keycodec.Int}),
 		)
 	})

@@ -103,7 +103,7 @@ func TestParseErrors(t *testing.T) {
 		nest(32):      "<nil>",
 		nest(33):      "line 5, column 52: brackets nest at most 32 deep",
 		nest(1 << 20): "line 5, column 52: brackets nest at most 32 deep",
-		"CREATE TABLE t (a " + strings.Repeat("list<", 1<<16): "line 5, column 180: brackets nest at most 32 deep",
+		"CREATE TABLE t (a " + strings.Repeat("list<", 1<<16): "line 5, column 186: types nest at most 32 deep",
 		"SELECT 'é' FORM t":       `line 5, column 14: expected FROM, found "FORM"`,
 		"SELECT /*\n*/ 'é', \xff": "line 6, column 9: the byte 0xff is not UTF-8",
 		"SELECT 'a":               "line 5, column 10: a string has no closing quote",
