@@ -126,6 +126,16 @@ func TestBulkLoadThatFailsLeavesNothing(t *testing.T) {
 	}
 }
 
+func TestBulkLoadOutlastsATruncationThatFollowsNoCommit(t *testing.T) {
+	r := newRig(t, tinyMemtables)
+	r.ok(r.db.BulkLoad(ctx, func(load *engine.BulkLoad) error {
+		r.ok(loadShuffled(r.a.In(load), 500, 1))
+		return r.db.Truncate(ctx, "a")
+	}))
+	r.crash()
+	same(t, count(r, r.a.Scan()), 500)
+}
+
 func TestCloseEndsABulkLoad(t *testing.T) {
 	r := newRig(t, tinyMemtables, inBackground)
 	table := r.a
@@ -150,4 +160,47 @@ func TestBulkLoadConflictsWithATransactionThatReadItsTable(t *testing.T) {
 		return table.In(tx).Put(ctx, item{P: "count", V: n})
 	}))
 	r.yields(table.Partition("count").Query, "count0=5")
+}
+
+func TestBulkLoadKeepsNoFlushedMemtable(t *testing.T) {
+	r := newRig(t)
+	for i := range 20_000 {
+		r.ok(r.b.Put(ctx, item{P: fmt.Sprint(i)}, engine.Buffered))
+	}
+	memtable := r.db.Stats().Memtables
+	used := func() int64 { return r.db.Stats().Memory - r.db.Stats().Cache }
+	var freed int64
+	writing := false
+	r.fs.SetHook(func(op crashfs.Op) error {
+		if !writing && path.Ext(op.Name) == ".sst" { // the load's first file
+			writing = true
+			before := used()
+			r.ok(r.db.Flush(ctx))
+			freed = before - used()
+		}
+		return nil
+	})
+	r.ok(r.db.BulkLoad(ctx, func(load *engine.BulkLoad) error { return loadShuffled(r.a.In(load), 10, 1) }))
+	if freed < memtable/2 {
+		t.Errorf("flushing a memtable of %d bytes freed %d", memtable, freed)
+	}
+}
+
+func TestBulkLoadLeavesRoomForOtherWriters(t *testing.T) {
+	const memtableSize = 2 << 20
+	r := newRig(t, func(c *store.Config) { c.MemtableSize = memtableSize })
+	used := func() int64 { return r.db.Stats().Memory - r.db.Stats().Cache }
+	r.ok(r.db.BulkLoad(ctx, func(load *engine.BulkLoad) error {
+		r.put(r.b, "p", 1, 1) // whoever wrote this may go on to fill two memtables
+		before := used()
+		var most int64
+		for i := 0; len(r.files(".sst")) == 0; i++ {
+			most = used() - before
+			for c := range 500 {
+				r.ok(r.a.In(load).Put(ctx, item{P: fmt.Sprint(i, "/", c)}))
+			}
+		}
+		atMost(t, "the load's first memtable", most, memtableSize)
+		return nil
+	}))
 }
