@@ -29,15 +29,15 @@ func CheckNamedType(t keycodec.Type) error {
 	return fmt.Errorf("%w: a named type is a struct, and not %.100s", errs.ErrSchema, t)
 }
 
-// Includes reports whether t is one of the types, frozen or not.
-func (types NamedTypes) Includes(t keycodec.Type) bool {
+// includes reports whether t is one of the types, frozen or not.
+func (types NamedTypes) includes(t keycodec.Type) bool {
 	return t.Kind() == keycodec.KindStruct && types[t.Name()] == Freeze(t)
 }
 
 // FirstIn returns the name of one of the types that t is or holds, or "" if there is none.
 func (types NamedTypes) FirstIn(t keycodec.Type) string {
 	structs := Structs(t)
-	if i := slices.IndexFunc(structs, types.Includes); i >= 0 {
+	if i := slices.IndexFunc(structs, types.includes); i >= 0 {
 		return structs[i].Name()
 	}
 	return ""
@@ -97,8 +97,8 @@ func Unfreeze(t keycodec.Type) keycodec.Type {
 	return t
 }
 
-// Parts returns the types that lie directly within t: those of its fields, or of its keys and elements.
-func Parts(t keycodec.Type) (parts []keycodec.Type) {
+// partsOf returns the types that lie directly within t: those of its fields, or of its keys and elements.
+func partsOf(t keycodec.Type) (parts []keycodec.Type) {
 	if key := t.Key(); key != "" {
 		parts = append(parts, key)
 	}
@@ -113,7 +113,7 @@ func Parts(t keycodec.Type) (parts []keycodec.Type) {
 
 // Structs returns the structs in t, as frozen, with t itself if it is one. Each comes after those within it.
 func Structs(t keycodec.Type) (structs []keycodec.Type) {
-	for _, part := range Parts(t) {
+	for _, part := range partsOf(t) {
 		structs = append(structs, Structs(part)...)
 	}
 	if t.Kind() == keycodec.KindStruct {
@@ -130,7 +130,7 @@ func ReplaceStruct(t, from, to keycodec.Type) (keycodec.Type, error) {
 	}
 	replaced := to
 	if Freeze(t) != from {
-		parts := Parts(t)
+		parts := partsOf(t)
 		var err error
 		for i, part := range parts {
 			if parts[i], err = ReplaceStruct(part, from, to); err != nil {
@@ -147,7 +147,7 @@ func ReplaceStruct(t, from, to keycodec.Type) (keycodec.Type, error) {
 	return replaced, nil
 }
 
-// frozenWithParts returns a collection, tuple or struct as frozen, and with other Parts.
+// frozenWithParts returns a collection, tuple or struct as frozen, and with other parts.
 func frozenWithParts(t keycodec.Type, parts []keycodec.Type) (keycodec.Type, error) {
 	if t.Kind() == keycodec.KindStruct {
 		fields := t.Fields()

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
 	"github.com/ringstone/ringstone/keycodec"
 )
@@ -16,13 +15,13 @@ import (
 func Definition(s engine.Schema) string { return tableDefinition(s, nil) }
 
 // typeDefinition returns the CREATE TYPE statement that makes t, as Definition does.
-func typeDefinition(t keycodec.Type, types schema.NamedTypes) string {
+func typeDefinition(t keycodec.Type, types typeSet) string {
 	fields := scopeOf(types, t.Name()).spellFields(t)
 	return fmt.Sprintf("CREATE TYPE %s (\n    %s\n);", quoteType(t.Name()), strings.Join(fields, ",\n    "))
 }
 
 // tableDefinition is Definition, but gives the named types by name.
-func tableDefinition(s engine.Schema, types schema.NamedTypes) string {
+func tableDefinition(s engine.Schema, types typeSet) string {
 	scope := scopeOf(types, s.Name)
 	var text strings.Builder
 	var partition, clustering, order, options []string

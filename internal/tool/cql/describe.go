@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
 	"github.com/ringstone/ringstone/keycodec"
 )
@@ -22,7 +21,7 @@ func (r *execution) describe(s *syntax.Describe) error {
 	case syntax.OfTables:
 		return r.listNames(described.tableNames(), quoteTable)
 	case syntax.OfTypes:
-		return r.listNames(described.types.Names(), quoteType)
+		return r.listNames(described.types.names(), quoteType)
 	case syntax.OfKeyspaces:
 		return r.listNames(described.keyspaces(), syntax.Quote)
 	}
@@ -62,7 +61,7 @@ func (r *execution) describedType(name syntax.TableName, all objects) (objects, 
 	if !exists {
 		return objects{}, noType(all.types, stored, name.At)
 	}
-	return objects{types: schema.NamedTypes{stored: t}}, nil
+	return objects{types: typeSet{stored: t}}, nil
 }
 
 func describedKeyspace(name syntax.TableName, all objects) (objects, error) {
@@ -75,7 +74,7 @@ func describedKeyspace(name syntax.TableName, all objects) (objects, error) {
 
 // keyspaces returns the names of the keyspaces that o has something in, in order.
 func (o objects) keyspaces() (names []string) {
-	for _, stored := range slices.Concat(o.tableNames(), o.types.Names()) {
+	for _, stored := range slices.Concat(o.tableNames(), o.types.names()) {
 		if keyspace, _ := splitName(stored); keyspace != "" {
 			names = append(names, keyspace)
 		}
@@ -95,7 +94,7 @@ func (r *execution) listNames(names []string, quote func(string) string) error {
 }
 
 // listDefinitions gives the statements that make o in an empty database.
-func (r *execution) listDefinitions(o objects, types schema.NamedTypes) error {
+func (r *execution) listDefinitions(o objects, types typeSet) error {
 	header := Header{Script: true}
 	header.add("name", keycodec.Text)
 	header.add("create_statement", keycodec.Text)
@@ -116,17 +115,17 @@ func (r *execution) listDefinitions(o objects, types schema.NamedTypes) error {
 }
 
 // neededTypes returns those of the named types that o has or uses, each after those that it uses.
-func (o objects) neededTypes(types schema.NamedTypes) (needed []keycodec.Type) {
+func (o objects) neededTypes(types typeSet) (needed []keycodec.Type) {
 	seen := map[keycodec.Type]bool{}
 	addFrom := func(t keycodec.Type) {
-		for _, found := range schema.Structs(t) {
-			if types.Includes(found) && !seen[found] {
+		for _, found := range structsIn(t) {
+			if types.includes(found) && !seen[found] {
 				seen[found] = true
 				needed = append(needed, found)
 			}
 		}
 	}
-	for _, name := range o.types.Names() {
+	for _, name := range o.types.names() {
 		addFrom(o.types[name])
 	}
 	for _, table := range o.tables {

@@ -2,14 +2,13 @@ package cql
 
 import (
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
 )
 
 // objects is some of a database's tables and named types.
 type objects struct {
 	tables []engine.Schema // in order of name
-	types  schema.NamedTypes
+	types  typeSet
 }
 
 func (s *Session) allObjects() (all objects, err error) {
@@ -24,8 +23,8 @@ func (o objects) isEmpty() bool { return len(o.tables)+len(o.types) == 0 }
 
 // split returns those of a keyspace or, for "", those that have none; and the others.
 func (o objects) split(keyspace string) (inside, outside objects) {
-	inside.types = schema.NamedTypes{}
-	outside.types = schema.NamedTypes{}
+	inside.types = typeSet{}
+	outside.types = typeSet{}
 	sideOf := func(name string) *objects {
 		if own, _ := splitName(name); own == keyspace {
 			return &inside
@@ -51,15 +50,15 @@ func (o objects) tableNames() []string {
 }
 
 // findUse returns the names of one of the given types and of a table or type in o that uses it, or none.
-func (o objects) findUse(types schema.NamedTypes) (used, user string) {
-	for _, name := range o.types.Names() {
-		if used := types.FirstIn(o.types[name]); used != "" {
+func (o objects) findUse(types typeSet) (used, user string) {
+	for _, name := range o.types.names() {
+		if used := types.firstIn(o.types[name]); used != "" {
 			return used, name
 		}
 	}
 	for _, table := range o.tables {
 		for _, c := range table.Columns {
-			if used := types.FirstIn(c.Type); used != "" {
+			if used := types.firstIn(c.Type); used != "" {
 				return used, table.Name
 			}
 		}
@@ -92,5 +91,5 @@ func (r *execution) dropKeyspace(s *syntax.DropKeyspace) error {
 	if err := r.db.DropTable(r.ctx, dropped.tableNames()...); err != nil || len(dropped.types) == 0 {
 		return err
 	}
-	return r.db.DropType(r.ctx, dropped.types.Names()...)
+	return r.db.DropType(r.ctx, dropped.types.names()...)
 }

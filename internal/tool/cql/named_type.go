@@ -4,14 +4,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-func (s *Session) namedTypes() (schema.NamedTypes, error) {
+func (s *Session) namedTypes() (typeSet, error) {
 	all, err := s.db.Types()
-	types := make(schema.NamedTypes, len(all))
+	types := make(typeSet, len(all))
 	for _, t := range all {
 		types[t.Name()] = t
 	}
@@ -19,9 +18,9 @@ func (s *Session) namedTypes() (schema.NamedTypes, error) {
 }
 
 // noType returns the error for a stored name that is not among the types.
-func noType(types schema.NamedTypes, stored string, at syntax.Pos) error {
+func noType(types typeSet, stored string, at syntax.Pos) error {
 	_, wanted := splitName(stored)
-	for _, other := range types.Names() {
+	for _, other := range types.names() {
 		if _, name := splitName(other); strings.EqualFold(name, wanted) {
 			return at.Errorf("there is no type %s, but there is %s", errorTableName(stored), errorTableName(other))
 		}

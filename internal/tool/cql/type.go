@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
 	"github.com/ringstone/ringstone/keycodec"
 )
@@ -13,13 +12,13 @@ import (
 
 // typeScope is the named types, as the definition of one table or type sees them.
 type typeScope struct {
-	types schema.NamedTypes
+	types typeSet
 	// keyspace is that of the table or type, and so of a name that gives none.
 	keyspace string
 }
 
 // scopeOf returns the scope of the table or type with the stored name owner.
-func scopeOf(types schema.NamedTypes, owner string) typeScope {
+func scopeOf(types typeSet, owner string) typeScope {
 	keyspace, _ := splitName(owner)
 	return typeScope{types: types, keyspace: keyspace}
 }
@@ -32,7 +31,7 @@ func (s typeScope) spell(t keycodec.Type) string {
 	}
 	var spelled string
 	switch {
-	case s.types.Includes(t):
+	case s.types.includes(t):
 		spelled = s.spellName(t.Name())
 	case kind == keycodec.KindStruct:
 		spelled = "struct"
@@ -42,7 +41,7 @@ func (s typeScope) spell(t keycodec.Type) string {
 		spelled += "<" + strings.Join(s.spellFields(t), ", ") + ">"
 	default:
 		var parts []string
-		for _, part := range schema.Parts(t) {
+		for _, part := range partTypes(t) {
 			parts = append(parts, s.spell(part))
 		}
 		spelled = kind.String() + "<" + strings.Join(parts, ", ") + ">"
@@ -73,8 +72,8 @@ func quoteType(stored string) string { return typeScope{}.spellName(stored) }
 
 // errorType spells and shortens a type for an error message. A struct that has a name is given by that.
 func errorType(t keycodec.Type) string {
-	scope := typeScope{types: schema.NamedTypes{}}
-	for _, found := range schema.Structs(t) {
+	scope := typeScope{types: typeSet{}}
+	for _, found := range structsIn(t) {
 		if found.Name() != "" {
 			scope.types[found.Name()] = found
 		}
@@ -149,7 +148,9 @@ func (r *typeResolver) expandNamed(text *strings.Builder, name syntax.TableName)
 	if r.expanded > maxExpanded {
 		return name.At.Errorf("spelled out, the named types in a statement take at most %d MiB", maxExpanded>>20)
 	}
-	text.WriteString(string(schema.Unfreeze(named)))
+	// The statement says whether it is frozen.
+	inner := strings.TrimPrefix(string(named), "frozen<")
+	text.WriteString(strings.TrimSuffix(inner, ">"))
 	return nil
 }
 
@@ -157,5 +158,5 @@ func alwaysQuote(name string) string { return `"` + strings.ReplaceAll(name, `"`
 
 // hasDuration reports whether t is or holds a duration, and so has no order.
 func hasDuration(t keycodec.Type) bool {
-	return t == keycodec.Duration || slices.ContainsFunc(schema.Parts(t), hasDuration)
+	return t == keycodec.Duration || slices.ContainsFunc(partTypes(t), hasDuration)
 }
