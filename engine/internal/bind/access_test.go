@@ -59,7 +59,7 @@ func TestNullLoadsAsZeroAndCanBeWrittenBack(t *testing.T) {
 					t.Fatalf("%T as %s: null loads as %v, %v", sample, column, zero, err)
 				}
 				kind := c.field.Kind()
-				wantNull := kind == reflect.Pointer || column == "blob" || column == "inet" || column == "timeuuid" ||
+				wantNull := kind == reflect.Pointer || kind == reflect.Slice || column == "inet" || column == "timeuuid" ||
 					kind == reflect.String && column != "text" && column != "ascii"
 				if got, err := c.store(zero); err != nil || got.IsNull() != wantNull {
 					t.Errorf("%T as %s: zero is stored as %q, %v; want null: %v", sample, column, got, err, wantNull)
