@@ -14,8 +14,8 @@ import (
 // A CalendarDuration is a value of the type [Duration]. As in Cassandra it has three parts, because
 // months and days vary in length. No part may be negative if another is positive.
 type CalendarDuration struct {
-	Months, Days int32
-	Nanoseconds  int64
+	Months, Days int32 // a year is twelve months, and a week seven days
+	Nanoseconds  int64 // all that is given in hours or less
 }
 
 const (

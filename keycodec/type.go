@@ -111,10 +111,10 @@ func (t Type) CanBeKey() bool {
 	return err == nil && !tree.counter && !tree.isUnfrozen() && !tree.hasDuration()
 }
 
-// A Field is one field of a struct or a tuple. Those of a tuple have no name.
+// A Field is one field of a struct or a tuple.
 type Field struct {
-	Name string
-	Type Type
+	Name string // empty in a tuple
+	Type Type   // frozen, if it can be
 }
 
 // StructOf returns the frozen struct with the given name, which may be empty, and

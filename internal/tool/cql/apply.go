@@ -67,52 +67,6 @@ func appendElements(elements []keycodec.Value, list keycodec.Value) []keycodec.V
 	return elements
 }
 
-// applyToList returns the elements of a list after edits. As in Cassandra, indexes and
-// removals refer to the list as it was before any append or prepend.
-func applyToList(old keycodec.Value, edits []*edit) ([]keycodec.Value, error) {
-	var front, back, removed []keycodec.Value
-	middle := appendElements(nil, old)
-	for _, e := range slices.Backward(edits) {
-		if e.action == syntax.Prepend {
-			front = appendElements(front, e.value)
-		}
-	}
-	for _, e := range edits {
-		switch {
-		case e.isWhole():
-			middle = appendElements(middle, e.value)
-		case e.action == syntax.Add:
-			back = appendElements(back, e.value)
-		case e.action == syntax.Subtract:
-			removed = appendElements(removed, e.value)
-		}
-	}
-	slices.SortFunc(removed, keycodec.Compare)
-	written := map[int64]keycodec.Value{}
-	for _, e := range edits {
-		if e.subscript.IsNull() {
-			continue
-		}
-		index := e.subscript.Int64()
-		if index >= int64(len(middle)) {
-			return nil, e.at.Errorf("the list has no index %d, since its length is %d", index, len(middle))
-		}
-		if other, tied := written[index]; !tied || compareTiedValues(e.value, other) > 0 {
-			written[index] = e.value
-		}
-	}
-	for i, element := range middle {
-		_, isRemoved := slices.BinarySearchFunc(removed, element, keycodec.Compare)
-		if value, ok := written[int64(i)]; ok {
-			element = value
-		}
-		if !isRemoved && !element.IsNull() {
-			front = append(front, element)
-		}
-	}
-	return append(front, back...), nil
-}
-
 // applyToStruct returns the fields of a struct after edits. A whole value that is not null writes every field.
 func applyToStruct(old keycodec.Value, edits []*edit) []keycodec.Value {
 	count := len(edits[0].column.Type.Fields())
