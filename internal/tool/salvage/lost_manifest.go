@@ -11,6 +11,7 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 	"github.com/ringstone/ringstone/internal/format/manifest"
 	"github.com/ringstone/ringstone/internal/tool/inspect"
+	"github.com/ringstone/ringstone/internal/tool/literal"
 )
 
 // rebuildManifest makes up for a lost manifest, from the schemas in the RESERVE file, the SSTables
@@ -90,13 +91,14 @@ func (j *job) newestSchemas(backup []*schema.Table, c *manifest.Counters) map[ui
 	}
 	all = append(all, j.source.Spare...)
 	// CreatedSeq and LastColumn only grow, and columns are dropped only while LastColumn stays.
+	// The structs of the same columns only gain fields.
 	slices.SortStableFunc(all, func(a, b *schema.Table) int {
 		return cmp.Or(
 			cmp.Compare(a.ID, b.ID),
 			cmp.Compare(a.CreatedSeq, b.CreatedSeq),
 			cmp.Compare(a.LastColumn, b.LastColumn),
 			cmp.Compare(len(b.Columns), len(a.Columns)),
-			compareFields(a, b),
+			cmp.Compare(countFields(a), countFields(b)),
 		)
 	})
 	tables := map[uint32]*schema.Table{}
@@ -108,15 +110,24 @@ func (j *job) newestSchemas(backup []*schema.Table, c *manifest.Counters) map[ui
 	return tables
 }
 
-// compareFields orders two definitions of a table by their structs, which only gain fields.
-func compareFields(a, b *schema.Table) int {
-	switch grew, shrank := a.ReadableAs(b), b.ReadableAs(a); {
-	case grew == shrank:
-		return 0
-	case grew:
-		return -1
+// countFields returns how many fields a table's structs and tuples have, at any depth.
+func countFields(t *schema.Table) (count int) {
+	var walk func(*literal.Shape)
+	walk = func(s *literal.Shape) {
+		if s == nil {
+			return
+		}
+		walk(s.Key)
+		walk(s.Elem)
+		for _, field := range s.Fields {
+			count++
+			walk(field.Shape)
+		}
 	}
-	return +1
+	for _, c := range t.Columns {
+		walk(literal.ShapeOf(c.Type))
+	}
+	return count
 }
 
 // separateNames leaves each name to one table. Of two that have the same, the older is taken to have
