@@ -142,11 +142,9 @@ func TestSimReplay(t *testing.T) {
 	}
 }
 
-var simEveryIOSeeds = []uint64{1, 2, 3, 4}
-
 func TestSimCrashAtEveryIO(t *testing.T) {
 	recoveries := 0
-	for _, seed := range simEveryIOSeeds {
+	for _, seed := range []uint64{1, 2, 3, 4} {
 		s, err := simRun(simPlan{crashEvery: 1}, seed, simSteps(seed, 100))
 		if err != nil {
 			t.Fatal(err)
@@ -178,7 +176,7 @@ func simStepsWithin(t *testing.T, seed uint64, calls int) []uint64 {
 func TestSimErrorAtEveryIO(t *testing.T) {
 	simReduceGC(t)
 	points := 0
-	for _, seed := range simEveryIOSeeds {
+	for _, seed := range []uint64{1, 2, 3, 4, 5} {
 		steps := simStepsWithin(t, seed, 650)
 		for at := 1; ; at++ {
 			s, err := simRun(simPlan{failAt: at}, seed, steps)

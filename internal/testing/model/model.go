@@ -5,7 +5,7 @@
 // A DB is a value that no method changes, so a snapshot is a copy of one and a
 // reading of the clock. All times are in microseconds.
 //
-// Start with DB.Commit, then Table.Read.
+// Start with DB.Commit, then Table.Read. Value.Compare and Type.Of have the rules of nested values.
 package model
 
 import (
