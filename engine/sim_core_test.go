@@ -366,6 +366,9 @@ func (s *sim) open(fs *crashfs.FS, readOnly bool) (*engine.DB, error) {
 	return engine.OpenWith(simDir, &engine.Options{Memory: 4 << 20, ReadOnly: readOnly}, func(c *store.Config) {
 		c.Env = s.envOf(fs)
 		s.configure(c)
+		if fs != s.fs && c.Files.Codec == sstable.Zstd {
+			c.Files.Codec = sstable.S2 // making zstd's encoders would take longer than checking a crash image
+		}
 	})
 }
 
