@@ -26,7 +26,7 @@ var supported = []string{"engine", "keycodec"}
 // type which is unexported or of another package of this module.
 func listPackages(t *testing.T) (lines []string) {
 	fset := token.NewFileSet()
-	imports := compiledImports(t, fset)
+	imports := compiledImports(t, fset, "./engine")
 	for _, dir := range supported {
 		lines = append(lines, listPackage(t, fset, imports, dir)...)
 	}
@@ -34,9 +34,10 @@ func listPackages(t *testing.T) (lines []string) {
 }
 
 // compiledImports reads packages from the build cache, which is far quicker than from source.
-func compiledImports(t *testing.T, fset *token.FileSet) types.Importer {
+func compiledImports(t *testing.T, fset *token.FileSet, packages ...string) types.Importer {
 	files := map[string]string{}
-	for line := range strings.Lines(output(t, exec.Command("go", "list", "-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}", "./engine"))) {
+	args := append([]string{"list", "-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}"}, packages...)
+	for line := range strings.Lines(output(t, exec.Command("go", args...))) {
 		name, file, _ := strings.Cut(strings.TrimSpace(line), " ")
 		files[name] = file
 	}

@@ -119,6 +119,7 @@ func (q *query) withColumns(names []string) (_ *query, err error) {
 		return nil, q.err
 	}
 	q = q.clone()
+	q.selected = nil
 	q.boundTable, err = q.choose(names)
 	return q, err
 }

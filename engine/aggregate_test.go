@@ -77,9 +77,9 @@ func TestWhereTakesValuesThatTheColumnCannotHold(t *testing.T) {
 		}
 	})
 	r.is(errOf(small().Scan().Where("v", "==", 1).All(ctx)), engine.ErrInvalid, `"=="`)
-	r.is(errOf(small().Scan().Where("v", "=", nil).All(ctx)), engine.ErrBadValue, "null")
+	r.is(errOf(small().Scan().Where("v", "<", nil).All(ctx)), engine.ErrBadValue, "null")
 	r.is(errOf(small().Scan().Where("v", "=", "one").All(ctx)), engine.ErrBadValue, `"v"`)
-	r.is(errOf(r.column("list<int>")().Scan().Where("v", "=", 1).All(ctx)), engine.ErrInvalid, "list")
+	r.is(errOf(r.column("list<int>")().Scan().Where("v", "=", 1).All(ctx)), engine.ErrBadValue, "list")
 }
 
 func TestWhereWithStaticRowsAndColumnsThatAreNotBound(t *testing.T) {
@@ -139,13 +139,13 @@ func TestColumnBatchReportsMisuse(t *testing.T) {
 	r.fill(r.a, "p", 3)
 	var kept *engine.ColumnBatch
 	each := func(use func(*engine.ColumnBatch)) error {
-		return r.a.Scan().EachBatch(ctx, func(b *engine.ColumnBatch) error { kept = b; use(b); return nil }, "v", "p")
+		return r.a.Scan().Select("v", "p").EachBatch(ctx, func(b *engine.ColumnBatch) error { kept = b; use(b); return nil })
 	}
 	r.is(each(func(b *engine.ColumnBatch) { same(r, b.Float64s(0), []float64{0, 0, 0}) }), engine.ErrInvalid, "Float64s", `"v"`)
 	r.is(each(func(b *engine.ColumnBatch) { b.Int64s(1) }), engine.ErrInvalid, "text")
 	r.is(each(func(b *engine.ColumnBatch) { b.Values(2) }), engine.ErrInvalid, "Values(2)")
 	same(r, kept.Len()+len(kept.Int64s(0)), 0)
-	r.is(r.a.Scan().EachBatch(ctx, func(*engine.ColumnBatch) error { return nil }, "v", "v"), engine.ErrSchema, "twice")
+	r.is(r.a.Scan().Select("v", "v").EachBatch(ctx, func(*engine.ColumnBatch) error { return nil }), engine.ErrSchema, "twice")
 }
 
 func TestParallelScanSeesOneInstant(t *testing.T) {

@@ -87,5 +87,11 @@ func TestAllocations(t *testing.T) {
 			succeeds(t, table.In(b).Put(ctx, key, engine.TTL(time.Hour)))
 		}
 	})
+	ttl := time.Hour
+	allocs("a batched put with options that are not constants", 0, func() {
+		b.Reset()
+		ttl++
+		succeeds(t, in.Put(ctx, key, engine.TTL(ttl)))
+	})
 	allocs("Put", 0, func() { succeeds(t, table.Put(ctx, key, engine.Buffered)) })
 }

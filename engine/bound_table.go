@@ -50,6 +50,8 @@ type boundTable struct {
 	plan atomic.Pointer[columnPlan] // cached for the schema that was used last
 	// structs is nil if the rows are Rows.
 	structs *structType
+	// selectedFields has the struct field of each column, and is nil unless Query.Select chose them.
+	selectedFields []int
 	// getter is nil unless the rows are structs that it can read.
 	getter *bind.Getter
 }

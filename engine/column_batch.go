@@ -12,25 +12,19 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// EachBatch calls fn with the query's rows, some dozens at a time, column by column. It reads the
-// named columns, which may be any of the table's, or else those of [Table.Columns], and decodes no
-// others. If fn returns an error, EachBatch stops and returns it.
+// EachBatch calls fn with the query's rows, some dozens at a time, column by column. The columns are
+// those of [Query.Select], or else of [Table.Columns]. If fn returns an error, EachBatch stops and returns it.
 //
 //go:noinline
-func (q Query[T]) EachBatch(ctx context.Context, fn func(*ColumnBatch) error, columns ...string) error {
-	return q.query.eachBatch(ctx, fn, columns)
+func (q Query[T]) EachBatch(ctx context.Context, fn func(*ColumnBatch) error) error {
+	return q.query.eachBatch(ctx, fn)
 }
 
-func (q *query) eachBatch(ctx context.Context, fn func(*ColumnBatch) error, columns []string) (err error) {
+func (q *query) eachBatch(ctx context.Context, fn func(*ColumnBatch) error) error {
 	if fn == nil {
 		return errNilFunction
 	}
 	q = cmp.Or(q, zeroQuery)
-	if len(columns) > 0 {
-		if q, err = q.withColumns(columns); err != nil {
-			return err
-		}
-	}
 	scan := func(ctx context.Context, _ int, part *query) error {
 		w, err := part.open(ctx, scanOptions{mixesPartitions: true})
 		if err != nil {

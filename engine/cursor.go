@@ -96,8 +96,9 @@ func (w *workspace) decodeRowsUnderLease() Row {
 	return w.decodeRows()
 }
 
-// Row returns the current row, in the order of [Table.Columns]. The row and its bytes are valid
-// until the next call to Next or Close, and must not be modified. Use [Row.Clone] to keep it.
+// Row returns the current row, in the order of [Query.Select] or else of [Table.Columns]. The row and
+// its bytes are valid until the next call to Next or Close, and must not be modified.
+// Use [Row.Clone] to keep it.
 func (c *Cursor) Row() Row {
 	if c == nil {
 		return nil

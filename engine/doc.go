@@ -9,13 +9,13 @@
 // run time use [DB.Table], which works the same way but represents rows as slices of values.
 //
 // Writes are upserts of individual cells, a cell being one column of one row. By default
-// a write returns once it would survive a power loss. Every read sees the database at one
-// point in time, and never sees part of a commit.
+// a write returns once it would survive a power loss, and [If] makes it conditional. Every read
+// sees the database at one point in time, and never sees part of a commit.
 //
 // For many small reads, [Table.Reader] keeps its set-up from call to call, and [Table.GetMany]
-// reads a list of keys. For large ones, [Query.Where] filters rows; [Query.Count], [Query.Sum],
-// [Query.Min] and [Query.Max] summarize them; [Query.EachBatch] returns chosen columns as slices;
-// and [Query.Parallel] uses several cores.
+// reads a list of keys. For large ones, [Query.Rows] streams rows; [Query.Where] filters them;
+// [Query.Select] chooses columns; [Query.Count], [Query.Sum], [Query.Min] and [Query.Max] summarize;
+// [Query.EachBatch] returns columns as slices; and [Query.Parallel] uses several cores.
 //
 // # Structs
 //

@@ -32,6 +32,9 @@ var (
 	// ErrTableExists means that another table already has the name.
 	ErrTableExists = errs.ErrTableExists
 
+	// ErrConditionFailed means that a row did not meet a condition of [If] or [IfExists], and so the
+	// write changed nothing.
+	ErrConditionFailed = errors.New("condition not met")
 	// ErrConflict means that a call conflicted with concurrent writes, and changed nothing. Either
 	// [DB.Transact] ran out of attempts, the range of [DB.DropExported] may have been written since
 	// its export, or another call created a table that [DB.ImportRange] was creating.

@@ -1,7 +1,9 @@
 package engine_test
 
 import (
+	"context"
 	"fmt"
+	"log"
 	"strings"
 
 	"github.com/ringstone/ringstone/engine"
@@ -17,9 +19,13 @@ func (e *Email) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// A named type with a pair of marshaling methods is stored, and looked up, as they formatItems it.
+// A named type with a pair of marshaling methods is stored, and looked up, as they format it.
 func ExampleOpenTable_marshaled() {
-	db, _ := openChat()
+	ctx := context.Background()
+	db, err := engine.Open("", &engine.Options{InMemory: true})
+	if err != nil {
+		log.Fatal(err)
+	}
 	defer db.Close()
 
 	type Account struct {
@@ -27,10 +33,16 @@ func ExampleOpenTable_marshaled() {
 		Name  string
 	}
 	accounts, err := engine.OpenTable[Account](db, "accounts", nil)
-	check(err)
-	check(accounts.Put(ctx, Account{"Ann@Example.com", "Ann"}))
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := accounts.Put(ctx, Account{"Ann@Example.com", "Ann"}); err != nil {
+		log.Fatal(err)
+	}
 	account, err := accounts.Get(ctx, "ANN@example.com")
-	check(err)
+	if err != nil {
+		log.Fatal(err)
+	}
 	fmt.Println(account, accounts.Columns()[0].Marshaled)
 	// Output: {ann@example.com Ann} true
 }

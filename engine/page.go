@@ -54,7 +54,7 @@ func (q *query) page(ctx context.Context, size int, token string, receive rowsRe
 		return "", err
 	}
 	defer w.release()
-	buf := q.getStructBuffer()
+	buf := w.table.getStructBuffer()
 	defer buf.release()
 	count, err := buf.each(w, size, receive)
 	if err != nil || count < size {

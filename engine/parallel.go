@@ -18,9 +18,9 @@ import (
 // zero. They all see the table as it was at one instant.
 //
 // [Query.Each] and [Query.EachBatch] then call their function from several goroutines at once. Each
-// partition goes to one goroutine, in order, but partitions come in any order. Count, Sum, Min and Max
-// only finish sooner. Other methods ignore Parallel, as does a query with a [Query.Limit], of one
-// partition or route, or in a transaction.
+// partition goes to one goroutine, in order, but partitions come in any order. Exists, Count, Sum, Min
+// and Max only finish sooner. The methods that return rows in order, such as Rows, ignore Parallel,
+// as does a query with a [Query.Limit], of one partition or route, or in a transaction.
 //
 // After one call of the function fails, the other goroutines may still deliver the rows that they have
 // read. All have ended by the time that the query returns the first error.

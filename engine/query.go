@@ -50,6 +50,10 @@ type query struct {
 	bounded, emptyBeginsWith bool
 
 	where []read.Condition
+	// clustering, unless its Hi is nil, holds the clustering keys of all the rows that meet where.
+	clustering row.Range
+	// selected, if not nil, is the table bound to the columns of Select.
+	selected *boundTable
 	// workers is how many goroutines may share the scan. Zero stands for one.
 	workers int
 

@@ -20,6 +20,7 @@ func TestZeroQueriesAreRefused(t *testing.T) {
 		_, _, err := q.Page(ctx, 1, "")
 		narrowed := q.Reverse().Limit(1).LimitPerPartition(1).Partitions().StaticRows().StartAfter("p")
 		errs = append(errs, err, errOf(q.All(ctx)), errOf(narrowed.All(ctx)), narrowed.Cursor(ctx).Err())
+		errs = append(errs, errOf(q.First(ctx)), errOf(q.Exists(ctx)), errOf(collect(q.Rows(ctx))), errOf(q.Select("v").All(ctx)))
 	}
 	for _, err := range errs {
 		r.is(err, engine.ErrInvalid)

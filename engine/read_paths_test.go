@@ -364,7 +364,7 @@ func (p *paths) checkPages(q engine.Query[engine.Row], want []pathsRow) {
 func (p *paths) checkBatches(q engine.Query[engine.Row], want []pathsRow) {
 	other := []int{pathsP, pathsC, pathsStatic, pathsSerial, pathsRatio}[p.random.IntN(5)]
 	seen := 0
-	p.ok(q.EachBatch(ctx, func(b *engine.ColumnBatch) error {
+	p.ok(q.Select("text", "temp", "count", pathsColumns[other]).EachBatch(ctx, func(b *engine.ColumnBatch) error {
 		texts, temps := b.Bytes(0), b.Float64s(1)
 		counts, nulls := b.Int64s(2), b.Nulls(2)
 		for i, value := range b.Values(3) {
@@ -376,7 +376,7 @@ func (p *paths) checkBatches(q engine.Query[engine.Row], want []pathsRow) {
 		}
 		seen += b.Len()
 		return nil
-	}, "text", "temp", "count", pathsColumns[other]))
+	}))
 	same(p, seen, len(want))
 }
 

@@ -62,6 +62,15 @@ func (r *rowRef) delete(ctx context.Context, opts []WriteOption) error {
 	if err != nil {
 		return err
 	}
+	if !hasCondition(opts) {
+		return r.deleteIn(ctx, scoped, opts)
+	}
+	c := &conditionalWrite{section: row.Rows, key: r.key, partitionLen: r.partitionLen}
+	c.write = func(scoped scopedTable, opts []WriteOption) error { return r.deleteIn(ctx, scoped, opts) }
+	return scoped.writeIf(ctx, c, opts)
+}
+
+func (r *rowRef) deleteIn(ctx context.Context, scoped scopedTable, opts []WriteOption) error {
 	return scoped.runWrite(ctx, opts, func(op writeOp) error { return op.deleteRow(r.key, r.partitionLen) })
 }
 
@@ -70,8 +79,8 @@ func (r *rowRef) delete(ctx context.Context, opts []WriteOption) error {
 // after that instead, independently of the row. A row that was never Put ceases to exist when all
 // its columns are null.
 //
-// Set reads the row only for an [Edit], or to learn its expiry in a table that has TTLs. Without
-// an Edit it never fails with [ErrConflict].
+// Set reads the row only for an [Edit] or an [If], or to learn its expiry in a table that has TTLs.
+// Without an Edit it never fails with [ErrConflict].
 //
 //go:noinline
 func (r RowRef[T]) Set(ctx context.Context, columns Columns, opts ...WriteOption) error {

@@ -54,6 +54,10 @@ func (q *query) open(ctx context.Context, opts scanOptions) (*workspace, error) 
 	if q.err != nil {
 		return nil, q.err
 	}
+	if q.selected != nil {
+		q = q.clone()
+		q.boundTable = q.selected
+	}
 	w := q.getWorkspace()
 	if err := q.beginScan(ctx, w, opts); err != nil {
 		w.release()
@@ -67,7 +71,7 @@ func (q *query) beginScan(ctx context.Context, w *workspace, opts scanOptions) e
 	if err := q.beginRead(ctx, w); err != nil {
 		return err
 	}
-	if err := q.checkConditions(w.plan.schema); err != nil {
+	if err := q.checkConditions(q.where, w.plan.schema); err != nil {
 		return err
 	}
 	stored := &w.query
@@ -101,6 +105,10 @@ func (q *query) beginScan(ctx context.Context, w *workspace, opts scanOptions) e
 		}
 		stored.Keys = q.keys.Intersect(rest)
 		stored.Resumed = q.after[:q.partitionLen]
+	}
+	stored.Clustering = row.Range{}
+	if q.clustering.Hi != nil {
+		q.narrowToClustering(stored)
 	}
 	w.scan = scanState{distinct: q.distinct}
 	if w.vectorsOf != w.plan || w.plan.lacksColumns {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ringstone/ringstone/engine/internal/bind"
 	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/keycodec"
 )
 
 // A row of type T passes between a generic shell and the untyped core through one of these
@@ -17,7 +18,7 @@ type (
 	rowLoader func(to any)
 	// A rowReceiver is given a *T.
 	rowReceiver func(row any)
-	// A rowsReceiver is given a *[]T, with the next rows of a scan. An error ends the scan.
+	// A rowsReceiver is given a *[]T, with one or more rows of a scan. An error ends the scan.
 	rowsReceiver func(rows any) error
 )
 
@@ -54,9 +55,11 @@ type structBuffer struct {
 // structType is a struct type, bound to columns. It must not point to the table or lie within it,
 // since it holds a pool: see idleWorkspaces.
 type structType struct {
-	goType  reflect.Type
-	shape   *bind.Struct
-	columns []schema.Column // one for each field
+	goType reflect.Type
+	shape  *bind.Struct
+	// columns and kinds have one element for each field.
+	columns []schema.Column
+	kinds   []keycodec.Kind
 	// rowsPerFill is how many structs a buffer has room for.
 	rowsPerFill int
 	buffers     sync.Pool
@@ -67,7 +70,7 @@ func (bt *boundTable) bindStruct(goType reflect.Type, shape *bind.Struct) {
 	bt.converters = convertersOf(shape, bt.columns)
 	bt.getter = bind.NewGetter(shape, goType, bt.columns)
 	bt.rowsPerDecode = min(bt.rowsPerDecode, maxDecodedBytes/int(goType.Size())+1)
-	bt.structs = &structType{goType: goType, shape: shape, columns: bt.columns, rowsPerFill: bt.rowsPerDecode}
+	bt.structs = &structType{goType: goType, shape: shape, columns: bt.columns, kinds: bt.kinds, rowsPerFill: bt.rowsPerDecode}
 }
 
 // rowType returns T.
@@ -147,12 +150,29 @@ func (buf *structBuffer) fromVectors(w *workspace, receive rowsReceiver) error {
 	if buf.filler == nil {
 		buf.makeFiller()
 	}
-	n, misfit := buf.filler.Fill(w.vectors, w.scan.count)
-	buf.filledSlice.SetLen(n)
-	if err := receive(buf.filled); err != nil {
-		return err
+	n, misfit := buf.filler.Fill(buf.vectorsOfFields(w), w.scan.count)
+	if n > 0 {
+		buf.filledSlice.SetLen(n)
+		if err := receive(buf.filled); err != nil {
+			return err
+		}
 	}
 	return inTable(w.table.name, misfit)
+}
+
+// vectorsOfFields returns a vector for each of T's fields. That of a field which is not selected is null.
+func (buf *structBuffer) vectorsOfFields(w *workspace) []bind.Vector {
+	if w.table.selectedFields == nil {
+		return w.vectors
+	}
+	w.fieldVectors = w.fieldVectors[:0]
+	for _, kind := range buf.of.kinds {
+		w.fieldVectors = append(w.fieldVectors, bind.Vector{Kind: kind, Repeated: true})
+	}
+	for i, field := range w.table.selectedFields {
+		w.fieldVectors[field] = w.vectors[i]
+	}
+	return w.fieldVectors
 }
 
 func (buf *structBuffer) makeFiller() {

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/ringstone/ringstone/engine/internal/bind"
 	"github.com/ringstone/ringstone/internal/base/row"
@@ -80,9 +79,9 @@ func (t *untypedTable) columns() []Column {
 // non-zero counter is stored only if the counter has no value yet, because a stale field would
 // undo the effect of [RowRef.Add].
 //
-// Put does not read the row, unless it has such a counter, or a TTL affects a static field or a
-// column that it does not write. It never fails with [ErrConflict]. To change a row that you have
-// read, use [RowRef.Modify], which keeps the expiry and loses no concurrent write.
+// Put does not read the row, unless it has such a counter or an [If], or a TTL affects a static field
+// or a column that it does not write. It never fails with [ErrConflict]. To change a row that you
+// have read, use [RowRef.Modify], which keeps the expiry and loses no concurrent write.
 //
 //go:noinline
 func (t *Table[T]) Put(ctx context.Context, v T, opts ...WriteOption) error {
@@ -95,6 +94,9 @@ func (t *untypedTable) put(ctx context.Context, given bind.Address, load rowLoad
 		return errZeroTable
 	}
 	scoped := t.scoped.withContextTx(ctx)
+	if hasCondition(opts) {
+		return scoped.putIf(ctx, new(conditionalWrite), load, opts)
+	}
 	// This is scopedTable.runWrite written out, since Put is the hottest write path.
 	for {
 		var op writeOp
@@ -125,35 +127,15 @@ func (t *untypedTable) putIfAbsent(ctx context.Context, load rowLoader, opts []W
 	if t.isZero() {
 		return false, errZeroTable
 	}
-	err = t.scoped.withContextTx(ctx).inTransaction(ctx, opts, func(scoped scopedTable, opts []WriteOption) error {
-		buf := scoped.getStructBuffer()
-		defer buf.release()
-		return scoped.runWrite(ctx, opts, func(op writeOp) (err error) {
-			if err := buf.toValues(op.workspace, load); err != nil {
-				return err
-			}
-			buf.clearZeroFields(op.workspace)
-			written, err = scoped.putIfAbsent(&op)
-			return err
-		})
-	})
-	return written && err == nil, err
-}
-
-// putIfAbsent puts the row in op.values, unless one is visible at its key.
-func (st scopedTable) putIfAbsent(op *writeOp) (written bool, _ error) {
-	if op.hasUserTimestamp() {
-		return false, fmt.Errorf("%w: a conditional write takes no timestamp", ErrInvalid)
+	scoped := t.scoped.withContextTx(ctx)
+	if hasCondition(opts) {
+		return false, scoped.recordFailure(errTakesNoCondition)
 	}
-	if err := op.encodeRowKey(); err != nil {
-		return false, err
+	err = scoped.putIf(ctx, &conditionalWrite{mustBeAbsent: true}, load, opts)
+	if errors.Is(err, ErrConditionFailed) {
+		return false, nil
 	}
-	w := st.getWorkspace()
-	defer w.release()
-	if _, err := st.lookUpRow(op.ctx, w, op.key, op.partitionLen); !errors.Is(err, ErrNotFound) {
-		return false, err
-	}
-	return true, op.put()
+	return err == nil, err
 }
 
 // Get returns the row with the given primary key, including its partition's static columns. It

@@ -60,6 +60,8 @@ type Tx struct {
 	// rmwMu makes a read-modify-write atomic among goroutines that share the transaction. It is not
 	// held for those that call the user's code between the read and the write.
 	rmwMu sync.Mutex
+	// conditionMu does the same for a conditional write, and is locked before rmwMu.
+	conditionMu sync.Mutex
 
 	mu         sync.Mutex
 	writes     int   // guarded by mu

@@ -12,22 +12,30 @@ import (
 )
 
 // Where returns a query that keeps only the rows that meet a condition, as in Where("age", ">=", 18).
-// The operator is one of "=", "!=", "<", "<=", ">" and ">=". A null meets no condition. Each call adds a
-// condition, and limits count only the rows that meet them all.
+// The column may be any of the table's. Each call adds a condition, and limits count only the rows
+// that meet them all. The operators are:
 //
-// The column may be any of the table's but a collection. Values sort as in a key, so -0.0 is less than 0.0,
-// NaN is greater than every number, and a marshaled value sorts by its stored form. As with the bounds
-// of a [Slice], value need not be one that the column can hold.
+//	= != < <= > >=   compare the column with value
+//	contains         a list or set has value as an element, or a map has it as a value
+//	contains key     a map has value as a key
 //
-// Where filters rows as they are read, and does not find them. To read less, narrow the query
-// with [Table.Partition] and its bounds.
+// Where(column, "=", nil) keeps the rows in which the column is null, and "!=" the others. A null
+// meets no other condition.
+//
+// Values sort as in a key, so -0.0 is less than 0.0, NaN is greater than every number, and a
+// marshaled value sorts by its stored form. As with the bounds of a [Slice], a value that is
+// compared with a column of single values need not be one that the column can hold.
+//
+// Conditions on the first clustering column narrow what is read of each partition, as do those on
+// the next if the ones before it have "=". So Scan().Where("at", ">=", start) reads a clustering range
+// across all partitions, and seeks past the rest. Other conditions filter rows as they are read.
 //
 //go:noinline
 func (q Query[T]) Where(column, operator string, value any) Query[T] {
 	return Query[T]{q.query.withCondition(column, operator, value)}
 }
 
-// operators gives the comparisons that each operator of Where accepts.
+// operators gives what each operator of Where accepts.
 var operators = map[string]read.Condition{
 	"=":  {Equal: true},
 	"!=": {Less: true, Greater: true},
@@ -35,7 +43,14 @@ var operators = map[string]read.Condition{
 	"<=": {Less: true, Equal: true},
 	">":  {Greater: true},
 	">=": {Greater: true, Equal: true},
+
+	"contains":     {Within: elementOrKey},
+	"contains key": {Within: elementOrKey},
 }
+
+func elementOrKey(element, _ keycodec.Value) keycodec.Value { return element }
+
+func mapValue(_, value keycodec.Value) keycodec.Value { return value }
 
 func (q *query) withCondition(column, operator string, value any) *query {
 	q = q.clone()
@@ -45,31 +60,71 @@ func (q *query) withCondition(column, operator string, value any) *query {
 	var condition read.Condition
 	condition, q.err = q.newCondition(column, operator, value)
 	q.where = append(slices.Clip(q.where), condition)
+	if q.err == nil && condition.Column.Role == schema.Clustering {
+		q.clustering = clusteringRange(q.keySchema, q.where)
+	}
 	return q
 }
 
-var errNullCondition = errors.New("no value compares with null")
+var errNullCondition = errors.New(`only "=" and "!=" compare with null`)
 
+// newCondition returns the condition of a call of Where or If.
 func (st scopedTable) newCondition(column, operator string, value any) (condition read.Condition, err error) {
 	condition, ok := operators[operator]
 	if !ok {
-		return condition, fmt.Errorf("%w: Where takes one of = != < <= > >=, and not %.20q", ErrInvalid, operator)
+		return condition, fmt.Errorf(`%w: the operators are = != < <= > >= "contains" and "contains key", and not %.20q`,
+			ErrInvalid, operator)
 	}
 	if condition.Column, err = st.columnNamed(column); err != nil {
 		return condition, err
 	}
 	kind := condition.Column.Type.Kind()
-	if kind.IsCollection() {
-		return condition, inColumn(st.name, column, fmt.Errorf("%w: Where cannot compare a %v", ErrInvalid, kind))
+	ordered := condition.Less != condition.Greater
+	needsValue := ordered || condition.Within != nil
+	switch {
+	case condition.Within != nil:
+		err = setElement(&condition, operator, value)
+	case ordered && kind == keycodec.KindDuration:
+		err = fmt.Errorf("%w: durations have no order", ErrInvalid)
+	case kind.IsNested():
+		condition.Value, err = st.converter(&condition.Column).ValueOf(value)
+	default:
+		err = st.setNearest(&condition, value)
 	}
-	w := st.getWorkspace()
-	defer w.release()
-	nearest, side, err := w.convertBound(&condition.Column, kind, value)
-	if err == nil && nearest.IsNull() {
+	if err == nil && needsValue && condition.Value.IsNull() {
 		err = fmt.Errorf("%w: %w", ErrBadValue, errNullCondition)
 	}
 	if err != nil {
 		return condition, inColumn(st.name, column, err)
+	}
+	condition.Value = condition.Value.Clone()
+	return condition, nil
+}
+
+// setElement completes a condition whose operator is "contains" or "contains key".
+func setElement(condition *read.Condition, operator string, value any) (err error) {
+	collection := condition.Column.Type
+	element := schema.Column{Type: collection.Elem(), Marshaled: condition.Column.Marshaled}
+	if operator == "contains key" {
+		element.Type = collection.Key()
+	} else if collection.Kind() == keycodec.KindMap {
+		condition.Within = mapValue
+	}
+	if element.Type == "" || !collection.Kind().IsCollection() {
+		return fmt.Errorf("%w: %q does not apply to the type %s", ErrInvalid, operator, collection)
+	}
+	condition.Value, err = bind.ConverterFor(&element).ValueOf(value)
+	return err
+}
+
+// setNearest completes a comparison with a single value, which the column need not be able to hold.
+func (bt *boundTable) setNearest(condition *read.Condition, value any) error {
+	w := bt.getWorkspace()
+	defer w.release()
+	kind := condition.Column.Type.Kind()
+	nearest, side, err := w.convertBound(&condition.Column, kind, value)
+	if err != nil || nearest.IsNull() {
+		return err
 	}
 	condition.Value = nearest.Clone()
 	if nearest.Kind() != kind { // bytes that are not valid text, but sort among it
@@ -82,7 +137,7 @@ func (st scopedTable) newCondition(column, operator string, value any) (conditio
 	case bind.Above:
 		condition.Equal = condition.Less
 	}
-	return condition, nil
+	return nil
 }
 
 // filtersStatics reports whether some condition of q is on a static column.
@@ -95,12 +150,12 @@ func (q *query) filtersStatics() bool {
 	return false
 }
 
-// checkConditions fails if a column that q's conditions name has been dropped from t.
-func (q *query) checkConditions(t *schema.Table) error {
-	for i := range q.where {
-		c := &q.where[i].Column
+// checkConditions fails if a column that the conditions name has been dropped from t.
+func (bt *boundTable) checkConditions(conditions []read.Condition, t *schema.Table) error {
+	for i := range conditions {
+		c := &conditions[i].Column
 		if !c.Role.IsKey() && c.ID <= t.LastColumn && t.Layouts[c.Section()].Index(c.ID) < 0 {
-			return q.droppedColumn(c.Name)
+			return bt.droppedColumn(c.Name)
 		}
 	}
 	return nil

@@ -52,7 +52,9 @@ type workspace struct {
 	vectors    []bind.Vector
 	keyBuffers []*keyBuffer
 	vectorsOf  *columnPlan // the plan whose kinds the vectors have
-	group      *keyGroup   // made by the first GetMany
+	// fieldVectors is vectors in the order of a struct's fields, for Query.Select.
+	fieldVectors []bind.Vector
+	group        *keyGroup // made by the first GetMany
 }
 
 // maxPooledBytes is the largest row buffer that a workspace keeps when it returns to the pool.

@@ -240,6 +240,9 @@ type cell struct {
 func (st scopedTable) set(
 	ctx context.Context, section row.Section, key []byte, partitionLen int, columns Columns, opts []WriteOption,
 ) error {
+	if hasCondition(opts) {
+		return st.setIf(ctx, &conditionalWrite{section: section, key: key, partitionLen: partitionLen}, columns, opts)
+	}
 	encode := func(op writeOp) (*readModifyWrite, error) {
 		cells, edits, err := op.parseColumns(section, columns)
 		if err == nil && section == row.Statics {

@@ -9,9 +9,10 @@ import (
 	"github.com/ringstone/ringstone/internal/base/row"
 )
 
-// A WriteOption configures one write. It is a [TTL], a [Timestamp], [ExpireApart] or a
-// [Durability]. In a batch or a transaction, pass the durability to Commit or Transact instead. If
-// an option is given twice, the last one applies. A nil option is ignored.
+// A WriteOption configures one write. It is a [TTL], a [Timestamp], [ExpireApart], a
+// condition ([If], [IfExists]) or a [Durability]. In a batch or a transaction, pass the durability
+// to Commit or Transact instead. If an option other than a condition is given twice, the last one
+// applies. A nil option is ignored.
 type WriteOption interface {
 	writeOption()
 }
@@ -92,7 +93,9 @@ func (db *DB) settingsOf(opts []WriteOption) (s writeSettings, err error) {
 		case apartOption:
 			s.expireApart = true
 		case tiedOption:
-			err = fmt.Errorf("%w: Tied is an option of Commit and Transact", ErrInvalid)
+			err = errTiedWrite
+		case ifOption, ifExistsOption:
+			err = errTakesNoCondition
 		case nil:
 		default:
 			err = errIndirectOption
@@ -100,6 +103,8 @@ func (db *DB) settingsOf(opts []WriteOption) (s writeSettings, err error) {
 	}
 	return s, err
 }
+
+var errTiedWrite = fmt.Errorf("%w: Tied is an option of Commit and Transact", ErrInvalid)
 
 var errIndirectOption = fmt.Errorf("%w: give a write option itself, not a pointer to it or a struct that embeds it", ErrInvalid)
 

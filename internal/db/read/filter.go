@@ -12,19 +12,28 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// Condition keeps the rows in which a column is not null, and compares with Value in a way that
-// the condition accepts.
+// Condition keeps the rows in which a column compares with Value in a way that the condition accepts.
 type Condition struct {
 	Column schema.Column
 	Value  keycodec.Value
 	// These say which values are accepted, by how they compare with Value.
+	// A null is accepted only as equal to a null Value, than which every other value is greater.
 	Less, Equal, Greater bool
+	// Within, if not nil, is in place of those. It accepts a collection that has Value as that part.
+	Within Part
 }
 
-func (c *Condition) accepts(v keycodec.Value) bool {
+// A Part picks from what keycodec.Value.Elements yields.
+type Part func(element, mapValue keycodec.Value) keycodec.Value
+
+// Accepts reports whether a value of c's column meets c.
+func (c *Condition) Accepts(v keycodec.Value) bool {
+	if c.Within != nil {
+		return c.isWithin(v)
+	}
 	switch order := keycodec.Compare(v, c.Value); {
 	case v.IsNull():
-		return false
+		return c.Value.IsNull() && c.Equal
 	case order < 0:
 		return c.Less
 	case order > 0:
@@ -33,12 +42,21 @@ func (c *Condition) accepts(v keycodec.Value) bool {
 	return c.Equal
 }
 
+func (c *Condition) isWithin(collection keycodec.Value) bool {
+	for element, mapValue := range collection.Elements() {
+		if keycodec.Compare(c.Within(element, mapValue), c.Value) == 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // asRange returns c as a range of ranks, if it is on a regular column of words and accepts only
 // consecutive ones.
 func (c *Condition) asRange() (r total.Range, ok bool) {
 	kind := c.Value.Kind()
 	hasHole := c.Less && c.Greater && !c.Equal
-	if c.Column.Role != schema.Regular || !kind.IsWord() || hasHole {
+	if c.Column.Role != schema.Regular || !kind.IsWord() || hasHole || c.Within != nil {
 		return r, false
 	}
 	r.Order = total.OrderOf(kind)
@@ -81,6 +99,7 @@ type filter struct {
 type test struct {
 	*Condition
 	index int
+	kind  keycodec.Kind // of a regular or static column
 }
 
 // reset makes f the filter of some conditions. It replaces each of layouts that leaves unread a
@@ -108,7 +127,7 @@ func (f *filter) reset(table *schema.Table, conditions []Condition, layouts *[ro
 			f.ranges = append(f.ranges, r)
 			f.vectors = append(f.vectors, index)
 		} else {
-			f.others = append(f.others, test{Condition: c, index: index})
+			f.others = append(f.others, test{Condition: c, index: index, kind: c.Column.Type.Kind()})
 		}
 	}
 }
@@ -162,7 +181,7 @@ func (f *filter) passes(key []byte, batch *row.ColumnBatch, i int, static *row.C
 				value = f.keyValues[t.index]
 			}
 		}
-		if !t.accepts(value) {
+		if !t.Accepts(value) {
 			return false, nil
 		}
 	}
@@ -174,7 +193,7 @@ func (t test) cell(batch *row.ColumnBatch, i int) keycodec.Value {
 	if batch == nil || t.index < 0 || batch.Vectors[t.index].States[i] != row.Live {
 		return keycodec.Value{}
 	}
-	kind := t.Value.Kind()
+	kind := t.kind
 	if kind.IsWord() {
 		return keycodec.FromWord(kind, batch.Vectors[t.index].Words[i])
 	}

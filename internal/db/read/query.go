@@ -36,6 +36,9 @@ type Query struct {
 
 	// Where lists the conditions that rows must meet. The limits count only those that do.
 	Where []Condition
+	// Clustering, unless its Hi is nil, holds the clustering keys of all the rows that can meet Where. The
+	// scan may seek past the others in each partition.
+	Clustering row.Range
 	// Total, if not nil, may be given rows in place of their being returned. The caller adds the rest.
 	Total *total.Total
 

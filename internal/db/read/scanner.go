@@ -47,6 +47,7 @@ type Scanner struct {
 	filter    filter
 	total     total.Request // its Total is nil unless the scan can use it
 	staticKey row.Point
+	seekKey   []byte
 	buf       []byte
 }
 
@@ -181,6 +182,9 @@ func (s *Scanner) next() (bool, error) {
 			}
 		}
 		if !s.rows.done {
+			if s.query.Clustering.Hi != nil && s.skipToClusteringRange() {
+				continue
+			}
 			break
 		}
 		if s.afterGap.Empty() {
