@@ -27,7 +27,7 @@ func TestConditionalWrites(t *testing.T) {
 	r.put(r.a, "p", 1, 1, engine.If("s", "=", 7), engine.If("v", "=", nil), engine.Buffered)
 	r.flush()
 	r.is(row.Delete(ctx, engine.If("v", "=", 1), engine.If("s", ">", 7)), failed, `"s"`)
-	r.is(row.Delete(ctx, engine.If("s", "=", 7), engine.If("v", "<", 0.5)), failed, `"v"`)
+	r.is(row.Delete(ctx, engine.If("s", "=", 7), engine.If("v", "<", 1)), failed, `"v"`)
 	double := func(old keycodec.Value) (keycodec.Value, error) { return keycodec.Bigint.ValueOf(2 * old.Int64()) }
 	r.ok(row.Set(ctx, engine.Columns{"v": double}, engine.IfExists(), engine.If("v", "=", 1)))
 	r.put(r.a, "p", 2, 5, engine.If("v", "=", nil), engine.TTL(time.Hour))
