@@ -16,6 +16,9 @@ import (
 // transaction. fn may be called more than once; see [DB.Transact]. Each column keeps its expiry,
 // and one that was null takes the row's.
 //
+// A nested struct keeps the stored fields that its Go type lacks. In a list, they stay with an element that is
+// moved or is changed in place. If fn does both, so that they cannot be traced, Modify fails with [ErrBadValue].
+//
 // Modify fails with [ErrNotFound] if the row does not exist, and with [ErrInvalid] if fn changes a
 // key or static column. The only option that it accepts is a [Durability].
 //
@@ -42,7 +45,7 @@ func (r *rowRef) modify(ctx context.Context, fn func(row any) error, opts []Writ
 // transactOnRow runs fn in a transaction, for a call whose only option is a Durability.
 func (st scopedTable) transactOnRow(ctx context.Context, call string, opts []WriteOption, fn func(scoped scopedTable) error) error {
 	if _, inBatch := st.scope.(*Batch); inBatch {
-		return st.recordFailure(fmt.Errorf("%w: %s reads, which a batch cannot; use Transact", ErrInvalid, call))
+		return st.recordFailure(fmt.Errorf("%w: %s reads, which a batch or a bulk load cannot; use Transact", ErrInvalid, call))
 	}
 	if _, err := st.db.durabilityOf(opts); err != nil {
 		return st.recordFailure(err)
@@ -111,11 +114,16 @@ func (e *rowEditor) setChanged(key []byte, partitionLen int, before, after Row) 
 			err := fmt.Errorf("%w: Modify cannot change column %q, which is not a regular one", ErrInvalid, c.Name)
 			return inTable(e.table.name, err)
 		}
+		value := after[index]
 		stamp := fresh
 		if old := e.liveCell(c.ID); old != nil {
 			stamp = e.stampExpiringWith(old)
+			var err error
+			if value, err = e.table.converter(&c).CarryOver(e.column(c.ID).Type, e.valueOf(old), value); err != nil {
+				return inColumn(e.table.name, c.Name, err)
+			}
 		}
-		if err := e.replace(c.ID, after[index], stamp); err != nil {
+		if err := e.replace(c.ID, value, stamp); err != nil {
 			return err
 		}
 	}

@@ -67,7 +67,7 @@ type structType struct {
 
 // bindStruct makes the rows of a new boundTable structs of the given type.
 func (bt *boundTable) bindStruct(goType reflect.Type, shape *bind.Struct) {
-	bt.converters = convertersOf(shape, bt.columns)
+	bt.bindConverters(shape)
 	bt.getter = bind.NewGetter(shape, goType, bt.columns)
 	bt.rowsPerDecode = min(bt.rowsPerDecode, maxDecodedBytes/int(goType.Size())+1)
 	bt.structs = &structType{goType: goType, shape: shape, columns: bt.columns, kinds: bt.kinds, rowsPerFill: bt.rowsPerDecode}
