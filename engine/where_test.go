@@ -196,3 +196,46 @@ func TestClusteringRangeConflictsWithARowInAPartitionThatItSkipped(t *testing.T)
 	}))
 	same(r, counts, []int64{0, 1})
 }
+
+// A scan remembers a run of deleted rows for later scans. That must not take in rows that it sought past.
+func TestClusteringRangeHidesNothingFromLaterScans(t *testing.T) {
+	r := newRig(t)
+	r.fill(r.a, "p", 1000)
+	for c := 100; c < 900; c++ {
+		r.ok(r.a.Row("p", c).Delete(ctx))
+	}
+	r.throughout(func() {
+		same(r, count(r, r.a.Scan().Where("c", ">=", 100)), 100)
+		same(r, count(r, r.a.Scan().Reverse().Where("c", "<", 900)), 100)
+		same(r, count(r, r.a.Scan()), 200)
+	})
+}
+
+func TestConditionsTakeGoStructs(t *testing.T) {
+	type point struct{ X, Y int }
+	type trip struct {
+		Driver string `ringstone:",partition"`
+		From   point  `ringstone:",clustering"`
+		To     *point
+		Stops  []point
+	}
+	r := newRig(t)
+	trips := try(engine.OpenTable[trip](r.db, "trips", nil)).in(r)
+	first := trip{Driver: "ann", From: point{X: -1, Y: 5}, Stops: []point{{X: 7}, {Y: 8}}}
+	second := trip{Driver: "ann", From: point{X: 2}, To: &point{X: 3, Y: 4}}
+	r.ok(trips.Put(ctx, first))
+	r.ok(trips.Put(ctx, second))
+	expect := func(q engine.Query[trip], want trip) {
+		r.Helper()
+		same(r, try(q.All(ctx)).in(r), []trip{want})
+	}
+	expect(trips.Scan().Where("from", ">", point{}), second)
+	expect(trips.Scan().Where("from", "<=", first.From), first)
+	expect(trips.Scan().Where("to", "=", second.To), second)
+	expect(trips.Scan().Where("to", "=", first.To), first)
+	expect(trips.Scan().Where("stops", "contains", point{Y: 8}), first)
+	expect(trips.Scan().Limit(1).Select("stops"), trip{Stops: first.Stops})
+	r.is(trips.Row("ann", second.From).Delete(ctx, engine.If("to", "=", point{X: 3})), engine.ErrConditionFailed)
+	r.ok(trips.Row("ann", second.From).Delete(ctx, engine.If("to", "=", *second.To)))
+	expect(trips.Scan(), first)
+}
