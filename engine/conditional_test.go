@@ -64,7 +64,7 @@ func TestFailedConditionLeavesItsTransactionUsable(t *testing.T) {
 func TestConditionalWritesAreAtomic(t *testing.T) {
 	r := newRig(t)
 	const writers, steps = 8, 100
-	race := func(ctx context.Context, p string) error {
+	race := func(ctx context.Context, p string) {
 		r.ok(r.a.Put(ctx, item{P: p}))
 		var won atomic.Int64
 		var group sync.WaitGroup
@@ -83,10 +83,12 @@ func TestConditionalWritesAreAtomic(t *testing.T) {
 		group.Wait()
 		same(r, won.Load(), steps)
 		same(r, try(r.a.Get(ctx, p, 0)).in(r).V, steps)
-		return nil
 	}
-	r.ok(race(ctx, "alone"))
-	r.ok(r.db.Transact(ctx, func(ctx context.Context) error { return race(ctx, "in one transaction") }))
+	race(ctx, "alone")
+	r.ok(r.db.Transact(ctx, func(ctx context.Context) error {
+		race(ctx, "in one transaction")
+		return nil
+	}))
 }
 
 func TestConditionsAreRefusedWhereTheyCannotHold(t *testing.T) {

@@ -29,10 +29,8 @@ func (t *untypedTable) getMany(ctx context.Context, keys [][]any, fn func(i int,
 	if t.isZero() {
 		return errZeroTable
 	}
-	buf := t.scoped.getStructBuffer()
-	defer buf.release()
 	return t.scoped.getMany(ctx, keys, func(i int, w *workspace) (err error) {
-		if misfit := buf.fromValues(w, func(row any) { err = fn(i, row) }); misfit != nil {
+		if misfit := w.bufferForReads().fromValues(w, func(row any) { err = fn(i, row) }); misfit != nil {
 			return misfit
 		}
 		return err

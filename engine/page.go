@@ -54,9 +54,7 @@ func (q *query) page(ctx context.Context, size int, token string, receive rowsRe
 		return "", err
 	}
 	defer w.release()
-	buf := w.table.getStructBuffer()
-	defer buf.release()
-	count, err := buf.each(w, size, receive)
+	count, err := w.bufferForReads().each(w, size, receive)
 	if err != nil || count < size {
 		return "", err
 	}

@@ -139,9 +139,7 @@ func (q *query) statics(ctx context.Context, receive rowReceiver) error {
 	if err := w.decodePartitionKey(q.partition); err != nil {
 		return err
 	}
-	buf := q.getStructBuffer()
-	defer buf.release()
-	return buf.fromValues(w, receive)
+	return w.bufferForReads().fromValues(w, receive)
 }
 
 // Prefix returns the rows whose first clustering columns have the given values. Bounds on the

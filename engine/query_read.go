@@ -146,9 +146,7 @@ func (q *query) each(ctx context.Context, receive rowsReceiver) error {
 		return err
 	}
 	defer w.release()
-	buf := w.table.getStructBuffer()
-	defer buf.release()
-	_, err = buf.each(w, read.Unlimited, receive)
+	_, err = w.bufferForReads().each(w, read.Unlimited, receive)
 	return err
 }
 

@@ -53,12 +53,14 @@ func TestLeavingRowsReleasesItsFiles(t *testing.T) {
 	r := newRig(t)
 	r.fill(r.a, "p", 1000)
 	r.flush()
-	for range r.a.Scan().Rows(ctx) {
+	for _, err := range r.a.Scan().Rows(ctx) {
+		r.ok(err)
 		break
 	}
 	func() {
 		defer func() { same(r, recover(), any(errStop)) }()
-		for range r.a.Scan().Rows(ctx) {
+		for _, err := range r.a.Scan().Rows(ctx) {
+			r.ok(err)
 			panic(errStop)
 		}
 	}()

@@ -29,11 +29,10 @@ type untypedReader Reader[Row]
 
 // preparedRead is the state that a Reader reuses.
 type preparedRead struct {
-	query   query // the settings, with the keys of the last scan
-	w       workspace
-	end     []byte        // backs query.keys.Hi
-	structs *structBuffer // nil until one is needed
-	busy    bool
+	query query // the settings, with the keys of the last scan
+	w     workspace
+	end   []byte // backs query.keys.Hi
+	busy  bool
 }
 
 // Reader returns a new Reader of t.
@@ -64,14 +63,6 @@ func (r *untypedReader) settingsOrZero() *query {
 	return r.settings
 }
 
-// structBuffer returns the buffer through which p makes a T.
-func (p *preparedRead) structBuffer() *structBuffer {
-	if p.structs == nil {
-		p.structs = p.query.getStructBuffer()
-	}
-	return p.structs
-}
-
 // Get is like [Table.Get].
 //
 //go:noinline
@@ -89,7 +80,7 @@ func (r *untypedReader) get(ctx context.Context, key []any, receive rowReceiver)
 	if err := p.query.get(ctx, &p.w, key); err != nil {
 		return err
 	}
-	return p.structBuffer().fromValues(&p.w, receive)
+	return p.w.bufferForReads().fromValues(&p.w, receive)
 }
 
 // Lend is like [Table.Lend].
@@ -134,7 +125,7 @@ func (r *untypedReader) each(ctx context.Context, key []any, receive rowsReceive
 	if err := p.beginScan(ctx, key); err != nil {
 		return err
 	}
-	_, err = p.structBuffer().each(&p.w, read.Unlimited, receive)
+	_, err = p.w.bufferForReads().each(&p.w, read.Unlimited, receive)
 	return err
 }
 

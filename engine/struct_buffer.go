@@ -94,6 +94,16 @@ func (bt *boundTable) getStructBuffer() *structBuffer {
 	return &structBuffer{of: t, value: value, access: bind.NewAccess(t.shape, value, t.columns)}
 }
 
+// bufferForReads returns a buffer of w's table, which stays with w until that reads another table. It
+// saves most reads a second trip to a pool. It must not be given a caller's row.
+func (w *workspace) bufferForReads() *structBuffer {
+	if w.structs == nil || w.structs.of != w.table.structs {
+		w.structs.release()
+		w.structs = w.table.getStructBuffer()
+	}
+	return w.structs
+}
+
 func (buf *structBuffer) release() {
 	if buf == nil {
 		return

@@ -156,9 +156,7 @@ func (t *untypedTable) get(ctx context.Context, key []any, receive rowReceiver) 
 	if err := t.scoped.get(ctx, w, key); err != nil {
 		return err
 	}
-	buf := t.scoped.getStructBuffer()
-	defer buf.release()
-	return buf.fromValues(w, receive)
+	return w.bufferForReads().fromValues(w, receive)
 }
 
 // Lend is like [Table.Get], but calls fn with the row instead of copying it, and does not

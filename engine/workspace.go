@@ -22,7 +22,8 @@ type workspace struct {
 	closedBefore uint64
 
 	// values is one row, in the order of table.columns. A scan decodes more rows into its spare capacity.
-	values Row
+	values  Row
+	structs *structBuffer // see bufferForReads
 	// callerRow and callerRows hold Rows on their way from or to a generic shell, and are cleared after.
 	callerRow  Row
 	callerRows []Row
