@@ -12,6 +12,7 @@ import (
 	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/internal/db/clock"
 	"github.com/ringstone/ringstone/internal/format/manifest"
+	"github.com/ringstone/ringstone/memtable"
 	"github.com/ringstone/ringstone/wal"
 )
 
@@ -88,6 +89,18 @@ func (s *Set) ApplyUnlogged(decide func(*Version) (Change, error)) error {
 // works on a full disk.
 func (s *Set) Rewrite() error {
 	return s.Apply(func(*Version) (Change, error) { return Change{Flags: manifest.FreesSpace}, nil })
+}
+
+// Follow is how a read-only database moves on: it takes the counters and the version that its writer
+// has made, and a memtable with the commits that they lack. The read state takes its own references.
+func (s *Set) Follow(counters manifest.Counters, v *Version, active *memtable.Memtable) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.saved = counters
+	s.load(counters)
+	if state := s.Current.Peek(); state.Version != v || state.Active() != active {
+		s.Current.replace(v, active)
+	}
 }
 
 // Uncertain reports whether the manifest on disk may hold an unlogged change that reads do not
@@ -243,6 +256,13 @@ func (s *Set) ExcisedFiles() map[uint64]bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.excised
+}
+
+// Types returns the named types, which the caller must not change.
+func (s *Set) Types() schema.NamedTypes {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.saved.Types
 }
 
 // NextTableID returns the id for a new table. The caller holds the commit lock until it has

@@ -25,6 +25,8 @@ func applyEdits(old keycodec.Value, edits []*edit) (keycodec.Value, error) {
 			return old, err
 		}
 		return typ.Collect(elements)
+	case keycodec.KindStruct:
+		return typ.Collect(applyToStruct(old, edits))
 	default:
 		return typ.Collect(applyToSorted(old, edits))
 	}
@@ -65,50 +67,35 @@ func appendElements(elements []keycodec.Value, list keycodec.Value) []keycodec.V
 	return elements
 }
 
-// applyToList returns the elements of a list after edits. As in Cassandra, indexes and
-// removals refer to the list as it was before any append or prepend.
-func applyToList(old keycodec.Value, edits []*edit) ([]keycodec.Value, error) {
-	var front, back, removed []keycodec.Value
-	middle := appendElements(nil, old)
-	for _, e := range slices.Backward(edits) {
-		if e.action == syntax.Prepend {
-			front = appendElements(front, e.value)
+// applyToStruct returns the fields of a struct after edits. A whole value that is not null writes every field.
+func applyToStruct(old keycodec.Value, edits []*edit) []keycodec.Value {
+	count := len(edits[0].column.Type.Fields())
+	fields := fieldsOf(old, count)
+	written := make([]bool, count)
+	write := func(i int, value keycodec.Value) {
+		if !written[i] || compareTiedValues(value, fields[i]) > 0 {
+			fields[i] = value
+			written[i] = true
 		}
 	}
 	for _, e := range edits {
-		switch {
-		case e.isWhole():
-			middle = appendElements(middle, e.value)
-		case e.action == syntax.Add:
-			back = appendElements(back, e.value)
-		case e.action == syntax.Subtract:
-			removed = appendElements(removed, e.value)
+		if !e.isWhole() {
+			write(int(e.subscript.Int64()), e.value)
+		} else if !e.value.IsNull() {
+			for i, value := range fieldsOf(e.value, count)[:count] {
+				write(i, value)
+			}
 		}
 	}
-	slices.SortFunc(removed, keycodec.Compare)
-	written := map[int64]keycodec.Value{}
-	for _, e := range edits {
-		if e.subscript.IsNull() {
-			continue
-		}
-		index := e.subscript.Int64()
-		if index >= int64(len(middle)) {
-			return nil, e.at.Errorf("the list has no index %d, since its length is %d", index, len(middle))
-		}
-		if other, tied := written[index]; !tied || compareTiedValues(e.value, other) > 0 {
-			written[index] = e.value
-		}
+	return fields
+}
+
+// fieldsOf returns the fields of a struct, and then nulls to make at least count.
+func fieldsOf(v keycodec.Value, count int) (fields []keycodec.Value) {
+	for _, field := range v.Fields() {
+		fields = append(fields, field)
 	}
-	for i, element := range middle {
-		_, isRemoved := slices.BinarySearchFunc(removed, element, keycodec.Compare)
-		if value, ok := written[int64(i)]; ok {
-			element = value
-		}
-		if !isRemoved && !element.IsNull() {
-			front = append(front, element)
-		}
-	}
-	return append(front, back...), nil
+	return append(fields, make([]keycodec.Value, max(count-len(fields), 0))...)
 }
 
 // applyToSorted is for a set or a map. It returns elements as [keycodec.Type.Collect] takes them.

@@ -184,6 +184,7 @@ func (s *FileCache) SST(dir string, table *schema.Table, file manifest.File) (ve
 	if err != nil {
 		return version.VirtualSST{}, err
 	}
+	sst.Table = sst.Table.NamedAs(table)
 	return sst, s.link(sst.File)
 }
 
@@ -196,6 +197,17 @@ func (s *Source) Schemas() (tables []*schema.Table) {
 		tables = append(tables, t.Schema)
 	}
 	return tables
+}
+
+// TableOf returns the present definition of an SSTable's table. That may have other names than the
+// file's own, and more fields in the structs of its key.
+func (s *Source) TableOf(sst version.VirtualSST) *schema.Table {
+	for _, t := range s.Schemas() {
+		if t.ID == sst.Table.ID {
+			return t
+		}
+	}
+	return sst.Table
 }
 
 // HasAllOf reports whether every SSTable of one of the directory's tables could be opened.

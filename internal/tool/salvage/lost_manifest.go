@@ -2,6 +2,7 @@ package salvage
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/ringstone/ringstone/internal/format/block"
 	"github.com/ringstone/ringstone/internal/format/manifest"
 	"github.com/ringstone/ringstone/internal/tool/inspect"
+	"github.com/ringstone/ringstone/internal/tool/literal"
 )
 
 // rebuildManifest makes up for a lost manifest, from the schemas in the RESERVE file, the SSTables
@@ -46,7 +48,7 @@ func (j *job) rebuildManifest(backup []*schema.Table) (*manifest.Manifest, error
 			j.report.note("%s is left out: its table %s was dropped, and made again", f.Path, f.Table.Name)
 		case f.Table.CreatedSeq < t.CreatedSeq:
 			j.report.note("%s is left out: %s was truncated after it was written", f.Path, t.Name)
-		case !inspect.Compatible(f.Table, t):
+		case !f.Table.ReadableAs(t):
 			j.report.lose("all of %s: its columns are not those of the other files of %s", f.Path, t.Name)
 		default:
 			runs[t.ID] = append(runs[t.ID], manifest.File{Number: f.Number})
@@ -55,10 +57,30 @@ func (j *job) rebuildManifest(backup []*schema.Table) (*manifest.Manifest, error
 	for _, id := range slices.Sorted(maps.Keys(tables)) {
 		m.Tables = append(m.Tables, manifest.Table{Schema: tables[id], Runs: []manifest.SortedRun{{Files: runs[id]}}})
 	}
+	m.Types = namedStructs(m.Tables)
+	if len(m.Types) > 0 {
+		j.report.note("the named types are taken from the structs in the tables' columns, so any that no table uses is left out")
+	}
 	return m, nil
 }
 
-// newestSchemas returns the tables by id. Of two that have one name, the older was dropped.
+// namedStructs returns the structs in the tables' columns that have a name. Of several with one
+// name it takes the first.
+func namedStructs(tables []manifest.Table) schema.NamedTypes {
+	types := schema.NamedTypes{}
+	for _, t := range tables {
+		for _, c := range t.Schema.Columns {
+			for _, found := range schema.Structs(c.Type) {
+				if _, taken := types[found.Name()]; !taken && schema.CheckNamedType(found) == nil {
+					types[found.Name()] = found
+				}
+			}
+		}
+	}
+	return types
+}
+
+// newestSchemas returns the tables by id.
 func (j *job) newestSchemas(backup []*schema.Table, c *manifest.Counters) map[uint32]*schema.Table {
 	all := slices.Clone(backup)
 	for _, f := range j.files { // in the order of writing
@@ -69,25 +91,87 @@ func (j *job) newestSchemas(backup []*schema.Table, c *manifest.Counters) map[ui
 	}
 	all = append(all, j.source.Spare...)
 	// CreatedSeq and LastColumn only grow, and columns are dropped only while LastColumn stays.
+	// The structs of the same columns only gain fields.
 	slices.SortStableFunc(all, func(a, b *schema.Table) int {
 		return cmp.Or(
 			cmp.Compare(a.ID, b.ID),
 			cmp.Compare(a.CreatedSeq, b.CreatedSeq),
 			cmp.Compare(a.LastColumn, b.LastColumn),
 			cmp.Compare(len(b.Columns), len(a.Columns)),
+			cmp.Compare(countFields(a), countFields(b)),
 		)
 	})
 	tables := map[uint32]*schema.Table{}
-	named := map[string]uint32{}
 	for _, t := range all {
-		if id := named[t.Name]; tables[id] != nil && tables[id].Name == t.Name {
-			delete(tables, id)
-		}
 		tables[t.ID] = t
-		named[t.Name] = t.ID
 		c.LastTable = t.ID
 	}
+	j.separateNames(tables, backup)
 	return tables
+}
+
+// countFields returns how many fields a table's structs and tuples have, at any depth.
+func countFields(t *schema.Table) (count int) {
+	var walk func(*literal.Shape)
+	walk = func(s *literal.Shape) {
+		if s == nil {
+			return
+		}
+		walk(s.Key)
+		walk(s.Elem)
+		for _, field := range s.Fields {
+			count++
+			walk(field.Shape)
+		}
+	}
+	for _, c := range t.Columns {
+		walk(literal.ShapeOf(c.Type))
+	}
+	return count
+}
+
+// separateNames leaves each name to one table. Of two that have the same, the older is taken to have
+// been dropped, unless RESERVE lists it or, with that lost too, the backup lists both.
+func (j *job) separateNames(tables map[uint32]*schema.Table, backup []*schema.Table) {
+	spare := j.source.Spare
+	owners := map[string]uint32{}
+	for _, id := range slices.Sorted(maps.Keys(tables)) {
+		name := tables[id].Name
+		older, taken := owners[name]
+		owners[name] = id
+		switch {
+		case !taken:
+		case lists(spare, older), spare == nil && lists(backup, older) && lists(backup, id):
+			j.keepUnderAnotherName(tables, older)
+		default:
+			delete(tables, older)
+			if spare == nil {
+				j.report.note("two tables were named %s. If the older was renamed, and not dropped, give --schemas a backup that has both", name)
+			}
+		}
+	}
+}
+
+func lists(tables []*schema.Table, id uint32) bool {
+	return slices.ContainsFunc(tables, func(t *schema.Table) bool { return t.ID == id })
+}
+
+// keepUnderAnotherName adds a table's id to its name, as often as it takes to make that unique.
+func (j *job) keepUnderAnotherName(tables map[uint32]*schema.Table, id uint32) {
+	d := tables[id].Definition
+	name := d.Name
+	others := slices.Collect(maps.Values(tables))
+	for slices.ContainsFunc(others, func(t *schema.Table) bool { return t.Name == d.Name }) {
+		d.Name = fmt.Sprintf("%s_%d", d.Name, id)
+	}
+	renamed, err := schema.New(d)
+	if err != nil {
+		delete(tables, id)
+		j.report.lose("all of the older table named %.100s, whose name is too long to add to", name)
+		return
+	}
+	tables[id] = renamed
+	j.report.note("two tables were named %s, and the older is kept as %s", name, d.Name)
 }
 
 // inferTable gives a file that has lost its schema the one table that its blocks fit, if
