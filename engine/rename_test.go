@@ -83,7 +83,7 @@ func TestAnOpenTableKeepsItsColumnNames(t *testing.T) {
 	same(r, try(old.Get(ctx, "k")).in(r), pair{K: "k", X: 10, Y: 20, N: 7})
 	same(r, count(r, old.Scan().Where("x", "=", 10)), 1)
 	r.is(old.Row("k").Set(ctx, engine.Columns{"n": 1, "total": 2}), engine.ErrSchema, "old and new names")
-	r.is(old.Scan().EachBatch(ctx, func(*engine.ColumnBatch) error { return nil }, "n", "total"), engine.ErrSchema, "twice")
+	r.is(old.Scan().Select("n", "total").EachBatch(ctx, func(*engine.ColumnBatch) error { return nil }), engine.ErrSchema, "twice")
 
 	r.is(opens[pair](r, "t", nil), engine.ErrSchema, "adds", "lacks")
 	r.ok(r.db.AddColumns(ctx, "t", engine.Column{Name: "n", Type: "counter"}))
