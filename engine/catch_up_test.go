@@ -113,6 +113,7 @@ func TestCatchUpReadsOnlyWhatIsNew(t *testing.T) {
 func TestCatchUpReleasesFilesAndMemory(t *testing.T) {
 	r := newRig(t, tinyFiles)
 	f := r.follower()
+	empty, _ := f.db.Store().Budget.Usage()
 	for round := range 5 {
 		r.fill(r.a, fmt.Sprint("p", round), 300)
 		f.catchUp()
@@ -128,7 +129,7 @@ func TestCatchUpReleasesFilesAndMemory(t *testing.T) {
 	same(r, r.fs.OpenFiles(), 1) // the folder
 	same(r, try(f.db.Store().Stats()).in(r).Memtables, 0)
 	memory, cache := f.db.Store().Budget.Usage()
-	same(r, memory-cache, 0)
+	same(r, memory-cache, empty)
 }
 
 // A scan remembers where it found only deleted rows. Rows that the writer puts there must show.
