@@ -79,7 +79,8 @@ func (s *sim) follow() {
 // restartUnderFollower closes the writer or kills it, and opens it again on the same disk.
 func (s *sim) restartUnderFollower() {
 	s.closeReaders()
-	if s.knowsTimestamps() || s.background || s.oneIn(2) {
+	mayKill := (s.crashEvery > 0 || s.faults > 0) && !s.background
+	if !mayKill || s.oneIn(2) {
 		s.logf("close and open")
 		if s.try(s.db.Close) == nil {
 			s.acknowledge(engine.Synced)
