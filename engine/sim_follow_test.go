@@ -44,6 +44,9 @@ func (s *sim) rename() {
 
 // follow opens the database read-only, and has that catch up a few times while the history goes on.
 func (s *sim) follow() {
+	if s.failAt > 0 {
+		return // such a history runs once for each of its calls, and this makes very many
+	}
 	s.logf("open a follower")
 	var follower *engine.DB
 	s.tryRead(func() (err error) {
