@@ -44,6 +44,9 @@ func (s *sim) rename() {
 
 // follow opens the database read-only, and has that catch up a few times while the history goes on.
 func (s *sim) follow() {
+	if s.failAt > 0 {
+		return // such a history runs once for each of its calls, and this makes very many
+	}
 	s.logf("open a follower")
 	var follower *engine.DB
 	s.tryRead(func() (err error) {
@@ -79,7 +82,8 @@ func (s *sim) follow() {
 // restartUnderFollower closes the writer or kills it, and opens it again on the same disk.
 func (s *sim) restartUnderFollower() {
 	s.closeReaders()
-	if s.knowsTimestamps() || s.background || s.oneIn(2) {
+	mayKill := (s.crashEvery > 0 || s.faults > 0) && !s.background
+	if !mayKill || s.oneIn(2) {
 		s.logf("close and open")
 		if s.try(s.db.Close) == nil {
 			s.acknowledge(engine.Synced)
