@@ -22,7 +22,8 @@ type workspace struct {
 	closedBefore uint64
 
 	// values is one row, in the order of table.columns. A scan decodes more rows into its spare capacity.
-	values Row
+	values  Row
+	structs *structBuffer // see bufferForReads
 	// callerRow and callerRows hold Rows on their way from or to a generic shell, and are cleared after.
 	callerRow  Row
 	callerRows []Row
@@ -52,7 +53,9 @@ type workspace struct {
 	vectors    []bind.Vector
 	keyBuffers []*keyBuffer
 	vectorsOf  *columnPlan // the plan whose kinds the vectors have
-	group      *keyGroup   // made by the first GetMany
+	// fieldVectors is vectors in the order of a struct's fields, for Query.Select.
+	fieldVectors []bind.Vector
+	group        *keyGroup // made by the first GetMany
 }
 
 // maxPooledBytes is the largest row buffer that a workspace keeps when it returns to the pool.
