@@ -44,9 +44,10 @@ var layers = [][]string{
 // only narrows that for some packages, to all that they may import of this module.
 var only = map[string][]string{
 	"examples":               {"engine", "keycodec"},
-	"internal/tool/cql":      {"engine", "keycodec", "internal/tool/cql", "internal/tool/literal"},
+	"internal/tool/cql":      {"engine", "keycodec", "internal/tool/cql", "internal/tool/literal", "internal/base/usertype"},
 	"internal/tool/transfer": {"engine", "keycodec", "internal/tool/transfer", "internal/tool/literal", "internal/tool/humanize"},
-	"internal/testing/model": {"internal/testing/model"}, // it judges the engine, so it shares no code with it
+	"internal/base/usertype": {"keycodec", "internal/base/errs"}, // so that CQL reaches a database only through engine
+	"internal/testing/model": {"internal/testing/model"},         // it judges the engine, so it shares no code with it
 }
 
 func within(pkg string, folders ...string) bool {

@@ -7,13 +7,14 @@ import (
 
 	"github.com/ringstone/ringstone/internal/base/errs"
 	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/base/usertype"
 	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/internal/format/manifest"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
 // changeTypes is Change for the named types. decide changes a copy of them in place.
-func (c *Catalog) changeTypes(ctx context.Context, decide func(*version.Version, schema.NamedTypes) (version.Change, error)) error {
+func (c *Catalog) changeTypes(ctx context.Context, decide func(*version.Version, usertype.Set) (version.Change, error)) error {
 	return c.Pipeline.ExclusiveSynced(ctx, func() error {
 		types := c.Versions.Types().Clone()
 		return c.Versions.ApplyUnlogged(func(v *version.Version) (version.Change, error) {
@@ -39,11 +40,11 @@ func (c *Catalog) CreateType(ctx context.Context, t keycodec.Type) error {
 		return err
 	}
 	name := t.Name()
-	return c.changeTypes(ctx, func(_ *version.Version, types schema.NamedTypes) (version.Change, error) {
+	return c.changeTypes(ctx, func(_ *version.Version, types usertype.Set) (version.Change, error) {
 		if _, exists := types[name]; exists {
 			return version.Change{}, inType(name, fmt.Errorf("%w: it exists already", errs.ErrSchema))
 		}
-		types[name] = schema.Freeze(t)
+		types[name] = usertype.Freeze(t)
 		return version.Change{}, nil
 	})
 }
@@ -51,19 +52,20 @@ func (c *Catalog) CreateType(ctx context.Context, t keycodec.Type) error {
 // AlterType gives a named type the fields that edit makes of its own, which it may rename and add to.
 // Every type and column that uses it changes with it, in one manifest.
 func (c *Catalog) AlterType(ctx context.Context, name string, edit func([]keycodec.Field) ([]keycodec.Field, error)) error {
-	return c.changeTypes(ctx, func(v *version.Version, types schema.NamedTypes) (version.Change, error) {
+	return c.changeTypes(ctx, func(v *version.Version, types usertype.Set) (version.Change, error) {
 		old, exists := types[name]
 		if !exists {
 			return version.Change{}, inType(name, errNoType)
 		}
 		altered, err := editFields(old, edit)
-		if err == nil {
-			err = replaceInTypes(types, old, altered)
-		}
 		if err != nil {
 			return version.Change{}, inType(name, err)
 		}
-		tables, err := replaceInTables(v.Tables, old, altered)
+		replacer := usertype.NewReplacer(old, altered)
+		if err := replaceInTypes(types, replacer); err != nil {
+			return version.Change{}, inType(name, err)
+		}
+		tables, err := replaceInTables(v.Tables, replacer)
 		return version.Change{Tables: v.With(tables...)}, inType(name, err)
 	})
 }
@@ -78,7 +80,7 @@ func editFields(old keycodec.Type, edit func([]keycodec.Field) ([]keycodec.Field
 		if taken[field.Name] {
 			return "", fmt.Errorf("%w: two fields would be named %.100q", errs.ErrSchema, field.Name)
 		}
-		if slices.Contains(schema.Structs(field.Type), old) {
+		if slices.Contains(usertype.Structs(field.Type), old) {
 			return "", fmt.Errorf("%w: field %.100q would make the type hold itself", errs.ErrSchema, field.Name)
 		}
 		taken[field.Name] = true
@@ -90,9 +92,9 @@ func editFields(old keycodec.Type, edit func([]keycodec.Field) ([]keycodec.Field
 	return altered, nil
 }
 
-func replaceInTypes(types schema.NamedTypes, from, to keycodec.Type) (err error) {
+func replaceInTypes(types usertype.Set, replacer usertype.Replacer) (err error) {
 	for _, name := range types.Names() {
-		if types[name], err = schema.ReplaceStruct(types[name], from, to); err != nil {
+		if types[name], err = replacer.Replace(types[name]); err != nil {
 			return inType(name, err)
 		}
 	}
@@ -100,9 +102,9 @@ func replaceInTypes(types schema.NamedTypes, from, to keycodec.Type) (err error)
 }
 
 // replaceInTables returns only the tables that change.
-func replaceInTables(tables []*version.Table, from, to keycodec.Type) (changed []*version.Table, _ error) {
+func replaceInTables(tables []*version.Table, replacer usertype.Replacer) (changed []*version.Table, _ error) {
 	for _, table := range tables {
-		d, err := replaceInColumns(table.Schema.Definition, from, to)
+		d, err := replaceInColumns(table.Schema.Definition, replacer)
 		if err != nil {
 			return nil, err
 		}
@@ -118,9 +120,9 @@ func replaceInTables(tables []*version.Table, from, to keycodec.Type) (changed [
 	return changed, nil
 }
 
-func replaceInColumns(d schema.Definition, from, to keycodec.Type) (schema.Definition, error) {
+func replaceInColumns(d schema.Definition, replacer usertype.Replacer) (schema.Definition, error) {
 	for _, column := range d.Columns {
-		replaced, err := schema.ReplaceStruct(column.Type, from, to)
+		replaced, err := replacer.Replace(column.Type)
 		if err != nil {
 			return d, fmt.Errorf("table %.100q: column %.100q: %w", d.Name, column.Name, err)
 		}
@@ -136,8 +138,8 @@ func replaceInColumns(d schema.Definition, from, to keycodec.Type) (schema.Defin
 
 // DropTypes removes named types with one manifest. It fails if a table or a remaining type uses one.
 func (c *Catalog) DropTypes(ctx context.Context, names []string) error {
-	return c.changeTypes(ctx, func(v *version.Version, types schema.NamedTypes) (version.Change, error) {
-		dropped := schema.NamedTypes{}
+	return c.changeTypes(ctx, func(v *version.Version, types usertype.Set) (version.Change, error) {
+		dropped := usertype.Set{}
 		for _, name := range names {
 			if _, exists := types[name]; !exists {
 				return version.Change{}, inType(name, errNoType)
@@ -151,7 +153,7 @@ func (c *Catalog) DropTypes(ctx context.Context, names []string) error {
 	})
 }
 
-func checkUnused(dropped, types schema.NamedTypes, tables []*version.Table) error {
+func checkUnused(dropped, types usertype.Set, tables []*version.Table) error {
 	for _, name := range types.Names() {
 		if used := dropped.FirstIn(types[name]); used != "" {
 			return inType(used, fmt.Errorf("%w: type %.100q uses it", errs.ErrSchema, name))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ringstone/ringstone/internal/base/errs"
 	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/base/usertype"
 	"github.com/ringstone/ringstone/internal/testing/storetest"
 	"github.com/ringstone/ringstone/keycodec"
 )
@@ -40,7 +41,7 @@ func expectColumns(t *testing.T, db *storetest.DB, table string, want ...keycode
 	}
 }
 
-func expectTypes(t *testing.T, db *storetest.DB, want schema.NamedTypes) {
+func expectTypes(t *testing.T, db *storetest.DB, want usertype.Set) {
 	t.Helper()
 	if got := db.Versions.Types(); !maps.Equal(got, want) {
 		t.Errorf("got the types %v, want %v", got, want)
@@ -51,7 +52,7 @@ func TestAlterTypeDurablyChangesEveryUseAndNothingElse(t *testing.T) {
 	const grown = "frozen<struct point<x int, y text>>"
 	uses := func(p keycodec.Type) []keycodec.Type {
 		return []keycodec.Type{
-			p, schema.Unfreeze(p), "map<" + p + ", frozen<tuple<int, frozen<list<" + p + ">>>>>", "frozen<struct line<a " + p + ">>",
+			p, usertype.Unfreeze(p), "map<" + p + ", frozen<tuple<int, frozen<list<" + p + ">>>>>", "frozen<struct line<a " + p + ">>",
 			"struct point<x text>", "struct<x int>", `struct<"` + point + `" int>`,
 		}
 	}
@@ -63,7 +64,7 @@ func TestAlterTypeDurablyChangesEveryUseAndNothingElse(t *testing.T) {
 	for seed := range uint64(crashes) {
 		t.Log("seed", seed)
 		recovered := db.Recover(seed)
-		expectTypes(t, recovered, schema.NamedTypes{"point": grown, "line": "frozen<struct line<a " + grown + ">>"})
+		expectTypes(t, recovered, usertype.Set{"point": grown, "line": "frozen<struct line<a " + grown + ">>"})
 		expectColumns(t, recovered, "t", uses(grown)...)
 	}
 }
@@ -91,7 +92,7 @@ func TestRefusedChangesToTypesChangeNothing(t *testing.T) {
 	} {
 		storetest.ExpectError(t, err, errs.ErrSchema)
 	}
-	expectTypes(t, db, schema.NamedTypes{"point": point})
+	expectTypes(t, db, usertype.Set{"point": point})
 	expectColumns(t, db, "value", keycodec.Int, point)
 }
 
@@ -105,7 +106,7 @@ func TestTypesOutlastAJournalAndTheLastCanBeDropped(t *testing.T) {
 		t.Fatal("the tables are not in a journal")
 	}
 	db = db.Recover(0)
-	expectTypes(t, db, schema.NamedTypes{"point": point})
+	expectTypes(t, db, usertype.Set{"point": point})
 	storetest.Must(t, db.Catalog.DropTypes(t.Context(), []string{"point"}))
 	expectTypes(t, db.Recover(0), nil)
 }

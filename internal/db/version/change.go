@@ -2,6 +2,7 @@ package version
 
 import (
 	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/base/usertype"
 	"github.com/ringstone/ringstone/internal/format/manifest"
 )
 
@@ -13,7 +14,7 @@ type Change struct {
 	// Created, if not nil, is a new table, and the only change to the tables.
 	Created *schema.Table
 	// Types replaces all the named types, unless it is nil.
-	Types schema.NamedTypes
+	Types usertype.Set
 	// Added are the new files in Tables. If the manifest cannot be written, the Set closes and
 	// deletes them.
 	Added []*File

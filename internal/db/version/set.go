@@ -10,6 +10,7 @@ import (
 
 	"github.com/ringstone/ringstone/internal/base/errs"
 	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/base/usertype"
 	"github.com/ringstone/ringstone/internal/db/clock"
 	"github.com/ringstone/ringstone/internal/format/manifest"
 	"github.com/ringstone/ringstone/memtable"
@@ -259,7 +260,7 @@ func (s *Set) ExcisedFiles() map[uint64]bool {
 }
 
 // Types returns the named types, which the caller must not change.
-func (s *Set) Types() schema.NamedTypes {
+func (s *Set) Types() usertype.Set {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.saved.Types

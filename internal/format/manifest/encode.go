@@ -88,7 +88,7 @@ func (m *Manifest) Encode() []byte {
 		}
 	}
 	if len(m.Types) > 0 {
-		b = m.Types.Append(b)
+		b = schema.AppendNamedTypes(b, m.Types)
 	}
 	return binary.LittleEndian.AppendUint32(b, wire.Checksum(0, b))
 }

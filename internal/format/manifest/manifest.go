@@ -15,6 +15,7 @@ import (
 	"github.com/ringstone/ringstone/internal/base/purged"
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/base/usertype"
 )
 
 // Manifest is the durable state of a database, apart from its WAL.
@@ -43,7 +44,7 @@ type Counters struct {
 	// Changes counts the changes that are not in the WAL: schema changes, and imports and drops of ranges.
 	Changes uint64
 	// Types are the named types. Copies of the Counters share them.
-	Types schema.NamedTypes
+	Types usertype.Set
 	// backup is what progress was when the database was written as a backup, or zero.
 	backup uint64
 	// branches has an entry for each restore that the database descends from, oldest first. Copies

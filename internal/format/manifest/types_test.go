@@ -7,17 +7,17 @@ import (
 	"testing"
 
 	"github.com/ringstone/ringstone/internal/base/errs"
-	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/base/usertype"
 	"github.com/ringstone/ringstone/internal/format/manifest"
 )
 
 func TestNamedTypesMarkOnlyAManifestThatHasOne(t *testing.T) {
 	m := example()
-	m.Types = schema.NamedTypes{}
+	m.Types = usertype.Set{}
 	if !bytes.Equal(m.Encode(), example().Encode()) {
 		t.Error("an empty list of types was written")
 	}
-	m.Types = schema.NamedTypes{"b": "frozen<struct b<x int>>", "a": "frozen<struct a<y text>>"}
+	m.Types = usertype.Set{"b": "frozen<struct b<x int>>", "a": "frozen<struct a<y text>>"}
 	b := m.Encode()
 	const featuresAt = 12
 	const stored = "\x02\x18frozen<struct a<y text>>\x17frozen<struct b<x int>>"
@@ -30,7 +30,7 @@ func TestNamedTypesMarkOnlyAManifestThatHasOne(t *testing.T) {
 }
 
 func TestMalformedNamedTypesAreCorruption(t *testing.T) {
-	for _, types := range []schema.NamedTypes{
+	for _, types := range []usertype.Set{
 		{"a": "int"},
 		{"a": "struct a<x int>"},
 		{"a": "frozen<struct<x int>>"},

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/engine"
+	"github.com/ringstone/ringstone/internal/base/usertype"
 	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
 	"github.com/ringstone/ringstone/keycodec"
 )
@@ -15,13 +16,13 @@ import (
 func Definition(s engine.Schema) string { return tableDefinition(s, nil) }
 
 // typeDefinition returns the CREATE TYPE statement that makes t, as Definition does.
-func typeDefinition(t keycodec.Type, types typeSet) string {
+func typeDefinition(t keycodec.Type, types usertype.Set) string {
 	fields := scopeOf(types, t.Name()).spellFields(t)
 	return fmt.Sprintf("CREATE TYPE %s (\n    %s\n);", quoteType(t.Name()), strings.Join(fields, ",\n    "))
 }
 
 // tableDefinition is Definition, but gives the named types by name.
-func tableDefinition(s engine.Schema, types typeSet) string {
+func tableDefinition(s engine.Schema, types usertype.Set) string {
 	scope := scopeOf(types, s.Name)
 	var text strings.Builder
 	var partition, clustering, order, options []string

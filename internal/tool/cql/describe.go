@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ringstone/ringstone/engine"
+	"github.com/ringstone/ringstone/internal/base/usertype"
 	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
 	"github.com/ringstone/ringstone/keycodec"
 )
@@ -21,7 +22,7 @@ func (r *execution) describe(s *syntax.Describe) error {
 	case syntax.OfTables:
 		return r.listNames(described.tableNames(), quoteTable)
 	case syntax.OfTypes:
-		return r.listNames(described.types.names(), quoteType)
+		return r.listNames(described.types.Names(), quoteType)
 	case syntax.OfKeyspaces:
 		return r.listNames(described.keyspaces(), syntax.Quote)
 	}
@@ -61,7 +62,7 @@ func (r *execution) describedType(name syntax.TableName, all objects) (objects, 
 	if !exists {
 		return objects{}, noType(all.types, stored, name.At)
 	}
-	return objects{types: typeSet{stored: t}}, nil
+	return objects{types: usertype.Set{stored: t}}, nil
 }
 
 func describedKeyspace(name syntax.TableName, all objects) (objects, error) {
@@ -74,7 +75,7 @@ func describedKeyspace(name syntax.TableName, all objects) (objects, error) {
 
 // keyspaces returns the names of the keyspaces that o has something in, in order.
 func (o objects) keyspaces() (names []string) {
-	for _, stored := range slices.Concat(o.tableNames(), o.types.names()) {
+	for _, stored := range slices.Concat(o.tableNames(), o.types.Names()) {
 		if keyspace, _ := splitName(stored); keyspace != "" {
 			names = append(names, keyspace)
 		}
@@ -94,7 +95,7 @@ func (r *execution) listNames(names []string, quote func(string) string) error {
 }
 
 // listDefinitions gives the statements that make o in an empty database.
-func (r *execution) listDefinitions(o objects, types typeSet) error {
+func (r *execution) listDefinitions(o objects, types usertype.Set) error {
 	header := Header{Script: true}
 	header.add("name", keycodec.Text)
 	header.add("create_statement", keycodec.Text)
@@ -115,25 +116,17 @@ func (r *execution) listDefinitions(o objects, types typeSet) error {
 }
 
 // neededTypes returns those of the named types that o has or uses, each after those that it uses.
-func (o objects) neededTypes(types typeSet) (needed []keycodec.Type) {
-	seen := map[keycodec.Type]bool{}
-	addFrom := func(t keycodec.Type) {
-		for _, found := range structsIn(t) {
-			if types.includes(found) && !seen[found] {
-				seen[found] = true
-				needed = append(needed, found)
-			}
-		}
-	}
-	for _, name := range o.types.names() {
-		addFrom(o.types[name])
+func (o objects) neededTypes(types usertype.Set) []keycodec.Type {
+	var users []keycodec.Type
+	for _, name := range o.types.Names() {
+		users = append(users, o.types[name])
 	}
 	for _, table := range o.tables {
 		for _, c := range table.Columns {
-			addFrom(c.Type)
+			users = append(users, c.Type)
 		}
 	}
-	return needed
+	return slices.DeleteFunc(usertype.Structs(users...), func(t keycodec.Type) bool { return !types.Includes(t) })
 }
 
 func text(s string) keycodec.Value { return keycodec.FromBytes(keycodec.KindText, []byte(s)) }

@@ -2,13 +2,14 @@ package cql
 
 import (
 	"github.com/ringstone/ringstone/engine"
+	"github.com/ringstone/ringstone/internal/base/usertype"
 	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
 )
 
 // objects is some of a database's tables and named types.
 type objects struct {
 	tables []engine.Schema // in order of name
-	types  typeSet
+	types  usertype.Set
 }
 
 func (s *Session) allObjects() (all objects, err error) {
@@ -23,8 +24,8 @@ func (o objects) isEmpty() bool { return len(o.tables)+len(o.types) == 0 }
 
 // split returns those of a keyspace or, for "", those that have none; and the others.
 func (o objects) split(keyspace string) (inside, outside objects) {
-	inside.types = typeSet{}
-	outside.types = typeSet{}
+	inside.types = usertype.Set{}
+	outside.types = usertype.Set{}
 	sideOf := func(name string) *objects {
 		if own, _ := splitName(name); own == keyspace {
 			return &inside
@@ -50,15 +51,15 @@ func (o objects) tableNames() []string {
 }
 
 // findUse returns the names of one of the given types and of a table or type in o that uses it, or none.
-func (o objects) findUse(types typeSet) (used, user string) {
-	for _, name := range o.types.names() {
-		if used := types.firstIn(o.types[name]); used != "" {
+func (o objects) findUse(types usertype.Set) (used, user string) {
+	for _, name := range o.types.Names() {
+		if used := types.FirstIn(o.types[name]); used != "" {
 			return used, name
 		}
 	}
 	for _, table := range o.tables {
 		for _, c := range table.Columns {
-			if used := types.firstIn(c.Type); used != "" {
+			if used := types.FirstIn(c.Type); used != "" {
 				return used, table.Name
 			}
 		}
@@ -91,5 +92,5 @@ func (r *execution) dropKeyspace(s *syntax.DropKeyspace) error {
 	if err := r.db.DropTable(r.ctx, dropped.tableNames()...); err != nil || len(dropped.types) == 0 {
 		return err
 	}
-	return r.db.DropType(r.ctx, dropped.types.names()...)
+	return r.db.DropType(r.ctx, dropped.types.Names()...)
 }

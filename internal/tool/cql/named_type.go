@@ -4,13 +4,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ringstone/ringstone/internal/base/usertype"
 	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-func (s *Session) namedTypes() (typeSet, error) {
+func (s *Session) namedTypes() (usertype.Set, error) {
 	all, err := s.db.Types()
-	types := make(typeSet, len(all))
+	types := make(usertype.Set, len(all))
 	for _, t := range all {
 		types[t.Name()] = t
 	}
@@ -18,9 +19,9 @@ func (s *Session) namedTypes() (typeSet, error) {
 }
 
 // noType returns the error for a stored name that is not among the types.
-func noType(types typeSet, stored string, at syntax.Pos) error {
+func noType(types usertype.Set, stored string, at syntax.Pos) error {
 	_, wanted := splitName(stored)
-	for _, other := range types.names() {
+	for _, other := range types.Names() {
 		if _, name := splitName(other); strings.EqualFold(name, wanted) {
 			return at.Errorf("there is no type %s, but there is %s", errorTableName(stored), errorTableName(other))
 		}

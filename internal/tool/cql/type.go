@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ringstone/ringstone/internal/base/usertype"
 	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
 	"github.com/ringstone/ringstone/keycodec"
 )
@@ -12,13 +13,13 @@ import (
 
 // typeScope is the named types, as the definition of one table or type sees them.
 type typeScope struct {
-	types typeSet
+	types usertype.Set
 	// keyspace is that of the table or type, and so of a name that gives none.
 	keyspace string
 }
 
 // scopeOf returns the scope of the table or type with the stored name owner.
-func scopeOf(types typeSet, owner string) typeScope {
+func scopeOf(types usertype.Set, owner string) typeScope {
 	keyspace, _ := splitName(owner)
 	return typeScope{types: types, keyspace: keyspace}
 }
@@ -31,7 +32,7 @@ func (s typeScope) spell(t keycodec.Type) string {
 	}
 	var spelled string
 	switch {
-	case s.types.includes(t):
+	case s.types.Includes(t):
 		spelled = s.spellName(t.Name())
 	case kind == keycodec.KindStruct:
 		spelled = "struct"
@@ -41,7 +42,7 @@ func (s typeScope) spell(t keycodec.Type) string {
 		spelled += "<" + strings.Join(s.spellFields(t), ", ") + ">"
 	default:
 		var parts []string
-		for _, part := range partTypes(t) {
+		for _, part := range usertype.Parts(t) {
 			parts = append(parts, s.spell(part))
 		}
 		spelled = kind.String() + "<" + strings.Join(parts, ", ") + ">"
@@ -72,8 +73,8 @@ func quoteType(stored string) string { return typeScope{}.spellName(stored) }
 
 // errorType spells and shortens a type for an error message. A struct that has a name is given by that.
 func errorType(t keycodec.Type) string {
-	scope := typeScope{types: typeSet{}}
-	for _, found := range structsIn(t) {
+	scope := typeScope{types: usertype.Set{}}
+	for _, found := range usertype.Structs(t) {
 		if found.Name() != "" {
 			scope.types[found.Name()] = found
 		}
@@ -148,9 +149,7 @@ func (r *typeResolver) expandNamed(text *strings.Builder, name syntax.TableName)
 	if r.expanded > maxExpanded {
 		return name.At.Errorf("spelled out, the named types in a statement take at most %d MiB", maxExpanded>>20)
 	}
-	// The statement says whether it is frozen.
-	inner := strings.TrimPrefix(string(named), "frozen<")
-	text.WriteString(strings.TrimSuffix(inner, ">"))
+	text.WriteString(string(usertype.Unfreeze(named))) // the statement says whether it is frozen
 	return nil
 }
 
@@ -158,5 +157,5 @@ func alwaysQuote(name string) string { return `"` + strings.ReplaceAll(name, `"`
 
 // hasDuration reports whether t is or holds a duration, and so has no order.
 func hasDuration(t keycodec.Type) bool {
-	return t == keycodec.Duration || slices.ContainsFunc(partTypes(t), hasDuration)
+	return t == keycodec.Duration || slices.ContainsFunc(usertype.Parts(t), hasDuration)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/base/usertype"
 	"github.com/ringstone/ringstone/internal/format/block"
 	"github.com/ringstone/ringstone/internal/format/manifest"
 	"github.com/ringstone/ringstone/internal/tool/inspect"
@@ -66,11 +67,11 @@ func (j *job) rebuildManifest(backup []*schema.Table) (*manifest.Manifest, error
 
 // namedStructs returns the structs in the tables' columns that have a name. Of several with one
 // name it takes the first.
-func namedStructs(tables []manifest.Table) schema.NamedTypes {
-	types := schema.NamedTypes{}
+func namedStructs(tables []manifest.Table) usertype.Set {
+	types := usertype.Set{}
 	for _, t := range tables {
 		for _, c := range t.Schema.Columns {
-			for _, found := range schema.Structs(c.Type) {
+			for _, found := range usertype.Structs(c.Type) {
 				if _, taken := types[found.Name()]; !taken && schema.CheckNamedType(found) == nil {
 					types[found.Name()] = found
 				}

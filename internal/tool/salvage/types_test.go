@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/ringstone/ringstone/engine"
-	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/base/usertype"
 	"github.com/ringstone/ringstone/internal/format/manifest"
 	"github.com/ringstone/ringstone/internal/tool/salvage"
 	"github.com/ringstone/ringstone/keycodec"
@@ -28,10 +28,10 @@ func TestNamedTypesAreKeptAsFarAsTheyAreKnown(t *testing.T) {
 	})
 	for _, c := range []struct {
 		lostManifest bool
-		want         schema.NamedTypes
+		want         usertype.Set
 	}{
-		{false, schema.NamedTypes{"point": grown, "unused": unused}},
-		{true, schema.NamedTypes{"point": grown}},
+		{false, usertype.Set{"point": grown, "unused": unused}},
+		{true, usertype.Set{"point": grown}},
 	} {
 		disk := f.disk(t)
 		rescue(t, disk, salvage.Options{IgnoreManifest: c.lostManifest})
