@@ -9,17 +9,17 @@ import (
 	"github.com/ringstone/ringstone/keycodec"
 )
 
-// CreateType stores a struct, as [keycodec.StructOf] makes it, under its name, as CQL's CREATE TYPE
-// does. It fails with [ErrSchema] if the name is empty or taken.
+// CreateType atomically stores structs, as [keycodec.StructOf] makes them, under their names, as CQL's
+// CREATE TYPE does. It fails with [ErrSchema] if a name is empty or taken.
 //
 // A column can hold any struct, named type or not. What a named type adds is that CQL can refer to
 // it, and that [DB.AddFields] and [DB.RenameFields] change all its uses at once. A use is any struct,
 // at any depth of a column or of another named type, that has the same name and the same fields.
-func (db *DB) CreateType(ctx context.Context, t keycodec.Type) error {
+func (db *DB) CreateType(ctx context.Context, types ...keycodec.Type) error {
 	if err := db.checkOutsideTx(ctx); err != nil {
 		return err
 	}
-	return db.store.Catalog.CreateType(ctx, t)
+	return db.store.Catalog.CreateType(ctx, types...)
 }
 
 // Types returns the named types, in order of name. Each is a frozen struct.

@@ -129,10 +129,11 @@ func (j *importJob) run(ctx context.Context, key []engine.Column, skipBad string
 }
 
 func (j *importJob) createTypes(ctx context.Context) error {
-	for _, t := range j.newTypes {
-		if err := j.db.CreateType(ctx, t); err != nil {
-			return fmt.Errorf("the rows are imported, but: %w", err)
-		}
+	if len(j.newTypes) == 0 {
+		return nil
+	}
+	if err := j.db.CreateType(ctx, j.newTypes...); err != nil {
+		return fmt.Errorf("the rows are imported, but: %w", err)
 	}
 	return nil
 }

@@ -34,17 +34,21 @@ func inType(name string, err error) error {
 
 var errNoType = fmt.Errorf("%w: it does not exist", errs.ErrSchema)
 
-// CreateType adds a struct to the named types.
-func (c *Catalog) CreateType(ctx context.Context, t keycodec.Type) error {
-	if err := schema.CheckNamedType(t); err != nil {
-		return err
-	}
-	name := t.Name()
-	return c.changeTypes(ctx, func(_ *version.Version, types usertype.Set) (version.Change, error) {
-		if _, exists := types[name]; exists {
-			return version.Change{}, inType(name, fmt.Errorf("%w: it exists already", errs.ErrSchema))
+// CreateType adds structs to the named types, in one manifest.
+func (c *Catalog) CreateType(ctx context.Context, added ...keycodec.Type) error {
+	for _, t := range added {
+		if err := schema.CheckNamedType(t); err != nil {
+			return err
 		}
-		types[name] = usertype.Freeze(t)
+	}
+	return c.changeTypes(ctx, func(_ *version.Version, types usertype.Set) (version.Change, error) {
+		for _, t := range added {
+			name := t.Name()
+			if _, exists := types[name]; exists {
+				return version.Change{}, inType(name, fmt.Errorf("%w: it exists already", errs.ErrSchema))
+			}
+			types[name] = usertype.Freeze(t)
+		}
 		return version.Change{}, nil
 	})
 }

@@ -80,6 +80,8 @@ func TestRefusedChangesToTypesChangeNothing(t *testing.T) {
 	}
 	for _, err := range []error{
 		db.Catalog.CreateType(ctx, "struct point<other int>"),
+		db.Catalog.CreateType(ctx, "struct fresh<x int>", point),
+		db.Catalog.CreateType(ctx, "struct twice<x int>", "struct twice<y int>"),
 		db.Catalog.CreateType(ctx, "struct<x int>"),
 		db.Catalog.CreateType(ctx, keycodec.Int),
 		db.Catalog.CreateType(ctx, "nonsense"),
