@@ -8,14 +8,17 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/ringstone/ringstone/compaction"
 	"github.com/ringstone/ringstone/internal/base/errs"
 	"github.com/ringstone/ringstone/internal/base/row"
 	"github.com/ringstone/ringstone/internal/base/schema"
+	"github.com/ringstone/ringstone/internal/base/usertype"
 	"github.com/ringstone/ringstone/internal/db/version"
 	"github.com/ringstone/ringstone/internal/tool/dump"
 	"github.com/ringstone/ringstone/internal/tool/humanize"
+	"github.com/ringstone/ringstone/keycodec"
 	"github.com/ringstone/ringstone/sstable"
 )
 
@@ -159,7 +162,7 @@ func (m *meta) schema() {
 	m.heading("  COLUMN\tTYPE\tROLE\tVALUES\tBYTES\tBLOCKS BY ENCODING")
 	for _, column := range m.Table.Columns {
 		if column.Role.IsKey() {
-			m.line("  %s\t%s\t%s\t-\t-\t-", column.Name, column.Type, roleOf(column))
+			m.line("  %s\t%s\t%s\t-\t-\t-", column.Name, shortType(column.Type), roleOf(column))
 			continue
 		}
 		c := m.census.column(column.ID)
@@ -167,12 +170,26 @@ func (m *meta) schema() {
 		for _, name := range slices.Sorted(maps.Keys(c.blocks)) {
 			encodings = append(encodings, name+" "+fmt.Sprint(c.blocks[name]))
 		}
-		m.line("  %s\t%s\t%s\t%d\t%s\t%s", column.Name, column.Type, roleOf(column), c.values,
+		m.line("  %s\t%s\t%s\t%d\t%s\t%s", column.Name, shortType(column.Type), roleOf(column), c.values,
 			humanize.Size(c.bytes), cmp.Or(strings.Join(encodings, ", "), "-"))
+	}
+	for _, column := range m.Table.Columns {
+		if shortType(column.Type) != column.Type {
+			m.line("  %s is %s", column.Name, column.Type)
+		}
 	}
 	c := m.census
 	m.line("  Blocks take %s, or %s inflated, of which keys, stamps, spills and headers take %s.",
 		humanize.Size(c.stored), humanize.Size(c.inflated), humanize.Size(c.inflated-c.inColumns))
+}
+
+// shortType cuts a long type that has a struct, which would widen every line of a table.
+func shortType(t keycodec.Type) keycodec.Type {
+	const width = 40
+	if utf8.RuneCountInString(string(t)) <= width || len(usertype.Structs(t)) == 0 {
+		return t
+	}
+	return keycodec.Type(fmt.Sprintf("%.*s...", width-len("..."), t))
 }
 
 const maxBarWidth = 40
