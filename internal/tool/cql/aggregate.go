@@ -68,6 +68,9 @@ func (c *compiler) aggregate(t syntax.Term) (expression, error) {
 	if err != nil {
 		return e, err
 	}
+	if (t.Text == "min" || t.Text == "max") && hasDuration(e.typ) {
+		return e, t.At.Errorf("durations have no order, so %s cannot take %s", describeTerm(t), errorType(e.typ))
+	}
 	switch t.Text {
 	case "count":
 		return c.aggregated(e, keycodec.Bigint, new(count)), nil
@@ -85,7 +88,7 @@ func (c *compiler) aggregate(t syntax.Term) (expression, error) {
 	case literal.IsInteger(kind):
 		return c.aggregated(e, keycodec.Varint, &exactSum{kind: keycodec.KindVarint, average: average}), nil
 	}
-	return e, t.At.Errorf("%s takes a number, not %s", describeTerm(t), e.typ)
+	return e, t.At.Errorf("%s takes a number, not %s", describeTerm(t), errorType(e.typ))
 }
 
 // aggregated registers a to be fed e's value for each row, and returns the expression for its result.

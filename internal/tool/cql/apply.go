@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ringstone/ringstone/internal/tool/cql/syntax"
+	"github.com/ringstone/ringstone/internal/tool/literal"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -95,7 +96,7 @@ func fieldsOf(v keycodec.Value, count int) (fields []keycodec.Value) {
 	for _, field := range v.Fields() {
 		fields = append(fields, field)
 	}
-	return append(fields, make([]keycodec.Value, max(count-len(fields), 0))...)
+	return literal.Padded(fields, count)
 }
 
 // applyToSorted is for a set or a map. It returns elements as [keycodec.Type.Collect] takes them.

@@ -81,6 +81,8 @@ func (s *Session) subscript(t syntax.Term, whole keycodec.Type) (keycodec.Value,
 		return s.nonNullValue(key, whole.Elem(), "an element")
 	case keycodec.KindMap:
 		return s.nonNullValue(key, whole.Key(), "a key")
+	case keycodec.KindVector, keycodec.KindTuple:
+		return keycodec.Value{}, t.At.Errorf("%s is a %s, which can only be read and written whole", describeWhole(t), whole.Kind())
 	}
 	return keycodec.Value{}, t.At.Errorf("%s is of type %s, which has no elements", describeWhole(t), errorType(whole))
 }

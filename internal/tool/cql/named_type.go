@@ -139,6 +139,9 @@ func (r *execution) renameFields(s *syntax.AlterType, t keycodec.Type) error {
 		if _, seen := newNames[from.Text]; seen {
 			return from.At.Errorf("field %s is renamed twice", errorName(from.Text))
 		}
+		if rename.To.Text == "" {
+			return rename.To.At.Errorf("a name cannot be empty")
+		}
 		if fieldIndex(fields, from.Text) >= 0 {
 			newNames[from.Text] = rename.To.Text
 		} else if !s.Lenient {

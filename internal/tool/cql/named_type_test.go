@@ -3,6 +3,7 @@ package cql_test
 import (
 	"fmt"
 	"reflect"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -63,6 +64,37 @@ func TestTypesPastTheirLimitsAreRefused(t *testing.T) {
 	} {
 		if _, err := r.try(t.Context(), statement); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40s: got %.300v, want %q", statement, err, want)
+		}
+	}
+}
+
+// allocatedBy returns how many bytes a statement allocates.
+func (r *rig) allocatedBy(statement string) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	r.run("%s", statement)
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
+}
+
+func TestLargeTypesTakeLittleWork(t *testing.T) {
+	r := newRig(t)
+	fields := make([]string, 2000)
+	for i := range fields {
+		fields[i] = fmt.Sprintf("field_%d int", i)
+	}
+	r.run("CREATE TYPE t0 (%s)", strings.Join(fields, ", "))
+	for i := 1; i < 30; i++ {
+		r.run("CREATE TYPE t%d (a frozen<t%d>)", i, i-1)
+	}
+	r.run("CREATE TABLE t (k int PRIMARY KEY, deep t29, wide list<frozen<t0>>)")
+	for _, statement := range []string{
+		"INSERT INTO t (k, wide) VALUES (1, [" + strings.Repeat("{field_1: 1}, ", 5000) + "{}])",
+		"DESCRIBE SCHEMA",
+		"ALTER TYPE t0 ADD last int",
+	} {
+		if mebibytes := r.allocatedBy(statement) >> 20; mebibytes > 400 {
+			t.Errorf("%.30s allocated %d MiB", statement, mebibytes)
 		}
 	}
 }

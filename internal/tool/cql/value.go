@@ -96,7 +96,7 @@ func (s *Session) collection(items syntax.Items, typ keycodec.Type) (_ keycodec.
 
 // tupleValue takes fields that are left off the end as null.
 func (s *Session) tupleValue(t syntax.Term, typ keycodec.Type) (_ keycodec.Value, err error) {
-	fields := typ.Fields()
+	fields := literal.ShapeOf(typ).Fields
 	if n := t.Items.Len(); n == 0 || n > len(fields) {
 		return keycodec.Value{}, fmt.Errorf("expected a value of type %s, found a tuple of %d values", errorType(typ), n)
 	}
@@ -111,15 +111,16 @@ func (s *Session) tupleValue(t syntax.Term, typ keycodec.Type) (_ keycodec.Value
 
 // structValue reads fields' names, each followed by its value. Those that are left out are null.
 func (s *Session) structValue(items syntax.Items, typ keycodec.Type) (_ keycodec.Value, err error) {
-	fields := typ.Fields()
-	values := make([]keycodec.Value, len(fields))
-	given := make([]bool, len(fields))
+	shape := literal.ShapeOf(typ)
+	var values []keycodec.Value
+	given := make([]bool, len(shape.Fields))
 	field := 0
 	for i, item := range items.All {
 		if i%2 == 0 {
-			field, err = newField(item, typ, fields, given)
+			field, err = newField(item, shape, given)
 		} else {
-			values[field], err = s.value(item, fields[field].Type)
+			values = literal.Padded(values, field+1)
+			values[field], err = s.value(item, shape.Fields[field].Type)
 		}
 		if err != nil {
 			return keycodec.Value{}, err
@@ -129,13 +130,13 @@ func (s *Session) structValue(items syntax.Items, typ keycodec.Type) (_ keycodec
 }
 
 // newField returns the position of the field that a struct's literal names, and marks it as given.
-func newField(name syntax.Term, typ keycodec.Type, fields []keycodec.Field, given []bool) (int, error) {
+func newField(name syntax.Term, shape *literal.Shape, given []bool) (int, error) {
 	if name.Kind != syntax.Column {
-		return 0, name.At.Errorf("expected a field's name, as in {%s: ...}, found %s", errorName(fields[0].Name), describeTerm(name))
+		return 0, name.At.Errorf("expected a field's name, as in {%s: ...}, found %s", errorName(shape.Fields[0].Name), describeTerm(name))
 	}
-	i := fieldIndex(fields, name.Text)
+	i := shape.FieldNamed(name.Text)
 	if i < 0 {
-		return 0, noField(typ, name.Text, name.At)
+		return 0, noField(shape.Type, name.Text, name.At)
 	}
 	if given[i] {
 		return 0, name.At.Errorf("field %s is given twice", errorName(name.Text))

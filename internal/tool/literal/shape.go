@@ -16,6 +16,8 @@ type Shape struct {
 	Key, Elem *Shape
 	// Fields has the fields of a struct or a tuple.
 	Fields []FieldShape
+
+	positions map[string]int // of a struct's fields, by name
 }
 
 // A FieldShape is one field of a struct, or of a tuple, where it has no name.
@@ -42,8 +44,27 @@ func ShapeOf(t keycodec.Type) *Shape {
 	for _, field := range t.Fields() {
 		s.Fields = append(s.Fields, FieldShape{Name: field.Name, Shape: ShapeOf(field.Type)})
 	}
+	if s.Kind == keycodec.KindStruct {
+		s.positions = make(map[string]int, len(s.Fields))
+		for i, field := range s.Fields {
+			s.positions[field.Name] = i
+		}
+	}
 	shapes.Store(t, s)
 	return s
+}
+
+// FieldNamed returns the position of the struct's field that has this very name, or -1.
+func (s *Shape) FieldNamed(name string) int {
+	if i, exists := s.positions[name]; exists {
+		return i
+	}
+	return -1
+}
+
+// Padded returns the first fields of a value, with nulls after them to make at least count.
+func Padded(fields []keycodec.Value, count int) []keycodec.Value {
+	return append(fields, make([]keycodec.Value, max(count-len(fields), 0))...)
 }
 
 // FieldValues yields the position and value of every field of v, a struct or a tuple of

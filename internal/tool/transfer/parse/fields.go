@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
+	"github.com/ringstone/ringstone/internal/tool/literal"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -23,7 +24,7 @@ func (p *Parser) structOrTuple(s *scanner) (keycodec.Value, error) {
 	default:
 		return keycodec.Value{}, p.refuse(`it must be like {name: 1} or {"name": 1}`)
 	}
-	values := make([]keycodec.Value, len(p.fields))
+	var values []keycodec.Value
 	seen := make([]bool, len(p.fields))
 	for count := 0; !s.accept(end); count++ {
 		i := count
@@ -40,6 +41,7 @@ func (p *Parser) structOrTuple(s *scanner) (keycodec.Value, error) {
 			return keycodec.Value{}, p.refuse(fmt.Sprintf("it has %s twice, and one value would be dropped", p.describeField(i)))
 		}
 		seen[i] = true
+		values = literal.Padded(values, i+1)
 		if values[i], err = p.fields[i].field(s, end); err != nil {
 			return keycodec.Value{}, fmt.Errorf("%s: %w", p.describeField(i), err)
 		}
@@ -103,7 +105,7 @@ func (p *Parser) name(s *scanner) (name []byte, ok bool) {
 		// CQL doubles a quote where JSON has a backslash. A CSV file may have either.
 		asCQL := *s
 		name, ok = asCQL.quoted('"')
-		if ok && (!bytes.Contains(name, []byte(`\`)) || exactFieldIndex(p.shape, string(name)) >= 0) {
+		if ok && (!bytes.Contains(name, []byte(`\`)) || p.shape.FieldNamed(string(name)) >= 0) {
 			*s = asCQL
 			return name, true
 		}

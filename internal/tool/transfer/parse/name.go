@@ -28,7 +28,7 @@ func IsWordRune(r rune) bool { return unicode.In(r, unicode.Letter, unicode.Digi
 // FieldIndex returns the index of the struct's field that a file means by name, or -1. That is the
 // field with this very name, or else the only one whose name folds as it does.
 func FieldIndex(s *literal.Shape, name string) int {
-	if i := exactFieldIndex(s, name); i >= 0 {
+	if i := s.FieldNamed(name); i >= 0 {
 		return i
 	}
 	folded := FoldName(name)
@@ -38,8 +38,4 @@ func FieldIndex(s *literal.Shape, name string) int {
 		return -1
 	}
 	return i
-}
-
-func exactFieldIndex(s *literal.Shape, name string) int {
-	return slices.IndexFunc(s.Fields, func(f literal.FieldShape) bool { return f.Name == name })
 }
