@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/ringstone/ringstone/internal/tool/literal"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -125,7 +126,11 @@ func (p *Parser) part(s *scanner, stops, noun string) (v keycodec.Value, err err
 			return v, nil
 		}
 	}
-	if v, err = p.ParseLiteral(text); err != nil {
+	parse := p.ParseLiteral
+	if literal.IsNumber(p.kind) && bytes.ContainsRune(text, ',') { // no number of JSON or CQL has one
+		parse = p.Parse
+	}
+	if v, err = parse(text); err != nil {
 		return v, fmt.Errorf("%s %.64q: %w", noun, text, err)
 	}
 	return v.Clone(), nil

@@ -96,6 +96,8 @@ func TestOtherTypes(t *testing.T) {
 		"[null]", "!null", "a", "!brackets", "['a'", "!comma", "['a", "!never closed", "[a] b", "!follows")
 	spellings(t, "list<text>", Options{}, `[1,{"a":[2]}]`, `['1', '{"a":[2]}']`)
 	spellings(t, "list<double>", Options{Conventions: DecimalComma}, `[1.234, "NaN"]`, "[1.234, NaN]", `["NA"]`, "!null")
+	spellings(t, "list<double>", Options{Conventions: DecimalComma}, `["1,234"]`, "[1.234]")
+	spellings(t, "struct<price decimal>", Options{}, `{"price": "1,234"}`, "!--decimal-mark", `{"price": "1.234"}`, "(1.234)", `{price: '1,234.5'}`, "(1234.5)")
 	spellings(t, "map<frozen<list<int>>, timestamp>", Options{}, `{"[1, 2]": "2024-01-31"}`, "{[1, 2]: '2024-01-31T00:00:00.000Z'}",
 		`{[]: '2020-01-02 03:04:05.678+0000'}`, "{[]: '2020-01-02T03:04:05.678Z'}", `{[1]: '2024-01-31', [1]: '2024-01-30'}`, "!twice", "{[1]}", "!colon")
 }
