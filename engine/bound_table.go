@@ -34,7 +34,7 @@ type boundTable struct {
 	keyKinds   []keycodec.Kind
 	keyIndexes []int
 	// normalizesKey is set if a key may read back in another form than it was given in, as a
-	// decimal or a float can.
+	// decimal or a float can, also within a nested value.
 	normalizesKey bool
 	// convertsKey is set if some key column is marshaled or nested, so that every value for it needs its converter.
 	convertsKey bool
@@ -108,7 +108,7 @@ func (bt *boundTable) bindColumns(columns []schema.Column) {
 		bt.convertsKey = bt.convertsKey || !bind.ConverterFor(&c).TakesPlainKeys()
 		bt.keyKinds = append(bt.keyKinds, c.Type.Kind())
 		bt.keyIndexes = append(bt.keyIndexes, index)
-		if c.Type == keycodec.Decimal || c.Type == keycodec.Float || c.Type == keycodec.Double {
+		if c.Type == keycodec.Decimal || c.Type == keycodec.Float || c.Type == keycodec.Double || c.Type.Kind().IsNested() {
 			bt.normalizesKey = true
 		}
 	}

@@ -281,3 +281,27 @@ func TestRowsAndEditsTakeNestedValues(t *testing.T) {
 	other := try(keycodec.Type("frozen<struct<n int>>").ValueOf([]int{1})).in(r)
 	r.is(table.Put(ctx, engine.Row{id, other}), engine.ErrBadValue, `"home"`, "another type")
 }
+
+func TestGetGivesANestedKeyAsScansDo(t *testing.T) {
+	type price struct {
+		Amount string `ringstone:",type=decimal"`
+	}
+	type offer struct {
+		Price price `ringstone:",partition"`
+	}
+	r := newRig(t)
+	offers := try(engine.OpenTable[offer](r.db, "t", nil)).in(r)
+	r.ok(offers.Put(ctx, offer{price{"1.50"}}))
+	same(r, try(offers.Get(ctx, price{"1.500"})).in(r), try(offers.Scan().First(ctx)).in(r))
+}
+
+func TestRowKeepsFieldsAddedAfterItsTableWasOpened(t *testing.T) {
+	r := newRig(t)
+	r.ok(opens[holding[oldStop]](r, "t", nil))
+	rows := try(r.db.Table("t")).in(r)
+	newer := try(engine.OpenTable[holding[newStop]](r.db, "t", nil)).in(r)
+	r.ok(newer.Put(ctx, holding[newStop]{1, coded("a", 7)}))
+	r.ok(rows.Put(ctx, try(rows.Get(ctx, 1)).in(r)))
+	r.ok(rows.Row(1).Modify(ctx, func(*engine.Row) error { return nil }))
+	same(r, try(newer.Get(ctx, 1)).in(r).V, coded("a", 7))
+}

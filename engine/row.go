@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ringstone/ringstone/internal/base/schema"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -49,7 +50,7 @@ func (w *workspace) loadRow(load rowLoader) error {
 		case v.Kind() != kinds[i]:
 			err = fmt.Errorf("%w: got %v, want %s", ErrBadValue, v.Kind(), bt.columns[i].Type)
 		case v.Kind().IsNested():
-			w.values[i], err = bt.columns[i].Type.ValueOf(v)
+			w.values[i], err = bt.checkNested(&bt.columns[i], v)
 		default:
 			err = v.Check()
 		}
@@ -58,4 +59,18 @@ func (w *workspace) loadRow(load rowLoader) error {
 		}
 	}
 	return nil
+}
+
+// checkNested returns v as column c stores it. v may have fields that were added to c after it was
+// bound, since reads give those too.
+func (bt *boundTable) checkNested(c *schema.Column, v keycodec.Value) (keycodec.Value, error) {
+	stored, misfit := c.Type.ValueOf(v)
+	if misfit == nil {
+		return stored, nil
+	}
+	if plan, err := bt.currentPlan(); err == nil {
+		current, _ := plan.schema.ColumnWithID(c.ID) // a plan has every bound column
+		return current.Type.ValueOf(v)
+	}
+	return stored, misfit
 }
