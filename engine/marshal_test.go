@@ -261,3 +261,24 @@ func TestRowsMoveOnlyBetweenColumnsWithTheSameMark(t *testing.T) {
 	fresh.ok(fresh.db.NewBatch().AddSealed(sealed))
 	same(t, try(try(engine.OpenTable[holding[tagged]](fresh.db, "t", nil)).in(t).Get(ctx, 1)).in(t), want)
 }
+
+func TestContainsConvertsItsValueAsTheFieldDoes(t *testing.T) {
+	type marshaled struct {
+		ID    int `ringstone:",partition"`
+		Cards []masked
+		Days  map[masked]weekday
+	}
+	type raw struct {
+		ID    int      `ringstone:",partition"`
+		Cards []tagged `ringstone:",raw"`
+	}
+	r := newRig(t)
+	table := try(engine.OpenTable[marshaled](r.db, "t", nil)).in(r)
+	r.ok(table.Put(ctx, marshaled{1, []masked{"1234"}, map[masked]weekday{"5678": 2}}))
+	same(r, count(r, table.Scan().Where("cards", "contains", "1234")), 1)
+	same(r, count(r, table.Scan().Where("days", "contains key", "5678")), 1)
+	same(r, count(r, table.Scan().Where("days", "contains", 2)), 1)
+	same(r, count(r, table.Scan().Where("days", "contains", 3)), 0)
+	stored := try(engine.OpenTable[raw](r.db, "t", nil)).in(r)
+	same(r, count(r, stored.Scan().Where("cards", "contains", tagged("**34"))), 1)
+}

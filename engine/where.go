@@ -20,7 +20,7 @@ import (
 //	contains key     a map has value as a key
 //
 // Where(column, "=", nil) keeps the rows in which the column is null, and "!=" the others. A null
-// meets no other condition.
+// meets no other condition. With those two operators a nil []byte is null too, as it is in a field.
 //
 // Values sort as in a key, so -0.0 is less than 0.0, NaN is greater than every number, and a
 // marshaled value sorts by its stored form. As with the bounds of a [Slice], a value that is
@@ -83,11 +83,13 @@ func (st scopedTable) newCondition(column, operator string, value any) (conditio
 	needsValue := ordered || condition.Within != nil
 	switch {
 	case condition.Within != nil:
-		err = setElement(&condition, operator, value)
+		err = st.setElement(&condition, operator, value)
 	case ordered && kind == keycodec.KindDuration:
 		err = fmt.Errorf("%w: durations have no order", ErrInvalid)
 	case kind.IsNested():
 		condition.Value, err = st.converter(&condition.Column).ValueOf(value)
+	case !ordered && !condition.Column.Role.IsKey() && st.converter(&condition.Column).IsNullBytes(value):
+		// condition.Value stays null.
 	default:
 		err = st.setNearest(&condition, value)
 	}
@@ -102,18 +104,20 @@ func (st scopedTable) newCondition(column, operator string, value any) (conditio
 }
 
 // setElement completes a condition whose operator is "contains" or "contains key".
-func setElement(condition *read.Condition, operator string, value any) (err error) {
+func (bt *boundTable) setElement(condition *read.Condition, operator string, value any) (err error) {
 	collection := condition.Column.Type
-	element := schema.Column{Type: collection.Elem(), Marshaled: condition.Column.Marshaled}
-	if operator == "contains key" {
-		element.Type = collection.Key()
-	} else if collection.Kind() == keycodec.KindMap {
-		condition.Within = mapValue
-	}
-	if element.Type == "" || !collection.Kind().IsCollection() {
+	isMap := collection.Kind() == keycodec.KindMap
+	wantsKey := operator == "contains key"
+	if !collection.Kind().IsCollection() || wantsKey && !isMap {
 		return fmt.Errorf("%w: %q does not apply to the type %s", ErrInvalid, operator, collection)
 	}
-	condition.Value, err = bind.ConverterFor(&element).ValueOf(value)
+	converters := bt.converter(&condition.Column).ElementConverters()
+	converter := converters[0]
+	if isMap && !wantsKey {
+		converter = converters[1]
+		condition.Within = mapValue
+	}
+	condition.Value, err = converter.ValueOf(value)
 	return err
 }
 

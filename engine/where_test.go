@@ -239,3 +239,17 @@ func TestConditionsTakeGoStructs(t *testing.T) {
 	r.ok(trips.Row("ann", second.From).Delete(ctx, engine.If("to", "=", *second.To)))
 	expect(trips.Scan(), first)
 }
+
+func TestBoundOfANamedTimeNeedNotFitItsColumn(t *testing.T) {
+	type stamp time.Time
+	type event struct {
+		ID int   `ringstone:",partition"`
+		At stamp `ringstone:",clustering,type=timestamp"`
+	}
+	r := newRig(t)
+	events := try(engine.OpenTable[event](r.db, "t", nil)).in(r)
+	r.ok(events.Put(ctx, event{1, stamp(time.Unix(5, 0))}))
+	justAfter := stamp(time.Unix(5, 1))
+	same(r, count(r, events.Partition(1).LT(justAfter).Query), 1)
+	same(r, count(r, events.Scan().Where("at", ">=", justAfter)), 0)
+}

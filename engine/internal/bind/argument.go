@@ -81,10 +81,22 @@ func (c Converter) Bound(given any) (any, error) {
 		return m.marshal(v)
 	case v.Type() == reflect.TypeFor[big.Int]():
 		return new(v.Interface().(big.Int)), nil
+	case v.CanConvert(reflect.TypeFor[time.Time]()):
+		return v.Convert(reflect.TypeFor[time.Time]()).Interface(), nil
 	case c.isPlain(v.Type()):
 		return v.Interface(), nil
 	}
 	return c.convert(v, notNull)
+}
+
+// IsNullBytes reports whether given is a nil byte slice that a field would store as null, and Bound takes for empty.
+func (c Converter) IsNullBytes(given any) bool {
+	v := reflect.ValueOf(given)
+	if v.Kind() != reflect.Slice || !isBytes(v.Type()) || !v.IsNil() || c.json {
+		return false
+	}
+	m, converted, _ := c.resolve(v) // which fails only for a number
+	return m == nil || m.isNull(converted)
 }
 
 // isPlain reports whether keycodec knows all that there is to know of a t, if its methods are left aside.
@@ -284,9 +296,8 @@ func elementsOf(v reflect.Value, k keycodec.Kind) (elements []reflect.Value, ok 
 	return elements, true
 }
 
-// collect converts and gathers the elements of a collection.
-func (c Converter) collect(elements []reflect.Value, fromMap bool) (keycodec.Value, error) {
-	var parts []Converter
+// ElementConverters returns the Converter of the elements of c's collection, or those of a map's keys and values.
+func (c Converter) ElementConverters() (parts []Converter) {
 	for i, column := range columnElementTypes(c.column) {
 		part := Converter{column: column, rule: c.rule}
 		if c.field != nil {
@@ -294,6 +305,12 @@ func (c Converter) collect(elements []reflect.Value, fromMap bool) (keycodec.Val
 		}
 		parts = append(parts, part)
 	}
+	return parts
+}
+
+// collect converts and gathers the elements of a collection.
+func (c Converter) collect(elements []reflect.Value, fromMap bool) (keycodec.Value, error) {
+	parts := c.ElementConverters()
 	values := make([]keycodec.Value, len(elements))
 	for i, element := range elements {
 		var err error
