@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -154,7 +155,8 @@ func (c *conditionalWrite) checkAndWrite(ctx context.Context, scoped scopedTable
 		return err
 	}
 	if failed != nil {
-		return failed
+		// An empty write validates the options, as the real one would have.
+		return cmp.Or(scoped.runWrite(ctx, opts, func(writeOp) error { return nil }), failed)
 	}
 	return c.write(scoped, opts)
 }

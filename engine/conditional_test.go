@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ringstone/ringstone/engine"
+	"github.com/ringstone/ringstone/internal/testing/crashfs"
 	"github.com/ringstone/ringstone/keycodec"
 )
 
@@ -129,4 +130,33 @@ func TestConditionsAreRefusedWhereTheyCannotHold(t *testing.T) {
 		return nil
 	}), engine.ErrSchema)
 	r.holds(r.a, "p1=1")
+}
+
+func TestPutIfAbsentThatDoesNotWriteStillReportsErrors(t *testing.T) {
+	r := newRig(t)
+	r.put(r.a, "p", 1, 1)
+	r.is(errOf(r.a.PutIfAbsent(ctx, item{P: "p", C: 1}, engine.TTL(-time.Hour))), engine.ErrLimit)
+
+	// The row that it finds may not survive a power loss.
+	r.put(r.a, "p", 1, 2, engine.Buffered)
+	r.fs.SetHook(func(op crashfs.Op) error {
+		if op.Kind == crashfs.Sync || op.Kind == crashfs.SyncFile {
+			return crashfs.ErrInjected
+		}
+		return nil
+	})
+	defer r.fs.SetHook(nil)
+	r.is(errOf(r.a.PutIfAbsent(ctx, item{P: "p", C: 1})), crashfs.ErrInjected)
+}
+
+func TestConditionTakesNilBytesForNull(t *testing.T) {
+	r := newRig(t)
+	table := try(engine.OpenTable[holding[[]byte]](r.db, "t", nil)).in(r)
+	for _, stored := range [][]byte{nil, {}} {
+		r.ok(table.Put(ctx, holding[[]byte]{1, stored}))
+		read := try(table.Get(ctx, 1)).in(r).V
+		same(r, count(r, table.Scan().Where("v", "!=", read)), 0)
+		r.ok(table.Put(ctx, holding[[]byte]{1, []byte("next")}, engine.If("v", "=", read)))
+		same(r, count(r, table.Scan().Where("v", ">=", read)), 1)
+	}
 }

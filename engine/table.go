@@ -132,7 +132,7 @@ func (t *untypedTable) putIfAbsent(ctx context.Context, load rowLoader, opts []W
 		return false, scoped.recordFailure(errTakesNoCondition)
 	}
 	err = scoped.putIf(ctx, &conditionalWrite{mustBeAbsent: true}, load, opts)
-	if errors.Is(err, ErrConditionFailed) {
+	if err == ErrConditionFailed { //nolint:errorlint // if it is wrapped, the row that was found could not be synced
 		return false, nil
 	}
 	return err == nil, err
