@@ -15,7 +15,7 @@ import (
 //
 // So the compiler is told that what given refers to escapes, and not that given's own memory does: its box, or the
 // variable or map that it points to. That memory may be on the caller's stack. It is copied here, and no
-// pointer to it is ever stored on the heap.
+// pointer to it is ever stored on the heap. So if given is a struct that is only a pointer, the copy has another pointer.
 func detach(given any) (reflect.Value, error) {
 	if text, ok := given.(string); ok {
 		// The compiler tracks a parameter as a whole, so this makes the contents of every type escape.
