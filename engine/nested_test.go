@@ -215,7 +215,10 @@ func TestKeyIsTheSameAfterItsStructGainsAField(t *testing.T) {
 	want := []keyedBy[newStop]{{V: 2}, {Sort: coded("", 0), V: 3}}
 	r.ok(newer.Put(ctx, want[0]))
 	r.ok(newer.Put(ctx, want[1]))
-	same(r, try(older.Scan().All(ctx)).in(r), []keyedBy[oldStop]{{V: 2}, {V: 3}})
+	// The older struct would give the second row the key of the first.
+	same(r, try(older.Scan().First(ctx)).in(r), keyedBy[oldStop]{V: 2})
+	_, err := older.Scan().All(ctx)
+	r.is(err, engine.ErrBadValue, "Sort", "another row")
 	r.throughout(func() {
 		newer := try(engine.OpenTable[keyedBy[newStop]](r.db, "t", nil)).in(r)
 		same(r, try(newer.Scan().All(ctx)).in(r), want)

@@ -28,8 +28,8 @@ type simTyped interface {
 	put(ctx context.Context, row reflect.Value, opts []engine.WriteOption) error
 	modify(ctx context.Context, key []any, change func(row reflect.Value), opts []engine.WriteOption) error
 	get(key []any) (reflect.Value, error)
-	// all returns a slice of rows.
-	all(model.Table, model.Query) (reflect.Value, error)
+	// all returns a slice of rows, with the given columns if there are any.
+	all(t model.Table, q model.Query, columns ...string) (reflect.Value, error)
 }
 
 type simTable[T any] struct{ table *engine.Table[T] }
@@ -64,8 +64,12 @@ func (h simTable[T]) get(key []any) (reflect.Value, error) {
 	return reflect.ValueOf(row), err
 }
 
-func (h simTable[T]) all(t model.Table, q model.Query) (reflect.Value, error) {
-	rows, err := simQuery(h.table, t, q).All(simCtx)
+func (h simTable[T]) all(t model.Table, q model.Query, columns ...string) (reflect.Value, error) {
+	query := simQuery(h.table, t, q)
+	if columns != nil {
+		query = query.Select(columns...)
+	}
+	rows, err := query.All(simCtx)
 	return reflect.ValueOf(rows), err
 }
 
@@ -216,6 +220,13 @@ func simGoRow(typed simTyped, t model.Table, r model.Row) reflect.Value {
 	return row
 }
 
+// simHoldsKey reports whether a struct can hold a key exactly. If not, it must refuse to read that row.
+func simHoldsKey(typed simTyped, t model.Table, k model.Key) bool {
+	clustering := t.Having(model.ClusteringKey)[0]
+	row := simGoRow(typed, t, model.Row{Key: k})
+	return k.Clustering[0] == simFromGo(simField(row, clustering.Name), clustering.Type)
+}
+
 // writeTyped writes a struct to each table that one suits.
 func (s *sim) writeTyped() {
 	for _, t := range s.state().Tables {
@@ -226,7 +237,7 @@ func (s *sim) writeTyped() {
 }
 
 func (s *sim) drawTypedWrite(t model.Table, typed simTyped, k model.Key) simWrite {
-	if old, present := t.Get(k, s.now); present && s.oneIn(2) {
+	if old, present := t.Get(k, s.now); present && s.oneIn(2) && simHoldsKey(typed, t, k) {
 		return s.drawTypedModify(t, typed, old)
 	}
 	return s.drawTypedPut(t, typed, k)
@@ -315,6 +326,8 @@ func (s *sim) getTyped(typed simTyped, t model.Table, k model.Key, now int64) er
 	want, present := t.Get(k, now)
 	got, err := typed.get(simKeyArgs(t, k))
 	switch {
+	case present && !simHoldsKey(typed, t, k):
+		return s.keyRefused(err)
 	case err != nil && !errors.Is(err, engine.ErrNotFound):
 		return err
 	case present != (err == nil):
@@ -325,17 +338,39 @@ func (s *sim) getTyped(typed simTyped, t model.Table, k model.Key, now int64) er
 	return nil
 }
 
+// keyRefused checks the error of a read of a key that its struct cannot hold. It returns any that has another cause.
+func (s *sim) keyRefused(err error) error {
+	if err == nil || errors.Is(err, engine.ErrNotFound) {
+		s.failf("reading a key that the struct cannot hold gives the error %v", err)
+	}
+	if errors.Is(err, engine.ErrBadValue) {
+		return nil
+	}
+	return err
+}
+
 func (s *sim) scanTyped(typed simTyped, t model.Table, q model.Query, now int64) error {
+	want := t.Read(q, now)
 	got, err := typed.all(t, q)
+	refused := slices.ContainsFunc(want, func(r model.Row) bool { return r.Key.Clustering[0].Valid && !simHoldsKey(typed, t, r.Key) })
+	if refused {
+		if err := s.keyRefused(err); err != nil {
+			return err
+		}
+		got, err = typed.all(t, q, "p0", "v0", "v1", "v2", "v3", "v4") // all of a simNestedRow but that key
+	}
 	if err != nil {
 		return err
 	}
-	want := t.Read(q, now)
 	if got.Len() != len(want) {
 		s.failf("read %d structs, want %d", got.Len(), len(want))
 	}
 	for i, r := range want {
-		s.compareStructs(fmt.Sprint("row ", i), got.Index(i), simGoRow(typed, t, r))
+		wantRow := simGoRow(typed, t, r)
+		if refused {
+			simField(wantRow, "c0").SetZero()
+		}
+		s.compareStructs(fmt.Sprint("row ", i), got.Index(i), wantRow)
 	}
 	return nil
 }

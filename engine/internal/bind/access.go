@@ -55,6 +55,25 @@ var _ = []compound{
 	(*jsonField)(nil), (*wrapped)(nil), (*marshaled)(nil), (*record)(nil), (*collection)(nil), (*floatVector)(nil), (*byteArray)(nil),
 }
 
+// A nestedKey is the target of a key field whose column is nested. It refuses a stored key that the field cannot hold
+// exactly, as when a struct lacks one of its fields. A write of the row that was read would go to another.
+type nestedKey struct {
+	compound
+	slot slot // with that compound as its target
+}
+
+func (k *nestedKey) set(v keycodec.Value) error {
+	if err := k.compound.set(v); err != nil || v.IsNull() {
+		return err
+	}
+	held, err := k.get(&k.slot)
+	if err == nil && keycodec.Compare(held, v) != 0 {
+		return fmt.Errorf("%w: the key %.100v would be read as %.100v, which is that of another row; "+
+			"a struct needs each stored field, as a pointer if it may be null", keycodec.ErrBadValue, v, held)
+	}
+	return err
+}
+
 // NewAccess returns the Access to the struct that ptr points to, which must be
 // of the type that s describes. Field i is bound to columns[i],
 // which must have passed [Struct.Fits].
@@ -96,6 +115,9 @@ func (a *Access) add(s slot, field reflect.Value, column keycodec.Type, r rule) 
 		a.pointers = append(a.pointers, len(a.slots))
 	}
 	s.target = newTarget(field, column, r, s.key)
+	if c, ok := s.target.(compound); ok && s.key && s.kind.IsNested() {
+		s.target = &nestedKey{compound: c, slot: s}
+	}
 	a.slots = append(a.slots, s)
 }
 
