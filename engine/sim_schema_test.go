@@ -75,7 +75,7 @@ func (s *sim) alter() {
 			return s.db.SetTableOptions(ctx, t.Name, opts)
 		})
 	case slices.ContainsFunc(t.Columns, func(c model.Column) bool { return c.Name == name }):
-		s.changeManifest("drop column "+t.Name+"."+name, db.With(t.WithoutColumn(name)), func(ctx context.Context) error {
+		s.changeManifest("drop column "+t.Name+"."+name, db.With(t.WithoutColumn(name, s.now)), func(ctx context.Context) error {
 			return s.db.DropColumns(ctx, t.Name, name)
 		})
 	default:

@@ -50,7 +50,7 @@ type Table struct {
 	deletions []*deletion
 	// hasUserTimestamps is set once a caller has given a timestamp.
 	hasUserTimestamps bool
-	// pastHorizon is the Horizon when the grace period last changed.
+	// pastHorizon is the Horizon when the grace period last changed, or a column was dropped.
 	pastHorizon int64
 	// last is the highest timestamp that the table has had.
 	last int64
@@ -120,8 +120,9 @@ func (t Table) WithColumn(c Column) Table {
 	return t
 }
 
-// WithoutColumn drops a column and its cells.
-func (t Table) WithoutColumn(name string) Table {
+// WithoutColumn drops a column and its cells. An engine remembers those of them that it has purged.
+func (t Table) WithoutColumn(name string, now int64) Table {
+	t.pastHorizon = t.Horizon(now)
 	t.Columns = slices.DeleteFunc(slices.Clone(t.Columns), func(c Column) bool { return c.Name == name })
 	t.cells = slices.DeleteFunc(slices.Clone(t.cells), func(c *cell) bool { return c.column == name })
 	return t

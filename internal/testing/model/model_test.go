@@ -54,3 +54,11 @@ func TestModelFollowsCassandrasRules(t *testing.T) {
 		}
 	}
 }
+
+func TestDroppedColumnStillCountsInTheHorizon(t *testing.T) {
+	table := Table{Columns: []Column{{Name: "v", Type: IntType}}}
+	table.cells = []*cell{{column: "v", writeTime: writeTime{time: 100, wall: 100}}} // a null
+	if got := table.WithoutColumn("v", 105).Horizon(105); got != 100 {
+		t.Errorf("the horizon is %d, want 100", got)
+	}
+}
