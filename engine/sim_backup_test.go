@@ -100,18 +100,8 @@ func (s *sim) openAmidChanges() {
 		{2, (*sim).compactStep}, {2, (*sim).compactAll}, {2, (*sim).sync},
 	}
 	allowed := s.candidates()
-	left := 12
 	var db *engine.DB
-	runWriter := func(crashfs.Op) {
-		for !s.interleaving && left > 0 && len(s.state().Tables) > 0 && s.oneIn(3) {
-			s.logf("meanwhile:")
-			left--
-			s.interleaving = true
-			s.do(ops)
-			s.interleaving = false
-			allowed = append(allowed, s.candidates()...)
-		}
-	}
+	runWriter := s.writerMeanwhile(ops, 12, &allowed)
 	open := func() (err error) {
 		db, err = s.open(s.fs, true)
 		return err
@@ -122,5 +112,20 @@ func (s *sim) openAmidChanges() {
 			s.findState("read-only", s.dump(db), allowed, db.Store().Clock.Now().Clock)
 			s.must(db.Close())
 		})
+	}
+}
+
+// writerMeanwhile returns a hook that runs up to left of the writer's operations between a reader's calls of
+// the file system. It adds to allowed each state that the reader may then find.
+func (s *sim) writerMeanwhile(ops []simOp, left int, allowed *[]*simState) func(crashfs.Op) {
+	return func(crashfs.Op) {
+		for !s.interleaving && left > 0 && len(s.state().Tables) > 0 && s.oneIn(3) {
+			s.logf("meanwhile:")
+			left--
+			s.interleaving = true
+			s.do(ops)
+			s.interleaving = false
+			*allowed = append(*allowed, s.candidates()...)
+		}
 	}
 }

@@ -150,17 +150,7 @@ func (s *sim) catchUpAmidChanges(follower *engine.DB) (allowed []*simState, err 
 		{1, (*sim).rotate}, {2, (*sim).compactStep}, {2, (*sim).compactAll}, {2, (*sim).sync},
 	}
 	allowed = s.candidates()
-	left := simPick(s, 0, 0, 2, 8)
-	runWriter := func(crashfs.Op) {
-		for !s.interleaving && left > 0 && len(s.state().Tables) > 0 && s.oneIn(3) {
-			s.logf("meanwhile:")
-			left--
-			s.interleaving = true
-			s.do(ops)
-			s.interleaving = false
-			allowed = append(allowed, s.candidates()...)
-		}
-	}
+	runWriter := s.writerMeanwhile(ops, simPick(s, 0, 0, 2, 8), &allowed)
 	s.watching(runWriter, func() {
 		s.tryRead(func() error {
 			err = follower.CatchUp(simCtx)
